@@ -1,0 +1,31 @@
+"""UNO as a reinforcement-learning environment."""
+
+from . import actions, cards, layout
+from .aec import UnoAECEnv
+from .batch import GameBatch
+from .engine.scripted import SCRIPTED_PLAYERS
+from .errors import IllegalActionError, UnoError
+from .game import Game
+from .policy import Policy, ScriptedPlayer
+from .rules import Rules
+from .view import decode_observation
+
+__version__ = "0.1.0"
+
+env = UnoAECEnv
+
+__all__ = [
+    "SCRIPTED_PLAYERS",
+    "Game",
+    "GameBatch",
+    "IllegalActionError",
+    "Policy",
+    "Rules",
+    "ScriptedPlayer",
+    "UnoError",
+    "actions",
+    "cards",
+    "decode_observation",
+    "env",
+    "layout",
+]

@@ -1,0 +1,173 @@
+"""The PettingZoo environment: every seat is an agent, and they act one at a time."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Dict, Space
+from numpy.typing import NDArray
+from pettingzoo import AECEnv
+
+from . import spaces
+from .checks import checked_seed, pays_points
+from .engine.state import Array
+from .errors import IllegalActionError, UnoError, choose, quoted, unknown_name
+from .game import Game
+from .layout import VERSION
+from .render.text import describe
+from .rules import Rules, RulesLike
+
+ON_ILLEGAL = ("raise", "forfeit")
+
+
+class UnoAECEnv(AECEnv):  # type: ignore[misc]
+    """It checks order and legality itself: PettingZoo's wrappers cost ten times a step."""
+
+    metadata = {  # noqa: RUF012
+        "name": f"uno_v{VERSION}",
+        "render_modes": ["human", "ansi"],
+        "render_fps": 2,
+        "is_parallelizable": False,
+    }
+
+    def __init__(
+        self,
+        rules: RulesLike = "classic",
+        *,
+        render_mode: str | None = None,
+        reward: str = "win",
+        on_illegal: str = "raise",
+        **options: Any,
+    ):
+        super().__init__()
+        self.rules = Rules.resolve(rules, **options)
+        modes: Any = self.metadata["render_modes"]
+        self.render_mode = (
+            None if render_mode is None else choose("render_mode", render_mode, modes)
+        )
+        self._pay_points = pays_points(reward)
+        self._forfeits = choose("value of on_illegal", on_illegal, ON_ILLEGAL) == "forfeit"
+        self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self.observation_spaces = {
+            agent: Dict(observation=spaces.observation_space(), action_mask=spaces.mask_space())
+            for agent in self.possible_agents
+        }
+        self.action_spaces = {agent: spaces.action_space() for agent in self.possible_agents}
+        self.state_space = spaces.state_space()
+        self._game: Game | None = None
+        self._rng: np.random.Generator | None = None
+        self._ended = self._rewards_stand = False
+
+    @property
+    def game(self) -> Game:
+        """The game in play, hidden cards and all."""
+        if self._game is None:
+            raise UnoError("Call reset() before using the environment.")
+        return self._game
+
+    def observation_space(self, agent: str) -> Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Deal what `Game(rules, seed)` deals, or start from a copy of `options["game"]`."""
+        start = self._checked_start((options or {}).get("game"))
+        if seed is not None or self._rng is None:
+            seed = checked_seed(seed)
+            self._rng = np.random.default_rng(seed)
+        else:
+            seed = int(self._rng.integers(2**63))
+        self._game = Game(self.rules, seed) if start is None else start.copy()
+        self.agents = self.possible_agents[:]
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
+        self.agent_selection = self.possible_agents[self._game.to_move]
+        self._skip_agent_selection = None
+        self._ended = self._rewards_stand = False
+        if self.render_mode == "human":
+            self.render()
+
+    def observe(self, agent: str) -> dict[str, Array]:
+        if agent not in self._seats:
+            raise unknown_name("agent", agent, self._seats)
+        observation, mask = self.game.observe(self._seats[agent])
+        if self._ended:
+            mask.fill(0)  # a forfeited game still has legal actions
+        return {"observation": observation, "action_mask": mask}
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        self.game  # noqa: B018  # raises before the first reset
+        return super().last(observe)  # type: ignore[no-any-return]
+
+    def agent_iter(self, max_iter: int = 2**63) -> Any:
+        self.game  # noqa: B018  # raises before the first reset
+        return super().agent_iter(max_iter)
+
+    def step(self, action: Any) -> None:
+        game, agent = self.game, self.agent_selection
+        if self._ended:
+            self._step_finished_agent(action)
+            return
+        try:
+            rewards = game._step(action, self._pay_points)
+        except IllegalActionError:
+            if not self._forfeits:
+                raise
+            rewards = [-1.0 if each == agent else 0.0 for each in self.agents]
+            self._end(self.terminations)
+        self._cumulative_rewards[agent] = 0.0
+        if rewards is not None or self._rewards_stand:
+            self.rewards = dict(zip(self.agents, rewards or [0.0] * len(self.agents), strict=True))
+            self._accumulate_rewards()
+            self._rewards_stand = rewards is not None
+        if game.phase == "over":
+            self._end(self.truncations if game.truncated else self.terminations)
+        self.agent_selection = self.possible_agents[game.to_move]
+        if self.render_mode == "human":
+            self.render()
+
+    def state(self) -> NDArray[np.float32]:
+        return spaces.whole_state(self.game)
+
+    def render(self) -> str | None:
+        if self.render_mode is None:
+            warnings.warn("render() needs an environment made with a render_mode.", stacklevel=2)
+        elif self.render_mode == "human":
+            print(describe(self.game), end="\n\n")
+        else:
+            return describe(self.game)
+        return None
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def _end(self, flags: dict[str, bool]) -> None:
+        self._ended = True
+        flags.update(dict.fromkeys(self.agents, True))
+
+    def _step_finished_agent(self, action: Any) -> None:
+        if not self.agents:
+            raise UnoError("The game is over and every agent has left. Call reset().")
+        if action is not None:
+            raise IllegalActionError("The game is over, so step each agent with None.")
+        self._was_dead_step(action)
+
+    def _checked_start(self, game: object) -> Game | None:
+        if game is None:
+            return None
+        if not isinstance(game, Game):
+            raise UnoError(f'options["game"] must be a Game, not {quoted(game)}.')
+        if game.rules != self.rules:
+            raise UnoError(
+                f"The game's rules ({game.rules}) are not the environment's ({self.rules}). "
+                "Make both from the same rules."
+            )
+        if game.phase == "over":
+            raise UnoError("That game is over. Start from one that is still in play.")
+        return game

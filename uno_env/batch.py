@@ -1,0 +1,227 @@
+"""Thousands of games, played by arrays."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .actions import ACTION_COUNT, PHASE_OVER
+from .cards import CARD_COUNT
+from .checks import check_buffer, checked_seed, pays_points, whole_numbers
+from .engine import loops
+from .engine.chance import GOLDEN_STEP
+from .engine.options import blank_record
+from .engine.state import BEHAVIORS, NOBODY, OUTCOME, Array, as_bytes, as_records
+from .errors import IllegalActionError, UnoError, whole_number
+from .game import NO_STACKED_CARDS, Game
+from .layout import OBSERVATION_SIZE
+from .rules import Rules, RulesLike
+from .threads import run_in_parts
+
+MAX_GAMES = 2**20
+MAX_THREADS = 1024
+
+
+class Outcomes(NamedTuple):
+    """Finished games. Arrays are `[games]` or `[games, players]`."""
+
+    winner: Array  # -1 for a truncated game
+    rounds: Array
+    scores: Array
+    points: Array  # won by going out; the same as `scores` unless the lowest total wins
+    behavior: dict[str, Array]
+
+
+class GameBatch:
+    """Games that step together. Each has its own random state, so none depends on the others.
+
+    `rules` may be a list of tables, which the games take in turn. `seed` is one number, or an array
+    with each game's own, as `Game` takes it. With `skip_forced`, a step also takes every following
+    decision that has one legal action. Without `auto_reset`, a finished game waits for `reset`.
+
+    Methods that take `rows` work on those games only: indices, or one bool for each game.
+    """
+
+    def __init__(
+        self,
+        rules: RulesLike | Sequence[RulesLike] = "classic",
+        games: int = 1024,
+        seed: ArrayLike | None = None,
+        *,
+        reward: str = "win",
+        auto_reset: bool = True,
+        skip_forced: bool = False,
+        threads: int = 1,
+        **options: Any,
+    ):
+        sources: Sequence[Any] = rules if isinstance(rules, list | tuple) and rules else [rules]
+        self.tables = tuple(Rules.resolve(source, **options) for source in sources)
+        self.games = whole_number("games", games, 1, MAX_GAMES)
+        self.players = max(table.players for table in self.tables)
+        self._pay_points = pays_points(reward)
+        self._auto_reset, self._skip_forced = bool(auto_reset), bool(skip_forced)
+        self._threads = whole_number("threads", threads, 1, MAX_THREADS)
+        self._rows = np.arange(self.games)
+        self._movers = np.full(self.games, NOBODY)
+        blanks = np.stack([blank_record(table) for table in self.tables])
+        self._records = as_records(blanks[self._rows % len(blanks)])
+        self._outcomes = np.zeros(self.games, OUTCOME)
+        self._outcomes["winner"] = NOBODY
+        self.reset(seed)
+
+    @classmethod
+    def from_games(cls, games: Sequence[Game], **settings: Any) -> "GameBatch":
+        """A batch that goes on from copies of these games."""
+        batch = cls([game.rules for game in games], len(games), 0, **settings)
+        as_bytes(batch._records)[:] = [as_bytes(game._records)[0] for game in games]
+        return batch
+
+    @property
+    def rules(self) -> Rules:
+        """The first game's rules, which are every game's unless a list was given."""
+        return self.tables[0]
+
+    @property
+    def to_move(self) -> NDArray[np.int64]:
+        return self._records["to_move"].copy()
+
+    @property
+    def over(self) -> NDArray[np.bool_]:
+        """The games that wait for `reset`."""
+        return np.asarray(self._records["phase"] == PHASE_OVER)
+
+    @property
+    def seeds(self) -> NDArray[np.uint64]:
+        """The seed with which `Game` deals each game now in play."""
+        return self._records["seed"].copy()
+
+    @property
+    def hands(self) -> NDArray[np.int8]:
+        """A live, read-only view of all hands, `[games, players, cards]`: for critics only."""
+        hands = self._records["hands"][:, : self.players, :CARD_COUNT]
+        hands.flags.writeable = False
+        return hands
+
+    def reset(self, seed: ArrayLike | None = None, rows: ArrayLike | None = None) -> None:
+        """Deal new games."""
+        chosen = self._checked_rows(rows)
+        if np.ndim(seed) == 0:  # type: ignore[arg-type]
+            seeds = np.uint64(checked_seed(seed)) + chosen.astype(np.uint64) * GOLDEN_STEP
+        elif isinstance(seed, list | tuple):
+            # NumPy would turn a list of small and huge ints into floats.
+            seeds = np.array([checked_seed(each) for each in seed], np.uint64)
+        else:
+            seeds = np.asarray(seed)
+        if (whole_numbers("seed", seeds, len(chosen)) < 0).any():
+            raise UnoError("A seed must not be negative.")
+        loops.deal_games(self._records, chosen, seeds.astype(np.uint64), NO_STACKED_CARDS)
+
+    def observe(
+        self,
+        rows: ArrayLike | None = None,
+        seats: ArrayLike | None = None,
+        *,
+        compact: bool = False,
+        out: tuple[Array, Array] | None = None,
+    ) -> tuple[Array, NDArray[np.int8]]:
+        """Observations and masks, of the seats to move unless `seats` names others.
+
+        They are new arrays, or the two buffers in `out`. `compact` gives int8 observations, before
+        their scaling by `layout.UNITS`.
+        """
+        chosen = self._checked_rows(rows)
+        count, dtype = len(chosen), np.int8 if compact else np.float32
+        viewers = self._checked_seats(seats, chosen)
+        if out is None:
+            observations: Array = np.empty((count, OBSERVATION_SIZE), dtype)
+            masks: Array = np.empty((count, ACTION_COUNT), np.int8)
+        else:
+            observations, masks = out
+            check_buffer("observations", observations, (count, OBSERVATION_SIZE), dtype)
+            check_buffer("masks", masks, (count, ACTION_COUNT), np.int8)
+        write = loops.observe_compactly if compact else loops.observe_games
+
+        def observe_part(part: slice) -> None:
+            write(self._records, chosen[part], viewers[part], observations[part], masks[part])
+
+        run_in_parts(observe_part, count, self._threads)
+        return observations, masks
+
+    def step(
+        self, actions: ArrayLike, rows: ArrayLike | None = None
+    ) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+        """Take an action in each game: all of them, or none if one is illegal.
+
+        Returns the rewards, `[games, players]`, and which games ended; see `outcomes` for how.
+        """
+        chosen = self._checked_rows(rows)
+        if rows is not None and (chosen[1:] <= chosen[:-1]).any():
+            raise UnoError("The rows to step must be in rising order, each at most once.")
+        ids = whole_numbers("actions", actions, len(chosen)).astype(np.int64)
+        place = loops.first_illegal(self._records, chosen, ids)
+        if place != NOBODY:
+            try:
+                self.game(chosen[place]).step(int(ids[place]))
+            except IllegalActionError as error:
+                raise IllegalActionError(f"Game {chosen[place]}: {error}") from None
+        rewards = np.zeros((len(chosen), self.players))
+        done = np.empty(len(chosen), np.bool_)
+
+        def step_part(part: slice) -> None:
+            loops.step_games(
+                self._records, self._outcomes, chosen[part], ids[part], rewards[part], done[part],
+                self._pay_points, self._skip_forced, self._auto_reset,
+            )  # fmt: skip
+
+        run_in_parts(step_part, len(chosen), self._threads)
+        return rewards.astype(np.float32), done
+
+    def outcomes(self, rows: ArrayLike | None = None) -> Outcomes:
+        """How the last game to finish in each row ended."""
+        chosen, kept = self._checked_rows(rows), self._outcomes
+        behavior = kept["behavior"][chosen, : self.players]
+        return Outcomes(
+            winner=kept["winner"][chosen],
+            rounds=kept["rounds"][chosen],
+            scores=kept["scores"][chosen, : self.players],
+            points=kept["points"][chosen, : self.players],
+            behavior={name: behavior[..., kind] for kind, name in enumerate(BEHAVIORS)},
+        )
+
+    def game(self, row: int) -> Game:
+        """A copy of one game."""
+        row = whole_number("row", row, 0, self.games - 1)
+        return Game._from_record(self.tables[row % len(self.tables)], as_bytes(self._records)[row])
+
+    def __len__(self) -> int:
+        return self.games
+
+    def __getstate__(self) -> dict[str, Any]:
+        packed = {"_records": as_bytes(self._records), "_outcomes": self._outcomes.view(np.uint8)}
+        return self.__dict__ | packed
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__ = state | {
+            "_records": as_records(state["_records"].copy()),
+            "_outcomes": state["_outcomes"].copy().view(OUTCOME),
+        }
+
+    def _checked_rows(self, rows: ArrayLike | None) -> Array:
+        if rows is None:
+            return self._rows
+        if getattr(rows, "dtype", None) == np.bool_ and np.shape(rows) == (self.games,):
+            return np.flatnonzero(rows)
+        chosen = whole_numbers("rows", rows, None).astype(np.int64)
+        # As unsigned numbers, negative rows are too large as well.
+        if len(chosen) and chosen.view(np.uint64).max() >= self.games:
+            raise UnoError(f"rows must be from 0 to {self.games - 1}.")
+        return chosen
+
+    def _checked_seats(self, seats: ArrayLike | None, rows: Array) -> Array:
+        if seats is None:
+            return self._movers if len(rows) == self.games else np.full(len(rows), NOBODY)
+        viewers = whole_numbers("seats", seats, len(rows)).astype(np.int64)
+        if ((viewers < 0) | (viewers >= self._records["players"][rows])).any():
+            raise UnoError(f"seats must be at the table: from 0 to {self.players - 1}.")
+        return viewers

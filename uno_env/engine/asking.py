@@ -1,0 +1,120 @@
+"""Putting a decision to a seat, with its legal actions."""
+
+from ..actions import (
+    ACCEPT,
+    CATCH,
+    CHALLENGE,
+    DRAW,
+    FIRST_COLOR,
+    FIRST_TARGET,
+    PASS,
+    PHASE_CATCH,
+    PHASE_CHALLENGE,
+    PHASE_COLOR,
+    PHASE_DRAWN,
+    PHASE_JUMP,
+    PHASE_OVER,
+    PHASE_PLAY,
+    PHASE_TARGET,
+    PHASE_UNO,
+    UNO,
+)
+from ..cards import COLOR_COUNT, WILD_DRAW_FOUR
+from ..jit import inlined, kernel
+from .legality import answering_cards, has_honest_card, playable_cards
+from .machine import lowest_bit
+from .options import CHALLENGE_ALLOWED
+from .state import NO_CARD, NOBODY, State
+
+
+@inlined
+def bit(action: int) -> int:
+    """The bit in `legal_others` of an action that is not a card."""
+    return 1 << (action - DRAW)
+
+
+@inlined
+def ask(game: State, seat: int, phase: int, cards: int, others: int) -> None:
+    game.to_move = seat
+    game.phase = phase
+    game.legal_cards = cards
+    game.legal_others = others
+
+
+@inlined
+def is_legal(game: State, action: int) -> bool:
+    if action < 0 or action > CHALLENGE:
+        return False
+    if action < DRAW:
+        return game.legal_cards >> action & 1 != 0
+    return game.legal_others & bit(action) != 0
+
+
+@inlined
+def forced_action(game: State) -> int:
+    """The only legal action, or NO_CARD where there is a choice or the game is over."""
+    cards, others = game.legal_cards, game.legal_others
+    if cards == 0 and others != 0 and others & (others - 1) == 0:
+        return DRAW + lowest_bit(others)
+    if others == 0 and cards != 0 and cards & (cards - 1) == 0:
+        return lowest_bit(cards)
+    return NO_CARD
+
+
+@kernel
+def end_game(game: State, winner: int) -> None:
+    game.winner = winner
+    ask(game, game.to_move, PHASE_OVER, 0, 0)
+
+
+@kernel
+def begin_turn(game: State, seat: int) -> None:
+    game.pending_draw = 0
+    game.skip_next = False
+    if game.turns == game.max_turns:
+        end_game(game, NOBODY)  # rule 22
+        return
+    game.turns += 1
+    cards = playable_cards(game, seat)
+    must_play = game.forced_play and has_honest_card(game, seat, cards)
+    ask(game, seat, PHASE_PLAY, cards, 0 if must_play else bit(DRAW))
+
+
+@kernel
+def ask_about_drawn_card(game: State, seat: int, card: int) -> None:
+    must_play = game.forced_play and has_honest_card(game, seat, 1 << card)
+    ask(game, seat, PHASE_DRAWN, 1 << card, 0 if must_play else bit(PASS))
+
+
+@kernel
+def ask_color(game: State) -> None:
+    ask(game, game.actor, PHASE_COLOR, 0, ((1 << COLOR_COUNT) - 1) * bit(FIRST_COLOR))
+
+
+@kernel
+def ask_target(game: State) -> None:
+    ask(game, game.actor, PHASE_TARGET, 0, ((1 << game.players - 1) - 1) * bit(FIRST_TARGET))
+
+
+@kernel
+def ask_call(game: State, seat: int) -> None:
+    game.silent = seat
+    ask(game, seat, PHASE_UNO, 0, bit(UNO) | bit(PASS))
+
+
+@kernel
+def ask_catch(game: State, seat: int) -> None:
+    ask(game, seat, PHASE_CATCH, 0, bit(CATCH) | bit(PASS))
+
+
+@kernel
+def ask_jump(game: State, seat: int) -> None:
+    ask(game, seat, PHASE_JUMP, 1 << game.top, bit(PASS))
+
+
+@kernel
+def ask_challenge(game: State, seat: int) -> None:
+    others = bit(ACCEPT)
+    if game.top == WILD_DRAW_FOUR and game.wild_draw_four == CHALLENGE_ALLOWED:
+        others |= bit(CHALLENGE)
+    ask(game, seat, PHASE_CHALLENGE, answering_cards(game, seat), others)

@@ -1,0 +1,37 @@
+"""Counting how each seat plays, for tournaments. No observation reads these counts."""
+
+from .. import actions
+from ..cards import WILD_DRAW_FOUR
+from ..jit import inlined
+from . import state
+from .asking import is_legal
+from .legality import has_honest_card, would_bluff
+from .state import State
+
+
+@inlined
+def count_behavior(game: State, action: int) -> None:
+    """Call this before the action is applied."""
+    seat, phase = game.to_move, game.phase
+    counts = game.behavior[seat]
+    if phase == actions.PHASE_PLAY:
+        could_play = has_honest_card(game, seat, game.legal_cards)
+        counts[state.COULD_PLAY] += could_play
+        counts[state.DREW_BY_CHOICE] += could_play & (action == actions.DRAW)
+    elif phase == actions.PHASE_DRAWN:
+        could_play = has_honest_card(game, seat, game.legal_cards)
+        counts[state.DREW_PLAYABLE] += could_play
+        counts[state.KEPT_PLAYABLE] += could_play & (action == actions.PASS)
+    elif phase == actions.PHASE_UNO:
+        counts[state.OWED_CALL] += 1
+        counts[state.FORGOT_CALL] += action == actions.PASS
+    elif phase == actions.PHASE_CATCH:
+        counts[state.COULD_CATCH] += 1
+        counts[state.CAUGHT] += action == actions.CATCH
+    elif is_legal(game, actions.CHALLENGE):
+        counts[state.COULD_CHALLENGE] += 1
+        counts[state.CHALLENGED] += action == actions.CHALLENGE
+        counts[state.CHALLENGED_RIGHTLY] += action == actions.CHALLENGE and game.was_bluff
+    if action == WILD_DRAW_FOUR:
+        counts[state.PLAYED_DRAW_FOUR] += 1
+        counts[state.BLUFFED] += phase != actions.PHASE_CHALLENGE and would_bluff(game, seat)

@@ -1,0 +1,81 @@
+"""The effects written on Customizable cards (rule 15)."""
+
+from ..cards import FIRST_CUSTOM
+from ..effects import MAX_EFFECTS
+from ..jit import kernel
+from .hands import draw_cards, replace_color, rotate_hands, show_hand
+from .options import (
+    EFFECT_DRAW,
+    EFFECT_REPLACE_COLOR,
+    EFFECT_REVEAL,
+    EFFECT_REVERSE,
+    EFFECT_ROTATE_HANDS,
+    EFFECT_SKIP,
+    WHO_CHOSEN,
+    WHO_FEWEST,
+    WHO_NEXT,
+    WHO_OTHERS,
+)
+from .state import State
+from .table import next_seat, seat_at
+
+
+@kernel
+def needs_target(game: State) -> bool:
+    chooses = False
+    for place in range(MAX_EFFECTS):
+        chooses |= game.effect_who[game.top - FIRST_CUSTOM, place] == WHO_CHOSEN
+    return chooses
+
+
+@kernel
+def affected_seats(game: State, who: int, chosen: int) -> int:
+    """A bit per seat."""
+    if who == WHO_NEXT:
+        return 1 << next_seat(game, game.actor)
+    if who == WHO_CHOSEN:
+        return 1 << chosen
+    if who == WHO_OTHERS:
+        return (1 << game.players) - 1 - (1 << game.actor)
+    sign = -1 if who == WHO_FEWEST else 1
+    seats = extreme = 0
+    for distance in range(1, game.players):
+        seat = seat_at(game, game.actor, distance)
+        size = sign * game.sizes[seat]
+        if seats == 0 or size > extreme:
+            seats, extreme = 1 << seat, size
+        elif size == extreme:
+            seats |= 1 << seat
+    return seats
+
+
+@kernel
+def affect_opponents(game: State, effect: int, seats: int, count: int) -> None:
+    """In turn order from the player."""
+    for distance in range(1, game.players):
+        seat = seat_at(game, game.actor, distance * game.direction)
+        if not seats >> seat & 1:
+            continue
+        if effect == EFFECT_DRAW:
+            draw_cards(game, seat, count)
+        elif effect == EFFECT_REPLACE_COLOR:
+            replace_color(game, seat)
+        elif effect == EFFECT_REVEAL:
+            for viewer in range(game.players):
+                show_hand(game, seat, viewer)
+
+
+@kernel
+def run_custom_effects(game: State, chosen: int) -> None:
+    card = game.top - FIRST_CUSTOM
+    for place in range(MAX_EFFECTS):
+        effect = game.effect_kinds[card, place]
+        if effect == EFFECT_SKIP:
+            game.skip_next = True
+        elif effect == EFFECT_REVERSE:
+            game.direction = -game.direction
+        elif effect == EFFECT_ROTATE_HANDS:
+            rotate_hands(game)
+        elif effect:
+            seats = affected_seats(game, game.effect_who[card, place], chosen)
+            affect_opponents(game, effect, seats, game.effect_counts[card, place])

@@ -1,0 +1,124 @@
+"""The deal and the opening card (rules 1 to 3)."""
+
+from typing import Any
+
+from ..cards import CARD_COUNT, DRAW_TWO, REVERSE, SKIP, WILD, WILD_DRAW_FOUR
+from ..jit import kernel
+from .asking import ask_color, begin_turn
+from .chance import random_below, seed_round, shuffle_pile
+from .hands import deal_cards, draw_cards, empty_hands, put_on_pile, take_from_pile
+from .options import OPEN_ON_NUMBER, RESHUFFLE_OPENING_WILD
+from .state import NO_COLOR, NOBODY, Array, State
+from .table import NUMBER_CARDS, color_of, next_seat, rank_of, seat_at
+
+
+@kernel
+def clear_game(game: State, seed: Any) -> None:
+    game.seed = seed
+    game.rounds = 0
+    game.winner = NOBODY
+    game.round_just_ended = False
+    for seat in range(game.players):
+        game.scores[seat] = game.points[seat] = game.score_percents[seat] = 0
+        game.reputation[seat, :] = 0
+        game.behavior[seat, :] = 0
+    seed_round(game)
+    game.starter = game.first_player
+    if game.starter == NOBODY:
+        game.starter = random_below(game, game.players)
+
+
+@kernel
+def clear_table(game: State) -> None:
+    empty_hands(game)
+    game.direction = 1
+    game.color = game.previous_color = NO_COLOR
+    game.actor = game.starter
+    game.is_opening_card = True
+    game.skip_next = game.was_bluff = False
+    game.turns = game.owing = game.pending_draw = game.pile_size = 0
+    for card in range(CARD_COUNT):
+        game.undiscarded[card] = game.deck[card]
+
+
+@kernel
+def build_pile(game: State, stacked: Array) -> None:
+    """The `stacked` cards on top, the first one next, over the other undiscarded ones, shuffled."""
+    for card in stacked:
+        game.undiscarded[card] -= 1
+    for card in range(CARD_COUNT):
+        copies = game.undiscarded[card] + 0
+        for seat in range(game.players):
+            copies -= game.hands[seat, card]
+        put_on_pile(game, card, copies)
+    shuffle_pile(game, 0, game.pile_size)
+    for card in stacked[::-1]:
+        put_on_pile(game, card, 1)
+        game.undiscarded[card] += 1
+
+
+@kernel
+def turn_up(game: State) -> None:
+    game.top = take_from_pile(game)
+    game.undiscarded[game.top] -= 1
+
+
+@kernel
+def turn_up_number(game: State) -> bool:
+    """Rule 2. False if the pile holds no number."""
+    while game.pile_size > 0:
+        turn_up(game)
+        if NUMBER_CARDS >> game.top & 1:
+            return True
+    return False
+
+
+@kernel
+def turn_up_opening_card(game: State) -> None:
+    """Rule 3."""
+    turn_up(game)
+    while game.top == WILD_DRAW_FOUR or (
+        game.top == WILD and game.opening_wild == RESHUFFLE_OPENING_WILD
+    ):
+        game.undiscarded[game.top] += 1
+        put_on_pile(game, game.top, 1)
+        shuffle_pile(game, 0, game.pile_size)
+        turn_up(game)
+
+
+@kernel
+def act_on_opening_card(game: State) -> None:
+    """Rule 3."""
+    game.color = color_of(game.top)
+    rank, first = rank_of(game.top), game.starter
+    if game.top >= WILD:
+        ask_color(game)
+        return
+    if rank == REVERSE:
+        game.direction = -1
+    elif rank == DRAW_TWO:
+        draw_cards(game, first, 2)
+    begin_turn(game, next_seat(game, first) if rank >= SKIP else first)
+
+
+@kernel
+def deal_round(game: State, stacked: Array) -> None:
+    while True:
+        clear_table(game)
+        build_pile(game, stacked)
+        deal_cards(game, game.starter, game.players * game.hand_size)
+        if game.opening != OPEN_ON_NUMBER:
+            turn_up_opening_card(game)
+            break
+        if turn_up_number(game):
+            break
+        stacked = stacked[:0]
+    act_on_opening_card(game)
+
+
+@kernel
+def deal_next_round(game: State) -> None:
+    """Rule 21."""
+    seed_round(game)
+    game.starter = seat_at(game, game.starter, 1)
+    deal_round(game, game.pile[:0])

@@ -1,0 +1,233 @@
+"""What each decision does. A stage returns True once the card is ready for the UNO calls."""
+
+from .. import actions
+from ..actions import CATCH, CHALLENGE, DRAW, FIRST_COLOR, FIRST_TARGET, PASS
+from ..cards import (
+    DRAW_TWO,
+    FIRST_CUSTOM,
+    PLAYED_WITH_TOO_MUCH,
+    REVERSE,
+    SHUFFLE_HANDS,
+    SKIP,
+    SWAP_HANDS,
+    WILD,
+    WILD_DRAW_FOUR,
+)
+from ..jit import kernel
+from ..layout import ACCEPTS_MADE, BLUFFS_EXPOSED, CHALLENGES_MADE
+from .asking import (
+    ask_about_drawn_card,
+    ask_call,
+    ask_catch,
+    ask_challenge,
+    ask_color,
+    ask_jump,
+    ask_target,
+    begin_turn,
+    is_legal,
+)
+from .behavior import count_behavior
+from .custom import needs_target, run_custom_effects
+from .hands import (
+    discard,
+    draw_card,
+    draw_cards,
+    replace_color,
+    rotate_hands,
+    show_hand,
+    shuffle_hands,
+    swap_hands,
+)
+from .history import count_up, note_draw, note_play, note_switch
+from .legality import playable_cards, usable_cards, would_bluff
+from .options import AUTOMATIC_CALLS, CHALLENGE_ALLOWED, NO_STACKING
+from .scoring import finish_round
+from .state import NO_CARD, NOBODY, State
+from .table import color_of, next_seat, rank_of, seat_at
+
+FAILED_CHALLENGE_PENALTY = 2
+
+
+@kernel
+def apply_action(game: State, action: int) -> None:
+    """Take a legal action, and run the rules until the next decision is due."""
+    game.round_just_ended = False
+    count_behavior(game, action)
+    phase, ready_for_calls = game.phase, False
+    if action < DRAW:
+        ready_for_calls = play_card(game, action)
+    elif action == DRAW:
+        draw_for_turn(game)
+    elif phase == actions.PHASE_DRAWN:
+        begin_turn(game, next_seat(game, game.to_move))
+    elif phase == actions.PHASE_COLOR:
+        ready_for_calls = name_color(game, action - FIRST_COLOR)
+    elif phase == actions.PHASE_TARGET:
+        ready_for_calls = pick_target(game, seat_at(game, game.actor, action - FIRST_TARGET + 1))
+    elif phase == actions.PHASE_CHALLENGE:
+        answer_draw(game, action == CHALLENGE)
+    elif phase == actions.PHASE_JUMP:
+        # The deck holds only two of a colored card, so nobody else can jump.
+        hit_next_player(game)
+    else:
+        ready_for_calls = call_or_catch(game, action)
+    if ready_for_calls and not ask_for_owed_call(game) and not offer_jump(game):
+        hit_next_player(game)
+
+
+@kernel
+def draw_for_turn(game: State) -> None:
+    """Rule 5."""
+    seat = game.to_move
+    while True:
+        card = draw_card(game, seat)
+        playable = card != NO_CARD and playable_cards(game, seat) >> card & 1 != 0
+        if playable or card == NO_CARD or not game.draw_until_playable:
+            break
+    note_draw(game, seat)
+    if playable:
+        ask_about_drawn_card(game, seat, card)
+    else:
+        begin_turn(game, next_seat(game, seat))
+
+
+@kernel
+def play_card(game: State, card: int) -> bool:
+    seat, rank = game.to_move, rank_of(card)
+    if card == WILD_DRAW_FOUR:
+        game.was_bluff = game.phase != actions.PHASE_CHALLENGE and would_bluff(game, seat)
+        game.pending_draw += 4
+    elif rank == DRAW_TWO and game.phase != actions.PHASE_JUMP:
+        game.pending_draw += 2
+    elif rank == REVERSE:
+        game.direction = -game.direction
+    reverse_skips = game.players == 2 and game.two_player_reverse_skips
+    game.skip_next = rank == SKIP or (rank == REVERSE and reverse_skips)
+
+    discard(game, seat, card)
+    note_play(game, seat, card)
+    game.top, game.actor, game.is_opening_card = card, seat, False
+    game.previous_color = game.color
+    game.owing = 1 << seat
+    if card < WILD:
+        game.color = color_of(card)
+
+    if game.sizes[seat] == 0:
+        finish_round(game, seat)
+        return False
+    if card >= WILD:
+        if card == SHUFFLE_HANDS:
+            shuffle_hands(game)
+        ask_color(game)
+        return False
+    if game.seven_zero and rank == 7:
+        ask_target(game)
+        return False
+    if game.seven_zero and rank == 0:
+        rotate_hands(game)
+    return True
+
+
+@kernel
+def name_color(game: State, color: int) -> bool:
+    """Rule 8."""
+    note_switch(game, game.actor, color)
+    game.named_colors[game.actor] = color + 1
+    game.color = color
+    if game.is_opening_card and game.top != SWAP_HANDS:
+        begin_turn(game, game.actor)
+        return False
+    if game.top == SWAP_HANDS or (game.top >= FIRST_CUSTOM and needs_target(game)):
+        ask_target(game)
+        return False
+    if game.top == PLAYED_WITH_TOO_MUCH:
+        for distance in range(1, game.players):
+            replace_color(game, seat_at(game, game.actor, distance * game.direction))
+    elif game.top >= FIRST_CUSTOM:
+        run_custom_effects(game, NOBODY)
+    return True
+
+
+@kernel
+def pick_target(game: State, target: int) -> bool:
+    if game.top >= FIRST_CUSTOM:
+        run_custom_effects(game, target)
+    else:
+        swap_hands(game, game.actor, target)
+    return True
+
+
+@kernel
+def ask_for_owed_call(game: State) -> bool:
+    """Rules 16 and 17: in turn order from the player who moved. False if no call is owed."""
+    if game.uno_call == AUTOMATIC_CALLS:
+        return False
+    seat = game.actor
+    while game.owing:
+        if game.owing >> seat & 1:
+            game.owing ^= 1 << seat
+            if game.sizes[seat] == 1:
+                ask_call(game, seat)
+                return True
+        seat = next_seat(game, seat)
+    return False
+
+
+@kernel
+def call_or_catch(game: State, action: int) -> bool:
+    """Rule 18."""
+    if action == CATCH:
+        draw_cards(game, game.silent, game.uno_penalty + 0)
+    elif action == PASS and next_seat(game, game.to_move) != game.silent:
+        ask_catch(game, next_seat(game, game.to_move))
+        return False
+    return True
+
+
+@kernel
+def offer_jump(game: State) -> bool:
+    if game.jump_in and game.top < WILD:
+        for seat in range(game.players):
+            if seat != game.actor and usable_cards(game, seat) >> game.top & 1:
+                ask_jump(game, seat)
+                return True
+    return False
+
+
+@kernel
+def hit_next_player(game: State) -> None:
+    """Rules 7 and 10."""
+    victim = next_seat(game, game.actor)
+    if game.pending_draw == 0:
+        begin_turn(game, next_seat(game, victim) if game.skip_next else victim)
+    elif game.stacking != NO_STACKING or (
+        game.top == WILD_DRAW_FOUR and game.wild_draw_four == CHALLENGE_ALLOWED
+    ):
+        ask_challenge(game, victim)
+    else:
+        draw_and_lose_turn(game, victim, game.pending_draw)
+
+
+@kernel
+def draw_and_lose_turn(game: State, seat: int, count: int) -> None:
+    draw_cards(game, seat, count)
+    begin_turn(game, next_seat(game, seat))
+
+
+@kernel
+def answer_draw(game: State, challenged: bool) -> None:
+    """Rules 10 and 11: a bluffer draws the cards; a failed challenge costs two more."""
+    seat = game.to_move
+    if not challenged:
+        if is_legal(game, CHALLENGE):
+            count_up(game.reputation[seat], ACCEPTS_MADE)
+        draw_and_lose_turn(game, seat, game.pending_draw)
+        return
+    count_up(game.reputation[seat], CHALLENGES_MADE)
+    show_hand(game, game.actor, seat)
+    if game.was_bluff:
+        count_up(game.reputation[game.actor], BLUFFS_EXPOSED)
+        draw_cards(game, game.actor, game.pending_draw)
+        begin_turn(game, seat)
+    else:
+        draw_and_lose_turn(game, seat, game.pending_draw + FAILED_CHALLENGE_PENALTY)

@@ -1,0 +1,58 @@
+"""Which cards may be played, as sets with a bit per card."""
+
+from ..cards import DRAW_TWO, WILD, WILD_DRAW_FOUR
+from ..jit import inlined, kernel
+from .options import BLUFFS_MASKED, NO_STACKING, STACK_ANY
+from .state import State
+from .table import NUMBER_CARDS, WILD_CARDS, cards_of_color, cards_of_rank, rank_of
+
+DRAW_FOURS = 1 << WILD_DRAW_FOUR
+
+
+@inlined
+def blocking_cards(game: State, color: int) -> int:
+    """The cards, another Wild Draw Four aside, that make a Wild Draw Four on `color` a bluff."""
+    blocking = cards_of_color(color)
+    return blocking | (WILD_CARDS & ~DRAW_FOURS) if game.wilds_block_draw_four else blocking
+
+
+@inlined
+def would_bluff(game: State, seat: int) -> bool:
+    """Rule 9, for a Wild Draw Four that is still in the hand."""
+    if game.held[seat] & blocking_cards(game, game.color):
+        return True
+    return game.wilds_block_draw_four and game.hands[seat, WILD_DRAW_FOUR] > 1
+
+
+@inlined
+def usable_cards(game: State, seat: int) -> int:
+    held = int(game.held[seat])
+    return held & NUMBER_CARDS if game.finish_on_number and game.sizes[seat] == 1 else held
+
+
+@inlined
+def playable_cards(game: State, seat: int) -> int:
+    """Rule 4, less what the options mask out."""
+    matching = cards_of_color(game.color) | WILD_CARDS
+    if game.top < WILD:
+        matching |= cards_of_rank(rank_of(game.top))
+    if game.wild_draw_four == BLUFFS_MASKED and game.held[seat] & blocking_cards(game, game.color):
+        matching &= ~DRAW_FOURS
+    return usable_cards(game, seat) & matching
+
+
+@inlined
+def has_honest_card(game: State, seat: int, cards: int) -> bool:
+    return not would_bluff(game, seat) if cards == DRAW_FOURS else cards != 0
+
+
+@kernel
+def answering_cards(game: State, seat: int) -> int:
+    """The cards that pass a pending Draw Two or Wild Draw Four on."""
+    if game.stacking == NO_STACKING:
+        return 0
+    if game.top == WILD_DRAW_FOUR:
+        same, other = DRAW_FOURS, cards_of_rank(DRAW_TWO) & cards_of_color(game.color)
+    else:
+        same, other = cards_of_rank(DRAW_TWO), DRAW_FOURS
+    return usable_cards(game, seat) & (same | other if game.stacking == STACK_ANY else same)

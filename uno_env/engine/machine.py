@@ -1,0 +1,55 @@
+"""Processor instructions that Numba does not offer by name."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from .state import Array
+
+_intrinsic: Callable[[Any], Any] = cast(Any, intrinsic)
+_BYTE_POINTER = ir.IntType(8).as_pointer()
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    return builder.gep(builder.bitcast(data, _BYTE_POINTER), [offset])
+
+
+def _lowest_bit(typing_context: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.true_bit)
+
+    return types.int64(types.int64), generate
+
+
+def _copy_bytes(typing_context: Any, target: Any, start: Any, source: Any, count: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        into = _address(context, builder, target, arguments[0], arguments[1])
+        out_of = _address(context, builder, source, arguments[2], ir.IntType(64)(0))
+        cgutils.raw_memcpy(builder, into, out_of, arguments[3], 1)
+
+    return types.void(target, types.int64, source, types.int64), generate
+
+
+def _prefetch(typing_context: Any, array: Any, offset: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        word = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [_BYTE_POINTER, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        address = _address(context, builder, array, *arguments)
+        for_reading, keep_close, data_cache = word(0), word(3), word(1)
+        builder.call(function, [address, for_reading, keep_close, data_cache])
+
+    return types.void(array, types.int64), generate
+
+
+# The place of the lowest set bit; `bits` must not be zero.
+lowest_bit: Callable[[int], int] = _intrinsic(_lowest_bit)
+# copy_bytes(target, start, source, count). A loop would be left scalar, for fear of overlap.
+copy_bytes: Callable[[Array, int, Array, int], None] = _intrinsic(_copy_bytes)
+# Start loading the cache line at a byte offset into an array.
+prefetch: Callable[[Array, int], None] = _intrinsic(_prefetch)

@@ -1,0 +1,65 @@
+"""`Rules` as the engine holds them."""
+
+import functools
+import math
+
+import numpy as np
+
+from .. import layout
+from ..cards import CARD_COUNT
+from ..effects import ALL_EFFECTS, EFFECT_FIELDS, WHO
+from ..rules import CHOICES, OPTIONS, Rules
+from .state import NOBODY, STATE, Array, as_bytes
+
+OPEN_ON_NUMBER = CHOICES["opening"].index("number")
+RESHUFFLE_OPENING_WILD = CHOICES["opening_wild"].index("reshuffle")
+CHALLENGE_ALLOWED = CHOICES["wild_draw_four"].index("challenge")
+BLUFFS_MASKED = CHOICES["wild_draw_four"].index("strict")
+AUTOMATIC_CALLS = CHOICES["uno_call"].index("auto")
+NO_STACKING = CHOICES["stacking"].index("off")
+STACK_ANY = CHOICES["stacking"].index("any")
+LOWEST_WINS = CHOICES["scoring"].index("lowest")
+
+_EFFECT_CODES = {name: code for code, name in enumerate(EFFECT_FIELDS, start=1)}
+EFFECT_DRAW = _EFFECT_CODES["draw"]
+EFFECT_SKIP = _EFFECT_CODES["skip"]
+EFFECT_REVERSE = _EFFECT_CODES["reverse"]
+EFFECT_REVEAL = _EFFECT_CODES["reveal"]
+EFFECT_REPLACE_COLOR = _EFFECT_CODES["replace-color"]
+EFFECT_ROTATE_HANDS = _EFFECT_CODES["rotate-hands"]
+WHO_NEXT, WHO_OTHERS, WHO_CHOSEN, WHO_FEWEST, WHO_MOST = range(1, len(WHO) + 1)
+
+
+@functools.lru_cache(maxsize=256)
+def blank_record(rules: Rules) -> Array:
+    """The bytes, read-only, of a record that holds the rules and no game yet."""
+    codes = {name: getattr(rules, name) for name in OPTIONS}
+    codes |= {name: words.index(codes[name]) for name, words in CHOICES.items()}
+    codes["first_player"] = NOBODY if rules.first_player == "random" else rules.first_player
+    codes["target_score"] = rules.target_score or 0
+    codes["custom_cards"] = len(rules.custom_cards)
+
+    records = np.zeros(1, STATE)
+    record = records[0]
+    observed = np.zeros(layout.OBSERVATION_SIZE, np.int8)
+    tens = math.ceil(codes["target_score"] / layout.TARGET_SCORE_STEP)
+    observed_codes = codes | {"target_score": min(tens, layout.MAX_ENTRY)}
+    for name in OPTIONS:
+        if name in (STATE.names or ()):
+            record[name] = codes[name]
+        if name in layout.FIELDS:
+            observed[layout.FIELDS[name].start] = observed_codes[name]
+
+    effect_codes = observed[layout.CUSTOM_EFFECTS :].reshape(record["effect_kinds"].shape)
+    for card, effects in enumerate(rules.custom_cards):
+        for place, effect in enumerate(effects):
+            record["effect_kinds"][card, place] = _EFFECT_CODES[effect.effect]
+            record["effect_who"][card, place] = WHO.index(effect.who) + 1 if effect.who else 0
+            record["effect_counts"][card, place] = effect.count or 0
+            effect_codes[card, place] = ALL_EFFECTS.index(effect) + 1
+
+    record["observed_options"] = observed[layout.FIRST_OPTION :]
+    record["deck"][:CARD_COUNT] = rules.deck
+    row: Array = as_bytes(records)[0]
+    row.flags.writeable = False
+    return row

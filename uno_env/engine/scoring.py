@@ -1,0 +1,86 @@
+"""The end of a round, scores and rewards (rules 19 to 21)."""
+
+import numpy as np
+
+from ..actions import PHASE_OVER
+from ..cards import CARD_COUNT, POINTS
+from ..jit import kernel
+from ..layout import MAX_ENTRY
+from .asking import end_game
+from .deal import deal_next_round
+from .hands import draw_cards
+from .options import LOWEST_WINS
+from .state import NOBODY, Array, State
+from .table import next_seat
+
+_POINTS = np.array(POINTS, np.int32)
+POINTS_PER_REWARD = 100
+
+
+@kernel
+def hand_points(game: State, seat: int) -> int:
+    points = 0
+    for card in range(CARD_COUNT):
+        points += game.hands[seat, card] * _POINTS[card]
+    return points
+
+
+@kernel
+def publish_scores(game: State) -> None:
+    if game.target_score:
+        for seat in range(game.players):
+            game.score_percents[seat] = min(100 * game.scores[seat] // game.target_score, MAX_ENTRY)
+
+
+@kernel
+def score_round(game: State, winner: int) -> None:
+    """Rule 20."""
+    total = 0
+    for seat in range(game.players):
+        points = hand_points(game, seat)
+        total += points
+        game.round_points[seat] = -points
+        game.scores[seat if game.scoring == LOWEST_WINS else winner] += points
+    game.round_points[winner] = total
+    game.points[winner] += total
+    game.rounds += 1
+    game.round_just_ended = True
+    publish_scores(game)
+
+
+@kernel
+def match_winner(game: State, round_winner: int) -> int:
+    """Rule 21. NOBODY while the match goes on."""
+    if game.target_score == 0:
+        return round_winner
+    if game.scoring != LOWEST_WINS:
+        return round_winner if game.scores[round_winner] >= game.target_score else NOBODY
+    lowest, tied, reached = 0, False, game.scores[0] >= game.target_score
+    for seat in range(1, game.players):
+        reached |= game.scores[seat] >= game.target_score
+        if game.scores[seat] <= game.scores[lowest]:
+            lowest, tied = seat, game.scores[seat] == game.scores[lowest]
+    return lowest if reached and not tied else NOBODY
+
+
+@kernel
+def finish_round(game: State, round_winner: int) -> None:
+    """Rule 19."""
+    draw_cards(game, next_seat(game, round_winner), game.pending_draw)
+    game.pending_draw = 0
+    score_round(game, round_winner)
+    winner = match_winner(game, round_winner)
+    if winner == NOBODY:
+        deal_next_round(game)
+    else:
+        end_game(game, winner)
+
+
+@kernel
+def add_rewards(game: State, pay_points: bool, rewards: Array) -> None:
+    """Add what the round that just ended pays."""
+    for seat in range(game.players):
+        if pay_points:
+            rewards[seat] += game.round_points[seat] / POINTS_PER_REWARD
+        elif game.phase == PHASE_OVER:
+            rewards[seat] += 1.0 if seat == game.winner else -1.0 / (game.players - 1)

@@ -1,0 +1,89 @@
+"""The yardstick players. They read an observation and a mask, like any other player."""
+
+import numpy as np
+
+from .. import actions, layout
+from ..cards import CARD_COUNT, COLOR_COUNT, RANK_COUNT, SKIP, WILD, WILD_DRAW_FOUR
+from ..jit import entry_point, kernel
+from .state import NOBODY, Array
+from .table import color_of, rank_of
+
+SCRIPTED_PLAYERS = ("random", "casual", "saver", "greedy")
+RANDOM, CASUAL, SAVER, GREEDY = range(len(SCRIPTED_PLAYERS))
+
+# Preferences in steps wide enough that a later one only breaks ties.
+_NEVER, _RELUCTANT, _WILLING, _COLORED, _ACTION_CARD = -2000.0, -1000.0, 0.0, 1000.0, 100.0
+
+
+@kernel
+def held_of_color(observation: Array, color: int) -> float:
+    held = 0.0
+    for rank in range(RANK_COUNT):
+        held += observation[layout.HAND + color * RANK_COUNT + rank]
+    return held
+
+
+@kernel
+def draw_four_is_honest(observation: Array) -> bool:
+    """A second Wild Draw Four does not count against it, or the hand could never go out."""
+    if observation[layout.PHASE + actions.PHASE_CHALLENGE]:
+        return True
+    for color in range(COLOR_COUNT):
+        if observation[layout.COLOR + color] and held_of_color(observation, color):
+            return False
+    if observation[layout.WILDS_BLOCK_DRAW_FOUR]:
+        for card in range(WILD, CARD_COUNT):
+            if card != WILD_DRAW_FOUR and observation[layout.HAND + card]:
+                return False
+    return True
+
+
+@kernel
+def card_preference(style: int, observation: Array, card: int) -> float:
+    if card == WILD_DRAW_FOUR:
+        if not draw_four_is_honest(observation):
+            return _NEVER
+        return _WILLING - (style == GREEDY)
+    if card >= WILD or style == CASUAL:
+        return _WILLING
+    if style == SAVER:
+        return _COLORED
+    is_action = rank_of(card) >= SKIP
+    return _COLORED + _ACTION_CARD * is_action + held_of_color(observation, color_of(card))
+
+
+@kernel
+def preference(style: int, observation: Array, action: int) -> float:
+    if style == RANDOM:
+        return _WILLING
+    if action < actions.DRAW:
+        return card_preference(style, observation, action)
+    if actions.FIRST_COLOR <= action < actions.UNO:
+        if style == CASUAL:
+            return _WILLING
+        if action < actions.FIRST_TARGET:
+            return held_of_color(observation, action - actions.FIRST_COLOR)
+        return 0.0 - float(observation[layout.HAND_SIZES + 1 + action - actions.FIRST_TARGET])
+    if action == actions.CHALLENGE:
+        return _NEVER
+    return _WILLING if action == actions.UNO or action == actions.CATCH else _RELUCTANT
+
+
+@entry_point
+def choose_actions(style: int, observations: Array, masks: Array, luck: Array, out: Array) -> int:
+    """Pick among the most preferred actions by `luck`. Returns a row with none legal, or NOBODY."""
+    best = np.empty(actions.ACTION_COUNT, np.int64)
+    for row in range(len(out)):
+        observation, count, highest = observations[row], 0, -np.inf
+        for action in range(actions.ACTION_COUNT):
+            if masks[row, action]:
+                liking = preference(style, observation, action)
+                if liking > highest:
+                    count, highest = 0, liking
+                if liking == highest:
+                    best[count] = action
+                    count += 1
+        if count == 0:
+            return row
+        out[row] = best[int(luck[row] * count)]
+    return NOBODY

@@ -1,0 +1,51 @@
+"""Facts about cards and seats that every rule needs."""
+
+import numpy as np
+
+from ..cards import CARD_COUNT, COLOR_COUNT, RANK_COUNT, SKIP, WILD
+from ..jit import inlined
+from .state import NO_CARD, NO_COLOR, State
+
+_COLORS = np.array([card // RANK_COUNT if card < WILD else NO_COLOR for card in range(CARD_COUNT)])
+_RANKS = np.array([card % RANK_COUNT if card < WILD else NO_CARD for card in range(CARD_COUNT)])
+
+# Sets of cards, a bit per card.
+_FIRST_COLOR_CARDS = (1 << RANK_COUNT) - 1
+_ZEROS = sum(1 << color * RANK_COUNT for color in range(COLOR_COUNT))
+NUMBER_CARDS = _ZEROS * ((1 << SKIP) - 1)
+WILD_CARDS = (1 << CARD_COUNT) - (1 << WILD)
+
+
+@inlined
+def color_of(card: int) -> int:
+    return int(_COLORS[card])
+
+
+@inlined
+def rank_of(card: int) -> int:
+    """A wild card has no rank."""
+    return int(_RANKS[card])
+
+
+@inlined
+def cards_of_color(color: int) -> int:
+    return _FIRST_COLOR_CARDS << color * RANK_COUNT
+
+
+@inlined
+def cards_of_rank(rank: int) -> int:
+    return _ZEROS << rank
+
+
+@inlined
+def seat_at(game: State, seat: int, clockwise: int) -> int:
+    """The seat less than one lap away. Comparing is several times faster than dividing."""
+    seat += clockwise
+    if seat >= game.players:
+        return seat - game.players
+    return seat + game.players if seat < 0 else seat
+
+
+@inlined
+def next_seat(game: State, seat: int) -> int:
+    return seat_at(game, seat, game.direction)

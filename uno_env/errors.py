@@ -1,0 +1,68 @@
+"""The errors that a user's mistake raises, and the checks and wording that they share."""
+
+import difflib
+import numbers
+import re
+import reprlib
+from collections.abc import Iterable
+
+_SHORT = reprlib.Repr()
+_SHORT.maxstring = _SHORT.maxother = 80
+_MOST_NAMES_LISTED = 12
+
+
+class UnoError(ValueError):
+    """Bad input. The message names the cause and the way out, and nothing was changed."""
+
+
+class IllegalActionError(UnoError):
+    """The action is not legal for the seat to move."""
+
+
+def quoted(value: object) -> str:
+    """A user's value as it is safe to print: short, with control characters escaped."""
+    if isinstance(value, int) and value.bit_length() > 256:
+        return "a huge number"
+    return _SHORT.repr(value)
+
+
+def plain(name: str) -> str:
+    """A name without its letter case and separators, so `Draw Two` equals `draw_two`."""
+    return re.sub(r"[\s_\-]+", "", name).lower()
+
+
+def unknown_name(kind: str, name: object, valid: Iterable[str]) -> UnoError:
+    """The error for a name that is not among `valid`, with the nearest one that is."""
+    by_plain = {plain(each): each for each in valid}
+    message = f"Unknown {kind} {quoted(name)}."
+    if isinstance(name, str):
+        # The other edition's first color is a likely slip, and is far off in spelling.
+        typed = plain(name[:80])
+        recolored = (typed.replace("red", "pink"), typed.replace("pink", "red"))
+        matches = [each for each in recolored if each in by_plain]
+        for nearest in matches or difflib.get_close_matches(typed, by_plain, n=1):
+            return UnoError(f"{message} Did you mean {by_plain[nearest]!r}?")
+    names = list(by_plain.values())
+    if len(names) > 3 * _MOST_NAMES_LISTED:
+        return UnoError(f"{message} Names look like {', '.join(names[::_MOST_NAMES_LISTED])}.")
+    return UnoError(f"{message} Choose from: {', '.join(names)}.")
+
+
+def choose(kind: str, name: object, valid: Iterable[str]) -> str:
+    """The member of `valid` that `name` spells, in any letter case and with any separators."""
+    names = list(valid)
+    if isinstance(name, str):
+        wanted = plain(name)
+        for each in names:
+            if plain(each) == wanted:
+                return each
+    raise unknown_name(kind, name, names)
+
+
+def whole_number(name: str, value: object, low: int, high: int) -> int:
+    """`value` as an int, if it is a whole number from `low` to `high`."""
+    if isinstance(value, numbers.Integral) and not isinstance(value, bool):
+        number = int(value)
+        if low <= number <= high:
+            return number
+    raise UnoError(f"{name} must be a whole number from {low} to {high:,}, not {quoted(value)}.")

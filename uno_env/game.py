@@ -1,0 +1,250 @@
+"""One game, played by the names of cards and actions."""
+
+import operator
+from collections.abc import Iterable, Sequence
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import position
+from .actions import ACTION_COUNT, DRAW, PHASE_OVER, PHASES
+from .cards import CARD_COUNT
+from .checks import checked_seed
+from .engine import loops
+from .engine.options import blank_record
+from .engine.state import NO_COLOR, NOBODY, OUTCOME, Array, as_bytes, as_records
+from .errors import IllegalActionError, UnoError, choose, quoted, whole_number
+from .layout import OBSERVATION_SIZE
+from .rules import Rules, RulesLike
+
+NO_STACKED_CARDS = np.empty(0, np.int64)
+_ONLY_ROW = np.zeros(1, np.int64)
+
+
+class Game:
+    """A single round, or a match when the rules have a `target_score`."""
+
+    rules: Rules
+
+    def __init__(self, rules: RulesLike = "classic", seed: int | None = None, **options: Any):
+        resolved = Rules.resolve(rules, **options)
+        self.__setstate__((resolved, blank_record(resolved)))
+        self._deal(checked_seed(seed), NO_STACKED_CARDS)
+
+    @classmethod
+    def from_deck(
+        cls, rules: RulesLike, cards: Iterable[str], seed: int | None = None, **options: Any
+    ) -> "Game":
+        """Deal from a deck with `cards` on top, in order, and the rest shuffled below."""
+        game = cls(rules, seed, **options)
+        stacked = position.card_ids(game.rules, "cards", cards)
+        position.cards_left(game.rules, position.count_cards(stacked))
+        game._deal(game.seed, stacked)
+        return game
+
+    @classmethod
+    def from_position(
+        cls,
+        rules: RulesLike,
+        hands: Sequence[Iterable[str]],
+        top: str,
+        color: str | None = None,
+        draw_pile: Iterable[str] = (),
+        discard_pile: Iterable[str] = (),
+        rest: str = "draw",
+        to_move: int = 0,
+        direction: int = 1,
+        scores: Sequence[int] | None = None,
+        seed: int | None = None,
+        **options: Any,
+    ) -> "Game":
+        """Start in phase `play`. Cards not named go under the `"draw"` pile or to `"discard"`."""
+        game = cls(rules, seed, **options)
+        rules = game.rules
+        held = position.hand_counts(rules, hands)
+        top_card = rules.card_id(top)
+        stacked = position.card_ids(rules, "draw_pile", draw_pile)
+        discards = position.count_cards(position.card_ids(rules, "discard_pile", discard_pile))
+        discards[top_card] += 1
+        left = position.cards_left(rules, held.sum(0) + discards + position.count_cards(stacked))
+        if choose("value of rest", rest, ("draw", "discard")) == "discard":
+            discards += left
+        if isinstance(direction, bool) or direction not in (1, -1):
+            raise UnoError(f"direction must be 1 (clockwise) or -1, not {quoted(direction)}.")
+        turn = (
+            top_card,
+            position.current_color(rules, top_card, color),
+            whole_number("to_move", to_move, 0, rules.players - 1),
+            int(direction),
+        )
+        totals = position.match_scores(rules, scores)
+        loops.set_position(game._records, held, discards, stacked, totals, turn)
+        return game
+
+    @property
+    def to_move(self) -> int:
+        return self._to_move.item()  # type: ignore[no-any-return]
+
+    @property
+    def phase(self) -> str:
+        return PHASES[int(self._phase.item())]
+
+    @property
+    def top(self) -> str:
+        return self.rules.actions[self._number("top")]
+
+    @property
+    def color(self) -> str | None:
+        """The current color; None only until an opening wild card's color is named."""
+        color = self._number("color")
+        return None if color == NO_COLOR else self.rules.colors[color]
+
+    @property
+    def direction(self) -> int:
+        return self._number("direction")
+
+    @property
+    def pending_draw(self) -> int:
+        """The cards that a Draw Two, a Wild Draw Four or a stack of them is about to cost."""
+        return self._number("pending_draw")
+
+    @property
+    def draw_pile_size(self) -> int:
+        return self._number("pile_size")
+
+    @property
+    def discard_pile_size(self) -> int:
+        """The top card counts."""
+        return int(self._field("deck").sum() - self._field("undiscarded").sum())
+
+    @property
+    def hand_sizes(self) -> list[int]:
+        return self._per_seat("sizes")
+
+    @property
+    def scores(self) -> list[int]:
+        return self._per_seat("scores")
+
+    @property
+    def rounds(self) -> int:
+        """The number of rounds finished."""
+        return self._number("rounds")
+
+    @property
+    def winner(self) -> int | None:
+        winner = self._number("winner")
+        return None if winner == NOBODY else winner
+
+    @property
+    def truncated(self) -> bool:
+        return self._phase.item() == PHASE_OVER and self.winner is None
+
+    @property
+    def seed(self) -> int:
+        return self._number("seed")
+
+    def hand(self, seat: int) -> list[str]:
+        """The seat's cards, in the order of their ids."""
+        counts = self._field("hands")[self._checked_seat(seat), :CARD_COUNT]
+        return [self.rules.actions[card] for card in np.repeat(np.arange(CARD_COUNT), counts)]
+
+    def legal_actions(self) -> list[str]:
+        legal = self._legal_cards.item() | self._legal_others.item() << DRAW
+        return [name for action, name in enumerate(self.rules.actions) if legal >> action & 1]
+
+    def step(self, action: str | SupportsIndex) -> None:
+        """Take an action by name or id. An illegal one raises and changes nothing."""
+        self._step(action, pay_points=False)
+
+    def observe(self, seat: int) -> tuple[NDArray[np.float32], NDArray[np.int8]]:
+        """What the seat may know, and its legal actions: none unless it is to move."""
+        self._argument[0] = self._checked_seat(seat)
+        observations = np.empty((1, OBSERVATION_SIZE), np.float32)
+        masks = np.empty((1, ACTION_COUNT), np.int8)
+        loops.observe_games(self._records, _ONLY_ROW, self._argument, observations, masks)
+        return observations[0], masks[0]
+
+    def copy(self) -> "Game":
+        return self._from_record(self.rules, as_bytes(self._records)[0])
+
+    def __repr__(self) -> str:
+        return f"<Game ({self.rules}): phase {self.phase}, seat {self.to_move}, top {self.top}>"
+
+    def __getstate__(self) -> tuple[Rules, Array]:
+        return self.rules, as_bytes(self._records)[0]
+
+    def __setstate__(self, state: tuple[Rules, Array]) -> None:
+        self.rules, record = state
+        self._records = records = as_records(record[np.newaxis].copy())
+        # Looking a field up takes longer than a step, so the busiest are kept as views.
+        self._to_move, self._phase = records["to_move"], records["phase"]
+        self._legal_cards, self._legal_others = records["legal_cards"], records["legal_others"]
+        self._round_just_ended = records["round_just_ended"]
+        self._argument = np.zeros(1, np.int64)
+        self._outcome = np.zeros(1, OUTCOME)
+        self._rewards = np.zeros((1, self.rules.players))
+        self._done = np.zeros(1, np.bool_)
+
+    @classmethod
+    def _from_record(cls, rules: Rules, record: Array) -> "Game":
+        game = cls.__new__(cls)
+        game.__setstate__((rules, record))
+        return game
+
+    def _deal(self, seed: int, stacked: Array) -> None:
+        loops.deal_games(self._records, _ONLY_ROW, np.array([seed], np.uint64), stacked)
+
+    def _step(self, action: str | SupportsIndex, pay_points: bool) -> list[float] | None:
+        """Returns each seat's reward if a round ended."""
+        self._argument[0] = self._legal_id(action)
+        loops.step_games(
+            self._records, self._outcome, _ONLY_ROW, self._argument, self._rewards, self._done,
+            pay_points, False, False,
+        )  # fmt: skip
+        if not self._round_just_ended.item():
+            return None
+        rewards: list[float] = self._rewards[0].tolist()
+        self._rewards.fill(0)
+        return rewards
+
+    def _legal_id(self, action: str | SupportsIndex) -> int:
+        try:
+            number = operator.index(
+                self.rules.action_id(action) if isinstance(action, str) else action
+            )
+        except UnoError as error:
+            raise IllegalActionError(f"{error} {self._choices()}") from None
+        except TypeError:
+            number = -1
+        if not 0 <= number < ACTION_COUNT or isinstance(action, bool):
+            raise IllegalActionError(
+                f"An action is a name or an id from 0 to {ACTION_COUNT - 1}, "
+                f"not {quoted(action)}. {self._choices()}"
+            )
+        if not (self._legal_cards.item() | self._legal_others.item() << DRAW) >> number & 1:
+            raise IllegalActionError(
+                f"{self.rules.actions[number]} is not legal. {self._choices()}"
+            )
+        return number
+
+    def _choices(self) -> str:
+        if self.phase == "over":
+            return "The game is over; start a new one."
+        legal = ", ".join(self.legal_actions())
+        return f"In phase {self.phase}, seat {self.to_move} may choose: {legal}."
+
+    def _checked_seat(self, seat: int) -> int:
+        if type(seat) is int and 0 <= seat < self.rules.players:
+            return seat
+        return whole_number("seat", seat, 0, self.rules.players - 1)
+
+    def _field(self, name: str) -> Array:
+        field: Array = self._records[name][0]
+        return field
+
+    def _number(self, name: str) -> int:
+        return int(self._records[name].item())
+
+    def _per_seat(self, name: str) -> list[int]:
+        return [int(value) for value in self._field(name)[: self.rules.players]]

@@ -1,0 +1,145 @@
+"""The observation's fields, declared once for the encoder, the decoder and the manual.
+
+Every entry is a small whole number. The compact observation holds it as int8, and the float32
+observation holds it times the field's `unit`. Seats are relative: the observer, then clockwise.
+Each constant here is the offset of a field.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from .actions import PHASE_OVER
+from .cards import (
+    CARD_COUNT,
+    COLOR_COUNT,
+    MAX_COPIES,
+    MAX_CUSTOM_CARDS,
+    MAX_DECK,
+    MAX_PLAYERS,
+    RANK_COUNT,
+    WILD_NAMES,
+)
+from .effects import ALL_EFFECTS, MAX_EFFECTS
+from .rules import CHOICES, RANGES
+
+VERSION = 0
+MAX_TALLY = 15
+MAX_ENTRY = 127
+NEIGHBORS = 2
+FAR_SEATS = MAX_PLAYERS - 1 - NEIGHBORS
+SUMMARY_ACTIONS, SUMMARY_WILDS, SUMMARY_SIZE = range(COLOR_COUNT, COLOR_COUNT + 3)
+BLUFFS_EXPOSED, CHALLENGES_MADE, ACCEPTS_MADE, REPUTATION_SIZE = range(4)
+TARGET_SCORE_STEP = 10
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    start: int
+    shape: tuple[int, ...]
+    most: int
+    unit: float
+    meaning: str
+
+    @property
+    def stop(self) -> int:
+        return self.start + math.prod(self.shape)
+
+
+FIELDS: dict[str, Field] = {}
+
+
+def _field(name: str, shape: tuple[int, ...], most: int, unit: float, meaning: str) -> int:
+    start = max((field.stop for field in FIELDS.values()), default=0)
+    FIELDS[name] = Field(name, start, shape, most, unit, meaning)
+    return start
+
+
+def _option(name: str, unit: float = 1) -> int:
+    if name in CHOICES:
+        meaning = ", ".join(f"{code} `{word}`" for code, word in enumerate(CHOICES[name]))
+        return _field(name, (), len(CHOICES[name]) - 1, unit, f"the option: {meaning}")
+    return _field(name, (), RANGES[name][1] if name in RANGES else 1, unit, "the option")
+
+
+_SEATS = (MAX_PLAYERS,)
+_COLOR_CODE = "1 plus the color's id, or 0 for none"
+
+# fmt: off
+HAND = _field("hand", (CARD_COUNT,), MAX_COPIES, 1, "copies of each card in the own hand")
+UNSEEN = _field("unseen", (CARD_COUNT,), MAX_COPIES, 1 / 4,
+    "copies of each card in the draw pile and the other hands together")
+TOP = _field("top", (RANK_COUNT + len(WILD_NAMES),), 1, 1,
+    "one-hot: the top card's rank, or after the 13 ranks its kind of wild card")
+COLOR = _field("color", (COLOR_COUNT,), 1, 1,
+    "one-hot: the current color; none until an opening wild card's color is named")
+PHASE = _field("phase", (PHASE_OVER,), 1, 1,
+    "one-hot, and all zero when the game is over; another seat's `drawn` or `jump` shows as `play`")
+PREVIOUS_COLOR = _field("previous_color", (), COLOR_COUNT, 1 / 4,
+    f"the color before the top card was played: {_COLOR_CODE}")
+COUNTERCLOCKWISE = _field("counterclockwise", (), 1, 1, "the direction of play")
+PENDING_DRAW = _field("pending_draw", (), 32, 1 / 4, "cards that the next player is about to draw")
+DRAW_PILE = _field("draw_pile", (), MAX_DECK, 1 / 128, "cards in the draw pile")
+LAST_PLAYER = _field("last_player", (), MAX_PLAYERS, 1 / 8,
+    "1 plus the seat that played the top card, or 0 for the opening card")
+SILENT_SEAT = _field("silent_seat", (), MAX_PLAYERS, 1 / 8,
+    "in `catch`, 1 plus the seat that did not call")
+
+HAND_SIZES = _field("hand_sizes", _SEATS, MAX_DECK, 1 / 8, "cards held; 0 for an empty seat")
+SCORES = _field("scores", _SEATS, MAX_ENTRY, 1 / 100, "in a match, percent of the target score")
+DRAW_STREAKS = _field("draw_streaks", _SEATS, MAX_TALLY, 1 / 4,
+    "`draw` actions since a card was played")
+NAMED_COLORS = _field("named_colors", _SEATS, COLOR_COUNT, 1 / 4,
+    f"the color last named: {_COLOR_CODE}")
+PLAYED_COLORS = _field("played_colors", _SEATS, COLOR_COUNT, 1 / 4,
+    "the color last played, likewise")
+LEFT_COLORS = _field("left_colors", _SEATS, COLOR_COUNT, 1 / 4,
+    "the color last switched away from, likewise")
+LACKS_COLOR = _field("lacks_color", (MAX_PLAYERS, COLOR_COUNT), MAX_DECK, 1 / 8,
+    "cards still held from when the seat last drew on the color or discarded all of it")
+
+LACKS_RANK = _field("lacks_rank", (NEIGHBORS, RANK_COUNT), MAX_DECK, 1 / 8,
+    "neighbors: cards still held from when they last drew on the rank")
+PLAYS_BY_COLOR = _field("plays_by_color", (NEIGHBORS, COLOR_COUNT), MAX_TALLY, 1 / 4,
+    "neighbors: cards of each color played")
+REPUTATION = _field("reputation", (NEIGHBORS, REPUTATION_SIZE), MAX_TALLY, 1 / 4,
+    "neighbors, over the match: bluffs exposed, challenges made, chances to challenge let go")
+KNOWN = _field("known", (NEIGHBORS, CARD_COUNT), MAX_COPIES, 1,
+    "neighbors: copies of each card that the observer knows them to hold")
+KNOWN_FAR = _field("known_far", (FAR_SEATS, SUMMARY_SIZE), 32, 1 / 4,
+    "seats 2 to `players - 2`: known cards of each color, known action cards, known wild cards")
+
+PLAYERS = _option("players", 1 / 8)
+HAND_SIZE = _option("hand_size", 1 / 8)
+SWAP_HANDS = _option("swap_hands", 1 / 4)
+SHUFFLE_HANDS = _option("shuffle_hands", 1 / 4)
+PLAYED_WITH_TOO_MUCH = _option("played_with_too_much", 1 / 4)
+OPENING = _option("opening")
+OPENING_WILD = _option("opening_wild")
+WILD_DRAW_FOUR = _option("wild_draw_four")
+WILDS_BLOCK_DRAW_FOUR = _option("wilds_block_draw_four")
+TWO_PLAYER_REVERSE_SKIPS = _option("two_player_reverse_skips")
+UNO_CALL = _option("uno_call")
+UNO_PENALTY = _option("uno_penalty", 1 / 4)
+STACKING = _option("stacking")
+DRAW_UNTIL_PLAYABLE = _option("draw_until_playable")
+FORCED_PLAY = _option("forced_play")
+SEVEN_ZERO = _option("seven_zero")
+JUMP_IN = _option("jump_in")
+FINISH_ON_NUMBER = _option("finish_on_number")
+SCORING = _option("scoring")
+TARGET_SCORE = _field("target_score", (), MAX_ENTRY, 1 / 50,
+    "the option in tens, rounded up; 0 for a single round")
+CUSTOM_CARDS = _field("custom_cards", (), MAX_CUSTOM_CARDS, 1 / 4, "Customizable cards in the deck")
+CUSTOM_EFFECTS = _field("custom_effects", (MAX_CUSTOM_CARDS, MAX_EFFECTS), len(ALL_EFFECTS), 1 / 64,
+    "each Customizable card's effects by code, or 0 for none")
+# fmt: on
+
+OBSERVATION_SIZE = FIELDS["custom_effects"].stop
+FIRST_OPTION = PLAYERS
+
+_SIZES = [field.stop - field.start for field in FIELDS.values()]
+UNITS = np.repeat([field.unit for field in FIELDS.values()], _SIZES).astype(np.float32)
+HIGHS = np.repeat([field.most for field in FIELDS.values()], _SIZES).astype(np.float32) * UNITS

@@ -1,0 +1,61 @@
+"""What every player looks like, and the scripted ones."""
+
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .actions import ACTION_COUNT
+from .engine.scripted import SCRIPTED_PLAYERS, choose_actions
+from .engine.state import NOBODY, Array
+from .errors import UnoError, choose
+from .layout import OBSERVATION_SIZE
+
+
+@runtime_checkable
+class Policy(Protocol):
+    def act(self, observations: Array, masks: Array, rng: np.random.Generator) -> Array:
+        """One legal action id for each row, with all randomness taken from `rng`."""
+
+
+def checked_inputs(observations: ArrayLike, masks: ArrayLike) -> tuple[Array, Array]:
+    """A policy's inputs as contiguous arrays. Observations are float32 unless they are compact."""
+    rows, legal = np.asarray(observations), np.asarray(masks)
+    if rows.shape[1:] != (OBSERVATION_SIZE,) or legal.shape != (len(rows), ACTION_COUNT):
+        raise UnoError(
+            f"A policy takes observations of shape (n, {OBSERVATION_SIZE}) and masks of shape "
+            f"(n, {ACTION_COUNT}), not {rows.shape} and {legal.shape}. For one game, pass "
+            "observation[None] and mask[None]."
+        )
+    dtype = np.int8 if rows.dtype == np.int8 else np.float32
+    return _plain_array(rows, dtype), _plain_array(legal, np.int8)
+
+
+def no_legal_action(row: int) -> UnoError:
+    return UnoError(f"Mask {row} has no legal action. Ask only the seat that is to move.")
+
+
+def _plain_array(array: Array, dtype: type[np.generic]) -> Array:
+    """Numba compiles anew for an array that is read-only or strided."""
+    return array if array.dtype == dtype and array.flags.carray else array.astype(dtype, order="C")
+
+
+class ScriptedPlayer:
+    """One of the yardsticks: `random`, `casual`, `saver` or `greedy`."""
+
+    def __init__(self, name: str):
+        self.name = choose("scripted player", name, SCRIPTED_PLAYERS)
+        self._style = SCRIPTED_PLAYERS.index(self.name)
+
+    def act(
+        self, observations: ArrayLike, masks: ArrayLike, rng: np.random.Generator
+    ) -> NDArray[np.int64]:
+        rows, legal = checked_inputs(observations, masks)
+        actions = np.empty(len(rows), np.int64)
+        stuck = choose_actions(self._style, rows, legal, rng.random(len(rows)), actions)
+        if stuck != NOBODY:
+            raise no_legal_action(stuck)
+        return actions
+
+    def __repr__(self) -> str:
+        return f"ScriptedPlayer({self.name!r})"

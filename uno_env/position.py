@@ -1,0 +1,69 @@
+"""Turning a position written in card names into the engine's arrays, if it is possible."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from .cards import CARD_COUNT, RANK_COUNT, WILD
+from .engine.state import Array
+from .errors import UnoError, choose, quoted, whole_number
+from .rules import MAX_SCORE, Rules
+
+
+def card_ids(rules: Rules, name: str, cards: Iterable[str]) -> Array:
+    if isinstance(cards, str) or not isinstance(cards, Iterable):
+        raise UnoError(f"{name} must be a list of card names, not {quoted(cards)}.")
+    return np.array([rules.card_id(card) for card in cards], np.int64)
+
+
+def count_cards(cards: Array) -> Array:
+    return np.bincount(cards, minlength=CARD_COUNT)
+
+
+def cards_left(rules: Rules, named: Array) -> Array:
+    """The deck's counts less the `named` counts, which the deck must be able to supply."""
+    left: Array = np.array(rules.deck) - named
+    for card in np.flatnonzero(left < 0):
+        raise UnoError(
+            f"The deck holds {rules.deck[card]} of {rules.actions[card]}, but {named[card]} "
+            f"{'is' if named[card] == 1 else 'are'} named. Remove a card or change the rules."
+        )
+    return left
+
+
+def hand_counts(rules: Rules, hands: Sequence[Iterable[str]]) -> Array:
+    if not isinstance(hands, list | tuple) or len(hands) != rules.players:
+        raise UnoError(f"hands must be a list of {rules.players} hands, one for each player.")
+    counts = np.array([count_cards(card_ids(rules, "Each hand", hand)) for hand in hands])
+    for seat in np.flatnonzero(counts.sum(axis=1) == 0):
+        raise UnoError(f"Seat {seat} has no cards, so the round would be over. Give it a card.")
+    return counts
+
+
+def current_color(rules: Rules, top: int, color: str | None) -> int:
+    if color is None:
+        if top >= WILD:
+            raise UnoError(f"The top card is wild, so give a color: {', '.join(rules.colors)}.")
+        return top // RANK_COUNT
+    named = rules.colors.index(choose("color", color, rules.colors))
+    if top < WILD and named != top // RANK_COUNT:
+        raise UnoError(
+            f"The color cannot be {rules.colors[named]} with {rules.actions[top]} on top. "
+            "Give a color only with a wild top card."
+        )
+    return named
+
+
+def match_scores(rules: Rules, scores: Sequence[int] | None) -> Array:
+    if scores is None:
+        return np.zeros(rules.players, np.int64)
+    if not isinstance(scores, list | tuple | np.ndarray) or len(scores) != rules.players:
+        raise UnoError(f"scores must be a list of {rules.players} numbers, one for each player.")
+    checked = [whole_number("A score", score, 0, MAX_SCORE) for score in scores]
+    in_tiebreak = rules.scoring == "lowest" and checked.count(min(checked)) > 1
+    if rules.target_score and max(checked) >= rules.target_score and not in_tiebreak:
+        raise UnoError(
+            f"A score of {max(checked)} has already ended a match to {rules.target_score}. "
+            "Lower it or raise target_score."
+        )
+    return np.array(checked, np.int64)

@@ -1,0 +1,197 @@
+"""The options of a table, with their presets and limits."""
+
+import dataclasses
+import functools
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from . import cards
+from .actions import action_names
+from .effects import Effect, read_custom_cards
+from .errors import UnoError, choose, plain, quoted, unknown_name, whole_number
+from .settings_file import read_settings
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "classic": {},
+    "classic-swap": {"swap_hands": 1, "custom_cards": ((), (), ())},
+    "classic-shuffle": {"shuffle_hands": 1, "custom_cards": ((), (), ())},
+    "barbie": {"played_with_too_much": 4, "opening": "number", "wilds_block_draw_four": True},
+}
+# The engine and the observation hold a choice as its place in the tuple.
+CHOICES = {
+    "opening": ("act", "number"),
+    "opening_wild": ("choose", "reshuffle"),
+    "wild_draw_four": ("challenge", "strict", "free"),
+    "uno_call": ("explicit", "auto"),
+    "stacking": ("off", "same", "any"),
+    "scoring": ("winner", "lowest"),
+}
+CARDS_LEFT_AFTER_DEAL = 20
+MAX_SCORE = 1_000_000_000
+RANGES = {
+    "players": (2, cards.MAX_PLAYERS),
+    "hand_size": (1, (cards.MAX_DECK - CARDS_LEFT_AFTER_DEAL) // 2),
+    "swap_hands": (0, cards.MAX_COPIES),
+    "shuffle_hands": (0, cards.MAX_COPIES),
+    "played_with_too_much": (0, cards.MAX_COPIES),
+    "uno_penalty": (0, 100),
+    "target_score": (1, MAX_SCORE),
+    "max_turns": (1, 1_000_000_000),
+}
+
+_spellings = functools.cache(cards.spellings)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    """A frozen, validated set of options. Make one with `preset`, `load` or `resolve`."""
+
+    preset_name: str = "classic"
+    players: int = 2
+    hand_size: int = 7
+    first_player: int | Literal["random"] = 0
+    swap_hands: int = 0
+    shuffle_hands: int = 0
+    played_with_too_much: int = 0
+    custom_cards: tuple[tuple[Effect, ...], ...] = ()
+    opening: str = "act"
+    opening_wild: str = "choose"
+    wild_draw_four: str = "challenge"
+    wilds_block_draw_four: bool = False
+    two_player_reverse_skips: bool = True
+    uno_call: str = "explicit"
+    uno_penalty: int = 2
+    target_score: int | None = None
+    max_turns: int = 5000
+    stacking: str = "off"
+    draw_until_playable: bool = False
+    forced_play: bool = False
+    seven_zero: bool = False
+    jump_in: bool = False
+    finish_on_number: bool = False
+    scoring: str = "winner"
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            object.__setattr__(self, field.name, self._checked(field.name))
+        most = (sum(self.deck) - CARDS_LEFT_AFTER_DEAL) // self.players
+        if self.hand_size > most:
+            raise UnoError(
+                f"The deal must leave {CARDS_LEFT_AFTER_DEAL} of the {sum(self.deck)} cards, so "
+                f"with {self.players} players hand_size is at most {most}, not {self.hand_size}."
+            )
+
+    @classmethod
+    def preset(cls, name: str = "classic", **options: Any) -> "Rules":
+        name = choose("preset", name, PRESETS)
+        return cls(preset_name=name, **{**PRESETS[name], **_named(options, OPTIONS)})
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], **options: Any) -> "Rules":
+        """Read a TOML or JSON file with the key `preset` and any options."""
+        settings = read_settings(path)
+        try:
+            return cls.resolve(settings, **options)
+        except UnoError as error:
+            raise UnoError(f"{path}: {error}") from None
+
+    @classmethod
+    def resolve(cls, source: "RulesLike" = "classic", /, **options: Any) -> "Rules":
+        """Rules from a preset's name, a file, a dict like `to_dict`'s or a `Rules`."""
+        if isinstance(source, Rules):
+            return dataclasses.replace(source, **_named(options, OPTIONS)) if options else source
+        if isinstance(source, Mapping):
+            settings = _named(source, ("preset", *OPTIONS)) | _named(options, OPTIONS)
+            return cls.preset(settings.pop("preset", "classic"), **settings)
+        if isinstance(source, os.PathLike) or (isinstance(source, str) and Path(source).suffix):
+            return cls.load(source, **options)
+        return cls.preset(source, **options)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The preset and every option, as plain JSON values."""
+        settings = {"preset": self.preset_name} | {name: getattr(self, name) for name in OPTIONS}
+        settings["custom_cards"] = [[each.to_dict() for each in card] for card in self.custom_cards]
+        return settings
+
+    def __str__(self) -> str:
+        """The preset, the table size and the options that differ from the preset."""
+        usual = Rules.preset(self.preset_name, players=self.players).to_dict()
+        changes = [f"{key}={value}" for key, value in self.to_dict().items() if value != usual[key]]
+        return ", ".join([self.preset_name, f"{self.players} players", *changes])
+
+    @property
+    def colors(self) -> tuple[str, ...]:
+        return ("pink" if self.preset_name == "barbie" else "red", "yellow", "green", "blue")
+
+    @functools.cached_property
+    def actions(self) -> tuple[str, ...]:
+        """Every action's name; the index is its id. A card's id is that of playing it."""
+        return action_names(self.colors)
+
+    @property
+    def deck(self) -> tuple[int, ...]:
+        """The number of copies of each card, by card id."""
+        color = (1,) + (2,) * (cards.RANK_COUNT - 1)
+        wilds = (4, 4, self.played_with_too_much, self.swap_hands, self.shuffle_hands)
+        custom = (int(n < len(self.custom_cards)) for n in range(cards.MAX_CUSTOM_CARDS))
+        return (*color * cards.COLOR_COUNT, *wilds, *custom)
+
+    def card_id(self, name: str) -> int:
+        """The id of a card named as people type it: `red-5`, `R5`, `blue +2`, `Wild Draw 4`."""
+        card = _spellings(self.colors).get(plain(name)) if isinstance(name, str) else None
+        if card is None:
+            raise unknown_name("card", name, self.actions[: cards.CARD_COUNT])
+        return card
+
+    def action_id(self, name: str) -> int:
+        """The id of an action, in any letter case and with any separators."""
+        if name in self.actions:
+            return self.actions.index(name)
+        others = enumerate(self.actions[cards.CARD_COUNT :], start=cards.CARD_COUNT)
+        ids = _spellings(self.colors) | {plain(each): action for action, each in others}
+        if plain(name) not in ids:
+            raise unknown_name("action", name, self.actions)
+        return ids[plain(name)]
+
+    def _checked(self, name: str) -> object:
+        value = getattr(self, name)
+        word = plain(value) if isinstance(value, str) else value
+        if name == "preset_name":
+            return choose("preset", value, PRESETS)
+        if name == "custom_cards":
+            return read_custom_cards(value)
+        if name == "first_player":
+            if word == "random":
+                return word
+            return whole_number('first_player, unless "random",', value, 0, self.players - 1)
+        # TOML has no null, so the word stands in for it.
+        if name == "target_score" and word in (None, "none"):
+            return None
+        if name == "stacking" and (word is False or word in (None, "none")):
+            return "off"
+        if name in CHOICES:
+            return choose(f"value of {name}", value, CHOICES[name])
+        if name in RANGES:
+            return whole_number(name, value, *RANGES[name])
+        if not isinstance(value, bool | np.bool_):
+            raise UnoError(f"{name} must be true or false, not {quoted(value)}.")
+        return bool(value)
+
+
+RulesLike: TypeAlias = Rules | str | os.PathLike[str] | Mapping[str, Any]
+OPTIONS = tuple(field.name for field in dataclasses.fields(Rules))[1:]
+
+
+def _named(settings: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+    named = {}
+    for key, value in settings.items():
+        name = choose("option", key, names)
+        if name in named:
+            raise UnoError(f"The option {name} is given twice. Remove one.")
+        named[name] = value
+    return named

@@ -1,0 +1,76 @@
+"""Reading an observation back into names."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import layout
+from .actions import PHASES
+from .cards import CARD_COUNT, RANK_COUNT, WILD
+from .engine.state import Array
+from .errors import UnoError
+from .rules import Rules, RulesLike
+
+
+@dataclass(frozen=True)
+class View:
+    """What one seat knows. Seats are relative: the own seat first, then clockwise."""
+
+    hand: list[str]
+    top: str
+    color: str | None
+    phase: str
+    direction: int
+    hand_sizes: list[int]
+    draw_pile_size: int
+    pending_draw: int
+    known: dict[int, list[str]]  # cards known to be in each neighbor's hand
+    fields: dict[str, Array]  # every field of `layout`, as whole numbers
+
+
+def compact_observations(observations: ArrayLike) -> Array:
+    """Observations as the int8 that `GameBatch.observe(compact=True)` gives."""
+    array = np.asarray(observations)
+    if array.shape[-1:] != (layout.OBSERVATION_SIZE,) or array.dtype.kind not in "fi":
+        raise UnoError(
+            f"An observation is {layout.OBSERVATION_SIZE} numbers, not {array.dtype} of shape "
+            f'{array.shape}. From the AEC environment, pass observation["observation"].'
+        )
+    if array.dtype == np.int8:
+        return array
+    compact: Array = (array / layout.UNITS + np.float32(0.5)).astype(np.int8)
+    return compact
+
+
+def decode_observation(observation: ArrayLike, rules: RulesLike = "classic") -> View:
+    """The observation by names. `rules` supplies only the names of the colors."""
+    table = Rules.resolve(rules)
+    numbers = compact_observations(observation)
+    if numbers.ndim != 1:
+        raise UnoError(f"Decode one observation at a time, not an array of shape {numbers.shape}.")
+    fields = {
+        name: numbers[field.start : field.stop].reshape(field.shape).astype(np.int64)
+        for name, field in layout.FIELDS.items()
+    }
+    players = int(fields["players"])
+    if fields["top"].sum() != 1 or players < 2 or (numbers < 0).any():
+        raise UnoError("These numbers are not an observation. Pass one before any normalization.")
+
+    def names(counts: Array) -> list[str]:
+        return [table.actions[card] for card in np.repeat(np.arange(CARD_COUNT), counts)]
+
+    kind, color = int(fields["top"].argmax()), int(fields["color"].argmax())
+    top = color * RANK_COUNT + kind if kind < RANK_COUNT else WILD + kind - RANK_COUNT
+    return View(
+        hand=names(fields["hand"]),
+        top=table.actions[top],
+        color=table.colors[color] if fields["color"].any() else None,
+        phase=PHASES[int(fields["phase"].argmax())] if fields["phase"].any() else "over",
+        direction=-1 if fields["counterclockwise"] else 1,
+        hand_sizes=fields["hand_sizes"][:players].tolist(),
+        draw_pile_size=int(fields["draw_pile"]),
+        pending_draw=int(fields["pending_draw"]),
+        known={1: names(fields["known"][0]), players - 1: names(fields["known"][1])},
+        fields=fields,
+    )
