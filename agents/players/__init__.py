@@ -1,0 +1,1 @@
+"""Everything that can sit at a table. `loader.load` turns a spec into a player."""

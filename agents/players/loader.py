@@ -1,0 +1,81 @@
+"""The one place where a spec becomes a player."""
+
+import os
+import re
+from pathlib import Path
+
+from uno_env import SCRIPTED_PLAYERS, Policy, Rules, ScriptedPlayer, UnoError
+from uno_env.errors import unknown_name
+from uno_env.rules import RulesLike
+
+from .custom import load_custom
+
+NETWORK_FILE = "policy.safetensors"
+SB3_FILE = "model.zip"
+CHAMPION = "champion"
+_SHIPPED = Path(__file__).parent / "weights"
+_SEARCH = re.compile(r"search(?:@(?P<deals>[^:]*))?:(?P<inner>.*)", re.IGNORECASE | re.DOTALL)
+_CUSTOM = re.compile(r"(?P<source>.+\.py|[\w.]{2,}):(?P<name>\w+)")
+
+
+def load(spec: str | os.PathLike[str], rules: RulesLike = "classic") -> Policy:
+    """The player that `spec` names, ready for a table with these rules.
+
+    A spec is `random`, `casual`, `saver`, `greedy`, `champion`, `search:SPEC`, a run folder, a
+    checkpoint, a MaskablePPO `.zip`, `FILE.py:NAME` or `module:NAME`.
+    """
+    text, table = os.fspath(spec), Rules.resolve(rules)
+    if text.lower() in SCRIPTED_PLAYERS:
+        return ScriptedPlayer(text)
+    if search := _SEARCH.fullmatch(text):
+        from .search import searching
+
+        return searching(load(search["inner"], table), table, search["deals"])
+    if custom := _CUSTOM.fullmatch(text):
+        return load_custom(custom["source"], custom["name"], table)
+    file = weights_file(text, table)
+    if file.suffix.lower() == ".zip":
+        from .sb3 import load_sb3_player
+
+        return load_sb3_player(file)
+    from .learned import load_network_player
+
+    return load_network_player(file)
+
+
+def split_label(text: str) -> tuple[str, str]:
+    """The label and the spec in `LABEL=SPEC`. A bare spec is its own label."""
+    label, equals, spec = text.partition("=")
+    if not equals or os.path.exists(text):  # run folders are often named like `lr=0.1`
+        return text, text
+    if not label.strip() or not spec:
+        raise UnoError(f"Write a renamed player as LABEL=SPEC, not {text!r}.")
+    return label, spec
+
+
+def source_file(spec: str, rules: Rules) -> Path | None:
+    """The file that defines the player, for noticing changes. None for code that is installed."""
+    if search := _SEARCH.fullmatch(spec):
+        return source_file(search["inner"], rules)
+    if custom := _CUSTOM.fullmatch(spec):
+        return Path(custom["source"]).expanduser() if custom["source"].endswith(".py") else None
+    return None if spec.lower() in SCRIPTED_PLAYERS else weights_file(spec, rules)
+
+
+def weights_file(spec: str, rules: Rules) -> Path:
+    """The checkpoint of `champion`, of a run folder, or at a path."""
+    if spec.lower() == CHAMPION:
+        return _SHIPPED / "general" / NETWORK_FILE
+    path = Path(os.path.expanduser(spec))
+    if spec and os.path.isdir(path):
+        for name in (NETWORK_FILE, SB3_FILE):
+            if (path / name).is_file():
+                return path / name
+        raise UnoError(f"{spec} holds no {NETWORK_FILE} or {SB3_FILE}. Name a run folder.")
+    if path.suffix == ".py":
+        raise UnoError(f"Name the function or class that makes the player, as in {spec}:NAME.")
+    if os.path.isfile(path):
+        return path
+    if path.suffix or len(path.parts) > 1:
+        raise UnoError(f"There is no run folder or checkpoint at {spec}. Check the path.")
+    raise unknown_name("player", spec, (*SCRIPTED_PLAYERS, CHAMPION))

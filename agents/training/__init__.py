@@ -1,0 +1,1 @@
+"""Self-play PPO, the Stable-Baselines3 route, and the run folder that they share."""
