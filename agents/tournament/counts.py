@@ -1,0 +1,99 @@
+"""What is kept of played games. Counts add up, and their size does not grow with the games."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from uno_env.batch import Outcomes
+
+from ..players.protocols import Array
+from .statistics import Interval, share
+
+# All tables play the same deals, so their results are correlated. Deal number `d` is counted in
+# block `d % BLOCKS` at every table, and whatever spans tables resamples whole blocks.
+BLOCKS = 256
+
+# Each habit is the times that something was done, out of the chances to do it.
+HABITS = {
+    "draws_by_choice": ("drew_by_choice", "could_play"),
+    "keeps_drawn_card": ("kept_playable", "drew_playable"),
+    "bluffs": ("bluffed", "played_draw_four"),
+    "challenges": ("challenged", "could_challenge"),
+    "challenges_rightly": ("challenged_rightly", "challenged"),
+    "forgets_uno": ("forgot_call", "owed_call"),
+    "catches": ("caught", "could_catch"),
+}
+
+
+@dataclass(frozen=True)
+class Counts:
+    """The games of one table. Its players are called sides, and numbered from 0."""
+
+    deals: Array  # [blocks]
+    wins: Array  # [blocks, sides, seats]
+    deals_by_wins: Array  # [sides, seats + 1]: deals on which the side won 0, 1, ... games
+    deals_by_lead: Array  # [2 * seats + 1]: by side 0's wins less side 1's, from -seats up
+    rounds: Array  # []
+    points: Array  # [sides]
+    habits: Array  # [sides, habits, 2]: times and chances
+    decisions: Array  # [sides]
+    nanoseconds: Array  # [sides]
+
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(**{name: getattr(self, name) + getattr(other, name) for name in _FIELDS})
+
+    @property
+    def seats(self) -> int:
+        return int(self.wins.shape[2])
+
+    @property
+    def games(self) -> int:
+        return int(self.deals.sum()) * self.seats
+
+    @property
+    def truncated(self) -> int:
+        return self.games - int(self.wins.sum())
+
+    def win_rate(self, side: int) -> Interval:
+        """The share of the games that the side won, with the deal as the unit of observation."""
+        wins = np.arange(self.seats + 1)
+        return share(wins, np.full_like(wins, self.seats), repeats=self.deals_by_wins[side])
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name).tolist() for name in _FIELDS}
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "Counts":
+        return cls(**{name: np.array(stored[name], np.int64) for name in _FIELDS})
+
+
+_FIELDS = tuple(field.name for field in dataclasses.fields(Counts))
+
+
+def count_games(
+    outcomes: Outcomes, seating: Array, first_deal: int, decisions: Array, nanoseconds: Array
+) -> Counts:
+    """`seating` is `[games, seats]`, the side in each seat. A deal's games are adjacent."""
+    games, seats = seating.shape
+    sides, deals = len(decisions), games // seats
+    holds = seating == np.arange(sides)[:, None, None]
+    won = holds & (outcomes.winner[:, None] == np.arange(seats))
+    by_deal = won.reshape(sides, deals, seats, seats).sum(axis=2)
+    totals = by_deal.sum(axis=2)
+    blocks = (first_deal + np.arange(deals)) % BLOCKS
+    wins = np.zeros((BLOCKS, sides, seats), np.int64)
+    np.add.at(wins, blocks, by_deal.swapaxes(0, 1))
+    habits = np.array([[outcomes.behavior[name] for name in pair] for pair in HABITS.values()])
+    return Counts(
+        deals=np.bincount(blocks, minlength=BLOCKS),
+        wins=wins,
+        deals_by_wins=np.array([np.bincount(each, minlength=seats + 1) for each in totals]),
+        deals_by_lead=np.bincount(seats + totals[0] - totals[1], minlength=2 * seats + 1),
+        rounds=np.array(outcomes.rounds.sum()),
+        points=np.array([outcomes.points[own].sum() for own in holds]),
+        habits=np.array([(habits * own).sum(axis=(2, 3), dtype=np.int64) for own in holds]),
+        decisions=decisions,
+        nanoseconds=nanoseconds,
+    )

@@ -1,0 +1,87 @@
+"""Who sits with whom, and the seeded chunks that the games are cut into."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from uno_env import Rules
+
+from ..players.protocols import Array
+
+MAX_GAMES = 10**12
+FAST_CHUNK = 4096
+_DEALS, _SEATING, _CHOICES = range(3)
+# A seat's score grows by about this much a round.
+_POINTS_A_ROUND = 30
+_MOST_SHRINKING = 8
+
+
+@dataclass(frozen=True)
+class Table:
+    """Players by label, and how many seats each one holds."""
+
+    sides: tuple[str, ...]
+    held: tuple[int, ...]
+
+    @property
+    def seats(self) -> int:
+        return sum(self.held)
+
+    def __str__(self) -> str:
+        pairs = zip(self.sides, self.held, strict=True)
+        return " v ".join(label if seats == 1 else f"{seats} x {label}" for label, seats in pairs)
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Some deals at one table, each played once for every rotation of the seats.
+
+    These fields fix every random number, so it does not matter where or when a chunk is played.
+    """
+
+    table: Table
+    seed: int
+    deals: range
+    recorded: int = 0  # the moves of this many of its first games are kept
+
+    @property
+    def games(self) -> int:
+        return len(self.deals) * self.table.seats
+
+    def game_seeds(self) -> Array:
+        """All tables get the same deals, and they are not those of a batch with this seed."""
+        first = np.random.SeedSequence(self.seed, spawn_key=[_DEALS]).generate_state(1, np.uint64)
+        numbers = np.arange(self.deals.start, self.deals.stop, dtype=np.uint64)
+        return np.repeat(first + numbers, self.table.seats)
+
+    def seating(self) -> Array:
+        """`[games, seats]`: the side in each seat."""
+        held, seats = self.table.held, np.arange(self.table.seats)
+        orders = np.tile(np.repeat(np.arange(len(held)), held), (len(self.deals), 1))
+        if max(held) < len(seats) - 1:  # rotating alone would never change who sits next to whom
+            orders = self._generator(_SEATING).permuted(orders, axis=1)
+        return orders[:, (seats - seats[:, None]) % len(seats)].reshape(-1, len(seats))
+
+    def generator(self, side: int) -> np.random.Generator:
+        return self._generator(_CHOICES, side)
+
+    def _generator(self, *purpose: int) -> np.random.Generator:
+        key = [*purpose, self.deals.start]
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))
+
+
+def deals_for(games: int, rules: Rules) -> int:
+    """Rounded up, so that every player has each seat equally often."""
+    return math.ceil(games / rules.players)
+
+
+def chunk_deals(games: int, rules: Rules) -> int:
+    """The deals in a chunk that is about as much work as `games` single rounds."""
+    rounds = min(math.ceil((rules.target_score or 1) / _POINTS_A_ROUND), _MOST_SHRINKING)
+    return max(1, games // (rounds * rules.players))
+
+
+def cut(start: int, stop: int, size: int) -> Iterator[range]:
+    return (range(first, min(first + size, stop)) for first in range(start, stop, size))
