@@ -7,12 +7,14 @@ from .engine.scripted import SCRIPTED_PLAYERS
 from .errors import IllegalActionError, UnoError
 from .game import Game
 from .policy import Policy, ScriptedPlayer
+from .registration import register as _register
 from .rules import Rules
 from .view import decode_observation
 
 __version__ = "0.1.0"
 
 env = UnoAECEnv
+_register()
 
 __all__ = [
     "SCRIPTED_PLAYERS",

@@ -1,6 +1,5 @@
 """The PettingZoo environment: every seat is an agent, and they act one at a time."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -8,16 +7,14 @@ from gymnasium.spaces import Dict, Space
 from numpy.typing import NDArray
 from pettingzoo import AECEnv
 
-from . import spaces
+from . import render, spaces
 from .checks import checked_seed, pays_points
 from .engine.state import Array
-from .errors import IllegalActionError, UnoError, choose, quoted, unknown_name
+from .env_settings import checked_start, forfeits
+from .errors import IllegalActionError, UnoError, unknown_name
 from .game import Game
 from .layout import VERSION
-from .render.text import describe
 from .rules import Rules, RulesLike
-
-ON_ILLEGAL = ("raise", "forfeit")
 
 
 class UnoAECEnv(AECEnv):  # type: ignore[misc]
@@ -25,8 +22,8 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
 
     metadata = {  # noqa: RUF012
         "name": f"uno_v{VERSION}",
-        "render_modes": ["human", "ansi"],
-        "render_fps": 2,
+        "render_modes": list(render.MODES),
+        "render_fps": render.FPS,
         "is_parallelizable": False,
     }
 
@@ -41,12 +38,9 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
     ):
         super().__init__()
         self.rules = Rules.resolve(rules, **options)
-        modes: Any = self.metadata["render_modes"]
-        self.render_mode = (
-            None if render_mode is None else choose("render_mode", render_mode, modes)
-        )
+        self.render_mode = render.checked_mode(render_mode)
         self._pay_points = pays_points(reward)
-        self._forfeits = choose("value of on_illegal", on_illegal, ON_ILLEGAL) == "forfeit"
+        self._forfeits = forfeits(on_illegal)
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {
@@ -74,7 +68,7 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Deal what `Game(rules, seed)` deals, or start from a copy of `options["game"]`."""
-        start = self._checked_start((options or {}).get("game"))
+        start = checked_start((options or {}).get("game"), self.rules)
         if seed is not None or self._rng is None:
             seed = checked_seed(seed)
             self._rng = np.random.default_rng(seed)
@@ -135,14 +129,8 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
     def state(self) -> NDArray[np.float32]:
         return spaces.whole_state(self.game)
 
-    def render(self) -> str | None:
-        if self.render_mode is None:
-            warnings.warn("render() needs an environment made with a render_mode.", stacklevel=2)
-        elif self.render_mode == "human":
-            print(describe(self.game), end="\n\n")
-        else:
-            return describe(self.game)
-        return None
+    def render(self) -> Any:
+        return render.show(self.game, self.render_mode)
 
     def close(self) -> None:
         """There is nothing to release."""
@@ -157,17 +145,3 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
         if action is not None:
             raise IllegalActionError("The game is over, so step each agent with None.")
         self._was_dead_step(action)
-
-    def _checked_start(self, game: object) -> Game | None:
-        if game is None:
-            return None
-        if not isinstance(game, Game):
-            raise UnoError(f'options["game"] must be a Game, not {quoted(game)}.')
-        if game.rules != self.rules:
-            raise UnoError(
-                f"The game's rules ({game.rules}) are not the environment's ({self.rules}). "
-                "Make both from the same rules."
-            )
-        if game.phase == "over":
-            raise UnoError("That game is over. Start from one that is still in play.")
-        return game

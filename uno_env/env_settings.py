@@ -1,0 +1,27 @@
+"""Checks on the settings that the PettingZoo and Gymnasium environments share."""
+
+from .errors import UnoError, choose, quoted
+from .game import Game
+from .rules import Rules
+
+ON_ILLEGAL = ("raise", "forfeit")
+
+
+def forfeits(on_illegal: object) -> bool:
+    return choose("value of on_illegal", on_illegal, ON_ILLEGAL) == "forfeit"
+
+
+def checked_start(game: object, rules: Rules) -> Game | None:
+    """The game in `reset(options={"game": game})`, if there is one."""
+    if game is None:
+        return None
+    if not isinstance(game, Game):
+        raise UnoError(f'options["game"] must be a Game, not {quoted(game)}.')
+    if game.rules != rules:
+        raise UnoError(
+            f"The game's rules ({game.rules}) are not the environment's ({rules}). "
+            "Make both from the same rules."
+        )
+    if game.phase == "over":
+        raise UnoError("That game is over. Start from one that is still in play.")
+    return game

@@ -1,0 +1,201 @@
+"""One learner at each of many tables, whose other seats are played for it.
+
+The single, the vector and the Stable-Baselines3 environments are all adapters over this.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .batch import GameBatch
+from .checks import checked_seed, whole_numbers
+from .engine.chance import GOLDEN_STEP, following_seed, scramble
+from .engine.state import NOBODY, Array
+from .env_settings import forfeits
+from .errors import IllegalActionError, UnoError, plain, quoted, whole_number
+from .game import Game
+from .opponents import OpponentPool, Opponents
+from .rules import Rules, RulesLike
+
+_MOST_DEALS = 1000
+
+
+class Step(NamedTuple):
+    """One entry for each table. A table that did not step has zeros."""
+
+    rewards: Array
+    terminated: Array
+    truncated: Array
+    won: Array
+    forfeited: Array
+
+
+class LearnerBatch:
+    """Between calls, each table either awaits the learner's move or is `finished`.
+
+    A table's seed fixes its whole series of deals, seats and opponents, however the games go.
+    """
+
+    def __init__(
+        self,
+        rules: RulesLike,
+        tables: int,
+        *,
+        opponents: Opponents = "greedy",
+        seat: int | str = "random",
+        reward: str = "win",
+        on_illegal: str = "forfeit",
+        skip_forced: bool = False,
+        **options: Any,
+    ):
+        self.rules = Rules.resolve(rules, **options)
+        self._fixed_seat = _checked_seat(seat, self.rules.players)
+        self._forfeits = forfeits(on_illegal)
+        self._settings = {"reward": reward, "auto_reset": False, "skip_forced": skip_forced}
+        self.games = GameBatch(self.rules, tables, 0, **self._settings)  # type: ignore[arg-type]
+        self.opponents = OpponentPool(opponents, tables)
+        self.rows = np.arange(tables)
+        self.seats = np.zeros(tables, np.int64)
+        self.finished = np.ones(tables, np.bool_)
+        self.started = False
+        self._next_seeds = np.uint64(checked_seed(None)) + self.rows.astype(np.uint64)
+        # In a match, a round can be paid for before the learner's first move.
+        self._earned = np.zeros(tables)
+
+    def seed(self, rows: Array, seeds: Sequence[int]) -> None:
+        """Begin new series: each row's next deal is that of `Game(rules, seed)`."""
+        self._next_seeds[rows] = np.array([checked_seed(each) for each in seeds], np.uint64)
+
+    def deal(self, rows: Array, rng: np.random.Generator) -> None:
+        """Start games, and play up to the learner's first move. A game without one is redealt."""
+        for _ in range(_MOST_DEALS):
+            seeds = self._next_seeds[rows]
+            self._next_seeds[rows] = following_seed(seeds)
+            self.games.reset(seeds, rows)
+            self._take_seats(rows, seeds)
+            if self._settings["skip_forced"]:
+                self._take_forced_openings(rows)
+            self._play_opponents(rows, rng)
+            rows = rows[self.finished[rows]]
+            if not len(rows):
+                self.started = True
+                return
+        raise UnoError(
+            f"{_MOST_DEALS:,} games in a row ended before the learner's first move. "
+            "Raise max_turns or hand_size, or choose an earlier seat."
+        )
+
+    def start_from(self, game: Game, rng: np.random.Generator) -> None:
+        """Go on from a copy of `game` at the only table, in the seat to move unless it is fixed."""
+        self.games = GameBatch.from_games([game], **self._settings)
+        seeds, self._next_seeds = self._next_seeds, following_seed(self._next_seeds)
+        self._take_seats(self.rows, seeds)
+        if self._fixed_seat is None:
+            self.seats[0] = game.to_move
+        self._play_opponents(self.rows, rng)
+        if self.finished[0]:
+            raise UnoError("That game ended before the learner's seat moved. Leave seat unset.")
+        self.started = True
+
+    def step(self, actions: ArrayLike, rows: Array, rng: np.random.Generator) -> Step:
+        """Take the learner's actions, one for every table, in `rows`; then the opponents'."""
+        ids = whole_numbers("actions", actions, len(self.rows))
+        forfeited = np.zeros(len(self.rows), np.bool_)
+        try:
+            self._play(ids[rows], rows)
+        except IllegalActionError:
+            if not self._forfeits:
+                raise
+            legal = self._are_legal(ids[rows], rows)
+            forfeited[rows[~legal]] = True
+            self.finished |= forfeited
+            rows = rows[legal]
+            self._play(ids[rows], rows)
+        self._play_opponents(rows, rng)
+
+        rewards = np.where(forfeited, -1.0, 0.0)
+        rewards[rows] = self._earned[rows]
+        self._earned[rows] = 0
+        step = Step(
+            rewards, forfeited.copy(), np.zeros_like(forfeited), np.zeros_like(forfeited), forfeited
+        )
+        ended = rows[self.finished[rows]]
+        if len(ended):
+            winners = self.games.outcomes(ended).winner
+            step.terminated[ended] = winners != NOBODY
+            step.truncated[ended] = winners == NOBODY
+            step.won[ended] = winners == self.seats[ended]
+        return step
+
+    def observe(self, rows: Array | None = None) -> tuple[Array, Array]:
+        """New arrays of the learner's observations and masks. A finished game's mask is empty."""
+        self.check_started()
+        chosen = slice(None) if rows is None else rows
+        finished = self.finished[chosen]
+        if not finished.any():
+            return self.games.observe(rows)
+        observations, masks = self.games.observe(rows, self.seats[chosen])
+        masks[finished] = 0  # a forfeited game still has legal actions
+        return observations, masks
+
+    def check_started(self) -> None:
+        if not self.started:
+            raise UnoError("Call reset() before using the environment.")
+
+    def _take_seats(self, rows: Array, seeds: Array) -> None:
+        luck = (scramble(seeds - GOLDEN_STEP) >> np.uint64(1)).astype(np.int64)
+        luck, seats = np.divmod(luck, self.rules.players)
+        self.seats[rows] = seats if self._fixed_seat is None else self._fixed_seat
+        self.opponents.assign(rows, luck)
+        self._earned[rows] = 0
+
+    def _take_forced_openings(self, rows: Array) -> None:
+        """The engine skips forced decisions after a step, but not after a deal."""
+        _, masks = self.games.observe(rows, compact=True)
+        forced = masks.sum(1) == 1
+        self._play(masks[forced].argmax(1), rows[forced])
+
+    def _play(self, actions: ArrayLike, rows: Array) -> None:
+        rewards, done = self.games.step(actions, rows)
+        if rewards.any():
+            self._earned[rows] += rewards[np.arange(len(rows)), self.seats[rows]]
+        self.finished[rows] = done
+
+    def _play_opponents(self, rows: Array, rng: np.random.Generator) -> None:
+        self.finished[rows] = self.games.over[rows]
+        try:
+            while True:
+                waiting = self.games.to_move[rows] != self.seats[rows]
+                rows = rows[waiting & ~self.finished[rows]]
+                if not len(rows):
+                    return
+                self._play_opponents_once(rows, rng)
+        except BaseException:
+            # Otherwise the learner's next action would be taken in an opponent's seat.
+            self.finished[rows] = True
+            raise
+
+    def _play_opponents_once(self, rows: Array, rng: np.random.Generator) -> None:
+        for policy, own_rows, compact in self.opponents.seated_at(rows):
+            actions = policy.act(*self.games.observe(own_rows, compact=compact), rng)
+            try:
+                self._play(actions, own_rows)
+            except UnoError as error:
+                raise UnoError(
+                    f"The opponent {quoted(policy)} must return one legal action id for each row. "
+                    f"{error}"
+                ) from None
+
+    def _are_legal(self, ids: Array, rows: Array) -> Array:
+        _, masks = self.games.observe(rows, compact=True)
+        exists = (ids >= 0) & (ids < masks.shape[1])
+        legal: Array = exists & (masks[np.arange(len(rows)), np.where(exists, ids, 0)] == 1)
+        return legal
+
+
+def _checked_seat(seat: object, players: int) -> int | None:
+    if seat is None or (isinstance(seat, str) and plain(seat) == "random"):
+        return None
+    return whole_number('seat, unless "random",', seat, 0, players - 1)

@@ -1,0 +1,89 @@
+"""The Gymnasium environment `uno_env/Uno-v0`: one learner against given opponents."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+
+from . import render, spaces
+from .checks import checked_seed
+from .engine.state import Array
+from .env_settings import checked_start
+from .errors import IllegalActionError, UnoError, quoted
+from .game import Game
+from .learner import LearnerBatch
+from .opponents import Opponents
+from .rules import RulesLike
+
+
+class UnoEnv(gymnasium.Env[Array, Any]):
+    """`settings`: `opponents`, `seat`, `reward`, `on_illegal`, `skip_forced` and rule options."""
+
+    metadata = {"render_modes": list(render.MODES), "render_fps": render.FPS}  # noqa: RUF012
+
+    def __init__(
+        self, rules: RulesLike = "classic", *, render_mode: str | None = None, **settings: Any
+    ):
+        self.render_mode = render.checked_mode(render_mode)
+        self._table = LearnerBatch(rules, 1, **settings)
+        self.rules = self._table.rules
+        self.observation_space = spaces.observation_space()
+        self.action_space = spaces.action_space()
+
+    @property
+    def game(self) -> Game:
+        """A copy of the game in play, hidden cards and all."""
+        self._table.check_started()
+        return self._table.games.game(0)
+
+    def set_opponents(self, opponents: Opponents) -> None:
+        """Replace the opponents, from the next game on."""
+        self._table.opponents.replace(opponents)
+
+    def action_masks(self) -> NDArray[np.int8]:
+        self._table.check_started()
+        return self._mask.copy()
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        """Deal a new game, or start from a copy of `options["game"]`."""
+        table = self._table
+        start = checked_start((options or {}).get("game"), self.rules)
+        if seed is not None:
+            super().reset(seed=checked_seed(seed))
+            table.seed(table.rows, [seed])
+        if start is None:
+            table.deal(table.rows, self.np_random)
+        else:
+            table.start_from(start, self.np_random)
+        return self._observe()
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        table = self._table
+        if table.finished[0]:
+            table.check_started()
+            raise UnoError("The game is over. Call reset().")
+        step = table.step(self._as_ids(action), table.rows, self.np_random)
+        observation, info = self._observe()
+        if table.finished[0]:
+            info |= {"is_success": bool(step.won[0]), "forfeited": bool(step.forfeited[0])}
+        ended = bool(step.terminated[0]), bool(step.truncated[0])
+        return observation, float(step.rewards[0]), *ended, info
+
+    def render(self) -> Any:
+        return render.show(self.game, self.render_mode, int(self._table.seats[0]))
+
+    def _observe(self) -> tuple[Array, dict[str, Any]]:
+        observations, masks = self._table.observe()
+        self._mask: NDArray[np.int8] = masks[0]
+        if self.render_mode == "human":
+            self.render()
+        return observations[0], {"action_mask": masks[0].copy(), "seat": int(self._table.seats[0])}
+
+    def _as_ids(self, action: Any) -> Array:
+        ids = np.ravel(self.rules.action_id(action) if isinstance(action, str) else action)
+        if ids.shape != (1,) or ids.dtype.kind not in "iu":
+            raise IllegalActionError(f"An action is one id or name, not {quoted(action)}.")
+        return ids

@@ -1,0 +1,152 @@
+"""What `gymnasium.make_vec("uno_env/Uno-v0")` makes: all tables step in one batch."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from numpy.typing import ArrayLike, NDArray
+
+from . import render, spaces
+from .batch import MAX_GAMES
+from .checks import MAX_SEED, checked_seed
+from .engine.state import Array
+from .errors import UnoError, choose, quoted, whole_number
+from .game import Game
+from .learner import LearnerBatch, Step
+from .opponents import Opponents
+from .rules import RulesLike
+
+
+class UnoVectorEnv(VectorEnv[Array, Any, Array]):
+    """It takes the settings of `UnoEnv`, and returns what `SyncVectorEnv` of that would."""
+
+    metadata = {  # noqa: RUF012
+        "render_modes": list(render.MODES),
+        "render_fps": render.FPS,
+        "autoreset_mode": AutoresetMode.NEXT_STEP,
+    }
+
+    def __init__(
+        self,
+        rules: RulesLike = "classic",
+        *,
+        num_envs: int = 1,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        render_mode: str | None = None,
+        **settings: Any,
+    ):
+        self.num_envs = whole_number("num_envs", num_envs, 1, MAX_GAMES)
+        self.render_mode = render.checked_mode(render_mode)
+        if not isinstance(autoreset_mode, AutoresetMode):
+            names = [mode.value for mode in AutoresetMode]
+            autoreset_mode = AutoresetMode(choose("autoreset_mode", autoreset_mode, names))
+        self.autoreset_mode = autoreset_mode
+        self.metadata = self.metadata | {"autoreset_mode": autoreset_mode}
+        self._tables = LearnerBatch(rules, self.num_envs, **settings)
+        self.rules = self._tables.rules
+        self.single_observation_space = spaces.observation_space()
+        self.single_action_space = spaces.action_space()
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    def game(self, index: int) -> Game:
+        """A copy of one table's game, hidden cards and all."""
+        self._tables.check_started()
+        return self._tables.games.game(index)
+
+    def set_opponents(self, opponents: Opponents) -> None:
+        """Replace the opponents. Games in play end with the ones that they began with."""
+        self._tables.opponents.replace(opponents)
+
+    def action_masks(self) -> NDArray[np.int8]:
+        self._tables.check_started()
+        return self._masks.copy()
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[Array, dict[str, Any]]:
+        """Deal at every table, or at those in `options["reset_mask"]`. Table i gets `seed + i`."""
+        chosen = self._checked_reset_mask((options or {}).get("reset_mask"))
+        rows = np.flatnonzero(chosen)
+        seeds = self._seed_of_each(seed)
+        seeded = {row: each for row in rows if (each := seeds[row]) is not None}
+        if seeded:
+            self._tables.seed(np.array(list(seeded)), list(seeded.values()))
+            super().reset(seed=next(iter(seeded.values())))
+        self._tables.deal(rows, self.np_random)
+        return self._observe(chosen)
+
+    def step(self, actions: ArrayLike) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        tables, rng = self._tables, self.np_random
+        tables.check_started()
+        waiting = np.flatnonzero(tables.finished)
+        if len(waiting) and self.autoreset_mode == AutoresetMode.DISABLED:
+            raise UnoError(
+                f"The game at table {waiting[0]} is over. With autoreset disabled, call "
+                'reset(options={"reset_mask": terminated | truncated}) after each step.'
+            )
+        step = tables.step(actions, np.flatnonzero(~tables.finished), rng)
+        ended = step.terminated | step.truncated
+        endings: dict[str, Any] = _endings(step, ended) if ended.any() else {}
+        if self.autoreset_mode == AutoresetMode.SAME_STEP:
+            waiting = np.flatnonzero(tables.finished)
+            endings = self._finals(ended, endings) if endings else {}
+        if len(waiting):
+            tables.deal(waiting, rng)
+        observations, infos = self._observe(np.ones_like(ended))
+        return observations, step.rewards, step.terminated, step.truncated, infos | endings
+
+    def render(self) -> tuple[Any, ...]:
+        seats = enumerate(self._tables.seats.tolist())
+        return tuple(render.show(self.game(row), self.render_mode, seat) for row, seat in seats)
+
+    def _observe(self, reported: Array) -> tuple[Array, dict[str, Any]]:
+        observations, self._masks = self._tables.observe()
+        if self.render_mode == "human":
+            self.render()
+        seats = self._tables.seats.copy()
+        return observations, _marked(reported, action_mask=self._masks.copy(), seat=seats)
+
+    def _finals(self, ended: Array, endings: dict[str, Any]) -> dict[str, Any]:
+        rows = np.flatnonzero(ended)
+        last_observations = np.full(self.num_envs, None, object)
+        for row, observation in zip(rows, self._tables.observe(rows)[0], strict=True):
+            last_observations[row] = observation
+        last_infos = _marked(
+            ended, action_mask=np.zeros_like(self._masks), seat=self._tables.seats * ended
+        )
+        return _marked(ended, final_obs=last_observations, final_info=last_infos | endings)
+
+    def _checked_reset_mask(self, mask: object) -> Array:
+        if mask is None:
+            return np.ones(self.num_envs, np.bool_)
+        chosen = np.asarray(mask)
+        if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_:
+            raise UnoError(f"reset_mask must be {self.num_envs} bools, not {quoted(mask)}.")
+        if not chosen.all():
+            self._tables.check_started()
+        return chosen
+
+    def _seed_of_each(self, seed: Any) -> Sequence[int | None]:
+        if seed is None:
+            return [None] * self.num_envs
+        if np.ndim(seed) == 0:
+            first = checked_seed(seed)
+            return [(first + row) & MAX_SEED for row in range(self.num_envs)]
+        if len(seed) != self.num_envs:
+            raise UnoError(f"Give one seed, or {self.num_envs} of them, not {len(seed)}.")
+        return [None if each is None else checked_seed(each) for each in seed]
+
+
+def _endings(step: Step, ended: Array) -> dict[str, Any]:
+    return _marked(ended, is_success=step.won, forfeited=step.forfeited)
+
+
+def _marked(holders: Array, **values: Any) -> dict[str, Any]:
+    """Infos in Gymnasium's form, where `_key` says which tables have a `key`."""
+    return values | {f"_{key}": holders.copy() for key in values}
