@@ -1,0 +1,1 @@
+"""Speed and strength, measured beside the peers. Run `python -m benchmarks --help`."""
