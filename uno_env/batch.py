@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from .actions import ACTION_COUNT, PHASE_OVER
 from .cards import CARD_COUNT
-from .checks import check_buffer, checked_seed, pays_points, whole_numbers
+from .checks import check_buffer, checked_seed, flat_array, pays_points, whole_numbers
 from .engine import loops
 from .engine.chance import GOLDEN_STEP
 from .engine.options import blank_record
 from .engine.state import BEHAVIORS, NOBODY, OUTCOME, Array, as_bytes, as_records
-from .errors import IllegalActionError, UnoError, whole_number
+from .errors import IllegalActionError, UnoError, choose, quoted, whole_number
 from .game import NO_STACKED_CARDS, Game
 from .layout import OBSERVATION_SIZE
 from .rules import Rules, RulesLike
@@ -21,6 +21,7 @@ from .threads import run_in_parts
 
 MAX_GAMES = 2**20
 MAX_THREADS = 1024
+_SETTINGS = ("reward", "auto_reset", "skip_forced", "threads")
 
 
 class Outcomes(NamedTuple):
@@ -72,7 +73,10 @@ class GameBatch:
 
     @classmethod
     def from_games(cls, games: Sequence[Game], **settings: Any) -> "GameBatch":
-        """A batch that goes on from copies of these games."""
+        """A batch that goes on from copies of these games, each under its own rules."""
+        if not isinstance(games, Sequence) or {type(game) for game in games} != {Game}:
+            raise UnoError(f"games must be a list of at least one Game, not {quoted(games)}.")
+        settings = {choose("setting", name, _SETTINGS): value for name, value in settings.items()}
         batch = cls([game.rules for game in games], len(games), 0, **settings)
         as_bytes(batch._records)[:] = [as_bytes(game._records)[0] for game in games]
         return batch
@@ -106,11 +110,11 @@ class GameBatch:
     def reset(self, seed: ArrayLike | None = None, rows: ArrayLike | None = None) -> None:
         """Deal new games."""
         chosen = self._checked_rows(rows)
-        if np.ndim(seed) == 0:  # type: ignore[arg-type]
-            seeds = np.uint64(checked_seed(seed)) + chosen.astype(np.uint64) * GOLDEN_STEP
-        elif isinstance(seed, list | tuple):
+        if isinstance(seed, list | tuple):
             # NumPy would turn a list of small and huge ints into floats.
             seeds = np.array([checked_seed(each) for each in seed], np.uint64)
+        elif np.ndim(seed) == 0:  # type: ignore[arg-type]
+            seeds = np.uint64(checked_seed(seed)) + chosen.astype(np.uint64) * GOLDEN_STEP
         else:
             seeds = np.asarray(seed)
         if (whole_numbers("seed", seeds, len(chosen)) < 0).any():
@@ -136,6 +140,8 @@ class GameBatch:
         if out is None:
             observations: Array = np.empty((count, OBSERVATION_SIZE), dtype)
             masks: Array = np.empty((count, ACTION_COUNT), np.int8)
+        elif not isinstance(out, list | tuple) or len(out) != 2:
+            raise UnoError("out must be two buffers: (observations, masks).")
         else:
             observations, masks = out
             check_buffer("observations", observations, (count, OBSERVATION_SIZE), dtype)
@@ -210,8 +216,9 @@ class GameBatch:
     def _checked_rows(self, rows: ArrayLike | None) -> Array:
         if rows is None:
             return self._rows
-        if getattr(rows, "dtype", None) == np.bool_ and np.shape(rows) == (self.games,):
-            return np.flatnonzero(rows)
+        rows = flat_array("rows", rows, None)
+        if rows.dtype == np.bool_:
+            return np.flatnonzero(flat_array("rows, as bools,", rows, self.games))
         chosen = whole_numbers("rows", rows, None).astype(np.int64)
         # As unsigned numbers, negative rows are too large as well.
         if len(chosen) and chosen.view(np.uint64).max() >= self.games:

@@ -23,8 +23,8 @@ def pays_points(reward: object) -> bool:
     return choose("reward", reward, REWARDS) == "points"
 
 
-def whole_numbers(name: str, values: ArrayLike, count: int | None) -> Array:
-    """`values` as a one-dimensional array of integers, `count` long unless that is None."""
+def flat_array(name: str, values: ArrayLike, count: int | None) -> Array:
+    """`values` as a one-dimensional array, `count` long unless that is None."""
     try:
         array = np.asarray(values)
     except ValueError:
@@ -32,6 +32,11 @@ def whole_numbers(name: str, values: ArrayLike, count: int | None) -> Array:
     if array.ndim != 1 or count not in (None, len(array)):
         wanted = "one dimension" if count is None else f"shape ({count},), one for each game"
         raise UnoError(f"{name} must have {wanted}, not shape {array.shape}.")
+    return array
+
+
+def whole_numbers(name: str, values: ArrayLike, count: int | None) -> Array:
+    array = flat_array(name, values, count)
     if array.dtype.kind not in "iu" and len(array):
         raise UnoError(f"{name} must be whole numbers, not {array.dtype}.")
     return array

@@ -65,4 +65,9 @@ def whole_number(name: str, value: object, low: int, high: int) -> int:
         number = int(value)
         if low <= number <= high:
             return number
-    raise UnoError(f"{name} must be a whole number from {low} to {high:,}, not {quoted(value)}.")
+    message = f"{name} must be a whole number from {low} to {high:,}, not {quoted(value)}."
+    if isinstance(value, str) and value.isdecimal():
+        message += " Write it without quotes."
+    elif isinstance(value, float) and value.is_integer():
+        message += " Write it without a decimal point."
+    raise UnoError(message)

@@ -151,7 +151,12 @@ class Game:
 
     def legal_actions(self) -> list[str]:
         legal = self._legal_cards.item() | self._legal_others.item() << DRAW
-        return [name for action, name in enumerate(self.rules.actions) if legal >> action & 1]
+        names = []
+        while legal:
+            lowest = legal & -legal
+            names.append(self.rules.actions[lowest.bit_length() - 1])
+            legal ^= lowest
+        return names
 
     def step(self, action: str | SupportsIndex) -> None:
         """Take an action by name or id. An illegal one raises and changes nothing."""

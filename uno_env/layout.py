@@ -27,6 +27,8 @@ from .rules import CHOICES, RANGES
 VERSION = 0
 MAX_TALLY = 15
 MAX_ENTRY = 127
+# Every Draw Two and Wild Draw Four in one stack. Only a reshuffle can bring some back for more.
+MAX_PENDING_DRAW = 32
 NEIGHBORS = 2
 FAR_SEATS = MAX_PLAYERS - 1 - NEIGHBORS
 SUMMARY_ACTIONS, SUMMARY_WILDS, SUMMARY_SIZE = range(COLOR_COUNT, COLOR_COUNT + 3)
@@ -80,7 +82,8 @@ PHASE = _field("phase", (PHASE_OVER,), 1, 1,
 PREVIOUS_COLOR = _field("previous_color", (), COLOR_COUNT, 1 / 4,
     f"the color before the top card was played: {_COLOR_CODE}")
 COUNTERCLOCKWISE = _field("counterclockwise", (), 1, 1, "the direction of play")
-PENDING_DRAW = _field("pending_draw", (), 32, 1 / 4, "cards that the next player is about to draw")
+PENDING_DRAW = _field("pending_draw", (), MAX_PENDING_DRAW, 1 / 4,
+    "cards that the next player is about to draw")
 DRAW_PILE = _field("draw_pile", (), MAX_DECK, 1 / 128, "cards in the draw pile")
 LAST_PLAYER = _field("last_player", (), MAX_PLAYERS, 1 / 8,
     "1 plus the seat that played the top card, or 0 for the opening card")

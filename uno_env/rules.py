@@ -103,10 +103,11 @@ class Rules:
     @classmethod
     def resolve(cls, source: "RulesLike" = "classic", /, **options: Any) -> "Rules":
         """Rules from a preset's name, a file, a dict like `to_dict`'s or a `Rules`."""
+        options = _named(options, OPTIONS)
         if isinstance(source, Rules):
-            return dataclasses.replace(source, **_named(options, OPTIONS)) if options else source
+            return dataclasses.replace(source, **options) if options else source
         if isinstance(source, Mapping):
-            settings = _named(source, ("preset", *OPTIONS)) | _named(options, OPTIONS)
+            settings = _named(source, ("preset", *OPTIONS)) | options
             return cls.preset(settings.pop("preset", "classic"), **settings)
         if isinstance(source, os.PathLike) or (isinstance(source, str) and Path(source).suffix):
             return cls.load(source, **options)
@@ -154,7 +155,8 @@ class Rules:
             return self.actions.index(name)
         others = enumerate(self.actions[cards.CARD_COUNT :], start=cards.CARD_COUNT)
         ids = _spellings(self.colors) | {plain(each): action for action, each in others}
-        if plain(name) not in ids:
+        # The minus in `target:-1` is no separator.
+        if plain(name) not in ids or "target:-" in name.lower():
             raise unknown_name("action", name, self.actions)
         return ids[plain(name)]
 

@@ -18,7 +18,9 @@ _NESTING_TOKENS = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|\'[^\'\n]*+\'?|#[^\n]*+|[\[
 
 def read_settings(path: str | os.PathLike[str]) -> dict[str, Any]:
     """The top-level table of a `.toml` or `.json` file."""
-    file = Path(path).expanduser()
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
+        raise UnoError(f"Give the path of a .toml or a .json file, not {quoted(path)}.")
+    file = Path(os.path.expanduser(path))
     suffix = file.suffix.lower()
     if suffix not in (".toml", ".json"):
         raise UnoError(f"{file} must be a .toml or a .json file.")
@@ -27,6 +29,8 @@ def read_settings(path: str | os.PathLike[str]) -> dict[str, Any]:
             content = stream.read(MAX_BYTES + 1)
     except OSError as error:
         raise UnoError(f"Cannot read {file}: {error.strerror}. Check the path.") from None
+    if not content.removeprefix(codecs.BOM_UTF8).strip():
+        raise UnoError(f"{file} is empty. Check that it was saved.")
     if len(content) > MAX_BYTES:
         raise UnoError(f"{file} is over the limit of 1 MB. Check that it is the right file.")
     try:
@@ -51,7 +55,7 @@ def _decode(content: bytes) -> str:
     else:
         # Every valid name is ASCII, so a legacy encoding can only garble a comment.
         text = content.decode("utf-8-sig", errors="replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _refuse_deep_nesting(text: str) -> None:

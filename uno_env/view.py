@@ -37,8 +37,8 @@ def compact_observations(observations: ArrayLike) -> Array:
             f"An observation is {layout.OBSERVATION_SIZE} numbers, not {array.dtype} of shape "
             f'{array.shape}. From the AEC environment, pass observation["observation"].'
         )
-    if array.dtype == np.int8:
-        return array
+    if array.dtype.kind == "i":
+        return array.astype(np.int8, copy=False)
     compact: Array = (array / layout.UNITS + np.float32(0.5)).astype(np.int8)
     return compact
 

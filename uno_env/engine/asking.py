@@ -70,6 +70,7 @@ def end_game(game: State, winner: int) -> None:
 @kernel
 def begin_turn(game: State, seat: int) -> None:
     game.pending_draw = 0
+    game.jumps = 0
     game.skip_next = False
     if game.turns == game.max_turns:
         end_game(game, NOBODY)  # rule 22

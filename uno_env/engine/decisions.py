@@ -24,6 +24,7 @@ from .asking import (
     ask_jump,
     ask_target,
     begin_turn,
+    end_game,
     is_legal,
 )
 from .behavior import count_behavior
@@ -46,6 +47,8 @@ from .state import NO_CARD, NOBODY, State
 from .table import color_of, next_seat, rank_of, seat_at
 
 FAILED_CHALLENGE_PENALTY = 2
+# With both piles empty, catches can hand two Sevens back for ever, and no turn would be counted.
+MOST_JUMPS_IN_A_TURN = 100
 
 
 @kernel
@@ -94,6 +97,11 @@ def draw_for_turn(game: State) -> None:
 @kernel
 def play_card(game: State, card: int) -> bool:
     seat, rank = game.to_move, rank_of(card)
+    if game.phase == actions.PHASE_JUMP:
+        game.jumps += 1
+        if game.jumps > MOST_JUMPS_IN_A_TURN:
+            end_game(game, NOBODY)
+            return False
     if card == WILD_DRAW_FOUR:
         game.was_bluff = game.phase != actions.PHASE_CHALLENGE and would_bluff(game, seat)
         game.pending_draw += 4

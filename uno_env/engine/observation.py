@@ -58,7 +58,7 @@ def write_table(game: State, seat: int, out: Array) -> None:
         out[layout.LAST_PLAYER] = 1 + seat_at(game, game.actor, -seat)
     out[layout.PREVIOUS_COLOR] = game.previous_color + 1
     out[layout.COUNTERCLOCKWISE] = game.direction < 0
-    out[layout.PENDING_DRAW] = game.pending_draw
+    out[layout.PENDING_DRAW] = min(game.pending_draw, layout.MAX_PENDING_DRAW)
     out[layout.DRAW_PILE] = game.pile_size
 
 

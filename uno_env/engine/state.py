@@ -60,6 +60,7 @@ class State(Protocol):
     max_turns: Annotated[int, np.int32]
     owing: Annotated[int, np.int16]  # a bit per seat that must call if it holds one card
     previous_color: Small
+    jumps: Small  # since the turn began
     is_opening_card: Flag
     skip_next: Flag
     was_bluff: Flag
