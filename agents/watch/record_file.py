@@ -9,6 +9,7 @@ import functools
 import io
 import json
 import os
+import tempfile
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -25,6 +26,17 @@ MAX_LINE = 1_000_000
 _MAX_GAMES = 2**31
 
 Line: TypeAlias = dict[str, Any]
+
+
+def claim_file(path: Path) -> None:
+    """Make sure, before the work is done, that a new file can be written and replaces nothing."""
+    if path.exists():
+        raise UnoError(f"{path} already exists. Name a new file.")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise UnoError(f"Cannot write {path}: {error.strerror}. Name another file.") from None
 
 
 def write_records(path: Path, records: Sequence[Record]) -> None:

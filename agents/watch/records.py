@@ -9,6 +9,7 @@ import numpy as np
 from uno_env import Game, Policy, Rules, UnoError
 
 from ..players.protocols import Array, HasProbabilities, HasWinChances
+from .blame import blaming
 
 _DIGITS = 4
 
@@ -76,12 +77,13 @@ def with_thoughts(record: Record, policies: Sequence[Policy | None]) -> Record:
             continue
         observations, masks = map(np.stack, zip(*(seen[step] for step in steps), strict=True))
         weights = chances = None
-        if isinstance(policy, HasProbabilities):
-            answer = policy.probabilities(observations.copy(), masks.copy())
-            weights = _shares(answer, masks.shape, f"probabilities of {record.players[seat]}")
-        if isinstance(policy, HasWinChances):
-            answer = policy.win_chances(observations.copy(), masks.copy())
-            chances = _shares(answer, (len(steps),), f"win_chances of {record.players[seat]}")
+        with blaming(f"that judges seat {seat}"):
+            if isinstance(policy, HasProbabilities):
+                answer = policy.probabilities(observations.copy(), masks.copy())
+                weights = _shares("probabilities", answer, masks.shape)
+            if isinstance(policy, HasWinChances):
+                answer = policy.win_chances(observations.copy(), masks.copy())
+                chances = _shares("win_chances", answer, (len(steps),))
         for row, step in enumerate(steps):
             legal = np.flatnonzero(masks[row])
             moves[step] = dataclasses.replace(
@@ -94,8 +96,8 @@ def with_thoughts(record: Record, policies: Sequence[Policy | None]) -> Record:
     return dataclasses.replace(record, moves=tuple(moves))
 
 
-def _shares(answer: Array, shape: tuple[int, ...], source: str) -> Array:
+def _shares(method: str, answer: Array, shape: tuple[int, ...]) -> Array:
     shares = np.asarray(answer, np.float64).round(_DIGITS)
     if shares.shape != shape or not ((shares >= 0) & (shares <= 1)).all():
-        raise UnoError(f"The {source} must be numbers from 0 to 1 in an array of shape {shape}.")
+        raise UnoError(f"{method} must return numbers from 0 to 1, in an array of shape {shape}.")
     return shares

@@ -1,0 +1,59 @@
+"""`uno advise`."""
+
+from typing import Annotated
+
+import typer
+
+from ..players.search import MAX_DEALS
+from .options import RulesOption, SeedOption, SetOption, table_rules
+
+
+def command(
+    hand: Annotated[
+        str, typer.Option(metavar="CARDS", help='Your cards, as in "red 5, blue skip, wild".')
+    ],
+    top: Annotated[str, typer.Option(metavar="CARD", help="The card on the discard pile.")],
+    opponents: Annotated[
+        str,
+        typer.Option(metavar="N,N", help="Each opponent's number of cards, the next one first."),
+    ],
+    color: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The color named for a wild top card.")
+    ] = None,
+    discards: Annotated[
+        str, typer.Option(metavar="CARDS", help="Cards that you remember under the top card.")
+    ] = "",
+    scores: Annotated[
+        str | None, typer.Option(metavar="N,N", help="In a match: your score, then the opponents'.")
+    ] = None,
+    rules: RulesOption = None,
+    changes: SetOption = None,
+    coach: Annotated[
+        str, typer.Option(metavar="SPEC", help="The player that plays the moves out.")
+    ] = "champion",
+    deals: Annotated[
+        int, typer.Option(min=2, max=MAX_DEALS, metavar="N", help="Guesses at the hidden cards.")
+    ] = 2000,
+    seed: SeedOption = 0,
+) -> None:
+    """Rank the legal moves of a position by the chance of winning after each."""
+    import numpy as np
+
+    from ..players.loader import load
+    from ..terminal import console, printable
+    from ..watch import advice
+    from ..watch.blame import blaming
+
+    sizes = advice.read_numbers("--opponents", opponents)
+    table = table_rules(rules, advice.table_size(sizes), changes)
+    held, seen = advice.read_cards(table, hand), advice.read_cards(table, discards)
+    points = None if scores is None else advice.read_numbers("--scores", scores)
+    game = advice.described_game(table, held, top, color, sizes, seen, points)
+    names = ["you", *(f"opponent {seat}" for seat in range(1, table.players))]
+    policy = load(coach, table)
+    with console(stderr=True).status("Playing the moves out"), blaming(coach):
+        ranking = advice.rank_moves(game, policy, names, np.random.default_rng(seed), deals)
+    screen = console()
+    screen.print(advice.position_words(game), end="\n\n")
+    screen.print(advice.advice_table(ranking))
+    screen.print(printable(f"\nWith {coach} in every seat, over {deals:,} deals; 95% intervals."))

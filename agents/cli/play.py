@@ -1,0 +1,56 @@
+"""`uno play`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .options import MAX_SEED, PlayersOption, RulesOption, SetOption, table_rules
+
+
+def command(
+    opponents: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[OPPONENT]...",
+            help="One player for all other seats, or one for each.  [default: champion]",
+        ),
+    ] = None,
+    rules: RulesOption = None,
+    players: PlayersOption = None,
+    changes: SetOption = None,
+    seat: Annotated[int, typer.Option(metavar="N", help="Your seat; seat 0 starts.")] = 0,
+    seed: Annotated[
+        int | None,
+        typer.Option(
+            min=0, max=MAX_SEED, metavar="N", help="Fixes the deal.  [default: a new one]"
+        ),
+    ] = None,
+    coach: Annotated[
+        str, typer.Option(metavar="SPEC", help="The player that gives hints.")
+    ] = "champion",
+    pause: Annotated[
+        float | None,
+        typer.Option(
+            min=0,
+            max=10,
+            metavar="SECONDS",
+            help="The wait before each opponent's move.  [default: 0.6 in a terminal]",
+        ),
+    ] = None,
+    record: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Keep the finished game, for uno replay.")
+    ] = None,
+) -> None:
+    """Play in the terminal. For a match, add --set target_score=500."""
+    from ..watch.play import Sitting, seat_opponents
+    from ..watch.record_file import claim_file, write_records
+
+    specs = opponents or ["champion"]
+    table = table_rules(rules, players or (len(specs) + 1 if specs[1:] else None), changes)
+    sitting = Sitting(table, seed, seat_opponents(table, seat, specs), coach, pause)
+    if record:
+        claim_file(record)
+    if sitting.play() and record:
+        write_records(record, [sitting.record()])
+        typer.echo(f"Watch it again with: uno replay {record}")

@@ -1,0 +1,31 @@
+"""`uno replay`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def command(
+    record: Annotated[
+        Path,
+        typer.Argument(metavar="RECORD", help="A .jsonl file that --record wrote."),
+    ],
+    game: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Only this game, from 1.  [default: the first 100]"),
+    ] = None,
+    coach: Annotated[
+        str | None,
+        typer.Option(metavar="SPEC", help="Show what this player thinks of every seat's moves."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The page to write.  [default: beside the record]"),
+    ] = None,
+) -> None:
+    """Write a page that steps through recorded games. It opens in any browser, offline."""
+    from ..terminal import printable
+    from ..watch.replay import write_replay
+
+    typer.echo(printable(write_replay(record, game, coach, out)))
