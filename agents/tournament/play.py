@@ -10,7 +10,7 @@ from uno_env import GameBatch, IllegalActionError, Policy, Rules, ScriptedPlayer
 
 from ..players.protocols import Array
 from .counts import Counts, count_games
-from .faults import checked_answer, illegal_action
+from .faults import Fault, PlayerError, checked_answer, illegal_action
 from .schedule import Chunk
 
 
@@ -46,7 +46,7 @@ class _Side:
 
 
 class Dealer:
-    """Plays chunks among `players`, who are keyed by label. Raises `PlayerError` for a fault."""
+    """Plays chunks among `players`, who are keyed by label."""
 
     def __init__(self, rules: Rules, players: Mapping[str, Policy]):
         self._rules, self._players = rules, players
@@ -81,6 +81,12 @@ class Dealer:
         return Played(
             count_games(outcomes, seating, chunk.deals.start, decisions, nanoseconds), moves
         )
+
+    def attempt(self, chunk: Chunk) -> Played | Fault:
+        try:
+            return self.play(chunk)
+        except PlayerError as error:
+            return error.fault
 
     def _deal(self, chunk: Chunk) -> GameBatch:
         """Making a batch costs a good part of playing it, so one is kept from chunk to chunk."""

@@ -1,17 +1,21 @@
 """Who sits with whom, and the seeded chunks that the games are cut into."""
 
+import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from uno_env import Rules
+from uno_env import Rules, UnoError
 
 from ..players.protocols import Array
 
 MAX_GAMES = 10**12
-FAST_CHUNK = 4096
+MAX_MIXED_TABLES = 1000
+# Games in a chunk. Large ones spread the cost of Python's calls, and small ones keep progress,
+# resuming and a sequential test's stopping fine-grained. Changing one changes the results.
+FAST_CHUNK, CUSTOM_CHUNK, SEQUENTIAL_CHUNK, SEARCH_CHUNK = 4096, 1024, 256, 64
 _DEALS, _SEATING, _CHOICES = range(3)
 # A seat's score grows by about this much a round.
 _POINTS_A_ROUND = 30
@@ -72,9 +76,30 @@ class Chunk:
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))
 
 
+def one_against_the_rest(labels: Sequence[str], seats: int) -> list[Table]:
+    """With two seats, one table serves both orders of a pair."""
+    pairs = itertools.combinations if seats == 2 else itertools.permutations
+    return [Table(pair, (1, seats - 1)) for pair in pairs(labels, 2)]
+
+
+def mixed_tables(labels: Sequence[str], seats: int) -> list[Table]:
+    """Every way to share out the seats as evenly as they go."""
+    each, spare = divmod(seats, len(labels))
+    if (count := math.comb(len(labels), spare)) > MAX_MIXED_TABLES:
+        raise UnoError(
+            f"{len(labels)} players at {seats} seats make {count:,} mixed tables, and the limit "
+            f"is {MAX_MIXED_TABLES:,}. Enter fewer players, or leave out --mixed."
+        )
+    tables = []
+    for favored in itertools.combinations(labels, spare):
+        sides = tuple(labels) if each else favored
+        tables.append(Table(sides, tuple(each + (label in favored) for label in sides)))
+    return tables
+
+
 def deals_for(games: int, rules: Rules) -> int:
     """Rounded up, so that every player has each seat equally often."""
-    return math.ceil(games / rules.players)
+    return -(-games // rules.players)
 
 
 def chunk_deals(games: int, rules: Rules) -> int:

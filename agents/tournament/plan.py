@@ -1,0 +1,160 @@
+"""Everything that decides a tournament's results."""
+
+import functools
+import hashlib
+import json
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from uno_env import Rules, UnoError
+from uno_env.errors import unknown_name, whole_number
+
+from .counts import Counts
+from .entrants import Entrant
+from .schedule import (
+    MAX_GAMES,
+    SEQUENTIAL_CHUNK,
+    Table,
+    chunk_deals,
+    deals_for,
+    mixed_tables,
+    one_against_the_rest,
+)
+from .statistics import SequentialTest, games_for_precision
+
+DEFAULT_GAMES = 10_000
+DEFAULT_SEQUENTIAL_GAMES = 1_000_000
+DEFAULT_MARGIN = 0.01
+MAX_RECORDED = 10_000
+_ANCHORS = ("casual", "greedy", "saver")
+_LONGEST_NAME = 60
+
+
+@dataclass(frozen=True)
+class Plan:
+    rules: Rules
+    entrants: tuple[Entrant, ...]
+    games: int = DEFAULT_GAMES  # at each table; the most, for a sequential test
+    seed: int = 0
+    mixed: bool = False
+    margin: float | None = None  # of the sequential test, if there is one
+    record: int = 0
+    anchor: str | None = None
+
+    def __post_init__(self) -> None:
+        whole_number("--record", self.record, 0, MAX_RECORDED)
+        if self.anchor is not None and self.anchor not in self.labels:
+            raise unknown_name("player for --anchor:", self.anchor, self.labels)
+        if self.margin is not None and (len(self.entrants), self.rules.players) != (2, 2):
+            raise UnoError(
+                "--sprt compares two players at a table of two. For more, use --precision."
+            )
+
+    @property
+    def labels(self) -> list[str]:
+        return [entrant.label for entrant in self.entrants]
+
+    @property
+    def deals(self) -> int:
+        return deals_for(self.games, self.rules)
+
+    @functools.cached_property
+    def by_label(self) -> dict[str, Entrant]:
+        """In an order that the players alone decide, so their labels and order change nothing."""
+        ordered = sorted(self.entrants, key=lambda entrant: (entrant.identity, entrant.label))
+        return {entrant.label: entrant for entrant in ordered}
+
+    @functools.cached_property
+    def tables(self) -> list[Table]:
+        schedule = mixed_tables if self.mixed else one_against_the_rest
+        return schedule(list(self.by_label), self.rules.players)
+
+    def chunk_size(self, table: Table) -> int:
+        """In deals. It depends on this table's players, never on the others or on the cores."""
+        sizes = [self.by_label[label].chunk_games for label in table.sides]
+        return chunk_deals(min(sizes + [SEQUENTIAL_CHUNK] * (self.margin is not None)), self.rules)
+
+    def sequential_test(self, counts: Counts | None) -> SequentialTest | None:
+        if self.margin is None or counts is None:
+            return None
+        return SequentialTest.of(counts.deals_by_lead, self.margin)
+
+    def anchor_among(self, labels: Sequence[str]) -> str:
+        """The player rated 0: the one asked for, else a scripted yardstick, else the last."""
+        scripted = {self.by_label[label].identity: label for label in labels}
+        choices = [self.anchor, *map(scripted.get, _ANCHORS), labels[-1]]
+        return next(label for label in choices if label in labels)
+
+    def work(self) -> dict[str, Any]:
+        """What must stay the same for counts to be added to earlier ones."""
+        return {
+            "rules": self.rules.to_dict(),
+            "seed": self.seed,
+            "mixed": self.mixed,
+            "sprt_margin": self.margin,
+        }
+
+    def default_folder(self) -> Path:
+        """The same command finds its folder again, and no other command does."""
+        players = sorted((each.label, each.identity) for each in self.entrants)
+        key = short_hash([self.work(), self.deals, players])
+        return Path("results", f"{file_name('-'.join(sorted(self.labels)))}-{key}")
+
+    def command(self) -> str:
+        """A command that gives the same results, and needs no rules file."""
+        words = ["--rules", self.rules.preset_name, "--players", str(self.rules.players)]
+        usual = Rules.preset(self.rules.preset_name, players=self.rules.players).to_dict()
+        for key, value in self.rules.to_dict().items():
+            if value != usual[key]:
+                words += [
+                    "--set",
+                    f"{key}={value if isinstance(value, str) else json.dumps(value)}",
+                ]
+        words += ["--games", str(self.games), "--seed", str(self.seed)]
+        words += ["--mixed"] * self.mixed
+        words += ["--sprt", "--margin", str(self.margin)] * (self.margin is not None)
+        words += ["--record", str(self.record)] * (self.record > 0)
+        words += ["--anchor", str(self.anchor)] * (self.anchor is not None)
+        players = [e.spec if e.label == e.spec else f"{e.label}={e.spec}" for e in self.entrants]
+        if any(player.startswith("-") for player in players):
+            return shlex.join(["uno", "evaluate", *words, "--", *players])
+        return shlex.join(["uno", "evaluate", *players, *words])
+
+
+def games_and_margin(
+    games: int | None, precision: float | None, sprt: bool, margin: float | None
+) -> tuple[int, float | None]:
+    """How long to play, from the options that say so."""
+    if precision is not None and (games is not None or sprt):
+        other = "--sprt" if sprt else "--games"
+        raise UnoError(f"--precision and {other} both say how long to play. Give only one.")
+    if margin is not None and not sprt:
+        raise UnoError("--margin is the smallest edge that --sprt looks for. Add --sprt.")
+    if precision is not None:
+        return games_for_precision(_small_share("--precision", precision)), None
+    if games is None:
+        games = DEFAULT_SEQUENTIAL_GAMES if sprt else DEFAULT_GAMES
+    margin = _small_share("--margin", DEFAULT_MARGIN if margin is None else margin)
+    return whole_number("--games", games, 1, MAX_GAMES), margin if sprt else None
+
+
+def _small_share(flag: str, value: float) -> float:
+    if not 0.00001 <= value <= 0.25:
+        raise UnoError(
+            f"{flag} is a share of the games, from 0.00001 to 0.25, not {value}. "
+            "Half a point is 0.005."
+        )
+    return value
+
+
+def short_hash(value: Any, digits: int = 8) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:digits]
+
+
+def file_name(text: str) -> str:
+    """As much of `text` as is safe in a path and a link on any system."""
+    return "-".join(re.findall(r"[a-z0-9]+", text.lower()))[:_LONGEST_NAME].strip("-") or "players"

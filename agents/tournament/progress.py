@@ -1,0 +1,51 @@
+"""Showing how far a tournament is, on standard error."""
+
+import time
+from typing import Self
+
+from rich import progress
+
+from ..terminal import console, printable
+
+_SECONDS_BETWEEN_LINES = 10
+
+
+def notify(message: str) -> None:
+    console(stderr=True).print(printable(message), soft_wrap=True)
+
+
+class ProgressBar:
+    """A live bar in a terminal, and a line now and then in a log."""
+
+    def __init__(self, done: int, total: int):
+        screen = console(stderr=True)
+        self._bar = progress.Progress(
+            progress.BarColumn(),
+            progress.TextColumn("{task.completed:,} of {task.total:,} games"),
+            progress.TimeRemainingColumn(),
+            console=screen,
+            transient=True,
+            refresh_per_second=4,
+            redirect_stdout=False,
+            disable=not screen.is_interactive,
+        )
+        self._task = self._bar.add_task("", completed=done, total=total)
+        self._last_line = time.monotonic()
+
+    def __enter__(self) -> Self:
+        self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._bar.disable:
+            self._bar.stop()
+
+    def advance(self, games: int) -> None:
+        self._bar.advance(self._task, games)
+        if self._bar.disable and time.monotonic() > self._last_line + _SECONDS_BETWEEN_LINES:
+            self._last_line, task = time.monotonic(), self._bar.tasks[0]
+            notify(f"{task.completed:,} of {task.total:,} games")
+
+    def give_up(self, games: int) -> None:
+        """These games will not be played after all."""
+        self._bar.update(self._task, total=(self._bar.tasks[0].total or 0) - games)

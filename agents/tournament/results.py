@@ -1,0 +1,197 @@
+"""Counts made into the document that is saved as results.json."""
+
+import dataclasses
+import itertools
+import platform
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from importlib import metadata
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from uno_env import __version__
+
+from ..storage import stamp
+from .counts import HABITS, Counts
+from .faults import Fault
+from .plan import Plan
+from .ratings import Contest, elo_ratings
+from .schedule import Table
+from .statistics import ERROR_RATE, SEQUENTIAL_BOUND, Array, Interval, holm, lead_p_value, share
+
+FORMAT = 1
+BETTER, NOT_DISTINGUISHABLE = "better", "not distinguishable"
+
+Entry: TypeAlias = dict[str, Any]
+
+
+class _Place(NamedTuple):
+    """One player at one table."""
+
+    counts: Counts
+    side: int
+    held: int
+
+    @property
+    def wins(self) -> Array:
+        """`[blocks, seats]`"""
+        return self.counts.wins[:, self.side]
+
+    @property
+    def games(self) -> Array:
+        """`[blocks]`: the games in any one seat."""
+        return self.counts.deals * self.held
+
+
+def compile_results(plan: Plan, counts: Mapping[Table, Counts], faults: Sequence[Fault]) -> Entry:
+    """`counts` holds the tables that finished."""
+    everywhere: dict[str, list[_Place]] = defaultdict(list)
+    measured: dict[str, list[_Place]] = defaultdict(list)  # all but those where it is "the rest"
+    against: dict[tuple[str, str], list[_Place]] = defaultdict(list)
+    for table, counted in counts.items():
+        for side, (label, held) in enumerate(zip(table.sides, table.held, strict=True)):
+            everywhere[label].append(place := _Place(counted, side, held))
+            if plan.mixed or held == 1:
+                measured[label].append(place)
+                for other in table.sides:
+                    against[label, other].append(place)
+    played = [label for label in plan.labels if label in everywhere]
+    anchor = plan.anchor_among(played) if played else None
+    ratings = _ratings(plan, counts, anchor) if anchor else []
+    return {
+        **stamp(FORMAT),
+        "rules": plan.rules.to_dict(),
+        "seed": plan.seed,
+        "mixed": plan.mixed,
+        "command": plan.command(),
+        "versions": _versions(),
+        "players": [{"player": e.label, "spec": e.spec, "sha256": e.sha256} for e in plan.entrants],
+        "matchups": [
+            _matchup(*pair, against[pair]) for pair in itertools.permutations(plan.labels, 2)
+        ],
+        "anchor": anchor,
+        "ratings": ratings,
+        **_comparisons(plan, counts, against, [rating["player"] for rating in ratings]),
+        "behavior": [_behavior(label, everywhere[label]) for label in played],
+        "seats": [entry for label in played for entry in _by_seat(label, measured[label])],
+        "timing": [_timing(label, everywhere[label]) for label in played],
+        "faults": [dataclasses.asdict(fault) for fault in faults],
+    }
+
+
+def _versions() -> dict[str, str]:
+    libraries = {name: metadata.version(name) for name in ("numpy", "numba", "torch")}
+    return {"uno-env": __version__, "python": platform.python_version(), **libraries}
+
+
+def _rate(interval: Interval | None) -> Entry:
+    return dict(zip(("win_rate", "low", "high"), interval or [None] * 3, strict=True))
+
+
+def _ratio(part: int, whole: int) -> float | None:
+    return part / whole if whole else None
+
+
+def _block_wins(places: Sequence[_Place]) -> Array:
+    wins: Array = np.sum([place.wins for place in places], axis=(0, 2))
+    return wins
+
+
+def _matchup(player: str, opponent: str, places: Sequence[_Place]) -> Entry:
+    """A player that holds two seats at a mixed table has played two games in one."""
+    interval = None
+    if len(places) == 1 and places[0].held == 1:
+        interval = places[0].counts.win_rate(places[0].side)
+    elif places:
+        games = np.sum([place.games * place.counts.seats for place in places], axis=0)
+        interval = share(_block_wins(places), games)
+    rounds = sum(int(place.counts.rounds) * place.held for place in places)
+    points = sum(int(place.counts.points[place.side]) for place in places)
+    return {
+        "player": player,
+        "opponent": opponent,
+        "games": sum(place.counts.games * place.held for place in places),
+        "wins": sum(int(place.wins.sum()) for place in places),
+        "truncated": sum(place.counts.truncated * place.held for place in places),
+        **_rate(interval),
+        "rounds": rounds,
+        "points_per_round": _ratio(points, rounds),
+        "failed": not places,
+    }
+
+
+def _ratings(plan: Plan, counts: Mapping[Table, Counts], anchor: str) -> list[Entry]:
+    labels = [label for label in plan.by_label if any(label in table.sides for table in counts)]
+    contests = [
+        Contest([labels.index(side) for side in table.sides], table.held, counted.wins.sum(axis=2))
+        for table, counted in counts.items()
+    ]
+    rng = np.random.default_rng(plan.seed)
+    ratings = elo_ratings(contests, len(labels), labels.index(anchor), rng)
+    # Rounded, since the last digits differ between machines.
+    entries: list[Entry] = [
+        {"player": label, "elo": round(elo, 3), "low": round(low, 3), "high": round(high, 3)}
+        for label, (elo, low, high) in zip(labels, ratings, strict=True)
+    ]
+    return sorted(entries, key=lambda entry: -entry["elo"])
+
+
+def _comparisons(
+    plan: Plan,
+    counts: Mapping[Table, Counts],
+    against: Mapping[tuple[str, str], Sequence[_Place]],
+    ranking: Sequence[str],
+) -> Entry:
+    """A verdict for each pair, with the one that won more as `player`."""
+    pairs, p_values = [], []
+    for first, second in itertools.combinations(ranking, 2):
+        if against[first, second]:
+            leads = _block_wins(against[first, second]) - _block_wins(against[second, first])
+            pairs.append((first, second) if leads.sum() >= 0 else (second, first))
+            p_values.append(lead_p_value(leads))
+    verdicts: list[Entry] = [
+        {
+            "player": player,
+            "opponent": opponent,
+            "verdict": BETTER if adjusted <= ERROR_RATE else NOT_DISTINGUISHABLE,
+            "p_value": p_value,
+            "p_holm": float(adjusted),
+        }
+        for (player, opponent), p_value, adjusted in zip(
+            pairs, p_values, holm(p_values), strict=True
+        )
+    ]
+    test = plan.sequential_test(counts.get(plan.tables[0]))
+    if test is None:
+        return {"verdicts": verdicts, "sprt": None}
+    # A p-value is not valid for games that stopped on their own result.
+    verdict = BETTER if test.found_difference else NOT_DISTINGUISHABLE
+    verdicts[0] |= {"verdict": verdict, "p_value": None, "p_holm": None}
+    sprt = {"margin": plan.margin, "llr": test.log_likelihood_ratio, "bound": SEQUENTIAL_BOUND}
+    return {"verdicts": verdicts, "sprt": sprt | {"decided": test.decided}}
+
+
+def _behavior(label: str, places: Sequence[_Place]) -> Entry:
+    totals = np.sum([place.counts.habits[place.side] for place in places], axis=0).tolist()
+    habits = {
+        name: {"times": times, "chances": chances, "rate": _ratio(times, chances)}
+        for name, (times, chances) in zip(HABITS, totals, strict=True)
+    }
+    return {"player": label, **habits}
+
+
+def _by_seat(label: str, places: Sequence[_Place]) -> list[Entry]:
+    games = np.sum([place.games for place in places], axis=0)
+    return [
+        {"player": label, "seat": seat, "games": int(games.sum()), "wins": int(wins.sum())}
+        | _rate(share(wins, games))
+        for seat, wins in enumerate(np.sum([place.wins for place in places], axis=0).T)
+    ]
+
+
+def _timing(label: str, places: Sequence[_Place]) -> Entry:
+    decisions = sum(int(place.counts.decisions[place.side]) for place in places)
+    nanoseconds = sum(int(place.counts.nanoseconds[place.side]) for place in places)
+    seconds = _ratio(nanoseconds, decisions * 10**9)
+    return {"player": label, "decisions": decisions, "seconds_per_decision": seconds}

@@ -1,0 +1,107 @@
+"""A tournament's results in the terminal."""
+
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.measure import Measurement
+from rich.table import Table
+from rich.text import Text
+
+from ..terminal import console
+from . import wording
+from .results import BETTER, Entry
+from .wording import one_line
+
+_MOST_VERDICTS_LISTED = 10
+_UNLIMITED = 10_000
+
+
+def print_summary(results: Entry) -> None:
+    screen = console()
+    if not screen.is_terminal:  # a log has no width to keep to
+        screen.width = _UNLIMITED
+    _heading(screen, f"Win rates, {wording.games_a_matchup(results)} games a matchup")
+    screen.print(f"{wording.table_format(results)} 95% intervals are in brackets.")
+    cross_table = _cross_table(results)
+    width = Measurement.get(screen, screen.options.update_width(_UNLIMITED), cross_table).maximum
+    screen.print(cross_table if width <= screen.width else _matchup_list(results))
+    if truncated := [entry for entry in results["matchups"] if entry["truncated"]]:
+        most = max(entry["truncated"] for entry in truncated)
+        screen.print(f"Up to {most:,} games of a matchup were truncated, and won by nobody.")
+    if results["ratings"]:
+        _heading(screen, f"Elo ratings, with {one_line(results['anchor'])} at 0")
+        screen.print(_rating_table(results))
+        _heading(screen, "Verdicts" if results["sprt"] else "Verdicts, with Holm's correction")
+        for line in _verdict_lines(results):
+            screen.print(one_line(line))
+
+
+def _heading(screen: Console, text: str) -> None:
+    screen.print()
+    screen.print(Text(text, "bold"))
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]], labels: int = 1) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for place, heading in enumerate(headings):
+        table.add_column(
+            Text(heading), justify="left" if place < labels else "right", overflow="fold"
+        )
+    for row in rows:
+        table.add_row(*(Text(cell) if isinstance(cell, str) else cell for cell in row))
+    return table
+
+
+def _cell(entry: Entry | None, fair_share: float) -> Text:
+    if entry is None:
+        return Text()
+    if entry["failed"]:
+        return Text("failed", "bold red")
+    style = "green" if entry["low"] > fair_share else "red" if entry["high"] < fair_share else ""
+    rate = wording.percent(entry["win_rate"])
+    return Text.assemble((rate, style), (f" ({wording.span(entry)})", "dim"))
+
+
+def _cross_table(results: Entry) -> Table:
+    labels, matchups = wording.ranking(results), wording.matchups_by_pair(results)
+    fair = 1 / results["rules"]["players"]
+    rows: list[list[str | Text]] = [
+        [one_line(row), *(_cell(matchups.get((row, column)), fair) for column in labels)]
+        for row in labels
+    ]
+    return _table(["", *map(one_line, labels)], rows)
+
+
+def _matchup_list(results: Entry) -> Table:
+    """The cross table for a terminal that is too narrow for it."""
+    labels, fair = wording.ranking(results), 1 / results["rules"]["players"]
+    entries = sorted(results["matchups"], key=lambda entry: labels.index(entry["player"]))
+    rows = [(one_line(e["player"]), one_line(e["opponent"]), _cell(e, fair)) for e in entries]
+    return _table(["row", "column", "win rate"], rows, labels=2)
+
+
+def _rating_table(results: Entry) -> Table:
+    seconds = {entry["player"]: entry["seconds_per_decision"] for entry in results["timing"]}
+    rows = [
+        (
+            one_line(rating["player"]),
+            wording.elo(rating["elo"]),
+            f"{wording.elo(rating['low'])} to {wording.elo(rating['high'])}",
+            wording.points(wording.points_per_round(results, rating["player"])),
+            wording.duration(seconds[rating["player"]]).replace("µ", "u"),
+        )
+        for rating in results["ratings"]
+    ]
+    return _table(["player", "Elo", "95% interval", "points a round", "a decision"], rows)
+
+
+def _verdict_lines(results: Entry) -> list[str]:
+    verdicts, closing = results["verdicts"], []
+    if results["sprt"]:
+        return [f"{wording.verdict(verdicts[0])}.", wording.sequential_test(results["sprt"])]
+    if len(verdicts) > _MOST_VERDICTS_LISTED:
+        verdicts = [entry for entry in verdicts if entry["verdict"] != BETTER]
+        clear = len(results["verdicts"]) - len(verdicts)
+        closing = [f"In {clear} of {len(results['verdicts'])} pairs, one player is better."]
+    return [f"{wording.verdict(entry)} ({wording.p_value(entry)})." for entry in verdicts] + closing
