@@ -1,5 +1,36 @@
 """Players, trainers and tournaments for uno-env. Torch is imported only when a player needs it."""
 
-from .players.loader import load
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["load"]
+from uno_env.rules import RulesLike
+
+from .players.loader import load
+from .tournament.duel import win_rate
+from .watch.arrays import record_arrays
+from .watch.record_file import read_records
+
+if TYPE_CHECKING:
+    from .training.sb3_env import Player, UnoVecEnv
+
+__all__ = ["load", "read_records", "record_arrays", "sb3_vec_env", "win_rate"]
+
+
+def sb3_vec_env(
+    rules: RulesLike = "classic",
+    num_envs: int = 256,
+    opponents: "Player | Sequence[Player]" = "greedy",
+    *,
+    seed: int | None = None,
+    **settings: Any,
+) -> "UnoVecEnv":
+    """A Stable-Baselines3 `VecEnv` on the batch engine, with the settings of `uno_env/Uno-v0`.
+
+    An opponent is a policy or any spec that `load` takes; a list is a pool.
+    """
+    from .training.sb3_env import UnoVecEnv
+
+    env = UnoVecEnv(rules, num_envs, opponents, **settings)
+    if seed is not None:
+        env.seed(seed)
+    return env

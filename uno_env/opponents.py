@@ -38,7 +38,11 @@ class OpponentPool:
         for place, player in enumerate(self._players):
             own_rows = rows if len(self._players) == 1 else rows[self._seated[rows] == place]
             if len(own_rows):
-                yield player, own_rows, type(player) is ScriptedPlayer
+                yield player, own_rows, _takes_compact(player)
+
+
+def _takes_compact(player: Policy) -> bool:
+    return type(player) is ScriptedPlayer or getattr(player, "takes_compact", False) is True
 
 
 def _identity(player: Policy) -> object:

@@ -1,0 +1,98 @@
+"""The native network as a MaskablePPO policy. Saved models name this module and class."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from sb3_contrib.common.maskable.distributions import MaskableDistribution
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.type_aliases import Schedule
+from torch import Tensor
+
+from uno_env import UnoError
+from uno_env.actions import ACTION_COUNT
+from uno_env.view import compact_observations
+
+from .network import IMPOSSIBLE, Decisions, Network, Shape, describe
+from .sb3 import without_critic
+
+
+class MoveScoringPolicy(MaskableActorCriticPolicy):
+    """Scores the legal moves only. Its value is what `reward="win"` is expected to pay."""
+
+    def __init__(
+        self,
+        observation_space: spaces.Space[Any],
+        action_space: spaces.Space[Any],
+        lr_schedule: Schedule,
+        width: int,
+        depth: int,
+    ):
+        self._shape = Shape(width, depth)
+        super().__init__(observation_space, action_space, lr_schedule)
+
+    def forward(
+        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        ids, log_policy, values = self._evaluate(obs, action_masks)
+        if deterministic:
+            places = log_policy.argmax(1, keepdim=True)
+        else:
+            places = torch.multinomial(log_policy.exp(), 1)
+        return ids.gather(1, places)[:, 0], values, log_policy.gather(1, places)[:, 0]
+
+    def evaluate_actions(
+        self, obs: Tensor, actions: Tensor, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        ids, log_policy, values = self._evaluate(obs, action_masks)
+        taken = log_policy.where(ids == actions[:, None], IMPOSSIBLE).amax(1)
+        return values, taken, -(log_policy.exp() * log_policy).sum(1)
+
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+        ids, log_policy, _ = self._evaluate(obs, action_masks)
+        logits = log_policy.new_full((len(ids), ACTION_COUNT), IMPOSSIBLE)
+        logits[torch.nonzero(ids >= 0)[:, 0], ids[ids >= 0]] = log_policy[ids >= 0]
+        distribution: MaskableDistribution = self.action_dist.proba_distribution(logits)
+        distribution.apply_masking(action_masks)
+        return distribution
+
+    def predict_values(self, obs: Any) -> Tensor:
+        decisions = self._describe(obs, np.zeros((len(obs), ACTION_COUNT)))
+        return self._values(decisions, self.network.summarize(decisions))
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        # Stable-Baselines3 seeds torch's generator, so `seed=` decides the first weights.
+        self.network = without_critic(Network(self._shape, int(torch.randint(2**62, ()))))
+        self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-5)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return {
+            "observation_space": self.observation_space,
+            "action_space": self.action_space,
+            "lr_schedule": self._dummy_schedule,
+            "width": self._shape.width,
+            "depth": self._shape.depth,
+        }
+
+    def _evaluate(self, observations: Tensor, masks: Any) -> tuple[Tensor, Tensor, Tensor]:
+        """Each row's legal action ids, padded with -1; their log-probabilities; and its value."""
+        if masks is None:
+            raise UnoError(
+                "This policy needs action masks. Pass action_masks=..., and evaluate with the "
+                "helpers in sb3_contrib.common.maskable."
+            )
+        decisions = self._describe(observations, masks)
+        summary = self.network.summarize(decisions)
+        ids = torch.as_tensor(decisions.actions, device=self.device)
+        return ids, self.network.log_policy(decisions, summary), self._values(decisions, summary)
+
+    def _describe(self, observations: Tensor, masks: Any) -> Decisions:
+        seen = compact_observations(observations.cpu().numpy())
+        given = masks.cpu().numpy() if isinstance(masks, Tensor) else masks
+        legal = (np.reshape(given, (len(seen), ACTION_COUNT)) != 0).astype(np.int8, order="C")
+        return describe(np.ascontiguousarray(seen), legal, device=self.device)
+
+    def _values(self, decisions: Decisions, summary: Tensor) -> Tensor:
+        wins = self.network.guesses(decisions, summary)[0].sigmoid()
+        return (wins - (1 - wins) / (decisions.players - 1))[:, None]

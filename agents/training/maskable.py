@@ -1,0 +1,213 @@
+"""`--algo maskable-ppo`: sb3-contrib's MaskablePPO, against an opponent or its own snapshots."""
+
+import contextlib
+import copy
+import io
+import json
+import random
+import time
+import zipfile
+from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import ConstantSchedule, set_random_seed
+from torch import Tensor
+
+from uno_env import UnoError
+from uno_env.actions import DRAW, PASS
+
+from ..players.checkpoint import DEPTHS, FORMAT, WIDTHS
+from ..players.learned import NetworkPlayer
+from ..players.loader import SB3_FILE, load
+from ..players.network import Network, Shape, sample_places
+from ..players.protocols import Array
+from ..players.sb3 import FACTS_FILE, MoveScoringPlayer, without_critic
+from ..players.sb3_policy import MoveScoringPolicy
+from ..storage import stamp, write_atomically
+from .plan import Plan
+from .ranks import Ranks
+from .sb3_env import UnoVecEnv
+from .settings import setting, tuned
+
+DRAW_COST = 0.2
+
+
+@dataclass(frozen=True)
+class MaskableSettings:
+    width: int = setting(128, *WIDTHS, "units in a hidden layer")
+    depth: int = setting(1, *DEPTHS, "hidden layers of that width")
+    minibatch: int = setting(1024, 8, 65536, "decisions in one update; as many games run")
+    horizon: int = setting(16, 1, 256, "decisions of each game in one rollout")
+    epochs: int = setting(1, 1, 100, "passes over each rollout")
+    learning_rate: float = setting(2e-3, 0, 1, "Adam's rate, which falls linearly to zero")
+    entropy: float = setting(0.03, 0, 10, "the entropy bonus at the start")
+    final_entropy: float = setting(0.003, 0, 10, "the entropy bonus at the end")
+    advantage_lambda: float = setting(0.6, 0, 1, "MaskablePPO's gae_lambda")
+    value_weight: float = setting(2.0, 0, 100, "MaskablePPO's vf_coef")
+    clip: float = setting(0.2, 0.001, 10, "PPO's bound on the change of a probability")
+    coached_rollouts: int = setting(5, 0, 100_000, "first rollouts, in which drawing is charged")
+    pool: int = setting(3, 1, 100, "with --opponent self, the latest snapshots that it meets")
+    snapshot_every: int = setting(10, 1, 100_000, "rollouts between two snapshots")
+
+
+class Snapshot(MoveScoringPlayer):
+    """A frozen copy that draws its moves, so that the learner cannot lean on one line of play."""
+
+    def act(self, observations: Array, masks: Array, rng: np.random.Generator) -> Array:
+        return sample_places(self.probabilities(observations, masks), rng)
+
+
+class _Coach(BaseCallback):
+    """Counts a rollout's games, and charges `cost` for each draw or pass.
+
+    An untrained player draws so often that it almost never beats a sensible one. With nothing but
+    losses to learn from, it learns to put them off by drawing still more, and never recovers.
+    """
+
+    def __init__(self, cost: float):
+        super().__init__()
+        self.cost, self.games = cost, 0
+
+    def _on_step(self) -> bool:
+        if self.cost:
+            self.locals["rewards"] -= self.cost * np.isin(self.locals["actions"], (DRAW, PASS))
+        self.games += int(self.locals["dones"].sum())
+        return True
+
+    def _on_rollout_end(self) -> None:
+        self.rollout_ended = time.perf_counter()
+
+
+class Maskable:
+    Settings = MaskableSettings
+
+    def __init__(self, plan: Plan, device: torch.device, ranks: Ranks):
+        if len(plan.tables) > 1 or ranks.count > 1:
+            raise UnoError("maskable-ppo trains at one table, in one process. Use --algo ppo.")
+        self.settings = settings = tuned(MaskableSettings, plan.settings)
+        self._plan, self._plays_itself = plan, plan.opponent == "self"
+        self.steps = self.games = self._rollouts = 0
+        opponent = "casual" if self._plays_itself else plan.opponent  # until the first snapshot
+        self._env = UnoVecEnv(plan.tables[0], settings.minibatch, opponent, skip_forced=True)
+        start = self._starting_network()
+        shape = Shape(settings.width, settings.depth) if start is None else start.shape
+        with self._own_randomness():
+            self.model = MaskablePPO(
+                MoveScoringPolicy,
+                self._env,
+                learning_rate=settings.learning_rate,
+                n_steps=settings.horizon,
+                batch_size=settings.minibatch,
+                n_epochs=settings.epochs,
+                gamma=1.0,
+                gae_lambda=settings.advantage_lambda,
+                clip_range=settings.clip,
+                vf_coef=settings.value_weight,
+                policy_kwargs={"width": shape.width, "depth": shape.depth},
+                device=device,
+            )
+        self.model.set_logger(Logger(None, []))
+        assert isinstance(self.model.policy, MoveScoringPolicy)
+        self.network = self.model.policy.network
+        if start is not None:
+            self.network.load_state_dict(start.state_dict())
+        self.pool: deque[Snapshot] = deque(maxlen=settings.pool)
+
+    def advance(self, progress: float) -> dict[str, float]:
+        settings, model = self.settings, self.model
+        is_green = self._plan.init is None and self._rollouts < settings.coached_rollouts
+        coach = _Coach(DRAW_COST if is_green else 0.0)
+        if self._plays_itself and self._rollouts % settings.snapshot_every == 0:
+            self.pool.append(Snapshot(copy.deepcopy(self.network)))
+            self._env.set_opponents(list(self.pool))
+        model.lr_schedule = ConstantSchedule(settings.learning_rate * (1 - progress))
+        model.ent_coef = settings.entropy + progress * (settings.final_entropy - settings.entropy)
+
+        started = time.perf_counter()
+        with self._own_randomness() as seed:
+            self._env.seed(seed)  # counts only for the first deals, at the start or on resuming
+            model.learn(settings.horizon * settings.minibatch, coach, reset_num_timesteps=False)
+        self._rollouts += 1
+        self.steps, self.games = model.num_timesteps, self.games + coach.games
+
+        logged = model.logger.name_to_value
+        return {
+            "policy_loss": float(logged["train/policy_gradient_loss"]),
+            "value_loss": float(logged["train/value_loss"]),
+            "entropy": -float(logged["train/entropy_loss"]),
+            "approximate_kl": float(logged["train/approx_kl"]),
+            "rollout_seconds": coach.rollout_ended - started,
+            "update_seconds": time.perf_counter() - coach.rollout_ended,
+        }
+
+    def player(self) -> MoveScoringPlayer:
+        return MoveScoringPlayer(self.network)
+
+    def save_player(self, folder: Path, facts: Mapping[str, Any]) -> None:
+        file = io.BytesIO()
+        self.model.save(file, exclude=["_last_obs", "_last_episode_starts"])
+        with zipfile.ZipFile(file, "a") as archive:
+            archive.writestr(FACTS_FILE, json.dumps(stamp(FORMAT) | dict(facts)))
+        write_atomically(folder / SB3_FILE, file.getvalue())
+
+    def snapshot(self) -> dict[str, Tensor]:
+        """Games in play are not kept: a resumed run deals new ones."""
+        moments = self.model.policy.optimizer.state_dict()["state"]
+        parts: dict[str, Mapping[str, Tensor]] = {
+            "network": self.network.state_dict(),
+            "counts": {"all": torch.tensor([self.steps, self.games, self._rollouts])},
+        }
+        parts |= {f"adam{number}": state for number, state in moments.items()}
+        parts |= {f"pool{age}": each.network.state_dict() for age, each in enumerate(self.pool)}
+        return {f"{part}/{k}": v for part, tensors in parts.items() for k, v in tensors.items()}
+
+    def restore(self, snapshot: Mapping[str, Tensor]) -> None:
+        parts: defaultdict[str, dict[str, Tensor]] = defaultdict(dict)
+        for key, tensor in snapshot.items():
+            part, _, name = key.partition("/")
+            parts[part][name] = tensor
+
+        def numbered(kind: str) -> dict[int, dict[str, Tensor]]:
+            return {int(key[len(kind) :]): parts[key] for key in parts if key.startswith(kind)}
+
+        self.network.load_state_dict(parts["network"])
+        self.steps, self.games, self._rollouts = parts["counts"]["all"].tolist()
+        self.model.num_timesteps = self.steps
+        optimizer = self.model.policy.optimizer
+        optimizer.load_state_dict(optimizer.state_dict() | {"state": numbered("adam")})
+        for _, weights in sorted(numbered("pool").items()):
+            self.pool.append(Snapshot(copy.deepcopy(self.network)))
+            self.pool[-1].network.load_state_dict(weights)
+        if self.pool:
+            self._env.set_opponents(list(self.pool))
+
+    def _starting_network(self) -> Network | None:
+        if self._plan.init is None:
+            return None
+        player = load(self._plan.init, self._plan.tables[0])
+        if isinstance(player, NetworkPlayer):
+            return without_critic(player.network)
+        if isinstance(player, MoveScoringPlayer):
+            return player.network
+        raise UnoError(f"{self._plan.init} was not trained by uno-env. Start from a run folder.")
+
+    @contextlib.contextmanager
+    def _own_randomness(self) -> Iterator[int]:
+        """Stable-Baselines3 draws on the global generators: seed them, and put them back after."""
+        seed = int(np.random.default_rng([self._plan.seed, self._rollouts]).integers(2**32))
+        python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
+        with torch.random.fork_rng(range(torch.cuda.device_count())):
+            set_random_seed(seed)
+            try:
+                yield seed
+            finally:
+                random.setstate(python_state)
+                np.random.set_state(numpy_state)  # noqa: NPY002

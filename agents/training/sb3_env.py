@@ -1,0 +1,114 @@
+"""The vector environment behind Stable-Baselines3's own `VecEnv` interface."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import gymnasium
+import numpy as np
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
+
+from uno_env import Policy, Rules, UnoError
+from uno_env.vector import UnoVectorEnv
+
+from ..players.loader import load
+from ..players.protocols import Array
+
+Player: TypeAlias = str | os.PathLike[str] | Policy
+
+
+class UnoVecEnv(VecEnv):
+    """Each table is one seat's games, one after another. The tables share their attributes."""
+
+    def __init__(
+        self, rules: Any, num_envs: int, opponents: Player | Sequence[Player], **settings: Any
+    ):
+        self._envs = UnoVectorEnv(rules, num_envs=num_envs, autoreset_mode="SameStep", **settings)
+        self.rules: Rules = self._envs.rules
+        self.render_mode = self._envs.render_mode
+        self.set_opponents(opponents)
+        super().__init__(
+            self._envs.num_envs, self._envs.single_observation_space, self._envs.single_action_space
+        )
+        self.metadata["render_fps"] = self._envs.metadata["render_fps"]
+
+    def set_opponents(self, opponents: Player | Sequence[Player]) -> None:
+        """Replace the opponents. Games in play end with the ones that they began with."""
+        pool: Sequence[Any] = opponents if isinstance(opponents, list | tuple) else [opponents]
+        self._envs.set_opponents(
+            [
+                load(each, self.rules) if isinstance(each, str | os.PathLike) else each
+                for each in pool
+            ]
+        )
+
+    def action_masks(self) -> Array:
+        return self._envs.action_masks()
+
+    def reset(self) -> Array:
+        observations, _ = self._envs.reset(seed=self._seeds)
+        self._reset_seeds()
+        self._reset_options()
+        return observations
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observations, rewards, terminated, truncated, batched = self._envs.step(self._actions)
+        ended = terminated | truncated
+        infos: list[dict[str, Any]] = [{"TimeLimit.truncated": False} for _ in range(self.num_envs)]
+        for row in np.flatnonzero(ended):
+            infos[row] = {
+                "TimeLimit.truncated": bool(truncated[row]),
+                "terminal_observation": batched["final_obs"][row],
+                "is_success": bool(batched["final_info"]["is_success"][row]),
+                "forfeited": bool(batched["final_info"]["forfeited"][row]),
+            }
+        return observations, rewards.astype(np.float32), ended, infos
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self, attr_name)] * len(self._rows(indices))
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        self._check_all(attr_name, indices)
+        if attr_name in ("opponents", "rules", "render_mode"):
+            raise UnoError(f"{attr_name} cannot be set. Use set_opponents, or a new environment.")
+        setattr(self, attr_name, value)
+
+    def env_method(
+        self, method_name: str, *arguments: Any, indices: VecEnvIndices = None, **keywords: Any
+    ) -> list[Any]:
+        rows = self._rows(indices)
+        if method_name == "action_masks":
+            return list(self.action_masks() if indices is None else self.action_masks()[rows])
+        if method_name == "render":
+            frames = self._envs.render()
+            return [frames[row] for row in rows]
+        if method_name != "set_opponents":
+            raise AttributeError(
+                f"env_method offers action_masks, render and set_opponents, not {method_name!r}."
+            )
+        self._check_all(method_name, indices)
+        self.set_opponents(*arguments, **keywords)
+        return [None] * len(rows)
+
+    def env_is_wrapped(
+        self,
+        wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]],
+        indices: VecEnvIndices = None,
+    ) -> list[bool]:
+        return [False] * len(self._rows(indices))
+
+    def get_images(self) -> Sequence[Array | None]:
+        return self._envs.render() if self.render_mode == "rgb_array" else [None] * self.num_envs
+
+    def close(self) -> None:
+        self._envs.close()
+
+    def _rows(self, indices: VecEnvIndices) -> list[int]:
+        return list(self._get_indices(indices))
+
+    def _check_all(self, name: str, indices: VecEnvIndices) -> None:
+        if set(self._rows(indices)) != set(range(self.num_envs)):
+            raise UnoError(f"All tables share {name}. Leave out `indices`.")
