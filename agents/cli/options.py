@@ -1,5 +1,6 @@
 """The options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -7,6 +8,8 @@ import typer
 from uno_env import Rules, UnoError
 from uno_env.rules import PRESETS
 from uno_env.settings_file import parse_settings
+
+MAX_SEED = 2**63 - 1
 
 RulesOption = Annotated[
     str | None,
@@ -28,12 +31,25 @@ SetOption = Annotated[
     ),
 ]
 SeedOption = Annotated[
-    int, typer.Option("--seed", min=0, max=2**63 - 1, metavar="N", help="Fixes all randomness.")
+    int, typer.Option("--seed", min=0, max=MAX_SEED, metavar="N", help="Fixes all randomness.")
 ]
 ThreadsOption = Annotated[
     int | None,
     typer.Option("--threads", min=1, max=1024, metavar="N", help="The most cores to use."),
 ]
+StepsOption = Annotated[
+    int | None,
+    typer.Option(
+        "--steps", min=1, max=10**15, metavar="N", help="Train until the run has this many steps."
+    ),
+]
+RunFolderOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--out", metavar="FOLDER", help="The run's folder.  [default: a new one in runs/]"
+    ),
+]
+DeviceOption = Annotated[str, typer.Option("--device", metavar="NAME", help="auto, cpu or cuda.")]
 
 
 def table_rules(rules: str | None, players: int | None, changes: list[str] | None) -> Rules:

@@ -1,0 +1,65 @@
+"""Checkpoints: tensors in a safetensors file, with a JSON document in its header.
+
+One file holds both, so that a crash can never pair new weights with old settings.
+"""
+
+import dataclasses
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import safetensors
+import safetensors.torch
+from torch import Tensor
+
+from uno_env import UnoError
+from uno_env.errors import whole_number
+
+from ..storage import check_stamp, stamp, write_atomically
+from .network import Network, Shape
+
+FORMAT = 1
+WIDTHS, DEPTHS = (8, 4096), (1, 8)
+_KEY = "uno-env"
+
+
+def write_tensors(path: Path, tensors: Mapping[str, Tensor], facts: Mapping[str, Any]) -> None:
+    plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    header = {_KEY: json.dumps(stamp(FORMAT) | dict(facts))}
+    write_atomically(path, safetensors.torch.save(plain, header))
+
+
+def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            facts = json.loads((file.metadata() or {}).get(_KEY, "null"))
+            # Copied, or the tensors would stay tied to a file that a live run replaces.
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+    except OSError:
+        raise UnoError(f"Cannot read the checkpoint {path}. Check the path.") from None
+    except (safetensors.SafetensorError, ValueError, RecursionError) as error:
+        raise UnoError(
+            f"{path} is cut off or is not a checkpoint ({error}). "
+            "Name a run folder or its policy.safetensors, or copy the file again."
+        ) from None
+    return tensors, check_stamp(facts, FORMAT, path)
+
+
+def save_network(path: Path, network: Network, facts: Mapping[str, Any]) -> None:
+    write_tensors(path, network.state_dict(), {**facts, "shape": dataclasses.asdict(network.shape)})
+
+
+def load_network(path: Path) -> Network:
+    tensors, facts = read_tensors(path)
+    try:
+        width = whole_number("width", facts["shape"]["width"], *WIDTHS)
+        network = Network(Shape(width, whole_number("depth", facts["shape"]["depth"], *DEPTHS)))
+        network.load_state_dict(tensors)
+    except (KeyError, TypeError, RuntimeError, UnoError):
+        raise UnoError(
+            f"{path} does not hold a policy. Name a run folder or its policy.safetensors."
+        ) from None
+    if not all(tensor.isfinite().all() for tensor in tensors.values()):
+        raise UnoError(f"{path} holds weights that are not numbers. Restore it from a copy.")
+    return network

@@ -1,0 +1,103 @@
+"""A trained network as a player."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from uno_env import GameBatch
+from uno_env.actions import ACTION_COUNT, CHALLENGE
+from uno_env.cards import CARD_COUNT, WILD_DRAW_FOUR
+from uno_env.policy import checked_inputs, no_legal_action
+from uno_env.view import compact_observations
+
+from .checkpoint import load_network
+from .features import GUESSED_SIZE, spread_guesses
+from .network import Decisions, Network, by_seat, describe, seats_in_turn
+from .protocols import Array
+
+# Few enough for the features and activations to stay in the processor's cache.
+_ROWS_AT_ONCE = 1024
+
+
+class NetworkPlayer:
+    """Takes the network's most likely move, but for those that must not be predictable.
+
+    Whether to challenge, and whether to play a Wild Draw Four, is drawn by its probability.
+    """
+
+    takes_compact = True
+
+    def __init__(self, network: Network):
+        self.network = network
+
+    def act(self, observations: Array, masks: Array, rng: np.random.Generator) -> Array:
+        weights = self.probabilities(observations, masks)
+        luck = rng.random(len(weights))
+        for action in (CHALLENGE, WILD_DRAW_FOUR):
+            chance = weights[:, action].copy()
+            weights[:, action] = np.where(luck < chance, 2.0, 0.0)
+            luck -= np.where(luck < chance, -1.0, chance)  # at most one of the two is drawn
+        actions: Array = np.where(np.asarray(masks) != 0, weights, -1.0).argmax(axis=1)
+        return actions
+
+    @torch.inference_mode()
+    def probabilities(self, observations: Array, masks: Array) -> Array:
+        seen, legal = _inputs(observations, masks)
+        weights = (legal != 0).astype(np.float32)
+        choices = np.count_nonzero(legal, axis=1)
+        if not choices.all():
+            raise no_legal_action(int(choices.argmin()))
+        for rows, decisions in self._in_parts(seen, legal, np.flatnonzero(choices > 1)):
+            log_policy = self.network.log_policy(decisions, self.network.summarize(decisions))
+            taken = decisions.actions >= 0
+            cells = (rows[:, None] * ACTION_COUNT + decisions.actions)[taken]
+            weights.ravel()[cells] = log_policy.exp().cpu().numpy()[taken]
+        return np.asarray(weights)
+
+    def win_chances(self, observations: Array, masks: Array) -> Array:
+        return self._guesses(_inputs(observations, masks)[0])[0]
+
+    def hunches(self, observations: Array) -> Array:
+        seen = compact_observations(observations)
+        weights = np.empty((len(seen), CARD_COUNT))
+        spread_guesses(seen, self._guesses(seen)[1], weights)
+        return weights
+
+    @torch.inference_mode()
+    def judge(self, games: GameBatch, rows: Array) -> Array:
+        seen, legal = games.observe(rows, compact=True)
+        movers = games.to_move[rows]
+        decisions = describe(seen, np.zeros_like(legal), games.hands[rows], movers, self._device)
+        in_turn = self.network.log_values(decisions).exp().cpu().numpy()
+        return by_seat(in_turn, seats_in_turn(seen, movers))
+
+    @torch.inference_mode()
+    def _guesses(self, seen: Array) -> tuple[Array, Array]:
+        chances, hands = np.empty(len(seen)), np.empty((len(seen), GUESSED_SIZE))
+        no_moves = np.zeros((len(seen), ACTION_COUNT), np.int8)
+        for rows, decisions in self._in_parts(seen, no_moves, np.arange(len(seen))):
+            log_odds, hand = self.network.guesses(decisions, self.network.summarize(decisions))
+            chances[rows], hands[rows] = log_odds.sigmoid().cpu().numpy(), hand.cpu().numpy()
+        return chances, hands
+
+    @property
+    def _device(self) -> torch.device:
+        return self.network.move.weight.device
+
+    def _in_parts(
+        self, seen: Array, legal: Array, rows: Array
+    ) -> Iterator[tuple[Array, Decisions]]:
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            part = rows[start : start + _ROWS_AT_ONCE]
+            yield part, describe(seen[part], legal[part], device=self._device)
+
+
+def load_network_player(path: Path) -> NetworkPlayer:
+    return NetworkPlayer(load_network(path))
+
+
+def _inputs(observations: Array, masks: Array) -> tuple[Array, Array]:
+    rows, legal = checked_inputs(observations, masks)
+    return compact_observations(rows), legal

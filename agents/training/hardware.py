@@ -1,0 +1,68 @@
+"""Where the network runs, and in which precision."""
+
+import contextlib
+import os
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from uno_env import UnoError
+from uno_env.errors import choose
+
+from ..players.protocols import Array
+
+DEVICES = ("auto", "cpu", "cuda")
+
+
+def pick_device(name: str) -> torch.device:
+    name = choose("device", name, DEVICES)
+    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+        return torch.device("cpu")
+    if not torch.cuda.is_available():
+        raise UnoError("This torch sees no CUDA device. Use --device cpu, or install a CUDA build.")
+    index = int(os.environ.get("LOCAL_RANK", "0")) % torch.cuda.device_count()
+    torch.cuda.set_device(index)
+    return torch.device("cuda", index)
+
+
+def has_native_bfloat16(device: torch.device) -> bool:
+    """Emulated bfloat16 is about ten times slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device)[0] >= 8
+    probe = getattr(torch.cpu, "_is_avx512_bf16_supported", None)
+    return probe is not None and bool(probe())
+
+
+def fastest_precision(device: torch.device) -> AbstractContextManager[Any]:
+    return torch.autocast(device.type, torch.bfloat16, enabled=has_native_bfloat16(device))
+
+
+class Download:
+    """A tensor on its way to the host, so that the engine can work while a GPU does."""
+
+    def __init__(self, tensor: Tensor):
+        self._host = tensor.to("cpu", non_blocking=True)
+        self._arrived = torch.cuda.current_stream().record_event() if tensor.is_cuda else None
+
+    def wait(self) -> Array:
+        if self._arrived is not None:
+            self._arrived.synchronize()
+        return self._host.numpy()
+
+
+class Stopwatch:
+    """Seconds spent in each part of the work."""
+
+    def __init__(self) -> None:
+        self.seconds: defaultdict[str, float] = defaultdict(float)
+
+    @contextlib.contextmanager
+    def __call__(self, part: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.seconds[part] += time.perf_counter() - start

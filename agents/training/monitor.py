@@ -1,0 +1,110 @@
+"""Showing and logging a run's progress: the live display, the CSV, TensorBoard and the curve."""
+
+import csv
+import io
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Self
+
+from matplotlib.figure import Figure
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+from torch.utils.tensorboard import SummaryWriter
+
+from ..storage import write_atomically
+from ..terminal import console
+
+METRICS_FILE = "metrics.csv"
+CURVE_FILE = "curve.png"
+YARDSTICK = "greedy"
+YARDSTICK_GAMES = 2000
+
+
+class Monitor:
+    def __init__(self, folder: Path, steps: int, players: int):
+        """Rows logged after the checkpoint at `steps` are dropped, as that work is done again."""
+        self._folder, self._players = folder, players
+        self._rows = [row for row in _read_rows(folder) if row["steps"] <= steps]
+        self._board = SummaryWriter(str(folder / "tensorboard"), purge_step=steps + 1)
+        self._display = Progress(
+            BarColumn(bar_width=None),
+            TaskProgressColumn(),
+            TextColumn("{task.description}", markup=False),
+            console=console(stderr=True),
+            refresh_per_second=4,
+            transient=True,
+        )
+        self._task = self._display.add_task("starting", total=1)
+
+    def __enter__(self) -> Self:
+        if self._display.console.is_terminal:
+            self._display.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._display.console.is_terminal:
+            self._display.stop()
+        self._board.close()
+
+    def show(self, progress: float, steps: int, seconds: float) -> None:
+        minutes, rest = divmod(int(seconds), 60)
+        speed = steps / max(seconds, 1e-9)
+        status = f"{minutes}:{rest:02}  {steps:,} steps  {speed:,.0f} a second"
+        self._display.update(self._task, completed=progress, description=status)
+
+    def log(self, row: Mapping[str, float]) -> None:
+        self._rows.append(dict(row))
+        for name, value in row.items():
+            self._board.add_scalar(name, value, int(row["steps"]))
+        self._board.flush()
+        text = io.StringIO()
+        writer = csv.DictWriter(text, list(row), extrasaction="ignore", lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(
+            {key: f"{value:.12g}" for key, value in each.items()} for each in self._rows
+        )
+        write_atomically(self._folder / METRICS_FILE, text.getvalue())
+        self._display.console.print(_summary(row), soft_wrap=True)
+
+    def draw_curve(self) -> None:
+        steps, rate, low, high = (
+            [row[name] for row in self._rows] for name in ("steps", "win_rate", "low", "high")
+        )
+        figure = Figure(figsize=(7, 4), dpi=110, layout="constrained")
+        axes = figure.subplots()
+        axes.fill_between(steps, low, high, alpha=0.25, linewidth=0, label="95% interval")
+        axes.plot(steps, rate, marker=".", label=f"about {YARDSTICK_GAMES:,} games a point")
+        axes.axhline(1 / self._players, color="gray", linestyle=":", label="fair share")
+        axes.set(xlabel="steps", ylabel=f"win rate against {YARDSTICK}")
+        axes.yaxis.set_major_formatter("{x:.0%}")
+        axes.legend(loc="lower right", frameon=False)
+        picture = io.BytesIO()
+        figure.savefig(picture, format="png")
+        write_atomically(self._folder / CURVE_FILE, picture.getvalue())
+
+
+def _summary(row: Mapping[str, float]) -> str:
+    parts = {name.removesuffix("_seconds"): row[name] for name in row if name.endswith("_seconds")}
+    shares = " ".join(f"{name} {spent / sum(parts.values()):.0%}" for name, spent in parts.items())
+    return (
+        f"{row['seconds']:5.0f} s {row['steps']:>13,.0f} steps {row['steps_per_second']:>8,.0f}/s  "
+        f"v {YARDSTICK} {row['win_rate']:.1%} ({row['low']:.1%} to {row['high']:.1%}, "
+        f"{row['yardstick_games']:,.0f} games)  {shares}"
+    ).rstrip()
+
+
+def _read_rows(folder: Path) -> list[dict[str, float]]:
+    """A spreadsheet may have saved the file since, so it is set aside unless it still reads."""
+    path = folder / METRICS_FILE
+    if not path.exists():
+        return []
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+        rows = [
+            {key: float(text) for key, text in row.items() if text} for row in csv.DictReader(lines)
+        ]
+        if all({"steps", "win_rate", "low", "high"} <= set(row) for row in rows):
+            return rows
+    except (ValueError, TypeError, csv.Error):
+        pass
+    path.replace(path.with_name(f"metrics-{path.stat().st_mtime_ns}.csv"))
+    return []

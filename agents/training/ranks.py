@@ -1,0 +1,74 @@
+"""The processes of a `torchrun` job. Alone, there is one rank and nothing is sent."""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar, cast
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+
+from uno_env import UnoError
+
+Result = TypeVar("Result")
+
+
+class RankLostError(ConnectionError):
+    pass
+
+
+class Ranks:
+    def __init__(self) -> None:
+        joined = dist.is_available() and dist.is_initialized()
+        self.rank, self.count = (dist.get_rank(), dist.get_world_size()) if joined else (0, 1)
+
+    @property
+    def is_leader(self) -> bool:
+        """Only the leader touches the run folder, so the others need not share its disk."""
+        return self.rank == 0
+
+    def from_leader(self, work: Callable[[], Result]) -> Result:
+        """Run `work` on the leader alone. Every rank gets its result, or its user's mistake."""
+        if self.count == 1:
+            return work()
+        box: list[Any] = [None]
+        if self.is_leader:
+            try:
+                box[0] = work()
+            except UnoError as error:
+                box[0] = error
+        with _while_connected():
+            dist.broadcast_object_list(box, device=torch.device("cpu"))
+        if isinstance(box[0], UnoError):
+            raise box[0]
+        return cast(Result, box[0])
+
+    def average(self, values: Tensor) -> None:
+        if self.count > 1:
+            with _while_connected():
+                dist.all_reduce(values)
+            values /= self.count
+
+
+@contextlib.contextmanager
+def joined_ranks(device: torch.device) -> Iterator[Ranks]:
+    if int(os.environ.get("WORLD_SIZE", "1")) == 1:
+        yield Ranks()
+        return
+    dist.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
+    try:
+        yield Ranks()
+    finally:
+        dist.destroy_process_group()
+
+
+@contextlib.contextmanager
+def _while_connected() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        raise RankLostError(
+            "Another rank of this job has died or cannot be reached. The last checkpoint is "
+            "whole: go on with --resume, on any number of ranks."
+        ) from error

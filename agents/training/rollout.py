@@ -1,0 +1,106 @@
+"""Playing with the current policy, and turning the play into minibatches."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from uno_env.cards import MAX_PLAYERS
+
+from ..players.network import Decisions, Network, by_seat, describe, sample_places, seats_in_turn
+from ..players.protocols import Array
+from .advantages import lambda_returns, mover_advantages
+from .arena import Arena
+from .hardware import Download, Stopwatch, fastest_precision
+from .settings import PPOSettings
+
+
+class Minibatch(NamedTuple):
+    """One decision from each game of an arena. They are independent, so nothing is shuffled."""
+
+    decisions: Decisions
+    places: Tensor  # of the moves taken
+    log_probabilities: Tensor
+    advantages: Tensor
+    value_targets: Tensor  # in turn order from the mover
+
+
+class Trace:
+    """What happens in one arena during one rollout."""
+
+    def __init__(self, arena: Arena, network: Network, horizon: int, watch: Stopwatch):
+        self.arena, self._network, self._watch = arena, network, watch
+        self._device = network.move.weight.device
+        shape = (horizon + 1, len(arena.batch))
+        self._decisions: list[Decisions] = []
+        self._movers = np.empty(shape, np.int64)
+        self._seats = np.empty((*shape, MAX_PLAYERS), np.int64)
+        self._values = np.empty((*shape, MAX_PLAYERS), np.float32)
+        self._results = np.empty_like(self._values[1:])
+        self._places = np.empty_like(self._movers[1:])
+        self._log_probabilities = np.empty(self._places.shape, np.float32)
+        self.ended = np.empty(self._places.shape, np.bool_)
+
+    def ask(self, step: int) -> None:
+        """Send the network the decisions that are due, without waiting for its answer."""
+        with self._watch("environment"):
+            batch = self.arena.batch
+            seen, masks = batch.observe(compact=True)
+            self._movers[step] = movers = batch.to_move
+        with self._watch("inference"), torch.no_grad(), fastest_precision(self._device):
+            self._seats[step] = seats_in_turn(seen, movers)
+            is_last = step == len(self._places)
+            decisions = describe(seen, masks * (not is_last), batch.hands, movers, self._device)
+            answers = [self._network.log_values(decisions).exp()]
+            if not is_last:
+                self._decisions.append(decisions)
+                answers.append(
+                    self._network.log_policy(decisions, self._network.summarize(decisions))
+                )
+            self._answer = Download(torch.cat(answers, dim=1))
+
+    def take_answer(self, step: int, rng: np.random.Generator) -> None:
+        with self._watch("inference"):
+            values, log_policy = np.split(self._answer.wait(), [MAX_PLAYERS], axis=1)
+            self._values[step] = by_seat(values, self._seats[step])
+            if step == len(self._places):
+                return
+            self._places[step] = places = sample_places(np.exp(log_policy), rng)
+            rows = np.arange(len(places))
+            self._log_probabilities[step] = log_policy[rows, places]
+        with self._watch("environment"):
+            actions = self._decisions[step].actions[rows, places]
+            self.ended[step], self._results[step] = self.arena.step(actions, rng)
+
+    def minibatches(self, settings: PPOSettings) -> list[Minibatch]:
+        played = (self._values, self._results, self.ended)
+        advantages = mover_advantages(*played, self._movers, settings.advantage_lambda)
+        returns = lambda_returns(*played, settings.value_lambda)
+        columns = (
+            self._places,
+            self._log_probabilities,
+            _scaled_by_table(advantages, self.arena.table_ids),
+            np.take_along_axis(returns, self._seats[:-1], axis=2),
+        )
+        sent = [torch.from_numpy(column).to(self._device) for column in columns]
+        return [Minibatch(*parts) for parts in zip(self._decisions, *sent, strict=True)]
+
+
+def play(traces: Sequence[Trace], horizon: int, rng: np.random.Generator) -> None:
+    """The arenas take turns, so on a GPU the engine steps one while the network reads another."""
+    for trace in traces:
+        trace.ask(0)
+    for step in range(horizon + 1):
+        for trace in traces:
+            trace.take_answer(step, rng)
+            if step < horizon:
+                trace.ask(step + 1)
+
+
+def _scaled_by_table(advantages: Array, table_ids: Array) -> Array:
+    """One move decides far less of a long match than of a round, yet both must be learned."""
+    squares = np.bincount(table_ids, (advantages**2).mean(axis=0)) / np.bincount(table_ids)
+    scaled: Array = advantages / (np.sqrt(squares)[table_ids] + 1e-6)
+    return scaled.astype(np.float32)

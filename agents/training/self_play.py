@@ -1,0 +1,157 @@
+"""PPO on the batch engine: every seat is the learner, unless the plan names an opponent."""
+
+import copy
+import dataclasses
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ..players.checkpoint import load_network, save_network
+from ..players.features import GUESSED_SIZE, SITUATION_SIZE
+from ..players.learned import NetworkPlayer
+from ..players.loader import NETWORK_FILE, load, weights_file
+from ..players.network import Network, Shape
+from .arena import Arena
+from .hardware import Stopwatch, fastest_precision
+from .optimizer import Optimizer
+from .plan import Plan
+from .ranks import Ranks
+from .rollout import Minibatch, Trace, play
+from .settings import PPOSettings, tuned
+
+ARENAS = 2
+LOSSES = ("policy_loss", "value_loss", "guess_loss", "entropy", "approximate_kl")
+_SETTING_UP, _PLAYING = range(2)
+
+
+class SelfPlay:
+    Settings = PPOSettings
+
+    def __init__(
+        self,
+        plan: Plan,
+        device: torch.device,
+        ranks: Ranks,
+        snapshot: Mapping[str, Tensor] | None = None,
+    ):
+        self.settings = tuned(PPOSettings, plan.settings)
+        self._plan, self._device, self._ranks = plan, device, ranks
+        self.steps = self.games = self._rollouts = 0
+        shape = Shape(*snapshot["shape/all"].tolist()) if snapshot else None
+        self.network = (Network(shape) if shape else ranks.from_leader(self._first_network)).to(
+            device
+        )
+        self.average = copy.deepcopy(self.network)
+        self._optimizer = Optimizer(self.network, ranks)
+        self._opponent = None if plan.opponent == "self" else load(plan.opponent, plan.tables[0])
+        self._arenas = self._new_arenas()
+        if snapshot:
+            self._restore(snapshot)
+
+    def advance(self, progress: float) -> dict[str, float]:
+        settings, watch, rng = self.settings, Stopwatch(), self._rng(_PLAYING)
+        traces = [Trace(arena, self.network, settings.horizon, watch) for arena in self._arenas]
+        play(traces, settings.horizon, rng)
+
+        with watch("update"):
+            rate = settings.learning_rate * (1 - progress)
+            bonus = settings.entropy + progress * (settings.final_entropy - settings.entropy)
+            minibatches = [each for trace in traces for each in trace.minibatches(settings)]
+            order = rng.permutation(len(minibatches))
+            losses = [self._learn(minibatches[place], rate, bonus) for place in order]
+            games = torch.tensor([float(sum(trace.ended.sum() for trace in traces))])
+            self._ranks.average(games)
+            self._rollouts += 1
+            self._update_average()
+
+        self.games += round(games.item() * self._ranks.count)
+        self.steps += len(minibatches) * settings.minibatch * self._ranks.count
+        means = torch.stack(losses).mean(dim=0).tolist()
+        timings = {f"{part}_seconds": seconds for part, seconds in watch.seconds.items()}
+        return dict(zip(LOSSES, means, strict=True)) | timings
+
+    def player(self) -> NetworkPlayer:
+        return NetworkPlayer(self.average)
+
+    def save_player(self, folder: Path, facts: Mapping[str, Any]) -> None:
+        save_network(folder / NETWORK_FILE, self.average, facts)
+
+    def snapshot(self) -> dict[str, Tensor]:
+        parts: dict[str, Mapping[str, Any]] = {
+            "network": self.network.state_dict(),
+            "average": self.average.state_dict(),
+            "optimizer": self._optimizer.saved(),
+            "shape": {"all": dataclasses.astuple(self.network.shape)},
+            "counts": {"all": [self.steps, self.games, self._rollouts]},
+        } | {f"arena{number}": arena.saved() for number, arena in enumerate(self._arenas)}
+        return {
+            f"{part}/{name}": torch.as_tensor(value)
+            for part, values in parts.items()
+            for name, value in values.items()
+        }
+
+    def _restore(self, snapshot: Mapping[str, Tensor]) -> None:
+        def part(prefix: str) -> dict[str, Tensor]:
+            named = ((key.partition("/"), value) for key, value in snapshot.items())
+            return {name: value for (head, _, name), value in named if head == prefix}
+
+        self.network.load_state_dict(part("network"))
+        self.average.load_state_dict(part("average"))
+        self._optimizer.restore(part("optimizer"))
+        self.steps, self.games, self._rollouts = part("counts")["all"].tolist()
+        self._arenas = self._new_arenas()
+        # Only the leader's games are saved; the other ranks, however many, start new ones.
+        if self._ranks.is_leader:
+            for number, arena in enumerate(self._arenas):
+                arena.restore({name: each.numpy() for name, each in part(f"arena{number}").items()})
+
+    def _learn(self, batch: Minibatch, rate: float, entropy_bonus: float) -> Tensor:
+        network, decisions, clip = self.network, batch.decisions, self.settings.clip
+        with fastest_precision(self._device):
+            summary = network.summarize(decisions)
+            log_policy = network.log_policy(decisions, summary)
+            log_odds, guessed_hand = network.guesses(decisions, summary)
+            log_values = network.log_values(decisions)
+
+        log_ratio = log_policy.gather(1, batch.places[:, None])[:, 0] - batch.log_probabilities
+        ratio = log_ratio.exp()
+        clipped = ratio.clamp(1 - clip, 1 + clip)
+        policy_loss = -torch.min(ratio * batch.advantages, clipped * batch.advantages).mean()
+        entropy = -(log_policy.exp() * log_policy).sum(dim=1).mean()
+        # Entropy lets a rare move die out, and then nothing can show that it has become good.
+        barrier = -log_policy[decisions.rows, decisions.places].sum() / len(log_policy)
+        value_loss = -(batch.value_targets * log_values).sum(dim=1).mean()
+        hand = decisions.situations[:, SITUATION_SIZE : SITUATION_SIZE + GUESSED_SIZE]
+        guess_loss = functional.mse_loss(guessed_hand, hand)
+        odds_loss = functional.binary_cross_entropy_with_logits(log_odds, batch.value_targets[:, 0])
+
+        exploring = entropy_bonus * (entropy - self.settings.barrier * barrier)
+        guessing = odds_loss + self.settings.guess_weight * guess_loss
+        self._optimizer.descend(policy_loss - exploring + value_loss + guessing, rate)
+        drift = (ratio - 1 - log_ratio).mean()
+        return torch.stack([policy_loss, value_loss, guess_loss, entropy, drift]).detach()
+
+    @torch.no_grad()
+    def _update_average(self) -> None:
+        weight = 1 / max(1.0, self.settings.averaging * self._rollouts)
+        for mean, latest in zip(self.average.parameters(), self.network.parameters(), strict=True):
+            mean.lerp_(latest, weight)
+
+    def _first_network(self) -> Network:
+        if self._plan.init is not None:
+            return load_network(weights_file(self._plan.init, self._plan.tables[0]))
+        return Network(Shape(self.settings.width, self.settings.depth), self._plan.seed)
+
+    def _new_arenas(self) -> list[Arena]:
+        seeds = self._rng(_SETTING_UP).integers(2**63, size=ARENAS).tolist()
+        games = self.settings.minibatch
+        return [Arena(self._plan.tables, games, seed, self._opponent) for seed in seeds]
+
+    def _rng(self, purpose: int) -> np.random.Generator:
+        """A stream of its own for each rollout, so that no random state has to be saved."""
+        return np.random.default_rng([self._plan.seed, self._ranks.rank, self._rollouts, purpose])

@@ -1,0 +1,207 @@
+"""Running a learner for its budget, with checkpoints that survive Ctrl-C and `kill -9`."""
+
+import contextlib
+import dataclasses
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from uno_env import Rules, ScriptedPlayer, UnoError
+from uno_env.errors import choose
+
+from ..storage import locked
+from ..terminal import usable_cores
+from ..tournament import win_rate
+from . import run_folder
+from .hardware import pick_device
+from .monitor import YARDSTICK, YARDSTICK_GAMES, Monitor
+from .plan import Budget, Learner, Plan
+from .ranks import Ranks, joined_ranks
+from .settings import tuned
+
+ALGORITHMS = ("ppo", "maskable-ppo")
+# Checkpoints thin out as a run grows, so that they never cost much of its time.
+FIRST_CHECKPOINT_GAP, LONGEST_CHECKPOINT_GAP = 2.0, 60.0
+# More threads than this only wait for each other on networks so small.
+DEFAULT_MOST_THREADS = 4
+
+
+@dataclass(frozen=True)
+class Ending:
+    folder: Path
+    plan: Plan
+    steps: int
+    seconds: float
+    interrupted: bool
+    is_leader: bool
+
+
+def learner_class(algo: str) -> Any:
+    if choose("algorithm", algo, ALGORITHMS) == "ppo":
+        from .self_play import SelfPlay
+
+        return SelfPlay
+    from .maskable import MaskableLearner
+
+    return MaskableLearner
+
+
+def start(plan: Plan, folder: Path, device: str = "auto", threads: int | None = None) -> Ending:
+    """Train in a new folder."""
+    algo = choose("algorithm", plan.algo, ALGORITHMS)
+    # Every setting is stored, so that a later release's defaults cannot change a stored run.
+    settings = dataclasses.asdict(tuned(learner_class(algo).Settings, plan.settings))
+    plan = dataclasses.replace(plan, algo=algo, settings=settings)
+    with _machine(device, threads) as (place, ranks), contextlib.ExitStack() as held:
+        ranks.from_leader(lambda: run_folder.refuse_if_used(folder))
+        learner = learner_class(algo)(plan, place, ranks, None)
+
+        def claim() -> None:
+            held.enter_context(locked(folder))
+            run_folder.refuse_if_used(folder)
+            run_folder.write_plan(folder, plan)
+
+        ranks.from_leader(claim)
+        return _Session(learner, plan, folder, ranks, seconds=0.0).run()
+
+
+def resume(
+    folder: Path,
+    budget: Budget | None = None,
+    command: str = "",
+    device: str = "auto",
+    threads: int | None = None,
+) -> Ending:
+    """Go on with a run. A budget's steps are the new total, and its seconds count from now."""
+    with _machine(device, threads) as (place, ranks), contextlib.ExitStack() as held:
+
+        def reopen() -> tuple[Plan, Any]:
+            plan = run_folder.read_plan(folder)
+            held.enter_context(locked(folder))
+            return plan, run_folder.read_snapshot(folder)
+
+        plan, saved = ranks.from_leader(reopen)
+        try:
+            learner = learner_class(plan.algo)(plan, place, ranks, saved and saved[0])
+            seconds = float(saved[1]["seconds"]) if saved else 0.0
+        except (KeyError, IndexError, TypeError, RuntimeError) as error:
+            raise UnoError(
+                f"The checkpoint in {folder} does not fit its {run_folder.PLAN_FILE} ({error!r}). "
+                f"Undo any edits, or start a new run from its weights with --init {folder}."
+            ) from error
+        extended = budget not in (None, plan.budget)
+        if budget is not None and budget.seconds is not None:
+            budget = Budget(seconds=seconds + budget.seconds)
+        commands = [*plan.commands, command]
+        plan = dataclasses.replace(plan, budget=budget or plan.budget, commands=commands)
+        if plan.budget.share_used(learner.steps, seconds) < 1:
+            ranks.from_leader(lambda: run_folder.write_plan(folder, plan))
+        elif extended:
+            raise UnoError(
+                f"{folder} has already trained for {learner.steps:,} steps. --steps is the run's "
+                "total, so give a larger number, or give --minutes."
+            )
+        return _Session(learner, plan, folder, ranks, seconds).run()
+
+
+class _Session:
+    def __init__(self, learner: Learner, plan: Plan, folder: Path, ranks: Ranks, seconds: float):
+        self._learner, self._plan, self._folder, self._ranks = learner, plan, folder, ranks
+        self._rules = Rules.resolve(plan.rules)
+        self._seconds = self._logged_seconds = seconds
+        self._logged_steps = learner.steps
+
+    def run(self) -> Ending:
+        with contextlib.ExitStack() as held:
+            stop = held.enter_context(_stop_requests())
+            monitor = None
+            if self._ranks.is_leader:
+                monitor = Monitor(self._folder, self._learner.steps, self._rules.players)
+                held.enter_context(monitor)
+            numbers, interrupted = self._train(monitor, stop)
+            if monitor is not None:
+                self._checkpoint(monitor, numbers)
+                monitor.draw_curve()
+        steps, is_leader = self._learner.steps, self._ranks.is_leader
+        return Ending(self._folder, self._plan, steps, self._seconds, interrupted, is_leader)
+
+    def _train(
+        self, monitor: Monitor | None, stop: threading.Event
+    ) -> tuple[dict[str, float], bool]:
+        numbers: dict[str, float] = {}
+        self._measure(games=1)  # compiles what the clock should not count
+        began = time.monotonic() - self._seconds
+        while True:
+            # Clocks and signals differ between ranks, so all follow the leader's.
+            progress, stopped = self._ranks.from_leader(lambda: (self._progress(), stop.is_set()))
+            if progress >= 1 or stopped:
+                return numbers, progress < 1
+            gap = min(FIRST_CHECKPOINT_GAP + self._seconds / 10, LONGEST_CHECKPOINT_GAP)
+            if monitor is not None and numbers and self._seconds >= self._logged_seconds + gap:
+                self._checkpoint(monitor, numbers)
+                if gap == LONGEST_CHECKPOINT_GAP:
+                    monitor.draw_curve()
+            numbers = self._learner.advance(progress)
+            self._seconds = time.monotonic() - began
+            if monitor is not None:
+                monitor.show(self._progress(), self._learner.steps, self._seconds)
+
+    def _progress(self) -> float:
+        return self._plan.budget.share_used(self._learner.steps, self._seconds)
+
+    def _checkpoint(self, monitor: Monitor, numbers: dict[str, float]) -> None:
+        learner = self._learner
+        counts = {"steps": learner.steps, "seconds": self._seconds, "games": learner.games}
+        facts = counts | {"rules": self._plan.rules, "commands": self._plan.commands}
+        run_folder.write_snapshot(self._folder, learner.snapshot(), facts)
+        learner.save_player(self._folder, facts)
+        if learner.steps > self._logged_steps:
+            speed = (learner.steps - self._logged_steps) / (self._seconds - self._logged_seconds)
+            measured = self._measure(YARDSTICK_GAMES)
+            monitor.log(counts | measured | {"steps_per_second": speed} | numbers)
+        self._logged_steps, self._logged_seconds = learner.steps, self._seconds
+
+    def _measure(self, games: int) -> dict[str, float]:
+        """Nothing learns from these games, and no checkpoint is chosen by them."""
+        yardstick = ScriptedPlayer(YARDSTICK)
+        result = win_rate(
+            self._learner.player(), yardstick, self._rules, games, self._learner.steps
+        )
+        interval = {"win_rate": result.rate, "low": result.low, "high": result.high}
+        return interval | {"yardstick_games": result.games}
+
+
+@contextlib.contextmanager
+def _machine(device: str, threads: int | None) -> Iterator[tuple[torch.device, Ranks]]:
+    place = pick_device(device)
+    with joined_ranks(place) as ranks:
+        usual = min(torch.get_num_threads(), DEFAULT_MOST_THREADS)
+        torch.set_num_threads(min(threads or usual, usable_cores()))
+        yield place, ranks
+
+
+@contextlib.contextmanager
+def _stop_requests() -> Iterator[threading.Event]:
+    """The first Ctrl-C lets the update finish and be saved; a second one stops at once."""
+    stop = threading.Event()
+    if threading.current_thread() is not threading.main_thread():
+        yield stop
+        return
+
+    def request(number: int, frame: object) -> None:
+        if stop.is_set() and number == signal.SIGINT:
+            raise KeyboardInterrupt
+        stop.set()
+
+    before = {number: signal.signal(number, request) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield stop
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

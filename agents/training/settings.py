@@ -1,0 +1,48 @@
+"""The native trainer's settings, which `--tune KEY=VALUE` changes."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from uno_env import UnoError
+from uno_env.errors import choose, quoted, whole_number
+
+Settings = TypeVar("Settings")
+
+
+def setting(default: float, low: float, high: float, meaning: str) -> Any:
+    return field(default=default, metadata={"range": (low, high), "meaning": meaning})
+
+
+@dataclass(frozen=True)
+class PPOSettings:
+    width: int = setting(128, 8, 4096, "units in a hidden layer")
+    depth: int = setting(1, 1, 8, "hidden layers of that width")
+    minibatch: int = setting(1024, 8, 65536, "decisions in one update; twice as many games run")
+    horizon: int = setting(16, 1, 256, "decisions of each game in one rollout")
+    learning_rate: float = setting(8e-3, 0, 1, "Adam's rate, which falls linearly to zero")
+    entropy: float = setting(0.07, 0, 10, "the entropy bonus at the start")
+    final_entropy: float = setting(0.0075, 0, 10, "the entropy bonus at the end")
+    barrier: float = setting(0.1, 0, 10, "a log barrier on rare moves, as a share of that bonus")
+    advantage_lambda: float = setting(0.4, 0, 1, "lambda for advantages, per own decision")
+    value_lambda: float = setting(0.85, 0, 1, "lambda for the critic's targets, per decision")
+    clip: float = setting(0.2, 0.001, 10, "PPO's bound on the change of a probability")
+    guess_weight: float = setting(1.0, 0, 100, "weight of guessing the next player's hand")
+    averaging: float = setting(0.05, 0, 1, "the share of the run that the saved weights average")
+
+
+def tuned(defaults: type[Settings], changes: Mapping[str, Any]) -> Settings:
+    """A dataclass of `setting`s, with the user's changes checked against their ranges."""
+    fields = {each.name: each for each in dataclasses.fields(defaults)}  # type: ignore[arg-type]
+    checked = {}
+    for key, value in changes.items():
+        name = choose("setting", key, fields)
+        low, high = fields[name].metadata["range"]
+        if fields[name].type is int:
+            value = whole_number(name, value, low, high)
+        elif type(value) not in (int, float) or math.isnan(value) or not low <= value <= high:
+            raise UnoError(f"{name} must be a number from {low} to {high}, not {quoted(value)}.")
+        checked[name] = value
+    return defaults(**checked)
