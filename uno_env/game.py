@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from . import position
 from .actions import ACTION_COUNT, DRAW, PHASE_OVER, PHASES
-from .cards import CARD_COUNT
 from .checks import checked_seed
 from .engine import loops
 from .engine.options import blank_record
@@ -146,8 +145,14 @@ class Game:
 
     def hand(self, seat: int) -> list[str]:
         """The seat's cards, in the order of their ids."""
-        counts = self._field("hands")[self._checked_seat(seat), :CARD_COUNT]
-        return [self.rules.actions[card] for card in np.repeat(np.arange(CARD_COUNT), counts)]
+        return position.cards_by_name(self.rules, self._field("hands")[self._checked_seat(seat)])
+
+    def known_cards(self, viewer: int, owner: int) -> list[str]:
+        """The cards that `viewer` knows `owner` to hold, from being shown or giving the hand."""
+        viewer, owner = self._checked_seat(viewer), self._checked_seat(owner)
+        if viewer == owner:
+            return self.hand(owner)
+        return position.cards_by_name(self.rules, self._field("known")[owner, viewer])
 
     def legal_actions(self) -> list[str]:
         legal = self._legal_cards.item() | self._legal_others.item() << DRAW

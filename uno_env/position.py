@@ -20,6 +20,10 @@ def count_cards(cards: Array) -> Array:
     return np.bincount(cards, minlength=CARD_COUNT)
 
 
+def cards_by_name(rules: Rules, counts: Array) -> list[str]:
+    return [rules.actions[card] for card in np.repeat(np.arange(len(counts)), counts)]
+
+
 def cards_left(rules: Rules, named: Array) -> Array:
     """The deck's counts less the `named` counts, which the deck must be able to supply."""
     left: Array = np.array(rules.deck) - named

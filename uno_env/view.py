@@ -7,9 +7,10 @@ from numpy.typing import ArrayLike
 
 from . import layout
 from .actions import PHASES
-from .cards import CARD_COUNT, RANK_COUNT, WILD
+from .cards import RANK_COUNT, WILD
 from .engine.state import Array
 from .errors import UnoError
+from .position import cards_by_name
 from .rules import Rules, RulesLike
 
 
@@ -57,13 +58,11 @@ def decode_observation(observation: ArrayLike, rules: RulesLike = "classic") -> 
     if fields["top"].sum() != 1 or players < 2 or (numbers < 0).any():
         raise UnoError("These numbers are not an observation. Pass one before any normalization.")
 
-    def names(counts: Array) -> list[str]:
-        return [table.actions[card] for card in np.repeat(np.arange(CARD_COUNT), counts)]
-
+    left, right = (cards_by_name(table, counts) for counts in fields["known"])
     kind, color = int(fields["top"].argmax()), int(fields["color"].argmax())
     top = color * RANK_COUNT + kind if kind < RANK_COUNT else WILD + kind - RANK_COUNT
     return View(
-        hand=names(fields["hand"]),
+        hand=cards_by_name(table, fields["hand"]),
         top=table.actions[top],
         color=table.colors[color] if fields["color"].any() else None,
         phase=PHASES[int(fields["phase"].argmax())] if fields["phase"].any() else "over",
@@ -71,6 +70,6 @@ def decode_observation(observation: ArrayLike, rules: RulesLike = "classic") -> 
         hand_sizes=fields["hand_sizes"][:players].tolist(),
         draw_pile_size=int(fields["draw_pile"]),
         pending_draw=int(fields["pending_draw"]),
-        known={1: names(fields["known"][0]), players - 1: names(fields["known"][1])},
+        known={1: left, players - 1: right},
         fields=fields,
     )
