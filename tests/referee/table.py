@@ -1,0 +1,120 @@
+"""The referee's piles, hands and scores, and what can be done to them without a decision."""
+
+from collections import Counter
+
+from tests.referee.cards import DRAW_FOUR, color_of, full_deck, is_number, points
+from tests.referee.dice import Dice
+from tests.referee.hand import Hand
+
+
+class Table:
+    """`options` is a dict of every option."""
+
+    def __init__(self, options, seed):
+        self.options = options
+        self.seats = range(options["players"])
+        first_color = "pink" if options["preset"] == "barbie" else "red"
+        self.colors = [first_color, "yellow", "green", "blue"]
+        self.deck = full_deck(self.colors, options)
+        self.dice = Dice(seed, self.deck)
+        self.records = [Counter() for _ in self.seats]  # of challenges, over the match
+        self.scores = [0 for _ in self.seats]
+        self.rounds, self.winner = 0, None
+        self.round_points = None
+
+    @property
+    def top(self):
+        return self.discards[-1]
+
+    def after(self, seat, steps=1):
+        return (seat + steps * self.direction) % len(self.seats)
+
+    def others(self, seat):
+        return [self.after(seat, steps) for steps in self.seats[1:]]
+
+    def deal(self, first):
+        self.pile = self.dice.pile_from(self.deck)  # the last card is the next one
+        self.hands = [Hand() for _ in self.seats]
+        for dealt in range(self.options["hand_size"] * len(self.seats)):
+            self.hands[self.after(first, dealt)].append(self.pile.pop())
+        if self.options["opening"] == "number" and not any(map(is_number, self.pile)):
+            self.deal(first)
+            return
+        self.discards = [self.pile.pop()]
+        while self.options["opening"] == "number" and not is_number(self.top):
+            self.discards.append(self.pile.pop())
+        wild_goes_back = self.options["opening_wild"] == "reshuffle"
+        while self.top == DRAW_FOUR or (self.top == "wild" and wild_goes_back):
+            self.pile = self.dice.shuffled([*self.pile, self.top])
+            self.discards = [self.pile.pop()]
+
+    def draw(self, seat, count):
+        """Rule 6."""
+        drawn = []
+        for _ in range(count):
+            if not self.pile:
+                self.pile = self.dice.pile_from(self.discards[:-1])
+                del self.discards[:-1]
+            if self.pile:
+                drawn.append(self.pile.pop())
+        self.hands[seat] += drawn
+        return drawn
+
+    def pay(self, seat, extra=0):
+        self.draw(seat, self.penalty + extra)
+        self.penalty = 0
+
+    def meant(self, seat, who, chosen):
+        opponents = self.others(seat)
+        if who in ("fewest", "most"):
+            size = (min if who == "fewest" else max)(len(self.hands[each]) for each in opponents)
+            return [each for each in opponents if len(self.hands[each]) == size]
+        return {"next": opponents[:1], "others": opponents, "chosen": [chosen]}[who]
+
+    def suffer(self, seat, effect):
+        if effect["effect"] == "draw":
+            self.draw(seat, effect["count"])
+        elif effect["effect"] == "reveal":
+            for viewer in self.seats:
+                self.hands[seat].show(viewer)
+        elif effect["effect"] == "replace-color":
+            lost = [card for card in self.hands[seat] if color_of(card) == self.color]
+            for card in lost:
+                self.hands[seat].discard(card)
+            self.hands[seat].lacks[self.color] = len(self.hands[seat])
+            self.discards[-1:-1] = lost
+            self.draw(seat, len(lost))
+
+    def swap(self, seat, other):
+        self.hands[seat].show(seat)
+        self.hands[other].show(other)
+        self.hands[seat], self.hands[other] = self.hands[other], self.hands[seat]
+        return [seat, other]
+
+    def rotate(self):
+        for seat in self.seats:
+            self.hands[seat].show(seat)
+        self.hands = [self.hands[self.after(seat, -1)] for seat in self.seats]
+        return self.seats
+
+    def shuffle_hands(self, seat):
+        gathered = self.dice.pile_from(*self.hands)
+        self.hands = [Hand() for _ in self.seats]
+        for dealt, card in enumerate(reversed(gathered), start=1):
+            self.hands[(seat + dealt) % len(self.seats)].append(card)
+        return self.seats
+
+    def score(self, finisher):
+        """Rules 20 and 21, and lowest-total scoring."""
+        left = [sum(map(points, hand)) for hand in self.hands]
+        self.round_points = [sum(left) if seat == finisher else -left[seat] for seat in self.seats]
+        self.rounds += 1
+        lowest, target = self.options["scoring"] == "lowest", self.options["target_score"]
+        if lowest:
+            self.scores = [score + own for score, own in zip(self.scores, left, strict=True)]
+        else:
+            self.scores[finisher] += sum(left)
+        if target is None or (not lowest and self.scores[finisher] >= target):
+            self.winner = finisher
+        elif max(self.scores) >= target and self.scores.count(min(self.scores)) == 1:
+            self.winner = self.scores.index(min(self.scores))

@@ -1,0 +1,37 @@
+"""A quick sample of what `python -m tests.referee` checks at length."""
+
+from collections import Counter
+
+import pytest
+
+from tests.referee.follow import Follower, follow
+from uno_env import Rules
+from uno_env.actions import PHASES
+
+
+def test_the_engine_agrees_with_the_referee_at_random_tables():
+    seen = sum((follow(number) for number in range(400)), Counter())
+    corners = ["empty draw pile", "both piles empty", "truncated", "won", *PHASES[:-1]]
+    assert min(seen[corner] for corner in corners) > 100
+    assert seen["rounds"] > 1.5 * seen["won"]
+
+
+def test_two_players_who_only_ever_draw():
+    seen = follow(0, Rules.preset(max_turns=300), habits=[1, 1])
+    assert seen["truncated"]
+    assert seen["both piles empty"] > 200
+
+
+@pytest.mark.parametrize("preset", ["classic-swap", "classic-shuffle", "barbie"])
+def test_ten_players_with_both_piles_empty(preset):
+    rules = Rules.preset(preset, players=10, hand_size=9, max_turns=600)
+    assert follow(0, rules, habits=[0.85] * 10)["both piles empty"] > 100
+
+
+@pytest.mark.parametrize("field", ["hands", "pile", "undiscarded", "draw_streaks", "lacks_rank"])
+def test_the_referee_notices_one_wrong_number(field):
+    follower = Follower(Rules.preset(), 0)
+    follower.check(1)
+    follower.game._field(field).flat[0] += 1
+    with pytest.raises(AssertionError):
+        follower.check(1)
