@@ -86,19 +86,23 @@ class _Coach(BaseCallback):
         self.rollout_ended = time.perf_counter()
 
 
-class Maskable:
+class MaskableLearner:
     Settings = MaskableSettings
 
-    def __init__(self, plan: Plan, device: torch.device, ranks: Ranks):
-        if len(plan.tables) > 1 or ranks.count > 1:
+    def __init__(
+        self, plan: Plan, device: torch.device, ranks: Ranks, snapshot: Mapping[str, Tensor] | None
+    ):
+        if plan.mix or ranks.count > 1:
             raise UnoError("maskable-ppo trains at one table, in one process. Use --algo ppo.")
         self.settings = settings = tuned(MaskableSettings, plan.settings)
         self._plan, self._plays_itself = plan, plan.opponent == "self"
         self.steps = self.games = self._rollouts = 0
         opponent = "casual" if self._plays_itself else plan.opponent  # until the first snapshot
         self._env = UnoVecEnv(plan.tables[0], settings.minibatch, opponent, skip_forced=True)
-        start = self._starting_network()
+        start = None if snapshot else self._starting_network()
         shape = Shape(settings.width, settings.depth) if start is None else start.shape
+        if snapshot:
+            shape = Shape(*snapshot["counts/shape"].tolist())
         with self._own_randomness():
             self.model = MaskablePPO(
                 MoveScoringPolicy,
@@ -120,6 +124,8 @@ class Maskable:
         if start is not None:
             self.network.load_state_dict(start.state_dict())
         self.pool: deque[Snapshot] = deque(maxlen=settings.pool)
+        if snapshot:
+            self._restore(snapshot)
 
     def advance(self, progress: float) -> dict[str, float]:
         settings, model = self.settings, self.model
@@ -163,13 +169,16 @@ class Maskable:
         moments = self.model.policy.optimizer.state_dict()["state"]
         parts: dict[str, Mapping[str, Tensor]] = {
             "network": self.network.state_dict(),
-            "counts": {"all": torch.tensor([self.steps, self.games, self._rollouts])},
+            "counts": {
+                "all": torch.tensor([self.steps, self.games, self._rollouts]),
+                "shape": torch.tensor([self.network.shape.width, self.network.shape.depth]),
+            },
         }
         parts |= {f"adam{number}": state for number, state in moments.items()}
         parts |= {f"pool{age}": each.network.state_dict() for age, each in enumerate(self.pool)}
         return {f"{part}/{k}": v for part, tensors in parts.items() for k, v in tensors.items()}
 
-    def restore(self, snapshot: Mapping[str, Tensor]) -> None:
+    def _restore(self, snapshot: Mapping[str, Tensor]) -> None:
         parts: defaultdict[str, dict[str, Tensor]] = defaultdict(dict)
         for key, tensor in snapshot.items():
             part, _, name = key.partition("/")
