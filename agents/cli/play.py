@@ -32,8 +32,6 @@ def command(
     pause: Annotated[
         float | None,
         typer.Option(
-            min=0,
-            max=10,
             metavar="SECONDS",
             help="The wait before each opponent's move.  [default: 0.6 in a terminal]",
         ),
@@ -47,7 +45,9 @@ def command(
     from ..watch.record_file import claim_file, write_records
 
     specs = opponents or ["champion"]
-    table = table_rules(rules, players or (len(specs) + 1 if specs[1:] else None), changes)
+    table = table_rules(
+        rules, len(specs) + 1 if players is None and specs[1:] else players, changes
+    )
     sitting = Sitting(table, seed, seat_opponents(table, seat, specs), coach, pause)
     if record:
         claim_file(record)

@@ -31,7 +31,9 @@ def record_arrays(
     records: str | os.PathLike[str] | Iterable[Record], reward: str = "win"
 ) -> Decisions:
     """Replay a record file, or games from `read_records`, into what each seat saw, did and won."""
-    games = read_records(records) if isinstance(records, str | os.PathLike) else list(records)
+    if isinstance(records, str | os.PathLike):
+        records = read_records(records)
+    games = list(records) if isinstance(records, Iterable) else []
     if not games or not all(isinstance(game, Record) for game in games):
         raise UnoError("record_arrays takes a record file, or one or more of read_records' games.")
     lengths = np.array([len(game.moves) for game in games])

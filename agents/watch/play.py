@@ -23,7 +23,7 @@ from .records import Record, record_game, with_thoughts
 from .words import action_words, card_words, seat_names
 
 PERSON = "you"
-PAUSE = 0.6
+PAUSE, MAX_PAUSE = 0.6, 10
 HINT_DEALS = 500
 _KEYS = "Type a number or a name, h for a hint, or q to quit."
 _HINT_WORDS, _QUIT_WORDS = ("h", "?", "hint"), ("q", "quit", "exit")
@@ -33,6 +33,8 @@ class Pace:
     """Holds every event back equally long, so that a delay does not tell of a private decision."""
 
     def __init__(self, seconds: float):
+        if not 0 <= seconds <= MAX_PAUSE:
+            raise UnoError(f"--pause must be from 0 to {MAX_PAUSE} seconds, not {seconds}.")
         self._seconds = seconds
         self._thinking = collections.deque([0.0], maxlen=16)
         self._since = time.monotonic()
@@ -125,9 +127,11 @@ class Sitting:
         observation, mask = self.game.observe(seat)
         with blaming(self._names[seat]):
             (action,) = self._policies[seat].act(observation[None], mask[None], self._rng)
-            self.game.copy().step(action)
+            name = self.game.rules.actions[whole_number("an action", action, 0, len(mask) - 1)]
+            if not mask[action]:  # the engine's own message would list the hidden playable cards
+                raise UnoError(f"{name} is not legal. Its act must keep to the mask.")
         self._pace.note_thinking(time.monotonic() - started)
-        return self.game.rules.actions[int(action)]
+        return name
 
     def _ask_person(self) -> str:
         for line in screen.table_lines(self.game, self._names):
