@@ -16,8 +16,8 @@ from uno_env.errors import choose
 from . import harness
 
 # Each is a module with `run(quick) -> Iterator[Table]`.
-SHORT_SUITES = ("engine", "vector_env", "tournament")
-SUITES = (*SHORT_SUITES, "training", "strength")
+SHORT_SUITES = ("engine", "vector_env")
+SUITES = (*SHORT_SUITES, "tournament", "coverage", "training", "strength")
 PACKAGES = ("uno-env", "numba", "numpy", "torch", "rlcard", "open_spiel", "pettingzoo")
 
 

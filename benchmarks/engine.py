@@ -117,40 +117,41 @@ def _relative(title: str, unit: str, rates: Mapping[str, Rate], base: str) -> Ta
 
 def _beside_peers(quick: bool) -> tuple[Table, list[Target]]:
     contenders = {
-        "`GameBatch`": batch_steps(),
-        "`GameBatch`, choosing the actions included": batch_steps(time_choice=True),
-        "`GameBatch`, 4 players": batch_steps(players=4),
-        "`GameBatch`, 10 players": batch_steps(players=10),
-        "`GameBatch`, `barbie`": batch_steps(rules="barbie"),
-        "a bare `step`": bare_steps(),
-        "zeroing the observations and masks": zeroing(),
-        "AEC loop": uno_aec_steps(),
-        "RLCard UNO": peers.rlcard_steps(),
-        "OpenSpiel `crazy_eights`": peers.open_spiel_steps(),
-        "the same, observing in place": peers.open_spiel_steps(in_place=True),
-        "PettingZoo `tictactoe_v3`": peers.tictactoe_steps(),
-        "the same, without its wrappers": peers.tictactoe_steps(wrapped=False),
+        "batch": ("`GameBatch`", batch_steps()),
+        "buffers": ("`GameBatch`, `out=` buffers", batch_steps(own_buffers=True)),
+        "choosing": ("`GameBatch`, choosing the actions included", batch_steps(time_choice=True)),
+        "four": ("`GameBatch`, 4 players", batch_steps(players=4)),
+        "ten": ("`GameBatch`, 10 players", batch_steps(players=10)),
+        "barbie": ("`GameBatch`, `barbie`", batch_steps(rules="barbie")),
+        "aec": ("AEC loop", uno_aec_steps()),
+        "rlcard": ("RLCard UNO", peers.rlcard_steps()),
+        "spiel": ("OpenSpiel `crazy_eights`", peers.open_spiel_steps()),
+        "in place": ("the same, observing in place", peers.open_spiel_steps(in_place=True)),
+        "tictactoe": ("PettingZoo `tictactoe_v3`", peers.tictactoe_steps()),
+        "unwrapped": ("the same, without its wrappers", peers.tictactoe_steps(wrapped=False)),
+        "bare": ("a bare `step`", bare_steps()),
+        "zeroing": ("zeroing the observations and masks", zeroing()),
     }
-    rates = interleaved(contenders, quick)
-    ours, _, _, crowded, _, bare, zeroed, aec, rlcard, spiel, spiel_in_place, tictactoe, _ = (
-        rates.values()
-    )
-    pairs = zip(bare.samples, zeroed.samples, strict=True)
+    rates = interleaved({key: work for key, (_, work) in contenders.items()}, quick)
+    pairs = zip(rates["bare"].samples, rates["zeroing"].samples, strict=True)
     limit = Rate(tuple(1 / (1 / stepping + 1 / writing) for stepping, writing in pairs))
-    rates["the limit: a bare `step`, then zeroing"] = limit
+    rows = [[label, str(rates[key])] for key, (label, _) in contenders.items()]
     table = Table(
         f"One core; classic, 2 players and batches of {GAMES:,} unless said",
         ["", "steps a second"],
-        [[name, str(rate)] for name, rate in rates.items()],
+        [*rows, ["the limit: a bare `step`, then zeroing", str(limit)]],
     )
+    batch, buffers, aec = rates["batch"], rates["buffers"], rates["aec"]
     return table, [
-        Target("`GameBatch` / RLCard", ours / rlcard, 125),
-        Target("`GameBatch` / OpenSpiel", ours / spiel, 30),
-        Target("`GameBatch` / OpenSpiel observing in place", ours / spiel_in_place, 30),
-        Target("`GameBatch` / the limit", ours / limit, 1 / 3),
-        Target("10 players / 2 players", crowded / ours, 0.5),
-        Target("AEC loop / RLCard", aec / rlcard, 3),
-        Target("AEC loop / `tictactoe_v3`", aec / tictactoe, 6),
+        Target("`GameBatch` / RLCard", batch / rates["rlcard"], 125),
+        Target("the same with `out=` buffers", buffers / rates["rlcard"], 125),
+        Target("`GameBatch` / OpenSpiel", batch / rates["spiel"], 30),
+        Target("the same with `out=` buffers", buffers / rates["spiel"], 30),
+        Target("the same, OpenSpiel also observing in place", buffers / rates["in place"], 30),
+        Target("`GameBatch` / the limit", batch / limit, 1 / 3),
+        Target("10 players / 2 players", rates["ten"] / batch, 0.5),
+        Target("AEC loop / RLCard", aec / rates["rlcard"], 3),
+        Target("AEC loop / `tictactoe_v3`", aec / rates["tictactoe"], 6),
     ]
 
 

@@ -71,7 +71,7 @@ def interleaved(
 ) -> dict[str, Rate]:
     """Each contender's units a second. A turn repeats its work for at least `seconds`."""
     if quick:
-        rounds, seconds = min(rounds, 2), 0.0
+        rounds, seconds = 1, 0.0
     for work in contenders.values():
         work()  # compiles, and touches fresh memory
     turns = [[_turn(work, seconds) for work in contenders.values()] for _ in range(rounds)]
