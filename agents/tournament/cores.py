@@ -5,7 +5,6 @@ import multiprocessing
 import os
 import signal
 import sys
-import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
@@ -20,9 +19,7 @@ from .plan import Plan
 from .play import Dealer, Played
 from .schedule import Chunk
 
-# A worker takes seconds to start, which a short tournament should not pay for.
-SECONDS_ALONE = 0.3
-_CHUNKS_AHEAD = 3
+_CHUNKS_AHEAD = 2
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -38,22 +35,24 @@ def play_on_cores(
 ) -> Generator[tuple[Chunk, Played | Fault], None, None]:
     """Each chunk with its result, in order.
 
-    This process is one of the cores. It plays while the workers start, and takes over the chunks
-    of one that dies.
+    This process is one of the cores. It plays while the workers start, so a short tournament never
+    waits for them, and it takes over the chunks of one that dies.
     """
     jobs: deque[_Job] = deque()
     workers: list[_Worker] = []
-    to_start, start_time = cores - 1, time.monotonic() + SECONDS_ALONE
 
     def take_job() -> _Job | None:
         job = next((job for job in jobs if not job.is_taken), None)
-        if job is None and len(jobs) < 2 * _CHUNKS_AHEAD * cores and (chunk := next(chunks, None)):
+        if job is None and len(jobs) < 3 * _CHUNKS_AHEAD * cores and (chunk := next(chunks, None)):
             jobs.append(job := _Job(chunk))
         if job:
             job.is_taken = True
         return job
 
     try:
+        for _ in range(cores - 1):
+            with _single_threaded(), _interrupts_held():
+                workers.append(_Worker(plan))
         while True:
             for worker in list(workers):
                 if problem := worker.exchange(take_job):
@@ -64,10 +63,6 @@ def play_on_cores(
                 yield jobs[0].chunk, jobs[0].result
                 jobs.popleft()
             elif job := take_job():
-                while to_start and time.monotonic() >= start_time:
-                    with _single_threaded(), _interrupts_held():
-                        workers.append(_Worker(plan))
-                    to_start -= 1
                 job.result = dealer.attempt(job.chunk)
             elif jobs:
                 wait([worker.pipe for worker in workers])

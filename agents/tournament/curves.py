@@ -15,7 +15,7 @@ class Point(NamedTuple):
 
     steps: float
     seconds: float
-    games: float
+    yardstick_games: float  # behind the win rate; 0 if the file does not say
     win_rate: float
     low: float
     high: float
@@ -38,6 +38,7 @@ def learning_curve(entrant: Entrant) -> list[Point]:
 def _point(row: dict[str, str]) -> Point | None:
     """None for a row without a measurement, or one that was cut off."""
     try:
+        row = {"yardstick_games": "0"} | row
         point = Point(*(float(row[name]) for name in Point._fields))
     except (KeyError, TypeError, ValueError):
         return None

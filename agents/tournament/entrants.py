@@ -66,7 +66,7 @@ def enter(texts: Sequence[str], rules: Rules) -> tuple[tuple[Entrant, ...], dict
         searches, place, name = _parts(spec)
         source = source_file(spec, rules) or (_module_file(place) if name else None)
         usual = FAST_CHUNK if takes_compact(players[label]) else CUSTOM_CHUNK
-        digest = source and _sha256(source)
+        digest = _sha256(source) if source else None
         entrants.append(Entrant(label, spec, source, digest, SEARCH_CHUNK if searches else usual))
     return tuple(entrants), players
 

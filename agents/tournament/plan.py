@@ -87,7 +87,7 @@ class Plan:
         """The player rated 0: the one asked for, else a scripted yardstick, else the last."""
         scripted = {self.by_label[label].identity: label for label in labels}
         choices = [self.anchor, *map(scripted.get, _ANCHORS), labels[-1]]
-        return next(label for label in choices if label in labels)
+        return next(label for label in choices if label is not None and label in labels)
 
     def work(self) -> dict[str, Any]:
         """What must stay the same for counts to be added to earlier ones."""

@@ -18,9 +18,9 @@ ELO_SCALE = 400 / math.log(10)
 # every rating finite, and is Jeffreys' prior when there are two.
 PRIOR_WINS = 0.5
 RESAMPLES = 2000
-_RESAMPLES_AT_ONCE = 250
+_RESAMPLES_AT_ONCE = 500
 _MOST_STEPS = 100
-_CLOSE_ENOUGH = 1e-7
+_CLOSE_ENOUGH = 1e-4  # the error left after a step of this size is about its square
 
 
 class Contest(NamedTuple):

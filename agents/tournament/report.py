@@ -17,7 +17,7 @@ from .plan import Plan
 from .results import BETTER, Entry
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
-_MOST_STEPS = 5
+_MOST_STEPS = 6
 # The colors of a heat map never run over less than this, so that noise stays pale.
 _LEAST_HEAT_RANGE = 0.1
 
@@ -82,7 +82,7 @@ def write_report(path: Path, results: Entry, plan: Plan) -> None:
         elo_axis=Axis.over([0, *(each[end] for each in ratings for end in ("low", "high"))], 1),
         heat_range=max([_LEAST_HEAT_RANGE * 2 * fair, *(abs(rate - fair) for rate in rates)]),
         curves=curves,
-        curve_axis=Axis.over([fair, *curve_ends], 0.01),
+        curve_axis=Axis.over(curve_ends or [fair], 0.01),
     )
     write_atomically(path, page)
 

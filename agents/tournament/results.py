@@ -64,6 +64,7 @@ def compile_results(plan: Plan, counts: Mapping[Table, Counts], faults: Sequence
         "rules": plan.rules.to_dict(),
         "seed": plan.seed,
         "mixed": plan.mixed,
+        "games": max((counted.games for counted in counts.values()), default=0),
         "command": plan.command(),
         "versions": _versions(),
         "players": [{"player": e.label, "spec": e.spec, "sha256": e.sha256} for e in plan.entrants],

@@ -21,7 +21,7 @@ def print_summary(results: Entry) -> None:
     screen = console()
     if not screen.is_terminal:  # a log has no width to keep to
         screen.width = _UNLIMITED
-    _heading(screen, f"Win rates, {wording.games_a_matchup(results)} games a matchup")
+    _heading(screen, f"Win rates, {wording.games_played(results)}")
     screen.print(f"{wording.table_format(results)} 95% intervals are in brackets.")
     cross_table = _cross_table(results)
     width = Measurement.get(screen, screen.options.update_width(_UNLIMITED), cross_table).maximum
@@ -78,7 +78,9 @@ def _matchup_list(results: Entry) -> Table:
     labels, fair = wording.ranking(results), 1 / results["rules"]["players"]
     entries = sorted(results["matchups"], key=lambda entry: labels.index(entry["player"]))
     rows = [(one_line(e["player"]), one_line(e["opponent"]), _cell(e, fair)) for e in entries]
-    return _table(["row", "column", "win rate"], rows, labels=2)
+    table = _table(["row", "column", "win rate"], rows, labels=2)
+    table.columns[-1].no_wrap = True
+    return table
 
 
 def _rating_table(results: Entry) -> Table:

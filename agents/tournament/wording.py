@@ -87,9 +87,8 @@ def matchups_by_pair(results: Entry) -> dict[tuple[str, str], Any]:
     return {(entry["player"], entry["opponent"]): entry for entry in results["matchups"]}
 
 
-def games_a_matchup(results: Entry) -> str:
-    counts = sorted({entry["games"] for entry in results["matchups"] if not entry["failed"]} or {0})
-    return f"{counts[0]:,}" if len(counts) == 1 else f"{counts[0]:,} to {counts[-1]:,}"
+def games_played(results: Entry) -> str:
+    return f"{results['games']:,} games a {'table' if results['mixed'] else 'matchup'}"
 
 
 def points_per_round(results: Entry, label: str) -> float | None:

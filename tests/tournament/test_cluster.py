@@ -1,0 +1,115 @@
+import importlib.util
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from tests.tournament.evaluating import (
+    arguments,
+    evaluate,
+    measured,
+    read_results,
+    start_evaluate,
+    wait_until,
+    write_player,
+)
+
+pytestmark = pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="Ray is an extra")
+
+# On a node, the player stops in the middle of its second chunk, says where it is, and waits.
+STOPPING = """
+self.chunks = getattr(self, "chunks", 0) + (rng is not getattr(self, "rng", None))
+self.rng = rng
+if "ray" in sys.modules and self.chunks == 2 and not os.path.exists(helper.GATE + "/open"):
+    node = sys.modules["ray"].get_runtime_context().get_node_id()
+    with open(f"{helper.GATE}/{node}", "w") as note:
+        print(os.getpid(), __file__, helper.__file__, sep="\\n", file=note)
+    while not os.path.exists(helper.GATE + "/open"):
+        time.sleep(0.05)
+"""
+
+
+class Nodes(NamedTuple):
+    address: str
+    second: str
+    environment: dict
+    process: subprocess.Popen
+    folder: Path
+
+
+@pytest.fixture
+def nodes():
+    # Ray's sockets need a shorter path than pytest's folders have.
+    with tempfile.TemporaryDirectory(prefix="uno", dir="/tmp", ignore_cleanup_errors=True) as name:
+        home = Path(name)
+        # Without this file the head probes cloud metadata addresses, even with usage stats off.
+        (home / "ray_bootstrap_config.yaml").write_text("{}")
+        environment = {
+            "XDG_CACHE_HOME": os.path.expanduser("~/.cache"),  # keeps the compiled engine
+            **{key: value for key, value in os.environ.items() if not key.startswith("RAY_")},
+            "HOME": name,
+            "RAY_TMPDIR": name,
+            "RAY_AUTH_MODE": "token",
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_USAGE_STATS_REPORT_URL": "",  # or the head reports that they are off
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system: use loopback only
+        }
+        command = [sys.executable, "-P", Path(__file__).with_name("ray_nodes.py"), home]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment, cwd=home) as process:
+            wait_until((home / "address").exists, process)
+            yield Nodes(*(home / "address").read_text().split(), environment, process, home)
+
+
+def test_two_nodes_give_the_local_counts_though_a_worker_and_a_node_are_killed(tmp_path, nodes):
+    driver, gate = tmp_path / "driver", tmp_path / "gate"
+    gate.mkdir()
+    write_player(driver / "mine.py", STOPPING)
+    (driver / "ray_test_helper.py").write_text(f"GATE = {str(gate)!r}")
+    with (driver / "mine.py").open("a") as file:
+        file.write("import ray_test_helper as helper\n")
+    players, settings = (f"{driver}/mine.py:Player", "casual"), {"games": 12_000, "record": 1}
+
+    words = arguments(driver / "out", *players, ray_address=nodes.address, **settings)
+    with start_evaluate(words, env=nodes.environment, cwd=driver) as process:
+        try:
+            wait_until(lambda: sum(bool(n.read_text()) for n in gate.iterdir()) == 2, process)
+            notes = {note.name: note.read_text().splitlines() for note in gate.iterdir()}
+            nodes.process.stdin.write(b"\n")
+            nodes.process.stdin.flush()
+            wait_until((nodes.folder / "killed").exists, nodes.process)
+            (on_head,) = notes.keys() - {nodes.second}
+            os.kill(int(notes[on_head][0]), signal.SIGKILL)
+            (gate / "open").touch()
+            _, stderr = process.communicate(timeout=240)
+        finally:
+            process.kill()
+    assert process.returncode == 0, stderr
+    assert not [file for _, *files in notes.values() for file in files if str(tmp_path) in file]
+    local = evaluate(tmp_path / "local", *players, **settings).results
+    assert measured(read_results(driver / "out")) == measured(local)
+
+
+def test_an_address_without_a_cluster_is_refused_at_once(tmp_path):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        run = evaluate(tmp_path / "out", "greedy", "casual", ray_address=address)
+    assert run.status == 2
+    assert "ray start" in run.stderr
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("address", ["head", "127.0.0.1:port", ":6379", ""])
+def test_an_address_needs_a_host_and_a_port(tmp_path, address):
+    assert "takes HOST:PORT" in evaluate(tmp_path, "greedy", "casual", ray_address=address).stderr
+
+
+def test_without_ray_the_extra_is_named(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    assert '".[ray]"' in evaluate(tmp_path, "greedy", "casual", ray_address="auto").stderr
