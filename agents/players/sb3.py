@@ -4,9 +4,11 @@ Stable-Baselines3's own `load` unpickles, which runs whatever code the file hold
 the archive's JSON and its weights-only tensors, and rebuilds the actor from those.
 """
 
+import base64
 import io
 import json
 import pickle
+import pickletools
 import re
 import zipfile
 import zlib
@@ -42,7 +44,7 @@ _WAY_OUT = "If you trust the file, load it in a player of your own, and name tha
 class Archive(NamedTuple):
     policy_module: str
     options: Mapping[str, Any]  # `policy_kwargs`, with classes as their `str`
-    normalized: bool
+    saw_changed_observations: bool
     weights: dict[str, Tensor]
 
 
@@ -98,8 +100,8 @@ def load_sb3_player(path: Path) -> Policy:
     if archive.policy_module.startswith("stable_baselines3."):
         raise UnoError(f"{path} was trained without action masks. Use sb3-contrib's MaskablePPO.")
     try:
-        if archive.normalized:
-            raise UnoError("VecNormalize scaled its observations, by statistics kept elsewhere")
+        if archive.saw_changed_observations:
+            raise UnoError("VecNormalize or another wrapper changed its observations")
         if archive.policy_module == _OWN_MODULE:
             return MoveScoringPlayer(_own_network(archive))
         if archive.policy_module == _STOCK_MODULE:
@@ -120,12 +122,10 @@ def _read_archive(path: Path) -> Archive:
                 check_stamp(json.loads(parts.read(FACTS_FILE)), FORMAT, path)
             data = json.loads(parts.read("data"))
             stored = torch.load(io.BytesIO(parts.read("policy.pth")), "cpu", weights_only=True)
-        # With VecNormalize, the last observation is stored both before and after scaling.
-        unscaled = data.get("_last_original_obs")
         return Archive(
             policy_module=str(data["policy_class"]["__module__"]),
             options=dict(data.get("policy_kwargs") or {}),
-            normalized=unscaled is not None and unscaled != data.get("_last_obs"),
+            saw_changed_observations=_are_changed(data.get("_last_obs")),
             weights={str(name): tensor.float() for name, tensor in stored.items()},
         )
     except UnoError:
@@ -142,6 +142,24 @@ def _read_archive(path: Path) -> Archive:
             f"{path} is cut off, or is not a MaskablePPO model. "
             "Name the file that model.save wrote, or copy it again."
         ) from None
+
+
+def _are_changed(last_observations: Mapping[str, str] | None) -> bool:
+    """Whether the observations saved with a model are ones that the environment cannot give."""
+    if last_observations is None:
+        return False
+    # This only lists the pickle's parts, of which the longest is the array's memory.
+    parts = pickletools.genops(base64.b64decode(last_observations[":serialized:"]))
+    memory = max((part for _, part, _ in parts if isinstance(part, bytes | bytearray)), key=len)
+    readings = [
+        np.frombuffer(memory, dtype).reshape(-1, layout.OBSERVATION_SIZE)
+        for dtype in map(np.dtype, ("float32", "float64"))
+        if len(memory) % (layout.OBSERVATION_SIZE * dtype.itemsize) == 0
+    ]
+    with np.errstate(all="ignore"):
+        counts = [rows / layout.UNITS for rows in readings]
+        genuine = [(abs(each - each.round().clip(0)) < 0.01).all() for each in counts]
+    return bool(readings) and not any(genuine)
 
 
 def _own_network(archive: Archive) -> Network:

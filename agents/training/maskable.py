@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import dataclasses
 import io
 import json
 import random
@@ -87,22 +88,20 @@ class _Coach(BaseCallback):
 
 
 class MaskableLearner:
-    Settings = MaskableSettings
-
     def __init__(
         self, plan: Plan, device: torch.device, ranks: Ranks, snapshot: Mapping[str, Tensor] | None
     ):
         if plan.mix or ranks.count > 1:
             raise UnoError("maskable-ppo trains at one table, in one process. Use --algo ppo.")
-        self.settings = settings = tuned(MaskableSettings, plan.settings)
+        start = None if snapshot or plan.init is None else _starting_network(plan.init, plan)
+        shape = {} if start is None else dataclasses.asdict(start.shape)
+        self.settings = settings = tuned(MaskableSettings(**shape), plan.settings)
+        if start is not None and start.shape != Shape(settings.width, settings.depth):
+            raise UnoError(f"{plan.init} fixes width and depth. Leave them out of --tune.")
         self._plan, self._plays_itself = plan, plan.opponent == "self"
         self.steps = self.games = self._rollouts = 0
         opponent = "casual" if self._plays_itself else plan.opponent  # until the first snapshot
         self._env = UnoVecEnv(plan.tables[0], settings.minibatch, opponent, skip_forced=True)
-        start = None if snapshot else self._starting_network()
-        shape = Shape(settings.width, settings.depth) if start is None else start.shape
-        if snapshot:
-            shape = Shape(*snapshot["counts/shape"].tolist())
         with self._own_randomness():
             self.model = MaskablePPO(
                 MoveScoringPolicy,
@@ -115,7 +114,7 @@ class MaskableLearner:
                 gae_lambda=settings.advantage_lambda,
                 clip_range=settings.clip,
                 vf_coef=settings.value_weight,
-                policy_kwargs={"width": shape.width, "depth": shape.depth},
+                policy_kwargs={"width": settings.width, "depth": settings.depth},
                 device=device,
             )
         self.model.set_logger(Logger(None, []))
@@ -169,10 +168,7 @@ class MaskableLearner:
         moments = self.model.policy.optimizer.state_dict()["state"]
         parts: dict[str, Mapping[str, Tensor]] = {
             "network": self.network.state_dict(),
-            "counts": {
-                "all": torch.tensor([self.steps, self.games, self._rollouts]),
-                "shape": torch.tensor([self.network.shape.width, self.network.shape.depth]),
-            },
+            "counts": {"all": torch.tensor([self.steps, self.games, self._rollouts])},
         }
         parts |= {f"adam{number}": state for number, state in moments.items()}
         parts |= {f"pool{age}": each.network.state_dict() for age, each in enumerate(self.pool)}
@@ -198,16 +194,6 @@ class MaskableLearner:
         if self.pool:
             self._env.set_opponents(list(self.pool))
 
-    def _starting_network(self) -> Network | None:
-        if self._plan.init is None:
-            return None
-        player = load(self._plan.init, self._plan.tables[0])
-        if isinstance(player, NetworkPlayer):
-            return without_critic(player.network)
-        if isinstance(player, MoveScoringPlayer):
-            return player.network
-        raise UnoError(f"{self._plan.init} was not trained by uno-env. Start from a run folder.")
-
     @contextlib.contextmanager
     def _own_randomness(self) -> Iterator[int]:
         """Stable-Baselines3 draws on the global generators: seed them, and put them back after."""
@@ -220,3 +206,12 @@ class MaskableLearner:
             finally:
                 random.setstate(python_state)
                 np.random.set_state(numpy_state)  # noqa: NPY002
+
+
+def _starting_network(spec: str, plan: Plan) -> Network:
+    player = load(spec, plan.tables[0])
+    if isinstance(player, NetworkPlayer):
+        return without_critic(player.network)
+    if isinstance(player, MoveScoringPlayer):
+        return player.network
+    raise UnoError(f"{spec} was not trained by uno-env. Start from champion or a run folder.")

@@ -85,7 +85,7 @@ def use(sandbox, name):
     print(f"{name}: a later first step came after {wall:.2f} s ({processor:.2f} s of CPU)")
 
     sandbox.run("uno", "train", "--steps", "1000", "--set", "max_turns=50", "--out", f"runs/{name}")
-    players = [f"runs/{name}", "champion", "casual"]
+    players = [f"runs/{name}", "greedy", "casual"]
     sandbox.run(
         "uno", "evaluate", *players, "--games", "20", "--set", "max_turns=200", "--out", name
     )

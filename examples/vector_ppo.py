@@ -1,0 +1,102 @@
+"""PPO in one file, on the Gymnasium vector environment.
+
+Usage: python examples/vector_ppo.py [STEPS]
+"""
+
+import sys
+
+import gymnasium
+import numpy as np
+import torch
+from torch import nn
+
+import uno_agents
+from uno_env.actions import ACTION_COUNT, DRAW, PASS
+from uno_env.layout import OBSERVATION_SIZE
+
+TABLES, HORIZON, MINIBATCH = 1024, 16, 1024
+LEARNING_RATE, CLIP, ENTROPY = 2e-3, 0.2, 0.01
+LAMBDA = 0.6  # most of a game's result is luck, so lean on the critic
+
+
+class Agent(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.trunk = nn.Sequential(
+            nn.Linear(OBSERVATION_SIZE, 128), nn.ReLU(), nn.Linear(128, 64), nn.ReLU()
+        )
+        self.actor, self.critic = nn.Linear(64, ACTION_COUNT), nn.Linear(64, 1)
+        # A player that starts out drawing at random loses every game, and so learns nothing.
+        self.actor.bias.data[[DRAW, PASS]] = -4
+
+    def forward(self, observations, masks):
+        """The log-probability of each action, and the value."""
+        hidden = self.trunk(torch.as_tensor(observations))
+        logits = self.actor(hidden).masked_fill(torch.as_tensor(masks) == 0, -30.0)
+        return logits.log_softmax(1), self.critic(hidden)[:, 0]
+
+    @torch.no_grad()
+    def act(self, observations, masks, rng):
+        """With this method, it is a player."""
+        return np.where(masks, self(observations, masks)[0].numpy(), -np.inf).argmax(1)
+
+
+@torch.no_grad()
+def collect(agent, envs, observations, rng):
+    """Play on from `observations`. Returns a flat batch, and where play has got to."""
+    steps = []
+    for _ in range(HORIZON):
+        masks = envs.action_masks()
+        log_policy, values = (each.numpy() for each in agent(observations, masks))
+        running = (np.exp(log_policy) * masks).cumsum(1)
+        actions = (running <= rng.random((TABLES, 1)) * running[:, -1:]).sum(1)
+        following, rewards, terminated, truncated, _ = envs.step(actions)
+        taken = log_policy[np.arange(TABLES), actions]
+        steps.append((observations, masks, actions, taken, values, rewards, terminated | truncated))
+        observations = following
+    seen, masks, actions, taken, values, rewards, ended = map(np.stack, zip(*steps, strict=True))
+
+    advantages, advantage = np.zeros_like(values), 0
+    next_values = agent(observations, envs.action_masks())[1].numpy()
+    for step in reversed(range(HORIZON)):
+        ahead = ~ended[step] * (next_values + LAMBDA * advantage)
+        advantages[step] = advantage = rewards[step] + ahead - values[step]
+        next_values = values[step]
+    batch = (seen, masks, actions, taken, advantages, advantages + values)
+    return [torch.as_tensor(each).flatten(0, 1) for each in batch], observations
+
+
+def update(agent, optimizer, batch):
+    for rows in torch.randperm(TABLES * HORIZON).split(MINIBATCH):
+        seen, masks, actions, taken, advantages, returns = (each[rows] for each in batch)
+        log_policy, values = agent(seen, masks)
+        ratio = (log_policy.gather(1, actions[:, None])[:, 0] - taken).exp()
+        advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+        gain = torch.min(ratio * advantages, ratio.clamp(1 - CLIP, 1 + CLIP) * advantages)
+        entropy = -(log_policy.exp() * log_policy).sum(1)
+        loss = (2 * (values - returns) ** 2 - gain - ENTROPY * entropy).mean()
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+
+
+def main(steps):
+    torch.manual_seed(0)
+    agent, rng, casual = Agent(), np.random.default_rng(0), uno_agents.load("casual")
+    optimizer = torch.optim.Adam(agent.parameters())
+    print("before training:", uno_agents.win_rate(agent, casual, games=2000))
+    envs = gymnasium.make_vec(
+        "uno_env/Uno-v0", TABLES, opponents="casual", skip_forced=True, autoreset_mode="SameStep"
+    )
+    observations, _ = envs.reset(seed=0)
+    for done in range(0, steps, TABLES * HORIZON):
+        optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - done / steps)
+        batch, observations = collect(agent, envs, observations, rng)
+        update(agent, optimizer, batch)
+        print(f"\r{done:,} of {steps:,} steps", end="", file=sys.stderr)
+    print(file=sys.stderr)
+    print("against casual:", uno_agents.win_rate(agent, casual))
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 1_000_000)

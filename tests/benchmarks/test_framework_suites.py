@@ -1,0 +1,10 @@
+import pytest
+
+from benchmarks import frameworks, vector_env
+
+
+@pytest.mark.parametrize("suite", [vector_env, frameworks])
+def test_a_quick_run_ends_with_a_verdict_on_each_target(suite):
+    figures, targets = suite.run(quick=True)
+    assert figures.rows
+    assert [row[-1] in ("met", "missed") for row in targets.rows] == [True]

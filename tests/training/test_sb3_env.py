@@ -1,0 +1,74 @@
+import gymnasium
+import numpy as np
+import pytest
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.evaluation import evaluate_policy
+from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_supported
+from stable_baselines3.common.env_checker import check_env
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecMonitor
+
+from tests.env.learning import ID, FirstLegal, make
+from uno_agents import sb3_vec_env
+from uno_env import UnoError
+
+
+def test_the_plain_environment_passes_sb3s_check():
+    check_env(make())
+
+
+def test_it_returns_what_dummy_vec_env_returns():
+    settings = {"opponents": FirstLegal(), "hand_size": 2, "max_turns": 10}
+    native, dummy = sb3_vec_env(num_envs=4, **settings), DummyVecEnv([lambda: make(**settings)] * 4)
+    native.seed(3), dummy.seed(3)
+    assert np.array_equal(native.reset(), dummy.reset())
+    endings, kept = set(), []
+    for _ in range(30):
+        assert np.array_equal(get_action_masks(native), get_action_masks(dummy))
+        actions = get_action_masks(native).argmax(axis=1)
+        (*ours, our_infos), (*theirs, their_infos) = native.step(actions), dummy.step(actions)
+        kept.append((ours, theirs))
+        for own, other in zip(our_infos, their_infos, strict=True):
+            for key in ("TimeLimit.truncated", "terminal_observation", "is_success"):
+                assert np.array_equal(own.get(key), other.get(key))
+            if "terminal_observation" in own:
+                endings.add(own["TimeLimit.truncated"])
+    assert endings == {True, False}
+    # Compared only now, so that a reused buffer would show.
+    for ours, theirs in kept:
+        for own, other in zip(ours, theirs, strict=True):
+            assert (own.dtype, own.tolist()) == (other.dtype, other.tolist())
+
+
+def test_the_monitor_and_the_maskable_helpers_work():
+    env = VecMonitor(sb3_vec_env(num_envs=4, opponents=["casual", FirstLegal()], hand_size=1))
+    assert is_masking_supported(env)
+    assert env.get_attr("render_mode") == [None] * 4
+    model = MaskablePPO("MlpPolicy", env, n_steps=16, n_epochs=1, seed=0).learn(64)
+    rewards, _ = evaluate_policy(model, env, 4, deterministic=False, return_episode_rewards=True)
+    assert [abs(reward) for reward in rewards] == [1] * 4
+
+
+def test_opponents_may_be_any_spec_and_can_be_replaced():
+    env, new = sb3_vec_env(num_envs=8, opponents="examples/own_player.py:Thrifty"), FirstLegal()
+    env.reset()
+    env.env_method("set_opponents", new)
+    env.seed(0), env.reset()
+    assert new.decisions > 0
+    with pytest.raises(UnoError, match="All tables share"):
+        env.env_method("set_opponents", "casual", indices=[0])
+    with pytest.raises(UnoError, match="set_opponents"):
+        env.set_attr("opponents", "casual")
+
+
+@pytest.mark.parametrize("start_method", ["fork", "spawn"])
+def test_the_plain_environment_works_in_subproc_vec_env(start_method):
+    native = sb3_vec_env(num_envs=1, seed=0)
+    remote = SubprocVecEnv([lambda: gymnasium.make(f"uno_env:{ID}")], start_method)
+    try:
+        remote.seed(0)
+        assert np.array_equal(native.reset(), remote.reset())
+        for _ in range(10):
+            actions = get_action_masks(remote).argmax(axis=1)
+            assert np.array_equal(native.step(actions)[0], remote.step(actions)[0])
+    finally:
+        remote.close()
