@@ -19,15 +19,18 @@ from .state import CARD_ROW, NO_CARD, NOBODY, STATE, Array, State
 
 _CACHE_LINE = 64
 _RECORD_BYTES = STATE.itemsize
-_HOT_BYTES = cast(Any, STATE.fields)["hands"][1] + 2 * CARD_ROW
+_OFFSETS = {name: field[1] for name, field in cast(Any, STATE.fields).items()}
+# Spans of a record: what every use reads, and what only a step needs as well.
+_HOT_BYTES = (0, _OFFSETS["hands"] + 2 * CARD_ROW)
+_STEP_BYTES = (_OFFSETS["pile"], _OFFSETS["behavior"] + 2 * _CACHE_LINE)
 _GAMES_AHEAD = 2
 
 
 @inlined
-def prefetch_game(games: Array, rows: Array, place: int) -> None:
+def prefetch_game(games: Array, rows: Array, place: int, span: tuple[int, int]) -> None:
     """Records are too far apart for the processor to guess the next one."""
     if place + _GAMES_AHEAD < len(rows):
-        for offset in range(0, _HOT_BYTES, _CACHE_LINE):
+        for offset in range(span[0], span[1], _CACHE_LINE):
             prefetch(games, rows[place + _GAMES_AHEAD] * _RECORD_BYTES + offset)
 
 
@@ -97,7 +100,8 @@ def step_games(
 ) -> None:
     """Apply legal actions, and add to `rewards`."""
     for place, row in enumerate(rows):
-        prefetch_game(games, rows, place)
+        prefetch_game(games, rows, place, _HOT_BYTES)
+        prefetch_game(games, rows, place, _STEP_BYTES)
         game, action = games[row], actions[place]
         while action != NO_CARD:
             apply_action(game, action)
@@ -117,7 +121,7 @@ def observe_games(games: Array, rows: Array, seats: Array, out: Array, masks: Ar
     """Write float32 observations; a seat of NOBODY stands for the seat to move."""
     compact = np.empty(OBSERVATION_SIZE, np.int8)
     for place, row in enumerate(rows):
-        prefetch_game(games, rows, place)
+        prefetch_game(games, rows, place, _HOT_BYTES)
         game = games[row]
         seat = game.to_move if seats[place] == NOBODY else seats[place]
         write_observation(game, seat, compact)
@@ -128,7 +132,7 @@ def observe_games(games: Array, rows: Array, seats: Array, out: Array, masks: Ar
 @entry_point
 def observe_compactly(games: Array, rows: Array, seats: Array, out: Array, masks: Array) -> None:
     for place, row in enumerate(rows):
-        prefetch_game(games, rows, place)
+        prefetch_game(games, rows, place, _HOT_BYTES)
         game = games[row]
         seat = game.to_move if seats[place] == NOBODY else seats[place]
         write_observation(game, seat, out[place])
