@@ -12,7 +12,7 @@ def command(
     opponents: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[OPPONENT]...",
+            metavar="OPPONENT",
             help="One player for all other seats, or one for each.  [default: champion]",
         ),
     ] = None,

@@ -2,7 +2,9 @@
 
 import collections
 import functools
+import io
 import itertools
+import sys
 import time
 from collections.abc import Mapping, Sequence
 
@@ -25,6 +27,7 @@ from .words import action_words, card_words, seat_names
 PERSON = "you"
 PAUSE, MAX_PAUSE = 0.6, 10
 HINT_DEALS = 500
+_LONGEST_COVER = 2.0
 _KEYS = "Type a number or a name, h for a hint, or q to quit."
 _HINT_WORDS, _QUIT_WORDS = ("h", "?", "hint"), ("q", "quit", "exit")
 
@@ -36,7 +39,7 @@ class Pace:
         if not 0 <= seconds <= MAX_PAUSE:
             raise UnoError(f"--pause must be from 0 to {MAX_PAUSE} seconds, not {seconds}.")
         self._seconds = seconds
-        self._thinking = collections.deque([0.0], maxlen=16)
+        self._thinking = collections.deque([0.0, 0.0], maxlen=16)
         self._since = time.monotonic()
 
     def restart(self) -> None:
@@ -46,8 +49,9 @@ class Pace:
         self._thinking.append(seconds)
 
     def wait(self) -> None:
-        # An event may hide a second decision, such as keeping a drawn card.
-        beat = max(self._seconds, 2 * max(self._thinking))
+        # An event may hide a second decision, such as keeping a drawn card. The slowest decision
+        # is left out, since a player's first may include compiling.
+        beat = max(self._seconds, min(2 * sorted(self._thinking)[-2], _LONGEST_COVER))
         time.sleep(max(0.0, self._since + beat - time.monotonic()))
         self.restart()
 
@@ -91,6 +95,8 @@ class Sitting:
 
     def play(self) -> bool:
         """False if the person left before the end."""
+        if isinstance(sys.stdin, io.TextIOWrapper):
+            sys.stdin.reconfigure(errors="replace")  # a stray byte is just a mistyped entry
         self._console.print(f"{self.game.rules}. {_KEYS}\n")
         self._tell(opening_events(self.game, self._names))
         untold: list[Event] = []

@@ -56,7 +56,10 @@ class Interrupted(io.StringIO):
         raise KeyboardInterrupt
 
 
-@pytest.mark.parametrize("typed", ["", "q\n", "1\nQUIT\n", Interrupted()])
+@pytest.mark.parametrize(
+    "typed",
+    ["", "q\n", "1\nQUIT\n", Interrupted(), io.TextIOWrapper(io.BytesIO(b"\xff\n"), "utf-8")],
+)
 def test_leaving_is_clean(uno, typed):
     status, output = uno("play", "greedy", "--seed", "0", "--record", "game.jsonl", typed=typed)
     assert (status, output.splitlines()[-1]) == (0, "You left the table.")
@@ -111,13 +114,16 @@ def test_an_event_takes_as_long_with_a_private_decision_as_without(monkeypatch):
     monkeypatch.setattr(play.time, "monotonic", lambda: now[0])
     monkeypatch.setattr(play.time, "sleep", lambda seconds: now.append(now.pop() + seconds))
 
-    def delay(pause, decisions):
-        pace, start = play.Pace(pause), now[0]
-        for _ in range(decisions):
-            now[0] += 0.25
-            pace.note_thinking(0.25)
+    def delay(pace, *decisions):
+        start = now[0]
+        pace.restart()
+        for seconds in decisions:
+            now[0] += seconds
+            pace.note_thinking(seconds)
         pace.wait()
         return now[0] - start
 
-    assert delay(1.0, 1) == delay(1.0, 2) == 1.0
-    assert delay(0.0, 1) == delay(0.0, 2) == 0.5
+    for pause, beat in [(1.0, 1.0), (0.0, 0.5)]:
+        pace = play.Pace(pause)
+        assert delay(pace, 30.0) == 30.0  # compiling, which must not slow the rest
+        assert delay(pace, 0.25) == delay(pace, 0.25, 0.25) == beat

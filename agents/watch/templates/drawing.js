@@ -44,7 +44,7 @@ function cardFace(cards, id) {
   }
   const text = rank === "draw-two" ? "+2" : rank;
   return blank(`face ${color}`, cards[id].words, mark(text, 15, 15, 19),
-    centered(SHAPES[color], 15, 37, 14, "mark"), mark(text, 41, 65, 28));
+    centered(SHAPES[color], 15, 37, 14, "mark"), mark(text, 40, 65, rank === "draw-two" ? 26 : 28));
 }
 
 function cardBack() {
