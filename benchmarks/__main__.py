@@ -17,7 +17,17 @@ from . import harness
 
 # Each is a module with `run(quick) -> Iterator[Table]`.
 SHORT_SUITES = ("engine", "vector_env")
-SUITES = (*SHORT_SUITES, "tournament", "coverage", "training", "strength")
+SUITES = (
+    *SHORT_SUITES,
+    "frameworks",
+    "tournament",
+    "coverage",
+    "training",
+    "ablation",
+    "strength",
+    "search",
+    "habits",
+)
 PACKAGES = ("uno-env", "numba", "numpy", "torch", "rlcard", "open_spiel", "pettingzoo")
 
 
