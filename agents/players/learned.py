@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from uno_env import GameBatch
+from uno_env import GameBatch, UnoError, layout
 from uno_env.actions import ACTION_COUNT, CHALLENGE
 from uno_env.cards import CARD_COUNT, WILD_DRAW_FOUR
 from uno_env.policy import checked_inputs, no_legal_action
@@ -19,6 +19,7 @@ from .protocols import Array
 
 # Few enough for the features and activations to stay in the processor's cache.
 _ROWS_AT_ONCE = 1024
+_MOST = np.rint(layout.HIGHS / layout.UNITS)
 
 
 class NetworkPlayer:
@@ -100,4 +101,10 @@ def load_network_player(path: Path) -> NetworkPlayer:
 
 def _inputs(observations: Array, masks: Array) -> tuple[Array, Array]:
     rows, legal = checked_inputs(observations, masks)
-    return compact_observations(rows), legal
+    seen = compact_observations(rows)
+    # The features' kernel checks no bounds, and looks some of these numbers up in tables.
+    if len(seen) and (
+        (seen.view(np.uint8).max(axis=0) > _MOST).any() or seen[:, layout.PLAYERS].min() < 2
+    ):
+        raise UnoError("These numbers are not observations. Pass them before any normalization.")
+    return seen, legal

@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from uno_env import GameBatch, Policy, Rules
+from uno_env import GameBatch, Policy, Rules, UnoError
 from uno_env.cards import MAX_PLAYERS
 
 from ..players.protocols import Array
+
+_MOST_MOVES_IN_A_ROW = 20_000
 
 
 class Arena:
@@ -63,12 +65,16 @@ class Arena:
 
     def _let_opponents_move(self, rng: np.random.Generator) -> list[tuple[Array, Array]]:
         """Returns the rows that ended on the way, with their winners."""
-        endings = []
+        endings: list[tuple[Array, Array]] = []
         compact = getattr(self._opponent, "takes_compact", False)
         while self._opponent is not None:
             rows = np.flatnonzero(self.batch.to_move != self._learner_seats)
             if not len(rows):
                 break
+            if len(endings) == _MOST_MOVES_IN_A_ROW:
+                raise UnoError(
+                    "Games end before the learner gets a choice. Raise max_turns or hand_size."
+                )
             actions = self._opponent.act(*self.batch.observe(rows, compact=compact), rng)
             ended, winners = self._apply(actions, rows)
             endings.append((rows[ended], winners[ended]))

@@ -17,6 +17,8 @@ METRICS_FILE = "metrics.csv"
 CURVE_FILE = "curve.png"
 YARDSTICK = "greedy"
 YARDSTICK_GAMES = 2000
+# A green player may draw for thousands of turns, and measuring that would eat the budget.
+YARDSTICK_TURNS = 500
 
 
 class Monitor:

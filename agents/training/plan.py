@@ -41,10 +41,9 @@ class Plan:
 
 
 class Learner(Protocol):
-    """A class made as `Learner(plan, device, ranks, snapshot)`; the last is None for a new run.
+    """A class made as `Learner(plan, device, ranks, snapshot)`; the last is None for a new run."""
 
-    Its attribute `Settings` is a dataclass of `settings.setting`s.
-    """
+    settings: Any  # a dataclass of `settings.setting`s
 
     steps: int
     games: int

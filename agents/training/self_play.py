@@ -11,10 +11,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..players.checkpoint import load_network, save_network
+from uno_env import UnoError
+
+from ..players.checkpoint import save_network
 from ..players.features import GUESSED_SIZE, SITUATION_SIZE
 from ..players.learned import NetworkPlayer
-from ..players.loader import NETWORK_FILE, load, weights_file
+from ..players.loader import NETWORK_FILE, load
 from ..players.network import Network, Shape
 from .arena import Arena
 from .hardware import Stopwatch, fastest_precision
@@ -22,7 +24,7 @@ from .optimizer import Optimizer
 from .plan import Plan
 from .ranks import Ranks
 from .rollout import Minibatch, Trace, play
-from .settings import PPOSettings, tuned
+from .settings import FINE_TUNING, PPOSettings, tuned
 
 ARENAS = 2
 LOSSES = ("policy_loss", "value_loss", "guess_loss", "entropy", "approximate_kl")
@@ -30,8 +32,6 @@ _SETTING_UP, _PLAYING = range(2)
 
 
 class SelfPlay:
-    Settings = PPOSettings
-
     def __init__(
         self,
         plan: Plan,
@@ -39,13 +39,22 @@ class SelfPlay:
         ranks: Ranks,
         snapshot: Mapping[str, Tensor] | None = None,
     ):
-        self.settings = tuned(PPOSettings, plan.settings)
         self._plan, self._device, self._ranks = plan, device, ranks
         self.steps = self.games = self._rollouts = 0
-        shape = Shape(*snapshot["shape/all"].tolist()) if snapshot else None
-        self.network = (Network(shape) if shape else ranks.from_leader(self._first_network)).to(
-            device
+        is_fine_tuning = plan.init is not None and not snapshot
+        start = ranks.from_leader(lambda: _starting_network(plan)) if is_fine_tuning else None
+        usual = (
+            PPOSettings(**FINE_TUNING, **dataclasses.asdict(start.shape))
+            if start
+            else PPOSettings()
         )
+        self.settings = tuned(usual, plan.settings)
+        shape = Shape(self.settings.width, self.settings.depth)
+        if start and start.shape != shape:
+            raise UnoError("--init keeps the shape of its weights. Leave out width and depth.")
+        if len(plan.tables) > self.settings.minibatch:
+            raise UnoError(f"minibatch must be at least {len(plan.tables)}, the size of the mix.")
+        self.network = (start or Network(shape, plan.seed)).to(device)
         self.average = copy.deepcopy(self.network)
         self._optimizer = Optimizer(self.network, ranks)
         self._opponent = None if plan.opponent == "self" else load(plan.opponent, plan.tables[0])
@@ -86,7 +95,6 @@ class SelfPlay:
             "network": self.network.state_dict(),
             "average": self.average.state_dict(),
             "optimizer": self._optimizer.saved(),
-            "shape": {"all": dataclasses.astuple(self.network.shape)},
             "counts": {"all": [self.steps, self.games, self._rollouts]},
         } | {f"arena{number}": arena.saved() for number, arena in enumerate(self._arenas)}
         return {
@@ -142,11 +150,6 @@ class SelfPlay:
         for mean, latest in zip(self.average.parameters(), self.network.parameters(), strict=True):
             mean.lerp_(latest, weight)
 
-    def _first_network(self) -> Network:
-        if self._plan.init is not None:
-            return load_network(weights_file(self._plan.init, self._plan.tables[0]))
-        return Network(Shape(self.settings.width, self.settings.depth), self._plan.seed)
-
     def _new_arenas(self) -> list[Arena]:
         seeds = self._rng(_SETTING_UP).integers(2**63, size=ARENAS).tolist()
         games = self.settings.minibatch
@@ -155,3 +158,12 @@ class SelfPlay:
     def _rng(self, purpose: int) -> np.random.Generator:
         """A stream of its own for each rollout, so that no random state has to be saved."""
         return np.random.default_rng([self._plan.seed, self._ranks.rank, self._rollouts, purpose])
+
+
+def _starting_network(plan: Plan) -> Network:
+    player = load(str(plan.init), plan.tables[0])
+    if not isinstance(player, NetworkPlayer):
+        raise UnoError(
+            f"--init takes champion, or a run or checkpoint of --algo ppo, not {plan.init}."
+        )
+    return player.network

@@ -20,10 +20,9 @@ from ..terminal import usable_cores
 from ..tournament import win_rate
 from . import run_folder
 from .hardware import pick_device
-from .monitor import YARDSTICK, YARDSTICK_GAMES, Monitor
+from .monitor import YARDSTICK, YARDSTICK_GAMES, YARDSTICK_TURNS, Monitor
 from .plan import Budget, Learner, Plan
 from .ranks import Ranks, joined_ranks
-from .settings import tuned
 
 ALGORITHMS = ("ppo", "maskable-ppo")
 # Checkpoints thin out as a run grows, so that they never cost much of its time.
@@ -55,12 +54,11 @@ def learner_class(algo: str) -> Any:
 def start(plan: Plan, folder: Path, device: str = "auto", threads: int | None = None) -> Ending:
     """Train in a new folder."""
     algo = choose("algorithm", plan.algo, ALGORITHMS)
-    # Every setting is stored, so that a later release's defaults cannot change a stored run.
-    settings = dataclasses.asdict(tuned(learner_class(algo).Settings, plan.settings))
-    plan = dataclasses.replace(plan, algo=algo, settings=settings)
     with _machine(device, threads) as (place, ranks), contextlib.ExitStack() as held:
         ranks.from_leader(lambda: run_folder.refuse_if_used(folder))
         learner = learner_class(algo)(plan, place, ranks, None)
+        # Every setting is stored, so that a later release's defaults cannot change a stored run.
+        plan = dataclasses.replace(plan, algo=algo, settings=dataclasses.asdict(learner.settings))
 
         def claim() -> None:
             held.enter_context(locked(folder))
@@ -113,7 +111,8 @@ def resume(
 class _Session:
     def __init__(self, learner: Learner, plan: Plan, folder: Path, ranks: Ranks, seconds: float):
         self._learner, self._plan, self._folder, self._ranks = learner, plan, folder, ranks
-        self._rules = Rules.resolve(plan.rules)
+        rules = Rules.resolve(plan.rules)
+        self._rules = Rules.resolve(rules, max_turns=min(rules.max_turns, YARDSTICK_TURNS))
         self._seconds = self._logged_seconds = seconds
         self._logged_steps = learner.steps
 
@@ -136,16 +135,19 @@ class _Session:
     ) -> tuple[dict[str, float], bool]:
         numbers: dict[str, float] = {}
         self._measure(games=1)  # compiles what the clock should not count
+        due = self._seconds + FIRST_CHECKPOINT_GAP
         began = time.monotonic() - self._seconds
         while True:
             # Clocks and signals differ between ranks, so all follow the leader's.
             progress, stopped = self._ranks.from_leader(lambda: (self._progress(), stop.is_set()))
             if progress >= 1 or stopped:
                 return numbers, progress < 1
-            gap = min(FIRST_CHECKPOINT_GAP + self._seconds / 10, LONGEST_CHECKPOINT_GAP)
-            if monitor is not None and numbers and self._seconds >= self._logged_seconds + gap:
+            if monitor is not None and self._seconds >= due:
                 self._checkpoint(monitor, numbers)
-                if gap == LONGEST_CHECKPOINT_GAP:
+                cost = time.monotonic() - began - self._seconds
+                gap = max(FIRST_CHECKPOINT_GAP + self._seconds / 10, 10 * cost)
+                due = self._seconds + cost + min(gap, LONGEST_CHECKPOINT_GAP)
+                if gap >= LONGEST_CHECKPOINT_GAP:
                     monitor.draw_curve()
             numbers = self._learner.advance(progress)
             self._seconds = time.monotonic() - began

@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 from uno_env import UnoError
 from uno_env.errors import choose, quoted, whole_number
 
+from ..players.checkpoint import DEPTHS, WIDTHS
+
 Settings = TypeVar("Settings")
 
 
@@ -18,8 +20,8 @@ def setting(default: float, low: float, high: float, meaning: str) -> Any:
 
 @dataclass(frozen=True)
 class PPOSettings:
-    width: int = setting(128, 8, 4096, "units in a hidden layer")
-    depth: int = setting(1, 1, 8, "hidden layers of that width")
+    width: int = setting(128, *WIDTHS, "units in a hidden layer")
+    depth: int = setting(1, *DEPTHS, "hidden layers of that width")
     minibatch: int = setting(1024, 8, 65536, "decisions in one update; twice as many games run")
     horizon: int = setting(16, 1, 256, "decisions of each game in one rollout")
     learning_rate: float = setting(8e-3, 0, 1, "Adam's rate, which falls linearly to zero")
@@ -33,7 +35,16 @@ class PPOSettings:
     averaging: float = setting(0.05, 0, 1, "the share of the run that the saved weights average")
 
 
-def tuned(defaults: type[Settings], changes: Mapping[str, Any]) -> Settings:
+# Defaults with `--init`: the usual ones would first undo what the weights know.
+FINE_TUNING: dict[str, Any] = {
+    "learning_rate": 1e-3,
+    "entropy": 0.03,
+    "final_entropy": 0.005,
+    "minibatch": 2048,
+}
+
+
+def tuned(defaults: Settings, changes: Mapping[str, Any]) -> Settings:
     """A dataclass of `setting`s, with the user's changes checked against their ranges."""
     fields = {each.name: each for each in dataclasses.fields(defaults)}  # type: ignore[arg-type]
     checked = {}
@@ -45,4 +56,4 @@ def tuned(defaults: type[Settings], changes: Mapping[str, Any]) -> Settings:
         elif type(value) not in (int, float) or math.isnan(value) or not low <= value <= high:
             raise UnoError(f"{name} must be a number from {low} to {high}, not {quoted(value)}.")
         checked[name] = value
-    return defaults(**checked)
+    return dataclasses.replace(defaults, **checked)  # type: ignore[type-var]

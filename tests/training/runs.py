@@ -1,0 +1,51 @@
+"""Small training runs, in this process or as a user starts them."""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import torch
+
+from uno_agents.players.checkpoint import read_tensors
+from uno_agents.training.plan import Budget, Plan
+from uno_agents.training.ranks import Ranks
+from uno_agents.training.self_play import SelfPlay
+
+TRAIN = str(Path(__file__).parents[2] / "train.py")
+TINY = {"width": 16, "minibatch": 32, "horizon": 4}
+TINY_FLAGS = [flag for key, value in TINY.items() for flag in ("--tune", f"{key}={value}")]
+ROLLOUT = 2 * 32 * 4
+
+
+def tiny_plan(rollouts=2, **changes):
+    return Plan(**{"settings": TINY, "budget": Budget(steps=rollouts * ROLLOUT)} | changes)
+
+
+def learner_for(plan, snapshot=None):
+    return SelfPlay(plan, torch.device("cpu"), Ranks(), snapshot)
+
+
+def weights(folder):
+    return read_tensors(folder / "policy.safetensors")[0]
+
+
+def saved_steps(folder):
+    return read_tensors(folder / "resume.safetensors")[1]["steps"]
+
+
+def same(first, second):
+    return first.keys() == second.keys() and all(first[key].equal(second[key]) for key in first)
+
+
+def launch(*arguments, **settings):
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **settings)
+
+
+def wait_for(path, process):
+    deadline = time.monotonic() + 240
+    while not path.exists():
+        assert process.poll() is None, process.stderr.read()
+        assert time.monotonic() < deadline
+        time.sleep(0.02)

@@ -1,0 +1,82 @@
+import json
+import sys
+
+import pytest
+
+from tests.training.runs import ROLLOUT, TINY_FLAGS, saved_steps
+from uno_agents.cli import COMMANDS, main
+from uno_agents.training import session
+
+
+@pytest.fixture
+def uno(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(session, "YARDSTICK_GAMES", 20)
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["uno", *line.split()])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_house_rules_reach_the_run_and_each_run_gets_its_own_folder(uno, tmp_path):
+    line = "train --rules barbie --players 3 --set Stacking=any --set jump_in=True --steps 1 "
+    for number in (1, 2):
+        status, out, err = uno(line + " ".join(TINY_FLAGS))
+        assert (status, saved_steps(tmp_path / f"runs/run-{number}")) == (0, ROLLOUT)
+    assert "v greedy" in err
+    assert "uno evaluate runs/run-2" in out
+    rules = json.loads((tmp_path / "runs/run-2/run.json").read_text())["rules"]
+    assert [rules[key] for key in ("preset", "players", "stacking", "jump_in")] == [
+        "barbie",
+        3,
+        "any",
+        True,
+    ]
+
+
+def test_exploit_beats_a_weak_player_and_does_not_train_twice(uno, tmp_path):
+    line = "exploit casual --steps 1 --games 400 --out found"
+    status, out, _ = uno(line)
+    result = json.loads((tmp_path / "found/exploit.json").read_text())
+    assert (status, result["games"], result["opponent"]) == (0, 400, "casual")
+    assert result["low"] > 0.55
+    assert f"{result['rate']:.1%} of 400 games" in out
+    assert uno(line)[:2] == (0, out)
+    assert "another opponent" in uno(line.replace("casual", "saver"))[2]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("train --rules clasic", "Did you mean 'classic'"),
+        ("train --players 11", "players must be a whole number from 2 to 10"),
+        ("train --set stacking", "KEY=VALUE"),
+        ("train --set players=3 --players 4", "disagree"),
+        ("train --minutes 1 --steps 5", "not both"),
+        ("train --minutes nan", "--minutes must be above 0"),
+        ("train --minutes 0", "--minutes must be above 0"),
+        ("train --algo pp0", "Did you mean 'ppo'"),
+        ("train --device gpu", "cpu"),
+        ("train --resume nowhere", "holds no run"),
+        ("train --resume nowhere --seed 1", "--seed cannot change"),
+        ("train --mix nowhere.toml", "Cannot read nowhere.toml"),
+        ("train --mix mix.toml --players 3", "names its own rules"),
+        ("train --init runs/nowhere", "no run folder or checkpoint"),
+        ("exploit champoin", "Did you mean 'champion'"),
+    ],
+)
+def test_a_mistake_gets_one_message_and_leaves_nothing(uno, tmp_path, line, message):
+    status, out, err = uno(line)
+    assert (status, out, len(err.splitlines())) == (2, "", 1)
+    assert message in err
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_has_help(uno, name):
+    assert f"  {name} " in uno("--help")[1]
+    assert f"{name} [OPTIONS]" in uno(f"{name} --help")[1]
