@@ -202,6 +202,13 @@ def test_lowest_scoring_the_lowest_total_wins_and_a_tie_plays_on(before, after, 
     assert (game.scores, game.winner, game.phase == "over") == (after, winner, winner is not None)
 
 
+def test_lowest_scoring_a_tie_above_the_lowest_total_does_not_matter():
+    game = position(
+        "r1", "y9", "y2", "y3", scores=[50, 41, 0, 99], scoring="lowest", target_score=100
+    )
+    assert play(game, "r1").winner == 2
+
+
 def test_lowest_scoring_a_single_round_goes_to_the_player_who_went_out():
     game = play(position("y0", "r1", "y9", to_move=1, scoring="lowest"), "r1")
     assert (game.winner, game.scores) == (1, [0, 0, 9])

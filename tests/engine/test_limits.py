@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.engine.positions import all_cards_but, holds, play, position
+from tests.engine.positions import all_cards_but, decision, holds, play, position
 from uno_env import Game, layout
 
 
@@ -31,6 +31,14 @@ def test_sevens_that_catches_hand_back_for_ever_are_cut_off():
         play(game, "r7 target:1 pass catch")
     assert game.phase == "jump"
     assert play(game, "r7").truncated
+
+
+def test_the_limit_on_jumps_starts_anew_with_each_turn():
+    options = {"seven_zero": True, "jump_in": True, "uno_penalty": 1}
+    game = position("r7 b1", all_cards_but("r7 r7 b1"), top="r7", **options)
+    play(game, "r7 target:1 pass catch " * 101 + "pass")
+    assert decision(game) == (1, "play")
+    assert play(game, "r7 target:1 pass catch r7").phase == "target"
 
 
 def test_a_stack_that_a_reshuffle_feeds_stays_within_the_observations_bounds():

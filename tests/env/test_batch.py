@@ -117,6 +117,18 @@ def test_skip_forced_pays_for_a_win_that_it_plays_through():
     assert (rewards.tolist(), done.tolist()) == ([[-1, 1]], [True])
 
 
+def test_skip_forced_adds_up_the_points_of_every_round_that_it_plays_through():
+    options = {"hand_size": 1, "forced_play": True, "uno_call": "auto", "target_score": 100}
+    batch = GameBatch(
+        "classic", 200, 0, reward="points", skip_forced=True, auto_reset=False, **options
+    )
+    paid = np.zeros(200)
+    while len(rows := np.flatnonzero(~batch.over)):
+        paid[rows] += batch.step(batch.observe(rows)[1].argmax(axis=1), rows)[0][:, 0]
+    scores = batch.outcomes().scores
+    assert 100 * paid == pytest.approx(scores[:, 0] - scores[:, 1], abs=0.01)
+
+
 def test_rows_choose_the_games_as_indices_or_as_bools():
     batch = GameBatch("barbie", 3, 0, players=3)
     for rows in ([0, 2], np.array([0, 2], np.uint8), [True, False, True]):
@@ -178,6 +190,13 @@ def test_outcomes_count_each_seats_chances_and_what_it_did_with_them():
         "owed_call": [0, 1], "forgot_call": [0, 1],
         "could_catch": [1, 0], "caught": [1, 0],
     }  # fmt: skip
+
+
+def test_an_answer_to_a_stack_counts_as_no_bluff_and_a_challenge_to_it_as_wrong():
+    game = position("r+2 b1 b2", "+4 r1 r2", stacking="any", max_turns=1)
+    counts = outcome_of(game, "r+2 +4 color:red challenge").behavior
+    wanted = {"played_draw_four": 1, "bluffed": 0, "challenged": 1, "challenged_rightly": 0}
+    assert {name: counts[name].sum() for name in wanted} == wanted
 
 
 BUFFERS = np.zeros((3, layout.OBSERVATION_SIZE), np.float32), np.zeros((3, ACTION_COUNT), np.int8)
