@@ -20,7 +20,7 @@ def learner_steps(tables: int, mode: str, settling_steps: int) -> Work:
     """Only `step` is timed. Autoreset is same-step, so that each step is a decision."""
     same_step = {"autoreset_mode": "SameStep"}
     settings = {"vector_kwargs": same_step} if mode == "sync" else same_step
-    envs = gymnasium.make_vec("uno_env/Uno-v0", tables, mode, opponents="greedy", **settings)  # type: ignore[arg-type]
+    envs = gymnasium.make_vec("uno_env/Uno-v0", tables, mode, opponents="greedy", **settings)
     observations, infos = envs.reset(seed=0)
     rng = np.random.default_rng(0)
 

@@ -14,7 +14,7 @@ import uno_env
 
 
 class Thrifty:
-    """Saves its wild cards, and steers play to the color that the next player last drew on."""
+    """Saves wild cards, and plays its longest color; among equals, one the next player lacks."""
 
     def __init__(self, rules):
         self.rules = rules
@@ -36,7 +36,7 @@ class Thrifty:
             if action.startswith(color) or action == f"color:{color}":
                 held = sum(card.startswith(color) for card in view.hand)
                 next_lacks = view.fields["lacks_color"][view.direction % self.rules.players, number]
-                return 1 + held + 2 * (next_lacks > 0)
+                return 1 + held + (next_lacks > 0) / 2
         return 0
 
 

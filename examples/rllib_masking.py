@@ -96,4 +96,4 @@ def main(steps):
 
 if __name__ == "__main__":
     with local_ray():
-        main(int(sys.argv[1]) if sys.argv[1:] else 60_000)
+        main(int(sys.argv[1]) if sys.argv[1:] else 40_000)

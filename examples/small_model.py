@@ -1,6 +1,6 @@
 """An actor and a critic with a few dozen weights, for the TorchRL and RLlib examples.
 
-Those frameworks take a thousand or two steps a second, so a minute holds too few games for a
+On one core those frameworks take a thousand steps a second at most, which is too few games for a
 network over the whole observation. These two see only what kind of move an action is, and a few
 counts.
 """

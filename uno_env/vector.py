@@ -74,7 +74,7 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
         chosen = self._checked_reset_mask((options or {}).get("reset_mask"))
         rows = np.flatnonzero(chosen)
         seeds = self._seed_of_each(seed)
-        seeded = {row: each for row in rows if (each := seeds[row]) is not None}
+        seeded = {row: each for row in rows.tolist() if (each := seeds[row]) is not None}
         if seeded:
             self._tables.seed(np.array(list(seeded)), list(seeded.values()))
             super().reset(seed=next(iter(seeded.values())))
