@@ -10,7 +10,7 @@ import socket
 import sys
 import tempfile
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -51,24 +51,28 @@ def check_cluster(address: str) -> None:
 
 
 def play_on_cluster(
-    plan: Plan, address: str, chunks: Iterator[Chunk]
+    plan: Plan, address: str, notify: Callable[[str], None], chunks: Iterator[Chunk]
 ) -> Generator[tuple[Chunk, Played | Fault], None, None]:
     """Each chunk with its result, in order. Ray plays again what a lost worker or node held."""
     import ray
+
+    def count_cores() -> int:
+        return int(ray.cluster_resources().get("CPU", 0))
 
     with tempfile.TemporaryDirectory() as parcel:
         entrants = tuple(_pack(each, Path(parcel), n) for n, each in enumerate(plan.entrants))
         files = {"working_dir": parcel} if any(each.source for each in entrants) else None
         try:
             ray.init(address, runtime_env=files, logging_level=logging.ERROR, log_to_driver=False)
-        except (ConnectionError, RuntimeError, ValueError) as error:
+        except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
             raise _no_cluster(address, error) from None
         task = ray.remote(num_cpus=1, max_retries=_RETRIES)(_play)
         running: deque[tuple[Chunk, Any]] = deque()
         try:
+            notify(f"Joined the Ray cluster. Cores: {count_cores()}.")
             while True:
                 # Asked anew each time, since nodes come and go.
-                room = _CHUNKS_AHEAD * max(1, int(ray.cluster_resources().get("CPU", 0)))
+                room = _CHUNKS_AHEAD * max(1, count_cores())
                 for chunk in itertools.islice(chunks, max(0, room - len(running))):
                     reference = task.remote(uno_env.__version__, plan.rules, entrants, chunk)
                     running.append((chunk, reference))

@@ -85,7 +85,7 @@ class Plan:
 
     def anchor_among(self, labels: Sequence[str]) -> str:
         """The player rated 0: the one asked for, else a scripted yardstick, else the last."""
-        scripted = {self.by_label[label].identity: label for label in labels}
+        scripted = {self.by_label[label].identity: label for label in reversed(labels)}
         choices = [self.anchor, *map(scripted.get, _ANCHORS), labels[-1]]
         return next(label for label in choices if label is not None and label in labels)
 

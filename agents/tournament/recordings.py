@@ -24,8 +24,9 @@ def write_recordings(
 ) -> list[dict[str, Any]]:
     """Write the games that `moves` were counted from, and list the files for results.json."""
     listed, telling = [], dict(players)
+    if moves:
+        notify(f"Writing {sum(map(len, moves.values())):,} recorded games.")
     for table, games in moves.items():
-        notify(f"Recording {len(games):,} games of {table}.")
         records = [_with_thoughts(each, telling, notify) for each in _records(plan, table, games)]
         stem = f"{GAMES_FOLDER}/{_name(table)}"
         (out / GAMES_FOLDER).mkdir(exist_ok=True)

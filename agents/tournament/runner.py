@@ -48,7 +48,7 @@ def run_tournament(
                 dealer = Dealer(plan.rules, players)
                 games.play(functools.partial(play_on_cores, plan, dealer, chunks, notify))
             else:
-                games.play(functools.partial(play_on_cluster, plan, ray_address))
+                games.play(functools.partial(play_on_cluster, plan, ray_address, notify))
         tallies = {table: folder.tallies[table] for table in tables if not games.has_failed(table)}
         counts = {table: counted for table, t in tallies.items() if (counted := t.counts)}
         results = compile_results(plan, counts, games.faults)

@@ -23,9 +23,8 @@ def print_summary(results: Entry) -> None:
         screen.width = _UNLIMITED
     _heading(screen, f"Win rates, {wording.games_played(results)}")
     screen.print(f"{wording.table_format(results)} 95% intervals are in brackets.")
-    cross_table = _cross_table(results)
-    width = Measurement.get(screen, screen.options.update_width(_UNLIMITED), cross_table).maximum
-    screen.print(cross_table if width <= screen.width else _matchup_list(results))
+    layouts = (_cross_table(results, gap) for gap in " \n")
+    screen.print(next((each for each in layouts if _fits(screen, each)), _matchup_list(results)))
     if truncated := [entry for entry in results["matchups"] if entry["truncated"]]:
         most = max(entry["truncated"] for entry in truncated)
         screen.print(f"Up to {most:,} games of a matchup were truncated, and won by nobody.")
@@ -35,6 +34,11 @@ def print_summary(results: Entry) -> None:
         _heading(screen, "Verdicts" if results["sprt"] else "Verdicts, with Holm's correction")
         for line in _verdict_lines(results):
             screen.print(one_line(line))
+
+
+def _fits(screen: Console, table: Table) -> bool:
+    unlimited = screen.options.update_width(_UNLIMITED)
+    return Measurement.get(screen, unlimited, table).maximum <= screen.width
 
 
 def _heading(screen: Console, text: str) -> None:
@@ -53,21 +57,22 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]], labels
     return table
 
 
-def _cell(entry: Entry | None, fair_share: float) -> Text:
+def _cell(entry: Entry | None, fair_share: float, gap: str = " ") -> Text:
     if entry is None:
         return Text()
     if entry["failed"]:
         return Text("failed", "bold red")
     style = "green" if entry["low"] > fair_share else "red" if entry["high"] < fair_share else ""
     rate = wording.percent(entry["win_rate"])
-    return Text.assemble((rate, style), (f" ({wording.span(entry)})", "dim"))
+    return Text.assemble((rate, style), (f"{gap}({wording.span(entry)})", "dim"))
 
 
-def _cross_table(results: Entry) -> Table:
+def _cross_table(results: Entry, gap: str) -> Table:
+    """`gap` stands between a rate and its interval."""
     labels, matchups = wording.ranking(results), wording.matchups_by_pair(results)
     fair = 1 / results["rules"]["players"]
     rows: list[list[str | Text]] = [
-        [one_line(row), *(_cell(matchups.get((row, column)), fair) for column in labels)]
+        [one_line(row), *(_cell(matchups.get((row, column)), fair, gap) for column in labels)]
         for row in labels
     ]
     return _table(["", *map(one_line, labels)], rows)

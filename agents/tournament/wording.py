@@ -27,8 +27,8 @@ def percent(share: float | None) -> str:
     return MISSING if share is None else f"{share:.1%}"
 
 
-def span(entry: Entry) -> str:
-    return f"{100 * entry['low']:.1f} to {100 * entry['high']:.1f}"
+def span(entry: Entry, between: str = " to ") -> str:
+    return f"{100 * entry['low']:.1f}{between}{100 * entry['high']:.1f}"
 
 
 def elo(rating: float) -> str:
