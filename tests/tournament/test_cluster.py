@@ -55,6 +55,7 @@ def nodes():
             **{key: value for key, value in os.environ.items() if not key.startswith("RAY_")},
             "HOME": name,
             "RAY_TMPDIR": name,
+            "RAY_worker_niceness": "0",  # or workers starve on a busy machine
             "RAY_AUTH_MODE": "token",
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_USAGE_STATS_REPORT_URL": "",  # or the head reports that they are off
