@@ -47,7 +47,7 @@ class Pool(NamedTuple):
             Contest([PLAYERS.index(side) for side in table.sides], table.held, wins[:, number])
             for number, table in enumerate(self.tables)
         ]
-        return elo_ratings(contests, len(PLAYERS), 0, rng)
+        return list(elo_ratings(contests, len(PLAYERS), 0, rng))
 
 
 def play_pool(seats: int, tables: Sequence[schedule.Table], deals: int) -> Pool:

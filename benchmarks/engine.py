@@ -25,7 +25,7 @@ from .harness import (
 
 GAMES = 1024
 BATCH_SIZES = (1, 16, 256, 1024, 4096, 16384, 65536)
-THREADED_GAMES = (2048, 4096, 8192)
+THREADED_GAMES = (2048, 8192, 32768)
 # Two rounds' worth, so that the games are no longer all in their opening turns.
 _SETTLING_STEPS = 120
 _CALLS_PER_BURST = 32
@@ -53,8 +53,11 @@ def batch_steps(
     batch = _settled(games, rng, **settings)
     out = batch.observe(compact=compact) if own_buffers else None
     calls = max(1, min(_CALLS_PER_BURST, _CALLS_PER_BURST * GAMES // games))
+    observations, masks = batch.observe(compact=compact)
 
     def work() -> Timed:
+        # Kept as in one long loop: freed after each burst, their pages would go back to the system.
+        nonlocal observations, masks
         steps, seconds = 0, 0.0
         for _ in range(calls):
             start = clock()

@@ -33,7 +33,9 @@ class CompiledFiles:
         self._folder, self._name = folder, function.__qualname__
         source = Path(inspect.getfile(function))
         versions = (sys.version, numba.__version__, np.__version__, function.__module__)
-        self._origin = repr((versions, str(source))).encode() + source.read_bytes()
+        # An entry point's kernels lie beside it, or in the engine, which names the folder.
+        kernels = b"".join(path.read_bytes() for path in sorted(source.parent.glob("*.py")))
+        self._origin = hashlib.sha256(repr((versions, str(source))).encode() + kernels).digest()
 
     def load(self, key: object) -> Any:
         try:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .engine.state import Array
 from .errors import UnoError, quoted
-from .policy import Policy, ScriptedPlayer
+from .policy import Policy, ScriptedPlayer, takes_compact
 
 Opponents: TypeAlias = str | Policy | Sequence[str | Policy]
 
@@ -38,11 +38,7 @@ class OpponentPool:
         for place, player in enumerate(self._players):
             own_rows = rows if len(self._players) == 1 else rows[self._seated[rows] == place]
             if len(own_rows):
-                yield player, own_rows, _takes_compact(player)
-
-
-def _takes_compact(player: Policy) -> bool:
-    return type(player) is ScriptedPlayer or getattr(player, "takes_compact", False) is True
+                yield player, own_rows, takes_compact(player)
 
 
 def _identity(player: Policy) -> object:

@@ -59,3 +59,8 @@ class ScriptedPlayer:
 
     def __repr__(self) -> str:
         return f"ScriptedPlayer({self.name!r})"
+
+
+def takes_compact(player: Policy) -> bool:
+    """Whether the player has said that it also reads compact observations, which are faster."""
+    return type(player) is ScriptedPlayer or getattr(player, "takes_compact", False) is True

@@ -89,7 +89,7 @@ class Rules:
     @classmethod
     def preset(cls, name: str = "classic", **options: Any) -> "Rules":
         name = choose("preset", name, PRESETS)
-        return cls(preset_name=name, **{**PRESETS[name], **_named(options, OPTIONS)})
+        return cls(preset_name=name, **{**PRESETS[name], **named_settings(options, OPTIONS)})
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], **options: Any) -> "Rules":
@@ -103,11 +103,11 @@ class Rules:
     @classmethod
     def resolve(cls, source: "RulesLike" = "classic", /, **options: Any) -> "Rules":
         """Rules from a preset's name, a file, a dict like `to_dict`'s or a `Rules`."""
-        options = _named(options, OPTIONS)
+        options = named_settings(options, OPTIONS)
         if isinstance(source, Rules):
             return dataclasses.replace(source, **options) if options else source
         if isinstance(source, Mapping):
-            settings = _named(source, ("preset", *OPTIONS)) | options
+            settings = named_settings(source, ("preset", *OPTIONS)) | options
             return cls.preset(settings.pop("preset", "classic"), **settings)
         if isinstance(source, os.PathLike) or (isinstance(source, str) and Path(source).suffix):
             return cls.load(source, **options)
@@ -189,7 +189,8 @@ RulesLike: TypeAlias = Rules | str | os.PathLike[str] | Mapping[str, Any]
 OPTIONS = tuple(field.name for field in dataclasses.fields(Rules))[1:]
 
 
-def _named(settings: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+def named_settings(settings: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+    """The settings under the proper spelling of their keys, each of which must be in `names`."""
     named = {}
     for key, value in settings.items():
         name = choose("option", key, names)

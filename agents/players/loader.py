@@ -10,10 +10,12 @@ from uno_env.rules import RulesLike
 
 from .custom import load_custom
 
+# The files of a run folder that others than its trainer read.
 NETWORK_FILE = "policy.safetensors"
 SB3_FILE = "model.zip"
+METRICS_FILE = "metrics.csv"
 CHAMPION = "champion"
-_SHIPPED = Path(__file__).parent / "weights"
+_CHAMPION_FILE = Path(__file__).parent / "weights" / "champion.safetensors"
 _SEARCH = re.compile(r"search(?:@(?P<deals>[^:]*))?:(?P<inner>.*)", re.IGNORECASE | re.DOTALL)
 _CUSTOM = re.compile(r"(?P<source>.+\.py|[\w.]{2,}):(?P<name>\w+)")
 
@@ -33,7 +35,7 @@ def load(spec: str | os.PathLike[str], rules: RulesLike = "classic") -> Policy:
         return searching(load(search["inner"], table), table, search["deals"])
     if custom := _CUSTOM.fullmatch(text):
         return load_custom(custom["source"], custom["name"], table)
-    file = weights_file(text, table)
+    file = _weights_file(text)
     if file.suffix.lower() == ".zip":
         from .sb3 import load_sb3_player
 
@@ -53,19 +55,19 @@ def split_label(text: str) -> tuple[str, str]:
     return label, spec
 
 
-def source_file(spec: str, rules: Rules) -> Path | None:
+def source_file(spec: str) -> Path | None:
     """The file that defines the player, for noticing changes. None for code that is installed."""
     if search := _SEARCH.fullmatch(spec):
-        return source_file(search["inner"], rules)
+        return source_file(search["inner"])
     if custom := _CUSTOM.fullmatch(spec):
         return Path(custom["source"]).expanduser() if custom["source"].endswith(".py") else None
-    return None if spec.lower() in SCRIPTED_PLAYERS else weights_file(spec, rules)
+    return None if spec.lower() in SCRIPTED_PLAYERS else _weights_file(spec)
 
 
-def weights_file(spec: str, rules: Rules) -> Path:
+def _weights_file(spec: str) -> Path:
     """The checkpoint of `champion`, of a run folder, or at a path."""
     if spec.lower() == CHAMPION:
-        return _SHIPPED / "general" / NETWORK_FILE
+        return _CHAMPION_FILE
     path = Path(os.path.expanduser(spec))
     if spec and os.path.isdir(path):
         for name in (NETWORK_FILE, SB3_FILE):

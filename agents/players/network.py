@@ -114,7 +114,7 @@ class Network(nn.Module):
         self.context = linear(width, half)
         self.move = linear(MOVE_SIZE, half, 2.0)
         self.head = stack(half, half // 2).append(linear(half // 2, 1, 0.01))
-        # Players who draw at random hardly ever finish a game, so they would learn nothing at first.
+        # Players who draw at random hardly ever finish a game, so they would learn nothing.
         self.leaning = nn.Parameter(torch.zeros(MOVE_SIZE))
         self.leaning.data[PASSIVE_KINDS] = -2.0
         self.guess = linear(width, 1 + GUESSED_SIZE, 0.1)

@@ -8,19 +8,19 @@ from uno_env import GameBatch, Policy, Rules, UnoError, layout
 from uno_env.actions import ACTION_COUNT, PHASE_UNO
 from uno_env.errors import whole_number
 from uno_env.guess import guess_games
-from uno_env.policy import checked_inputs
+from uno_env.policy import checked_inputs, takes_compact
 from uno_env.view import compact_observations
 
 from .protocols import Array, CanJudge, HasProbabilities
 
-DEFAULT_DEALS = 256
+DEFAULT_DEALS = 32
 MAX_DEALS = 20_000
 # Decisions played out before a critic takes over. Without one, games are played to their end.
-ROLLOUT_DEPTH = 4
+ROLLOUT_DEPTH = 3
 # A move that the policy all but rules out is not worth a share of the budget.
 LEAST_PROBABILITY = 0.01
 # The policy's own move stands unless another is ahead by this many standard errors.
-STANDARD_ERRORS = 1.0
+STANDARD_ERRORS = 1.5
 _GAMES_AT_ONCE = 2048
 
 
@@ -136,5 +136,4 @@ def _standard_errors(samples: Array) -> Array:
 
 
 def _ask(policy: Policy, seen: Array, legal: Array, rng: np.random.Generator) -> Array:
-    takes_compact = getattr(policy, "takes_compact", False)
-    return policy.act(seen if takes_compact else seen * layout.UNITS, legal.copy(), rng)
+    return policy.act(seen if takes_compact(policy) else seen * layout.UNITS, legal.copy(), rng)

@@ -4,9 +4,9 @@ import csv
 import math
 from typing import NamedTuple
 
+from ..players.loader import METRICS_FILE
 from .entrants import Entrant
 
-METRICS_FILE = "metrics.csv"
 _MOST_POINTS = 300
 
 

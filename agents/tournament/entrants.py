@@ -9,9 +9,9 @@ from pathlib import Path
 
 from uno_env import Policy, Rules, UnoError
 from uno_env.errors import quoted
+from uno_env.policy import takes_compact
 
 from ..players.loader import load, source_file, split_label
-from .play import takes_compact
 from .schedule import CUSTOM_CHUNK, FAST_CHUNK, SEARCH_CHUNK
 
 MAX_ENTRANTS = 64
@@ -64,7 +64,7 @@ def enter(texts: Sequence[str], rules: Rules) -> tuple[tuple[Entrant, ...], dict
     entrants = []
     for label, spec in specs.items():
         searches, place, name = _parts(spec)
-        source = source_file(spec, rules) or (_module_file(place) if name else None)
+        source = source_file(spec) or (_module_file(place) if name else None)
         usual = FAST_CHUNK if takes_compact(players[label]) else CUSTOM_CHUNK
         digest = _sha256(source) if source else None
         entrants.append(Entrant(label, spec, source, digest, SEARCH_CHUNK if searches else usual))

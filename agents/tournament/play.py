@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from uno_env import GameBatch, IllegalActionError, Policy, Rules, ScriptedPlayer
+from uno_env import GameBatch, IllegalActionError, Policy, Rules
+from uno_env.policy import takes_compact
 
 from ..players.protocols import Array
 from .counts import Counts, count_games
@@ -18,10 +19,6 @@ from .schedule import Chunk
 class Played:
     counts: Counts
     moves: list[list[int]]  # of each recorded game, without those that were forced
-
-
-def takes_compact(player: Policy) -> bool:
-    return type(player) is ScriptedPlayer or getattr(player, "takes_compact", False) is True
 
 
 class _Side:

@@ -6,6 +6,7 @@ import numpy as np
 
 from uno_env import GameBatch, Policy, Rules, UnoError
 from uno_env.cards import MAX_PLAYERS
+from uno_env.policy import takes_compact
 
 from ..players.protocols import Array
 
@@ -66,7 +67,6 @@ class Arena:
     def _let_opponents_move(self, rng: np.random.Generator) -> list[tuple[Array, Array]]:
         """Returns the rows that ended on the way, with their winners."""
         endings: list[tuple[Array, Array]] = []
-        compact = getattr(self._opponent, "takes_compact", False)
         while self._opponent is not None:
             rows = np.flatnonzero(self.batch.to_move != self._learner_seats)
             if not len(rows):
@@ -75,7 +75,8 @@ class Arena:
                 raise UnoError(
                     "Games end before the learner gets a choice. Raise max_turns or hand_size."
                 )
-            actions = self._opponent.act(*self.batch.observe(rows, compact=compact), rng)
+            seen = self.batch.observe(rows, compact=takes_compact(self._opponent))
+            actions = self._opponent.act(*seen, rng)
             ended, winners = self._apply(actions, rows)
             endings.append((rows[ended], winners[ended]))
         return endings

@@ -8,7 +8,7 @@ import json
 import random
 import time
 import zipfile
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,6 +33,7 @@ from ..players.protocols import Array
 from ..players.sb3 import FACTS_FILE, MoveScoringPlayer, without_critic
 from ..players.sb3_policy import MoveScoringPolicy
 from ..storage import stamp, write_atomically
+from . import snapshots
 from .plan import Plan
 from .ranks import Ranks
 from .sb3_env import UnoVecEnv
@@ -165,32 +166,22 @@ class MaskableLearner:
 
     def snapshot(self) -> dict[str, Tensor]:
         """Games in play are not kept: a resumed run deals new ones."""
-        moments = self.model.policy.optimizer.state_dict()["state"]
-        parts: dict[str, Mapping[str, Tensor]] = {
+        parts: dict[str, Mapping[str, Any]] = {
             "network": self.network.state_dict(),
-            "counts": {"all": torch.tensor([self.steps, self.games, self._rollouts])},
-        }
-        parts |= {f"adam{number}": state for number, state in moments.items()}
-        parts |= {f"pool{age}": each.network.state_dict() for age, each in enumerate(self.pool)}
-        return {f"{part}/{k}": v for part, tensors in parts.items() for k, v in tensors.items()}
+            "optimizer": snapshots.moments_of(self.model.policy.optimizer),
+            "counts": {"all": [self.steps, self.games, self._rollouts]},
+        } | {f"pool{age}": each.network.state_dict() for age, each in enumerate(self.pool)}
+        return snapshots.joined(parts)
 
     def _restore(self, snapshot: Mapping[str, Tensor]) -> None:
-        parts: defaultdict[str, dict[str, Tensor]] = defaultdict(dict)
-        for key, tensor in snapshot.items():
-            part, _, name = key.partition("/")
-            parts[part][name] = tensor
-
-        def numbered(kind: str) -> dict[int, dict[str, Tensor]]:
-            return {int(key[len(kind) :]): parts[key] for key in parts if key.startswith(kind)}
-
+        parts = snapshots.split(snapshot)
         self.network.load_state_dict(parts["network"])
         self.steps, self.games, self._rollouts = parts["counts"]["all"].tolist()
         self.model.num_timesteps = self.steps
-        optimizer = self.model.policy.optimizer
-        optimizer.load_state_dict(optimizer.state_dict() | {"state": numbered("adam")})
-        for _, weights in sorted(numbered("pool").items()):
+        snapshots.restore_moments(self.model.policy.optimizer, parts["optimizer"])
+        for age in range(sum(part.startswith("pool") for part in parts)):
             self.pool.append(Snapshot(copy.deepcopy(self.network)))
-            self.pool[-1].network.load_state_dict(weights)
+            self.pool[-1].network.load_state_dict(parts[f"pool{age}"])
         if self.pool:
             self._env.set_opponents(list(self.pool))
 

@@ -6,8 +6,7 @@ from typing import Any
 
 from uno_env import Rules, UnoError
 from uno_env.errors import whole_number
-from uno_env.rules import OPTIONS
-from uno_env.rules import _named as named_settings
+from uno_env.rules import OPTIONS, named_settings
 from uno_env.settings_file import read_settings
 
 MAX_TABLES = 512

@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from torch.utils.tensorboard import SummaryWriter
 
+from ..players.loader import METRICS_FILE
 from ..storage import write_atomically
 from ..terminal import console
 
-METRICS_FILE = "metrics.csv"
 CURVE_FILE = "curve.png"
 YARDSTICK = "greedy"
 YARDSTICK_GAMES = 2000

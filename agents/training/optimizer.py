@@ -1,7 +1,5 @@
 """Adam's steps, on gradients averaged over the ranks."""
 
-from collections.abc import Mapping
-
 import torch
 from torch import Tensor, nn
 
@@ -19,22 +17,11 @@ class Optimizer:
             self._parameters, torch.split(self._gradients, sizes), strict=True
         ):
             parameter.grad = part.view_as(parameter)
-        self._adam = torch.optim.Adam(self._parameters, betas=(0.9, 0.99), eps=1e-7, fused=True)
+        self.adam = torch.optim.Adam(self._parameters, betas=(0.9, 0.99), eps=1e-7, fused=True)
 
     def descend(self, loss: Tensor, rate: float) -> None:
         self._gradients.zero_()
         torch.autograd.backward(loss)
         self._ranks.average(self._gradients)
-        self._adam.param_groups[0]["lr"] = rate
-        self._adam.step()
-
-    def saved(self) -> dict[str, Tensor]:
-        state = self._adam.state_dict()["state"]
-        return {f"{index}.{name}": value for index in state for name, value in state[index].items()}
-
-    def restore(self, saved: Mapping[str, Tensor]) -> None:
-        state: dict[int, dict[str, Tensor]] = {}
-        for key, value in saved.items():
-            index, _, name = key.partition(".")
-            state.setdefault(int(index), {})[name] = value
-        self._adam.load_state_dict(self._adam.state_dict() | {"state": state})
+        self.adam.param_groups[0]["lr"] = rate
+        self.adam.step()

@@ -18,6 +18,7 @@ from ..players.features import GUESSED_SIZE, SITUATION_SIZE
 from ..players.learned import NetworkPlayer
 from ..players.loader import NETWORK_FILE, load
 from ..players.network import Network, Shape
+from . import snapshots
 from .arena import Arena
 from .hardware import Stopwatch, fastest_precision
 from .optimizer import Optimizer
@@ -94,29 +95,24 @@ class SelfPlay:
         parts: dict[str, Mapping[str, Any]] = {
             "network": self.network.state_dict(),
             "average": self.average.state_dict(),
-            "optimizer": self._optimizer.saved(),
+            "optimizer": snapshots.moments_of(self._optimizer.adam),
             "counts": {"all": [self.steps, self.games, self._rollouts]},
         } | {f"arena{number}": arena.saved() for number, arena in enumerate(self._arenas)}
-        return {
-            f"{part}/{name}": torch.as_tensor(value)
-            for part, values in parts.items()
-            for name, value in values.items()
-        }
+        return snapshots.joined(parts)
 
     def _restore(self, snapshot: Mapping[str, Tensor]) -> None:
-        def part(prefix: str) -> dict[str, Tensor]:
-            named = ((key.partition("/"), value) for key, value in snapshot.items())
-            return {name: value for (head, _, name), value in named if head == prefix}
-
-        self.network.load_state_dict(part("network"))
-        self.average.load_state_dict(part("average"))
-        self._optimizer.restore(part("optimizer"))
-        self.steps, self.games, self._rollouts = part("counts")["all"].tolist()
+        parts = snapshots.split(snapshot)
+        self.network.load_state_dict(parts["network"])
+        self.average.load_state_dict(parts["average"])
+        snapshots.restore_moments(self._optimizer.adam, parts["optimizer"])
+        self.steps, self.games, self._rollouts = parts["counts"]["all"].tolist()
         self._arenas = self._new_arenas()
         # Only the leader's games are saved; the other ranks, however many, start new ones.
         if self._ranks.is_leader:
             for number, arena in enumerate(self._arenas):
-                arena.restore({name: each.numpy() for name, each in part(f"arena{number}").items()})
+                arena.restore(
+                    {name: each.numpy() for name, each in parts[f"arena{number}"].items()}
+                )
 
     def _learn(self, batch: Minibatch, rate: float, entropy_bonus: float) -> Tensor:
         network, decisions, clip = self.network, batch.decisions, self.settings.clip

@@ -1,0 +1,18 @@
+"""What the network reads, worked out from a compact observation and its mask.
+
+It never sees which color or number a card has, only what that means for this hand, so one lesson
+serves every color and number. Checkpoints depend on these features: a change needs a new format.
+"""
+
+from .columns import GUESSED_SIZE, HIDDEN_SIZE, MOVE_SIZE, PASSIVE_KINDS, SITUATION_SIZE
+from .loops import spread_guesses, write_features
+
+__all__ = [
+    "GUESSED_SIZE",
+    "HIDDEN_SIZE",
+    "MOVE_SIZE",
+    "PASSIVE_KINDS",
+    "SITUATION_SIZE",
+    "spread_guesses",
+    "write_features",
+]

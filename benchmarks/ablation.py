@@ -1,0 +1,89 @@
+"""What each part of the native trainer is worth: equal time on one core, with one part changed."""
+
+import contextlib
+import statistics
+from collections.abc import Callable, Iterator
+from typing import Any
+from unittest import mock
+
+import torch
+
+from uno_agents.players import features, network
+from uno_agents.training.plan import Plan
+from uno_env import layout
+from uno_env.cards import MAX_PLAYERS
+
+from .harness import Table
+from .learning import SEEDS, against_greedy, cores, new_learner, training
+
+SECONDS, GAMES = 15, 20_000
+HISTORY = (
+    "draw_streaks",
+    "named_colors",
+    "played_colors",
+    "left_colors",
+    "lacks_color",
+    "lacks_rank",
+    "plays_by_color",
+)
+
+Change = Callable[[Any], contextlib.AbstractContextManager[Any]]
+
+
+def blind_to(*fields: str) -> Change:
+    def write_features(observations: Any, *rest: Any) -> None:
+        blanked = observations.copy()
+        for field in map(layout.FIELDS.__getitem__, fields):
+            blanked[:, field.start : field.stop] = 0
+        features.write_features(blanked, *rest)
+
+    return lambda learner: mock.patch.object(network, "write_features", write_features)
+
+
+def blind_critic(learner: Any) -> Any:
+    visible = torch.ones(features.SITUATION_SIZE + features.HIDDEN_SIZE)
+    visible[features.SITUATION_SIZE : -MAX_PLAYERS] = 0
+    return learner.network.critic.register_forward_pre_hook(lambda _, given: given[0] * visible)
+
+
+def no_leaning(learner: Any) -> Any:
+    learner.network.leaning.data.zero_()
+    return contextlib.nullcontext()
+
+
+VARIANTS: dict[str, dict[str, float] | Change] = {
+    "the defaults": {},
+    "a critic that sees no hidden hand": blind_critic,
+    "no history of draws and plays": blind_to(*HISTORY),
+    "no memory of shown cards": blind_to("known"),
+    "no early leaning against `draw` and `pass`": no_leaning,
+    "no guessing of the next player's hand": {"guess_weight": 0},
+    "no log barrier": {"barrier": 0},
+    "no weight averaging": {"averaging": 0},
+    "an entropy bonus that does not fall": {"final_entropy": 0.07},
+    "lambda 0.8 for advantages": {"advantage_lambda": 0.8},
+    "a network twice as wide": {"width": 256},
+}
+
+
+def trained_rate(change: dict[str, float] | Change, seed: int, quick: bool) -> float:
+    learner = new_learner(Plan(seed=seed, settings=change if isinstance(change, dict) else {}))
+    with contextlib.nullcontext() if isinstance(change, dict) else change(learner):
+        list(training(learner, 0.01 if quick else SECONDS))
+        return against_greedy(learner, 2 if quick else GAMES)
+
+
+def run(quick: bool) -> Iterator[Table]:
+    rows = []
+    with cores(1):
+        for name, change in VARIANTS.items():
+            rates = [trained_rate(change, seed, quick) for seed in SEEDS[: 1 if quick else None]]
+            rows.append(
+                [name, f"{statistics.mean(rates):.1%}", ", ".join(f"{r:.1%}" for r in rates)]
+            )
+    note = (
+        f"{SECONDS} seconds of training, then {GAMES:,} games (95% interval: 0.7 points each way)."
+    )
+    yield Table(
+        "Against greedy, classic, 2 players", ["trained with", "mean", "by seed"], rows, note
+    )
