@@ -1,0 +1,40 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.players.play import games_in_play
+from uno_agents import load, win_rate
+from uno_agents.players import loader
+from uno_agents.players.checkpoint import read_tensors
+from uno_env import Rules
+from uno_env.actions import CATCH, UNO
+
+
+@pytest.mark.parametrize(
+    ("rules", "floor"),
+    [(Rules(), 0.65), (Rules.preset("barbie", players=4), 0.27), (Rules(seven_zero=True), 0.6)],
+    ids=str,
+)
+def test_the_champion_beats_greedy(rules, floor):
+    assert win_rate(load("champion", rules), load("greedy"), rules, games=8000).low > floor
+
+
+@pytest.mark.parametrize("action", [UNO, CATCH])
+def test_the_champion_calls_and_catches(action):
+    observations, masks = games_in_play(
+        Rules(players=3, hand_size=2), games=20_000, steps=6
+    ).observe()
+    due = masks[:, action] == 1
+    actions = load("champion").act(observations[due], masks[due], np.random.default_rng(0))
+    assert len(actions) > 100
+    assert (actions == action).mean() > 0.99
+
+
+def test_the_shipped_weights_are_small_and_say_how_they_were_made():
+    files = list((Path(loader.__file__).parent / "weights").rglob("*.safetensors"))
+    assert 0 < sum(file.stat().st_size for file in files) < 10_000_000
+    for file in files:
+        command = read_tensors(file)[1]["commands"][0]
+        assert "--mix examples/champion-mix.toml" in command
+        assert "--opponent" not in command
