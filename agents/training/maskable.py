@@ -39,7 +39,7 @@ from .ranks import Ranks
 from .sb3_env import UnoVecEnv
 from .settings import setting, tuned
 
-DRAW_COST = 0.2
+EARLY_DRAW_COST = 0.2
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,8 @@ class MaskableSettings:
     advantage_lambda: float = setting(0.6, 0, 1, "MaskablePPO's gae_lambda")
     value_weight: float = setting(2.0, 0, 100, "MaskablePPO's vf_coef")
     clip: float = setting(0.2, 0.001, 10, "PPO's bound on the change of a probability")
-    coached_rollouts: int = setting(5, 0, 100_000, "first rollouts, in which drawing is charged")
+    coached_rollouts: int = setting(5, 0, 100_000, "first rollouts, in which drawing costs 0.2")
+    draw_cost: float = setting(0.01, 0, 1, "what a draw or a pass costs after those")
     pool: int = setting(3, 1, 100, "with --opponent self, the latest snapshots that it meets")
     snapshot_every: int = setting(10, 1, 100_000, "rollouts between two snapshots")
 
@@ -72,6 +73,7 @@ class _Coach(BaseCallback):
 
     An untrained player draws so often that it almost never beats a sensible one. With nothing but
     losses to learn from, it learns to put them off by drawing still more, and never recovers.
+    A strong one can fall into endless drawing too, since no result then corrects a hopeful value.
     """
 
     def __init__(self, cost: float):
@@ -130,7 +132,7 @@ class MaskableLearner:
     def advance(self, progress: float) -> dict[str, float]:
         settings, model = self.settings, self.model
         is_green = self._plan.init is None and self._rollouts < settings.coached_rollouts
-        coach = _Coach(DRAW_COST if is_green else 0.0)
+        coach = _Coach(EARLY_DRAW_COST if is_green else settings.draw_cost)
         if self._plays_itself and self._rollouts % settings.snapshot_every == 0:
             self.pool.append(Snapshot(copy.deepcopy(self.network)))
             self._env.set_opponents(list(self.pool))

@@ -74,15 +74,17 @@ class Trace:
             actions = self._decisions[step].actions[rows, places]
             self.ended[step], self._results[step] = self.arena.step(actions, rng)
 
-    def minibatches(self, settings: PPOSettings) -> list[Minibatch]:
+    def minibatches(self, settings: PPOSettings, discount: float) -> list[Minibatch]:
         played = (self._values, self._results, self.ended)
-        advantages = mover_advantages(*played, self._movers, settings.advantage_lambda)
-        returns = lambda_returns(*played, settings.value_lambda)
+        advantages = mover_advantages(*played, self._movers, settings.advantage_lambda, discount)
+        returns = lambda_returns(*played, settings.value_lambda, discount)
+        targets = np.take_along_axis(returns, self._seats[:-1], axis=2)
+        targets[..., 1] += 1 - targets.sum(axis=2)  # what the discount took goes to an opponent
         columns = (
             self._places,
             self._log_probabilities,
             _scaled_by_table(advantages, self.arena.table_ids),
-            np.take_along_axis(returns, self._seats[:-1], axis=2),
+            targets,
         )
         sent = [torch.from_numpy(column).to(self._device) for column in columns]
         return [Minibatch(*parts) for parts in zip(self._decisions, *sent, strict=True)]

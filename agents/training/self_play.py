@@ -28,7 +28,11 @@ from .rollout import Minibatch, Trace, play
 from .settings import FINE_TUNING, PPOSettings, tuned
 
 ARENAS = 2
+# Without one, drawing for ever keeps whatever value the critic hoped for. In self-play the other
+# seat gains by ending such a game; a fixed opponent may not be able to.
+DISCOUNT_AGAINST_OPPONENT = 0.999
 LOSSES = ("policy_loss", "value_loss", "guess_loss", "entropy", "approximate_kl")
+_TUNED_WIDTH = 128
 _SETTING_UP, _PLAYING = range(2)
 
 
@@ -69,9 +73,13 @@ class SelfPlay:
         play(traces, settings.horizon, rng)
 
         with watch("update"):
-            rate = settings.learning_rate * (1 - progress)
+            # The same step in every weight moves a wider layer's output further.
+            rate = settings.learning_rate * min(1, _TUNED_WIDTH / settings.width) * (1 - progress)
             bonus = settings.entropy + progress * (settings.final_entropy - settings.entropy)
-            minibatches = [each for trace in traces for each in trace.minibatches(settings)]
+            discount = 1.0 if self._opponent is None else DISCOUNT_AGAINST_OPPONENT
+            minibatches = [
+                each for trace in traces for each in trace.minibatches(settings, discount)
+            ]
             order = rng.permutation(len(minibatches))
             losses = [self._learn(minibatches[place], rate, bonus) for place in order]
             games = torch.tensor([float(sum(trace.ended.sum() for trace in traces))])

@@ -24,7 +24,7 @@ class PPOSettings:
     depth: int = setting(1, *DEPTHS, "hidden layers of that width")
     minibatch: int = setting(1024, 8, 65536, "decisions in one update; twice as many games run")
     horizon: int = setting(16, 1, 256, "decisions of each game in one rollout")
-    learning_rate: float = setting(8e-3, 0, 1, "Adam's rate, which falls linearly to zero")
+    learning_rate: float = setting(8e-3, 0, 1, "Adam's first rate; less above a width of 128")
     entropy: float = setting(0.07, 0, 10, "the entropy bonus at the start")
     final_entropy: float = setting(0.0075, 0, 10, "the entropy bonus at the end")
     barrier: float = setting(0.1, 0, 10, "a log barrier on rare moves, as a share of that bonus")

@@ -34,3 +34,10 @@ def test_advantages_run_along_each_seats_own_decisions():
     advantages = mover_advantages(VALUES, SEAT_0_WINS, ended, MOVERS, 0.5)
     # Seat 0 skips the value at seat 1's decision, and seat 1 is paid though it did not move last.
     assert advantages[:, 0] == pytest.approx([0.3 + 0.5 * 0.2, 0 - 0.4, 0.2])
+
+
+def test_a_discount_wears_down_a_game_that_never_ends_but_not_a_result():
+    endless = lambda_returns(VALUES, SEAT_0_WINS, np.zeros((3, 1), bool), 1.0, discount=0.5)
+    assert endless[:, 0, 0] == pytest.approx([0.0375, 0.075, 0.15])
+    won = lambda_returns(VALUES, SEAT_0_WINS, np.ones((3, 1), bool), 1.0, discount=0.5)
+    assert won[:, 0, 0] == pytest.approx([1, 1, 1])

@@ -57,7 +57,7 @@ def test_self_play_meets_its_latest_snapshots_which_stay_frozen():
 
 def test_a_snapshot_restores_weights_optimizer_pool_and_counts():
     snapshot = learner(3).snapshot()
-    assert {key.partition("/")[0] for key in snapshot} > {"network", "adam0", "pool1", "counts"}
+    assert {key.partition("/")[0] for key in snapshot} > {"network", "optimizer", "pool1", "counts"}
     assert same(learner(snapshot=snapshot).snapshot(), snapshot)
 
 
