@@ -25,7 +25,7 @@ from .harness import (
 
 GAMES = 1024
 BATCH_SIZES = (1, 16, 256, 1024, 4096, 16384, 65536)
-THREADED_GAMES = (2048, 8192, 32768)
+THREADED_GAMES = (4096, 8192, 16384)
 # Two rounds' worth, so that the games are no longer all in their opening turns.
 _SETTLING_STEPS = 120
 _CALLS_PER_BURST = 32

@@ -97,7 +97,10 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         self.game  # noqa: B018  # raises before the first reset
-        return super().last(observe)  # type: ignore[no-any-return]
+        agent = self.agent_selection
+        seen = self.observe(agent) if observe else None
+        reward, info = self._cumulative_rewards[agent], self.infos[agent]
+        return seen, reward, self.terminations[agent], self.truncations[agent], info
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
         self.game  # noqa: B018  # raises before the first reset
@@ -120,7 +123,7 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
             self.rewards = dict(zip(self.agents, rewards or [0.0] * len(self.agents), strict=True))
             self._accumulate_rewards()
             self._rewards_stand = rewards is not None
-        if game.phase == "over":
+        if game._done.item():
             self._end(self.truncations if game.truncated else self.terminations)
         self.agent_selection = self.possible_agents[game.to_move]
         if self.render_mode == "human":

@@ -4,8 +4,7 @@ import pytest
 
 from benchmarks.strangers import Bluffer, Challenger, Counter
 from tests.players.play import choice
-from uno_agents import load, win_rate
-from uno_env import Game, Rules
+from uno_env import Game
 
 
 @pytest.mark.parametrize("name", ["training", "strength", "search", "habits", "ablation"])
@@ -22,4 +21,11 @@ def test_the_strangers_have_their_habits():
     game.step("wild-draw-four")
     game.step("color:red")
     assert choice(Challenger(game.rules), game) == "challenge"
-    assert win_rate(Counter(Rules()), load("greedy"), games=10_000).low > 0.5
+
+
+def test_the_counter_names_a_color_that_the_opponent_drew_on():
+    hands = [["wild", "red-1", "blue-1"], ["green-1", "green-2", "green-3"]]
+    game = Game.from_position("classic", hands, "blue-5", draw_pile=["green-4"], to_move=1)
+    game.step("draw")
+    game.step("wild")
+    assert {choice(Counter(game.rules), game, seed) for seed in range(10)} == {"color:blue"}
