@@ -14,7 +14,9 @@ def sure_win():
 
 def test_search_finds_the_win_that_its_policy_leaves_to_chance():
     assert {choice(load("casual"), sure_win(), seed) for seed in range(20)} == {"red-skip", "red-3"}
-    assert {choice(load("search@100:casual"), sure_win(), seed) for seed in range(20)} == {"red-skip"}
+    assert {choice(load("search@100:casual"), sure_win(), seed) for seed in range(20)} == {
+        "red-skip"
+    }
 
 
 @pytest.mark.parametrize("spec", ["greedy", "champion"])
