@@ -8,7 +8,8 @@ from uno_env.rules import PRESETS
 
 from .harness import Table
 
-GAMES, SEED = 200_000, 2027
+SEED = 2027
+GAMES, SURVEY_GAMES, MATCHES = 200_000, 30_000, 10_000
 SIZES = (2, 3, 4, 6, 10)
 HOUSE_RULES = (
     {"stacking": "same"},
@@ -21,30 +22,47 @@ HOUSE_RULES = (
     {"scoring": "lowest", "target_score": 100},
 )
 STRANGERS = [f"benchmarks.strangers:{name}" for name in ("Bluffer", "Challenger", "Counter")]
+HEADLINES = [
+    *((Rules(), opponent, GAMES) for opponent in ("casual", "greedy")),
+    (Rules(players=4), "greedy", GAMES),
+    *((Rules.preset("barbie", players=size), "greedy", GAMES) for size in (2, 4)),
+    (Rules(target_score=500), "greedy", MATCHES),
+    *((Rules(), opponent, SURVEY_GAMES) for opponent in STRANGERS),
+]
 
 
 def run(quick: bool) -> Iterator[Table]:
-    games = 20 if quick else GAMES
-
-    def measure(rules: Rules, opponent: str = "greedy", player: str = "champion") -> str:
-        result = win_rate(load(player, rules), load(opponent, rules), rules, games, SEED)
+    def measure(rules: Rules, games: int, opponent: str = "greedy") -> str:
+        players = load("champion", rules), load(opponent, rules)
+        result = win_rate(*players, rules, 20 if quick else games, SEED)
         cut_off = f", {result.truncated:,} cut off" if result.truncated else ""
         return f"{result.rate:.1%} ({result.low:.1%} to {result.high:.1%}){cut_off}"
 
-    note = f"At least {games:,} games a cell, with 95% intervals."
-    rows = [[each, measure(Rules(), each)] for each in ("casual", "saver", *STRANGERS)]
-    yield Table("classic, 2 players", ["opponent", "champion wins"], rows, note)
+    rows = [
+        [
+            str(rules),
+            f"`{opponent.rpartition(':')[2]}`",
+            f"{games:,}",
+            measure(rules, games, opponent),
+        ]
+        for rules, opponent, games in HEADLINES
+    ]
+    yield Table("One seat against the rest", ["table", "opponent", "games", "champion wins"], rows)
 
+    note = f"At least {SURVEY_GAMES:,} games a cell, or {MATCHES:,} for a match."
     rows = [
         [
             str(size),
             f"{1 / size:.1%}",
-            *(measure(Rules.preset(each, players=size)) for each in PRESETS),
+            *(measure(Rules.preset(each, players=size), SURVEY_GAMES) for each in PRESETS),
         ]
         for size in SIZES
     ]
-    yield Table("Against greedy", ["players", "fair share", *PRESETS], rows, note)
+    yield Table("Every preset, against greedy", ["players", "fair share", *PRESETS], rows, note)
 
-    tables = [Rules.preset(**options) for options in (*HOUSE_RULES, {"target_score": 500})]
-    rows = [[str(rules), measure(rules)] for rules in tables]
-    yield Table("House rules and matches, against greedy", ["table", "champion wins"], rows, note)
+    tables = [Rules.preset(**options) for options in HOUSE_RULES]
+    rows = [
+        [str(each), measure(each, MATCHES if each.target_score else SURVEY_GAMES)]
+        for each in tables
+    ]
+    yield Table("Each house rule, against greedy", ["table", "champion wins"], rows, note)

@@ -36,7 +36,7 @@ def command(
     ] = 2000,
     seed: SeedOption = 0,
 ) -> None:
-    """Rank the legal moves of a position by the chance of winning after each."""
+    """Rank the moves of a position by their chance of winning."""
     import numpy as np
 
     from ..players.loader import load

@@ -68,9 +68,10 @@ def command(
         typer.Option(metavar="HOST:PORT", help="Play on this Ray cluster, not on local cores."),
     ] = None,
 ) -> None:
-    """Rank players in a round-robin, with seats rotated over the same deals.
+    """Rank players in a round-robin.
 
-    Run it again on the same folder to resume, or with more players or games to add only those.
+    Seats are rotated over the same deals. Run it again on the same folder to resume, or with more
+    players or games to add only those.
     """
     from ..tournament.entrants import enter
     from ..tournament.faults import Fault

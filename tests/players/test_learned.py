@@ -120,7 +120,7 @@ def test_bad_checkpoints_are_explained(player, tmp_path):
     write_tensors(path, {"other": torch.zeros(1)}, {})
     with pytest.raises(UnoError, match="does not hold a policy"):
         load(path)
-    write_tensors(path, {}, {"environment_version": 7})
+    write_tensors(path, {"other": torch.zeros(1)}, {"environment_version": 7})
     with pytest.raises(UnoError, match="environment_version 7.*Upgrade"):  # noqa: RUF043
         load(path)
     spoiled = {name: tensor * torch.nan for name, tensor in player.network.state_dict().items()}
