@@ -11,7 +11,7 @@ from .engine.state import Array
 from .errors import UnoError
 from .policy import checked_inputs, no_legal_action
 from .rules import Rules, RulesLike
-from .view import compact_observations
+from .view import COMPACT_HIGHS, compact_observations
 
 
 def guess_games(
@@ -57,7 +57,7 @@ def _could_arise(seen: Array, legal: Array, games: GameBatch) -> Array:
     sizes = field("hand_sizes")[:, :players]
     fits: Array = (
         (seen[:, layout.FIRST_OPTION :] == options).all(axis=1)
-        & (seen.view(np.uint8) <= np.rint(layout.HIGHS / layout.UNITS).astype(np.uint8)).all(axis=1)
+        & (seen.view(np.uint8) <= COMPACT_HIGHS).all(axis=1)
         & (hand + unseen <= np.array(games.rules.deck, np.int8)).all(axis=1)
         & (known.sum(axis=1, dtype=np.int8) <= unseen).all(axis=1)
         & (sizes[:, 1:].sum(axis=1) + field("draw_pile")[:, 0] == unseen.sum(axis=1))

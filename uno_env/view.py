@@ -13,6 +13,9 @@ from .errors import UnoError
 from .position import cards_by_name
 from .rules import Rules, RulesLike
 
+# The most that each entry of a compact observation can be.
+COMPACT_HIGHS = np.rint(layout.HIGHS / layout.UNITS).astype(np.uint8)
+
 
 @dataclass(frozen=True)
 class View:

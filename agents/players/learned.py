@@ -10,7 +10,7 @@ from uno_env import GameBatch, UnoError, layout
 from uno_env.actions import ACTION_COUNT, CHALLENGE
 from uno_env.cards import CARD_COUNT, WILD_DRAW_FOUR
 from uno_env.policy import checked_inputs, no_legal_action
-from uno_env.view import compact_observations
+from uno_env.view import COMPACT_HIGHS, compact_observations
 
 from .checkpoint import load_network
 from .features import GUESSED_SIZE, spread_guesses
@@ -19,7 +19,6 @@ from .protocols import Array
 
 # Few enough for the features and activations to stay in the processor's cache.
 _ROWS_AT_ONCE = 1024
-_MOST = np.rint(layout.HIGHS / layout.UNITS)
 
 
 class NetworkPlayer:
@@ -104,7 +103,7 @@ def _inputs(observations: Array, masks: Array) -> tuple[Array, Array]:
     seen = compact_observations(rows)
     # The features' kernel checks no bounds, and looks some of these numbers up in tables.
     if len(seen) and (
-        (seen.view(np.uint8).max(axis=0) > _MOST).any() or seen[:, layout.PLAYERS].min() < 2
+        (seen.view(np.uint8).max(axis=0) > COMPACT_HIGHS).any() or seen[:, layout.PLAYERS].min() < 2
     ):
         raise UnoError("These numbers are not observations. Pass them before any normalization.")
     return seen, legal
