@@ -41,8 +41,7 @@ class Counter(_Greedy):
         usual = self._greedy.act(seen, masks, rng)
 
         def field(name: str) -> Array:
-            found = layout.FIELDS[name]
-            return seen[:, found.start : found.stop].reshape(-1, *found.shape).astype(np.float32)
+            return layout.FIELDS[name].of(seen).astype(np.float32)
 
         rows, side = np.arange(len(seen)), seen[:, layout.COUNTERCLOCKWISE]
         seat = np.where(side, seen[:, layout.PLAYERS] - 1, 1)

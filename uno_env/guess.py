@@ -48,21 +48,20 @@ def _could_arise(seen: Array, legal: Array, games: GameBatch) -> Array:
     """The sums that keep the kernel, which checks no bounds, inside its arrays."""
 
     def field(name: str) -> Array:
-        found = layout.FIELDS[name]
-        return seen[:, found.start : found.stop]
+        return layout.FIELDS[name].of(seen)
 
     players, hand, unseen = games.players, field("hand"), field("unseen")
     options = games.observe([0], compact=True)[0][0, layout.FIRST_OPTION :]
-    known = field("known").reshape(len(seen), -1, CARD_COUNT)[:, : players - 1]
+    known = field("known")[:, : players - 1]
     sizes = field("hand_sizes")[:, :players]
     fits: Array = (
         (seen[:, layout.FIRST_OPTION :] == options).all(axis=1)
         & (seen.view(np.uint8) <= COMPACT_HIGHS).all(axis=1)
         & (hand + unseen <= np.array(games.rules.deck, np.int8)).all(axis=1)
         & (known.sum(axis=1, dtype=np.int8) <= unseen).all(axis=1)
-        & (sizes[:, 1:].sum(axis=1) + field("draw_pile")[:, 0] == unseen.sum(axis=1))
+        & (sizes[:, 1:].sum(axis=1) + field("draw_pile") == unseen.sum(axis=1))
         & ((legal[:, :CARD_COUNT] != 0) <= hand).all(axis=1)
-        & (np.maximum(field("last_player"), field("silent_seat"))[:, 0] <= players)
+        & (np.maximum(field("last_player"), field("silent_seat")) <= players)
         & (field("top").sum(axis=1) == 1)
         & (field("color").any(axis=1) | field("top")[:, WILD - CARD_COUNT :].any(axis=1))
     )

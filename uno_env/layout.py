@@ -7,8 +7,10 @@ Each constant here is the offset of a field.
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .actions import PHASE_OVER
 from .cards import (
@@ -48,6 +50,11 @@ class Field:
     @property
     def stop(self) -> int:
         return self.start + math.prod(self.shape)
+
+    def of(self, observations: NDArray[Any]) -> NDArray[Any]:
+        """A view of this field in one observation or many, in the field's shape."""
+        numbers = observations[..., self.start : self.stop]
+        return numbers.reshape(observations.shape[:-1] + self.shape)
 
 
 FIELDS: dict[str, Field] = {}

@@ -53,10 +53,7 @@ def decode_observation(observation: ArrayLike, rules: RulesLike = "classic") -> 
     numbers = compact_observations(observation)
     if numbers.ndim != 1:
         raise UnoError(f"Decode one observation at a time, not an array of shape {numbers.shape}.")
-    fields = {
-        name: numbers[field.start : field.stop].reshape(field.shape).astype(np.int64)
-        for name, field in layout.FIELDS.items()
-    }
+    fields = {name: field.of(numbers).astype(np.int64) for name, field in layout.FIELDS.items()}
     players = int(fields["players"])
     if fields["top"].sum() != 1 or players < 2 or (numbers < 0).any():
         raise UnoError("These numbers are not an observation. Pass one before any normalization.")
