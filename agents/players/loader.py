@@ -16,7 +16,8 @@ SB3_FILE = "model.zip"
 METRICS_FILE = "metrics.csv"
 CHAMPION = "champion"
 _CHAMPION_FILE = Path(__file__).parent / "weights" / "champion.safetensors"
-_SEARCH = re.compile(r"search(?:@(?P<deals>[^:]*))?:(?P<inner>.*)", re.IGNORECASE | re.DOTALL)
+SEARCH_PREFIX = r"search(?:@(?P<deals>[^:]*))?:"
+_SEARCH = re.compile(rf"{SEARCH_PREFIX}(?P<inner>.*)", re.IGNORECASE | re.DOTALL)
 _CUSTOM = re.compile(r"(?P<source>.+\.py|[\w.]{2,}):(?P<name>\w+)")
 
 

@@ -11,11 +11,13 @@ from uno_env import Policy, Rules, UnoError
 from uno_env.errors import quoted
 from uno_env.policy import takes_compact
 
-from ..players.loader import load, source_file, split_label
+from ..players.loader import SEARCH_PREFIX, load, source_file, split_label
 from .schedule import CUSTOM_CHUNK, FAST_CHUNK, SEARCH_CHUNK
 
 MAX_ENTRANTS = 64
-_PARTS = re.compile(r"((?:search(?:@[^:]*)?:)*)(.*?)(:\w+)?", re.IGNORECASE | re.DOTALL)
+_PARTS = re.compile(
+    rf"(?P<searches>(?:{SEARCH_PREFIX})*)(?P<place>.*?)(?P<name>:\w+)?", re.IGNORECASE | re.DOTALL
+)
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,7 @@ def _parts(spec: str) -> tuple[str, str, str]:
     """Any `search:` in front, the place, and any `:NAME` behind."""
     match = _PARTS.fullmatch(spec)
     assert match is not None
-    return match[1], match[2], match[3] or ""
+    return match["searches"], match["place"], match["name"] or ""
 
 
 def _module_file(name: str) -> Path | None:
