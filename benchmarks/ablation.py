@@ -6,17 +6,16 @@ from collections.abc import Callable, Iterator
 from typing import Any
 from unittest import mock
 
-import torch
+import numpy as np
 
-from uno_agents.players import features, network
+from uno_agents.players import critic, features, network
 from uno_agents.training.plan import Plan
 from uno_env import layout
-from uno_env.cards import MAX_PLAYERS
 
 from .harness import Table
 from .learning import SEEDS, against_greedy, cores, new_learner, training
 
-SECONDS, GAMES = 15, 20_000
+SECONDS, GAMES = 30, 20_000
 HISTORY = (
     "draw_streaks",
     "named_colors",
@@ -33,17 +32,20 @@ Change = Callable[[Any], contextlib.AbstractContextManager[Any]]
 def blind_to(*fields: str) -> Change:
     def write_features(observations: Any, *rest: Any) -> None:
         blanked = observations.copy()
-        for field in map(layout.FIELDS.__getitem__, fields):
-            blanked[:, field.start : field.stop] = 0
+        for name in fields:
+            layout.FIELDS[name].of(blanked)[:] = 0
         features.write_features(blanked, *rest)
 
     return lambda learner: mock.patch.object(network, "write_features", write_features)
 
 
 def blind_critic(learner: Any) -> Any:
-    visible = torch.ones(features.SITUATION_SIZE + features.HIDDEN_SIZE)
-    visible[features.SITUATION_SIZE : -MAX_PLAYERS] = 0
-    return learner.network.critic.register_forward_pre_hook(lambda _, given: given[0] * visible)
+    def write_seats(seen: Any, rows: Any, movers: Any, hands: Any, known: Any, out: Any) -> None:
+        sizes_only = np.zeros_like(hands)
+        sizes_only[..., 0] = hands.sum(axis=2)
+        features.write_seats(seen, rows, movers, sizes_only, known, out)
+
+    return mock.patch.object(critic, "write_seats", write_seats)
 
 
 def no_leaning(learner: Any) -> Any:
@@ -53,7 +55,7 @@ def no_leaning(learner: Any) -> Any:
 
 VARIANTS: dict[str, dict[str, float] | Change] = {
     "the defaults": {},
-    "a critic that sees no hidden hand": blind_critic,
+    "a critic that sees only hand sizes": blind_critic,
     "no history of draws and plays": blind_to(*HISTORY),
     "no memory of shown cards": blind_to("known"),
     "no early leaning against `draw` and `pass`": no_leaning,
@@ -69,6 +71,7 @@ VARIANTS: dict[str, dict[str, float] | Change] = {
 def trained_rate(change: dict[str, float] | Change, seed: int, quick: bool) -> float:
     learner = new_learner(Plan(seed=seed, settings=change if isinstance(change, dict) else {}))
     with contextlib.nullcontext() if isinstance(change, dict) else change(learner):
+        learner.advance(0)  # compiles before the clock starts
         list(training(learner, 0.01 if quick else SECONDS))
         return against_greedy(learner, 2 if quick else GAMES)
 

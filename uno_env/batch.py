@@ -107,6 +107,13 @@ class GameBatch:
         hands.flags.writeable = False
         return hands
 
+    @property
+    def known(self) -> NDArray[np.int8]:
+        """Likewise, the cards known to be in each hand: `[games, owner, viewer, cards]`."""
+        known = self._records["known"][:, : self.players, : self.players, :CARD_COUNT]
+        known.flags.writeable = False
+        return known
+
     def reset(self, seed: ArrayLike | None = None, rows: ArrayLike | None = None) -> None:
         """Deal new games."""
         chosen = self._checked_rows(rows)

@@ -13,8 +13,9 @@ from uno_env.policy import checked_inputs, no_legal_action
 from uno_env.view import COMPACT_HIGHS, compact_observations
 
 from .checkpoint import load_network
+from .critic import describe_seats
 from .features import GUESSED_SIZE, spread_guesses
-from .network import Decisions, Network, by_seat, describe, seats_in_turn
+from .network import Decisions, Network, describe
 from .protocols import Array
 
 # Few enough for the features and activations to stay in the processor's cache.
@@ -67,11 +68,9 @@ class NetworkPlayer:
 
     @torch.inference_mode()
     def judge(self, games: GameBatch, rows: Array) -> Array:
-        seen, legal = games.observe(rows, compact=True)
-        movers = games.to_move[rows]
-        decisions = describe(seen, np.zeros_like(legal), games.hands[rows], movers, self._device)
-        in_turn = self.network.log_values(decisions).exp().cpu().numpy()
-        return by_seat(in_turn, seats_in_turn(seen, movers))
+        seats = describe_seats(games, rows, games.observe(rows, compact=True)[0], self._device)
+        chances: Array = self.network.critic(seats).exp().cpu().numpy()
+        return chances
 
     @torch.inference_mode()
     def _guesses(self, seen: Array) -> tuple[Array, Array]:

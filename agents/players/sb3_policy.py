@@ -14,7 +14,8 @@ from uno_env import UnoError
 from uno_env.actions import ACTION_COUNT
 from uno_env.view import compact_observations
 
-from .network import IMPOSSIBLE, Decisions, Network, Shape, describe
+from .layers import IMPOSSIBLE
+from .network import Decisions, Network, Shape, describe
 from .sb3 import without_critic
 
 

@@ -25,7 +25,7 @@ class Arena:
         self._opponent = opponent
         rows = np.arange(games)
         self.table_ids = rows % len(tables)
-        players = np.array([table.players for table in tables])[self.table_ids]
+        self.players = players = np.array([table.players for table in tables])[self.table_ids]
         self._learner_seats = rows // len(tables) % players
         self._draws = ((np.arange(MAX_PLAYERS) < players[:, None]) / players[:, None]).astype("f4")
         self._actions = np.zeros((games, 64), np.int8)

@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import dataclasses
 import io
 import json
 import random
@@ -25,10 +24,10 @@ from torch import Tensor
 from uno_env import UnoError
 from uno_env.actions import DRAW, PASS
 
-from ..players.checkpoint import DEPTHS, FORMAT, WIDTHS
+from ..players.checkpoint import FORMAT
 from ..players.learned import NetworkPlayer
 from ..players.loader import SB3_FILE, load
-from ..players.network import Network, Shape, sample_places
+from ..players.network import Network, sample_places
 from ..players.protocols import Array
 from ..players.sb3 import FACTS_FILE, MoveScoringPlayer, without_critic
 from ..players.sb3_policy import MoveScoringPolicy
@@ -37,15 +36,13 @@ from . import snapshots
 from .plan import Plan
 from .ranks import Ranks
 from .sb3_env import UnoVecEnv
-from .settings import setting, tuned
+from .settings import NetworkSettings, setting, tuned
 
 EARLY_DRAW_COST = 0.2
 
 
 @dataclass(frozen=True)
-class MaskableSettings:
-    width: int = setting(128, *WIDTHS, "units in a hidden layer")
-    depth: int = setting(1, *DEPTHS, "hidden layers of that width")
+class MaskableSettings(NetworkSettings):
     minibatch: int = setting(1024, 8, 65536, "decisions in one update; as many games run")
     horizon: int = setting(16, 1, 256, "decisions of each game in one rollout")
     epochs: int = setting(1, 1, 100, "passes over each rollout")
@@ -97,10 +94,8 @@ class MaskableLearner:
         if plan.mix or ranks.count > 1:
             raise UnoError("maskable-ppo trains at one table, in one process. Use --algo ppo.")
         start = None if snapshot or plan.init is None else _starting_network(plan.init, plan)
-        shape = {} if start is None else dataclasses.asdict(start.shape)
-        self.settings = settings = tuned(MaskableSettings(**shape), plan.settings)
-        if start is not None and start.shape != Shape(settings.width, settings.depth):
-            raise UnoError(f"{plan.init} fixes width and depth. Leave them out of --tune.")
+        shape = start.shape if start else None
+        self.settings = settings = tuned(MaskableSettings(), plan.settings, shape)
         self._plan, self._plays_itself = plan, plan.opponent == "self"
         self.steps = self.games = self._rollouts = 0
         opponent = "casual" if self._plays_itself else plan.opponent  # until the first snapshot

@@ -9,7 +9,8 @@ from torch import Tensor
 
 from uno_env.cards import MAX_PLAYERS
 
-from ..players.network import Decisions, Network, by_seat, describe, sample_places, seats_in_turn
+from ..players.critic import Seats, describe_seats
+from ..players.network import Decisions, Network, describe, sample_places
 from ..players.protocols import Array
 from .advantages import lambda_returns, mover_advantages
 from .arena import Arena
@@ -21,10 +22,12 @@ class Minibatch(NamedTuple):
     """One decision from each game of an arena. They are independent, so nothing is shuffled."""
 
     decisions: Decisions
+    seats: Seats
+    movers: Tensor
     places: Tensor  # of the moves taken
     log_probabilities: Tensor
     advantages: Tensor
-    value_targets: Tensor  # in turn order from the mover
+    value_targets: Tensor  # by seat
 
 
 class Trace:
@@ -35,8 +38,8 @@ class Trace:
         self._device = network.move.weight.device
         shape = (horizon + 1, len(arena.batch))
         self._decisions: list[Decisions] = []
+        self._seats: list[Seats] = []
         self._movers = np.empty(shape, np.int64)
-        self._seats = np.empty((*shape, MAX_PLAYERS), np.int64)
         self._values = np.empty((*shape, MAX_PLAYERS), np.float32)
         self._results = np.empty_like(self._values[1:])
         self._places = np.empty_like(self._movers[1:])
@@ -50,12 +53,12 @@ class Trace:
             seen, masks = batch.observe(compact=True)
             self._movers[step] = movers = batch.to_move
         with self._watch("inference"), torch.no_grad(), fastest_precision(self._device):
-            self._seats[step] = seats_in_turn(seen, movers)
-            is_last = step == len(self._places)
-            decisions = describe(seen, masks * (not is_last), batch.hands, movers, self._device)
-            answers = [self._network.log_values(decisions).exp()]
-            if not is_last:
+            seats = describe_seats(batch, np.arange(len(batch)), seen, self._device)
+            answers = [self._network.critic(seats).exp()]
+            if step < len(self._places):
+                decisions = describe(seen, masks, batch.hands, movers, self._device)
                 self._decisions.append(decisions)
+                self._seats.append(seats)
                 answers.append(
                     self._network.log_policy(decisions, self._network.summarize(decisions))
                 )
@@ -64,7 +67,7 @@ class Trace:
     def take_answer(self, step: int, rng: np.random.Generator) -> None:
         with self._watch("inference"):
             values, log_policy = np.split(self._answer.wait(), [MAX_PLAYERS], axis=1)
-            self._values[step] = by_seat(values, self._seats[step])
+            self._values[step] = values
             if step == len(self._places):
                 return
             self._places[step] = places = sample_places(np.exp(log_policy), rng)
@@ -77,17 +80,21 @@ class Trace:
     def minibatches(self, settings: PPOSettings, discount: float) -> list[Minibatch]:
         played = (self._values, self._results, self.ended)
         advantages = mover_advantages(*played, self._movers, settings.advantage_lambda, discount)
-        returns = lambda_returns(*played, settings.value_lambda, discount)
-        targets = np.take_along_axis(returns, self._seats[:-1], axis=2)
-        targets[..., 1] += 1 - targets.sum(axis=2)  # what the discount took goes to an opponent
+        targets = lambda_returns(*played, settings.value_lambda, discount)
+        movers = self._movers[:-1]
+        rivals = (movers[..., None] + 1) % self.arena.players[:, None] == np.arange(MAX_PLAYERS)
+        targets += rivals * (1 - targets.sum(axis=2, keepdims=True))  # what the discount took
         columns = (
+            movers,
             self._places,
             self._log_probabilities,
             _scaled_by_table(advantages, self.arena.table_ids),
             targets,
         )
         sent = [torch.from_numpy(column).to(self._device) for column in columns]
-        return [Minibatch(*parts) for parts in zip(self._decisions, *sent, strict=True)]
+        return [
+            Minibatch(*parts) for parts in zip(self._decisions, self._seats, *sent, strict=True)
+        ]
 
 
 def play(traces: Sequence[Trace], horizon: int, rng: np.random.Generator) -> None:

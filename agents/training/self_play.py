@@ -1,7 +1,6 @@
 """PPO on the batch engine: every seat is the learner, unless the plan names an opponent."""
 
 import copy
-import dataclasses
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -14,10 +13,9 @@ from torch.nn import functional
 from uno_env import UnoError
 
 from ..players.checkpoint import save_network
-from ..players.features import GUESSED_SIZE, SITUATION_SIZE
 from ..players.learned import NetworkPlayer
 from ..players.loader import NETWORK_FILE, load
-from ..players.network import Network, Shape
+from ..players.network import Network
 from . import snapshots
 from .arena import Arena
 from .hardware import Stopwatch, fastest_precision
@@ -48,24 +46,18 @@ class SelfPlay:
         self.steps = self.games = self._rollouts = 0
         is_fine_tuning = plan.init is not None and not snapshot
         start = ranks.from_leader(lambda: _starting_network(plan)) if is_fine_tuning else None
-        usual = (
-            PPOSettings(**FINE_TUNING, **dataclasses.asdict(start.shape))
-            if start
-            else PPOSettings()
-        )
-        self.settings = tuned(usual, plan.settings)
-        shape = Shape(self.settings.width, self.settings.depth)
-        if start and start.shape != shape:
-            raise UnoError("--init keeps the shape of its weights. Leave out width and depth.")
+        usual = PPOSettings(**FINE_TUNING) if start else PPOSettings()
+        self.settings = tuned(usual, plan.settings, start.shape if start else None)
         if len(plan.tables) > self.settings.minibatch:
             raise UnoError(f"minibatch must be at least {len(plan.tables)}, the size of the mix.")
-        self.network = (start or Network(shape, plan.seed)).to(device)
+        self.network = (start or Network(self.settings.shape, plan.seed)).to(device)
         self.average = copy.deepcopy(self.network)
         self._optimizer = Optimizer(self.network, ranks)
         self._opponent = None if plan.opponent == "self" else load(plan.opponent, plan.tables[0])
-        self._arenas = self._new_arenas()
         if snapshot:
             self._restore(snapshot)
+        else:
+            self._arenas = self._new_arenas()
 
     def advance(self, progress: float) -> dict[str, float]:
         settings, watch, rng = self.settings, Stopwatch(), self._rng(_PLAYING)
@@ -128,7 +120,7 @@ class SelfPlay:
             summary = network.summarize(decisions)
             log_policy = network.log_policy(decisions, summary)
             log_odds, guessed_hand = network.guesses(decisions, summary)
-            log_values = network.log_values(decisions)
+            log_values = network.critic(batch.seats)
 
         log_ratio = log_policy.gather(1, batch.places[:, None])[:, 0] - batch.log_probabilities
         ratio = log_ratio.exp()
@@ -138,9 +130,9 @@ class SelfPlay:
         # Entropy lets a rare move die out, and then nothing can show that it has become good.
         barrier = -log_policy[decisions.rows, decisions.places].sum() / len(log_policy)
         value_loss = -(batch.value_targets * log_values).sum(dim=1).mean()
-        hand = decisions.situations[:, SITUATION_SIZE : SITUATION_SIZE + GUESSED_SIZE]
-        guess_loss = functional.mse_loss(guessed_hand, hand)
-        odds_loss = functional.binary_cross_entropy_with_logits(log_odds, batch.value_targets[:, 0])
+        guess_loss = functional.mse_loss(guessed_hand, decisions.next_hands)
+        own_chances = batch.value_targets.gather(1, batch.movers[:, None])[:, 0]
+        odds_loss = functional.binary_cross_entropy_with_logits(log_odds, own_chances)
 
         exploring = entropy_bonus * (entropy - self.settings.barrier * barrier)
         guessing = odds_loss + self.settings.guess_weight * guess_loss

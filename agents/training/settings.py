@@ -10,8 +10,7 @@ from uno_env import UnoError
 from uno_env.errors import choose, quoted, whole_number
 
 from ..players.checkpoint import DEPTHS, WIDTHS
-
-Settings = TypeVar("Settings")
+from ..players.network import Shape
 
 
 def setting(default: float, low: float, high: float, meaning: str) -> Any:
@@ -19,9 +18,22 @@ def setting(default: float, low: float, high: float, meaning: str) -> Any:
 
 
 @dataclass(frozen=True)
-class PPOSettings:
+class NetworkSettings:
+    """What both learners have in common."""
+
     width: int = setting(128, *WIDTHS, "units in a hidden layer")
     depth: int = setting(1, *DEPTHS, "hidden layers of that width")
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(self.width, self.depth)
+
+
+Settings = TypeVar("Settings", bound=NetworkSettings)
+
+
+@dataclass(frozen=True)
+class PPOSettings(NetworkSettings):
     minibatch: int = setting(1024, 8, 65536, "decisions in one update; twice as many games run")
     horizon: int = setting(16, 1, 256, "decisions of each game in one rollout")
     learning_rate: float = setting(8e-3, 0, 1, "Adam's first rate; less above a width of 128")
@@ -44,10 +56,10 @@ FINE_TUNING: dict[str, Any] = {
 }
 
 
-def tuned(defaults: Settings, changes: Mapping[str, Any]) -> Settings:
-    """A dataclass of `setting`s, with the user's changes checked against their ranges."""
-    fields = {each.name: each for each in dataclasses.fields(defaults)}  # type: ignore[arg-type]
-    checked = {}
+def tuned(defaults: Settings, changes: Mapping[str, Any], start: Shape | None = None) -> Settings:
+    """The user's changes, checked against their ranges and the shape of `--init`'s weights."""
+    fields = {each.name: each for each in dataclasses.fields(defaults)}
+    checked = {} if start is None else dataclasses.asdict(start)
     for key, value in changes.items():
         name = choose("setting", key, fields)
         low, high = fields[name].metadata["range"]
@@ -56,4 +68,7 @@ def tuned(defaults: Settings, changes: Mapping[str, Any]) -> Settings:
         elif type(value) not in (int, float) or math.isnan(value) or not low <= value <= high:
             raise UnoError(f"{name} must be a number from {low} to {high}, not {quoted(value)}.")
         checked[name] = value
-    return dataclasses.replace(defaults, **checked)  # type: ignore[type-var]
+    settings = dataclasses.replace(defaults, **checked)
+    if start not in (None, settings.shape):
+        raise UnoError("--init keeps the shape of its weights. Leave out width and depth.")
+    return settings

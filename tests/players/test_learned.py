@@ -10,7 +10,7 @@ from tests.players.play import TABLES, games_in_play
 from uno_agents import load
 from uno_agents.players.checkpoint import save_network, write_tensors
 from uno_agents.players.learned import NetworkPlayer
-from uno_agents.players.network import Network, Shape, sample_places, seats_in_turn
+from uno_agents.players.network import Network, Shape, sample_places
 from uno_env import Game, GameBatch, UnoError
 from uno_env.actions import CHALLENGE
 
@@ -34,14 +34,6 @@ def test_weights_fall_on_legal_actions_only(player, rules):
 def test_the_critic_shares_the_win_among_the_seats_at_the_table(player, rules):
     chances = player.judge(games_in_play(rules), np.arange(200))
     assert chances[:, : rules.players].sum(axis=1) == pytest.approx(1, abs=1e-5)
-
-
-def test_the_critics_outputs_follow_the_direction_of_play():
-    game = Game.from_position(
-        "classic", [["red-1"], ["red-2"], ["red-3"]], "red-4", direction=-1, players=3
-    )
-    seen, _ = GameBatch.from_games([game]).observe(compact=True)
-    assert seats_in_turn(seen, np.array([1]))[0, :4].tolist() == [1, 0, 2, 3]
 
 
 def test_renaming_colors_and_numbers_changes_nothing():

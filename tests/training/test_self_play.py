@@ -29,12 +29,15 @@ def trained(plan, rollouts, learner=None):
     return learner
 
 
-@pytest.mark.parametrize("opponent", ["self", "casual"])
-def test_the_defaults_learn(opponent):
-    learner, rollouts = learner_for(Plan(opponent=opponent)), 12
+@pytest.mark.parametrize(
+    ("opponent", "players", "floor"), [("self", 2, 0.58), ("casual", 2, 0.58), ("self", 4, 0.27)]
+)
+def test_the_defaults_learn(opponent, players, floor):
+    rules = Rules(players=players)
+    learner, rollouts = learner_for(Plan(rules=rules.to_dict(), opponent=opponent)), 6 * players
     for rollout in range(rollouts):
         learner.advance(rollout / rollouts)
-    assert win_rate(learner.player(), load("casual"), games=2000).low > 0.58
+    assert win_rate(learner.player(), load("casual"), rules, games=2000).low > floor
 
 
 @pytest.mark.parametrize("changes", [{}, {"mix": MIX}, {"mix": MIX, "opponent": "casual"}])

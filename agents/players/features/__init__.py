@@ -4,15 +4,16 @@ It never sees which color or number a card has, only what that means for this ha
 serves every color and number. Checkpoints depend on these features: a change needs a new format.
 """
 
-from .columns import GUESSED_SIZE, HIDDEN_SIZE, MOVE_SIZE, PASSIVE_KINDS, SITUATION_SIZE
-from .loops import spread_guesses, write_features
+from .columns import GUESSED_SIZE, MOVE_SIZE, PASSIVE_KINDS, SEAT_SIZE, SITUATION_SIZE
+from .loops import spread_guesses, write_features, write_seats
 
 __all__ = [
     "GUESSED_SIZE",
-    "HIDDEN_SIZE",
     "MOVE_SIZE",
     "PASSIVE_KINDS",
+    "SEAT_SIZE",
     "SITUATION_SIZE",
     "spread_guesses",
     "write_features",
+    "write_seats",
 ]

@@ -10,9 +10,9 @@ from ..protocols import Array
 
 BLOCK_SIZE = 31
 SITUATION_SIZE = 90 + COLOR_COUNT * BLOCK_SIZE
-# The first hidden features are the next player's hand, which the policy learns to guess.
+# The next player's hand, which the policy learns to guess.
 GUESSED_SIZE = 3 * COLOR_COUNT + 3
-HIDDEN_SIZE = 2 * GUESSED_SIZE + 2 * COLOR_COUNT + MAX_PLAYERS
+SEAT_SIZE = 72
 
 # Number, Skip, Reverse, Draw Two, five wild cards, custom, then the other sorts of action.
 _CARD_KINDS = [0] * SKIP + [1, 2, 3]

@@ -1,0 +1,45 @@
+"""The critic: who will win, judged with every hand in view.
+
+One small network scores each seat, and a softmax shares the win out among them. So every game
+teaches it once for each seat, and a seat's hand counts even while others are to move. It is used
+in training, and on the made-up deals of a search.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from uno_env import GameBatch, layout
+from uno_env.cards import MAX_PLAYERS
+
+from .features import SEAT_SIZE, write_seats
+from .layers import IMPOSSIBLE, Layers
+from .protocols import Array
+
+
+class Seats(NamedTuple):
+    features: Tensor  # a row for each seat of each game
+    taken: Tensor  # [games, 10]
+
+
+def describe_seats(games: GameBatch, rows: Array, seen: Array, device: torch.device) -> Seats:
+    """`seen` holds the compact observations of the seats to move in those rows."""
+    taken = np.arange(MAX_PLAYERS) < seen[:, layout.PLAYERS, None]
+    features = torch.empty(int(taken.sum()), SEAT_SIZE, pin_memory=device.type == "cuda")
+    write_seats(seen, rows, games.to_move[rows], games.hands, games.known, features.numpy())
+    return Seats(features.to(device, non_blocking=True), torch.from_numpy(taken).to(device))
+
+
+class Critic(nn.Module):
+    def __init__(self, layers: Layers, width: int, depth: int):
+        super().__init__()
+        self.score = layers.stack(SEAT_SIZE, *[width] * depth, width // 2)
+        self.score.append(layers.linear(width // 2, 1, 0.1))
+
+    def forward(self, seats: Seats) -> Tensor:
+        """`[games, 10]`: the log-probability that each seat wins."""
+        scores: Tensor = self.score(seats.features).float()
+        table = scores.new_full(seats.taken.shape, IMPOSSIBLE)
+        return table.masked_scatter(seats.taken, scores).log_softmax(1)
