@@ -1,27 +1,31 @@
-"""Looking ahead: deal cards that fit the observation, try each move on them, and compare."""
+"""Looking ahead: race the policy's move against its rivals, on as many deals as it takes."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from uno_env import GameBatch, Policy, Rules, UnoError, layout
-from uno_env.actions import ACTION_COUNT, PHASE_UNO
+from uno_env import Policy, Rules, UnoError, layout
+from uno_env.actions import PHASE_UNO
 from uno_env.errors import whole_number
-from uno_env.guess import guess_games
-from uno_env.policy import checked_inputs, takes_compact
+from uno_env.policy import checked_inputs
 from uno_env.view import compact_observations
 
-from .protocols import Array, CanJudge, HasProbabilities
+from .playouts import Trials, ask, play_out
+from .protocols import Array, HasProbabilities
 
-DEFAULT_DEALS = 32
+DEFAULT_DEALS = 192
 MAX_DEALS = 20_000
-# Decisions played out before a critic takes over. Without one, games are played to their end.
-ROLLOUT_DEPTH = 3
 # A move that the policy all but rules out is not worth a share of the budget.
-LEAST_PROBABILITY = 0.01
-# The policy's own move stands unless another is ahead by this many standard errors.
-STANDARD_ERRORS = 1.5
-_GAMES_AT_ONCE = 2048
+LEAST_PROBABILITY = 0.02
+FIRST_DEALS = 8
+# No more rivals outlast a heat, which bounds the time of a decision with many moves.
+MOST_RIVALS = 2
+# A rival stays while it is within so many standard errors of a gain that is worth having.
+HOPE, WORTHWHILE_GAIN = 1.0, 0.004
+# By how many standard errors it must lead to end the race early, and to win when the deals run out.
+EARLY_LEAD, FINAL_LEAD = 3.0, 1.0
+# A few deals may all miss a rare disaster, so they count as if one more had differed by this much.
+UNSEEN_SWING = 0.15
 
 
 class MoveChance(NamedTuple):
@@ -39,21 +43,64 @@ class SearchPlayer:
     def act(self, observations: Array, masks: Array, rng: np.random.Generator) -> Array:
         rows, legal = checked_inputs(observations, masks)
         seen = compact_observations(rows)
-        actions = np.array(_ask(self.policy, seen, legal, rng))
-        candidates = legal != 0
-        if isinstance(self.policy, HasProbabilities):
-            candidates &= self.policy.probabilities(seen * layout.UNITS, legal) >= LEAST_PROBABILITY
-        candidates[np.arange(len(actions)), actions] = True
+        actions = np.array(ask(self.policy, seen, legal, rng))
         # Calls and catches need no thought, and a challenge rests on a verdict that no deal shows.
-        is_turn = seen[:, layout.PHASE : layout.PHASE + PHASE_UNO].any(axis=1)
-        open_rows = np.flatnonzero(is_turn & (candidates.sum(axis=1) > 1))
-        at_once = max(1, _GAMES_AT_ONCE // (3 * self.deals))
-        for start in range(0, len(open_rows), at_once):
-            part = open_rows[start : start + at_once]
-            tried = (seen[part], legal[part], candidates[part])
-            chances = _play_out(self.policy, self.rules, *tried, self.deals, rng)
-            actions[part] = _clearly_best(chances, candidates[part], actions[part])
-        return actions
+        is_turn = seen[:, layout.PHASE : layout.PHASE + PHASE_UNO].any(axis=1, keepdims=True)
+        rivals = (legal != 0) & is_turn
+        if isinstance(self.policy, HasProbabilities):
+            rivals &= self.policy.probabilities(seen * layout.UNITS, legal) >= LEAST_PROBABILITY
+        rivals[np.arange(len(actions)), actions] = False
+
+        race = Race(actions, rivals)
+        while race.rivals.any() and race.dealt < self.deals:
+            deals = min(max(race.dealt, FIRST_DEALS), self.deals - race.dealt)
+            trials = Trials(seen, legal, race.entrants()).at(np.flatnonzero(race.rivals.any(1)))
+            race.score_heat(play_out(self.policy, self.rules, trials, deals, rng))
+        return race.winners()
+
+
+class Race:
+    """For each decision, what its rivals have gained over the policy's move on the same deals."""
+
+    def __init__(self, favorites: Array, rivals: Array):
+        self.favorites, self.rivals = favorites, rivals
+        self.dealt = 0
+        self._sums, self._squares = np.zeros((2, *rivals.shape))
+
+    def entrants(self) -> Array:
+        """A mask of the moves to try in the next heat."""
+        is_favorite = self.favorites[:, None] == np.arange(self.rivals.shape[1])
+        entered: Array = (self.rivals | is_favorite) & self.rivals.any(axis=1, keepdims=True)
+        return entered
+
+    def score_heat(self, chances: Array) -> None:
+        """Take a row of chances for each entrant, drop the hopeless and settle what is clear."""
+        rows, moves = np.nonzero(self.entrants())
+        is_favorite = moves == self.favorites[rows]
+        gains = chances - chances[is_favorite][np.searchsorted(rows[is_favorite], rows)]
+        self._sums[rows, moves] += gains.sum(axis=1)
+        self._squares[rows, moves] += (gains**2).sum(axis=1)
+        self.dealt += chances.shape[1]
+
+        hopes = self._bounds(HOPE)
+        to_beat = np.maximum(self._bounds(0).max(axis=1, keepdims=True), WORTHWHILE_GAIN)
+        self.rivals = hopes >= to_beat
+        np.put_along_axis(self.rivals, hopes.argsort(kind="stable")[:, :-MOST_RIVALS], False, 1)
+        is_clear = (self.rivals.sum(axis=1) == 1) & (self._bounds(-EARLY_LEAD).max(axis=1) > 0)
+        self.favorites = np.where(is_clear, self.rivals.argmax(axis=1), self.favorites)
+        self.rivals[is_clear] = False
+
+    def winners(self) -> Array:
+        if not self.rivals.any():
+            return self.favorites
+        assured = self._bounds(-FINAL_LEAD)
+        return np.where(assured.max(axis=1) > 0, assured.argmax(axis=1), self.favorites)
+
+    def _bounds(self, errors: float) -> Array:
+        """Each rival's mean gain plus so many standard errors; minus infinity for other moves."""
+        means = self._sums / self.dealt
+        scatter = self._squares - self._sums * means + UNSEEN_SWING**2
+        return np.where(self.rivals, means + errors * np.sqrt(scatter) / self.dealt, -np.inf)
 
 
 def searching(policy: Policy, rules: Rules, deals: str | None) -> SearchPlayer:
@@ -78,62 +125,10 @@ def move_chances(
         policy.policy if isinstance(policy, SearchPlayer) else policy, rules, deals
     )
     rows, legal = checked_inputs(np.asarray(observation)[None], np.asarray(mask)[None])
-    seen = compact_observations(rows)
-    chances = _play_out(player.policy, rules, seen, legal, legal != 0, deals, rng)
+    trials = Trials(compact_observations(rows), legal, legal != 0)
     return {
-        int(action): MoveChance(float(row.mean()), float(_standard_errors(row)))
-        for action, row in zip(np.flatnonzero(legal), chances, strict=True)
+        int(action): MoveChance(float(row.mean()), float(row.std(ddof=1) / deals**0.5))
+        for action, row in zip(
+            np.flatnonzero(legal), play_out(player.policy, rules, trials, deals, rng), strict=True
+        )
     }
-
-
-def _play_out(
-    policy: Policy,
-    rules: Rules,
-    seen: Array,
-    legal: Array,
-    candidates: Array,
-    deals: int,
-    rng: np.random.Generator,
-) -> Array:
-    """`[candidates, deals]`: the chance of winning. A decision's candidates share their deals."""
-    decisions, moves = np.nonzero(candidates)
-    seeds = rng.integers(2**63, size=(len(seen), deals))[decisions].ravel()
-    origins = decisions.repeat(deals)
-    judge = policy if isinstance(policy, CanJudge) else None
-    hunches = None if judge is None else judge.hunches(seen)[origins]
-    games = guess_games(rules, seen[origins], legal[origins], seeds, hunches)
-
-    chances = np.empty(len(games))
-    rows = _step(games, moves.repeat(deals), np.arange(len(games)), chances)
-    depth = 0
-    while len(rows) and (judge is None or depth < ROLLOUT_DEPTH):
-        rows = _step(games, _ask(policy, *games.observe(rows, compact=True), rng), rows, chances)
-        depth += 1
-    if judge is not None and len(rows):
-        chances[rows] = judge.judge(games, rows)[:, 0]
-    return chances.reshape(len(moves), deals)
-
-
-def _step(games: GameBatch, actions: Array, rows: Array, chances: Array) -> Array:
-    """Returns the rows still in play, and writes the others' results to `chances`."""
-    rewards, ended = games.step(actions, rows)
-    chances[rows[ended]] = (rewards[ended, 0] * (games.players - 1) + 1) / games.players
-    going_on: Array = rows[~ended]
-    return going_on
-
-
-def _clearly_best(chances: Array, candidates: Array, preferred: Array) -> Array:
-    decisions, moves = np.nonzero(candidates)
-    gains = chances - chances[moves == preferred[decisions]][decisions]
-    assured = np.full((len(candidates), ACTION_COUNT), -np.inf)
-    assured[decisions, moves] = gains.mean(axis=1) - STANDARD_ERRORS * _standard_errors(gains)
-    return np.where(assured.max(axis=1) > 0, assured.argmax(axis=1), preferred)
-
-
-def _standard_errors(samples: Array) -> Array:
-    errors: Array = samples.std(axis=-1, ddof=1) / np.sqrt(samples.shape[-1])
-    return errors
-
-
-def _ask(policy: Policy, seen: Array, legal: Array, rng: np.random.Generator) -> Array:
-    return policy.act(seen if takes_compact(policy) else seen * layout.UNITS, legal.copy(), rng)
