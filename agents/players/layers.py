@@ -1,4 +1,4 @@
-"""Layers whose first weights come from a seed, where torch's own draw on the global generator."""
+"""Layers whose first weights come from a seed. Torch's own would use the global generator."""
 
 import itertools
 

@@ -13,7 +13,7 @@ from uno_env.actions import CATCH, UNO
 
 @pytest.mark.parametrize(
     ("rules", "floor"),
-    [(Rules(), 0.65), (Rules.preset("barbie", players=4), 0.27), (Rules(seven_zero=True), 0.6)],
+    [(Rules(), 0.67), (Rules.preset("barbie", players=4), 0.29), (Rules(seven_zero=True), 0.6)],
     ids=str,
 )
 def test_the_champion_beats_greedy(rules, floor):

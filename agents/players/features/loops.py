@@ -8,17 +8,8 @@ from uno_env.jit import entry_point
 
 from ..protocols import Array
 from .colors import study_colors
-from .columns import (
-    BLOCK_SIZE,
-    SEAT_SIZE,
-    SITUATION_SIZE,
-)
-from .counting import (
-    NEXT,
-    TOTAL,
-    seat_in_turn,
-    seat_of,
-)
+from .columns import BLOCK_SIZE, SEAT_SIZE, SITUATION_SIZE
+from .counting import NEXT, TOTAL, seat_in_turn, seat_of
 from .hands import SUMMARY_SIZE, summarize_hand
 from .hidden import share_out, write_hidden_hand
 from .moves import describe_move

@@ -85,7 +85,7 @@ def write_rivals(hand: Array, ahead: Array, behind: Array, out: Array, at: int) 
 
 @kernel
 def write_moment(seen: Array, turns: int, seat: int, is_bluff: bool, out: Array, at: int) -> int:
-    """Where the turn stands. `seat` is clockwise from the mover, who is `turns` turns before it."""
+    """Where the turn stands for a seat: `turns` after the mover, and `seat` places clockwise."""
     players, phase = seen[layout.PLAYERS], seen[layout.PHASE :]
     has_played = phase[actions.PHASE_COLOR] | phase[actions.PHASE_TARGET] | phase[actions.PHASE_UNO]
     is_actor = seen[layout.LAST_PLAYER] == seat + 1
