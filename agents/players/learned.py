@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from uno_env import GameBatch, UnoError, layout
-from uno_env.actions import ACTION_COUNT, CHALLENGE
+from uno_env.actions import ACTION_COUNT, CATCH, CHALLENGE
 from uno_env.cards import CARD_COUNT, WILD_DRAW_FOUR
 from uno_env.policy import checked_inputs, no_legal_action
 from uno_env.view import COMPACT_HIGHS, compact_observations
@@ -20,6 +20,9 @@ from .protocols import Array
 
 # Few enough for the features and activations to stay in the processor's cache.
 _ROWS_AT_ONCE = 1024
+# In self-play a later seat makes any catch that this one lets go, so the network learns no
+# preference. Other players may not, so it passes only if it gives the catch less than this.
+_LEAST_SHARED_CATCH = 0.02
 
 
 class NetworkPlayer:
@@ -35,6 +38,10 @@ class NetworkPlayer:
 
     def act(self, observations: Array, masks: Array, rng: np.random.Generator) -> Array:
         weights = self.probabilities(observations, masks)
+        likely = np.flatnonzero(weights[:, CATCH] >= _LEAST_SHARED_CATCH)
+        if len(likely):
+            seen = compact_observations(np.asarray(observations)[likely])
+            weights[likely[~_is_last_to_catch(seen)], CATCH] = 1.0
         luck = rng.random(len(weights))
         for action in (CHALLENGE, WILD_DRAW_FOUR):
             chance = weights[:, action].copy()
@@ -95,6 +102,13 @@ class NetworkPlayer:
 
 def load_network_player(path: Path) -> NetworkPlayer:
     return NetworkPlayer(load_network(path))
+
+
+def _is_last_to_catch(seen: Array) -> Array:
+    """Seats are asked in turn order from the silent one, so the last has it next."""
+    next_seat = np.where(seen[:, layout.COUNTERCLOCKWISE], seen[:, layout.PLAYERS] - 1, 1)
+    is_last: Array = seen[:, layout.SILENT_SEAT] == next_seat + 1
+    return is_last
 
 
 def _inputs(observations: Array, masks: Array) -> tuple[Array, Array]:

@@ -20,11 +20,11 @@ def test_the_champion_beats_greedy(rules, floor):
     assert win_rate(load("champion", rules), load("greedy"), rules, games=8000).low > floor
 
 
+@pytest.mark.parametrize("players", [3, 4, 6])
 @pytest.mark.parametrize("action", [UNO, CATCH])
-def test_the_champion_calls_and_catches(action):
-    observations, masks = games_in_play(
-        Rules(players=3, hand_size=2), games=20_000, steps=6
-    ).observe()
+def test_the_champion_calls_and_catches(action, players):
+    rules = Rules(players=players, hand_size=2)
+    observations, masks = games_in_play(rules, games=20_000, steps=6).observe()
     due = masks[:, action] == 1
     actions = load("champion").act(observations[due], masks[due], np.random.default_rng(0))
     assert len(actions) > 100
