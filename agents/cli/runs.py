@@ -9,6 +9,7 @@ import typer
 
 from uno_env import UnoError
 
+from ..players.loader import spec_of
 from ..terminal import printable
 from ..training.plan import Budget
 from . import INTERRUPTED
@@ -35,7 +36,7 @@ def command_line() -> str:
 
 def report_ending(ending: "Ending", go_on: str | None = None) -> None:
     """Says what was saved and what to run next. An interrupted command exits here."""
-    folder = shlex.quote(str(ending.folder))
+    folder = shlex.quote(spec_of(ending.folder))
     if ending.is_leader:
         saved = f"{ending.steps:,} steps in {ending.seconds:,.0f} s are saved in {folder}."
         if ending.interrupted:

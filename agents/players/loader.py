@@ -25,9 +25,10 @@ def load(spec: str | os.PathLike[str], rules: RulesLike = "classic") -> Policy:
     """The player that `spec` names, ready for a table with these rules.
 
     A spec is `random`, `casual`, `saver`, `greedy`, `champion`, `search:SPEC`, a run folder, a
-    checkpoint, a MaskablePPO `.zip`, `FILE.py:NAME` or `module:NAME`.
+    checkpoint, a MaskablePPO `.zip`, `FILE.py:NAME` or `module:NAME`. A `Path` is never taken
+    for a built-in player.
     """
-    text, table = os.fspath(spec), Rules.resolve(rules)
+    text, table = spec if isinstance(spec, str) else spec_of(spec), Rules.resolve(rules)
     if text.lower() in SCRIPTED_PLAYERS:
         return ScriptedPlayer(text)
     if search := _SEARCH.fullmatch(text):
@@ -44,6 +45,13 @@ def load(spec: str | os.PathLike[str], rules: RulesLike = "classic") -> Policy:
     from .learned import load_network_player
 
     return load_network_player(file)
+
+
+def spec_of(path: os.PathLike[str]) -> str:
+    """The spec of a run folder or checkpoint, which may be named like a built-in player."""
+    text = os.fspath(path)
+    is_taken = text.lower() in (*SCRIPTED_PLAYERS, CHAMPION) or _SEARCH.fullmatch(text)
+    return os.path.join(os.curdir, text) if is_taken else text
 
 
 def split_label(text: str) -> tuple[str, str]:

@@ -1,10 +1,11 @@
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from uno_agents import load
-from uno_agents.players.loader import split_label
+from uno_agents.players.loader import spec_of, split_label
 from uno_env import GameBatch, UnoError
 
 PLAYERS = """
@@ -78,3 +79,11 @@ def test_labels(tmp_path):
     assert split_label("lr=0.1") == ("lr=0.1", "lr=0.1")
     with pytest.raises(UnoError, match="LABEL=SPEC"):
         split_label("=greedy")
+
+
+@pytest.mark.parametrize("name", ["champion", "Greedy", "search:greedy"])
+def test_a_path_is_never_taken_for_a_built_in_player(name):
+    Path(name).mkdir()
+    for spec in (Path(name), spec_of(Path(name))):
+        with pytest.raises(UnoError, match="holds no policy"):
+            load(spec)

@@ -39,14 +39,15 @@ def test_house_rules_reach_the_run_and_each_run_gets_its_own_folder(uno, tmp_pat
 
 
 def test_exploit_beats_a_weak_player_and_does_not_train_twice(uno, tmp_path):
-    line = "exploit casual --steps 1 --games 400 --out found"
+    # The folder has the opponent's name, and must not be taken for it.
+    line = "exploit casual --steps 1 --games 400 --out casual"
     status, out, _ = uno(line)
-    result = json.loads((tmp_path / "found/exploit.json").read_text())
+    result = json.loads((tmp_path / "casual/exploit.json").read_text())
     assert (status, result["games"], result["opponent"]) == (0, 400, "casual")
     assert result["low"] > 0.55
     assert f"{result['rate']:.1%} of 400 games" in out
     assert uno(line)[:2] == (0, out)
-    assert "another opponent" in uno(line.replace("casual", "saver"))[2]
+    assert "another opponent" in uno(line.replace("casual", "saver", 1))[2]
 
 
 @pytest.mark.parametrize(
