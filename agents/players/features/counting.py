@@ -32,6 +32,20 @@ def seat_of(seen: Array, neighbor: int) -> int:
     return int(seen[layout.PLAYERS]) - 1 if side_of(seen, neighbor) else 1
 
 
+@inlined
+def reverse_skips(seen: Array) -> bool:
+    return bool(seen[layout.PLAYERS] == 2 and seen[layout.TWO_PLAYER_REVERSE_SKIPS])
+
+
+@inlined
+def share_lacking(seen: Array, seat: int) -> float:
+    """The largest share of the seat's hand that has sat through a draw on one color."""
+    lacking = 0
+    for color in range(COLOR_COUNT):
+        lacking = max(lacking, seen[layout.LACKS_COLOR + seat * COLOR_COUNT + color])
+    return float(lacking / max(seen[layout.HAND_SIZES + seat], 1))
+
+
 @kernel
 def closest_to_winning(seen: Array) -> int:
     best = seat_in_turn(seen, 1)

@@ -6,6 +6,7 @@ from uno_env.jit import kernel
 
 from ..protocols import Array
 from .columns import POINTS, flag, put, scarcity
+from .counting import reverse_skips, share_lacking
 from .hands import (
     BIT_COUNTS,
     DISTINCT,
@@ -91,9 +92,6 @@ def write_moment(seen: Array, turns: int, seat: int, is_bluff: bool, out: Array,
     is_actor = seen[layout.LAST_PLAYER] == seat + 1
     # A seat that has played, and is still to name a color or call, passes its draw to the next.
     owed = seen[layout.PENDING_DRAW] * (turns == has_played)
-    lacking = 0
-    for color in range(COLOR_COUNT):
-        lacking = max(lacking, seen[layout.LACKS_COLOR + seat * COLOR_COUNT + color])
     return put(out, at, (
         flag(turns == 0), flag(turns == 1), flag(turns == players - 1), turns / players,
         owed / 4, flag(has_played), flag(turns == 0 and phase[actions.PHASE_DRAWN]),
@@ -101,14 +99,13 @@ def write_moment(seen: Array, turns: int, seat: int, is_bluff: bool, out: Array,
         flag(phase[actions.PHASE_CATCH] and seen[layout.SILENT_SEAT] == seat + 1),
         flag(is_actor and phase[actions.PHASE_UNO] and is_stopper_on_top(seen)),
         flag(is_actor and is_bluff), flag(turns == 0 and phase[actions.PHASE_TARGET]),
-        lacking / max(seen[layout.HAND_SIZES + seat], 1),
+        share_lacking(seen, seat),
     ))  # fmt: skip
 
 
 @kernel
 def is_stopper_on_top(seen: Array) -> bool:
-    reverse_skips = seen[layout.PLAYERS] == 2 and seen[layout.TWO_PLAYER_REVERSE_SKIPS]
-    return bool(seen[layout.TOP + SKIP] or (seen[layout.TOP + SKIP + 1] and reverse_skips))
+    return bool(seen[layout.TOP + SKIP] or (seen[layout.TOP + SKIP + 1] and reverse_skips(seen)))
 
 
 @kernel
@@ -131,7 +128,7 @@ def write_terms(seen: Array, seat: int, out: Array, at: int) -> int:
         scarcity(fewest), flag(players == 2), 2.0 / players,
         sign, seen[layout.SCORES + seat] / 50, (sign * seen[layout.SCORES + seat] - best) / 50,
         sign * 20 / (20 + seen[layout.TARGET_SCORE]),
-        flag(players == 2 and seen[layout.TWO_PLAYER_REVERSE_SKIPS]), flag(seen[layout.STACKING]),
+        flag(reverse_skips(seen)), flag(seen[layout.STACKING]),
         flag(seen[layout.DRAW_UNTIL_PLAYABLE]), flag(seen[layout.FORCED_PLAY]),
         flag(seen[layout.SEVEN_ZERO]), flag(seen[layout.JUMP_IN]),
         flag(seen[layout.FINISH_ON_NUMBER]),

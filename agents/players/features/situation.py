@@ -17,8 +17,10 @@ from .counting import (
     TOTAL,
     WILDS,
     closest_to_winning,
+    reverse_skips,
     seat_in_turn,
     seat_of,
+    share_lacking,
     side_of,
 )
 
@@ -61,12 +63,9 @@ def write_neighbor(seen: Array, counts: Array, neighbor: int, out: Array, at: in
     size = seen[layout.HAND_SIZES + seat]
     record = layout.REPUTATION + side_of(seen, neighbor) * layout.REPUTATION_SIZE
     challenges, accepts = seen[record + layout.CHALLENGES_MADE], seen[record + layout.ACCEPTS_MADE]
-    lacking = 0
-    for color in range(COLOR_COUNT):
-        lacking = max(lacking, seen[layout.LACKS_COLOR + seat * COLOR_COUNT + color])
     return put(out, at, (
         size / 8, scarcity(size), flag(size == 1), flag(size == 2),
-        min(seen[layout.DRAW_STREAKS + seat], 4) / 2, lacking / max(size, 1),
+        min(seen[layout.DRAW_STREAKS + seat], 4) / 2, share_lacking(seen, seat),
         known[TOTAL] / max(size, 1), known[WILDS] * 1.0, known[WILD + 1] * 1.0,
         (known[BY_RANK + SKIP] + known[BY_RANK + SKIP + 1] + known[BY_RANK + SKIP + 2]) / 2,
         1.0 - scarcity(1 + seen[record + layout.BLUFFS_EXPOSED]),
@@ -92,7 +91,7 @@ def write_stakes(seen: Array, counts: Array, out: Array, at: int) -> int:
         is_match * 20 / (20 + seen[layout.TARGET_SCORE]),
         flag(seen[layout.WILD_DRAW_FOUR] == 1), flag(seen[layout.WILD_DRAW_FOUR] == 2),
         flag(seen[layout.WILDS_BLOCK_DRAW_FOUR]),
-        flag(seen[layout.PLAYERS] == 2 and seen[layout.TWO_PLAYER_REVERSE_SKIPS]),
+        flag(reverse_skips(seen)),
         flag(seen[layout.STACKING]), flag(seen[layout.STACKING] == 2),
         flag(seen[layout.DRAW_UNTIL_PLAYABLE]), flag(seen[layout.FORCED_PLAY]),
         flag(seen[layout.SEVEN_ZERO]), flag(seen[layout.JUMP_IN]),
