@@ -116,6 +116,11 @@ def parameters(function):
 
 def assert_takes_every_call(function, model):
     (placed, named, is_open), (old_placed, old_named, was_open) = map(parameters, (function, model))
+    # A parameter that every released call had to give may gain a default.
+    placed[: len(old_placed)] = [
+        new.replace(default=new.empty) if old.default is old.empty else new
+        for new, old in zip(placed, old_placed, strict=False)
+    ]
     assert placed[: len(old_placed)] == old_placed
     assert [each for each in old_named if each not in named] == []
     assert is_open or not was_open
