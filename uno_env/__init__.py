@@ -3,6 +3,8 @@
 from . import actions, cards, layout
 from .aec import UnoAECEnv
 from .batch import GameBatch
+from .canonical import FIELDS as CANONICAL_FIELDS
+from .canonical import CanonicalPlayer
 from .engine.scripted import SCRIPTED_PLAYERS
 from .errors import IllegalActionError, UnoError
 from .game import Game
@@ -17,7 +19,9 @@ env = UnoAECEnv
 _register()
 
 __all__ = [
+    "CANONICAL_FIELDS",
     "SCRIPTED_PLAYERS",
+    "CanonicalPlayer",
     "Game",
     "GameBatch",
     "IllegalActionError",

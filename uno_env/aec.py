@@ -1,5 +1,7 @@
 """The PettingZoo environment: every seat is an agent, and they act one at a time."""
 
+import contextlib
+import operator
 from typing import Any
 
 import numpy as np
@@ -8,13 +10,16 @@ from numpy.typing import NDArray
 from pettingzoo import AECEnv
 
 from . import render, spaces
-from .checks import checked_seed, pays_points
+from .actions import ACTION_COUNT
+from .canonical import CanonicalView, canonical_view, is_canonical
+from .checks import checked_reward, checked_seed
 from .engine.state import Array
-from .env_settings import checked_start, forfeits
+from .env_settings import checked_start, forfeits, step_limit
 from .errors import IllegalActionError, UnoError, unknown_name
 from .game import Game
 from .layout import VERSION
 from .rules import Rules, RulesLike
+from .view import compact_observations
 
 
 class UnoAECEnv(AECEnv):  # type: ignore[misc]
@@ -34,17 +39,24 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
         render_mode: str | None = None,
         reward: str = "win",
         on_illegal: str = "raise",
+        view: str = "raw",
+        max_cycles: int | None = None,
         **options: Any,
     ):
         super().__init__()
         self.rules = Rules.resolve(rules, **options)
         self.render_mode = render.checked_mode(render_mode)
-        self._pay_points = pays_points(reward)
+        self._reward, self._is_canonical = checked_reward(reward), is_canonical(view)
+        # Seats do not take one decision each in turn, so a cycle is as many as there are seats.
+        self._most_steps = step_limit("max_cycles", max_cycles) * self.rules.players
         self._forfeits = forfeits(on_illegal)
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {
-            agent: Dict(observation=spaces.observation_space(), action_mask=spaces.mask_space())
+            agent: Dict(
+                observation=spaces.observation_space(self._is_canonical),
+                action_mask=spaces.mask_space(),
+            )
             for agent in self.possible_agents
         }
         self.action_spaces = {agent: spaces.action_space() for agent in self.possible_agents}
@@ -84,13 +96,18 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
         self.agent_selection = self.possible_agents[self._game.to_move]
         self._skip_agent_selection = None
         self._ended = self._rewards_stand = False
+        self._steps = 0
+        self._shaping_paid = np.zeros((1, len(self.agents))) if self._reward == "shaped" else None
         if self.render_mode == "human":
             self.render()
 
     def observe(self, agent: str) -> dict[str, Array]:
         if agent not in self._seats:
             raise unknown_name("agent", agent, self._seats)
-        observation, mask = self.game.observe(self._seats[agent])
+        if self._is_canonical:
+            (observation,), (mask,), _ = self._canonical_view(self._seats[agent])
+        else:
+            observation, mask = self.game.observe(self._seats[agent])
         if self._ended:
             mask.fill(0)  # a forfeited game still has legal actions
         return {"observation": observation, "action_mask": mask}
@@ -112,19 +129,27 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
             self._step_finished_agent(action)
             return
         try:
-            rewards = game._step(action, self._pay_points)
+            raw_action = self._raw_action(action) if self._is_canonical else action
+            rewards = game._step(raw_action, self._reward == "points", self._shaping_paid)
         except IllegalActionError:
             if not self._forfeits:
                 raise
             rewards = [-1.0 if each == agent else 0.0 for each in self.agents]
-            self._end(self.terminations)
+            if self._shaping_paid is not None:
+                rewards = (rewards - self._shaping_paid[0]).tolist()
+            self._end(truncated=False)
+        self._steps += 1
+        # Callers keep these, and PettingZoo's parallel wrapper writes in them.
+        self.infos = {each: {} for each in self.agents}
         self._cumulative_rewards[agent] = 0.0
         if rewards is not None or self._rewards_stand:
             self.rewards = dict(zip(self.agents, rewards or [0.0] * len(self.agents), strict=True))
             self._accumulate_rewards()
             self._rewards_stand = rewards is not None
         if game._done.item():
-            self._end(self.truncations if game.truncated else self.terminations)
+            self._end(game.truncated)
+        elif self._steps >= self._most_steps and not self._ended:
+            self._end(truncated=True)
         self.agent_selection = self.possible_agents[game.to_move]
         if self.render_mode == "human":
             self.render()
@@ -138,13 +163,28 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
     def close(self) -> None:
         """There is nothing to release."""
 
-    def _end(self, flags: dict[str, bool]) -> None:
+    def _canonical_view(self, seat: int) -> CanonicalView:
+        observation, mask = self.game.observe(seat)
+        return canonical_view(compact_observations(observation[None]), mask[None])
+
+    def _raw_action(self, action: Any) -> Any:
+        """A name means the same in every view, and the game refuses what is not an id."""
+        with contextlib.suppress(TypeError):
+            if 0 <= operator.index(action) < ACTION_COUNT and not isinstance(action, bool):
+                return self._canonical_view(self.game.to_move).action_ids[0, action]
+        return action
+
+    def _end(self, truncated: bool) -> None:
         self._ended = True
-        flags.update(dict.fromkeys(self.agents, True))
+        self.terminations = dict.fromkeys(self.agents, not truncated)
+        self.truncations = dict.fromkeys(self.agents, truncated)
 
     def _step_finished_agent(self, action: Any) -> None:
         if not self.agents:
             raise UnoError("The game is over and every agent has left. Call reset().")
         if action is not None:
             raise IllegalActionError("The game is over, so step each agent with None.")
+        # PettingZoo removes the agent from these in place, and callers may have kept them.
+        self.rewards, self.infos = self.rewards.copy(), self.infos.copy()
+        self.terminations, self.truncations = self.terminations.copy(), self.truncations.copy()
         self._was_dead_step(action)

@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from .actions import ACTION_COUNT, PHASE_OVER
 from .cards import CARD_COUNT
-from .checks import check_buffer, checked_seed, flat_array, pays_points, whole_numbers
+from .checks import check_buffer, checked_reward, checked_seed, flat_array, whole_numbers
 from .engine import loops
 from .engine.chance import GOLDEN_STEP
 from .engine.options import blank_record
+from .engine.shaping import add_shaping
 from .engine.state import BEHAVIORS, NOBODY, OUTCOME, Array, as_bytes, as_records
 from .errors import IllegalActionError, UnoError, choose, quoted, whole_number
 from .game import NO_STACKED_CARDS, Game
@@ -60,7 +61,7 @@ class GameBatch:
         self.tables = tuple(Rules.resolve(source, **options) for source in sources)
         self.games = whole_number("games", games, 1, MAX_GAMES)
         self.players = max(table.players for table in self.tables)
-        self._pay_points = pays_points(reward)
+        self._reward = checked_reward(reward)
         self._auto_reset, self._skip_forced = bool(auto_reset), bool(skip_forced)
         self._threads = whole_number("threads", threads, 1, MAX_THREADS)
         self._rows = np.arange(self.games)
@@ -69,6 +70,7 @@ class GameBatch:
         self._records = as_records(blanks[self._rows % len(blanks)])
         self._outcomes = np.zeros(self.games, OUTCOME)
         self._outcomes["winner"] = NOBODY
+        self._shaping_paid = np.zeros((self.games, self.players * (self._reward == "shaped")))
         self.reset(seed)
 
     @classmethod
@@ -127,6 +129,7 @@ class GameBatch:
         if (whole_numbers("seed", seeds, len(chosen)) < 0).any():
             raise UnoError("A seed must not be negative.")
         loops.deal_games(self._records, chosen, seeds.astype(np.uint64), NO_STACKED_CARDS)
+        self._shaping_paid[chosen] = 0
 
     def observe(
         self,
@@ -184,8 +187,13 @@ class GameBatch:
         def step_part(part: slice) -> None:
             loops.step_games(
                 self._records, self._outcomes, chosen[part], ids[part], rewards[part], done[part],
-                self._pay_points, self._skip_forced, self._auto_reset,
+                self._reward == "points", self._skip_forced, self._auto_reset,
             )  # fmt: skip
+            if self._reward == "shaped":
+                add_shaping(
+                    self._records, self._outcomes, chosen[part], done[part], self._shaping_paid,
+                    rewards[part],
+                )  # fmt: skip
 
         run_in_parts(step_part, len(chosen), self._threads)
         return rewards.astype(np.float32), done
@@ -219,6 +227,11 @@ class GameBatch:
             "_records": as_records(state["_records"].copy()),
             "_outcomes": state["_outcomes"].copy().view(OUTCOME),
         }
+
+    def _start_from(self, game: Game, rows: Array) -> None:
+        """Put copies of a game, which must have their rules, in these rows."""
+        as_bytes(self._records)[rows] = as_bytes(game._records)[0]
+        self._shaping_paid[rows] = 0
 
     def _checked_rows(self, rows: ArrayLike | None) -> Array:
         if rows is None:

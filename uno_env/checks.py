@@ -9,7 +9,7 @@ from .engine.state import Array
 from .errors import UnoError, choose, whole_number
 
 MAX_SEED = 2**64 - 1
-REWARDS = ("win", "points")
+REWARDS = ("win", "points", "shaped")
 
 
 def checked_seed(seed: object) -> int:
@@ -19,8 +19,8 @@ def checked_seed(seed: object) -> int:
     return whole_number("seed", seed, 0, MAX_SEED)
 
 
-def pays_points(reward: object) -> bool:
-    return choose("reward", reward, REWARDS) == "points"
+def checked_reward(reward: object) -> str:
+    return choose("reward", reward, REWARDS)
 
 
 def flat_array(name: str, values: ArrayLike, count: int | None) -> Array:

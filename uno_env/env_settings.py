@@ -1,6 +1,9 @@
 """Checks on the settings that the PettingZoo and Gymnasium environments share."""
 
-from .errors import UnoError, choose, quoted
+import math
+import sys
+
+from .errors import UnoError, choose, quoted, whole_number
 from .game import Game
 from .rules import Rules
 
@@ -9,6 +12,11 @@ ON_ILLEGAL = ("raise", "forfeit")
 
 def forfeits(on_illegal: object) -> bool:
     return choose("value of on_illegal", on_illegal, ON_ILLEGAL) == "forfeit"
+
+
+def step_limit(name: str, limit: object) -> float:
+    """None and -1 stand for no limit, as they do in `make`."""
+    return math.inf if limit in (None, -1) else whole_number(name, limit, 1, sys.maxsize)
 
 
 def checked_start(game: object, rules: Rules) -> Game | None:

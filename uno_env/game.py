@@ -12,6 +12,7 @@ from .actions import ACTION_COUNT, DRAW, PHASE_OVER, PHASES
 from .checks import checked_seed
 from .engine import loops
 from .engine.options import blank_record
+from .engine.shaping import add_shaping
 from .engine.state import NO_COLOR, NOBODY, OUTCOME, Array, as_bytes, as_records
 from .errors import IllegalActionError, UnoError, choose, quoted, whole_number
 from .layout import OBSERVATION_SIZE
@@ -205,14 +206,20 @@ class Game:
     def _deal(self, seed: int, stacked: Array) -> None:
         loops.deal_games(self._records, _ONLY_ROW, np.array([seed], np.uint64), stacked)
 
-    def _step(self, action: str | SupportsIndex, pay_points: bool) -> list[float] | None:
-        """Returns each seat's reward if a round ended."""
+    def _step(
+        self, action: str | SupportsIndex, pay_points: bool, shaping_paid: Array | None = None
+    ) -> list[float] | None:
+        """Returns each seat's reward if a round ended, or if the reward is shaped."""
         self._argument[0] = self._legal_id(action)
         loops.step_games(
             self._records, self._outcome, _ONLY_ROW, self._argument, self._rewards, self._done,
             pay_points, False, False,
         )  # fmt: skip
-        if not self._round_just_ended.item():
+        if shaping_paid is not None:
+            add_shaping(
+                self._records, self._outcome, _ONLY_ROW, self._done, shaping_paid, self._rewards
+            )
+        elif not self._round_just_ended.item():
             return None
         rewards: list[float] = self._rewards[0].tolist()
         self._rewards.fill(0)

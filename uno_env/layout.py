@@ -57,13 +57,33 @@ class Field:
         return numbers.reshape(observations.shape[:-1] + self.shape)
 
 
-FIELDS: dict[str, Field] = {}
+class Fields(dict[str, Field]):
+    """An observation's fields by name, each starting where the one before ends."""
+
+    def add(self, name: str, shape: tuple[int, ...], most: int, unit: float, meaning: str) -> int:
+        """Returns the new field's offset."""
+        self[name] = Field(name, self.size, shape, most, unit, meaning)
+        return self[name].start
+
+    @property
+    def size(self) -> int:
+        return max((field.stop for field in self.values()), default=0)
+
+    @property
+    def units(self) -> NDArray[np.float32]:
+        return self._for_each_entry([field.unit for field in self.values()])
+
+    @property
+    def highs(self) -> NDArray[np.float32]:
+        return self._for_each_entry([field.most for field in self.values()]) * self.units
+
+    def _for_each_entry(self, values: list[float]) -> NDArray[np.float32]:
+        sizes = [field.stop - field.start for field in self.values()]
+        return np.repeat(values, sizes).astype(np.float32)
 
 
-def _field(name: str, shape: tuple[int, ...], most: int, unit: float, meaning: str) -> int:
-    start = max((field.stop for field in FIELDS.values()), default=0)
-    FIELDS[name] = Field(name, start, shape, most, unit, meaning)
-    return start
+FIELDS = Fields()
+_field = FIELDS.add
 
 
 def _option(name: str, unit: float = 1) -> int:
@@ -147,9 +167,5 @@ CUSTOM_EFFECTS = _field("custom_effects", (MAX_CUSTOM_CARDS, MAX_EFFECTS), len(A
     "each Customizable card's effects by code, or 0 for none")
 # fmt: on
 
-OBSERVATION_SIZE = FIELDS["custom_effects"].stop
+OBSERVATION_SIZE, UNITS, HIGHS = FIELDS.size, FIELDS.units, FIELDS.highs
 FIRST_OPTION = PLAYERS
-
-_SIZES = [field.stop - field.start for field in FIELDS.values()]
-UNITS = np.repeat([field.unit for field in FIELDS.values()], _SIZES).astype(np.float32)
-HIGHS = np.repeat([field.most for field in FIELDS.values()], _SIZES).astype(np.float32) * UNITS

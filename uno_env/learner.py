@@ -3,33 +3,39 @@
 The single, the vector and the Stable-Baselines3 environments are all adapters over this.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .actions import ACTION_COUNT
 from .batch import GameBatch
-from .checks import checked_seed, whole_numbers
+from .canonical import canonical_view, is_canonical, raw_actions
+from .checks import checked_reward, checked_seed, whole_numbers
 from .engine.chance import GOLDEN_STEP, following_seed, scramble
 from .engine.state import NOBODY, Array
-from .env_settings import forfeits
+from .env_settings import forfeits, step_limit
 from .errors import IllegalActionError, UnoError, plain, quoted, whole_number
 from .game import Game
 from .opponents import OpponentPool, Opponents
 from .rules import Rules, RulesLike
+from .traps import TrapWatch
 
 _MOST_DEALS = 1000
 
 
 class Step(NamedTuple):
-    """One entry for each table. A table that did not step has zeros."""
+    """One entry for each table. A table that did not step has no reward and no flags."""
 
     rewards: Array
     terminated: Array
     truncated: Array
     won: Array
     forfeited: Array
+    returns: Array  # of the episode so far
+    lengths: Array
 
 
 class LearnerBatch:
@@ -48,13 +54,19 @@ class LearnerBatch:
         reward: str = "win",
         on_illegal: str = "forfeit",
         skip_forced: bool = False,
+        view: str = "raw",
+        max_episode_steps: int | None = None,
         **options: Any,
     ):
         self.rules = Rules.resolve(rules, **options)
         self._fixed_seat = _checked_seat(seat, self.rules.players)
         self._forfeits = forfeits(on_illegal)
-        self._settings = {"reward": reward, "auto_reset": False, "skip_forced": skip_forced}
-        self.games = GameBatch(self.rules, tables, 0, **self._settings)  # type: ignore[arg-type]
+        self.is_canonical, self._skip_forced = is_canonical(view), skip_forced
+        self._is_shaped = checked_reward(reward) == "shaped"
+        self._most_steps = step_limit("max_episode_steps", max_episode_steps)
+        self.games = GameBatch(
+            self.rules, tables, 0, reward=reward, auto_reset=False, skip_forced=skip_forced
+        )
         self.opponents = OpponentPool(opponents, tables)
         self.rows = np.arange(tables)
         self.seats = np.zeros(tables, np.int64)
@@ -63,6 +75,10 @@ class LearnerBatch:
         self._next_seeds = np.uint64(checked_seed(None)) + self.rows.astype(np.uint64)
         # In a match, a round can be paid for before the learner's first move.
         self._earned = np.zeros(tables)
+        self._returns, self._lengths = np.zeros(tables), np.zeros(tables, np.int64)
+        # As last observed: the masks and, in the canonical view, the raw id of each action.
+        self.masks = self._action_ids = np.zeros((tables, ACTION_COUNT), np.int8)
+        self._traps = TrapWatch(tables, self._is_shaped)
 
     def seed(self, rows: Array, seeds: Sequence[int]) -> None:
         """Begin new series: each row's next deal is that of `Game(rules, seed)`."""
@@ -75,7 +91,7 @@ class LearnerBatch:
             self._next_seeds[rows] = following_seed(seeds)
             self.games.reset(seeds, rows)
             self._take_seats(rows, seeds)
-            if self._settings["skip_forced"]:
+            if self._skip_forced:
                 self._take_forced_openings(rows)
             self._play_opponents(rows, rng)
             rows = rows[self.finished[rows]]
@@ -87,21 +103,78 @@ class LearnerBatch:
             "Raise max_turns or hand_size, or choose an earlier seat."
         )
 
-    def start_from(self, game: Game, rng: np.random.Generator) -> None:
-        """Go on from a copy of `game` at the only table, in the seat to move unless it is fixed."""
-        self.games = GameBatch.from_games([game], **self._settings)
-        seeds, self._next_seeds = self._next_seeds, following_seed(self._next_seeds)
-        self._take_seats(self.rows, seeds)
+    def start_from(self, game: Game, rows: Array, rng: np.random.Generator) -> None:
+        """Go on from copies of `game`, in the seat to move unless the seat is fixed."""
+        self.games._start_from(game, rows)
+        seeds = self._next_seeds[rows]
+        self._next_seeds[rows] = following_seed(seeds)
+        self._take_seats(rows, seeds)
         if self._fixed_seat is None:
-            self.seats[0] = game.to_move
-        self._play_opponents(self.rows, rng)
-        if self.finished[0]:
+            self.seats[rows] = game.to_move
+        self._play_opponents(rows, rng)
+        if self.finished[rows].any():
             raise UnoError("That game ended before the learner's seat moved. Leave seat unset.")
         self.started = True
 
     def step(self, actions: ArrayLike, rows: Array, rng: np.random.Generator) -> Step:
         """Take the learner's actions, one for every table, in `rows`; then the opponents'."""
         ids = whole_numbers("actions", actions, len(self.rows))
+        if self.is_canonical:
+            ids = raw_actions(self._action_ids, ids)
+        forfeited = self._play_learner(ids, rows)
+        played = rows[~forfeited[rows]]
+        self._play_opponents(played, rng)
+
+        # A forfeit is an ending like any other, so it takes back what shaping has paid.
+        rewards = np.where(forfeited, -1.0 - self._is_shaped * self._returns, 0.0)
+        rewards[played] = self._earned[played]
+        self._earned[played] = 0
+        self._returns += rewards
+        self._lengths[rows] += 1
+        terminated, truncated, won = (forfeited.copy(), *np.zeros((2, len(self.rows)), np.bool_))
+        ended = played[self.finished[played]]
+        if len(ended):
+            winners = self.games.outcomes(ended).winner
+            terminated[ended], truncated[ended] = winners != NOBODY, winners == NOBODY
+            won[ended] = winners == self.seats[ended]
+            self._traps.note_endings(len(ended), int(won.sum()))
+        if self._most_steps < math.inf:
+            truncated[rows] |= self._lengths[rows] >= self._most_steps
+            self.finished |= truncated
+        self._traps.note_actions(ids, self.masks)
+        totals = self._returns.copy(), self._lengths.copy()
+        return Step(rewards, terminated, truncated, won, forfeited, *totals)
+
+    def action_id(self, name: str) -> int:
+        """The id, in this view, that a name now has at the first table."""
+        raw = self.rules.action_id(name)
+        return int(np.argmax(self._action_ids[0] == raw)) if self.is_canonical else raw
+
+    def observe(self) -> Array:
+        """A new array of the learner's observations. It also renews `masks`."""
+        self.check_started()
+        is_any_over = self.finished.any()
+        observations, self.masks, self._action_ids = self._view(
+            None, self.seats if is_any_over else None
+        )
+        if is_any_over:
+            self.masks[self.finished] = 0  # a game that was not played out still has legal actions
+        return observations
+
+    def last_observations(self, rows: Array) -> Array:
+        """Those of finished games, before they are dealt again."""
+        return self._view(rows, self.seats[rows])[0]
+
+    def check_started(self) -> None:
+        if not self.started:
+            raise UnoError("Call reset() before using the environment.")
+
+    def _view(self, rows: Array | None, seats: Array | None) -> tuple[Array, Array, Array]:
+        seen = self.games.observe(rows, seats, compact=self.is_canonical)
+        return canonical_view(*seen) if self.is_canonical else (*seen, self._action_ids)
+
+    def _play_learner(self, ids: Array, rows: Array) -> Array:
+        """Returns which tables were forfeited."""
         forfeited = np.zeros(len(self.rows), np.bool_)
         try:
             self._play(ids[rows], rows)
@@ -109,47 +182,18 @@ class LearnerBatch:
             if not self._forfeits:
                 raise
             legal = self._are_legal(ids[rows], rows)
+            self._traps.note_forfeits(int((~legal).sum()))
             forfeited[rows[~legal]] = True
             self.finished |= forfeited
-            rows = rows[legal]
-            self._play(ids[rows], rows)
-        self._play_opponents(rows, rng)
-
-        rewards = np.where(forfeited, -1.0, 0.0)
-        rewards[rows] = self._earned[rows]
-        self._earned[rows] = 0
-        step = Step(
-            rewards, forfeited.copy(), np.zeros_like(forfeited), np.zeros_like(forfeited), forfeited
-        )
-        ended = rows[self.finished[rows]]
-        if len(ended):
-            winners = self.games.outcomes(ended).winner
-            step.terminated[ended] = winners != NOBODY
-            step.truncated[ended] = winners == NOBODY
-            step.won[ended] = winners == self.seats[ended]
-        return step
-
-    def observe(self, rows: Array | None = None) -> tuple[Array, Array]:
-        """New arrays of the learner's observations and masks. A finished game's mask is empty."""
-        self.check_started()
-        chosen = slice(None) if rows is None else rows
-        finished = self.finished[chosen]
-        if not finished.any():
-            return self.games.observe(rows)
-        observations, masks = self.games.observe(rows, self.seats[chosen])
-        masks[finished] = 0  # a forfeited game still has legal actions
-        return observations, masks
-
-    def check_started(self) -> None:
-        if not self.started:
-            raise UnoError("Call reset() before using the environment.")
+            self._play(ids[rows[legal]], rows[legal])
+        return forfeited
 
     def _take_seats(self, rows: Array, seeds: Array) -> None:
         luck = (scramble(seeds - GOLDEN_STEP) >> np.uint64(1)).astype(np.int64)
         luck, seats = np.divmod(luck, self.rules.players)
         self.seats[rows] = seats if self._fixed_seat is None else self._fixed_seat
         self.opponents.assign(rows, luck)
-        self._earned[rows] = 0
+        self._earned[rows] = self._returns[rows] = self._lengths[rows] = 0
 
     def _take_forced_openings(self, rows: Array) -> None:
         """The engine skips forced decisions after a step, but not after a deal."""

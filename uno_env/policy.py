@@ -9,7 +9,8 @@ from .actions import ACTION_COUNT
 from .engine.scripted import SCRIPTED_PLAYERS, choose_actions
 from .engine.state import NOBODY, Array
 from .errors import UnoError, choose
-from .layout import OBSERVATION_SIZE
+from .layout import OBSERVATION_SIZE, PLAYERS
+from .view import COMPACT_HIGHS, compact_observations
 
 
 @runtime_checkable
@@ -29,6 +30,17 @@ def checked_inputs(observations: ArrayLike, masks: ArrayLike) -> tuple[Array, Ar
         )
     dtype = np.int8 if rows.dtype == np.int8 else np.float32
     return _plain_array(rows, dtype), _plain_array(legal, np.int8)
+
+
+def checked_compact_inputs(observations: ArrayLike, masks: ArrayLike) -> tuple[Array, Array]:
+    """A policy's inputs, compact, for kernels that look some of their numbers up in tables."""
+    rows, legal = checked_inputs(observations, masks)
+    seen = compact_observations(rows)
+    if len(seen) and (
+        (seen.view(np.uint8).max(axis=0) > COMPACT_HIGHS).any() or seen[:, PLAYERS].min() < 2
+    ):
+        raise UnoError("These numbers are not observations. Pass them before any normalization.")
+    return seen, legal
 
 
 def no_legal_action(row: int) -> UnoError:

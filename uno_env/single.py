@@ -18,7 +18,7 @@ from .rules import RulesLike
 
 
 class UnoEnv(gymnasium.Env[Array, Any]):
-    """`settings`: `opponents`, `seat`, `reward`, `on_illegal`, `skip_forced` and rule options."""
+    """`settings` are those of `LearnerBatch`, such as `opponents` and `view`, and rule options."""
 
     metadata = {"render_modes": list(render.MODES), "render_fps": render.FPS}  # noqa: RUF012
 
@@ -28,7 +28,7 @@ class UnoEnv(gymnasium.Env[Array, Any]):
         self.render_mode = render.checked_mode(render_mode)
         self._table = LearnerBatch(rules, 1, **settings)
         self.rules = self._table.rules
-        self.observation_space = spaces.observation_space()
+        self.observation_space = spaces.observation_space(self._table.is_canonical)
         self.action_space = spaces.action_space()
 
     @property
@@ -43,7 +43,7 @@ class UnoEnv(gymnasium.Env[Array, Any]):
 
     def action_masks(self) -> NDArray[np.int8]:
         self._table.check_started()
-        return self._mask.copy()
+        return self._table.masks[0].copy()  # type: ignore[no-any-return]
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -57,7 +57,7 @@ class UnoEnv(gymnasium.Env[Array, Any]):
         if start is None:
             table.deal(table.rows, self.np_random)
         else:
-            table.start_from(start, self.np_random)
+            table.start_from(start, table.rows, self.np_random)
         return self._observe()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
@@ -76,14 +76,16 @@ class UnoEnv(gymnasium.Env[Array, Any]):
         return render.show(self.game, self.render_mode, int(self._table.seats[0]))
 
     def _observe(self) -> tuple[Array, dict[str, Any]]:
-        observations, masks = self._table.observe()
-        self._mask: NDArray[np.int8] = masks[0]
+        observations = self._table.observe()
         if self.render_mode == "human":
             self.render()
-        return observations[0], {"action_mask": masks[0].copy(), "seat": int(self._table.seats[0])}
+        return observations[0], {
+            "action_mask": self.action_masks(),
+            "seat": int(self._table.seats[0]),
+        }
 
     def _as_ids(self, action: Any) -> Array:
-        ids = np.ravel(self.rules.action_id(action) if isinstance(action, str) else action)
+        ids = np.ravel(self._table.action_id(action) if isinstance(action, str) else action)
         if ids.shape != (1,) or ids.dtype.kind not in "iu":
             raise IllegalActionError(f"An action is one id or name, not {quoted(action)}.")
         return ids

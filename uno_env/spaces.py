@@ -4,7 +4,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from . import layout
+from . import canonical, layout
 from .actions import ACTION_COUNT, PHASES
 from .cards import CARD_COUNT, MAX_COPIES, MAX_DECK, MAX_PLAYERS
 from .game import Game
@@ -19,8 +19,9 @@ HIDDEN_PARTS = (
 )
 
 
-def observation_space() -> spaces.Box:
-    return spaces.Box(np.zeros_like(layout.HIGHS), layout.HIGHS, dtype=np.float32)
+def observation_space(is_canonical: bool) -> spaces.Box:
+    highs = (canonical.FIELDS if is_canonical else layout.FIELDS).highs
+    return spaces.Box(np.zeros_like(highs), highs, dtype=np.float32)
 
 
 def action_space() -> "spaces.Discrete[np.int64]":

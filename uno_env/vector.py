@@ -12,6 +12,7 @@ from . import render, spaces
 from .batch import MAX_GAMES
 from .checks import MAX_SEED, checked_seed
 from .engine.state import Array
+from .env_settings import checked_start
 from .errors import UnoError, choose, quoted, whole_number
 from .game import Game
 from .learner import LearnerBatch, Step
@@ -46,7 +47,7 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
         self.metadata = self.metadata | {"autoreset_mode": autoreset_mode}
         self._tables = LearnerBatch(rules, self.num_envs, **settings)
         self.rules = self._tables.rules
-        self.single_observation_space = spaces.observation_space()
+        self.single_observation_space = spaces.observation_space(self._tables.is_canonical)
         self.single_action_space = spaces.action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -62,7 +63,22 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
 
     def action_masks(self) -> NDArray[np.int8]:
         self._tables.check_started()
-        return self._masks.copy()
+        return self._tables.masks.copy()
+
+    def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
+        """Each table's result of a method of `UnoEnv`, or its attribute, as in `SyncVectorEnv`."""
+        rows = range(self.num_envs)
+        if name in ("action_masks", "render"):
+            return tuple(getattr(self, name)(*arguments, **keywords))
+        if name == "game":
+            return tuple(map(self.game, rows))
+        if name in ("reset", "step"):
+            raise UnoError(f"The tables {name} together. Call {name}() on the vector environment.")
+        shared = getattr(self, f"single_{name}" if name.endswith("_space") else name)
+        return (shared(*arguments, **keywords) if callable(shared) else shared,) * self.num_envs
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
 
     def reset(
         self,
@@ -70,15 +86,22 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Array, dict[str, Any]]:
-        """Deal at every table, or at those in `options["reset_mask"]`. Table i gets `seed + i`."""
+        """Deal at every table, or at those in `options["reset_mask"]`. Table i gets `seed + i`.
+
+        With `options["game"]`, each of them starts from a copy of that game instead.
+        """
         chosen = self._checked_reset_mask((options or {}).get("reset_mask"))
+        start = checked_start((options or {}).get("game"), self.rules)
         rows = np.flatnonzero(chosen)
         seeds = self._seed_of_each(seed)
         seeded = {row: each for row in rows.tolist() if (each := seeds[row]) is not None}
         if seeded:
             self._tables.seed(np.array(list(seeded)), list(seeded.values()))
             super().reset(seed=next(iter(seeded.values())))
-        self._tables.deal(rows, self.np_random)
+        if start is None:
+            self._tables.deal(rows, self.np_random)
+        else:
+            self._tables.start_from(start, rows, self.np_random)
         return self._observe(chosen)
 
     def step(self, actions: ArrayLike) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
@@ -88,9 +111,10 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
         if len(waiting) and self.autoreset_mode == AutoresetMode.DISABLED:
             raise UnoError(
                 f"The game at table {waiting[0]} is over. With autoreset disabled, call "
-                'reset(options={"reset_mask": terminated | truncated}) after each step.'
+                'reset(options={"reset_mask": terminated | truncated}) after each step '
+                "in which a game ends."
             )
-        step = tables.step(actions, np.flatnonzero(~tables.finished), rng)
+        self.last_step = step = tables.step(actions, np.flatnonzero(~tables.finished), rng)
         ended = step.terminated | step.truncated
         endings: dict[str, Any] = _endings(step, ended) if ended.any() else {}
         if self.autoreset_mode == AutoresetMode.SAME_STEP:
@@ -106,19 +130,19 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
         return tuple(render.show(self.game(row), self.render_mode, seat) for row, seat in seats)
 
     def _observe(self, reported: Array) -> tuple[Array, dict[str, Any]]:
-        observations, self._masks = self._tables.observe()
+        observations = self._tables.observe()
         if self.render_mode == "human":
             self.render()
         seats = self._tables.seats.copy()
-        return observations, _marked(reported, action_mask=self._masks.copy(), seat=seats)
+        return observations, _marked(reported, action_mask=self.action_masks(), seat=seats)
 
     def _finals(self, ended: Array, endings: dict[str, Any]) -> dict[str, Any]:
         rows = np.flatnonzero(ended)
         last_observations = np.full(self.num_envs, None, object)
-        for row, observation in zip(rows, self._tables.observe(rows)[0], strict=True):
+        for row, observation in zip(rows, self._tables.last_observations(rows), strict=True):
             last_observations[row] = observation
         last_infos = _marked(
-            ended, action_mask=np.zeros_like(self._masks), seat=self._tables.seats * ended
+            ended, action_mask=np.zeros_like(self._tables.masks), seat=self._tables.seats * ended
         )
         return _marked(ended, final_obs=last_observations, final_info=last_infos | endings)
 

@@ -1,6 +1,7 @@
 """The vector environment behind Stable-Baselines3's own `VecEnv` interface."""
 
 import os
+import time
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -30,6 +31,7 @@ class UnoVecEnv(VecEnv):
         super().__init__(
             self._envs.num_envs, self._envs.single_observation_space, self._envs.single_action_space
         )
+        self._began = time.monotonic()
         self.metadata["render_fps"] = self._envs.metadata["render_fps"]
 
     def set_opponents(self, opponents: Player | Sequence[Player]) -> None:
@@ -47,6 +49,11 @@ class UnoVecEnv(VecEnv):
 
     def reset(self) -> Array:
         observations, _ = self._envs.reset(seed=self._seeds)
+        for row, options in enumerate(self._options):
+            if options.get("game") is not None:
+                only = {"reset_mask": np.arange(self.num_envs) == row, "game": options["game"]}
+                seeds = [self._seeds[row]] * self.num_envs
+                observations, _ = self._envs.reset(seed=seeds, options=only)
         self._reset_seeds()
         self._reset_options()
         return observations
@@ -58,12 +65,19 @@ class UnoVecEnv(VecEnv):
         observations, rewards, terminated, truncated, batched = self._envs.step(self._actions)
         ended = terminated | truncated
         infos: list[dict[str, Any]] = [{"TimeLimit.truncated": False} for _ in range(self.num_envs)]
+        step, seconds = self._envs.last_step, round(time.monotonic() - self._began, 6)
         for row in np.flatnonzero(ended):
             infos[row] = {
                 "TimeLimit.truncated": bool(truncated[row]),
                 "terminal_observation": batched["final_obs"][row],
-                "is_success": bool(batched["final_info"]["is_success"][row]),
-                "forfeited": bool(batched["final_info"]["forfeited"][row]),
+                "is_success": bool(step.won[row]),
+                "forfeited": bool(step.forfeited[row]),
+                # As SB3's Monitor writes it, for `ep_rew_mean` and `ep_len_mean` in the log.
+                "episode": {
+                    "r": float(step.returns[row]),
+                    "l": int(step.lengths[row]),
+                    "t": seconds,
+                },
             }
         return observations, rewards.astype(np.float32), ended, infos
 
