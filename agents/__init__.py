@@ -11,9 +11,18 @@ from .watch.arrays import record_arrays
 from .watch.record_file import read_records
 
 if TYPE_CHECKING:
+    from .players.sb3_policy import MoveScoringPolicy
     from .training.sb3_env import Player, UnoVecEnv
 
-__all__ = ["load", "read_records", "record_arrays", "sb3_vec_env", "win_rate"]
+__all__ = ["MoveScoringPolicy", "load", "read_records", "record_arrays", "sb3_vec_env", "win_rate"]
+
+
+def __getattr__(name: str) -> Any:
+    if name != "MoveScoringPolicy":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from .players.sb3_policy import MoveScoringPolicy
+
+    return MoveScoringPolicy
 
 
 def sb3_vec_env(

@@ -17,6 +17,7 @@ from uno_env import UnoError
 from uno_env.errors import whole_number
 
 from ..storage import check_stamp, stamp, write_atomically
+from .custom import foreign_model
 from .network import Network, Shape
 
 FORMAT = 1
@@ -43,7 +44,13 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
             f"{path} is cut off or is not a checkpoint ({error}). "
             "Name a run folder or its policy.safetensors, or copy the file again."
         ) from None
+    if facts is None:
+        raise foreign_model(path)
     return tensors, check_stamp(facts, FORMAT, path)
+
+
+def checked_shape(width: object = Shape.width, depth: object = Shape.depth) -> Shape:
+    return Shape(whole_number("width", width, *WIDTHS), whole_number("depth", depth, *DEPTHS))
 
 
 def save_network(path: Path, network: Network, facts: Mapping[str, Any]) -> None:
@@ -53,8 +60,7 @@ def save_network(path: Path, network: Network, facts: Mapping[str, Any]) -> None
 def load_network(path: Path) -> Network:
     tensors, facts = read_tensors(path)
     try:
-        width = whole_number("width", facts["shape"]["width"], *WIDTHS)
-        network = Network(Shape(width, whole_number("depth", facts["shape"]["depth"], *DEPTHS)))
+        network = Network(checked_shape(facts["shape"]["width"], facts["shape"]["depth"]))
         network.load_state_dict(tensors)
     except (KeyError, TypeError, RuntimeError, UnoError):
         raise UnoError(

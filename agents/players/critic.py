@@ -15,7 +15,7 @@ from uno_env import GameBatch, layout
 from uno_env.cards import MAX_PLAYERS
 
 from .features import SEAT_SIZE, write_seats
-from .layers import IMPOSSIBLE, Layers
+from .layers import HOST_FLOATS, IMPOSSIBLE, Layers
 from .protocols import Array
 
 
@@ -27,7 +27,9 @@ class Seats(NamedTuple):
 def describe_seats(games: GameBatch, rows: Array, seen: Array, device: torch.device) -> Seats:
     """`seen` holds the compact observations of the seats to move in those rows."""
     taken = np.arange(MAX_PLAYERS) < seen[:, layout.PLAYERS, None]
-    features = torch.empty(int(taken.sum()), SEAT_SIZE, pin_memory=device.type == "cuda")
+    features = torch.empty(
+        int(taken.sum()), SEAT_SIZE, pin_memory=device.type == "cuda", **HOST_FLOATS
+    )
     write_seats(seen, rows, games.to_move[rows], games.hands, games.known, features.numpy())
     return Seats(features.to(device, non_blocking=True), torch.from_numpy(taken).to(device))
 
@@ -40,6 +42,10 @@ class Critic(nn.Module):
 
     def forward(self, seats: Seats) -> Tensor:
         """`[games, 10]`: the log-probability that each seat wins."""
-        scores: Tensor = self.score(seats.features).float()
-        table = scores.new_full(seats.taken.shape, IMPOSSIBLE)
-        return table.masked_scatter(seats.taken, scores).log_softmax(1)
+        return log_shares(self.score(seats.features), seats)
+
+
+def log_shares(scores: Tensor, seats: Seats) -> Tensor:
+    """`[games, 10]`: a softmax over each game's seats, from a score for each."""
+    table = scores.new_full(seats.taken.shape, IMPOSSIBLE, dtype=torch.float32)
+    return table.masked_scatter(seats.taken, scores.float()).log_softmax(1)

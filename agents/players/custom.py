@@ -33,6 +33,14 @@ def load_custom(source: str, name: str, rules: Rules) -> Policy:
     return player
 
 
+def foreign_model(path: Path) -> UnoError:
+    return UnoError(
+        f"{path} is not a checkpoint of uno-env or a MaskablePPO model. To make any other "
+        "model a player, write a class that takes the rules, loads the model and has "
+        "act(observations, masks, rng), and name it as FILE.py:NAME."
+    )
+
+
 def _import_module(name: str) -> ModuleType:
     # The installed command, unlike `python evaluate.py`, does not look in the current folder.
     _look_in(Path.cwd())

@@ -1,12 +1,29 @@
-"""Layers whose first weights come from a seed. Torch's own would use the global generator."""
+"""Layers that depend on none of torch's global settings: generator, device, dtype or autocast."""
 
+import contextlib
 import itertools
+from collections.abc import Iterator
+from typing import Any
 
 import torch
 from torch import nn
 
 # Far enough below any score to get no weight, and finite, so that 0 * log p stays 0.
 IMPOSSIBLE = -1e4
+HOST_FLOATS: dict[str, Any] = {"dtype": torch.float32, "device": "cpu"}
+
+
+@contextlib.contextmanager
+def inference() -> Iterator[None]:
+    with torch.inference_mode(), torch.autocast("cpu", enabled=False):
+        yield
+
+
+@contextlib.contextmanager
+def on_cpu() -> Iterator[None]:
+    """For loading, since torch and safetensors make some tensors on the default device."""
+    with torch.device("cpu"):
+        yield
 
 
 class Layers:
@@ -15,8 +32,9 @@ class Layers:
 
     def linear(self, inputs: int, outputs: int, gain: float = 1.0) -> nn.Linear:
         layer = nn.Linear(inputs, outputs, device="meta")
-        weight = torch.randn(outputs, inputs, generator=self._generator) * gain / inputs**0.5
-        layer.weight, layer.bias = nn.Parameter(weight), nn.Parameter(torch.zeros(outputs))
+        noise = torch.randn(outputs, inputs, generator=self._generator, **HOST_FLOATS)
+        layer.weight = nn.Parameter(noise * gain / inputs**0.5)
+        layer.bias = nn.Parameter(torch.zeros(outputs, **HOST_FLOATS))
         return layer
 
     def stack(self, *sizes: int) -> nn.Sequential:

@@ -6,15 +6,16 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from uno_env import GameBatch, UnoError, layout
+from uno_env import GameBatch, layout
 from uno_env.actions import ACTION_COUNT, CATCH, CHALLENGE
 from uno_env.cards import CARD_COUNT, WILD_DRAW_FOUR
-from uno_env.policy import checked_inputs, no_legal_action
-from uno_env.view import COMPACT_HIGHS, compact_observations
+from uno_env.policy import checked_compact_inputs, no_legal_action
+from uno_env.view import compact_observations
 
 from .checkpoint import load_network
 from .critic import describe_seats
 from .features import GUESSED_SIZE, spread_guesses
+from .layers import inference, on_cpu
 from .network import Decisions, Network, describe
 from .protocols import Array
 
@@ -50,9 +51,9 @@ class NetworkPlayer:
         actions: Array = np.where(np.asarray(masks) != 0, weights, -1.0).argmax(axis=1)
         return actions
 
-    @torch.inference_mode()
+    @inference()
     def probabilities(self, observations: Array, masks: Array) -> Array:
-        seen, legal = _inputs(observations, masks)
+        seen, legal = checked_compact_inputs(observations, masks)
         weights = (legal != 0).astype(np.float32)
         choices = np.count_nonzero(legal, axis=1)
         if not choices.all():
@@ -65,7 +66,7 @@ class NetworkPlayer:
         return np.asarray(weights)
 
     def win_chances(self, observations: Array, masks: Array) -> Array:
-        return self._guesses(_inputs(observations, masks)[0])[0]
+        return self._guesses(checked_compact_inputs(observations, masks)[0])[0]
 
     def hunches(self, observations: Array) -> Array:
         seen = compact_observations(observations)
@@ -73,13 +74,13 @@ class NetworkPlayer:
         spread_guesses(seen, self._guesses(seen)[1], weights)
         return weights
 
-    @torch.inference_mode()
+    @inference()
     def judge(self, games: GameBatch, rows: Array) -> Array:
         seats = describe_seats(games, rows, games.observe(rows, compact=True)[0], self._device)
         chances: Array = self.network.critic(seats).exp().cpu().numpy()
         return chances
 
-    @torch.inference_mode()
+    @inference()
     def _guesses(self, seen: Array) -> tuple[Array, Array]:
         chances, hands = np.empty(len(seen)), np.empty((len(seen), GUESSED_SIZE))
         no_moves = np.zeros((len(seen), ACTION_COUNT), np.int8)
@@ -100,6 +101,7 @@ class NetworkPlayer:
             yield part, describe(seen[part], legal[part], device=self._device)
 
 
+@on_cpu()
 def load_network_player(path: Path) -> NetworkPlayer:
     return NetworkPlayer(load_network(path))
 
@@ -109,14 +111,3 @@ def _is_last_to_catch(seen: Array) -> Array:
     next_seat = np.where(seen[:, layout.COUNTERCLOCKWISE], seen[:, layout.PLAYERS] - 1, 1)
     is_last: Array = seen[:, layout.SILENT_SEAT] == next_seat + 1
     return is_last
-
-
-def _inputs(observations: Array, masks: Array) -> tuple[Array, Array]:
-    rows, legal = checked_inputs(observations, masks)
-    seen = compact_observations(rows)
-    # The features' kernel checks no bounds, and looks some of these numbers up in tables.
-    if len(seen) and (
-        (seen.view(np.uint8).max(axis=0) > COMPACT_HIGHS).any() or seen[:, layout.PLAYERS].min() < 2
-    ):
-        raise UnoError("These numbers are not observations. Pass them before any normalization.")
-    return seen, legal

@@ -12,7 +12,7 @@ from uno_env.cards import CARD_COUNT
 
 from .critic import Critic
 from .features import GUESSED_SIZE, MOVE_SIZE, PASSIVE_KINDS, SITUATION_SIZE, write_features
-from .layers import IMPOSSIBLE, Layers
+from .layers import HOST_FLOATS, IMPOSSIBLE, Layers
 from .protocols import Array
 
 _NO_HANDS = np.zeros((0, 2, CARD_COUNT), np.int8)
@@ -44,8 +44,8 @@ def describe(
     shapes = [(count, SITUATION_SIZE), (move_count, MOVE_SIZE), (len(hands), GUESSED_SIZE)]
     sizes = [rows * columns for rows, columns in shapes]
     # Two buffers hold everything, so a batch reaches a GPU in two transfers.
-    floats = torch.empty(sum(sizes), pin_memory=pinned)
-    wholes = torch.empty(3 * move_count + count, dtype=torch.int64, pin_memory=pinned)
+    floats = torch.empty(sum(sizes), pin_memory=pinned, **HOST_FLOATS)
+    wholes = torch.empty(3 * move_count + count, dtype=torch.int64, device="cpu", pin_memory=pinned)
 
     def parts(floats: Tensor, wholes: Tensor) -> list[Tensor]:
         tables = map(Tensor.view, torch.split(floats, sizes), shapes)
@@ -63,8 +63,8 @@ def describe(
 
 @dataclass(frozen=True)
 class Shape:
-    width: int
-    depth: int
+    width: int = 128
+    depth: int = 1
 
 
 class Network(nn.Module):
@@ -79,7 +79,7 @@ class Network(nn.Module):
         self.move = linear(MOVE_SIZE, half, 2.0)
         self.head = stack(half, half // 2).append(linear(half // 2, 1, 0.01))
         # Players who draw at random hardly ever finish a game, so they would learn nothing.
-        self.leaning = nn.Parameter(torch.zeros(MOVE_SIZE))
+        self.leaning = nn.Parameter(torch.zeros(MOVE_SIZE, **HOST_FLOATS))
         self.leaning.data[PASSIVE_KINDS] = -2.0
         self.guess = linear(width, 1 + GUESSED_SIZE, 0.1)
         self.critic = Critic(layers, half, shape.depth)

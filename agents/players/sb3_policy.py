@@ -10,27 +10,34 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
-from uno_env import UnoError
+from uno_env import UnoError, layout
 from uno_env.actions import ACTION_COUNT
-from uno_env.view import compact_observations
+from uno_env.policy import checked_compact_inputs
 
+from .checkpoint import checked_shape
 from .layers import IMPOSSIBLE
 from .network import Decisions, Network, Shape, describe
 from .sb3 import without_critic
 
 
 class MoveScoringPolicy(MaskableActorCriticPolicy):
-    """Scores the legal moves only. Its value is what `reward="win"` is expected to pay."""
+    """The native trainer's network for MaskablePPO. It reads the raw view, as it is."""
 
     def __init__(
         self,
         observation_space: spaces.Space[Any],
         action_space: spaces.Space[Any],
         lr_schedule: Schedule,
-        width: int,
-        depth: int,
+        width: int = Shape.width,
+        depth: int = Shape.depth,
     ):
-        self._shape = Shape(width, depth)
+        if observation_space.shape != (layout.OBSERVATION_SIZE,):
+            raise UnoError(
+                f"MoveScoringPolicy works its features out from the {layout.OBSERVATION_SIZE} "
+                f"numbers of the raw view, not from shape {observation_space.shape}. Make the "
+                'environment with view="raw", or use "MlpPolicy".'
+            )
+        self._shape = checked_shape(width, depth)
         super().__init__(observation_space, action_space, lr_schedule)
 
     def forward(
@@ -89,10 +96,10 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         return ids, self.network.log_policy(decisions, summary), self._values(decisions, summary)
 
     def _describe(self, observations: Tensor, masks: Any) -> Decisions:
-        seen = compact_observations(observations.cpu().numpy())
         given = masks.cpu().numpy() if isinstance(masks, Tensor) else masks
-        legal = (np.reshape(given, (len(seen), ACTION_COUNT)) != 0).astype(np.int8, order="C")
-        return describe(np.ascontiguousarray(seen), legal, device=self.device)
+        legal = np.reshape(given, (len(observations), ACTION_COUNT)) != 0
+        inputs = checked_compact_inputs(observations.cpu().numpy(), legal)
+        return describe(*inputs, device=self.device)
 
     def _values(self, decisions: Decisions, summary: Tensor) -> Tensor:
         wins = self.network.guesses(decisions, summary)[0].sigmoid()

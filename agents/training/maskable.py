@@ -29,7 +29,8 @@ from ..players.learned import NetworkPlayer
 from ..players.loader import SB3_FILE, load
 from ..players.network import Network, sample_places
 from ..players.protocols import Array
-from ..players.sb3 import FACTS_FILE, MoveScoringPlayer, without_critic
+from ..players.sb3 import MoveScoringPlayer, without_critic
+from ..players.sb3_archive import FACTS_FILE
 from ..players.sb3_policy import MoveScoringPolicy
 from ..storage import stamp, write_atomically
 from . import snapshots
@@ -75,12 +76,14 @@ class _Coach(BaseCallback):
 
     def __init__(self, cost: float):
         super().__init__()
-        self.cost, self.games = cost, 0
+        self.cost, self.games, self.cut_off = cost, 0, 0
 
     def _on_step(self) -> bool:
         if self.cost:
             self.locals["rewards"] -= self.cost * np.isin(self.locals["actions"], (DRAW, PASS))
-        self.games += int(self.locals["dones"].sum())
+        for row in np.flatnonzero(self.locals["dones"]):
+            self.games += 1
+            self.cut_off += self.locals["infos"][row]["TimeLimit.truncated"]
         return True
 
     def _on_rollout_end(self) -> None:
@@ -97,7 +100,7 @@ class MaskableLearner:
         shape = start.shape if start else None
         self.settings = settings = tuned(MaskableSettings(), plan.settings, shape)
         self._plan, self._plays_itself = plan, plan.opponent == "self"
-        self.steps = self.games = self._rollouts = 0
+        self.steps = self.games = self.cut_off = self._rollouts = 0
         opponent = "casual" if self._plays_itself else plan.opponent  # until the first snapshot
         self._env = UnoVecEnv(plan.tables[0], settings.minibatch, opponent, skip_forced=True)
         with self._own_randomness():
@@ -140,6 +143,7 @@ class MaskableLearner:
             model.learn(settings.horizon * settings.minibatch, coach, reset_num_timesteps=False)
         self._rollouts += 1
         self.steps, self.games = model.num_timesteps, self.games + coach.games
+        self.cut_off += coach.cut_off
 
         logged = model.logger.name_to_value
         return {

@@ -21,8 +21,8 @@ def setting(default: float, low: float, high: float, meaning: str) -> Any:
 class NetworkSettings:
     """What both learners have in common."""
 
-    width: int = setting(128, *WIDTHS, "units in a hidden layer")
-    depth: int = setting(1, *DEPTHS, "hidden layers of that width")
+    width: int = setting(Shape.width, *WIDTHS, "units in a hidden layer")
+    depth: int = setting(Shape.depth, *DEPTHS, "hidden layers of that width")
 
     @property
     def shape(self) -> Shape:
@@ -44,6 +44,7 @@ class PPOSettings(NetworkSettings):
     value_lambda: float = setting(0.85, 0, 1, "lambda for the critic's targets, per decision")
     clip: float = setting(0.2, 0.001, 10, "PPO's bound on the change of a probability")
     guess_weight: float = setting(1.0, 0, 100, "weight of guessing the next player's hand")
+    draw_cost: float = setting(0.003, 0, 1, "taken from the advantage of each draw or pass")
     averaging: float = setting(0.05, 0, 1, "the share of the run that the saved weights average")
 
 
