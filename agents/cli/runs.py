@@ -45,6 +45,12 @@ def report_ending(ending: "Ending", go_on: str | None = None) -> None:
             message = (
                 saved if go_on else f"{saved} Rank it with: uno evaluate {folder} greedy casual"
             )
-        print(printable(message), file=sys.stderr if ending.interrupted or go_on else sys.stdout)
+        print(
+            printable(message),
+            file=sys.stderr if ending.interrupted or go_on else sys.stdout,
+            flush=True,
+        )
+        if ending.warning:
+            print(ending.warning, file=sys.stderr)
     if ending.interrupted:
         raise typer.Exit(INTERRUPTED)

@@ -9,6 +9,7 @@ from uno_env.checks import MAX_SEED
 from uno_env.errors import quoted, whole_number
 from uno_env.rules import RulesLike
 
+from .counts import Counts
 from .play import Dealer
 from .schedule import FAST_CHUNK, MAX_GAMES, Chunk, Table, chunk_deals, cut, deals_for
 
@@ -38,6 +39,13 @@ def win_rate(
 
     Each deal is played from every seat, so `games` is rounded up to a multiple of the seats.
     """
+    counts = play_duel(player, opponent, rules, games, seed)
+    return WinRate(
+        counts.games, int(counts.wins[:, 0].sum()), counts.truncated, *counts.win_rate(0)
+    )
+
+
+def play_duel(player: Policy, opponent: Policy, rules: RulesLike, games: int, seed: int) -> Counts:
     resolved = Rules.resolve(rules)
     deals = deals_for(whole_number("games", games, 1, MAX_GAMES), resolved)
     seed = whole_number("seed", seed, 0, MAX_SEED)
@@ -50,9 +58,6 @@ def win_rate(
             )
     dealer, table = Dealer(resolved, players), Table(tuple(players), (1, resolved.players - 1))
     parts = cut(0, deals, chunk_deals(FAST_CHUNK, resolved))
-    counts = functools.reduce(
+    return functools.reduce(
         operator.add, (dealer.play(Chunk(table, seed, part)).counts for part in parts)
-    )
-    return WinRate(
-        counts.games, int(counts.wins[:, 0].sum()), counts.truncated, *counts.win_rate(0)
     )

@@ -16,9 +16,6 @@ from ..terminal import console
 
 CURVE_FILE = "curve.png"
 YARDSTICK = "greedy"
-YARDSTICK_GAMES = 2000
-# A green player may draw for thousands of turns, and measuring that would eat the budget.
-YARDSTICK_TURNS = 500
 
 
 class Monitor:
@@ -67,14 +64,19 @@ class Monitor:
         write_atomically(self._folder / METRICS_FILE, text.getvalue())
         self._display.console.print(_summary(row), soft_wrap=True)
 
+    def warn(self, warning: str | None) -> None:
+        if warning is not None:
+            self._display.console.print(warning, style="yellow", soft_wrap=True)
+
     def draw_curve(self) -> None:
         steps, rate, low, high = (
             [row[name] for row in self._rows] for name in ("steps", "win_rate", "low", "high")
         )
+        games = self._rows[-1].get("yardstick_games", 0) if self._rows else 0
         figure = Figure(figsize=(7, 4), dpi=110, layout="constrained")
         axes = figure.subplots()
         axes.fill_between(steps, low, high, alpha=0.25, linewidth=0, label="95% interval")
-        axes.plot(steps, rate, marker=".", label=f"about {YARDSTICK_GAMES:,} games a point")
+        axes.plot(steps, rate, marker=".", label=f"{games:,.0f} games a point")
         axes.axhline(1 / self._players, color="gray", linestyle=":", label="fair share")
         axes.set(xlabel="steps", ylabel=f"win rate against {YARDSTICK}")
         axes.yaxis.set_major_formatter("{x:.0%}")
@@ -87,10 +89,11 @@ class Monitor:
 def _summary(row: Mapping[str, float]) -> str:
     parts = {name.removesuffix("_seconds"): row[name] for name in row if name.endswith("_seconds")}
     shares = " ".join(f"{name} {spent / sum(parts.values()):.0%}" for name, spent in parts.items())
+    cut_off = f", {row['yardstick_cut_off']:,.0f} cut off" if row["yardstick_cut_off"] else ""
     return (
         f"{row['seconds']:5.0f} s {row['steps']:>13,.0f} steps {row['steps_per_second']:>8,.0f}/s  "
         f"v {YARDSTICK} {row['win_rate']:.1%} ({row['low']:.1%} to {row['high']:.1%}, "
-        f"{row['yardstick_games']:,.0f} games)  {shares}"
+        f"{row['yardstick_games']:,.0f} games{cut_off})  {shares}"
     ).rstrip()
 
 

@@ -1,5 +1,7 @@
 """Adam's steps, on gradients averaged over the ranks."""
 
+from collections.abc import Iterable
+
 import torch
 from torch import Tensor, nn
 
@@ -7,9 +9,9 @@ from .ranks import Ranks
 
 
 class Optimizer:
-    def __init__(self, network: nn.Module, ranks: Ranks):
+    def __init__(self, parameters: Iterable[nn.Parameter], ranks: Ranks):
         self._ranks = ranks
-        self._parameters = list(network.parameters())
+        self._parameters = list(parameters)
         # All gradients are views of one buffer, so that the ranks exchange a single message.
         sizes = [parameter.numel() for parameter in self._parameters]
         self._gradients = self._parameters[0].new_zeros(sum(sizes))

@@ -47,6 +47,7 @@ class Learner(Protocol):
 
     steps: int
     games: int
+    cut_off: int  # of those games, since this object was made
 
     def advance(self, progress: float) -> dict[str, float]:
         """Play and learn once, with `progress` of the budget used. Returns numbers to log.

@@ -24,6 +24,7 @@ from .plan import Plan
 from .ranks import Ranks
 from .rollout import Minibatch, Trace, play
 from .settings import FINE_TUNING, PPOSettings, tuned
+from .values import GAME, ValueHeads
 
 ARENAS = 2
 # Without one, drawing for ever keeps whatever value the critic hoped for. In self-play the other
@@ -43,16 +44,21 @@ class SelfPlay:
         snapshot: Mapping[str, Tensor] | None = None,
     ):
         self._plan, self._device, self._ranks = plan, device, ranks
-        self.steps = self.games = self._rollouts = 0
+        self.steps = self.games = self.cut_off = self._rollouts = 0
         is_fine_tuning = plan.init is not None and not snapshot
         start = ranks.from_leader(lambda: _starting_network(plan)) if is_fine_tuning else None
         usual = PPOSettings(**FINE_TUNING) if start else PPOSettings()
+        if snapshot:
+            usual = PPOSettings(draw_cost=0)  # as it was for runs that do not list it
         self.settings = tuned(usual, plan.settings, start.shape if start else None)
         if len(plan.tables) > self.settings.minibatch:
             raise UnoError(f"minibatch must be at least {len(plan.tables)}, the size of the mix.")
         self.network = (start or Network(self.settings.shape, plan.seed)).to(device)
         self.average = copy.deepcopy(self.network)
-        self._optimizer = Optimizer(self.network, ranks)
+        has_matches = any(table.target_score for table in plan.tables)
+        self._heads = ValueHeads(self.network.critic, has_matches)
+        learned = [*self.network.parameters(), *self._heads.extra.parameters()]
+        self._optimizer = Optimizer(learned, ranks)
         self._opponent = None if plan.opponent == "self" else load(plan.opponent, plan.tables[0])
         if snapshot:
             self._restore(snapshot)
@@ -61,7 +67,10 @@ class SelfPlay:
 
     def advance(self, progress: float) -> dict[str, float]:
         settings, watch, rng = self.settings, Stopwatch(), self._rng(_PLAYING)
-        traces = [Trace(arena, self.network, settings.horizon, watch) for arena in self._arenas]
+        traces = [
+            Trace(arena, self.network, self._heads, settings.horizon, watch)
+            for arena in self._arenas
+        ]
         play(traces, settings.horizon, rng)
 
         with watch("update"):
@@ -74,12 +83,13 @@ class SelfPlay:
             ]
             order = rng.permutation(len(minibatches))
             losses = [self._learn(minibatches[place], rate, bonus) for place in order]
-            games = torch.tensor([float(sum(trace.ended.sum() for trace in traces))])
-            self._ranks.average(games)
+            counts = torch.tensor([trace.count_games() for trace in traces]).sum(0).float()
+            self._ranks.average(counts)
             self._rollouts += 1
             self._update_average()
 
-        self.games += round(games.item() * self._ranks.count)
+        games, cut_off = (round(mean * self._ranks.count) for mean in counts.tolist())
+        self.games, self.cut_off = self.games + games, self.cut_off + cut_off
         self.steps += len(minibatches) * settings.minibatch * self._ranks.count
         means = torch.stack(losses).mean(dim=0).tolist()
         timings = {f"{part}_seconds": seconds for part, seconds in watch.seconds.items()}
@@ -95,6 +105,7 @@ class SelfPlay:
         parts: dict[str, Mapping[str, Any]] = {
             "network": self.network.state_dict(),
             "average": self.average.state_dict(),
+            "round_head": self._heads.extra.state_dict(),
             "optimizer": snapshots.moments_of(self._optimizer.adam),
             "counts": {"all": [self.steps, self.games, self._rollouts]},
         } | {f"arena{number}": arena.saved() for number, arena in enumerate(self._arenas)}
@@ -104,6 +115,8 @@ class SelfPlay:
         parts = snapshots.split(snapshot)
         self.network.load_state_dict(parts["network"])
         self.average.load_state_dict(parts["average"])
+        if parts["round_head"]:  # the first release's matches had none
+            self._heads.extra.load_state_dict(parts["round_head"])
         snapshots.restore_moments(self._optimizer.adam, parts["optimizer"])
         self.steps, self.games, self._rollouts = parts["counts"]["all"].tolist()
         self._arenas = self._new_arenas()
@@ -120,7 +133,7 @@ class SelfPlay:
             summary = network.summarize(decisions)
             log_policy = network.log_policy(decisions, summary)
             log_odds, guessed_hand = network.guesses(decisions, summary)
-            log_values = network.critic(batch.seats)
+            log_values = self._heads(batch.seats)
 
         log_ratio = log_policy.gather(1, batch.places[:, None])[:, 0] - batch.log_probabilities
         ratio = log_ratio.exp()
@@ -129,9 +142,9 @@ class SelfPlay:
         entropy = -(log_policy.exp() * log_policy).sum(dim=1).mean()
         # Entropy lets a rare move die out, and then nothing can show that it has become good.
         barrier = -log_policy[decisions.rows, decisions.places].sum() / len(log_policy)
-        value_loss = -(batch.value_targets * log_values).sum(dim=1).mean()
+        value_loss = -(batch.value_targets * log_values).sum(dim=(1, 2)).mean()
         guess_loss = functional.mse_loss(guessed_hand, decisions.next_hands)
-        own_chances = batch.value_targets.gather(1, batch.movers[:, None])[:, 0]
+        own_chances = batch.value_targets[:, GAME].gather(1, batch.movers[:, None])[:, 0]
         odds_loss = functional.binary_cross_entropy_with_logits(log_odds, own_chances)
 
         exploring = entropy_bonus * (entropy - self.settings.barrier * barrier)

@@ -17,16 +17,22 @@ from uno_env.errors import choose
 
 from ..storage import locked
 from ..terminal import usable_cores
-from ..tournament import win_rate
+from ..tournament.counts import Counts
+from ..tournament.duel import play_duel
 from . import run_folder
 from .hardware import pick_device
-from .monitor import YARDSTICK, YARDSTICK_GAMES, YARDSTICK_TURNS, Monitor
+from .health import Health
+from .monitor import YARDSTICK, Monitor
 from .plan import Budget, Learner, Plan
 from .ranks import Ranks, joined_ranks
 
 ALGORITHMS = ("ppo", "maskable-ppo")
 # Checkpoints thin out as a run grows, so that they never cost much of its time.
 FIRST_CHECKPOINT_GAP, LONGEST_CHECKPOINT_GAP = 2.0, 60.0
+# Rounds in each progress measurement. One round of two players scores about this many points.
+YARDSTICK_GAMES, POINTS_PER_ROUND = 2000, 50
+# A green player may draw for thousands of turns, and measuring that would eat the budget.
+YARDSTICK_TURNS = 500
 # More threads than this only wait for each other on networks so small.
 DEFAULT_MOST_THREADS = 4
 
@@ -39,6 +45,7 @@ class Ending:
     seconds: float
     interrupted: bool
     is_leader: bool
+    warning: str | None  # if the run has gone wrong
 
 
 def learner_class(algo: str) -> Any:
@@ -115,6 +122,8 @@ class _Session:
         self._rules = Rules.resolve(rules, max_turns=min(rules.max_turns, YARDSTICK_TURNS))
         self._seconds = self._logged_seconds = seconds
         self._logged_steps = learner.steps
+        self._health = Health(plan, learner.settings, YARDSTICK)
+        self._warning: str | None = None
 
     def run(self) -> Ending:
         with contextlib.ExitStack() as held:
@@ -125,25 +134,29 @@ class _Session:
                 held.enter_context(monitor)
             numbers, interrupted = self._train(monitor, stop)
             if monitor is not None:
-                self._checkpoint(monitor, numbers)
+                self._checkpoint(monitor, numbers, is_at_end=not interrupted)
                 monitor.draw_curve()
         steps, is_leader = self._learner.steps, self._ranks.is_leader
-        return Ending(self._folder, self._plan, steps, self._seconds, interrupted, is_leader)
+        return Ending(
+            self._folder, self._plan, steps, self._seconds, interrupted, is_leader, self._warning
+        )
 
     def _train(
         self, monitor: Monitor | None, stop: threading.Event
     ) -> tuple[dict[str, float], bool]:
         numbers: dict[str, float] = {}
-        self._measure(games=1)  # compiles what the clock should not count
+        self._measure(Rules(max_turns=9), games=1)  # compiles what the clock should not count
         due = self._seconds + FIRST_CHECKPOINT_GAP
         began = time.monotonic() - self._seconds
         while True:
+            self._health.note(self._learner.steps, self._learner.games, self._learner.cut_off)
             # Clocks and signals differ between ranks, so all follow the leader's.
             progress, stopped = self._ranks.from_leader(lambda: (self._progress(), stop.is_set()))
             if progress >= 1 or stopped:
                 return numbers, progress < 1
             if monitor is not None and self._seconds >= due:
-                self._checkpoint(monitor, numbers)
+                self._checkpoint(monitor, numbers, is_at_end=False)
+                monitor.warn(self._warning)
                 cost = time.monotonic() - began - self._seconds
                 gap = max(FIRST_CHECKPOINT_GAP + self._seconds / 10, 10 * cost)
                 due = self._seconds + cost + min(gap, LONGEST_CHECKPOINT_GAP)
@@ -157,7 +170,7 @@ class _Session:
     def _progress(self) -> float:
         return self._plan.budget.share_used(self._learner.steps, self._seconds)
 
-    def _checkpoint(self, monitor: Monitor, numbers: dict[str, float]) -> None:
+    def _checkpoint(self, monitor: Monitor, numbers: dict[str, float], is_at_end: bool) -> None:
         learner = self._learner
         counts = {"steps": learner.steps, "seconds": self._seconds, "games": learner.games}
         facts = counts | {"rules": self._plan.rules, "commands": self._plan.commands}
@@ -165,18 +178,18 @@ class _Session:
         learner.save_player(self._folder, facts)
         if learner.steps > self._logged_steps:
             speed = (learner.steps - self._logged_steps) / (self._seconds - self._logged_seconds)
-            measured = self._measure(YARDSTICK_GAMES)
-            monitor.log(counts | measured | {"steps_per_second": speed} | numbers)
+            rounds_per_game = 1 + (self._rules.target_score or 0) // POINTS_PER_ROUND
+            measured = self._measure(self._rules, max(1, YARDSTICK_GAMES // rounds_per_game))
+            row = dict(zip(("win_rate", "low", "high"), measured.win_rate(0), strict=True))
+            row |= {"yardstick_games": measured.games, "yardstick_cut_off": measured.truncated}
+            monitor.log(counts | row | {"steps_per_second": speed} | numbers)
+            self._warning = self._health.warning(measured, is_at_end)
         self._logged_steps, self._logged_seconds = learner.steps, self._seconds
 
-    def _measure(self, games: int) -> dict[str, float]:
+    def _measure(self, rules: Rules, games: int) -> Counts:
         """Nothing learns from these games, and no checkpoint is chosen by them."""
-        yardstick = ScriptedPlayer(YARDSTICK)
-        result = win_rate(
-            self._learner.player(), yardstick, self._rules, games, self._learner.steps
-        )
-        interval = {"win_rate": result.rate, "low": result.low, "high": result.high}
-        return interval | {"yardstick_games": result.games}
+        player, yardstick = self._learner.player(), ScriptedPlayer(YARDSTICK)
+        return play_duel(player, yardstick, rules, games, self._learner.steps)
 
 
 @contextlib.contextmanager

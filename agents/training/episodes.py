@@ -1,0 +1,58 @@
+"""How episodes end, as each seat's share of one win."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from uno_env import Rules
+from uno_env.cards import MAX_PLAYERS
+
+from ..players.protocols import Array
+
+# A round of a match is a whole win at this many points, and a part of one at fewer.
+POINTS_FOR_WHOLE_WIN = 200
+_POINTS_PER_REWARD = 100
+_SEATS = np.arange(MAX_PLAYERS)
+
+
+class Endings:
+    """The episodes that one decision of the learner ended, one entry for each game."""
+
+    def __init__(self, games: int):
+        self.ended = np.zeros(games, np.bool_)
+        self.shares = np.zeros((games, MAX_PLAYERS), np.float32)
+
+    def add(self, rows: Array, shares: Array) -> None:
+        """A second episode that ends before the learner has moved teaches nothing."""
+        is_first = ~self.ended[rows]
+        self.shares[rows[is_first]] = shares[is_first]
+        self.ended[rows] = True
+
+
+class Payouts:
+    """What the games and rounds of a batch pay, for tables that its games take in turn."""
+
+    def __init__(self, tables: Sequence[Rules], table_ids: Array):
+        players = np.array([table.players for table in tables])[table_ids, None]
+        self._equal = (players > _SEATS) / players
+        targets = np.array([table.target_score or 0 for table in tables])[table_ids]
+        self.is_match = targets > 0
+        self._whole_win = np.minimum(targets, POINTS_FOR_WHOLE_WIN)[:, None] / _POINTS_PER_REWARD
+        self._lowest_wins = np.array([table.scoring == "lowest" for table in tables])[table_ids]
+
+    def of_games(self, rows: Array, winners: Array) -> Array:
+        """The winner takes all, and a game that is cut off is shared equally."""
+        won = winners[:, None] == _SEATS
+        shares: Array = np.where(winners[:, None] < 0, self._equal[rows], won)
+        return shares
+
+    def of_rounds(self, rows: Array, rewards: Array) -> Array:
+        """From what `reward="points"` paid: each loser gives the winner part of an equal share."""
+        points = np.zeros((len(rows), MAX_PLAYERS))
+        points[:, : rewards.shape[1]] = rewards
+        against = np.where(self._lowest_wins[rows, None], -points, points.max(1, keepdims=True))
+        kept = self._equal[rows] * (1 - np.clip(against / self._whole_win[rows], 0, 1))
+        is_winner = points.argmax(1, keepdims=True) == _SEATS
+        kept[is_winner] = 0
+        shares: Array = kept + is_winner * (1 - kept.sum(1, keepdims=True))
+        return shares
