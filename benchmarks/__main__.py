@@ -23,6 +23,8 @@ SUITES = (
     "tournament",
     "coverage",
     "training",
+    "tables",
+    "stock",
     "ablation",
     "strength",
     "search",

@@ -1,11 +1,15 @@
 """Running a learner by the clock, for the suites that compare ways to train."""
 
 import contextlib
-from collections.abc import Iterator
+import multiprocessing
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import torch
 
 from uno_agents import load, win_rate
+from uno_agents.terminal import usable_cores
 from uno_agents.training.plan import Learner, Plan
 from uno_agents.training.ranks import Ranks
 from uno_agents.training.session import learner_class
@@ -13,7 +17,9 @@ from uno_env import Rules
 
 from .harness import clock, pinned
 
-SEEDS = (0, 1, 2)
+Result = TypeVar("Result")
+
+SEEDS: Sequence[int] = (0, 1, 2)
 # A green player may draw for thousands of turns; a game that is cut off counts as not won.
 MEASURED_RULES = Rules(max_turns=500)
 
@@ -27,6 +33,16 @@ def cores(count: int) -> Iterator[None]:
             yield
     finally:
         torch.set_num_threads(before)
+
+
+def on_each_core(work: Callable[..., Result], jobs: Sequence[tuple[Any, ...]]) -> Iterator[Result]:
+    """The result of `work(*job)` for each job in order, from one single-threaded process a core."""
+    context, count = multiprocessing.get_context("spawn"), min(usable_cores(), len(jobs))
+    with context.Pool(count, torch.set_num_threads, (1,)) as pool:
+        for number, pending in enumerate([pool.apply_async(work, job) for job in jobs], start=1):
+            result = pending.get()
+            print(f"Finished {number} of {len(jobs)}: {result}", file=sys.stderr)
+            yield result
 
 
 def new_learner(plan: Plan) -> Learner:

@@ -20,6 +20,7 @@ from ray.rllib.core.rl_module.torch import TorchRLModule
 from small_model import Actor, Critic
 
 import uno_agents
+from uno_env import CanonicalPlayer
 from uno_env.actions import ACTION_COUNT
 
 BATCH = 2000
@@ -29,7 +30,7 @@ class MaskedUno(gymnasium.ObservationWrapper):
     """RLlib shows a module only the observation, so the mask goes into it."""
 
     def __init__(self, config):
-        super().__init__(gymnasium.make("uno_env/Uno-v0", **config))
+        super().__init__(gymnasium.make("uno_env/UnoCanonical-v0", **config))
         self.observation_space = gymnasium.spaces.Dict(
             observations=self.env.observation_space,
             action_mask=gymnasium.spaces.Box(0, 1, (ACTION_COUNT,), np.int8),
@@ -69,14 +70,14 @@ def local_ray():
 def main(steps):
     algorithm = (
         PPOConfig()
-        .environment(MaskedUno, env_config={"opponents": "casual", "skip_forced": True})
+        .environment(MaskedUno, env_config={"opponents": "casual"})
         .env_runners(num_env_runners=0, num_envs_per_env_runner=20)
         .rl_module(rl_module_spec=RLModuleSpec(MaskedModule))
         .training(
             train_batch_size_per_learner=BATCH,
-            minibatch_size=BATCH // 4,
-            num_epochs=2,
-            lr=[[0, 0.02], [steps, 0.002]],
+            minibatch_size=BATCH // 8,
+            num_epochs=4,
+            lr=[[0, 0.005], [steps, 0.001]],
             gamma=1.0,
             lambda_=0.5,
             use_kl_loss=False,
@@ -84,13 +85,13 @@ def main(steps):
         .debugging(seed=0)
         .build_algo()
     )
-    actor, casual = algorithm.get_module().actor, uno_agents.load("casual")
-    print("before training:", uno_agents.win_rate(actor, casual, games=2000))
+    player, casual = CanonicalPlayer(algorithm.get_module().actor), uno_agents.load("casual")
+    print("before training:", uno_agents.win_rate(player, casual, games=2000))
     for done in range(0, steps, BATCH):
         algorithm.train()
         print(f"\r{done + BATCH:,} of {steps:,} steps", end="", file=sys.stderr)
     print(file=sys.stderr)
-    print("against casual:", uno_agents.win_rate(actor, casual))
+    print("against casual:", uno_agents.win_rate(player, casual))
     algorithm.stop()
 
 

@@ -17,19 +17,21 @@ from torchrl.objectives.value import GAE
 import uno_agents
 import uno_env
 
-GAMES_PER_UPDATE, EPOCHS, LEARNING_RATE = 16, 4, 0.03
+GAMES_PER_UPDATE, EPOCHS, LEARNING_RATE = 8, 4, 0.01
 OBSERVATION = ("observation", "observation")
 
 
 def own_decisions(game):
-    """Each seat's decisions as a trajectory of its own, whose last step gets the final reward."""
+    """Each seat's decisions as a trajectory of its own, with what it was paid until its next."""
     for seat in range(game["agents"].shape[1]):
         rows = game["agents"][:, seat]
+        paid = game["next", "agents", "reward"][:, seat]
+        latest = (rows["mask"].cumsum(0) - 1).clamp(min=0)
         rows = rows[rows["mask"]].select(OBSERVATION, "action_mask", "action", "action_log_prob")
         last = (torch.arange(len(rows)) == len(rows) - 1)[:, None]
         following = {
             OBSERVATION: rows[OBSERVATION].roll(-1, 0),
-            "reward": last * game["next", "agents", "reward"][-1, seat],
+            "reward": torch.zeros(len(rows), 1).index_add(0, latest, paid),
             "done": last,
             "terminated": last,
         }
@@ -39,13 +41,14 @@ def own_decisions(game):
 def main(steps):
     torch.manual_seed(0)
     env = PettingZooWrapper(
-        uno_env.env("classic", players=2),
+        uno_env.env("classic", players=2, view="canonical", reward="shaped", max_turns=200),
         group_map=MarlGroupMapType.ALL_IN_ONE_GROUP,
         use_mask=True,  # ("agents", "mask") then says whose turn it is
         seed=0,
     )
     actor, casual = Actor(), uno_agents.load("casual")
-    print("before training:", uno_agents.win_rate(actor, casual, games=2000))
+    player = uno_env.CanonicalPlayer(actor)
+    print("before training:", uno_agents.win_rate(player, casual, games=2000))
     policy = ProbabilisticActor(
         TensorDictModule(actor, [OBSERVATION], ["logits"]),
         in_keys={"logits": "logits", "mask": "action_mask"},
@@ -79,7 +82,7 @@ def main(steps):
         done += len(batch)
         print(f"\r{done:,} of {steps:,} steps", end="", file=sys.stderr)
     print(file=sys.stderr)
-    print("against casual:", uno_agents.win_rate(actor, casual))
+    print("against casual:", uno_agents.win_rate(player, casual))
 
 
 if __name__ == "__main__":

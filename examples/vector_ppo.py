@@ -11,23 +11,18 @@ import torch
 from torch import nn
 
 import uno_agents
-from uno_env.actions import ACTION_COUNT, DRAW, PASS
-from uno_env.layout import OBSERVATION_SIZE
+from uno_env import CanonicalPlayer
 
-TABLES, HORIZON, MINIBATCH = 1024, 16, 1024
+TABLES, HORIZON, MINIBATCH = 512, 16, 1024
 LEARNING_RATE, CLIP, ENTROPY = 2e-3, 0.2, 0.01
-LAMBDA = 0.6  # most of a game's result is luck, so lean on the critic
+LAMBDA = 0.8  # most of a game's result is luck, so lean on the critic
 
 
 class Agent(nn.Module):
-    def __init__(self):
+    def __init__(self, inputs, actions):
         super().__init__()
-        self.trunk = nn.Sequential(
-            nn.Linear(OBSERVATION_SIZE, 128), nn.ReLU(), nn.Linear(128, 64), nn.ReLU()
-        )
-        self.actor, self.critic = nn.Linear(64, ACTION_COUNT), nn.Linear(64, 1)
-        # A player that starts out drawing at random loses every game, and so learns nothing.
-        self.actor.bias.data[[DRAW, PASS]] = -4
+        self.trunk = nn.Sequential(nn.Linear(inputs, 128), nn.ReLU(), nn.Linear(128, 64), nn.ReLU())
+        self.actor, self.critic = nn.Linear(64, actions), nn.Linear(64, 1)
 
     def forward(self, observations, masks):
         """The log-probability of each action, and the value."""
@@ -37,7 +32,7 @@ class Agent(nn.Module):
 
     @torch.no_grad()
     def act(self, observations, masks, rng):
-        """With this method, it is a player."""
+        """With this method, `CanonicalPlayer` can make a player of it."""
         return np.where(masks, self(observations, masks)[0].numpy(), -np.inf).argmax(1)
 
 
@@ -82,12 +77,13 @@ def update(agent, optimizer, batch):
 
 def main(steps):
     torch.manual_seed(0)
-    agent, rng, casual = Agent(), np.random.default_rng(0), uno_agents.load("casual")
-    optimizer = torch.optim.Adam(agent.parameters())
-    print("before training:", uno_agents.win_rate(agent, casual, games=2000))
     envs = gymnasium.make_vec(
-        "uno_env/Uno-v0", TABLES, opponents="casual", skip_forced=True, autoreset_mode="SameStep"
+        "uno_env/UnoCanonical-v0", TABLES, opponents="casual", autoreset_mode="SameStep"
     )
+    agent = Agent(envs.single_observation_space.shape[0], envs.single_action_space.n)
+    optimizer, rng = torch.optim.Adam(agent.parameters()), np.random.default_rng(0)
+    player, casual = CanonicalPlayer(agent), uno_agents.load("casual")
+    print("before training:", uno_agents.win_rate(player, casual, games=2000))
     observations, _ = envs.reset(seed=0)
     for done in range(0, steps, TABLES * HORIZON):
         optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - done / steps)
@@ -95,7 +91,7 @@ def main(steps):
         update(agent, optimizer, batch)
         print(f"\r{done:,} of {steps:,} steps", end="", file=sys.stderr)
     print(file=sys.stderr)
-    print("against casual:", uno_agents.win_rate(agent, casual))
+    print("against casual:", uno_agents.win_rate(player, casual))
 
 
 if __name__ == "__main__":

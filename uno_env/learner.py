@@ -3,7 +3,6 @@
 The single, the vector and the Stable-Baselines3 environments are all adapters over this.
 """
 
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -16,7 +15,7 @@ from .canonical import canonical_view, is_canonical, raw_actions
 from .checks import checked_reward, checked_seed, whole_numbers
 from .engine.chance import GOLDEN_STEP, following_seed, scramble
 from .engine.state import NOBODY, Array
-from .env_settings import forfeits, step_limit
+from .env_settings import forfeits
 from .errors import IllegalActionError, UnoError, plain, quoted, whole_number
 from .game import Game
 from .opponents import OpponentPool, Opponents
@@ -55,7 +54,6 @@ class LearnerBatch:
         on_illegal: str = "forfeit",
         skip_forced: bool = False,
         view: str = "raw",
-        max_episode_steps: int | None = None,
         **options: Any,
     ):
         self.rules = Rules.resolve(rules, **options)
@@ -63,7 +61,6 @@ class LearnerBatch:
         self._forfeits = forfeits(on_illegal)
         self.is_canonical, self._skip_forced = is_canonical(view), skip_forced
         self._is_shaped = checked_reward(reward) == "shaped"
-        self._most_steps = step_limit("max_episode_steps", max_episode_steps)
         self.games = GameBatch(
             self.rules, tables, 0, reward=reward, auto_reset=False, skip_forced=skip_forced
         )
@@ -75,7 +72,7 @@ class LearnerBatch:
         self._next_seeds = np.uint64(checked_seed(None)) + self.rows.astype(np.uint64)
         # In a match, a round can be paid for before the learner's first move.
         self._earned = np.zeros(tables)
-        self._returns, self._lengths = np.zeros(tables), np.zeros(tables, np.int64)
+        self._returns, self.lengths = np.zeros(tables), np.zeros(tables, np.int64)
         # As last observed: the masks and, in the canonical view, the raw id of each action.
         self.masks = self._action_ids = np.zeros((tables, ACTION_COUNT), np.int8)
         self._traps = TrapWatch(tables, self._is_shaped)
@@ -130,7 +127,7 @@ class LearnerBatch:
         rewards[played] = self._earned[played]
         self._earned[played] = 0
         self._returns += rewards
-        self._lengths[rows] += 1
+        self.lengths[rows] += 1
         terminated, truncated, won = (forfeited.copy(), *np.zeros((2, len(self.rows)), np.bool_))
         ended = played[self.finished[played]]
         if len(ended):
@@ -138,11 +135,8 @@ class LearnerBatch:
             terminated[ended], truncated[ended] = winners != NOBODY, winners == NOBODY
             won[ended] = winners == self.seats[ended]
             self._traps.note_endings(len(ended), int(won.sum()))
-        if self._most_steps < math.inf:
-            truncated[rows] |= self._lengths[rows] >= self._most_steps
-            self.finished |= truncated
-        self._traps.note_actions(ids, self.masks)
-        totals = self._returns.copy(), self._lengths.copy()
+        self._traps.note_actions(ids.astype(np.int64), self.masks)
+        totals = self._returns.copy(), self.lengths.copy()
         return Step(rewards, terminated, truncated, won, forfeited, *totals)
 
     def action_id(self, name: str) -> int:
@@ -153,25 +147,22 @@ class LearnerBatch:
     def observe(self) -> Array:
         """A new array of the learner's observations. It also renews `masks`."""
         self.check_started()
-        is_any_over = self.finished.any()
-        observations, self.masks, self._action_ids = self._view(
-            None, self.seats if is_any_over else None
-        )
-        if is_any_over:
-            self.masks[self.finished] = 0  # a game that was not played out still has legal actions
+        observations, self.masks, self._action_ids = self.view()
         return observations
 
-    def last_observations(self, rows: Array) -> Array:
-        """Those of finished games, before they are dealt again."""
-        return self._view(rows, self.seats[rows])[0]
+    def view(self, rows: Array | None = None) -> tuple[Array, Array, Array]:
+        """Observations, masks and any renumbering. A finished game's mask is empty."""
+        chosen = slice(None) if rows is None else rows
+        finished = self.finished[chosen]
+        seats = self.seats[chosen] if finished.any() else None
+        seen = self.games.observe(rows, seats, compact=self.is_canonical)
+        if seats is not None:
+            seen[1][finished] = 0  # a forfeited game still has legal actions
+        return canonical_view(*seen) if self.is_canonical else (*seen, self._action_ids)
 
     def check_started(self) -> None:
         if not self.started:
             raise UnoError("Call reset() before using the environment.")
-
-    def _view(self, rows: Array | None, seats: Array | None) -> tuple[Array, Array, Array]:
-        seen = self.games.observe(rows, seats, compact=self.is_canonical)
-        return canonical_view(*seen) if self.is_canonical else (*seen, self._action_ids)
 
     def _play_learner(self, ids: Array, rows: Array) -> Array:
         """Returns which tables were forfeited."""
@@ -193,7 +184,7 @@ class LearnerBatch:
         luck, seats = np.divmod(luck, self.rules.players)
         self.seats[rows] = seats if self._fixed_seat is None else self._fixed_seat
         self.opponents.assign(rows, luck)
-        self._earned[rows] = self._returns[rows] = self._lengths[rows] = 0
+        self._earned[rows] = self._returns[rows] = self.lengths[rows] = 0
 
     def _take_forced_openings(self, rows: Array) -> None:
         """The engine skips forced decisions after a step, but not after a deal."""

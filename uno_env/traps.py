@@ -1,20 +1,22 @@
 """Warning a learner's owner, once, of the two ways in which training fails in silence."""
 
 import warnings
+from dataclasses import dataclass
 
-import numpy as np
-
-from .actions import DRAW, PASS
+from .actions import DRAW, PASS, UNO
 from .engine.state import Array
+from .jit import entry_point
 
 # Gymnasium's own checker forfeits fewer games than this.
 MOST_FORFEITS = 4
-# A window holds this many choices, and enough for a game or two at each table.
-WINDOW_CHOICES, WINDOW_CHOICES_PER_TABLE = 4000, 40
-# `random` draws or passes at about a third of its choices, and `champion` at a sixth.
-MOST_PASSIVE_SHARE = 0.6
+# A learner is judged after so many choices and games, or so many choices that games should have
+# ended. Each count of choices is for a table, and few tables count as this many.
+FEWEST_CHOICES, FEWEST_GAMES, MOST_CHOICES, FEWEST_TABLES = 50, 100, 1500, 16
 # A learner that hoards cards and still wins this share of its games has a plan.
-FEWEST_WINS = 0.02
+FEWEST_WINS = 0.01
+# An untrained learner loses too, but draws and passes only as often as chance would.
+MOST_PASSIVE_OVER_CHANCE = 1.25
+FEWEST_CALLS, MOST_SILENT_SHARE = 50, 0.9
 
 _MASK_ADVICE = (
     "Games are being forfeited, because the learner takes illegal actions: it is not using the "
@@ -23,8 +25,8 @@ _MASK_ADVICE = (
     "sb3_contrib.common.maskable, since the plain ones drop the mask."
 )
 _STALL = (
-    "The learner draws or passes at most of its choices and hardly ever wins: it has learned to "
-    "put off losing, and more training seldom mends that. "
+    "The learner hardly ever wins, and draws or passes far more often than chance would: it has "
+    "learned to put off losing, and more training seldom mends that. "
 )
 _SHAPE_IT = (
     'Start again with reward="shaped", which makes each card drawn cost something at once, and '
@@ -33,11 +35,28 @@ _SHAPE_IT = (
 _DISCOUNT_IT = 'Start again with view="canonical", a discount such as 0.99, or a lower GAE lambda.'
 
 
+@dataclass
+class _Tally:
+    choices: int = 0
+    passive: int = 0  # draws and passes
+    passive_by_chance: float = 0.0
+    calls: int = 0
+    silent: int = 0
+    games: int = 0
+    wins: int = 0
+
+    @property
+    def shows_stalling(self) -> bool:
+        draws = self.passive > MOST_PASSIVE_OVER_CHANCE * self.passive_by_chance
+        never_calls = self.calls >= FEWEST_CALLS and self.silent > MOST_SILENT_SHARE * self.calls
+        return self.wins <= FEWEST_WINS * self.games and (draws or never_calls)
+
+
 class TrapWatch:
     def __init__(self, tables: int, is_shaped: bool):
-        self._window = max(WINDOW_CHOICES, WINDOW_CHOICES_PER_TABLE * tables)
+        self._tables = max(tables, FEWEST_TABLES)
         self._stall_advice: str | None = _STALL + (_DISCOUNT_IT if is_shaped else _SHAPE_IT)
-        self._forfeits = self._choices = self._passive = self._games = self._wins = 0
+        self._forfeits, self._tally = 0, _Tally()
 
     def note_forfeits(self, games: int) -> None:
         before, self._forfeits = self._forfeits, self._forfeits + games
@@ -45,21 +64,38 @@ class TrapWatch:
             warnings.warn(_MASK_ADVICE, stacklevel=1)
 
     def note_endings(self, games: int, wins: int) -> None:
-        self._games += games
-        self._wins += wins
+        self._tally.games += games
+        self._tally.wins += wins
 
     def note_actions(self, actions: Array, masks: Array) -> None:
         """One for each table, with the mask that it was chosen from."""
         if self._stall_advice is None:
             return
-        chosen = actions[masks.sum(axis=1, dtype=np.int8) > 1]
-        self._choices += len(chosen)
-        self._passive += int(np.count_nonzero((chosen == DRAW) | (chosen == PASS)))
-        if self._choices < self._window:
-            return
-        is_passive = self._passive > MOST_PASSIVE_SHARE * self._choices
-        is_losing = self._wins <= FEWEST_WINS * self._games
-        self._choices = self._passive = self._games = self._wins = 0
-        if is_passive and is_losing:
-            advice, self._stall_advice = self._stall_advice, None
-            warnings.warn(advice, stacklevel=1)
+        tally = self._tally
+        choices, passive, by_chance, calls, silent = _count_choices(actions, masks)
+        tally.choices += choices
+        tally.passive += passive
+        tally.passive_by_chance += by_chance
+        tally.calls += calls
+        tally.silent += silent
+        enough = FEWEST_CHOICES if tally.games >= FEWEST_GAMES else MOST_CHOICES
+        if tally.choices >= enough * self._tables:
+            self._tally = _Tally()
+            if tally.shows_stalling:
+                advice, self._stall_advice = self._stall_advice, None
+                warnings.warn(advice, stacklevel=1)
+
+
+@entry_point
+def _count_choices(actions: Array, masks: Array) -> tuple[int, int, float, int, int]:
+    choices = passive = calls = silent = 0
+    by_chance = 0.0
+    for row, action in enumerate(actions):
+        legal = masks[row].sum()
+        if legal > 1:
+            choices += 1
+            passive += action in (DRAW, PASS)
+            by_chance += (masks[row, DRAW] + masks[row, PASS]) / legal
+            calls += masks[row, UNO]
+            silent += masks[row, UNO] and action == PASS
+    return choices, passive, by_chance, calls, silent

@@ -12,7 +12,7 @@ from . import render, spaces
 from .batch import MAX_GAMES
 from .checks import MAX_SEED, checked_seed
 from .engine.state import Array
-from .env_settings import checked_start
+from .env_settings import checked_start, step_limit
 from .errors import UnoError, choose, quoted, whole_number
 from .game import Game
 from .learner import LearnerBatch, Step
@@ -36,6 +36,7 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
         num_envs: int = 1,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
+        max_episode_steps: int | None = None,
         **settings: Any,
     ):
         self.num_envs = whole_number("num_envs", num_envs, 1, MAX_GAMES)
@@ -45,6 +46,7 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
             autoreset_mode = AutoresetMode(choose("autoreset_mode", autoreset_mode, names))
         self.autoreset_mode = autoreset_mode
         self.metadata = self.metadata | {"autoreset_mode": autoreset_mode}
+        self._most_steps = step_limit("max_episode_steps", max_episode_steps)
         self._tables = LearnerBatch(rules, self.num_envs, **settings)
         self.rules = self._tables.rules
         self.single_observation_space = spaces.observation_space(self._tables.is_canonical)
@@ -107,23 +109,25 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
     def step(self, actions: ArrayLike) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         tables, rng = self._tables, self.np_random
         tables.check_started()
-        waiting = np.flatnonzero(tables.finished)
+        is_waiting = tables.finished | (tables.lengths >= self._most_steps)
+        waiting = np.flatnonzero(is_waiting)
         if len(waiting) and self.autoreset_mode == AutoresetMode.DISABLED:
             raise UnoError(
                 f"The game at table {waiting[0]} is over. With autoreset disabled, call "
                 'reset(options={"reset_mask": terminated | truncated}) after each step '
                 "in which a game ends."
             )
-        self.last_step = step = tables.step(actions, np.flatnonzero(~tables.finished), rng)
-        ended = step.terminated | step.truncated
-        endings: dict[str, Any] = _endings(step, ended) if ended.any() else {}
+        self.last_step = step = tables.step(actions, np.flatnonzero(~is_waiting), rng)
+        over = step.terminated | step.truncated
+        truncated = step.truncated | (~is_waiting & (step.lengths >= self._most_steps))
+        endings: dict[str, Any] = _endings(step, over) if over.any() else {}
         if self.autoreset_mode == AutoresetMode.SAME_STEP:
-            waiting = np.flatnonzero(tables.finished)
-            endings = self._finals(ended, endings) if endings else {}
+            waiting = np.flatnonzero(over | truncated)
+            endings = self._finals(over | truncated, endings) if len(waiting) else {}
         if len(waiting):
             tables.deal(waiting, rng)
-        observations, infos = self._observe(np.ones_like(ended))
-        return observations, step.rewards, step.terminated, step.truncated, infos | endings
+        observations, infos = self._observe(np.ones_like(over))
+        return observations, step.rewards, step.terminated, truncated, infos | endings
 
     def render(self) -> tuple[Any, ...]:
         seats = enumerate(self._tables.seats.tolist())
@@ -139,11 +143,11 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
     def _finals(self, ended: Array, endings: dict[str, Any]) -> dict[str, Any]:
         rows = np.flatnonzero(ended)
         last_observations = np.full(self.num_envs, None, object)
-        for row, observation in zip(rows, self._tables.last_observations(rows), strict=True):
+        last_masks = np.zeros_like(self._tables.masks)
+        observations, last_masks[rows], _ = self._tables.view(rows)
+        for row, observation in zip(rows, observations, strict=True):
             last_observations[row] = observation
-        last_infos = _marked(
-            ended, action_mask=np.zeros_like(self._tables.masks), seat=self._tables.seats * ended
-        )
+        last_infos = _marked(ended, action_mask=last_masks, seat=self._tables.seats * ended)
         return _marked(ended, final_obs=last_observations, final_info=last_infos | endings)
 
     def _checked_reset_mask(self, mask: object) -> Array:

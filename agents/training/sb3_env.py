@@ -68,7 +68,7 @@ class UnoVecEnv(VecEnv):
         step, seconds = self._envs.last_step, round(time.monotonic() - self._began, 6)
         for row in np.flatnonzero(ended):
             infos[row] = {
-                "TimeLimit.truncated": bool(truncated[row]),
+                "TimeLimit.truncated": bool(truncated[row] and not terminated[row]),
                 "terminal_observation": batched["final_obs"][row],
                 "is_success": bool(step.won[row]),
                 "forfeited": bool(step.forfeited[row]),

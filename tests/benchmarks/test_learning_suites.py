@@ -2,17 +2,30 @@ import importlib
 
 import pytest
 
+from benchmarks import stock
 from benchmarks.strangers import Bluffer, Challenger, Counter
 from tests.players.play import choice
+from tests.test_docs import PAGES, snippets
+from tests.training.runs import same
 from uno_env import Game
 
 
-@pytest.mark.parametrize("name", ["training", "strength", "search", "habits", "ablation"])
+@pytest.mark.parametrize(
+    "name", ["training", "tables", "stock", "strength", "search", "habits", "ablation"]
+)
 def test_a_suite_fills_its_tables(name):
     tables = list(importlib.import_module(f"benchmarks.{name}").run(quick=True))
     assert tables
     for table in tables:
         assert {len(row) for row in table.rows} == {len(table.columns)}
+
+
+def test_the_stock_suite_measures_the_readmes_snippet(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (code,) = (each for each in snippets(PAGES[0]) if "MaskablePPO" in each)
+    exec(code.replace("1_000_000", "1"), names := {})
+    measured = stock.readme(0).learn(1).policy.state_dict()
+    assert same(names["model"].policy.state_dict(), measured)
 
 
 def test_the_strangers_have_their_habits():

@@ -4,6 +4,7 @@ import gymnasium
 import numpy as np
 
 from uno_env import ScriptedPlayer
+from uno_env.actions import DRAW, PASS, UNO
 
 ID = "uno_env/Uno-v0"
 
@@ -19,6 +20,18 @@ class FirstLegal:
         self.decisions += len(masks)
         self.calls += 1
         return masks.argmax(axis=1)
+
+
+class Staller:
+    def act(self, observations, masks, rng):
+        return (masks * (1 + np.isin(np.arange(masks.shape[1]), (DRAW, PASS)))).argmax(axis=1)
+
+
+class Silent:
+    """Plays as greedy does, but never calls UNO."""
+
+    def act(self, observations, masks, rng):
+        return np.where(masks[:, UNO], PASS, ScriptedPlayer("greedy").act(observations, masks, rng))
 
 
 def make(**settings):

@@ -84,6 +84,36 @@ def test_the_turn_limit_truncates_without_a_reward(reward):
     assert leave(env) == [(0.0, False, True)] * 2
 
 
+def test_max_cycles_truncates_after_that_many_decisions_a_seat():
+    env = uno_env.env(players=3, max_cycles=2)
+    for _ in range(2):
+        env.reset(seed=0)
+        for _ in range(6):
+            env.step(env.last()[0]["action_mask"].argmax())
+        assert leave(env) == [(0.0, False, True)] * 3
+
+
+def test_dicts_that_a_caller_keeps_never_change():
+    env = uno_env.env(hand_size=2)
+    env.reset(seed=0)
+    kept = []
+    for _ in env.agent_iter():
+        told = env.rewards, env.terminations, env.truncations, env.infos
+        kept.append((told, copy.deepcopy(told)))
+        env.step(None if env.last()[2] else env.last()[0]["action_mask"].argmax())
+    assert all(told == then for told, then in kept)
+
+
+def test_kept_infos_of_the_parallel_wrapper_name_the_agent_of_their_own_step():
+    env, kept, movers = turn_based_aec_to_parallel(uno_env.env(players=3)), [], []
+    seen, _ = env.reset(seed=0)
+    for _ in range(8):
+        seen, *_, infos = env.step({agent: seen[agent]["action_mask"].argmax() for agent in seen})
+        kept.append(infos), movers.append(env.aec_env.agent_selection)
+    assert [infos["player_0"]["active_agent"] for infos in kept] == movers
+    assert len(set(movers)) > 1
+
+
 def test_an_illegal_action_raises_and_changes_nothing():
     env = started_at(position("r1 b1", "y1"))
     before = everything(env.game)
@@ -182,6 +212,7 @@ def deserted():
     [
         (lambda: uno_env.env(player=4), "Did you mean 'players'?"),
         (lambda: uno_env.env(reward="wins"), "Did you mean 'win'?"),
+        (lambda: uno_env.env(max_cycles=0), "max_cycles must be a whole number"),
         (lambda: uno_env.env(on_illegal="forfit"), "Did you mean 'forfeit'?"),
         (lambda: uno_env.env(render_mode="ascii"), "Unknown render_mode 'ascii'"),
         (lambda: uno_env.env().step(0), "Call reset()"),

@@ -5,6 +5,7 @@ from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers import vector as wrappers
 
+from tests.engine.positions import position
 from tests.env.learning import ID, FirstLegal
 from uno_env import IllegalActionError, ScriptedPlayer, UnoError
 from uno_env.actions import DRAW, UNO
@@ -29,8 +30,11 @@ def test_make_vec_gives_the_native_environment():
     [
         {"players": 3, "hand_size": 2, "max_turns": 12},
         {"hand_size": 2, "skip_forced": True, "reward": "points", "target_score": 30},
+        {"players": 3, "hand_size": 2, "view": "canonical", "reward": "shaped"},
+        {"hand_size": 2, "max_episode_steps": 3},
     ],
 )
+@pytest.mark.filterwarnings("ignore:Games are being forfeited")
 def test_it_returns_what_sync_vector_env_returns(mode, settings):
     settings = settings | {"opponents": FirstLegal()}
     native = gymnasium.make_vec(ID, 4, autoreset_mode=mode, **settings)
@@ -42,6 +46,7 @@ def test_it_returns_what_sync_vector_env_returns(mode, settings):
         actions[0] = -1 if number % 10 == 9 else actions[0]
         step = native.step(actions)
         assert data_equivalence(step, sync.step(actions), exact=True)
+        assert np.array_equal(native.call("action_masks"), sync.call("action_masks"))
         ended = step[2] | step[3]
         endings += ended.sum()
         if mode == AutoresetMode.DISABLED and ended.any():
@@ -113,8 +118,42 @@ def test_without_autoreset_a_finished_table_must_be_reset():
     envs = gymnasium.make_vec(ID, 2, autoreset_mode="disabled")
     envs.reset(seed=0)
     envs.step([DRAW, UNO])
-    with pytest.raises(UnoError, match="reset_mask"):
+    with pytest.raises(UnoError, match=r"reset_mask.*in which a game ends"):
         envs.step([DRAW, DRAW])
+
+
+def test_the_advice_on_resetting_works_under_episode_statistics():
+    envs = gymnasium.make_vec(ID, 2, autoreset_mode="disabled", hand_size=2)
+    envs = wrappers.RecordEpisodeStatistics(envs)
+    envs.reset(seed=0)
+    for _ in range(300):
+        _, _, terminated, truncated, _ = envs.step(masks_of(envs).argmax(axis=1))
+        if (terminated | truncated).any():
+            envs.reset(options={"reset_mask": terminated | truncated})
+    assert len(envs.return_queue) > 2
+
+
+def test_the_tables_that_are_reset_start_from_a_given_game():
+    game, envs = position("r1 r2", "b5", to_move=1), gymnasium.make_vec(ID, 3)
+    assert (envs.reset(options={"game": game})[0] == game.observe(1)[0]).all()
+    dealt, _ = envs.reset(seed=0)
+    mixed, _ = envs.reset(options={"game": game, "reset_mask": np.array([False, True, False])})
+    assert np.array_equal(mixed, [dealt[0], game.observe(1)[0], dealt[2]])
+    assert envs.step([DRAW, game.rules.action_id("b5"), DRAW])[1][1] == 1
+    with pytest.raises(UnoError, match="the same rules"):
+        envs.reset(options={"game": position("r1", "b5", "g1")})
+
+
+def test_call_and_get_attr_answer_for_each_table():
+    envs, new = gymnasium.make_vec(ID, 2, players=3, seat=2), FirstLegal()
+    assert envs.call("set_opponents", new) == (None, None)
+    envs.reset(seed=0)
+    assert new.decisions > 0
+    assert [rules.players for rules in envs.get_attr("rules")] == [3, 3]
+    assert [game.seed for game in envs.get_attr("game")] == [0, 1]
+    assert envs.get_attr("action_space") == (envs.single_action_space,) * 2
+    with pytest.raises(UnoError, match="step together"):
+        envs.call("step", 0)
 
 
 def test_stock_wrappers_work():

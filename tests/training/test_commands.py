@@ -5,7 +5,7 @@ import pytest
 
 from tests.training.runs import ROLLOUT, TINY_FLAGS, saved_steps
 from uno_agents.cli import COMMANDS, main
-from uno_agents.training import session
+from uno_agents.training import health, session
 
 
 @pytest.fixture
@@ -36,6 +36,19 @@ def test_house_rules_reach_the_run_and_each_run_gets_its_own_folder(uno, tmp_pat
         "any",
         True,
     ]
+
+
+@pytest.mark.parametrize("algo", ["ppo", "maskable-ppo"])
+def test_a_run_that_goes_wrong_says_so_while_it_runs_and_at_its_end(uno, monkeypatch, algo):
+    monkeypatch.setattr(health, "SETTLED_STEPS", 1)
+    monkeypatch.setattr(session, "FIRST_CHECKPOINT_GAP", 1e-9)
+    line = f"train --algo {algo} --set max_turns=5 --steps {2 * ROLLOUT} "
+    status, _, err = uno(line + " ".join(TINY_FLAGS))
+    *running, last = err.splitlines()
+    assert status == 0
+    assert "20 games, 20 cut off" in err
+    assert any(line.startswith("Warning: no training game") for line in running)
+    assert "Likely cause: max_turns=5" in last
 
 
 def test_exploit_beats_a_weak_player_and_does_not_train_twice(uno, tmp_path):

@@ -4,21 +4,28 @@ import pytest
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_supported
+from stable_baselines3 import PPO
+from stable_baselines3.common.callbacks import EvalCallback
 from stable_baselines3.common.env_checker import check_env
-from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecMonitor
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecMonitor
 
+from tests.engine.positions import position
 from tests.env.learning import ID, FirstLegal, make
 from uno_agents import sb3_vec_env
 from uno_env import UnoError
 
 
+@pytest.mark.filterwarnings("ignore:Games are being forfeited")  # the check uses no mask
 def test_the_plain_environment_passes_sb3s_check():
     check_env(make())
 
 
-def test_it_returns_what_dummy_vec_env_returns():
-    settings = {"opponents": FirstLegal(), "hand_size": 2, "max_turns": 10}
-    native, dummy = sb3_vec_env(num_envs=4, **settings), DummyVecEnv([lambda: make(**settings)] * 4)
+@pytest.mark.parametrize("changes", [{}, {"view": "canonical", "reward": "shaped"}])
+def test_it_returns_what_sb3s_own_vec_env_returns(changes):
+    settings = {"opponents": FirstLegal(), "hand_size": 2, "max_turns": 10} | changes
+    native, dummy = sb3_vec_env(num_envs=4, **settings), make_vec_env(lambda: make(**settings), 4)
     native.seed(3), dummy.seed(3)
     assert np.array_equal(native.reset(), dummy.reset())
     endings, kept = set(), []
@@ -32,6 +39,7 @@ def test_it_returns_what_dummy_vec_env_returns():
                 assert np.array_equal(own.get(key), other.get(key))
             if "terminal_observation" in own:
                 endings.add(own["TimeLimit.truncated"])
+                assert own["episode"] | {"t": 0} == other["episode"] | {"t": 0}
     assert endings == {True, False}
     # Compared only now, so that a reused buffer would show.
     for ours, theirs in kept:
@@ -46,6 +54,28 @@ def test_the_monitor_and_the_maskable_helpers_work():
     model = MaskablePPO("MlpPolicy", env, n_steps=16, n_epochs=1, seed=0).learn(64)
     rewards, _ = evaluate_policy(model, env, 4, deterministic=False, return_episode_rewards=True)
     assert [abs(reward) for reward in rewards] == [1] * 4
+
+
+def test_the_log_has_the_episodes_reward_and_length(capsys):
+    env = sb3_vec_env(num_envs=8, hand_size=1)
+    MaskablePPO("MlpPolicy", env, n_steps=16, n_epochs=1, verbose=1).learn(64)
+    assert {"ep_rew_mean", "ep_len_mean"} <= set(capsys.readouterr().out.split())
+
+
+def test_a_learner_or_a_callback_that_drops_the_mask_is_warned():
+    with pytest.warns(UserWarning, match="action mask"):
+        PPO("MlpPolicy", make(), n_steps=64, n_epochs=1).learn(64)
+    model = MaskablePPO("MlpPolicy", make(), n_steps=64, n_epochs=1, seed=0)
+    with pytest.warns(UserWarning, match="MaskableEvalCallback"):
+        model.learn(64, EvalCallback(Monitor(make()), eval_freq=64, verbose=0))
+
+
+def test_a_table_starts_from_the_game_in_its_options():
+    env, game = sb3_vec_env(num_envs=2, seed=0), position("r1 r2", "b5")
+    env.set_options([{}, {"game": game}])
+    dealt, started = env.reset()
+    assert np.array_equal(dealt, sb3_vec_env(num_envs=2, seed=0).reset()[0])
+    assert np.array_equal(started, game.observe(0)[0])
 
 
 def test_opponents_may_be_any_spec_and_can_be_replaced():

@@ -11,7 +11,7 @@ from uno_agents.training import self_play
 from uno_agents.training.arena import Arena
 from uno_agents.training.hardware import pick_device
 from uno_agents.training.plan import Plan
-from uno_env import Rules, ScriptedPlayer, UnoError
+from uno_env import Game, GameBatch, Rules, ScriptedPlayer, UnoError
 
 MIX = [
     Rules.preset("barbie", players=10, target_score=50).to_dict(),
@@ -40,9 +40,34 @@ def test_the_defaults_learn(opponent, players, floor):
     assert win_rate(learner.player(), load("casual"), rules, games=2000).low > floor
 
 
+def test_a_match_is_learned_from_scratch_with_its_chance_of_winning():
+    rules, rollouts = Rules(target_score=200, max_turns=500), 24
+    learner = learner_for(Plan(rules=rules.to_dict()))
+    for rollout in range(rollouts):
+        learner.advance(rollout / rollouts)
+    player = learner.player()
+    assert win_rate(player, load("greedy"), rules, games=400).low > 0.55
+
+    hands = [["red-1", "blue-2", "green-3"], ["red-4", "blue-5", "green-6"]]
+    games = GameBatch.from_games(
+        [Game.from_position(rules, hands, "red-9", scores=each) for each in ([180, 0], [0, 180])]
+    )
+    for ahead, behind in (
+        player.win_chances(*games.observe()),
+        player.judge(games, np.arange(2))[:, 0],
+    ):
+        assert ahead > behind + 0.2
+
+
+def test_a_run_from_before_draws_had_a_cost_goes_on_without_one():
+    snapshot = trained(tiny_plan(), 1).snapshot()
+    assert learner_for(tiny_plan()).settings.draw_cost > 0
+    assert learner_for(tiny_plan(), snapshot).settings.draw_cost == 0
+
+
 @pytest.mark.parametrize("changes", [{}, {"mix": MIX}, {"mix": MIX, "opponent": "casual"}])
 def test_a_restored_learner_goes_on_exactly(changes):
-    plan = tiny_plan(**changes)
+    plan = tiny_plan(**changes, settings=TINY | {"draw_cost": 0.003})
     first = trained(plan, 20)
     second = learner_for(plan, {key: value.clone() for key, value in first.snapshot().items()})
     assert same(trained(plan, 3, first).snapshot(), trained(plan, 3, second).snapshot())
@@ -105,9 +130,14 @@ def test_a_table_where_the_learner_never_moves_is_refused(monkeypatch):
 
 def test_a_game_that_is_cut_off_is_shared_equally():
     arena = Arena([Rules(players=4, max_turns=1, opening="number")], 64, 0, None)
-    ended, shares = arena.step(np.full(64, Rules().action_id("draw")), np.random.default_rng(0))
-    assert ended.any()
-    assert (shares[ended] == [0.25] * 4 + [0] * 6).all()
+    for endings in arena.step(np.full(64, Rules().action_id("draw")), np.random.default_rng(0)):
+        assert endings.ended.any()
+        assert (endings.shares[endings.ended] == [0.25] * 4 + [0] * 6).all()
+
+
+def test_games_that_are_cut_off_are_counted():
+    learner = trained(tiny_plan(rules=Rules(max_turns=3).to_dict()), 2)
+    assert learner.cut_off == learner.games > 0
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")

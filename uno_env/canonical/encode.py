@@ -83,7 +83,7 @@ def comes_before(keys: Array, first: int, second: int) -> bool:
 
 
 @kernel
-def write_color_key(raw: Array, color: int, current: int, key: Array) -> None:
+def write_color_key(raw: Array, mask: Array, color: int, current: int, key: Array) -> None:
     key[:] = 0
     key[0] = color == current
     key[1] = count_color(raw, layout.HAND, color)
@@ -94,13 +94,17 @@ def write_color_key(raw: Array, color: int, current: int, key: Array) -> None:
         copies = held(raw, color, number)
         key[5] += copies * raw[layout.TOP + number]
         key[6] += copies * held(raw, max(current, 0), number) * (current >= 0)
-        key[7] += copies * count_number(raw, number)
+        for other in range(COLOR_COUNT):
+            links = copies * held(raw, other, number)
+            if links:
+                key[7] += links * (1024 + count_color(raw, layout.HAND, other))
         key[8] += copies * copies
         if raw[layout.TARGET_SCORE] or not is_free(raw, number):
             key[9] += copies << 2 * number
     key[10] = count_color(raw, layout.UNSEEN, color)
     key[11] = raw[layout.PREVIOUS_COLOR] == color + 1
-    place = 12
+    key[12] = count_color(mask, 0, color)
+    place = 13
     for neighbor in range(neighbors(raw)):
         seat = neighbor_seat(raw, neighbor)
         key[place] = raw[layout.LACKS_COLOR + seat * COLOR_COUNT + color]
@@ -112,14 +116,14 @@ def write_color_key(raw: Array, color: int, current: int, key: Array) -> None:
 
 
 @kernel
-def order_colors(raw: Array, keys: Array, colors: Array) -> None:
+def order_colors(raw: Array, mask: Array, keys: Array, colors: Array) -> None:
     """The current color, then the most held. While one is being named, none is current."""
     current = -1
     for color in range(COLOR_COUNT):
         if raw[layout.COLOR + color] and not raw[layout.PHASE + PHASE_COLOR]:
             current = color
     for color in range(COLOR_COUNT):
-        write_color_key(raw, color, current, keys[color])
+        write_color_key(raw, mask, color, current, keys[color])
         place = color
         while place > 0 and comes_before(keys, color, colors[place - 1]):
             colors[place] = colors[place - 1]
@@ -128,23 +132,25 @@ def order_colors(raw: Array, keys: Array, colors: Array) -> None:
 
 
 @kernel
-def number_key(raw: Array, colors: Array, number: int) -> int:
+def number_key(raw: Array, mask: Array, colors: Array, number: int) -> int:
     """Held in the first color, then the most held, then by the colors that it is held in."""
     if raw[layout.TOP + number]:
         return -1
     key = 32 * (held(raw, colors[0], number) > 0) + count_number(raw, number)
     for color in colors:
         key = 8 * key + held(raw, color, number)
+    for color in colors:
+        key = 2 * key + (mask[color * RANK_COUNT + number] != 0)
     return 16 * key + number
 
 
 @kernel
-def order_ranks(raw: Array, colors: Array, keys: Array, ranks: Array) -> None:
+def order_ranks(raw: Array, mask: Array, colors: Array, keys: Array, ranks: Array) -> None:
     """The top card's number comes last, so that the first places always mean the same."""
     for rank in range(RANK_COUNT):
         ranks[rank] = rank
     for number in range(NUMBER_COUNT):
-        keys[number] = number_key(raw, colors, number)
+        keys[number] = number_key(raw, mask, colors, number)
     for place in range(NUMBER_COUNT):
         for later in range(place + 1, NUMBER_COUNT):
             if keys[ranks[later]] > keys[ranks[place]] and (
@@ -212,12 +218,12 @@ def encode(raws: Array, raw_masks: Array, out: Array, masks: Array, action_ids: 
     color_keys, number_keys = np.empty((COLOR_COUNT, _KEY_SIZE), np.int64), np.empty(SKIP, np.int64)
     colors, ranks = np.empty(COLOR_COUNT, np.int64), np.empty(RANK_COUNT, np.int64)
     for row in range(len(raws)):
-        raw, observation, ids = raws[row], out[row], action_ids[row]
-        order_colors(raw, color_keys, colors)
-        order_ranks(raw, colors, number_keys, ranks)
+        raw, mask, observation, ids = raws[row], raw_masks[row], out[row], action_ids[row]
+        order_colors(raw, mask, color_keys, colors)
+        order_ranks(raw, mask, colors, number_keys, ranks)
         write_action_ids(raw, colors, ranks, ids)
         for action in range(ACTION_COUNT):
-            masks[row, action] = raw_masks[row, ids[action]]
+            masks[row, action] = mask[ids[action]]
         observation[:] = 0
         write_cards(raw, colors, ranks, ids, observation)
         write_table(raw, observation)
