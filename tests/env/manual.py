@@ -6,7 +6,7 @@ import re
 from fractions import Fraction
 from pathlib import Path
 
-from uno_env import Rules, layout
+from uno_env import CANONICAL_FIELDS, Rules, layout
 from uno_env.cards import RANK_COUNT, WILD
 from uno_env.effects import ALL_EFFECTS, MAX_EFFECTS
 from uno_env.rules import CHOICES, OPTIONS, PRESETS, RANGES
@@ -65,9 +65,13 @@ def actions():
         yield span(ids[0], ids[-1]), words
 
 
-def observation():
+def canonical():
+    return observation(CANONICAL_FIELDS)
+
+
+def observation(fields=layout.FIELDS):
     yield "index", "field", "shape", "most", "unit", "meaning"
-    for field in layout.FIELDS.values():
+    for field in fields.values():
         shape = " x ".join(map(str, field.shape)) or 1
         unit = Fraction(field.unit).limit_denominator()
         yield (
@@ -98,7 +102,10 @@ def state():
         start += size
 
 
-TABLES = {each.__name__: each for each in (presets, options, actions, observation, effects, state)}
+TABLES = {
+    each.__name__: each
+    for each in (presets, options, actions, observation, canonical, effects, state)
+}
 
 
 def markdown(rows):

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from tests.env.manual import GENERATED, PAGES, TABLES, refreshed
-from uno_env import Rules
+from uno_env import CANONICAL_FIELDS, Rules
 from uno_env.actions import ACTION_COUNT
 from uno_env.engine.state import BEHAVIORS
 from uno_env.layout import OBSERVATION_SIZE
@@ -24,6 +24,7 @@ def test_the_prose_explains_every_option_and_count():
     assert [name for name in OPTIONS if f"`{name}" not in rules] == []
     assert [name for name in BEHAVIORS if f"`{name}`" not in environment] == []
     assert f"{OBSERVATION_SIZE} numbers" in environment
+    assert f"{CANONICAL_FIELDS.size} numbers" in environment
     assert f"{ACTION_COUNT} actions" in environment
 
 
