@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from uno_env import layout
 from uno_env.actions import DRAW, PASS
 from uno_env.cards import MAX_PLAYERS
 
@@ -18,6 +19,10 @@ from .arena import Arena
 from .hardware import Download, Stopwatch, fastest_precision
 from .settings import PPOSettings
 from .values import GAME, ROUND, ValueHeads
+
+# Past this many cards, the cost of a draw grows with the square of the hand. Where hands can be
+# swapped, both seats would otherwise hoard the whole deck and wait each other out.
+USUAL_HAND = 10
 
 
 class Minibatch(NamedTuple):
@@ -43,6 +48,7 @@ class Trace:
         shape = (horizon + 1, len(arena.batch))
         self._decisions: list[Decisions] = []
         self._seats: list[Seats] = []
+        self._hand_sizes = np.empty(shape, np.float32)
         self._movers = np.empty(shape, np.int64)
         self._values = np.empty((len(heads), *shape, MAX_PLAYERS), np.float32)
         self._results = np.empty_like(self._values[:, 1:])
@@ -61,6 +67,7 @@ class Trace:
         with self._watch("environment"):
             batch = self.arena.batch
             seen, masks = batch.observe(compact=True)
+            self._hand_sizes[step] = seen[:, layout.HAND_SIZES]
             self._movers[step] = movers = batch.to_move
         with self._watch("inference"), torch.no_grad(), fastest_precision(self._device):
             seats = describe_seats(batch, np.arange(len(batch)), seen, self._device)
@@ -94,7 +101,8 @@ class Trace:
         advantages = mover_advantages(
             *played[ROUND], self._movers, settings.advantage_lambda, discount
         )
-        advantages -= settings.draw_cost * np.isin(self._actions, (DRAW, PASS))
+        costs = settings.draw_cost * np.maximum(1, self._hand_sizes[:-1] / USUAL_HAND) ** 2
+        advantages -= costs * np.isin(self._actions, (DRAW, PASS))
         # A match's result is so far off that each return must reach as far as it can.
         returns = [lambda_returns(*each, 1.0) for each in played[:ROUND]]
         targets = lambda_returns(*played[ROUND], settings.value_lambda, discount)
