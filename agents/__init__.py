@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from uno_env.rules import RulesLike
 
 from .players.loader import load
+from .records.arrays import record_arrays
+from .records.file import read_records
 from .tournament.duel import win_rate
-from .watch.arrays import record_arrays
-from .watch.record_file import read_records
 
 if TYPE_CHECKING:
     from .players.sb3_policy import MoveScoringPolicy

@@ -1,62 +1,67 @@
-"""Writing files so that a crash never leaves half of one, and reading them back."""
+"""Stored documents: their formats, and the folders that hold them."""
 
 import contextlib
 import json
-import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import filelock
 
 from uno_env import UnoError, layout
+from uno_env.support.files import open_text, write_atomically
 
 LOCK_FILE = ".lock"
 
-
-def write_atomically(path: Path, content: bytes | str) -> None:
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("wb") as stream:
-            stream.write(content.encode() if isinstance(content, str) else content)
-            stream.flush()
-            os.fsync(stream.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+Reader = TypeVar("Reader")
+Content = TypeVar("Content")
 
 
 def write_json(path: Path, document: Mapping[str, Any]) -> None:
     write_atomically(path, json.dumps(document, indent=2, allow_nan=False) + "\n")
 
 
-def stamp(format_number: int) -> dict[str, int]:
-    """The keys that every stored document starts with."""
-    return {"format": format_number, "environment_version": layout.VERSION}
+class Formats(Generic[Reader]):
+    """The formats of one kind of file, each with its reader. Files are written in the newest.
+
+    To change what is stored, add a format with a reader of its own, and leave the others in place.
+    """
+
+    def __init__(self, readers: Mapping[int, Reader]):
+        self.readers = dict(readers)
+
+    def stamp(self) -> dict[str, int]:
+        """The keys that every stored document starts with."""
+        return {"format": max(self.readers), "environment_version": layout.VERSION}
+
+    def reader(self, document: object, source: object) -> Reader:
+        """That of the document's own format. Older environment versions stay beside newer ones."""
+        known = {"format": self.readers, "environment_version": range(layout.VERSION + 1)}
+        if not isinstance(document, dict) or any(type(document.get(k)) is not int for k in known):
+            raise UnoError(f"{source} was not written by uno-env: it has no format number.")
+        for key, numbers in known.items():
+            if document[key] not in numbers:
+                raise UnoError(
+                    f"{source} has {key} {document[key]}, and this uno-env reads up to "
+                    f"{max(numbers)}. Upgrade uno-env."
+                )
+        return self.readers[document["format"]]
 
 
-def check_stamp(document: object, format_number: int, source: object) -> dict[str, Any]:
-    """The document, if this version of the package can read it."""
-    wanted = stamp(format_number)
-    if not isinstance(document, dict) or any(type(document.get(key)) is not int for key in wanted):
-        raise UnoError(f"{source} was not written by uno-env: it has no format number.")
-    for key, value in wanted.items():
-        if document[key] != value:
-            raise UnoError(
-                f"{source} has {key} {document[key]}, and this uno-env reads {value}. "
-                "Upgrade uno-env."
-            )
-    return document
-
-
-def read_json(path: Path, format_number: int) -> dict[str, Any]:
+def read_json(path: Path, formats: Formats[Callable[[Any], Content]]) -> Content:
+    """What the reader of the file's format makes of it."""
     try:
-        document = json.loads(path.read_bytes())
+        with open_text(path) as stream:
+            document = json.load(stream)
     except OSError as error:
         raise UnoError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     except (ValueError, RecursionError) as error:
         raise UnoError(f"{path} is damaged or cut off ({error}). Restore it from a copy.") from None
-    return check_stamp(document, format_number, path)
+    read = formats.reader(document, path)
+    try:
+        return read(document)
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise UnoError(f"{path} is damaged ({error!r}). Restore it from a copy.") from None
 
 
 def holds_files(folder: Path) -> bool:

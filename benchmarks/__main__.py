@@ -11,7 +11,7 @@ from pathlib import Path
 
 from uno_agents.terminal import usable_cores
 from uno_env import UnoError
-from uno_env.errors import choose
+from uno_env.support.errors import choose
 
 from . import harness
 

@@ -8,12 +8,12 @@ from unittest import mock
 
 import numpy as np
 
-from uno_agents.players import critic, features, network
-from uno_agents.training.plan import Plan
+from uno_agents.models.move_scorer import critic, features, network
+from uno_agents.training.plan import RunPlan
 from uno_env import layout
 
 from .harness import Table
-from .learning import SEEDS, against_greedy, cores, new_learner, training
+from .learning import SEEDS, against_greedy, new_learner, on_each_core, training
 
 SECONDS, GAMES = 30, 20_000
 HISTORY = (
@@ -40,15 +40,17 @@ def blind_to(*fields: str) -> Change:
 
 
 def blind_critic(learner: Any) -> Any:
-    def write_seats(seen: Any, rows: Any, movers: Any, hands: Any, known: Any, out: Any) -> None:
+    def write_seats(
+        observed: Any, rows: Any, movers: Any, hands: Any, known: Any, out: Any
+    ) -> None:
         sizes_only = np.zeros_like(hands)
         sizes_only[..., 0] = hands.sum(axis=2)
-        features.write_seats(seen, rows, movers, sizes_only, known, out)
+        features.write_seats(observed, rows, movers, sizes_only, known, out)
 
     return mock.patch.object(critic, "write_seats", write_seats)
 
 
-def no_leaning(learner: Any) -> Any:
+def no_initial_bias(learner: Any) -> Any:
     learner.network.leaning.data.zero_()
     return contextlib.nullcontext()
 
@@ -58,8 +60,9 @@ VARIANTS: dict[str, dict[str, float] | Change] = {
     "a critic that sees only hand sizes": blind_critic,
     "no history of draws and plays": blind_to(*HISTORY),
     "no memory of shown cards": blind_to("known"),
-    "no early leaning against `draw` and `pass`": no_leaning,
-    "no guessing of the next player's hand": {"guess_weight": 0},
+    "no initial bias against `draw` and `pass`": no_initial_bias,
+    "no cost on drawing": {"draw_cost": 0},
+    "no beliefs about the next player's hand": {"guess_weight": 0},
     "no log barrier": {"barrier": 0},
     "no weight averaging": {"averaging": 0},
     "an entropy bonus that does not fall": {"final_entropy": 0.07},
@@ -68,8 +71,9 @@ VARIANTS: dict[str, dict[str, float] | Change] = {
 }
 
 
-def trained_rate(change: dict[str, float] | Change, seed: int, quick: bool) -> float:
-    learner = new_learner(Plan(seed=seed, settings=change if isinstance(change, dict) else {}))
+def trained_rate(name: str, seed: int, quick: bool) -> float:
+    change = VARIANTS[name]
+    learner = new_learner(RunPlan(seed=seed, settings=change if isinstance(change, dict) else {}))
     with contextlib.nullcontext() if isinstance(change, dict) else change(learner):
         learner.advance(0)  # compiles before the clock starts
         list(training(learner, 0.01 if quick else SECONDS))
@@ -77,13 +81,12 @@ def trained_rate(change: dict[str, float] | Change, seed: int, quick: bool) -> f
 
 
 def run(quick: bool) -> Iterator[Table]:
-    rows = []
-    with cores(1):
-        for name, change in VARIANTS.items():
-            rates = [trained_rate(change, seed, quick) for seed in SEEDS[: 1 if quick else None]]
-            rows.append(
-                [name, f"{statistics.mean(rates):.1%}", ", ".join(f"{r:.1%}" for r in rates)]
-            )
+    seeds, rows = SEEDS[:1] if quick else SEEDS, []
+    jobs = [(name, seed, quick) for name in VARIANTS for seed in seeds]
+    results = on_each_core(trained_rate, jobs)
+    for name in VARIANTS:
+        rates = [next(results) for _ in seeds]
+        rows.append([name, f"{statistics.mean(rates):.1%}", ", ".join(f"{r:.1%}" for r in rates)])
     note = (
         f"{SECONDS} seconds of training, then {GAMES:,} games (95% interval: 0.7 points each way)."
     )

@@ -13,7 +13,7 @@ import numpy as np
 from uno_agents.tournament import schedule
 from uno_agents.tournament.counts import BLOCKS
 from uno_agents.tournament.plan import DEFAULT_MARGIN
-from uno_agents.tournament.play import Dealer
+from uno_agents.tournament.play import ChunkRunner
 from uno_agents.tournament.ratings import Contest, elo_ratings
 from uno_agents.tournament.statistics import (
     ERROR_RATE,
@@ -34,7 +34,7 @@ SPLIT_DEALS = 0.55
 
 
 class Pool(NamedTuple):
-    tables: list[schedule.Table]
+    lineups: list[schedule.Lineup]
     wins: Array  # [deals, tables, sides]
 
     def draw(self, deals: int, rng: np.random.Generator) -> Array:
@@ -44,21 +44,23 @@ class Pool(NamedTuple):
 
     def ratings(self, wins: Array, rng: np.random.Generator) -> list[Interval]:
         contests = [
-            Contest([PLAYERS.index(side) for side in table.sides], table.held, wins[:, number])
-            for number, table in enumerate(self.tables)
+            Contest([PLAYERS.index(side) for side in lineup.sides], lineup.held, wins[:, number])
+            for number, lineup in enumerate(self.lineups)
         ]
         return list(elo_ratings(contests, len(PLAYERS), 0, rng))
 
 
-def play_pool(seats: int, tables: Sequence[schedule.Table], deals: int) -> Pool:
+def play_pool(seats: int, lineups: Sequence[schedule.Lineup], deals: int) -> Pool:
     """With as many deals in a chunk as there are blocks, each block is one deal."""
-    labels = {label for table in tables for label in table.sides}
-    dealer = Dealer(Rules.preset(players=seats), {label: ScriptedPlayer(label) for label in labels})
+    labels = {label for lineup in lineups for label in lineup.sides}
+    runner = ChunkRunner(
+        Rules.preset(players=seats), {label: ScriptedPlayer(label) for label in labels}
+    )
     wins = [
-        [dealer.play(schedule.Chunk(table, 0, part)).counts.wins.sum(axis=2) for table in tables]
+        [runner.play(schedule.Chunk(lineup, 0, part)).counts.wins.sum(axis=2) for lineup in lineups]
         for part in schedule.cut(0, deals, BLOCKS)
     ]
-    return Pool(list(tables), np.concatenate(wins, axis=1).swapaxes(0, 1))
+    return Pool(list(lineups), np.concatenate(wins, axis=1).swapaxes(0, 1))
 
 
 def win_rate_coverage(chances: Array, deals: int, trials: int, rng: np.random.Generator) -> float:
@@ -125,11 +127,11 @@ def run(quick: bool) -> Iterator[Table]:
 
     rows = []
     for opponent, seats in (("casual", 2), ("random", 2), ("casual", 4), ("casual", 10)):
-        table = schedule.Table(("greedy", opponent), (1, seats - 1))
-        wins = play_pool(seats, [table], pool_deals).wins[:, 0, 0]
+        lineup = schedule.Lineup(("greedy", opponent), (1, seats - 1))
+        wins = play_pool(seats, [lineup], pool_deals).wins[:, 0, 0]
         chances = np.bincount(wins, minlength=seats + 1) / len(wins)
         shares = [win_rate_coverage(chances, n // seats, 5 * trials, rng) for n in (1000, 20_000)]
-        rows.append([f"win rate, {table}", f"{5 * trials:,}", *(f"{s:.1%}" for s in shares)])
+        rows.append([f"win rate, {lineup}", f"{5 * trials:,}", *(f"{s:.1%}" for s in shares)])
     for seats, pool in pools.items():
         shares = [rating_coverage(pool, n // seats, trials, rng) for n in (1000, 20_000)]
         rows.append(

@@ -107,8 +107,10 @@ def zeroing() -> Work:
 def uno_aec_steps() -> Work:
     rng = np.random.default_rng(0)
 
-    def choose(seen: Any) -> int:
-        return int(_PLAYER.act(seen["observation"][None], seen["action_mask"][None], rng)[0])
+    def choose(observed: Any) -> int:
+        return int(
+            _PLAYER.act(observed["observation"][None], observed["action_mask"][None], rng)[0]
+        )
 
     return peers.aec_steps(uno_env.env(), choose)
 

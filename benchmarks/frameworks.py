@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from uno_agents import load, win_rate
-from uno_agents.training.plan import Plan
+from uno_agents.training.plan import RunPlan
 
 from .harness import Table, Target, target_table, uses_cpu_time
 from .learning import cores, new_learner, training
@@ -26,7 +26,7 @@ SECONDS, GAMES = 300, 100_000
 
 
 def _maskable(quick: bool) -> tuple[str, float]:
-    learner = new_learner(Plan(algo="maskable-ppo", opponent="casual"))
+    learner = new_learner(RunPlan(algo="maskable-ppo", opponent="casual"))
     *_, (seconds, _) = training(learner, 0.01 if quick else SECONDS)
     return str(win_rate(learner.player(), load("casual"), games=10 if quick else GAMES)), seconds
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from uno_agents import load, win_rate
-from uno_agents.players.protocols import Array
 from uno_env import Rules, actions, cards, layout
+from uno_env.support.arrays import Array
 
 from .harness import Table
 from .strength import SEED
@@ -30,14 +30,18 @@ class Watched:
         return chosen
 
 
-def habits(seen: Array, masks: Array, chosen: Array) -> dict[str, tuple[Array, Array]]:
+def habits(observations: Array, masks: Array, chosen: Array) -> dict[str, tuple[Array, Array]]:
     """For each habit, the decisions that gave the chance and those that took it."""
-    in_play = seen[:, layout.PHASE + actions.PHASE_PLAY] == 1
-    in_drawn = seen[:, layout.PHASE + actions.PHASE_DRAWN] == 1
+    in_play = observations[:, layout.PHASE + actions.PHASE_PLAY] == 1
+    in_drawn = observations[:, layout.PHASE + actions.PHASE_DRAWN] == 1
     has_colored = masks[:, : cards.WILD].any(axis=1)
     has_wild = masks[:, cards.WILD : cards.CARD_COUNT].any(axis=1)
-    by_color = seen[:, : cards.WILD].reshape(len(seen), cards.COLOR_COUNT, -1).any(axis=2)
-    holds_color = (by_color * seen[:, layout.COLOR : layout.COLOR + cards.COLOR_COUNT]).any(axis=1)
+    by_color = (
+        observations[:, : cards.WILD].reshape(len(observations), cards.COLOR_COUNT, -1).any(axis=2)
+    )
+    holds_color = (by_color * observations[:, layout.COLOR : layout.COLOR + cards.COLOR_COUNT]).any(
+        axis=1
+    )
     could_bluff = in_play & holds_color & (masks[:, cards.WILD_DRAW_FOUR] == 1)
     plays_wild = (chosen >= cards.WILD) & (chosen < cards.CARD_COUNT)
     return {
@@ -75,8 +79,8 @@ def run(quick: bool) -> Iterator[Table]:
     for players in (2, 4):
         watched = Watched()
         win_rate(watched, Forgetful(), Rules(players=players), games, SEED)
-        seen, masks, chosen = map(np.concatenate, zip(*watched.decisions, strict=True))
-        smallest = seen[:, layout.HAND_SIZES + 1 : layout.HAND_SIZES + players].min(axis=1)
+        observations, masks, chosen = map(np.concatenate, zip(*watched.decisions, strict=True))
+        smallest = observations[:, layout.HAND_SIZES + 1 : layout.HAND_SIZES + players].min(axis=1)
         bands = [(low <= smallest) & (smallest <= high) for low, high in HAND_SIZES.values()]
         rows = [
             [
@@ -84,7 +88,7 @@ def run(quick: bool) -> Iterator[Table]:
                 f"{chances.sum():,}",
                 *(_share(chances & band, taken) for band in [True, *bands]),
             ]
-            for name, (chances, taken) in habits(seen, masks, chosen).items()
+            for name, (chances, taken) in habits(observations, masks, chosen).items()
         ]
         title = f"classic, {players} players, by the smallest hand among the opponents"
         note = f"{games:,} games. A cell with fewer than 100 chances is empty."

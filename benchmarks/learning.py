@@ -10,7 +10,7 @@ import torch
 
 from uno_agents import load, win_rate
 from uno_agents.terminal import usable_cores
-from uno_agents.training.plan import Learner, Plan
+from uno_agents.training.plan import Learner, RunPlan
 from uno_agents.training.ranks import Ranks
 from uno_agents.training.session import learner_class
 from uno_env import Rules
@@ -20,7 +20,7 @@ from .harness import clock, pinned
 Result = TypeVar("Result")
 
 SEEDS: Sequence[int] = (0, 1, 2)
-# A green player may draw for thousands of turns; a game that is cut off counts as not won.
+# An untrained player may draw for thousands of turns; a game that is cut off counts as not won.
 MEASURED_RULES = Rules(max_turns=500)
 
 
@@ -41,11 +41,11 @@ def on_each_core(work: Callable[..., Result], jobs: Sequence[tuple[Any, ...]]) -
     with context.Pool(count, torch.set_num_threads, (1,)) as pool:
         for number, pending in enumerate([pool.apply_async(work, job) for job in jobs], start=1):
             result = pending.get()
-            print(f"Finished {number} of {len(jobs)}: {result}", file=sys.stderr)
+            print(f"Finished {number} of {len(jobs)}.", file=sys.stderr)
             yield result
 
 
-def new_learner(plan: Plan) -> Learner:
+def new_learner(plan: RunPlan) -> Learner:
     learner = learner_class(plan.algo)(plan, torch.device("cpu"), Ranks(), None)
     against_greedy(learner, games=2)  # compiles before the clock starts
     return learner

@@ -79,7 +79,9 @@ def tictactoe_steps(wrapped: bool = True) -> Work:
     """PettingZoo's `tictactoe_v3` as it is made by default, or without its checking wrappers."""
     module, rng = _peer("pettingzoo.classic.tictactoe.tictactoe"), random.Random(0)
     env = module.env() if wrapped else module.raw_env()
-    return aec_steps(env, lambda seen: rng.choice(seen["action_mask"].nonzero()[0].tolist()))
+    return aec_steps(
+        env, lambda observed: rng.choice(observed["action_mask"].nonzero()[0].tolist())
+    )
 
 
 def aec_steps(env: Any, choose: Callable[[Any], int]) -> Work:

@@ -5,9 +5,10 @@ They enter a tournament as `benchmarks/strangers.py:Bluffer` and so on.
 
 import numpy as np
 
-from uno_agents.players.protocols import Array
 from uno_env import Rules, ScriptedPlayer, actions, cards, layout
-from uno_env.view import compact_observations
+from uno_env.engine.observation import seat_in_turn
+from uno_env.observations import compact_observations
+from uno_env.support.arrays import Array
 
 
 class _Greedy:
@@ -37,14 +38,14 @@ class Counter(_Greedy):
     """Counts the unseen cards and the draws, and leaves the next player the fewest answers."""
 
     def act(self, observations: Array, masks: Array, rng: np.random.Generator) -> Array:
-        seen = compact_observations(observations)
-        usual = self._greedy.act(seen, masks, rng)
+        compact = compact_observations(observations)
+        usual = self._greedy.act(compact, masks, rng)
 
         def field(name: str) -> Array:
-            return layout.FIELDS[name].of(seen).astype(np.float32)
+            return layout.FIELDS[name].of(compact).astype(np.float32)
 
-        rows, side = np.arange(len(seen)), seen[:, layout.COUNTERCLOCKWISE]
-        seat = np.where(side, seen[:, layout.PLAYERS] - 1, 1)
+        rows, side = np.arange(len(compact)), compact[:, layout.COUNTERCLOCKWISE]
+        seat = seat_in_turn(compact.T, 1)
         size = field("hand_sizes")[rows, seat, None]
         grid = (-1, cards.COLOR_COUNT, cards.RANK_COUNT)
         unseen = field("unseen")
@@ -56,7 +57,9 @@ class Counter(_Greedy):
         is_action = np.arange(cards.RANK_COUNT) >= cards.SKIP
         card_worth = color_worth[:, :, None] + np.where(is_action, 2, -2 * of_rank)[:, None, :]
         legal_cards = masks[:, : cards.WILD] != 0
-        best_card = np.where(legal_cards, card_worth.reshape(len(seen), -1), -np.inf).argmax(axis=1)
+        best_card = np.where(legal_cards, card_worth.reshape(len(compact), -1), -np.inf).argmax(
+            axis=1
+        )
         best_color = actions.FIRST_COLOR + color_worth.argmax(axis=1)
         otherwise = np.where(masks[:, actions.FIRST_COLOR], best_color, usual)
         return np.where(legal_cards.any(axis=1), best_card, otherwise)

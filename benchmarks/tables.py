@@ -8,7 +8,7 @@ from pathlib import Path
 from uno_agents import load, win_rate
 from uno_agents.tournament import WinRate
 from uno_agents.training import session
-from uno_agents.training.plan import Budget, Plan
+from uno_agents.training.plan import Budget, RunPlan
 from uno_env import Policy, Rules
 from uno_env.rules import PRESETS
 
@@ -29,7 +29,7 @@ TABLES = [
 
 def train(rules: Rules, seed: int, seconds: float, folder: Path) -> str | None:
     """Runs as the command does, progress reports included. Returns its last warning."""
-    plan = Plan(rules=rules.to_dict(), seed=seed, budget=Budget(seconds=seconds))
+    plan = RunPlan(rules=rules.to_dict(), seed=seed, budget=Budget(seconds=seconds))
     warning: str | None = session.start(plan, folder, "cpu", threads=1).warning
     return warning
 

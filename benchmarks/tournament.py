@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from uno_agents.evaluation import run_tournament
 from uno_agents.terminal import usable_cores
 from uno_agents.tournament.entrants import enter
-from uno_agents.tournament.plan import Plan
-from uno_agents.tournament.runner import run_tournament
+from uno_agents.tournament.plan import TournamentPlan
 from uno_env import Rules
 
 from .harness import Rate, Table, Target, figure, interleaved, pinned, target_table
@@ -72,7 +72,7 @@ def _in_process(games: int) -> int:
     rules = Rules.preset("classic")
     entrants, players = enter(PLAYERS, rules)
     with tempfile.TemporaryDirectory() as out, contextlib.redirect_stderr(io.StringIO()):
-        results = run_tournament(Plan(rules, entrants, games), players, Path(out))
+        results = run_tournament(TournamentPlan(rules, entrants, games), players, Path(out))
     return int(results["matchups"][0]["games"])
 
 

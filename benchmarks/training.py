@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
-from uno_agents.training.plan import Plan
+from uno_agents.training.plan import RunPlan
 
 from .harness import Rate, Table, Target, target_table
 from .learning import SEEDS, against_greedy, cores, new_learner, training
@@ -13,7 +14,7 @@ BUDGET = 120.0
 SCREENING_GAMES, CONFIRMING_GAMES = 1000, 10_000
 
 
-def seconds_to_reach(rate: float, plan: Plan, quick: bool) -> float:
+def seconds_to_reach(rate: float, plan: RunPlan, quick: bool) -> float:
     learner, next_look = new_learner(plan), 0.0
     for spent, _ in training(learner, 0.01 if quick else BUDGET):
         if spent >= next_look and not quick:
@@ -24,14 +25,14 @@ def seconds_to_reach(rate: float, plan: Plan, quick: bool) -> float:
     return math.inf
 
 
-def over_seeds(rate: float, quick: bool, **plan: str) -> Rate:
+def over_seeds(rate: float, quick: bool, **plan: Any) -> Rate:
     seeds = SEEDS[:1] if quick else SEEDS
-    return Rate(tuple(seconds_to_reach(rate, Plan(seed=seed, **plan), quick) for seed in seeds))
+    return Rate(tuple(seconds_to_reach(rate, RunPlan(seed=seed, **plan), quick) for seed in seeds))
 
 
 def run(quick: bool) -> Iterator[Table]:
     with cores(1):
-        learner = new_learner(Plan())
+        learner = new_learner(RunPlan())
         *_, (spent, numbers) = training(learner, 0.01 if quick else 10)
         parts = {key.removesuffix("_seconds"): numbers[key] for key in numbers if "_seconds" in key}
         row = [

@@ -20,22 +20,24 @@ class Thrifty:
         self.rules = rules
 
     def act(self, observations, masks, rng):
-        """One action id for each row. A row is all that its seat may know."""
+        """One action id for each row. A row is a summary of what its seat knows."""
         chosen = []
         for observation, mask in zip(observations, masks, strict=True):
             legal = np.flatnonzero(mask)
-            view = uno_env.decode_observation(observation, self.rules)
-            likings = [self.liking(self.rules.actions[action], view) for action in legal]
+            decoded = uno_env.decode_observation(observation, self.rules)
+            likings = [self.liking(self.rules.actions[action], decoded) for action in legal]
             chosen.append(legal[np.argmax(likings + rng.random(len(legal)) / 10)])
         return np.array(chosen)
 
-    def liking(self, action, view):
+    def liking(self, action, decoded):
         if action in ("draw", "pass", "challenge"):
             return -1
         for number, color in enumerate(self.rules.colors):
             if action.startswith(color) or action == f"color:{color}":
-                held = sum(card.startswith(color) for card in view.hand)
-                next_lacks = view.fields["lacks_color"][view.direction % self.rules.players, number]
+                held = sum(card.startswith(color) for card in decoded.hand)
+                next_lacks = decoded.fields["lacks_color"][
+                    decoded.direction % self.rules.players, number
+                ]
                 return 1 + held + (next_lacks > 0) / 2
         return 0
 

@@ -45,8 +45,10 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):
         self.actor, self.critic = Actor(), Critic()
 
     def _forward(self, batch, **kwargs):
-        seen = batch[Columns.OBS]
-        logits = self.actor(seen["observations"]).masked_fill(seen["action_mask"] == 0, -1e8)
+        observed = batch[Columns.OBS]
+        logits = self.actor(observed["observations"]).masked_fill(
+            observed["action_mask"] == 0, -1e8
+        )
         return {Columns.ACTION_DIST_INPUTS: logits}
 
     def compute_values(self, batch, embeddings=None):

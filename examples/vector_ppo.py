@@ -13,7 +13,7 @@ from torch import nn
 import uno_agents
 from uno_env import CanonicalPlayer
 
-TABLES, HORIZON, MINIBATCH = 512, 16, 1024
+NUM_ENVS, HORIZON, MINIBATCH = 512, 16, 1024
 LEARNING_RATE, CLIP, ENTROPY = 2e-3, 0.2, 0.01
 LAMBDA = 0.8  # most of a game's result is luck, so lean on the critic
 
@@ -44,12 +44,14 @@ def collect(agent, envs, observations, rng):
         masks = envs.action_masks()
         log_policy, values = (each.numpy() for each in agent(observations, masks))
         running = (np.exp(log_policy) * masks).cumsum(1)
-        actions = (running <= rng.random((TABLES, 1)) * running[:, -1:]).sum(1)
+        actions = (running <= rng.random((NUM_ENVS, 1)) * running[:, -1:]).sum(1)
         following, rewards, terminated, truncated, _ = envs.step(actions)
-        taken = log_policy[np.arange(TABLES), actions]
+        taken = log_policy[np.arange(NUM_ENVS), actions]
         steps.append((observations, masks, actions, taken, values, rewards, terminated | truncated))
         observations = following
-    seen, masks, actions, taken, values, rewards, ended = map(np.stack, zip(*steps, strict=True))
+    observed, masks, actions, taken, values, rewards, ended = map(
+        np.stack, zip(*steps, strict=True)
+    )
 
     advantages, advantage = np.zeros_like(values), 0
     next_values = agent(observations, envs.action_masks())[1].numpy()
@@ -57,14 +59,14 @@ def collect(agent, envs, observations, rng):
         ahead = ~ended[step] * (next_values + LAMBDA * advantage)
         advantages[step] = advantage = rewards[step] + ahead - values[step]
         next_values = values[step]
-    batch = (seen, masks, actions, taken, advantages, advantages + values)
+    batch = (observed, masks, actions, taken, advantages, advantages + values)
     return [torch.as_tensor(each).flatten(0, 1) for each in batch], observations
 
 
 def update(agent, optimizer, batch):
-    for rows in torch.randperm(TABLES * HORIZON).split(MINIBATCH):
-        seen, masks, actions, taken, advantages, returns = (each[rows] for each in batch)
-        log_policy, values = agent(seen, masks)
+    for rows in torch.randperm(NUM_ENVS * HORIZON).split(MINIBATCH):
+        observed, masks, actions, taken, advantages, returns = (each[rows] for each in batch)
+        log_policy, values = agent(observed, masks)
         ratio = (log_policy.gather(1, actions[:, None])[:, 0] - taken).exp()
         advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
         gain = torch.min(ratio * advantages, ratio.clamp(1 - CLIP, 1 + CLIP) * advantages)
@@ -78,14 +80,14 @@ def update(agent, optimizer, batch):
 def main(steps):
     torch.manual_seed(0)
     envs = gymnasium.make_vec(
-        "uno_env/UnoCanonical-v0", TABLES, opponents="casual", autoreset_mode="SameStep"
+        "uno_env/UnoCanonical-v0", NUM_ENVS, opponents="casual", autoreset_mode="SameStep"
     )
     agent = Agent(envs.single_observation_space.shape[0], envs.single_action_space.n)
     optimizer, rng = torch.optim.Adam(agent.parameters()), np.random.default_rng(0)
     player, casual = CanonicalPlayer(agent), uno_agents.load("casual")
     print("before training:", uno_agents.win_rate(player, casual, games=2000))
     observations, _ = envs.reset(seed=0)
-    for done in range(0, steps, TABLES * HORIZON):
+    for done in range(0, steps, NUM_ENVS * HORIZON):
         optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - done / steps)
         batch, observations = collect(agent, envs, observations, rng)
         update(agent, optimizer, batch)

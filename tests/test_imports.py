@@ -2,6 +2,7 @@
 
 import ast
 import graphlib
+import re
 import subprocess
 import sys
 from importlib.util import resolve_name
@@ -9,18 +10,40 @@ from pathlib import Path
 
 import pytest
 
+import uno_env
+
 ROOT = Path(__file__).parents[1]
 # A module may import from its own layer and from those before it.
 LAYERS = [
     "uno_env",
     "uno_agents.terminal",
     "uno_agents.storage",
+    "uno_agents.models",
     "uno_agents.players",
-    "uno_agents.watch",
+    "uno_agents.records",
     "uno_agents.tournament",
+    "uno_agents.reports",
     "uno_agents.training",
+    "uno_agents.interactive",
+    "uno_agents.evaluation",
     "uno_agents.cli",
 ]
+# What `agents/` may use of `uno_env`: these modules whole, and these names of others.
+OPEN_MODULES = ["actions", "cards", "effects", "layout", "render.theme", "support"]
+OPEN_NAMES = {
+    "": [*uno_env.__all__, "__version__"],
+    ".batch": ["Outcomes"],
+    ".determinize": ["determinize"],
+    ".engine.legality": ["is_bluff"],
+    ".engine.observation": ["neighbor_row", "neighbor_seat", "seat_in_turn"],
+    ".envs.canonical": ["canonical_view"],
+    ".envs.opponents": ["OpponentPool"],
+    ".envs.vector": ["UnoVectorEnv"],
+    ".observations": ["compact_observations"],
+    ".policy": ["checked_compact_inputs", "checked_inputs", "no_legal_action", "takes_compact"],
+    ".position": ["card_ids", "cards_left", "count_cards"],
+    ".rules": ["CHOICES", "OPTIONS", "PRESETS", "RulesLike", "named_settings"],
+}
 FILES = {
     ".".join([package, *path.relative_to(ROOT / folder).with_suffix("").parts]).removesuffix(
         ".__init__"
@@ -67,12 +90,40 @@ def test_no_modules_import_each_other():
     assert set(graphlib.TopologicalSorter(graph).static_order()) >= set(modules)
 
 
-def test_agents_keep_out_of_the_engine_and_of_private_names():
-    names = {
-        name for module in FILES if module.startswith("uno_agents") for name in imports_of(module)
+def test_agents_use_only_the_listed_names_of_the_environment():
+    used = {
+        name
+        for module in FILES
+        for name in imports_of(module)
+        if module.startswith("uno_agents") and layer_of(name) == 0
     }
-    inner = {name for name in names if name.startswith("uno_env.engine") or "._" in name}
-    assert inner <= {"uno_env.__version__"}
+    opened = tuple(f"uno_env.{module}." for module in OPEN_MODULES)
+    listed = {f"uno_env{module}.{name}" for module, names in OPEN_NAMES.items() for name in names}
+    unlisted = {name for name in used - listed if not f"{name}.".startswith(opened) or "._" in name}
+    assert unlisted == set()
+    assert {name for name in listed - used if name.count(".") > 1} == set(), "no longer needed"
+
+
+def test_agents_reach_into_no_private_attribute():
+    attributes = [
+        node
+        for module, path in FILES.items()
+        for node in ast.walk(ast.parse(path.read_text()))
+        if module.startswith("uno_agents") and isinstance(node, ast.Attribute)
+    ]
+    private = {
+        node.attr
+        for node in attributes
+        if re.match("_[a-z]", node.attr) and ast.unparse(node.value) not in ("self", "cls")
+    }
+    assert private <= {"_asdict", "_fields", "_make"}  # of named tuples
+
+
+def test_the_architecture_page_names_every_folder_and_top_level_module():
+    page = (ROOT / "docs/architecture.md").read_text("utf-8")
+    tree = set(re.findall(r"\w+", page.split("```")[1]))
+    folders = {path.parent.name for path in FILES.values()}
+    assert folders | {name.split(".")[1] for name in FILES if "." in name} <= tree
 
 
 def test_torch_is_loaded_only_for_a_player_that_needs_it():

@@ -1,17 +1,17 @@
 """UNO as a reinforcement-learning environment."""
 
 from . import actions, cards, layout
-from .aec import UnoAECEnv
 from .batch import GameBatch
-from .canonical import FIELDS as CANONICAL_FIELDS
-from .canonical import CanonicalPlayer
 from .engine.scripted import SCRIPTED_PLAYERS
-from .errors import IllegalActionError, UnoError
+from .envs import register as _register
+from .envs.aec import UnoAECEnv
+from .envs.canonical import FIELDS as CANONICAL_FIELDS
+from .envs.canonical import CanonicalPlayer
 from .game import Game
+from .observations import decode_observation
 from .policy import Policy, ScriptedPlayer
-from .registration import register as _register
 from .rules import Rules
-from .view import decode_observation
+from .support.errors import IllegalActionError, UnoError
 
 __version__ = "0.1.0"
 

@@ -8,21 +8,26 @@ from numpy.typing import ArrayLike, NDArray
 
 from .actions import ACTION_COUNT, PHASE_OVER
 from .cards import CARD_COUNT
-from .checks import check_buffer, checked_reward, checked_seed, flat_array, whole_numbers
 from .engine import loops
 from .engine.chance import GOLDEN_STEP
 from .engine.options import blank_record
 from .engine.shaping import add_shaping
-from .engine.state import BEHAVIORS, NOBODY, OUTCOME, Array, as_bytes, as_records
-from .errors import IllegalActionError, UnoError, choose, quoted, whole_number
+from .engine.state import BEHAVIORS, NOBODY, OUTCOME, as_bytes, as_records
 from .game import NO_STACKED_CARDS, Game
 from .layout import OBSERVATION_SIZE
 from .rules import Rules, RulesLike
-from .threads import run_in_parts
+from .support.arrays import Array, check_buffer, checked_seed, flat_array, whole_numbers
+from .support.errors import IllegalActionError, UnoError, choose, quoted, whole_number
+from .support.threads import run_in_parts
 
 MAX_GAMES = 2**20
 MAX_THREADS = 1024
+REWARDS = ("win", "points", "shaped")
 _SETTINGS = ("reward", "auto_reset", "skip_forced", "threads")
+
+
+def checked_reward(reward: object) -> str:
+    return choose("reward", reward, REWARDS)
 
 
 class Outcomes(NamedTuple):
@@ -227,6 +232,13 @@ class GameBatch:
             "_records": as_records(state["_records"].copy()),
             "_outcomes": state["_outcomes"].copy().view(OUTCOME),
         }
+
+    def _waits_for_others(self, rows: Array, seats: Array) -> Array:
+        """Which of `rows` are in play, with another seat to move than their entry of `seats`."""
+        records = self._records
+        waits: Array = records["to_move"][rows] != seats[rows]
+        waits &= records["phase"][rows] != PHASE_OVER
+        return waits
 
     def _start_from(self, game: Game, rows: Array) -> None:
         """Put copies of a game, which must have their rules, in these rows."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from .errors import plain
+from .support.errors import plain
 
 COLOR_COUNT = 4
 RANK_NAMES = (*"0123456789", "skip", "reverse", "draw-two")

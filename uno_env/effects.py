@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from .cards import MAX_CUSTOM_CARDS
-from .errors import UnoError, choose, quoted, whole_number
+from .support.errors import UnoError, choose, quoted, whole_number
 
 EFFECT_FIELDS = {
     "draw": ("who", "count"),

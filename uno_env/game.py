@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from . import position
 from .actions import ACTION_COUNT, DRAW, PHASE_OVER, PHASES
-from .checks import checked_seed
 from .engine import loops
 from .engine.options import blank_record
 from .engine.shaping import add_shaping
-from .engine.state import NO_COLOR, NOBODY, OUTCOME, Array, as_bytes, as_records
-from .errors import IllegalActionError, UnoError, choose, quoted, whole_number
+from .engine.state import NO_COLOR, NOBODY, OUTCOME, as_bytes, as_records
 from .layout import OBSERVATION_SIZE
 from .rules import Rules, RulesLike
+from .support.arrays import Array, checked_seed
+from .support.errors import IllegalActionError, UnoError, choose, quoted, whole_number
 
 NO_STACKED_CARDS = np.empty(0, np.int64)
 _ONLY_ROW = np.zeros(1, np.int64)
@@ -169,7 +169,7 @@ class Game:
         self._step(action, pay_points=False)
 
     def observe(self, seat: int) -> tuple[NDArray[np.float32], NDArray[np.int8]]:
-        """What the seat may know, and its legal actions: none unless it is to move."""
+        """A summary of what the seat knows, and its legal actions: none unless it is to move."""
         self._argument[0] = self._checked_seat(seat)
         observations = np.empty((1, OBSERVATION_SIZE), np.float32)
         masks = np.empty((1, ACTION_COUNT), np.int8)

@@ -7,10 +7,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from .actions import ACTION_COUNT
 from .engine.scripted import SCRIPTED_PLAYERS, choose_actions
-from .engine.state import NOBODY, Array
-from .errors import UnoError, choose
+from .engine.state import NOBODY
 from .layout import OBSERVATION_SIZE, PLAYERS
-from .view import COMPACT_HIGHS, compact_observations
+from .observations import COMPACT_HIGHS, compact_observations
+from .support.arrays import Array
+from .support.errors import UnoError, choose
 
 
 @runtime_checkable
@@ -33,14 +34,14 @@ def checked_inputs(observations: ArrayLike, masks: ArrayLike) -> tuple[Array, Ar
 
 
 def checked_compact_inputs(observations: ArrayLike, masks: ArrayLike) -> tuple[Array, Array]:
-    """A policy's inputs, compact, for kernels that look some of their numbers up in tables."""
+    """A policy's inputs, compact, for kernels that use some of their numbers as indices."""
     rows, legal = checked_inputs(observations, masks)
-    seen = compact_observations(rows)
-    if len(seen) and (
-        (seen.view(np.uint8).max(axis=0) > COMPACT_HIGHS).any() or seen[:, PLAYERS].min() < 2
+    compact = compact_observations(rows)
+    if len(compact) and (
+        (compact.view(np.uint8).max(axis=0) > COMPACT_HIGHS).any() or compact[:, PLAYERS].min() < 2
     ):
         raise UnoError("These numbers are not observations. Pass them before any normalization.")
-    return seen, legal
+    return compact, legal
 
 
 def no_legal_action(row: int) -> UnoError:

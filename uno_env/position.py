@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from .cards import CARD_COUNT, RANK_COUNT, WILD
-from .engine.state import Array
-from .errors import UnoError, choose, quoted, whole_number
 from .rules import MAX_SCORE, Rules
+from .support.arrays import Array
+from .support.errors import UnoError, choose, quoted, whole_number
 
 
 def card_ids(rules: Rules, name: str, cards: Iterable[str]) -> Array:

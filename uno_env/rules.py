@@ -13,8 +13,8 @@ import numpy as np
 from . import cards
 from .actions import action_names
 from .effects import Effect, read_custom_cards
-from .errors import UnoError, choose, plain, quoted, unknown_name, whole_number
-from .settings_file import read_settings
+from .support.errors import UnoError, choose, plain, quoted, unknown_name, whole_number
+from .support.settings_file import read_settings
 
 PRESETS: dict[str, dict[str, Any]] = {
     "classic": {},

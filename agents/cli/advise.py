@@ -32,23 +32,23 @@ def command(
         str, typer.Option(metavar="SPEC", help="The player that plays the moves out.")
     ] = "champion",
     deals: Annotated[
-        int, typer.Option(min=2, max=MAX_DEALS, metavar="N", help="Guesses at the hidden cards.")
+        int, typer.Option(min=2, max=MAX_DEALS, metavar="N", help="Deals of the hidden cards.")
     ] = 2000,
     seed: SeedOption = 0,
 ) -> None:
     """Rank the moves of a position by their chance of winning."""
     import numpy as np
 
+    from ..interactive import advice
+    from ..players.faults import blaming
     from ..players.loader import load
     from ..terminal import console, printable
-    from ..watch import advice
-    from ..watch.blame import blaming
 
     sizes = advice.read_numbers("--opponents", opponents)
     table = table_rules(rules, advice.table_size(sizes), changes)
-    held, seen = advice.read_cards(table, hand), advice.read_cards(table, discards)
+    held, discarded = advice.read_cards(table, hand), advice.read_cards(table, discards)
     points = None if scores is None else advice.read_numbers("--scores", scores)
-    game = advice.described_game(table, held, top, color, sizes, seen, points)
+    game = advice.described_game(table, held, top, color, sizes, discarded, points)
     names = ["you", *(f"opponent {seat}" for seat in range(1, table.players))]
     policy = load(coach, table)
     with console(stderr=True).status("Playing the moves out"), blaming(coach):

@@ -27,7 +27,7 @@ def command(
         int | None,
         typer.Option(
             metavar="N",
-            help="Games of each matchup or mixed table.  [default: 10000; at most 1000000 "
+            help="Games of each matchup or mixed line-up.  [default: 10000; at most 1000000 "
             "with --sprt]",
         ),
     ] = None,
@@ -73,17 +73,17 @@ def command(
     Seats are rotated over the same deals. Run it again on the same folder to resume, or with more
     players or games to add only those.
     """
+    from ..evaluation import REPORT_FILE, run_tournament
+    from ..players.faults import Fault
+    from ..reports.tables import print_summary
+    from ..terminal import notify
     from ..tournament.entrants import enter
-    from ..tournament.faults import Fault
-    from ..tournament.plan import Plan, games_and_margin
-    from ..tournament.progress import notify
-    from ..tournament.runner import REPORT_FILE, run_tournament
-    from ..tournament.summary import print_summary
+    from ..tournament.plan import TournamentPlan, games_and_margin
 
     table = table_rules(rules, players, changes)
     games, margin = games_and_margin(games, precision, sprt, margin)
     entrants, policies = enter(specs, table)
-    plan = Plan(table, entrants, games, seed, mixed, margin, record, anchor)
+    plan = TournamentPlan(table, entrants, games, seed, mixed, margin, record, anchor)
     folder = out.expanduser() if out else plan.default_folder()
     cores = min(threads or usable_cores(), usable_cores())
     results = run_tournament(plan, policies, folder, cores, ray_address)

@@ -7,7 +7,7 @@ import typer
 
 from uno_env import Rules, UnoError
 from uno_env.rules import PRESETS
-from uno_env.settings_file import parse_settings
+from uno_env.support.settings_file import parse_settings
 
 MAX_SEED = 2**63 - 1
 

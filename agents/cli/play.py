@@ -41,16 +41,16 @@ def command(
     ] = None,
 ) -> None:
     """Play in the terminal. For a match, add --set target_score=500."""
-    from ..watch.play import Sitting, seat_opponents
-    from ..watch.record_file import claim_file, write_records
+    from ..interactive.play import TerminalGame, seat_opponents
+    from ..records.file import claim_file, write_records
 
     specs = opponents or ["champion"]
     table = table_rules(
         rules, len(specs) + 1 if players is None and specs[1:] else players, changes
     )
-    sitting = Sitting(table, seed, seat_opponents(table, seat, specs), coach, pause)
+    game = TerminalGame(table, seed, seat_opponents(table, seat, specs), coach, pause)
     if record:
         claim_file(record)
-    if sitting.play() and record:
-        write_records(record, [sitting.record()])
+    if game.play() and record:
+        write_records(record, [game.record()])
         typer.echo(f"Watch it again with: uno replay {record}")

@@ -25,7 +25,7 @@ def command(
     ] = None,
 ) -> None:
     """Write a page that steps through recorded games. It opens in any browser, offline."""
+    from ..interactive.replay import write_replay
     from ..terminal import printable
-    from ..watch.replay import write_replay
 
     typer.echo(printable(write_replay(record, game, coach, out)))

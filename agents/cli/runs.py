@@ -9,7 +9,7 @@ import typer
 
 from uno_env import UnoError
 
-from ..players.loader import spec_of
+from ..players.spec import spec_of
 from ..terminal import printable
 from ..training.plan import Budget
 from . import INTERRUPTED

@@ -63,13 +63,13 @@ def command(
 
     from ..training import run_folder, session
     from ..training.mix import read_mix
-    from ..training.plan import Plan
+    from ..training.plan import RunPlan
 
     if resume is not None:
         report_ending(session.resume(resume, budget, command_line(), device, threads))
         return
     tables = read_mix(mix, options.rule_changes(None, changes)) if mix else []
-    plan = Plan(
+    plan = RunPlan(
         algo=algo or "ppo",
         rules=(tables[0] if tables else table).to_dict(),
         mix=[each.to_dict() for each in tables],
@@ -77,7 +77,7 @@ def command(
         init=init,
         seed=seed or 0,
         settings=options.key_values("--tune", tune),
-        budget=budget or Plan.budget,
+        budget=budget or RunPlan.budget,
         commands=[command_line()],
     )
     folder = out or run_folder.unused_folder(Path("runs"), "run")

@@ -8,7 +8,7 @@ from pathlib import Path
 from types import ModuleType
 
 from uno_env import Policy, Rules, UnoError
-from uno_env.errors import unknown_name
+from uno_env.support.errors import unknown_name
 
 
 def load_custom(source: str, name: str, rules: Rules) -> Policy:
@@ -31,14 +31,6 @@ def load_custom(source: str, name: str, rules: Rules) -> Policy:
             "It must return an object with act(observations, masks, rng)."
         )
     return player
-
-
-def foreign_model(path: Path) -> UnoError:
-    return UnoError(
-        f"{path} is not a checkpoint of uno-env or a MaskablePPO model. To make any other "
-        "model a player, write a class that takes the rules, loads the model and has "
-        "act(observations, masks, rng), and name it as FILE.py:NAME."
-    )
 
 
 def _import_module(name: str) -> ModuleType:

@@ -1,14 +1,15 @@
-"""Trying moves out: deal cards that fit the observation, play on, and see who is likely to win."""
+"""Playouts: deal cards that fit the observation, try a move, play on, and value the result."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from uno_env import GameBatch, Policy, Rules, layout
-from uno_env.guess import guess_games
+from uno_env.determinize import determinize
 from uno_env.policy import takes_compact
+from uno_env.support.arrays import Array
 
-from .protocols import Array, CanJudge
+from .protocols import GuidesSearch
 
 # Decisions played out before a critic takes over. Without one, games are played to their end.
 DEPTH = 3
@@ -16,49 +17,50 @@ DEPTH = 3
 _GAMES_AT_ONCE = 1024
 
 
-class Trials(NamedTuple):
-    """Decisions, as compact observations and masks, with a mask of the moves to try."""
+class Roots(NamedTuple):
+    """The decisions that a search starts from, with a mask of the moves to try at each."""
 
-    seen: Array
-    legal: Array
+    observations: Array  # compact
+    masks: Array
     moves: Array
 
-    def at(self, rows: Array | slice) -> "Trials":
-        return Trials(*(part[rows] for part in self))
+    def at(self, rows: Array | slice) -> "Roots":
+        return Roots(*(part[rows] for part in self))
 
 
 def play_out(
-    policy: Policy, rules: Rules, trials: Trials, deals: int, rng: np.random.Generator
+    policy: Policy, rules: Rules, roots: Roots, deals: int, rng: np.random.Generator
 ) -> Array:
     """`[moves, deals]`: the mover's chance of winning. A decision's moves share their deals."""
-    games = deals * int(np.count_nonzero(trials.moves))
-    at_once = max(1, _GAMES_AT_ONCE * len(trials.seen) // games)
-    parts = [trials.at(slice(row, row + at_once)) for row in range(0, len(trials.seen), at_once)]
+    count, games = len(roots.moves), deals * int(np.count_nonzero(roots.moves))
+    at_once = max(1, _GAMES_AT_ONCE * count // games)
+    parts = [roots.at(slice(row, row + at_once)) for row in range(0, count, at_once)]
     return np.concatenate([_play_out(policy, rules, part, deals, rng) for part in parts])
 
 
-def ask(policy: Policy, seen: Array, legal: Array, rng: np.random.Generator) -> Array:
-    return policy.act(seen if takes_compact(policy) else seen * layout.UNITS, legal.copy(), rng)
+def ask(policy: Policy, compact: Array, masks: Array, rng: np.random.Generator) -> Array:
+    observations = compact if takes_compact(policy) else compact * layout.UNITS
+    return policy.act(observations, masks.copy(), rng)
 
 
 def _play_out(
-    policy: Policy, rules: Rules, trials: Trials, deals: int, rng: np.random.Generator
+    policy: Policy, rules: Rules, roots: Roots, deals: int, rng: np.random.Generator
 ) -> Array:
-    decisions, moves = np.nonzero(trials.moves)
-    seeds = rng.integers(2**63, size=(len(trials.seen), deals))[decisions].ravel()
+    decisions, moves = np.nonzero(roots.moves)
+    seeds = rng.integers(2**63, size=(len(roots.moves), deals))[decisions].ravel()
     origins = decisions.repeat(deals)
-    judge = policy if isinstance(policy, CanJudge) else None
-    hunches = None if judge is None else judge.hunches(trials.seen)[origins]
-    games = guess_games(rules, trials.seen[origins], trials.legal[origins], seeds, hunches)
+    guide = policy if isinstance(policy, GuidesSearch) else None
+    beliefs = None if guide is None else guide.beliefs(roots.observations)[origins]
+    games = determinize(rules, roots.observations[origins], roots.masks[origins], seeds, beliefs)
 
     chances = np.empty(len(games))
     rows = _step(games, moves.repeat(deals), np.arange(len(games)), chances)
     depth = 0
-    while len(rows) and (judge is None or depth < DEPTH):
+    while len(rows) and (guide is None or depth < DEPTH):
         rows = _step(games, ask(policy, *games.observe(rows, compact=True), rng), rows, chances)
         depth += 1
-    if judge is not None and len(rows):
-        chances[rows] = judge.judge(games, rows)[:, 0]
+    if guide is not None and len(rows):
+        chances[rows] = guide.values(games, rows)[:, 0]
     return chances.reshape(len(moves), deals)
 
 

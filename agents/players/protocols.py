@@ -1,12 +1,9 @@
 """What a player may offer besides `act`."""
 
-from typing import Any, Protocol, TypeAlias, runtime_checkable
-
-from numpy.typing import NDArray
+from typing import Protocol, runtime_checkable
 
 from uno_env import GameBatch
-
-Array: TypeAlias = NDArray[Any]
+from uno_env.support.arrays import Array
 
 
 @runtime_checkable
@@ -22,11 +19,11 @@ class HasWinChances(Protocol):
 
 
 @runtime_checkable
-class CanJudge(Protocol):
-    """What lets a search deal likelier hands, and cut its rollouts short."""
+class GuidesSearch(Protocol):
+    """Beliefs let a search deal likelier hands, and values let it cut its playouts short."""
 
-    def hunches(self, observations: Array) -> Array:
+    def beliefs(self, observations: Array) -> Array:
         """`[n, cards]`: how likely each unseen copy is to be in the next player's hand."""
 
-    def judge(self, games: GameBatch, rows: Array) -> Array:
-        """`[rows, seats]`: each seat's chance of winning games that the search has made up."""
+    def values(self, games: GameBatch, rows: Array) -> Array:
+        """`[rows, seats]`: each seat's chance of winning, in determinized games."""

@@ -10,15 +10,15 @@ from torch import Tensor, nn
 
 from uno_env import CANONICAL_FIELDS, Policy, UnoError, layout
 from uno_env.actions import ACTION_COUNT
-from uno_env.canonical import canonical_view
-from uno_env.errors import quoted
+from uno_env.envs.canonical import canonical_view
 from uno_env.policy import checked_compact_inputs, checked_inputs, no_legal_action
+from uno_env.support.arrays import Array
+from uno_env.support.errors import quoted
 
-from .checkpoint import checked_shape
-from .layers import inference, on_cpu
-from .learned import NetworkPlayer
-from .network import Network
-from .protocols import Array
+from ..models.checkpoint import checked_shape
+from ..models.layers import inference, on_cpu
+from ..models.move_scorer.network import Network
+from .neural import NetworkPlayer
 from .sb3_archive import VIEWS, WAY_OUT, Archive, read_archive
 
 _STOCK_MODULE = "sb3_contrib.common.maskable.policies"

@@ -22,9 +22,7 @@ from torch import Tensor
 
 from uno_env import CANONICAL_FIELDS, UnoError, layout
 
-from ..storage import check_stamp
-from .checkpoint import FORMAT
-from .custom import foreign_model
+from ..models.checkpoint import FORMATS, foreign_model
 
 FACTS_FILE = "uno-env.json"
 MAX_PART_BYTES = 2**29
@@ -49,10 +47,11 @@ def read_archive(path: Path) -> Archive:
                 raise foreign_model(path)
             if any(part.file_size > MAX_PART_BYTES for part in parts.infolist()):
                 raise UnoError(f"{path} has a part over {MAX_PART_BYTES >> 20} MB. {WAY_OUT}")
-            if FACTS_FILE in names:
-                check_stamp(json.loads(parts.read(FACTS_FILE)), FORMAT, path)
             data = json.loads(parts.read("data"))
             weights = _tensors(parts, "policy.pth")
+            if FACTS_FILE in names:
+                facts = json.loads(parts.read(FACTS_FILE))
+                weights = FORMATS.reader(facts, path)(weights, facts).tensors
             moments = {}
             with contextlib.suppress(KeyError, pickle.UnpicklingError):  # it plays without them
                 moments = _tensors(parts, "policy.optimizer.pth")["state"]

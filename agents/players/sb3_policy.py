@@ -14,9 +14,9 @@ from uno_env import UnoError, layout
 from uno_env.actions import ACTION_COUNT
 from uno_env.policy import checked_compact_inputs
 
-from .checkpoint import checked_shape
-from .layers import IMPOSSIBLE
-from .network import Decisions, Network, Shape, describe
+from ..models.checkpoint import checked_shape
+from ..models.layers import IMPOSSIBLE
+from ..models.move_scorer.network import DecisionFeatures, Network, Shape, encode_decisions
 from .sb3 import without_critic
 
 
@@ -66,8 +66,8 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         return distribution
 
     def predict_values(self, obs: Any) -> Tensor:
-        decisions = self._describe(obs, np.zeros((len(obs), ACTION_COUNT)))
-        return self._values(decisions, self.network.summarize(decisions))
+        decisions = self._encode(obs, np.zeros((len(obs), ACTION_COUNT)))
+        return self._values(decisions, self.network.embed(decisions))
 
     def _build(self, lr_schedule: Schedule) -> None:
         # Stable-Baselines3 seeds torch's generator, so `seed=` decides the first weights.
@@ -90,17 +90,21 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
                 "This policy needs action masks. Pass action_masks=..., and evaluate with the "
                 "helpers in sb3_contrib.common.maskable."
             )
-        decisions = self._describe(observations, masks)
-        summary = self.network.summarize(decisions)
+        decisions = self._encode(observations, masks)
+        embedding = self.network.embed(decisions)
         ids = torch.as_tensor(decisions.actions, device=self.device)
-        return ids, self.network.log_policy(decisions, summary), self._values(decisions, summary)
+        return (
+            ids,
+            self.network.log_policy(decisions, embedding),
+            self._values(decisions, embedding),
+        )
 
-    def _describe(self, observations: Tensor, masks: Any) -> Decisions:
+    def _encode(self, observations: Tensor, masks: Any) -> DecisionFeatures:
         given = masks.cpu().numpy() if isinstance(masks, Tensor) else masks
         legal = np.reshape(given, (len(observations), ACTION_COUNT)) != 0
         inputs = checked_compact_inputs(observations.cpu().numpy(), legal)
-        return describe(*inputs, device=self.device)
+        return encode_decisions(*inputs, device=self.device)
 
-    def _values(self, decisions: Decisions, summary: Tensor) -> Tensor:
-        wins = self.network.guesses(decisions, summary)[0].sigmoid()
+    def _values(self, decisions: DecisionFeatures, embedding: Tensor) -> Tensor:
+        wins = self.network.predict(decisions, embedding)[0].sigmoid()
         return (wins - (1 - wins) / (decisions.players - 1))[:, None]

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from uno_env.batch import Outcomes
+from uno_env.support.arrays import Array
 
-from ..players.protocols import Array
 from .statistics import Interval, share
 
-# All tables play the same deals, so their results are correlated. Deal number `d` is counted in
-# block `d % BLOCKS` at every table, and whatever spans tables resamples whole blocks.
+# All line-ups play the same deals, so their results are correlated. Deal number `d` is counted in
+# block `d % BLOCKS` in every line-up, and whatever spans several resamples whole blocks.
 BLOCKS = 256
 
 # Each habit is the times that something was done, out of the chances to do it.
@@ -29,7 +29,7 @@ HABITS = {
 
 @dataclass(frozen=True)
 class Counts:
-    """The games of one table. Its players are called sides, and numbered from 0."""
+    """The games of one line-up. Its players are called sides, and numbered from 0."""
 
     deals: Array  # [blocks]
     wins: Array  # [blocks, sides, seats]

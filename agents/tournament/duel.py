@@ -5,13 +5,13 @@ import operator
 from typing import NamedTuple
 
 from uno_env import Policy, Rules, UnoError
-from uno_env.checks import MAX_SEED
-from uno_env.errors import quoted, whole_number
 from uno_env.rules import RulesLike
+from uno_env.support.arrays import MAX_SEED
+from uno_env.support.errors import quoted, whole_number
 
 from .counts import Counts
-from .play import Dealer
-from .schedule import FAST_CHUNK, MAX_GAMES, Chunk, Table, chunk_deals, cut, deals_for
+from .play import ChunkRunner
+from .schedule import FAST_CHUNK, MAX_GAMES, Chunk, Lineup, chunk_deals, cut, deals_for
 
 
 class WinRate(NamedTuple):
@@ -56,8 +56,11 @@ def play_duel(player: Policy, opponent: Policy, rules: RulesLike, games: int, se
                 f"{name} must have an act method, and {quoted(given)} has none. "
                 "uno_agents.load(spec, rules) makes a player from its name."
             )
-    dealer, table = Dealer(resolved, players), Table(tuple(players), (1, resolved.players - 1))
+    runner, lineup = (
+        ChunkRunner(resolved, players),
+        Lineup(tuple(players), (1, resolved.players - 1)),
+    )
     parts = cut(0, deals, chunk_deals(FAST_CHUNK, resolved))
     return functools.reduce(
-        operator.add, (dealer.play(Chunk(table, seed, part)).counts for part in parts)
+        operator.add, (runner.play(Chunk(lineup, seed, part)).counts for part in parts)
     )

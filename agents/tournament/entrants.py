@@ -1,23 +1,21 @@
 """The players entered in a tournament, and how another process gets the same ones."""
 
+import dataclasses
 import hashlib
-import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from uno_env import Policy, Rules, UnoError
-from uno_env.errors import quoted
 from uno_env.policy import takes_compact
+from uno_env.support.errors import quoted
 
-from ..players.loader import SEARCH_PREFIX, load, source_file, split_label
+from ..players.loader import load
+from ..players.spec import Spec, split_label
 from .schedule import CUSTOM_CHUNK, FAST_CHUNK, SEARCH_CHUNK
 
 MAX_ENTRANTS = 64
-_PARTS = re.compile(
-    rf"(?P<searches>(?:{SEARCH_PREFIX})*)(?P<place>.*?)(?P<name>:\w+)?", re.IGNORECASE | re.DOTALL
-)
 
 
 @dataclass(frozen=True)
@@ -40,13 +38,11 @@ class Entrant:
     @property
     def module(self) -> str | None:
         """The module's name, if the spec is `module:NAME`."""
-        name = _parts(self.spec)[1]
-        return name if self.is_code and not name.endswith(".py") else None
+        return Spec.parse(self.spec).module if self.is_code else None
 
     def spec_at(self, place: str) -> str:
         """The spec with `place` for its file."""
-        searches, _, name = _parts(self.spec)
-        return searches.lower() + place + (name if self.is_code else "")
+        return str(dataclasses.replace(Spec.parse(self.spec), place=place))
 
 
 def enter(texts: Sequence[str], rules: Rules) -> tuple[tuple[Entrant, ...], dict[str, Policy]]:
@@ -65,11 +61,12 @@ def enter(texts: Sequence[str], rules: Rules) -> tuple[tuple[Entrant, ...], dict
     _use_one_thread()
     entrants = []
     for label, spec in specs.items():
-        searches, place, name = _parts(spec)
-        source = source_file(spec) or (_module_file(place) if name else None)
+        parsed = Spec.parse(spec)
+        source = _module_file(parsed.module) if parsed.module else parsed.file()
         usual = FAST_CHUNK if takes_compact(players[label]) else CUSTOM_CHUNK
         digest = _sha256(source) if source else None
-        entrants.append(Entrant(label, spec, source, digest, SEARCH_CHUNK if searches else usual))
+        chunk_games = SEARCH_CHUNK if parsed.is_search else usual
+        entrants.append(Entrant(label, spec, source, digest, chunk_games))
     return tuple(entrants), players
 
 
@@ -88,13 +85,6 @@ def check_unchanged(entrant: Entrant, file: Path | None) -> None:
             f"{entrant.source} changed after the tournament began. "
             "Enter a copy of a player that is still being trained."
         )
-
-
-def _parts(spec: str) -> tuple[str, str, str]:
-    """Any `search:` in front, the place, and any `:NAME` behind."""
-    match = _PARTS.fullmatch(spec)
-    assert match is not None
-    return match["searches"], match["place"], match["name"] or ""
 
 
 def _module_file(name: str) -> Path | None:

@@ -11,17 +11,17 @@ from pathlib import Path
 from typing import Any
 
 from uno_env import Rules, UnoError
-from uno_env.errors import unknown_name, whole_number
+from uno_env.support.errors import unknown_name, whole_number
 
 from .counts import Counts
 from .entrants import Entrant
 from .schedule import (
     MAX_GAMES,
     SEQUENTIAL_CHUNK,
-    Table,
+    Lineup,
     chunk_deals,
     deals_for,
-    mixed_tables,
+    mixed_lineups,
     one_against_the_rest,
 )
 from .statistics import SequentialTest, games_for_precision
@@ -35,10 +35,10 @@ _LONGEST_NAME = 60
 
 
 @dataclass(frozen=True)
-class Plan:
+class TournamentPlan:
     rules: Rules
     entrants: tuple[Entrant, ...]
-    games: int = DEFAULT_GAMES  # at each table; the most, for a sequential test
+    games: int = DEFAULT_GAMES  # of each line-up; the most, for a sequential test
     seed: int = 0
     mixed: bool = False
     margin: float | None = None  # of the sequential test, if there is one
@@ -69,13 +69,13 @@ class Plan:
         return {entrant.label: entrant for entrant in ordered}
 
     @functools.cached_property
-    def tables(self) -> list[Table]:
-        schedule = mixed_tables if self.mixed else one_against_the_rest
+    def lineups(self) -> list[Lineup]:
+        schedule = mixed_lineups if self.mixed else one_against_the_rest
         return schedule(list(self.by_label), self.rules.players)
 
-    def chunk_size(self, table: Table) -> int:
-        """In deals. It depends on this table's players, never on the others or on the cores."""
-        sizes = [self.by_label[label].chunk_games for label in table.sides]
+    def chunk_size(self, lineup: Lineup) -> int:
+        """In deals. It depends on this line-up's players, never on the others or on the cores."""
+        sizes = [self.by_label[label].chunk_games for label in lineup.sides]
         return chunk_deals(min(sizes + [SEQUENTIAL_CHUNK] * (self.margin is not None)), self.rules)
 
     def sequential_test(self, counts: Counts | None) -> SequentialTest | None:

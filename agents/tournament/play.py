@@ -8,10 +8,10 @@ import numpy as np
 
 from uno_env import GameBatch, IllegalActionError, Policy, Rules
 from uno_env.policy import takes_compact
+from uno_env.support.arrays import Array
 
-from ..players.protocols import Array
+from ..players.faults import Fault, PlayerError, checked_answer, illegal_action
 from .counts import Counts, count_games
-from .faults import Fault, PlayerError, checked_answer, illegal_action
 from .schedule import Chunk
 
 
@@ -42,7 +42,7 @@ class _Side:
         return answer
 
 
-class Dealer:
+class ChunkRunner:
     """Plays chunks among `players`, who are keyed by label."""
 
     def __init__(self, rules: Rules, players: Mapping[str, Policy]):
@@ -53,7 +53,7 @@ class Dealer:
         batch, seating = self._deal(chunk), chunk.seating()
         sides = [
             _Side(label, self._players[label], batch, chunk.generator(number))
-            for number, label in enumerate(chunk.table.sides)
+            for number, label in enumerate(chunk.lineup.sides)
         ]
         moves: list[list[int]] = [[] for _ in range(chunk.recorded)]
         rows = everything = np.arange(chunk.games)

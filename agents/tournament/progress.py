@@ -5,13 +5,9 @@ from typing import Self
 
 from rich import progress
 
-from ..terminal import console, printable
+from ..terminal import console, notify
 
 _SECONDS_BETWEEN_LINES = 10
-
-
-def notify(message: str) -> None:
-    console(stderr=True).print(printable(message), soft_wrap=True)
 
 
 class ProgressBar:

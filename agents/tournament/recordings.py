@@ -1,56 +1,39 @@
-"""The first games of each table, as records and replay pages."""
+"""The first games of each line-up, as records."""
 
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from uno_env import Policy
 
-from ..watch.record_file import write_records
-from ..watch.records import Record, record_game, with_thoughts
-from ..watch.replay_page import write_replay_page
-from .plan import Plan, file_name, short_hash
-from .schedule import Chunk, Table, cut
-
-GAMES_FOLDER = "games"
+from ..records.record import Record, record_game, with_thoughts
+from .plan import TournamentPlan, file_name, short_hash
+from .schedule import Chunk, Lineup, cut
 
 
-def write_recordings(
-    out: Path,
-    plan: Plan,
+def recorded_games(
+    plan: TournamentPlan,
     players: Mapping[str, Policy],
-    moves: Mapping[Table, Sequence[list[int]]],
+    moves: Mapping[Lineup, Sequence[list[int]]],
     notify: Callable[[str], None],
-) -> list[dict[str, Any]]:
-    """Write the games that `moves` were counted from, and list the files for results.json."""
-    listed, telling = [], dict(players)
+) -> Iterator[tuple[Lineup, list[Record]]]:
+    """The games that `moves` were counted from, with what their players thought."""
+    telling = dict(players)
     if moves:
         notify(f"Writing {sum(map(len, moves.values())):,} recorded games.")
-    for table, games in moves.items():
-        records = [_with_thoughts(each, telling, notify) for each in _records(plan, table, games)]
-        stem = f"{GAMES_FOLDER}/{_name(table)}"
-        (out / GAMES_FOLDER).mkdir(exist_ok=True)
-        write_records(out / f"{stem}.jsonl", records)
-        write_replay_page(out / f"{stem}.html", records)
-        listed.append(
-            {
-                "table": dict(zip(table.sides, table.held, strict=True)),
-                "games": len(records),
-                "records": f"{stem}.jsonl",
-                "replay": f"{stem}.html",
-            }
+    for lineup, games in moves.items():
+        yield (
+            lineup,
+            [_with_thoughts(each, telling, notify) for each in _records(plan, lineup, games)],
         )
-    return listed
 
 
-def _records(plan: Plan, table: Table, games: Sequence[list[int]]) -> list[Record]:
+def _records(plan: TournamentPlan, lineup: Lineup, games: Sequence[list[int]]) -> list[Record]:
     records: list[Record] = []
-    for deals in cut(0, plan.deals, plan.chunk_size(table)):
-        chunk, left = Chunk(table, plan.seed, deals), games[len(records) :]
+    for deals in cut(0, plan.deals, plan.chunk_size(lineup)):
+        chunk, left = Chunk(lineup, plan.seed, deals), games[len(records) :]
         if not left:
             break
         for seed, sides, moves in zip(chunk.game_seeds(), chunk.seating(), left, strict=False):
-            labels = [table.sides[side] for side in sides]
+            labels = [lineup.sides[side] for side in sides]
             records.append(record_game(plan.rules, seed, labels, moves, skip_forced=True))
     return records
 
@@ -70,10 +53,10 @@ def _with_thoughts(
     return record
 
 
-def _name(table: Table) -> str:
+def recording_name(lineup: Lineup) -> str:
     """Like `greedy-v-3x-casual`. A hash tells apart the labels that a file name cannot spell."""
-    seated = zip(table.sides, table.held, strict=True)
+    seated = zip(lineup.sides, lineup.held, strict=True)
     text = "-v-".join(label if seats == 1 else f"{seats}x-{label}" for label, seats in seated)
-    if file_name(text) == text and all(label.isalnum() for label in table.sides):
+    if file_name(text) == text and all(label.isalnum() for label in lineup.sides):
         return text
-    return f"{file_name(text)}-{short_hash([table.sides, table.held])}"
+    return f"{file_name(text)}-{short_hash([lineup.sides, lineup.held])}"

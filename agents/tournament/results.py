@@ -12,22 +12,22 @@ import numpy as np
 
 from uno_env import __version__
 
-from ..storage import stamp
+from ..players.faults import Fault
+from ..storage import Formats
 from .counts import HABITS, Counts
-from .faults import Fault
-from .plan import Plan
+from .plan import TournamentPlan
 from .ratings import Contest, elo_ratings
-from .schedule import Table
+from .schedule import Lineup
 from .statistics import ERROR_RATE, SEQUENTIAL_BOUND, Array, Interval, holm, lead_p_value, share
 
-FORMAT = 1
+FORMATS = Formats({1: dict})  # for other programs; we never read it back
 BETTER, NOT_DISTINGUISHABLE = "better", "not distinguishable"
 
 Entry: TypeAlias = dict[str, Any]
 
 
 class _Place(NamedTuple):
-    """One player at one table."""
+    """One player in one line-up."""
 
     counts: Counts
     side: int
@@ -44,23 +44,25 @@ class _Place(NamedTuple):
         return self.counts.deals * self.held
 
 
-def compile_results(plan: Plan, counts: Mapping[Table, Counts], faults: Sequence[Fault]) -> Entry:
-    """`counts` holds the tables that finished."""
+def compile_results(
+    plan: TournamentPlan, counts: Mapping[Lineup, Counts], faults: Sequence[Fault]
+) -> Entry:
+    """`counts` holds the line-ups that finished."""
     everywhere: dict[str, list[_Place]] = defaultdict(list)
     measured: dict[str, list[_Place]] = defaultdict(list)  # all but those where it is "the rest"
     against: dict[tuple[str, str], list[_Place]] = defaultdict(list)
-    for table, counted in counts.items():
-        for side, (label, held) in enumerate(zip(table.sides, table.held, strict=True)):
+    for lineup, counted in counts.items():
+        for side, (label, held) in enumerate(zip(lineup.sides, lineup.held, strict=True)):
             everywhere[label].append(place := _Place(counted, side, held))
             if plan.mixed or held == 1:
                 measured[label].append(place)
-                for other in table.sides:
+                for other in lineup.sides:
                     against[label, other].append(place)
     played = [label for label in plan.labels if label in everywhere]
     anchor = plan.anchor_among(played) if played else None
     ratings = _ratings(plan, counts, anchor) if anchor else []
     return {
-        **stamp(FORMAT),
+        **FORMATS.stamp(),
         "rules": plan.rules.to_dict(),
         "seed": plan.seed,
         "mixed": plan.mixed,
@@ -100,7 +102,7 @@ def _block_wins(places: Sequence[_Place]) -> Array:
 
 
 def _matchup(player: str, opponent: str, places: Sequence[_Place]) -> Entry:
-    """A player that holds two seats at a mixed table has played two games in one."""
+    """A player that holds two seats in a mixed line-up has played two games in one."""
     interval = None
     if len(places) == 1 and places[0].held == 1:
         interval = places[0].counts.win_rate(places[0].side)
@@ -122,11 +124,13 @@ def _matchup(player: str, opponent: str, places: Sequence[_Place]) -> Entry:
     }
 
 
-def _ratings(plan: Plan, counts: Mapping[Table, Counts], anchor: str) -> list[Entry]:
-    labels = [label for label in plan.by_label if any(label in table.sides for table in counts)]
+def _ratings(plan: TournamentPlan, counts: Mapping[Lineup, Counts], anchor: str) -> list[Entry]:
+    labels = [label for label in plan.by_label if any(label in lineup.sides for lineup in counts)]
     contests = [
-        Contest([labels.index(side) for side in table.sides], table.held, counted.wins.sum(axis=2))
-        for table, counted in counts.items()
+        Contest(
+            [labels.index(side) for side in lineup.sides], lineup.held, counted.wins.sum(axis=2)
+        )
+        for lineup, counted in counts.items()
     ]
     rng = np.random.default_rng(plan.seed)
     ratings = elo_ratings(contests, len(labels), labels.index(anchor), rng)
@@ -139,8 +143,8 @@ def _ratings(plan: Plan, counts: Mapping[Table, Counts], anchor: str) -> list[En
 
 
 def _comparisons(
-    plan: Plan,
-    counts: Mapping[Table, Counts],
+    plan: TournamentPlan,
+    counts: Mapping[Lineup, Counts],
     against: Mapping[tuple[str, str], Sequence[_Place]],
     ranking: Sequence[str],
 ) -> Entry:
@@ -163,7 +167,7 @@ def _comparisons(
             pairs, p_values, holm(p_values), strict=True
         )
     ]
-    test = plan.sequential_test(counts.get(plan.tables[0]))
+    test = plan.sequential_test(counts.get(plan.lineups[0]))
     if test is None:
         return {"verdicts": verdicts, "sprt": None}
     # A p-value is not valid for games that stopped on their own result.

@@ -8,11 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from uno_env import Rules, UnoError
-
-from ..players.protocols import Array
+from uno_env.support.arrays import Array
 
 MAX_GAMES = 10**12
-MAX_MIXED_TABLES = 1000
+MAX_MIXED_LINEUPS = 1000
 # Games in a chunk. Large ones spread the cost of Python's calls, and small ones keep progress,
 # resuming and a sequential test's stopping fine-grained. Changing one changes the results.
 FAST_CHUNK, CUSTOM_CHUNK, SEQUENTIAL_CHUNK, SEARCH_CHUNK = 4096, 1024, 256, 64
@@ -23,8 +22,8 @@ _MOST_SHRINKING = 8
 
 
 @dataclass(frozen=True)
-class Table:
-    """Players by label, and how many seats each one holds."""
+class Lineup:
+    """Who plays together: players by label, and how many seats each one holds."""
 
     sides: tuple[str, ...]
     held: tuple[int, ...]
@@ -40,29 +39,29 @@ class Table:
 
 @dataclass(frozen=True)
 class Chunk:
-    """Some deals at one table, each played once for every rotation of the seats.
+    """Some deals of one line-up, each played once for every rotation of the seats.
 
     These fields fix every random number, so it does not matter where or when a chunk is played.
     """
 
-    table: Table
+    lineup: Lineup
     seed: int
     deals: range
     recorded: int = 0  # the moves of this many of its first games are kept
 
     @property
     def games(self) -> int:
-        return len(self.deals) * self.table.seats
+        return len(self.deals) * self.lineup.seats
 
     def game_seeds(self) -> Array:
-        """All tables get the same deals, and they are not those of a batch with this seed."""
+        """All line-ups get the same deals, and they are not those of a batch with this seed."""
         first = np.random.SeedSequence(self.seed, spawn_key=[_DEALS]).generate_state(1, np.uint64)
         numbers = np.arange(self.deals.start, self.deals.stop, dtype=np.uint64)
-        return np.repeat(first + numbers, self.table.seats)
+        return np.repeat(first + numbers, self.lineup.seats)
 
     def seating(self) -> Array:
         """`[games, seats]`: the side in each seat."""
-        held, seats = self.table.held, np.arange(self.table.seats)
+        held, seats = self.lineup.held, np.arange(self.lineup.seats)
         orders = np.tile(np.repeat(np.arange(len(held)), held), (len(self.deals), 1))
         if max(held) < len(seats) - 1:  # rotating alone would never change who sits next to whom
             orders = self._generator(_SEATING).permuted(orders, axis=1)
@@ -76,25 +75,25 @@ class Chunk:
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))
 
 
-def one_against_the_rest(labels: Sequence[str], seats: int) -> list[Table]:
-    """With two seats, one table serves both orders of a pair."""
+def one_against_the_rest(labels: Sequence[str], seats: int) -> list[Lineup]:
+    """With two seats, one line-up serves both orders of a pair."""
     pairs = itertools.combinations if seats == 2 else itertools.permutations
-    return [Table(pair, (1, seats - 1)) for pair in pairs(labels, 2)]
+    return [Lineup(pair, (1, seats - 1)) for pair in pairs(labels, 2)]
 
 
-def mixed_tables(labels: Sequence[str], seats: int) -> list[Table]:
+def mixed_lineups(labels: Sequence[str], seats: int) -> list[Lineup]:
     """Every way to share out the seats as evenly as they go."""
     each, spare = divmod(seats, len(labels))
-    if (count := math.comb(len(labels), spare)) > MAX_MIXED_TABLES:
+    if (count := math.comb(len(labels), spare)) > MAX_MIXED_LINEUPS:
         raise UnoError(
-            f"{len(labels)} players at {seats} seats make {count:,} mixed tables, and the limit "
-            f"is {MAX_MIXED_TABLES:,}. Enter fewer players, or leave out --mixed."
+            f"{len(labels)} players at {seats} seats make {count:,} mixed line-ups, and the limit "
+            f"is {MAX_MIXED_LINEUPS:,}. Enter fewer players, or leave out --mixed."
         )
-    tables = []
+    lineups = []
     for favored in itertools.combinations(labels, spare):
         sides = tuple(labels) if each else favored
-        tables.append(Table(sides, tuple(each + (label in favored) for label in sides)))
-    return tables
+        lineups.append(Lineup(sides, tuple(each + (label in favored) for label in sides)))
+    return lineups
 
 
 def deals_for(games: int, rules: Rules) -> int:

@@ -6,8 +6,7 @@ import numpy as np
 
 from uno_env import Rules
 from uno_env.cards import MAX_PLAYERS
-
-from ..players.protocols import Array
+from uno_env.support.arrays import Array
 
 # A round of a match is a whole win at this many points, and a part of one at fewer.
 POINTS_FOR_WHOLE_WIN = 200

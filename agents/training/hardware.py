@@ -12,9 +12,8 @@ import torch
 from torch import Tensor
 
 from uno_env import UnoError
-from uno_env.errors import choose
-
-from ..players.protocols import Array
+from uno_env.support.arrays import Array
+from uno_env.support.errors import choose
 
 DEVICES = ("auto", "cpu", "cuda")
 
@@ -42,7 +41,7 @@ def fastest_precision(device: torch.device) -> AbstractContextManager[Any]:
     return torch.autocast(device.type, torch.bfloat16, enabled=has_native_bfloat16(device))
 
 
-class Download:
+class HostCopy:
     """A tensor on its way to the host, so that the engine can work while a GPU does."""
 
     def __init__(self, tensor: Tensor):

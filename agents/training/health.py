@@ -6,7 +6,7 @@ from typing import Any
 from uno_env import Rules
 
 from ..tournament.counts import HABITS, Counts
-from .plan import Plan
+from .plan import RunPlan
 
 # By this many steps the defaults are past the fair share, and finish games, at the usual tables.
 SETTLED_STEPS = 1_000_000
@@ -22,7 +22,7 @@ USUAL_TURNS_PER_SEAT = 50
 class Health:
     """Judges by the latest training games, and by the progress games against the yardstick."""
 
-    def __init__(self, plan: Plan, settings: Any, yardstick: str):
+    def __init__(self, plan: RunPlan, settings: Any, yardstick: str):
         self._plan, self._settings, self._yardstick = plan, settings, yardstick
         self._rules = Rules.resolve(plan.rules)
         self._totals: deque[tuple[int, int, int]] = deque()

@@ -19,25 +19,26 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule, set_random_seed
-from torch import Tensor
 
 from uno_env import UnoError
 from uno_env.actions import DRAW, PASS
+from uno_env.support.arrays import Array
+from uno_env.support.files import write_atomically
 
-from ..players.checkpoint import FORMAT
-from ..players.learned import NetworkPlayer
-from ..players.loader import SB3_FILE, load
-from ..players.network import Network, sample_places
-from ..players.protocols import Array
+from ..models.checkpoint import FORMATS
+from ..models.move_scorer.network import Network, sample_places
+from ..players.loader import load
+from ..players.neural import NetworkPlayer
 from ..players.sb3 import MoveScoringPlayer, without_critic
 from ..players.sb3_archive import FACTS_FILE
 from ..players.sb3_policy import MoveScoringPolicy
-from ..storage import stamp, write_atomically
-from . import snapshots
-from .plan import Plan
+from ..players.spec import SB3_FILE
+from . import state
+from .plan import RunPlan
 from .ranks import Ranks
 from .sb3_env import UnoVecEnv
 from .settings import NetworkSettings, setting, tuned
+from .state import State
 
 EARLY_DRAW_COST = 0.2
 
@@ -66,7 +67,7 @@ class Snapshot(MoveScoringPlayer):
         return sample_places(self.probabilities(observations, masks), rng)
 
 
-class _Coach(BaseCallback):
+class _DrawCost(BaseCallback):
     """Counts a rollout's games, and charges `cost` for each draw or pass.
 
     An untrained player draws so often that it almost never beats a sensible one. With nothing but
@@ -92,11 +93,15 @@ class _Coach(BaseCallback):
 
 class MaskableLearner:
     def __init__(
-        self, plan: Plan, device: torch.device, ranks: Ranks, snapshot: Mapping[str, Tensor] | None
+        self,
+        plan: RunPlan,
+        device: torch.device,
+        ranks: Ranks,
+        saved: State | None,
     ):
         if plan.mix or ranks.count > 1:
             raise UnoError("maskable-ppo trains at one table, in one process. Use --algo ppo.")
-        start = None if snapshot or plan.init is None else _starting_network(plan.init, plan)
+        start = None if saved or plan.init is None else _starting_network(plan.init, plan)
         shape = start.shape if start else None
         self.settings = settings = tuned(MaskableSettings(), plan.settings, shape)
         self._plan, self._plays_itself = plan, plan.opponent == "self"
@@ -124,13 +129,13 @@ class MaskableLearner:
         if start is not None:
             self.network.load_state_dict(start.state_dict())
         self.pool: deque[Snapshot] = deque(maxlen=settings.pool)
-        if snapshot:
-            self._restore(snapshot)
+        if saved:
+            self._restore(saved)
 
     def advance(self, progress: float) -> dict[str, float]:
         settings, model = self.settings, self.model
-        is_green = self._plan.init is None and self._rollouts < settings.coached_rollouts
-        coach = _Coach(EARLY_DRAW_COST if is_green else settings.draw_cost)
+        is_early = self._plan.init is None and self._rollouts < settings.coached_rollouts
+        callback = _DrawCost(EARLY_DRAW_COST if is_early else settings.draw_cost)
         if self._plays_itself and self._rollouts % settings.snapshot_every == 0:
             self.pool.append(Snapshot(copy.deepcopy(self.network)))
             self._env.set_opponents(list(self.pool))
@@ -140,10 +145,10 @@ class MaskableLearner:
         started = time.perf_counter()
         with self._own_randomness() as seed:
             self._env.seed(seed)  # counts only for the first deals, at the start or on resuming
-            model.learn(settings.horizon * settings.minibatch, coach, reset_num_timesteps=False)
+            model.learn(settings.horizon * settings.minibatch, callback, reset_num_timesteps=False)
         self._rollouts += 1
-        self.steps, self.games = model.num_timesteps, self.games + coach.games
-        self.cut_off += coach.cut_off
+        self.steps, self.games = model.num_timesteps, self.games + callback.games
+        self.cut_off += callback.cut_off
 
         logged = model.logger.name_to_value
         return {
@@ -151,8 +156,10 @@ class MaskableLearner:
             "value_loss": float(logged["train/value_loss"]),
             "entropy": -float(logged["train/entropy_loss"]),
             "approximate_kl": float(logged["train/approx_kl"]),
-            "rollout_seconds": coach.rollout_ended - started,
-            "update_seconds": time.perf_counter() - coach.rollout_ended,
+            "clip_fraction": float(logged["train/clip_fraction"]),
+            "explained_variance": float(logged["train/explained_variance"]),
+            "rollout_seconds": callback.rollout_ended - started,
+            "update_seconds": time.perf_counter() - callback.rollout_ended,
         }
 
     def player(self) -> MoveScoringPlayer:
@@ -162,24 +169,24 @@ class MaskableLearner:
         file = io.BytesIO()
         self.model.save(file, exclude=["_last_obs", "_last_episode_starts"])
         with zipfile.ZipFile(file, "a") as archive:
-            archive.writestr(FACTS_FILE, json.dumps(stamp(FORMAT) | dict(facts)))
+            archive.writestr(FACTS_FILE, json.dumps(FORMATS.stamp() | dict(facts)))
         write_atomically(folder / SB3_FILE, file.getvalue())
 
-    def snapshot(self) -> dict[str, Tensor]:
+    def state_dict(self) -> State:
         """Games in play are not kept: a resumed run deals new ones."""
         parts: dict[str, Mapping[str, Any]] = {
             "network": self.network.state_dict(),
-            "optimizer": snapshots.moments_of(self.model.policy.optimizer),
+            "optimizer": state.moments_of(self.model.policy.optimizer),
             "counts": {"all": [self.steps, self.games, self._rollouts]},
         } | {f"pool{age}": each.network.state_dict() for age, each in enumerate(self.pool)}
-        return snapshots.joined(parts)
+        return state.joined(parts)
 
-    def _restore(self, snapshot: Mapping[str, Tensor]) -> None:
-        parts = snapshots.split(snapshot)
+    def _restore(self, saved: State) -> None:
+        parts = state.split(saved)
         self.network.load_state_dict(parts["network"])
         self.steps, self.games, self._rollouts = parts["counts"]["all"].tolist()
         self.model.num_timesteps = self.steps
-        snapshots.restore_moments(self.model.policy.optimizer, parts["optimizer"])
+        state.restore_moments(self.model.policy.optimizer, parts["optimizer"])
         for age in range(sum(part.startswith("pool") for part in parts)):
             self.pool.append(Snapshot(copy.deepcopy(self.network)))
             self.pool[-1].network.load_state_dict(parts[f"pool{age}"])
@@ -200,7 +207,7 @@ class MaskableLearner:
                 np.random.set_state(numpy_state)  # noqa: NPY002
 
 
-def _starting_network(spec: str, plan: Plan) -> Network:
+def _starting_network(spec: str, plan: RunPlan) -> Network:
     player = load(spec, plan.tables[0])
     if isinstance(player, NetworkPlayer):
         return without_critic(player.network)

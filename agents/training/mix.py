@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from uno_env import Rules, UnoError
-from uno_env.errors import whole_number
 from uno_env.rules import OPTIONS, named_settings
-from uno_env.settings_file import read_settings
+from uno_env.support.errors import whole_number
+from uno_env.support.settings_file import read_settings
 
 MAX_TABLES = 512
 

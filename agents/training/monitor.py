@@ -1,21 +1,17 @@
 """Showing and logging a run's progress: the live display, the CSV, TensorBoard and the curve."""
 
-import csv
-import io
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
-from matplotlib.figure import Figure
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from torch.utils.tensorboard import SummaryWriter
 
-from ..players.loader import METRICS_FILE
-from ..storage import write_atomically
+from ..players.spec import METRICS_FILE
+from ..reports.curves import YARDSTICK, draw_curve, learning_curve, read_metrics, write_metrics
 from ..terminal import console
 
 CURVE_FILE = "curve.png"
-YARDSTICK = "greedy"
 
 
 class Monitor:
@@ -55,13 +51,7 @@ class Monitor:
         for name, value in row.items():
             self._board.add_scalar(name, value, int(row["steps"]))
         self._board.flush()
-        text = io.StringIO()
-        writer = csv.DictWriter(text, list(row), extrasaction="ignore", lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(
-            {key: f"{value:.12g}" for key, value in each.items()} for each in self._rows
-        )
-        write_atomically(self._folder / METRICS_FILE, text.getvalue())
+        write_metrics(self._folder / METRICS_FILE, self._rows)
         self._display.console.print(_summary(row), soft_wrap=True)
 
     def warn(self, warning: str | None) -> None:
@@ -69,21 +59,7 @@ class Monitor:
             self._display.console.print(warning, style="yellow", soft_wrap=True)
 
     def draw_curve(self) -> None:
-        steps, rate, low, high = (
-            [row[name] for row in self._rows] for name in ("steps", "win_rate", "low", "high")
-        )
-        games = self._rows[-1].get("yardstick_games", 0) if self._rows else 0
-        figure = Figure(figsize=(7, 4), dpi=110, layout="constrained")
-        axes = figure.subplots()
-        axes.fill_between(steps, low, high, alpha=0.25, linewidth=0, label="95% interval")
-        axes.plot(steps, rate, marker=".", label=f"{games:,.0f} games a point")
-        axes.axhline(1 / self._players, color="gray", linestyle=":", label="fair share")
-        axes.set(xlabel="steps", ylabel=f"win rate against {YARDSTICK}")
-        axes.yaxis.set_major_formatter("{x:.0%}")
-        axes.legend(loc="lower right", frameon=False)
-        picture = io.BytesIO()
-        figure.savefig(picture, format="png")
-        write_atomically(self._folder / CURVE_FILE, picture.getvalue())
+        draw_curve(self._folder / CURVE_FILE, learning_curve(self._rows), self._players)
 
 
 def _summary(row: Mapping[str, float]) -> str:
@@ -100,16 +76,8 @@ def _summary(row: Mapping[str, float]) -> str:
 def _read_rows(folder: Path) -> list[dict[str, float]]:
     """A spreadsheet may have saved the file since, so it is set aside unless it still reads."""
     path = folder / METRICS_FILE
-    if not path.exists():
-        return []
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-        rows = [
-            {key: float(text) for key, text in row.items() if text} for row in csv.DictReader(lines)
-        ]
-        if all({"steps", "win_rate", "low", "high"} <= set(row) for row in rows):
-            return rows
-    except (ValueError, TypeError, csv.Error):
-        pass
+    rows, is_whole = read_metrics(path)
+    if is_whole and all({"steps", "win_rate", "low", "high"} <= set(row) for row in rows):
+        return rows
     path.replace(path.with_name(f"metrics-{path.stat().st_mtime_ns}.csv"))
     return []

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from uno_env import Policy, Rules
 
 if TYPE_CHECKING:
-    from torch import Tensor
+    from .state import State
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Budget:
 
 
 @dataclass(frozen=True)
-class Plan:
+class RunPlan:
     algo: str = "ppo"
     rules: dict[str, Any] = field(default_factory=Rules().to_dict)  # where progress is measured
     mix: list[dict[str, Any]] = field(default_factory=list)  # the tables, if more than `rules`
@@ -41,7 +41,7 @@ class Plan:
 
 
 class Learner(Protocol):
-    """A class made as `Learner(plan, device, ranks, snapshot)`; the last is None for a new run."""
+    """What `session` needs of an algorithm."""
 
     settings: Any  # a dataclass of `settings.setting`s
 
@@ -60,5 +60,5 @@ class Learner(Protocol):
     def save_player(self, folder: Path, facts: Mapping[str, Any]) -> None:
         """Write, atomically, the file that `uno_agents.load` reads."""
 
-    def snapshot(self) -> dict[str, "Tensor"]:
+    def state_dict(self) -> "State":
         """Everything needed to go on, the counts of steps and games too."""

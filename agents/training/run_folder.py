@@ -1,21 +1,27 @@
 """A run's folder: its plan, what it needs to go on, and the player that it has made."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from torch import Tensor
-
 from uno_env import UnoError, __version__
 
-from ..players.checkpoint import read_tensors, write_tensors
-from ..storage import holds_files, read_json, stamp, write_json
-from .plan import Budget, Plan
+from ..models.checkpoint import Checkpoint, read_tensors, write_tensors
+from ..storage import Formats, holds_files, read_json, write_json
+from .plan import Budget, RunPlan
+from .state import State
 
-FORMAT = 1
 PLAN_FILE = "run.json"
 RESUME_FILE = "resume.safetensors"
+
+
+def _plan_of_format_1(stored: Any) -> RunPlan:
+    keys = ("algo", "rules", "mix", "opponent", "init", "seed", "settings", "commands")
+    return RunPlan(**{key: stored[key] for key in keys}, budget=Budget(**stored["budget"]))
+
+
+PLAN_FORMATS: Formats[Callable[[Any], RunPlan]] = Formats({1: _plan_of_format_1})
 
 
 def refuse_if_used(folder: Path) -> None:
@@ -34,30 +40,25 @@ def unused_folder(parent: Path, stem: str) -> Path:
     return folder
 
 
-def write_plan(folder: Path, plan: Plan) -> None:
+def write_plan(folder: Path, plan: RunPlan) -> None:
     write_json(
-        folder / PLAN_FILE, stamp(FORMAT) | {"uno_env": __version__} | dataclasses.asdict(plan)
+        folder / PLAN_FILE,
+        PLAN_FORMATS.stamp() | {"uno_env": __version__} | dataclasses.asdict(plan),
     )
 
 
-def read_plan(folder: Path) -> Plan:
+def read_plan(folder: Path) -> RunPlan:
     path = folder / PLAN_FILE
     if not path.is_file():
         raise UnoError(f"{folder} holds no run: it has no {PLAN_FILE}. Check the path.")
-    stored = read_json(path, FORMAT)
-    try:
-        values = {field.name: stored[field.name] for field in dataclasses.fields(Plan)}
-        values["budget"] = Budget(**values["budget"])
-        return Plan(**values)
-    except (KeyError, TypeError) as error:
-        raise UnoError(f"{path} is damaged ({error!r}). Restore it from a copy.") from None
+    return read_json(path, PLAN_FORMATS)
 
 
-def write_snapshot(folder: Path, snapshot: Mapping[str, Tensor], facts: Mapping[str, Any]) -> None:
-    write_tensors(folder / RESUME_FILE, snapshot, facts)
+def write_state(folder: Path, state: State, facts: Mapping[str, Any]) -> None:
+    write_tensors(folder / RESUME_FILE, state, facts)
 
 
-def read_snapshot(folder: Path) -> tuple[dict[str, Tensor], dict[str, Any]] | None:
+def read_state(folder: Path) -> Checkpoint | None:
     """None for a run that was stopped before its first checkpoint."""
     path = folder / RESUME_FILE
     if path.exists():

@@ -10,16 +10,16 @@ import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from uno_env import Policy, Rules, UnoError
-from uno_env.vector import UnoVectorEnv
+from uno_env.envs.vector import UnoVectorEnv
+from uno_env.support.arrays import Array
 
 from ..players.loader import load
-from ..players.protocols import Array
 
 Player: TypeAlias = str | os.PathLike[str] | Policy
 
 
 class UnoVecEnv(VecEnv):
-    """Each table is one seat's games, one after another. The tables share their attributes."""
+    """Each environment is one seat's games, one after another. All share their attributes."""
 
     def __init__(
         self, rules: Any, num_envs: int, opponents: Player | Sequence[Player], **settings: Any
@@ -125,4 +125,4 @@ class UnoVecEnv(VecEnv):
 
     def _check_all(self, name: str, indices: VecEnvIndices) -> None:
         if set(self._rows(indices)) != set(range(self.num_envs)):
-            raise UnoError(f"All tables share {name}. Leave out `indices`.")
+            raise UnoError(f"All environments share {name}. Leave out `indices`.")

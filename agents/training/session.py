@@ -5,16 +5,17 @@ import dataclasses
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import torch
 
 from uno_env import Rules, ScriptedPlayer, UnoError
-from uno_env.errors import choose
+from uno_env.support.errors import choose
 
+from ..models.checkpoint import Checkpoint
+from ..reports.curves import YARDSTICK
 from ..storage import locked
 from ..terminal import usable_cores
 from ..tournament.counts import Counts
@@ -22,16 +23,17 @@ from ..tournament.duel import play_duel
 from . import run_folder
 from .hardware import pick_device
 from .health import Health
-from .monitor import YARDSTICK, Monitor
-from .plan import Budget, Learner, Plan
+from .monitor import Monitor
+from .plan import Budget, Learner, RunPlan
 from .ranks import Ranks, joined_ranks
+from .state import State
 
 ALGORITHMS = ("ppo", "maskable-ppo")
 # Checkpoints thin out as a run grows, so that they never cost much of its time.
 FIRST_CHECKPOINT_GAP, LONGEST_CHECKPOINT_GAP = 2.0, 60.0
 # Rounds in each progress measurement. One round of two players scores about this many points.
 YARDSTICK_GAMES, POINTS_PER_ROUND = 2000, 50
-# A green player may draw for thousands of turns, and measuring that would eat the budget.
+# An untrained player may draw for thousands of turns, and measuring that would eat the budget.
 YARDSTICK_TURNS = 500
 # More threads than this only wait for each other on networks so small.
 DEFAULT_MOST_THREADS = 4
@@ -40,7 +42,7 @@ DEFAULT_MOST_THREADS = 4
 @dataclass(frozen=True)
 class Ending:
     folder: Path
-    plan: Plan
+    plan: RunPlan
     steps: int
     seconds: float
     interrupted: bool
@@ -48,17 +50,18 @@ class Ending:
     warning: str | None  # if the run has gone wrong
 
 
-def learner_class(algo: str) -> Any:
+def learner_class(algo: str) -> Callable[[RunPlan, torch.device, Ranks, State | None], Learner]:
+    """Its last argument is the saved state, or None for a new run."""
     if choose("algorithm", algo, ALGORITHMS) == "ppo":
-        from .self_play import SelfPlay
+        from .native import NativeLearner
 
-        return SelfPlay
+        return NativeLearner
     from .maskable import MaskableLearner
 
     return MaskableLearner
 
 
-def start(plan: Plan, folder: Path, device: str = "auto", threads: int | None = None) -> Ending:
+def start(plan: RunPlan, folder: Path, device: str = "auto", threads: int | None = None) -> Ending:
     """Train in a new folder."""
     algo = choose("algorithm", plan.algo, ALGORITHMS)
     with _machine(device, threads) as (place, ranks), contextlib.ExitStack() as held:
@@ -86,15 +89,15 @@ def resume(
     """Go on with a run. A budget's steps are the new total, and its seconds count from now."""
     with _machine(device, threads) as (place, ranks), contextlib.ExitStack() as held:
 
-        def reopen() -> tuple[Plan, Any]:
+        def reopen() -> tuple[RunPlan, Checkpoint | None]:
             plan = run_folder.read_plan(folder)
             held.enter_context(locked(folder))
-            return plan, run_folder.read_snapshot(folder)
+            return plan, run_folder.read_state(folder)
 
         plan, saved = ranks.from_leader(reopen)
         try:
-            learner = learner_class(plan.algo)(plan, place, ranks, saved and saved[0])
-            seconds = float(saved[1]["seconds"]) if saved else 0.0
+            learner = learner_class(plan.algo)(plan, place, ranks, saved.tensors if saved else None)
+            seconds = float(saved.facts["seconds"]) if saved else 0.0
         except (KeyError, IndexError, TypeError, RuntimeError) as error:
             raise UnoError(
                 f"The checkpoint in {folder} does not fit its {run_folder.PLAN_FILE} ({error!r}). "
@@ -116,7 +119,7 @@ def resume(
 
 
 class _Session:
-    def __init__(self, learner: Learner, plan: Plan, folder: Path, ranks: Ranks, seconds: float):
+    def __init__(self, learner: Learner, plan: RunPlan, folder: Path, ranks: Ranks, seconds: float):
         self._learner, self._plan, self._folder, self._ranks = learner, plan, folder, ranks
         rules = Rules.resolve(plan.rules)
         self._rules = Rules.resolve(rules, max_turns=min(rules.max_turns, YARDSTICK_TURNS))
@@ -174,7 +177,7 @@ class _Session:
         learner = self._learner
         counts = {"steps": learner.steps, "seconds": self._seconds, "games": learner.games}
         facts = counts | {"rules": self._plan.rules, "commands": self._plan.commands}
-        run_folder.write_snapshot(self._folder, learner.snapshot(), facts)
+        run_folder.write_state(self._folder, learner.state_dict(), facts)
         learner.save_player(self._folder, facts)
         if learner.steps > self._logged_steps:
             speed = (learner.steps - self._logged_steps) / (self._seconds - self._logged_seconds)

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from uno_env import UnoError
-from uno_env.errors import choose, quoted, whole_number
+from uno_env.support.errors import choose, quoted, whole_number
 
-from ..players.checkpoint import DEPTHS, WIDTHS
-from ..players.network import Shape
+from ..models.checkpoint import DEPTHS, WIDTHS
+from ..models.move_scorer.network import Shape
 
 
 def setting(default: float, low: float, high: float, meaning: str) -> Any:
@@ -43,8 +43,8 @@ class PPOSettings(NetworkSettings):
     advantage_lambda: float = setting(0.4, 0, 1, "lambda for advantages, per own decision")
     value_lambda: float = setting(0.85, 0, 1, "lambda for the critic's targets, per decision")
     clip: float = setting(0.2, 0.001, 10, "PPO's bound on the change of a probability")
-    guess_weight: float = setting(1.0, 0, 100, "weight of guessing the next player's hand")
-    draw_cost: float = setting(0.003, 0, 1, "taken from the advantage of each draw or pass")
+    guess_weight: float = setting(1.0, 0, 100, "weight of the beliefs about the next hand")
+    draw_cost: float = setting(0.003, 0, 1, "taken from the advantage of a draw or a pass")
     averaging: float = setting(0.05, 0, 1, "the share of the run that the saved weights average")
 
 

@@ -4,8 +4,8 @@ import pytest
 
 from benchmarks import stock
 from benchmarks.strangers import Bluffer, Challenger, Counter
+from tests.docs.test_pages import PAGES, snippets
 from tests.players.play import choice
-from tests.test_docs import PAGES, snippets
 from tests.training.runs import same
 from uno_env import Game
 

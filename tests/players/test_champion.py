@@ -5,8 +5,8 @@ import pytest
 
 from tests.players.play import games_in_play
 from uno_agents import load, win_rate
+from uno_agents.models.checkpoint import read_tensors
 from uno_agents.players import loader
-from uno_agents.players.checkpoint import read_tensors
 from uno_env import Rules
 from uno_env.actions import CATCH, UNO
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from uno_agents import load
-from uno_agents.players.loader import spec_of, split_label
+from uno_agents.players.spec import spec_of, split_label
 from uno_env import GameBatch, UnoError
 
 PLAYERS = """

@@ -19,7 +19,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 from tests.players.play import TABLES, games_in_play
 from uno_agents import MoveScoringPolicy, load, sb3_vec_env, win_rate
-from uno_agents.players.loader import source_file, split_label
+from uno_agents.players.spec import Spec, split_label
 from uno_env import CanonicalPlayer, GameBatch, UnoError
 
 
@@ -129,7 +129,7 @@ def test_any_name_that_maskable_ppo_loads_is_a_player(name, tmp_path, monkeypatc
     MaskablePPO.load(name)
     assert split_label(name) == (name, name)
     assert load(name).probabilities(*GameBatch(games=1, seed=0).observe()).sum() == pytest.approx(1)
-    assert [source_file(name).name] == os.listdir()
+    assert [Spec.parse(name).file().name] == os.listdir()
 
 
 @pytest.mark.parametrize(

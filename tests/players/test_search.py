@@ -3,7 +3,7 @@ import pytest
 
 from tests.players.play import TABLES, choice, games_in_play
 from uno_agents import load
-from uno_agents.players.search import Race, move_chances
+from uno_agents.players.search import SuccessiveElimination, move_chances
 from uno_env import Game
 
 
@@ -40,54 +40,54 @@ def test_search_is_legal_and_repeatable_at_any_table(spec, rules):
     assert (first == second).all()
 
 
-def test_hunches_add_up_to_the_next_players_hand():
+def test_beliefs_add_up_to_the_next_players_hand():
     batch = games_in_play(TABLES[0], games=500, steps=10)
-    seen, _ = batch.observe(compact=True)
+    observed, _ = batch.observe(compact=True)
     theirs = batch.hands[np.arange(500), 1 - batch.to_move]
-    expected = load("champion").hunches(seen) * seen[:, 60:120]
+    expected = load("champion").beliefs(observed) * observed[:, 60:120]
     assert expected.sum(axis=1).mean() == pytest.approx(theirs.sum(axis=1).mean(), rel=0.15)
     by_color = [cards[:, :52].reshape(-1, 13).sum(axis=1) for cards in (expected, theirs)]
     assert np.corrcoef(*by_color)[0, 1] > 0.3
 
 
-def race(favorite, *rivals):
-    return Race(np.array([favorite]), np.isin(np.arange(8), rivals)[None])
+def elimination(incumbent, *candidates):
+    return SuccessiveElimination(np.array([incumbent]), np.isin(np.arange(8), candidates)[None])
 
 
-def heat(*means, noise=0.1):
+def chances_of(*means, noise=0.1):
     """Sixteen deals, with luck that all share and luck that sets the others against the first."""
     own_luck = noise * np.resize([1, -1], 16) * (np.arange(len(means)) > 0)[:, None]
     return np.array(means)[:, None] + np.linspace(-0.2, 0.2, 16) + own_luck
 
 
-def test_a_clear_lead_ends_the_race_at_once():
-    clear = race(0, 3, 5)
-    clear.score_heat(heat(0.5, 0.4, 0.6))
-    assert not clear.entrants().any()
-    assert clear.winners().tolist() == [5]
+def test_a_clear_lead_ends_the_search_at_once():
+    clear = elimination(0, 3, 5)
+    clear.finish_round(chances_of(0.5, 0.4, 0.6))
+    assert not clear.moves_to_try().any()
+    assert clear.choices().tolist() == [5]
 
 
 def test_a_lead_within_the_noise_gets_more_deals_and_does_not_win():
-    close = race(0, 3)
-    close.score_heat(heat(0.5, 0.505))
-    assert np.flatnonzero(close.entrants()).tolist() == [0, 3]
-    assert close.winners().tolist() == [0]
+    close = elimination(0, 3)
+    close.finish_round(chances_of(0.5, 0.505))
+    assert np.flatnonzero(close.moves_to_try()).tolist() == [0, 3]
+    assert close.choices().tolist() == [0]
     for _ in range(63):
-        close.score_heat(heat(0.5, 0.505))
-    assert close.winners().tolist() == [3]
+        close.finish_round(chances_of(0.5, 0.505))
+    assert close.choices().tolist() == [3]
 
 
-def test_moves_that_come_to_the_same_are_not_raced_on():
-    twins = race(4, 1)
-    twins.score_heat(heat(0.5, 0.5, noise=0))
-    assert twins.entrants().any()  # so few deals may have missed the difference
+def test_moves_that_come_to_the_same_are_not_tried_again():
+    twins = elimination(4, 1)
+    twins.finish_round(chances_of(0.5, 0.5, noise=0))
+    assert twins.moves_to_try().any()  # so few deals may have missed the difference
     for _ in range(2):
-        twins.score_heat(heat(0.5, 0.5, noise=0))
-    assert not twins.entrants().any()
-    assert twins.winners().tolist() == [4]
+        twins.finish_round(chances_of(0.5, 0.5, noise=0))
+    assert not twins.moves_to_try().any()
+    assert twins.choices().tolist() == [4]
 
 
-def test_only_the_best_rivals_outlast_a_heat():
-    crowded = race(0, 1, 2, 3, 4)
-    crowded.score_heat(heat(0.5, 0.501, 0.504, 0.502, 0.503))
-    assert np.flatnonzero(crowded.entrants()).tolist() == [0, 2, 4]
+def test_only_the_best_candidates_go_on():
+    crowded = elimination(0, 1, 2, 3, 4)
+    crowded.finish_round(chances_of(0.5, 0.501, 0.504, 0.502, 0.503))
+    assert np.flatnonzero(crowded.moves_to_try()).tolist() == [0, 2, 4]

@@ -2,7 +2,7 @@ import pytest
 
 from tests.tournament.evaluating import evaluate, measured, run_command, snapshot, write_player
 from uno_agents.storage import locked
-from uno_agents.tournament.play import Dealer
+from uno_agents.tournament.play import ChunkRunner
 
 PAIR = ("greedy", "casual")
 
@@ -10,8 +10,8 @@ PAIR = ("greedy", "casual")
 @pytest.fixture
 def played(monkeypatch):
     """The chunks played from here on."""
-    chunks, play = [], Dealer.play
-    monkeypatch.setattr(Dealer, "play", lambda self, c: chunks.append(c) or play(self, c))
+    chunks, play = [], ChunkRunner.play
+    monkeypatch.setattr(ChunkRunner, "play", lambda self, c: chunks.append(c) or play(self, c))
     return chunks
 
 
@@ -25,7 +25,7 @@ def test_adding_a_player_plays_only_its_matchups(tmp_path, played):
     evaluate(tmp_path / "grown", *PAIR, games=100)
     played.clear()
     grown = evaluate(tmp_path / "grown", "saver", *PAIR, games=100)
-    assert sorted(str(chunk.table) for chunk in played) == ["casual v saver", "greedy v saver"]
+    assert sorted(str(chunk.lineup) for chunk in played) == ["casual v saver", "greedy v saver"]
     at_once = evaluate(tmp_path / "at-once", "saver", *PAIR, games=100)
     assert measured(grown.results) == measured(at_once.results)
 

@@ -2,7 +2,7 @@ import pytest
 
 from tests.tournament.evaluating import evaluate
 from uno_agents.tournament.entrants import enter
-from uno_agents.tournament.plan import Plan
+from uno_agents.tournament.plan import TournamentPlan
 from uno_env import Rules
 
 PAIR = ("greedy", "casual")
@@ -28,7 +28,7 @@ PAIR = ("greedy", "casual")
         ((*PAIR, "--sprt", "--players", 4), "compares two players"),
         ((*PAIR, "--anchor", "casul"), "Did you mean 'casual'?"),
         ((*PAIR, "--record", -1), "--record must be"),
-        ((*(f"{n}=greedy" for n in range(20)), "--mixed", "--players", 10), "mixed tables"),
+        ((*(f"{n}=greedy" for n in range(20)), "--mixed", "--players", 10), "mixed line-ups"),
     ],
 )
 def test_a_mistake_gets_one_message_and_makes_no_folder(tmp_path, words, message):
@@ -41,5 +41,5 @@ def test_a_mistake_gets_one_message_and_makes_no_folder(tmp_path, words, message
 
 def test_a_slow_player_makes_small_chunks_only_at_its_own_tables():
     rules = Rules.preset()
-    plan = Plan(rules, enter([*PAIR, "search:greedy"], rules)[0])
-    assert [plan.chunk_size(table) for table in plan.tables] == [2048, 32, 32]
+    plan = TournamentPlan(rules, enter([*PAIR, "search:greedy"], rules)[0])
+    assert [plan.chunk_size(lineup) for lineup in plan.lineups] == [2048, 32, 32]

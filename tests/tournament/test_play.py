@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from uno_agents.tournament.counts import BLOCKS, HABITS, Counts
-from uno_agents.tournament.play import Dealer
-from uno_agents.tournament.schedule import Chunk, Table
+from uno_agents.tournament.play import ChunkRunner
+from uno_agents.tournament.schedule import Chunk, Lineup
 from uno_env import Game, Rules, ScriptedPlayer, layout
 
 GREEDY, CASUAL = ScriptedPlayer("greedy"), ScriptedPlayer("casual")
-PAIR = Table(("a", "b"), (1, 1))
+PAIR = Lineup(("a", "b"), (1, 1))
 
 
 def replay(rules, seed, moves):
@@ -30,8 +30,8 @@ def without_clock(counts):
 def test_counts_are_those_of_the_games_played_one_by_one(options):
     rules = Rules.preset(**options)
     seats = rules.players
-    chunk = Chunk(Table(("a", "b"), (1, seats - 1)), 3, range(250, 262), recorded=12 * seats)
-    played = Dealer(rules, {"a": GREEDY, "b": CASUAL}).play(chunk)
+    chunk = Chunk(Lineup(("a", "b"), (1, seats - 1)), 3, range(250, 262), recorded=12 * seats)
+    played = ChunkRunner(rules, {"a": GREEDY, "b": CASUAL}).play(chunk)
     games = [replay(rules, *each) for each in zip(chunk.game_seeds(), played.moves, strict=True)]
     wins, points = np.zeros((BLOCKS, 2, seats), int), np.zeros(2, int)
     for number, (game, sides) in enumerate(zip(games, chunk.seating(), strict=True)):
@@ -50,17 +50,19 @@ def test_counts_are_those_of_the_games_played_one_by_one(options):
 
 
 def test_a_chunk_does_not_depend_on_what_was_played_before():
-    def dealer():
-        return Dealer(Rules.preset("classic-swap"), {"a": GREEDY, "b": ScriptedPlayer("random")})
+    def runner():
+        return ChunkRunner(
+            Rules.preset("classic-swap"), {"a": GREEDY, "b": ScriptedPlayer("random")}
+        )
 
-    used, chunk = dealer(), Chunk(PAIR, 0, range(20))
+    used, chunk = runner(), Chunk(PAIR, 0, range(20))
     used.play(Chunk(PAIR, 1, range(30)))
-    assert without_clock(used.play(chunk).counts) == without_clock(dealer().play(chunk).counts)
+    assert without_clock(used.play(chunk).counts) == without_clock(runner().play(chunk).counts)
 
 
 def test_counts_add_up_without_growing():
-    dealer = Dealer(Rules.preset(), {"a": GREEDY, "b": CASUAL})
-    few, many = (dealer.play(Chunk(PAIR, 0, part)).counts for part in (range(3), range(3, 600)))
+    runner = ChunkRunner(Rules.preset(), {"a": GREEDY, "b": CASUAL})
+    few, many = (runner.play(Chunk(PAIR, 0, part)).counts for part in (range(3), range(3, 600)))
     total = Counts.from_dict((few + many).to_dict())
     assert total.games == 1200
     assert total.wins.sum() == 1200
@@ -78,7 +80,9 @@ def test_habits_belong_to_the_player_that_has_them():
             actions[actions == rules.action_id("uno")] = rules.action_id("pass")
             return actions
 
-    counts = Dealer(rules, {"a": Suspicious(), "b": CASUAL}).play(Chunk(PAIR, 0, range(100))).counts
+    counts = (
+        ChunkRunner(rules, {"a": Suspicious(), "b": CASUAL}).play(Chunk(PAIR, 0, range(100))).counts
+    )
     odd, plain = (dict(zip(HABITS, side, strict=True)) for side in counts.habits.tolist())
     for habit in ("challenges", "forgets_uno"):
         assert odd[habit][0] == odd[habit][1] > 0 == plain[habit][0] < plain[habit][1]
@@ -101,7 +105,7 @@ def test_a_player_that_overwrites_its_inputs_changes_nothing():
             return actions
 
     calm, wild = (
-        Dealer(Rules.preset(), {"a": Vandal(active), "b": Vandal(False)}).play(
+        ChunkRunner(Rules.preset(), {"a": Vandal(active), "b": Vandal(False)}).play(
             Chunk(PAIR, 0, range(20))
         )
         for active in (False, True)

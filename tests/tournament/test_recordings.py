@@ -1,7 +1,7 @@
 import pytest
 
 from tests.tournament.evaluating import evaluate, measured, write_player
-from uno_agents.watch.record_file import read_records
+from uno_agents.records.file import read_records
 
 PAIR = ("greedy", "casual")
 
@@ -10,9 +10,9 @@ def records(out, run):
     return [r for entry in run.results["recordings"] for r in read_records(out / entry["records"])]
 
 
-@pytest.mark.parametrize("table", [(), ("--players", 4, "--mixed")])
-def test_recorded_games_are_the_games_that_were_counted(tmp_path, table):
-    run = evaluate(tmp_path, *PAIR, *table, games=12, record=50)
+@pytest.mark.parametrize("lineup", [(), ("--players", 4, "--mixed")])
+def test_recorded_games_are_the_games_that_were_counted(tmp_path, lineup):
+    run = evaluate(tmp_path, *PAIR, *lineup, games=12, record=50)
     won = []
     for record in records(tmp_path, run):
         *_, ended = record.positions()

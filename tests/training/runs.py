@@ -7,10 +7,10 @@ from pathlib import Path
 
 import torch
 
-from uno_agents.players.checkpoint import read_tensors
-from uno_agents.training.plan import Budget, Plan
+from uno_agents.models.checkpoint import read_tensors
+from uno_agents.training.native import NativeLearner
+from uno_agents.training.plan import Budget, RunPlan
 from uno_agents.training.ranks import Ranks
-from uno_agents.training.self_play import SelfPlay
 
 TRAIN = str(Path(__file__).parents[2] / "train.py")
 TINY = {"width": 16, "minibatch": 32, "horizon": 4}
@@ -19,11 +19,11 @@ ROLLOUT = 2 * 32 * 4
 
 
 def tiny_plan(rollouts=2, **changes):
-    return Plan(**{"settings": TINY, "budget": Budget(steps=rollouts * ROLLOUT)} | changes)
+    return RunPlan(**{"settings": TINY, "budget": Budget(steps=rollouts * ROLLOUT)} | changes)
 
 
-def learner_for(plan, snapshot=None):
-    return SelfPlay(plan, torch.device("cpu"), Ranks(), snapshot)
+def learner_for(plan, saved=None):
+    return NativeLearner(plan, torch.device("cpu"), Ranks(), saved)
 
 
 def weights(folder):

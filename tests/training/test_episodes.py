@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from uno_agents.training.arena import Arena
 from uno_agents.training.episodes import Endings, Payouts
+from uno_agents.training.games import TrainingGames
 from uno_env import Rules, ScriptedPlayer
 
 
@@ -34,10 +34,10 @@ def test_only_the_first_ending_after_a_decision_counts():
 
 @pytest.mark.parametrize("opponent", [None, ScriptedPlayer("greedy")])
 def test_a_match_ends_many_rounds_and_a_single_round_is_its_game(opponent):
-    arena = Arena([Rules(players=3, target_score=300), Rules()], 40, 0, opponent)
+    training = TrainingGames([Rules(players=3, target_score=300), Rules()], 40, 0, opponent)
     player, rng, ended = ScriptedPlayer("casual"), np.random.default_rng(0), np.zeros((2, 40))
     for _ in range(600):
-        games, rounds = arena.step(player.act(*arena.batch.observe(), rng), rng)
+        games, rounds = training.step(player.act(*training.batch.observe(), rng), rng)
         assert (games.shares[1::2] == rounds.shares[1::2]).all()
         assert (games.shares[games.ended].max(axis=1) == 1).all()
         assert rounds.shares.sum(axis=1) == pytest.approx(1.0 * rounds.ended)

@@ -1,10 +1,10 @@
 import pytest
 
-from tests.env.learning import Silent, Staller
+from tests.envs.learning import Silent, Staller
 from uno_agents import load
 from uno_agents.tournament.duel import play_duel
 from uno_agents.training.health import SETTLED_STEPS, Health
-from uno_agents.training.plan import Plan
+from uno_agents.training.plan import RunPlan
 from uno_agents.training.settings import PPOSettings
 from uno_env import Rules
 
@@ -12,7 +12,7 @@ from uno_env import Rules
 def warning(player, *totals, is_at_end=False, algo="ppo", **options):
     """`totals` are the steps, games and cut-off games after each rollout."""
     rules = Rules(**{"max_turns": 300} | options)
-    health = Health(Plan(algo, rules.to_dict()), PPOSettings(), "greedy")
+    health = Health(RunPlan(algo, rules.to_dict()), PPOSettings(), "greedy")
     for each in totals or [(0, 0, 0), (SETTLED_STEPS, 9000, 0)]:
         health.note(*each)
     player = load(player) if isinstance(player, str) else player

@@ -10,16 +10,16 @@ from sb3_contrib import MaskablePPO
 from uno_agents import load, sb3_vec_env, win_rate
 from uno_agents.training import run_folder, session
 from uno_agents.training.maskable import MaskableLearner, MaskableSettings
-from uno_agents.training.plan import Budget, Plan
+from uno_agents.training.plan import Budget, RunPlan
 from uno_agents.training.ranks import Ranks
 from uno_env import GameBatch, Rules, UnoError
 
 TINY = {"width": 16, "minibatch": 32, "horizon": 4, "snapshot_every": 1, "pool": 2}
 
 
-def learner(rollouts=0, snapshot=None, **changes):
-    plan = Plan(**{"algo": "maskable-ppo", "settings": TINY} | changes)
-    made = MaskableLearner(plan, torch.device("cpu"), Ranks(), snapshot)
+def learner(rollouts=0, saved=None, **changes):
+    plan = RunPlan(**{"algo": "maskable-ppo", "settings": TINY} | changes)
+    made = MaskableLearner(plan, torch.device("cpu"), Ranks(), saved)
     for _ in range(rollouts):
         made.advance(0.0)
     return made
@@ -40,10 +40,10 @@ def test_the_same_seed_gives_the_same_weights_and_leaves_global_randomness_alone
     def states():
         return random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()  # noqa: NPY002
 
-    before, first = states(), learner(2, seed=1).snapshot()
+    before, first = states(), learner(2, seed=1).state_dict()
     assert states() == before
-    assert same(first, learner(2, seed=1).snapshot())
-    assert not same(first, learner(2, seed=2).snapshot())
+    assert same(first, learner(2, seed=1).state_dict())
+    assert not same(first, learner(2, seed=2).state_dict())
 
 
 def test_self_play_meets_its_latest_snapshots_which_stay_frozen():
@@ -56,13 +56,13 @@ def test_self_play_meets_its_latest_snapshots_which_stay_frozen():
 
 
 def test_a_snapshot_restores_weights_optimizer_pool_and_counts():
-    snapshot = learner(3).snapshot()
-    assert {key.partition("/")[0] for key in snapshot} > {"network", "optimizer", "pool1", "counts"}
-    assert same(learner(snapshot=snapshot).snapshot(), snapshot)
+    saved = learner(3).state_dict()
+    assert {key.partition("/")[0] for key in saved} > {"network", "optimizer", "pool1", "counts"}
+    assert same(learner(saved=saved).state_dict(), saved)
 
 
 def test_a_run_resumes_and_its_model_loads_here_and_in_stable_baselines3(tmp_path):
-    plan = Plan(
+    plan = RunPlan(
         algo="maskable-ppo",
         settings=TINY,
         budget=Budget(steps=128),

@@ -14,17 +14,17 @@ SPY = """
 import os
 from safetensors.torch import save_file
 from uno_agents.cli import main
-from uno_agents.training import self_play, session
+from uno_agents.training import native, session
 
 session.FIRST_CHECKPOINT_GAP, session.YARDSTICK_GAMES = 0.2, 2
-advance = self_play.SelfPlay.advance
+advance = native.NativeLearner.advance
 
 def advance_and_tell(learner, progress):
     numbers = advance(learner, progress)
-    save_file(learner.snapshot(), os.environ["SPY"] + os.environ["RANK"])
+    save_file(learner.state_dict(), os.environ["SPY"] + os.environ["RANK"])
     return numbers
 
-self_play.SelfPlay.advance = advance_and_tell
+native.NativeLearner.advance = advance_and_tell
 main("train")
 """
 

@@ -12,7 +12,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecMonitor
 
 from tests.engine.positions import position
-from tests.env.learning import ID, FirstLegal, make
+from tests.envs.learning import ID, FirstLegal, make
 from uno_agents import sb3_vec_env
 from uno_env import UnoError
 
@@ -84,7 +84,7 @@ def test_opponents_may_be_any_spec_and_can_be_replaced():
     env.env_method("set_opponents", new)
     env.seed(0), env.reset()
     assert new.decisions > 0
-    with pytest.raises(UnoError, match="All tables share"):
+    with pytest.raises(UnoError, match="All environments share"):
         env.env_method("set_opponents", "casual", indices=[0])
     with pytest.raises(UnoError, match="set_opponents"):
         env.set_attr("opponents", "casual")

@@ -62,10 +62,10 @@ def test_a_run_gives_the_same_weights_after_ctrl_c_and_kill(tmp_path):
     script.write_text(
         "import time\n"
         "from uno_agents.cli import main\n"
-        "from uno_agents.training import self_play, session\n"
+        "from uno_agents.training import native, session\n"
         "session.FIRST_CHECKPOINT_GAP, session.YARDSTICK_GAMES = 0.2, 2\n"
-        "advance = self_play.SelfPlay.advance\n"
-        "self_play.SelfPlay.advance = lambda *given: time.sleep(0.1) or advance(*given)\n"
+        "advance = native.NativeLearner.advance\n"
+        "native.NativeLearner.advance = lambda *given: time.sleep(0.1) or advance(*given)\n"
         "main('train')\n"
     )
     first = launch(script, "--steps", rollouts * ROLLOUT, "--out", broken, *TINY_FLAGS)

@@ -20,7 +20,7 @@ from ..actions import (
     UNO,
 )
 from ..cards import COLOR_COUNT, WILD_DRAW_FOUR
-from ..jit import inlined, kernel
+from ..support.jit import inlined, kernel
 from .legality import answering_cards, has_honest_card, playable_cards
 from .machine import lowest_bit
 from .options import CHALLENGE_ALLOWED

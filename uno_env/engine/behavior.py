@@ -1,8 +1,9 @@
-"""Counting how each seat plays, for tournaments. No observation reads these counts."""
+"""Counting how each seat plays, for tournaments and warnings. No observation reads these counts."""
 
 from .. import actions
 from ..cards import WILD_DRAW_FOUR
-from ..jit import inlined
+from ..support.arrays import Array
+from ..support.jit import entry_point, inlined
 from . import state
 from .asking import is_legal
 from .legality import has_honest_card, would_bluff
@@ -35,3 +36,19 @@ def count_behavior(game: State, action: int) -> None:
     if action == WILD_DRAW_FOUR:
         counts[state.PLAYED_DRAW_FOUR] += 1
         counts[state.BLUFFED] += phase != actions.PHASE_CHALLENGE and would_bluff(game, seat)
+
+
+@entry_point
+def count_choices(chosen: Array, masks: Array) -> tuple[int, int, float, int, int]:
+    """Real choices; draws and passes; how many chance would give; calls owed; calls left out."""
+    choices = passive = calls = silent = 0
+    by_chance = 0.0
+    for row, action in enumerate(chosen):
+        legal = masks[row].sum()
+        if legal > 1:
+            choices += 1
+            passive += action in (actions.DRAW, actions.PASS)
+            by_chance += (masks[row, actions.DRAW] + masks[row, actions.PASS]) / legal
+            calls += masks[row, actions.UNO]
+            silent += masks[row, actions.UNO] and action == actions.PASS
+    return choices, passive, by_chance, calls, silent

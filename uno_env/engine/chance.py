@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..jit import inlined, kernel
+from ..support.jit import inlined, kernel
 from .state import State
 
 GOLDEN_STEP = np.uint64(0x9E3779B97F4A7C15)

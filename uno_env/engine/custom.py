@@ -2,7 +2,7 @@
 
 from ..cards import FIRST_CUSTOM
 from ..effects import MAX_EFFECTS
-from ..jit import kernel
+from ..support.jit import kernel
 from .hands import draw_cards, replace_color, rotate_hands, show_hand
 from .options import (
     EFFECT_DRAW,

@@ -3,12 +3,13 @@
 from typing import Any
 
 from ..cards import CARD_COUNT, DRAW_TWO, REVERSE, SKIP, WILD, WILD_DRAW_FOUR
-from ..jit import kernel
+from ..support.arrays import Array
+from ..support.jit import kernel
 from .asking import ask_color, begin_turn
 from .chance import random_below, seed_round, shuffle_pile
 from .hands import deal_cards, draw_cards, empty_hands, put_on_pile, take_from_pile
 from .options import OPEN_ON_NUMBER, RESHUFFLE_OPENING_WILD
-from .state import NO_COLOR, NOBODY, Array, State
+from .state import NO_COLOR, NOBODY, State
 from .table import NUMBER_CARDS, color_of, next_seat, rank_of, seat_at
 
 

@@ -13,8 +13,8 @@ from ..cards import (
     WILD,
     WILD_DRAW_FOUR,
 )
-from ..jit import kernel
 from ..layout import ACCEPTS_MADE, BLUFFS_EXPOSED, CHALLENGES_MADE
+from ..support.jit import kernel
 from .asking import (
     ask_about_drawn_card,
     ask_call,

@@ -1,10 +1,11 @@
 """Cards moving between piles and hands, and who knows which of them."""
 
 from ..cards import CARD_COUNT, RANK_COUNT
-from ..jit import inlined, kernel
+from ..support.arrays import Array
+from ..support.jit import inlined, kernel
 from .chance import shuffle_pile
 from .history import clear_history, note_card_gone
-from .state import CARD_ROW, NO_CARD, Array, State
+from .state import CARD_ROW, NO_CARD, State
 from .table import seat_at
 
 
@@ -98,9 +99,9 @@ def exchange(values: Array, first: int, second: int) -> None:
 
 
 @kernel
-def exchange_rows(table: Array, first: int, second: int) -> None:
-    for place in range(table.shape[1]):
-        table[first, place], table[second, place] = table[second, place], table[first, place]
+def exchange_rows(rows: Array, first: int, second: int) -> None:
+    for place in range(rows.shape[1]):
+        rows[first, place], rows[second, place] = rows[second, place], rows[first, place]
 
 
 @kernel

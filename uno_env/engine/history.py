@@ -1,9 +1,10 @@
 """What the whole table has seen each hand do. Nothing here may depend on a hidden card."""
 
 from ..cards import COLOR_COUNT, RANK_COUNT, WILD
-from ..jit import inlined, kernel
 from ..layout import MAX_TALLY
-from .state import NO_COLOR, Array, State
+from ..support.arrays import Array
+from ..support.jit import inlined, kernel
+from .state import NO_COLOR, State
 from .table import color_of, rank_of
 
 

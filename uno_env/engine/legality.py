@@ -1,7 +1,7 @@
 """Which cards may be played, as sets with a bit per card."""
 
 from ..cards import DRAW_TWO, WILD, WILD_DRAW_FOUR
-from ..jit import inlined, kernel
+from ..support.jit import inlined, kernel
 from .options import BLUFFS_MASKED, NO_STACKING, STACK_ANY
 from .state import State
 from .table import NUMBER_CARDS, WILD_CARDS, cards_of_color, cards_of_rank, rank_of
@@ -10,18 +10,23 @@ DRAW_FOURS = 1 << WILD_DRAW_FOUR
 
 
 @inlined
-def blocking_cards(game: State, color: int) -> int:
-    """The cards, another Wild Draw Four aside, that make a Wild Draw Four on `color` a bluff."""
-    blocking = cards_of_color(color)
-    return blocking | (WILD_CARDS & ~DRAW_FOURS) if game.wilds_block_draw_four else blocking
+def is_bluff(holds_color: bool, holds_other_wild: bool, wilds_block: bool) -> bool:
+    """Rule 9, for a Wild Draw Four: the color is the one before it."""
+    return holds_color or (wilds_block and holds_other_wild)
+
+
+@inlined
+def hand_bluffs(game: State, seat: int, color: int, counts_draw_four: bool) -> bool:
+    """`counts_draw_four` says whether another Wild Draw Four is among the other wild cards."""
+    held = game.held[seat]
+    holds_other_wild = held & WILD_CARDS & ~DRAW_FOURS != 0 or counts_draw_four
+    return is_bluff(held & cards_of_color(color) != 0, holds_other_wild, game.wilds_block_draw_four)
 
 
 @inlined
 def would_bluff(game: State, seat: int) -> bool:
-    """Rule 9, for a Wild Draw Four that is still in the hand."""
-    if game.held[seat] & blocking_cards(game, game.color):
-        return True
-    return game.wilds_block_draw_four and game.hands[seat, WILD_DRAW_FOUR] > 1
+    """For a Wild Draw Four that is still in the hand."""
+    return hand_bluffs(game, seat, game.color, game.hands[seat, WILD_DRAW_FOUR] > 1)
 
 
 @inlined
@@ -36,7 +41,7 @@ def playable_cards(game: State, seat: int) -> int:
     matching = cards_of_color(game.color) | WILD_CARDS
     if game.top < WILD:
         matching |= cards_of_rank(rank_of(game.top))
-    if game.wild_draw_four == BLUFFS_MASKED and game.held[seat] & blocking_cards(game, game.color):
+    if game.wild_draw_four == BLUFFS_MASKED and hand_bluffs(game, seat, game.color, False):
         matching &= ~DRAW_FOURS
     return usable_cards(game, seat) & matching
 

@@ -5,8 +5,9 @@ from typing import Any, cast
 import numpy as np
 
 from ..actions import PHASE_OVER
-from ..jit import entry_point, inlined, kernel
 from ..layout import OBSERVATION_SIZE
+from ..support.arrays import Array
+from ..support.jit import entry_point, inlined, kernel
 from .asking import begin_turn, forced_action, is_legal
 from .chance import following_seed
 from .deal import build_pile, clear_game, clear_table, deal_round
@@ -15,7 +16,7 @@ from .hands import give_card
 from .machine import prefetch
 from .observation import scale_observation, write_mask, write_observation
 from .scoring import add_rewards, publish_scores
-from .state import CARD_ROW, NO_CARD, NOBODY, STATE, Array, State
+from .state import CARD_ROW, NO_CARD, NOBODY, STATE, State
 
 _CACHE_LINE = 64
 _RECORD_BYTES = STATE.itemsize

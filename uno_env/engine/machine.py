@@ -8,7 +8,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .state import Array
+from ..support.arrays import Array
 
 _intrinsic: Callable[[Any], Any] = cast(Any, intrinsic)
 _BYTE_POINTER = ir.IntType(8).as_pointer()

@@ -1,4 +1,6 @@
-"""A seat's view of the game, written in the order of `layout`."""
+"""A seat's observation, written in the order of `layout`, and where it has each seat."""
+
+from typing import Any
 
 from .. import layout
 from ..actions import (
@@ -11,11 +13,35 @@ from ..actions import (
     PHASE_PLAY,
 )
 from ..cards import CARD_COUNT, COLOR_COUNT, RANK_COUNT, SKIP, WILD
-from ..jit import inlined, kernel
 from ..layout import OBSERVATION_SIZE, REPUTATION_SIZE, SUMMARY_SIZE, UNITS
+from ..support.arrays import Array
+from ..support.jit import inlined, kernel
 from .machine import copy_bytes, lowest_bit
-from .state import CARD_ROW, NO_COLOR, OPTION_BYTES, Array, State
+from .state import CARD_ROW, NO_COLOR, OPTION_BYTES, State
 from .table import color_of, rank_of, seat_at
+
+
+@inlined
+def seat_in_turn(observation: Array, turns: int) -> Any:
+    """Where a compact observation has the seat whose turn is that many away, or that many back.
+
+    It also works outside kernels, and for many observations at once if they are transposed.
+    """
+    players = observation[layout.PLAYERS]
+    seat = turns * (1 - 2 * observation[layout.COUNTERCLOCKWISE])
+    return seat + players * (seat < 0) - players * (seat >= players)
+
+
+@inlined
+def neighbor_seat(observation: Array, neighbor: int) -> Any:
+    """Neighbor 0 is the next seat in turn, and neighbor 1 the one before."""
+    return seat_in_turn(observation, 1 - 2 * neighbor)
+
+
+@inlined
+def neighbor_row(observation: Array, neighbor: int) -> Any:
+    """That neighbor's row in the fields that have one for each side."""
+    return neighbor ^ observation[layout.COUNTERCLOCKWISE]
 
 
 @inlined

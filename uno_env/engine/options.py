@@ -9,7 +9,8 @@ from .. import layout
 from ..cards import CARD_COUNT
 from ..effects import ALL_EFFECTS, EFFECT_FIELDS, WHO
 from ..rules import CHOICES, OPTIONS, Rules
-from .state import NOBODY, STATE, Array, as_bytes
+from ..support.arrays import Array
+from .state import NOBODY, STATE, as_bytes
 
 OPEN_ON_NUMBER = CHOICES["opening"].index("number")
 RESHUFFLE_OPENING_WILD = CHOICES["opening_wild"].index("reshuffle")

@@ -4,13 +4,14 @@ import numpy as np
 
 from ..actions import PHASE_OVER
 from ..cards import CARD_COUNT, POINTS
-from ..jit import kernel
 from ..layout import MAX_ENTRY
+from ..support.arrays import Array
+from ..support.jit import kernel
 from .asking import end_game
 from .deal import deal_next_round
 from .hands import draw_cards
 from .options import LOWEST_WINS
-from .state import NOBODY, Array, State
+from .state import NOBODY, State
 from .table import next_seat
 
 _POINTS = np.array(POINTS, np.int32)

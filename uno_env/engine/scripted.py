@@ -4,8 +4,10 @@ import numpy as np
 
 from .. import actions, layout
 from ..cards import CARD_COUNT, COLOR_COUNT, RANK_COUNT, SKIP, WILD, WILD_DRAW_FOUR
-from ..jit import entry_point, kernel
-from .state import NOBODY, Array
+from ..support.arrays import Array
+from ..support.jit import entry_point, kernel
+from .legality import is_bluff
+from .state import NOBODY
 from .table import color_of, rank_of
 
 SCRIPTED_PLAYERS = ("random", "casual", "saver", "greedy")
@@ -28,14 +30,15 @@ def draw_four_is_honest(observation: Array) -> bool:
     """A second Wild Draw Four does not count against it, or the hand could never go out."""
     if observation[layout.PHASE + actions.PHASE_CHALLENGE]:
         return True
+    holds_color = holds_other_wild = False
     for color in range(COLOR_COUNT):
         if observation[layout.COLOR + color] and held_of_color(observation, color):
-            return False
-    if observation[layout.WILDS_BLOCK_DRAW_FOUR]:
-        for card in range(WILD, CARD_COUNT):
-            if card != WILD_DRAW_FOUR and observation[layout.HAND + card]:
-                return False
-    return True
+            holds_color = True
+    for card in range(WILD, CARD_COUNT):
+        if card != WILD_DRAW_FOUR and observation[layout.HAND + card]:
+            holds_other_wild = True
+    wilds_block = observation[layout.WILDS_BLOCK_DRAW_FOUR] != 0
+    return not is_bluff(holds_color, holds_other_wild, wilds_block)
 
 
 @kernel
@@ -70,8 +73,10 @@ def preference(style: int, observation: Array, action: int) -> float:
 
 
 @entry_point
-def choose_actions(style: int, observations: Array, masks: Array, luck: Array, out: Array) -> int:
-    """Pick among the most preferred actions by `luck`. Returns a row with none legal, or NOBODY."""
+def choose_actions(
+    style: int, observations: Array, masks: Array, uniform: Array, out: Array
+) -> int:
+    """Pick among the most preferred actions by `uniform`. Returns a row with none, or NOBODY."""
     best = np.empty(actions.ACTION_COUNT, np.int64)
     for row in range(len(out)):
         observation, count, highest = observations[row], 0, -np.inf
@@ -85,5 +90,5 @@ def choose_actions(style: int, observations: Array, masks: Array, luck: Array, o
                     count += 1
         if count == 0:
             return row
-        out[row] = best[int(luck[row] * count)]
+        out[row] = best[int(uniform[row] * count)]
     return NOBODY

@@ -3,9 +3,10 @@
 import numpy as np
 
 from ..cards import MAX_PLAYERS
-from ..jit import entry_point, kernel
+from ..support.arrays import Array
+from ..support.jit import entry_point, kernel
 from .options import LOWEST_WINS
-from .state import NOBODY, Array, State
+from .state import NOBODY, State
 
 CARD_WORTH = 1 / 16
 # In a match, the target score is worth 1, and a card about what it scores.

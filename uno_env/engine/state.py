@@ -3,13 +3,11 @@
 from typing import Annotated, Any, Protocol, TypeAlias, get_type_hints
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .. import layout
 from ..cards import COLOR_COUNT, MAX_CUSTOM_CARDS, MAX_PLAYERS, RANK_COUNT
 from ..effects import MAX_EFFECTS
-
-Array: TypeAlias = NDArray[Any]
+from ..support.arrays import Array
 
 NOBODY = NO_COLOR = NO_CARD = -1
 # Rows of cards are padded to a whole number of vector registers.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..cards import CARD_COUNT, COLOR_COUNT, RANK_COUNT, SKIP, WILD
-from ..jit import inlined
+from ..support.jit import inlined
 from .state import NO_CARD, NO_COLOR, State
 
 _COLORS = np.array([card // RANK_COUNT if card < WILD else NO_COLOR for card in range(CARD_COUNT)])

@@ -3,9 +3,8 @@
 import warnings
 from typing import Any
 
-from ..errors import choose
 from ..game import Game
-from .text import describe
+from ..support.errors import choose
 
 MODES = ("human", "ansi", "rgb_array")
 FPS = 2
@@ -22,9 +21,29 @@ def show(game: Game, mode: str | None, learner: int | None = None) -> Any:
 
         return draw_table(game, learner)
     if mode == "ansi":
-        return describe(game)
+        return _as_text(game)
     if mode == "human":
-        print(describe(game), end="\n\n")
+        print(_as_text(game), end="\n\n")
     else:
         warnings.warn("render() needs an environment made with a render_mode.", stacklevel=3)
     return None
+
+
+def _as_text(game: Game) -> str:
+    direction = "clockwise" if game.direction > 0 else "counterclockwise"
+    lines = [
+        f"top: {game.top}   color: {game.color or 'not named yet'}   play runs {direction}",
+        f"draw pile: {game.draw_pile_size}   discard pile: {game.discard_pile_size}",
+    ]
+    for seat, score in enumerate(game.scores):
+        marker = ">" if seat == game.to_move and game.phase != "over" else " "
+        lines.append(f"{marker} player_{seat} ({score} points): {' '.join(game.hand(seat))}")
+    return "\n".join([*lines, _status(game)])
+
+
+def _status(game: Game) -> str:
+    if game.truncated:
+        return "cut off at the turn limit, with no winner"
+    if game.winner is not None:
+        return f"player_{game.winner} wins"
+    return f"{game.phase}: {', '.join(game.legal_actions())}"

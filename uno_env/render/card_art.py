@@ -1,30 +1,17 @@
-"""Our own card faces. Each color also has a shape, so none is told by hue alone."""
+"""Our own card faces."""
 
 import functools
 
 from PIL import Image, ImageDraw, ImageFont
 
-from ..cards import RANK_COUNT, RANK_NAMES, REVERSE, SKIP, WILD
+from ..cards import RANK_COUNT, RANK_NAMES, REVERSE, SKIP, WILD, WILD_NAMES
+from .theme import CARD_BACK, INK, LOOKS, PAPER, WILD_MARKS
 
-INK, PAPER = "#1b1f2a", "#f7f5ef"
-FILLS = {
-    "red": "#d23b34",
-    "pink": "#e0459a",
-    "yellow": "#f3c623",
-    "green": "#1f9450",
-    "blue": "#2b6fd6",
-}
-# A wild card's corner label and the words on its face.
-_WILD_FACES = (
-    ("W", "WILD"),
-    ("+4", "WILD\n+4"),
-    ("TM", "TOO\nMUCH"),
-    ("SW", "SWAP\nHANDS"),
-    ("SH", "SHUFFLE\nHANDS"),
-    ("C1", "CUSTOM\n1"),
-    ("C2", "CUSTOM\n2"),
-    ("C3", "CUSTOM\n3"),
-)
+# The words on each wild card's face.
+_WILD_WORDS = (
+    "WILD", "WILD\n+4", "TOO\nMUCH", "SWAP\nHANDS", "SHUFFLE\nHANDS",
+    "CUSTOM\n1", "CUSTOM\n2", "CUSTOM\n3",
+)  # fmt: skip
 # Pillow does not smooth edges, so art is drawn large and scaled down.
 _WIDTH, _HEIGHT = 280, 400
 # The left part of a card that says what it is, for hands whose cards overlap.
@@ -48,19 +35,20 @@ def card_image(card: int | None, colors: tuple[str, ...], height: int) -> Image.
     image = Image.new("RGBA", (_WIDTH, _HEIGHT))
     pen = ImageDraw.Draw(image)
     if card is None:
-        _draw_blank(pen, "#46506b")
+        _draw_blank(pen, CARD_BACK)
         pen.rounded_rectangle((44, 44, _WIDTH - 44, _HEIGHT - 44), 16, outline=PAPER, width=4)
     elif card < WILD:
         _draw_colored(pen, *divmod(card, RANK_COUNT), colors)
     else:
-        _draw_wild(pen, *_WILD_FACES[card - WILD], colors)
+        _draw_wild(pen, WILD_MARKS[WILD_NAMES[card - WILD]], _WILD_WORDS[card - WILD], colors)
     return image.resize((card_width(height), height), Image.Resampling.LANCZOS)
 
 
 @functools.lru_cache(maxsize=64)
 def color_image(color: int, colors: tuple[str, ...], size: int) -> Image.Image:
     image = Image.new("RGBA", (_WIDTH, _WIDTH))
-    _draw_shape(ImageDraw.Draw(image), color, (_WIDTH / 2, _WIDTH / 2), 110, FILLS[colors[color]])
+    look = LOOKS[colors[color]]
+    _draw_shape(ImageDraw.Draw(image), look.shape, (_WIDTH / 2, _WIDTH / 2), 110, look.fill)
     return image.resize((size, size), Image.Resampling.LANCZOS)
 
 
@@ -69,10 +57,10 @@ def _draw_blank(pen: ImageDraw.ImageDraw, fill: str) -> None:
 
 
 def _draw_colored(pen: ImageDraw.ImageDraw, color: int, rank: int, colors: tuple[str, ...]) -> None:
-    ink = INK if colors[color] == "yellow" else PAPER
-    _draw_blank(pen, FILLS[colors[color]])
+    fill, ink, shape = LOOKS[colors[color]]
+    _draw_blank(pen, fill)
     _draw_rank(pen, rank, (60, 70), 38, ink)
-    _draw_shape(pen, color, (60, 160), 28, ink)
+    _draw_shape(pen, shape, (60, 160), 28, ink)
     _draw_rank(pen, rank, (190, 286), 64, ink)
 
 
@@ -81,7 +69,7 @@ def _draw_wild(pen: ImageDraw.ImageDraw, label: str, words: str, colors: tuple[s
     size = 60 if label.isalnum() and len(label) > 1 else 80
     pen.text((62, 70), label, PAPER, font(size), "mm", stroke_width=2)
     for color, name in enumerate(colors):
-        _draw_shape(pen, color, (50 + 60 * color, 160), 21, FILLS[name])
+        _draw_shape(pen, LOOKS[name].shape, (50 + 60 * color, 160), 21, LOOKS[name].fill)
     size = 76 if max(map(len, words.split())) <= 4 else 54
     pen.text((_WIDTH / 2, 292), words, PAPER, font(size), "mm", align="center", stroke_width=1)
 
@@ -106,12 +94,11 @@ def _draw_rank(pen: ImageDraw.ImageDraw, rank: int, at: Point, reach: int, ink: 
             pen.line((x - reach * 0.6, level, x + reach * 0.6, level), ink, thick // 2)
 
 
-def _draw_shape(pen: ImageDraw.ImageDraw, color: int, at: Point, reach: int, fill: str) -> None:
-    """A circle, a triangle, a square or a diamond, by the color's id."""
+def _draw_shape(pen: ImageDraw.ImageDraw, shape: str, at: Point, reach: int, fill: str) -> None:
     x, y = at
-    if color == 0:
+    if shape == "circle":
         pen.ellipse((x - reach, y - reach, x + reach, y + reach), fill)
-    elif color == 1:
+    elif shape == "triangle":
         pen.regular_polygon((x, y + reach * 0.25, reach * 1.25), 3, fill=fill)
     else:
-        pen.regular_polygon((x, y, reach * 1.25), 4, rotation=45 * (color - 2), fill=fill)
+        pen.regular_polygon((x, y, reach * 1.25), 4, rotation=45 * (shape == "diamond"), fill=fill)

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from ..game import Game
-from .card_art import CORNER_SHARE, PAPER, card_image, card_width, color_image, font
+from .card_art import CORNER_SHARE, card_image, card_width, color_image, font
+from .theme import PAPER
 
 # Every frame has this size, whatever the table. Video codecs want multiples of 16.
 WIDTH, HEIGHT = 1120, 640

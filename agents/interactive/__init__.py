@@ -1,0 +1,1 @@
+"""A person at the table: playing, asking for advice, and watching replays."""

@@ -1,0 +1,99 @@
+"""The features of each color, and the order in which the network reads the colors."""
+
+from uno_env import layout
+from uno_env.cards import COLOR_COUNT, DRAW_TWO, RANK_COUNT, REVERSE, SKIP
+from uno_env.engine.observation import neighbor_row, neighbor_seat
+from uno_env.support.arrays import Array
+from uno_env.support.jit import inlined, kernel
+
+from .counting import (
+    BY_COLOR,
+    BY_RANK,
+    KNOWN_NEXT,
+    OWN,
+    POOL,
+    TOTAL,
+    action_cards,
+    cards_lacking,
+    closest_to_winning,
+    count_cards,
+    expected_of_color,
+    hand_size,
+)
+from .declared import COLOR, POINTS, Color, NeighborColor, chance_of_none, flag, size_of
+
+COLOR_SIZE = size_of(COLOR)
+
+
+@inlined
+def write_neighbor_color(
+    observation: Array, counts: Array, color: int, neighbor: int, out: NeighborColor
+) -> None:
+    seat, row = neighbor_seat(observation, neighbor), neighbor_row(observation, neighbor)
+    size = max(hand_size(observation, seat), 1)
+    out.lacking_share = cards_lacking(observation, seat, color) / size
+    out.chance_of_none = chance_of_none(expected_of_color(observation, counts, neighbor, color))
+    out.named = flag(observation[layout.NAMED_COLORS + seat] == color + 1)
+    out.played = flag(observation[layout.PLAYED_COLORS + seat] == color + 1)
+    out.left = flag(observation[layout.LEFT_COLORS + seat] == color + 1)
+    out.plays = observation[layout.PLAYS_BY_COLOR + row * COLOR_COUNT + color] / 4
+    out.known = min(counts[KNOWN_NEXT + neighbor, BY_COLOR + color], 4) / 2
+
+
+@kernel
+def write_color(observation: Array, counts: Array, color: int, out: Color) -> None:
+    own, pool, known, first = counts[OWN], counts[POOL], counts[KNOWN_NEXT], color * RANK_COUNT
+    links = points = of_top_rank = known_links = 0
+    for rank in range(RANK_COUNT):
+        links += own[first + rank] > 0 and own[BY_RANK + rank] > own[first + rank]
+        points += own[first + rank] * POINTS[rank]
+        of_top_rank += own[first + rank] * observation[layout.TOP + rank]
+        known_links += known[first + rank] > 0 and own[BY_RANK + rank] > 0
+    per_fair_share, leader = COLOR_COUNT / max(pool[TOTAL], 1), closest_to_winning(observation)
+    leader_size = max(hand_size(observation, leader), 1)
+
+    out.numbers = (own[BY_COLOR + color] - action_cards(own, first)) / 2
+    out.skips = own[first + SKIP]
+    out.reverses = own[first + REVERSE]
+    out.draw_twos = own[first + DRAW_TWO]
+    out.holds_none = flag(own[BY_COLOR + color] == 0)
+    out.links = links / 2
+    out.points = flag(observation[layout.TARGET_SCORE]) * points / 40
+    out.unseen_share = pool[BY_COLOR + color] * per_fair_share * 2 - 2
+    out.unseen_action_cards = action_cards(pool, first) * per_fair_share * 2
+    out.is_current = flag(observation[layout.COLOR + color])
+    out.was_previous = flag(observation[layout.PREVIOUS_COLOR] == color + 1)
+    out.own_lacking_share = cards_lacking(observation, 0, color) / max(own[TOTAL], 1)
+    out.leader_lacking_share = cards_lacking(observation, leader, color) / leader_size
+    out.leader_named = flag(observation[layout.NAMED_COLORS + leader] == color + 1)
+    out.holds_top_rank = flag(of_top_rank)
+    out.known_links = known_links / 2
+    out.known_action_cards = action_cards(known, first)
+    for neighbor in range(layout.NEIGHBORS):
+        write_neighbor_color(observation, counts, color, neighbor, out.neighbors[neighbor])
+
+
+@kernel
+def order_colors(observation: Array, counts: Array, color_rows: Array, order: Array) -> None:
+    """The current color first, then by cards held, then by what its features add up to."""
+    keys = color_rows[COLOR_COUNT]
+    for color in range(COLOR_COUNT):
+        keys[color] = 200 * observation[layout.COLOR + color] + counts[OWN, BY_COLOR + color]
+        for place in range(COLOR_SIZE):
+            keys[color] += color_rows[color, place] / 64
+        place = color
+        while place > 0 and keys[order[place - 1]] < keys[color]:
+            order[place] = order[place - 1]
+            place -= 1
+        order[place] = color
+
+
+@kernel
+def study_colors(
+    observation: Array, counts: Array, colors: Array, color_rows: Array, order: Array
+) -> None:
+    """Fill the scratch arrays. `color_rows` is `colors` as flat rows, with one to spare."""
+    count_cards(observation, counts)
+    for color in range(COLOR_COUNT):
+        write_color(observation, counts, color, colors[color])
+    order_colors(observation, counts, color_rows, order)

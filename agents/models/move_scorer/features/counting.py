@@ -1,0 +1,101 @@
+"""Card counting, and what an observation says of the other seats."""
+
+from uno_env import layout
+from uno_env.cards import CARD_COUNT, COLOR_COUNT, DRAW_TWO, RANK_COUNT, REVERSE, SKIP, WILD
+from uno_env.engine.observation import neighbor_row, neighbor_seat, seat_in_turn
+from uno_env.support.arrays import Array
+from uno_env.support.jit import inlined, kernel
+
+# Rows of the scratch array of card counts. The pool is the unseen cards that no neighbor is known
+# to hold. A row ends with its sums by color, by rank and in all.
+OWN, POOL, KNOWN_NEXT, KNOWN_PREVIOUS, COUNT_ROWS = range(5)
+BY_COLOR = CARD_COUNT
+WILDS = BY_COLOR + COLOR_COUNT
+BY_RANK = WILDS + 1
+TOTAL = BY_RANK + RANK_COUNT
+NEXT, PREVIOUS = range(layout.NEIGHBORS)
+
+
+@inlined
+def action_cards(counts: Array, first: int) -> int:
+    """Skips, Reverses and Draw Twos, among counts by rank that start at `first`."""
+    return int(counts[first + SKIP] + counts[first + REVERSE] + counts[first + DRAW_TWO])
+
+
+@inlined
+def hand_size(observation: Array, seat: int) -> int:
+    return int(observation[layout.HAND_SIZES + seat])
+
+
+@inlined
+def cards_lacking(observation: Array, seat: int, color: int) -> int:
+    return int(observation[layout.LACKS_COLOR + seat * COLOR_COUNT + color])
+
+
+@inlined
+def reverse_skips(observation: Array) -> bool:
+    return bool(observation[layout.PLAYERS] == 2 and observation[layout.TWO_PLAYER_REVERSE_SKIPS])
+
+
+@inlined
+def share_lacking(observation: Array, seat: int) -> float:
+    """The largest share of the seat's hand that has sat through a draw on one color."""
+    lacking = 0
+    for color in range(COLOR_COUNT):
+        lacking = max(lacking, cards_lacking(observation, seat, color))
+    return lacking / max(hand_size(observation, seat), 1)
+
+
+@kernel
+def closest_to_winning(observation: Array) -> int:
+    best: int = seat_in_turn(observation, 1)
+    for turns in range(2, observation[layout.PLAYERS]):
+        seat = seat_in_turn(observation, turns)
+        if hand_size(observation, seat) < hand_size(observation, best):
+            best = seat
+    return best
+
+
+@kernel
+def sum_counts(row: Array) -> None:
+    row[BY_COLOR:] = 0
+    for color in range(COLOR_COUNT):
+        for rank in range(RANK_COUNT):
+            row[BY_COLOR + color] += row[color * RANK_COUNT + rank]
+            row[BY_RANK + rank] += row[color * RANK_COUNT + rank]
+        row[TOTAL] += row[BY_COLOR + color]
+    for card in range(WILD, CARD_COUNT):
+        row[WILDS] += row[card]
+    row[TOTAL] += row[WILDS]
+
+
+@kernel
+def count_cards(observation: Array, counts: Array) -> None:
+    ahead = layout.KNOWN + neighbor_row(observation, NEXT) * CARD_COUNT
+    behind = layout.KNOWN + neighbor_row(observation, PREVIOUS) * CARD_COUNT
+    two_neighbors = observation[layout.PLAYERS] > 2
+    for card in range(CARD_COUNT):
+        counts[OWN, card] = observation[layout.HAND + card]
+        counts[KNOWN_NEXT, card] = observation[ahead + card]
+        counts[KNOWN_PREVIOUS, card] = observation[behind + card]
+        placed = observation[ahead + card] + two_neighbors * observation[behind + card]
+        counts[POOL, card] = observation[layout.UNSEEN + card] - placed
+    for row in range(len(counts)):
+        sum_counts(counts[row])
+
+
+@inlined
+def expected_copies(
+    observation: Array, counts: Array, neighbor: int, column: int, lacking: int
+) -> float:
+    """How many of a sort of card the neighbor holds, if `lacking` of their cards are not it."""
+    known = counts[KNOWN_NEXT + neighbor]
+    size = hand_size(observation, neighbor_seat(observation, neighbor))
+    open_cards = min(size - known[TOTAL], size - lacking)
+    return float(known[column] + open_cards * counts[POOL, column] / max(counts[POOL, TOTAL], 1))
+
+
+@inlined
+def expected_of_color(observation: Array, counts: Array, neighbor: int, color: int) -> float:
+    lacking = cards_lacking(observation, neighbor_seat(observation, neighbor), color)
+    return expected_copies(observation, counts, neighbor, BY_COLOR + color, lacking)

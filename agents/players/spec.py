@@ -1,0 +1,102 @@
+"""A spec is the text that names a player. This is the one place that reads it."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from uno_env import SCRIPTED_PLAYERS, UnoError
+from uno_env.support.errors import unknown_name
+
+# The files of a run folder that others than its trainer read.
+NETWORK_FILE = "policy.safetensors"
+SB3_FILE = "model.zip"
+METRICS_FILE = "metrics.csv"
+CHAMPION = "champion"
+_CHAMPION_FILE = Path(__file__).parent / "weights" / "champion.safetensors"
+_SEARCH = re.compile(r"search(?:@(?P<deals>[^:]*))?:", re.IGNORECASE)
+_CODE = re.compile(r"(?P<place>.+\.py|[\w.]{2,}):(?P<name>\w+)")
+
+
+@dataclass(frozen=True)
+class Spec:
+    """`[search[@DEALS]:]PLACE[:NAME]`"""
+
+    place: str  # a built-in player, a path or a module
+    name: str | None = None  # of the function or class, if the player is code
+    is_search: bool = False
+    deals: str | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> "Spec":
+        search = _SEARCH.match(text)
+        rest = text[search.end() :] if search else text
+        if _SEARCH.match(rest):
+            raise UnoError("A search inside a search would never finish. Write search: once.")
+        # A model saved as `ppo_12:30` is not the name 30 in a module.
+        code = None if _saved_file(rest) else _CODE.fullmatch(rest)
+        place, name = (code["place"], code["name"]) if code else (rest, None)
+        return cls(place, name, search is not None, search["deals"] if search else None)
+
+    def __str__(self) -> str:
+        budget = "" if self.deals is None else f"@{self.deals}"
+        name = "" if self.name is None else f":{self.name}"
+        return f"search{budget}:" * self.is_search + self.place + name
+
+    @property
+    def is_scripted(self) -> bool:
+        return self.name is None and self.place.lower() in SCRIPTED_PLAYERS
+
+    @property
+    def module(self) -> str | None:
+        """The module in `module:NAME`."""
+        return None if self.name is None or self.place.endswith(".py") else self.place
+
+    def file(self) -> Path | None:
+        """The weights or the code that define the player. None for one that is installed."""
+        if self.is_scripted or self.module:
+            return None
+        return Path(self.place).expanduser() if self.name else weights_file(self.place)
+
+
+def spec_of(path: os.PathLike[str]) -> str:
+    """The spec of a run folder or checkpoint, which may be named like a built-in player."""
+    text = os.fspath(path)
+    is_taken = text.lower() in (*SCRIPTED_PLAYERS, CHAMPION) or _SEARCH.match(text)
+    return os.path.join(os.curdir, text) if is_taken else text
+
+
+def split_label(text: str) -> tuple[str, str]:
+    """The label and the spec in `LABEL=SPEC`. A bare spec is its own label."""
+    label, equals, spec = text.partition("=")
+    if not equals or os.path.exists(text) or _saved_file(text):  # often named like `lr=0.1`
+        return text, text
+    if not label.strip() or not spec:
+        raise UnoError(f"Write a renamed player as LABEL=SPEC, not {text!r}.")
+    return label, spec
+
+
+def weights_file(place: str) -> Path:
+    """The checkpoint of `champion`, of a run folder, or at a path."""
+    if place.lower() == CHAMPION:
+        return _CHAMPION_FILE
+    path = Path(os.path.expanduser(place))
+    is_folder = bool(place) and os.path.isdir(path)
+    for name in (NETWORK_FILE, SB3_FILE):
+        if is_folder and (path / name).is_file():
+            return path / name
+    if path.suffix == ".py":
+        raise UnoError(f"Name the function or class that makes the player, as in {place}:NAME.")
+    if file := _saved_file(place):
+        return file
+    if is_folder:
+        raise UnoError(f"{place} holds no {NETWORK_FILE} or {SB3_FILE}. Name a run folder.")
+    if path.suffix or len(path.parts) > 1:
+        raise UnoError(f"There is no run folder or checkpoint at {place}. Check the path.")
+    raise unknown_name("player", place, (*SCRIPTED_PLAYERS, CHAMPION))
+
+
+def _saved_file(name: str) -> Path | None:
+    """The file of that name, or the one to which `model.save(name)` added `.zip`."""
+    path = os.path.expanduser(name)
+    return next((Path(each) for each in (path, f"{path}.zip") if os.path.isfile(each)), None)

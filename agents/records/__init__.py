@@ -1,0 +1,1 @@
+"""Finished games as data: records, their files, and arrays for offline RL."""

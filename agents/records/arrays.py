@@ -1,0 +1,79 @@
+"""Records as arrays for offline RL."""
+
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from uno_env import GameBatch, UnoError
+from uno_env.support.arrays import Array
+
+from .file import read_records
+from .record import Record
+
+
+class Transitions(NamedTuple):
+    """A row for each decision. An episode is one seat in one game, and its rows are adjacent."""
+
+    observations: Array
+    masks: Array
+    actions: Array
+    rewards: Array  # what the seat was paid from this decision until its next
+    terminated: Array  # the episode's last row, in a game that has a winner
+    truncated: Array  # the episode's last row, in a game cut off at `max_turns`
+    games: Array  # the record's place among those given
+    seats: Array
+    players: Array  # the seat's label
+
+
+def record_arrays(
+    records: str | os.PathLike[str] | Iterable[Record], reward: str = "win"
+) -> Transitions:
+    """Replay a record file, or games from `read_records`, into what each seat saw, did and won."""
+    if isinstance(records, str | os.PathLike):
+        records = read_records(records)
+    games = list(records) if isinstance(records, Iterable) else []
+    if not games or not all(isinstance(game, Record) for game in games):
+        raise UnoError("record_arrays takes a record file, or one or more of read_records' games.")
+    lengths = np.array([len(game.moves) for game in games])
+    starts = np.cumsum(lengths) - lengths
+    owners = np.repeat(np.arange(len(games)), lengths)
+    seats = np.array([move.seat for game in games for move in game.moves])
+    labels = np.array([game.players[move.seat] for game in games for move in game.moves])
+    actions = np.array([game.rules.action_id(move.action) for game in games for move in game.moves])
+    order = np.lexsort((seats, owners))  # stable, so each episode stays in the order of play
+    places = np.argsort(order)
+
+    tables, seeds = [game.rules for game in games], [game.seed for game in games]
+    batch = GameBatch(tables, len(games), seeds, reward=reward, auto_reset=False)
+    observations, masks = (
+        np.empty((len(order), first.shape[1]), first.dtype) for first in batch.observe([0])
+    )
+    rewards = np.zeros(len(order), np.float32)
+    # Each seat's latest row. What it is paid before it has moved goes to its first.
+    latest = np.full((len(games), batch.players), len(order))
+    np.minimum.at(latest, (owners, seats), places)
+    moved = latest < len(order)
+    for step in range(lengths.max()):
+        rows = np.flatnonzero(lengths > step)
+        now = starts[rows] + step
+        observations[places[now]], masks[places[now]] = batch.observe(rows)
+        latest[rows, seats[now]] = places[now]
+        paid, _ = batch.step(actions[now], rows)
+        rewards[latest[rows][moved[rows]]] += paid[moved[rows]]
+
+    last = np.zeros(len(order), np.bool_)
+    last[latest[moved]] = True
+    cut_off = (batch.outcomes().winner < 0)[owners[order]]
+    return Transitions(
+        observations=observations,
+        masks=masks,
+        actions=actions[order],
+        rewards=rewards,
+        terminated=last & ~cut_off,
+        truncated=last & cut_off,
+        games=owners[order],
+        seats=seats[order],
+        players=labels[order],
+    )

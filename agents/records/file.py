@@ -1,0 +1,224 @@
+"""Records as JSON Lines: for each game a line for the deal, one for each move and one for the end.
+
+Every line ends with a checksum of itself and the game's lines before it. That finds the edits which
+a replay cannot, such as another probability, or a legal move in place of the one taken.
+"""
+
+import functools
+import json
+import os
+import tempfile
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from uno_env import Game, Rules, UnoError
+from uno_env.support.errors import quoted, whole_number
+from uno_env.support.files import open_text, write_atomically
+
+from ..storage import Formats
+from .record import Move, Record
+
+MAX_LINE = 1_000_000
+_MAX_GAMES = 2**31
+
+Line: TypeAlias = dict[str, Any]
+
+
+def claim_file(path: Path) -> None:
+    """Make sure, before the work is done, that a new file can be written and replaces nothing."""
+    if path.exists():
+        raise UnoError(f"{path} already exists. Name a new file.")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise UnoError(f"Cannot write {path}: {error.strerror}. Name another file.") from None
+
+
+def write_records(path: Path, records: Sequence[Record]) -> None:
+    texts = []
+    for number, record in enumerate(records, start=1):
+        game = Game(record.rules, record.seed)
+        heading = FORMATS.stamp() | {"game": number, "games": len(records)}
+        lines = [heading | _deal_line(game, record.players)]
+        lines += [_play(game, move) for move in record.moves]
+        check = ""
+        for line in [*lines, _end_line(game)]:
+            check = _checksum(check, line)
+            texts.append(json.dumps(line | {"check": check}, allow_nan=False) + "\n")
+    write_atomically(path, "".join(texts))
+
+
+def read_records(path: str | os.PathLike[str]) -> list[Record]:
+    """The games in a record file, each replayed to prove that it is whole and unchanged."""
+    reader, number = _Reader(), 0
+    try:
+        for number, text in _numbered_lines(Path(path).expanduser()):  # noqa: B007
+            reader.take(_parse(text))
+        number += 1
+        reader.finish()
+    except OSError as error:
+        raise UnoError(f"Cannot read {path}: {error.strerror}. Name a .jsonl record.") from None
+    except UnoError as error:
+        raise UnoError(f"{path}, line {number}: {error}") from None
+    return reader.records
+
+
+def _deal(game: Game) -> Line:
+    return {"hands": [game.hand(seat) for seat in range(game.rules.players)], "top": game.top}
+
+
+def _deal_line(game: Game, players: Sequence[str]) -> Line:
+    rules = game.rules.to_dict()
+    return {"rules": rules, "seed": game.seed, "players": list(players), "deal": _deal(game)}
+
+
+def _play(game: Game, move: Move) -> Line:
+    """Make the move, and return its line."""
+    line: Line = {"seat": game.to_move, "phase": game.phase, "action": move.action}
+    thoughts = {"probabilities": move.probabilities, "win_chance": move.win_chance}
+    line |= {key: value for key, value in thoughts.items() if value is not None}
+    rounds = game.rounds
+    game.step(move.action)
+    if game.rounds > rounds and game.phase != "over":
+        line["deal"] = _deal(game)
+    return line
+
+
+def _end_line(game: Game) -> Line:
+    return {"winner": game.winner, "scores": game.scores}
+
+
+def _checksum(previous: str, line: Line) -> str:
+    """It depends on the values alone, however a tool has spaced, ordered or spelled them."""
+    text = json.dumps(json.loads(json.dumps(line), parse_float=_number), sort_keys=True)
+    return f"{zlib.crc32((previous + text).encode()):08x}"
+
+
+def _number(text: str) -> float:
+    number = float(text)
+    return int(number) if number.is_integer() else number
+
+
+def _numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+    with open_text(path) as stream:
+        texts = iter(functools.partial(stream.readline, MAX_LINE + 1), "")
+        for number, text in enumerate(texts, start=1):
+            # Files that were joined end to end each bring their byte-order mark.
+            if text.strip("\ufeff \t\n"):
+                yield number, text.removeprefix("\ufeff")
+
+
+def _parse(text: str) -> Line:
+    if len(text) > MAX_LINE:
+        raise _damaged(f"It is over the limit of {MAX_LINE:,} characters.")
+    try:
+        line = json.loads(text)
+    except (ValueError, RecursionError):
+        line = None
+    if not isinstance(line, dict):
+        raise _damaged("It is not a whole JSON object.")
+    return line
+
+
+def _damaged(cause: str) -> UnoError:
+    return UnoError(f"{cause} The record was cut off or edited: restore it, or record it again.")
+
+
+def _is_share(value: object) -> bool:
+    return isinstance(value, int | float) and 0 <= value <= 1
+
+
+class _GameOfFormat1:
+    """Replays a game's lines as they come, and holds each against the line that it would write."""
+
+    def __init__(self, line: Line):
+        rules, players = line.get("rules"), line.get("players")
+        if not isinstance(rules, dict) or line.get("seed") is None:
+            raise _damaged("It lacks the rules or the seed.")
+        if not isinstance(players, list) or not all(isinstance(each, str) for each in players):
+            raise _damaged("It lacks the players' labels.")
+        self._game, self._players = Game(Rules.resolve(rules), line["seed"]), tuple(players)
+        if len(players) != self._game.rules.players:
+            raise _damaged(f"It has {len(players)} labels for {self._game.rules.players} seats.")
+        self._moves: list[Move] = []
+        self._check = ""
+        heading = {key: line.get(key) for key in (*FORMATS.stamp(), "game", "games")}
+        self._compare(line, heading | _deal_line(self._game, players))
+
+    def take(self, line: Line) -> Record | None:
+        """The record, once this is its last line."""
+        game = self._game
+        if game.phase != "over":
+            self._compare(line, self._move(game, line))
+            return None
+        self._compare(line, _end_line(game))
+        return Record(game.rules, game.seed, self._players, tuple(self._moves))
+
+    def _compare(self, line: Line, expected: Line) -> None:
+        check = line.pop("check", None)
+        for key in expected | line:
+            if line.get(key) != expected.get(key):
+                raise _damaged(f"Its {quoted(key)} does not match the replayed game.")
+        self._check = _checksum(self._check, expected)
+        if check != self._check:
+            raise _damaged("Its checksum does not match.")
+
+    def _move(self, game: Game, line: Line) -> Line:
+        legal = game.legal_actions()
+        action, weights, chance = map(line.get, ("action", "probabilities", "win_chance"))
+        if not isinstance(action, str) or action not in legal:
+            found = "no action" if action is None else f"the action {quoted(action)}"
+            raise _damaged(f"It has {found}, where seat {game.to_move} has {', '.join(legal)}.")
+        if weights is not None and not (
+            isinstance(weights, dict)
+            and sorted(weights) == sorted(legal)
+            and all(map(_is_share, weights.values()))
+        ):
+            raise _damaged("Its probabilities are not those of the legal actions.")
+        if chance is not None and not _is_share(chance):
+            raise _damaged("Its win_chance is not from 0 to 1.")
+        self._moves.append(Move(game.to_move, game.phase, action, weights, chance))
+        return _play(game, self._moves[-1])
+
+
+FORMATS = Formats({1: _GameOfFormat1})
+
+
+class _Reader:
+    """Hands each game's lines to the reader of its format, and notices games that are missing."""
+
+    def __init__(self) -> None:
+        self.records: list[Record] = []
+        self._game: _GameOfFormat1 | None = None
+        self._number = self._count = 0
+
+    def take(self, line: Line) -> None:
+        if self._game is None:
+            self._game = self._begin(line)
+        elif record := self._game.take(line):
+            self.records.append(record)
+            self._game = None
+
+    def finish(self) -> None:
+        if self._game is not None:
+            raise _damaged(f"The file ends in the middle of game {self._number}.")
+        if self._number < self._count:
+            raise _damaged(f"The file ends after game {self._number} of {self._count}.")
+        if not self.records:
+            raise UnoError("The file is empty. Record games with `uno evaluate --record N`.")
+
+    def _begin(self, line: Line) -> _GameOfFormat1:
+        if self._number and "format" not in line:
+            raise _damaged(f"Game {self._number} is over, and this line begins no other.")
+        read = FORMATS.reader(line, "It")
+        if self._number == self._count:  # files may have been joined end to end
+            self._number, self._count = 0, whole_number("games", line.get("games"), 1, _MAX_GAMES)
+        self._number += 1
+        if line.get("game") != self._number:
+            raise _damaged(f"Game {self._number} is due, not {quoted(line.get('game'))}.")
+        if line.get("games") != self._count:
+            raise _damaged("Its 'games' does not match that of the games before it.")
+        return read(line)

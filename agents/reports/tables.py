@@ -1,0 +1,135 @@
+"""A tournament's results as tables: in the terminal, and as CSV."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.measure import Measurement
+from rich.table import Table
+from rich.text import Text
+
+from uno_env.support.files import write_atomically
+
+from ..terminal import console
+from ..tournament.results import BETTER, Entry
+from . import wording
+from .wording import one_line
+
+_MOST_VERDICTS_LISTED = 10
+_UNLIMITED = 10_000
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def write_csv(path: Path, results: Entry) -> None:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, results["matchups"][0])
+    writer.writeheader()
+    for entry in results["matchups"]:
+        writer.writerow(entry | {key: _as_text(entry[key]) for key in ("player", "opponent")})
+    write_atomically(path, text.getvalue())
+
+
+def _as_text(label: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    line = one_line(label)
+    return f"'{line}" if line.lstrip().startswith(_FORMULA_STARTS) else line
+
+
+def print_summary(results: Entry) -> None:
+    screen = console()
+    if not screen.is_terminal:  # a log has no width to keep to
+        screen.width = _UNLIMITED
+    _heading(screen, f"Win rates, {wording.games_played(results)}")
+    screen.print(f"{wording.table_format(results)} 95% intervals are in brackets.")
+    layouts = (_cross_table(results, gap) for gap in " \n")
+    screen.print(next((each for each in layouts if _fits(screen, each)), _matchup_list(results)))
+    if truncated := [entry for entry in results["matchups"] if entry["truncated"]]:
+        most = max(entry["truncated"] for entry in truncated)
+        screen.print(f"Up to {most:,} games of a matchup were truncated, and won by nobody.")
+    if results["ratings"]:
+        _heading(screen, f"Elo ratings, with {one_line(results['anchor'])} at 0")
+        screen.print(_rating_table(results))
+        _heading(screen, "Verdicts" if results["sprt"] else "Verdicts, with Holm's correction")
+        for line in _verdict_lines(results):
+            screen.print(one_line(line))
+
+
+def _fits(screen: Console, table: Table) -> bool:
+    unlimited = screen.options.update_width(_UNLIMITED)
+    return Measurement.get(screen, unlimited, table).maximum <= screen.width
+
+
+def _heading(screen: Console, text: str) -> None:
+    screen.print()
+    screen.print(Text(text, "bold"))
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]], labels: int = 1) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for place, heading in enumerate(headings):
+        table.add_column(
+            Text(heading), justify="left" if place < labels else "right", overflow="fold"
+        )
+    for row in rows:
+        table.add_row(*(Text(cell) if isinstance(cell, str) else cell for cell in row))
+    return table
+
+
+def _cell(entry: Entry | None, fair_share: float, gap: str = " ") -> Text:
+    if entry is None:
+        return Text()
+    if entry["failed"]:
+        return Text("failed", "bold red")
+    style = "green" if entry["low"] > fair_share else "red" if entry["high"] < fair_share else ""
+    rate = wording.percent(entry["win_rate"])
+    return Text.assemble((rate, style), (f"{gap}({wording.span(entry)})", "dim"))
+
+
+def _cross_table(results: Entry, gap: str) -> Table:
+    """`gap` stands between a rate and its interval."""
+    labels, matchups = wording.ranking(results), wording.matchups_by_pair(results)
+    fair = 1 / results["rules"]["players"]
+    rows: list[list[str | Text]] = [
+        [one_line(row), *(_cell(matchups.get((row, column)), fair, gap) for column in labels)]
+        for row in labels
+    ]
+    return _table(["", *map(one_line, labels)], rows)
+
+
+def _matchup_list(results: Entry) -> Table:
+    """The cross table for a terminal that is too narrow for it."""
+    labels, fair = wording.ranking(results), 1 / results["rules"]["players"]
+    entries = sorted(results["matchups"], key=lambda entry: labels.index(entry["player"]))
+    rows = [(one_line(e["player"]), one_line(e["opponent"]), _cell(e, fair)) for e in entries]
+    table = _table(["row", "column", "win rate"], rows, labels=2)
+    table.columns[-1].no_wrap = True
+    return table
+
+
+def _rating_table(results: Entry) -> Table:
+    seconds = {entry["player"]: entry["seconds_per_decision"] for entry in results["timing"]}
+    rows = [
+        (
+            one_line(rating["player"]),
+            wording.elo(rating["elo"]),
+            f"{wording.elo(rating['low'])} to {wording.elo(rating['high'])}",
+            wording.points(wording.points_per_round(results, rating["player"])),
+            wording.duration(seconds[rating["player"]]).replace("µ", "u"),
+        )
+        for rating in results["ratings"]
+    ]
+    return _table(["player", "Elo", "95% interval", "points a round", "a decision"], rows)
+
+
+def _verdict_lines(results: Entry) -> list[str]:
+    verdicts, closing = results["verdicts"], []
+    if results["sprt"]:
+        return [f"{wording.verdict(verdicts[0])}.", wording.sequential_test(results["sprt"])]
+    if len(verdicts) > _MOST_VERDICTS_LISTED:
+        verdicts = [entry for entry in verdicts if entry["verdict"] != BETTER]
+        clear = len(results["verdicts"]) - len(verdicts)
+        closing = [f"In {clear} of {len(results['verdicts'])} pairs, one player is better."]
+    return [f"{wording.verdict(entry)} ({wording.p_value(entry)})." for entry in verdicts] + closing

@@ -1,0 +1,98 @@
+"""How the terminal and the report put results into words."""
+
+from typing import Any
+
+from ..terminal import printable
+from ..tournament.results import BETTER, Entry
+
+MISSING = "-"
+# Each habit's heading, and the chances that it is a share of.
+HABIT_WORDS = {
+    "draws_by_choice": ("Draws by choice", "turns with an honest card to play"),
+    "keeps_drawn_card": ("Keeps a drawn card", "drawn cards that it could honestly play"),
+    "bluffs": ("Bluffs", "Wild Draw Fours that it played"),
+    "challenges": ("Challenges", "chances to challenge"),
+    "challenges_rightly": ("Is right", "challenges that it made"),
+    "forgets_uno": ("Forgets UNO", "calls that it owed"),
+    "catches": ("Catches", "chances to catch"),
+}
+
+
+def one_line(text: str) -> str:
+    """A label with nothing in it that moves the cursor or hides text."""
+    return printable(text).replace("\n", "\\n")
+
+
+def percent(share: float | None) -> str:
+    return MISSING if share is None else f"{share:.1%}"
+
+
+def span(entry: Entry, between: str = " to ") -> str:
+    return f"{100 * entry['low']:.1f}{between}{100 * entry['high']:.1f}"
+
+
+def elo(rating: float) -> str:
+    return f"{round(rating):+d}" if round(rating) else "0"
+
+
+def points(per_round: float | None) -> str:
+    return MISSING if per_round is None else f"{per_round:.1f}"
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return MISSING
+    unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
+    return f"{seconds * scale:.{2 if seconds * scale < 10 else 0}f} {unit}"
+
+
+def verdict(entry: Entry) -> str:
+    if entry["verdict"] == BETTER:
+        return f"{entry['player']} is better than {entry['opponent']}"
+    return f"{entry['player']} and {entry['opponent']} are not distinguishable"
+
+
+def p_value(entry: Entry) -> str:
+    p = entry["p_holm"]
+    return "sequential test" if p is None else "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def sequential_test(sprt: Entry) -> str:
+    edge = f"an edge of {100 * sprt['margin']:g}% of the games"
+    ratio = f"log-likelihood ratio {sprt['llr']:+.2f}, bound {sprt['bound']:.2f}"
+    if not sprt["decided"]:
+        return f"The sequential test for {edge} is undecided ({ratio}). Raise --games to go on."
+    found = "found a difference" if sprt["llr"] > 0 else "ruled it out"
+    return f"The sequential test for {edge} {found} ({ratio})."
+
+
+def table_format(results: Entry) -> str:
+    """What a cell of the cross table means."""
+    seats = results["rules"]["players"]
+    if seats == 2:
+        return "How often the row beats the column."
+    fair = f"A fair share is {percent(1 / seats)}."
+    if results["mixed"]:
+        return f"How often a seat of the row wins in the line-ups it shares with the column. {fair}"
+    return f"How often the row wins, in one seat, against {seats - 1} of the column. {fair}"
+
+
+def ranking(results: Entry) -> list[str]:
+    """All labels: the best first, and those without a rating last."""
+    entries = results["ratings"] + results["players"]
+    return list(dict.fromkeys(entry["player"] for entry in entries))
+
+
+def matchups_by_pair(results: Entry) -> dict[tuple[str, str], Any]:
+    return {(entry["player"], entry["opponent"]): entry for entry in results["matchups"]}
+
+
+def games_played(results: Entry) -> str:
+    return f"{results['games']:,} games a {'line-up' if results['mixed'] else 'matchup'}"
+
+
+def points_per_round(results: Entry, label: str) -> float | None:
+    """Over all the player's matchups."""
+    own = [entry for entry in results["matchups"] if entry["player"] == label and entry["rounds"]]
+    rounds = sum(entry["rounds"] for entry in own)
+    return sum(e["points_per_round"] * e["rounds"] for e in own) / rounds if rounds else None

@@ -1,0 +1,283 @@
+"""One iteration of PPO, top to bottom: collect a rollout, estimate advantages, update.
+
+Two things differ from the textbook. A game has many seats and one prize, so a value is each seat's
+expected share of the win, and a seat's advantages run along its own decisions. And a minibatch is
+one step of every game in a batch, whose decisions are independent, so rows are never shuffled.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from uno_env import layout
+from uno_env.actions import DRAW, PASS
+from uno_env.cards import MAX_PLAYERS
+from uno_env.support.arrays import Array
+
+from ..models.move_scorer.critic import SeatFeatures, encode_seats
+from ..models.move_scorer.network import DecisionFeatures, encode_decisions, sample_places
+from .actor_critic import GAME, ROUND, ActorCritic
+from .games import TrainingGames
+from .hardware import HostCopy, Stopwatch, fastest_precision
+from .settings import PPOSettings
+
+# Past this many cards, the cost of a draw grows with the square of the hand. Where hands can be
+# swapped, both seats would otherwise hoard the whole deck and wait each other out.
+USUAL_HAND = 10
+_TUNED_WIDTH = 128
+
+
+class Iteration(NamedTuple):
+    metrics: dict[str, float]
+    games: int  # that ended
+    cut_off: int  # of those
+
+
+def iterate(
+    agent: ActorCritic,
+    batches: Sequence[TrainingGames],
+    settings: PPOSettings,
+    discount: float,
+    progress: float,
+    rng: np.random.Generator,
+) -> Iteration:
+    """`progress` runs from 0 to 1 over the run, and drives the schedules."""
+    watch = Stopwatch()
+    buffers = collect(agent, batches, settings.horizon, rng, watch)
+
+    with watch("update"):
+        estimates = [estimate(buffer, settings, discount) for buffer in buffers]
+        minibatches = [
+            minibatch
+            for buffer, each in zip(buffers, estimates, strict=True)
+            for minibatch in buffer.minibatches(each, agent.device)
+        ]
+        # The same step in every weight moves a wider layer's output further.
+        rate = settings.learning_rate * min(1, _TUNED_WIDTH / settings.width) * (1 - progress)
+        entropy_bonus = settings.entropy + progress * (settings.final_entropy - settings.entropy)
+        updates = [
+            update(agent, minibatches[place], settings, rate, entropy_bonus)
+            for place in rng.permutation(len(minibatches))
+        ]
+
+    means = torch.stack([torch.stack(each) for each in updates]).mean(dim=0).tolist()
+    metrics = dict(zip(UpdateMetrics._fields, means, strict=True))
+    metrics["explained_variance"] = float(np.mean([each.explained_variance for each in estimates]))
+    metrics |= {f"{part}_seconds": seconds for part, seconds in watch.seconds.items()}
+    results = np.concatenate([each.results[GAME][each.ended[GAME]] for each in buffers])
+    return Iteration(metrics, len(results), int((results.max(axis=1) < 1).sum()))
+
+
+# 1. Collect
+
+
+class RolloutBuffer:
+    """`[steps, games]` of one batch. `movers` and `values` have one more step, to bootstrap."""
+
+    def __init__(self, games: TrainingGames, horizon: int, heads: int):
+        self.games, self.horizon, shape = games, horizon, (horizon, len(games.batch))
+        self.decisions: list[DecisionFeatures] = []
+        self.seats: list[SeatFeatures] = []
+        self.movers = np.empty((horizon + 1, len(games.batch)), np.int64)
+        self.values = np.empty((heads, *self.movers.shape, MAX_PLAYERS), np.float32)
+        self.hand_sizes = np.empty(shape, np.float32)
+        self.actions = np.empty(shape, np.int64)
+        self.places = np.empty(shape, np.int64)  # of the actions, among their legal moves
+        self.log_probabilities = np.empty(shape, np.float32)
+        self.ended = np.empty((heads, *shape), np.bool_)
+        self.results = np.empty((heads, *shape, MAX_PLAYERS), np.float32)
+
+    def minibatches(self, estimates: "Estimates", device: torch.device) -> list["Minibatch"]:
+        columns = [self.movers[:-1], self.places, self.log_probabilities]
+        columns += [estimates.advantages, estimates.returns]
+        sent = [torch.from_numpy(column).to(device) for column in columns]
+        return [Minibatch(*parts) for parts in zip(self.decisions, self.seats, *sent, strict=True)]
+
+
+def collect(
+    agent: ActorCritic,
+    batches: Sequence[TrainingGames],
+    horizon: int,
+    rng: np.random.Generator,
+    watch: Stopwatch,
+) -> list[RolloutBuffer]:
+    """The batches take turns, so on a GPU the engine steps one while the network reads another."""
+    buffers = [RolloutBuffer(games, horizon, len(agent.heads)) for games in batches]
+    outputs = [_start_inference(agent, buffer, 0, watch) for buffer in buffers]
+    for step in range(horizon + 1):
+        for number, buffer in enumerate(buffers):
+            with watch("inference"):
+                *values, log_policy = np.split(
+                    outputs[number].wait(), MAX_PLAYERS * np.arange(1, len(agent.heads) + 1), 1
+                )
+                buffer.values[:, step] = values
+            if step < horizon:
+                _act(buffer, step, log_policy, rng, watch)
+                outputs[number] = _start_inference(agent, buffer, step + 1, watch)
+    return buffers
+
+
+def _start_inference(
+    agent: ActorCritic, buffer: RolloutBuffer, step: int, watch: Stopwatch
+) -> HostCopy:
+    """Each head's values and then the log-policy, side by side, without waiting for them."""
+    network, device, batch = agent.network, agent.device, buffer.games.batch
+    with watch("environment"):
+        observations, masks = batch.observe(compact=True)
+        buffer.movers[step] = movers = batch.to_move
+    with watch("inference"), torch.no_grad(), fastest_precision(device):
+        seats = encode_seats(batch, np.arange(len(batch)), observations, device)
+        outputs = [agent.log_values(seats).exp().flatten(1)]
+        if step < buffer.horizon:
+            decisions = encode_decisions(observations, masks, batch.hands, movers, device)
+            outputs.append(network.log_policy(decisions, network.embed(decisions)))
+            buffer.decisions.append(decisions)
+            buffer.seats.append(seats)
+            buffer.hand_sizes[step] = observations[:, layout.HAND_SIZES]
+        return HostCopy(torch.cat(outputs, dim=1))
+
+
+def _act(
+    buffer: RolloutBuffer, step: int, log_policy: Array, rng: np.random.Generator, watch: Stopwatch
+) -> None:
+    with watch("inference"):
+        buffer.places[step] = places = sample_places(np.exp(log_policy), rng)
+        taken = np.arange(len(places)), places
+        buffer.log_probabilities[step] = log_policy[taken]
+        buffer.actions[step] = buffer.decisions[step].actions[taken]
+    with watch("environment"):
+        games_and_rounds = buffer.games.step(buffer.actions[step], rng)
+        for head, endings in enumerate(games_and_rounds[: len(buffer.values)]):
+            buffer.ended[head, step], buffer.results[head, step] = endings.ended, endings.shares
+
+
+# 2. Estimate advantages
+
+
+class Estimates(NamedTuple):
+    advantages: Array  # [steps, games]
+    returns: Array  # [steps, games, heads, seats]: the critic's targets
+    explained_variance: float  # of the movers' returns, by the values that gave the advantages
+
+
+def estimate(buffer: RolloutBuffer, settings: PPOSettings, discount: float) -> Estimates:
+    by_head = list(zip(buffer.values, buffer.results, buffer.ended, strict=True))
+    movers, seats = buffer.movers[:-1, :, None], np.arange(MAX_PLAYERS)
+
+    advantages = mover_advantages(
+        *by_head[ROUND], buffer.movers, settings.advantage_lambda, discount
+    )
+    costs = settings.draw_cost * np.maximum(1, buffer.hand_sizes / USUAL_HAND) ** 2
+    advantages -= costs * np.isin(buffer.actions, (DRAW, PASS))
+
+    returns = lambda_returns(*by_head[ROUND], settings.value_lambda, discount)
+    is_opponent = (movers + 1) % buffer.games.players[:, None] == seats
+    returns += is_opponent * (1 - returns.sum(axis=2, keepdims=True))  # what the discount took
+    # A match's result is so far off that each return must reach as far as it can.
+    match_returns = [lambda_returns(*each, 1.0) for each in by_head[:ROUND]]
+
+    own_returns = np.take_along_axis(returns, movers, 2)
+    errors = own_returns - np.take_along_axis(buffer.values[ROUND, :-1], movers, 2)
+    return Estimates(
+        advantages=normalized(advantages, buffer.games.table_ids),
+        returns=np.stack([*match_returns, returns], axis=2),
+        explained_variance=float(1 - errors.var() / max(own_returns.var(), 1e-12)),
+    )
+
+
+def lambda_returns(
+    values: Array, results: Array, ended: Array, lambdas: Array | float, discount: float = 1.0
+) -> Array:
+    """Each seat's return after each decision, `[steps, games, seats]`.
+
+    `values` holds the critic's before each decision, and one more row for after the last. Where a
+    decision `ended` its episode, `results` holds the outcome. A return trusts the value at a later
+    decision by one minus its entry of `lambdas`, and looks further for the rest.
+    """
+    weights = np.broadcast_to(np.asarray(lambdas, values.dtype), values.shape)
+    returns = np.empty_like(results)
+    ahead = values[-1]
+    for step in reversed(range(len(results))):
+        returns[step] = np.where(ended[step, :, None], results[step], discount * ahead)
+        ahead = values[step] + weights[step] * (returns[step] - values[step])
+    return returns
+
+
+def mover_advantages(
+    values: Array, results: Array, ended: Array, movers: Array, decay: float, discount: float = 1.0
+) -> Array:
+    """GAE, `[steps, games]`. Each seat's estimate decays at its own decisions only."""
+    is_mover = movers[..., None] == np.arange(values.shape[-1])
+    returns = lambda_returns(values, results, ended, np.where(is_mover, decay, 1.0), discount)
+    advantages: Array = ((returns - values[:-1]) * is_mover[:-1]).sum(axis=-1)
+    return advantages
+
+
+def normalized(advantages: Array, table_ids: Array) -> Array:
+    """For each table of a mix apart, since a move decides far less at some than at others."""
+    squares = np.bincount(table_ids, (advantages**2).mean(axis=0)) / np.bincount(table_ids)
+    scaled: Array = advantages / (np.sqrt(squares)[table_ids] + 1e-6)
+    return scaled.astype(np.float32)
+
+
+# 3. Update
+
+
+class Minibatch(NamedTuple):
+    decisions: DecisionFeatures
+    seats: SeatFeatures
+    movers: Tensor
+    places: Tensor
+    log_probabilities: Tensor
+    advantages: Tensor
+    returns: Tensor
+
+
+class UpdateMetrics(NamedTuple):
+    """Named as the columns of `metrics.csv`."""
+
+    policy_loss: Tensor
+    value_loss: Tensor
+    guess_loss: Tensor  # of the beliefs
+    entropy: Tensor
+    approximate_kl: Tensor
+    clip_fraction: Tensor
+
+
+def update(
+    agent: ActorCritic, batch: Minibatch, settings: PPOSettings, rate: float, entropy_bonus: float
+) -> UpdateMetrics:
+    network, decisions = agent.network, batch.decisions
+    with fastest_precision(agent.device):
+        embedding = network.embed(decisions)
+        log_policy = network.log_policy(decisions, embedding)
+        win_logits, beliefs = network.predict(decisions, embedding)
+        log_values = agent.log_values(batch.seats)
+
+    log_ratio = log_policy.gather(1, batch.places[:, None])[:, 0] - batch.log_probabilities
+    ratio = log_ratio.exp()
+    clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
+    policy_loss = -torch.min(ratio * batch.advantages, clipped * batch.advantages).mean()
+
+    entropy = -(log_policy.exp() * log_policy).sum(dim=1).mean()
+    # Entropy lets a rare move die out, and then nothing can show that it has become good.
+    barrier = -log_policy[decisions.rows, decisions.places].sum() / len(log_policy)
+
+    value_loss = -(batch.returns * log_values).sum(dim=(1, 2)).mean()
+
+    belief_loss = functional.mse_loss(beliefs, decisions.next_hands)
+    own_returns = batch.returns[:, GAME].gather(1, batch.movers[:, None])[:, 0]
+    win_loss = functional.binary_cross_entropy_with_logits(win_logits, own_returns)
+
+    exploration = entropy_bonus * (entropy - settings.barrier * barrier)
+    auxiliary_loss = win_loss + settings.guess_weight * belief_loss
+    agent.minimize(policy_loss - exploration + value_loss + auxiliary_loss, rate)
+
+    with torch.no_grad():
+        kl, clip_fraction = (ratio - 1 - log_ratio).mean(), (ratio != clipped).float().mean()
+    losses = (policy_loss, value_loss, belief_loss, entropy)
+    return UpdateMetrics._make([*(loss.detach() for loss in losses), kl, clip_fraction])

@@ -1,0 +1,40 @@
+"""A learner's state as the flat dict of tensors that a safetensors file holds."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import torch
+from torch import Tensor
+
+State: TypeAlias = Mapping[str, Tensor]
+
+
+def joined(parts: Mapping[str, Mapping[str, Any]]) -> State:
+    return {
+        f"{part}/{name}": torch.as_tensor(value)
+        for part, values in parts.items()
+        for name, value in values.items()
+    }
+
+
+def split(saved: State) -> dict[str, dict[str, Tensor]]:
+    """The parts that were `joined`. One that held nothing reads as empty."""
+    parts: dict[str, dict[str, Tensor]] = defaultdict(dict)
+    for key, tensor in saved.items():
+        part, _, name = key.partition("/")
+        parts[part][name] = tensor
+    return parts
+
+
+def moments_of(optimizer: torch.optim.Optimizer) -> dict[str, Tensor]:
+    state = optimizer.state_dict()["state"]
+    return {f"{index}.{name}": value for index in state for name, value in state[index].items()}
+
+
+def restore_moments(optimizer: torch.optim.Optimizer, moments: Mapping[str, Tensor]) -> None:
+    state: dict[int, dict[str, Tensor]] = {}
+    for key, value in moments.items():
+        index, _, name = key.partition(".")
+        state.setdefault(int(index), {})[name] = value
+    optimizer.load_state_dict(optimizer.state_dict() | {"state": state})

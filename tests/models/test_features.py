@@ -1,0 +1,42 @@
+"""The features are declared by name, and their values are those that the weights learned on."""
+
+import hashlib
+
+import numpy as np
+import torch
+
+from tests.engine.positions import position
+from tests.players.play import TABLES, games_in_play
+from uno_agents.models.move_scorer.critic import encode_seats
+from uno_agents.models.move_scorer.features.declared import MOVE, SITUATION, as_records
+from uno_agents.models.move_scorer.network import encode_decisions
+from uno_env import GameBatch, Rules
+
+HOUSE = Rules(
+    players=4, target_score=50, scoring="lowest", wild_draw_four="free", stacking="same",
+    draw_until_playable=True, forced_play=True, finish_on_number=True, uno_penalty=0,
+)  # fmt: skip
+
+
+def test_every_value_is_the_released_one_bit_for_bit():
+    games = games_in_play([*TABLES, HOUSE], games=5000, steps=90)
+    observations, masks = games.observe(compact=True)
+    decisions = encode_decisions(observations, masks, games.hands, games.to_move)
+    seats = encode_seats(games, np.arange(5000), observations, torch.device("cpu"))
+    features = decisions.situations, decisions.moves, decisions.next_hands, seats.features
+    assert [hashlib.sha256(each.numpy().tobytes()).hexdigest()[:16] for each in features] == [
+        "94c0439584aceffa",
+        "6b2e913c28e76a4f",
+        "d9b2ab0d6063598d",
+        "6d8092817ea37224",
+    ]
+
+
+def test_a_feature_is_found_by_its_name():
+    games = GameBatch.from_games([position("r1 +4 bs", "y1")])
+    decisions = encode_decisions(*games.observe(compact=True))
+    (situation,) = as_records(decisions.situations.numpy(), SITUATION)
+    assert (situation["hand"]["holds_three"], situation["hand"]["draw_fours"]) == (1, 1)
+    assert situation["neighbors"]["holds_one"].tolist() == [1, 1]
+    assert situation["colors"]["skips"].tolist() == [0, 1, 0, 0]
+    assert as_records(decisions.moves.numpy(), MOVE)["is_bluff"].tolist() == [0, 1, 0]

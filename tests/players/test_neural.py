@@ -1,0 +1,121 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+from tests.players.play import TABLES, games_in_play
+from uno_agents import load
+from uno_agents.models.checkpoint import save_network, write_tensors
+from uno_agents.models.move_scorer.network import Network, Shape, sample_places
+from uno_agents.players.neural import NetworkPlayer
+from uno_env import Game, GameBatch, UnoError
+from uno_env.actions import CHALLENGE
+
+
+@pytest.fixture(scope="module")
+def player():
+    return NetworkPlayer(Network(Shape(16, 2), seed=1))
+
+
+@pytest.mark.parametrize("rules", TABLES, ids=str)
+def test_weights_fall_on_legal_actions_only(player, rules):
+    observations, masks = games_in_play(rules).observe()
+    weights = player.probabilities(observations, masks)
+    assert weights.sum(axis=1) == pytest.approx(1, abs=1e-5)
+    assert ((weights > 0) == masks).all()
+    actions = player.act(observations, masks, np.random.default_rng(0))
+    assert masks[np.arange(len(masks)), actions].all()
+
+
+@pytest.mark.parametrize("rules", TABLES, ids=str)
+def test_the_critic_shares_the_win_among_the_seats_at_the_table(player, rules):
+    chances = player.values(games_in_play(rules), np.arange(200))
+    assert chances[:, : rules.players].sum(axis=1) == pytest.approx(1, abs=1e-5)
+
+
+def test_renaming_colors_and_numbers_changes_nothing():
+    def weights(hand, top):
+        game = Game.from_position("classic", [hand, ["wild", "wild"]], top, seed=0)
+        observation, mask = game.observe(0)
+        found = load("champion").probabilities(observation[None], mask[None])[0]
+        return [found[game.rules.action_id(name)] for name in [*hand, "draw"]]
+
+    first = weights(["red-1", "red-skip", "blue-5", "blue-7", "green-1"], "red-5")
+    second = weights(["green-9", "green-skip", "red-2", "red-3", "yellow-9"], "green-2")
+    assert first == pytest.approx(second, abs=1e-4)
+
+
+def test_a_challenge_is_drawn_by_its_probability(player):
+    game = Game.from_position(
+        "classic", [["wild-draw-four", "red-1", "red-2"], ["red-3"]], "blue-4"
+    )
+    game.step("wild-draw-four")
+    game.step("color:red")
+    observations, masks = (np.tile(part, (4000, 1)) for part in game.observe(1))
+    chance = player.probabilities(observations, masks)[0, CHALLENGE]
+    actions = player.act(observations, masks, np.random.default_rng(0))
+    assert 0.1 < chance < 0.9
+    assert (actions == CHALLENGE).mean() == pytest.approx(chance, abs=0.03)
+
+
+def test_sampling_follows_the_weights_and_skips_empty_places():
+    weights = np.tile(np.array([0, 0.25, 0, 0.75, 0], np.float32), (8000, 1))
+    counts = np.bincount(sample_places(weights, np.random.default_rng(0)), minlength=5)
+    assert counts[[0, 2, 4]].sum() == 0
+    assert counts[1] / 8000 == pytest.approx(0.25, abs=0.02)
+
+
+def test_wrong_shapes_and_empty_masks_are_refused(player):
+    observations, masks = games_in_play(TABLES[0], games=3).observe()
+    with pytest.raises(UnoError, match=r"observation\[None\]"):
+        player.act(observations[0], masks[0], np.random.default_rng(0))
+    masks[1] = 0
+    with pytest.raises(UnoError, match="Mask 1 has no legal action"):
+        player.act(observations, masks, np.random.default_rng(0))
+
+
+@pytest.mark.parametrize("spoil", [lambda x: x * 0, lambda x: x - 3, lambda x: x * 40])
+def test_numbers_that_are_no_observation_are_refused(player, spoil):
+    observations, masks = games_in_play(TABLES[0], games=3).observe()
+    with pytest.raises(UnoError, match="not observations"):
+        player.probabilities(spoil(observations), masks)
+
+
+def test_a_model_plays_the_same_in_a_new_process_and_another_folder(player, tmp_path):
+    (tmp_path / "moved").mkdir()
+    save_network(tmp_path / "policy.safetensors", player.network, {})
+    code = (
+        "import uno_agents, uno_env;"
+        "seen = uno_env.GameBatch('barbie', 50, 3).observe();"
+        "print(uno_agents.load('..').probabilities(*seen).tolist())"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path / "moved")
+    assert (
+        json.loads(printed) == player.probabilities(*GameBatch("barbie", 50, 3).observe()).tolist()
+    )
+
+
+def test_bad_checkpoints_are_explained(player, tmp_path):
+    path = tmp_path / "policy.safetensors"
+    save_network(path, player.network, {})
+    whole = path.read_bytes()
+    for length in (0, 5, 200, len(whole) - 1):
+        path.write_bytes(whole[:length])
+        with pytest.raises(UnoError, match="cut off or is not a checkpoint"):
+            load(tmp_path)
+    torch.save(player.network.state_dict(), path)
+    with pytest.raises(UnoError, match="not a checkpoint"):
+        load(path)
+    write_tensors(path, {"other": torch.zeros(1)}, {})
+    with pytest.raises(UnoError, match="does not hold a policy"):
+        load(path)
+    write_tensors(path, {"other": torch.zeros(1)}, {"environment_version": 7})
+    with pytest.raises(UnoError, match="environment_version 7.*Upgrade"):  # noqa: RUF043
+        load(path)
+    spoiled = {name: tensor * torch.nan for name, tensor in player.network.state_dict().items()}
+    write_tensors(path, spoiled, {"shape": {"width": 16, "depth": 2}})
+    with pytest.raises(UnoError, match="not numbers"):
+        load(path)

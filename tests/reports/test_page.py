@@ -1,0 +1,113 @@
+import csv
+import dataclasses
+
+import pytest
+
+from tests.browser import DESKTOP, PHONE, browser, open_page, scrolls_sideways  # noqa: F401
+from tests.tournament.evaluating import evaluate, write_player
+from uno_agents.reports.page import Axis, curve_of, write_report
+from uno_agents.reports.tables import print_summary
+from uno_agents.tournament.entrants import enter
+from uno_agents.tournament.plan import TournamentPlan
+from uno_env import Rules
+
+MARKUP = '"><script>alert(1)</script>{{7*7}}[bold]'
+FORMULA = "@SUM(A1),\x1b[2J\n" + "long" * 20
+METRICS = (
+    "\ufeffSteps,seconds,yardstick_games,win_rate,low,high\r\n0,0,500,.1,.08,.13\r\n5,1,,,,\r\n"
+)
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory):
+    return tmp_path_factory.mktemp("report")
+
+
+@pytest.fixture(scope="module")
+def run(out, tmp_path_factory):
+    bad = write_player(tmp_path_factory.mktemp("bad") / "bad.py", "raise OSError('<img src=x>')")
+    players = (f"{MARKUP}=greedy", f"{FORMULA}=saver", "casual", f"bad={bad}")
+    return evaluate(out, *players, games=1000, record=1)
+
+
+def test_labels_stay_text_in_the_terminal_and_the_csv(run, out):
+    assert MARKUP in run.stdout
+    assert "\x1b" not in run.stdout + run.stderr
+    with (out / "results.csv").open(newline="") as stream:
+        rows = list(csv.DictReader(stream))
+    defused = "'@SUM(A1),\\x1b[2J\\n" + "long" * 20
+    assert {row["player"] for row in rows} == {MARKUP, defused, "casual", "bad"}
+    assert [int(row["wins"]) for row in rows] == [e["wins"] for e in run.results["matchups"]]
+    assert run.results["players"][1]["player"] == FORMULA
+
+
+@pytest.mark.parametrize("width", [60, 500])
+def test_the_terminal_shows_every_figure_at_any_width(run, capsys, monkeypatch, width):
+    for name, value in {"TTY_COMPATIBLE": 1, "TERM": "xterm", "COLUMNS": width}.items():
+        monkeypatch.setenv(name, str(value))
+    print_summary(run.results)
+    shown = capsys.readouterr().out
+    for entry in run.results["matchups"]:
+        assert (
+            entry["failed"] or f"({100 * entry['low']:.1f} to {100 * entry['high']:.1f})" in shown
+        )
+
+
+@pytest.mark.parametrize("size", [DESKTOP, PHONE])
+def test_the_page_shows_the_results_offline_and_fits(run, out, open_page, size):  # noqa: F811
+    page = open_page(out / "report.html", size)
+    assert not scrolls_sideways(page)
+    assert page.locator("script, img").count() == 0
+    assert MARKUP in page.locator("#ratings .who b").all_inner_texts()
+    assert "<img src=x>" in page.inner_text("#faults")
+    assert page.locator("#win-rates .failed").count() == 6
+    row = page.locator("#win-rates tr", has=page.locator("th[scope=row]", has_text="casual"))
+    assert f"{run.matchup('casual', MARKUP)['win_rate']:.1%}" in row.inner_text()
+    assert row.locator(".behind").count() == 2
+    dots = [dot.bounding_box()["x"] for dot in page.locator("#ratings .dot").all()]
+    assert dots == sorted(dots, reverse=True)
+    assert "Forgets UNO" in page.inner_text("#behavior")
+    assert "--games 1000 --seed 0" in page.inner_text("#reproduce")
+
+
+def test_the_page_links_to_the_replays(run, out, open_page):  # noqa: F811
+    page = open_page(out / "report.html")
+    page.locator("#recordings a").first.click()
+    page.wait_for_url((out / run.results["recordings"][0]["replay"]).as_uri() + "*")
+    assert "casual" in page.inner_text("body")
+
+
+def trained(folder, metrics):
+    """An entrant whose weights lie beside these metrics."""
+    (folder / "metrics.csv").write_bytes(metrics.encode())
+    entrant = enter(["greedy", "casual"], Rules.preset())[0][0]
+    return dataclasses.replace(entrant, source=folder / "policy.safetensors")
+
+
+def test_a_run_brings_its_learning_curve(tmp_path, run, open_page):  # noqa: F811
+    entrant = trained(tmp_path, METRICS + "2000000,60,500,.64,.6,.68\r\n3000000,90,5")
+    write_report(tmp_path / "report.html", run.results, TournamentPlan(Rules.preset(), (entrant,)))
+    page = open_page(tmp_path / "report.html", PHONE)
+    assert "64.0% of 500 games" in page.inner_text("#curves")
+    assert page.get_attribute("#curves polyline", "points").split() == ["0.0,87.5", "100.0,20.0"]
+    assert not scrolls_sideways(page)
+
+
+def test_a_long_curve_is_thinned_and_an_empty_one_left_out(tmp_path):
+    rows = "".join(f"{step},1,500,.5,.4,.6\n" for step in range(1, 5000))
+    curve = curve_of(trained(tmp_path, METRICS + rows))
+    assert 200 < len(curve) <= 300
+    assert curve[-1].steps == 4999
+    assert curve_of(trained(tmp_path, "other,columns\n1,2\n")) == []
+
+
+def test_the_headline_claims_no_winner_that_the_verdicts_do_not(tmp_path):
+    evaluate(tmp_path, "greedy", "casual", games=1000)
+    assert "<h1>greedy beats casual</h1>" in (tmp_path / "report.html").read_text()
+    evaluate(tmp_path, "greedy", "casual", "twin=greedy", games=1000)
+    assert "<h1>No clear winner</h1>" in (tmp_path / "report.html").read_text()
+
+
+def test_axes_run_between_round_numbers():
+    assert Axis.over([-712, 0, 88], 1).ticks == [-800, -600, -400, -200, 0, 200]
+    assert Axis.over([0], 1).ticks == [0, 1]

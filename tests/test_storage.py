@@ -1,0 +1,62 @@
+"""A newer format, or a newer environment, leaves the files of older ones readable."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.tournament.evaluating import evaluate
+from uno_agents import load, read_records
+from uno_agents.models import checkpoint
+from uno_agents.records import file
+from uno_agents.storage import Formats, read_json
+from uno_agents.tournament import folder
+from uno_agents.training import run_folder
+from uno_env import UnoError, layout
+
+SAMPLES = Path(__file__).parent / "stored/format-1"
+
+
+@pytest.fixture
+def later_release(monkeypatch):
+    def refuse(*arguments):
+        raise AssertionError("A file of format 1 was given to the reader of format 2.")
+
+    monkeypatch.setattr(layout, "VERSION", 1)
+    for formats in (
+        checkpoint.FORMATS, file.FORMATS, run_folder.PLAN_FORMATS, folder.PLAN_FORMATS,
+        folder.COUNTS_FORMATS,
+    ):  # fmt: skip
+        monkeypatch.setitem(formats.readers, 2, refuse)
+
+
+@pytest.mark.usefixtures("later_release")
+def test_checkpoints_runs_and_records_open_in_a_later_release():
+    for spec in ("champion", SAMPLES / "run", SAMPLES / "sb3"):
+        assert hasattr(load(spec), "win_chances")
+    assert run_folder.read_plan(SAMPLES / "run").algo == "ppo"
+    assert run_folder.read_state(SAMPLES / "run").facts["steps"] > 0
+    assert len(read_records(SAMPLES / "results/games/casual-v-greedy.jsonl")) == 1
+
+
+@pytest.mark.usefixtures("later_release")
+def test_a_tournament_is_not_played_again_in_a_later_release(tmp_path):
+    out = shutil.copytree(SAMPLES / "results", tmp_path / "results")
+    before = json.loads((out / "results.json").read_text())["matchups"]
+    run = evaluate(out, "greedy", "casual", games=4, record=1)
+    assert (run.status, run.results["matchups"]) == (0, before)
+    assert "Playing" not in run.stderr
+
+
+def test_each_format_gets_its_own_reader_and_a_newer_one_is_refused(tmp_path):
+    formats = Formats({1: lambda stored: stored["old"], 2: lambda stored: stored["new"]})
+    path = tmp_path / "file.json"
+    for number, expected in [(1, "first"), (2, "second")]:
+        stored = formats.stamp() | {"format": number, "old": "first", "new": "second"}
+        path.write_text(json.dumps(stored), "utf-16")
+        assert read_json(path, formats) == expected
+    assert formats.stamp()["format"] == 2
+    for newer in ({"format": 3}, {"environment_version": 1}):
+        with pytest.raises(UnoError, match="Upgrade uno-env"):
+            formats.reader(formats.stamp() | newer, path)

@@ -1,0 +1,174 @@
+"""Dealing the hidden cards so that they fit one seat's observation, which becomes seat 0."""
+
+import numpy as np
+
+from .. import actions, layout
+from ..cards import (
+    CARD_COUNT,
+    COLOR_COUNT,
+    RANK_COUNT,
+    REVERSE,
+    SHUFFLE_HANDS,
+    SKIP,
+    WILD,
+    WILD_DRAW_FOUR,
+)
+from ..support.arrays import Array
+from ..support.jit import entry_point, kernel
+from .asking import ask
+from .chance import random_below
+from .deal import build_pile, clear_game, clear_table
+from .hands import give_card
+from .legality import hand_bluffs
+from .scoring import publish_scores
+from .state import NO_COLOR, State
+from .table import NUMBER_CARDS, WILD_CARDS, cards_of_color, color_of, rank_of, seat_at
+
+# How likely a card stays when its holder drew on its color or rank: good players draw by choice.
+DOUBT = 0.15
+_TICKETS = 1 << 22
+
+
+@kernel
+def read_table(game: State, observation: Array, mask: Array) -> None:
+    cards = others = 0
+    for action in range(actions.ACTION_COUNT):
+        if mask[action] and action < actions.DRAW:
+            cards |= 1 << action
+        elif mask[action]:
+            others |= 1 << (action - actions.DRAW)
+    for phase in range(actions.PHASE_OVER):
+        if observation[layout.PHASE + phase]:
+            ask(game, 0, phase, cards, others)
+    for color in range(COLOR_COUNT):
+        if observation[layout.COLOR + color]:
+            game.color = color
+    for kind in range(RANK_COUNT + CARD_COUNT - WILD):
+        if observation[layout.TOP + kind]:
+            game.top = kind + (game.color * RANK_COUNT if kind < RANK_COUNT else WILD - RANK_COUNT)
+    game.previous_color = observation[layout.PREVIOUS_COLOR] - 1
+    game.direction = -1 if observation[layout.COUNTERCLOCKWISE] else 1
+    game.pending_draw = observation[layout.PENDING_DRAW]
+    game.is_opening_card = observation[layout.LAST_PLAYER] == 0
+    game.actor = max(observation[layout.LAST_PLAYER] - 1, 0)
+    game.silent = max(observation[layout.SILENT_SEAT] - 1, 0)
+    if game.phase in (actions.PHASE_COLOR, actions.PHASE_TARGET) and not game.is_opening_card:
+        game.owing = (1 << game.players) - 1 if game.top == SHUFFLE_HANDS else 1
+    if game.phase not in (actions.PHASE_PLAY, actions.PHASE_DRAWN):
+        reverse_skips = game.players == 2 and game.two_player_reverse_skips
+        rank = rank_of(game.top)
+        game.skip_next = rank == SKIP or (rank == REVERSE and reverse_skips)
+
+
+@kernel
+def read_row(target: Array, observation: Array, field: int, row: int) -> None:
+    for place in range(len(target)):
+        target[place] = observation[field + row * len(target) + place]
+
+
+@kernel
+def read_history(game: State, observation: Array) -> None:
+    for seat in range(game.players):
+        # Rounded up, so that the score shows as the same percent again.
+        game.scores[seat] = (observation[layout.SCORES + seat] * game.target_score + 99) // 100
+        game.draw_streaks[seat] = observation[layout.DRAW_STREAKS + seat]
+        game.named_colors[seat] = observation[layout.NAMED_COLORS + seat]
+        game.played_colors[seat] = observation[layout.PLAYED_COLORS + seat]
+        game.left_colors[seat] = observation[layout.LEFT_COLORS + seat]
+        read_row(game.lacks_color[seat], observation, layout.LACKS_COLOR, seat)
+    publish_scores(game)
+    for side in range(layout.NEIGHBORS):
+        seat = game.players - 1 if side else 1
+        read_row(game.lacks_rank[seat], observation, layout.LACKS_RANK, side)
+        read_row(game.plays_by_color[seat], observation, layout.PLAYS_BY_COLOR, side)
+        read_row(game.reputation[seat], observation, layout.REPUTATION, side)
+        read_row(game.known[seat, 0, :CARD_COUNT], observation, layout.KNOWN, side)
+        game.watchers[seat] = 1
+
+
+@kernel
+def deal_seen_cards(game: State, observation: Array, pool: Array) -> None:
+    """The own hand and the neighbors' known cards. What is left unseen goes to `pool`."""
+    for card in range(CARD_COUNT):
+        pool[card] = observation[layout.UNSEEN + card]
+        game.undiscarded[card] = pool[card] + observation[layout.HAND + card]
+        for _ in range(observation[layout.HAND + card]):
+            give_card(game, 0, card)
+        for seat in range(1, game.players):
+            for _ in range(game.known[seat, 0, card] if game.watchers[seat] else 0):
+                give_card(game, seat, card)
+                pool[card] -= 1
+
+
+@kernel
+def deal_by_weight(game: State, seat: int, pool: Array, weights: Array) -> int:
+    """Give the seat one card of the pool. Every weight is above zero."""
+    total = 0.0
+    for card in range(CARD_COUNT):
+        total += pool[card] * weights[card]
+    left, chosen = total * random_below(game, _TICKETS) / _TICKETS, 0
+    for card in range(CARD_COUNT):
+        if pool[card] > 0 and left >= 0:
+            chosen = card
+            left -= pool[card] * weights[card]
+    pool[chosen] -= 1
+    give_card(game, seat, chosen)
+    return chosen
+
+
+@kernel
+def deal_far_known(game: State, seat: int, observation: Array, pool: Array, weights: Array) -> None:
+    """Of a seat that is not a neighbor, only the colors and kinds of known cards are observed."""
+    start = layout.KNOWN_FAR + (seat - 2) * layout.SUMMARY_SIZE
+    action_cards = observation[start + layout.SUMMARY_ACTIONS] + 0
+    for sort in range(COLOR_COUNT + 1):
+        cards = cards_of_color(sort) if sort < COLOR_COUNT else WILD_CARDS
+        for _ in range(observation[start + (sort if sort < COLOR_COUNT else layout.SUMMARY_WILDS)]):
+            liked = ~NUMBER_CARDS if action_cards > 0 else NUMBER_CARDS
+            for card in range(CARD_COUNT):
+                weights[card] = 1e-30 if not cards >> card & 1 else max(liked >> card & 1, 1e-9)
+            action_cards -= rank_of(deal_by_weight(game, seat, pool, weights)) >= SKIP
+
+
+@kernel
+def deal_unknown(
+    game: State, seat: int, size: int, belief: Array, pool: Array, weights: Array
+) -> None:
+    """The oldest cards first: they have sat through the most draws."""
+    for age in range(size - game.sizes[seat]):
+        for card in range(CARD_COUNT):
+            weights[card] = max(belief[card], 1e-6) if len(belief) else 1.0
+            if card < WILD and age < game.lacks_rank[seat, rank_of(card)]:
+                weights[card] *= DOUBT
+            if card < WILD and age < game.lacks_color[seat, color_of(card)] and not len(belief):
+                weights[card] *= DOUBT
+        deal_by_weight(game, seat, pool, weights)
+
+
+@kernel
+def settle_pending_bluff(game: State) -> None:
+    if game.top == WILD_DRAW_FOUR and game.pending_draw == 4 and game.previous_color != NO_COLOR:
+        holds_another = game.hands[game.actor, WILD_DRAW_FOUR] > 0
+        game.was_bluff = hand_bluffs(game, game.actor, game.previous_color + 0, holds_another)
+
+
+@entry_point
+def deal_to_fit(games: Array, observations: Array, masks: Array, beliefs: Array) -> None:
+    pool, weights = np.empty(CARD_COUNT, np.int64), np.empty(CARD_COUNT)
+    for row in range(len(games)):
+        game, observation = games[row], observations[row]
+        clear_game(game, game.seed)
+        clear_table(game)
+        read_table(game, observation, masks[row])
+        read_history(game, observation)
+        deal_seen_cards(game, observation, pool)
+        for seat in range(2, game.players - 1):
+            deal_far_known(game, seat, observation, pool, weights)
+        for turns in range(1, game.players):
+            seat = seat_at(game, 0, turns * game.direction)
+            belief = beliefs[row] if turns == 1 else beliefs[row][:0]
+            deal_unknown(
+                game, seat, observation[layout.HAND_SIZES + seat] + 0, belief, pool, weights
+            )
+        build_pile(game, game.pile[:0])
+        settle_pending_bluff(game)

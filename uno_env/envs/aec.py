@@ -1,0 +1,191 @@
+"""The PettingZoo environment: every seat is an agent, and they act one at a time."""
+
+import contextlib
+import operator
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Dict, Space
+from numpy.typing import NDArray
+from pettingzoo import AECEnv
+
+from .. import render
+from ..actions import ACTION_COUNT
+from ..batch import checked_reward
+from ..game import Game
+from ..layout import VERSION
+from ..observations import compact_observations
+from ..rules import Rules, RulesLike
+from ..support.arrays import Array, checked_seed
+from ..support.errors import IllegalActionError, UnoError, unknown_name
+from . import spaces
+from .canonical import CanonicalView, canonical_view, is_canonical
+from .settings import checked_start, forfeits, step_limit
+
+
+class UnoAECEnv(AECEnv):  # type: ignore[misc]
+    """It checks order and legality itself: PettingZoo's wrappers cost ten times a step."""
+
+    metadata = {  # noqa: RUF012
+        "name": f"uno_v{VERSION}",
+        "render_modes": list(render.MODES),
+        "render_fps": render.FPS,
+        "is_parallelizable": False,
+    }
+
+    def __init__(
+        self,
+        rules: RulesLike = "classic",
+        *,
+        render_mode: str | None = None,
+        reward: str = "win",
+        on_illegal: str = "raise",
+        view: str = "raw",
+        max_cycles: int | None = None,
+        **options: Any,
+    ):
+        super().__init__()
+        self.rules = Rules.resolve(rules, **options)
+        self.render_mode = render.checked_mode(render_mode)
+        self._reward, self._is_canonical = checked_reward(reward), is_canonical(view)
+        # Seats do not take one decision each in turn, so a cycle is as many as there are seats.
+        self._most_steps = step_limit("max_cycles", max_cycles) * self.rules.players
+        self._forfeits = forfeits(on_illegal)
+        self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self.observation_spaces = {
+            agent: Dict(
+                observation=spaces.observation_space(self._is_canonical),
+                action_mask=spaces.mask_space(),
+            )
+            for agent in self.possible_agents
+        }
+        self.action_spaces = {agent: spaces.action_space() for agent in self.possible_agents}
+        self.state_space = spaces.state_space()
+        self._game: Game | None = None
+        self._rng: np.random.Generator | None = None
+        self._ended = self._rewards_stand = False
+
+    @property
+    def game(self) -> Game:
+        """The game in play, hidden cards and all."""
+        if self._game is None:
+            raise UnoError("Call reset() before using the environment.")
+        return self._game
+
+    def observation_space(self, agent: str) -> Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Deal what `Game(rules, seed)` deals, or start from a copy of `options["game"]`."""
+        start = checked_start((options or {}).get("game"), self.rules)
+        if seed is not None or self._rng is None:
+            seed = checked_seed(seed)
+            self._rng = np.random.default_rng(seed)
+        else:
+            seed = int(self._rng.integers(2**63))
+        self._game = Game(self.rules, seed) if start is None else start.copy()
+        self.agents = self.possible_agents[:]
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
+        self.agent_selection = self.possible_agents[self._game.to_move]
+        self._skip_agent_selection = None
+        self._ended = self._rewards_stand = False
+        self._steps = 0
+        self._shaping_paid = np.zeros((1, len(self.agents))) if self._reward == "shaped" else None
+        if self.render_mode == "human":
+            self.render()
+
+    def observe(self, agent: str) -> dict[str, Array]:
+        if agent not in self._seats:
+            raise unknown_name("agent", agent, self._seats)
+        if self._is_canonical:
+            (observation,), (mask,), _ = self._canonical_view(self._seats[agent])
+        else:
+            observation, mask = self.game.observe(self._seats[agent])
+        if self._ended:
+            mask.fill(0)  # a forfeited game still has legal actions
+        return {"observation": observation, "action_mask": mask}
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        self.game  # noqa: B018  # raises before the first reset
+        agent = self.agent_selection
+        observed = self.observe(agent) if observe else None
+        reward, info = self._cumulative_rewards[agent], self.infos[agent]
+        return observed, reward, self.terminations[agent], self.truncations[agent], info
+
+    def agent_iter(self, max_iter: int = 2**63) -> Any:
+        self.game  # noqa: B018  # raises before the first reset
+        return super().agent_iter(max_iter)
+
+    def step(self, action: Any) -> None:
+        game, agent = self.game, self.agent_selection
+        if self._ended:
+            self._step_finished_agent(action)
+            return
+        try:
+            raw_action = self._raw_action(action) if self._is_canonical else action
+            rewards = game._step(raw_action, self._reward == "points", self._shaping_paid)
+        except IllegalActionError:
+            if not self._forfeits:
+                raise
+            rewards = [-1.0 if each == agent else 0.0 for each in self.agents]
+            if self._shaping_paid is not None:
+                rewards = (rewards - self._shaping_paid[0]).tolist()
+            self._end(truncated=False)
+        self._steps += 1
+        # Callers keep these, and PettingZoo's parallel wrapper writes in them.
+        self.infos = {each: {} for each in self.agents}
+        self._cumulative_rewards[agent] = 0.0
+        if rewards is not None or self._rewards_stand:
+            self.rewards = dict(zip(self.agents, rewards or [0.0] * len(self.agents), strict=True))
+            self._accumulate_rewards()
+            self._rewards_stand = rewards is not None
+        if game._done.item():
+            self._end(game.truncated)
+        elif self._steps >= self._most_steps and not self._ended:
+            self._end(truncated=True)
+        self.agent_selection = self.possible_agents[game.to_move]
+        if self.render_mode == "human":
+            self.render()
+
+    def state(self) -> NDArray[np.float32]:
+        return spaces.whole_state(self.game)
+
+    def render(self) -> Any:
+        return render.show(self.game, self.render_mode)
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def _canonical_view(self, seat: int) -> CanonicalView:
+        observation, mask = self.game.observe(seat)
+        return canonical_view(compact_observations(observation[None]), mask[None])
+
+    def _raw_action(self, action: Any) -> Any:
+        """A name means the same in every view, and the game refuses what is not an id."""
+        with contextlib.suppress(TypeError):
+            if 0 <= operator.index(action) < ACTION_COUNT and not isinstance(action, bool):
+                return self._canonical_view(self.game.to_move).action_ids[0, action]
+        return action
+
+    def _end(self, truncated: bool) -> None:
+        self._ended = True
+        self.terminations = dict.fromkeys(self.agents, not truncated)
+        self.truncations = dict.fromkeys(self.agents, truncated)
+
+    def _step_finished_agent(self, action: Any) -> None:
+        if not self.agents:
+            raise UnoError("The game is over and every agent has left. Call reset().")
+        if action is not None:
+            raise IllegalActionError("The game is over, so step each agent with None.")
+        # PettingZoo removes the agent from these in place, and callers may have kept them.
+        self.rewards, self.infos = self.rewards.copy(), self.infos.copy()
+        self.terminations, self.truncations = self.terminations.copy(), self.truncations.copy()
+        self._was_dead_step(action)

@@ -1,0 +1,220 @@
+"""Compiled: from a compact observation and its mask to the canonical ones."""
+
+import numpy as np
+
+from ... import layout
+from ...actions import ACTION_COUNT, FIRST_COLOR, FIRST_TARGET, PHASE_COLOR, PHASE_OVER
+from ...cards import CARD_COUNT, COLOR_COUNT, RANK_COUNT, SKIP, WILD, WILD_NAMES
+from ...engine.observation import neighbor_row, neighbor_seat, seat_in_turn
+from ...layout import NEIGHBORS
+from ...support.arrays import Array
+from ...support.jit import entry_point, inlined, kernel
+from . import fields
+from .fields import NUMBER_COUNT, SIZE, UNITS
+
+_RAW_RULES = np.array([layout.FIELDS[name].start for name in fields.RULES])
+_LAST_COLORS = (layout.NAMED_COLORS, layout.PLAYED_COLORS, layout.LEFT_COLORS)
+_LAST_COLOR_FIELDS = (fields.NAMED_COLORS, fields.PLAYED_COLORS, fields.LEFT_COLORS)
+# What a color is sorted by: its cards, then each entry that the view has for it.
+_KEY_SIZE = 24
+
+
+@inlined
+def held(raw: Array, color: int, rank: int) -> int:
+    return int(raw[layout.HAND + color * RANK_COUNT + rank])
+
+
+@inlined
+def count(raw: Array, start: int, cards: int) -> int:
+    total = 0
+    for place in range(start, start + cards):
+        total += raw[place]
+    return total
+
+
+@inlined
+def count_color(raw: Array, field: int, color: int) -> int:
+    return count(raw, field + color * RANK_COUNT, RANK_COUNT)
+
+
+@inlined
+def count_number(raw: Array, number: int) -> int:
+    total = 0
+    for color in range(COLOR_COUNT):
+        total += held(raw, color, number)
+    return total
+
+
+@inlined
+def neighbors(raw: Array) -> int:
+    return 1 if raw[layout.PLAYERS] == 2 else NEIGHBORS
+
+
+@inlined
+def known_cards(raw: Array, neighbor: int) -> int:
+    return layout.KNOWN + int(neighbor_row(raw, neighbor)) * CARD_COUNT
+
+
+@inlined
+def is_free(raw: Array, number: int) -> bool:
+    """Under `seven_zero` those two numbers have effects, so they keep their places."""
+    return bool(raw[layout.SEVEN_ZERO] == 0 or (number != 0 and number != 7))
+
+
+@inlined
+def comes_before(keys: Array, first: int, second: int) -> bool:
+    for place in range(_KEY_SIZE):
+        if keys[first, place] != keys[second, place]:
+            return bool(keys[first, place] > keys[second, place])
+    return False
+
+
+@kernel
+def write_color_key(raw: Array, mask: Array, color: int, current: int, key: Array) -> None:
+    key[:] = 0
+    key[0] = color == current
+    key[1] = count_color(raw, layout.HAND, color)
+    for rank in range(SKIP, RANK_COUNT):
+        key[2 + rank - SKIP] = held(raw, color, rank)
+    # Of its numbers, only what stays the same when they are renamed.
+    for number in range(NUMBER_COUNT):
+        copies = held(raw, color, number)
+        key[5] += copies * raw[layout.TOP + number]
+        key[6] += copies * held(raw, max(current, 0), number) * (current >= 0)
+        for other in range(COLOR_COUNT):
+            links = copies * held(raw, other, number)
+            if links:
+                key[7] += links * (1024 + count_color(raw, layout.HAND, other))
+        key[8] += copies * copies
+        if raw[layout.TARGET_SCORE] or not is_free(raw, number):
+            key[9] += copies << 2 * number
+    key[10] = count_color(raw, layout.UNSEEN, color)
+    key[11] = raw[layout.PREVIOUS_COLOR] == color + 1
+    key[12] = count_color(mask, 0, color)
+    place = 13
+    for neighbor in range(neighbors(raw)):
+        seat = neighbor_seat(raw, neighbor)
+        key[place] = raw[layout.LACKS_COLOR + seat * COLOR_COUNT + color]
+        key[place + 1] = count_color(raw, known_cards(raw, neighbor), color)
+        place += 2
+        for field in _LAST_COLORS:
+            key[place] = raw[field + seat] == color + 1
+            place += 1
+
+
+@kernel
+def order_colors(raw: Array, mask: Array, keys: Array, colors: Array) -> None:
+    """The current color, then the most held. While one is being named, none is current."""
+    current = -1
+    for color in range(COLOR_COUNT):
+        if raw[layout.COLOR + color] and not raw[layout.PHASE + PHASE_COLOR]:
+            current = color
+    for color in range(COLOR_COUNT):
+        write_color_key(raw, mask, color, current, keys[color])
+        place = color
+        while place > 0 and comes_before(keys, color, colors[place - 1]):
+            colors[place] = colors[place - 1]
+            place -= 1
+        colors[place] = color
+
+
+@kernel
+def number_key(raw: Array, mask: Array, colors: Array, number: int) -> int:
+    """Held in the first color, then the most held, then by the colors that it is held in."""
+    if raw[layout.TOP + number]:
+        return -1
+    key = 32 * (held(raw, colors[0], number) > 0) + count_number(raw, number)
+    for color in colors:
+        key = 8 * key + held(raw, color, number)
+    for color in colors:
+        key = 2 * key + (mask[color * RANK_COUNT + number] != 0)
+    return 16 * key + number
+
+
+@kernel
+def order_ranks(raw: Array, mask: Array, colors: Array, keys: Array, ranks: Array) -> None:
+    """The top card's number comes last, so that the first places always mean the same."""
+    for rank in range(RANK_COUNT):
+        ranks[rank] = rank
+    for number in range(NUMBER_COUNT):
+        keys[number] = number_key(raw, mask, colors, number)
+    for place in range(NUMBER_COUNT):
+        for later in range(place + 1, NUMBER_COUNT):
+            if keys[ranks[later]] > keys[ranks[place]] and (
+                is_free(raw, place) and is_free(raw, later)
+            ):
+                ranks[place], ranks[later] = ranks[later], ranks[place]
+
+
+@kernel
+def write_action_ids(raw: Array, colors: Array, ranks: Array, ids: Array) -> None:
+    for action in range(ACTION_COUNT):
+        ids[action] = action
+    for place, color in enumerate(colors):
+        ids[FIRST_COLOR + place] = FIRST_COLOR + color
+        for rank in range(RANK_COUNT):
+            ids[place * RANK_COUNT + rank] = color * RANK_COUNT + ranks[rank]
+    for turns in range(1, raw[layout.PLAYERS]):
+        ids[FIRST_TARGET + turns - 1] = FIRST_TARGET + seat_in_turn(raw, turns) - 1
+
+
+@kernel
+def write_cards(raw: Array, colors: Array, ranks: Array, ids: Array, out: Array) -> None:
+    for card in range(CARD_COUNT):
+        out[fields.HAND + card] = raw[layout.HAND + ids[card]]
+    for place, color in enumerate(colors):
+        out[fields.HELD_COLORS + place] = count_color(raw, layout.HAND, color)
+        out[fields.UNSEEN_COLORS + place] = count_color(raw, layout.UNSEEN, color)
+        out[fields.PREVIOUS_COLOR + place] = raw[layout.PREVIOUS_COLOR] == color + 1
+    out[fields.UNSEEN_WILDS] = count(raw, layout.UNSEEN + WILD, len(WILD_NAMES))
+    for kind in range(RANK_COUNT + len(WILD_NAMES)):
+        out[fields.TOP + kind] = raw[layout.TOP + (ranks[kind] if kind < RANK_COUNT else kind)]
+    if raw[layout.TARGET_SCORE]:
+        for place in range(NUMBER_COUNT):
+            out[fields.FACE_VALUES + place] = ranks[place]
+
+
+@kernel
+def write_table(raw: Array, out: Array) -> None:
+    for phase in range(PHASE_OVER):
+        out[fields.PHASE + phase] = raw[layout.PHASE + phase]
+    out[fields.PENDING_DRAW] = raw[layout.PENDING_DRAW]
+    out[fields.DRAW_PILE] = raw[layout.DRAW_PILE]
+    for turns in range(raw[layout.PLAYERS]):
+        out[fields.HAND_SIZES + turns] = raw[layout.HAND_SIZES + seat_in_turn(raw, turns)]
+        out[fields.SCORES + turns] = raw[layout.SCORES + seat_in_turn(raw, turns)]
+    for place in range(len(_RAW_RULES)):
+        out[fields.FIRST_RULE + place] = raw[_RAW_RULES[place]]
+
+
+@kernel
+def write_neighbor(raw: Array, colors: Array, neighbor: int, out: Array) -> None:
+    seat, known = neighbor_seat(raw, neighbor), known_cards(raw, neighbor)
+    for place, color in enumerate(colors):
+        cell = neighbor * COLOR_COUNT + place
+        out[fields.LACKS_COLOR + cell] = raw[layout.LACKS_COLOR + seat * COLOR_COUNT + color]
+        out[fields.KNOWN_COLORS + cell] = count_color(raw, known, color)
+        for kind in range(len(_LAST_COLORS)):
+            out[_LAST_COLOR_FIELDS[kind] + cell] = raw[_LAST_COLORS[kind] + seat] == color + 1
+    out[fields.KNOWN_WILDS + neighbor] = count(raw, known + WILD, len(WILD_NAMES))
+
+
+@entry_point
+def encode(raws: Array, raw_masks: Array, out: Array, masks: Array, action_ids: Array) -> None:
+    """`action_ids[row, action]` gets the raw id of each canonical action."""
+    color_keys, number_keys = np.empty((COLOR_COUNT, _KEY_SIZE), np.int64), np.empty(SKIP, np.int64)
+    colors, ranks = np.empty(COLOR_COUNT, np.int64), np.empty(RANK_COUNT, np.int64)
+    for row in range(len(raws)):
+        raw, mask, observation, ids = raws[row], raw_masks[row], out[row], action_ids[row]
+        order_colors(raw, mask, color_keys, colors)
+        order_ranks(raw, mask, colors, number_keys, ranks)
+        write_action_ids(raw, colors, ranks, ids)
+        for action in range(ACTION_COUNT):
+            masks[row, action] = mask[ids[action]]
+        observation[:] = 0
+        write_cards(raw, colors, ranks, ids, observation)
+        write_table(raw, observation)
+        for neighbor in range(neighbors(raw)):
+            write_neighbor(raw, colors, neighbor, observation)
+        for place in range(SIZE):
+            observation[place] *= UNITS[place]

@@ -1,0 +1,88 @@
+"""The players that a learner meets, and which of them sits in each game."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from ..batch import GameBatch
+from ..policy import Policy, ScriptedPlayer, takes_compact
+from ..support.arrays import Array
+from ..support.errors import UnoError, quoted
+
+Opponents: TypeAlias = str | Policy | Sequence[str | Policy]
+
+
+class OpponentPool:
+    """Each game draws one entry of the pool, which holds all the other seats to its end."""
+
+    def __init__(self, opponents: Opponents, num_envs: int):
+        # The pool's members, and former members that are still finishing a game.
+        self._players: list[Policy] = [_policies(opponents)[0]]
+        self._seated = np.zeros(num_envs, np.int64)
+        self.replace(opponents)
+
+    def replace(self, opponents: Opponents) -> None:
+        pool = _policies(opponents)
+        in_play, seated = np.unique(self._seated, return_inverse=True)
+        kept = [self._players[place] for place in in_play]
+        players = {_identity(player): player for player in kept + pool}
+        places = {identity: place for place, identity in enumerate(players)}
+        self._players, self._seated = list(players.values()), seated
+        self._pool = np.array([places[_identity(player)] for player in pool])
+
+    def assign(self, rows: Array, draws: Array) -> None:
+        self._seated[rows] = self._pool[draws % len(self._pool)]
+
+    def move(
+        self,
+        games: GameBatch,
+        learner_seats: Array,
+        rows: Array,
+        rng: np.random.Generator,
+        play: Callable[[Array, Array], object],
+    ) -> Array:
+        """One decision in each of `rows` that waits for an opponent. Returns those rows.
+
+        `play(actions, rows)` steps the games. Call this again until it returns no rows.
+        """
+        rows = rows[games._waits_for_others(rows, learner_seats)]
+        for place, player in enumerate(self._players):
+            own_rows = rows if len(self._players) == 1 else rows[self._seated[rows] == place]
+            if not len(own_rows):
+                continue
+            actions = player.act(*games.observe(own_rows, compact=takes_compact(player)), rng)
+            try:
+                play(actions, own_rows)
+            except UnoError as error:
+                raise UnoError(
+                    f"The opponent {quoted(player)} must return one legal action id for each row. "
+                    f"{error}"
+                ) from None
+        return rows
+
+
+def _identity(player: Policy) -> object:
+    """Entries that are the same player move in one batch."""
+    return player.name if type(player) is ScriptedPlayer else id(player)
+
+
+def _policies(opponents: Opponents) -> list[Policy]:
+    entries = opponents if isinstance(opponents, list | tuple) else [opponents]
+    if not entries:
+        raise UnoError("The pool of opponents is empty. Give at least one.")
+    return [_policy(entry) for entry in entries]
+
+
+def _policy(entry: object) -> Policy:
+    if isinstance(entry, str):
+        try:
+            return ScriptedPlayer(entry)
+        except UnoError as error:
+            raise UnoError(f"{error} For any other player, pass uno_agents.load(SPEC).") from None
+    if isinstance(entry, type) or not isinstance(entry, Policy):
+        raise UnoError(
+            "An opponent is a scripted player's name or an object with "
+            f"act(observations, masks, rng), not {quoted(entry)}. See uno_agents.load."
+        )
+    return entry

@@ -1,0 +1,35 @@
+"""Checks on the settings that the PettingZoo and Gymnasium environments share."""
+
+import math
+import sys
+
+from ..game import Game
+from ..rules import Rules
+from ..support.errors import UnoError, choose, quoted, whole_number
+
+ON_ILLEGAL = ("raise", "forfeit")
+
+
+def forfeits(on_illegal: object) -> bool:
+    return choose("value of on_illegal", on_illegal, ON_ILLEGAL) == "forfeit"
+
+
+def step_limit(name: str, limit: object) -> float:
+    """None and -1 stand for no limit, as they do in `make`."""
+    return math.inf if limit in (None, -1) else whole_number(name, limit, 1, sys.maxsize)
+
+
+def checked_start(game: object, rules: Rules) -> Game | None:
+    """The game in `reset(options={"game": game})`, if there is one."""
+    if game is None:
+        return None
+    if not isinstance(game, Game):
+        raise UnoError(f'options["game"] must be a Game, not {quoted(game)}.')
+    if game.rules != rules:
+        raise UnoError(
+            f"The game's rules ({game.rules}) are not the environment's ({rules}). "
+            "Make both from the same rules."
+        )
+    if game.phase == "over":
+        raise UnoError("That game is over. Start from one that is still in play.")
+    return game

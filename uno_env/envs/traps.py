@@ -1,0 +1,85 @@
+"""Warning a learner's owner, once, of the two ways in which training fails in silence."""
+
+import warnings
+from dataclasses import dataclass
+
+from ..engine.behavior import count_choices
+from ..support.arrays import Array
+
+# Gymnasium's own checker forfeits fewer games than this.
+MOST_FORFEITS = 4
+# A learner is assessed once it has made some choices in each environment and ended some games, or
+# has made so many choices that games should have ended. Fewer than 16 environments count as 16.
+FEWEST_CHOICES, FEWEST_GAMES, MOST_CHOICES, FEWEST_ENVS = 50, 100, 1500, 16
+# A learner that hoards cards and still wins this share of its games has a plan.
+FEWEST_WINS = 0.01
+# An untrained learner loses too, but draws and passes only as often as chance would.
+MOST_PASSIVE_OVER_CHANCE = 1.25
+FEWEST_CALLS, MOST_SILENT_SHARE = 50, 0.9
+
+_MASK_ADVICE = (
+    "Games are being forfeited, because the learner takes illegal actions: it is not using the "
+    'action mask. Choose only where info["action_mask"] or env.action_masks() is 1. In '
+    "Stable-Baselines3, use MaskablePPO, MaskableEvalCallback and the evaluate_policy of "
+    "sb3_contrib.common.maskable, since the plain ones drop the mask."
+)
+_STALL = (
+    "The learner hardly ever wins, and draws or passes far more often than chance would: it has "
+    "learned to put off losing, and more training seldom mends that. "
+)
+_SHAPE_IT = (
+    'Start again with reward="shaped", which makes each card drawn cost something at once, and '
+    'with view="canonical"; uno_env/UnoCanonical-v0 has both.'
+)
+_DISCOUNT_IT = 'Start again with view="canonical", a discount such as 0.99, or a lower GAE lambda.'
+
+
+@dataclass
+class _Tally:
+    choices: int = 0
+    passive: int = 0  # draws and passes
+    passive_by_chance: float = 0.0
+    calls: int = 0
+    silent: int = 0
+    games: int = 0
+    wins: int = 0
+
+    @property
+    def shows_stalling(self) -> bool:
+        draws = self.passive > MOST_PASSIVE_OVER_CHANCE * self.passive_by_chance
+        never_calls = self.calls >= FEWEST_CALLS and self.silent > MOST_SILENT_SHARE * self.calls
+        return self.wins <= FEWEST_WINS * self.games and (draws or never_calls)
+
+
+class TrapWatch:
+    def __init__(self, num_envs: int, is_shaped: bool):
+        self._num_envs = max(num_envs, FEWEST_ENVS)
+        self._stall_advice: str | None = _STALL + (_DISCOUNT_IT if is_shaped else _SHAPE_IT)
+        self._forfeits, self._tally = 0, _Tally()
+
+    def note_forfeits(self, games: int) -> None:
+        before, self._forfeits = self._forfeits, self._forfeits + games
+        if before <= MOST_FORFEITS < self._forfeits:
+            warnings.warn(_MASK_ADVICE, stacklevel=1)
+
+    def note_endings(self, games: int, wins: int) -> None:
+        self._tally.games += games
+        self._tally.wins += wins
+
+    def note_actions(self, actions: Array, masks: Array) -> None:
+        """One for each environment, with the mask that it was chosen from."""
+        if self._stall_advice is None:
+            return
+        tally = self._tally
+        choices, passive, by_chance, calls, silent = count_choices(actions, masks)
+        tally.choices += choices
+        tally.passive += passive
+        tally.passive_by_chance += by_chance
+        tally.calls += calls
+        tally.silent += silent
+        enough = FEWEST_CHOICES if tally.games >= FEWEST_GAMES else MOST_CHOICES
+        if tally.choices >= enough * self._num_envs:
+            self._tally = _Tally()
+            if tally.shows_stalling:
+                advice, self._stall_advice = self._stall_advice, None
+                warnings.warn(advice, stacklevel=1)

@@ -1,0 +1,180 @@
+"""What `gymnasium.make_vec("uno_env/Uno-v0")` makes: all environments step in one batch."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from numpy.typing import ArrayLike, NDArray
+
+from .. import render
+from ..batch import MAX_GAMES
+from ..game import Game
+from ..rules import RulesLike
+from ..support.arrays import MAX_SEED, Array, checked_seed
+from ..support.errors import UnoError, choose, quoted, whole_number
+from . import spaces
+from .learner import LearnerBatch, Step
+from .opponents import Opponents
+from .settings import checked_start, step_limit
+
+
+class UnoVectorEnv(VectorEnv[Array, Any, Array]):
+    """It takes the settings of `UnoEnv`, and returns what `SyncVectorEnv` of that would."""
+
+    metadata = {  # noqa: RUF012
+        "render_modes": list(render.MODES),
+        "render_fps": render.FPS,
+        "autoreset_mode": AutoresetMode.NEXT_STEP,
+    }
+
+    def __init__(
+        self,
+        rules: RulesLike = "classic",
+        *,
+        num_envs: int = 1,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        render_mode: str | None = None,
+        max_episode_steps: int | None = None,
+        **settings: Any,
+    ):
+        self.num_envs = whole_number("num_envs", num_envs, 1, MAX_GAMES)
+        self.render_mode = render.checked_mode(render_mode)
+        if not isinstance(autoreset_mode, AutoresetMode):
+            names = [mode.value for mode in AutoresetMode]
+            autoreset_mode = AutoresetMode(choose("autoreset_mode", autoreset_mode, names))
+        self.autoreset_mode = autoreset_mode
+        self.metadata = self.metadata | {"autoreset_mode": autoreset_mode}
+        self._most_steps = step_limit("max_episode_steps", max_episode_steps)
+        self._batch = LearnerBatch(rules, self.num_envs, **settings)
+        self.rules = self._batch.rules
+        self.single_observation_space = spaces.observation_space(self._batch.is_canonical)
+        self.single_action_space = spaces.action_space()
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    def game(self, index: int) -> Game:
+        """A copy of one environment's game, hidden cards and all."""
+        self._batch.check_started()
+        return self._batch.games.game(index)
+
+    def set_opponents(self, opponents: Opponents) -> None:
+        """Replace the opponents. Games in play end with the ones that they began with."""
+        self._batch.opponents.replace(opponents)
+
+    def action_masks(self) -> NDArray[np.int8]:
+        self._batch.check_started()
+        return self._batch.masks.copy()
+
+    def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
+        """A method's result or an attribute for each environment, as in `SyncVectorEnv`."""
+        rows = range(self.num_envs)
+        if name in ("action_masks", "render"):
+            return tuple(getattr(self, name)(*arguments, **keywords))
+        if name == "game":
+            return tuple(map(self.game, rows))
+        if name in ("reset", "step"):
+            raise UnoError(f"The environments {name} together. Call {name}() on the vector one.")
+        shared = getattr(self, f"single_{name}" if name.endswith("_space") else name)
+        return (shared(*arguments, **keywords) if callable(shared) else shared,) * self.num_envs
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[Array, dict[str, Any]]:
+        """Deal in every environment, or those in `options["reset_mask"]`. The ith gets `seed + i`.
+
+        With `options["game"]`, each of them starts from a copy of that game instead.
+        """
+        chosen = self._checked_reset_mask((options or {}).get("reset_mask"))
+        start = checked_start((options or {}).get("game"), self.rules)
+        rows = np.flatnonzero(chosen)
+        seeds = self._seed_of_each(seed)
+        seeded = {row: each for row in rows.tolist() if (each := seeds[row]) is not None}
+        if seeded:
+            self._batch.seed(np.array(list(seeded)), list(seeded.values()))
+            super().reset(seed=next(iter(seeded.values())))
+        if start is None:
+            self._batch.deal(rows, self.np_random)
+        else:
+            self._batch.start_from(start, rows, self.np_random)
+        return self._observe(chosen)
+
+    def step(self, actions: ArrayLike) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        batch, rng = self._batch, self.np_random
+        batch.check_started()
+        is_waiting = batch.finished | (batch.lengths >= self._most_steps)
+        waiting = np.flatnonzero(is_waiting)
+        if len(waiting) and self.autoreset_mode == AutoresetMode.DISABLED:
+            raise UnoError(
+                f"The game in environment {waiting[0]} is over. With autoreset disabled, call "
+                'reset(options={"reset_mask": terminated | truncated}) after each step '
+                "in which a game ends."
+            )
+        self.last_step = step = batch.step(actions, np.flatnonzero(~is_waiting), rng)
+        over = step.terminated | step.truncated
+        truncated = step.truncated | (~is_waiting & (step.lengths >= self._most_steps))
+        endings: dict[str, Any] = _endings(step, over) if over.any() else {}
+        if self.autoreset_mode == AutoresetMode.SAME_STEP:
+            waiting = np.flatnonzero(over | truncated)
+            endings = self._finals(over | truncated, endings) if len(waiting) else {}
+        if len(waiting):
+            batch.deal(waiting, rng)
+        observations, infos = self._observe(np.ones_like(over))
+        return observations, step.rewards, step.terminated, truncated, infos | endings
+
+    def render(self) -> tuple[Any, ...]:
+        seats = enumerate(self._batch.seats.tolist())
+        return tuple(render.show(self.game(row), self.render_mode, seat) for row, seat in seats)
+
+    def _observe(self, reported: Array) -> tuple[Array, dict[str, Any]]:
+        observations = self._batch.observe()
+        if self.render_mode == "human":
+            self.render()
+        seats = self._batch.seats.copy()
+        return observations, _marked(reported, action_mask=self.action_masks(), seat=seats)
+
+    def _finals(self, ended: Array, endings: dict[str, Any]) -> dict[str, Any]:
+        rows = np.flatnonzero(ended)
+        last_observations = np.full(self.num_envs, None, object)
+        last_masks = np.zeros_like(self._batch.masks)
+        observations, last_masks[rows], _ = self._batch.view(rows)
+        for row, observation in zip(rows, observations, strict=True):
+            last_observations[row] = observation
+        last_infos = _marked(ended, action_mask=last_masks, seat=self._batch.seats * ended)
+        return _marked(ended, final_obs=last_observations, final_info=last_infos | endings)
+
+    def _checked_reset_mask(self, mask: object) -> Array:
+        if mask is None:
+            return np.ones(self.num_envs, np.bool_)
+        chosen = np.asarray(mask)
+        if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_:
+            raise UnoError(f"reset_mask must be {self.num_envs} bools, not {quoted(mask)}.")
+        if not chosen.all():
+            self._batch.check_started()
+        return chosen
+
+    def _seed_of_each(self, seed: Any) -> Sequence[int | None]:
+        if seed is None:
+            return [None] * self.num_envs
+        if np.ndim(seed) == 0:
+            first = checked_seed(seed)
+            return [(first + row) & MAX_SEED for row in range(self.num_envs)]
+        if len(seed) != self.num_envs:
+            raise UnoError(f"Give one seed, or {self.num_envs} of them, not {len(seed)}.")
+        return [None if each is None else checked_seed(each) for each in seed]
+
+
+def _endings(step: Step, ended: Array) -> dict[str, Any]:
+    return _marked(ended, is_success=step.won, forfeited=step.forfeited)
+
+
+def _marked(holders: Array, **values: Any) -> dict[str, Any]:
+    """Infos in Gymnasium's form, where `_key` says which environments have a `key`."""
+    return values | {f"_{key}": holders.copy() for key in values}

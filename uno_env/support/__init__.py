@@ -1,0 +1,1 @@
+"""What the game's modules share, and that knows nothing of UNO."""

@@ -1,0 +1,32 @@
+"""Reading text as people's editors save it, and writing so that a crash leaves no half file."""
+
+import codecs
+import io
+import os
+import uuid
+from pathlib import Path
+from typing import TextIO
+
+
+def open_text(path: Path) -> TextIO:
+    """UTF-8, or the UTF-16 that Windows PowerShell writes. Any line ending reads as a newline.
+
+    Bytes of another encoding become U+FFFD: every name is ASCII, so they can only garble a comment.
+    """
+    raw = path.open("rb")
+    is_wide = raw.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return io.TextIOWrapper(raw, "utf-16" if is_wide else "utf-8-sig", errors="replace")
+
+
+def write_atomically(path: Path, content: bytes | str, is_shared: bool = False) -> None:
+    """`is_shared` says that other processes may be writing the same file just now."""
+    # Otherwise the name is fixed, so that what a killed process left is cleared by the next.
+    partial = path.with_name(f".{uuid.uuid4().hex if is_shared else path.name}.partial")
+    try:
+        with partial.open("wb") as stream:
+            stream.write(content.encode() if isinstance(content, str) else content)
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,81 @@
+"""Numba's decorators, set up so that the cache is never stale and never has to be writable."""
+
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from numba.extending import register_jitable
+
+from .jit_cache import CompiledFiles, cache_folder
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_entry_points: set[object] = set()
+
+
+def kernel(function: Function) -> Function:
+    """A function for compiled code to call. It may not allocate, so it counts no references."""
+    return register_jitable(_nrt=False, error_model="numpy")(function)
+
+
+def inlined(function: Function) -> Function:
+    """A kernel that is small and hot enough to be copied into its callers."""
+    return register_jitable(_nrt=False, error_model="numpy", forceinline=True)(function)
+
+
+def entry_point(function: Function) -> Function:
+    """A function for Python to call: compiled on first use, cached, and free of the GIL."""
+    compiled = _cached(function) or _compile(function, cache=False)
+    _entry_points.add(compiled)
+    return cast(Function, compiled)
+
+
+def _compile(function: Callable[..., Any], cache: bool) -> Any:
+    return numba.njit(cache=cache, nogil=True, error_model="numpy")(function)
+
+
+def _cached(function: Callable[..., Any]) -> Any:
+    """None where there is no cache that we can keep fresh."""
+    folder = cache_folder()
+    config: Any = numba.config
+    if folder is None or config.DISABLE_JIT:
+        return None
+    # Numba reads this setting while it decorates, and has no argument for it.
+    users_folder, config.CACHE_DIR = config.CACHE_DIR, str(folder)
+    try:
+        compiled = _compile(function, cache=True)
+    finally:
+        config.CACHE_DIR = users_folder
+    if not hasattr(getattr(compiled, "_cache", None), "_cache_file"):
+        _CompileNotice.outlook = (
+            f"It cannot use the cache of Numba {numba.__version__}, so every run will. "
+            "Upgrade uno-env, or install an older Numba."
+        )
+        return None
+    compiled._cache._cache_file = CompiledFiles(folder, function)
+    return compiled
+
+
+class _CompileNotice(event.Listener):
+    """Says once why the first use is slow."""
+
+    shown = False
+    outlook = "Later runs start at once."
+
+    def on_start(self, started: Any) -> None:
+        if not self.shown and started.data["dispatcher"] in _entry_points:
+            self.shown = True
+            later = self.outlook
+            if cache_folder() is None:
+                later = "Set NUMBA_CACHE_DIR to a writable folder to do this only once."
+            print(
+                f"uno-env is compiling its engine, which takes a moment. {later}", file=sys.stderr
+            )
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+cast(Any, event).register("numba:compile", _CompileNotice())

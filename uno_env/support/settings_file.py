@@ -1,0 +1,69 @@
+"""Reading the TOML and JSON files that users write, however their editor saved them."""
+
+import json
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from .errors import UnoError, quoted
+from .files import open_text
+
+MAX_CHARACTERS = 1_000_000
+MAX_DEPTH = 16
+# Strings and comments are matched so that the brackets inside them do not count.
+_NESTING_TOKENS = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|\'[^\'\n]*+\'?|#[^\n]*+|[\[\]{}.\n,=]')
+
+
+def read_settings(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """The top-level table of a `.toml` or `.json` file."""
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
+        raise UnoError(f"Give the path of a .toml or a .json file, not {quoted(path)}.")
+    file = Path(os.path.expanduser(path))
+    suffix = file.suffix.lower()
+    if suffix not in (".toml", ".json"):
+        raise UnoError(f"{file} must be a .toml or a .json file.")
+    try:
+        with open_text(file) as stream:
+            text = stream.read(MAX_CHARACTERS + 1).replace("\N{NO-BREAK SPACE}", " ")
+    except OSError as error:
+        raise UnoError(f"Cannot read {file}: {error.strerror}. Check the path.") from None
+    if not text.strip():
+        raise UnoError(f"{file} is empty. Check that it was saved.")
+    if len(text) > MAX_CHARACTERS:
+        raise UnoError(f"{file} is over the limit of 1 MB. Check that it is the right file.")
+    try:
+        settings = parse_settings(text, suffix)
+    except ValueError as error:
+        raise UnoError(f"{file} is not valid {suffix[1:].upper()}: {error}") from None
+    if not isinstance(settings, dict):
+        raise UnoError(f'{file} must hold one object, as in {{"preset": "classic"}}.')
+    return settings
+
+
+def parse_settings(text: str, suffix: str) -> Any:
+    _refuse_deep_nesting(text)
+    if suffix == ".toml":
+        return tomllib.loads(text)
+    return json.loads(text, object_pairs_hook=_without_repeats)
+
+
+def _refuse_deep_nesting(text: str) -> None:
+    """The parsers recurse on brackets, and take quadratic time on a long dotted key."""
+    brackets = dots = 0
+    for match in _NESTING_TOKENS.finditer(text):
+        token = match.group()
+        brackets += (token in "[{") - (token in "]}")
+        dots = 0 if token in "\n,=" else dots + (token == ".")
+        if brackets + dots > MAX_DEPTH:
+            raise ValueError(f"it nests deeper than the limit of {MAX_DEPTH} levels.")
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    settings = {}
+    for key, value in pairs:
+        if key in settings:
+            raise ValueError(f"the key {quoted(key)} is given twice. Remove one.")
+        settings[key] = value
+    return settings
