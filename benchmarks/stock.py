@@ -15,8 +15,8 @@ from .learning import MEASURED_RULES, SEEDS, on_each_core
 
 GAMES = 20_000
 README_SETTINGS = {
-    "n_steps": 16, "batch_size": 1024, "n_epochs": 2, "gamma": 1, "gae_lambda": 0.8,
-    "learning_rate": 2e-3, "ent_coef": 0.01,
+    "n_steps": 16, "batch_size": 1024, "n_epochs": 3, "gamma": 1, "gae_lambda": 0.8,
+    "learning_rate": 2e-3, "ent_coef": 0.02,
 }  # fmt: skip
 
 

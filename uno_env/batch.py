@@ -233,12 +233,10 @@ class GameBatch:
             "_outcomes": state["_outcomes"].copy().view(OUTCOME),
         }
 
-    def _waits_for_others(self, rows: Array, seats: Array) -> Array:
-        """Which of `rows` are in play, with another seat to move than their entry of `seats`."""
-        records = self._records
-        waits: Array = records["to_move"][rows] != seats[rows]
-        waits &= records["phase"][rows] != PHASE_OVER
-        return waits
+    def _waiting_for_others(self, rows: Array, seats: Array) -> Array:
+        """Those of `rows` that are in play, with another seat to move than that in `seats`."""
+        waiting = np.empty_like(rows)
+        return waiting[: loops.find_waiting(self._records, rows, seats, waiting)]
 
     def _start_from(self, game: Game, rows: Array) -> None:
         """Put copies of a game, which must have their rules, in these rows."""

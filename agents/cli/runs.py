@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from uno_env import UnoError
+from uno_env import Rules, UnoError
 
 from ..players.spec import spec_of
 from ..terminal import printable
+from ..tournament.plan import rule_flags
 from ..training.plan import Budget
 from . import INTERRUPTED
 
@@ -34,6 +35,13 @@ def command_line() -> str:
     return shlex.join([Path(sys.argv[0]).name, *sys.argv[1:]])
 
 
+def _ranking_command(ending: "Ending") -> str:
+    """At the table that it trained for, since `evaluate` takes none from its players."""
+    rules = Rules.resolve(ending.plan.rules)
+    flags = [] if rules == Rules() else rule_flags(rules)
+    return shlex.join(["uno", "evaluate", spec_of(ending.folder), "greedy", "casual", *flags])
+
+
 def report_ending(ending: "Ending", go_on: str | None = None) -> None:
     """Says what was saved and what to run next. An interrupted command exits here."""
     folder = shlex.quote(spec_of(ending.folder))
@@ -42,9 +50,7 @@ def report_ending(ending: "Ending", go_on: str | None = None) -> None:
         if ending.interrupted:
             message = f"Stopped. {saved} Go on with: {go_on or f'uno train --resume {folder}'}"
         else:
-            message = (
-                saved if go_on else f"{saved} Rank it with: uno evaluate {folder} greedy casual"
-            )
+            message = saved if go_on else f"{saved} Rank it with: {_ranking_command(ending)}"
         print(
             printable(message),
             file=sys.stderr if ending.interrupted or go_on else sys.stdout,

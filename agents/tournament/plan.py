@@ -106,14 +106,7 @@ class TournamentPlan:
 
     def command(self) -> str:
         """A command that gives the same results, and needs no rules file."""
-        words = ["--rules", self.rules.preset_name, "--players", str(self.rules.players)]
-        usual = Rules.preset(self.rules.preset_name, players=self.rules.players).to_dict()
-        for key, value in self.rules.to_dict().items():
-            if value != usual[key]:
-                words += [
-                    "--set",
-                    f"{key}={value if isinstance(value, str) else json.dumps(value)}",
-                ]
+        words = rule_flags(self.rules)
         words += ["--games", str(self.games), "--seed", str(self.seed)]
         words += ["--mixed"] * self.mixed
         words += ["--sprt", "--margin", str(self.margin)] * (self.margin is not None)
@@ -123,6 +116,19 @@ class TournamentPlan:
         if any(player.startswith("-") for player in players):
             return shlex.join(["uno", "evaluate", *words, "--", *players])
         return shlex.join(["uno", "evaluate", *players, *words])
+
+
+def rule_flags(rules: Rules) -> list[str]:
+    """The command line's words for these rules."""
+    words = ["--rules", rules.preset_name, "--players", str(rules.players)]
+    usual = Rules.preset(rules.preset_name, players=rules.players).to_dict()
+    for key, value in rules.to_dict().items():
+        if value != usual[key]:
+            words += [
+                "--set",
+                f"{key}={value if isinstance(value, str) else json.dumps(value)}",
+            ]
+    return words
 
 
 def games_and_margin(

@@ -28,7 +28,8 @@ def test_house_rules_reach_the_run_and_each_run_gets_its_own_folder(uno, tmp_pat
         status, out, err = uno(line + " ".join(TINY_FLAGS))
         assert (status, saved_steps(tmp_path / f"runs/run-{number}")) == (0, ROLLOUT)
     assert "v greedy" in err
-    assert "uno evaluate runs/run-2" in out
+    table = "--rules barbie --players 3 --set stacking=any --set jump_in=true"
+    assert f"uno evaluate runs/run-2 greedy casual {table}" in out
     rules = json.loads((tmp_path / "runs/run-2/run.json").read_text())["rules"]
     assert [rules[key] for key in ("preset", "players", "stacking", "jump_in")] == [
         "barbie",

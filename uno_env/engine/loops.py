@@ -76,6 +76,16 @@ def first_illegal(games: Array, rows: Array, actions: Array) -> int:
     return NOBODY
 
 
+@entry_point
+def find_waiting(games: Array, rows: Array, seats: Array, out: Array) -> int:
+    """Write the rows in play whose seat is not to move, and return how many there are."""
+    count = 0
+    for row in rows:
+        out[count] = row
+        count += games[row].phase != PHASE_OVER and games[row].to_move != seats[row]
+    return count
+
+
 @kernel
 def keep_outcome(game: State, outcome: State) -> None:
     outcome.winner = game.winner

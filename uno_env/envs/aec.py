@@ -141,7 +141,9 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
             self._end(truncated=False)
         self._steps += 1
         # Callers keep these, and PettingZoo's parallel wrapper writes in them.
-        self.infos = {each: {} for each in self.agents}
+        self.infos = infos = {}
+        for each in self.agents:
+            infos[each] = {}
         self._cumulative_rewards[agent] = 0.0
         if rewards is not None or self._rewards_stand:
             self.rewards = dict(zip(self.agents, rewards or [0.0] * len(self.agents), strict=True))

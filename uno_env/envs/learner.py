@@ -115,27 +115,30 @@ class LearnerBatch:
 
     def step(self, actions: ArrayLike, rows: Array, rng: np.random.Generator) -> Step:
         """Take the learner's actions, one for every row, in `rows`; then the opponents'."""
-        ids = whole_numbers("actions", actions, len(self.rows))
+        ids = whole_numbers("actions", actions, len(self.rows)).astype(np.int64)
         if self.is_canonical:
             ids = raw_actions(self._action_ids, ids)
-        forfeited = self._play_learner(ids, rows)
-        played = rows[~forfeited[rows]]
+        rewards, flags = np.zeros(len(self.rows)), np.zeros((4, len(self.rows)), np.bool_)
+        terminated, truncated, won, forfeited = flags[0], flags[1], flags[2], flags[3]
+        played = self._play_learner(ids, rows)
+        if len(played) < len(rows):
+            lost = np.setdiff1d(rows, played)
+            self.finished[lost] = terminated[lost] = forfeited[lost] = True
+            # A forfeit is an ending like any other, so it takes back what shaping has paid.
+            rewards[lost] = -1.0 - self._is_shaped * self._returns[lost]
         self._play_opponents(played, rng)
 
-        # A forfeit is an ending like any other, so it takes back what shaping has paid.
-        rewards = np.where(forfeited, -1.0 - self._is_shaped * self._returns, 0.0)
         rewards[played] = self._earned[played]
         self._earned[played] = 0
         self._returns += rewards
         self.lengths[rows] += 1
-        terminated, truncated, won = (forfeited.copy(), *np.zeros((2, len(self.rows)), np.bool_))
         ended = played[self.finished[played]]
         if len(ended):
             winners = self.games.outcomes(ended).winner
             terminated[ended], truncated[ended] = winners != NOBODY, winners == NOBODY
             won[ended] = winners == self.seats[ended]
             self._traps.note_endings(len(ended), int(won.sum()))
-        self._traps.note_actions(ids.astype(np.int64), self.masks)
+        self._traps.note_actions(ids, self.masks)
         totals = self._returns.copy(), self.lengths.copy()
         return Step(rewards, terminated, truncated, won, forfeited, *totals)
 
@@ -165,8 +168,7 @@ class LearnerBatch:
             raise UnoError("Call reset() before using the environment.")
 
     def _play_learner(self, ids: Array, rows: Array) -> Array:
-        """Returns which games were forfeited."""
-        forfeited = np.zeros(len(self.rows), np.bool_)
+        """Returns the rows that were played, which are all but those with an illegal action."""
         try:
             self._play(ids[rows], rows)
         except IllegalActionError:
@@ -174,10 +176,9 @@ class LearnerBatch:
                 raise
             legal = self._are_legal(ids[rows], rows)
             self._traps.note_forfeits(int((~legal).sum()))
-            forfeited[rows[~legal]] = True
-            self.finished |= forfeited
-            self._play(ids[rows[legal]], rows[legal])
-        return forfeited
+            rows = rows[legal]
+            self._play(ids[rows], rows)
+        return rows
 
     def _take_seats(self, rows: Array, seeds: Array) -> None:
         draws = (scramble(seeds - GOLDEN_STEP) >> np.uint64(1)).astype(np.int64)

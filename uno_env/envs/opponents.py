@@ -46,7 +46,7 @@ class OpponentPool:
 
         `play(actions, rows)` steps the games. Call this again until it returns no rows.
         """
-        rows = rows[games._waits_for_others(rows, learner_seats)]
+        rows = games._waiting_for_others(rows, learner_seats)
         for place, player in enumerate(self._players):
             own_rows = rows if len(self._players) == 1 else rows[self._seated[rows] == place]
             if not len(own_rows):

@@ -1,6 +1,5 @@
 """Checks on the settings that the PettingZoo and Gymnasium environments share."""
 
-import math
 import sys
 
 from ..game import Game
@@ -14,9 +13,9 @@ def forfeits(on_illegal: object) -> bool:
     return choose("value of on_illegal", on_illegal, ON_ILLEGAL) == "forfeit"
 
 
-def step_limit(name: str, limit: object) -> float:
+def step_limit(name: str, limit: object) -> int:
     """None and -1 stand for no limit, as they do in `make`."""
-    return math.inf if limit in (None, -1) else whole_number(name, limit, 1, sys.maxsize)
+    return sys.maxsize if limit in (None, -1) else whole_number(name, limit, 1, sys.maxsize)
 
 
 def checked_start(game: object, rules: Rules) -> Game | None:

@@ -110,19 +110,19 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
         batch, rng = self._batch, self.np_random
         batch.check_started()
         is_waiting = batch.finished | (batch.lengths >= self._most_steps)
-        waiting = np.flatnonzero(is_waiting)
+        (waiting,) = is_waiting.nonzero()
         if len(waiting) and self.autoreset_mode == AutoresetMode.DISABLED:
             raise UnoError(
                 f"The game in environment {waiting[0]} is over. With autoreset disabled, call "
                 'reset(options={"reset_mask": terminated | truncated}) after each step '
                 "in which a game ends."
             )
-        self.last_step = step = batch.step(actions, np.flatnonzero(~is_waiting), rng)
+        self.last_step = step = batch.step(actions, (~is_waiting).nonzero()[0], rng)
         over = step.terminated | step.truncated
         truncated = step.truncated | (~is_waiting & (step.lengths >= self._most_steps))
         endings: dict[str, Any] = _endings(step, over) if over.any() else {}
         if self.autoreset_mode == AutoresetMode.SAME_STEP:
-            waiting = np.flatnonzero(over | truncated)
+            (waiting,) = (over | truncated).nonzero()
             endings = self._finals(over | truncated, endings) if len(waiting) else {}
         if len(waiting):
             batch.deal(waiting, rng)

@@ -42,7 +42,7 @@ def canonical_view(compact: Array, masks: Array) -> CanonicalView:
 def raw_actions(action_ids: Array, actions: Array) -> Array:
     """One for each row. An id that does not exist stays as it is, to be refused as usual."""
     renumbered = action_ids[np.arange(len(actions)), actions % ACTION_COUNT]
-    return np.where((actions >= 0) & (actions < ACTION_COUNT), renumbered, actions.astype(np.int64))
+    return np.where((actions >= 0) & (actions < ACTION_COUNT), renumbered, actions)
 
 
 class CanonicalPlayer:
@@ -61,7 +61,8 @@ class CanonicalPlayer:
     def act(self, observations: ArrayLike, masks: ArrayLike, rng: np.random.Generator) -> Array:
         view = canonical_view(*checked_compact_inputs(observations, masks))
         answer = self.policy.act(view.observations, view.masks, rng)
-        return raw_actions(view.action_ids, whole_numbers("actions", answer, len(view.masks)))
+        actions = whole_numbers("actions", answer, len(view.masks)).astype(np.int64)
+        return raw_actions(view.action_ids, actions)
 
     def __repr__(self) -> str:
         return f"CanonicalPlayer({self.policy!r})"
