@@ -48,6 +48,7 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
         self.rules = Rules.resolve(rules, **options)
         self.render_mode = render.checked_mode(render_mode)
         self._reward, self._is_canonical = checked_reward(reward), is_canonical(view)
+        self._pays_points = self._reward == "points"
         # Seats do not take one decision each in turn, so a cycle is as many as there are seats.
         self._most_steps = step_limit("max_cycles", max_cycles) * self.rules.players
         self._forfeits = forfeits(on_illegal)
@@ -103,12 +104,12 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
             self.render()
 
     def observe(self, agent: str) -> dict[str, Array]:
-        if agent not in self._seats:
+        if (seat := self._seats.get(agent)) is None:
             raise unknown_name("agent", agent, self._seats)
         if self._is_canonical:
-            (observation,), (mask,), _ = self._canonical_view(self._seats[agent])
+            (observation,), (mask,), _ = self._canonical_view(seat)
         else:
-            observation, mask = self.game.observe(self._seats[agent])
+            observation, mask = self.game.observe(seat)
         if self._ended:
             mask.fill(0)  # a forfeited game still has legal actions
         return {"observation": observation, "action_mask": mask}
@@ -131,7 +132,7 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
             return
         try:
             raw_action = self._raw_action(action) if self._is_canonical else action
-            rewards = game._step(raw_action, self._reward == "points", self._shaping_paid)
+            rewards = game._step(raw_action, self._pays_points, self._shaping_paid)
         except IllegalActionError:
             if not self._forfeits:
                 raise
@@ -141,9 +142,9 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
             self._end(truncated=False)
         self._steps += 1
         # Callers keep these, and PettingZoo's parallel wrapper writes in them.
-        self.infos = infos = {}
+        self.infos = {}
         for each in self.agents:
-            infos[each] = {}
+            self.infos[each] = {}
         self._cumulative_rewards[agent] = 0.0
         if rewards is not None or self._rewards_stand:
             self.rewards = dict(zip(self.agents, rewards or [0.0] * len(self.agents), strict=True))
