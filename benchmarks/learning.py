@@ -15,7 +15,7 @@ from uno_agents.training.ranks import Ranks
 from uno_agents.training.session import learner_class
 from uno_env import Rules
 
-from .harness import clock, pinned
+from .harness import clock, pinned, use_cpu_time, uses_cpu_time
 
 Result = TypeVar("Result")
 
@@ -38,11 +38,17 @@ def cores(count: int) -> Iterator[None]:
 def on_each_core(work: Callable[..., Result], jobs: Sequence[tuple[Any, ...]]) -> Iterator[Result]:
     """The result of `work(*job)` for each job in order, from one single-threaded process a core."""
     context, count = multiprocessing.get_context("spawn"), min(usable_cores(), len(jobs))
-    with context.Pool(count, torch.set_num_threads, (1,)) as pool:
+    with context.Pool(count, _set_up_worker, (uses_cpu_time(),)) as pool:
         for number, pending in enumerate([pool.apply_async(work, job) for job in jobs], start=1):
             result = pending.get()
             print(f"Finished {number} of {len(jobs)}.", file=sys.stderr)
             yield result
+
+
+def _set_up_worker(by_cpu_time: bool) -> None:
+    torch.set_num_threads(1)
+    if by_cpu_time:
+        use_cpu_time()
 
 
 def new_learner(plan: RunPlan) -> Learner:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import jinja2
 from matplotlib.ticker import MaxNLocator
 
+from uno_env.render import theme
 from uno_env.support.files import write_atomically
 
 from ..players.spec import METRICS_FILE
@@ -58,6 +59,7 @@ def write_report(path: Path, results: Entry, plan: TournamentPlan) -> None:
     page = templates.get_template("report.html").render(
         results=results,
         words=wording,
+        theme=theme,
         rules=str(plan.rules),
         headline=_headline(results),
         fair=fair,
