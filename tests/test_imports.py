@@ -36,6 +36,7 @@ OPEN_NAMES = {
     ".determinize": ["determinize"],
     ".engine.legality": ["is_bluff"],
     ".engine.observation": ["neighbor_row", "neighbor_seat", "seat_in_turn"],
+    ".engine.scoring": ["POINTS_PER_REWARD"],
     ".envs.canonical": ["canonical_view"],
     ".envs.opponents": ["OpponentPool"],
     ".envs.vector": ["UnoVectorEnv"],

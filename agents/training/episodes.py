@@ -6,11 +6,11 @@ import numpy as np
 
 from uno_env import Rules
 from uno_env.cards import MAX_PLAYERS
+from uno_env.engine.scoring import POINTS_PER_REWARD
 from uno_env.support.arrays import Array
 
 # A round of a match is a whole win at this many points, and a part of one at fewer.
 POINTS_FOR_WHOLE_WIN = 200
-_POINTS_PER_REWARD = 100
 _SEATS = np.arange(MAX_PLAYERS)
 
 
@@ -36,7 +36,7 @@ class Payouts:
         self._equal = (players > _SEATS) / players
         targets = np.array([table.target_score or 0 for table in tables])[table_ids]
         self.is_match = targets > 0
-        self._whole_win = np.minimum(targets, POINTS_FOR_WHOLE_WIN)[:, None] / _POINTS_PER_REWARD
+        self._whole_win = np.minimum(targets, POINTS_FOR_WHOLE_WIN)[:, None] / POINTS_PER_REWARD
         self._lowest_wins = np.array([table.scoring == "lowest" for table in tables])[table_ids]
 
     def of_games(self, rows: Array, winners: Array) -> Array:
