@@ -1,28 +1,50 @@
 """Players, trainers and tournaments for uno-env. Torch is imported only when a player needs it."""
 
+import importlib
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from uno_env.rules import RulesLike
 
-from .players.loader import load
+from .players.loader import Player, load
 from .records.arrays import record_arrays
 from .records.file import read_records
 from .tournament.duel import win_rate
 
 if TYPE_CHECKING:
+    from .evaluation import evaluate
+    from .models.model import Model
     from .players.sb3_policy import MoveScoringPolicy
-    from .training.sb3_env import Player, UnoVecEnv
+    from .training.run import train
+    from .training.sb3_env import UnoVecEnv
 
-__all__ = ["MoveScoringPolicy", "load", "read_records", "record_arrays", "sb3_vec_env", "win_rate"]
+__all__ = [
+    "Model",
+    "MoveScoringPolicy",
+    "evaluate",
+    "load",
+    "read_records",
+    "record_arrays",
+    "sb3_vec_env",
+    "train",
+    "win_rate",
+]
+_SLOW_TO_IMPORT = {
+    "Model": ".models.model",
+    "MoveScoringPolicy": ".players.sb3_policy",
+    "evaluate": ".evaluation",
+    "train": ".training.run",
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name != "MoveScoringPolicy":
+    if name not in _SLOW_TO_IMPORT:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from .players.sb3_policy import MoveScoringPolicy
+    return getattr(importlib.import_module(_SLOW_TO_IMPORT[name], __name__), name)
 
-    return MoveScoringPolicy
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
 
 
 def sb3_vec_env(

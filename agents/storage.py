@@ -17,6 +17,10 @@ Reader = TypeVar("Reader")
 Content = TypeVar("Content")
 
 
+class MissingFileError(UnoError):
+    """A document is whole, but a file that it needs is not there."""
+
+
 def write_json(path: Path, document: Mapping[str, Any]) -> None:
     write_atomically(path, json.dumps(document, indent=2, allow_nan=False) + "\n")
 
@@ -60,6 +64,8 @@ def read_json(path: Path, formats: Formats[Callable[[Any], Content]]) -> Content
     read = formats.reader(document, path)
     try:
         return read(document)
+    except MissingFileError:
+        raise
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise UnoError(f"{path} is damaged ({error!r}). Restore it from a copy.") from None
 

@@ -1,7 +1,5 @@
 """Printing to a terminal without letting users' text act on it."""
 
-import os
-
 from rich.console import Console
 
 
@@ -12,12 +10,8 @@ def printable(text: str) -> str:
 
 def console(stderr: bool = False) -> Console:
     """Markup is off, so `[bold]` in a label is text. Style with `rich.text.Text`."""
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, force_jupyter=False)
 
 
 def notify(message: str) -> None:
     console(stderr=True).print(printable(message), soft_wrap=True)
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

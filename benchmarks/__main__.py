@@ -9,7 +9,7 @@ import sys
 from importlib import metadata
 from pathlib import Path
 
-from uno_agents.terminal import usable_cores
+from uno_agents.cores import usable_cores
 from uno_env import UnoError
 from uno_env.support.errors import choose
 
@@ -22,9 +22,11 @@ SUITES = (
     "frameworks",
     "tournament",
     "coverage",
+    "seed_coverage",
     "training",
     "tables",
     "stock",
+    "own_model",
     "ablation",
     "strength",
     "search",

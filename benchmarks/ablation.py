@@ -1,16 +1,19 @@
 """What each part of the native trainer is worth: equal time on one core, with one part changed."""
 
-import contextlib
 import statistics
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
-from unittest import mock
 
 import numpy as np
+import torch
 
-from uno_agents.models.move_scorer import critic, features, network
+from uno_agents import Model
+from uno_agents.models.architecture import Architecture
+from uno_agents.models.move_scorer.critic import encode_seats
+from uno_agents.models.move_scorer.network import MoveScorer
 from uno_agents.training.plan import RunPlan
-from uno_env import layout
+from uno_env import GameBatch, layout
+from uno_env.support.arrays import Array
 
 from .harness import Table
 from .learning import SEEDS, against_greedy, new_learner, on_each_core, training
@@ -26,41 +29,42 @@ HISTORY = (
     "plays_by_color",
 )
 
-Change = Callable[[Any], contextlib.AbstractContextManager[Any]]
+
+class WithoutHistory(MoveScorer):
+    blanked: tuple[str, ...] = HISTORY
+
+    def prepare(self, observations: Array, masks: Array, device: torch.device) -> Any:
+        blind = observations.copy()
+        for name in self.blanked:
+            layout.FIELDS[name].of(blind)[:] = 0
+        return super().prepare(blind, masks, device)
 
 
-def blind_to(*fields: str) -> Change:
-    def write_features(observations: Any, *rest: Any) -> None:
-        blanked = observations.copy()
-        for name in fields:
-            layout.FIELDS[name].of(blanked)[:] = 0
-        features.write_features(blanked, *rest)
-
-    return lambda learner: mock.patch.object(network, "write_features", write_features)
+class WithoutShownCards(WithoutHistory):
+    blanked = ("known",)
 
 
-def blind_critic(learner: Any) -> Any:
-    def write_seats(
-        observed: Any, rows: Any, movers: Any, hands: Any, known: Any, out: Any
-    ) -> None:
-        sizes_only = np.zeros_like(hands)
-        sizes_only[..., 0] = hands.sum(axis=2)
-        features.write_seats(observed, rows, movers, sizes_only, known, out)
-
-    return mock.patch.object(critic, "write_seats", write_seats)
+class WithBlindCritic(MoveScorer):
+    def critic_inputs(
+        self, games: GameBatch, rows: Array, compact: Array, device: torch.device
+    ) -> Any:
+        sizes_only = np.zeros_like(games.hands)
+        sizes_only[..., 0] = games.hands.sum(axis=2)
+        return encode_seats(compact, rows, games.to_move[rows], sizes_only, games.known, device)
 
 
-def no_initial_bias(learner: Any) -> Any:
-    learner.network.leaning.data.zero_()
-    return contextlib.nullcontext()
+class WithoutBias(MoveScorer):
+    def __init__(self, inputs: int, actions: int):
+        super().__init__(inputs, actions)
+        self.leaning.data.zero_()
 
 
-VARIANTS: dict[str, dict[str, float] | Change] = {
+VARIANTS: dict[str, dict[str, float] | type[Model]] = {
     "the defaults": {},
-    "a critic that sees only hand sizes": blind_critic,
-    "no history of draws and plays": blind_to(*HISTORY),
-    "no memory of shown cards": blind_to("known"),
-    "no initial bias against `draw` and `pass`": no_initial_bias,
+    "a critic that sees only hand sizes": WithBlindCritic,
+    "no history of draws and plays": WithoutHistory,
+    "no memory of shown cards": WithoutShownCards,
+    "no initial bias against `draw` and `pass`": WithoutBias,
     "no cost on drawing": {"draw_cost": 0},
     "no beliefs about the next player's hand": {"guess_weight": 0},
     "no log barrier": {"barrier": 0},
@@ -73,11 +77,12 @@ VARIANTS: dict[str, dict[str, float] | Change] = {
 
 def trained_rate(name: str, seed: int, quick: bool) -> float:
     change = VARIANTS[name]
-    learner = new_learner(RunPlan(seed=seed, settings=change if isinstance(change, dict) else {}))
-    with contextlib.nullcontext() if isinstance(change, dict) else change(learner):
-        learner.advance(0)  # compiles before the clock starts
-        list(training(learner, 0.01 if quick else SECONDS))
-        return against_greedy(learner, 2 if quick else GAMES)
+    if isinstance(change, dict):
+        learner = new_learner(RunPlan(seed=seed, settings=change))
+    else:
+        learner = new_learner(RunPlan(seed=seed, model=Architecture.of(change)))
+    list(training(learner, 0.01 if quick else SECONDS))
+    return against_greedy(learner, 2 if quick else GAMES)
 
 
 def run(quick: bool) -> Iterator[Table]:

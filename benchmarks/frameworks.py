@@ -26,7 +26,7 @@ SECONDS, GAMES = 300, 100_000
 
 
 def _maskable(quick: bool) -> tuple[str, float]:
-    learner = new_learner(RunPlan(algo="maskable-ppo", opponent="casual"))
+    learner = new_learner(RunPlan(algo="maskable-ppo", opponents=("casual",)))
     *_, (seconds, _) = training(learner, 0.01 if quick else SECONDS)
     return str(win_rate(learner.player(), load("casual"), games=10 if quick else GAMES)), seconds
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import torch
 
 from uno_agents import load, win_rate
-from uno_agents.terminal import usable_cores
+from uno_agents.cores import usable_cores
 from uno_agents.training.plan import Learner, RunPlan
 from uno_agents.training.ranks import Ranks
 from uno_agents.training.session import learner_class

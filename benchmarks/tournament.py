@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from uno_agents.cores import usable_cores
 from uno_agents.evaluation import run_tournament
-from uno_agents.terminal import usable_cores
 from uno_agents.tournament.entrants import enter
 from uno_agents.tournament.plan import TournamentPlan
 from uno_env import Rules
@@ -70,7 +70,7 @@ def run(quick: bool) -> Iterator[Table]:
 
 def _in_process(games: int) -> int:
     rules = Rules.preset("classic")
-    entrants, players = enter(PLAYERS, rules)
+    entrants, players = enter(dict(zip(PLAYERS, PLAYERS, strict=True)), rules)
     with tempfile.TemporaryDirectory() as out, contextlib.redirect_stderr(io.StringIO()):
         results = run_tournament(TournamentPlan(rules, entrants, games), players, Path(out))
     return int(results["matchups"][0]["games"])

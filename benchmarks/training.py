@@ -42,7 +42,7 @@ def run(quick: bool) -> Iterator[Table]:
         yield Table("The native trainer on one core", ["steps a second", *parts], [row])
 
         native = over_seeds(0.55, quick)
-        maskable = over_seeds(0.55, quick, algo="maskable-ppo", opponent="greedy")
+        maskable = over_seeds(0.55, quick, algo="maskable-ppo", opponents=("greedy",))
     with cores(2):
         two_cores = over_seeds(0.63, quick)
     rows = [["native, by self-play", str(native)], ["MaskablePPO, against greedy", str(maskable)]]

@@ -1,5 +1,9 @@
 import os
+import shlex
 import signal
+import sys
+
+import pytest
 
 # Tests run two at a time, and the same seed gives the same weights only on one thread.
 os.environ["OMP_NUM_THREADS"] = "1"
@@ -7,3 +11,25 @@ os.environ["OMP_NUM_THREADS"] = "1"
 # A shell starts background jobs deaf to Ctrl-C, and the commands under test would inherit that.
 if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture
+def quick_reports(monkeypatch):
+    monkeypatch.setattr("uno_agents.training.session.YARDSTICK_GAMES", 20)
+
+
+@pytest.fixture
+def uno(tmp_path, monkeypatch, capsys, quick_reports):
+    """Runs a command line in an empty folder. Returns its exit status and what it printed."""
+    from uno_agents.cli import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(line):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["uno", *shlex.split(line)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run

@@ -17,7 +17,11 @@ ROOT = Path(__file__).parents[1]
 LAYERS = [
     "uno_env",
     "uno_agents.terminal",
+    "uno_agents.cores",
     "uno_agents.storage",
+    "uno_agents.run_files",
+    "uno_agents.user_code",
+    "uno_agents.tables",
     "uno_agents.models",
     "uno_agents.players",
     "uno_agents.records",
@@ -25,6 +29,7 @@ LAYERS = [
     "uno_agents.reports",
     "uno_agents.training",
     "uno_agents.interactive",
+    "uno_agents.entries",
     "uno_agents.evaluation",
     "uno_agents.cli",
 ]

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from ..players.search import MAX_DEALS
-from .options import RulesOption, SeedOption, SetOption, table_rules
+from .options import RulesOption, SeedOption, SetOption, TrustOption, table_rules
 
 
 def command(
@@ -35,6 +35,7 @@ def command(
         int, typer.Option(min=2, max=MAX_DEALS, metavar="N", help="Deals of the hidden cards.")
     ] = 2000,
     seed: SeedOption = 0,
+    trust_code: TrustOption = False,
 ) -> None:
     """Rank the moves of a position by their chance of winning."""
     import numpy as np
@@ -50,7 +51,7 @@ def command(
     points = None if scores is None else advice.read_numbers("--scores", scores)
     game = advice.described_game(table, held, top, color, sizes, discarded, points)
     names = ["you", *(f"opponent {seat}" for seat in range(1, table.players))]
-    policy = load(coach, table)
+    policy = load(coach, table, trust_code=trust_code)
     with console(stderr=True).status("Playing the moves out"), blaming(coach):
         ranking = advice.rank_moves(game, policy, names, np.random.default_rng(seed), deals)
     screen = console()

@@ -5,21 +5,29 @@ from typing import Annotated
 
 import typer
 
-from ..terminal import console, printable, usable_cores
-from .options import PlayersOption, RulesOption, SeedOption, SetOption, ThreadsOption, table_rules
+from ..terminal import console, printable
+from .options import (
+    PlayersOption,
+    RulesOption,
+    SeedOption,
+    SetOption,
+    ThreadsOption,
+    TrustOption,
+    table_rules,
+)
 
 PLAYER_FAILED = 1
 
 
 def command(
     specs: Annotated[
-        list[str],
+        list[str] | None,
         typer.Argument(
             metavar="PLAYER...",
             help="random, casual, saver, greedy, champion, search:PLAYER, a run folder, a "
             "checkpoint, an SB3 .zip, FILE.py:NAME or module:NAME. LABEL=PLAYER renames one.",
         ),
-    ],
+    ] = None,
     rules: RulesOption = None,
     players: PlayersOption = None,
     changes: SetOption = None,
@@ -54,6 +62,17 @@ def command(
         str | None,
         typer.Option(metavar="LABEL", help="The player rated 0.  [default: casual, if entered]"),
     ] = None,
+    group: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=PATTERN",
+            help="Enter the runs of one method, as in 'fast=runs/lr8-*', and compare it over "
+            "their seeds. Repeatable.",
+        ),
+    ] = None,
+    latex: Annotated[
+        bool, typer.Option("--latex", help="Also write tables and figures for a paper.")
+    ] = False,
     record: Annotated[
         int, typer.Option(metavar="N", help="Keep N games of each matchup, with replay pages.")
     ] = 0,
@@ -67,31 +86,23 @@ def command(
         str | None,
         typer.Option(metavar="HOST:PORT", help="Play on this Ray cluster, not on local cores."),
     ] = None,
+    trust_code: TrustOption = False,
 ) -> None:
     """Rank players in a round-robin.
 
     Seats are rotated over the same deals. Run it again on the same folder to resume, or with more
     players or games to add only those.
     """
-    from ..evaluation import REPORT_FILE, run_tournament
-    from ..players.faults import Fault
-    from ..reports.tables import print_summary
-    from ..terminal import notify
-    from ..tournament.entrants import enter
-    from ..tournament.plan import TournamentPlan, games_and_margin
+    flags = dict(locals())
+    flags["rules"] = table_rules(rules, players, flags.pop("changes"))
 
-    table = table_rules(rules, players, changes)
-    games, margin = games_and_margin(games, precision, sprt, margin)
-    entrants, policies = enter(specs, table)
-    plan = TournamentPlan(table, entrants, games, seed, mixed, margin, record, anchor)
-    folder = out.expanduser() if out else plan.default_folder()
-    cores = min(threads or usable_cores(), usable_cores())
-    results = run_tournament(plan, policies, folder, cores, ray_address)
-    print_summary(results)
-    console().print(printable(f"\nReport: {folder / REPORT_FILE}"), soft_wrap=True)
-    for fault in results["faults"]:
-        notify(
-            f"Error: {Fault(**fault)}\nIts matchups are marked failed. Mend it and run this again."
-        )
-    if results["faults"]:
+    from ..evaluation import LATEX_FOLDER, REPORT_FILE, evaluate
+    from ..reports.tables import print_summary
+
+    results = evaluate(flags.pop("specs") or [], **flags)
+    print_summary(vars(results), console())
+    files = f"\nReport: {results.folder / REPORT_FILE}"
+    files += f"\nFor a paper: {results.folder / LATEX_FOLDER}" * latex
+    console().print(printable(files), soft_wrap=True)
+    if results.faults:
         raise typer.Exit(PLAYER_FAILED)

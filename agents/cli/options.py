@@ -1,13 +1,15 @@
 """The options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from uno_env import Rules, UnoError
+from uno_env import Rules
 from uno_env.rules import PRESETS
-from uno_env.support.settings_file import parse_settings
+from uno_env.support.settings_file import key_values
+
+from ..tables import table_of
 
 MAX_SEED = 2**63 - 1
 
@@ -49,37 +51,14 @@ RunFolderOption = Annotated[
         "--out", metavar="FOLDER", help="The run's folder.  [default: a new one in runs/]"
     ),
 ]
-DeviceOption = Annotated[str, typer.Option("--device", metavar="NAME", help="auto, cpu or cuda.")]
+DeviceOption = Annotated[
+    str | None, typer.Option("--device", metavar="NAME", help="auto, cpu or cuda.  [default: auto]")
+]
+TrustOption = Annotated[
+    bool,
+    typer.Option("--trust-code", help="Run the code that a stored run of a user's model holds."),
+]
 
 
 def table_rules(rules: str | None, players: int | None, changes: list[str] | None) -> Rules:
-    return Rules.resolve(rules or "classic", **rule_changes(players, changes))
-
-
-def rule_changes(players: int | None, changes: list[str] | None) -> dict[str, Any]:
-    options = key_values("--set", changes)
-    if players is not None and options.setdefault("players", players) != players:
-        raise UnoError("--players and --set players disagree. Give only one.")
-    return options
-
-
-def key_values(flag: str, pairs: list[str] | None) -> dict[str, Any]:
-    values = {}
-    for pair in pairs or []:
-        key, equals, text = pair.partition("=")
-        if not equals:
-            raise UnoError(f"{flag} takes KEY=VALUE, not {pair!r}.")
-        values[key.strip()] = _value(text.strip())
-    return values
-
-
-def _value(text: str) -> Any:
-    """A value as TOML or JSON writes it; anything else is a word."""
-    if text.lower() in ("true", "false"):
-        return text.lower() == "true"
-    for suffix, document in ((".toml", f"value = {text}"), (".json", f'{{"value": {text}}}')):
-        try:
-            return parse_settings(document, suffix)["value"]
-        except ValueError:
-            continue
-    return text
+    return table_of(rules, players, key_values("--set", changes))

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .options import MAX_SEED, PlayersOption, RulesOption, SetOption, table_rules
+from .options import MAX_SEED, PlayersOption, RulesOption, SetOption, TrustOption, table_rules
 
 
 def command(
@@ -39,6 +39,7 @@ def command(
     record: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Keep the finished game, for uno replay.")
     ] = None,
+    trust_code: TrustOption = False,
 ) -> None:
     """Play in the terminal. For a match, add --set target_score=500."""
     from ..interactive.play import TerminalGame, seat_opponents
@@ -48,7 +49,8 @@ def command(
     table = table_rules(
         rules, len(specs) + 1 if players is None and specs[1:] else players, changes
     )
-    game = TerminalGame(table, seed, seat_opponents(table, seat, specs), coach, pause)
+    seated = seat_opponents(table, seat, specs, trust_code)
+    game = TerminalGame(table, seed, seated, coach, pause, trust_code)
     if record:
         claim_file(record)
     if game.play() and record:

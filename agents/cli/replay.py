@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from .options import TrustOption
+
 
 def command(
     record: Annotated[
@@ -23,9 +25,10 @@ def command(
         Path | None,
         typer.Option(metavar="FILE", help="The page to write.  [default: beside the record]"),
     ] = None,
+    trust_code: TrustOption = False,
 ) -> None:
     """Write a page that steps through recorded games. It opens in any browser, offline."""
     from ..interactive.replay import write_replay
     from ..terminal import printable
 
-    typer.echo(printable(write_replay(record, game, coach, out)))
+    typer.echo(printable(write_replay(record, game, coach, out, trust_code)))

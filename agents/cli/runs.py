@@ -7,28 +7,15 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from uno_env import Rules, UnoError
+from uno_env import Rules
 
-from ..players.spec import spec_of
+from ..players.spec import code_in, spec_of
 from ..terminal import printable
 from ..tournament.plan import rule_flags
-from ..training.plan import Budget
 from . import INTERRUPTED
 
 if TYPE_CHECKING:
     from ..training.session import Ending
-
-MAX_MINUTES = 1_000_000
-
-
-def budget_of(minutes: float | None, steps: int | None) -> Budget | None:
-    if minutes is None:
-        return None if steps is None else Budget(steps=steps)
-    if steps is not None:
-        raise UnoError("Give --minutes or --steps, not both.")
-    if not 0 < minutes <= MAX_MINUTES:
-        raise UnoError(f"--minutes must be above 0 and at most {MAX_MINUTES:,}, not {minutes}.")
-    return Budget(seconds=60 * minutes)
 
 
 def command_line() -> str:
@@ -39,7 +26,8 @@ def _ranking_command(ending: "Ending") -> str:
     """At the table that it trained for, since `evaluate` takes none from its players."""
     rules = Rules.resolve(ending.plan.rules)
     flags = [] if rules == Rules() else rule_flags(rules)
-    return shlex.join(["uno", "evaluate", spec_of(ending.folder), "greedy", "casual", *flags])
+    players = [spec_of(ending.folder), "champion", "greedy", "casual"]
+    return shlex.join(["uno", "evaluate", *players, *flags, *["--trust-code"] * ending.has_code])
 
 
 def report_ending(ending: "Ending", go_on: str | None = None) -> None:
@@ -48,7 +36,9 @@ def report_ending(ending: "Ending", go_on: str | None = None) -> None:
     if ending.is_leader:
         saved = f"{ending.steps:,} steps in {ending.seconds:,.0f} s are saved in {folder}."
         if ending.interrupted:
-            message = f"Stopped. {saved} Go on with: {go_on or f'uno train --resume {folder}'}"
+            trust = " --trust-code" * (ending.has_code or bool(code_in(ending.plan.opponents)))
+            resume = go_on or f"uno train --resume {folder}{trust}"
+            message = f"Stopped. {saved} Go on with: {resume}"
         else:
             message = saved if go_on else f"{saved} Rank it with: {_ranking_command(ending)}"
         print(

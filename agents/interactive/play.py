@@ -57,7 +57,9 @@ class Pace:
         self.restart()
 
 
-def seat_opponents(rules: Rules, seat: int, specs: Sequence[str]) -> dict[int, tuple[str, Policy]]:
+def seat_opponents(
+    rules: Rules, seat: int, specs: Sequence[str], trust_code: bool = False
+) -> dict[int, tuple[str, Policy]]:
     """A label and a policy for each seat clockwise from the person's. One spec fills them all."""
     whole_number("--seat", seat, 0, rules.players - 1)
     if len(specs) not in (1, rules.players - 1):
@@ -65,7 +67,11 @@ def seat_opponents(rules: Rules, seat: int, specs: Sequence[str]) -> dict[int, t
             f"{len(specs)} opponents do not fit a table of {rules.players}. Name one for all "
             "seats, or one for each."
         )
-    loaded = {text: (split_label(text)[0], load(split_label(text)[1], rules)) for text in specs}
+    named = {text: split_label(text) for text in specs}
+    loaded = {
+        text: (label, load(spec, rules, trust_code=trust_code))
+        for text, (label, spec) in named.items()
+    }
     others = [(seat + step) % rules.players for step in range(1, rules.players)]
     return {other: loaded[text] for other, text in zip(others, itertools.cycle(specs))}
 
@@ -80,6 +86,7 @@ class TerminalGame:
         opponents: Mapping[int, tuple[str, Policy]],
         coach: str,
         pause: float | None,
+        trust_code: bool = False,
     ):
         self.game = Game(rules, seed)
         (self._seat,) = set(range(rules.players)) - set(opponents)
@@ -87,7 +94,7 @@ class TerminalGame:
         self._labels = [opponents.get(seat, [PERSON])[0] for seat in range(rules.players)]
         self._names = [printable(name) for name in seat_names(self._labels)]
         # Loaded at the first hint, since a game against scripted players needs no torch.
-        self._coach = functools.cache(lambda: load(coach, rules))
+        self._coach = functools.cache(lambda: load(coach, rules, trust_code=trust_code))
         # Hints have a stream of their own, so that asking for one changes nothing.
         self._rng, self._hint_rng = np.random.default_rng(self.game.seed).spawn(2)
         self._actions: list[int] = []

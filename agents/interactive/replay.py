@@ -14,7 +14,9 @@ from .replay_page import MAX_GAMES, is_replay_page, write_replay_page
 from .words import counted
 
 
-def write_replay(source: Path, game: int | None, coach: str | None, out: Path | None) -> str:
+def write_replay(
+    source: Path, game: int | None, coach: str | None, out: Path | None, trust_code: bool = False
+) -> str:
     """Write the page, and return a line that tells of it."""
     records = read_records(source)
     first = 1 if game is None else whole_number("--game", game, 1, len(records))
@@ -25,7 +27,7 @@ def write_replay(source: Path, game: int | None, coach: str | None, out: Path | 
     if not (page.is_file() and is_replay_page(page)):
         claim_file(page)
     if coach is not None:
-        coach_for = functools.cache(functools.partial(_load_coach, coach))
+        coach_for = functools.cache(functools.partial(_load_coach, coach, trust_code))
         shown = [
             with_thoughts(each, [coach_for(each.rules)] * each.rules.players) for each in shown
         ]
@@ -34,8 +36,8 @@ def write_replay(source: Path, game: int | None, coach: str | None, out: Path | 
     return f"Wrote {page} with {len(shown)} of {counted(len(records), 'game')}.{rest}"
 
 
-def _load_coach(spec: str, rules: Rules) -> Policy:
-    policy = load(spec, rules)
+def _load_coach(spec: str, trust_code: bool, rules: Rules) -> Policy:
+    policy = load(spec, rules, trust_code=trust_code)
     if not isinstance(policy, HasProbabilities | HasWinChances):
         raise UnoError(f"{spec} gives no probabilities or win chances. Try --coach champion.")
     return policy

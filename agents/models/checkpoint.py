@@ -3,7 +3,6 @@
 One file holds both, so that a crash can never pair new weights with old settings.
 """
 
-import dataclasses
 import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -14,13 +13,14 @@ import safetensors.torch
 from torch import Tensor
 
 from uno_env import UnoError
-from uno_env.support.errors import whole_number
 from uno_env.support.files import write_atomically
 
+from ..run_files import code_file
 from ..storage import Formats
-from .move_scorer.network import Network, Shape
+from .architecture import MOVE_SCORER, Architecture
+from .model import Model
+from .move_scorer.network import MoveScorer
 
-WIDTHS, DEPTHS = (8, 4096), (1, 8)
 _KEY = "uno-env"
 
 
@@ -34,7 +34,8 @@ FORMATS: Formats[Callable[[dict[str, Tensor], Any], Checkpoint]] = Formats({1: C
 
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], facts: Mapping[str, Any]) -> None:
-    plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    # Cloned, since safetensors refuses weights that two layers share.
+    plain = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
     header = {_KEY: json.dumps(FORMATS.stamp() | dict(facts))}
     write_atomically(path, safetensors.torch.save(plain, header))
 
@@ -65,23 +66,46 @@ def foreign_model(path: Path) -> UnoError:
     )
 
 
-def checked_shape(width: object = Shape.width, depth: object = Shape.depth) -> Shape:
-    return Shape(whole_number("width", width, *WIDTHS), whole_number("depth", depth, *DEPTHS))
+def save_model(
+    path: Path, model: Model, architecture: Architecture, facts: Mapping[str, Any]
+) -> None:
+    described = architecture.facts()
+    if isinstance(model, MoveScorer):
+        described["shape"] = {"width": model.width, "depth": model.depth}
+    write_tensors(path, model.state_dict(), {**facts, **described})
 
 
-def save_network(path: Path, network: Network, facts: Mapping[str, Any]) -> None:
-    write_tensors(path, network.state_dict(), {**facts, "shape": dataclasses.asdict(network.shape)})
-
-
-def load_network(path: Path) -> Network:
+def load_model(
+    path: Path, trust_code: bool = False, given: Architecture | None = None
+) -> tuple[Model, Architecture]:
+    """`given` is the file's architecture, if the caller has its class at hand."""
     tensors, facts = read_tensors(path)
+    architecture = given or _architecture_in(facts, path).trusted(trust_code)
     try:
-        network = Network(checked_shape(facts["shape"]["width"], facts["shape"]["depth"]))
-        network.load_state_dict(tensors)
-    except (KeyError, TypeError, RuntimeError, UnoError):
+        model = architecture.build()
+        model.load_state_dict(tensors)
+    except (RuntimeError, UnoError) as error:
+        if architecture.code is None:
+            raise _no_policy(path) from None
         raise UnoError(
-            f"{path} does not hold a policy. Name a run folder or its policy.safetensors."
-        ) from None
-    if not all(tensor.isfinite().all() for tensor in tensors.values()):
+            f"The weights in {path} do not fit {architecture.name}: {' '.join(str(error).split())} "
+            f"Undo any edits to {code_file(path)}."
+        ) from error
+    if not all(tensor.isfinite().all() for _, tensor in model.named_parameters()):
         raise UnoError(f"{path} holds weights that are not numbers. Restore it from a copy.")
-    return network
+    return model, architecture
+
+
+def _architecture_in(facts: Mapping[str, Any], path: Path) -> Architecture:
+    try:
+        if "architecture" not in facts:
+            return Architecture(MOVE_SCORER, dict(facts["shape"]))
+        return Architecture.from_facts(facts, code_file(path))
+    except UnoError:
+        raise
+    except (KeyError, TypeError, ValueError):
+        raise _no_policy(path) from None
+
+
+def _no_policy(path: Path) -> UnoError:
+    return UnoError(f"{path} does not hold a policy. Name a run folder or its policy.safetensors.")

@@ -26,6 +26,17 @@ def on_cpu() -> Iterator[None]:
         yield
 
 
+@contextlib.contextmanager
+def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
+    """Users' layers draw on torch's global generators: seed those, and put them back after."""
+    gpus = [device] if device is not None and device.type == "cuda" else []
+    with torch.random.fork_rng(gpus):
+        torch.default_generator.manual_seed(seed)
+        if gpus:
+            torch.cuda.manual_seed(seed)
+        yield
+
+
 class Layers:
     def __init__(self, seed: int):
         self._generator = torch.Generator().manual_seed(seed)

@@ -1,10 +1,8 @@
 """Calling a user's player, which may misbehave, and saying which one did and where."""
 
 import contextlib
-import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -12,7 +10,7 @@ from uno_env import GameBatch, UnoError, decode_observation
 from uno_env.support.arrays import Array
 from uno_env.support.errors import quoted
 
-_LONGEST_MESSAGE = 500
+from ..user_code import raised
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ def checked_answer(
     try:
         answer = ask(rows)
     except (Exception, SystemExit) as error:
-        raise _failure(label, _raised(error), batch, _raising_row(ask, rows)) from error
+        raise _failure(label, f"{raised(error)}.", batch, _raising_row(ask, rows)) from error
     try:
         actions = np.asarray(answer)
     except Exception:  # ragged lists and tensors on other devices each raise their own kind
@@ -66,12 +64,6 @@ def illegal_action(labels: list[str], batch: GameBatch, rows: Array, actions: Ar
         if not mask[action]:
             return _failure(label, f"chose the illegal action {names[action]}.", batch, row)
     raise AssertionError("The batch refused actions that its masks allow.")
-
-
-def _raised(error: BaseException) -> str:
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    message = f"{type(error).__name__}: {str(error)[:_LONGEST_MESSAGE]}"
-    return f"raised {message} ({Path(frame.filename).name}, line {frame.lineno})."
 
 
 def _raising_row(ask: Callable[[Array], object], rows: Array) -> int:

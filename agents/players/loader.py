@@ -1,24 +1,32 @@
 """The one place where a spec becomes a player."""
 
 import os
+import sys
 from pathlib import Path
+from typing import TypeAlias
 
 from uno_env import Policy, Rules, ScriptedPlayer, UnoError
 from uno_env.rules import RulesLike
+from uno_env.support.errors import quoted
 
 from .custom import load_custom
 from .spec import Spec, spec_of, weights_file
 
+Player: TypeAlias = str | os.PathLike[str] | Policy
+
+AN_OBJECT = "<an object of the class "
 _ZIP_START = b"PK\x03\x04"
 _SAFETENSORS_START_BYTES = 9  # the length of its JSON header, then that header's brace
 
 
-def load(spec: str | os.PathLike[str], rules: RulesLike = "classic") -> Policy:
+def load(
+    spec: str | os.PathLike[str], rules: RulesLike = "classic", *, trust_code: bool = False
+) -> Policy:
     """The player that `spec` names, ready for a table with these rules.
 
     A spec is `random`, `casual`, `saver`, `greedy`, `champion`, `search:SPEC`, a run folder, a
     checkpoint, a MaskablePPO model, `FILE.py:NAME` or `module:NAME`. A `Path` is never taken
-    for a built-in player.
+    for a built-in player. The run of a user's model runs its code, so it needs `trust_code`.
     """
     parsed = Spec.parse(spec if isinstance(spec, str) else spec_of(spec))
     resolved = Rules.resolve(rules)
@@ -28,7 +36,7 @@ def load(spec: str | os.PathLike[str], rules: RulesLike = "classic") -> Policy:
     elif parsed.name is not None:
         player = load_custom(parsed.place, parsed.name, resolved)
     else:
-        player = _load_weights(weights_file(parsed.place))
+        player = _load_weights(weights_file(parsed.place), trust_code)
     if not parsed.is_search:
         return player
     from .search import with_search
@@ -36,7 +44,35 @@ def load(spec: str | os.PathLike[str], rules: RulesLike = "classic") -> Policy:
     return with_search(player, resolved, parsed.deals)
 
 
-def _load_weights(file: Path) -> Policy:
+def as_player(given: Player, rules: Rules, trust_code: bool = False) -> Policy:
+    if isinstance(given, str | os.PathLike):
+        return load(given, rules, trust_code=trust_code)
+    if isinstance(given, type) or not isinstance(given, Policy):
+        raise UnoError(
+            "A player is a spec, a path, or an object with act(observations, masks, rng), "
+            f"not {quoted(given)}."
+        )
+    return given
+
+
+def known_spec(given: Player) -> str | None:
+    """A spec that gives this very player, if there is one."""
+    if isinstance(given, str | os.PathLike):
+        return given if isinstance(given, str) else spec_of(given)
+    if type(given) is ScriptedPlayer:
+        return given.name
+    neural = sys.modules.get(f"{__package__}.neural")  # not imported: that would load torch
+    if neural is None or type(given) is not neural.NetworkPlayer:
+        return None
+    spec: str | None = neural.spec_if_unchanged(given)
+    return spec
+
+
+def spec_or_note(given: Player) -> str:
+    return known_spec(given) or f"{AN_OBJECT}{type(given).__name__}>"
+
+
+def _load_weights(file: Path, trust_code: bool) -> Policy:
     """Stable-Baselines3 saves under any name, so the first bytes say what a file is."""
     from ..models.checkpoint import foreign_model
     from .neural import load_network_player
@@ -50,5 +86,5 @@ def _load_weights(file: Path) -> Policy:
     if start.startswith(_ZIP_START) or file.suffix.lower() == ".zip":
         return load_sb3_player(file)
     if start.endswith(b"{") or file.suffix.lower() == ".safetensors":
-        return load_network_player(file)
+        return load_network_player(file, trust_code)
     raise foreign_model(file)

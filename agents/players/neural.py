@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from uno_env import GameBatch, layout
 from uno_env.actions import ACTION_COUNT, CATCH, CHALLENGE
@@ -14,11 +13,13 @@ from uno_env.observations import compact_observations
 from uno_env.policy import checked_compact_inputs, no_legal_action
 from uno_env.support.arrays import Array
 
-from ..models.checkpoint import load_network
+from ..models import calls
+from ..models.architecture import Architecture
+from ..models.checkpoint import load_model, read_tensors
 from ..models.layers import inference, on_cpu
-from ..models.move_scorer.critic import encode_seats
-from ..models.move_scorer.features import write_beliefs
-from ..models.move_scorer.network import BELIEF_SIZE, DecisionFeatures, Network, encode_decisions
+from ..models.model import Model
+from ..run_files import NETWORK_FILE
+from .spec import CHAMPION, spec_of, weights_file
 
 # Few enough for the features and activations to stay in the processor's cache.
 _ROWS_AT_ONCE = 1024
@@ -35,8 +36,13 @@ class NetworkPlayer:
 
     takes_compact = True
 
-    def __init__(self, network: Network):
-        self.network = network
+    def __init__(
+        self, network: Model, architecture: Architecture | None = None, file: Path | None = None
+    ):
+        self.network, self.architecture, self.file = network, architecture, file
+        self._device = calls.device_of(network)
+        if hasattr(network, "win_chances"):
+            self.win_chances = self._win_chances
 
     def act(self, observations: Array, masks: Array, rng: np.random.Generator) -> Array:
         weights = self.probabilities(observations, masks)
@@ -60,51 +66,77 @@ class NetworkPlayer:
         if not choices.all():
             raise no_legal_action(int(choices.argmin()))
         for rows, decisions in self._in_parts(compact, legal, np.flatnonzero(choices > 1)):
-            log_policy = self.network.log_policy(decisions, self.network.embed(decisions))
-            taken = decisions.actions >= 0
-            cells = (rows[:, None] * ACTION_COUNT + decisions.actions)[taken]
-            weights.ravel()[cells] = log_policy.exp().cpu().numpy()[taken]
+            chances = calls.log_policy(self.network, decisions).exp().cpu().numpy()
+            calls.check_numbers(self.network, "its logits", chances)
+            actions = decisions.actions
+            taken = actions >= 0
+            weights.ravel()[(rows[:, None] * ACTION_COUNT + actions)[taken]] = chances[taken]
         return np.asarray(weights)
 
-    def win_chances(self, observations: Array, masks: Array) -> Array:
-        return self._predict(checked_compact_inputs(observations, masks)[0])[0]
-
-    def beliefs(self, observations: Array) -> Array:
-        compact = compact_observations(observations)
-        weights = np.empty((len(compact), CARD_COUNT))
-        write_beliefs(compact, self._predict(compact)[1], weights)
-        return weights
+    def beliefs(self, observations: Array, masks: Array) -> Array | None:
+        if not hasattr(self.network, "beliefs"):
+            return None
+        return self._predict("beliefs", observations, masks, CARD_COUNT)
 
     @inference()
     def values(self, games: GameBatch, rows: Array) -> Array:
-        seats = encode_seats(games, rows, games.observe(rows, compact=True)[0], self._device)
-        chances: Array = self.network.critic(seats).exp().cpu().numpy()
+        compact, _ = games.observe(rows, compact=True)
+        seats = calls.seats_for(self.network, games, rows, compact, self._device)
+        with calls.calling(self.network, "its critic"):
+            scores = self.network.critic(seats.inputs)
+        chances: Array = seats.log_shares(self.network, scores).exp().cpu().numpy()
         return chances
 
-    @inference()
-    def _predict(self, compact: Array) -> tuple[Array, Array]:
-        chances, hands = np.empty(len(compact)), np.empty((len(compact), BELIEF_SIZE), np.float32)
-        no_moves = np.zeros((len(compact), ACTION_COUNT), np.int8)
-        for rows, decisions in self._in_parts(compact, no_moves, np.arange(len(compact))):
-            log_odds, hand = self.network.predict(decisions, self.network.embed(decisions))
-            chances[rows], hands[rows] = log_odds.sigmoid().cpu().numpy(), hand.cpu().numpy()
-        return chances, hands
+    def _win_chances(self, observations: Array, masks: Array) -> Array:
+        return self._predict("win_chances", observations, masks)
 
-    @property
-    def _device(self) -> torch.device:
-        return self.network.move.weight.device
+    @inference()
+    def _predict(self, method: str, observations: Array, masks: Array, *cards: int) -> Array:
+        compact, legal = checked_compact_inputs(observations, masks)
+        answers = np.empty((len(compact), *cards))
+        for rows, decisions in self._in_parts(compact, legal, np.arange(len(compact))):
+            with calls.calling(self.network, method):
+                answer = getattr(self.network, method)(decisions.observations, decisions.masks)
+            calls.check_shape(self.network, method, "them", answer, (len(rows), *cards))
+            if cards and decisions.action_ids is not None:
+                answers[rows[:, None], decisions.action_ids[:, :CARD_COUNT]] = answer.cpu().numpy()
+            else:
+                answers[rows] = answer.cpu().numpy()
+        calls.check_numbers(self.network, method, answers)
+        return answers
 
     def _in_parts(
         self, compact: Array, legal: Array, rows: Array
-    ) -> Iterator[tuple[Array, DecisionFeatures]]:
+    ) -> Iterator[tuple[Array, calls.Decisions]]:
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             part = rows[start : start + _ROWS_AT_ONCE]
-            yield part, encode_decisions(compact[part], legal[part], device=self._device)
+            yield part, calls.decisions_for(self.network, compact[part], legal[part], self._device)
+
+
+class Snapshot(NetworkPlayer):
+    """A past self that draws its moves, so that a learner cannot lean on one line of play."""
+
+    def act(self, observations: Array, masks: Array, rng: np.random.Generator) -> Array:
+        return calls.sample_places(self.probabilities(observations, masks), rng)
 
 
 @on_cpu()
-def load_network_player(path: Path) -> NetworkPlayer:
-    return NetworkPlayer(load_network(path))
+def load_network_player(
+    path: Path, trust_code: bool = False, given: Architecture | None = None
+) -> NetworkPlayer:
+    return NetworkPlayer(*load_model(path, trust_code, given), path)
+
+
+def spec_if_unchanged(player: NetworkPlayer) -> str | None:
+    """That of the file that it came from, unless either has been given other weights since."""
+    if player.file is None or not player.file.is_file():
+        return None
+    stored, own = read_tensors(player.file).tensors, player.network.state_dict()
+    if stored.keys() != own.keys() or not all(own[key].cpu().equal(stored[key]) for key in own):
+        return None
+    if player.file == weights_file(CHAMPION):
+        return CHAMPION
+    return spec_of(player.file.parent if player.file.name == NETWORK_FILE else player.file)
 
 
 def _is_last_to_catch(compact: Array) -> Array:

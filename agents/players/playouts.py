@@ -50,7 +50,8 @@ def _play_out(
     seeds = rng.integers(2**63, size=(len(roots.moves), deals))[decisions].ravel()
     origins = decisions.repeat(deals)
     guide = policy if isinstance(policy, GuidesSearch) else None
-    beliefs = None if guide is None else guide.beliefs(roots.observations)[origins]
+    beliefs = None if guide is None else guide.beliefs(roots.observations, roots.masks)
+    beliefs = None if beliefs is None else beliefs[origins]
     games = determinize(rules, roots.observations[origins], roots.masks[origins], seeds, beliefs)
 
     chances = np.empty(len(games))

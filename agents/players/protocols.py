@@ -22,7 +22,7 @@ class HasWinChances(Protocol):
 class GuidesSearch(Protocol):
     """Beliefs let a search deal likelier hands, and values let it cut its playouts short."""
 
-    def beliefs(self, observations: Array) -> Array:
+    def beliefs(self, observations: Array, masks: Array) -> Array | None:
         """`[n, cards]`: how likely each unseen copy is to be in the next player's hand."""
 
     def values(self, games: GameBatch, rows: Array) -> Array:

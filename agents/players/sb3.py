@@ -15,9 +15,8 @@ from uno_env.policy import checked_compact_inputs, checked_inputs, no_legal_acti
 from uno_env.support.arrays import Array
 from uno_env.support.errors import quoted
 
-from ..models.checkpoint import checked_shape
-from ..models.layers import inference, on_cpu
-from ..models.move_scorer.network import Network
+from ..models.layers import inference, on_cpu, seeded
+from ..models.move_scorer.network import DEPTH, WIDTH, MoveScorer
 from .neural import NetworkPlayer
 from .sb3_archive import VIEWS, WAY_OUT, Archive, read_archive
 
@@ -67,7 +66,7 @@ class MoveScoringPlayer:
 
     takes_compact = True
 
-    def __init__(self, network: Network):
+    def __init__(self, network: MoveScorer):
         self.network = network
         self._player = NetworkPlayer(network)
 
@@ -85,8 +84,10 @@ class WinTrainedPlayer(MoveScoringPlayer):
         return self._player.win_chances(observations, masks)
 
 
-def without_critic(network: Network) -> Network:
+def without_critic(width: int = WIDTH, depth: int = DEPTH, seed: int = 0) -> MoveScorer:
     """That critic reads the hidden hands, which a Gymnasium environment does not show."""
+    with seeded(seed):
+        network = MoveScorer(width=width, depth=depth)
     del network.critic
     return network
 
@@ -102,7 +103,7 @@ def load_sb3_player(path: Path) -> Policy:
         if archive.saw_changed_observations:
             raise UnoError("VecNormalize or another wrapper changed its observations")
         if archive.policy_module == _OWN_MODULE:
-            kind = WinTrainedPlayer if archive.is_from_our_trainer else MoveScoringPlayer
+            kind = WinTrainedPlayer if archive.facts else MoveScoringPlayer
             return kind(_own_network(archive))
         if archive.policy_module == _STOCK_MODULE:
             return _stock_player(archive)
@@ -113,8 +114,8 @@ def load_sb3_player(path: Path) -> Policy:
         raise UnoError(f"The weights in {path} do not fit its policy. {WAY_OUT}") from None
 
 
-def _own_network(archive: Archive) -> Network:
-    network = without_critic(Network(checked_shape(**archive.options)))
+def _own_network(archive: Archive) -> MoveScorer:
+    network = without_critic(**archive.options)
     network.load_state_dict(_under("network.", archive.weights))
     return network
 

@@ -35,7 +35,7 @@ class Archive(NamedTuple):
     policy_module: str
     options: Mapping[str, Any]  # `policy_kwargs`, with classes as their `str`
     saw_changed_observations: bool
-    is_from_our_trainer: bool
+    facts: dict[str, Any]  # empty unless our trainer wrote it
     weights: dict[str, Tensor]
 
 
@@ -49,6 +49,7 @@ def read_archive(path: Path) -> Archive:
                 raise UnoError(f"{path} has a part over {MAX_PART_BYTES >> 20} MB. {WAY_OUT}")
             data = json.loads(parts.read("data"))
             weights = _tensors(parts, "policy.pth")
+            facts: dict[str, Any] = {}
             if FACTS_FILE in names:
                 facts = json.loads(parts.read(FACTS_FILE))
                 weights = FORMATS.reader(facts, path)(weights, facts).tensors
@@ -59,7 +60,7 @@ def read_archive(path: Path) -> Archive:
             policy_module=str(data["policy_class"]["__module__"]),
             options=dict(data.get("policy_kwargs") or {}),
             saw_changed_observations=_saw_changed_observations(data, moments),
-            is_from_our_trainer=FACTS_FILE in names,
+            facts=facts,
             weights={str(name): tensor.float() for name, tensor in weights.items()},
         )
     except UnoError:

@@ -13,10 +13,11 @@ from torch import Tensor
 from uno_env import UnoError, layout
 from uno_env.actions import ACTION_COUNT
 from uno_env.policy import checked_compact_inputs
+from uno_env.support.arrays import Array
 
-from ..models.checkpoint import checked_shape
+from ..models.calls import LegalMoves
 from ..models.layers import IMPOSSIBLE
-from ..models.move_scorer.network import DecisionFeatures, Network, Shape, encode_decisions
+from ..models.move_scorer.network import DEPTH, WIDTH, DecisionFeatures, encode_decisions
 from .sb3 import without_critic
 
 
@@ -28,8 +29,8 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         observation_space: spaces.Space[Any],
         action_space: spaces.Space[Any],
         lr_schedule: Schedule,
-        width: int = Shape.width,
-        depth: int = Shape.depth,
+        width: int = WIDTH,
+        depth: int = DEPTH,
     ):
         if observation_space.shape != (layout.OBSERVATION_SIZE,):
             raise UnoError(
@@ -37,7 +38,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
                 f"numbers of the raw view, not from shape {observation_space.shape}. Make the "
                 'environment with view="raw", or use "MlpPolicy".'
             )
-        self._shape = checked_shape(width, depth)
+        self._width, self._depth = width, depth
         super().__init__(observation_space, action_space, lr_schedule)
 
     def forward(
@@ -71,7 +72,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
 
     def _build(self, lr_schedule: Schedule) -> None:
         # Stable-Baselines3 seeds torch's generator, so `seed=` decides the first weights.
-        self.network = without_critic(Network(self._shape, int(torch.randint(2**62, ()))))
+        self.network = without_critic(self._width, self._depth, int(torch.randint(2**62, ())))
         self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-5)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
@@ -79,8 +80,8 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
             "observation_space": self.observation_space,
             "action_space": self.action_space,
             "lr_schedule": self._dummy_schedule,
-            "width": self._shape.width,
-            "depth": self._shape.depth,
+            "width": self._width,
+            "depth": self._depth,
         }
 
     def _evaluate(self, observations: Tensor, masks: Any) -> tuple[Tensor, Tensor, Tensor]:
@@ -90,18 +91,17 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
                 "This policy needs action masks. Pass action_masks=..., and evaluate with the "
                 "helpers in sb3_contrib.common.maskable."
             )
-        decisions = self._encode(observations, masks)
+        given = masks.cpu().numpy() if isinstance(masks, Tensor) else masks
+        legal = np.reshape(given, (len(observations), ACTION_COUNT)) != 0
+        decisions, moves = self._encode(observations, legal), LegalMoves.of(legal, self.device)
         embedding = self.network.embed(decisions)
-        ids = torch.as_tensor(decisions.actions, device=self.device)
         return (
-            ids,
-            self.network.log_policy(decisions, embedding),
+            torch.as_tensor(moves.ids, device=self.device),
+            moves.log_policy(self.network.logits(decisions, embedding)),
             self._values(decisions, embedding),
         )
 
-    def _encode(self, observations: Tensor, masks: Any) -> DecisionFeatures:
-        given = masks.cpu().numpy() if isinstance(masks, Tensor) else masks
-        legal = np.reshape(given, (len(observations), ACTION_COUNT)) != 0
+    def _encode(self, observations: Tensor, legal: Array) -> DecisionFeatures:
         inputs = checked_compact_inputs(observations.cpu().numpy(), legal)
         return encode_decisions(*inputs, device=self.device)
 

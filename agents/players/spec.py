@@ -2,16 +2,15 @@
 
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from uno_env import SCRIPTED_PLAYERS, UnoError
 from uno_env.support.errors import unknown_name
 
-# The files of a run folder that others than its trainer read.
-NETWORK_FILE = "policy.safetensors"
-SB3_FILE = "model.zip"
-METRICS_FILE = "metrics.csv"
+from ..run_files import NETWORK_FILE, SB3_FILE
+
 CHAMPION = "champion"
 _CHAMPION_FILE = Path(__file__).parent / "weights" / "champion.safetensors"
 _SEARCH = re.compile(r"search(?:@(?P<deals>[^:]*))?:", re.IGNORECASE)
@@ -62,8 +61,14 @@ class Spec:
 def spec_of(path: os.PathLike[str]) -> str:
     """The spec of a run folder or checkpoint, which may be named like a built-in player."""
     text = os.fspath(path)
-    is_taken = text.lower() in (*SCRIPTED_PLAYERS, CHAMPION) or _SEARCH.match(text)
+    is_taken = text.lower() in (*SCRIPTED_PLAYERS, CHAMPION, "self", "past") or _SEARCH.match(text)
     return os.path.join(os.curdir, text) if is_taken else text
+
+
+def code_in(players: Iterable[object]) -> list[Spec]:
+    """Those of the players that are specs of code."""
+    specs = (Spec.parse(each) for each in players if isinstance(each, str))
+    return [spec for spec in specs if spec.name is not None]
 
 
 def split_label(text: str) -> tuple[str, str]:

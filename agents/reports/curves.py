@@ -8,12 +8,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from matplotlib.figure import Figure
-
 from uno_env.support.files import open_text, write_atomically
 
-# The opponent that a run's progress is measured against.
+# The opponents that a run's progress is measured against, and how their columns' names start.
+# `greedy` stops telling players apart near 70%, and `champion` tells little about weak ones.
 YARDSTICK = "greedy"
+YARDSTICKS = {YARDSTICK: "", "champion": "champion_"}
 
 
 class Metrics(NamedTuple):
@@ -49,39 +49,23 @@ def read_metrics(path: Path) -> Metrics:
 
 
 def write_metrics(path: Path, rows: Sequence[Mapping[str, float]]) -> None:
-    """With the columns of the last row."""
+    """With the columns of the last row, then any others."""
     text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[-1]), extrasaction="ignore", lineterminator="\n")
+    columns = list(dict.fromkeys(name for row in reversed(rows) for name in row))
+    writer = csv.DictWriter(text, columns, lineterminator="\n")
     writer.writeheader()
     writer.writerows({key: f"{value:.12g}" for key, value in row.items()} for row in rows)
     write_atomically(path, text.getvalue())
 
 
-def learning_curve(rows: Iterable[Mapping[str, float]]) -> list[Point]:
+def learning_curve(rows: Iterable[Mapping[str, float]], against: str = YARDSTICK) -> list[Point]:
     """By steps, and without the rows that hold no whole measurement."""
     filled = ({"yardstick_games": 0.0, **row} for row in rows)
-    points = (Point(*(row.get(name, math.nan) for name in Point._fields)) for row in filled)
+    columns = [*Point._fields[:3], *(YARDSTICKS[against] + name for name in Point._fields[3:])]
+    points = (Point(*(row.get(name, math.nan) for name in columns)) for row in filled)
     return sorted(
         point
         for point in points
         if all(0 <= value < math.inf for value in point)
         and point.low <= point.win_rate <= point.high <= 1
     )
-
-
-def draw_curve(path: Path, curve: Sequence[Point], players: int) -> None:
-    steps, rate, low, high = (
-        [getattr(point, name) for point in curve] for name in ("steps", "win_rate", "low", "high")
-    )
-    games = curve[-1].yardstick_games if curve else 0
-    figure = Figure(figsize=(7, 4), dpi=110, layout="constrained")
-    axes = figure.subplots()
-    axes.fill_between(steps, low, high, alpha=0.25, linewidth=0, label="95% interval")
-    axes.plot(steps, rate, marker=".", label=f"{games:,.0f} games a point")
-    axes.axhline(1 / players, color="gray", linestyle=":", label="fair share")
-    axes.set(xlabel="steps", ylabel=f"win rate against {YARDSTICK}")
-    axes.yaxis.set_major_formatter("{x:.0%}")
-    axes.legend(loc="lower right", frameon=False)
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png")
-    write_atomically(path, picture.getvalue())

@@ -1,7 +1,7 @@
 """A tournament's results as one offline page."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,14 +11,14 @@ from matplotlib.ticker import MaxNLocator
 from uno_env.render import theme
 from uno_env.support.files import write_atomically
 
-from ..players.spec import METRICS_FILE
-from ..tournament.entrants import Entrant
 from ..tournament.plan import TournamentPlan
-from ..tournament.results import BETTER, Entry
+from ..tournament.results import Entry
+from ..tournament.statistics import BETTER
 from . import wording
-from .curves import Point, learning_curve, read_metrics
+from .curves import YARDSTICKS, Point
+from .figures import COLORS
+from .run_curves import curve_of, curves_by_yardstick
 
-_MOST_CURVE_POINTS = 300
 # Rounding outward to whole steps may add one more.
 _STEPS = 5
 # The colors of a heat map never run over less than this, so that noise stays pale.
@@ -54,8 +54,12 @@ def write_report(path: Path, results: Entry, plan: TournamentPlan) -> None:
     )
     fair, ratings = 1 / plan.rules.players, results["ratings"]
     rates = [entry["win_rate"] for entry in results["matchups"] if not entry["failed"]]
-    curves = {each.label: curve for each in plan.entrants if (curve := curve_of(each))}
-    curve_ends = [end for curve in curves.values() for p in curve for end in (p.low, p.high)]
+    by_run = {
+        each.label: {f"against {name}": c for name in YARDSTICKS if (c := curve_of(each, name))}
+        for each in plan.entrants
+    }
+    curves = {label: chart for label, chart in by_run.items() if chart}
+    pooled = curves_by_yardstick(plan) if plan.groups else {}
     page = templates.get_template("report.html").render(
         results=results,
         words=wording,
@@ -69,30 +73,29 @@ def write_report(path: Path, results: Entry, plan: TournamentPlan) -> None:
         elo_axis=Axis.over([0, *(each[end] for each in ratings for end in ("low", "high"))], 1),
         heat_range=max([_LEAST_HEAT_RANGE * 2 * fair, *(abs(rate - fair) for rate in rates)]),
         curves=curves,
-        curve_axis=Axis.over(curve_ends or [fair], 0.01),
+        curve_axis=_axis_of(curves, fair),
+        pooled={name: (chart, _axis_of({name: chart}, fair)) for name, chart in pooled.items()},
+        colors=COLORS,
     )
     write_atomically(path, page)
 
 
-def curve_of(entrant: Entrant) -> list[Point]:
-    """Empty if there are no metrics beside the entrant's weights."""
-    if entrant.source is None or entrant.is_code:
-        return []
-    points = learning_curve(read_metrics(entrant.source.with_name(METRICS_FILE)).rows)
-    # Thinned from the end, so that the last point stays.
-    return points[:: -math.ceil(len(points) / _MOST_CURVE_POINTS) or 1][::-1]
+def _axis_of(charts: Mapping[str, Mapping[str, list[Point]]], fair: float) -> Axis:
+    curves = [curve for chart in charts.values() for curve in chart.values()]
+    return Axis.over([end for c in curves for p in c for end in (p.low, p.high)] or [fair], 0.01)
 
 
 def _headline(results: Entry) -> str:
     """It claims a winner only where the verdicts do."""
     if not results["ratings"]:
         return "No matchup finished"
-    best = results["ratings"][0]["player"]
-    beaten = [
-        entry["opponent"]
-        for entry in results["verdicts"]
-        if entry["player"] == best and entry["verdict"] == BETTER
-    ]
-    if len(beaten) < len(results["ratings"]) - 1:
-        return "No clear winner"
-    return f"{best} beats {beaten[0] if len(beaten) == 1 else f'all {len(beaten)} rivals'}"
+    names, verdicts = [each["player"] for each in results["ratings"]], results["verdicts"]
+    if results["group_verdicts"]:
+        verdicts, names = results["group_verdicts"], [each["group"] for each in results["groups"]]
+        names += [e["opponent"] for e in results["group_matchups"]] * (len(names) == 1)
+    wins = {(each["player"], each["opponent"]) for each in verdicts if each["verdict"] == BETTER}
+    for best in names:
+        beaten = [other for other in names if (best, other) in wins]
+        if len(beaten) == len(names) - 1 > 0:
+            return f"{best} beats {beaten[0] if len(beaten) == 1 else f'all {len(beaten)} rivals'}"
+    return "No clear winner"

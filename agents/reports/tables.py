@@ -14,7 +14,8 @@ from rich.text import Text
 from uno_env.support.files import write_atomically
 
 from ..terminal import console
-from ..tournament.results import BETTER, Entry
+from ..tournament.results import Entry
+from ..tournament.statistics import BETTER
 from . import wording
 from .wording import one_line
 
@@ -23,11 +24,14 @@ _UNLIMITED = 10_000
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def write_csv(path: Path, results: Entry) -> None:
+def write_csv(path: Path, matchups: Sequence[Entry]) -> None:
+    if not matchups:
+        path.unlink(missing_ok=True)
+        return
     text = io.StringIO()
-    writer = csv.DictWriter(text, results["matchups"][0])
+    writer = csv.DictWriter(text, matchups[0])
     writer.writeheader()
-    for entry in results["matchups"]:
+    for entry in matchups:
         writer.writerow(entry | {key: _as_text(entry[key]) for key in ("player", "opponent")})
     write_atomically(path, text.getvalue())
 
@@ -38,23 +42,54 @@ def _as_text(label: str) -> str:
     return f"'{line}" if line.lstrip().startswith(_FORMULA_STARTS) else line
 
 
-def print_summary(results: Entry) -> None:
+def summary(results: Entry) -> str:
     screen = console()
+    screen.file = text = io.StringIO()
+    print_summary(results, screen)
+    return text.getvalue().strip("\n")
+
+
+def print_summary(results: Entry, screen: Console) -> None:
+    """With groups, their verdicts stand in for those between single runs."""
     if not screen.is_terminal:  # a log has no width to keep to
         screen.width = _UNLIMITED
-    _heading(screen, f"Win rates, {wording.games_played(results)}")
-    screen.print(f"{wording.table_format(results)} 95% intervals are in brackets.")
-    layouts = (_cross_table(results, gap) for gap in " \n")
-    screen.print(next((each for each in layouts if _fits(screen, each)), _matchup_list(results)))
+    if not results["group_matchups"]:
+        _heading(screen, f"Win rates, {wording.games_played(results)}")
+        screen.print(f"{wording.table_format(results)} 95% intervals are in brackets.")
+        layouts = (_cross_table(results, gap) for gap in " \n")
+        screen.print(next((e for e in layouts if _fits(screen, e)), _matchup_list(results)))
     if truncated := [entry for entry in results["matchups"] if entry["truncated"]]:
         most = max(entry["truncated"] for entry in truncated)
         screen.print(f"Up to {most:,} games of a matchup were truncated, and won by nobody.")
     if results["ratings"]:
         _heading(screen, f"Elo ratings, with {one_line(results['anchor'])} at 0")
         screen.print(_rating_table(results))
+    if results["group_matchups"]:
+        _print_groups(results, screen)
+    elif results["ratings"]:
         _heading(screen, "Verdicts" if results["sprt"] else "Verdicts, with Holm's correction")
         for line in _verdict_lines(results):
             screen.print(one_line(line))
+
+
+def _print_groups(results: Entry, screen: Console) -> None:
+    fair = 1 / results["rules"]["players"]
+    rows = [
+        (
+            one_line(e["player"]),
+            one_line(e["opponent"]),
+            str(e["runs"]),
+            f"{e['games']:,}",
+            _cell(e, fair),
+        )
+        for e in results["group_matchups"]
+    ]
+    _heading(screen, "Mean win rates of the groups, with 95% intervals over training seeds")
+    screen.print(_table(["group", "against", "seeds", "games", "win rate"], rows, labels=2))
+    _heading(screen, "Verdicts over training seeds, with Holm's correction")
+    for entry in results["group_verdicts"]:
+        verdict = f"{wording.verdict(entry)} ({wording.p_value(entry)})."
+        screen.print(one_line(f"{verdict} {wording.edge(entry)}"))
 
 
 def _fits(screen: Console, table: Table) -> bool:
@@ -81,7 +116,7 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]], labels
 def _cell(entry: Entry | None, fair_share: float, gap: str = " ") -> Text:
     if entry is None:
         return Text()
-    if entry["failed"]:
+    if entry["win_rate"] is None:
         return Text("failed", "bold red")
     style = "green" if entry["low"] > fair_share else "red" if entry["high"] < fair_share else ""
     rate = wording.percent(entry["win_rate"])

@@ -3,9 +3,14 @@
 from typing import Any
 
 from ..terminal import printable
-from ..tournament.results import BETTER, Entry
+from ..tournament.results import Entry
+from ..tournament.statistics import BETTER
 
 MISSING = "-"
+EDGE_NOTE = (
+    "An edge is half the gap between the two sides' win rates against each other, in points: "
+    "at two seats, the lead over 50%."
+)
 # Each habit's heading, and the chances that it is a share of.
 HABIT_WORDS = {
     "draws_by_choice": ("Draws by choice", "turns with an honest card to play"),
@@ -50,6 +55,17 @@ def verdict(entry: Entry) -> str:
     if entry["verdict"] == BETTER:
         return f"{entry['player']} is better than {entry['opponent']}"
     return f"{entry['player']} and {entry['opponent']} are not distinguishable"
+
+
+def edge(entry: Entry) -> str:
+    """Of a verdict between groups. Few seeds can show little, and it says so."""
+    value, low, high = (f"{100 * entry[key]:+.1f}" for key in ("edge", "low", "high"))
+    words = f"The edge is {value} points ({low} to {high})."
+    if entry["verdict"] == BETTER:
+        return words
+    seeds = " and ".join(str(entry[key]) for key in ("runs", "opponent_runs") if entry[key] > 1)
+    reach = 100 * (entry["high"] - entry["low"]) / 2
+    return f"{words} With {seeds} seeds, an edge under about {reach:.1f} cannot show: add seeds."
 
 
 def p_value(entry: Entry) -> str:

@@ -15,6 +15,7 @@ from uno_env.support.errors import unknown_name, whole_number
 
 from .counts import Counts
 from .entrants import Entrant
+from .groups import Group
 from .schedule import (
     MAX_GAMES,
     SEQUENTIAL_CHUNK,
@@ -44,12 +45,14 @@ class TournamentPlan:
     margin: float | None = None  # of the sequential test, if there is one
     record: int = 0
     anchor: str | None = None
+    groups: tuple[Group, ...] = ()
 
     def __post_init__(self) -> None:
         whole_number("--record", self.record, 0, MAX_RECORDED)
         if self.anchor is not None and self.anchor not in self.labels:
             raise unknown_name("player for --anchor:", self.anchor, self.labels)
-        if self.margin is not None and (len(self.entrants), self.rules.players) != (2, 2):
+        is_duel = (len(self.entrants), self.rules.players) == (2, 2) and not self.groups
+        if self.margin is not None and not is_duel:
             raise UnoError(
                 "--sprt compares two players at a table of two. For more, use --precision."
             )
@@ -112,7 +115,11 @@ class TournamentPlan:
         words += ["--sprt", "--margin", str(self.margin)] * (self.margin is not None)
         words += ["--record", str(self.record)] * (self.record > 0)
         words += ["--anchor", str(self.anchor)] * (self.anchor is not None)
-        players = [e.spec if e.label == e.spec else f"{e.label}={e.spec}" for e in self.entrants]
+        words += ["--trust-code"] * any(entrant.code for entrant in self.entrants)
+        for group in self.groups:
+            words += [f"--group={group.name}={pattern}" for pattern in group.patterns]
+        alone = [e for e in self.entrants if not any(e.label in g.labels for g in self.groups)]
+        players = [e.spec if e.label == e.spec else f"{e.label}={e.spec}" for e in alone]
         if any(player.startswith("-") for player in players):
             return shlex.join(["uno", "evaluate", *words, "--", *players])
         return shlex.join(["uno", "evaluate", *players, *words])
@@ -149,7 +156,7 @@ def games_and_margin(
 
 
 def _small_share(flag: str, value: float) -> float:
-    if not 0.00001 <= value <= 0.25:
+    if not isinstance(value, int | float) or not 0.00001 <= value <= 0.25:
         raise UnoError(
             f"{flag} is a share of the games, from 0.00001 to 0.25, not {value}. "
             "Half a point is 0.005."

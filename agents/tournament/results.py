@@ -15,13 +15,23 @@ from uno_env import __version__
 from ..players.faults import Fault
 from ..storage import Formats
 from .counts import HABITS, Counts
+from .groups import Blocks, group_results
 from .plan import TournamentPlan
 from .ratings import Contest, elo_ratings
 from .schedule import Lineup
-from .statistics import ERROR_RATE, SEQUENTIAL_BOUND, Array, Interval, holm, lead_p_value, share
+from .statistics import (
+    BETTER,
+    ERROR_RATE,
+    NOT_DISTINGUISHABLE,
+    SEQUENTIAL_BOUND,
+    Array,
+    Interval,
+    holm,
+    lead_p_value,
+    share,
+)
 
 FORMATS = Formats({1: dict})  # for other programs; we never read it back
-BETTER, NOT_DISTINGUISHABLE = "better", "not distinguishable"
 
 Entry: TypeAlias = dict[str, Any]
 
@@ -61,6 +71,8 @@ def compile_results(
     played = [label for label in plan.labels if label in everywhere]
     anchor = plan.anchor_among(played) if played else None
     ratings = _ratings(plan, counts, anchor) if anchor else []
+    ranking = [rating["player"] for rating in ratings]
+    blocks = {pair: _blocks(places) for pair, places in against.items()}
     return {
         **FORMATS.stamp(),
         "rules": plan.rules.to_dict(),
@@ -75,7 +87,8 @@ def compile_results(
         ],
         "anchor": anchor,
         "ratings": ratings,
-        **_comparisons(plan, counts, against, [rating["player"] for rating in ratings]),
+        **_comparisons(plan, counts, against, ranking),
+        **group_results(plan.groups, ranking, blocks),
         "behavior": [_behavior(label, everywhere[label]) for label in played],
         "seats": [entry for label in played for entry in _by_seat(label, measured[label])],
         "timing": [_timing(label, everywhere[label]) for label in played],
@@ -101,14 +114,18 @@ def _block_wins(places: Sequence[_Place]) -> Array:
     return wins
 
 
+def _blocks(places: Sequence[_Place]) -> Blocks:
+    games = np.sum([place.games * place.counts.seats for place in places], axis=0)
+    return Blocks(_block_wins(places), games)
+
+
 def _matchup(player: str, opponent: str, places: Sequence[_Place]) -> Entry:
     """A player that holds two seats in a mixed line-up has played two games in one."""
     interval = None
     if len(places) == 1 and places[0].held == 1:
         interval = places[0].counts.win_rate(places[0].side)
     elif places:
-        games = np.sum([place.games * place.counts.seats for place in places], axis=0)
-        interval = share(_block_wins(places), games)
+        interval = share(*_blocks(places))
     rounds = sum(int(place.counts.rounds) * place.held for place in places)
     points = sum(int(place.counts.points[place.side]) for place in places)
     return {

@@ -3,15 +3,18 @@
 The games of one group may depend on each other in any way; the groups are independent.
 """
 
+import itertools
 import math
 from statistics import NormalDist
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import special
 
 Array: TypeAlias = NDArray[Any]
 
+BETTER, NOT_DISTINGUISHABLE = "better", "not distinguishable"
 ERROR_RATE = 0.05
 Z = NormalDist().inv_cdf(1 - ERROR_RATE / 2)
 SEQUENTIAL_BOUND = math.log((1 - ERROR_RATE) / ERROR_RATE)
@@ -44,6 +47,36 @@ def share(wins: ArrayLike, games: ArrayLike, repeats: ArrayLike = 1) -> Interval
     center = (rate + pull / 2) / (1 + pull)
     reach = math.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
     return Interval(rate, max(0.0, min(rate, center - reach)), min(1.0, max(rate, center + reach)))
+
+
+class Mean(NamedTuple):
+    interval: Interval
+    p_value: float  # two-sided, for a mean of zero
+
+
+def crossed_mean(values: Array) -> Mean:
+    """Student's interval for a mean over `[seeds, seeds, deals]`, or the first of those axes.
+
+    The variance is that of a crossed random-effects analysis: the axes' mean squares less their
+    interactions', and never below the largest axis's. The degrees of freedom are Welch's, for the
+    seeds alone: counting the deals too covers only 92% with three seeds.
+    """
+    axes, mean = [axis for axis in range(values.ndim) if values.shape[axis] > 1], values.mean()
+    squares = {}
+    for kept in itertools.chain(*(itertools.combinations(axes, n + 1) for n in range(len(axes)))):
+        effect = values.mean(tuple(set(axes) - set(kept)), keepdims=True)
+        for axis in kept:
+            effect = effect - effect.mean(axis, keepdims=True)
+        squares[kept] = (effect**2).mean() / math.prod(values.shape[axis] - 1 for axis in kept)
+    main = np.array([squares[axis,] for axis in axes])
+    if not main.any():
+        return Mean(Interval(*[float(mean)] * 3), float(mean == 0))
+    error = math.sqrt(max(sum(-((-1) ** len(k)) * each for k, each in squares.items()), *main))
+    seeds = {axis: squares[axis,] + 1e-30 for axis in axes if axis < 2}
+    freedom = sum(seeds.values()) ** 2 / sum(v**2 / (values.shape[k] - 1) for k, v in seeds.items())
+    reach = special.stdtrit(freedom, 1 - ERROR_RATE / 2) * error
+    p_value = 2 * special.stdtr(freedom, -abs(mean) / error)
+    return Mean(Interval(float(mean), float(mean - reach), float(mean + reach)), float(p_value))
 
 
 def games_for_precision(half_width: float) -> int:

@@ -2,10 +2,12 @@
 
 import functools
 from collections.abc import Mapping, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
 from uno_env import GameBatch, Policy, Rules, UnoError
+from uno_env.cards import MAX_PLAYERS
 from uno_env.envs.opponents import OpponentPool
 from uno_env.support.arrays import Array
 
@@ -13,17 +15,32 @@ from .episodes import Endings, Payouts
 
 _MOST_MOVES_IN_A_ROW = 20_000
 
+Entry: TypeAlias = Sequence[Policy]
+
+
+def kinds_of(pool: Sequence[Entry]) -> list[int]:
+    """0 for self-play, and from 1 up for the others. An entry that is repeated keeps its kind."""
+    others = list(dict.fromkeys(id(entry) for entry in pool if entry))
+    return [1 + others.index(id(entry)) if entry else 0 for entry in pool]
+
 
 class TrainingGames:
-    """Games that always wait on a decision of the learner: any seat, or one against `opponent`.
+    """Games that always wait on a decision of the learner: any seat, or one against an opponent.
 
-    A game is saved as its seed and its actions. That outlives any change to the engine's record,
-    and a damaged file cannot get past the check for legal actions.
+    Each game draws an entry of `pool` by its seed, then one of that entry's players. An entry with
+    none is self-play. A game is saved as its seed and its actions. That outlives any change to the
+    engine's record, and a damaged file cannot get past the check for legal actions.
     """
 
-    def __init__(self, tables: Sequence[Rules], games: int, seed: int, opponent: Policy | None):
+    def __init__(
+        self, tables: Sequence[Rules], games: int, seed: int, pool: Sequence[Entry] = ((),)
+    ):
         self.batch = GameBatch(list(tables), games, seed, reward="points", skip_forced=True)
-        self._opponents = None if opponent is None else OpponentPool(opponent, games)
+        everyone = [player for entry in pool for player in entry]
+        self._opponents = OpponentPool(everyone, games) if everyone else None
+        self._entry_sizes = np.array([len(entry) for entry in pool])
+        self._entry_kinds = np.array(kinds_of(pool))
+        self.kinds = np.full(games, self._entry_kinds[0])  # of each game's opponent
         rows = np.arange(games)
         self.table_ids = rows % len(tables)
         self.players = players = np.array([table.players for table in tables])[self.table_ids]
@@ -32,6 +49,13 @@ class TrainingGames:
         self._actions = np.zeros((games, 64), np.int8)
         self._lengths = np.zeros(games, np.int64)
         self._let_opponents_move(np.random.default_rng(seed), Endings(games), Endings(games))
+
+    def roles(self) -> Array:
+        """Of each seat: 2k - 1 for an opponent of kind k, 2k for its learner, 0 in self-play."""
+        seats = np.arange(MAX_PLAYERS)
+        roles = np.maximum(2 * self.kinds[:, None] - (seats != self._learner_seats[:, None]), 0)
+        taken: Array = roles[seats < self.players[:, None]]
+        return taken
 
     def step(self, actions: Array, rng: np.random.Generator) -> tuple[Endings, Endings]:
         """The games that ended, and the rounds. They differ only in a match."""
@@ -53,6 +77,15 @@ class TrainingGames:
         for step in range(lengths.max()):
             rows = np.flatnonzero(lengths > step)
             self._apply(saved["actions"][starts[rows] + step], rows)
+        self._draw_opponents()
+
+    def _draw_opponents(self) -> None:
+        if self._opponents is None or (len(self._entry_sizes), self._entry_sizes[0]) == (1, 1):
+            return
+        draws, entries = np.divmod(self.batch.seeds.view(np.int64) >> 16, len(self._entry_sizes))
+        self.kinds, sizes = self._entry_kinds[entries], self._entry_sizes[entries]
+        firsts = (self._entry_sizes.cumsum() - self._entry_sizes)[entries]
+        self._opponents.assign(np.arange(len(draws)), firsts + draws % np.maximum(sizes, 1))
 
     def _apply(self, actions: Array, rows: Array) -> tuple[Array, Array]:
         points, ended = self.batch.step(actions, rows)
@@ -80,6 +113,8 @@ class TrainingGames:
             return
         rows, play = np.arange(len(self.batch)), functools.partial(self._play, games, rounds)
         for _ in range(_MOST_MOVES_IN_A_ROW):
+            self._draw_opponents()
+            rows = rows[self.kinds[rows] > 0]
             rows = self._opponents.move(self.batch, self._learner_seats, rows, rng, play)
             if not len(rows):
                 return

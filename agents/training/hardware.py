@@ -24,9 +24,24 @@ def pick_device(name: str) -> torch.device:
         return torch.device("cpu")
     if not torch.cuda.is_available():
         raise UnoError("This torch sees no CUDA device. Use --device cpu, or install a CUDA build.")
-    index = int(os.environ.get("LOCAL_RANK", "0")) % torch.cuda.device_count()
-    torch.cuda.set_device(index)
-    return torch.device("cuda", index)
+    return torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")) % torch.cuda.device_count())
+
+
+@contextlib.contextmanager
+def on_device(name: str) -> Iterator[torch.device]:
+    """With torch's global settings as training needs them, and as the caller had them after."""
+    device, dtype = pick_device(name), torch.get_default_dtype()
+    with contextlib.ExitStack() as held:
+        held.enter_context(torch.inference_mode(False))
+        held.enter_context(torch.enable_grad())
+        held.enter_context(torch.autocast(device.type, enabled=False))
+        if torch.get_default_device().type != "cpu":
+            held.enter_context(torch.device("cpu"))  # this slows every call, so only if need be
+        if device.type == "cuda":
+            held.enter_context(torch.cuda.device(device))
+        held.callback(torch.set_default_dtype, dtype)
+        torch.set_default_dtype(torch.float32)
+        yield device
 
 
 def has_native_bfloat16(device: torch.device) -> bool:

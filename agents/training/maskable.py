@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import dataclasses
 import io
 import json
 import random
@@ -22,29 +23,32 @@ from stable_baselines3.common.utils import ConstantSchedule, set_random_seed
 
 from uno_env import UnoError
 from uno_env.actions import DRAW, PASS
-from uno_env.support.arrays import Array
 from uno_env.support.files import write_atomically
 
+from ..models.architecture import MOVE_SCORER
 from ..models.checkpoint import FORMATS
-from ..models.move_scorer.network import Network, sample_places
-from ..players.loader import load
-from ..players.neural import NetworkPlayer
-from ..players.sb3 import MoveScoringPlayer, without_critic
+from ..models.move_scorer.network import DEPTH, DEPTHS, WIDTH, WIDTHS, MoveScorer
+from ..players.loader import Player, as_player, spec_or_note
+from ..players.neural import Snapshot
+from ..players.sb3 import MoveScoringPlayer
 from ..players.sb3_archive import FACTS_FILE
 from ..players.sb3_policy import MoveScoringPolicy
-from ..players.spec import SB3_FILE
+from ..run_files import SB3_FILE
 from . import state
-from .plan import RunPlan
+from .plan import PAST, SELF, RunPlan
+from .pool import entries_of
 from .ranks import Ranks
 from .sb3_env import UnoVecEnv
-from .settings import NetworkSettings, setting, tuned
+from .settings import setting, split_options, tuned
 from .state import State
 
 EARLY_DRAW_COST = 0.2
 
 
 @dataclass(frozen=True)
-class MaskableSettings(NetworkSettings):
+class MaskableSettings:
+    width: int = setting(WIDTH, *WIDTHS, "units in a hidden layer")
+    depth: int = setting(DEPTH, *DEPTHS, "hidden layers of that width")
     minibatch: int = setting(1024, 8, 65536, "decisions in one update; as many games run")
     horizon: int = setting(16, 1, 256, "decisions of each game in one rollout")
     epochs: int = setting(1, 1, 100, "passes over each rollout")
@@ -58,13 +62,6 @@ class MaskableSettings(NetworkSettings):
     draw_cost: float = setting(0.01, 0, 1, "what a draw or a pass costs after those")
     pool: int = setting(3, 1, 100, "with --opponent self, the latest snapshots that it meets")
     snapshot_every: int = setting(10, 1, 100_000, "rollouts between two snapshots")
-
-
-class Snapshot(MoveScoringPlayer):
-    """A frozen copy that draws its moves, so that the learner cannot lean on one line of play."""
-
-    def act(self, observations: Array, masks: Array, rng: np.random.Generator) -> Array:
-        return sample_places(self.probabilities(observations, masks), rng)
 
 
 class _DrawCost(BaseCallback):
@@ -92,6 +89,8 @@ class _DrawCost(BaseCallback):
 
 
 class MaskableLearner:
+    player_file = SB3_FILE
+
     def __init__(
         self,
         plan: RunPlan,
@@ -101,13 +100,22 @@ class MaskableLearner:
     ):
         if plan.mix or ranks.count > 1:
             raise UnoError("maskable-ppo trains at one table, in one process. Use --algo ppo.")
+        if plan.model is not None and plan.model.name != MOVE_SCORER:
+            raise UnoError(f"maskable-ppo trains {MOVE_SCORER} alone. Use --algo ppo.")
         start = None if saved or plan.init is None else _starting_network(plan.init, plan)
-        shape = start.shape if start else None
-        self.settings = settings = tuned(MaskableSettings(), plan.settings, shape)
-        self._plan, self._plays_itself = plan, plan.opponent == "self"
+        usual = MaskableSettings(start.width, start.depth) if start else MaskableSettings()
+        changes, options = split_options(plan.settings)
+        self.settings = settings = tuned(usual, changes | options)
+        if start and (settings.width, settings.depth) != (start.width, start.depth):
+            raise UnoError("--init keeps the shape of its weights. Leave out width and depth.")
+        self.plan = dataclasses.replace(plan, settings=dataclasses.asdict(settings))
         self.steps = self.games = self.cut_off = self._rollouts = 0
-        opponent = "casual" if self._plays_itself else plan.opponent  # until the first snapshot
-        self._env = UnoVecEnv(plan.tables[0], settings.minibatch, opponent, skip_forced=True)
+        self.pool: deque[Snapshot] = deque(maxlen=settings.pool)
+        self._entries = entries_of(plan, {SELF: self.pool, PAST: self.pool})
+        self._plays_itself = any(entry is self.pool for entry in self._entries)
+        self._env = UnoVecEnv(
+            plan.tables[0], settings.minibatch, self._opponents(), skip_forced=True
+        )
         with self._own_randomness():
             self.model = MaskablePPO(
                 MoveScoringPolicy,
@@ -127,18 +135,17 @@ class MaskableLearner:
         assert isinstance(self.model.policy, MoveScoringPolicy)
         self.network = self.model.policy.network
         if start is not None:
-            self.network.load_state_dict(start.state_dict())
-        self.pool: deque[Snapshot] = deque(maxlen=settings.pool)
+            self.network.load_state_dict(start.state_dict(), strict=False)  # all but a critic
         if saved:
             self._restore(saved)
 
     def advance(self, progress: float) -> dict[str, float]:
         settings, model = self.settings, self.model
-        is_early = self._plan.init is None and self._rollouts < settings.coached_rollouts
+        is_early = self.plan.init is None and self._rollouts < settings.coached_rollouts
         callback = _DrawCost(EARLY_DRAW_COST if is_early else settings.draw_cost)
         if self._plays_itself and self._rollouts % settings.snapshot_every == 0:
             self.pool.append(Snapshot(copy.deepcopy(self.network)))
-            self._env.set_opponents(list(self.pool))
+            self._env.set_opponents(self._opponents())
         model.lr_schedule = ConstantSchedule(settings.learning_rate * (1 - progress))
         model.ent_coef = settings.entropy + progress * (settings.final_entropy - settings.entropy)
 
@@ -165,12 +172,12 @@ class MaskableLearner:
     def player(self) -> MoveScoringPlayer:
         return MoveScoringPlayer(self.network)
 
-    def save_player(self, folder: Path, facts: Mapping[str, Any]) -> None:
+    def save_player(self, path: Path, facts: Mapping[str, Any]) -> None:
         file = io.BytesIO()
         self.model.save(file, exclude=["_last_obs", "_last_episode_starts"])
         with zipfile.ZipFile(file, "a") as archive:
             archive.writestr(FACTS_FILE, json.dumps(FORMATS.stamp() | dict(facts)))
-        write_atomically(folder / SB3_FILE, file.getvalue())
+        write_atomically(path, file.getvalue())
 
     def state_dict(self) -> State:
         """Games in play are not kept: a resumed run deals new ones."""
@@ -180,6 +187,12 @@ class MaskableLearner:
             "counts": {"all": [self.steps, self.games, self._rollouts]},
         } | {f"pool{age}": each.network.state_dict() for age, each in enumerate(self.pool)}
         return state.joined(parts)
+
+    def _opponents(self) -> list[Player]:
+        """Each entry as often as the others. `casual` stands in until the first snapshot."""
+        times = max(1, len(self.pool))
+        entries: list[list[Player]] = [[*entry] or ["casual"] for entry in self._entries]
+        return [player for entry in entries for player in entry * (times // len(entry))]
 
     def _restore(self, saved: State) -> None:
         parts = state.split(saved)
@@ -191,12 +204,12 @@ class MaskableLearner:
             self.pool.append(Snapshot(copy.deepcopy(self.network)))
             self.pool[-1].network.load_state_dict(parts[f"pool{age}"])
         if self.pool:
-            self._env.set_opponents(list(self.pool))
+            self._env.set_opponents(self._opponents())
 
     @contextlib.contextmanager
     def _own_randomness(self) -> Iterator[int]:
         """Stable-Baselines3 draws on the global generators: seed them, and put them back after."""
-        seed = int(np.random.default_rng([self._plan.seed, self._rollouts]).integers(2**32))
+        seed = int(np.random.default_rng([self.plan.seed, self._rollouts]).integers(2**32))
         python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
         with torch.random.fork_rng(range(torch.cuda.device_count())):
             set_random_seed(seed)
@@ -207,10 +220,11 @@ class MaskableLearner:
                 np.random.set_state(numpy_state)  # noqa: NPY002
 
 
-def _starting_network(spec: str, plan: RunPlan) -> Network:
-    player = load(spec, plan.tables[0])
-    if isinstance(player, NetworkPlayer):
-        return without_critic(player.network)
-    if isinstance(player, MoveScoringPlayer):
-        return player.network
-    raise UnoError(f"{spec} was not trained by uno-env. Start from champion or a run folder.")
+def _starting_network(init: Player, plan: RunPlan) -> MoveScorer:
+    network = getattr(as_player(init, plan.tables[0], plan.trust_code), "network", None)
+    if type(network) is not MoveScorer:
+        raise UnoError(
+            f"{spec_or_note(init)} was not trained by uno-env as {MOVE_SCORER}. "
+            "Start from champion or a run folder."
+        )
+    return network

@@ -1,6 +1,5 @@
-"""A mix of tables to train on, read from a file."""
+"""A mix of tables to train on, from a file or a list."""
 
-import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,9 +11,13 @@ from uno_env.support.settings_file import read_settings
 MAX_TABLES = 512
 
 
-def read_mix(path: str | os.PathLike[str], changes: Mapping[str, Any]) -> list[Rules]:
+def read_mix(path: Any, changes: Mapping[str, Any]) -> list[Rules]:
     """Each table as often as its weight. A list of `players` stands for a table of each size."""
-    document = read_settings(path)
+    if isinstance(path, list | tuple):  # the tables themselves
+        entries = [each if type(each) is dict else Rules.resolve(each).to_dict() for each in path]
+        document, path = {"tables": entries}, "mix"
+    else:
+        document = read_settings(path)
     try:
         written = named_settings(document, ("tables",)).get("tables")
         if not (written and isinstance(written, list) and all(type(t) is dict for t in written)):

@@ -7,8 +7,9 @@ from typing import Self
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from torch.utils.tensorboard import SummaryWriter
 
-from ..players.spec import METRICS_FILE
-from ..reports.curves import YARDSTICK, draw_curve, learning_curve, read_metrics, write_metrics
+from ..reports.curves import YARDSTICKS, learning_curve, read_metrics, write_metrics
+from ..reports.figures import draw_curves
+from ..run_files import METRICS_FILE
 from ..terminal import console
 
 CURVE_FILE = "curve.png"
@@ -59,17 +60,22 @@ class Monitor:
             self._display.console.print(warning, style="yellow", soft_wrap=True)
 
     def draw_curve(self) -> None:
-        draw_curve(self._folder / CURVE_FILE, learning_curve(self._rows), self._players)
+        curves = {f"against {name}": learning_curve(self._rows, name) for name in YARDSTICKS}
+        draw_curves(self._folder / CURVE_FILE, curves, self._players)
 
 
 def _summary(row: Mapping[str, float]) -> str:
     parts = {name.removesuffix("_seconds"): row[name] for name in row if name.endswith("_seconds")}
     shares = " ".join(f"{name} {spent / sum(parts.values()):.0%}" for name, spent in parts.items())
-    cut_off = f", {row['yardstick_cut_off']:,.0f} cut off" if row["yardstick_cut_off"] else ""
+    rates = []
+    for name, prefix in YARDSTICKS.items():
+        rate, low, high = (row[prefix + column] for column in ("win_rate", "low", "high"))
+        games, cut_off = row["yardstick_games"], row[f"{prefix or 'yardstick_'}cut_off"]
+        lost = f", {cut_off:,.0f} cut off" if cut_off else ""
+        rates.append(f"v {name} {rate:.1%} ({low:.1%} to {high:.1%}, {games:,.0f} games{lost})")
     return (
         f"{row['seconds']:5.0f} s {row['steps']:>13,.0f} steps {row['steps_per_second']:>8,.0f}/s  "
-        f"v {YARDSTICK} {row['win_rate']:.1%} ({row['low']:.1%} to {row['high']:.1%}, "
-        f"{row['yardstick_games']:,.0f} games{cut_off})  {shares}"
+        f"{'  '.join(rates)}  {shares}"
     ).rstrip()
 
 

@@ -1,68 +1,65 @@
 """`--algo ppo`: what a run of our own PPO keeps between iterations, and in its checkpoints."""
 
 import copy
+import dataclasses
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from torch import nn
 
-from uno_env import UnoError
-
-from ..models.checkpoint import save_network
-from ..models.move_scorer.network import Network
-from ..players.loader import load
+from ..models.checkpoint import save_model
+from ..models.layers import seeded
 from ..players.neural import NetworkPlayer
-from ..players.spec import NETWORK_FILE
+from ..run_files import NETWORK_FILE
 from . import ppo, state
 from .actor_critic import ActorCritic
-from .games import TrainingGames
-from .plan import RunPlan
+from .games import TrainingGames, kinds_of
+from .plan import PAST, SELF, RunPlan
+from .pool import PastSelves, entries_of
 from .ranks import Ranks
-from .settings import FINE_TUNING, PPOSettings, tuned
+from .start import starting_point
 from .state import State
 
 # Two batches of games, under the names that `resume.safetensors` has for them.
 BATCHES = ("arena0", "arena1")
-# Without one, drawing for ever keeps whatever value the critic hoped for. In self-play the other
-# seat gains by ending such a game; a fixed opponent may not be able to.
-DISCOUNT_AGAINST_OPPONENT = 0.999
-_SETTING_UP, _PLAYING = range(2)
+_SETTING_UP, _PLAYING, _LAYERS = range(3)
+_TRIAL_GAMES = 8
 
 
 class NativeLearner:
-    """Every seat is the learner, unless the plan names an opponent."""
+    player_file = NETWORK_FILE
 
     def __init__(
         self, plan: RunPlan, device: torch.device, ranks: Ranks, saved: State | None = None
     ):
-        self._plan, self._ranks = plan, ranks
+        self._ranks = ranks
         self.steps = self.games = self.cut_off = self._rollouts = 0
-        is_fine_tuning = plan.init is not None and not saved
-        start = ranks.from_leader(lambda: _starting_network(plan)) if is_fine_tuning else None
-        usual = PPOSettings(**FINE_TUNING) if start else PPOSettings()
-        if saved:
-            usual = PPOSettings(draw_cost=0)  # as it was for runs that do not list it
-        self.settings = tuned(usual, plan.settings, start.shape if start else None)
-        if len(plan.tables) > self.settings.minibatch:
-            raise UnoError(f"minibatch must be at least {len(plan.tables)}, the size of the mix.")
-        self.network = (start or Network(self.settings.shape, plan.seed)).to(device)
+        self.plan, self.settings, self._architecture, network = starting_point(
+            plan, ranks, is_resumed=bool(saved)
+        )
+        self.network = network.to(device)
         self.average = copy.deepcopy(self.network)
+        self._past = PastSelves(plan, self.network, self.settings.pool)
+        self._pool = entries_of(plan, {SELF: [], PAST: self._past.players})
+        kinds = set(kinds_of(self._pool))
         has_matches = any(table.target_score for table in plan.tables)
-        self._agent = ActorCritic(self.network, has_matches, ranks)
-        self._opponent = None if plan.opponent == "self" else load(plan.opponent, plan.tables[0])
+        roles = 2 * max(kinds) if len(kinds) > 1 else 0
+        self._agent = ActorCritic(self.network, has_matches, roles, ranks)
+        self._try_model()
         if saved:
             self._restore(saved)
         else:
             self._batches = self._new_batches()
 
     def advance(self, progress: float) -> dict[str, float]:
-        settings, ranks = self.settings, self._ranks
-        discount = 1.0 if self._opponent is None else DISCOUNT_AGAINST_OPPONENT
-        iteration = ppo.iterate(
-            self._agent, self._batches, settings, discount, progress, self._rng(_PLAYING)
-        )
+        settings, ranks, before = self.settings, self._ranks, self.steps
+        with seeded(int(self._rng(_LAYERS).integers(2**63)), self._agent.device):
+            iteration = ppo.iterate(
+                self._agent, self._batches, settings, progress, self._rng(_PLAYING)
+            )
         self._rollouts += 1
         self._update_average()
 
@@ -71,30 +68,36 @@ class NativeLearner:
         games, cut_off = (round(mean * ranks.count) for mean in counts.tolist())
         self.games, self.cut_off = self.games + games, self.cut_off + cut_off
         self.steps += len(BATCHES) * settings.horizon * settings.minibatch * ranks.count
+        self._past.note(self.average, before, self.steps)
         return iteration.metrics
 
     def player(self) -> NetworkPlayer:
-        return NetworkPlayer(self.average)
+        return NetworkPlayer(self.average, self._architecture)
 
-    def save_player(self, folder: Path, facts: Mapping[str, Any]) -> None:
-        save_network(folder / NETWORK_FILE, self.average, facts)
+    def save_player(self, path: Path, facts: Mapping[str, Any]) -> None:
+        save_model(path, self.average, self._architecture, facts)
 
     def state_dict(self) -> State:
         parts: dict[str, Mapping[str, Any]] = {
-            "network": self.network.state_dict(),
-            "average": self.average.state_dict(),
-            "round_head": self._agent.round_head.state_dict(),
+            **{name: module.state_dict() for name, module in self._modules().items()},
             "optimizer": state.moments_of(self._agent.optimizer),
             "counts": {"all": [self.steps, self.games, self._rollouts]},
         } | {name: games.saved() for name, games in zip(BATCHES, self._batches, strict=True)}
         return state.joined(parts)
 
+    def _modules(self) -> dict[str, nn.Module]:
+        return {
+            "network": self.network,
+            "average": self.average,
+            "round_head": self._agent.round_head,
+            "role_heads": self._agent.role_heads,
+        } | {f"past{place}": each.network for place, each in enumerate(self._past.players)}
+
     def _restore(self, saved: State) -> None:
         parts = state.split(saved)
-        self.network.load_state_dict(parts["network"])
-        self.average.load_state_dict(parts["average"])
-        if parts["round_head"]:  # a run without one starts it afresh
-            self._agent.round_head.load_state_dict(parts["round_head"])
+        for name, module in self._modules().items():
+            if parts[name] or name != "round_head":  # a run without one starts it afresh
+                module.load_state_dict(parts[name])
         state.restore_moments(self._agent.optimizer, parts["optimizer"])
         self.steps, self.games, self._rollouts = parts["counts"]["all"].tolist()
         self._batches = self._new_batches()
@@ -103,26 +106,27 @@ class NativeLearner:
             for name, games in zip(BATCHES, self._batches, strict=True):
                 games.restore({key: each.numpy() for key, each in parts[name].items()})
 
+    def _try_model(self) -> None:
+        """A copy takes one small step, so that a faulty model is named before it has a folder."""
+        agent = ActorCritic(copy.deepcopy(self.network), False, 0, self._ranks)
+        games = TrainingGames(self.plan.tables[:_TRIAL_GAMES], _TRIAL_GAMES, 0)
+        settings = dataclasses.replace(self.settings, horizon=1)
+        with seeded(0, agent.device):
+            ppo.iterate(agent, [games], settings, 1.0, np.random.default_rng(0))
+
     @torch.no_grad()
     def _update_average(self) -> None:
         weight = 1 / max(1.0, self.settings.averaging * self._rollouts)
         for mean, latest in zip(self.average.parameters(), self.network.parameters(), strict=True):
             mean.lerp_(latest, weight)
+        for kept, buffer in zip(self.average.buffers(), self.network.buffers(), strict=True):
+            kept.copy_(buffer)
 
     def _new_batches(self) -> list[TrainingGames]:
         seeds = self._rng(_SETTING_UP).integers(2**63, size=len(BATCHES)).tolist()
         games = self.settings.minibatch
-        return [TrainingGames(self._plan.tables, games, seed, self._opponent) for seed in seeds]
+        return [TrainingGames(self.plan.tables, games, seed, self._pool) for seed in seeds]
 
     def _rng(self, purpose: int) -> np.random.Generator:
         """A stream of its own for each rollout, so that no random state has to be saved."""
-        return np.random.default_rng([self._plan.seed, self._ranks.rank, self._rollouts, purpose])
-
-
-def _starting_network(plan: RunPlan) -> Network:
-    player = load(str(plan.init), plan.tables[0])
-    if not isinstance(player, NetworkPlayer):
-        raise UnoError(
-            f"--init takes champion, or a run or checkpoint of --algo ppo, not {plan.init}."
-        )
-    return player.network
+        return np.random.default_rng([self.plan.seed, self._ranks.rank, self._rollouts, purpose])

@@ -6,10 +6,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
-from uno_env import Policy, Rules
+from uno_env import Policy, Rules, UnoError
+from uno_env.support.errors import quoted, whole_number
+
+from ..players.loader import Player
 
 if TYPE_CHECKING:
+    from ..models.architecture import Architecture
     from .state import State
+
+SELF, PAST = "self", "past"
+MAX_MINUTES, MAX_STEPS = 1_000_000, 10**15
 
 
 @dataclass(frozen=True)
@@ -23,17 +30,32 @@ class Budget:
         return steps / self.steps if self.steps else seconds / (self.seconds or 1)
 
 
+def budget_of(minutes: Any, steps: Any) -> Budget | None:
+    if minutes is None:
+        return None if steps is None else Budget(steps=whole_number("--steps", steps, 1, MAX_STEPS))
+    if steps is not None:
+        raise UnoError("Give --minutes or --steps, not both.")
+    if not isinstance(minutes, int | float) or not 0 < minutes <= MAX_MINUTES:
+        raise UnoError(
+            f"--minutes must be above 0 and at most {MAX_MINUTES:,}, not {quoted(minutes)}."
+        )
+    return Budget(seconds=60 * minutes)
+
+
 @dataclass(frozen=True)
 class RunPlan:
     algo: str = "ppo"
     rules: dict[str, Any] = field(default_factory=Rules().to_dict)  # where progress is measured
     mix: list[dict[str, Any]] = field(default_factory=list)  # the tables, if more than `rules`
-    opponent: str = "self"
-    init: str | None = None
+    opponents: tuple[Player, ...] = (SELF,)  # each game draws one
+    init: Player | None = None
     seed: int = 0
     settings: dict[str, Any] = field(default_factory=dict)
     budget: Budget = Budget(seconds=120)
     commands: list[str] = field(default_factory=list)
+    model: "Architecture | None" = None  # by default that of `init`, or else ours
+    keep_every: int | None = None  # steps between snapshots
+    trust_code: bool = False  # never stored
 
     @functools.cached_property
     def tables(self) -> list[Rules]:
@@ -43,8 +65,10 @@ class RunPlan:
 class Learner(Protocol):
     """What `session` needs of an algorithm."""
 
+    plan: RunPlan  # with every default filled in, so that a later release's cannot change the run
     settings: Any  # a dataclass of `settings.setting`s
 
+    player_file: str
     steps: int
     games: int
     cut_off: int  # of those games, since this object was made
@@ -57,7 +81,7 @@ class Learner(Protocol):
 
     def player(self) -> Policy: ...
 
-    def save_player(self, folder: Path, facts: Mapping[str, Any]) -> None:
+    def save_player(self, path: Path, facts: Mapping[str, Any]) -> None:
         """Write, atomically, the file that `uno_agents.load` reads."""
 
     def state_dict(self) -> "State":

@@ -11,15 +11,14 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from uno_env import layout
 from uno_env.actions import DRAW, PASS
 from uno_env.cards import MAX_PLAYERS
 from uno_env.support.arrays import Array
 
-from ..models.move_scorer.critic import SeatFeatures, encode_seats
-from ..models.move_scorer.network import DecisionFeatures, encode_decisions, sample_places
+from ..models import calls
+from ..models.model import Hidden, Targets
 from .actor_critic import GAME, ROUND, ActorCritic
 from .games import TrainingGames
 from .hardware import HostCopy, Stopwatch, fastest_precision
@@ -28,7 +27,9 @@ from .settings import PPOSettings
 # Past this many cards, the cost of a draw grows with the square of the hand. Where hands can be
 # swapped, both seats would otherwise hoard the whole deck and wait each other out.
 USUAL_HAND = 10
-_TUNED_WIDTH = 128
+# Without one, drawing for ever keeps whatever value the critic hoped for. In self-play the other
+# seat gains by ending such a game; a fixed opponent may not be able to.
+DISCOUNT_AGAINST_OPPONENT = 0.999
 
 
 class Iteration(NamedTuple):
@@ -41,31 +42,34 @@ def iterate(
     agent: ActorCritic,
     batches: Sequence[TrainingGames],
     settings: PPOSettings,
-    discount: float,
     progress: float,
     rng: np.random.Generator,
 ) -> Iteration:
     """`progress` runs from 0 to 1 over the run, and drives the schedules."""
     watch = Stopwatch()
+    agent.network.eval()
     buffers = collect(agent, batches, settings.horizon, rng, watch)
 
     with watch("update"):
-        estimates = [estimate(buffer, settings, discount) for buffer in buffers]
+        estimates = [estimate(buffer, settings) for buffer in buffers]
         minibatches = [
             minibatch
             for buffer, each in zip(buffers, estimates, strict=True)
             for minibatch in buffer.minibatches(each, agent.device)
         ]
-        # The same step in every weight moves a wider layer's output further.
-        rate = settings.learning_rate * min(1, _TUNED_WIDTH / settings.width) * (1 - progress)
+        agent.network.train()
+        rate = settings.learning_rate * agent.network.learning_rate_scale * (1 - progress)
         entropy_bonus = settings.entropy + progress * (settings.final_entropy - settings.entropy)
         updates = [
             update(agent, minibatches[place], settings, rate, entropy_bonus)
             for place in rng.permutation(len(minibatches))
         ]
 
-    means = torch.stack([torch.stack(each) for each in updates]).mean(dim=0).tolist()
-    metrics = dict(zip(UpdateMetrics._fields, means, strict=True))
+    names = dict.fromkeys(name for each in updates for name in each)
+    means = [torch.stack([each[name] for each in updates if name in each]).mean() for name in names]
+    metrics = dict(zip(names, torch.stack(means).tolist(), strict=True))
+    weights = torch.stack([each.detach().sum() for each in agent.parameters])
+    calls.check_numbers(agent.network, "its losses or their gradients", weights.cpu().numpy())
     metrics["explained_variance"] = float(np.mean([each.explained_variance for each in estimates]))
     metrics |= {f"{part}_seconds": seconds for part, seconds in watch.seconds.items()}
     results = np.concatenate([each.results[GAME][each.ended[GAME]] for each in buffers])
@@ -75,16 +79,25 @@ def iterate(
 # 1. Collect
 
 
+class Inputs(NamedTuple):
+    """One step of a batch, as the model and its critic read it."""
+
+    decisions: calls.Decisions
+    seats: calls.Seats
+    roles: Tensor | None
+    hidden: Hidden
+
+
 class RolloutBuffer:
     """`[steps, games]` of one batch. `movers` and `values` have one more step, to bootstrap."""
 
     def __init__(self, games: TrainingGames, horizon: int, heads: int):
         self.games, self.horizon, shape = games, horizon, (horizon, len(games.batch))
-        self.decisions: list[DecisionFeatures] = []
-        self.seats: list[SeatFeatures] = []
+        self.inputs: list[Inputs] = []
         self.movers = np.empty((horizon + 1, len(games.batch)), np.int64)
         self.values = np.empty((heads, *self.movers.shape, MAX_PLAYERS), np.float32)
         self.hand_sizes = np.empty(shape, np.float32)
+        self.discounts = np.empty((*shape, 1), np.float32)
         self.actions = np.empty(shape, np.int64)
         self.places = np.empty(shape, np.int64)  # of the actions, among their legal moves
         self.log_probabilities = np.empty(shape, np.float32)
@@ -95,7 +108,7 @@ class RolloutBuffer:
         columns = [self.movers[:-1], self.places, self.log_probabilities]
         columns += [estimates.advantages, estimates.returns]
         sent = [torch.from_numpy(column).to(device) for column in columns]
-        return [Minibatch(*parts) for parts in zip(self.decisions, self.seats, *sent, strict=True)]
+        return [Minibatch(*parts) for parts in zip(self.inputs, *sent, strict=True)]
 
 
 def collect(
@@ -114,7 +127,9 @@ def collect(
                 *values, log_policy = np.split(
                     outputs[number].wait(), MAX_PLAYERS * np.arange(1, len(agent.heads) + 1), 1
                 )
+                calls.check_numbers(agent.network, "its logits", log_policy)
                 buffer.values[:, step] = values
+                calls.check_numbers(agent.network, "its critic", buffer.values[:, step])
             if step < horizon:
                 _act(buffer, step, log_policy, rng, watch)
                 outputs[number] = _start_inference(agent, buffer, step + 1, watch)
@@ -128,16 +143,19 @@ def _start_inference(
     network, device, batch = agent.network, agent.device, buffer.games.batch
     with watch("environment"):
         observations, masks = batch.observe(compact=True)
-        buffer.movers[step] = movers = batch.to_move
+        buffer.movers[step] = batch.to_move
     with watch("inference"), torch.no_grad(), fastest_precision(device):
-        seats = encode_seats(batch, np.arange(len(batch)), observations, device)
-        outputs = [agent.log_values(seats).exp().flatten(1)]
+        seats = calls.seats_for(network, batch, np.arange(len(batch)), observations, device)
+        roles = torch.from_numpy(buffer.games.roles()).to(device) if agent.role_heads else None
+        outputs = [agent.log_values(seats, roles).exp().flatten(1)]
         if step < buffer.horizon:
-            decisions = encode_decisions(observations, masks, batch.hands, movers, device)
-            outputs.append(network.log_policy(decisions, network.embed(decisions)))
-            buffer.decisions.append(decisions)
-            buffer.seats.append(seats)
+            decisions = calls.decisions_for(network, observations, masks, device)
+            outputs.append(calls.log_policy(network, decisions))
+            buffer.inputs.append(Inputs(decisions, seats, roles, Hidden(batch, observations)))
             buffer.hand_sizes[step] = observations[:, layout.HAND_SIZES]
+            buffer.discounts[step, :, 0] = np.where(
+                buffer.games.kinds, DISCOUNT_AGAINST_OPPONENT, 1
+            )
         return HostCopy(torch.cat(outputs, dim=1))
 
 
@@ -145,10 +163,10 @@ def _act(
     buffer: RolloutBuffer, step: int, log_policy: Array, rng: np.random.Generator, watch: Stopwatch
 ) -> None:
     with watch("inference"):
-        buffer.places[step] = places = sample_places(np.exp(log_policy), rng)
+        buffer.places[step] = places = calls.sample_places(np.exp(log_policy), rng)
         taken = np.arange(len(places)), places
         buffer.log_probabilities[step] = log_policy[taken]
-        buffer.actions[step] = buffer.decisions[step].actions[taken]
+        buffer.actions[step] = buffer.inputs[step].decisions.actions[taken]
     with watch("environment"):
         games_and_rounds = buffer.games.step(buffer.actions[step], rng)
         for head, endings in enumerate(games_and_rounds[: len(buffer.values)]):
@@ -164,9 +182,10 @@ class Estimates(NamedTuple):
     explained_variance: float  # of the movers' returns, by the values that gave the advantages
 
 
-def estimate(buffer: RolloutBuffer, settings: PPOSettings, discount: float) -> Estimates:
+def estimate(buffer: RolloutBuffer, settings: PPOSettings) -> Estimates:
     by_head = list(zip(buffer.values, buffer.results, buffer.ended, strict=True))
     movers, seats = buffer.movers[:-1, :, None], np.arange(MAX_PLAYERS)
+    discount = buffer.discounts
 
     advantages = mover_advantages(
         *by_head[ROUND], buffer.movers, settings.advantage_lambda, discount
@@ -190,7 +209,11 @@ def estimate(buffer: RolloutBuffer, settings: PPOSettings, discount: float) -> E
 
 
 def lambda_returns(
-    values: Array, results: Array, ended: Array, lambdas: Array | float, discount: float = 1.0
+    values: Array,
+    results: Array,
+    ended: Array,
+    lambdas: Array | float,
+    discount: Array | float = 1.0,
 ) -> Array:
     """Each seat's return after each decision, `[steps, games, seats]`.
 
@@ -199,16 +222,22 @@ def lambda_returns(
     decision by one minus its entry of `lambdas`, and looks further for the rest.
     """
     weights = np.broadcast_to(np.asarray(lambdas, values.dtype), values.shape)
+    discounts = np.broadcast_to(np.asarray(discount, values.dtype), results.shape)
     returns = np.empty_like(results)
     ahead = values[-1]
     for step in reversed(range(len(results))):
-        returns[step] = np.where(ended[step, :, None], results[step], discount * ahead)
+        returns[step] = np.where(ended[step, :, None], results[step], discounts[step] * ahead)
         ahead = values[step] + weights[step] * (returns[step] - values[step])
     return returns
 
 
 def mover_advantages(
-    values: Array, results: Array, ended: Array, movers: Array, decay: float, discount: float = 1.0
+    values: Array,
+    results: Array,
+    ended: Array,
+    movers: Array,
+    decay: float,
+    discount: Array | float = 1.0,
 ) -> Array:
     """GAE, `[steps, games]`. Each seat's estimate decays at its own decisions only."""
     is_mover = movers[..., None] == np.arange(values.shape[-1])
@@ -228,8 +257,7 @@ def normalized(advantages: Array, table_ids: Array) -> Array:
 
 
 class Minibatch(NamedTuple):
-    decisions: DecisionFeatures
-    seats: SeatFeatures
+    inputs: Inputs
     movers: Tensor
     places: Tensor
     log_probabilities: Tensor
@@ -237,47 +265,36 @@ class Minibatch(NamedTuple):
     returns: Tensor
 
 
-class UpdateMetrics(NamedTuple):
-    """Named as the columns of `metrics.csv`."""
-
-    policy_loss: Tensor
-    value_loss: Tensor
-    guess_loss: Tensor  # of the beliefs
-    entropy: Tensor
-    approximate_kl: Tensor
-    clip_fraction: Tensor
-
-
 def update(
     agent: ActorCritic, batch: Minibatch, settings: PPOSettings, rate: float, entropy_bonus: float
-) -> UpdateMetrics:
-    network, decisions = agent.network, batch.decisions
+) -> dict[str, Tensor]:
+    """Returns columns of `metrics.csv`."""
+    (decisions, seats, roles, hidden), places = batch.inputs, batch.places[:, None]
+    wins = batch.returns[:, GAME].gather(1, batch.movers[:, None])[:, 0]
+    actions = decisions.moves.indices.gather(1, places)[:, 0]
+    targets = Targets(wins, actions, hidden, decisions.action_ids)
     with fastest_precision(agent.device):
-        embedding = network.embed(decisions)
-        log_policy = network.log_policy(decisions, embedding)
-        win_logits, beliefs = network.predict(decisions, embedding)
-        log_values = agent.log_values(batch.seats)
+        log_policy, own_losses = calls.log_policy_and_losses(agent.network, decisions, targets)
+        log_values = agent.log_values(seats, roles)
 
-    log_ratio = log_policy.gather(1, batch.places[:, None])[:, 0] - batch.log_probabilities
+    log_ratio = log_policy.gather(1, places)[:, 0] - batch.log_probabilities
     ratio = log_ratio.exp()
     clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
     policy_loss = -torch.min(ratio * batch.advantages, clipped * batch.advantages).mean()
 
     entropy = -(log_policy.exp() * log_policy).sum(dim=1).mean()
     # Entropy lets a rare move die out, and then nothing can show that it has become good.
-    barrier = -log_policy[decisions.rows, decisions.places].sum() / len(log_policy)
+    barrier = -log_policy.masked_fill(decisions.moves.is_padding, 0).sum() / len(log_policy)
 
     value_loss = -(batch.returns * log_values).sum(dim=(1, 2)).mean()
 
-    belief_loss = functional.mse_loss(beliefs, decisions.next_hands)
-    own_returns = batch.returns[:, GAME].gather(1, batch.movers[:, None])[:, 0]
-    win_loss = functional.binary_cross_entropy_with_logits(win_logits, own_returns)
-
     exploration = entropy_bonus * (entropy - settings.barrier * barrier)
-    auxiliary_loss = win_loss + settings.guess_weight * belief_loss
-    agent.minimize(policy_loss - exploration + value_loss + auxiliary_loss, rate)
+    agent.minimize(policy_loss - exploration + value_loss + sum(own_losses.values()), rate)
 
+    losses = {"policy": policy_loss, "value": value_loss, **own_losses}
     with torch.no_grad():
-        kl, clip_fraction = (ratio - 1 - log_ratio).mean(), (ratio != clipped).float().mean()
-    losses = (policy_loss, value_loss, belief_loss, entropy)
-    return UpdateMetrics._make([*(loss.detach() for loss in losses), kl, clip_fraction])
+        return {f"{name}_loss": loss.detach().float() for name, loss in losses.items()} | {
+            "entropy": entropy.detach(),
+            "approximate_kl": (ratio - 1 - log_ratio).mean(),
+            "clip_fraction": (ratio != clipped).float().mean(),
+        }

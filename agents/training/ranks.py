@@ -1,5 +1,6 @@
 """The processes of a `torchrun` job. Alone, there is one rank and nothing is sent."""
 
+import atexit
 import contextlib
 import os
 from collections.abc import Callable, Iterator
@@ -51,16 +52,12 @@ class Ranks:
             values /= self.count
 
 
-@contextlib.contextmanager
-def joined_ranks(device: torch.device) -> Iterator[Ranks]:
-    if int(os.environ.get("WORLD_SIZE", "1")) == 1:
-        yield Ranks()
-        return
-    dist.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
-    try:
-        yield Ranks()
-    finally:
-        dist.destroy_process_group()
+def joined_ranks(device: torch.device) -> Ranks:
+    """The group lasts as long as the process, since a script may train many runs."""
+    if int(os.environ.get("WORLD_SIZE", "1")) > 1 and not dist.is_initialized():
+        dist.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
+        atexit.register(lambda: dist.is_initialized() and dist.destroy_process_group())
+    return Ranks()
 
 
 @contextlib.contextmanager

@@ -1,27 +1,59 @@
 """A run's folder: its plan, what it needs to go on, and the player that it has made."""
 
 import dataclasses
-from collections.abc import Callable, Mapping
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from uno_env import UnoError, __version__
+from uno_env.support.files import write_atomically
 
+from ..models.architecture import MOVE_SCORER, Architecture
 from ..models.checkpoint import Checkpoint, read_tensors, write_tensors
+from ..players.loader import AN_OBJECT, spec_or_note
+from ..players.sb3_archive import read_archive
+from ..players.spec import code_in
+from ..run_files import CODE_FILE, PLAN_FILE, SB3_FILE
 from ..storage import Formats, holds_files, read_json, write_json
+from ..terminal import notify
 from .plan import Budget, RunPlan
 from .state import State
 
-PLAN_FILE = "run.json"
 RESUME_FILE = "resume.safetensors"
+_AS_STORED = {
+    "algo": str,
+    "rules": dict,
+    "mix": list,
+    "seed": int,
+    "settings": dict,
+    "commands": list,
+}
 
 
-def _plan_of_format_1(stored: Any) -> RunPlan:
-    keys = ("algo", "rules", "mix", "opponent", "init", "seed", "settings", "commands")
-    return RunPlan(**{key: stored[key] for key in keys}, budget=Budget(**stored["budget"]))
+def _plan_of_format_1(folder: Path, stored: Any) -> RunPlan:
+    added = {"architecture": MOVE_SCORER, "code": None, "keep_every": None}
+    free_draws = {"draw_cost": 0} if stored["algo"] == "ppo" else {}  # unless it says otherwise
+    return _plan_of_format_2(folder, stored | added | {"settings": free_draws | stored["settings"]})
 
 
-PLAN_FORMATS: Formats[Callable[[Any], RunPlan]] = Formats({1: _plan_of_format_1})
+def _plan_of_format_2(folder: Path, stored: Any) -> RunPlan:
+    for key, kind in _AS_STORED.items():
+        if type(stored[key]) is not kind:
+            raise TypeError(f"{key} is no {kind.__name__}")
+    opponent = stored["opponent"]
+    return RunPlan(
+        **{key: stored[key] for key in (*_AS_STORED, "init", "keep_every")},
+        opponents=tuple(map(str, opponent)) if isinstance(opponent, list) else (str(opponent),),
+        budget=Budget(**stored["budget"]),
+        model=Architecture.from_facts(stored | {"options": {}}, folder / CODE_FILE),
+    )
+
+
+PLAN_READERS: dict[int, Callable[[Path, Any], RunPlan]] = {
+    1: _plan_of_format_1,
+    2: _plan_of_format_2,
+}
 
 
 def refuse_if_used(folder: Path) -> None:
@@ -41,21 +73,92 @@ def unused_folder(parent: Path, stem: str) -> Path:
 
 
 def write_plan(folder: Path, plan: RunPlan) -> None:
-    write_json(
-        folder / PLAN_FILE,
-        PLAN_FORMATS.stamp() | {"uno_env": __version__} | dataclasses.asdict(plan),
-    )
+    model, opponents = plan.model or Architecture(), [*map(spec_or_note, plan.opponents)]
+    described = model.facts()
+    del described["options"]  # they are among the settings
+    if model.code is not None and not (folder / CODE_FILE).exists():
+        write_atomically(folder / CODE_FILE, model.code.text)
+    document = {
+        **Formats(PLAN_READERS).stamp(),
+        "uno_env": __version__,
+        **{key: getattr(plan, key) for key in _AS_STORED},
+        **described,
+        "opponent": opponents if opponents[1:] else opponents[0],
+        "init": None if plan.init is None else spec_or_note(plan.init),
+        "keep_every": plan.keep_every,
+        "budget": dataclasses.asdict(plan.budget),
+    }
+    write_json(folder / PLAN_FILE, document)
 
 
 def read_plan(folder: Path) -> RunPlan:
-    path = folder / PLAN_FILE
-    if not path.is_file():
+    if not (folder / PLAN_FILE).is_file():
         raise UnoError(f"{folder} holds no run: it has no {PLAN_FILE}. Check the path.")
-    return read_json(path, PLAN_FORMATS)
+    return read_plan_file(folder / PLAN_FILE)
+
+
+def read_plan_file(path: Path) -> RunPlan:
+    readers = {key: functools.partial(read, path.parent) for key, read in PLAN_READERS.items()}
+    return read_json(path, Formats[Callable[[Any], RunPlan]](readers))
+
+
+def refuse_code(players: Sequence[object], source: Path) -> None:
+    for spec in code_in(players):
+        raise UnoError(
+            f"{source} names the player {spec}, and loading it would run {spec.place}. Read it, "
+            "and if you trust it, pass --trust-code (trust_code=True in Python)."
+        )
+
+
+def resumable(plan: RunPlan, folder: Path, is_started: bool, again: Mapping[str, Any]) -> RunPlan:
+    """The stored plan, with what was given `again` in place of what the folder says of it."""
+    stored, plan = plan, dataclasses.replace(plan, **again)
+    assert stored.model is not None
+    assert plan.model is not None
+    if plan.model.name != stored.model.name:
+        raise UnoError(f"{folder} trains {stored.model.name}, not {plan.model.name}.")
+    plan = dataclasses.replace(
+        plan, model=dataclasses.replace(stored.model, given=plan.model.given)
+    )
+    if len(plan.opponents) != len(stored.opponents):
+        raise UnoError(
+            f"{folder} trains against {', '.join(map(str, stored.opponents))}. Give those."
+        )
+    named = [
+        *(() if "opponents" in again else plan.opponents),
+        *(() if is_started else [plan.init]),
+    ]
+    for text in (each for each in named if str(each).startswith(AN_OBJECT)):
+        raise UnoError(
+            f"{folder} needs {text}, which a folder cannot hold. Go on from Python, with the same "
+            "opponents: uno_agents.train(resume=..., opponent=...)."
+        )
+    if not plan.trust_code and not _resumes_as_released(plan, folder):
+        refuse_code(named, folder / PLAN_FILE)
+    elif not plan.trust_code and code_in(named):
+        notify(f"Running {code_in(named)[0]}, the run's opponent.")
+    return plan
+
+
+def _resumes_as_released(plan: RunPlan, folder: Path) -> bool:
+    """Scripts rely on `--resume` running a lone `--opponent`. Never code from the run itself."""
+    if len(plan.opponents) > 1 or code_in([plan.init]):
+        return False
+    places = [spec.file() or Path(*spec.place.split(".")) for spec in code_in(plan.opponents)]
+    return not any(place.resolve().is_relative_to(folder.resolve()) for place in places)
 
 
 def write_state(folder: Path, state: State, facts: Mapping[str, Any]) -> None:
     write_tensors(folder / RESUME_FILE, state, facts)
+
+
+def is_current(player: Path, steps: int) -> bool:
+    """False if it is missing or damaged, or the run was killed after its state and before it."""
+    try:
+        stored = read_archive(player) if player.name == SB3_FILE else read_tensors(player)
+    except UnoError:
+        return False
+    return stored.facts.get("steps") == steps
 
 
 def read_state(folder: Path) -> Checkpoint | None:

@@ -3,19 +3,17 @@
 import os
 import time
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import gymnasium
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from uno_env import Policy, Rules, UnoError
+from uno_env import Rules, UnoError
 from uno_env.envs.vector import UnoVectorEnv
 from uno_env.support.arrays import Array
 
-from ..players.loader import load
-
-Player: TypeAlias = str | os.PathLike[str] | Policy
+from ..players.loader import Player, load
 
 
 class UnoVecEnv(VecEnv):

@@ -5,23 +5,27 @@ import dataclasses
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import torch
 
-from uno_env import Rules, ScriptedPlayer, UnoError
-from uno_env.support.errors import choose
+from uno_env import Rules, UnoError
+from uno_env.support.errors import choose, whole_number
 
+from ..cores import MAX_THREADS, torch_threads, usable_cores
 from ..models.checkpoint import Checkpoint
-from ..reports.curves import YARDSTICK
+from ..players.loader import load
+from ..reports.curves import YARDSTICK, YARDSTICKS
+from ..run_files import PLAN_FILE, SNAPSHOTS_FOLDER
 from ..storage import locked
-from ..terminal import usable_cores
 from ..tournament.counts import Counts
 from ..tournament.duel import play_duel
 from . import run_folder
-from .hardware import pick_device
+from .hardware import on_device
 from .health import Health
 from .monitor import Monitor
 from .plan import Budget, Learner, RunPlan
@@ -31,6 +35,9 @@ from .state import State
 ALGORITHMS = ("ppo", "maskable-ppo")
 # Checkpoints thin out as a run grows, so that they never cost much of its time.
 FIRST_CHECKPOINT_GAP, LONGEST_CHECKPOINT_GAP = 2.0, 60.0
+# A run of so many steps measures at marks that depend on nothing else, so curves line up. They are
+# multiples of any usual rollout, and thin out too.
+MARK, LONGEST_MARK_GAP = 2**17, 2**23
 # Rounds in each progress measurement. One round of two players scores about this many points.
 YARDSTICK_GAMES, POINTS_PER_ROUND = 2000, 50
 # An untrained player may draw for thousands of turns, and measuring that would eat the budget.
@@ -48,6 +55,10 @@ class Ending:
     interrupted: bool
     is_leader: bool
     warning: str | None  # if the run has gone wrong
+
+    @property
+    def has_code(self) -> bool:
+        return self.plan.model is not None and self.plan.model.code is not None
 
 
 def learner_class(algo: str) -> Callable[[RunPlan, torch.device, Ranks, State | None], Learner]:
@@ -67,8 +78,7 @@ def start(plan: RunPlan, folder: Path, device: str = "auto", threads: int | None
     with _machine(device, threads) as (place, ranks), contextlib.ExitStack() as held:
         ranks.from_leader(lambda: run_folder.refuse_if_used(folder))
         learner = learner_class(algo)(plan, place, ranks, None)
-        # Every setting is stored, so that a later release's defaults cannot change a stored run.
-        plan = dataclasses.replace(plan, algo=algo, settings=dataclasses.asdict(learner.settings))
+        plan = dataclasses.replace(learner.plan, algo=algo)
 
         def claim() -> None:
             held.enter_context(locked(folder))
@@ -85,8 +95,12 @@ def resume(
     command: str = "",
     device: str = "auto",
     threads: int | None = None,
+    again: Mapping[str, Any] | None = None,
 ) -> Ending:
-    """Go on with a run. A budget's steps are the new total, and its seconds count from now."""
+    """Go on with a run. A budget's steps are the new total, and its seconds count from now.
+
+    `again` holds the fields of its plan that a folder cannot.
+    """
     with _machine(device, threads) as (place, ranks), contextlib.ExitStack() as held:
 
         def reopen() -> tuple[RunPlan, Checkpoint | None]:
@@ -95,19 +109,20 @@ def resume(
             return plan, run_folder.read_state(folder)
 
         plan, saved = ranks.from_leader(reopen)
+        plan = run_folder.resumable(plan, folder, saved is not None, again or {})
         try:
             learner = learner_class(plan.algo)(plan, place, ranks, saved.tensors if saved else None)
             seconds = float(saved.facts["seconds"]) if saved else 0.0
         except (KeyError, IndexError, TypeError, RuntimeError) as error:
             raise UnoError(
-                f"The checkpoint in {folder} does not fit its {run_folder.PLAN_FILE} ({error!r}). "
+                f"The checkpoint in {folder} does not fit its {PLAN_FILE} ({error!r}). "
                 f"Undo any edits, or start a new run from its weights with --init {folder}."
             ) from error
         extended = budget not in (None, plan.budget)
         if budget is not None and budget.seconds is not None:
             budget = Budget(seconds=seconds + budget.seconds)
         commands = [*plan.commands, command]
-        plan = dataclasses.replace(plan, budget=budget or plan.budget, commands=commands)
+        plan = dataclasses.replace(learner.plan, budget=budget or plan.budget, commands=commands)
         if plan.budget.share_used(learner.steps, seconds) < 1:
             ranks.from_leader(lambda: run_folder.write_plan(folder, plan))
         elif extended:
@@ -124,9 +139,10 @@ class _Session:
         rules = Rules.resolve(plan.rules)
         self._rules = Rules.resolve(rules, max_turns=min(rules.max_turns, YARDSTICK_TURNS))
         self._seconds = self._logged_seconds = seconds
-        self._logged_steps = learner.steps
+        self._logged_steps = self._saved_steps = learner.steps
         self._health = Health(plan, learner.settings, YARDSTICK)
         self._warning: str | None = None
+        self._yardsticks = {name: load(name) for name in YARDSTICKS if ranks.is_leader}
 
     def run(self) -> Ending:
         with contextlib.ExitStack() as held:
@@ -137,7 +153,9 @@ class _Session:
                 held.enter_context(monitor)
             numbers, interrupted = self._train(monitor, stop)
             if monitor is not None:
-                self._checkpoint(monitor, numbers, is_at_end=not interrupted)
+                if not (interrupted and self._plan.budget.steps):
+                    self._report(monitor, numbers, is_at_end=not interrupted)
+                self._checkpoint()
                 monitor.draw_curve()
         steps, is_leader = self._learner.steps, self._ranks.is_leader
         return Ending(
@@ -148,60 +166,109 @@ class _Session:
         self, monitor: Monitor | None, stop: threading.Event
     ) -> tuple[dict[str, float], bool]:
         numbers: dict[str, float] = {}
+        learner, by_steps = self._learner, self._plan.budget.steps is not None
         self._measure(Rules(max_turns=9), games=1)  # compiles what the clock should not count
-        due = self._seconds + FIRST_CHECKPOINT_GAP
+        due, before = self._seconds + FIRST_CHECKPOINT_GAP, learner.steps
         began = time.monotonic() - self._seconds
         while True:
-            self._health.note(self._learner.steps, self._learner.games, self._learner.cut_off)
+            self._health.note(learner.steps, learner.games, learner.cut_off)
+            if monitor is not None and self._progress() < 1:
+                is_due = self._seconds >= due
+                if next_mark(before) <= learner.steps if by_steps else is_due:
+                    self._report(monitor, numbers, is_at_end=False)
+                    monitor.warn(self._warning)
+                if is_due:
+                    self._checkpoint()
+                    cost = time.monotonic() - began - self._seconds
+                    gap = max(FIRST_CHECKPOINT_GAP + self._seconds / 10, 15 * cost)
+                    due = self._seconds + cost + min(gap, LONGEST_CHECKPOINT_GAP)
+                    if gap >= LONGEST_CHECKPOINT_GAP:
+                        monitor.draw_curve()
             # Clocks and signals differ between ranks, so all follow the leader's.
             progress, stopped = self._ranks.from_leader(lambda: (self._progress(), stop.is_set()))
             if progress >= 1 or stopped:
                 return numbers, progress < 1
-            if monitor is not None and self._seconds >= due:
-                self._checkpoint(monitor, numbers, is_at_end=False)
-                monitor.warn(self._warning)
-                cost = time.monotonic() - began - self._seconds
-                gap = max(FIRST_CHECKPOINT_GAP + self._seconds / 10, 10 * cost)
-                due = self._seconds + cost + min(gap, LONGEST_CHECKPOINT_GAP)
-                if gap >= LONGEST_CHECKPOINT_GAP:
-                    monitor.draw_curve()
-            numbers = self._learner.advance(progress)
+            before = learner.steps
+            numbers = learner.advance(progress)
             self._seconds = time.monotonic() - began
             if monitor is not None:
-                monitor.show(self._progress(), self._learner.steps, self._seconds)
+                monitor.show(self._progress(), learner.steps, self._seconds)
+                self._keep_snapshot(before)
 
     def _progress(self) -> float:
         return self._plan.budget.share_used(self._learner.steps, self._seconds)
 
-    def _checkpoint(self, monitor: Monitor, numbers: dict[str, float], is_at_end: bool) -> None:
-        learner = self._learner
-        counts = {"steps": learner.steps, "seconds": self._seconds, "games": learner.games}
-        facts = counts | {"rules": self._plan.rules, "commands": self._plan.commands}
-        run_folder.write_state(self._folder, learner.state_dict(), facts)
-        learner.save_player(self._folder, facts)
-        if learner.steps > self._logged_steps:
-            speed = (learner.steps - self._logged_steps) / (self._seconds - self._logged_seconds)
-            rounds_per_game = 1 + (self._rules.target_score or 0) // POINTS_PER_ROUND
-            measured = self._measure(self._rules, max(1, YARDSTICK_GAMES // rounds_per_game))
-            row = dict(zip(("win_rate", "low", "high"), measured.win_rate(0), strict=True))
-            row |= {"yardstick_games": measured.games, "yardstick_cut_off": measured.truncated}
-            monitor.log(counts | row | {"steps_per_second": speed} | numbers)
-            self._warning = self._health.warning(measured, is_at_end)
-        self._logged_steps, self._logged_seconds = learner.steps, self._seconds
+    def _counts(self) -> dict[str, Any]:
+        return {
+            "steps": self._learner.steps,
+            "seconds": self._seconds,
+            "games": self._learner.games,
+        }
 
-    def _measure(self, rules: Rules, games: int) -> Counts:
-        """Nothing learns from these games, and no checkpoint is chosen by them."""
-        player, yardstick = self._learner.player(), ScriptedPlayer(YARDSTICK)
-        return play_duel(player, yardstick, rules, games, self._learner.steps)
+    def _facts(self) -> dict[str, Any]:
+        return self._counts() | {"rules": self._plan.rules, "commands": self._plan.commands}
+
+    def _checkpoint(self) -> None:
+        """After the reports and snapshots up to here, so that a resumed run misses none.
+
+        A run with nothing new keeps its files, by which tournaments know it.
+        """
+        player = self._folder / self._learner.player_file
+        steps = self._learner.steps
+        if steps > self._saved_steps or not run_folder.is_current(player, steps):
+            run_folder.write_state(self._folder, self._learner.state_dict(), self._facts())
+            self._learner.save_player(player, self._facts())
+            self._saved_steps = steps
+
+    def _keep_snapshot(self, before: int) -> None:
+        steps, gap = self._learner.steps, self._plan.keep_every
+        if gap and steps // gap > before // gap:
+            path = self._folder / SNAPSHOTS_FOLDER / self._learner.player_file
+            path.parent.mkdir(exist_ok=True)
+            self._learner.save_player(path.with_stem(f"{steps:012}"), self._facts())
+
+    def _report(self, monitor: Monitor, numbers: dict[str, float], is_at_end: bool) -> None:
+        steps = self._learner.steps
+        if steps == self._logged_steps:
+            return
+        rounds_per_game = 1 + (self._rules.target_score or 0) // POINTS_PER_ROUND
+        measured = self._measure(self._rules, max(1, YARDSTICK_GAMES // rounds_per_game))
+        row, games = self._counts(), measured[YARDSTICK].games
+        for name, prefix in YARDSTICKS.items():
+            columns = (f"{prefix}{column}" for column in ("win_rate", "low", "high"))
+            row |= zip(columns, measured[name].win_rate(0), strict=True)
+            row[f"{prefix or 'yardstick_'}cut_off"] = measured[name].truncated
+        speed = (steps - self._logged_steps) / (self._seconds - self._logged_seconds)
+        monitor.log(row | {"yardstick_games": games, "steps_per_second": speed} | numbers)
+        self._warning = self._health.warning(measured[YARDSTICK], is_at_end)
+        self._logged_steps, self._logged_seconds = steps, self._seconds
+
+    def _measure(self, rules: Rules, games: int) -> dict[str, Counts]:
+        """Nothing learns from these games, and no checkpoint is chosen by them.
+
+        Each seed of a sweep gets deals of its own, so that their spread shows all the noise.
+        """
+        player = self._learner.player()
+        seed = int(np.random.default_rng([self._plan.seed, self._learner.steps]).integers(2**62))
+        return {
+            name: play_duel(player, yardstick, rules, games, seed)
+            for name, yardstick in self._yardsticks.items()
+        }
+
+
+def next_mark(steps: int) -> int:
+    mark = 0
+    while mark <= steps and (gap := MARK * (1 + mark // (4 * MARK))) < LONGEST_MARK_GAP:
+        mark += gap
+    return mark if mark > steps else steps + LONGEST_MARK_GAP - (steps - mark) % LONGEST_MARK_GAP
 
 
 @contextlib.contextmanager
 def _machine(device: str, threads: int | None) -> Iterator[tuple[torch.device, Ranks]]:
-    place = pick_device(device)
-    with joined_ranks(place) as ranks:
-        usual = min(torch.get_num_threads(), DEFAULT_MOST_THREADS)
-        torch.set_num_threads(min(threads or usual, usable_cores()))
-        yield place, ranks
+    usual = min(torch.get_num_threads(), DEFAULT_MOST_THREADS)
+    count = usual if threads is None else whole_number("--threads", threads, 1, MAX_THREADS)
+    with on_device(device) as place, torch_threads(min(count, usable_cores())):
+        yield place, joined_ranks(place)
 
 
 @contextlib.contextmanager

@@ -1,16 +1,17 @@
 """The native trainer's settings, which `--tune KEY=VALUE` changes."""
 
 import dataclasses
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from uno_env import UnoError
-from uno_env.support.errors import choose, quoted, whole_number
+from uno_env.support.errors import choose, plain, real_number, whole_number
 
-from ..models.checkpoint import DEPTHS, WIDTHS
-from ..models.move_scorer.network import Shape
+MODEL_PREFIX = "model."
+# `move-scorer-1`'s arguments, which need no prefix.
+BARE_OPTIONS = ("width", "depth", "guess_weight")
+
+Settings = TypeVar("Settings", bound=Any)
 
 
 def setting(default: float, low: float, high: float, meaning: str) -> Any:
@@ -18,34 +19,19 @@ def setting(default: float, low: float, high: float, meaning: str) -> Any:
 
 
 @dataclass(frozen=True)
-class NetworkSettings:
-    """What both learners have in common."""
-
-    width: int = setting(Shape.width, *WIDTHS, "units in a hidden layer")
-    depth: int = setting(Shape.depth, *DEPTHS, "hidden layers of that width")
-
-    @property
-    def shape(self) -> Shape:
-        return Shape(self.width, self.depth)
-
-
-Settings = TypeVar("Settings", bound=NetworkSettings)
-
-
-@dataclass(frozen=True)
-class PPOSettings(NetworkSettings):
+class PPOSettings:
     minibatch: int = setting(1024, 8, 65536, "decisions in one update; twice as many games run")
     horizon: int = setting(16, 1, 256, "decisions of each game in one rollout")
-    learning_rate: float = setting(8e-3, 0, 1, "Adam's first rate; less above a width of 128")
+    learning_rate: float = setting(8e-3, 0, 1, "Adam's first rate, which falls linearly to zero")
     entropy: float = setting(0.07, 0, 10, "the entropy bonus at the start")
     final_entropy: float = setting(0.0075, 0, 10, "the entropy bonus at the end")
     barrier: float = setting(0.1, 0, 10, "a log barrier on rare moves, as a share of that bonus")
     advantage_lambda: float = setting(0.4, 0, 1, "lambda for advantages, per own decision")
     value_lambda: float = setting(0.85, 0, 1, "lambda for the critic's targets, per decision")
     clip: float = setting(0.2, 0.001, 10, "PPO's bound on the change of a probability")
-    guess_weight: float = setting(1.0, 0, 100, "weight of the beliefs about the next hand")
     draw_cost: float = setting(0.003, 0, 1, "taken from the advantage of a draw or a pass")
     averaging: float = setting(0.05, 0, 1, "the share of the run that the saved weights average")
+    pool: int = setting(4, 1, 100, "with --opponent past, the snapshots that it meets at a time")
 
 
 # Defaults with `--init`: the usual ones would first undo what the weights know.
@@ -57,19 +43,26 @@ FINE_TUNING: dict[str, Any] = {
 }
 
 
-def tuned(defaults: Settings, changes: Mapping[str, Any], start: Shape | None = None) -> Settings:
-    """The user's changes, checked against their ranges and the shape of `--init`'s weights."""
-    fields = {each.name: each for each in dataclasses.fields(defaults)}
-    checked = {} if start is None else dataclasses.asdict(start)
+def split_options(changes: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The trainer's settings, and the arguments of the model's constructor."""
+    settings, options = {}, {}
     for key, value in changes.items():
-        name = choose("setting", key, fields)
-        low, high = fields[name].metadata["range"]
-        if fields[name].type is int:
-            value = whole_number(name, value, low, high)
-        elif type(value) not in (int, float) or math.isnan(value) or not low <= value <= high:
-            raise UnoError(f"{name} must be a number from {low} to {high}, not {quoted(value)}.")
-        checked[name] = value
-    settings = dataclasses.replace(defaults, **checked)
-    if start not in (None, settings.shape):
-        raise UnoError("--init keeps the shape of its weights. Leave out width and depth.")
-    return settings
+        if key.lower().startswith(MODEL_PREFIX):
+            options[key[len(MODEL_PREFIX) :]] = value
+        elif plain(key) in map(plain, BARE_OPTIONS):
+            options[choose("setting", key, BARE_OPTIONS)] = value
+        else:
+            settings[key] = value
+    return settings, options
+
+
+def tuned(defaults: Settings, changes: Mapping[str, Any], others: tuple[str, ...] = ()) -> Settings:
+    """The user's changes, checked against their ranges. A typo may have meant one of `others`."""
+    fields = {each.name: each for each in dataclasses.fields(defaults)}
+    checked: dict[str, float] = {}
+    for key, value in changes.items():
+        name = choose("setting", key, (*fields, *others))
+        check = whole_number if fields[name].type is int else real_number
+        checked[name] = check(name, value, *fields[name].metadata["range"])
+    changed: Settings = dataclasses.replace(defaults, **checked)
+    return changed

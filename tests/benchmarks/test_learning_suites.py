@@ -11,7 +11,18 @@ from uno_env import Game
 
 
 @pytest.mark.parametrize(
-    "name", ["training", "tables", "stock", "strength", "search", "habits", "ablation"]
+    "name",
+    [
+        "training",
+        "tables",
+        "stock",
+        "strength",
+        "search",
+        "habits",
+        "ablation",
+        "own_model",
+        "seed_coverage",
+    ],
 )
 def test_a_suite_fills_its_tables(name):
     tables = list(importlib.import_module(f"benchmarks.{name}").run(quick=True))

@@ -1,25 +1,10 @@
 import json
-import sys
 
 import pytest
 
 from tests.training.runs import ROLLOUT, TINY_FLAGS, saved_steps
-from uno_agents.cli import COMMANDS, main
+from uno_agents.cli import COMMANDS
 from uno_agents.training import health, session
-
-
-@pytest.fixture
-def uno(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(session, "YARDSTICK_GAMES", 20)
-
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["uno", *line.split()])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 def test_house_rules_reach_the_run_and_each_run_gets_its_own_folder(uno, tmp_path):
@@ -29,7 +14,7 @@ def test_house_rules_reach_the_run_and_each_run_gets_its_own_folder(uno, tmp_pat
         assert (status, saved_steps(tmp_path / f"runs/run-{number}")) == (0, ROLLOUT)
     assert "v greedy" in err
     table = "--rules barbie --players 3 --set stacking=any --set jump_in=true"
-    assert f"uno evaluate runs/run-2 greedy casual {table}" in out
+    assert f"uno evaluate runs/run-2 champion greedy casual {table}" in out
     rules = json.loads((tmp_path / "runs/run-2/run.json").read_text())["rules"]
     assert [rules[key] for key in ("preset", "players", "stacking", "jump_in")] == [
         "barbie",
@@ -42,7 +27,7 @@ def test_house_rules_reach_the_run_and_each_run_gets_its_own_folder(uno, tmp_pat
 @pytest.mark.parametrize("algo", ["ppo", "maskable-ppo"])
 def test_a_run_that_goes_wrong_says_so_while_it_runs_and_at_its_end(uno, monkeypatch, algo):
     monkeypatch.setattr(health, "SETTLED_STEPS", 1)
-    monkeypatch.setattr(session, "FIRST_CHECKPOINT_GAP", 1e-9)
+    monkeypatch.setattr(session, "MARK", ROLLOUT // 2)
     line = f"train --algo {algo} --set max_turns=5 --steps {2 * ROLLOUT} "
     status, _, err = uno(line + " ".join(TINY_FLAGS))
     *running, last = err.splitlines()

@@ -4,13 +4,13 @@ import torch
 
 from tests.players.play import TABLES, games_in_play
 from uno_agents import load
-from uno_agents.models.move_scorer.critic import encode_seats
+from uno_agents.models.architecture import Architecture
 from uno_agents.models.move_scorer.features.hands import (
     SUMMARY_SIZE,
     share_unanswered,
     summarize_hand,
 )
-from uno_agents.models.move_scorer.network import Network, Shape
+from uno_agents.models.move_scorer.network import MoveScorer
 from uno_agents.players.neural import NetworkPlayer
 from uno_env import Game, GameBatch, Rules, layout
 
@@ -32,7 +32,7 @@ def summary(*names):
 
 @pytest.fixture
 def untrained():
-    return NetworkPlayer(Network(Shape(32, 1)))
+    return NetworkPlayer(Architecture(options={"width": 32}).build())
 
 
 @pytest.mark.parametrize("rules", TABLES, ids=str)
@@ -46,7 +46,7 @@ def test_the_seats_at_the_table_share_one_win(untrained, rules):
 def test_every_feature_is_written_and_of_modest_size(rules):
     games = games_in_play(rules)
     seen = games.observe(compact=True)[0]
-    features = encode_seats(games, np.arange(200), seen, torch.device("cpu")).features
+    features = MoveScorer().critic_inputs(games, np.arange(200), seen, torch.device("cpu"))
     assert len(features) == 200 * rules.players
     assert features.abs().max() < 10
 

@@ -7,9 +7,9 @@ import torch
 
 from tests.engine.positions import position
 from tests.players.play import TABLES, games_in_play
-from uno_agents.models.move_scorer.critic import encode_seats
+from uno_agents.models.model import Hidden, Targets
 from uno_agents.models.move_scorer.features.declared import MOVE, SITUATION, as_records
-from uno_agents.models.move_scorer.network import encode_decisions
+from uno_agents.models.move_scorer.network import MoveScorer, encode_decisions, true_beliefs
 from uno_env import GameBatch, Rules
 
 HOUSE = Rules(
@@ -21,9 +21,11 @@ HOUSE = Rules(
 def test_every_value_is_the_released_one_bit_for_bit():
     games = games_in_play([*TABLES, HOUSE], games=5000, steps=90)
     observations, masks = games.observe(compact=True)
-    decisions = encode_decisions(observations, masks, games.hands, games.to_move)
-    seats = encode_seats(games, np.arange(5000), observations, torch.device("cpu"))
-    features = decisions.situations, decisions.moves, decisions.next_hands, seats.features
+    decisions = encode_decisions(observations, masks)
+    hands = Targets(torch.zeros(5000), None, Hidden(games, observations), None).hands
+    next_hands = true_beliefs(hands[:, 1], decisions.color_orders)
+    seats = MoveScorer().critic_inputs(games, np.arange(5000), observations, torch.device("cpu"))
+    features = decisions.situations, decisions.moves, next_hands, seats
     assert [hashlib.sha256(each.numpy().tobytes()).hexdigest()[:16] for each in features] == [
         "94c0439584aceffa",
         "6b2e913c28e76a4f",

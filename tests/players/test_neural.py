@@ -8,8 +8,9 @@ import torch
 
 from tests.players.play import TABLES, games_in_play
 from uno_agents import load
-from uno_agents.models.checkpoint import save_network, write_tensors
-from uno_agents.models.move_scorer.network import Network, Shape, sample_places
+from uno_agents.models.architecture import Architecture
+from uno_agents.models.calls import sample_places
+from uno_agents.models.checkpoint import save_model, write_tensors
 from uno_agents.players.neural import NetworkPlayer
 from uno_env import Game, GameBatch, UnoError
 from uno_env.actions import CHALLENGE
@@ -17,7 +18,8 @@ from uno_env.actions import CHALLENGE
 
 @pytest.fixture(scope="module")
 def player():
-    return NetworkPlayer(Network(Shape(16, 2), seed=1))
+    architecture = Architecture(options={"width": 16, "depth": 2})
+    return NetworkPlayer(architecture.build(seed=1), architecture)
 
 
 @pytest.mark.parametrize("rules", TABLES, ids=str)
@@ -86,7 +88,7 @@ def test_numbers_that_are_no_observation_are_refused(player, spoil):
 
 def test_a_model_plays_the_same_in_a_new_process_and_another_folder(player, tmp_path):
     (tmp_path / "moved").mkdir()
-    save_network(tmp_path / "policy.safetensors", player.network, {})
+    save_model(tmp_path / "policy.safetensors", player.network, player.architecture, {})
     code = (
         "import uno_agents, uno_env;"
         "seen = uno_env.GameBatch('barbie', 50, 3).observe();"
@@ -100,7 +102,7 @@ def test_a_model_plays_the_same_in_a_new_process_and_another_folder(player, tmp_
 
 def test_bad_checkpoints_are_explained(player, tmp_path):
     path = tmp_path / "policy.safetensors"
-    save_network(path, player.network, {})
+    save_model(path, player.network, player.architecture, {})
     whole = path.read_bytes()
     for length in (0, 5, 200, len(whole) - 1):
         path.write_bytes(whole[:length])

@@ -42,9 +42,9 @@ def test_search_is_legal_and_repeatable_at_any_table(spec, rules):
 
 def test_beliefs_add_up_to_the_next_players_hand():
     batch = games_in_play(TABLES[0], games=500, steps=10)
-    observed, _ = batch.observe(compact=True)
+    observed, masks = batch.observe(compact=True)
     theirs = batch.hands[np.arange(500), 1 - batch.to_move]
-    expected = load("champion").beliefs(observed) * observed[:, 60:120]
+    expected = load("champion").beliefs(observed, masks) * observed[:, 60:120]
     assert expected.sum(axis=1).mean() == pytest.approx(theirs.sum(axis=1).mean(), rel=0.15)
     by_color = [cards[:, :52].reshape(-1, 13).sum(axis=1) for cards in (expected, theirs)]
     assert np.corrcoef(*by_color)[0, 1] > 0.3

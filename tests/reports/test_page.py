@@ -5,8 +5,10 @@ import pytest
 
 from tests.browser import DESKTOP, PHONE, browser, open_page, scrolls_sideways  # noqa: F401
 from tests.tournament.evaluating import evaluate, write_player
-from uno_agents.reports.page import Axis, curve_of, write_report
+from uno_agents.reports.page import Axis, write_report
+from uno_agents.reports.run_curves import curve_of
 from uno_agents.reports.tables import print_summary
+from uno_agents.terminal import console
 from uno_agents.tournament.entrants import enter
 from uno_agents.tournament.plan import TournamentPlan
 from uno_env import Rules
@@ -45,7 +47,7 @@ def test_labels_stay_text_in_the_terminal_and_the_csv(run, out):
 def test_the_terminal_shows_every_figure_at_any_width(run, capsys, monkeypatch, width):
     for name, value in {"TTY_COMPATIBLE": 1, "TERM": "xterm", "COLUMNS": width}.items():
         monkeypatch.setenv(name, str(value))
-    print_summary(run.results)
+    print_summary(run.results, console())
     shown = capsys.readouterr().out
     for entry in run.results["matchups"]:
         assert (
@@ -80,7 +82,7 @@ def test_the_page_links_to_the_replays(run, out, open_page):  # noqa: F811
 def trained(folder, metrics):
     """An entrant whose weights lie beside these metrics."""
     (folder / "metrics.csv").write_bytes(metrics.encode())
-    entrant = enter(["greedy", "casual"], Rules.preset())[0][0]
+    entrant = enter({"greedy": "greedy", "casual": "casual"}, Rules.preset())[0][0]
     return dataclasses.replace(entrant, source=folder / "policy.safetensors")
 
 

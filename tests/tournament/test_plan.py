@@ -41,5 +41,5 @@ def test_a_mistake_gets_one_message_and_makes_no_folder(tmp_path, words, message
 
 def test_a_slow_player_makes_small_chunks_only_at_its_own_tables():
     rules = Rules.preset()
-    plan = TournamentPlan(rules, enter([*PAIR, "search:greedy"], rules)[0])
+    plan = TournamentPlan(rules, enter({spec: spec for spec in [*PAIR, "search:greedy"]}, rules)[0])
     assert [plan.chunk_size(lineup) for lineup in plan.lineups] == [2048, 32, 32]

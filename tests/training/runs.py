@@ -2,11 +2,13 @@
 
 import subprocess
 import sys
+import textwrap
 import time
 from pathlib import Path
 
 import torch
 
+import uno_agents
 from uno_agents.models.checkpoint import read_tensors
 from uno_agents.training.native import NativeLearner
 from uno_agents.training.plan import Budget, RunPlan
@@ -16,6 +18,33 @@ TRAIN = str(Path(__file__).parents[2] / "train.py")
 TINY = {"width": 16, "minibatch": 32, "horizon": 4}
 TINY_FLAGS = [flag for key, value in TINY.items() for flag in ("--tune", f"{key}={value}")]
 ROLLOUT = 2 * 32 * 4
+MLP = """
+import torch
+from torch import nn
+import uno_agents
+
+class Mine(uno_agents.Model):
+    view = "canonical"
+
+    def __init__(self, inputs, actions, width=24):
+        super().__init__()
+        self.body = nn.Sequential(nn.Linear(inputs, width), nn.ReLU())
+        self.head = nn.Linear(width, actions)
+
+    def forward(self, observations, masks):
+        return self.head(self.body(observations))
+"""
+
+
+def write_model(file, more=""):
+    """The spec of `Mine`, with `more` methods in place of its own."""
+    file.write_text(MLP + textwrap.indent(textwrap.dedent(more), " " * 4))
+    return f"{file}:Mine"
+
+
+def tiny_run(out, rollouts=1, tune=(), **flags):
+    flags = {"steps": rollouts * ROLLOUT, "set": {"max_turns": 60}} | flags
+    return uno_agents.train(out=out, tune=TINY | dict(tune), **flags)
 
 
 def tiny_plan(rollouts=2, **changes):

@@ -34,7 +34,9 @@ def test_only_the_first_ending_after_a_decision_counts():
 
 @pytest.mark.parametrize("opponent", [None, ScriptedPlayer("greedy")])
 def test_a_match_ends_many_rounds_and_a_single_round_is_its_game(opponent):
-    training = TrainingGames([Rules(players=3, target_score=300), Rules()], 40, 0, opponent)
+    training = TrainingGames(
+        [Rules(players=3, target_score=300), Rules()], 40, 0, [[opponent] if opponent else []]
+    )
     player, rng, ended = ScriptedPlayer("casual"), np.random.default_rng(0), np.zeros((2, 40))
     for _ in range(600):
         games, rounds = training.step(player.act(*training.batch.observe(), rng), rng)

@@ -30,7 +30,7 @@ def same(first, second):
 
 
 def test_it_learns_to_beat_casual_with_its_defaults():
-    made = learner(opponent="casual", settings={})
+    made = learner(opponents=("casual",), settings={})
     for rollout in range(12):
         made.advance(rollout / 12)
     assert win_rate(made.player(), load("casual"), games=2000).low > 0.55
@@ -83,6 +83,12 @@ def test_a_run_resumes_and_its_model_loads_here_and_in_stable_baselines3(tmp_pat
 
     continued = learner(init=str(tmp_path), settings={})
     assert same(continued.network.state_dict(), load(tmp_path).network.state_dict())
+
+
+def test_each_entry_of_a_pool_is_met_equally_often():
+    made = learner(2, opponents=("self", "greedy"))
+    met = [getattr(each, "name", "self") for each in made._opponents()]
+    assert met == ["self", "self", "greedy", "greedy"]
 
 
 def test_a_mix_of_tables_is_refused():

@@ -11,6 +11,7 @@ from uno_agents.training import native
 from uno_agents.training.games import TrainingGames
 from uno_agents.training.hardware import pick_device
 from uno_agents.training.plan import RunPlan
+from uno_agents.training.settings import PPOSettings
 from uno_env import Game, GameBatch, Rules, ScriptedPlayer, UnoError
 
 MIX = [
@@ -34,7 +35,10 @@ def trained(plan, rollouts, learner=None):
 )
 def test_the_defaults_learn(opponent, players, floor):
     rules = Rules(players=players)
-    learner, rollouts = learner_for(RunPlan(rules=rules.to_dict(), opponent=opponent)), 6 * players
+    learner, rollouts = (
+        learner_for(RunPlan(rules=rules.to_dict(), opponents=(opponent,))),
+        6 * players,
+    )
     for rollout in range(rollouts):
         learner.advance(rollout / rollouts)
     assert win_rate(learner.player(), load("casual"), rules, games=2000).low > floor
@@ -59,13 +63,15 @@ def test_a_match_is_learned_from_scratch_with_its_chance_of_winning():
         assert ahead > behind + 0.2
 
 
-def test_a_run_from_before_draws_had_a_cost_goes_on_without_one():
-    saved = trained(tiny_plan(), 1).state_dict()
-    assert learner_for(tiny_plan()).settings.draw_cost > 0
-    assert learner_for(tiny_plan(), saved).settings.draw_cost == 0
-
-
-@pytest.mark.parametrize("changes", [{}, {"mix": MIX}, {"mix": MIX, "opponent": "casual"}])
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"mix": MIX},
+        {"mix": MIX, "opponents": ("casual",)},
+        {"mix": MIX, "opponents": ("self", "past", "greedy"), "keep_every": 3 * ROLLOUT},
+    ],
+)
 def test_a_restored_learner_goes_on_exactly(changes):
     plan = tiny_plan(**changes, settings=TINY | {"draw_cost": 0.003})
     first = trained(plan, 20)
@@ -101,8 +107,8 @@ def test_bfloat16_stays_close_to_float32(monkeypatch):
 def test_fine_tuning_starts_from_the_champion_with_gentle_settings():
     learner = learner_for(RunPlan(init="champion"))
     assert same(learner.network.state_dict(), load("champion").network.state_dict())
-    assert learner.settings.learning_rate < native.PPOSettings().learning_rate
-    assert learner.settings.width == learner.network.shape.width
+    assert learner.settings.learning_rate < PPOSettings().learning_rate
+    assert learner.plan.settings["width"] == learner.network.width
 
 
 @pytest.mark.parametrize(
@@ -113,7 +119,7 @@ def test_fine_tuning_starts_from_the_champion_with_gentle_settings():
         ({"settings": {"width": 1.5}}, "width must be a whole number"),
         ({"init": "greedy"}, "--init takes champion"),
         ({"init": "champion", "settings": TINY}, "keeps the shape"),
-        ({"opponent": "gredy"}, "Did you mean 'greedy'"),
+        ({"opponents": ("gredy",)}, "Did you mean 'greedy'"),
         ({"mix": MIX * 11}, "minibatch must be at least 33"),
     ],
 )
@@ -125,11 +131,11 @@ def test_a_bad_plan_is_explained(changes, message):
 def test_a_table_where_the_learner_never_moves_is_refused(monkeypatch):
     monkeypatch.setattr("uno_agents.training.games._MOST_MOVES_IN_A_ROW", 50)
     with pytest.raises(UnoError, match="before the learner gets a choice"):
-        TrainingGames([Rules(players=10, max_turns=1)], 10, 0, ScriptedPlayer("greedy"))
+        TrainingGames([Rules(players=10, max_turns=1)], 10, 0, [[ScriptedPlayer("greedy")]])
 
 
 def test_a_game_that_is_cut_off_is_shared_equally():
-    training = TrainingGames([Rules(players=4, max_turns=1, opening="number")], 64, 0, None)
+    training = TrainingGames([Rules(players=4, max_turns=1, opening="number")], 64, 0)
     for endings in training.step(np.full(64, Rules().action_id("draw")), np.random.default_rng(0)):
         assert endings.ended.any()
         assert (endings.shares[endings.ended] == [0.25] * 4 + [0] * 6).all()

@@ -49,23 +49,24 @@ def test_a_discount_wears_down_a_game_that_never_ends_but_not_a_result():
 
 
 def buffer_of(actions, hand_sizes, values=VALUES):
-    games = TrainingGames([Rules()], 1, 0, None)
+    games = TrainingGames([Rules()], 1, 0)
     buffer = RolloutBuffer(games, horizon=3, heads=1)
     buffer.values[:] = buffer.results[:] = 0
     buffer.values[0, ..., :2], buffer.results[0, ..., :2] = values, SEAT_0_WINS
     buffer.ended[0], buffer.movers[:] = [[False], [False], [True]], MOVERS
     buffer.actions[:, 0], buffer.hand_sizes[:, 0] = actions, hand_sizes
+    buffer.discounts[:] = 1
     return buffer
 
 
 def test_a_draw_costs_more_once_the_hand_is_large():
     sure = two_seats([1, 1, 1, 1])  # so that the costs are all that there is to an advantage
-    estimates = estimate(buffer_of([DRAW, PASS, 0], [3, 30, 30], sure), PPOSettings(), 1.0)
+    estimates = estimate(buffer_of([DRAW, PASS, 0], [3, 30, 30], sure), PPOSettings())
     assert estimates.advantages[:, 0] / -estimates.advantages[0, 0] == pytest.approx([-1, -9, 0])
 
 
 def test_explained_variance_by_hand():
-    estimates = estimate(buffer_of([0, 0, 0], [7, 7, 7]), PPOSettings(value_lambda=1), 1.0)
+    estimates = estimate(buffer_of([0, 0, 0], [7, 7, 7]), PPOSettings(value_lambda=1))
     # The movers' returns are 1, 0 and 1, and their values 0.5, 0.4 and 0.8.
     assert estimates.explained_variance == pytest.approx(
         1 - np.var([0.5, -0.4, 0.2]) / np.var([1, 0, 1])

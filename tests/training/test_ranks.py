@@ -6,7 +6,18 @@ import socket
 import pytest
 from safetensors.torch import load_file
 
-from tests.training.runs import ROLLOUT, TINY_FLAGS, launch, same, saved_steps, tiny_plan, wait_for
+from tests.training.runs import (
+    MLP,
+    ROLLOUT,
+    TINY,
+    TINY_FLAGS,
+    launch,
+    same,
+    saved_steps,
+    tiny_plan,
+    wait_for,
+    weights,
+)
 from uno_agents.training import session
 from uno_agents.training.plan import Budget
 
@@ -67,7 +78,7 @@ def test_a_killed_rank_ends_the_job_and_one_rank_goes_on(tmp_path, job):
         ranks.append(launch(*arguments, env=job | {"RANK": str(rank)}, cwd=folder))
     run = machines[0] / "run"
     try:
-        wait_for(run / "metrics.csv", ranks[0])
+        wait_for(run / "policy.safetensors", ranks[0])
         ranks[1].kill()
         said = ranks[0].communicate(timeout=60)[1]
     finally:
@@ -80,3 +91,19 @@ def test_a_killed_rank_ends_the_job_and_one_rank_goes_on(tmp_path, job):
     assert not list(machines[1].iterdir())
     steps = saved_steps(run) + ROLLOUT
     assert session.resume(run, Budget(steps=steps)).steps == steps
+
+
+def test_ranks_train_a_users_model_twice_in_one_script_and_fine_tune_it(tmp_path, job):
+    (tmp_path / "script.py").write_text(
+        f"{MLP}\nimport os\nfrom uno_agents.training import session\n"
+        "session.YARDSTICK_GAMES = 2\n"
+        f"flags = dict(tune={TINY}, steps=1, set=dict(max_turns=30))\n"
+        "first = uno_agents.train(model=Mine, out='first', **flags)\n"
+        "second = uno_agents.train(init='first', out='second', trust_code=True, **flags)\n"
+        f"assert first.steps == second.steps == {2 * ROLLOUT}\n"
+    )
+    torchrun = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
+    process = launch(*torchrun, f"--master-port={free_port()}", "script.py", env=job, cwd=tmp_path)
+    said = process.communicate()[1]
+    assert process.returncode == 0, said
+    assert not same(weights(tmp_path / "first"), weights(tmp_path / "second"))

@@ -2,6 +2,7 @@ import csv
 import json
 import signal
 
+import numpy as np
 import pytest
 from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -14,18 +15,17 @@ from tests.training.runs import (
     same,
     saved_steps,
     tiny_plan,
+    tiny_run,
     wait_for,
     weights,
 )
+from uno_agents import load
 from uno_agents.storage import locked
 from uno_agents.training import session
 from uno_agents.training.plan import Budget
 from uno_env import UnoError
 
-
-@pytest.fixture(autouse=True)
-def few_yardstick_games(monkeypatch):
-    monkeypatch.setattr(session, "YARDSTICK_GAMES", 20)
+pytestmark = pytest.mark.usefixtures("quick_reports")
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def test_a_run_leaves_its_logs_and_its_curve(run):
     with Image.open(run / "curve.png") as curve:
         assert len(curve.getcolors(2**24)) > 10
     plan = json.loads((run / "run.json").read_text())
-    assert (plan["format"], plan["environment_version"], plan["rules"]["players"]) == (1, 0, 2)
+    assert (plan["format"], plan["environment_version"], plan["rules"]["players"]) == (2, 0, 2)
     assert plan["settings"]["clip"] == 0.2
 
 
@@ -69,7 +69,7 @@ def test_a_run_gives_the_same_weights_after_ctrl_c_and_kill(tmp_path):
         "main('train')\n"
     )
     first = launch(script, "--steps", rollouts * ROLLOUT, "--out", broken, *TINY_FLAGS)
-    wait_for(broken / "metrics.csv", first)
+    wait_for(broken / "policy.safetensors", first)
     first.send_signal(signal.SIGINT)
     said = first.communicate()[1]
     assert first.returncode == 130
@@ -77,9 +77,9 @@ def test_a_run_gives_the_same_weights_after_ctrl_c_and_kill(tmp_path):
     assert "Traceback" not in said
 
     stopped_at = saved_steps(broken)
-    (broken / "metrics.csv").unlink()
+    (broken / "policy.safetensors").unlink()
     second = launch(script, "--resume", broken)
-    wait_for(broken / "metrics.csv", second)
+    wait_for(broken / "policy.safetensors", second)
     second.kill()
     second.communicate()
     assert 0 < stopped_at < saved_steps(broken) < rollouts * ROLLOUT
@@ -134,7 +134,7 @@ def test_two_processes_cannot_share_a_run(run):
         ("resume.safetensors", None, "is missing.*--init"),
         ("run.json", None, "holds no run"),
         ("run.json", lambda data: data[:50], "damaged or cut off"),
-        ("run.json", lambda data: data.replace(b'"format": 1', b'"format": 9'), "Upgrade"),
+        ("run.json", lambda data: data.replace(b'"format": 2', b'"format": 9'), "Upgrade"),
         ("run.json", lambda data: data.replace(b'"seed"', b'"sed"'), "is damaged"),
         ("run.json", lambda data: data.replace(b'"width": 16', b'"width": 8'), "does not fit"),
     ],
@@ -156,3 +156,49 @@ def test_metrics_that_a_spreadsheet_rewrote_are_kept_aside(run):
     session.resume(run, Budget(steps=3 * ROLLOUT))
     assert [path.read_text() for path in run.glob("metrics-*.csv")] == [rewritten]
     assert int(logged(run)[-1]["steps"]) == 3 * ROLLOUT
+
+
+def test_runs_of_so_many_steps_measure_at_the_same_ones_against_both_yardsticks(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(session, "MARK", 2 * ROLLOUT)
+    first = tiny_run(tmp_path / "first", 7)
+    second = tiny_run(tmp_path / "second", 7, seed=1, tune={"minibatch": 16})
+    for each in (first, second):
+        assert [row["steps"] / ROLLOUT for row in each.metrics] == [2, 4, 6, 7]
+    assert all(
+        r["champion_low"] <= r["champion_win_rate"] < r["champion_high"] for r in first.metrics
+    )
+
+
+def test_marks_thin_out_to_a_longest_gap():
+    marks = [0]
+    while marks[-1] < 10**8:
+        marks.append(session.next_mark(marks[-1]))
+        assert session.next_mark(marks[-1] - 1) == marks[-1]
+    gaps = np.diff(marks)
+    assert (gaps[0], gaps[-1]) == (session.MARK, session.LONGEST_MARK_GAP)
+    assert (np.diff(gaps) >= 0).all()
+
+
+@pytest.mark.parametrize(("algo", "suffix"), [("ppo", ".safetensors"), ("maskable-ppo", ".zip")])
+def test_snapshots_are_players_from_along_the_run(tmp_path, algo, suffix):
+    run = tiny_run(tmp_path, 4, keep_every=2 * ROLLOUT - 1, algo=algo)
+    assert [path.name for path in run.snapshots] == [f"{n * ROLLOUT:012}{suffix}" for n in (2, 4)]
+    early, late, final = (load(each).network.state_dict() for each in (*run.snapshots, tmp_path))
+    assert same(late, final)
+    assert not same(early, late)
+
+
+@pytest.mark.parametrize("algo", ["ppo", "maskable-ppo"])
+def test_resuming_a_finished_run_changes_its_player_only_if_that_is_behind(tmp_path, algo):
+    tiny_run(tmp_path, algo=algo)
+    (player,) = [*tmp_path.glob("policy.*"), *tmp_path.glob("*.zip")]
+    early = player.read_bytes()
+    session.resume(tmp_path, command="again")
+    assert player.read_bytes() == early
+    session.resume(tmp_path, Budget(steps=2 * ROLLOUT))
+    late = load(tmp_path).network.state_dict()
+    player.write_bytes(early)
+    session.resume(tmp_path)
+    assert same(load(tmp_path).network.state_dict(), late)

@@ -6,6 +6,8 @@ import re
 import reprlib
 from collections.abc import Iterable
 
+import numpy as np
+
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = _SHORT.maxother = 80
 _MOST_NAMES_LISTED = 12
@@ -57,6 +59,17 @@ def choose(kind: str, name: object, valid: Iterable[str]) -> str:
             if plain(each) == wanted:
                 return each
     raise unknown_name(kind, name, names)
+
+
+def real_number(name: str, value: object, low: float, high: float) -> float:
+    """`value` as a float, if it is a number from `low` to `high`."""
+    if (
+        isinstance(value, int | float | np.number)
+        and not isinstance(value, bool)
+        and low <= value <= high
+    ):
+        return float(value)
+    raise UnoError(f"{name} must be a number from {low} to {high:,}, not {quoted(value)}.")
 
 
 def whole_number(name: str, value: object, low: int, high: int) -> int:

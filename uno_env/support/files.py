@@ -7,6 +7,15 @@ import uuid
 from pathlib import Path
 from typing import TextIO
 
+from .errors import UnoError, quoted
+
+
+def user_path(given: object) -> Path:
+    """A path as the user wrote it. A shell leaves the `~` in `--out=~/run` as it is."""
+    if not isinstance(given, str | os.PathLike) or "\0" in str(given) or given == "":
+        raise UnoError(f"Give a path, not {quoted(given)}.")
+    return Path(os.path.expanduser(given))
+
 
 def open_text(path: Path) -> TextIO:
     """UTF-8, or the UTF-16 that Windows PowerShell writes. Any line ending reads as a newline.

@@ -1,9 +1,10 @@
-"""Reading the TOML and JSON files that users write, however their editor saved them."""
+"""Reading the settings that users write: TOML and JSON files, however saved, and KEY=VALUE."""
 
 import json
 import os
 import re
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,28 @@ def parse_settings(text: str, suffix: str) -> Any:
     if suffix == ".toml":
         return tomllib.loads(text)
     return json.loads(text, object_pairs_hook=_without_repeats)
+
+
+def key_values(flag: str, pairs: Sequence[str] | None) -> dict[str, Any]:
+    values = {}
+    for pair in pairs or []:
+        key, equals, text = pair.partition("=")
+        if not equals:
+            raise UnoError(f"{flag} takes KEY=VALUE, not {pair!r}.")
+        values[key.strip()] = _value(text.strip())
+    return values
+
+
+def _value(text: str) -> Any:
+    """A value as TOML or JSON writes it; anything else is a word."""
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    for suffix, document in ((".toml", f"value = {text}"), (".json", f'{{"value": {text}}}')):
+        try:
+            return parse_settings(document, suffix)["value"]
+        except ValueError:
+            continue
+    return text
 
 
 def _refuse_deep_nesting(text: str) -> None:

@@ -1,81 +1,96 @@
-"""The network: a policy that scores each legal move with shared weights, and a critic."""
+"""`move-scorer-1`: a policy that scores each legal move with shared weights, and a critic."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from uno_env import layout
-from uno_env.cards import CARD_COUNT
+from uno_env.actions import ACTION_COUNT
+from uno_env.cards import CARD_COUNT, COLOR_COUNT, RANK_COUNT, SKIP, WILD, WILD_DRAW_FOUR
 from uno_env.support.arrays import Array
+from uno_env.support.errors import real_number, whole_number
 
-from ..layers import HOST_FLOATS, IMPOSSIBLE, Layers
-from .critic import Critic
-from .features import BELIEF, MOVE, PASSIVE_KINDS, SITUATION, size_of, write_features
+from ..layers import HOST_FLOATS, Layers
+from ..model import Model, Targets
+from .critic import AllHandsCritic
+from .features import BELIEF, MOVE, PASSIVE_KINDS, SITUATION, size_of, write_beliefs, write_features
 
 SITUATION_SIZE, MOVE_SIZE, BELIEF_SIZE = map(size_of, (SITUATION, MOVE, BELIEF))
-_NO_HANDS = np.zeros((0, 2, CARD_COUNT), np.int8)
-_NO_MOVERS = np.zeros(0, np.int64)
+WIDTH, DEPTH = 128, 1
+WIDTHS, DEPTHS = (8, 4096), (1, 8)
 
 
 class DecisionFeatures(NamedTuple):
-    """The features of a batch of decisions. Each has a row of `width` places for its moves."""
-
-    situations: Tensor
-    moves: Tensor
-    next_hands: Tensor  # in training, what its beliefs should be
+    situations: Tensor  # a row for each decision
+    moves: Tensor  # a row for each legal move
     rows: Tensor  # each move's decision
-    places: Tensor
+    actions: Tensor  # and its id
     players: Tensor
-    actions: Array  # [decisions, width]: the action id at each place, or -1
+    color_orders: Tensor  # [decisions, colors]: the order in which the features have the colors
+    compact: Array
 
 
 def encode_decisions(
-    observations: Array,
-    masks: Array,
-    hands: Array = _NO_HANDS,
-    movers: Array = _NO_MOVERS,
-    device: torch.device | None = None,
+    compact: Array, masks: Array, device: torch.device | None = None
 ) -> DecisionFeatures:
-    """Features from compact observations; with every seat's `hands`, the beliefs' targets too."""
     pinned = device is not None and device.type == "cuda"
-    count, move_count = len(observations), int(np.count_nonzero(masks))
-    shapes = [(count, SITUATION_SIZE), (move_count, MOVE_SIZE), (len(hands), BELIEF_SIZE)]
-    sizes = [rows * columns for rows, columns in shapes]
+    count, move_count = len(compact), int(np.count_nonzero(masks))
+    float_sizes = [count * SITUATION_SIZE, move_count * MOVE_SIZE]
+    whole_sizes = [move_count, move_count, count, count * COLOR_COUNT]
     # Two buffers hold everything, so a batch reaches a GPU in two transfers.
-    floats = torch.empty(sum(sizes), pin_memory=pinned, **HOST_FLOATS)
-    wholes = torch.empty(3 * move_count + count, dtype=torch.int64, device="cpu", pin_memory=pinned)
+    floats = torch.empty(sum(float_sizes), pin_memory=pinned, **HOST_FLOATS)
+    wholes = torch.empty(sum(whole_sizes), dtype=torch.int64, device="cpu", pin_memory=pinned)
 
-    def parts(floats: Tensor, wholes: Tensor) -> list[Tensor]:
-        matrices = map(Tensor.view, torch.split(floats, sizes), shapes)
-        return [*matrices, wholes[: 3 * move_count].view(3, move_count), wholes[3 * move_count :]]
+    def parts(floats: Tensor, wholes: Tensor) -> DecisionFeatures:
+        situations, moves = floats.split_with_sizes(float_sizes)
+        rows, actions, players, orders = wholes.split_with_sizes(whole_sizes)
+        return DecisionFeatures(
+            situations.view(count, SITUATION_SIZE), moves.view(move_count, MOVE_SIZE), rows,
+            actions, players, orders.view(count, COLOR_COUNT), compact,
+        )  # fmt: skip
 
-    situations, moves, next_hands, ids, players = (part.numpy() for part in parts(floats, wholes))
-    hands = np.ascontiguousarray(hands)
-    write_features(observations, masks, hands, movers, situations, moves, ids, next_hands)
-    players[:] = observations[:, layout.PLAYERS]
-    actions = np.full((count, ids[1].max(initial=0) + 1), -1)
-    actions[ids[0], ids[1]] = ids[2]
-    sent = parts(floats.to(device, non_blocking=True), wholes.to(device, non_blocking=True))
-    return DecisionFeatures(sent[0], sent[1], sent[2], sent[3][0], sent[3][1], sent[4], actions)
-
-
-@dataclass(frozen=True)
-class Shape:
-    width: int = 128
-    depth: int = 1
+    host = parts(floats, wholes)
+    filled = (host.situations, host.moves, host.rows, host.actions, host.color_orders)
+    write_features(compact, masks, *(each.numpy() for each in filled))
+    host.players.numpy()[:] = compact[:, layout.PLAYERS]
+    if device is None or device.type == "cpu":
+        return host
+    return parts(floats.to(device, non_blocking=True), wholes.to(device, non_blocking=True))
 
 
-class Network(nn.Module):
-    def __init__(self, shape: Shape, seed: int = 0):
+def true_beliefs(hands: Tensor, color_orders: Tensor) -> Tensor:
+    """`[n, cards]` as the rows of `BELIEF` that the policy should predict."""
+    by_color = hands[:, :WILD].reshape(len(hands), COLOR_COUNT, RANK_COUNT)
+    held = by_color.sum(2).gather(1, color_orders)
+    action_cards = by_color[:, :, SKIP:].sum(2).gather(1, color_orders)
+    wilds = hands[:, WILD:].sum(1)
+    colors = torch.stack([held / 2, held == 0, action_cards], 2).flatten(1)
+    return torch.cat([colors, torch.stack([wilds > 0, wilds / 2, hands[:, WILD_DRAW_FOUR]], 1)], 1)
+
+
+class MoveScorer(Model):
+    view = "compact"
+
+    def __init__(
+        self,
+        inputs: int = layout.OBSERVATION_SIZE,
+        actions: int = ACTION_COUNT,
+        width: int = WIDTH,
+        depth: int = DEPTH,
+        guess_weight: float = 1.0,
+    ):
         super().__init__()
-        self.shape = shape
-        layers = Layers(seed)
+        self.width = whole_number("width", width, *WIDTHS)
+        self.depth = whole_number("depth", depth, *DEPTHS)
+        self.guess_weight = real_number("guess_weight", guess_weight, 0, 100)
+        # The same step in every weight moves a wider layer's output further.
+        self.learning_rate_scale = min(1, WIDTH / width)
+        layers, half = Layers(torch.initial_seed()), width // 2
         linear, stack = layers.linear, layers.stack
-        width, half, hidden = shape.width, shape.width // 2, [shape.width] * shape.depth
-        self.trunk = stack(SITUATION_SIZE, *hidden)
+        self.trunk = stack(SITUATION_SIZE, *[width] * depth)
         self.context = linear(width, half)
         self.move = linear(MOVE_SIZE, half, 2.0)
         self.head = stack(half, half // 2).append(linear(half // 2, 1, 0.01))
@@ -84,30 +99,49 @@ class Network(nn.Module):
         self.leaning = nn.Parameter(torch.zeros(MOVE_SIZE, **HOST_FLOATS))
         self.leaning.data[PASSIVE_KINDS] = -2.0
         self.guess = linear(width, 1 + BELIEF_SIZE, 0.1)
-        self.critic = Critic(layers, half, shape.depth)
+        self.critic = AllHandsCritic(layers, half, depth)
+
+    def prepare(self, observations: Array, masks: Array, device: torch.device) -> DecisionFeatures:
+        return encode_decisions(observations, masks, device)
+
+    def forward(self, decisions: DecisionFeatures, masks: Tensor) -> Tensor:
+        return self.logits(decisions, self.embed(decisions))
+
+    def forward_with_losses(
+        self, decisions: DecisionFeatures, masks: Tensor, targets: Targets
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        embedding = self.embed(decisions)
+        logits = self.logits(decisions, embedding)
+        log_odds, beliefs = self.predict(decisions, embedding)
+        truth = true_beliefs(targets.hands[:, 1], decisions.color_orders)
+        return logits, {
+            "guess": self.guess_weight * functional.mse_loss(beliefs, truth),
+            "win": functional.binary_cross_entropy_with_logits(log_odds, targets.wins),
+        }
+
+    def win_chances(self, decisions: DecisionFeatures, masks: Tensor) -> Tensor:
+        return self.predict(decisions, self.embed(decisions))[0].sigmoid()
+
+    def beliefs(self, decisions: DecisionFeatures, masks: Tensor) -> Tensor:
+        predicted = self.predict(decisions, self.embed(decisions))[1].contiguous()
+        weights = np.empty((len(predicted), CARD_COUNT))
+        write_beliefs(decisions.compact, predicted.cpu().numpy(), weights)
+        return torch.from_numpy(weights)
 
     def embed(self, decisions: DecisionFeatures) -> Tensor:
         embedding: Tensor = self.trunk(decisions.situations)
         return embedding
 
-    def log_policy(self, decisions: DecisionFeatures, embedding: Tensor) -> Tensor:
-        """`[decisions, width]`: the log-probability of the move at each place."""
+    def logits(self, decisions: DecisionFeatures, embedding: Tensor) -> Tensor:
         joined = self.move(decisions.moves)
         joined += self.context(embedding).index_select(0, decisions.rows)
         scores: Tensor = (
             self.head(joined.relu_()).squeeze(1).float() + decisions.moves @ self.leaning
         )
-        logits = scores.new_full(decisions.actions.shape, IMPOSSIBLE)
-        return logits.index_put((decisions.rows, decisions.places), scores).log_softmax(1)
+        logits = scores.new_zeros(len(embedding), ACTION_COUNT)
+        return logits.index_put_((decisions.rows, decisions.actions), scores)
 
     def predict(self, decisions: DecisionFeatures, embedding: Tensor) -> tuple[Tensor, Tensor]:
         """The auxiliary heads: the log-odds of winning, and beliefs about the next hand."""
         outputs = self.guess(embedding).float()
         return outputs[:, 0] - (decisions.players - 1.0).log(), outputs[:, 1:]
-
-
-def sample_places(probabilities: Array, rng: np.random.Generator) -> Array:
-    """One place in each row, by its weight. A place with none is never drawn."""
-    running = probabilities.cumsum(axis=1, dtype=np.float64)
-    places: Array = (running <= rng.random((len(running), 1)) * running[:, -1:]).sum(axis=1)
-    return places

@@ -19,6 +19,7 @@ from uno_env import Rules, UnoError, __version__
 from uno_env.support.errors import quoted
 
 from ...players.faults import Fault
+from ...run_files import code_file
 from ..entrants import Entrant, check_unchanged, load_again
 from ..plan import TournamentPlan
 from ..play import ChunkRunner, Played
@@ -99,7 +100,7 @@ def _no_cluster(address: str, error: Exception) -> UnoError:
 
 def _pack(entrant: Entrant, parcel: Path, number: int) -> Entrant:
     """Copy the entrant's files into the parcel, which is a worker's current folder."""
-    if entrant.source is None:
+    if entrant.source is None or entrant.is_object:
         return entrant
     if entrant.module:
         _copy_imported(Path.cwd(), parcel)
@@ -108,6 +109,13 @@ def _pack(entrant: Entrant, parcel: Path, number: int) -> Entrant:
     (parcel / place.parent).mkdir()
     if entrant.is_code:
         _copy_imported(entrant.source.resolve().parent, parcel / place.parent)
+    if entrant.code:
+        from ...models.checkpoint import read_tensors
+
+        helpers = Path(read_tensors(entrant.source).facts["code"]["folder"])
+        for folder in (entrant.code.resolve().parent, helpers):
+            _copy_imported(folder, parcel / place.parent)
+        shutil.copyfile(entrant.code, code_file(parcel / place))
     shutil.copyfile(entrant.source, parcel / place)
     check_unchanged(entrant, parcel / place)
     return dataclasses.replace(entrant, spec=entrant.spec_at(place.as_posix()), source=place)

@@ -1,7 +1,6 @@
 """Playing chunks on this machine's cores."""
 
 import contextlib
-import multiprocessing
 import os
 import signal
 import sys
@@ -10,6 +9,9 @@ from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
+
+from loky.backend import resource_tracker as loky_tracker
+from loky.backend.context import get_context
 
 from uno_env import UnoError
 
@@ -55,7 +57,7 @@ def play_on_cores(
 
     try:
         for _ in range(cores - 1):
-            with _single_threaded(), _interrupts_held():
+            with _interrupts_held():
                 workers.append(_Worker(plan))
         while True:
             for worker in list(workers):
@@ -81,9 +83,10 @@ class _Worker:
     """A process with a pipe of its own: in a pool's shared queue, one death hangs the rest."""
 
     def __init__(self, plan: TournamentPlan):
-        context = multiprocessing.get_context("spawn")  # torch and CUDA do not survive a fork
+        # Torch does not survive a fork, and "spawn" would run the user's script again.
+        context = get_context("loky")
         self.pipe, far_end = context.Pipe()
-        self._process = context.Process(target=_serve, args=(far_end, plan))
+        self._process = context.Process(target=_serve, args=(far_end, plan), env=_ONE_THREAD)
         self._process.start()
         far_end.close()
         self._jobs: deque[_Job] = deque()
@@ -107,7 +110,8 @@ class _Worker:
         return None
 
     def stop(self) -> None:
-        self._process.kill()
+        if self._process.is_alive():
+            os.kill(self._process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
         self._process.join()
         self.pipe.close()
         for job in self._jobs:
@@ -128,25 +132,13 @@ def _serve(pipe: Connection, plan: TournamentPlan) -> None:
 
 
 @contextlib.contextmanager
-def _single_threaded() -> Iterator[None]:
-    """Numerical libraries read these settings when a new process imports them."""
-    before = dict(os.environ)
-    os.environ.update(_ONE_THREAD)
-    try:
-        yield
-    finally:
-        for name in _ONE_THREAD:
-            del os.environ[name]
-        os.environ.update(before)
-
-
-@contextlib.contextmanager
 def _interrupts_held() -> Iterator[None]:
     """A new process inherits the hold, so Ctrl-C cannot catch it while it imports."""
     if sys.platform == "win32":
         yield
         return
-    resource_tracker.ensure_running()  # its first start would lift the hold
+    for tracker in (resource_tracker, loky_tracker):
+        tracker.ensure_running()  # its first start would lift the hold
     before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
         yield

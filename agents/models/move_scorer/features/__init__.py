@@ -1,6 +1,6 @@
 """What the network reads, worked out from a compact observation and its mask.
 
-Only the critic's features (`hands`, `seats`) and the targets of the beliefs use hidden cards.
+Only the critic's features (`hands`, `seats`) use hidden cards.
 
 It never sees which color or number a card has, only what that means for this hand, so one lesson
 serves every color and number. Weights depend on these values, so they never change, faults and all.

@@ -1,28 +1,11 @@
-"""The next player's hand: as the policy learns to predict it, and as a weight for each card."""
+"""The policy's prediction of the next player's hand, as a weight for each card."""
 
 from uno_env.cards import CARD_COUNT, COLOR_COUNT, RANK_COUNT, SKIP, WILD, WILD_DRAW_FOUR
 from uno_env.support.arrays import Array
 from uno_env.support.jit import kernel
 
-from .counting import KNOWN_NEXT, POOL, action_cards
-from .declared import Belief, flag
-
-
-@kernel
-def write_true_hand(hand: Array, order: Array, out: Belief) -> None:
-    for place in range(COLOR_COUNT):
-        first, held = order[place] * RANK_COUNT, 0
-        for rank in range(RANK_COUNT):
-            held += hand[first + rank]
-        out.colors[place].cards = held / 2
-        out.colors[place].holds_none = flag(held == 0)
-        out.colors[place].action_cards = action_cards(hand, first)
-    wilds = 0
-    for card in range(WILD, CARD_COUNT):
-        wilds += hand[card]
-    out.holds_wild = flag(wilds)
-    out.wilds = wilds / 2
-    out.draw_fours = hand[WILD_DRAW_FOUR]
+from .counting import KNOWN_NEXT, POOL
+from .declared import Belief
 
 
 @kernel

@@ -8,7 +8,7 @@ from uno_env.engine.observation import seat_in_turn
 from uno_env.support.arrays import Array
 from uno_env.support.jit import entry_point
 
-from .beliefs import write_card_weights, write_true_hand
+from .beliefs import write_card_weights
 from .colors import COLOR_SIZE, study_colors
 from .counting import COUNT_ROWS, OWN, POOL, TOTAL
 from .declared import BELIEF, COLOR, MOVE, SEAT, SITUATION, as_records
@@ -30,22 +30,20 @@ Scratch = tuple[Array, Array, Array, Array]
 def write_features(
     observations: Array,
     masks: Array,
-    hands: Array,
-    movers: Array,
     situations: Array,
     moves: Array,
-    move_ids: Array,
-    next_hands: Array,
+    move_owners: Array,
+    move_actions: Array,
+    orders: Array,
 ) -> None:
     """Fill a row of `situations` for each observation, and one of `moves` for each legal action.
 
-    `move_ids` gets each move's row, its place among that row's moves, and its action id. Where
-    `hands` has rows, `next_hands` gets what the policy's beliefs should be.
+    Each move's observation and action id, and each observation's order of the colors, are noted.
     """
     situations.fill(0)
     _write_features(
-        observations, masks, hands, movers, _new_scratch(), as_records(situations, SITUATION),
-        as_records(moves, MOVE), moves, move_ids, as_records(next_hands, BELIEF),
+        observations, masks, _new_scratch(), as_records(situations, SITUATION),
+        as_records(moves, MOVE), moves, move_owners, move_actions, orders,
     )  # fmt: skip
 
 
@@ -72,14 +70,13 @@ def _new_scratch() -> Scratch:
 def _write_features(
     observations: Array,
     masks: Array,
-    hands: Array,
-    movers: Array,
     scratch: Scratch,
     situations: Array,
     moves: Array,
     move_rows: Array,
-    move_ids: Array,
-    next_hands: Array,
+    move_owners: Array,
+    move_actions: Array,
+    orders: Array,
 ) -> None:
     counts, colors, color_rows, order = scratch
     move = 0
@@ -93,14 +90,11 @@ def _write_features(
         write_stakes(observation, counts[OWN], out.stakes)
         for place in range(COLOR_COUNT):
             out.colors[place] = colors[order[place]]
-        if len(hands):
-            ahead = (movers[row] + seat_in_turn(observation, 1)) % observation[layout.PLAYERS]
-            write_true_hand(hands[row, ahead], order, next_hands[row])
-        first = move
+            orders[row, place] = order[place]
         for action in range(actions.ACTION_COUNT):
             if masks[row, action]:
                 write_move(observation, counts, colors, action, moves[move], move_rows[move])
-                move_ids[0, move], move_ids[1, move], move_ids[2, move] = row, move - first, action
+                move_owners[move], move_actions[move] = row, action
                 move += 1
 
 

@@ -1,0 +1,112 @@
+"""Who is entered in a tournament: players and groups of runs, as users name or give them."""
+
+import glob
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from uno_env import UnoError
+from uno_env.support.errors import quoted
+
+from .players.loader import Player, known_spec
+from .players.spec import spec_of, split_label
+from .run_files import PLAN_FILE, run_of
+from .terminal import notify
+from .tournament.entrants import Entrant
+from .tournament.groups import Group
+
+_WEIGHTS = (".safetensors", ".zip")
+
+
+def labelled(entrants: Any, group: Any) -> tuple[dict[str, Player], tuple[Group, ...]]:
+    """All players by label, and the groups among them."""
+    pairs: list[tuple[str, Any]]
+    if isinstance(entrants, Mapping):
+        pairs = [(str(label), _player(each)) for label, each in entrants.items()]
+    else:
+        pairs = [split_label(e) if isinstance(e, str) else _named(e) for e in _listed(entrants)]
+    groups = []
+    for name, sources in _by_name(group).items():
+        found = [each for source in sources for each in _members(name, source)]
+        if len(found) < 2:
+            raise UnoError(
+                f"The group {quoted(name)} has one run, which cannot show how seeds differ. Add "
+                "runs with other seeds, or enter it as a player."
+            )
+        members = [(label or f"{name} {n}", each) for n, (label, each) in enumerate(found, 1)]
+        labels = tuple(label for label, _ in members)
+        is_found = all(isinstance(source, str) for source in sources)
+        groups.append(Group(name, (*(sources if is_found else map(glob.escape, labels)),), labels))
+        pairs += members
+    players: dict[str, Player] = {}
+    for label, each in pairs:
+        if label in players:
+            other = f"other={known_spec(each) or '...'}"
+            raise UnoError(f"{quoted(label)} is entered twice. Rename one, as in {other}.")
+        players[label] = each
+    for name in (each.name for each in groups if each.name in players):
+        raise UnoError(f"{quoted(name)} names both a group and a player. Rename one.")
+    return players, tuple(groups)
+
+
+def check_seeds(group: Group, entrants: Mapping[str, Entrant]) -> None:
+    """Its intervals hold only if its runs are independent."""
+    members = [entrants[label] for label in group.labels]
+    if len({each.identity for each in members}) < len(members):
+        raise UnoError(
+            f"Two runs of the group {quoted(group.name)} are the same player. Train each with "
+            "another --seed."
+        )
+    plans = [run_of(each.source) / PLAN_FILE for each in members if each.source]
+    if not (found := [path for path in plans if path.is_file()]):
+        return
+    from .training.run_folder import read_plan_file
+
+    ((seed, runs),) = Counter(read_plan_file(path).seed for path in found).most_common(1)
+    if runs > 1:
+        notify(
+            f"Warning: {runs} runs of the group {quoted(group.name)} have the seed {seed}, so they "
+            "are not independent. A group should hold one method, with another seed for each run."
+        )
+
+
+def _by_name(group: Any) -> dict[str, list[Any]]:
+    """From a mapping, or from `NAME=PATTERN`s, of which several may have the same name."""
+    if isinstance(group, Mapping):
+        return {str(name): [*_listed(sources)] for name, sources in group.items()}
+    named: dict[str, list[Any]] = {}
+    for text in _listed(group):
+        name, _, pattern = str(text).partition("=")
+        if not name.strip() or not pattern:
+            raise UnoError(
+                f"Write a group as 'NAME=PATTERN', like 'fast=runs/lr8-*', not {text!r}."
+            )
+        named.setdefault(name, []).append(pattern)
+    return named
+
+
+def _members(name: str, source: Any) -> list[tuple[str | None, Player]]:
+    if not isinstance(source, str | os.PathLike):
+        return [(known_spec(_player(source)), _player(source))]
+    pattern = os.path.expanduser(source)
+    paths = [pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern))
+    runs = [Path(path) for path in paths if os.path.isdir(path) or path.endswith(_WEIGHTS)]
+    if not runs:
+        raise UnoError(f"No run of the group {quoted(name)} matches {source}. Check the pattern.")
+    return [(spec_of(run), run) for run in runs]
+
+
+def _named(given: Any) -> tuple[str, Player]:
+    player = _player(given)
+    return known_spec(player) or type(player).__name__, player
+
+
+def _player(given: Any) -> Any:
+    """What `train` returns stands for its player."""
+    return given.player if hasattr(given, "folder") and not hasattr(given, "act") else given
+
+
+def _listed(given: Any) -> Sequence[Any]:
+    return given if isinstance(given, list | tuple) else [] if given is None else [given]

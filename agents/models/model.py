@@ -1,0 +1,103 @@
+"""What a network must offer to be trained by our PPO, and what else it may."""
+
+import functools
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from uno_env import GameBatch, layout
+from uno_env.actions import PHASE_OVER
+from uno_env.cards import CARD_COUNT, MAX_PLAYERS
+from uno_env.support.arrays import Array
+
+from .move_scorer.critic import AllHandsCritic, encode_seats
+from .views import in_view
+
+
+class Hidden:
+    """The hands at some decisions, which no policy may see."""
+
+    def __init__(self, games: GameBatch, compact: Array):
+        self.hands, self.movers = games.hands.copy(), games.to_move[:, None]
+        self.players = compact[:, [layout.PLAYERS]]
+        self.directions = 1 - 2 * compact[:, [layout.COUNTERCLOCKWISE]]
+
+
+class Targets:
+    """What a model's own losses may learn to predict, for each decision of a minibatch."""
+
+    def __init__(self, wins: Tensor, actions: Tensor, hidden: Hidden, action_ids: Array | None):
+        self.wins = wins  # [n]: the mover's share of the win, as the critic's target has it
+        self.actions = actions  # [n]: the action that was taken
+        self._hidden, self._action_ids = hidden, action_ids
+
+    @functools.cached_property
+    def hands(self) -> Tensor:
+        """`[n, seats, cards]`, in turn order from the mover. A card has the id of playing it."""
+        hidden = self._hidden
+        rows, turns = np.arange(len(hidden.hands))[:, None], np.arange(hidden.hands.shape[1])
+        seats = (hidden.movers + hidden.directions * turns) % hidden.players
+        # A seat past the table's size is read from itself, where the hand is empty.
+        hands = hidden.hands[rows, np.where(turns < hidden.players, seats, turns)]
+        if self._action_ids is not None:
+            hands = np.take_along_axis(hands, self._action_ids[:, None, :CARD_COUNT], 2)
+        return torch.from_numpy(hands).to(self.wins.device).float()
+
+
+class Model(nn.Module):
+    """A policy for `uno_agents.train`. A subclass needs only these two methods:
+
+        def __init__(self, inputs, actions, width=128): ...
+        def forward(self, observations, masks): ...  # logits [n, actions]
+
+    The trainer applies the mask. Later arguments are set with `--tune model.NAME=VALUE`.
+
+    `self.critic`, if set, is an `nn.Sequential` that ends in `nn.Linear(width, 1)` and scores one
+    seat; a softmax shares the win out among a game's seats. Otherwise the model gets ours, which
+    sees all hands. `win_chances(observations, masks)`, `[n]`, and `beliefs(observations, masks)`,
+    `[n, cards]`, are used by records and by search if a subclass defines them.
+    """
+
+    view = "raw"  # or "canonical"; or "compact", the raw view as int8 before its scaling
+    learning_rate_scale = 1.0
+    critic: nn.Sequential
+
+    def __init__(self, inputs: int | None = None, actions: int | None = None):
+        super().__init__()
+
+    def prepare(self, observations: Array, masks: Array, device: torch.device) -> Any:
+        """What `forward` gets as `observations`. It is made once, for playing and for learning."""
+        return torch.from_numpy(observations).to(device, non_blocking=True)
+
+    def forward_with_losses(
+        self, observations: Any, masks: Tensor, targets: Targets
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        """The logits, and by name any losses of the model's own, which are added to PPO's."""
+        return self(observations, masks), {}
+
+    def critic_inputs(
+        self, games: GameBatch, rows: Array, compact: Array, device: torch.device
+    ) -> Any:
+        """What the critic reads: a row for each seat of each of these games, in that order.
+
+        `compact` holds the observations of the seats to move. A model's own critic gets each
+        seat's observation by default, with a phase for the seat to move alone.
+        """
+        if isinstance(self.critic, AllHandsCritic):
+            return encode_seats(
+                compact, rows, games.to_move[rows], games.hands, games.known, device
+            )
+        places, seats = np.nonzero(taken_seats(compact))
+        observations, masks = games.observe(rows[places], seats, compact=True)
+        waits = seats != games.to_move[rows[places]]
+        observations[waits, layout.PHASE : layout.PHASE + PHASE_OVER] = 0
+        viewed = in_view(self.view, observations, masks)
+        return self.prepare(viewed.observations, viewed.masks, device)
+
+
+def taken_seats(compact: Array) -> Array:
+    """`[n, 10]`"""
+    taken: Array = np.arange(MAX_PLAYERS) < compact[:, layout.PLAYERS, None]
+    return taken

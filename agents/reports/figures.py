@@ -1,0 +1,88 @@
+"""Charts as files: PNG for a run's folder, and PDF for a paper."""
+
+import io
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, PercentFormatter
+
+from uno_env.support.files import write_atomically
+
+from ..tournament.results import Entry
+from .curves import Point
+from .wording import one_line
+
+# Okabe and Ito's, which stay apart with color blindness. Dashes keep them apart in print.
+COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#777777")
+_DASHES = ("-", "--", "-.", ":")
+_STYLE: dict[Any, Any] = {
+    "pdf.fonttype": 42,  # publishers refuse Type 3
+    "text.parse_math": False,  # a label's dollar signs are text
+    "text.usetex": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+_PAPER_WIDTH = 5.5
+
+
+def draw_curves(
+    path: Path, curves: Mapping[str, Sequence[Point]], players: int, against: str | None = None
+) -> None:
+    with matplotlib.rc_context(_STYLE):
+        axes = _axes(path, 3.4)
+        lines = []
+        for place, curve in enumerate(curves.values()):
+            steps, rate, low, high = (
+                [getattr(point, name) for point in curve]
+                for name in ("steps", "win_rate", "low", "high")
+            )
+            color, dashes = COLORS[place % len(COLORS)], _DASHES[place % len(_DASHES)]
+            axes.fill_between(steps, low, high, color=color, alpha=0.2, linewidth=0)
+            lines += axes.plot(steps, rate, color=color, linestyle=dashes, marker=".")
+        lines.append(axes.axhline(1 / players, color="gray", linewidth=0.6))
+        # The texts are set afterwards, since a legend drops labels that start with an underscore.
+        legend = axes.legend(lines, ["."] * len(lines), loc="lower right", frameon=False)
+        for text, label in zip(legend.get_texts(), [*curves, "fair share"], strict=True):
+            text.set_text(one_line(label))
+        games = max((curve[-1].yardstick_games for curve in curves.values() if curve), default=0)
+        axes.set_title(f"95% intervals; {games:,.0f} games a measurement", size="small", loc="left")
+        axes.set(xlabel="steps", ylabel=f"win rate against {against}" if against else "win rate")
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        _save(axes, path)
+
+
+def draw_ratings(path: Path, ratings: Sequence[Entry], anchor: str) -> None:
+    with matplotlib.rc_context(_STYLE):
+        axes = _axes(path, 0.8 + 0.22 * len(ratings))
+        places, elo = range(len(ratings)), [each["elo"] for each in ratings]
+        reaches = [[abs(each[end] - each["elo"]) for each in ratings] for end in ("low", "high")]
+        axes.axvline(0, color="gray", linewidth=0.6)
+        axes.errorbar(elo, places, xerr=reaches, fmt="o", color=COLORS[0], markersize=4, capsize=2)
+        axes.set_yticks(places, [one_line(each["player"]) for each in ratings])
+        axes.set(xlabel=f"Elo, with {one_line(anchor)} at 0", ylim=(len(ratings) - 0.5, -0.5))
+        _save(axes, path)
+
+
+def _axes(path: Path, height: float) -> Axes:
+    scale = 1 if path.suffix == ".pdf" else 1.25
+    return Figure((scale * _PAPER_WIDTH, scale * height), dpi=110, layout="constrained").subplots()
+
+
+def _save(axes: Axes, path: Path) -> None:
+    picture, kind = io.BytesIO(), path.suffix[1:]
+    assert isinstance(axes.figure, Figure)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # a letter that the font lacks shows as a box
+        axes.figure.savefig(
+            picture,
+            format=kind,
+            bbox_inches="tight",
+            metadata={"CreationDate": None} if kind == "pdf" else None,
+        )
+    write_atomically(path, picture.getvalue())

@@ -1,0 +1,141 @@
+"""A tournament's results for a paper: tables in LaTeX, and figures as PDF."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from pylatexenc.latexencode import unicode_to_latex
+
+from uno_env.support.files import write_atomically
+
+from ..tournament.plan import TournamentPlan
+from ..tournament.results import Entry
+from . import figures, wording
+from .run_curves import curves_by_yardstick
+
+# Past this many players, a cross table is wider than a page.
+_MOST_COLUMNS = 4
+_ROWS_ON_A_PAGE = 40
+_PAGE = r"""% Shows every table and figure in this folder. In a paper, the tables need booktabs.
+\documentclass{article}
+\usepackage[T1]{fontenc}
+\usepackage[margin=2cm]{geometry}
+\usepackage{lmodern,amssymb,booktabs,graphicx}
+\setlength{\parindent}{0pt}
+\raggedright
+\begin{document}
+"""
+
+
+def escaped(label: str) -> str:
+    """Text that pdflatex sets as it reads. A letter that its fonts lack is given by its number."""
+    return "{" + "".join(map(_escaped_character, wording.one_line(label))) + "}"
+
+
+def _escaped_character(character: str) -> str:
+    name = unicodedata.name(character, "")
+    is_greek = name.startswith("GREEK") and "WITH" not in name
+    if character.isascii() or character <= "\xff" or name.startswith("LATIN") or is_greek:
+        code = unicode_to_latex(character, unknown_char_policy="unihex", unknown_char_warning=False)
+        # TeX would join these with the next character into another.
+        return f"{code}{{}}" if character in "-,'`!?" else str(code)
+    return f"[U+{ord(character):04X}]"
+
+
+def write_latex(folder: Path, results: Entry, plan: TournamentPlan) -> None:
+    """Each table is a bare `tabular`, so that the paper gives it its own float and caption."""
+    seats = wording.table_format(results)
+    tables = {
+        "win_rates": (
+            f"{seats} In percent with 95% intervals; {wording.games_played(results)}.",
+            _win_rates(results),
+        )
+    }
+    if results["ratings"]:
+        tables["ratings"] = (f"Elo, with {results['anchor']} at 0.", _ratings(results))
+    if results["group_matchups"]:
+        note = "Mean win rates of the groups in percent, with 95% intervals over training seeds."
+        tables = {
+            "groups": (note, _groups(results)),
+            "group_verdicts": (wording.EDGE_NOTE, _verdicts(results)),
+        } | tables
+    folder.mkdir(exist_ok=True)
+    parts = []
+    for name, (note, table) in tables.items():
+        write_atomically(folder / f"{name}.tex", f"% {wording.one_line(note)}\n{table}")
+        parts.append(f"{escaped(note)}\\par\\nopagebreak\\medskip\\input{{{name}}}")
+
+    pictures = []
+    if results["ratings"]:
+        figures.draw_ratings(folder / "ratings.pdf", results["ratings"], results["anchor"])
+        pictures.append("ratings")
+    for against, curves in curves_by_yardstick(plan).items():
+        figures.draw_curves(folder / f"curves_{against}.pdf", curves, plan.rules.players, against)
+        pictures.append(f"curves_{against}")
+    parts += [f"\\includegraphics{{{name}}}" for name in pictures]
+    body = "\\par\\bigskip\n".join(parts)
+    write_atomically(folder / "all.tex", f"{_PAGE}{body}\n\\end{{document}}\n")
+
+
+def _win_rates(results: Entry) -> str:
+    labels, matchups = wording.ranking(results), wording.matchups_by_pair(results)
+    if len(labels) <= _MOST_COLUMNS:
+        rows = [[escaped(a), *(_rate(matchups.get((a, b))) for b in labels)] for a in labels]
+        return _tabular("l" + "r" * len(labels), ["", *map(escaped, labels)], rows)
+    pairs = [
+        (a, b)
+        for place, a in enumerate(labels)
+        for b in labels[place + 1 if results["rules"]["players"] == 2 else 0 :]
+        if a != b
+    ]
+    rows = [[escaped(a), escaped(b), _rate(matchups[a, b])] for a, b in pairs]
+    parts = (rows[at : at + _ROWS_ON_A_PAGE] for at in range(0, len(rows), _ROWS_ON_A_PAGE))
+    return "\n".join(_tabular("llr", ["row", "column", "win rate"], part) for part in parts)
+
+
+def _ratings(results: Entry) -> str:
+    rows = [
+        [
+            escaped(each["player"]),
+            f"${wording.elo(each['elo'])}$",
+            f"${wording.elo(each['low'])}$ to ${wording.elo(each['high'])}$",
+        ]
+        for each in results["ratings"]
+    ]
+    return _tabular("lrr", ["player", "Elo", r"95\% interval"], rows)
+
+
+def _groups(results: Entry) -> str:
+    rows = [
+        [escaped(e["player"]), str(e["runs"]), escaped(e["opponent"]), f"{e['games']:,}", _rate(e)]
+        for e in results["group_matchups"]
+    ]
+    return _tabular("lrlrr", ["method", "seeds", "opponent", "games", "win rate"], rows)
+
+
+def _verdicts(results: Entry) -> str:
+    rows = [
+        [
+            escaped(each["player"]),
+            escaped(each["opponent"]),
+            "${:+.1f}$ (${:+.1f}$ to ${:+.1f}$)".format(
+                *(100 * each[key] for key in ("edge", "low", "high"))
+            ),
+            f"${wording.p_value(each)}$",
+            each["verdict"],
+        ]
+        for each in results["group_verdicts"]
+    ]
+    return _tabular("llrrl", ["ahead", "behind", "edge", "Holm", "verdict"], rows)
+
+
+def _rate(entry: Entry | None) -> str:
+    if entry is None or entry["win_rate"] is None:
+        return "" if entry is None else "failed"
+    return f"{100 * entry['win_rate']:.1f} {{\\footnotesize({wording.span(entry, '--')})}}"
+
+
+def _tabular(columns: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    head, *body = (" & ".join(cells) + r" \\" for cells in (headings, *rows))
+    lines = [r"\toprule", head, r"\midrule", *body, r"\bottomrule"]
+    return "\n".join([rf"\begin{{tabular}}{{{columns}}}", *lines, "\\end{tabular}\n"])

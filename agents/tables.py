@@ -1,0 +1,19 @@
+"""The table that `--rules`, `--players` and `--set` describe together."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from uno_env import Rules, UnoError
+from uno_env.rules import OPTIONS, RulesLike, named_settings
+from uno_env.support.errors import quoted
+
+
+def table_of(
+    rules: RulesLike | None, players: int | None, changes: Mapping[str, Any] | None
+) -> Rules:
+    if not isinstance(changes, Mapping | None):
+        raise UnoError(f'set takes options, as in {{"stacking": "same"}}, not {quoted(changes)}.')
+    options = named_settings(changes or {}, OPTIONS)
+    if players is not None and options.setdefault("players", players) != players:
+        raise UnoError("--players and --set players disagree. Give only one.")
+    return Rules.resolve(rules or "classic", **options)

@@ -1,0 +1,106 @@
+"""The flags of `uno train`, as keywords, and the files that `--config` reads them from."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from uno_env import UnoError
+from uno_env.rules import OPTIONS, named_settings
+from uno_env.support.errors import choose, quoted
+from uno_env.support.settings_file import key_values, read_settings
+
+from ..run_files import PLAN_FILE
+from . import run_folder
+from .settings import MODEL_PREFIX, split_options
+
+FLAGS = (
+    *("rules", "players", "set", "mix", "minutes", "steps", "out", "resume", "algo", "model"),
+    *("opponent", "init", "tune", "keep_every", "seed", "device", "threads", "trust_code"),
+)
+# Giving a flag also sets aside these of the file, which say the same thing in another way.
+_REPLACES = {
+    "minutes": ("steps",),
+    "steps": ("minutes",),
+    "mix": ("rules", "players"),
+    "rules": ("mix",),
+    "players": ("mix",),
+}
+
+
+def merged_flags(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The flags that are set, with `config`'s under them. `set` and `tune` merge key by key."""
+    flags = _normalized({name: value for name, value in given.items() if name != "config"})
+    if given.get("config") is None:
+        return flags
+    stored = _read(given["config"], flags)
+    for name in flags:
+        for other in _REPLACES.get(name, ()):
+            stored.pop(other, None)
+    if "players" in flags:
+        stored.get("set", {}).pop("players", None)
+    if "players" in flags.get("set", {}):
+        stored.pop("players", None)
+    tables = {n: stored[n] | flags[n] for n in ("set", "tune") if n in stored and n in flags}
+    return stored | flags | tables
+
+
+def _read(config: str | os.PathLike[str], flags: Mapping[str, Any]) -> dict[str, Any]:
+    if isinstance(config, str | os.PathLike) and os.path.isdir(os.path.expanduser(config)):
+        config = Path(config, PLAN_FILE)
+    document = read_settings(config)
+    path = Path(config).expanduser()
+    if path.name == PLAN_FILE or "format" in document:
+        return _of_run(path, flags)
+    try:
+        named = {choose("flag", key, FLAGS): value for key, value in document.items()}
+        if len(named) < len(document):
+            raise UnoError("A flag is given twice, in two spellings. Remove one.")
+        return _normalized(named)
+    except UnoError as error:
+        raise UnoError(f"{path}: {error}") from None
+
+
+def _of_run(path: Path, flags: Mapping[str, Any]) -> dict[str, Any]:
+    plan = run_folder.read_plan_file(path)
+    players = {"opponent": list(plan.opponents), "init": [] if plan.init is None else [plan.init]}
+    used = [each for name in players if name not in flags for each in players[name]]
+    if not flags.get("trust_code"):
+        run_folder.refuse_code(used, path)
+    seconds = plan.budget.seconds
+    return _normalized(
+        {
+            "rules": None if plan.mix else plan.rules,
+            "mix": plan.mix or None,
+            "minutes": None if seconds is None else seconds / 60,
+            "steps": plan.budget.steps,
+            "algo": plan.algo,
+            "model": plan.model,
+            "opponent": players["opponent"],
+            "init": plan.init,
+            # Another model has arguments of its own.
+            "tune": split_options(plan.settings)[0] if "model" in flags else plan.settings,
+            "keep_every": plan.keep_every,
+            "seed": plan.seed,
+        }
+    )
+
+
+def _normalized(flags: Mapping[str, Any]) -> dict[str, Any]:
+    flags = {name: value for name, value in flags.items() if value is not None}
+    if "set" in flags:
+        flags["set"] = named_settings(_table("--set", flags["set"]), OPTIONS)
+    if "tune" in flags:
+        tune = _table("--tune", flags["tune"])
+        nested = tune.pop("model") if isinstance(tune.get("model"), dict) else {}
+        flags["tune"] = tune | {MODEL_PREFIX + key: value for key, value in nested.items()}
+    if not isinstance(flags.get("trust_code", False), bool):
+        raise UnoError(f"trust_code is true or false, not {quoted(flags['trust_code'])}.")
+    return flags
+
+
+def _table(flag: str, value: object) -> dict[str, Any]:
+    if isinstance(value, Mapping):
+        return {str(key): each for key, each in value.items()}
+    pairs = value if isinstance(value, list | tuple) else [value]
+    return key_values(flag, [str(pair) for pair in pairs])
