@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from uno_env.rules import RulesLike
 
 from .players.loader import Player, load
+from .players.text import TextPlayer
 from .records.arrays import record_arrays
 from .records.file import read_records
 from .tournament.duel import win_rate
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Model",
     "MoveScoringPolicy",
+    "TextPlayer",
     "evaluate",
     "load",
     "read_records",

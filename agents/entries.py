@@ -20,16 +20,21 @@ from .tournament.groups import Group
 _WEIGHTS = (".safetensors", ".zip")
 
 
-def labelled(entrants: Any, group: Any) -> tuple[dict[str, Player], tuple[Group, ...]]:
+def labelled(
+    entrants: Any, group: Any, dropped: Sequence[str] = ()
+) -> tuple[dict[str, Player], tuple[Group, ...]]:
     """All players by label, and the groups among them."""
     pairs: list[tuple[str, Any]]
     if isinstance(entrants, Mapping):
         pairs = [(str(label), _player(each)) for label, each in entrants.items()]
     else:
-        pairs = [split_label(e) if isinstance(e, str) else _named(e) for e in _listed(entrants)]
-    groups = []
+        pairs = [split_label(e) if isinstance(e, str) else _named(e) for e in listed(entrants)]
+    groups, pairs = [], [pair for pair in pairs if pair[0] not in dropped]
     for name, sources in _by_name(group).items():
         found = [each for source in sources for each in _members(name, source)]
+        kept = [each for each in found if each[0] not in dropped]
+        is_found = len(kept) == len(found) and all(isinstance(source, str) for source in sources)
+        found = kept
         if len(found) < 2:
             raise UnoError(
                 f"The group {quoted(name)} has one run, which cannot show how seeds differ. Add "
@@ -37,7 +42,6 @@ def labelled(entrants: Any, group: Any) -> tuple[dict[str, Player], tuple[Group,
             )
         members = [(label or f"{name} {n}", each) for n, (label, each) in enumerate(found, 1)]
         labels = tuple(label for label, _ in members)
-        is_found = all(isinstance(source, str) for source in sources)
         groups.append(Group(name, (*(sources if is_found else map(glob.escape, labels)),), labels))
         pairs += members
     players: dict[str, Player] = {}
@@ -75,9 +79,9 @@ def check_seeds(group: Group, entrants: Mapping[str, Entrant]) -> None:
 def _by_name(group: Any) -> dict[str, list[Any]]:
     """From a mapping, or from `NAME=PATTERN`s, of which several may have the same name."""
     if isinstance(group, Mapping):
-        return {str(name): [*_listed(sources)] for name, sources in group.items()}
+        return {str(name): [*listed(sources)] for name, sources in group.items()}
     named: dict[str, list[Any]] = {}
-    for text in _listed(group):
+    for text in listed(group):
         name, _, pattern = str(text).partition("=")
         if not name.strip() or not pattern:
             raise UnoError(
@@ -108,5 +112,5 @@ def _player(given: Any) -> Any:
     return given.player if hasattr(given, "folder") and not hasattr(given, "act") else given
 
 
-def _listed(given: Any) -> Sequence[Any]:
+def listed(given: Any) -> Sequence[Any]:
     return given if isinstance(given, list | tuple) else [] if given is None else [given]

@@ -1,21 +1,23 @@
 """`uno_agents.evaluate`: a tournament, from the flags of `uno evaluate` to the files it writes."""
 
 import os
-from collections.abc import Mapping, Sequence
+import shlex
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from uno_env import Policy, UnoError
+from uno_env import UnoError
 from uno_env.rules import RulesLike
 from uno_env.support.arrays import MAX_SEED
-from uno_env.support.errors import whole_number
+from uno_env.support.errors import unknown_name, whole_number
 from uno_env.support.files import user_path
 
 from .cores import MAX_THREADS, torch_threads, usable_cores
-from .entries import check_seeds, labelled
+from .entries import check_seeds, labelled, listed
 from .interactive.replay_page import write_replay_page
-from .players.faults import Fault
+from .players.faults import Fault, Handling
+from .players.guest import Guest, closing
 from .players.loader import Player
 from .records.file import write_records
 from .records.record import Record
@@ -65,60 +67,88 @@ def evaluate(
     threads: int | None = None,
     ray_address: str | None = None,
     trust_code: bool = False,
+    on_fault: str = "fail",
+    decision_seconds: float | None = None,
+    player_memory: float | None = None,
+    drop: str | Sequence[str] | None = None,
+    replace: str | Sequence[str] | None = None,
 ) -> Results:
     """Rank players as `uno evaluate` does; each keyword is the flag of that name.
 
     An entrant is a spec, a path, an object with `act`, or what `train` returned. A group is a
     pattern, or a list of those.
     """
+    handling = Handling().changed(locals())
     table = table_of(rules, players, set)
     games, margin = games_and_margin(games, precision, sprt, margin)
     seed = whole_number("--seed", seed, 0, MAX_SEED)
-    most = MAX_THREADS if threads is None else whole_number("--threads", threads, 1, MAX_THREADS)
-    given, groups = labelled(entrants, group)
-    entered, policies = enter(given, table, trust_code)
-    plan = TournamentPlan(table, entered, games, seed, bool(mixed), margin, record, anchor, groups)
-    for each in groups:
-        check_seeds(each, plan.by_label)
-    cores = min(most, usable_cores())
-    for stuck in (each.label for each in entered if each.is_object and each.pickled is None):
-        if ray_address is not None:
-            raise UnoError(f"{stuck} cannot be pickled for the cluster. Enter it as FILE.py:NAME.")
-        if cores > 1:
-            notify(f"{stuck} cannot be pickled for other processes, so one core plays.")
-        cores = 1
-    folder = plan.default_folder() if out is None else user_path(out)
+    threads = None if threads is None else whole_number("--threads", threads, 1, MAX_THREADS)
+    given, groups = labelled(entrants, group, listed(drop))
+    for label in (each for each in listed(replace) if each not in given):
+        raise unknown_name("player for --replace:", label, given)
+    released = [*listed(drop), *listed(replace)]
+    if released and out is None:
+        raise UnoError("--drop and --replace keep the other games of a folder. Name it with --out.")
+    entered, guests = enter(given, table, trust_code, handling)
     # Each core plays its own chunk, and torch's sums differ with the number of its threads.
-    with torch_threads(1):
-        results = run_tournament(plan, policies, folder, cores, ray_address, latex)
+    with closing(guests.values()), torch_threads(1):
+        plan = TournamentPlan(
+            table, entered, games, seed, bool(mixed), margin, record, anchor, groups, handling
+        )
+        for each in groups:
+            check_seeds(each, plan.by_label)
+        cores = _cores_for(plan, threads, ray_address is not None)
+        folder = plan.default_folder() if out is None else user_path(out)
+        results = run_tournament(plan, guests, folder, cores, ray_address, latex, released)
     for fault in results["faults"]:
         notify(
-            f"Error: {Fault(**fault)}\nIts matchups are marked failed. Mend it and run this again."
+            f"Error: {Fault(**fault)}\nIts matchups are marked failed. Mend it or leave it out, "
+            f"and run this again with --out {shlex.quote(str(folder))} to keep the other games. "
+            "--on-fault lets it play on."
         )
     return Results(**results, folder=folder)
 
 
+def _cores_for(plan: TournamentPlan, threads: int | None, is_on_cluster: bool) -> int:
+    cores = min(threads or MAX_THREADS, usable_cores())
+    for stuck in (each.label for each in plan.entrants if each.is_object and each.pickled is None):
+        if is_on_cluster:
+            raise UnoError(f"{stuck} cannot be pickled for the cluster. Enter it as FILE.py:NAME.")
+        if cores > 1:
+            notify(f"{stuck} cannot be pickled for other processes, so one core plays.")
+        cores = 1
+    for reader in (each.label for each in plan.entrants if each.facts.reads_text):
+        if threads is None and not is_on_cluster:
+            return 1
+        if cores > 1 or is_on_cluster:
+            notify(f"Each core has its own {reader}, which makes as many calls as its concurrency.")
+    return cores
+
+
 def run_tournament(
     plan: TournamentPlan,
-    players: Mapping[str, Policy],
+    guests: Mapping[str, Guest],
     out: Path,
     cores: int = 1,
     ray_address: str | None = None,
     latex: bool = False,
+    released: Collection[str] = (),
 ) -> dict[str, Any]:
     """Play what `out` still lacks, and write and return the results."""
     plan.lineups  # noqa: B018  # too many are refused before the folder is made
     if ray_address is not None:
         check_cluster(ray_address)
-    with open_folder(out, plan, notify) as folder:
+    with open_folder(out, plan, notify, released) as folder:
         plan = folder.plan
-        tallies, faults = play_tournament(folder, players, cores, ray_address)
+        tallies, faults = play_tournament(folder, guests, cores, ray_address)
         counts = {lineup: counted for lineup, each in tallies.items() if (counted := each.counts)}
-        results = compile_results(plan, counts, faults)
-        moves = {lineup: tally.moves for lineup, tally in tallies.items() if tally.moves}
+        results = compile_results(
+            plan, counts, faults, [e for tally in tallies.values() for e in tally.faults]
+        )
+        moves = {lineup: each.transcripts for lineup, each in tallies.items() if each.transcripts}
         results["recordings"] = [
             _write_recording(out, lineup, records)
-            for lineup, records in recorded_games(plan, players, moves, notify)
+            for lineup, records in recorded_games(plan, guests, moves, notify)
         ]
         write_json(out / RESULTS_FILE, results)
         write_csv(out / CSV_FILE, results["matchups"])

@@ -1,6 +1,7 @@
 """Stored documents: their formats, and the folders that hold them."""
 
 import contextlib
+import hashlib
 import json
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -66,8 +67,13 @@ def read_json(path: Path, formats: Formats[Callable[[Any], Content]]) -> Content
         return read(document)
     except MissingFileError:
         raise
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise UnoError(f"{path} is damaged ({error!r}). Restore it from a copy.") from None
+
+
+def file_hash(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def holds_files(folder: Path) -> bool:

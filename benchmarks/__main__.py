@@ -27,6 +27,7 @@ SUITES = (
     "tables",
     "stock",
     "own_model",
+    "memory",
     "ablation",
     "strength",
     "search",

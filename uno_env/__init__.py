@@ -1,17 +1,20 @@
 """UNO as a reinforcement-learning environment."""
 
-from . import actions, cards, layout
+from . import actions, cards, events, layout
 from .batch import GameBatch
+from .determinize import determinize
 from .engine.scripted import SCRIPTED_PLAYERS
 from .envs import register as _register
 from .envs.aec import UnoAECEnv
 from .envs.canonical import FIELDS as CANONICAL_FIELDS
 from .envs.canonical import CanonicalPlayer
 from .game import Game
+from .history import Event
 from .observations import decode_observation
 from .policy import Policy, ScriptedPlayer
 from .rules import Rules
 from .support.errors import IllegalActionError, UnoError
+from .text.replies import parse_action
 
 __version__ = "0.1.0"
 
@@ -22,6 +25,7 @@ __all__ = [
     "CANONICAL_FIELDS",
     "SCRIPTED_PLAYERS",
     "CanonicalPlayer",
+    "Event",
     "Game",
     "GameBatch",
     "IllegalActionError",
@@ -32,6 +36,9 @@ __all__ = [
     "actions",
     "cards",
     "decode_observation",
+    "determinize",
     "env",
+    "events",
     "layout",
+    "parse_action",
 ]

@@ -26,6 +26,8 @@ PHASES = ("play", "drawn", "color", "target", "uno", "catch", "challenge", "jump
     PHASE_JUMP,
     PHASE_OVER,
 ) = range(len(PHASES))
+# A seat is asked these only because of a card that the others cannot see.
+PRIVATE_PHASES = (PHASE_DRAWN, PHASE_JUMP)
 
 
 def action_names(colors: Sequence[str]) -> tuple[str, ...]:

@@ -1,19 +1,23 @@
 """Thousands of games, played by arrays."""
 
-from collections.abc import Sequence
+import copy
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .actions import ACTION_COUNT, PHASE_OVER
+from .actions import ACTION_COUNT, PHASE_OVER, PRIVATE_PHASES
 from .cards import CARD_COUNT
 from .engine import loops
+from .engine.archive import NO_ENDS, NO_TAPE, Archive, taped
 from .engine.chance import GOLDEN_STEP
 from .engine.options import blank_record
 from .engine.shaping import add_shaping
 from .engine.state import BEHAVIORS, NOBODY, OUTCOME, as_bytes, as_records
 from .game import NO_STACKED_CARDS, Game
+from .history import Context, Event, first_key, named_events, no_history
 from .layout import OBSERVATION_SIZE
 from .rules import Rules, RulesLike
 from .support.arrays import Array, check_buffer, checked_seed, flat_array, whole_numbers
@@ -23,7 +27,9 @@ from .support.threads import run_in_parts
 MAX_GAMES = 2**20
 MAX_THREADS = 1024
 REWARDS = ("win", "points", "shaped")
-_SETTINGS = ("reward", "auto_reset", "skip_forced", "threads")
+_SETTINGS = ("reward", "auto_reset", "skip_forced", "threads", "events")
+_NEW_EVENTS, _CONTEXTS = range(2)  # the archive's readers
+_RENEWAL_BITS = 42
 
 
 def checked_reward(reward: object) -> str:
@@ -46,6 +52,7 @@ class GameBatch:
     `rules` may be a list of tables, which the games take in turn. `seed` is one number, or an array
     with each game's own, as `Game` takes it. With `skip_forced`, a step also takes every following
     decision that has one legal action. Without `auto_reset`, a finished game waits for `reset`.
+    With `events`, the batch keeps what happens in its games.
 
     Methods that take `rows` work on those games only: indices, or one bool for each game.
     """
@@ -60,6 +67,7 @@ class GameBatch:
         auto_reset: bool = True,
         skip_forced: bool = False,
         threads: int = 1,
+        events: bool = False,
         **options: Any,
     ):
         sources: Sequence[Any] = rules if isinstance(rules, list | tuple) and rules else [rules]
@@ -76,6 +84,8 @@ class GameBatch:
         self._outcomes = np.zeros(self.games, OUTCOME)
         self._outcomes["winner"] = NOBODY
         self._shaping_paid = np.zeros((self.games, self.players * (self._reward == "shaped")))
+        self._archive = Archive(self._records["players"].copy()) if events else None
+        self._first_key = first_key()
         self.reset(seed)
 
     @classmethod
@@ -86,6 +96,9 @@ class GameBatch:
         settings = {choose("setting", name, _SETTINGS): value for name, value in settings.items()}
         batch = cls([game.rules for game in games], len(games), 0, **settings)
         as_bytes(batch._records)[:] = [as_bytes(game._records)[0] for game in games]
+        if batch._archive is not None:
+            for row, game in enumerate(games):
+                batch._start_from(game, np.array([row]))
         return batch
 
     @property
@@ -133,7 +146,13 @@ class GameBatch:
             seeds = np.asarray(seed)
         if (whole_numbers("seed", seeds, len(chosen)) < 0).any():
             raise UnoError("A seed must not be negative.")
-        loops.deal_games(self._records, chosen, seeds.astype(np.uint64), NO_STACKED_CARDS)
+        seeds = seeds.astype(np.uint64)
+        self._begin(
+            chosen,
+            lambda part, *tape: loops.deal_games(
+                self._records, chosen[part], seeds[part], NO_STACKED_CARDS, *tape
+            ),
+        )
         self._shaping_paid[chosen] = 0
 
     def observe(
@@ -189,11 +208,16 @@ class GameBatch:
         rewards = np.zeros((len(chosen), self.players))
         done = np.empty(len(chosen), np.bool_)
 
+        tapes: list[tuple[slice, Array, Array]] = []
+
         def step_part(part: slice) -> None:
-            loops.step_games(
-                self._records, self._outcomes, chosen[part], ids[part], rewards[part], done[part],
-                self._reward == "points", self._skip_forced, self._auto_reset,
-            )  # fmt: skip
+            arrays = chosen[part], ids[part], rewards[part], done[part]
+            how = self._reward == "points", self._skip_forced, self._auto_reset
+            if self._archive is None:
+                loops.step_games(self._records, self._outcomes, *arrays, *how, NO_TAPE, 0, NO_ENDS)
+            else:
+                run = functools.partial(self._step_rest, arrays, how)
+                tapes.append((part, *taped(run, len(arrays[0]))))
             if self._reward == "shaped":
                 add_shaping(
                     self._records, self._outcomes, chosen[part], done[part], self._shaping_paid,
@@ -201,6 +225,8 @@ class GameBatch:
                 )  # fmt: skip
 
         run_in_parts(step_part, len(chosen), self._threads)
+        for part, tape, ends in tapes:
+            self._kept().add(chosen[part], tape, ends, done[part])
         return rewards.astype(np.float32), done
 
     def outcomes(self, rows: ArrayLike | None = None) -> Outcomes:
@@ -215,10 +241,47 @@ class GameBatch:
             behavior={name: behavior[..., kind] for kind, name in enumerate(BEHAVIORS)},
         )
 
+    def events(
+        self,
+        rows: ArrayLike | None = None,
+        seats: ArrayLike | None = None,
+        *,
+        finished: bool = False,
+    ) -> NDArray[np.int32]:
+        """`[rows, events, columns]`, padded with zeros: what each seat has seen of its game.
+
+        They are the seats to move, unless `seats` names others. With `finished`, it is the last
+        game to finish in each row.
+        """
+        return self._kept().read(*self._viewers(rows, seats), finished=finished)
+
+    def new_events(
+        self, rows: ArrayLike | None = None, seats: ArrayLike | None = None
+    ) -> NDArray[np.int32]:
+        """Likewise, but only what has happened since this was last called for each seat."""
+        return self._kept().read_new(*self._viewers(rows, seats), _NEW_EVENTS)
+
+    def context(self, rows: ArrayLike | None = None) -> Context:
+        """For the seats to move, as the fourth argument of a player's `act`."""
+        archive, (chosen, seats) = self._kept(), self._viewers(rows, None)
+        new_events = archive.read_new(chosen, seats, _CONTEXTS)
+        serials, lengths = archive.serials[chosen], archive.bookmarks[chosen, _CONTEXTS, seats]
+        tables = np.array(self.tables, object)[chosen % len(self.tables)].tolist()
+
+        def history(row: int) -> list[Event]:
+            one = [whole_number("row", row, 0, len(chosen) - 1)]
+            if archive.serials[chosen[row]] != serials[row]:
+                raise UnoError("That game is over. Call context.history(row) inside act.")
+            (seen,) = archive.read(chosen[one], seats[one], lengths[one])
+            return named_events(seen, int(seats[row]), tables[row])
+
+        return Context(self._keys(chosen, seats), seats.copy(), new_events, tables, history)
+
     def game(self, row: int) -> Game:
         """A copy of one game."""
         row = whole_number("row", row, 0, self.games - 1)
-        return Game._from_record(self.tables[row % len(self.tables)], as_bytes(self._records)[row])
+        tape = NO_TAPE if self._archive is None else self._archive.words(row)
+        return Game._from_record(self._table(row), as_bytes(self._records)[row], tape)
 
     def __len__(self) -> int:
         return self.games
@@ -231,7 +294,59 @@ class GameBatch:
         self.__dict__ = state | {
             "_records": as_records(state["_records"].copy()),
             "_outcomes": state["_outcomes"].copy().view(OUTCOME),
+            "_first_key": first_key(),
         }
+        if self._archive is not None:  # new keys begin at the beginning
+            self._archive = copy.deepcopy(self._archive)
+            self._archive.bookmarks[:, _CONTEXTS] = 0
+
+    def _step_rest(self, arrays: Any, how: Any, rest: slice, *tape: Any) -> tuple[int, int]:
+        left = (each[rest] for each in arrays)
+        return loops.step_games(self._records, self._outcomes, *left, *how, *tape)
+
+    def _begin(self, rows: Array, run: Callable[..., tuple[int, int]]) -> None:
+        if self._archive is None:
+            run(slice(None), NO_TAPE, 0, NO_ENDS)
+        else:
+            self._archive.add(rows, *taped(run, len(rows)))
+
+    def _keep_events(self) -> None:
+        """If it does not yet. The histories of the games in play begin at their positions."""
+        if self._archive is None:
+            self._archive, rows = Archive(self._records["players"].copy()), self._rows
+            self._begin(
+                rows, lambda part, *tape: loops.tell_positions(self._records, rows[part], *tape)
+            )
+
+    def _kept(self) -> Archive:
+        if self._archive is None:
+            raise no_history()
+        return self._archive
+
+    def _keys(self, rows: Array | None = None, seats: Array | None = None) -> Array:
+        """Of those seats, or `[games, seats]` of all."""
+        if rows is None or seats is None:
+            rows, seats = self._rows[:, None], np.arange(self.players)
+        games = self._kept().serials[rows] * self.games + rows
+        renewals = self._kept().renewals[rows, seats] << _RENEWAL_BITS
+        keys: Array = self._first_key + games * self.players + seats + renewals
+        return keys
+
+    def _renew_keys(self, rows: Array, seats: Array) -> None:
+        self._kept().renewals[rows, seats] += 1
+        self._kept().bookmarks[rows, _CONTEXTS, seats] = 0
+
+    def _viewers(self, rows: ArrayLike | None, seats: ArrayLike | None) -> tuple[Array, Array]:
+        chosen = self._checked_rows(rows)
+        if seats is None:
+            return chosen, self._records["to_move"][chosen]
+        return chosen, self._checked_seats(seats, chosen)
+
+    def _are_private(self, rows: Array) -> Array:
+        return np.isin(self._records["phase"][rows], PRIVATE_PHASES)
+
+    def _table(self, row: int) -> Rules:
+        return self.tables[row % len(self.tables)]
 
     def _waiting_for_others(self, rows: Array, seats: Array) -> Array:
         """Those of `rows` that are in play, with another seat to move than that in `seats`."""
@@ -240,6 +355,10 @@ class GameBatch:
 
     def _start_from(self, game: Game, rows: Array) -> None:
         """Put copies of a game, which must have their rules, in these rows."""
+        if self._archive is not None:
+            if not game._used:
+                raise no_history()
+            self._archive.begin(rows, game._tape[: game._used])
         as_bytes(self._records)[rows] = as_bytes(game._records)[0]
         self._shaping_paid[rows] = 0
 

@@ -20,12 +20,15 @@ def determinize(
     masks: ArrayLike,
     seed: ArrayLike | None = None,
     beliefs: ArrayLike | None = None,
+    *,
+    events: bool = False,
 ) -> GameBatch:
     """One game for each observation of a seat to move, which sits at seat 0.
 
     Hidden cards fit the known cards and hand sizes, and seldom match what their holder drew on.
     `beliefs`, `[n, cards]`, weighs the next player's unknown cards in place of the colors drawn on.
-    The batch skips forced decisions and does not deal again.
+    The batch skips forced decisions and does not deal again. With `events`, each history begins at
+    the position.
     """
     resolved = Rules.resolve(rules)
     rows, legal = checked_inputs(observations, masks)
@@ -45,6 +48,8 @@ def determinize(
             f"These are not observations and masks of a game under the rules {resolved}."
         )
     deal_to_fit(games._records, compact, legal, weights)
+    if events:
+        games._keep_events()
     return games
 
 

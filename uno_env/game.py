@@ -1,7 +1,7 @@
 """One game, played by the names of cards and actions."""
 
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -10,13 +10,17 @@ from numpy.typing import NDArray
 from . import position
 from .actions import ACTION_COUNT, DRAW, PHASE_OVER, PHASES
 from .engine import loops
+from .engine.archive import NO_TAPE, longer, taped
 from .engine.options import blank_record
 from .engine.shaping import add_shaping
 from .engine.state import NO_COLOR, NOBODY, OUTCOME, as_bytes, as_records
+from .engine.tape import ALL_SEEING, ONLOOKER, read_events
+from .history import Context, Event, first_key, named_events, no_history
 from .layout import OBSERVATION_SIZE
 from .rules import Rules, RulesLike
 from .support.arrays import Array, checked_seed
 from .support.errors import IllegalActionError, UnoError, choose, quoted, whole_number
+from .text.prompt import describe
 
 NO_STACKED_CARDS = np.empty(0, np.int64)
 _ONLY_ROW = np.zeros(1, np.int64)
@@ -29,7 +33,7 @@ class Game:
 
     def __init__(self, rules: RulesLike = "classic", seed: int | None = None, **options: Any):
         resolved = Rules.resolve(rules, **options)
-        self.__setstate__((resolved, blank_record(resolved)))
+        self.__setstate__((resolved, blank_record(resolved), NO_TAPE))
         self._deal(checked_seed(seed), NO_STACKED_CARDS)
 
     @classmethod
@@ -80,6 +84,7 @@ class Game:
         )
         totals = position.match_scores(rules, scores)
         loops.set_position(game._records, held, discards, stacked, totals, turn)
+        game._begin(lambda _, *tape: loops.tell_positions(game._records, _ONLY_ROW, *tape))
         return game
 
     @property
@@ -176,17 +181,52 @@ class Game:
         loops.observe_games(self._records, _ONLY_ROW, self._argument, observations, masks)
         return observations[0], masks[0]
 
+    def history(self, seat: int | None) -> list[Event]:
+        """What the seat has seen since the game began. None gives every event, with all cards."""
+        return self._history(ALL_SEEING if seat is None else self._checked_seat(seat))
+
+    def public_history(self) -> list[Event]:
+        """What an onlooker has seen."""
+        return self._history(ONLOOKER)
+
+    def events(self, seat: int) -> NDArray[np.int32]:
+        """The seat's history as an array, in the form of `GameBatch.events`."""
+        return self._read(self._checked_seat(seat), 0)
+
+    def information_state(self, seat: int) -> str:
+        """Equal for two games under the same rules exactly when the seat cannot tell them apart."""
+        lines = [f"seat {seat}", *map(str, self.history(self._checked_seat(seat)))]
+        is_asked = seat == self.to_move and self.phase != "over"
+        return "\n".join(lines + [f"to decide: {self.phase}"] * is_asked)
+
+    def describe(self, seat: int) -> str:
+        """The rules, what the seat knows and its legal moves, as a prompt in plain words."""
+        return describe(self.rules, *self.observe(seat), self.history(seat), seat)
+
+    def context(self) -> Context:
+        """For the seat to move, as the fourth argument of a player's `act`. A copy has new keys."""
+        seat, history = self.to_move, self.history(self.to_move)
+        self._first_key = self._first_key or first_key()
+        new_events = self._read(seat, self._bookmarks.get(seat, 0))[None]
+        self._bookmarks[seat] = self._used
+        seats = np.array([seat])
+        return Context(self._first_key + seats, seats, new_events, [self.rules], lambda _: history)
+
     def copy(self) -> "Game":
-        return self._from_record(self.rules, as_bytes(self._records)[0])
+        return self._from_record(*self.__getstate__())
 
     def __repr__(self) -> str:
         return f"<Game ({self.rules}): phase {self.phase}, seat {self.to_move}, top {self.top}>"
 
-    def __getstate__(self) -> tuple[Rules, Array]:
-        return self.rules, as_bytes(self._records)[0]
+    def __getstate__(self) -> tuple[Rules, Array, Array]:
+        return self.rules, as_bytes(self._records)[0], self._tape[: self._used]
 
-    def __setstate__(self, state: tuple[Rules, Array]) -> None:
-        self.rules, record = state
+    def __setstate__(self, state: tuple[Rules, Array, Array]) -> None:
+        # Copies share their past. The tape comes without room, so the first step makes a new one.
+        self.rules, record, self._tape = state
+        self._used, self._ends = len(self._tape), np.empty((1, 2), np.int64)
+        self._histories: dict[int, tuple[int, list[Event]]] = {}
+        self._first_key, self._bookmarks = 0, dict[int, int]()
         self._records = records = as_records(record[np.newaxis].copy())
         # Looking a field up takes longer than a step, so the busiest are kept as views.
         self._to_move, self._phase = records["to_move"], records["phase"]
@@ -198,23 +238,45 @@ class Game:
         self._done = np.zeros(1, np.bool_)
 
     @classmethod
-    def _from_record(cls, rules: Rules, record: Array) -> "Game":
+    def _from_record(cls, rules: Rules, record: Array, tape: Array) -> "Game":
         game = cls.__new__(cls)
-        game.__setstate__((rules, record))
+        game.__setstate__((rules, record, tape))
         return game
 
     def _deal(self, seed: int, stacked: Array) -> None:
-        loops.deal_games(self._records, _ONLY_ROW, np.array([seed], np.uint64), stacked)
+        deal = self._records, _ONLY_ROW, np.array([seed], np.uint64), stacked
+        self._begin(lambda _, *tape: loops.deal_games(*deal, *tape))
+
+    def _begin(self, run: Callable[[slice, Array, int, Array], tuple[int, int]]) -> None:
+        self._tape, ends = taped(run, 1)
+        self._used = int(ends[0, 1])
+
+    def _read(self, viewer: int, start: int) -> Array:
+        if not self._used:
+            raise no_history()
+        span = np.array([[start], [self._used], [viewer], [self.rules.players]])
+        rows: Array = read_events(self._tape, *span)[0]
+        return rows
+
+    def _history(self, viewer: int) -> list[Event]:
+        start, known = self._histories.get(viewer, (0, []))
+        known += named_events(self._read(viewer, start), max(viewer, 0), self.rules)
+        self._histories[viewer] = self._used, known
+        return known.copy()
 
     def _step(
         self, action: str | SupportsIndex, pay_points: bool, shaping_paid: Array | None = None
     ) -> list[float] | None:
         """Returns each seat's reward if a round ended, or if the reward is shaped."""
         self._argument[0] = self._legal_id(action)
-        loops.step_games(
-            self._records, self._outcome, _ONLY_ROW, self._argument, self._rewards, self._done,
-            pay_points, False, False,
-        )  # fmt: skip
+        while True:
+            is_taken, self._used = loops.step_games(
+                self._records, self._outcome, _ONLY_ROW, self._argument, self._rewards, self._done,
+                pay_points, False, False, self._tape, self._used, self._ends,
+            )  # fmt: skip
+            if is_taken:
+                break
+            self._tape = longer(self._tape, self._used)
         if shaping_paid is not None:
             add_shaping(
                 self._records, self._outcome, _ONLY_ROW, self._done, shaping_paid, self._rewards

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from .actions import ACTION_COUNT
 from .engine.scripted import SCRIPTED_PLAYERS, choose_actions
 from .engine.state import NOBODY
+from .history import Context, given
 from .layout import OBSERVATION_SIZE, PLAYERS
 from .observations import COMPACT_HIGHS, compact_observations
 from .support.arrays import Array
@@ -17,7 +18,10 @@ from .support.errors import UnoError, choose
 @runtime_checkable
 class Policy(Protocol):
     def act(self, observations: Array, masks: Array, rng: np.random.Generator) -> Array:
-        """One legal action id for each row, with all randomness taken from `rng`."""
+        """One legal action id for each row, with all randomness taken from `rng`.
+
+        A player with `wants_context = True` gets a `Context` as a fourth argument.
+        """
 
 
 def checked_inputs(observations: ArrayLike, masks: ArrayLike) -> tuple[Array, Array]:
@@ -77,3 +81,23 @@ class ScriptedPlayer:
 def takes_compact(player: Policy) -> bool:
     """Whether the player has said that it also reads compact observations, which are faster."""
     return type(player) is ScriptedPlayer or getattr(player, "takes_compact", False) is True
+
+
+def wants_context(player: object) -> bool:
+    return bool(getattr(player, "wants_context", False))
+
+
+def forget(player: object, keys: Array) -> None:
+    """Tell the player that these games are over, if it cares."""
+    if len(keys) and hasattr(player, "forget"):
+        player.forget(keys)
+
+
+def act(
+    player: Policy,
+    observations: Array,
+    masks: Array,
+    rng: np.random.Generator,
+    context: Context | None,
+) -> Array:
+    return player.act(observations, masks, rng, *given(context))

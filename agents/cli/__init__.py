@@ -1,15 +1,22 @@
 """The `uno` command. Each subcommand is the function `command` in the module of its name."""
 
+import contextlib
 import importlib
+import io
+import signal
 import sys
+import threading
+from collections.abc import Iterator
 
 import typer
 
 from uno_env import UnoError, __version__
 
-from ..terminal import printable
+from ..players.faults import PlayerError
+from ..terminal import notify
 
 COMMANDS = ("train", "evaluate", "exploit", "play", "advise", "replay")
+PLAYER_FAILED = 1
 USERS_MISTAKE = 2
 INTERRUPTED = 130
 
@@ -29,10 +36,27 @@ def main(only: str | None = None) -> None:
         app.callback()(lambda: None)  # keeps a lone subcommand a subcommand
     for name in [only] if only else asked or COMMANDS:
         app.command(name)(importlib.import_module(f".{name}", __name__).command)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # for a label that its encoding lacks
     try:
-        app()
+        with _termination_as_interrupt():
+            app()
     except (UnoError, OSError) as error:
-        print(f"Error: {printable(str(error))}", file=sys.stderr)
-        sys.exit(USERS_MISTAKE)
+        notify("\n".join([f"Error: {error}", *getattr(error, "__notes__", ())]))
+        sys.exit(PLAYER_FAILED if isinstance(error, PlayerError) else USERS_MISTAKE)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
+
+
+@contextlib.contextmanager
+def _termination_as_interrupt() -> Iterator[None]:
+    """A job scheduler's SIGTERM is its Ctrl-C."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

@@ -1,11 +1,20 @@
 """`uno advise`."""
 
+import contextlib
 from typing import Annotated
 
 import typer
 
 from ..players.search import MAX_DEALS
-from .options import RulesOption, SeedOption, SetOption, TrustOption, table_rules
+from .options import (
+    MemoryOption,
+    RulesOption,
+    SecondsOption,
+    SeedOption,
+    SetOption,
+    TrustOption,
+    table_rules,
+)
 
 
 def command(
@@ -36,24 +45,29 @@ def command(
     ] = 2000,
     seed: SeedOption = 0,
     trust_code: TrustOption = False,
+    decision_seconds: SecondsOption = None,
+    player_memory: MemoryOption = None,
 ) -> None:
     """Rank the moves of a position by their chance of winning."""
     import numpy as np
 
     from ..interactive import advice
-    from ..players.faults import blaming
-    from ..players.loader import load
+    from ..players.faults import Handling
+    from ..players.guest import invite
     from ..terminal import console, printable
 
+    handling = Handling().changed(locals())
     sizes = advice.read_numbers("--opponents", opponents)
     table = table_rules(rules, advice.table_size(sizes), changes)
     held, discarded = advice.read_cards(table, hand), advice.read_cards(table, discards)
     points = None if scores is None else advice.read_numbers("--scores", scores)
     game = advice.described_game(table, held, top, color, sizes, discarded, points)
     names = ["you", *(f"opponent {seat}" for seat in range(1, table.players))]
-    policy = load(coach, table, trust_code=trust_code)
-    with console(stderr=True).status("Playing the moves out"), blaming(coach):
-        ranking = advice.rank_moves(game, policy, names, np.random.default_rng(seed), deals)
+    with (
+        contextlib.closing(invite(coach, coach, table, trust_code, handling)) as guest,
+        console(stderr=True).status("Playing the moves out"),
+    ):
+        ranking = advice.rank_moves(game, guest, names, np.random.default_rng(seed), deals)
     screen = console()
     screen.print(advice.position_words(game), end="\n\n")
     screen.print(advice.advice_table(ranking))

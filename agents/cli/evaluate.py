@@ -6,17 +6,19 @@ from typing import Annotated
 import typer
 
 from ..terminal import console, printable
+from . import PLAYER_FAILED
 from .options import (
+    MemoryOption,
+    OnFaultOption,
     PlayersOption,
     RulesOption,
+    SecondsOption,
     SeedOption,
     SetOption,
     ThreadsOption,
     TrustOption,
     table_rules,
 )
-
-PLAYER_FAILED = 1
 
 
 def command(
@@ -87,6 +89,17 @@ def command(
         typer.Option(metavar="HOST:PORT", help="Play on this Ray cluster, not on local cores."),
     ] = None,
     trust_code: TrustOption = False,
+    on_fault: OnFaultOption = None,
+    decision_seconds: SecondsOption = None,
+    player_memory: MemoryOption = None,
+    drop: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LABEL", help="Leave out a player that is in --out. Repeatable."),
+    ] = None,
+    replace: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LABEL", help="Play a changed player's games anew. Repeatable."),
+    ] = None,
 ) -> None:
     """Rank players in a round-robin.
 

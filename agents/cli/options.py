@@ -58,6 +58,25 @@ TrustOption = Annotated[
     bool,
     typer.Option("--trust-code", help="Run the code that a stored run of a user's model holds."),
 ]
+OnFaultOption = Annotated[
+    str | None,
+    typer.Option(
+        "--on-fault",
+        metavar="WHAT",
+        help="When a player crashes, hangs or answers wrongly: fail, forfeit that game, or move at "
+        "random.  [default: fail]",
+    ),
+]
+SecondsOption = Annotated[
+    float | None,
+    typer.Option(
+        "--decision-seconds", metavar="N", help="The time that a user's player has for a decision."
+    ),
+]
+MemoryOption = Annotated[
+    float | None,
+    typer.Option("--player-memory", metavar="GB", help="The memory that a user's player may hold."),
+]
 
 
 def table_rules(rules: str | None, players: int | None, changes: list[str] | None) -> Rules:

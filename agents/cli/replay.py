@@ -5,7 +5,11 @@ from typing import Annotated
 
 import typer
 
-from .options import TrustOption
+from uno_env.support.files import user_path
+
+from ..players.faults import Handling
+from ..terminal import say
+from .options import MemoryOption, SecondsOption, TrustOption
 
 
 def command(
@@ -26,9 +30,11 @@ def command(
         typer.Option(metavar="FILE", help="The page to write.  [default: beside the record]"),
     ] = None,
     trust_code: TrustOption = False,
+    decision_seconds: SecondsOption = None,
+    player_memory: MemoryOption = None,
 ) -> None:
     """Write a page that steps through recorded games. It opens in any browser, offline."""
     from ..interactive.replay import write_replay
-    from ..terminal import printable
 
-    typer.echo(printable(write_replay(record, game, coach, out, trust_code)))
+    handling = Handling().changed(locals())
+    say(write_replay(user_path(record), game, coach, out and user_path(out), trust_code, handling))

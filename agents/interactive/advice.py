@@ -1,8 +1,9 @@
 """The legal moves of a position, ranked by the chance of winning after each."""
 
+import contextlib
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,12 +11,17 @@ from rich.table import Table
 
 from uno_env import Game, Policy, Rules, UnoError
 from uno_env.cards import MAX_DECK, MAX_PLAYERS, WILD
+from uno_env.history import Context
+from uno_env.policy import act, forget, wants_context
 from uno_env.position import card_ids, cards_left, count_cards
 from uno_env.support.errors import quoted, whole_number
+from uno_env.text.words import cards_words, counted
 
+from ..players.faults import Fault, PlayerError, Trouble
+from ..players.guest import Guest
 from ..players.search import move_chances
 from ..terminal import printable
-from .words import action_words, cards_words, counted
+from .words import action_words
 
 _ERRORS_PER_MARGIN = 1.96
 
@@ -103,10 +109,21 @@ def position_words(game: Game) -> str:
 
 
 def rank_moves(
-    game: Game, policy: Policy, names: Sequence[str], rng: np.random.Generator, deals: int
+    game: Game, coach: Guest, names: Sequence[str], rng: np.random.Generator, deals: int
 ) -> list[Advice]:
-    """The best move first, for the seat to move and from its observation alone."""
-    chances = move_chances(policy, game.rules, *game.observe(game.to_move), rng, deals=deals)
+    """The best move first, from what the seat to move knows. It all counts as one decision."""
+    try:
+        return coach.run_again_if_killed(_ranked, game, names, rng, deals)
+    except Trouble as trouble:
+        raise PlayerError(Fault.at(game, coach.label, trouble)) from trouble.__cause__
+
+
+def _ranked(
+    policy: Policy, game: Game, names: Sequence[str], rng: np.random.Generator, deals: int
+) -> list[Advice]:
+    """This runs where the coach is."""
+    with _context_for(policy, game) as context:
+        chances = move_chances(policy, game.rules, *game.observe(game.to_move), rng, deals, context)
     ranking = [
         Advice(
             _plan(game, game.rules.actions[action], policy, names, rng),
@@ -128,11 +145,22 @@ def _plan(
     unforeseen = action == "wild-shuffle-hands" or ahead.rounds > game.rounds
     while ahead.phase in ("color", "target") and not unforeseen:
         observation, mask = ahead.observe(ahead.to_move)
-        choice = ahead.rules.actions[int(policy.act(observation[None], mask[None], rng)[0])]
+        with _context_for(policy, ahead) as context:
+            (chosen,) = act(policy, observation[None], mask[None], rng, context)
+        choice = ahead.rules.actions[int(chosen)]
         verb = "name" if ahead.phase == "color" else "choose"
         words.append(f"{verb} {action_words(ahead, choice, names)}")
         ahead.step(choice)
     return ", ".join(words)
+
+
+@contextlib.contextmanager
+def _context_for(policy: Policy, game: Game) -> Iterator[Context | None]:
+    """The game from its start, under a key that is forgotten after this one question."""
+    context = game.copy().context() if wants_context(policy) else None
+    yield context
+    if context is not None:
+        forget(policy, context.keys)
 
 
 def advice_table(ranking: Sequence[Advice]) -> Table:

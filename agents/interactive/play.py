@@ -1,29 +1,30 @@
 """A person plays one seat in the terminal."""
 
 import collections
-import functools
 import io
 import itertools
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from rich.text import Text
 
-from uno_env import Game, Policy, Rules, UnoError
+from uno_env import Game, GameBatch, Rules, UnoError
 from uno_env.cards import CARD_COUNT
 from uno_env.support.errors import plain, quoted, whole_number
+from uno_env.text.narrator import Narrator
+from uno_env.text.words import card_words
 
-from ..players.faults import blaming
-from ..players.loader import load
+from ..players.caller import Caller
+from ..players.faults import STRICT, Handling, lapse_words
+from ..players.guest import Guest, closing, invite
 from ..players.spec import split_label
-from ..records.record import Record, record_game, with_thoughts
-from ..terminal import console, printable
+from ..records.record import Record, Transcript, forfeit, record_game, with_thoughts
+from ..terminal import console, notify, printable, say
 from . import screen
 from .advice import advice_table, rank_moves
-from .narrator import Event, may_pause, opening_events, step_events
-from .words import action_words, card_words, seat_names
+from .words import action_words, may_pause, seat_names
 
 PERSON = "you"
 PAUSE, MAX_PAUSE = 0.6, 10
@@ -58,19 +59,22 @@ class Pace:
 
 
 def seat_opponents(
-    rules: Rules, seat: int, specs: Sequence[str], trust_code: bool = False
-) -> dict[int, tuple[str, Policy]]:
-    """A label and a policy for each seat clockwise from the person's. One spec fills them all."""
+    rules: Rules,
+    seat: int,
+    specs: Sequence[str],
+    trust_code: bool = False,
+    handling: Handling = STRICT,
+) -> dict[int, Guest]:
+    """A player for each seat clockwise from the person's. One spec fills them all."""
     whole_number("--seat", seat, 0, rules.players - 1)
     if len(specs) not in (1, rules.players - 1):
         raise UnoError(
             f"{len(specs)} opponents do not fit a table of {rules.players}. Name one for all "
             "seats, or one for each."
         )
-    named = {text: split_label(text) for text in specs}
     loaded = {
-        text: (label, load(spec, rules, trust_code=trust_code))
-        for text, (label, spec) in named.items()
+        text: invite(*split_label(text), rules, trust_code, handling)
+        for text in dict.fromkeys(specs)
     }
     others = [(seat + step) % rules.players for step in range(1, rules.players)]
     return {other: loaded[text] for other, text in zip(others, itertools.cycle(specs))}
@@ -83,21 +87,25 @@ class TerminalGame:
         self,
         rules: Rules,
         seed: int | None,
-        opponents: Mapping[int, tuple[str, Policy]],
-        coach: str,
+        opponents: Mapping[int, Guest],
+        invite_coach: Callable[[], Guest],
         pause: float | None,
-        trust_code: bool = False,
     ):
         self.game = Game(rules, seed)
         (self._seat,) = set(range(rules.players)) - set(opponents)
-        self._policies = {seat: policy for seat, (_, policy) in opponents.items()}
-        self._labels = [opponents.get(seat, [PERSON])[0] for seat in range(rules.players)]
+        self._opponents = opponents
+        # Players are asked through a batch, which follows the game step by step.
+        self._batch = GameBatch.from_games([self.game], auto_reset=False, events=True)
+        self._callers = {guest: Caller(guest, self._batch) for guest in opponents.values()}
+        self._labels = [
+            opponents[e].label if e in opponents else PERSON for e in range(rules.players)
+        ]
         self._names = [printable(name) for name in seat_names(self._labels)]
-        # Loaded at the first hint, since a game against scripted players needs no torch.
-        self._coach = functools.cache(lambda: load(coach, rules, trust_code=trust_code))
+        self._narrator, self._transcript = Narrator(rules, self._names), Transcript()
+        # At the first hint, since a game against scripted players needs no torch.
+        self._invite_coach, self._coaches = invite_coach, list[Guest]()
         # Hints have a stream of their own, so that asking for one changes nothing.
         self._rng, self._hint_rng = np.random.default_rng(self.game.seed).spawn(2)
-        self._actions: list[int] = []
         self._console = console()
         self._pace = Pace(PAUSE * self._console.is_terminal if pause is None else pause)
 
@@ -106,46 +114,67 @@ class TerminalGame:
         if isinstance(sys.stdin, io.TextIOWrapper):
             sys.stdin.reconfigure(errors="replace")  # a stray byte is just a mistyped entry
         self._console.print(f"{self.game.rules}. {_KEYS}\n")
-        self._tell(opening_events(self.game, self._names))
-        untold: list[Event] = []
         try:
-            while self.game.phase != "over":
-                before, own = self.game.copy(), self.game.to_move == self._seat
-                action = self._ask_person() if own else self._ask_policy()
-                self.game.step(action)
-                self._actions.append(self.game.rules.action_id(action))
-                untold += step_events(before, action, self.game, self._names)
-                if may_pause(self.game, self._seat):
-                    # Under `jump_in`, another's private decision may follow the person's own move.
-                    if not own or self.game.rules.jump_in:
-                        self._pace.wait()
-                    self._tell(untold)
-                    untold = []
+            with closing(self._coaches):
+                self._take_turns()
         except (EOFError, KeyboardInterrupt):
             self._console.print("\nYou left the table.")
-            return False
-        if self.game.rules.target_score:
-            self._console.print(Text(), screen.seats_table(self.game, self._seat, self._names))
-        return True
+        else:
+            for caller in self._callers.values():
+                caller.forget_all()
+            if self.game.rules.target_score:
+                self._console.print(Text(), screen.seats_table(self.game, self._seat, self._names))
+        self._tell_lapses()
+        return self.game.phase == "over"
 
     def record(self) -> Record:
-        record = record_game(self.game.rules, self.game.seed, self._labels, self._actions)
-        return with_thoughts(record, list(map(self._policies.get, range(len(self._labels)))))
+        record = record_game(self.game.rules, self.game.seed, self._labels, self._transcript)
+        try:
+            return with_thoughts(record, [*map(self._opponents.get, range(len(self._labels)))])
+        except UnoError as error:  # the person's game must not be lost to that
+            notify(f"Warning: {error} The record lacks the players' probabilities.")
+            return record
 
-    def _tell(self, events: Sequence[Event]) -> None:
-        for line in screen.event_lines(event.told_to(self._seat) for event in events):
+    def _take_turns(self) -> None:
+        self._tell()
+        while self.game.phase != "over":
+            is_own = self.game.to_move == self._seat
+            if is_own:
+                self._step(self.game.rules.action_id(self._ask_person()))
+            else:
+                self._let_opponent_move()
+            if may_pause(self.game, self._seat):
+                # Under `jump_in`, another's private decision may follow the person's own move.
+                if not is_own or self.game.rules.jump_in:
+                    self._pace.wait()
+                self._tell()
+
+    def _step(self, action: int, caller: Caller | None = None) -> None:
+        self._transcript.add(action, caller)
+        self._batch.step([action])
+        if self._transcript.forfeited_to is None:
+            self.game.step(action)
+        else:
+            forfeit(self.game, self._transcript.forfeited_to)
+
+    def _tell(self) -> None:
+        for line in screen.event_lines(self._narrator.news(self.game.history(self._seat))):
             self._console.print(line)
 
-    def _ask_policy(self) -> str:
-        seat, started = self.game.to_move, time.monotonic()
-        observation, mask = self.game.observe(seat)
-        with blaming(self._names[seat]):
-            (action,) = self._policies[seat].act(observation[None], mask[None], self._rng)
-            name = self.game.rules.actions[whole_number("an action", action, 0, len(mask) - 1)]
-            if not mask[action]:  # the engine's own message would list the hidden playable cards
-                raise UnoError(f"{name} is not legal. Its act must keep to the mask.")
+    def _tell_lapses(self) -> None:
+        """Only now, since a fault's position shows a hand, and its moment may betray one."""
+        for guest, caller in self._callers.items():
+            if lapses := lapse_words(caller.ledger.counts):
+                say(f"{guest.label} {lapses}.")
+            if caller.ledger.first_fault is not None:
+                say(f"The first fault: {caller.ledger.first_fault}")
+
+    def _let_opponent_move(self) -> None:
+        guest, started = self._opponents[self.game.to_move], time.monotonic()
+        rivals = [e for e in range(len(self._labels)) if self._opponents.get(e) is not guest]
+        (action,) = self._callers[guest].choose(np.zeros(1, np.int64), self._rng, lambda _: rivals)
         self._pace.note_thinking(time.monotonic() - started)
-        return name
+        self._step(int(action), self._callers[guest])
 
     def _ask_person(self) -> str:
         for line in screen.table_lines(self.game, self._names):
@@ -168,9 +197,10 @@ class TerminalGame:
 
     def _hint(self) -> None:
         with console(stderr=True).status("Thinking"):
-            coach = self._coach()
-            with blaming("that gives hints"):
-                ranking = rank_moves(self.game, coach, self._names, self._hint_rng, HINT_DEALS)
+            if not self._coaches:
+                self._coaches.append(self._invite_coach())
+            (rng,) = self._hint_rng.spawn(1)
+            ranking = rank_moves(self.game, self._coaches[0], self._names, rng, HINT_DEALS)
         self._console.print(advice_table(ranking))
 
 

@@ -1,21 +1,28 @@
 """From a record file to its replay page."""
 
-import functools
+import contextlib
+import itertools
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from uno_env import Policy, Rules, UnoError
+from uno_env import UnoError
 from uno_env.support.errors import whole_number
+from uno_env.text.words import counted
 
-from ..players.loader import load
-from ..players.protocols import HasProbabilities, HasWinChances
+from ..players.faults import STRICT, Handling
+from ..players.guest import invite
 from ..records.file import claim_file, read_records
-from ..records.record import with_thoughts
+from ..records.record import Record, with_thoughts
 from .replay_page import MAX_GAMES, is_replay_page, write_replay_page
-from .words import counted
 
 
 def write_replay(
-    source: Path, game: int | None, coach: str | None, out: Path | None, trust_code: bool = False
+    source: Path,
+    game: int | None,
+    coach: str | None,
+    out: Path | None,
+    trust_code: bool = False,
+    handling: Handling = STRICT,
 ) -> str:
     """Write the page, and return a line that tells of it."""
     records = read_records(source)
@@ -27,17 +34,19 @@ def write_replay(
     if not (page.is_file() and is_replay_page(page)):
         claim_file(page)
     if coach is not None:
-        coach_for = functools.cache(functools.partial(_load_coach, coach, trust_code))
-        shown = [
-            with_thoughts(each, [coach_for(each.rules)] * each.rules.players) for each in shown
-        ]
+        shown = list(_coached(shown, coach, trust_code, handling))
     write_replay_page(page, shown, first, coach)
     rest = " See a later one with --game." if game is None and len(records) > MAX_GAMES else ""
     return f"Wrote {page} with {len(shown)} of {counted(len(records), 'game')}.{rest}"
 
 
-def _load_coach(spec: str, trust_code: bool, rules: Rules) -> Policy:
-    policy = load(spec, rules, trust_code=trust_code)
-    if not isinstance(policy, HasProbabilities | HasWinChances):
-        raise UnoError(f"{spec} gives no probabilities or win chances. Try --coach champion.")
-    return policy
+def _coached(
+    records: Sequence[Record], spec: str, trust_code: bool, handling: Handling
+) -> Iterator[Record]:
+    for rules, alike in itertools.groupby(records, lambda record: record.rules):
+        with contextlib.closing(invite(spec, spec, rules, trust_code, handling)) as coach:
+            if not coach.facts.has_thoughts:
+                raise UnoError(
+                    f"{spec} gives no probabilities or win chances. Try --coach champion."
+                )
+            yield from (with_thoughts(each, [coach] * rules.players) for each in alike)

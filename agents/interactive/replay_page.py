@@ -1,7 +1,7 @@
 """One static page that steps through recorded games."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,11 @@ from uno_env import Game
 from uno_env.cards import CARD_COUNT
 from uno_env.render import theme
 from uno_env.support.files import write_atomically
+from uno_env.text.narrator import Narrator
+from uno_env.text.words import QUESTIONS, card_words
 
-from ..records.record import Move, Record
-from .narrator import Event, may_pause, opening_events, step_events
-from .words import QUESTIONS, action_words, card_words, seat_names
+from ..records.record import Move, Record, replayed
+from .words import action_words, may_pause, seat_names
 
 MAX_GAMES = 100
 _MARK = '<meta name="generator" content="uno replay">'
@@ -45,15 +46,11 @@ def is_replay_page(path: Path) -> bool:
 
 
 def _game(record: Record, number: int) -> dict[str, Any]:
-    names, positions = seat_names(record.players), list(record.positions())
-    events = [opening_events(positions[0], names)] + [
-        step_events(before, move.action, after, names)
-        for move, (before, after) in zip(record.moves, itertools.pairwise(positions), strict=True)
-    ]
-    frames = [
-        _table(game, happened) | (_decision(game, move, names) if move else {})
-        for game, happened, move in itertools.zip_longest(positions, events, record.moves)
-    ]
+    names, frames = seat_names(record.players), []
+    narrators = Narrator(record.rules, names), Narrator(record.rules, names)
+    for game, move in itertools.zip_longest(replayed(record), record.moves):
+        frame = _table(game) | {"events": list(_news(game, *narrators))}
+        frames.append(frame | (_decision(game, move, names) if move else {}))
     cards = record.rules.actions[:CARD_COUNT]
     return {
         "number": number,
@@ -62,12 +59,12 @@ def _game(record: Record, number: int) -> dict[str, Any]:
         "target": record.rules.target_score,
         "names": names,
         "cards": [{"name": card, "words": card_words(card)} for card in cards],
-        "winner": positions[-1].winner,
+        "winner": game.winner,
         "frames": frames,
     }
 
 
-def _table(game: Game, events: Sequence[Event]) -> dict[str, Any]:
+def _table(game: Game) -> dict[str, Any]:
     seats, card_id = range(game.rules.players), game.rules.card_id
     return {
         "hands": [list(map(card_id, game.hand(seat))) for seat in seats],
@@ -83,8 +80,21 @@ def _table(game: Game, events: Sequence[Event]) -> dict[str, Any]:
         "pending": game.pending_draw,
         "scores": game.scores,
         "hiddenFrom": [seat for seat in seats if not may_pause(game, seat)],
-        "events": [[event.public, event.private, event.knower] for event in events],
     }
+
+
+def _news(game: Game, seer: Narrator, onlooker: Narrator) -> Iterator[list[str | int | None]]:
+    """For each new event: its sentence for the table, that for a seat that saw more, and the seat."""
+    events, public = game.history(None)[seer.told :], game.public_history()[onlooker.told :]
+    public_lines = onlooker.sentences(public)
+    for event, line in zip(events, seer.sentences(events), strict=True):
+        public_line = None
+        if public and public[0][:2] == event[:2]:  # of some, the table learns nothing
+            del public[0]
+            public_line = public_lines.pop(0)
+        if line is not None:
+            knower = event.other if event.kind == "show" else event.seat
+            yield [line, None, None] if line == public_line else [public_line, line, knower]
 
 
 def _decision(game: Game, move: Move, names: Sequence[str]) -> dict[str, Any]:
@@ -98,4 +108,4 @@ def _decision(game: Game, move: Move, names: Sequence[str]) -> dict[str, Any]:
         ],
         "taken": game.rules.action_id(move.action),
         "chance": move.win_chance,
-    }
+    } | {key: said for key, said in (("replies", move.replies), ("random", move.is_random)) if said}

@@ -7,8 +7,9 @@ from rich.table import Table
 from rich.text import Text
 
 from uno_env import Game
+from uno_env.text.words import QUESTIONS, card_words, cards_words, counted, direction_words
 
-from .words import QUESTIONS, action_words, card_words, cards_words, counted, direction_words
+from .words import action_words
 
 _STYLES = {
     "red": "bold red",
@@ -28,8 +29,8 @@ def colored(words: str) -> Text:
     return text
 
 
-def event_lines(told: Iterable[str | None]) -> list[Text]:
-    return [colored("  " + re.sub(r"^you\b", "You", line)) for line in told if line is not None]
+def event_lines(told: Iterable[str]) -> list[Text]:
+    return [colored("  " + re.sub(r"^you\b", "You", line)) for line in told]
 
 
 def seats_table(game: Game, viewer: int, names: Sequence[str]) -> Table:
@@ -50,7 +51,7 @@ def table_lines(game: Game, names: Sequence[str]) -> list[Text | Table]:
     is_named = game.top.startswith("wild") and game.phase != "color"
     named = f", {game.color} named" if is_named else ""
     match = f", match to {game.rules.target_score:,}" if game.rules.target_score else ""
-    state = f"{direction_words(game)}, {game.draw_pile_size} to draw{match}"
+    state = f"{direction_words(game.direction)}, {game.draw_pile_size} to draw{match}"
     return [
         Text(),
         seats_table(game, game.to_move, names),

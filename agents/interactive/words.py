@@ -1,62 +1,10 @@
-"""Cards, actions and seats as people say them."""
+"""Seats and choices at a table whose players have labels."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from uno_env import Game
-from uno_env.effects import Effect
-
-QUESTIONS = {
-    "play": "Play a card or draw",
-    "drawn": "Play the drawn card or keep it",
-    "color": "Name a color",
-    "target": "Choose an opponent",
-    "uno": "One card left: call UNO or stay silent",
-    "catch": "Catch the missed UNO call or let it go",
-    "challenge": "Answer the draw card",
-    "jump": "Jump in or wait",
-}
-_PASSES = {"drawn": "keep it", "uno": "stay silent", "catch": "let it go", "jump": "wait"}
-_WHO = {
-    "next": "the next player",
-    "others": "every opponent",
-    "chosen": "the chosen player",
-    "fewest": "the opponent with the fewest cards",
-    "most": "the opponent with the most cards",
-}
-_EFFECTS = {
-    "draw": "{who} draws {count}",
-    "skip": "the next player loses the turn",
-    "reverse": "the direction changes",
-    "reveal": "{who} shows their hand",
-    "replace-color": "{who} replaces their cards of the named color",
-    "rotate-hands": "every hand moves one seat",
-}
-
-
-def card_words(card: str) -> str:
-    """`red-draw-two` is `red Draw Two`."""
-    color, *rest = card.split("-")
-    return " ".join(["Wild" if color == "wild" else color, *(word.capitalize() for word in rest)])
-
-
-def cards_words(cards: Iterable[str]) -> str:
-    return ", ".join(map(card_words, cards))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def direction_words(game: Game) -> str:
-    return "clockwise" if game.direction > 0 else "counterclockwise"
-
-
-def effects_words(effects: Sequence[Effect]) -> str:
-    parts = (
-        _EFFECTS[each.effect].format(who=_WHO.get(each.who or ""), count=each.count)
-        for each in effects
-    )
-    return "; ".join(parts)
+from uno_env.actions import PHASES, PRIVATE_PHASES
+from uno_env.text.words import choice_words
 
 
 def seat_names(labels: Sequence[str]) -> list[str]:
@@ -67,18 +15,11 @@ def seat_names(labels: Sequence[str]) -> list[str]:
     ]
 
 
-def target_seat(game: Game, action: str) -> int:
-    return (game.to_move + int(action.removeprefix("target:"))) % game.rules.players
-
-
 def action_words(game: Game, action: str, names: Sequence[str]) -> str:
-    """A legal action, as a choice in a menu."""
-    if game.phase == "color":
-        return action.removeprefix("color:")
-    if game.phase == "target":
-        return names[target_seat(game, action)]
-    if action == "pass":
-        return _PASSES[game.phase]
-    if action == "accept":
-        return f"accept and draw {game.pending_draw}"
-    return "call UNO" if action == "uno" else card_words(action)
+    clockwise = [*names[game.to_move :], *names[: game.to_move]]
+    return choice_words(action, game.phase, game.pending_draw, clockwise)
+
+
+def may_pause(game: Game, seat: int) -> bool:
+    """Whether the seat may be shown this moment. A stop in another's private phase betrays it."""
+    return PHASES.index(game.phase) not in PRIVATE_PHASES or game.to_move == seat

@@ -21,11 +21,12 @@ from .layers import Layers, on_cpu, seeded
 from .model import Model
 from .move_scorer.critic import AllHandsCritic
 from .move_scorer.network import MoveScorer
+from .recurrent import Recurrent
 from .source import Code, code_of
 from .views import INPUTS
 
 MOVE_SCORER = "move-scorer-1"
-BUILT_IN: dict[str, type[Model]] = {MOVE_SCORER: MoveScorer}
+BUILT_IN: dict[str, type[Model]] = {MOVE_SCORER: MoveScorer, "recurrent-1": Recurrent}
 
 
 @dataclass(frozen=True)
@@ -129,6 +130,11 @@ class Architecture:
                 ) from error
         if model.view != kind.view:
             raise model_error(model, "sets its view in __init__. Set it on the class.")
+        size = model.state_size
+        if type(size) is not int or size < 0 or bool(size) != hasattr(model, "remember"):
+            raise model_error(
+                model, "needs both a whole state_size and remember(state, events), or neither."
+            )
         weights = list(model.parameters())
         if not weights or any(map(is_lazy, weights)):
             raise model_error(model, "must make all its layers, with their sizes, in __init__.")

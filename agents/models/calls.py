@@ -54,6 +54,7 @@ class Decisions(NamedTuple):
     masks: Tensor
     moves: LegalMoves  # in its view
     action_ids: Array | None  # the raw id of each of the view's actions, if they differ
+    state: tuple[Tensor, ...] = ()  # the last argument of a recurrent model's methods
 
     @property
     def actions(self) -> Array:
@@ -111,7 +112,7 @@ def seats_for(
 def log_policy(model: Model, decisions: Decisions) -> Tensor:
     """`[n, places]`"""
     with calling(model, "forward"):
-        logits = model(decisions.observations, decisions.masks)
+        logits = model(decisions.observations, decisions.masks, *decisions.state)
     check_shape(model, "forward", "the logits", logits, decisions.masks.shape)
     return decisions.moves.log_policy(logits)
 
@@ -121,7 +122,9 @@ def log_policy_and_losses(
 ) -> tuple[Tensor, dict[str, Tensor]]:
     part = "forward_with_losses"
     with calling(model, part):
-        answer = model.forward_with_losses(decisions.observations, decisions.masks, targets)
+        answer = model.forward_with_losses(
+            decisions.observations, decisions.masks, targets, *decisions.state
+        )
     if not (isinstance(answer, tuple) and len(answer) == 2 and isinstance(answer[1], dict)):
         raise model_error(model, f"must return (logits, a dict of losses) from {part}.")
     logits, losses = answer
@@ -133,6 +136,15 @@ def log_policy_and_losses(
                 model, f"names a loss {quoted(name)}. Use a word other than PPO's own."
             )
     return decisions.moves.log_policy(logits), losses
+
+
+def remember(model: Model, state: Tensor, events: Tensor) -> Tensor:
+    """`[n, length, size]`"""
+    with calling(model, "remember"):
+        states: Tensor = model.remember(state, events)  # type: ignore[operator]
+    shape = (*events.shape[:2], model.state_size)
+    check_shape(model, "remember", "the state after each event", states, shape)
+    return states.float()
 
 
 def critic_parts(model: Model) -> tuple[nn.Sequential, nn.Linear]:

@@ -70,7 +70,7 @@ def save_model(
     path: Path, model: Model, architecture: Architecture, facts: Mapping[str, Any]
 ) -> None:
     described = architecture.facts()
-    if isinstance(model, MoveScorer):
+    if type(model) is MoveScorer:
         described["shape"] = {"width": model.width, "depth": model.depth}
     write_tensors(path, model.state_dict(), {**facts, **described})
 

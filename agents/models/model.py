@@ -1,7 +1,7 @@
 """What a network must offer to be trained by our PPO, and what else it may."""
 
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -16,13 +16,19 @@ from .move_scorer.critic import AllHandsCritic, encode_seats
 from .views import in_view
 
 
-class Hidden:
+class Hidden(NamedTuple):
     """The hands at some decisions, which no policy may see."""
 
-    def __init__(self, games: GameBatch, compact: Array):
-        self.hands, self.movers = games.hands.copy(), games.to_move[:, None]
-        self.players = compact[:, [layout.PLAYERS]]
-        self.directions = 1 - 2 * compact[:, [layout.COUNTERCLOCKWISE]]
+    hands: Array
+    movers: Array
+    players: Array
+    directions: Array
+
+    @classmethod
+    def of(cls, games: GameBatch, compact: Array) -> "Hidden":
+        directions = 1 - 2 * compact[:, [layout.COUNTERCLOCKWISE]]
+        players = compact[:, [layout.PLAYERS]]
+        return cls(games.hands.copy(), games.to_move[:, None], players, directions)
 
 
 class Targets:
@@ -58,10 +64,15 @@ class Model(nn.Module):
     seat; a softmax shares the win out among a game's seats. Otherwise the model gets ours, which
     sees all hands. `win_chances(observations, masks)`, `[n]`, and `beliefs(observations, masks)`,
     `[n, cards]`, are used by records and by search if a subclass defines them.
+
+    A recurrent model sets `state_size`, and defines `remember(state, events)`: from `[n, size]` and
+    `[n, length, columns]`, the state after each event, `[n, length, size]`. Its other methods then
+    get the state at each decision as their last argument.
     """
 
     view = "raw"  # or "canonical"; or "compact", the raw view as int8 before its scaling
     learning_rate_scale = 1.0
+    state_size = 0
     critic: nn.Sequential
 
     def __init__(self, inputs: int | None = None, actions: int | None = None):
@@ -72,10 +83,10 @@ class Model(nn.Module):
         return torch.from_numpy(observations).to(device, non_blocking=True)
 
     def forward_with_losses(
-        self, observations: Any, masks: Tensor, targets: Targets
+        self, observations: Any, masks: Tensor, targets: Targets, *state: Tensor
     ) -> tuple[Tensor, dict[str, Tensor]]:
         """The logits, and by name any losses of the model's own, which are added to PPO's."""
-        return self(observations, masks), {}
+        return self(observations, masks, *state), {}
 
     def critic_inputs(
         self, games: GameBatch, rows: Array, compact: Array, device: torch.device

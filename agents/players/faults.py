@@ -1,16 +1,71 @@
-"""Calling a user's player, which may misbehave, and saying which one did and where."""
+"""What goes wrong in a user's player, how that is told, and what is to be done about it."""
 
-import contextlib
-from collections.abc import Callable, Iterator
+import dataclasses
 from dataclasses import dataclass
+from typing import Any
 
-import numpy as np
+from uno_env import Game, UnoError, decode_observation
+from uno_env.support.errors import choose, real_number
 
-from uno_env import GameBatch, UnoError, decode_observation
-from uno_env.support.arrays import Array
-from uno_env.support.errors import quoted
+FAIL, FORFEIT, RANDOM = ON_FAULT = ("fail", "forfeit", "random")
+# What is counted of a player that is let off. A text player lapses without any fault of its code.
+LAPSES = ("asked_again", "random_moves", "forfeits")
+_RANGES = {"decision_seconds": (0.001, 86_400), "player_memory": (0.1, 1_000_000)}
 
-from ..user_code import raised
+
+@dataclass(frozen=True)
+class Handling:
+    """The flags of these names."""
+
+    on_fault: str = FAIL
+    decision_seconds: float | None = None
+    player_memory: float | None = None  # in GB
+
+    def changed(self, flags: dict[str, Any]) -> "Handling":
+        """By those of the flags that are its own and are given."""
+        checked: dict[str, Any] = {}
+        if flags.get("on_fault") is not None:
+            checked["on_fault"] = choose("value of --on-fault", flags["on_fault"], ON_FAULT)
+        for name, bounds in _RANGES.items():
+            if flags.get(name) is not None:
+                checked[name] = real_number(_flag(name), flags[name], *bounds)
+        return dataclasses.replace(self, **checked)
+
+    def seconds_for(self, decisions: int) -> float | None:
+        return self.decision_seconds and self.decision_seconds * decisions
+
+    def flags(self) -> list[str]:
+        """For a command line."""
+        given = {name: value for name, value in vars(self).items() if value not in (None, FAIL)}
+        return [word for name, value in given.items() for word in (_flag(name), str(value))]
+
+
+STRICT = Handling()
+HANDLING_FLAGS = tuple(vars(STRICT))
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+class Trouble(Exception):
+    """What a player did, as the rest of a sentence that begins with its name."""
+
+
+class WrongAnswer(Trouble):
+    """It is no array of actions at all, so no one row is to blame."""
+
+
+class Unusable(Trouble):
+    """The player could not be made."""
+
+
+class Lost(Trouble):
+    """Its process is gone, and its memory with it."""
+
+
+class Killed(Lost):
+    """By a signal that may have come from anyone."""
 
 
 @dataclass(frozen=True)
@@ -21,12 +76,23 @@ class Fault:
     observation: list[float]
     mask: list[int]
 
+    @classmethod
+    def at(cls, game: Game, player: str, problem: object) -> "Fault":
+        observation, mask = game.observe(game.to_move)
+        seen = decode_observation(observation, game.rules)
+        position = (
+            f"game seed {game.seed}, seat {game.to_move}, phase {seen.phase}, top {seen.top}, "
+            f"color {seen.color}, hand sizes {seen.hand_sizes}; hand: {', '.join(seen.hand)}; "
+            f"legal: {', '.join(game.legal_actions())}."
+        )
+        return cls(player, str(problem), position, observation.tolist(), mask.tolist())
+
     def __str__(self) -> str:
         return f"{self.player} {self.problem}\nPosition: {self.position}"
 
 
 class PlayerError(UnoError):
-    """A player raised, or did not answer with legal actions. The argument is the `Fault`."""
+    """A player failed. The argument is the `Fault`."""
 
     @property
     def fault(self) -> Fault:
@@ -34,65 +100,17 @@ class PlayerError(UnoError):
         return fault
 
 
-def checked_answer(
-    ask: Callable[[Array], object], label: str, batch: GameBatch, rows: Array
-) -> Array:
-    """What `ask(rows)` returns, if that is one whole number for each row."""
-    try:
-        answer = ask(rows)
-    except (Exception, SystemExit) as error:
-        raise _failure(label, f"{raised(error)}.", batch, _raising_row(ask, rows)) from error
-    try:
-        actions = np.asarray(answer)
-    except Exception:  # ragged lists and tensors on other devices each raise their own kind
-        actions = np.asarray(None)
-    if actions.shape != rows.shape or actions.dtype.kind not in "iu":
-        given = f"{actions.dtype} of shape {actions.shape}" if actions.ndim else quoted(answer)
-        problem = f"returned {given}, and act must return whole numbers of shape {rows.shape}."
-        raise _failure(label, problem, batch, rows[0])
-    return actions
-
-
-def illegal_action(labels: list[str], batch: GameBatch, rows: Array, actions: Array) -> PlayerError:
-    """The error for the first illegal action. `labels` says who chose each one."""
-    names = batch.rules.actions
-    _, masks = batch.observe(rows)  # anew, since a player may have written to its own
-    for label, row, action, mask in zip(labels, rows, actions, masks, strict=True):
-        if not 0 <= action < len(names):
-            problem = f"chose the illegal action {action}: ids run from 0 to {len(names) - 1}."
-            return _failure(label, problem, batch, row)
-        if not mask[action]:
-            return _failure(label, f"chose the illegal action {names[action]}.", batch, row)
-    raise AssertionError("The batch refused actions that its masks allow.")
-
-
-def _raising_row(ask: Callable[[Array], object], rows: Array) -> int:
-    """Halve the rows while one half still raises, to find the position that is to blame."""
-    if len(rows) > 1:
-        for half in np.array_split(rows, 2):
-            try:
-                ask(half)
-            except (Exception, SystemExit):
-                return _raising_row(ask, half)
-    return int(rows[0])
-
-
-def _failure(label: str, problem: str, batch: GameBatch, row: int) -> PlayerError:
-    game = batch.game(row)
-    observation, mask = game.observe(game.to_move)
-    decoded = decode_observation(observation, game.rules)
-    position = (
-        f"game seed {game.seed}, seat {game.to_move}, phase {decoded.phase}, top {decoded.top}, "
-        f"color {decoded.color}, hand sizes {decoded.hand_sizes}; hand: {', '.join(decoded.hand)}; "
-        f"legal: {', '.join(game.legal_actions())}."
-    )
-    return PlayerError(Fault(label, problem, position, observation.tolist(), mask.tolist()))
-
-
-@contextlib.contextmanager
-def blaming(player: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        cause = error if isinstance(error, UnoError) else f"{type(error).__name__}: {error}"
-        raise UnoError(f"The player {player} failed: {cause}") from error
+def lapse_words(lapses: dict[str, Any]) -> str:
+    """Of the `LAPSES` and the `decisions` that they are out of. Empty if there are none."""
+    parts = [
+        f"{did} {lapses[name]:,} of {lapses['decisions']:,} decisions "
+        f"({lapses[name] / lapses['decisions']:.1%})"
+        for name, did in (
+            ("asked_again", "was asked again in"),
+            ("random_moves", "moved at random in"),
+        )
+        if lapses[name]
+    ]
+    if lapses["forfeits"]:
+        parts.append(f"forfeited {lapses['forfeits']:,} game{'s' * (lapses['forfeits'] > 1)}")
+    return ", and ".join(parts)

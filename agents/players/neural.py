@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from torch import Tensor
 
-from uno_env import GameBatch, layout
+from uno_env import GameBatch, UnoError, layout
 from uno_env.actions import ACTION_COUNT, CATCH, CHALLENGE
 from uno_env.cards import CARD_COUNT, WILD_DRAW_FOUR
 from uno_env.engine.observation import seat_in_turn
+from uno_env.history import Context
 from uno_env.observations import compact_observations
 from uno_env.policy import checked_compact_inputs, no_legal_action
 from uno_env.support.arrays import Array
@@ -17,6 +19,7 @@ from ..models import calls
 from ..models.architecture import Architecture
 from ..models.checkpoint import load_model, read_tensors
 from ..models.layers import inference, on_cpu
+from ..models.memory import Memory
 from ..models.model import Model
 from ..run_files import NETWORK_FILE
 from .spec import CHAMPION, spec_of, weights_file
@@ -41,11 +44,18 @@ class NetworkPlayer:
     ):
         self.network, self.architecture, self.file = network, architecture, file
         self._device = calls.device_of(network)
+        self.wants_context, self.memory = bool(network.state_size), Memory(network.state_size)
         if hasattr(network, "win_chances"):
             self.win_chances = self._win_chances
 
-    def act(self, observations: Array, masks: Array, rng: np.random.Generator) -> Array:
-        weights = self.probabilities(observations, masks)
+    def act(
+        self,
+        observations: Array,
+        masks: Array,
+        rng: np.random.Generator,
+        context: Context | None = None,
+    ) -> Array:
+        weights = self.probabilities(observations, masks, context)
         likely = np.flatnonzero(weights[:, CATCH] >= _LEAST_SHARED_CATCH)
         if len(likely):
             compact = compact_observations(np.asarray(observations)[likely])
@@ -59,13 +69,15 @@ class NetworkPlayer:
         return actions
 
     @inference()
-    def probabilities(self, observations: Array, masks: Array) -> Array:
+    def probabilities(
+        self, observations: Array, masks: Array, context: Context | None = None
+    ) -> Array:
         compact, legal = checked_compact_inputs(observations, masks)
         weights = (legal != 0).astype(np.float32)
         choices = np.count_nonzero(legal, axis=1)
         if not choices.all():
             raise no_legal_action(int(choices.argmin()))
-        for rows, decisions in self._in_parts(compact, legal, np.flatnonzero(choices > 1)):
+        for rows, decisions in self._in_parts(compact, legal, np.flatnonzero(choices > 1), context):
             chances = calls.log_policy(self.network, decisions).exp().cpu().numpy()
             calls.check_numbers(self.network, "its logits", chances)
             actions = decisions.actions
@@ -73,10 +85,12 @@ class NetworkPlayer:
             weights.ravel()[(rows[:, None] * ACTION_COUNT + actions)[taken]] = chances[taken]
         return np.asarray(weights)
 
-    def beliefs(self, observations: Array, masks: Array) -> Array | None:
+    def beliefs(
+        self, observations: Array, masks: Array, context: Context | None = None
+    ) -> Array | None:
         if not hasattr(self.network, "beliefs"):
             return None
-        return self._predict("beliefs", observations, masks, CARD_COUNT)
+        return self._predict("beliefs", observations, masks, context, CARD_COUNT)
 
     @inference()
     def values(self, games: GameBatch, rows: Array) -> Array:
@@ -87,16 +101,25 @@ class NetworkPlayer:
         chances: Array = seats.log_shares(self.network, scores).exp().cpu().numpy()
         return chances
 
-    def _win_chances(self, observations: Array, masks: Array) -> Array:
-        return self._predict("win_chances", observations, masks)
+    def forget(self, keys: Array) -> None:
+        self.memory.forget(keys)
+
+    def _win_chances(
+        self, observations: Array, masks: Array, context: Context | None = None
+    ) -> Array:
+        return self._predict("win_chances", observations, masks, context)
 
     @inference()
-    def _predict(self, method: str, observations: Array, masks: Array, *cards: int) -> Array:
+    def _predict(
+        self, method: str, observations: Array, masks: Array, context: Context | None, *cards: int
+    ) -> Array:
         compact, legal = checked_compact_inputs(observations, masks)
         answers = np.empty((len(compact), *cards))
-        for rows, decisions in self._in_parts(compact, legal, np.arange(len(compact))):
+        for rows, decisions in self._in_parts(compact, legal, np.arange(len(compact)), context):
             with calls.calling(self.network, method):
-                answer = getattr(self.network, method)(decisions.observations, decisions.masks)
+                answer = getattr(self.network, method)(
+                    decisions.observations, decisions.masks, *decisions.state
+                )
             calls.check_shape(self.network, method, "them", answer, (len(rows), *cards))
             if cards and decisions.action_ids is not None:
                 answers[rows[:, None], decisions.action_ids[:, :CARD_COUNT]] = answer.cpu().numpy()
@@ -106,18 +129,36 @@ class NetworkPlayer:
         return answers
 
     def _in_parts(
-        self, compact: Array, legal: Array, rows: Array
+        self, compact: Array, legal: Array, rows: Array, context: Context | None
     ) -> Iterator[tuple[Array, calls.Decisions]]:
+        state = self._state(context, len(compact))
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             part = rows[start : start + _ROWS_AT_ONCE]
-            yield part, calls.decisions_for(self.network, compact[part], legal[part], self._device)
+            decisions = calls.decisions_for(self.network, compact[part], legal[part], self._device)
+            yield part, decisions._replace(state=tuple(each[part] for each in state))
+
+    def _state(self, context: Context | None, rows: int) -> tuple[Tensor, ...]:
+        if not self.wants_context:
+            return ()
+        if not isinstance(context, Context) or len(context.keys) != rows:
+            raise UnoError(
+                "This player has a memory, so it needs a context with a row for each observation. "
+                "Pass game.context() or batch.context(rows) as the last argument."
+            )
+        return (self.memory.advance(self.network, context),)
 
 
 class Snapshot(NetworkPlayer):
     """A past self that draws its moves, so that a learner cannot lean on one line of play."""
 
-    def act(self, observations: Array, masks: Array, rng: np.random.Generator) -> Array:
-        return calls.sample_places(self.probabilities(observations, masks), rng)
+    def act(
+        self,
+        observations: Array,
+        masks: Array,
+        rng: np.random.Generator,
+        context: Context | None = None,
+    ) -> Array:
+        return calls.sample_places(self.probabilities(observations, masks, context), rng)
 
 
 @on_cpu()

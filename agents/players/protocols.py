@@ -1,20 +1,21 @@
-"""What a player may offer besides `act`."""
+"""What a player may offer besides `act`. One that wants a context gets it in these too."""
 
 from typing import Protocol, runtime_checkable
 
 from uno_env import GameBatch
+from uno_env.history import Context
 from uno_env.support.arrays import Array
 
 
 @runtime_checkable
 class HasProbabilities(Protocol):
-    def probabilities(self, observations: Array, masks: Array) -> Array:
+    def probabilities(self, observations: Array, masks: Array, *context: Context) -> Array:
         """`[n, actions]`: the policy's weight on each action, zero on the illegal ones."""
 
 
 @runtime_checkable
 class HasWinChances(Protocol):
-    def win_chances(self, observations: Array, masks: Array) -> Array:
+    def win_chances(self, observations: Array, masks: Array, *context: Context) -> Array:
         """`[n]`: the chance that the seat to move wins, as that seat sees it."""
 
 
@@ -22,7 +23,7 @@ class HasWinChances(Protocol):
 class GuidesSearch(Protocol):
     """Beliefs let a search deal likelier hands, and values let it cut its playouts short."""
 
-    def beliefs(self, observations: Array, masks: Array) -> Array | None:
+    def beliefs(self, observations: Array, masks: Array, *context: Context) -> Array | None:
         """`[n, cards]`: how likely each unseen copy is to be in the next player's hand."""
 
     def values(self, games: GameBatch, rows: Array) -> Array:

@@ -9,8 +9,9 @@ import numpy as np
 
 from uno_env import Policy, Rules, UnoError, layout
 from uno_env.actions import PHASE_UNO
+from uno_env.history import Context, given
 from uno_env.observations import compact_observations
-from uno_env.policy import checked_inputs
+from uno_env.policy import checked_inputs, forget, wants_context
 from uno_env.support.arrays import Array
 from uno_env.support.errors import whole_number
 
@@ -42,25 +43,37 @@ class SearchPlayer:
 
     def __init__(self, policy: Policy, rules: Rules, deals: int = DEFAULT_DEALS):
         self.policy, self.rules = policy, rules
+        self.wants_context = wants_context(policy)
         self.deals = whole_number("A search's number of deals", deals, 2, MAX_DEALS)
 
-    def act(self, observations: Array, masks: Array, rng: np.random.Generator) -> Array:
+    def forget(self, keys: Array) -> None:
+        forget(self.policy, keys)
+
+    def act(
+        self,
+        observations: Array,
+        masks: Array,
+        rng: np.random.Generator,
+        context: Context | None = None,
+    ) -> Array:
         rows, legal = checked_inputs(observations, masks)
         compact = compact_observations(rows)
-        actions = np.array(ask(self.policy, compact, legal, rng))
+        actions = np.array(ask(self.policy, compact, legal, rng, context))
+        context = context and context.again()
         # Calls and catches need no thought, and a challenge rests on a verdict that no deal shows.
         is_turn = compact[:, layout.PHASE : layout.PHASE + PHASE_UNO].any(axis=1, keepdims=True)
         candidates = (legal != 0) & is_turn
         if isinstance(self.policy, HasProbabilities):
             candidates &= (
-                self.policy.probabilities(compact * layout.UNITS, legal) >= LEAST_PROBABILITY
+                self.policy.probabilities(compact * layout.UNITS, legal, *given(context))
+                >= LEAST_PROBABILITY
             )
         candidates[np.arange(len(actions)), actions] = False
 
         elimination = SuccessiveElimination(actions, candidates)
         while elimination.candidates.any() and elimination.dealt < self.deals:
             deals = min(max(elimination.dealt, FIRST_DEALS), self.deals - elimination.dealt)
-            roots = Roots(compact, legal, elimination.moves_to_try()).at(
+            roots = Roots(compact, legal, elimination.moves_to_try(), context).at(
                 np.flatnonzero(elimination.candidates.any(1))
             )
             elimination.finish_round(play_out(self.policy, self.rules, roots, deals, rng))
@@ -129,13 +142,16 @@ def move_chances(
     mask: Array,
     rng: np.random.Generator,
     deals: int = DEFAULT_DEALS,
+    context: Context | None = None,
 ) -> dict[int, MoveChance]:
     """The chance of winning after each legal action, if all seats then play like `policy`."""
     player = SearchPlayer(
         policy.policy if isinstance(policy, SearchPlayer) else policy, rules, deals
     )
     rows, legal = checked_inputs(np.asarray(observation)[None], np.asarray(mask)[None])
-    roots = Roots(compact_observations(rows), legal, legal != 0)
+    roots = Roots(compact_observations(rows), legal, legal != 0, context)
+    if context is not None:
+        ask(player.policy, roots.observations, legal, rng, context)  # which reads the events
     return {
         int(action): MoveChance(float(row.mean()), float(row.std(ddof=1) / deals**0.5))
         for action, row in zip(

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uno_env import GameBatch, UnoError
+from uno_env.seating import concede
 from uno_env.support.arrays import Array
 
 from .file import read_records
@@ -39,7 +40,7 @@ def record_arrays(
     lengths = np.array([len(game.moves) for game in games])
     starts = np.cumsum(lengths) - lengths
     owners = np.repeat(np.arange(len(games)), lengths)
-    seats = np.array([move.seat for game in games for move in game.moves])
+    seats = np.array([move.seat for game in games for move in game.moves], np.int64)
     labels = np.array([game.players[move.seat] for game in games for move in game.moves])
     actions = np.array([game.rules.action_id(move.action) for game in games for move in game.moves])
     order = np.lexsort((seats, owners))  # stable, so each episode stays in the order of play
@@ -62,6 +63,11 @@ def record_arrays(
         latest[rows, seats[now]] = places[now]
         paid, _ = batch.step(actions[now], rows)
         rewards[latest[rows][moved[rows]]] += paid[moved[rows]]
+    for row, game in enumerate(games):
+        if game.forfeited_to is not None:
+            concede(batch, row, game.forfeited_to)
+            paid, _ = batch.step(batch.observe([row])[1].argmax(axis=1), [row])
+            rewards[latest[row, moved[row]]] += paid[0, moved[row]]
 
     last = np.zeros(len(order), np.bool_)
     last[latest[moved]] = True

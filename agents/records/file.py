@@ -15,10 +15,10 @@ from typing import Any, TypeAlias
 
 from uno_env import Game, Rules, UnoError
 from uno_env.support.errors import quoted, whole_number
-from uno_env.support.files import open_text, write_atomically
+from uno_env.support.files import open_text, user_path, write_atomically
 
 from ..storage import Formats
-from .record import Move, Record
+from .record import Move, Record, forfeit
 
 MAX_LINE = 1_000_000
 _MAX_GAMES = 2**31
@@ -41,11 +41,14 @@ def write_records(path: Path, records: Sequence[Record]) -> None:
     texts = []
     for number, record in enumerate(records, start=1):
         game = Game(record.rules, record.seed)
-        heading = FORMATS.stamp() | {"game": number, "games": len(records)}
+        # Format 2 adds keys to format 1. A game that needs none stays open to older readers.
+        is_plain = not any(move.replies or move.is_random for move in record.moves)
+        oldest = 1 if is_plain and record.forfeited_to is None else 2
+        heading = FORMATS.stamp() | {"format": oldest, "game": number, "games": len(records)}
         lines = [heading | _deal_line(game, record.players)]
         lines += [_play(game, move) for move in record.moves]
         check = ""
-        for line in [*lines, _end_line(game)]:
+        for line in [*lines, _end_line(game, record.forfeited_to)]:
             check = _checksum(check, line)
             texts.append(json.dumps(line | {"check": check}, allow_nan=False) + "\n")
     write_atomically(path, "".join(texts))
@@ -55,7 +58,7 @@ def read_records(path: str | os.PathLike[str]) -> list[Record]:
     """The games in a record file, each replayed to prove that it is whole and unchanged."""
     reader, number = _Reader(), 0
     try:
-        for number, text in _numbered_lines(Path(path).expanduser()):  # noqa: B007
+        for number, text in _numbered_lines(user_path(path)):  # noqa: B007
             reader.take(_parse(text))
         number += 1
         reader.finish()
@@ -80,6 +83,8 @@ def _play(game: Game, move: Move) -> Line:
     line: Line = {"seat": game.to_move, "phase": game.phase, "action": move.action}
     thoughts = {"probabilities": move.probabilities, "win_chance": move.win_chance}
     line |= {key: value for key, value in thoughts.items() if value is not None}
+    said = {"replies": list(move.replies), "random": move.is_random}
+    line |= {key: value for key, value in said.items() if value}
     rounds = game.rounds
     game.step(move.action)
     if game.rounds > rounds and game.phase != "over":
@@ -87,8 +92,12 @@ def _play(game: Game, move: Move) -> Line:
     return line
 
 
-def _end_line(game: Game) -> Line:
-    return {"winner": game.winner, "scores": game.scores}
+def _end_line(game: Game, forfeited_to: int | None = None) -> Line:
+    """It also ends a game that is forfeited."""
+    line = {} if forfeited_to is None else {"forfeit": game.to_move}
+    if forfeited_to is not None:
+        forfeit(game, forfeited_to)
+    return line | {"winner": game.winner, "scores": game.scores}
 
 
 def _checksum(previous: str, line: Line) -> str:
@@ -180,11 +189,35 @@ class _GameOfFormat1:
             raise _damaged("Its probabilities are not those of the legal actions.")
         if chance is not None and not _is_share(chance):
             raise _damaged("Its win_chance is not from 0 to 1.")
-        self._moves.append(Move(game.to_move, game.phase, action, weights, chance))
+        self._moves.append(
+            Move(game.to_move, game.phase, action, weights, chance, *self._said(line))
+        )
         return _play(game, self._moves[-1])
 
+    def _said(self, line: Line) -> tuple[tuple[str, ...], bool]:
+        return (), False
 
-FORMATS = Formats({1: _GameOfFormat1})
+
+class _GameOfFormat2(_GameOfFormat1):
+    """With replies, moves made at random, and forfeits."""
+
+    def take(self, line: Line) -> Record | None:
+        game, winner = self._game, line.get("winner")
+        if "forfeit" not in line or game.phase == "over":
+            return super().take(line)
+        if type(winner) is not int or not 0 <= winner < game.rules.players:
+            raise _damaged("Its 'winner' is no seat.")
+        self._compare(line, _end_line(game, winner))
+        return Record(game.rules, game.seed, self._players, tuple(self._moves), winner)
+
+    def _said(self, line: Line) -> tuple[tuple[str, ...], bool]:
+        replies = line.get("replies", [])
+        if not isinstance(replies, list) or not all(isinstance(each, str) for each in replies):
+            raise _damaged("Its replies are not text.")
+        return tuple(replies), line.get("random") is True
+
+
+FORMATS = Formats({1: _GameOfFormat1, 2: _GameOfFormat2})
 
 
 class _Reader:

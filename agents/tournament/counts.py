@@ -1,14 +1,18 @@
 """What is kept of played games. Counts add up, and their size does not grow with the games."""
 
 import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from uno_env import UnoError
 from uno_env.batch import Outcomes
 from uno_env.support.arrays import Array
 
+from ..players.caller import Ledger
+from ..players.faults import LAPSES
 from .statistics import Interval, share
 
 # All line-ups play the same deals, so their results are correlated. Deal number `d` is counted in
@@ -40,6 +44,7 @@ class Counts:
     habits: Array  # [sides, habits, 2]: times and chances
     decisions: Array  # [sides]
     nanoseconds: Array  # [sides]
+    lapses: Array  # [sides, kinds]
 
     def __add__(self, other: "Counts") -> "Counts":
         return Counts(**{name: getattr(self, name) + getattr(other, name) for name in _FIELDS})
@@ -61,6 +66,26 @@ class Counts:
         wins = np.arange(self.seats + 1)
         return share(wins, np.full_like(wins, self.seats), repeats=self.deals_by_wins[side])
 
+    def lapses_of(self, side: int) -> dict[str, int]:
+        """With the decisions that they are out of."""
+        lapses = dict(zip(LAPSES, self.lapses[side].tolist(), strict=True))
+        return {"decisions": int(self.decisions[side]), **lapses}
+
+    def check(self, sides: int, seats: int) -> None:
+        """That counts from a file could be those of such a line-up."""
+        shapes = (
+            *((BLOCKS,), (BLOCKS, sides, seats), (sides, seats + 1), (2 * seats + 1,), ()),
+            *((sides,), (sides, len(HABITS), 2), (sides,), (sides,), (sides, len(LAPSES))),
+        )
+        arrays = [getattr(self, name) for name in _FIELDS]
+        if tuple(each.shape for each in arrays) != shapes or not (
+            all((each >= 0).all() for each in arrays)
+            and (self.deals_by_wins.sum(axis=1) == self.deals.sum()).all()
+            and (self.deals_by_wins @ np.arange(seats + 1) == self.wins.sum(axis=(0, 2))).all()
+            and self.truncated >= 0
+        ):
+            raise UnoError("The counts do not add up.")
+
     def to_dict(self) -> dict[str, Any]:
         return {name: getattr(self, name).tolist() for name in _FIELDS}
 
@@ -73,11 +98,11 @@ _FIELDS = tuple(field.name for field in dataclasses.fields(Counts))
 
 
 def count_games(
-    outcomes: Outcomes, seating: Array, first_deal: int, decisions: Array, nanoseconds: Array
+    outcomes: Outcomes, seating: Array, first_deal: int, ledgers: Sequence[Ledger]
 ) -> Counts:
     """`seating` is `[games, seats]`, the side in each seat. A deal's games are adjacent."""
     games, seats = seating.shape
-    sides, deals = len(decisions), games // seats
+    sides, deals = len(ledgers), games // seats
     holds = seating == np.arange(sides)[:, None, None]
     won = holds & (outcomes.winner[:, None] == np.arange(seats))
     by_deal = won.reshape(sides, deals, seats, seats).sum(axis=2)
@@ -94,6 +119,7 @@ def count_games(
         rounds=np.array(outcomes.rounds.sum()),
         points=np.array([outcomes.points[own].sum() for own in holds]),
         habits=np.array([(habits * own).sum(axis=(2, 3), dtype=np.int64) for own in holds]),
-        decisions=decisions,
-        nanoseconds=nanoseconds,
+        decisions=np.array([each.counts["decisions"] for each in ledgers]),
+        nanoseconds=np.array([each.counts["nanoseconds"] for each in ledgers]),
+        lapses=np.array([[each.counts[kind] for kind in LAPSES] for each in ledgers], np.int64),
     )

@@ -9,6 +9,9 @@ from uno_env.rules import RulesLike
 from uno_env.support.arrays import MAX_SEED
 from uno_env.support.errors import quoted, whole_number
 
+from ..players.faults import lapse_words
+from ..players.guest import Guest
+from ..terminal import notify
 from .counts import Counts
 from .play import ChunkRunner
 from .schedule import FAST_CHUNK, MAX_GAMES, Chunk, Lineup, chunk_deals, cut, deals_for
@@ -39,27 +42,32 @@ def win_rate(
 
     Each deal is played from every seat, so `games` is rounded up to a multiple of the seats.
     """
-    counts = play_duel(player, opponent, rules, games, seed)
-    return WinRate(
-        counts.games, int(counts.wins[:, 0].sum()), counts.truncated, *counts.win_rate(0)
-    )
-
-
-def play_duel(player: Policy, opponent: Policy, rules: RulesLike, games: int, seed: int) -> Counts:
-    resolved = Rules.resolve(rules)
-    deals = deals_for(whole_number("games", games, 1, MAX_GAMES), resolved)
-    seed = whole_number("seed", seed, 0, MAX_SEED)
-    players = {"player": player, "opponent": opponent}
-    for name, given in players.items():
+    guests = []
+    for name, given in {"player": player, "opponent": opponent}.items():
         if not isinstance(given, Policy):
             raise UnoError(
                 f"{name} must have an act method, and {quoted(given)} has none. "
                 "uno_agents.load(spec, rules) makes a player from its name."
             )
-    runner, lineup = (
-        ChunkRunner(resolved, players),
-        Lineup(tuple(players), (1, resolved.players - 1)),
-    )
+        guests.append(Guest(name, given))
+    counts = play_duel(guests[0], guests[1], rules, games, seed)
+    for side, guest in enumerate(guests):
+        if lapses := lapse_words(counts.lapses_of(side)):
+            notify(f"The {guest.label} {lapses}.")
+    return win_rate_of(counts)
+
+
+def win_rate_of(counts: Counts) -> WinRate:
+    wins = int(counts.wins[:, 0].sum())
+    return WinRate(counts.games, wins, counts.truncated, *counts.win_rate(0))
+
+
+def play_duel(player: Guest, opponent: Guest, rules: RulesLike, games: int, seed: int) -> Counts:
+    resolved = Rules.resolve(rules)
+    deals = deals_for(whole_number("games", games, 1, MAX_GAMES), resolved)
+    seed = whole_number("seed", seed, 0, MAX_SEED)
+    guests = {"player": player, "opponent": opponent}
+    runner, lineup = ChunkRunner(resolved, guests), Lineup(tuple(guests), (1, resolved.players - 1))
     parts = cut(0, deals, chunk_deals(FAST_CHUNK, resolved))
     return functools.reduce(
         operator.add, (runner.play(Chunk(lineup, seed, part)).counts for part in parts)

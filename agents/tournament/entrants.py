@@ -1,7 +1,6 @@
 """The players entered in a tournament, and how another process gets the same ones."""
 
 import dataclasses
-import hashlib
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,12 +10,16 @@ from typing import Any
 import cloudpickle
 
 from uno_env import Policy, Rules, UnoError
-from uno_env.policy import takes_compact
 
-from ..players.loader import Player, as_player, known_spec, load, spec_or_note
+from ..players.apart import Apart
+from ..players.faults import STRICT, Handling
+from ..players.guest import Facts, Guest, invite, runs_apart
+from ..players.loader import Player, known_spec, load, spec_or_note
 from ..players.spec import Spec
 from ..run_files import code_file
+from ..storage import file_hash
 from . import objects
+from .play import MOST_KEPT_RUNNING
 from .schedule import CUSTOM_CHUNK, FAST_CHUNK, SEARCH_CHUNK
 
 MAX_ENTRANTS = 64
@@ -33,6 +36,9 @@ class Entrant:
     mark: str = ""  # a hash of what else makes it this player: that code, or an object's state
     is_object: bool = False
     pickled: bytes | None = field(default=None, repr=False)  # the object, if it can be sent
+    facts: Facts = field(default=Facts(), repr=False)
+    is_apart: bool = False
+    failure: str | None = None  # why it could not be made
 
     @property
     def identity(self) -> str:
@@ -54,49 +60,69 @@ class Entrant:
 
 
 def enter(
-    given: Mapping[str, Player], rules: Rules, trust_code: bool = False
-) -> tuple[tuple[Entrant, ...], dict[str, Policy]]:
-    """The entrants, and their players by label."""
+    given: Mapping[str, Player], rules: Rules, trust_code: bool = False, handling: Handling = STRICT
+) -> tuple[tuple[Entrant, ...], dict[str, Guest]]:
+    """The entrants, and their players by label. The caller closes those."""
     if not 2 <= len(given) <= MAX_ENTRANTS:
         raise UnoError(
             f"A tournament takes 2 to {MAX_ENTRANTS} players, not {len(given)}. "
             "Name them like this: runs/first greedy casual"
         )
-    players = {label: as_player(each, rules, trust_code) for label, each in given.items()}
-    return tuple(_entrant(label, given[label], players[label]) for label in given), players
+    guests: dict[str, Guest] = {}
+    try:
+        for label, each in given.items():
+            guests[label] = invite(label, each, rules, trust_code, handling, may_fail=True)
+            if len(guests) > MOST_KEPT_RUNNING:
+                guests[label].close()
+        return tuple(_entrant(given[label], guests[label], trust_code) for label in given), guests
+    except BaseException:
+        for guest in guests.values():
+            guest.close()
+        raise
 
 
-def _entrant(label: str, given: Player, player: Policy) -> Entrant:
-    usual = FAST_CHUNK if takes_compact(player) else CUSTOM_CHUNK
-    sent: dict[str, Any] = (
-        {"is_object": True, "pickled": objects.pickled(player)} if given is player else {}
+def _entrant(given: Player, guest: Guest, trust_code: bool) -> Entrant:
+    label, facts, player = guest.label, guest.facts, guest.player
+    games = (
+        SEARCH_CHUNK if facts.reads_text else FAST_CHUNK if facts.takes_compact else CUSTOM_CHUNK
     )
+    known: dict[str, Any] = {"facts": facts, "failure": guest.failure}
+    known["is_apart"] = runs_apart(given, trust_code)
+    if given is player:
+        known |= {"is_object": True, "pickled": objects.pickled(player)}
     if (spec := known_spec(given)) is None:
         # The label comes first, so that the order of the entrants does not rest on the hash.
         mark = f" {label} {objects.fingerprint(player)}"
-        return Entrant(label, spec_or_note(given), None, None, usual, mark=mark, **sent)
+        return Entrant(label, spec_or_note(given), None, None, games, mark=mark, **known)
     parsed = Spec.parse(spec)
-    source = _module_file(parsed.module) if parsed.module else parsed.file()
-    digest = _sha256(source) if source else None
-    chunk_games = SEARCH_CHUNK if parsed.is_search else usual
-    searched = getattr(player, "policy", None) if parsed.is_search else player
-    architecture = None if parsed.name else getattr(searched, "architecture", None)
-    code = code_file(source) if source and architecture and architecture.code else None
-    mark = f" {_sha256(code)}" if code else ""
-    return Entrant(label, spec, source, digest, chunk_games, code, mark, **sent)
+    source = facts.module_file if parsed.module else parsed.file()
+    digest = file_hash(source) if source else None
+    code = code_file(source) if source and facts.has_own_model and not parsed.name else None
+    mark = f" {file_hash(code)}" if code else ""
+    games = SEARCH_CHUNK if parsed.is_search else games
+    return Entrant(label, spec, source, digest, games, code, mark, **known)
 
 
-def load_again(entrants: Sequence[Entrant], rules: Rules) -> dict[str, Policy]:
+def load_again(entrants: Sequence[Entrant], rules: Rules, handling: Handling) -> dict[str, Guest]:
     """The entrants' players, in a worker."""
-    players = {entrant.label: _load_again(entrant, rules) for entrant in entrants}
+    guests = {}
+    for each in entrants:
+        guests[each.label] = Guest(
+            each.label, _load_again(each, rules, handling), handling, each.facts
+        )
+        guests[each.label].failure = each.failure
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(1)
-    return players
+    return guests
 
 
-def _load_again(entrant: Entrant, rules: Rules) -> Policy:
+def _load_again(entrant: Entrant, rules: Rules, handling: Handling) -> Policy | Apart:
+    if entrant.is_apart:
+        apart = Apart(entrant.label, entrant.spec, rules, entrant.code is not None, handling)
+        apart.pin(entrant.source, entrant.sha256)
+        return apart
     if entrant.pickled is None:
-        player: Policy = load(entrant.spec, rules, trust_code=entrant.code is not None)
+        player: Policy = load(entrant.spec, rules)
         check_unchanged(entrant, entrant.source)
         return player
     try:
@@ -107,18 +133,8 @@ def _load_again(entrant: Entrant, rules: Rules) -> Policy:
 
 
 def check_unchanged(entrant: Entrant, file: Path | None) -> None:
-    if file is not None and _sha256(file) != entrant.sha256:
+    if file is not None and file_hash(file) != entrant.sha256:
         raise UnoError(
             f"{entrant.source} changed after the tournament began. "
             "Enter a copy of a player that is still being trained."
         )
-
-
-def _module_file(name: str) -> Path | None:
-    file = getattr(sys.modules.get(name), "__file__", None)
-    return Path(file) if file and file.endswith(".py") else None
-
-
-def _sha256(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()

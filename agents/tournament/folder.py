@@ -3,7 +3,8 @@
 import contextlib
 import dataclasses
 import json
-from collections.abc import Callable, Iterator
+import shlex
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,10 +13,13 @@ from uno_env import Rules, UnoError
 from uno_env.support.errors import quoted
 from uno_env.support.files import write_atomically
 
+from ..players.faults import LAPSES, Fault, Handling
+from ..records.record import Transcript
 from ..storage import Formats, holds_files, locked, read_json, write_json
 from .counts import Counts
 from .plan import TournamentPlan, short_hash
 from .play import Played
+from .recordings import records_of
 from .schedule import Chunk, Lineup
 
 PLAN_FILE = "tournament.json"
@@ -33,7 +37,8 @@ class Tally:
 
     whole: Counts | None = None
     short: Counts | None = None
-    moves: tuple[list[int], ...] = ()
+    transcripts: tuple[Transcript, ...] = ()
+    faults: tuple[Fault, ...] = ()  # each player's first, if they were let off
 
     @property
     def counts(self) -> Counts | None:
@@ -48,14 +53,17 @@ class Tally:
         return self.whole_deals + (int(self.short.deals.sum()) if self.short else 0)
 
     def after(self, chunk: Chunk, played: Played, chunk_size: int) -> "Tally":
-        moves = self.moves
+        told, known = self.transcripts, [fault.player for fault in self.faults]
         if chunk.recorded:
-            moves = (*moves[: chunk.deals.start * chunk.lineup.seats], *played.moves)
+            told = (*told[: chunk.deals.start * chunk.lineup.seats], *played.transcripts)
         if chunk.deals.stop <= self.whole_deals:  # played again only to be recorded
-            return Tally(self.whole, self.short, moves)
+            return Tally(self.whole, self.short, told, self.faults)
+        faults = (*self.faults, *(each for each in played.faults if each.player not in known))
         if len(chunk.deals) < chunk_size:
-            return Tally(self.whole, played.counts, moves)
-        return Tally(self.whole + played.counts if self.whole else played.counts, None, moves)
+            return Tally(self.whole, played.counts, told, faults)
+        return Tally(
+            self.whole + played.counts if self.whole else played.counts, None, told, faults
+        )
 
 
 class _Entered(NamedTuple):
@@ -64,49 +72,75 @@ class _Entered(NamedTuple):
     work: dict[str, Any]  # as `TournamentPlan.work` gives it
     rules: Rules
     record: int
-    identities: dict[str, str]  # by label, of the players that have not failed
+    identities: dict[str, str]  # by label, of the players that may not change unasked
+    handling: Handling
 
 
 def _entered_of_format_1(stored: Any) -> _Entered:
+    return _entered_of_format_2(stored | {"replaceable": stored["failed"]})
+
+
+def _entered_of_format_2(stored: Any) -> _Entered:
     return _Entered(
         work={key: stored[key] for key in ("rules", "seed", "mixed", "sprt_margin")},
         rules=Rules.resolve(dict(stored["rules"])),
         record=int(stored["record"]),
-        identities={k: v for k, v in stored["players"].items() if k not in stored["failed"]},
+        identities={k: v for k, v in stored["players"].items() if k not in stored["replaceable"]},
+        handling=Handling().changed(stored),
     )
 
 
 def _tally_of_format_1(stored: Any) -> Tally:
+    lapses = {"lapses": [[0] * len(LAPSES)] * len(stored["table"])}
+    counts = {key: stored[key] and stored[key] | lapses for key in ("whole", "short")}
+    games = [vars(Transcript(actions)) for actions in stored["moves"]]
+    return _tally_of_format_2(counts | {"transcripts": games, "faults": []})
+
+
+def _tally_of_format_2(stored: Any) -> Tally:
     whole, short = (stored[key] and Counts.from_dict(stored[key]) for key in ("whole", "short"))
-    return Tally(whole, short, tuple(stored["moves"]))
+    transcripts = tuple(map(Transcript.from_dict, stored["transcripts"]))
+    return Tally(whole, short, transcripts, tuple(Fault(**each) for each in stored["faults"]))
 
 
-PLAN_FORMATS: Formats[Callable[[Any], _Entered]] = Formats({1: _entered_of_format_1})
-COUNTS_FORMATS: Formats[Callable[[Any], Tally]] = Formats({1: _tally_of_format_1})
+PLAN_FORMATS: Formats[Callable[[Any], _Entered]] = Formats(
+    {1: _entered_of_format_1, 2: _entered_of_format_2}
+)
+COUNTS_FORMATS: Formats[Callable[[Any], Tally]] = Formats(
+    {1: _tally_of_format_1, 2: _tally_of_format_2}
+)
 
 
 class Folder:
-    def __init__(self, path: Path, plan: TournamentPlan, notify: Callable[[str], None]):
-        """Reads what is there, and writes nothing."""
-        self.path, self.plan = path, plan
+    def __init__(
+        self,
+        path: Path,
+        plan: TournamentPlan,
+        notify: Callable[[str], None],
+        released: Collection[str] = (),
+    ):
+        """Reads what is there, and writes nothing. The `released` may have changed, or be gone."""
+        self.path, self.plan, handling = path, plan, plan.handling
         if (path / PLAN_FILE).exists():
-            record = self._check_same_work(read_json(path / PLAN_FILE, PLAN_FORMATS))
-            self.plan = dataclasses.replace(plan, record=max(plan.record, record))
+            entered = read_json(path / PLAN_FILE, PLAN_FORMATS)
+            self._check_same_work(entered, released)
+            self.plan = dataclasses.replace(plan, record=max(plan.record, entered.record))
+            handling = entered.handling
         self.tallies = {lineup: self._read(lineup, notify) for lineup in plan.lineups}
-        self._saved = dict(self.tallies)
+        self._saved, self._saved_plan = dict(self.tallies), dict[str, Any]()
+        self.failed: list[str] = []
         most = max(tally.deals for tally in self.tallies.values())
         if most > plan.deals:
             raise UnoError(
                 f"{path} already holds {most * plan.rules.players:,} games of a matchup. "
                 "Ask for at least as many, or choose another --out."
             )
+        if most and handling != plan.handling:
+            self._check_handling(handling, notify)
 
-    def save_plan(self, failed: list[str]) -> None:
-        players = {entrant.label: entrant.identity for entrant in self.plan.entrants}
-        entered = {"players": players, "failed": failed, "record": self.plan.record}
-        write_json(self.path / PLAN_FILE, PLAN_FORMATS.stamp() | self.plan.work() | entered)
-
-    def save_counts(self) -> None:
+    def save(self) -> None:
+        """The plan is first, since it is what makes this a tournament's folder."""
+        self._save_plan()
         for lineup, tally in self.tallies.items():
             if tally is not self._saved[lineup]:
                 document = {
@@ -115,11 +149,28 @@ class Folder:
                     "table": dict(zip(lineup.sides, lineup.held, strict=True)),
                     "whole": tally.whole and tally.whole.to_dict(),
                     "short": tally.short and tally.short.to_dict(),
-                    "moves": tally.moves,
+                    "transcripts": [vars(each) for each in tally.transcripts],
+                    "faults": [vars(each) for each in tally.faults],
                 }
                 (self.path / COUNTS_FOLDER).mkdir(exist_ok=True)
                 write_atomically(self._file(lineup), json.dumps(document))
                 self._saved[lineup] = tally
+
+    def _save_plan(self) -> None:
+        """A player that has failed, has been let off or has no games yet is free to be mended."""
+        tallies = self.tallies.items()
+        sound = {label for lineup, tally in tallies if tally.deals for label in lineup.sides}
+        sound -= {*self.failed, *(fault.player for _, each in tallies for fault in each.faults)}
+        document = {
+            "players": {entrant.label: entrant.identity for entrant in self.plan.entrants},
+            "failed": list(self.failed),
+            "replaceable": [label for label in self.plan.labels if label not in sound],
+            "record": self.plan.record,
+            **vars(self.plan.handling),
+        }
+        if document != self._saved_plan:
+            write_json(self.path / PLAN_FILE, PLAN_FORMATS.stamp() | self.plan.work() | document)
+            self._saved_plan = document
 
     def _file(self, lineup: Lineup) -> Path:
         """Named after all that its counts depend on, so no others can be mistaken for them."""
@@ -132,14 +183,17 @@ class Folder:
         if not file.exists():
             return Tally()
         try:
-            return read_json(file, COUNTS_FORMATS)
+            tally = read_json(file, COUNTS_FORMATS)
+            for counts in filter(None, (tally.whole, tally.short)):
+                counts.check(len(lineup.sides), lineup.seats)
+            records_of(self.plan, lineup, tally.transcripts)
+            return tally
         except UnoError:
             notify(f"{file} is damaged, so {lineup} is played again.")
             return Tally()
 
-    def _check_same_work(self, entered: _Entered) -> int:
-        """Returns the number of games that were recorded."""
-        work, rules, record, kept = entered
+    def _check_same_work(self, entered: _Entered, released: Collection[str]) -> None:
+        work, rules = entered.work, entered.rules
         margin = work["sprt_margin"]
         settings = {
             "rules": f"with other rules ({rules})",
@@ -150,22 +204,33 @@ class Folder:
         for key, value in self.plan.work().items():
             if work[key] != value:
                 raise UnoError(f"{self.path} holds a tournament {settings[key]}. {_ELSEWHERE}")
-        for label, identity in kept.items():
+        for label in (each for each in entered.identities if each not in released):
             if label not in self.plan.by_label:
                 raise UnoError(
-                    f"{self.path} holds a tournament with {quoted(label)} in it. To add players, "
-                    "name the earlier ones too; otherwise choose another --out."
+                    f"{self.path} holds a tournament with {quoted(label)} in it. Name it too, "
+                    f"leave it out with --drop {shlex.quote(label)}, or choose another --out."
                 )
-            if self.plan.by_label[label].identity != identity:
+            if self.plan.by_label[label].identity != entered.identities[label]:
                 raise UnoError(
-                    f"{quoted(label)} has changed since it played in {self.path}. {_ELSEWHERE}"
+                    f"{quoted(label)} has changed since it played in {self.path}. Play its games "
+                    f"anew with --replace {shlex.quote(label)}, or choose another --out."
                 )
-        return record
+
+    def _check_handling(self, earlier: Handling, notify: Callable[[str], None]) -> None:
+        """Games without a fault would have gone the same way under any."""
+        flags = f"with {' '.join(earlier.flags())}" if earlier.flags() else "without limits"
+        for fault in (fault for tally in self.tallies.values() for fault in tally.faults):
+            raise UnoError(
+                f"{self.path} holds games {flags}, in which {quoted(fault.player)} had faults. "
+                "Give the same flags, mend or leave out that player, or choose another --out."
+            )
+        if earlier.decision_seconds != self.plan.handling.decision_seconds:
+            notify(f"The games that are in {self.path} were played {flags}, and are kept.")
 
 
 @contextlib.contextmanager
 def open_folder(
-    path: Path, plan: TournamentPlan, notify: Callable[[str], None]
+    path: Path, plan: TournamentPlan, notify: Callable[[str], None], released: Collection[str] = ()
 ) -> Iterator[Folder]:
     """The folder, locked. One that holds other work is refused and left as it is."""
     if path.exists() and not path.is_dir():
@@ -173,4 +238,4 @@ def open_folder(
     if holds_files(path) and not (path / PLAN_FILE).exists():
         raise UnoError(f"{path} holds files that are not a tournament's. {_ELSEWHERE}")
     with locked(path):
-        yield Folder(path, plan, notify)
+        yield Folder(path, plan, notify, released)

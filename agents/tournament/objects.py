@@ -9,10 +9,8 @@ from typing import Any
 
 import cloudpickle
 
-from uno_env import Policy
 
-
-def pickled(player: Policy) -> bytes | None:
+def pickled(player: object) -> bytes | None:
     """None for one that holds a lock, a connection or the like."""
     try:
         return bytes(cloudpickle.dumps(player))
@@ -20,7 +18,7 @@ def pickled(player: Policy) -> bytes | None:
         return None
 
 
-def fingerprint(player: Policy) -> str:
+def fingerprint(player: object) -> str:
     """A hash of its code and state. Where that cannot be had, it is never taken for another."""
     stream = io.BytesIO()
     try:

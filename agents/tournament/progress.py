@@ -17,7 +17,7 @@ class ProgressBar:
         screen = console(stderr=True)
         self._bar = progress.Progress(
             progress.BarColumn(),
-            progress.TextColumn("{task.completed:,} of {task.total:,} games"),
+            progress.TextColumn("{task.completed:,} of {task.total:,} games{task.description}"),
             progress.TimeRemainingColumn(),
             console=screen,
             transient=True,
@@ -27,6 +27,7 @@ class ProgressBar:
         )
         self._task = self._bar.add_task("", completed=done, total=total)
         self._last_line = time.monotonic()
+        self._cut_off = 0
 
     def __enter__(self) -> Self:
         self._bar.start()
@@ -36,11 +37,13 @@ class ProgressBar:
         if not self._bar.disable:
             self._bar.stop()
 
-    def advance(self, games: int) -> None:
-        self._bar.advance(self._task, games)
+    def advance(self, games: int, cut_off: int) -> None:
+        self._cut_off += cut_off
+        stalled = f", {self._cut_off:,} cut off at max_turns" if self._cut_off else ""
+        self._bar.update(self._task, advance=games, description=stalled)
         if self._bar.disable and time.monotonic() > self._last_line + _SECONDS_BETWEEN_LINES:
             self._last_line, task = time.monotonic(), self._bar.tasks[0]
-            notify(f"{task.completed:,} of {task.total:,} games")
+            notify(f"{task.completed:,} of {task.total:,} games{stalled}")
 
     def give_up(self, games: int) -> None:
         """These games will not be played after all."""

@@ -2,31 +2,35 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from uno_env import Policy
+from uno_env import UnoError
 
-from ..records.record import Record, record_game, with_thoughts
+from ..players.guest import Guest
+from ..records.record import Record, Transcript, record_game, with_thoughts
 from .plan import TournamentPlan, file_name, short_hash
+from .play import MOST_KEPT_RUNNING
 from .schedule import Chunk, Lineup, cut
 
 
 def recorded_games(
     plan: TournamentPlan,
-    players: Mapping[str, Policy],
-    moves: Mapping[Lineup, Sequence[list[int]]],
+    guests: Mapping[str, Guest],
+    moves: Mapping[Lineup, Sequence[Transcript]],
     notify: Callable[[str], None],
 ) -> Iterator[tuple[Lineup, list[Record]]]:
     """The games that `moves` were counted from, with what their players thought."""
-    telling = dict(players)
+    telling = dict(guests)
     if moves:
         notify(f"Writing {sum(map(len, moves.values())):,} recorded games.")
     for lineup, games in moves.items():
         yield (
             lineup,
-            [_with_thoughts(each, telling, notify) for each in _records(plan, lineup, games)],
+            [_with_thoughts(each, telling, notify) for each in records_of(plan, lineup, games)],
         )
+        for label in lineup.sides if len(guests) > MOST_KEPT_RUNNING else ():
+            guests[label].close()
 
 
-def _records(plan: TournamentPlan, lineup: Lineup, games: Sequence[list[int]]) -> list[Record]:
+def records_of(plan: TournamentPlan, lineup: Lineup, games: Sequence[Transcript]) -> list[Record]:
     records: list[Record] = []
     for deals in cut(0, plan.deals, plan.chunk_size(lineup)):
         chunk, left = Chunk(lineup, plan.seed, deals), games[len(records) :]
@@ -39,7 +43,7 @@ def _records(plan: TournamentPlan, lineup: Lineup, games: Sequence[list[int]]) -
 
 
 def _with_thoughts(
-    record: Record, telling: dict[str, Policy], notify: Callable[[str], None]
+    record: Record, telling: dict[str, Guest], notify: Callable[[str], None]
 ) -> Record:
     """A player that fails to tell its thoughts is dropped from `telling`. Its games still count."""
     for label in dict.fromkeys(record.players):
@@ -47,8 +51,8 @@ def _with_thoughts(
             seats = [telling[label] if each == label else None for each in record.players]
             try:
                 record = with_thoughts(record, seats)
-            except (Exception, SystemExit) as error:
-                notify(f"{label} is recorded without probabilities: {error!r}")
+            except UnoError as error:
+                notify(f"{label} is recorded without probabilities: {error}")
                 del telling[label]
     return record
 

@@ -1,5 +1,6 @@
 """Counts made into the document that is saved as results.json."""
 
+import contextlib
 import dataclasses
 import itertools
 import platform
@@ -12,7 +13,7 @@ import numpy as np
 
 from uno_env import __version__
 
-from ..players.faults import Fault
+from ..players.faults import LAPSES, Fault
 from ..storage import Formats
 from .counts import HABITS, Counts
 from .groups import Blocks, group_results
@@ -55,9 +56,12 @@ class _Place(NamedTuple):
 
 
 def compile_results(
-    plan: TournamentPlan, counts: Mapping[Lineup, Counts], faults: Sequence[Fault]
+    plan: TournamentPlan,
+    counts: Mapping[Lineup, Counts],
+    faults: Sequence[Fault],
+    excused: Sequence[Fault] = (),
 ) -> Entry:
-    """`counts` holds the line-ups that finished."""
+    """`counts` holds the line-ups that finished, and `excused` their first faults."""
     everywhere: dict[str, list[_Place]] = defaultdict(list)
     measured: dict[str, list[_Place]] = defaultdict(list)  # all but those where it is "the rest"
     against: dict[tuple[str, str], list[_Place]] = defaultdict(list)
@@ -73,6 +77,16 @@ def compile_results(
     ratings = _ratings(plan, counts, anchor) if anchor else []
     ranking = [rating["player"] for rating in ratings]
     blocks = {pair: _blocks(places) for pair, places in against.items()}
+    lapsed = {lineup: counted for lineup, counted in counts.items() if counted.lapses.any()}
+    matchups = [
+        _matchup(*pair, against[pair]) | _lapses_in(lapsed, plan.mixed, *([each] for each in pair))
+        for pair in itertools.permutations(plan.labels, 2)
+    ]
+    grouped = group_results(plan.groups, ranking, blocks)
+    members = {each["group"]: each["players"] for each in grouped["groups"]}
+    for entry in grouped["group_matchups"]:
+        sides = (members.get(entry[key], [entry[key]]) for key in ("player", "opponent"))
+        entry |= _lapses_in(lapsed, plan.mixed, *sides)
     return {
         **FORMATS.stamp(),
         "rules": plan.rules.to_dict(),
@@ -82,22 +96,25 @@ def compile_results(
         "command": plan.command(),
         "versions": _versions(),
         "players": [{"player": e.label, "spec": e.spec, "sha256": e.sha256} for e in plan.entrants],
-        "matchups": [
-            _matchup(*pair, against[pair]) for pair in itertools.permutations(plan.labels, 2)
-        ],
+        "matchups": matchups,
         "anchor": anchor,
         "ratings": ratings,
         **_comparisons(plan, counts, against, ranking),
-        **group_results(plan.groups, ranking, blocks),
+        **grouped,
         "behavior": [_behavior(label, everywhere[label]) for label in played],
         "seats": [entry for label in played for entry in _by_seat(label, measured[label])],
         "timing": [_timing(label, everywhere[label]) for label in played],
         "faults": [dataclasses.asdict(fault) for fault in faults],
+        **vars(plan.handling),
+        "lapses": [_lapses(label, everywhere[label], excused) for label in played],
     }
 
 
 def _versions() -> dict[str, str]:
-    libraries = {name: metadata.version(name) for name in ("numpy", "numba", "torch")}
+    libraries = {}
+    for name in ("numpy", "numba", "torch"):
+        with contextlib.suppress(metadata.PackageNotFoundError):  # a light install has no torch
+            libraries[name] = metadata.version(name)
     return {"uno-env": __version__, "python": platform.python_version(), **libraries}
 
 
@@ -139,6 +156,28 @@ def _matchup(player: str, opponent: str, places: Sequence[_Place]) -> Entry:
         "points_per_round": _ratio(points, rounds),
         "failed": not places,
     }
+
+
+def _lapses_in(
+    counts: Mapping[Lineup, Counts], is_mixed: bool, players: Sequence[str], others: Sequence[str]
+) -> Entry:
+    """Those of both sides, in the games behind the win rate of these players against the others."""
+    own, theirs = np.zeros((2, len(LAPSES)), np.int64)
+    for lineup, counted in counts.items():
+        is_own, is_other = np.isin(lineup.sides, players), np.isin(lineup.sides, others)
+        is_own &= is_mixed | (np.array(lineup.held) == 1)
+        if is_own.any() and is_other.any():
+            own += counted.lapses[is_own].sum(axis=0)
+            theirs += counted.lapses[is_other].sum(axis=0)
+    names = [*LAPSES, *(f"opponent_{name}" for name in LAPSES)]
+    return dict(zip(names, [*own.tolist(), *theirs.tolist()], strict=True))
+
+
+def _lapses(label: str, places: Sequence[_Place], excused: Sequence[Fault]) -> Entry:
+    each = [place.counts.lapses_of(place.side) for place in places]
+    first = next((dataclasses.asdict(fault) for fault in excused if fault.player == label), None)
+    totals = {name: sum(lapses[name] for lapses in each) for name in each[0]}
+    return {"player": label, **totals, "first_fault": first}
 
 
 def _ratings(plan: TournamentPlan, counts: Mapping[Lineup, Counts], anchor: str) -> list[Entry]:

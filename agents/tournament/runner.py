@@ -7,9 +7,8 @@ import time
 from collections.abc import Callable, Generator, Iterator, Mapping
 from typing import TypeAlias
 
-from uno_env import Policy
-
 from ..players.faults import Fault
+from ..players.guest import Guest
 from ..terminal import notify
 from .folder import Folder, Tally
 from .play import ChunkRunner, Played
@@ -24,14 +23,14 @@ Play: TypeAlias = Callable[[Iterator[Chunk]], Generator[tuple[Chunk, Played | Fa
 
 
 def play_tournament(
-    folder: Folder, players: Mapping[str, Policy], cores: int, ray_address: str | None
+    folder: Folder, guests: Mapping[str, Guest], cores: int, ray_address: str | None
 ) -> tuple[dict[Lineup, Tally], list[Fault]]:
     """Play what the folder still lacks. Returns the line-ups without a fault, and the faults."""
     plan, games = folder.plan, _Games(folder)
-    folder.save_plan(failed=[])
+    folder.save()
     if chunks := len(list(itertools.islice(games.chunks(), cores))):
         if ray_address is None:
-            runner = ChunkRunner(plan.rules, players)
+            runner = ChunkRunner(plan.rules, guests)
             games.play(functools.partial(play_on_cores, plan, runner, chunks, notify))
         else:
             games.play(functools.partial(play_on_cluster, plan, ray_address, notify))
@@ -51,6 +50,7 @@ class _Games:
     def __init__(self, folder: Folder):
         self._folder, self._plan, self._tallies = folder, folder.plan, folder.tallies
         self.faults: list[Fault] = []
+        self._warned: set[str] = set()
 
     def has_failed(self, lineup: Lineup) -> bool:
         return any(fault.player in lineup.sides for fault in self.faults)
@@ -64,7 +64,7 @@ class _Games:
                 first, seats = deals.start * lineup.seats, lineup.seats
                 recorded = max(0, min(self._plan.record, deals.stop * seats) - first)
                 is_counted = deals.stop <= before.deals
-                if not is_counted or (recorded and first + recorded > len(before.moves)):
+                if not is_counted or (recorded and first + recorded > len(before.transcripts)):
                     yield Chunk(lineup, self._plan.seed, deals, recorded)
 
     def play(self, play: Play) -> None:
@@ -82,13 +82,13 @@ class _Games:
                 for chunk, result in each:
                     self._take(chunk, result, bar)
                     if time.monotonic() >= last_save + SECONDS_BETWEEN_SAVES:
-                        self._folder.save_counts()
+                        self._folder.save()
                         last_save = time.monotonic()
         except KeyboardInterrupt:
             notify(f"Interrupted. The same command goes on from what is in {self._folder.path}.")
             raise
         finally:
-            self._folder.save_counts()
+            self._folder.save()
 
     def _take(self, chunk: Chunk, result: Played | Fault, bar: ProgressBar) -> None:
         lineup, before = chunk.lineup, self._tallies[chunk.lineup]
@@ -97,11 +97,16 @@ class _Games:
         if isinstance(result, Fault):
             left = self._games_left()
             self.faults.append(result)
-            self._folder.save_plan(failed=[fault.player for fault in self.faults])
+            self._folder.failed.append(result.player)
+            self._folder.save()
             bar.give_up(left - self._games_left())
         else:
             self._tallies[lineup] = before.after(chunk, result, self._plan.chunk_size(lineup))
-            bar.advance((self._tallies[lineup].deals - before.deals) * lineup.seats)
+            after = self._tallies[lineup]
+            bar.advance((after.deals - before.deals) * lineup.seats, result.counts.truncated)
+            for fault in (each for each in result.faults if each.player not in self._warned):
+                self._warned.add(fault.player)
+                notify(f"Warning: {fault}\nPlay goes on, and such faults are counted.")
 
     def _goal(self, lineup: Lineup) -> int:
         """The deals that the line-up is to have."""

@@ -9,8 +9,12 @@ import numpy as np
 from uno_env import GameBatch, Policy, Rules, UnoError
 from uno_env.cards import MAX_PLAYERS
 from uno_env.envs.opponents import OpponentPool
+from uno_env.history import Context
+from uno_env.policy import wants_context
+from uno_env.seating import Seating
 from uno_env.support.arrays import Array
 
+from ..models.memory import Memory
 from .episodes import Endings, Payouts
 
 _MOST_MOVES_IN_A_ROW = 20_000
@@ -33,10 +37,20 @@ class TrainingGames:
     """
 
     def __init__(
-        self, tables: Sequence[Rules], games: int, seed: int, pool: Sequence[Entry] = ((),)
+        self,
+        tables: Sequence[Rules],
+        games: int,
+        seed: int,
+        pool: Sequence[Entry] = ((),),
+        state_size: int = 0,
     ):
-        self.batch = GameBatch(list(tables), games, seed, reward="points", skip_forced=True)
         everyone = [player for entry in pool for player in entry]
+        events = bool(state_size) or any(map(wants_context, everyone))
+        self.batch = GameBatch(
+            list(tables), games, seed, reward="points", skip_forced=True, events=events
+        )
+        self.memory = Memory(state_size)  # the learner's
+        self._learner = Seating(self.memory, self.batch) if state_size else None
         self._opponents = OpponentPool(everyone, games) if everyone else None
         self._entry_sizes = np.array([len(entry) for entry in pool])
         self._entry_kinds = np.array(kinds_of(pool))
@@ -57,6 +71,9 @@ class TrainingGames:
         taken: Array = roles[seats < self.players[:, None]]
         return taken
 
+    def learner_context(self) -> Context | None:
+        return self._learner and self._learner.context(np.arange(len(self.batch)))
+
     def step(self, actions: Array, rng: np.random.Generator) -> tuple[Endings, Endings]:
         """The games that ended, and the rounds. They differ only in a match."""
         games, rounds = Endings(len(actions)), Endings(len(actions))
@@ -67,17 +84,40 @@ class TrainingGames:
     def saved(self) -> dict[str, Array]:
         played = np.arange(self._actions.shape[1]) < self._lengths[:, None]
         seeds = self.batch.seeds.view(np.int64)
-        return {"seeds": seeds, "lengths": self._lengths.copy(), "actions": self._actions[played]}
+        saved = {"seeds": seeds, "lengths": self._lengths.copy(), "actions": self._actions[played]}
+        for name, (seating, memory) in self._memories().items():
+            seating.forget_finished()
+            saved[f"{name}_seats"] = seating.keys != 0
+            saved[f"{name}_states"] = memory.recall(seating.keys[seating.keys != 0])
+        return saved
 
     def restore(self, saved: Mapping[str, Array]) -> None:
         lengths = saved["lengths"]
         starts = lengths.cumsum() - lengths
         self.batch.reset(saved["seeds"].view(np.uint64))
         self._lengths[:] = 0
+        memories = self._memories()
+        for seating, _ in memories.values():
+            seating.forget_all()
         for step in range(lengths.max()):
             rows = np.flatnonzero(lengths > step)
+            for name, (seating, _) in memories.items():  # to bring their bookmarks up to date
+                seating.context(rows[saved[f"{name}_seats"][rows, self.batch.to_move[rows]]])
             self._apply(saved["actions"][starts[rows] + step], rows)
+        for name, (seating, memory) in memories.items():
+            memory.keep(seating.keys[saved[f"{name}_seats"]], saved[f"{name}_states"])
         self._draw_opponents()
+
+    def _memories(self) -> dict[str, tuple[Seating, Memory]]:
+        """Of networks. Their states came from earlier weights, so a replay cannot give them back.
+
+        Any other player is told its games from the start again, under new keys.
+        """
+        found = {"learner": (self._learner, self.memory)} if self._learner else {}
+        for place, each in self._opponents.seatings(self.batch).items() if self._opponents else ():
+            if each.wants_context and isinstance(own := getattr(each.player, "memory", 0), Memory):
+                found[f"opponent{place}"] = each, own
+        return found
 
     def _draw_opponents(self) -> None:
         if self._opponents is None or (len(self._entry_sizes), self._entry_sizes[0]) == (1, 1):

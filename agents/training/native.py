@@ -109,7 +109,9 @@ class NativeLearner:
     def _try_model(self) -> None:
         """A copy takes one small step, so that a faulty model is named before it has a folder."""
         agent = ActorCritic(copy.deepcopy(self.network), False, 0, self._ranks)
-        games = TrainingGames(self.plan.tables[:_TRIAL_GAMES], _TRIAL_GAMES, 0)
+        games = TrainingGames(
+            self.plan.tables[:_TRIAL_GAMES], _TRIAL_GAMES, 0, state_size=self.network.state_size
+        )
         settings = dataclasses.replace(self.settings, horizon=1)
         with seeded(0, agent.device):
             ppo.iterate(agent, [games], settings, 1.0, np.random.default_rng(0))
@@ -125,7 +127,10 @@ class NativeLearner:
     def _new_batches(self) -> list[TrainingGames]:
         seeds = self._rng(_SETTING_UP).integers(2**63, size=len(BATCHES)).tolist()
         games = self.settings.minibatch
-        return [TrainingGames(self.plan.tables, games, seed, self._pool) for seed in seeds]
+        return [
+            TrainingGames(self.plan.tables, games, seed, self._pool, self.network.state_size)
+            for seed in seeds
+        ]
 
     def _rng(self, purpose: int) -> np.random.Generator:
         """A stream of its own for each rollout, so that no random state has to be saved."""

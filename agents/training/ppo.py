@@ -3,6 +3,7 @@
 Two things differ from the textbook. A game has many seats and one prize, so a value is each seat's
 expected share of the win, and a seat's advantages run along its own decisions. And a minibatch is
 one step of every game in a batch, whose decisions are independent, so rows are never shuffled.
+A recurrent policy takes the rollout the other way, by games: see `sequences.py`.
 """
 
 from collections.abc import Sequence
@@ -22,6 +23,7 @@ from ..models.model import Hidden, Targets
 from .actor_critic import GAME, ROUND, ActorCritic
 from .games import TrainingGames
 from .hardware import HostCopy, Stopwatch, fastest_precision
+from .sequences import Recollection, Sequences
 from .settings import PPOSettings
 
 # Past this many cards, the cost of a draw grows with the square of the hand. Where hands can be
@@ -55,7 +57,7 @@ def iterate(
         minibatches = [
             minibatch
             for buffer, each in zip(buffers, estimates, strict=True)
-            for minibatch in buffer.minibatches(each, agent.device)
+            for minibatch in buffer.minibatches(each, agent)
         ]
         agent.network.train()
         rate = settings.learning_rate * agent.network.learning_rate_scale * (1 - progress)
@@ -94,6 +96,7 @@ class RolloutBuffer:
     def __init__(self, games: TrainingGames, horizon: int, heads: int):
         self.games, self.horizon, shape = games, horizon, (horizon, len(games.batch))
         self.inputs: list[Inputs] = []
+        self.recollections: list[Recollection] = []  # of a recurrent model
         self.movers = np.empty((horizon + 1, len(games.batch)), np.int64)
         self.values = np.empty((heads, *self.movers.shape, MAX_PLAYERS), np.float32)
         self.hand_sizes = np.empty(shape, np.float32)
@@ -104,11 +107,36 @@ class RolloutBuffer:
         self.ended = np.empty((heads, *shape), np.bool_)
         self.results = np.empty((heads, *shape, MAX_PLAYERS), np.float32)
 
-    def minibatches(self, estimates: "Estimates", device: torch.device) -> list["Minibatch"]:
-        columns = [self.movers[:-1], self.places, self.log_probabilities]
-        columns += [estimates.advantages, estimates.returns]
-        sent = [torch.from_numpy(column).to(device) for column in columns]
-        return [Minibatch(*parts) for parts in zip(self.inputs, *sent, strict=True)]
+    def minibatches(self, estimates: "Estimates", agent: ActorCritic) -> list["Minibatch"]:
+        movers, device = self.movers[:-1, :, None], agent.device
+        wins = np.take_along_axis(estimates.returns[:, :, GAME], movers, 2)[:, :, 0]
+        columns = [wins, self.places, self.log_probabilities, estimates.advantages]
+        *sent, returns = (torch.from_numpy(e).to(device) for e in (*columns, estimates.returns))
+        steps = zip(self.inputs, returns, *sent, strict=True)
+        minibatches = [Minibatch(*parts) for parts in steps]
+        return self._by_games(minibatches, sent, agent) if self.recollections else minibatches
+
+    def _by_games(
+        self, minibatches: list["Minibatch"], columns: list[Tensor], agent: ActorCritic
+    ) -> list["Minibatch"]:
+        """With the policy's part replaced. The critic has no memory, and keeps its steps."""
+        seen = Recollection(*map(np.concatenate, zip(*self.recollections, strict=True)))
+        hidden = [*map(np.concatenate, zip(*(each.hidden for each in self.inputs), strict=True))]
+        every = np.arange(self.places.size).reshape(self.places.shape)
+        parts = np.array_split(every, min(every.shape), axis=1)
+        for place, (inputs, returns, *_) in enumerate(minibatches):
+            rows = parts[place % len(parts)].ravel()
+            observed = seen.observations[rows], seen.masks[rows]
+            inputs = inputs._replace(
+                decisions=calls.decisions_for(agent.network, *observed, agent.device),
+                hidden=Hidden(*(each[rows] for each in hidden)),
+            )
+            wins, places, logs, advantages = (each.flatten()[rows] for each in columns)
+            sequences = seen.sequences(rows, agent.device)
+            minibatches[place] = Minibatch(
+                inputs, returns, wins, places, logs, advantages, sequences
+            )
+        return minibatches
 
 
 def collect(
@@ -150,8 +178,13 @@ def _start_inference(
         outputs = [agent.log_values(seats, roles).exp().flatten(1)]
         if step < buffer.horizon:
             decisions = calls.decisions_for(network, observations, masks, device)
+            if context := buffer.games.learner_context():
+                before = buffer.games.memory.recall(context.keys)
+                buffer.recollections.append(Recollection.of(observations, masks, context, before))
+                state = buffer.games.memory.advance(network, context, before)
+                decisions = decisions._replace(state=(state,))
             outputs.append(calls.log_policy(network, decisions))
-            buffer.inputs.append(Inputs(decisions, seats, roles, Hidden(batch, observations)))
+            buffer.inputs.append(Inputs(decisions, seats, roles, Hidden.of(batch, observations)))
             buffer.hand_sizes[step] = observations[:, layout.HAND_SIZES]
             buffer.discounts[step, :, 0] = np.where(
                 buffer.games.kinds, DISCOUNT_AGAINST_OPPONENT, 1
@@ -258,11 +291,12 @@ def normalized(advantages: Array, table_ids: Array) -> Array:
 
 class Minibatch(NamedTuple):
     inputs: Inputs
-    movers: Tensor
+    returns: Tensor
+    wins: Tensor  # the mover's return
     places: Tensor
     log_probabilities: Tensor
     advantages: Tensor
-    returns: Tensor
+    sequences: Sequences | None = None
 
 
 def update(
@@ -270,10 +304,11 @@ def update(
 ) -> dict[str, Tensor]:
     """Returns columns of `metrics.csv`."""
     (decisions, seats, roles, hidden), places = batch.inputs, batch.places[:, None]
-    wins = batch.returns[:, GAME].gather(1, batch.movers[:, None])[:, 0]
     actions = decisions.moves.indices.gather(1, places)[:, 0]
-    targets = Targets(wins, actions, hidden, decisions.action_ids)
+    targets = Targets(batch.wins, actions, hidden, decisions.action_ids)
     with fastest_precision(agent.device):
+        if batch.sequences is not None:
+            decisions = decisions._replace(state=(batch.sequences.states(agent.network),))
         log_policy, own_losses = calls.log_policy_and_losses(agent.network, decisions, targets)
         log_values = agent.log_values(seats, roles)
 

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import gymnasium
@@ -46,12 +46,14 @@ class UnoVecEnv(VecEnv):
         return self._envs.action_masks()
 
     def reset(self) -> Array:
-        observations, _ = self._envs.reset(seed=self._seeds)
+        observations, batched = self._envs.reset(seed=self._seeds)
+        self._note_deals(batched, range(self.num_envs))
         for row, options in enumerate(self._options):
             if options.get("game") is not None:
                 only = {"reset_mask": np.arange(self.num_envs) == row, "game": options["game"]}
                 seeds = [self._seeds[row]] * self.num_envs
-                observations, _ = self._envs.reset(seed=seeds, options=only)
+                observations, batched = self._envs.reset(seed=seeds, options=only)
+                self._note_deals(batched, [row])
         self._reset_seeds()
         self._reset_options()
         return observations
@@ -77,6 +79,10 @@ class UnoVecEnv(VecEnv):
                     "t": seconds,
                 },
             }
+        if "events" in batched:
+            for row, info in enumerate(infos):
+                info["events"] = _own_events(batched["final_info"] if ended[row] else batched, row)
+            self._note_deals(batched, np.flatnonzero(ended))
         return observations, rewards.astype(np.float32), ended, infos
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
@@ -118,9 +124,18 @@ class UnoVecEnv(VecEnv):
     def close(self) -> None:
         self._envs.close()
 
+    def _note_deals(self, batched: dict[str, Any], rows: Iterable[int]) -> None:
+        for row in rows if "events" in batched else ():
+            self.reset_infos[row] = {"events": _own_events(batched, row)}
+
     def _rows(self, indices: VecEnvIndices) -> list[int]:
         return list(self._get_indices(indices))
 
     def _check_all(self, name: str, indices: VecEnvIndices) -> None:
         if set(self._rows(indices)) != set(range(self.num_envs)):
             raise UnoError(f"All environments share {name}. Leave out `indices`.")
+
+
+def _own_events(batched: dict[str, Any], row: int) -> Array:
+    padded: Array = batched["events"][row]
+    return padded[: np.count_nonzero(padded[:, 0])]

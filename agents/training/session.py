@@ -18,6 +18,7 @@ from uno_env.support.errors import choose, whole_number
 
 from ..cores import MAX_THREADS, torch_threads, usable_cores
 from ..models.checkpoint import Checkpoint
+from ..players.guest import Guest
 from ..players.loader import load
 from ..reports.curves import YARDSTICK, YARDSTICKS
 from ..run_files import PLAN_FILE, SNAPSHOTS_FOLDER
@@ -142,7 +143,7 @@ class _Session:
         self._logged_steps = self._saved_steps = learner.steps
         self._health = Health(plan, learner.settings, YARDSTICK)
         self._warning: str | None = None
-        self._yardsticks = {name: load(name) for name in YARDSTICKS if ranks.is_leader}
+        self._yardsticks = {name: Guest(name, load(name)) for name in YARDSTICKS if ranks.is_leader}
 
     def run(self) -> Ending:
         with contextlib.ExitStack() as held:
@@ -248,7 +249,7 @@ class _Session:
 
         Each seed of a sweep gets deals of its own, so that their spread shows all the noise.
         """
-        player = self._learner.player()
+        player = Guest("The policy in training", self._learner.player())
         seed = int(np.random.default_rng([self._plan.seed, self._learner.steps]).integers(2**62))
         return {
             name: play_duel(player, yardstick, rules, games, seed)

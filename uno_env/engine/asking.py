@@ -1,5 +1,6 @@
 """Putting a decision to a seat, with its legal actions."""
 
+from .. import events
 from ..actions import (
     ACCEPT,
     CATCH,
@@ -25,6 +26,7 @@ from .legality import answering_cards, has_honest_card, playable_cards
 from .machine import lowest_bit
 from .options import CHALLENGE_ALLOWED
 from .state import NO_CARD, NOBODY, State
+from .tape import tell
 
 
 @inlined
@@ -64,6 +66,7 @@ def forced_action(game: State) -> int:
 @kernel
 def end_game(game: State, winner: int) -> None:
     game.winner = winner
+    tell(game, events.CUT_OFF if winner == NOBODY else events.WIN, winner)
     ask(game, game.to_move, PHASE_OVER, 0, 0)
 
 

@@ -1,5 +1,6 @@
 """The effects written on Customizable cards (rule 15)."""
 
+from .. import events
 from ..cards import FIRST_CUSTOM
 from ..effects import MAX_EFFECTS
 from ..support.jit import kernel
@@ -16,8 +17,9 @@ from .options import (
     WHO_NEXT,
     WHO_OTHERS,
 )
-from .state import State
+from .state import NOBODY, State
 from .table import next_seat, seat_at
+from .tape import tell, tell_hand
 
 
 @kernel
@@ -61,6 +63,7 @@ def affect_opponents(game: State, effect: int, seats: int, count: int) -> None:
         elif effect == EFFECT_REPLACE_COLOR:
             replace_color(game, seat)
         elif effect == EFFECT_REVEAL:
+            tell_hand(game, events.SHOW, seat)
             for viewer in range(game.players):
                 show_hand(game, seat, viewer)
 
@@ -74,6 +77,7 @@ def run_custom_effects(game: State, chosen: int) -> None:
             game.skip_next = True
         elif effect == EFFECT_REVERSE:
             game.direction = -game.direction
+            tell(game, events.REVERSE, NOBODY, NOBODY, game.direction)
         elif effect == EFFECT_ROTATE_HANDS:
             rotate_hands(game)
         elif effect:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from .. import events
 from ..cards import CARD_COUNT, DRAW_TWO, REVERSE, SKIP, WILD, WILD_DRAW_FOUR
 from ..support.arrays import Array
 from ..support.jit import kernel
@@ -11,12 +12,13 @@ from .hands import deal_cards, draw_cards, empty_hands, put_on_pile, take_from_p
 from .options import OPEN_ON_NUMBER, RESHUFFLE_OPENING_WILD
 from .state import NO_COLOR, NOBODY, State
 from .table import NUMBER_CARDS, color_of, next_seat, rank_of, seat_at
+from .tape import tell, tell_card, tell_hands
 
 
 @kernel
 def clear_game(game: State, seed: Any) -> None:
     game.seed = seed
-    game.rounds = 0
+    game.rounds = game.conceded_to = 0
     game.winner = NOBODY
     game.round_just_ended = False
     for seat in range(game.players):
@@ -62,6 +64,7 @@ def build_pile(game: State, stacked: Array) -> None:
 def turn_up(game: State) -> None:
     game.top = take_from_pile(game)
     game.undiscarded[game.top] -= 1
+    tell_card(game, events.TURN_UP, NOBODY, game.top)
 
 
 @kernel
@@ -81,6 +84,7 @@ def turn_up_opening_card(game: State) -> None:
     while game.top == WILD_DRAW_FOUR or (
         game.top == WILD and game.opening_wild == RESHUFFLE_OPENING_WILD
     ):
+        tell_card(game, events.PUT_BACK, NOBODY, game.top)
         game.undiscarded[game.top] += 1
         put_on_pile(game, game.top, 1)
         shuffle_pile(game, 0, game.pile_size)
@@ -97,8 +101,11 @@ def act_on_opening_card(game: State) -> None:
         return
     if rank == REVERSE:
         game.direction = -1
+        tell(game, events.REVERSE, NOBODY, NOBODY, game.direction)
     elif rank == DRAW_TWO:
         draw_cards(game, first, 2)
+    if rank in (SKIP, DRAW_TWO):
+        tell(game, events.SKIP, first)
     begin_turn(game, next_seat(game, first) if rank >= SKIP else first)
 
 
@@ -108,6 +115,8 @@ def deal_round(game: State, stacked: Array) -> None:
         clear_table(game)
         build_pile(game, stacked)
         deal_cards(game, game.starter, game.players * game.hand_size)
+        tell(game, events.ROUND, game.starter, NOBODY, game.rounds + 1)
+        tell_hands(game, events.DEAL)
         if game.opening != OPEN_ON_NUMBER:
             turn_up_opening_card(game)
             break

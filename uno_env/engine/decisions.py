@@ -1,6 +1,6 @@
 """What each decision does. A stage returns True once the card is ready for the UNO calls."""
 
-from .. import actions
+from .. import actions, events
 from ..actions import CATCH, CHALLENGE, DRAW, FIRST_COLOR, FIRST_TARGET, PASS
 from ..cards import (
     DRAW_TWO,
@@ -42,9 +42,10 @@ from .hands import (
 from .history import count_up, note_draw, note_play, note_switch
 from .legality import playable_cards, usable_cards, would_bluff
 from .options import AUTOMATIC_CALLS, CHALLENGE_ALLOWED, NO_STACKING
-from .scoring import finish_round
+from .scoring import finish_by_forfeit, finish_round
 from .state import NO_CARD, NOBODY, State
 from .table import color_of, next_seat, rank_of, seat_at
+from .tape import tell, tell_card, tell_hand
 
 FAILED_CHALLENGE_PENALTY = 2
 # With both piles empty, catches can hand two Sevens back for ever, and no turn would be counted.
@@ -54,6 +55,9 @@ MOST_JUMPS_IN_A_TURN = 100
 @kernel
 def apply_action(game: State, action: int) -> None:
     """Take a legal action, and run the rules until the next decision is due."""
+    if game.conceded_to:
+        finish_by_forfeit(game)
+        return
     game.round_just_ended = False
     count_behavior(game, action)
     phase, ready_for_calls = game.phase, False
@@ -62,6 +66,7 @@ def apply_action(game: State, action: int) -> None:
     elif action == DRAW:
         draw_for_turn(game)
     elif phase == actions.PHASE_DRAWN:
+        tell(game, events.KEEP, game.to_move)
         begin_turn(game, next_seat(game, game.to_move))
     elif phase == actions.PHASE_COLOR:
         ready_for_calls = name_color(game, action - FIRST_COLOR)
@@ -70,6 +75,7 @@ def apply_action(game: State, action: int) -> None:
     elif phase == actions.PHASE_CHALLENGE:
         answer_draw(game, action == CHALLENGE)
     elif phase == actions.PHASE_JUMP:
+        tell(game, events.WAIT, game.to_move)
         # The deck holds only two of a colored card, so nobody else can jump.
         hit_next_player(game)
     else:
@@ -81,9 +87,12 @@ def apply_action(game: State, action: int) -> None:
 @kernel
 def draw_for_turn(game: State) -> None:
     """Rule 5."""
-    seat = game.to_move
+    seat, drawn = game.to_move, 0
     while True:
         card = draw_card(game, seat)
+        if card != NO_CARD or drawn == 0:
+            tell_card(game, events.DRAW, seat, card, drawn)
+        drawn += 1
         playable = card != NO_CARD and playable_cards(game, seat) >> card & 1 != 0
         if playable or card == NO_CARD or not game.draw_until_playable:
             break
@@ -102,6 +111,10 @@ def play_card(game: State, card: int) -> bool:
         if game.jumps > MOST_JUMPS_IN_A_TURN:
             end_game(game, NOBODY)
             return False
+        tell_card(game, events.JUMP, seat, card)
+    else:
+        is_answer = game.phase == actions.PHASE_CHALLENGE
+        tell_card(game, events.STACK if is_answer else events.PLAY, seat, card)
     if card == WILD_DRAW_FOUR:
         game.was_bluff = game.phase != actions.PHASE_CHALLENGE and would_bluff(game, seat)
         game.pending_draw += 4
@@ -109,6 +122,7 @@ def play_card(game: State, card: int) -> bool:
         game.pending_draw += 2
     elif rank == REVERSE:
         game.direction = -game.direction
+        tell(game, events.REVERSE, NOBODY, NOBODY, game.direction)
     reverse_skips = game.players == 2 and game.two_player_reverse_skips
     game.skip_next = rank == SKIP or (rank == REVERSE and reverse_skips)
 
@@ -142,6 +156,7 @@ def name_color(game: State, color: int) -> bool:
     note_switch(game, game.actor, color)
     game.named_colors[game.actor] = color + 1
     game.color = color
+    tell(game, events.COLOR, game.actor)
     if game.is_opening_card and game.top != SWAP_HANDS:
         begin_turn(game, game.actor)
         return False
@@ -158,6 +173,7 @@ def name_color(game: State, color: int) -> bool:
 
 @kernel
 def pick_target(game: State, target: int) -> bool:
+    tell(game, events.TARGET, game.actor, target)
     if game.top >= FIRST_CUSTOM:
         run_custom_effects(game, target)
     else:
@@ -184,6 +200,10 @@ def ask_for_owed_call(game: State) -> bool:
 @kernel
 def call_or_catch(game: State, action: int) -> bool:
     """Rule 18."""
+    if game.phase == actions.PHASE_UNO:
+        tell(game, events.SILENT if action == PASS else events.UNO, game.to_move)
+    else:
+        tell(game, events.SPARE if action == PASS else events.CATCH, game.to_move, game.silent)
     if action == CATCH:
         draw_cards(game, game.silent, game.uno_penalty + 0)
     elif action == PASS and next_seat(game, game.to_move) != game.silent:
@@ -207,6 +227,8 @@ def hit_next_player(game: State) -> None:
     """Rules 7 and 10."""
     victim = next_seat(game, game.actor)
     if game.pending_draw == 0:
+        if game.skip_next:
+            tell(game, events.SKIP, victim)
         begin_turn(game, next_seat(game, victim) if game.skip_next else victim)
     elif game.stacking != NO_STACKING or (
         game.top == WILD_DRAW_FOUR and game.wild_draw_four == CHALLENGE_ALLOWED
@@ -219,6 +241,7 @@ def hit_next_player(game: State) -> None:
 @kernel
 def draw_and_lose_turn(game: State, seat: int, count: int) -> None:
     draw_cards(game, seat, count)
+    tell(game, events.SKIP, seat)
     begin_turn(game, next_seat(game, seat))
 
 
@@ -227,12 +250,16 @@ def answer_draw(game: State, challenged: bool) -> None:
     """Rules 10 and 11: a bluffer draws the cards; a failed challenge costs two more."""
     seat = game.to_move
     if not challenged:
+        tell(game, events.ACCEPT, seat)
         if is_legal(game, CHALLENGE):
             count_up(game.reputation[seat], ACCEPTS_MADE)
         draw_and_lose_turn(game, seat, game.pending_draw)
         return
     count_up(game.reputation[seat], CHALLENGES_MADE)
     show_hand(game, game.actor, seat)
+    tell(game, events.CHALLENGE, seat, game.actor)
+    tell_hand(game, events.SHOW, game.actor, seat)
+    tell(game, events.BLUFF if game.was_bluff else events.HONEST, game.actor)
     if game.was_bluff:
         count_up(game.reputation[game.actor], BLUFFS_EXPOSED)
         draw_cards(game, game.actor, game.pending_draw)

@@ -1,12 +1,14 @@
 """Cards moving between piles and hands, and who knows which of them."""
 
+from .. import events
 from ..cards import CARD_COUNT, RANK_COUNT
 from ..support.arrays import Array
 from ..support.jit import inlined, kernel
 from .chance import shuffle_pile
 from .history import clear_history, note_card_gone
-from .state import CARD_ROW, NO_CARD, State
+from .state import CARD_ROW, NO_CARD, NOBODY, State
 from .table import seat_at
+from .tape import tell, tell_card, tell_hand, tell_hands
 
 
 @inlined
@@ -52,6 +54,8 @@ def reshuffle_discards(game: State) -> None:
         put_on_pile(game, card, copies)
         game.undiscarded[card] += copies
     shuffle_pile(game, 0, game.pile_size)
+    if game.pile_size:
+        tell(game, events.RESHUFFLE, NOBODY, NOBODY, game.pile_size)
 
 
 @kernel
@@ -68,8 +72,10 @@ def draw_card(game: State, seat: int) -> int:
 
 @kernel
 def draw_cards(game: State, seat: int, count: int) -> None:
-    for _ in range(count):
-        draw_card(game, seat)
+    for place in range(count):
+        card = draw_card(game, seat)
+        if card != NO_CARD:
+            tell_card(game, events.PENALTY, seat, card, place)
 
 
 @kernel
@@ -132,6 +138,9 @@ def swap_hands(game: State, first: int, second: int) -> None:
     show_hand(game, first, first)
     show_hand(game, second, second)
     exchange_hands(game, first, second)
+    tell(game, events.SWAP, first, second)
+    tell_hand(game, events.HAND, first)
+    tell_hand(game, events.HAND, second)
 
 
 @kernel
@@ -141,6 +150,8 @@ def rotate_hands(game: State) -> None:
         show_hand(game, seat, seat)
     for distance in range(1, game.players):
         exchange_hands(game, game.actor, seat_at(game, game.actor, distance * game.direction))
+    tell(game, events.ROTATE, NOBODY, NOBODY, game.direction)
+    tell_hands(game, events.HAND)
 
 
 @kernel
@@ -163,6 +174,8 @@ def shuffle_hands(game: State) -> None:
     empty_hands(game)
     deal_cards(game, seat_at(game, game.actor, 1), game.pile_size - bottom)
     game.owing = (1 << game.players) - 1
+    tell(game, events.SHUFFLE, NOBODY)
+    tell_hands(game, events.HAND)
 
 
 @kernel
@@ -171,6 +184,7 @@ def replace_color(game: State, seat: int) -> None:
     size = game.sizes[seat]
     for card in range(game.color * RANK_COUNT, (game.color + 1) * RANK_COUNT):
         while game.hands[seat, card] > 0:
+            tell_card(game, events.DISCARD, seat, card, size - game.sizes[seat])
             discard(game, seat, card)
     game.lacks_color[seat, game.color] = game.sizes[seat]
     draw_cards(game, seat, size - game.sizes[seat])

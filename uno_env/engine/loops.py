@@ -1,4 +1,9 @@
-"""The engine's entry points: loops over chosen `rows` of an array of games."""
+"""The engine's entry points: loops over chosen `rows` of an array of games.
+
+Those that take a `tape` write their events on it from `used` on, unless it is empty. They stop
+where it might fill up, and return the rows finished and the words used. `ends[place]` gets the
+words used when that row's game ended or paused, and when any game that followed it paused.
+"""
 
 from typing import Any, cast
 
@@ -17,6 +22,7 @@ from .machine import prefetch
 from .observation import scale_observation, write_mask, write_observation
 from .scoring import add_rewards, publish_scores
 from .state import CARD_ROW, NO_CARD, NOBODY, STATE, State
+from .tape import ROOM, lend_tape, return_tape, tell_position
 
 _CACHE_LINE = 64
 _RECORD_BYTES = STATE.itemsize
@@ -36,10 +42,34 @@ def prefetch_game(games: Array, rows: Array, place: int, span: tuple[int, int]) 
 
 
 @entry_point
-def deal_games(games: Array, rows: Array, seeds: Array, stacked: Array) -> None:
+def deal_games(
+    games: Array, rows: Array, seeds: Array, stacked: Array, tape: Array, used: int, ends: Array
+) -> tuple[int, int]:
     for place, row in enumerate(rows):
+        if len(tape):
+            if len(tape) - used < ROOM:
+                return place, used
+            ends[place, 0] = used
+            lend_tape(games[row], tape, used)
         clear_game(games[row], seeds[place])
         deal_round(games[row], stacked)
+        if len(tape):
+            ends[place, 1] = used = return_tape(games[row], tape)
+    return len(rows), used
+
+
+@entry_point
+def tell_positions(
+    games: Array, rows: Array, tape: Array, used: int, ends: Array
+) -> tuple[int, int]:
+    for place, row in enumerate(rows):
+        if len(tape) - used < ROOM:
+            return place, used
+        ends[place, 0] = used
+        lend_tape(games[row], tape, used)
+        tell_position(games[row])
+        ends[place, 1] = used = return_tape(games[row], tape)
+    return len(rows), used
 
 
 @entry_point
@@ -108,14 +138,25 @@ def step_games(
     pay_points: bool,
     skip_forced: bool,
     deal_again: bool,
-) -> None:
-    """Apply legal actions, and add to `rewards`."""
+    tape: Array,
+    used: int,
+    ends: Array,
+) -> tuple[int, int]:
+    """Apply legal actions, and add to `rewards`. Where it stops, it leaves the action now due."""
+    is_told = len(tape) > 0
     for place, row in enumerate(rows):
         prefetch_game(games, rows, place, _HOT_BYTES)
         prefetch_game(games, rows, place, _STEP_BYTES)
         game, action = games[row], actions[place]
         while action != NO_CARD:
+            if is_told:
+                if len(tape) - used < 2 * ROOM:  # a deal may follow
+                    actions[place] = action
+                    return place, used
+                lend_tape(game, tape, used)
             apply_action(game, action)
+            if is_told:
+                ends[place, 0] = ends[place, 1] = used = return_tape(game, tape)
             if game.round_just_ended:
                 add_rewards(game, pay_points, rewards[place])
             action = forced_action(game) if skip_forced else NO_CARD
@@ -123,8 +164,13 @@ def step_games(
         if done[place]:
             keep_outcome(game, outcomes[row])
             if deal_again:
+                if is_told:
+                    lend_tape(game, tape, used)
                 clear_game(game, following_seed(game.seed))
                 deal_round(game, game.pile[:0])
+                if is_told:
+                    ends[place, 1] = used = return_tape(game, tape)
+    return len(rows), used
 
 
 @entry_point

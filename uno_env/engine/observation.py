@@ -7,10 +7,9 @@ from ..actions import (
     ACTION_COUNT,
     DRAW,
     PHASE_CATCH,
-    PHASE_DRAWN,
-    PHASE_JUMP,
     PHASE_OVER,
     PHASE_PLAY,
+    PRIVATE_PHASES,
 )
 from ..cards import CARD_COUNT, COLOR_COUNT, RANK_COUNT, SKIP, WILD
 from ..layout import OBSERVATION_SIZE, REPUTATION_SIZE, SUMMARY_SIZE, UNITS
@@ -73,8 +72,7 @@ def write_table(game: State, seat: int, out: Array) -> None:
     if game.color != NO_COLOR:
         out[layout.COLOR + game.color] = 1
     phase = game.phase
-    # These two decisions exist only because of a hidden card.
-    if seat != game.to_move and phase in (PHASE_DRAWN, PHASE_JUMP):
+    if seat != game.to_move and phase in PRIVATE_PHASES:
         phase = PHASE_PLAY
     if phase != PHASE_OVER:
         out[layout.PHASE + phase] = 1

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .. import events
 from ..actions import PHASE_OVER
 from ..cards import CARD_COUNT, POINTS
 from ..layout import MAX_ENTRY
@@ -13,6 +14,7 @@ from .hands import draw_cards
 from .options import LOWEST_WINS
 from .state import NOBODY, State
 from .table import next_seat
+from .tape import tell
 
 _POINTS = np.array(POINTS, np.int32)
 POINTS_PER_REWARD = 100
@@ -42,6 +44,10 @@ def score_round(game: State, winner: int) -> None:
         total += points
         game.round_points[seat] = -points
         game.scores[seat if game.scoring == LOWEST_WINS else winner] += points
+        if game.scoring == LOWEST_WINS and seat != winner:
+            tell(game, events.SCORE, seat, NOBODY, points)
+    if game.scoring != LOWEST_WINS:
+        tell(game, events.SCORE, winner, NOBODY, total)
     game.round_points[winner] = total
     game.points[winner] += total
     game.rounds += 1
@@ -67,6 +73,7 @@ def match_winner(game: State, round_winner: int) -> int:
 @kernel
 def finish_round(game: State, round_winner: int) -> None:
     """Rule 19."""
+    tell(game, events.OUT, round_winner)
     draw_cards(game, next_seat(game, round_winner), game.pending_draw)
     game.pending_draw = 0
     score_round(game, round_winner)
@@ -75,6 +82,17 @@ def finish_round(game: State, round_winner: int) -> None:
         deal_next_round(game)
     else:
         end_game(game, winner)
+
+
+@kernel
+def finish_by_forfeit(game: State) -> None:
+    """No rule of the game, but a tournament's: the seat to move has failed to. Nobody scores."""
+    for seat in range(game.players):
+        game.round_points[seat] = 0
+    game.round_just_ended = True
+    tell(game, events.FORFEIT, game.to_move)
+    end_game(game, game.conceded_to - 1)
+    game.conceded_to = 0
 
 
 @kernel

@@ -54,6 +54,7 @@ class State(Protocol):
     actor: Whole  # the seat whose card is being resolved
     pending_draw: Whole
     pile_size: Whole
+    tape: Whole  # where the next event goes, or 0; see `tape.py`
     turns: Annotated[int, np.int32]
     max_turns: Annotated[int, np.int32]
     owing: Annotated[int, np.int16]  # a bit per seat that must call if it holds one card
@@ -63,6 +64,7 @@ class State(Protocol):
     skip_next: Flag
     was_bluff: Flag
     round_just_ended: Flag
+    conceded_to: Small  # one more than the seat that wins in place of the next action, or 0
 
     # Options. A choice is held as its place in `rules.CHOICES`.
     hand_size: Small

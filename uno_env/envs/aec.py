@@ -42,6 +42,7 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
         on_illegal: str = "raise",
         view: str = "raw",
         max_cycles: int | None = None,
+        events: bool = False,
         **options: Any,
     ):
         super().__init__()
@@ -51,7 +52,7 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
         self._pays_points = self._reward == "points"
         # Seats do not take one decision each in turn, so a cycle is as many as there are seats.
         self._most_steps = step_limit("max_cycles", max_cycles) * self.rules.players
-        self._forfeits = forfeits(on_illegal)
+        self._forfeits, self._tells_events = forfeits(on_illegal), bool(events)
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {
@@ -100,6 +101,9 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
         self._ended = self._rewards_stand = False
         self._steps = 0
         self._shaping_paid = np.zeros((1, len(self.agents))) if self._reward == "shaped" else None
+        if self._tells_events:
+            self._told = [0] * len(self.agents)
+            self._tell_events()
         if self.render_mode == "human":
             self.render()
 
@@ -155,6 +159,8 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
         elif self._steps >= self._most_steps and not self._ended:
             self._end(truncated=True)
         self.agent_selection = self.possible_agents[game.to_move]
+        if self._tells_events:
+            self._tell_events()
         if self.render_mode == "human":
             self.render()
 
@@ -166,6 +172,16 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
 
     def close(self) -> None:
         """There is nothing to release."""
+
+    def _tell_events(self) -> None:
+        """Only to an agent that is to step: news at other times would betray private decisions."""
+        for agent in self.agents if self._ended else [self.agent_selection]:
+            seat = self._seats[agent]
+            history = self.game.history(seat)
+            self.infos[agent]["events"], self._told[seat] = (
+                history[self._told[seat] :],
+                len(history),
+            )
 
     def _canonical_view(self, seat: int) -> CanonicalView:
         observation, mask = self.game.observe(seat)

@@ -54,6 +54,7 @@ class LearnerBatch:
         on_illegal: str = "forfeit",
         skip_forced: bool = False,
         view: str = "raw",
+        events: bool = False,
         **options: Any,
     ):
         self.rules = Rules.resolve(rules, **options)
@@ -61,10 +62,11 @@ class LearnerBatch:
         self._forfeits = forfeits(on_illegal)
         self.is_canonical, self._skip_forced = is_canonical(view), skip_forced
         self._is_shaped = checked_reward(reward) == "shaped"
+        self.opponents, self.tells_events = OpponentPool(opponents, num_envs), bool(events)
         self.games = GameBatch(
-            self.rules, num_envs, 0, reward=reward, auto_reset=False, skip_forced=skip_forced
-        )
-        self.opponents = OpponentPool(opponents, num_envs)
+            self.rules, num_envs, 0, reward=reward, auto_reset=False, skip_forced=skip_forced,
+            events=events or self.opponents.wants_context,
+        )  # fmt: skip
         self.rows = np.arange(num_envs)
         self.seats = np.zeros(num_envs, np.int64)
         self.finished = np.ones(num_envs, np.bool_)
@@ -76,6 +78,20 @@ class LearnerBatch:
         # As last observed: the masks and, in the canonical view, the raw id of each action.
         self.masks = self._action_ids = np.zeros((num_envs, ACTION_COUNT), np.int8)
         self._traps = TrapWatch(num_envs, self._is_shaped)
+
+    def set_opponents(self, opponents: Opponents) -> None:
+        self.opponents.replace(opponents)
+        if self.opponents.wants_context:
+            self.games._keep_events()
+
+    def new_events(self, rows: Array) -> Array:
+        """`[environments, events, columns]`, with none outside `rows`."""
+        seen = self.games.new_events(rows, self.seats[rows])
+        if len(rows) == len(self.rows):
+            return seen
+        spread = np.zeros((len(self.rows), *seen.shape[1:]), seen.dtype)
+        spread[rows] = seen
+        return spread
 
     def seed(self, rows: Array, seeds: Sequence[int]) -> None:
         """Begin new series: each row's next deal is that of `Game(rules, seed)`."""

@@ -6,7 +6,8 @@ from typing import TypeAlias
 import numpy as np
 
 from ..batch import GameBatch
-from ..policy import Policy, ScriptedPlayer, takes_compact
+from ..policy import Policy, ScriptedPlayer, wants_context
+from ..seating import Seating, seat
 from ..support.arrays import Array
 from ..support.errors import UnoError, quoted
 
@@ -20,7 +21,12 @@ class OpponentPool:
         # The pool's members, and former members that are still finishing a game.
         self._players: list[Policy] = [_policies(opponents)[0]]
         self._seated = np.zeros(num_envs, np.int64)
+        self._seatings: dict[int, Seating] = {}  # by place
         self.replace(opponents)
+
+    @property
+    def wants_context(self) -> bool:
+        return any(map(wants_context, self._players))
 
     def replace(self, opponents: Opponents) -> None:
         pool = _policies(opponents)
@@ -28,11 +34,26 @@ class OpponentPool:
         kept = [self._players[place] for place in in_play]
         players = {_identity(player): player for player in kept + pool}
         places = {identity: place for place, identity in enumerate(players)}
+        earlier = {_identity(self._players[at]): each for at, each in self._seatings.items()}
+        self._seatings = {places[key]: each for key, each in earlier.items() if key in places}
+        for left in (each for key, each in earlier.items() if key not in places):
+            left.forget_all()
         self._players, self._seated = list(players.values()), seated
         self._pool = np.array([places[_identity(player)] for player in pool])
 
     def assign(self, rows: Array, draws: Array) -> None:
         self._seated[rows] = self._pool[draws % len(self._pool)]
+
+    def seatings(self, games: GameBatch) -> dict[int, Seating]:
+        """By the players' places in the pool."""
+        if len(self._seatings) < len(self._players):
+            for place, player in enumerate(self._players):
+                self._seatings[place] = self._seatings.get(place) or seat(player, games)
+        return self._seatings
+
+    def forget_finished(self) -> None:
+        for seating in self._seatings.values():
+            seating.forget_finished()
 
     def move(
         self,
@@ -51,7 +72,9 @@ class OpponentPool:
             own_rows = rows if len(self._players) == 1 else rows[self._seated[rows] == place]
             if not len(own_rows):
                 continue
-            actions = player.act(*games.observe(own_rows, compact=takes_compact(player)), rng)
+            actions = self.seatings(games)[place].choose(
+                own_rows, rng, lambda row: [learner_seats[row]]
+            )
             try:
                 play(actions, own_rows)
             except UnoError as error:
@@ -59,6 +82,8 @@ class OpponentPool:
                     f"The opponent {quoted(player)} must return one legal action id for each row. "
                     f"{error}"
                 ) from None
+        if not len(rows):
+            self.forget_finished()
         return rows
 
 

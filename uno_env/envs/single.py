@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from .. import render
 from ..game import Game
+from ..history import named_events
 from ..rules import RulesLike
 from ..support.arrays import Array, checked_seed
 from ..support.errors import IllegalActionError, UnoError, quoted
@@ -39,7 +40,7 @@ class UnoEnv(gymnasium.Env[Array, Any]):
 
     def set_opponents(self, opponents: Opponents) -> None:
         """Replace the opponents, from the next game on."""
-        self._batch.opponents.replace(opponents)
+        self._batch.set_opponents(opponents)
 
     def action_masks(self) -> NDArray[np.int8]:
         self._batch.check_started()
@@ -79,10 +80,12 @@ class UnoEnv(gymnasium.Env[Array, Any]):
         observations = self._batch.observe()
         if self.render_mode == "human":
             self.render()
-        return observations[0], {
-            "action_mask": self.action_masks(),
-            "seat": int(self._batch.seats[0]),
-        }
+        seat = int(self._batch.seats[0])
+        info: dict[str, Any] = {"action_mask": self.action_masks(), "seat": seat}
+        if self._batch.tells_events:
+            (seen,) = self._batch.new_events(self._batch.rows)
+            info["events"] = named_events(seen, seat, self.rules)
+        return observations[0], info
 
     def _as_ids(self, action: Any) -> Array:
         ids = np.ravel(self._batch.action_id(action) if isinstance(action, str) else action)

@@ -61,7 +61,7 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
 
     def set_opponents(self, opponents: Opponents) -> None:
         """Replace the opponents. Games in play end with the ones that they began with."""
-        self._batch.opponents.replace(opponents)
+        self._batch.set_opponents(opponents)
 
     def action_masks(self) -> NDArray[np.int8]:
         self._batch.check_started()
@@ -138,7 +138,11 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
         if self.render_mode == "human":
             self.render()
         seats = self._batch.seats.copy()
-        return observations, _marked(reported, action_mask=self.action_masks(), seat=seats)
+        infos = _marked(reported, action_mask=self.action_masks(), seat=seats)
+        return observations, infos | self._events(reported) if self._batch.tells_events else infos
+
+    def _events(self, reported: Array) -> dict[str, Any]:
+        return _marked(reported, events=self._batch.new_events(np.flatnonzero(reported)))
 
     def _finals(self, ended: Array, endings: dict[str, Any]) -> dict[str, Any]:
         rows = np.flatnonzero(ended)
@@ -148,6 +152,8 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
         for row, observation in zip(rows, observations, strict=True):
             last_observations[row] = observation
         last_infos = _marked(ended, action_mask=last_masks, seat=self._batch.seats * ended)
+        if self._batch.tells_events:
+            last_infos |= self._events(ended)
         return _marked(ended, final_obs=last_observations, final_info=last_infos | endings)
 
     def _checked_reset_mask(self, mask: object) -> Array:

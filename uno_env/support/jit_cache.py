@@ -21,7 +21,7 @@ from .files import write_atomically
 
 _PACKAGE = Path(__file__).parents[1]
 # Numba freezes these modules' constants into the compiled code.
-_CONSTANT_MODULES = ("actions", "cards", "effects", "layout", "rules", "support/jit")
+_CONSTANT_MODULES = ("actions", "cards", "effects", "events", "layout", "rules", "support/jit")
 _IMPORTS_JIT = re.compile(rb"^from \S*jit import", re.MULTILINE)
 
 

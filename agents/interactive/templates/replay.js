@@ -85,11 +85,12 @@ function showDecision(frame) {
   const rows = [...frame.options].sort((a, b) => b[2] - a[2]).map(([id, words, share]) =>
     html("li", { class: id === frame.taken ? "taken" : "", style: `--share:${percent(share ?? 0)}` },
       id < game.cards.length && cardFace(game.cards, id), html("span", { class: "words" }, words),
-      id === frame.taken && html("em", {}, "chosen"), share !== null && html("span", { class: "share" }, percent(share))));
+      id === frame.taken && html("em", {}, frame.random ? "drawn at random" : "chosen"), share !== null && html("span", { class: "share" }, percent(share))));
   $("decision").replaceChildren(
     html("h2", {}, coach === null ? "Next decision" : `Next decision, as ${coach} weighs it`),
     html("p", { class: "question" }, badge(frame.seat), html("b", {}, game.names[frame.seat]), ` ${questions[frame.phase]}`),
-    maySee(frame.seat) ? html("ul", {}, rows) : html("p", { class: "muted" }, "Its choices are hidden from this seat."));
+    maySee(frame.seat) ? html("ul", {}, rows) : html("p", { class: "muted" }, "Its choices are hidden from this seat."),
+    ...(maySee(frame.seat) ? frame.replies ?? [] : []).map((reply) => html("blockquote", {}, reply)));
 }
 
 // The newest stop comes first, and its events stand in the order in which they happened.

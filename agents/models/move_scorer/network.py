@@ -73,6 +73,8 @@ def true_beliefs(hands: Tensor, color_orders: Tensor) -> Tensor:
 
 class MoveScorer(Model):
     view = "compact"
+    # Inputs that a subclass adds to each situation, and to each move.
+    more_inputs = (0, 0)
 
     def __init__(
         self,
@@ -90,13 +92,14 @@ class MoveScorer(Model):
         self.learning_rate_scale = min(1, WIDTH / width)
         layers, half = Layers(torch.initial_seed()), width // 2
         linear, stack = layers.linear, layers.stack
-        self.trunk = stack(SITUATION_SIZE, *[width] * depth)
+        situation_size, move_size = np.add((SITUATION_SIZE, MOVE_SIZE), self.more_inputs).tolist()
+        self.trunk = stack(situation_size, *[width] * depth)
         self.context = linear(width, half)
-        self.move = linear(MOVE_SIZE, half, 2.0)
+        self.move = linear(move_size, half, 2.0)
         self.head = stack(half, half // 2).append(linear(half // 2, 1, 0.01))
         # A bias for each move feature. It starts against drawing: players who draw at random
         # hardly ever finish a game. Checkpoints fix these attributes' names and their order.
-        self.leaning = nn.Parameter(torch.zeros(MOVE_SIZE, **HOST_FLOATS))
+        self.leaning = nn.Parameter(torch.zeros(move_size, **HOST_FLOATS))
         self.leaning.data[PASSIVE_KINDS] = -2.0
         self.guess = linear(width, 1 + BELIEF_SIZE, 0.1)
         self.critic = AllHandsCritic(layers, half, depth)
@@ -104,12 +107,17 @@ class MoveScorer(Model):
     def prepare(self, observations: Array, masks: Array, device: torch.device) -> DecisionFeatures:
         return encode_decisions(observations, masks, device)
 
-    def forward(self, decisions: DecisionFeatures, masks: Tensor) -> Tensor:
+    def with_state(self, decisions: DecisionFeatures, *state: Tensor) -> DecisionFeatures:
+        return decisions
+
+    def forward(self, decisions: DecisionFeatures, masks: Tensor, *state: Tensor) -> Tensor:
+        decisions = self.with_state(decisions, *state)
         return self.logits(decisions, self.embed(decisions))
 
     def forward_with_losses(
-        self, decisions: DecisionFeatures, masks: Tensor, targets: Targets
+        self, decisions: DecisionFeatures, masks: Tensor, targets: Targets, *state: Tensor
     ) -> tuple[Tensor, dict[str, Tensor]]:
+        decisions = self.with_state(decisions, *state)
         embedding = self.embed(decisions)
         logits = self.logits(decisions, embedding)
         log_odds, beliefs = self.predict(decisions, embedding)
@@ -119,10 +127,12 @@ class MoveScorer(Model):
             "win": functional.binary_cross_entropy_with_logits(log_odds, targets.wins),
         }
 
-    def win_chances(self, decisions: DecisionFeatures, masks: Tensor) -> Tensor:
+    def win_chances(self, decisions: DecisionFeatures, masks: Tensor, *state: Tensor) -> Tensor:
+        decisions = self.with_state(decisions, *state)
         return self.predict(decisions, self.embed(decisions))[0].sigmoid()
 
-    def beliefs(self, decisions: DecisionFeatures, masks: Tensor) -> Tensor:
+    def beliefs(self, decisions: DecisionFeatures, masks: Tensor, *state: Tensor) -> Tensor:
+        decisions = self.with_state(decisions, *state)
         predicted = self.predict(decisions, self.embed(decisions))[1].contiguous()
         weights = np.empty((len(predicted), CARD_COUNT))
         write_beliefs(decisions.compact, predicted.cpu().numpy(), weights)

@@ -7,7 +7,6 @@ import itertools
 import logging
 import shutil
 import socket
-import sys
 import tempfile
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
@@ -18,7 +17,7 @@ from urllib.parse import urlsplit
 from uno_env import Rules, UnoError, __version__
 from uno_env.support.errors import quoted
 
-from ...players.faults import Fault
+from ...players.faults import Fault, Handling
 from ...run_files import code_file
 from ..entrants import Entrant, check_unchanged, load_again
 from ..plan import TournamentPlan
@@ -27,7 +26,7 @@ from ..schedule import Chunk
 
 _CHUNKS_AHEAD = 4
 _RETRIES = 10
-_SECONDS_TO_CONNECT = 5
+_SECONDS_TO_CONNECT, _FIRST_NOTICE_SECONDS = 5, 60
 _ON_EVERY_NODE = ("uno_env", "uno_agents")
 
 
@@ -74,11 +73,17 @@ def play_on_cluster(
                 # Asked anew each time, since nodes come and go.
                 room = _CHUNKS_AHEAD * max(1, count_cores())
                 for chunk in itertools.islice(chunks, max(0, room - len(running))):
-                    reference = task.remote(__version__, plan.rules, entrants, chunk)
+                    reference = task.remote(__version__, plan.rules, entrants, plan.handling, chunk)
                     running.append((chunk, reference))
                 if not running:
                     return
                 chunk, reference = running.popleft()
+                seconds = _FIRST_NOTICE_SECONDS
+                while not ray.wait([reference], timeout=seconds)[0]:
+                    notify(
+                        f"Still waiting for games of {chunk.lineup}. If a player hangs, set --decision-seconds."
+                    )
+                    seconds *= 4
                 yield chunk, ray.get(reference)
         except ray.exceptions.RayError as error:
             cause = str(getattr(error, "cause", None) or error).strip().splitlines()[-1]
@@ -103,27 +108,27 @@ def _pack(entrant: Entrant, parcel: Path, number: int) -> Entrant:
     if entrant.source is None or entrant.is_object:
         return entrant
     if entrant.module:
-        _copy_imported(Path.cwd(), parcel)
+        _copy_imported(entrant, Path.cwd(), parcel)
         return dataclasses.replace(entrant, source=None)
     place = Path(f"player-{number}", entrant.source.name)
     (parcel / place.parent).mkdir()
     if entrant.is_code:
-        _copy_imported(entrant.source.resolve().parent, parcel / place.parent)
+        _copy_imported(entrant, entrant.source.resolve().parent, parcel / place.parent)
     if entrant.code:
         from ...models.checkpoint import read_tensors
 
         helpers = Path(read_tensors(entrant.source).facts["code"]["folder"])
         for folder in (entrant.code.resolve().parent, helpers):
-            _copy_imported(folder, parcel / place.parent)
+            _copy_imported(entrant, folder, parcel / place.parent)
         shutil.copyfile(entrant.code, code_file(parcel / place))
     shutil.copyfile(entrant.source, parcel / place)
     check_unchanged(entrant, parcel / place)
     return dataclasses.replace(entrant, spec=entrant.spec_at(place.as_posix()), source=place)
 
 
-def _copy_imported(folder: Path, target: Path) -> None:
+def _copy_imported(entrant: Entrant, folder: Path, target: Path) -> None:
     """Copy the modules that were imported from `folder`: a player's helpers."""
-    for name in list(sys.modules):
+    for name in entrant.facts.modules:
         if name.partition(".")[0] not in _ON_EVERY_NODE:
             path = name.replace(".", "/")
             for file in (f"{path}.py", f"{path}/__init__.py"):
@@ -133,13 +138,13 @@ def _copy_imported(folder: Path, target: Path) -> None:
 
 
 def _play(
-    version: str, rules: Rules, entrants: tuple[Entrant, ...], chunk: Chunk
+    version: str, rules: Rules, entrants: tuple[Entrant, ...], handling: Handling, chunk: Chunk
 ) -> Played | Fault:
     if version != __version__:
         raise UnoError(f"A node has uno-env {__version__}.")
-    return _runner(rules, entrants).attempt(chunk)
+    return _runner(rules, entrants, handling).attempt(chunk)
 
 
 @functools.lru_cache(maxsize=1)
-def _runner(rules: Rules, entrants: tuple[Entrant, ...]) -> ChunkRunner:
-    return ChunkRunner(rules, load_again(entrants, rules))
+def _runner(rules: Rules, entrants: tuple[Entrant, ...], handling: Handling) -> ChunkRunner:
+    return ChunkRunner(rules, load_again(entrants, rules, handling))

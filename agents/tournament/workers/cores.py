@@ -1,28 +1,20 @@
 """Playing chunks on this machine's cores."""
 
-import contextlib
-import os
-import signal
-import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
-from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
-
-from loky.backend import resource_tracker as loky_tracker
-from loky.backend.context import get_context
 
 from uno_env import UnoError
 
 from ...players.faults import Fault
+from ...processes import Child
 from ..entrants import load_again
 from ..plan import TournamentPlan
 from ..play import ChunkRunner, Played
 from ..schedule import Chunk
 
 _CHUNKS_AHEAD = 2
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 @dataclass
@@ -57,8 +49,7 @@ def play_on_cores(
 
     try:
         for _ in range(cores - 1):
-            with _interrupts_held():
-                workers.append(_Worker(plan))
+            workers.append(_Worker(plan))
         while True:
             for worker in list(workers):
                 if problem := worker.exchange(take_job):
@@ -80,15 +71,9 @@ def play_on_cores(
 
 
 class _Worker:
-    """A process with a pipe of its own: in a pool's shared queue, one death hangs the rest."""
-
     def __init__(self, plan: TournamentPlan):
-        # Torch does not survive a fork, and "spawn" would run the user's script again.
-        context = get_context("loky")
-        self.pipe, far_end = context.Pipe()
-        self._process = context.Process(target=_serve, args=(far_end, plan), env=_ONE_THREAD)
-        self._process.start()
-        far_end.close()
+        self._child = Child(_serve, plan)
+        self.pipe = self._child.pipe
         self._jobs: deque[_Job] = deque()
         self._is_ready = False
 
@@ -110,37 +95,17 @@ class _Worker:
         return None
 
     def stop(self) -> None:
-        if self._process.is_alive():
-            os.kill(self._process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
-        self._process.join()
-        self.pipe.close()
+        self._child.stop()
         for job in self._jobs:
             job.is_taken = False
 
 
 def _serve(pipe: Connection, plan: TournamentPlan) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    with contextlib.suppress(EOFError, OSError):  # the tournament was killed
-        try:
-            runner = ChunkRunner(plan.rules, load_again(plan.entrants, plan.rules))
-        except UnoError as error:
-            pipe.send(str(error))
-            return
-        pipe.send(None)
-        while True:
-            pipe.send(runner.attempt(pipe.recv()))
-
-
-@contextlib.contextmanager
-def _interrupts_held() -> Iterator[None]:
-    """A new process inherits the hold, so Ctrl-C cannot catch it while it imports."""
-    if sys.platform == "win32":
-        yield
-        return
-    for tracker in (resource_tracker, loky_tracker):
-        tracker.ensure_running()  # its first start would lift the hold
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+        runner = ChunkRunner(plan.rules, load_again(plan.entrants, plan.rules, plan.handling))
+    except UnoError as error:
+        pipe.send(str(error))
+        return
+    pipe.send(None)
+    while True:
+        pipe.send(runner.attempt(pipe.recv()))

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...actions import ACTION_COUNT
-from ...policy import Policy, checked_compact_inputs
+from ...history import Context
+from ...policy import Policy, checked_compact_inputs, forget, wants_context
 from ...support.arrays import Array, whole_numbers
 from ...support.errors import UnoError, choose, quoted
 from .encode import encode
@@ -56,13 +57,18 @@ class CanonicalPlayer:
                 "CanonicalPlayer takes an object with act(observations, masks, rng), "
                 f"not {quoted(policy)}."
             )
-        self.policy = policy
+        self.policy, self.wants_context = policy, wants_context(policy)
 
-    def act(self, observations: ArrayLike, masks: ArrayLike, rng: np.random.Generator) -> Array:
+    def act(
+        self, observations: ArrayLike, masks: ArrayLike, rng: np.random.Generator, *context: Context
+    ) -> Array:
         view = canonical_view(*checked_compact_inputs(observations, masks))
-        answer = self.policy.act(view.observations, view.masks, rng)
+        answer = self.policy.act(view.observations, view.masks, rng, *context)
         actions = whole_numbers("actions", answer, len(view.masks)).astype(np.int64)
         return raw_actions(view.action_ids, actions)
+
+    def forget(self, keys: Array) -> None:
+        forget(self.policy, keys)
 
     def __repr__(self) -> str:
         return f"CanonicalPlayer({self.policy!r})"

@@ -1,0 +1,104 @@
+"""`recurrent-1`: `move-scorer-1` with a memory of the seat's events.
+
+The memory is a minimal GRU (Feng and others, 2024), whose gates read the event alone. It runs once
+for each color with the same weights, and sees of an event only how it bears on that color. Its
+channels begin with spans from a few events to a whole match: updates reach back over one rollout
+only, and would never find the long ones by themselves.
+"""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from uno_env import layout
+from uno_env.actions import ACTION_COUNT, FIRST_COLOR
+from uno_env.cards import CARD_COUNT, COLOR_COUNT, RANK_COUNT, SKIP, WILD, WILD_DRAW_FOUR
+from uno_env.support.errors import whole_number
+
+from .layers import HOST_FLOATS
+from .move_scorer.network import DEPTH, WIDTH, DecisionFeatures, MoveScorer
+
+# Frozen, like the other features. There is room for kinds of event that do not exist yet.
+_KINDS, _PEOPLE, _CARD_SORTS = 48, 3, 7  # people: oneself, the seat on the left, anyone else
+_SHORTEST_SPAN, _LONGEST_SPAN = 3, 600
+
+
+def _card_sorts() -> Tensor:
+    """`[cards + 1, colors]`: 0 for no card; then a number, and an action card, of another color
+    and of this one; a wild card; a Wild Draw Four."""
+    cards, colors = np.arange(CARD_COUNT)[:, None], np.arange(COLOR_COUNT)
+    colored = 1 + (cards % RANK_COUNT >= SKIP) + 2 * (cards // RANK_COUNT == colors)
+    sorts = np.where(cards < WILD, colored, 5 + (cards == WILD_DRAW_FOUR))
+    return torch.from_numpy(np.concatenate([np.zeros((1, COLOR_COUNT), np.int64), sorts]))
+
+
+def _action_colors() -> Tensor:
+    """The color that each action leaves in force, or -1 if it keeps it or has yet to name it."""
+    colors = np.full(ACTION_COUNT, -1)
+    colors[:WILD] = np.arange(WILD) // RANK_COUNT
+    colors[FIRST_COLOR : FIRST_COLOR + COLOR_COUNT] = np.arange(COLOR_COUNT)
+    return torch.from_numpy(colors)
+
+
+class Recurrent(MoveScorer):
+    card_sorts: Tensor
+    action_colors: Tensor
+
+    def __init__(
+        self,
+        inputs: int = layout.OBSERVATION_SIZE,
+        actions: int = ACTION_COUNT,
+        width: int = WIDTH,
+        depth: int = DEPTH,
+        guess_weight: float = 1.0,
+        channels: int = 12,
+    ):
+        self.channels = channels = whole_number("channels", channels, 1, 1024)
+        self.state_size = COLOR_COUNT * channels
+        self.more_inputs = (self.state_size + channels, channels)
+        super().__init__(inputs, actions, width, depth, guess_weight)
+        self.register_buffer("card_sorts", _card_sorts(), persistent=False)
+        self.register_buffer("action_colors", _action_colors(), persistent=False)
+        # An event's row is a sum of two, so that rare cards share what common ones have taught.
+        deeds, size = _KINDS * _PEOPLE, 2 * channels
+        self.by_deed = nn.Parameter(torch.randn(deeds, 2, 1, size, **HOST_FLOATS) / 2)
+        self.by_card = nn.Parameter(torch.randn(deeds, 1, _CARD_SORTS, size, **HOST_FLOATS) / 2)
+        spans = torch.linspace(math.log(_SHORTEST_SPAN), math.log(_LONGEST_SPAN), channels)
+        self.log_spans = nn.Parameter(spans.float())
+
+    def gates(self, events: Tensor) -> tuple[Tensor, Tensor]:
+        """How much of the state each event keeps, and what it adds: `[..., colors * channels]`."""
+        kind, seat, _, card, color, _ = events.unbind(-1)
+        deed = kind.clamp(max=_KINDS - 1) * _PEOPLE + torch.where(seat < 0, 2, seat.clamp(max=2))
+        is_in_force = color[..., None] == torch.arange(COLOR_COUNT, device=events.device)
+        tokens = (2 * deed[..., None] + is_in_force) * _CARD_SORTS + self.card_sorts[card + 1]
+        openings, values = (self.by_deed + self.by_card).flatten(0, 2).chunk(2, 1)
+        taken = (openings - self.log_spans).sigmoid()
+        keeps, adds = (functional.embedding(tokens, each) for each in (1 - taken, taken * values))
+        return keeps.flatten(-2), adds.flatten(-2)
+
+    def remember(self, state: Tensor, events: Tensor) -> Tensor:
+        states = []
+        for keeps, adds in zip(*self.gates(events.transpose(0, 1)), strict=True):
+            states.append(state := torch.addcmul(adds, keeps, state))
+        return torch.stack(states).transpose(0, 1)
+
+    def with_state(self, decisions: DecisionFeatures, *state: Tensor) -> DecisionFeatures:
+        """Each color as it differs from the others, which over a long span is by very little."""
+        by_color = state[0].view(-1, COLOR_COUNT, self.channels)
+        mean = by_color.mean(1)
+        gains = (self.log_spans.detach() / 2).exp()
+        apart = (by_color - mean[:, None]) * gains
+        orders = decisions.color_orders[:, :, None].expand(-1, -1, self.channels)
+        situations = [decisions.situations, mean, apart.gather(1, orders).flatten(1)]
+
+        in_force = decisions.compact[:, layout.COLOR : layout.COLOR + COLOR_COUNT].argmax(axis=1)
+        colors = self.action_colors[decisions.actions]
+        colors = torch.where(colors < 0, colors.new_tensor(in_force)[decisions.rows], colors)
+        of_moves = apart.flatten(0, 1).index_select(0, decisions.rows * COLOR_COUNT + colors)
+        return decisions._replace(
+            situations=torch.cat(situations, 1), moves=torch.cat([decisions.moves, of_moves], 1)
+        )

@@ -1,0 +1,153 @@
+"""A player as a command holds it: labelled, and apart from the command if it is a user's code."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from uno_env import Policy, Rules, UnoError
+from uno_env.policy import takes_compact, wants_context
+
+from ..run_files import code_file
+from ..storage import file_hash
+from ..terminal import notify
+from .apart import Apart, within
+from .faults import FAIL, STRICT, Handling, Killed, Lost, Unusable
+from .loader import Player, as_player, known_spec
+from .protocols import HasProbabilities, HasWinChances
+from .spec import Spec, spec_of
+from .text import TextPlayer
+
+Result = TypeVar("Result")
+
+
+class Facts(NamedTuple):
+    """What others need to know of a player that they cannot see."""
+
+    wants_context: bool = False
+    takes_compact: bool = False
+    has_thoughts: bool = False
+    reads_text: bool = False
+    is_network: bool = False
+    has_own_model: bool = False
+    modules: tuple[str, ...] = ()  # that its process has imported
+    module_file: Path | None = None  # of `module:NAME`
+
+
+def _facts(player: Policy, module: str | None = None, lists_modules: bool = False) -> Facts:
+    searched = getattr(player, "policy", player)
+    neural = sys.modules.get(f"{__package__}.neural")  # not imported: that would load torch
+    network = searched if neural and isinstance(searched, neural.NetworkPlayer) else None
+    file = getattr(sys.modules.get(module or ""), "__file__", None)
+    return Facts(
+        wants_context(player),
+        takes_compact(player),
+        isinstance(player, HasProbabilities | HasWinChances),
+        isinstance(searched, TextPlayer),
+        network is player,
+        bool(network and network.architecture and network.architecture.code),
+        tuple(sys.modules) if lists_modules else (),
+        Path(file) if file and file.endswith(".py") else None,
+    )
+
+
+class Guest:
+    def __init__(
+        self,
+        label: str,
+        player: Policy | Apart,
+        handling: Handling = STRICT,
+        facts: Facts | None = None,
+    ):
+        self.label, self.player, self.handling = label, player, handling
+        self.facts = facts or within(player, _facts)
+        self.failure: str | None = None  # why it could not be made
+
+    def run(self, function: Callable[..., Result], *arguments: Any, decisions: int = 1) -> Result:
+        """`function(player, *arguments)`, in the time of so many decisions. May raise `Trouble`."""
+        if self.failure is not None:
+            raise Unusable(self.failure)
+        return within(
+            self.player, function, *arguments, seconds=self.handling.seconds_for(decisions)
+        )
+
+    def run_again_if_killed(
+        self, function: Callable[..., Result], *arguments: Any, decisions: int = 1
+    ) -> Result:
+        with contextlib.suppress(Killed):
+            return self.run(function, *arguments, decisions=decisions)
+        return self.run(function, *arguments, decisions=decisions)
+
+    @property
+    def endings(self) -> int:
+        """How often it has lost its memory."""
+        return self.player.endings if isinstance(self.player, Apart) else 0
+
+    def close(self) -> None:
+        """End its process, if it has one. The next call starts another."""
+        if isinstance(self.player, Apart):
+            self.player.close()
+
+
+def invite(
+    label: str,
+    given: Player,
+    rules: Rules,
+    trust_code: bool = False,
+    handling: Handling = STRICT,
+    may_fail: bool = False,
+) -> Guest:
+    """With `may_fail`, a player that cannot be made fails at its first decision instead."""
+    if not runs_apart(given, trust_code):
+        guest = Guest(label, as_player(given, rules, trust_code), handling)
+        if known_spec(given) is None and (handling.decision_seconds or handling.player_memory):
+            notify(
+                f"Warning: {label} is an object in this process, so its time and memory have no "
+                "limit. Give it as FILE.py:NAME."
+            )
+        return guest
+    spec = given if isinstance(given, str) else spec_of(given)  # type: ignore[arg-type]
+    guest = Guest(
+        label, apart := Apart(label, spec, rules, trust_code, handling), handling, Facts()
+    )
+    try:
+        with contextlib.suppress(Killed):
+            apart.start()
+        apart.start()
+        guest.facts = guest.run_again_if_killed(
+            _facts, Spec.parse(spec).module, True, decisions=10**6
+        )
+        file = guest.facts.module_file or Spec.parse(spec).file()
+        apart.pin(file, file and file_hash(file))
+    except Lost as lost:
+        guest.failure = f"could not be loaded: it {lost}"
+        if not may_fail:
+            raise UnoError(f"{label} {guest.failure} Mend it, or name another player.") from None
+    except UnoError as error:
+        file = Spec.parse(spec).file()
+        if not may_fail or handling.on_fault == FAIL or not (file and file.is_file()):
+            raise
+        guest.failure = f"could not be loaded: {error}"
+    return guest
+
+
+def runs_apart(given: Player, trust_code: bool) -> bool:
+    """Code does, and so may a run that holds some."""
+    if hasattr(given, "act") or (text := known_spec(given)) is None:
+        return False
+    spec = Spec.parse(text)
+    if spec.name is not None:
+        return True
+    file = spec.file()
+    return trust_code and file is not None and code_file(file).is_file()
+
+
+@contextlib.contextmanager
+def closing(guests: Iterable[Guest]) -> Iterator[None]:
+    """Those that `guests` holds by the end."""
+    try:
+        yield
+    finally:
+        for guest in guests:
+            guest.close()

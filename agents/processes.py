@@ -1,0 +1,116 @@
+"""Processes that work for this one and never outlive it, however it ends."""
+
+import contextlib
+import functools
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from multiprocessing import resource_tracker, util
+from multiprocessing.connection import Connection
+from typing import Any
+
+from loky.backend import resource_tracker as loky_tracker
+from loky.backend.context import get_context
+
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
+_STOP_REQUESTS = {signal.SIGINT, signal.SIGTERM}
+# A child that hangs in C cannot notice that its parent is gone, so a third process watches. It
+# reads the ids of children as they start and end, and its input ends when the parent does.
+_GUARDIAN = f"""
+import os, sys
+living = set()
+for line in sys.stdin:
+    living ^= {{int(line)}}
+for pid in living:
+    for kill in (getattr(os, "killpg", os.kill), os.kill):
+        try:
+            kill(pid, {int(_KILL)})
+        except OSError:
+            pass
+"""
+
+
+class Child:
+    """Runs `serve(pipe, *arguments)`. The pipe is its own: in a pool, one death hangs the rest."""
+
+    def __init__(self, serve: Callable[..., None], *arguments: Any):
+        # Torch does not survive a fork, and "spawn" would run the user's script again.
+        context = get_context("loky")
+        self.pipe: Connection
+        self.pipe, far_end = context.Pipe()
+        self._process = context.Process(
+            target=_run, args=(serve, far_end, arguments), env=_ONE_THREAD
+        )
+        with _stop_requests_held():
+            self._process.start()
+            self.pid: int = self._process.pid
+            _tell_guardian(self.pid)
+            # Also when it is garbage, and at exit before multiprocessing waits for it.
+            self.stop = util.Finalize(self, _kill, (self._process, self.pipe), exitpriority=0)
+        far_end.close()
+        with contextlib.suppress(OSError):
+            self.pipe.send("It is guarded, and may begin.")
+
+    def exit_status(self, seconds: float = 0) -> int | None:
+        """None while it runs, and minus the signal if one ended it."""
+        self._process.join(seconds)
+        status: int | None = self._process.exitcode
+        return status
+
+
+def _run(serve: Callable[..., None], pipe: Connection, arguments: tuple[Any, ...]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform != "win32":
+        os.setsid()  # so that whatever it starts can be ended with it
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_REQUESTS)
+    with contextlib.suppress(EOFError, ConnectionError):  # the parent is gone
+        pipe.recv()
+        serve(pipe, *arguments)
+
+
+def _kill(process: Any, pipe: Connection) -> None:
+    with contextlib.suppress(OSError):
+        getattr(os, "killpg", os.kill)(process.pid, _KILL)
+    if process.is_alive():
+        os.kill(process.pid, _KILL)
+    process.join()
+    pipe.close()
+    _tell_guardian(process.pid)
+
+
+def _tell_guardian(pid: int) -> None:
+    with contextlib.suppress(OSError):  # someone has killed it
+        os.write(_guardian(os.getpid())[1], b"%d\n" % pid)
+
+
+@functools.cache
+def _guardian(parent: int) -> tuple["subprocess.Popen[bytes]", int]:
+    """It starts with stop requests held, and never takes them."""
+    source, sink = os.pipe()
+    process = subprocess.Popen(
+        [sys.executable, "-I", "-S", "-c", _GUARDIAN],
+        stdin=source,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    os.close(source)
+    return process, sink
+
+
+@contextlib.contextmanager
+def _stop_requests_held() -> Iterator[None]:
+    """A new process inherits the hold, so Ctrl-C cannot catch it while it imports."""
+    if sys.platform == "win32":
+        yield
+        return
+    for tracker in (resource_tracker, loky_tracker):
+        tracker.ensure_running()  # its first start would lift the hold
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_REQUESTS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)

@@ -1,0 +1,78 @@
+"""Whether memory pays: `recurrent` beside itself with a memory that is wiped at each decision."""
+
+import functools
+import operator
+import tempfile
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from uno_agents import load, train
+from uno_agents.models.recurrent import Recurrent
+from uno_agents.players.guest import Guest
+from uno_agents.tournament.duel import WinRate, play_duel, win_rate_of
+from uno_env import Rules, actions, events, layout
+from uno_env.cards import COLOR_COUNT
+from uno_env.support.arrays import Array
+
+from .harness import Table, Target, target_table
+from .learning import SEEDS, on_each_core
+from .tables import DEALS_SEED
+
+RULES = Rules(target_score=500)
+STEPS, MATCHES = 6_000_000, 1000
+RELUCTANCE = 0.5
+
+
+class Superstitious:
+    """`champion` with an unlucky color. While that is in force, it often draws rather than play."""
+
+    takes_compact = True
+
+    def __init__(self, color: int):
+        self._champion, self._color = load("champion"), color
+
+    def act(self, observations: Array, masks: Array, rng: np.random.Generator) -> Array:
+        is_unlucky = (observations[:, layout.COLOR + self._color] & masks[:, actions.DRAW]) == 1
+        balks = is_unlucky & (rng.random(len(masks)) < RELUCTANCE)
+        return np.where(balks, actions.DRAW, self._champion.act(observations, masks, rng))
+
+
+class Wiped(Recurrent):
+    """It knows only the events since its last move."""
+
+    def gates(self, seen: Tensor) -> tuple[Tensor, Tensor]:
+        keeps, adds = super().gates(seen)
+        kind, seat = seen[..., :1], seen[..., 1:2]
+        is_own_move = (seat == 0) & (kind >= events.PLAY) & (kind <= events.CHALLENGE)
+        return torch.where(is_own_move, 0, keeps), adds
+
+
+def trained(model: type[Recurrent], seed: int, steps: int, matches: int) -> WinRate:
+    """Against each of the pool in turn, on deals that training never saw."""
+    pool = [Superstitious(color) for color in range(COLOR_COUNT)]
+    with tempfile.TemporaryDirectory() as out:
+        run = train(
+            model=model, rules=RULES, opponent=pool, steps=steps, seed=seed, out=out, device="cpu"
+        )
+        player = Guest("trained", run.player)
+    counts = [
+        play_duel(player, Guest("habitual", each), RULES, matches, DEALS_SEED + color)
+        for color, each in enumerate(pool)
+    ]
+    return win_rate_of(functools.reduce(operator.add, counts))
+
+
+def run(quick: bool) -> Iterator[Table]:
+    seeds, steps, matches = (SEEDS[:1], 1, 2) if quick else (SEEDS, STEPS, MATCHES)
+    jobs = [(model, seed, steps, matches) for seed in seeds for model in (Recurrent, Wiped)]
+    rates = list(on_each_core(trained, jobs))
+    pairs = list(zip(rates[::2], rates[1::2], strict=True))
+    rows = [[str(seed), *map(str, pair)] for seed, pair in zip(seeds, pairs, strict=True)]
+    note = f"{RULES}, after {steps:,} steps."
+    yield Table("Matches won against the pool", ["seed", "recurrent", "wiped"], rows, note)
+    margin = min(each.low for each in rates[::2]) - max(each.high for each in rates[1::2])
+    measure = "points from the best wiped interval up to the worst recurrent one"
+    yield target_table("Targets", [Target(measure, 100 * margin, 0)])

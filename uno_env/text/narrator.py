@@ -1,0 +1,99 @@
+"""Events as sentences. They are in the past tense, which reads the same for "you" as for a name."""
+
+from collections.abc import Iterable, Sequence
+
+from ..cards import FIRST_CUSTOM
+from ..history import Event
+from ..rules import Rules
+from .words import cards_words, counted, direction_words, effects_words
+
+_SENTENCES = {
+    "position": "Play began from a given position.",
+    "turn-up": "{cards} was turned up.",
+    "put-back": "It was shuffled back into the draw pile.",
+    "play": "{seat} played {cards}.",
+    "jump": "{seat} jumped in with {cards}.",
+    "stack": "{seat} answered with {cards}.",
+    "draw": "{seat} drew {cards}.",
+    "keep": "{seat} kept the card.",
+    "wait": "{seat} chose not to jump in.",
+    "color": "{seat} named {color}.",
+    "target": "{seat} chose {other}.",
+    "uno": "{seat} called UNO!",
+    "silent": "{seat} did not call UNO.",
+    "catch": "{seat} caught {other}!",
+    "spare": "{seat} let it go.",
+    "accept": "{seat} accepted.",
+    "challenge": "{seat} challenged {other}.",
+    "bluff": "The Wild Draw Four was a bluff.",
+    "honest": "The Wild Draw Four was honest.",
+    "penalty": "{seat} had to draw {cards}.",
+    "discard": "{seat} discarded {cards}.",
+    "show": "{seat} showed {other} {cards}.",
+    "swap": "{seat} and {other} swapped hands.",
+    "rotate": "Every hand moved one seat {direction}.",
+    "shuffle": "All hands were gathered, shuffled and dealt again.",
+    "hand": "{seat} got {cards}.",
+    "reshuffle": "The discards were shuffled into a new draw pile.",
+    "skip": "{seat} lost the turn.",
+    "reverse": "Play now runs {direction}.",
+    "out": "{seat} went out.",
+    "forfeit": "{seat} forfeited.",
+    "cut-off": "The game was cut off at the turn limit. Nobody won.",
+}
+
+
+class Narrator:
+    """Give it one viewer's events in order, since it keeps the score."""
+
+    def __init__(self, rules: Rules, names: Sequence[str]):
+        self._rules, self._names = rules, names
+        self.scores, self.told = [0] * rules.players, 0
+        self._is_setting_up = False
+
+    def news(self, history: Sequence[Event]) -> list[str]:
+        """The sentences for what this history has beyond the last one."""
+        return [line for line in self.sentences(history[self.told :]) if line]
+
+    def sentences(self, events: Iterable[Event]) -> list[str | None]:
+        """One for each event, or None where the table itself shows it."""
+        lines = [self._sentence(event) for event in events]
+        self.told += len(lines)
+        return lines
+
+    def _sentence(self, event: Event) -> str | None:
+        rules, kind = self._rules, event.kind
+        name = "" if event.seat is None else self._names[event.seat]
+        was_setting_up, self._is_setting_up = self._is_setting_up, kind == "position"
+        if kind == "score" and event.seat is not None:
+            self.scores[event.seat] += event.number
+        if was_setting_up:
+            self._is_setting_up = kind != "turn-up"
+            return None
+        if kind == "deal":
+            return None
+        if kind == "round":
+            deal = f"Round {event.number}: everyone" if rules.target_score else "Everyone"
+            return f"{deal} got {counted(rules.hand_size, 'card')}."
+        if kind == "score" and event.seat is not None:
+            verb = "took on" if rules.scoring == "lowest" else "scored"
+            total = f", making {self.scores[event.seat]:,}" if rules.target_score else ""
+            return f"{name} {verb} {counted(event.number, 'point')}{total}."
+        if kind == "win":
+            return f"{name} won the {'match' if rules.target_score else 'game'}!"
+        if kind == "draw" and not event.number:
+            return f"{name} could not draw: no cards were left."
+        unseen = "a card" if event.number == 1 else f"{event.number} cards"
+        sentence = _SENTENCES[kind].format(
+            seat=name,
+            other="everyone" if event.other is None else self._names[event.other],
+            cards=cards_words(event.cards) or unseen,
+            color=event.color,
+            direction=direction_words(event.number),
+        )
+        if kind == "turn-up":
+            return sentence[0].upper() + sentence[1:]
+        custom = rules.card_id(event.cards[0]) - FIRST_CUSTOM if kind == "play" else -1
+        if custom >= 0 and (effects := rules.custom_cards[custom]):
+            return f"{sentence} The card says: {effects_words(effects)}."
+        return sentence
