@@ -24,7 +24,7 @@ from .records.record import Record
 from .reports.latex import write_latex
 from .reports.page import write_report
 from .reports.tables import summary, write_csv
-from .storage import write_json
+from .storage import unless_in_use, write_json
 from .tables import table_of
 from .terminal import notify
 from .tournament.entrants import enter
@@ -151,8 +151,9 @@ def run_tournament(
             for lineup, records in recorded_games(plan, guests, moves, notify)
         ]
         write_json(out / RESULTS_FILE, results)
-        write_csv(out / CSV_FILE, results["matchups"])
-        write_csv(out / GROUPS_FILE, results["group_matchups"])
+        for name, rows in ((CSV_FILE, "matchups"), (GROUPS_FILE, "group_matchups")):
+            with unless_in_use(out / name, notify) as path:
+                write_csv(path, results[rows])
         write_report(out / REPORT_FILE, results, plan)
         if latex or (out / LATEX_FOLDER).is_dir():  # old tables must not outlive their results
             write_latex(out / LATEX_FOLDER, results, plan)

@@ -71,9 +71,22 @@ def read_json(path: Path, formats: Formats[Callable[[Any], Content]]) -> Content
         raise UnoError(f"{path} is damaged ({error!r}). Restore it from a copy.") from None
 
 
+@contextlib.contextmanager
+def unless_in_use(path: Path, warn: Callable[[str], None]) -> Iterator[Path]:
+    """For a file that people look at and nothing depends on. Windows locks one that is open."""
+    try:
+        yield path
+    except PermissionError:
+        warn(f"Warning: {path} could not be written, and is out of date. Close it if it is open.")
+
+
 def file_hash(file: Path) -> str:
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def hash_if_any(file: Path | None) -> str | None:
+    return None if file is None else file_hash(file)
 
 
 def holds_files(folder: Path) -> bool:

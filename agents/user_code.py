@@ -12,6 +12,7 @@ import cloudpickle
 
 from uno_env import UnoError
 from uno_env.support.errors import unknown_name
+from uno_env.support.files import user_path
 
 _LONGEST_MESSAGE = 500
 _OUR_FOLDER = Path(__file__).parent
@@ -20,7 +21,7 @@ _OUR_FOLDER = Path(__file__).parent
 def import_name(source: str, name: str) -> Any:
     """What `FILE.py:NAME` or `module:NAME` stands for."""
     if source.endswith(".py"):
-        file = Path(source).expanduser().resolve()
+        file = user_path(source).resolve()
         if not file.is_file():
             raise UnoError(f"There is no file {source}. Check the path.")
         look_in(file.parent)

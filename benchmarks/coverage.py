@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from uno_agents.players.guest import Guest
 from uno_agents.tournament import schedule
 from uno_agents.tournament.counts import BLOCKS
 from uno_agents.tournament.plan import DEFAULT_MARGIN
@@ -54,7 +55,8 @@ def play_pool(seats: int, lineups: Sequence[schedule.Lineup], deals: int) -> Poo
     """With as many deals in a chunk as there are blocks, each block is one deal."""
     labels = {label for lineup in lineups for label in lineup.sides}
     runner = ChunkRunner(
-        Rules.preset(players=seats), {label: ScriptedPlayer(label) for label in labels}
+        Rules.preset(players=seats),
+        {label: Guest(label, ScriptedPlayer(label)) for label in labels},
     )
     wins = [
         [runner.play(schedule.Chunk(lineup, 0, part)).counts.wins.sum(axis=2) for lineup in lineups]

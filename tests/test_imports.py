@@ -18,6 +18,7 @@ LAYERS = [
     "uno_env",
     "uno_agents.terminal",
     "uno_agents.cores",
+    "uno_agents.processes",
     "uno_agents.storage",
     "uno_agents.run_files",
     "uno_agents.user_code",
@@ -34,19 +35,36 @@ LAYERS = [
     "uno_agents.cli",
 ]
 # What `agents/` may use of `uno_env`: these modules whole, and these names of others.
-OPEN_MODULES = ["actions", "cards", "effects", "layout", "render.theme", "support"]
+OPEN_MODULES = [
+    "actions",
+    "cards",
+    "effects",
+    "layout",
+    "render.theme",
+    "seating",
+    "support",
+    "text",
+]
 OPEN_NAMES = {
     "": [*uno_env.__all__, "__version__"],
     ".batch": ["Outcomes"],
-    ".determinize": ["determinize"],
     ".engine.legality": ["is_bluff"],
     ".engine.observation": ["neighbor_row", "neighbor_seat", "seat_in_turn"],
     ".engine.scoring": ["POINTS_PER_REWARD"],
     ".envs.canonical": ["canonical_view"],
     ".envs.opponents": ["OpponentPool"],
     ".envs.vector": ["UnoVectorEnv"],
+    ".history": ["Context", "Event", "Note", "given"],
     ".observations": ["compact_observations"],
-    ".policy": ["checked_compact_inputs", "checked_inputs", "no_legal_action", "takes_compact"],
+    ".policy": [
+        "checked_compact_inputs",
+        "checked_inputs",
+        "no_legal_action",
+        "takes_compact",
+        "act",
+        "forget",
+        "wants_context",
+    ],
     ".position": ["card_ids", "cards_left", "count_cards"],
     ".rules": ["CHOICES", "OPTIONS", "PRESETS", "RulesLike", "named_settings"],
 }
@@ -122,7 +140,7 @@ def test_agents_reach_into_no_private_attribute():
         for node in attributes
         if re.match("_[a-z]", node.attr) and ast.unparse(node.value) not in ("self", "cls")
     }
-    assert private <= {"_asdict", "_fields", "_make"}  # of named tuples
+    assert private <= {"_asdict", "_fields", "_make", "_replace"}  # of named tuples
 
 
 def test_the_architecture_page_names_every_folder_and_top_level_module():

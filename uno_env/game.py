@@ -30,6 +30,8 @@ class Game:
     """A single round, or a match when the rules have a `target_score`."""
 
     rules: Rules
+    _first_key: int
+    _bookmarks: dict[int, int]
 
     def __init__(self, rules: RulesLike = "classic", seed: int | None = None, **options: Any):
         resolved = Rules.resolve(rules, **options)
@@ -226,7 +228,7 @@ class Game:
         self.rules, record, self._tape = state
         self._used, self._ends = len(self._tape), np.empty((1, 2), np.int64)
         self._histories: dict[int, tuple[int, list[Event]]] = {}
-        self._first_key, self._bookmarks = 0, dict[int, int]()
+        self._first_key, self._bookmarks = 0, {}
         self._records = records = as_records(record[np.newaxis].copy())
         # Looking a field up takes longer than a step, so the busiest are kept as views.
         self._to_move, self._phase = records["to_move"], records["phase"]

@@ -19,6 +19,8 @@ COMMANDS = ("train", "evaluate", "exploit", "play", "advise", "replay")
 PLAYER_FAILED = 1
 USERS_MISTAKE = 2
 INTERRUPTED = 130
+# Scripts rely on these reporting a failed player as a mistake.
+_ONLY_MISTAKES = (["play"], ["advise"])
 
 
 def main(only: str | None = None) -> None:
@@ -44,7 +46,11 @@ def main(only: str | None = None) -> None:
             app()
     except (UnoError, OSError) as error:
         notify("\n".join([f"Error: {error}", *getattr(error, "__notes__", ())]))
-        sys.exit(PLAYER_FAILED if isinstance(error, PlayerError) else USERS_MISTAKE)
+        has_failed = isinstance(error, PlayerError) and asked not in _ONLY_MISTAKES
+        sys.exit(PLAYER_FAILED if has_failed else USERS_MISTAKE)
+    except MemoryError as error:
+        notify(f"Error: There is too little memory. Free some, or ask for less at once. {error}")
+        sys.exit(USERS_MISTAKE)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
 

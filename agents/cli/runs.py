@@ -10,7 +10,7 @@ import typer
 from uno_env import Rules
 
 from ..players.spec import code_in, spec_of
-from ..terminal import printable
+from ..terminal import notify, say
 from ..tournament.plan import rule_flags
 from . import INTERRUPTED
 
@@ -41,12 +41,8 @@ def report_ending(ending: "Ending", go_on: str | None = None) -> None:
             message = f"Stopped. {saved} Go on with: {resume}"
         else:
             message = saved if go_on else f"{saved} Rank it with: {_ranking_command(ending)}"
-        print(
-            printable(message),
-            file=sys.stderr if ending.interrupted or go_on else sys.stdout,
-            flush=True,
-        )
+        say(message, stderr=ending.interrupted or go_on is not None)
         if ending.warning:
-            print(ending.warning, file=sys.stderr)
+            notify(ending.warning)
     if ending.interrupted:
         raise typer.Exit(INTERRUPTED)

@@ -30,7 +30,8 @@ def command(
     model: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME", help="Your own network, as FILE.py:NAME.  [default: move-scorer-1]"
+            metavar="NAME",
+            help="recurrent, or your own network as FILE.py:NAME.  [default: move-scorer-1]",
         ),
     ] = None,
     opponent: Annotated[
@@ -62,6 +63,9 @@ def command(
     device: options.DeviceOption = None,
     threads: options.ThreadsOption = None,
     trust_code: options.TrustOption = False,
+    on_fault: options.OnFaultOption = None,
+    decision_seconds: options.SecondsOption = None,
+    player_memory: options.MemoryOption = None,
 ) -> None:
     """Train an agent, by self-play unless an opponent is named."""
     flags = dict(locals())

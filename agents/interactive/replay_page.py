@@ -84,7 +84,7 @@ def _table(game: Game) -> dict[str, Any]:
 
 
 def _news(game: Game, seer: Narrator, onlooker: Narrator) -> Iterator[list[str | int | None]]:
-    """For each new event: its sentence for the table, that for a seat that saw more, and the seat."""
+    """For each new event: what the table is told, what a seat that saw more is, and that seat."""
     events, public = game.history(None)[seer.told :], game.public_history()[onlooker.told :]
     public_lines = onlooker.sentences(public)
     for event, line in zip(events, seer.sentences(events), strict=True):

@@ -3,6 +3,7 @@
 One file holds both, so that a crash can never pair new weights with old settings.
 """
 
+import hashlib
 import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple
 
 import safetensors
 import safetensors.torch
+import torch
 from torch import Tensor
 
 from uno_env import UnoError
@@ -21,7 +23,19 @@ from .architecture import MOVE_SCORER, Architecture
 from .model import Model
 from .move_scorer.network import MoveScorer
 
-_KEY = "uno-env"
+_KEY, _CHECKSUM = "uno-env", "checksum"
+
+
+class DamagedError(UnoError):
+    def __init__(self, path: Path, problem: object):
+        super().__init__(path, str(problem))
+        self.problem = problem
+
+    def __str__(self) -> str:
+        return (
+            f"{self.args[0]} is cut off, damaged or not a checkpoint ({self.problem}). "
+            "Name a run folder or its policy.safetensors, or copy the file again."
+        )
 
 
 class Checkpoint(NamedTuple):
@@ -36,7 +50,8 @@ FORMATS: Formats[Callable[[dict[str, Tensor], Any], Checkpoint]] = Formats({1: C
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], facts: Mapping[str, Any]) -> None:
     # Cloned, since safetensors refuses weights that two layers share.
     plain = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
-    header = {_KEY: json.dumps(FORMATS.stamp() | dict(facts))}
+    document = FORMATS.stamp() | dict(facts)
+    header = {_KEY: json.dumps(document | {_CHECKSUM: _checksum(plain, document)})}
     write_atomically(path, safetensors.torch.save(plain, header))
 
 
@@ -49,13 +64,21 @@ def read_tensors(path: Path) -> Checkpoint:
     except OSError:
         raise UnoError(f"Cannot read the checkpoint {path}. Check the path.") from None
     except (safetensors.SafetensorError, ValueError, RecursionError) as error:
-        raise UnoError(
-            f"{path} is cut off or is not a checkpoint ({error}). "
-            "Name a run folder or its policy.safetensors, or copy the file again."
-        ) from None
+        raise DamagedError(path, error) from None
     if facts is None:
         raise foreign_model(path)
-    return FORMATS.reader(facts, path)(tensors, facts)
+    read = FORMATS.reader(facts, path)
+    if _CHECKSUM in facts and facts.pop(_CHECKSUM) != _checksum(tensors, facts):
+        raise DamagedError(path, "its checksum does not match")
+    return read(tensors, facts)
+
+
+def _checksum(tensors: Mapping[str, Tensor], facts: Mapping[str, Any]) -> str:
+    digest = hashlib.sha256(json.dumps(facts).encode())
+    for name, tensor in sorted(tensors.items()):
+        digest.update(f"{name} {tensor.dtype} {list(tensor.shape)}".encode())
+        digest.update(tensor.flatten().view(torch.uint8).numpy().data)
+    return digest.hexdigest()
 
 
 def foreign_model(path: Path) -> UnoError:

@@ -110,6 +110,7 @@ class Apart:
         child, spent, compiling, last = self._child, 0.0, 0, time.monotonic()
         assert child is not None
         began = last
+        content: Any
         while True:
             try:
                 kind, content = child.pipe.recv() if child.pipe.poll(_TICK) else (None, None)

@@ -52,12 +52,15 @@ class _Answer(NamedTuple):
 class Caller(Seating):
     """After `choose`, `notes` and `conceded` tell of its rows, and `step` takes its actions."""
 
-    def __init__(self, guest: Guest, games: GameBatch, ledger: Ledger | None = None):
+    def __init__(
+        self, guest: Guest, games: GameBatch, ledger: Ledger | None = None, is_endless: bool = False
+    ):
+        """In endless games, a player that is given up would never play again, so it fails."""
         super().__init__(guest.facts, games)
         self.guest, self.ledger = guest, ledger or Ledger()
         self.notes: dict[int, Note] = {}
         self.conceded: dict[int, int] = {}  # each row's winner
-        self._is_apart = isinstance(guest.player, Apart)
+        self._is_apart, self._is_endless = isinstance(guest.player, Apart), is_endless
         self._endings, self._losses_in_a_row, self._last_loss = guest.endings, 0, Lost()
 
     def choose(self, rows: Array, rng: np.random.Generator, rivals: Rivals) -> Array:
@@ -130,6 +133,10 @@ class Caller(Seating):
         except Trouble as trouble:
             self._losses_in_a_row = (self._losses_in_a_row + 1) * isinstance(trouble, Lost)
             self._last_loss = Lost(str(trouble))
+            if self._is_endless and self._is_given_up():
+                raise Unusable(
+                    f"{trouble} That is {MOST_LOSSES_IN_A_ROW} times in a row."
+                ) from None
             self.start_over()  # it may or may not have taken in the events
             raise
         self._losses_in_a_row = 0

@@ -1,6 +1,7 @@
 """What goes wrong in a user's player, how that is told, and what is to be done about it."""
 
 import dataclasses
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from uno_env.support.errors import choose, real_number
 FAIL, FORFEIT, RANDOM = ON_FAULT = ("fail", "forfeit", "random")
 # What is counted of a player that is let off. A text player lapses without any fault of its code.
 LAPSES = ("asked_again", "random_moves", "forfeits")
+COUNTED = ("decisions", *LAPSES)
 _RANGES = {"decision_seconds": (0.001, 86_400), "player_memory": (0.1, 1_000_000)}
 
 
@@ -21,7 +23,7 @@ class Handling:
     decision_seconds: float | None = None
     player_memory: float | None = None  # in GB
 
-    def changed(self, flags: dict[str, Any]) -> "Handling":
+    def changed(self, flags: Mapping[str, Any]) -> "Handling":
         """By those of the flags that are its own and are given."""
         checked: dict[str, Any] = {}
         if flags.get("on_fault") is not None:
@@ -57,7 +59,7 @@ class WrongAnswer(Trouble):
 
 
 class Unusable(Trouble):
-    """The player could not be made."""
+    """The player could not be made, or cannot go on."""
 
 
 class Lost(Trouble):
@@ -100,8 +102,8 @@ class PlayerError(UnoError):
         return fault
 
 
-def lapse_words(lapses: dict[str, Any]) -> str:
-    """Of the `LAPSES` and the `decisions` that they are out of. Empty if there are none."""
+def lapse_words(lapses: Mapping[str, Any]) -> str:
+    """Of the `COUNTED`. Empty if there are none."""
     parts = [
         f"{did} {lapses[name]:,} of {lapses['decisions']:,} decisions "
         f"({lapses[name] / lapses['decisions']:.1%})"

@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -10,7 +11,7 @@ from uno_env import Policy, Rules, UnoError
 from uno_env.policy import takes_compact, wants_context
 
 from ..run_files import code_file
-from ..storage import file_hash
+from ..storage import hash_if_any
 from ..terminal import notify
 from .apart import Apart, within
 from .faults import FAIL, STRICT, Handling, Killed, Lost, Unusable
@@ -84,6 +85,11 @@ class Guest:
         """How often it has lost its memory."""
         return self.player.endings if isinstance(self.player, Apart) else 0
 
+    def give_up_on(self, stop_request: threading.Event) -> None:
+        """Once that is set, a long wait for the player raises KeyboardInterrupt."""
+        if isinstance(self.player, Apart):
+            self.player.stop_request = stop_request
+
     def close(self) -> None:
         """End its process, if it has one. The next call starts another."""
         if isinstance(self.player, Apart):
@@ -118,8 +124,8 @@ def invite(
         guest.facts = guest.run_again_if_killed(
             _facts, Spec.parse(spec).module, True, decisions=10**6
         )
-        file = guest.facts.module_file or Spec.parse(spec).file()
-        apart.pin(file, file and file_hash(file))
+        file = source_of(spec, guest.facts)
+        apart.pin(file, hash_if_any(file))
     except Lost as lost:
         guest.failure = f"could not be loaded: it {lost}"
         if not may_fail:
@@ -130,6 +136,12 @@ def invite(
             raise
         guest.failure = f"could not be loaded: {error}"
     return guest
+
+
+def source_of(given: Player, facts: Facts) -> Path | None:
+    """The file that defines the player, if one does."""
+    spec = known_spec(given)
+    return None if spec is None else facts.module_file or Spec.parse(spec).file()
 
 
 def runs_apart(given: Player, trust_code: bool) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from uno_env import SCRIPTED_PLAYERS, UnoError
 from uno_env.support.errors import unknown_name
+from uno_env.support.files import user_path
 
 from ..run_files import NETWORK_FILE, SB3_FILE
 
@@ -55,7 +56,7 @@ class Spec:
         """The weights or the code that define the player. None for one that is installed."""
         if self.is_scripted or self.module:
             return None
-        return Path(self.place).expanduser() if self.name else weights_file(self.place)
+        return user_path(self.place) if self.name else weights_file(self.place)
 
 
 def spec_of(path: os.PathLike[str]) -> str:
@@ -76,9 +77,19 @@ def split_label(text: str) -> tuple[str, str]:
     label, equals, spec = text.partition("=")
     if not equals or os.path.exists(text) or _saved_file(text):  # often named like `lr=0.1`
         return text, text
+    if os.path.dirname(label) and spec and not _is_known(spec):
+        return text, text  # a path that is missing, which the loader will name whole
     if not label.strip() or not spec:
         raise UnoError(f"Write a renamed player as LABEL=SPEC, not {text!r}.")
     return label, spec
+
+
+def _is_known(spec: str) -> bool:
+    try:
+        Spec.parse(spec).file()
+    except UnoError:
+        return False
+    return True
 
 
 def weights_file(place: str) -> Path:

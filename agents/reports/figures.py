@@ -15,7 +15,7 @@ from uno_env.support.files import write_atomically
 
 from ..tournament.results import Entry
 from .curves import Point
-from .wording import one_line
+from .wording import LAPSE_MARK, lapse_notes, marked, one_line
 
 # Okabe and Ito's, which stay apart with color blindness. Dashes keep them apart in print.
 COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#777777")
@@ -57,15 +57,17 @@ def draw_curves(
         _save(axes, path)
 
 
-def draw_ratings(path: Path, ratings: Sequence[Entry], anchor: str) -> None:
+def draw_ratings(path: Path, results: Entry) -> None:
+    ratings, notes = results["ratings"], lapse_notes(results).values()
+    lines = [f"Elo, with {results['anchor']} at 0", *(f"{LAPSE_MARK} {note}" for note in notes)]
     with matplotlib.rc_context(_STYLE):
-        axes = _axes(path, 0.8 + 0.22 * len(ratings))
+        axes = _axes(path, 0.8 + 0.22 * (len(ratings) + len(notes)))
         places, elo = range(len(ratings)), [each["elo"] for each in ratings]
         reaches = [[abs(each[end] - each["elo"]) for each in ratings] for end in ("low", "high")]
         axes.axvline(0, color="gray", linewidth=0.6)
         axes.errorbar(elo, places, xerr=reaches, fmt="o", color=COLORS[0], markersize=4, capsize=2)
-        axes.set_yticks(places, [one_line(each["player"]) for each in ratings])
-        axes.set(xlabel=f"Elo, with {one_line(anchor)} at 0", ylim=(len(ratings) - 0.5, -0.5))
+        axes.set_yticks(places, [one_line(marked(results, each["player"])) for each in ratings])
+        axes.set(xlabel="\n".join(map(one_line, lines)), ylim=(len(ratings) - 0.5, -0.5))
         _save(axes, path)
 
 

@@ -61,13 +61,18 @@ def write_latex(folder: Path, results: Entry, plan: TournamentPlan) -> None:
         } | tables
     folder.mkdir(exist_ok=True)
     parts = []
+    # Part of each table's own file, so that no paper shows a result without them.
+    lapses = "".join(
+        f"\\par{{\\footnotesize {escaped(f'{wording.LAPSE_MARK} {note}')}}}\n"
+        for note in wording.lapse_notes(results).values()
+    )
     for name, (note, table) in tables.items():
-        write_atomically(folder / f"{name}.tex", f"% {wording.one_line(note)}\n{table}")
+        write_atomically(folder / f"{name}.tex", f"% {wording.one_line(note)}\n{table}{lapses}")
         parts.append(f"{escaped(note)}\\par\\nopagebreak\\medskip\\input{{{name}}}")
 
     pictures = []
     if results["ratings"]:
-        figures.draw_ratings(folder / "ratings.pdf", results["ratings"], results["anchor"])
+        figures.draw_ratings(folder / "ratings.pdf", results)
         pictures.append("ratings")
     for against, curves in curves_by_yardstick(plan).items():
         figures.draw_curves(folder / f"curves_{against}.pdf", curves, plan.rules.players, against)
@@ -96,7 +101,7 @@ def _win_rates(results: Entry) -> str:
 def _ratings(results: Entry) -> str:
     rows = [
         [
-            escaped(each["player"]),
+            escaped(wording.marked(results, each["player"])),
             f"${wording.elo(each['elo'])}$",
             f"${wording.elo(each['low'])}$ to ${wording.elo(each['high'])}$",
         ]
@@ -132,7 +137,8 @@ def _verdicts(results: Entry) -> str:
 def _rate(entry: Entry | None) -> str:
     if entry is None or entry["win_rate"] is None:
         return "" if entry is None else "failed"
-    return f"{100 * entry['win_rate']:.1f} {{\\footnotesize({wording.span(entry, '--')})}}"
+    rate = f"{100 * entry['win_rate']:.1f}{wording.mark(entry)}"
+    return f"{rate} {{\\footnotesize({wording.span(entry, '--')})}}"
 
 
 def _tabular(columns: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

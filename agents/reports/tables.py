@@ -70,6 +70,10 @@ def print_summary(results: Entry, screen: Console) -> None:
         _heading(screen, "Verdicts" if results["sprt"] else "Verdicts, with Holm's correction")
         for line in _verdict_lines(results):
             screen.print(one_line(line))
+    if notes := wording.lapse_notes(results):
+        _heading(screen, f"{wording.LAPSE_MARK} Lapses behind these results")
+        for note in notes.values():
+            screen.print(one_line(note))
 
 
 def _print_groups(results: Entry, screen: Console) -> None:
@@ -119,7 +123,7 @@ def _cell(entry: Entry | None, fair_share: float, gap: str = " ") -> Text:
     if entry["win_rate"] is None:
         return Text("failed", "bold red")
     style = "green" if entry["low"] > fair_share else "red" if entry["high"] < fair_share else ""
-    rate = wording.percent(entry["win_rate"])
+    rate = wording.percent(entry["win_rate"]) + wording.mark(entry)
     return Text.assemble((rate, style), (f"{gap}({wording.span(entry)})", "dim"))
 
 
@@ -148,7 +152,7 @@ def _rating_table(results: Entry) -> Table:
     seconds = {entry["player"]: entry["seconds_per_decision"] for entry in results["timing"]}
     rows = [
         (
-            one_line(rating["player"]),
+            one_line(wording.marked(results, rating["player"])),
             wording.elo(rating["elo"]),
             f"{wording.elo(rating['low'])} to {wording.elo(rating['high'])}",
             wording.points(wording.points_per_round(results, rating["player"])),
@@ -162,7 +166,7 @@ def _rating_table(results: Entry) -> Table:
 def _verdict_lines(results: Entry) -> list[str]:
     verdicts, closing = results["verdicts"], []
     if results["sprt"]:
-        return [f"{wording.verdict(verdicts[0])}.", wording.sequential_test(results["sprt"])]
+        return [f"{wording.verdict(verdicts[0])}.", wording.sequential_test(results)]
     if len(verdicts) > _MOST_VERDICTS_LISTED:
         verdicts = [entry for entry in verdicts if entry["verdict"] != BETTER]
         clear = len(results["verdicts"]) - len(verdicts)

@@ -2,11 +2,12 @@
 
 from typing import Any
 
+from ..players.faults import LAPSES, lapse_words
 from ..terminal import printable
 from ..tournament.results import Entry
 from ..tournament.statistics import BETTER
 
-MISSING = "-"
+MISSING, LAPSE_MARK = "-", "*"
 EDGE_NOTE = (
     "An edge is half the gap between the two sides' win rates against each other, in points: "
     "at two seats, the lead over 50%."
@@ -73,13 +74,37 @@ def p_value(entry: Entry) -> str:
     return "sequential test" if p is None else "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
-def sequential_test(sprt: Entry) -> str:
+def sequential_test(results: Entry) -> str:
+    sprt, games, cut_off = results["sprt"], results["games"], results["matchups"][0]["truncated"]
+    if cut_off == games:
+        return (
+            f"All {games:,} games were cut off, so the sequential test says nothing. "
+            "Raise max_turns, or mend the players that stall."
+        )
     edge = f"an edge of {100 * sprt['margin']:g}% of the games"
     ratio = f"log-likelihood ratio {sprt['llr']:+.2f}, bound {sprt['bound']:.2f}"
     if not sprt["decided"]:
         return f"The sequential test for {edge} is undecided ({ratio}). Raise --games to go on."
     found = "found a difference" if sprt["llr"] > 0 else "ruled it out"
-    return f"The sequential test for {edge} {found} ({ratio})."
+    nobodys = f" {cut_off:,} of {games:,} games were cut off, and count for neither." * bool(
+        cut_off
+    )
+    return f"The sequential test for {edge} {found} ({ratio}).{nobodys}"
+
+
+def mark(matchup: Entry) -> str:
+    """For a win rate with a lapse of either side behind it."""
+    return LAPSE_MARK * any(matchup[name] or matchup[f"opponent_{name}"] for name in LAPSES)
+
+
+def lapse_notes(results: Entry) -> dict[str, str]:
+    """By label, for the players that lapsed."""
+    notes = {each["player"]: lapse_words(each) for each in results["lapses"]}
+    return {label: f"{label} {words}." for label, words in notes.items() if words}
+
+
+def marked(results: Entry, label: str) -> str:
+    return label + LAPSE_MARK * (label in lapse_notes(results))
 
 
 def table_format(results: Entry) -> str:

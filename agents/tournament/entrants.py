@@ -13,11 +13,11 @@ from uno_env import Policy, Rules, UnoError
 
 from ..players.apart import Apart
 from ..players.faults import STRICT, Handling
-from ..players.guest import Facts, Guest, invite, runs_apart
+from ..players.guest import Facts, Guest, invite, runs_apart, source_of
 from ..players.loader import Player, known_spec, load, spec_or_note
 from ..players.spec import Spec
 from ..run_files import code_file
-from ..storage import file_hash
+from ..storage import file_hash, hash_if_any
 from . import objects
 from .play import MOST_KEPT_RUNNING
 from .schedule import CUSTOM_CHUNK, FAST_CHUNK, SEARCH_CHUNK
@@ -94,9 +94,8 @@ def _entrant(given: Player, guest: Guest, trust_code: bool) -> Entrant:
         # The label comes first, so that the order of the entrants does not rest on the hash.
         mark = f" {label} {objects.fingerprint(player)}"
         return Entrant(label, spec_or_note(given), None, None, games, mark=mark, **known)
-    parsed = Spec.parse(spec)
-    source = facts.module_file if parsed.module else parsed.file()
-    digest = file_hash(source) if source else None
+    parsed, source = Spec.parse(spec), source_of(spec, facts)
+    digest = hash_if_any(source)
     code = code_file(source) if source and facts.has_own_model and not parsed.name else None
     mark = f" {file_hash(code)}" if code else ""
     games = SEARCH_CHUNK if parsed.is_search else games

@@ -230,7 +230,8 @@ def _comparisons(
     verdict = BETTER if test.found_difference else NOT_DISTINGUISHABLE
     verdicts[0] |= {"verdict": verdict, "p_value": None, "p_holm": None}
     sprt = {"margin": plan.margin, "llr": test.log_likelihood_ratio, "bound": SEQUENTIAL_BOUND}
-    return {"verdicts": verdicts, "sprt": sprt | {"decided": test.decided}}
+    has_winners = bool(counts[plan.lineups[0]].wins.any())
+    return {"verdicts": verdicts, "sprt": sprt | {"decided": test.decided and has_winners}}
 
 
 def _behavior(label: str, places: Sequence[_Place]) -> Entry:

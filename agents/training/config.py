@@ -8,8 +8,10 @@ from typing import Any
 from uno_env import UnoError
 from uno_env.rules import OPTIONS, named_settings
 from uno_env.support.errors import choose, quoted
+from uno_env.support.files import user_path
 from uno_env.support.settings_file import key_values, read_settings
 
+from ..players.faults import HANDLING_FLAGS
 from ..run_files import PLAN_FILE
 from . import run_folder
 from .settings import MODEL_PREFIX, split_options
@@ -17,6 +19,7 @@ from .settings import MODEL_PREFIX, split_options
 FLAGS = (
     *("rules", "players", "set", "mix", "minutes", "steps", "out", "resume", "algo", "model"),
     *("opponent", "init", "tune", "keep_every", "seed", "device", "threads", "trust_code"),
+    *HANDLING_FLAGS,
 )
 # Giving a flag also sets aside these of the file, which say the same thing in another way.
 _REPLACES = {
@@ -46,10 +49,10 @@ def merged_flags(given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _read(config: str | os.PathLike[str], flags: Mapping[str, Any]) -> dict[str, Any]:
-    if isinstance(config, str | os.PathLike) and os.path.isdir(os.path.expanduser(config)):
+    if isinstance(config, str | os.PathLike) and user_path(config).is_dir():
         config = Path(config, PLAN_FILE)
     document = read_settings(config)
-    path = Path(config).expanduser()
+    path = user_path(config)
     if path.name == PLAN_FILE or "format" in document:
         return _of_run(path, flags)
     try:
@@ -82,6 +85,7 @@ def _of_run(path: Path, flags: Mapping[str, Any]) -> dict[str, Any]:
             "tune": split_options(plan.settings)[0] if "model" in flags else plan.settings,
             "keep_every": plan.keep_every,
             "seed": plan.seed,
+            **vars(plan.handling),
         }
     )
 

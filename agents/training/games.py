@@ -72,7 +72,7 @@ class TrainingGames:
         return taken
 
     def learner_context(self) -> Context | None:
-        return self._learner and self._learner.context(np.arange(len(self.batch)))
+        return self._learner.context(np.arange(len(self.batch))) if self._learner else None
 
     def step(self, actions: Array, rng: np.random.Generator) -> tuple[Endings, Endings]:
         """The games that ended, and the rounds. They differ only in a match."""
@@ -84,7 +84,11 @@ class TrainingGames:
     def saved(self) -> dict[str, Array]:
         played = np.arange(self._actions.shape[1]) < self._lengths[:, None]
         seeds = self.batch.seeds.view(np.int64)
-        saved = {"seeds": seeds, "lengths": self._lengths.copy(), "actions": self._actions[played]}
+        saved: dict[str, Array] = {
+            "seeds": seeds,
+            "lengths": self._lengths.copy(),
+            "actions": self._actions[played],
+        }
         for name, (seating, memory) in self._memories().items():
             seating.forget_finished()
             saved[f"{name}_seats"] = seating.keys != 0

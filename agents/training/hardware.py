@@ -8,12 +8,15 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from typing import Any
 
+import psutil
 import torch
 from torch import Tensor
 
 from uno_env import UnoError
 from uno_env.support.arrays import Array
 from uno_env.support.errors import choose
+
+from ..players.faults import PlayerError
 
 DEVICES = ("auto", "cpu", "cuda")
 
@@ -42,6 +45,39 @@ def on_device(name: str) -> Iterator[torch.device]:
         held.callback(torch.set_default_dtype, dtype)
         torch.set_default_dtype(torch.float32)
         yield device
+
+
+@contextlib.contextmanager
+def explaining_memory() -> Iterator[None]:
+    """Whatever was blamed on the way out, such as the model or the checkpoint."""
+    try:
+        yield
+    except Exception as error:
+        cause: BaseException | None = None if isinstance(error, PlayerError) else error
+        while cause is not None and not _is_out_of_memory(cause):
+            cause = cause.__cause__ or cause.__context__
+        if cause is None:
+            raise
+        raise too_little_memory(" ".join(str(cause).split())[:200]) from cause
+
+
+def too_little_memory(detail: str) -> UnoError:
+    return UnoError(
+        f"There is too little memory for this run ({detail or 'MemoryError'}). Free some, use "
+        "another --device, or start a run with a smaller minibatch, horizon or model in --tune."
+    )
+
+
+def _is_out_of_memory(error: BaseException) -> bool:
+    is_of_torch = isinstance(error, RuntimeError) and "DefaultCPUAllocator" in str(error)
+    return is_of_torch or isinstance(error, MemoryError | torch.cuda.OutOfMemoryError)
+
+
+def check_room(decisions: int, bytes_each: int) -> None:
+    """Linux promises memory that it lacks, and later kills the process without a word."""
+    needed, present = decisions * bytes_each / 1e9, psutil.virtual_memory().total / 1e9
+    if needed > present:
+        raise too_little_memory(f"a rollout takes over {needed:.0f} GB, of {present:.0f} GB")
 
 
 def has_native_bfloat16(device: torch.device) -> bool:

@@ -21,7 +21,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule, set_random_seed
 
-from uno_env import UnoError
+from uno_env import UnoError, layout
 from uno_env.actions import DRAW, PASS
 from uno_env.support.files import write_atomically
 
@@ -35,8 +35,9 @@ from ..players.sb3_archive import FACTS_FILE
 from ..players.sb3_policy import MoveScoringPolicy
 from ..run_files import SB3_FILE
 from . import state
+from .hardware import check_room
 from .plan import PAST, SELF, RunPlan
-from .pool import entries_of
+from .pool import Opponents
 from .ranks import Ranks
 from .sb3_env import UnoVecEnv
 from .settings import setting, split_options, tuned
@@ -108,10 +109,12 @@ class MaskableLearner:
         self.settings = settings = tuned(usual, changes | options)
         if start and (settings.width, settings.depth) != (start.width, start.depth):
             raise UnoError("--init keeps the shape of its weights. Leave out width and depth.")
+        check_room(settings.horizon * settings.minibatch, 4 * layout.OBSERVATION_SIZE)
         self.plan = dataclasses.replace(plan, settings=dataclasses.asdict(settings))
         self.steps = self.games = self.cut_off = self._rollouts = 0
         self.pool: deque[Snapshot] = deque(maxlen=settings.pool)
-        self._entries = entries_of(plan, {SELF: self.pool, PAST: self.pool})
+        self.opponents = Opponents(plan, {SELF: self.pool, PAST: self.pool})
+        self._entries = self.opponents.entries
         self._plays_itself = any(entry is self.pool for entry in self._entries)
         self._env = UnoVecEnv(
             plan.tables[0], settings.minibatch, self._opponents(), skip_forced=True
@@ -178,6 +181,10 @@ class MaskableLearner:
         with zipfile.ZipFile(file, "a") as archive:
             archive.writestr(FACTS_FILE, json.dumps(FORMATS.stamp() | dict(facts)))
         write_atomically(path, file.getvalue())
+
+    def is_sound(self) -> bool:
+        networks = [self.network, *(each.network for each in self.pool)]
+        return state.are_numbers(networks, self.model.policy.optimizer)
 
     def state_dict(self) -> State:
         """Games in play are not kept: a resumed run deals new ones."""

@@ -7,10 +7,12 @@ from typing import Self
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from torch.utils.tensorboard import SummaryWriter
 
+from ..players.faults import COUNTED, lapse_words
 from ..reports.curves import YARDSTICKS, learning_curve, read_metrics, write_metrics
 from ..reports.figures import draw_curves
 from ..run_files import METRICS_FILE
-from ..terminal import console
+from ..storage import unless_in_use
+from ..terminal import console, printable
 
 CURVE_FILE = "curve.png"
 
@@ -49,19 +51,21 @@ class Monitor:
 
     def log(self, row: Mapping[str, float]) -> None:
         self._rows.append(dict(row))
+        with unless_in_use(self._folder / METRICS_FILE, self.warn) as path:
+            write_metrics(path, self._rows)
         for name, value in row.items():
             self._board.add_scalar(name, value, int(row["steps"]))
         self._board.flush()
-        write_metrics(self._folder / METRICS_FILE, self._rows)
         self._display.console.print(_summary(row), soft_wrap=True)
 
     def warn(self, warning: str | None) -> None:
         if warning is not None:
-            self._display.console.print(warning, style="yellow", soft_wrap=True)
+            self._display.console.print(printable(warning), style="yellow", soft_wrap=True)
 
     def draw_curve(self) -> None:
         curves = {f"against {name}": learning_curve(self._rows, name) for name in YARDSTICKS}
-        draw_curves(self._folder / CURVE_FILE, curves, self._players)
+        with unless_in_use(self._folder / CURVE_FILE, self.warn) as path:
+            draw_curves(path, curves, self._players)
 
 
 def _summary(row: Mapping[str, float]) -> str:
@@ -73,6 +77,9 @@ def _summary(row: Mapping[str, float]) -> str:
         games, cut_off = row["yardstick_games"], row[f"{prefix or 'yardstick_'}cut_off"]
         lost = f", {cut_off:,.0f} cut off" if cut_off else ""
         rates.append(f"v {name} {rate:.1%} ({low:.1%} to {high:.1%}, {games:,.0f} games{lost})")
+    lapses = {name: int(row.get(f"opponent_{name}", 0)) for name in COUNTED}
+    if words := lapse_words(lapses):
+        shares += f"  So far the opponents {words}."
     return (
         f"{row['seconds']:5.0f} s {row['steps']:>13,.0f} steps {row['steps_per_second']:>8,.0f}/s  "
         f"{'  '.join(rates)}  {shares}"

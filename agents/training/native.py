@@ -17,8 +17,9 @@ from ..run_files import NETWORK_FILE
 from . import ppo, state
 from .actor_critic import ActorCritic
 from .games import TrainingGames, kinds_of
+from .hardware import check_room
 from .plan import PAST, SELF, RunPlan
-from .pool import PastSelves, entries_of
+from .pool import Opponents, PastSelves
 from .ranks import Ranks
 from .start import starting_point
 from .state import State
@@ -27,6 +28,7 @@ from .state import State
 BATCHES = ("arena0", "arena1")
 _SETTING_UP, _PLAYING, _LAYERS = range(3)
 _TRIAL_GAMES = 8
+_LEAST_BYTES_A_DECISION = 2000
 
 
 class NativeLearner:
@@ -40,10 +42,14 @@ class NativeLearner:
         self.plan, self.settings, self._architecture, network = starting_point(
             plan, ranks, is_resumed=bool(saved)
         )
+        if device.type == "cpu":
+            decisions = len(BATCHES) * self.settings.horizon * self.settings.minibatch
+            check_room(decisions, _LEAST_BYTES_A_DECISION)
         self.network = network.to(device)
         self.average = copy.deepcopy(self.network)
         self._past = PastSelves(plan, self.network, self.settings.pool)
-        self._pool = entries_of(plan, {SELF: [], PAST: self._past.players})
+        self.opponents = Opponents(plan, {SELF: [], PAST: self._past.players})
+        self._pool = self.opponents.entries
         kinds = set(kinds_of(self._pool))
         has_matches = any(table.target_score for table in plan.tables)
         roles = 2 * max(kinds) if len(kinds) > 1 else 0
@@ -63,9 +69,7 @@ class NativeLearner:
         self._rollouts += 1
         self._update_average()
 
-        counts = torch.tensor([iteration.games, iteration.cut_off]).float()
-        ranks.average(counts)
-        games, cut_off = (round(mean * ranks.count) for mean in counts.tolist())
+        games, cut_off = ranks.totals([iteration.games, iteration.cut_off])
         self.games, self.cut_off = self.games + games, self.cut_off + cut_off
         self.steps += len(BATCHES) * settings.horizon * settings.minibatch * ranks.count
         self._past.note(self.average, before, self.steps)
@@ -76,6 +80,9 @@ class NativeLearner:
 
     def save_player(self, path: Path, facts: Mapping[str, Any]) -> None:
         save_model(path, self.average, self._architecture, facts)
+
+    def is_sound(self) -> bool:
+        return state.are_numbers(self._modules().values(), self._agent.optimizer)
 
     def state_dict(self) -> State:
         parts: dict[str, Mapping[str, Any]] = {

@@ -1,7 +1,7 @@
 """What a run is to do, as `run.json` keeps it, and what a learner offers to do it."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any, Protocol
 from uno_env import Policy, Rules, UnoError
 from uno_env.support.errors import quoted, whole_number
 
+from ..players.faults import STRICT, Handling
 from ..players.loader import Player
 
 if TYPE_CHECKING:
     from ..models.architecture import Architecture
+    from .pool import Opponents
     from .state import State
 
 SELF, PAST = "self", "past"
@@ -55,11 +57,18 @@ class RunPlan:
     commands: list[str] = field(default_factory=list)
     model: "Architecture | None" = None  # by default that of `init`, or else ours
     keep_every: int | None = None  # steps between snapshots
+    handling: Handling = STRICT  # of the opponents' faults
+    opponent_hashes: list[str | None] | None = None  # of their files, when the run began
     trust_code: bool = False  # never stored
 
     @functools.cached_property
     def tables(self) -> list[Rules]:
         return [Rules.resolve(table) for table in self.mix or [self.rules]]
+
+    def changed_opponents(self, hashes: Sequence[str | None]) -> list[Player]:
+        """Those whose files had other hashes when the run began, if it kept them."""
+        pairs = zip(self.opponents, self.opponent_hashes or (), hashes, strict=False)
+        return [opponent for opponent, then, now in pairs if then != now]
 
 
 class Learner(Protocol):
@@ -67,6 +76,7 @@ class Learner(Protocol):
 
     plan: RunPlan  # with every default filled in, so that a later release's cannot change the run
     settings: Any  # a dataclass of `settings.setting`s
+    opponents: "Opponents"
 
     player_file: str
     steps: int
@@ -83,6 +93,9 @@ class Learner(Protocol):
 
     def save_player(self, path: Path, facts: Mapping[str, Any]) -> None:
         """Write, atomically, the file that `uno_agents.load` reads."""
+
+    def is_sound(self) -> bool:
+        """Whether its weights and their optimizer hold nothing but numbers."""
 
     def state_dict(self) -> "State":
         """Everything needed to go on, the counts of steps and games too."""

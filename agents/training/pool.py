@@ -1,13 +1,20 @@
 """Whom a learner meets: the entries of `--opponent` as players, its own past selves among them."""
 
 import copy
-from collections.abc import Sequence
+from pathlib import Path
+from typing import cast
 
 import numpy as np
 
+from uno_env import GameBatch, Policy, ScriptedPlayer
+
 from ..models.model import Model
-from ..players.loader import as_player
-from ..players.neural import Snapshot
+from ..players.caller import Caller, Ledger
+from ..players.faults import COUNTED
+from ..players.guest import Guest, invite, source_of
+from ..players.loader import spec_or_note
+from ..players.neural import NetworkPlayer, Snapshot
+from ..storage import hash_if_any
 from .games import Entry
 from .plan import PAST, RunPlan
 
@@ -37,11 +44,42 @@ class PastSelves:
                     player.network.load_state_dict(network.state_dict())
 
 
-def entries_of(plan: RunPlan, own: dict[str, Entry]) -> Sequence[Entry]:
+class Visitor:
+    """A user's player in a pool, which is asked through a `Caller` as in a tournament."""
+
+    def __init__(self, guest: Guest, ledger: Ledger):
+        self.guest, self._ledger, self.wants_context = guest, ledger, guest.facts.wants_context
+
+    def seated_at(self, games: GameBatch) -> Caller:
+        return Caller(self.guest, games, self._ledger, is_endless=True)
+
+
+class Opponents:
     """`own` says what `self` and `past` stand for. A repeated entry is loaded once."""
-    entries: dict[object, Entry] = dict(own.items())
-    keys = [each if isinstance(each, str) else id(each) for each in plan.opponents]
-    for key, each in zip(keys, plan.opponents, strict=True):
-        if key not in entries:
-            entries[key] = [as_player(each, plan.tables[0], plan.trust_code)]
-    return [entries[key] for key in keys]
+
+    def __init__(self, plan: RunPlan, own: dict[str, Entry]):
+        self.ledger, self.visitors = Ledger(), list[Visitor]()  # it is of them all
+        loaded: dict[object, tuple[Entry, Path | None]] = {key: (own[key], None) for key in own}
+        keys = [each if isinstance(each, str) else id(each) for each in plan.opponents]
+        for key, each in zip(keys, plan.opponents, strict=True):
+            if key not in loaded:
+                guest = invite(
+                    spec_or_note(each), each, plan.tables[0], plan.trust_code, plan.handling
+                )
+                loaded[key] = [self._member(guest)], source_of(each, guest.facts)
+        self.entries = [loaded[key][0] for key in keys]
+        self.hashes = [hash_if_any(loaded[key][1]) for key in keys]
+
+    def take_lapses(self) -> list[int]:
+        """The visitors' `COUNTED` since the last call."""
+        return [self.ledger.counts.pop(name, 0) for name in COUNTED]
+
+    def close(self) -> None:
+        for visitor in self.visitors:
+            visitor.guest.close()
+
+    def _member(self, guest: Guest) -> Policy:
+        if type(guest.player) not in (ScriptedPlayer, NetworkPlayer):
+            self.visitors.append(Visitor(guest, self.ledger))
+            return cast(Policy, self.visitors[-1])
+        return cast(Policy, guest.player)

@@ -3,7 +3,7 @@
 import atexit
 import contextlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar, cast
 
 import torch
@@ -51,13 +51,25 @@ class Ranks:
                 dist.all_reduce(values)
             values /= self.count
 
+    def totals(self, counts: Sequence[int]) -> list[int]:
+        means = torch.tensor(counts, dtype=torch.float64)
+        self.average(means)
+        return [round(mean * self.count) for mean in means.tolist()]
+
 
 def joined_ranks(device: torch.device) -> Ranks:
     """The group lasts as long as the process, since a script may train many runs."""
     if int(os.environ.get("WORLD_SIZE", "1")) > 1 and not dist.is_initialized():
-        dist.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
+        dist.init_process_group(backend_for(device))
         atexit.register(lambda: dist.is_initialized() and dist.destroy_process_group())
     return Ranks()
+
+
+def backend_for(device: torch.device) -> str:
+    """NCCL needs a GPU for each rank, and Windows lacks it."""
+    neighbors = int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
+    fits = device.type == "cuda" and neighbors <= torch.cuda.device_count()
+    return "cpu:gloo,cuda:nccl" if fits and dist.is_nccl_available() else "gloo"
 
 
 @contextlib.contextmanager
@@ -66,6 +78,6 @@ def _while_connected() -> Iterator[None]:
         yield
     except RuntimeError as error:
         raise RankLostError(
-            "Another rank of this job has died or cannot be reached. The last checkpoint is "
-            "whole: go on with --resume, on any number of ranks."
+            f"Another rank of this job has died or cannot be reached. Torch says: {error}\n"
+            "The last checkpoint is whole: go on with --resume, on any number of ranks."
         ) from error

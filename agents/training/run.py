@@ -15,6 +15,7 @@ from uno_env.support.files import user_path
 
 from ..models.architecture import Architecture
 from ..models.model import Model
+from ..players.faults import HANDLING_FLAGS, Handling
 from ..players.loader import Player, load
 from ..players.neural import load_network_player
 from ..reports.curves import read_metrics
@@ -27,7 +28,15 @@ from .mix import read_mix
 from .plan import MAX_STEPS, PAST, SELF, RunPlan, budget_of
 
 MAX_OPPONENTS = 64
-_FREE_ON_RESUMING = ("resume", "minutes", "steps", "device", "threads", "trust_code")
+_FREE_ON_RESUMING = (
+    "resume",
+    "minutes",
+    "steps",
+    "device",
+    "threads",
+    "trust_code",
+    *HANDLING_FLAGS,
+)
 
 
 class Run:
@@ -78,6 +87,9 @@ def train(
     device: str | None = None,
     threads: int | None = None,
     trust_code: bool | None = None,
+    on_fault: str | None = None,
+    decision_seconds: float | None = None,
+    player_memory: float | None = None,
 ) -> Run:
     """Train as `uno train` does; each keyword is the flag of that name, with the same default.
 
@@ -126,6 +138,7 @@ def _plan(flags: Mapping[str, Any]) -> RunPlan:
         settings=flags.get("tune", {}),
         model=_architecture(flags.get("model")),
         keep_every=keep_every,
+        handling=Handling().changed(flags),
         trust_code=flags.get("trust_code", False),
     )
 
@@ -133,6 +146,7 @@ def _plan(flags: Mapping[str, Any]) -> RunPlan:
 def _given_again(flags: Mapping[str, Any]) -> dict[str, Any]:
     """A resumed run takes what its folder cannot hold: its class, and opponents as objects."""
     again: dict[str, Any] = {"trust_code": flags.get("trust_code", False)}
+    again |= {name: flags.get(name) for name in HANDLING_FLAGS}
     for name in (name for name in flags if name not in _FREE_ON_RESUMING):
         if name == "model" and isinstance(flags[name], type):
             again["model"] = _architecture(flags[name])

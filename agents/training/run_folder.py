@@ -10,7 +10,8 @@ from uno_env import UnoError, __version__
 from uno_env.support.files import write_atomically
 
 from ..models.architecture import MOVE_SCORER, Architecture
-from ..models.checkpoint import Checkpoint, read_tensors, write_tensors
+from ..models.checkpoint import Checkpoint, DamagedError, read_tensors, write_tensors
+from ..players.faults import HANDLING_FLAGS, Handling
 from ..players.loader import AN_OBJECT, spec_or_note
 from ..players.sb3_archive import read_archive
 from ..players.spec import code_in
@@ -32,7 +33,7 @@ _AS_STORED = {
 
 
 def _plan_of_format_1(folder: Path, stored: Any) -> RunPlan:
-    added = {"architecture": MOVE_SCORER, "code": None, "keep_every": None}
+    added = {"architecture": MOVE_SCORER, "code": None, "keep_every": None, "opponent_hashes": None}
     free_draws = {"draw_cost": 0} if stored["algo"] == "ppo" else {}  # unless it says otherwise
     return _plan_of_format_2(folder, stored | added | {"settings": free_draws | stored["settings"]})
 
@@ -47,6 +48,8 @@ def _plan_of_format_2(folder: Path, stored: Any) -> RunPlan:
         opponents=tuple(map(str, opponent)) if isinstance(opponent, list) else (str(opponent),),
         budget=Budget(**stored["budget"]),
         model=Architecture.from_facts(stored | {"options": {}}, folder / CODE_FILE),
+        handling=Handling().changed(stored),
+        opponent_hashes=stored["opponent_hashes"] and list(stored["opponent_hashes"]),
     )
 
 
@@ -84,6 +87,8 @@ def write_plan(folder: Path, plan: RunPlan) -> None:
         **{key: getattr(plan, key) for key in _AS_STORED},
         **described,
         "opponent": opponents if opponents[1:] else opponents[0],
+        "opponent_hashes": plan.opponent_hashes,
+        **vars(plan.handling),
         "init": None if plan.init is None else spec_or_note(plan.init),
         "keep_every": plan.keep_every,
         "budget": dataclasses.asdict(plan.budget),
@@ -112,7 +117,8 @@ def refuse_code(players: Sequence[object], source: Path) -> None:
 
 def resumable(plan: RunPlan, folder: Path, is_started: bool, again: Mapping[str, Any]) -> RunPlan:
     """The stored plan, with what was given `again` in place of what the folder says of it."""
-    stored, plan = plan, dataclasses.replace(plan, **again)
+    fields = {name: again[name] for name in again if name not in HANDLING_FLAGS}
+    stored, plan = plan, dataclasses.replace(plan, **fields, handling=plan.handling.changed(again))
     assert stored.model is not None
     assert plan.model is not None
     if plan.model.name != stored.model.name:
@@ -165,10 +171,17 @@ def read_state(folder: Path) -> Checkpoint | None:
     """None for a run that was stopped before its first checkpoint."""
     path = folder / RESUME_FILE
     if path.exists():
-        return read_tensors(path)
+        try:
+            return read_tensors(path)
+        except DamagedError as error:
+            raise cannot_go_on(folder, f"is damaged ({error.problem})") from None
     if any(each.suffix in (".safetensors", ".zip") for each in folder.iterdir()):
-        raise UnoError(
-            f"{path} is missing, so the run cannot go on. Restore it, or start a new run from "
-            f"these weights with --init {folder}."
-        )
+        raise cannot_go_on(folder, "is missing")
     return None
+
+
+def cannot_go_on(folder: Path, problem: str) -> UnoError:
+    return UnoError(
+        f"{folder / RESUME_FILE} {problem}, so the run cannot go on. Restore it, or start a new "
+        f"run from these weights with --init {folder}."
+    )

@@ -66,7 +66,7 @@ class UnoVecEnv(VecEnv):
         ended = terminated | truncated
         infos: list[dict[str, Any]] = [{"TimeLimit.truncated": False} for _ in range(self.num_envs)]
         step, seconds = self._envs.last_step, round(time.monotonic() - self._began, 6)
-        for row in np.flatnonzero(ended):
+        for row in np.flatnonzero(ended).tolist():
             infos[row] = {
                 "TimeLimit.truncated": bool(truncated[row] and not terminated[row]),
                 "terminal_observation": batched["final_obs"][row],

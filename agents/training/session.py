@@ -18,15 +18,17 @@ from uno_env.support.errors import choose, whole_number
 
 from ..cores import MAX_THREADS, torch_threads, usable_cores
 from ..models.checkpoint import Checkpoint
+from ..players.faults import COUNTED, Fault, PlayerError, lapse_words
 from ..players.guest import Guest
 from ..players.loader import load
 from ..reports.curves import YARDSTICK, YARDSTICKS
 from ..run_files import PLAN_FILE, SNAPSHOTS_FOLDER
 from ..storage import locked
+from ..terminal import notify
 from ..tournament.counts import Counts
 from ..tournament.duel import play_duel
 from . import run_folder
-from .hardware import on_device
+from .hardware import explaining_memory, on_device
 from .health import Health
 from .monitor import Monitor
 from .plan import Budget, Learner, RunPlan
@@ -56,6 +58,7 @@ class Ending:
     interrupted: bool
     is_leader: bool
     warning: str | None  # if the run has gone wrong
+    lapses: dict[str, int]  # of the opponents that are users' players, over the whole run
 
     @property
     def has_code(self) -> bool:
@@ -79,7 +82,9 @@ def start(plan: RunPlan, folder: Path, device: str = "auto", threads: int | None
     with _machine(device, threads) as (place, ranks), contextlib.ExitStack() as held:
         ranks.from_leader(lambda: run_folder.refuse_if_used(folder))
         learner = learner_class(algo)(plan, place, ranks, None)
-        plan = dataclasses.replace(learner.plan, algo=algo)
+        held.callback(learner.opponents.close)
+        hashes = learner.opponents.hashes
+        plan = dataclasses.replace(learner.plan, algo=algo, opponent_hashes=hashes)
 
         def claim() -> None:
             held.enter_context(locked(folder))
@@ -87,7 +92,7 @@ def start(plan: RunPlan, folder: Path, device: str = "auto", threads: int | None
             run_folder.write_plan(folder, plan)
 
         ranks.from_leader(claim)
-        return _Session(learner, plan, folder, ranks, seconds=0.0).run()
+        return _Session(learner, plan, folder, ranks, 0.0, {}).run()
 
 
 def resume(
@@ -114,11 +119,19 @@ def resume(
         try:
             learner = learner_class(plan.algo)(plan, place, ranks, saved.tensors if saved else None)
             seconds = float(saved.facts["seconds"]) if saved else 0.0
+            lapses = dict(saved.facts.get("lapses", {})) if saved else {}
         except (KeyError, IndexError, TypeError, RuntimeError) as error:
             raise UnoError(
                 f"The checkpoint in {folder} does not fit its {PLAN_FILE} ({error!r}). "
                 f"Undo any edits, or start a new run from its weights with --init {folder}."
             ) from error
+        held.callback(learner.opponents.close)
+        if not learner.is_sound():
+            raise run_folder.cannot_go_on(folder, "holds weights that are not numbers")
+        if saved:
+            learner.opponents.take_lapses()  # in games that the saved ones have replaced
+        for changed in plan.changed_opponents(learner.opponents.hashes):
+            notify(f"Warning: {changed} has changed since the run began. It meets the new one.")
         extended = budget not in (None, plan.budget)
         if budget is not None and budget.seconds is not None:
             budget = Budget(seconds=seconds + budget.seconds)
@@ -131,11 +144,19 @@ def resume(
                 f"{folder} has already trained for {learner.steps:,} steps. --steps is the run's "
                 "total, so give a larger number, or give --minutes."
             )
-        return _Session(learner, plan, folder, ranks, seconds).run()
+        return _Session(learner, plan, folder, ranks, seconds, lapses).run()
 
 
 class _Session:
-    def __init__(self, learner: Learner, plan: RunPlan, folder: Path, ranks: Ranks, seconds: float):
+    def __init__(
+        self,
+        learner: Learner,
+        plan: RunPlan,
+        folder: Path,
+        ranks: Ranks,
+        seconds: float,
+        lapses: Mapping[str, int],
+    ):
         self._learner, self._plan, self._folder, self._ranks = learner, plan, folder, ranks
         rules = Rules.resolve(plan.rules)
         self._rules = Rules.resolve(rules, max_turns=min(rules.max_turns, YARDSTICK_TURNS))
@@ -143,6 +164,8 @@ class _Session:
         self._logged_steps = self._saved_steps = learner.steps
         self._health = Health(plan, learner.settings, YARDSTICK)
         self._warning: str | None = None
+        self._lapses = {name: lapses.get(name, 0) for name in COUNTED if learner.opponents.visitors}
+        self._told_fault: Fault | None = None
         self._yardsticks = {name: Guest(name, load(name)) for name in YARDSTICKS if ranks.is_leader}
 
     def run(self) -> Ending:
@@ -152,6 +175,9 @@ class _Session:
             if self._ranks.is_leader:
                 monitor = Monitor(self._folder, self._learner.steps, self._rules.players)
                 held.enter_context(monitor)
+            for visitor in self._learner.opponents.visitors:
+                visitor.guest.give_up_on(stop)
+            held.enter_context(self._telling_what_is_kept())
             numbers, interrupted = self._train(monitor, stop)
             if monitor is not None:
                 if not (interrupted and self._plan.budget.steps):
@@ -159,9 +185,24 @@ class _Session:
                 self._checkpoint()
                 monitor.draw_curve()
         steps, is_leader = self._learner.steps, self._ranks.is_leader
-        return Ending(
-            self._folder, self._plan, steps, self._seconds, interrupted, is_leader, self._warning
-        )
+        warnings = [self._warning] if self._warning else []
+        if self._lapses and (words := lapse_words(self._lapses)):
+            warnings.append(f"In training, the opponents {words}.")
+        warning = "\n".join(warnings) or None
+        state = steps, self._seconds, interrupted, is_leader, warning, self._lapses
+        return Ending(self._folder, self._plan, *state)
+
+    @contextlib.contextmanager
+    def _telling_what_is_kept(self) -> Iterator[None]:
+        kept = f"{self._folder} is kept up to its last checkpoint."
+        try:
+            yield
+        except KeyboardInterrupt:
+            notify(f"Stopped at once. {kept}")
+            raise
+        except PlayerError as error:
+            error.add_note(f"{kept} Mend the player or give --on-fault, and go on from there.")
+            raise
 
     def _train(
         self, monitor: Monitor | None, stop: threading.Event
@@ -192,9 +233,19 @@ class _Session:
             before = learner.steps
             numbers = learner.advance(progress)
             self._seconds = time.monotonic() - began
+            self._count_lapses(monitor)
             if monitor is not None:
                 monitor.show(self._progress(), learner.steps, self._seconds)
                 self._keep_snapshot(before)
+
+    def _count_lapses(self, monitor: Monitor | None) -> None:
+        opponents = self._learner.opponents
+        if opponents.visitors:
+            added = zip(COUNTED, self._ranks.totals(opponents.take_lapses()), strict=True)
+            self._lapses = {name: self._lapses[name] + count for name, count in added}
+        if monitor is not None and opponents.ledger.first_fault is not self._told_fault:
+            self._told_fault = opponents.ledger.first_fault
+            monitor.warn(f"Warning: {self._told_fault}\nPlay goes on, and such faults are counted.")
 
     def _progress(self) -> float:
         return self._plan.budget.share_used(self._learner.steps, self._seconds)
@@ -207,7 +258,15 @@ class _Session:
         }
 
     def _facts(self) -> dict[str, Any]:
-        return self._counts() | {"rules": self._plan.rules, "commands": self._plan.commands}
+        facts = self._counts() | {"rules": self._plan.rules, "commands": self._plan.commands}
+        return facts | ({"lapses": self._lapses} if self._lapses else {})
+
+    def _check_weights(self) -> None:
+        if not self._learner.is_sound():
+            raise UnoError(
+                f"The weights are no longer numbers, so they were not saved. {self._folder} keeps "
+                "the last good ones. Start a run from those with --init and a lower learning_rate."
+            )
 
     def _checkpoint(self) -> None:
         """After the reports and snapshots up to here, so that a resumed run misses none.
@@ -217,6 +276,7 @@ class _Session:
         player = self._folder / self._learner.player_file
         steps = self._learner.steps
         if steps > self._saved_steps or not run_folder.is_current(player, steps):
+            self._check_weights()
             run_folder.write_state(self._folder, self._learner.state_dict(), self._facts())
             self._learner.save_player(player, self._facts())
             self._saved_steps = steps
@@ -224,6 +284,7 @@ class _Session:
     def _keep_snapshot(self, before: int) -> None:
         steps, gap = self._learner.steps, self._plan.keep_every
         if gap and steps // gap > before // gap:
+            self._check_weights()
             path = self._folder / SNAPSHOTS_FOLDER / self._learner.player_file
             path.parent.mkdir(exist_ok=True)
             self._learner.save_player(path.with_stem(f"{steps:012}"), self._facts())
@@ -239,6 +300,7 @@ class _Session:
             columns = (f"{prefix}{column}" for column in ("win_rate", "low", "high"))
             row |= zip(columns, measured[name].win_rate(0), strict=True)
             row[f"{prefix or 'yardstick_'}cut_off"] = measured[name].truncated
+        row |= {f"opponent_{name}": count for name, count in self._lapses.items()}
         speed = (steps - self._logged_steps) / (self._seconds - self._logged_seconds)
         monitor.log(row | {"yardstick_games": games, "steps_per_second": speed} | numbers)
         self._warning = self._health.warning(measured[YARDSTICK], is_at_end)
@@ -268,7 +330,7 @@ def next_mark(steps: int) -> int:
 def _machine(device: str, threads: int | None) -> Iterator[tuple[torch.device, Ranks]]:
     usual = min(torch.get_num_threads(), DEFAULT_MOST_THREADS)
     count = usual if threads is None else whole_number("--threads", threads, 1, MAX_THREADS)
-    with on_device(device) as place, torch_threads(min(count, usable_cores())):
+    with on_device(device) as place, torch_threads(min(count, usable_cores())), explaining_memory():
         yield place, joined_ranks(place)
 
 

@@ -1,11 +1,11 @@
 """A learner's state as the flat dict of tensors that a safetensors file holds."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 State: TypeAlias = Mapping[str, Tensor]
 
@@ -30,6 +30,15 @@ def split(saved: State) -> dict[str, dict[str, Tensor]]:
 def moments_of(optimizer: torch.optim.Optimizer) -> dict[str, Tensor]:
     state = optimizer.state_dict()["state"]
     return {f"{index}.{name}": value for index in state for name, value in state[index].items()}
+
+
+def are_numbers(modules: Iterable[nn.Module], optimizer: torch.optim.Optimizer) -> bool:
+    """A buffer may be infinite, as a mask is."""
+    everything = nn.ModuleList(modules)
+    learned = [*everything.parameters(), *moments_of(optimizer).values()]
+    return all(each.isfinite().all() for each in learned) and not any(
+        each.isnan().any() for each in everything.buffers()
+    )
 
 
 def restore_moments(optimizer: torch.optim.Optimizer, moments: Mapping[str, Tensor]) -> None:

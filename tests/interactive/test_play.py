@@ -8,8 +8,8 @@ import pytest
 from tests.records.games import EVERYTHING
 from uno_agents import read_records
 from uno_agents.interactive import play
-from uno_agents.interactive.words import QUESTIONS, cards_words
 from uno_env import Game, UnoError
+from uno_env.text.words import QUESTIONS, cards_words
 
 FIRST_CHOICES = "1\n" * 3000
 
@@ -35,8 +35,10 @@ def test_every_phase_can_be_played_and_the_hand_shown_is_always_ones_own(uno):
     assert re.findall("Your hand: (.*)", output) == hands
     assert re.search(rf"Bo +\d+ cards? +{end.scores[0]:,} points", output.split("won the match")[1])
     assert "known: " in output
-    others = "\n".join(re.findall(r"(?:random|Bo|greedy) (?:drew|kept|chose not).*", output))
-    assert re.fullmatch(r"(\w+ drew (a card|\d+ cards)( and lost the turn)?\.\n?)+", others)
+    others = "\n".join(
+        re.findall(r"(?:random|Bo|greedy) (?:drew|had to draw|kept|chose not).*", output)
+    )
+    assert re.fullmatch(r"(\w+ (drew|had to draw) (a card|\d+ cards)\.\n?)+", others)
 
 
 def test_mistakes_and_hints_change_nothing(uno):
@@ -75,7 +77,7 @@ def test_leaving_is_clean(uno, typed):
         (["greedy", "--seat", "2"], "--seat must be a whole number from 0 to 1"),
         (["greedy", "--record", "."], "already exists"),
         (["greedy", "--pause", "nan"], "--pause"),
-        ([f"Stu={__name__}:Stubborn", "--seat", "1"], "The player Stu failed: red-0 is not legal"),
+        ([f"Stu={__file__}:Stubborn", "--seat", "1"], "Stu chose the illegal action red-0"),
     ],
 )
 def test_a_mistake_gets_one_message(uno, arguments, message):

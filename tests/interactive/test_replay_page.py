@@ -5,8 +5,8 @@ import pytest
 from tests.browser import DESKTOP, PHONE, browser, open_page, scrolls_sideways  # noqa: F401
 from tests.records.games import EVERYTHING, played, thoughtful
 from uno_agents.interactive.replay_page import write_replay_page
-from uno_agents.interactive.words import card_words
 from uno_env import Rules
+from uno_env.text.words import card_words
 
 MARKUP = "</script><img src=x onerror=alert(1)>{{7*7}}" + "w" * 80
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from uno_agents.records.record import record_game, with_thoughts
+from uno_agents.players.guest import Guest
+from uno_agents.records.record import Transcript, record_game, with_thoughts
 from uno_env import Game, Rules, ScriptedPlayer, layout
 
 CUSTOM_CARDS = [
@@ -45,9 +46,9 @@ def played(rules="classic", seed=0, labels=None, slips=0.2):
         actions.append(player.act(observation[None], mask[None], rng)[0])
         game.step(actions[-1])
     labels = labels or [f"P{seat}" for seat in range(game.rules.players)]
-    return record_game(game.rules, seed, labels, actions)
+    return record_game(game.rules, seed, labels, Transcript(actions))
 
 
 def thoughtful(rules="classic", seed=0, labels=None):
     record = played(rules, seed, labels)
-    return with_thoughts(record, [Thinker()] * record.rules.players)
+    return with_thoughts(record, [Guest("thinker", Thinker())] * record.rules.players)

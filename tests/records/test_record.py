@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from tests.records.games import EVERYTHING, Thinker, played
-from uno_agents.records.record import record_game, with_thoughts
+from uno_agents.players.guest import Guest
+from uno_agents.records.record import Transcript, record_game, with_thoughts
 from uno_env import GameBatch, Rules, ScriptedPlayer, UnoError
 
 
@@ -13,7 +14,7 @@ def test_a_batchs_actions_become_the_same_game(skip_forced):
     while not batch.over[0]:
         actions.append(ScriptedPlayer("casual").act(*batch.observe(), rng)[0])
         batch.step(actions[-1:])
-    record = record_game(EVERYTHING, seed, "abcd", actions, skip_forced)
+    record = record_game(EVERYTHING, seed, "abcd", Transcript(actions), skip_forced)
     *_, end = record.positions()
     assert (end.winner, end.scores) == (batch.game(0).winner, batch.game(0).scores)
     assert (len(record.moves) > len(actions)) == skip_forced
@@ -21,11 +22,11 @@ def test_a_batchs_actions_become_the_same_game(skip_forced):
 
 def test_an_unfinished_game_is_not_recorded():
     with pytest.raises(UnoError, match="not over"):
-        record_game(Rules(), 0, "ab", [])
+        record_game(Rules(), 0, "ab", Transcript())
 
 
 def test_thoughts_come_only_from_players_that_have_them():
-    record = with_thoughts(played(), [Thinker(), ScriptedPlayer("greedy")])
+    record = with_thoughts(played(), [Guest("a", Thinker()), Guest("b", ScriptedPlayer("greedy"))])
     for game, move in zip(record.positions(), record.moves, strict=False):
         if move.seat == 1:
             assert (move.probabilities, move.win_chance) == (None, None)
@@ -39,5 +40,5 @@ def test_thoughts_come_only_from_players_that_have_them():
 def test_unusable_probabilities_are_refused(answer):
     thinker = Thinker()
     thinker.probabilities = lambda observations, masks: answer(masks)
-    with pytest.raises(UnoError, match=r"seat 1 failed: probabilities must return numbers"):
-        with_thoughts(played(), [None, thinker])
+    with pytest.raises(UnoError, match=r"mine failed: probabilities must return numbers.*seat 1"):
+        with_thoughts(played(), [None, Guest("mine", thinker)])

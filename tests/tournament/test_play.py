@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from uno_agents.players.guest import Guest
 from uno_agents.tournament.counts import BLOCKS, HABITS, Counts
 from uno_agents.tournament.play import ChunkRunner
 from uno_agents.tournament.schedule import Chunk, Lineup
@@ -8,6 +9,10 @@ from uno_env import Game, Rules, ScriptedPlayer, layout
 
 GREEDY, CASUAL = ScriptedPlayer("greedy"), ScriptedPlayer("casual")
 PAIR = Lineup(("a", "b"), (1, 1))
+
+
+def runner_of(rules, players):
+    return ChunkRunner(rules, {label: Guest(label, each) for label, each in players.items()})
 
 
 def replay(rules, seed, moves):
@@ -31,8 +36,9 @@ def test_counts_are_those_of_the_games_played_one_by_one(options):
     rules = Rules.preset(**options)
     seats = rules.players
     chunk = Chunk(Lineup(("a", "b"), (1, seats - 1)), 3, range(250, 262), recorded=12 * seats)
-    played = ChunkRunner(rules, {"a": GREEDY, "b": CASUAL}).play(chunk)
-    games = [replay(rules, *each) for each in zip(chunk.game_seeds(), played.moves, strict=True)]
+    played = runner_of(rules, {"a": GREEDY, "b": CASUAL}).play(chunk)
+    moves = [each.actions for each in played.transcripts]
+    games = [replay(rules, *each) for each in zip(chunk.game_seeds(), moves, strict=True)]
     wins, points = np.zeros((BLOCKS, 2, seats), int), np.zeros(2, int)
     for number, (game, sides) in enumerate(zip(games, chunk.seating(), strict=True)):
         np.add.at(points, sides, game.scores)
@@ -44,16 +50,14 @@ def test_counts_are_those_of_the_games_played_one_by_one(options):
     assert counts.games == len(games)
     assert counts.rounds == sum(game.rounds for game in games)
     assert counts.truncated == sum(game.truncated for game in games)
-    assert counts.decisions.sum() == sum(map(len, played.moves))
+    assert counts.decisions.sum() == sum(map(len, moves))
     assert (counts.deals_by_wins[0] == np.bincount(by_deal[:, 0], minlength=seats + 1)).all()
     assert counts.deals_by_lead @ np.arange(-seats, seats + 1) == (by_deal @ [1, -1]).sum()
 
 
 def test_a_chunk_does_not_depend_on_what_was_played_before():
     def runner():
-        return ChunkRunner(
-            Rules.preset("classic-swap"), {"a": GREEDY, "b": ScriptedPlayer("random")}
-        )
+        return runner_of(Rules.preset("classic-swap"), {"a": GREEDY, "b": ScriptedPlayer("random")})
 
     used, chunk = runner(), Chunk(PAIR, 0, range(20))
     used.play(Chunk(PAIR, 1, range(30)))
@@ -61,7 +65,7 @@ def test_a_chunk_does_not_depend_on_what_was_played_before():
 
 
 def test_counts_add_up_without_growing():
-    runner = ChunkRunner(Rules.preset(), {"a": GREEDY, "b": CASUAL})
+    runner = runner_of(Rules.preset(), {"a": GREEDY, "b": CASUAL})
     few, many = (runner.play(Chunk(PAIR, 0, part)).counts for part in (range(3), range(3, 600)))
     total = Counts.from_dict((few + many).to_dict())
     assert total.games == 1200
@@ -81,7 +85,7 @@ def test_habits_belong_to_the_player_that_has_them():
             return actions
 
     counts = (
-        ChunkRunner(rules, {"a": Suspicious(), "b": CASUAL}).play(Chunk(PAIR, 0, range(100))).counts
+        runner_of(rules, {"a": Suspicious(), "b": CASUAL}).play(Chunk(PAIR, 0, range(100))).counts
     )
     odd, plain = (dict(zip(HABITS, side, strict=True)) for side in counts.habits.tolist())
     for habit in ("challenges", "forgets_uno"):
@@ -105,7 +109,7 @@ def test_a_player_that_overwrites_its_inputs_changes_nothing():
             return actions
 
     calm, wild = (
-        ChunkRunner(Rules.preset(), {"a": Vandal(active), "b": Vandal(False)}).play(
+        runner_of(Rules.preset(), {"a": Vandal(active), "b": Vandal(False)}).play(
             Chunk(PAIR, 0, range(20))
         )
         for active in (False, True)

@@ -1,7 +1,7 @@
 """The players that a learner meets, and which of them sits in each game."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 
@@ -105,9 +105,9 @@ def _policy(entry: object) -> Policy:
             return ScriptedPlayer(entry)
         except UnoError as error:
             raise UnoError(f"{error} For any other player, pass uno_agents.load(SPEC).") from None
-    if isinstance(entry, type) or not isinstance(entry, Policy):
+    if isinstance(entry, type) or not (isinstance(entry, Policy) or hasattr(entry, "seated_at")):
         raise UnoError(
             "An opponent is a scripted player's name or an object with "
             f"act(observations, masks, rng), not {quoted(entry)}. See uno_agents.load."
         )
-    return entry
+    return cast(Policy, entry)

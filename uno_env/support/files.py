@@ -37,5 +37,9 @@ def write_atomically(path: Path, content: bytes | str, is_shared: bool = False) 
             stream.flush()
             os.fsync(stream.fileno())
         partial.replace(path)
+    except OSError as error:
+        reason = f"Cannot write {path}: {error.strerror}"
+        way_out = "Make room on the disk or allow it, and run this again"
+        raise OSError(error.errno, f"{reason}. It is as it was. {way_out}.") from error
     finally:
         partial.unlink(missing_ok=True)

@@ -81,7 +81,8 @@ def play_on_cluster(
                 seconds = _FIRST_NOTICE_SECONDS
                 while not ray.wait([reference], timeout=seconds)[0]:
                     notify(
-                        f"Still waiting for games of {chunk.lineup}. If a player hangs, set --decision-seconds."
+                        f"Still waiting for games of {chunk.lineup}. If a player hangs, set "
+                        "--decision-seconds."
                     )
                     seconds *= 4
                 yield chunk, ray.get(reference)

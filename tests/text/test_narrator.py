@@ -1,12 +1,12 @@
-import itertools
 import re
 
 import pytest
 
 from tests.records.games import CUSTOM_CARDS, EVERYTHING, played
-from uno_agents.interactive.narrator import may_pause, opening_events, step_events
-from uno_agents.interactive.words import card_words
+from uno_agents.interactive.words import may_pause
 from uno_env import Game, Rules
+from uno_env.text.narrator import Narrator
+from uno_env.text.words import card_words
 
 NAMES = ["Ann", "Bob", "Cy", "Di"]
 SPARE = ["green-8", "green-9"]
@@ -18,16 +18,12 @@ def position(*hands, top="red-1", rules="classic", **settings):
 
 def story(game, *actions, seat):
     """What the seat is told, with a `|` wherever the telling may pause."""
-    told = []
+    narrator, told = Narrator(game.rules, NAMES), []
+    narrator.news(game.history(seat))
     for action in actions:
-        before = game.copy()
         game.step(action)
-        told += [
-            each.told_to(seat)
-            for each in step_events(before, action, game, NAMES[: game.rules.players])
-        ]
-        told += ["|"] * may_pause(game, seat)
-    return " ".join(filter(None, told))
+        told += narrator.news(game.history(seat)) + ["|"] * may_pause(game, seat)
+    return " ".join(told)
 
 
 def test_only_the_drawer_is_told_the_card_and_that_it_was_kept():
@@ -57,11 +53,13 @@ def test_the_verdict_waits_for_the_challenge_and_only_the_challenger_sees_the_ha
 
     assert told("red-3", "accept", 2) == told("blue-3", "accept", 2)
     assert told("red-3", "challenge", 2) == (
-        "Ann played Wild Draw Four. | Ann named blue. | Bob challenged Ann and saw the hand. "
-        "The Wild Draw Four was a bluff. Ann drew 4 cards. |"
+        "Ann played Wild Draw Four. | Ann named blue. | Bob challenged Ann. "
+        "Ann showed Bob 2 cards. The Wild Draw Four was a bluff. Ann had to draw 4 cards. |"
     )
-    assert told("blue-3", "challenge", 2).endswith("honest. Bob drew 6 cards. Bob lost the turn. |")
-    assert "saw the hand: red 3, blue 4." in told("red-3", "challenge", 1)
+    assert told("blue-3", "challenge", 2).endswith(
+        "honest. Bob had to draw 6 cards. Bob lost the turn. |"
+    )
+    assert "showed Bob red 3, blue 4." in told("red-3", "challenge", 1)
 
 
 @pytest.mark.parametrize(
@@ -75,7 +73,8 @@ def test_the_verdict_waits_for_the_challenge_and_only_the_challenger_sees_the_ha
             "red-draw-two",
             [],
             {"rest": "discard", "draw_pile": ["red-2"]},
-            "The discards were shuffled into a new draw pile. Bob drew 2 cards. Bob lost the turn.",
+            "Bob had to draw a card. The discards were shuffled into a new draw pile. "
+            "Bob had to draw a card. Bob lost the turn.",
         ),
         (
             "wild-shuffle-hands",
@@ -115,7 +114,7 @@ def test_a_catch_names_who_was_caught():
     game = position(SPARE, ["red-2", "red-3"], SPARE, to_move=1)
     assert story(game, "red-2", "pass", "pass", "catch", seat=2) == (
         "Bob played red 2. | Bob did not call UNO. | Cy let it go. | "
-        "Ann caught Bob! Bob drew 2 cards. |"
+        "Ann caught Bob! Bob had to draw 2 cards. |"
     )
 
 
@@ -137,14 +136,14 @@ def test_a_rounds_end_is_told_with_its_points():
     ("card", "told"),
     [
         ("red-skip", "Ann lost the turn."),
-        ("red-draw-two", "Ann drew 2 cards and lost the turn."),
+        ("red-draw-two", "Ann had to draw 2 cards. Ann lost the turn."),
         ("red-reverse", "Play now runs counterclockwise."),
-        ("wild", "The opening card was Wild."),
+        ("wild", "Wild was turned up."),
     ],
 )
 def test_the_opening_card_is_told_with_its_effect(card, told):
     game = Game.from_deck(Rules(players=3, hand_size=1), [*SPARE, "red-1", card], seed=0)
-    assert opening_events(game, NAMES)[-1].public == told
+    assert " ".join(Narrator(game.rules, NAMES).news(game.public_history())).endswith(told)
 
 
 def test_the_draws_that_are_told_add_up_to_the_hands():
@@ -152,13 +151,10 @@ def test_the_draws_that_are_told_add_up_to_the_hands():
         EVERYTHING, swap_hands=0, shuffle_hands=0, seven_zero=False, custom_cards=CUSTOM_CARDS[:2]
     )
     for seed in range(4):
-        record, text = played(rules, seed), ""
-        positions = list(record.positions())
-        for move, (before, after) in zip(record.moves, itertools.pairwise(positions), strict=True):
-            events = step_events(before, move.action, after, NAMES)
-            text += "".join(f"\n{event.public}" for event in events)
+        positions = list(played(rules, seed).positions())
+        text = "\n".join(["", *Narrator(rules, NAMES).news(positions[-1].public_history())])
         for seat, name in enumerate(NAMES):
-            drawn = re.findall(rf"\n{name} drew (a|\d+) cards?\.", text)
+            drawn = re.findall(rf"\n{name} (?:drew|had to draw) (a|\d+) cards?\.", text)
             gone = re.findall(
                 rf"\n{name} (?:played|jumped in with|answered with|discarded) .*", text
             )
