@@ -10,7 +10,8 @@ import torch
 
 from uno_agents import load, win_rate
 from uno_agents.cores import usable_cores
-from uno_agents.training.plan import Learner, RunPlan
+from uno_agents.training.learner import Learner
+from uno_agents.training.plan import RunPlan
 from uno_agents.training.ranks import Ranks
 from uno_agents.training.session import learner_class
 from uno_env import Rules

@@ -21,14 +21,12 @@ SAMPLES = Path(__file__).parent / "stored/format-1"
 @pytest.fixture
 def later_release(monkeypatch):
     def refuse(*arguments):
-        raise AssertionError("A file of format 1 was given to the reader of format 2.")
+        raise AssertionError("A file of format 1 was given to the reader of a later one.")
 
     monkeypatch.setattr(layout, "VERSION", 1)
-    for formats in (
-        checkpoint.FORMATS, file.FORMATS, run_folder.PLAN_FORMATS, folder.PLAN_FORMATS,
-        folder.COUNTS_FORMATS,
-    ):  # fmt: skip
-        monkeypatch.setitem(formats.readers, 2, refuse)
+    formats = checkpoint.FORMATS, file.FORMATS, folder.PLAN_FORMATS, folder.COUNTS_FORMATS
+    for readers in (run_folder.PLAN_READERS, *(each.readers for each in formats)):
+        monkeypatch.setitem(readers, max(readers) + 1, refuse)
 
 
 @pytest.mark.usefixtures("later_release")
@@ -45,7 +43,9 @@ def test_a_tournament_is_not_played_again_in_a_later_release(tmp_path):
     out = shutil.copytree(SAMPLES / "results", tmp_path / "results")
     before = json.loads((out / "results.json").read_text())["matchups"]
     run = evaluate(out, "greedy", "casual", games=4, record=1)
-    assert (run.status, run.results["matchups"]) == (0, before)
+    assert run.status == 0
+    for old, new in zip(before, run.results["matchups"], strict=True):
+        assert old.items() <= new.items()
     assert "Playing" not in run.stderr
 
 

@@ -48,6 +48,9 @@ def main(only: str | None = None) -> None:
         notify("\n".join([f"Error: {error}", *getattr(error, "__notes__", ())]))
         has_failed = isinstance(error, PlayerError) and asked not in _ONLY_MISTAKES
         sys.exit(PLAYER_FAILED if has_failed else USERS_MISTAKE)
+    except ModuleNotFoundError as error:
+        notify(f"Error: This needs {error.name}. Install uno-env with all of its dependencies.")
+        sys.exit(USERS_MISTAKE)
     except MemoryError as error:
         notify(f"Error: There is too little memory. Free some, or ask for less at once. {error}")
         sys.exit(USERS_MISTAKE)

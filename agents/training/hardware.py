@@ -89,7 +89,9 @@ def has_native_bfloat16(device: torch.device) -> bool:
 
 
 def fastest_precision(device: torch.device) -> AbstractContextManager[Any]:
-    return torch.autocast(device.type, torch.bfloat16, enabled=has_native_bfloat16(device))
+    """Without a cache of cast weights, which would last as long as `on_device`'s autocast does."""
+    is_native = has_native_bfloat16(device)
+    return torch.autocast(device.type, torch.bfloat16, enabled=is_native, cache_enabled=False)
 
 
 class HostCopy:

@@ -1,12 +1,11 @@
-"""What a run is to do, as `run.json` keeps it, and what a learner offers to do it."""
+"""What a run is to do, as `run.json` keeps it."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
-from uno_env import Policy, Rules, UnoError
+from uno_env import Rules, UnoError
 from uno_env.support.errors import quoted, whole_number
 
 from ..players.faults import STRICT, Handling
@@ -14,8 +13,6 @@ from ..players.loader import Player
 
 if TYPE_CHECKING:
     from ..models.architecture import Architecture
-    from .pool import Opponents
-    from .state import State
 
 SELF, PAST = "self", "past"
 MAX_MINUTES, MAX_STEPS = 1_000_000, 10**15
@@ -69,33 +66,3 @@ class RunPlan:
         """Those whose files had other hashes when the run began, if it kept them."""
         pairs = zip(self.opponents, self.opponent_hashes or (), hashes, strict=False)
         return [opponent for opponent, then, now in pairs if then != now]
-
-
-class Learner(Protocol):
-    """What `session` needs of an algorithm."""
-
-    plan: RunPlan  # with every default filled in, so that a later release's cannot change the run
-    settings: Any  # a dataclass of `settings.setting`s
-    opponents: "Opponents"
-
-    player_file: str
-    steps: int
-    games: int
-    cut_off: int  # of those games, since this object was made
-
-    def advance(self, progress: float) -> dict[str, float]:
-        """Play and learn once, with `progress` of the budget used. Returns numbers to log.
-
-        The keys are the same every time. Those ending in `_seconds` say where the time went.
-        """
-
-    def player(self) -> Policy: ...
-
-    def save_player(self, path: Path, facts: Mapping[str, Any]) -> None:
-        """Write, atomically, the file that `uno_agents.load` reads."""
-
-    def is_sound(self) -> bool:
-        """Whether its weights and their optimizer hold nothing but numbers."""
-
-    def state_dict(self) -> "State":
-        """Everything needed to go on, the counts of steps and games too."""

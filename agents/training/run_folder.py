@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from uno_env import UnoError, __version__
+from uno_env.support.errors import quoted
 from uno_env.support.files import write_atomically
 
 from ..models.architecture import MOVE_SCORER, Architecture
@@ -30,6 +31,13 @@ _AS_STORED = {
     "settings": dict,
     "commands": list,
 }
+_MAY_BE_NULL: dict[str, Any] = {
+    "init": str | None,
+    "keep_every": int | None,
+    "opponent_hashes": list | None,
+    "the budget's steps": int | None,
+    "the budget's seconds": int | float | None,
+}
 
 
 def _plan_of_format_1(folder: Path, stored: Any) -> RunPlan:
@@ -39,17 +47,17 @@ def _plan_of_format_1(folder: Path, stored: Any) -> RunPlan:
 
 
 def _plan_of_format_2(folder: Path, stored: Any) -> RunPlan:
-    for key, kind in _AS_STORED.items():
-        if type(stored[key]) is not kind:
-            raise TypeError(f"{key} is no {kind.__name__}")
+    flat = stored | {f"the budget's {key}": value for key, value in stored["budget"].items()}
+    for key, kind in (_AS_STORED | _MAY_BE_NULL).items():
+        if not isinstance(flat.get(key), kind):
+            raise TypeError(f"{key} cannot be {quoted(flat.get(key))}")
     opponent = stored["opponent"]
     return RunPlan(
-        **{key: stored[key] for key in (*_AS_STORED, "init", "keep_every")},
+        **{key: stored[key] for key in (*_AS_STORED, "init", "keep_every", "opponent_hashes")},
         opponents=tuple(map(str, opponent)) if isinstance(opponent, list) else (str(opponent),),
         budget=Budget(**stored["budget"]),
         model=Architecture.from_facts(stored | {"options": {}}, folder / CODE_FILE),
         handling=Handling().changed(stored),
-        opponent_hashes=stored["opponent_hashes"] and list(stored["opponent_hashes"]),
     )
 
 

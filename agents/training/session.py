@@ -30,8 +30,9 @@ from ..tournament.duel import play_duel
 from . import run_folder
 from .hardware import explaining_memory, on_device
 from .health import Health
+from .learner import Learner
 from .monitor import Monitor
-from .plan import Budget, Learner, RunPlan
+from .plan import Budget, RunPlan
 from .ranks import Ranks, joined_ranks
 from .state import State
 

@@ -21,6 +21,7 @@ from uno_env import Game
         "habits",
         "ablation",
         "own_model",
+        "memory",
         "seed_coverage",
     ],
 )

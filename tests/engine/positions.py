@@ -65,6 +65,12 @@ def seen_by(game, seat):
     return tuple(array.tobytes() for array in game.observe(seat))
 
 
+def told_to(game, seat):
+    """That, and all that the seat is told in events and in words."""
+    events = game.events(seat).tobytes(), game.history(seat), game.information_state(seat)
+    return *seen_by(game, seat), *events, game.describe(seat)
+
+
 def everything(game):
     return game._records.tobytes()
 

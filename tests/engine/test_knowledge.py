@@ -12,7 +12,7 @@ from tests.engine.positions import (
     play,
     position,
     sampled_positions,
-    seen_by,
+    told_to,
     view,
 )
 from uno_env.actions import PHASES
@@ -49,7 +49,7 @@ def test_redealing_all_that_a_seat_cannot_know_changes_nothing_that_it_sees():
     for game, _ in sampled_positions(games=120, every=8):
         viewer = int(rng.choice([game.to_move, rng.integers(game.rules.players)]))
         twin, other = redealt(game, viewer, rng), (viewer + 1) % game.rules.players
-        assert seen_by(twin, viewer) == seen_by(game, viewer)
+        assert told_to(twin, viewer) == told_to(game, viewer)
         seen.update([game.phase, twin.hand(other) != game.hand(other)])
     assert set(seen) >= set(PHASES) - {"over"}
     assert seen[True] > 3 * seen[False]
@@ -71,9 +71,9 @@ def test_a_kept_playable_card_looks_like_an_unplayable_one():
     kept, unplayable = (position("b1", "y1", "g1", pile=card) for card in ("r9", "b9"))
     play(kept, "draw")
     play(unplayable, "draw")
-    assert seen_by(kept, 2) == seen_by(unplayable, 2)
+    assert told_to(kept, 2) == told_to(unplayable, 2)
     play(kept, "pass")
-    assert all(seen_by(kept, seat) == seen_by(unplayable, seat) for seat in (1, 2))
+    assert all(told_to(kept, seat) == told_to(unplayable, seat) for seat in (1, 2))
 
 
 @pytest.mark.parametrize("stacking", ["off", "same"])
@@ -85,13 +85,13 @@ def test_a_declined_jump_looks_like_having_had_no_chance(card, stacking):
         for held in (card, "g9")
     )
     play(declined, "pass")
-    assert all(seen_by(declined, seat) == seen_by(no_chance, seat) for seat in (0, 1, 3))
+    assert all(told_to(declined, seat) == told_to(no_chance, seat) for seat in (0, 1, 3))
 
 
 @pytest.mark.parametrize("actions", ["+4", "+4 color:blue", "+4 color:blue accept"])
 def test_an_unchallenged_bluff_looks_like_an_honest_play(actions):
     bluff, honest = (position(f"+4 b1 {card}", "y1", pile="g1 g2 g3 g4") for card in ("r1", "b2"))
-    assert seen_by(play(bluff, actions), 1) == seen_by(play(honest, actions), 1)
+    assert told_to(play(bluff, actions), 1) == told_to(play(honest, actions), 1)
 
 
 def test_shown_cards_are_followed_as_they_are_played():

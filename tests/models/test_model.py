@@ -194,7 +194,9 @@ def test_the_targets_hands_are_in_turn_order_and_numbered_as_the_view_is(view):
     games = games_in_play(TABLES, games=60)
     compact, masks = games.observe(compact=True)
     viewed = in_view(view, compact, masks)
-    hands = Targets(torch.zeros(60), None, Hidden(games, compact), viewed.action_ids).hands.numpy()
+    hands = Targets(
+        torch.zeros(60), None, Hidden.of(games, compact), viewed.action_ids
+    ).hands.numpy()
     own = viewed.observations[:, :CARD_COUNT] * (4 if view == "canonical" else 1)
     assert (hands[:, 0] == own).all()
     for row in range(60):

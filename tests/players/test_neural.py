@@ -106,7 +106,7 @@ def test_bad_checkpoints_are_explained(player, tmp_path):
     whole = path.read_bytes()
     for length in (0, 5, 200, len(whole) - 1):
         path.write_bytes(whole[:length])
-        with pytest.raises(UnoError, match="cut off or is not a checkpoint"):
+        with pytest.raises(UnoError, match="cut off, damaged or not a checkpoint"):
             load(tmp_path)
     torch.save(player.network.state_dict(), path)
     with pytest.raises(UnoError, match="not a checkpoint"):

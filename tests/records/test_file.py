@@ -116,7 +116,7 @@ def test_a_legal_edit_is_refused_at_its_own_line(file, records):
         (1, {"players": ["a", "b"]}, "checksum"),
         (1, {"players": ["a"]}, "1 labels for 2 seats"),
         (1, {"rules": "table.toml"}, "lacks the rules"),
-        (1, {"format": 2}, "format 2"),
+        (1, {"format": 3}, "format 3"),
         (1, {"environment_version": 99}, "environment_version 99"),
         (3, {"action": "challenge"}, "the action 'challenge', where seat"),
         (3, {"seat": 7}, "'seat' does not match"),

@@ -1,6 +1,7 @@
 """Playing one game on the engine and the referee side by side, and comparing every step."""
 
 import random
+import re
 from collections import Counter
 
 import numpy as np
@@ -8,10 +9,12 @@ import numpy as np
 from tests.referee import mixes
 from tests.referee.referee import Referee
 from tests.referee.witness import Witness
-from uno_env import Game, layout
+from uno_env import Event, Game, layout, parse_action
+from uno_env.text.prompt import describe
 
 # The engine's record has a row of this many counts for each seat.
 ROW = 64
+PROMPT_EVERY = 101
 HIGHS = layout.HIGHS.view(np.uint32)
 
 
@@ -44,6 +47,19 @@ class Follower:
         self.check_decision()
         self.check_cards()
         self.check_observation(viewer, in_full)
+        assert self.game.history(viewer) == self.referee.histories[viewer]
+
+    def check_prompt(self, viewer):
+        """It is what the witness's observation and the referee's history alone come to."""
+        rules, legal = self.game.rules, self.actions if viewer == self.seat else []
+        seen = np.frombuffer(self.witness.observation(viewer, self.seat, self.phase), np.uint8)
+        history = [Event(*each) for each in self.referee.histories[viewer]]
+        prompt = describe(
+            rules, seen * layout.UNITS, np.isin(rules.actions, legal), history, viewer
+        )
+        assert self.game.describe(viewer) == prompt
+        moves = re.findall(r"\n- (.*)", prompt.rpartition("Your hand: ")[2])
+        assert [parse_action(f"Answer: {move}", legal, rules) for move in moves] == legal
 
     def check_decision(self):
         game, referee = self.game, self.referee
@@ -117,6 +133,8 @@ def follow(number, rules=None, habits=None, witness_every=1):
         while follower.phase != "over":
             viewer = follower.seat if rng.random() < 0.5 else rng.choice(referee.seats)
             follower.check(viewer, in_full=seen["decisions"] % witness_every == 0)
+            if (number + seen["decisions"]) % PROMPT_EVERY == 0:
+                follower.check_prompt(viewer)
             seen[follower.phase] += 1
             if not referee.pile:
                 seen["empty draw pile" if referee.discards[1:] else "both piles empty"] += 1
@@ -130,4 +148,5 @@ def follow(number, rules=None, habits=None, witness_every=1):
         raise
     seen["truncated" if referee.winner is None else "won"] += 1
     seen["rounds"] = referee.rounds
+    seen.update({f"told {event[0]}" for event in referee.histories[0]})
     return seen

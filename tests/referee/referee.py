@@ -19,6 +19,10 @@ class CutOff(Exception):
 
 class Referee(Table):
     def game(self):
+        yield from self.rounds_until_the_end()
+        self.tell("cut-off" if self.winner is None else "win", self.winner)
+
+    def rounds_until_the_end(self):
         first = self.options["first_player"]
         self.dice.begin_round(0)
         if first == "random":
@@ -45,7 +49,7 @@ class Referee(Table):
         self.deal(first)
         self.color, symbol = color_of(self.top), symbol_of(self.top)
         if symbol == "reverse":
-            self.direction = -1
+            self.reverse()
         if symbol == "draw-two":
             self.draw(first, 2)
         if is_wild(self.top):
@@ -53,6 +57,8 @@ class Referee(Table):
         if self.top == "wild-swap-hands":
             yield from self.settle_calls(first, self.swap(first, (yield from self.pick(first))))
         loses_turn = symbol in ("skip", "reverse", "draw-two") or self.top == "wild-swap-hands"
+        if symbol in ("skip", "draw-two"):
+            self.tell("skip", first)
         return self.after(first) if loses_turn else first
 
     def turn(self, seat):
@@ -60,14 +66,16 @@ class Referee(Table):
         hand, self.jumps = self.hands[seat], 0
         action = yield seat, "play", self.choices(hand, set(hand), "draw")
         if action == "draw":
-            drawn = self.draw(seat, 1)
-            while self.options["draw_until_playable"] and drawn and not self.playable(hand, *drawn):
-                drawn = self.draw(seat, 1)
+            most = len(self.deck) if self.options["draw_until_playable"] else 1
+            drawn = self.draw(seat, most, "draw", lambda card: self.playable(hand, card))[-1:]
+            if not drawn:
+                self.tell("draw", seat)
             hand.note_draw(self.color, self.top)
             if not drawn or not self.playable(hand, *drawn):
                 return self.after(seat)
             action = yield seat, "drawn", self.choices(hand, drawn, "pass")
             if action == "pass":
+                self.tell("keep", seat, to=[seat])
                 return self.after(seat)
         return (yield from self.play(seat, action, self.is_bluff(hand, action)))
 
@@ -98,19 +106,21 @@ class Referee(Table):
         another_wild = colors.count(None) > 1
         return self.color in colors or (another_wild and self.options["wilds_block_draw_four"])
 
-    def play(self, seat, card, bluff=False, jumped=False):
+    def play(self, seat, card, bluff=False, kind="play"):
         """Everything that follows from a card. Returns the seat of the next turn."""
         symbol = symbol_of(card)
+        self.tell(kind, seat, cards=[card])
+        if symbol == "reverse":
+            self.reverse()
         self.hands[seat].discard(card)
         self.hands[seat].note_play(card, self.color)
         self.discards.append(card)
         self.last_player, self.previous_color = seat, self.color
         self.color = color_of(card) or self.color
-        if symbol == "reverse":
-            self.direction *= -1
-        if not jumped:
+        if kind != "jump":
             self.penalty += 4 if card == DRAW_FOUR else 2 if symbol == "draw-two" else 0
         if not self.hands[seat]:
+            self.tell("out", seat)
             self.pay(self.after(seat))
             raise RoundWon(seat)
         moved, skips = yield from self.act_on_hands(seat, card)
@@ -121,11 +131,15 @@ class Referee(Table):
                 self.jumps += 1
                 if self.jumps > MOST_JUMPS_IN_A_TURN:
                     raise CutOff
-                return (yield from self.play(other, card, jumped=True))
+                return (yield from self.play(other, card, kind="jump"))
+            if holds_it:
+                self.tell("wait", other, to=[other])
         if self.penalty:
             return (yield from self.face_penalty(seat, card, bluff))
         if symbol == "reverse" and len(self.seats) == 2:
             skips = self.options["two_player_reverse_skips"]
+        if skips or symbol == "skip":
+            self.tell("skip", self.after(seat))
         return self.after(seat, 2 if skips or symbol == "skip" else 1)
 
     def face_penalty(self, attacker, card, bluff):
@@ -138,17 +152,22 @@ class Referee(Table):
             actions.append("challenge")
         if actions or self.options["stacking"] != "off":
             action = yield seat, "challenge", [*actions, "accept"]
+            if action not in hand:
+                self.tell(action, seat, attacker if action == "challenge" else None)
         if action in hand:
-            return (yield from self.play(seat, action))
+            return (yield from self.play(seat, action, kind="stack"))
         if "challenge" in actions:
             self.records[seat][action] += 1
         if action == "challenge":
             self.hands[attacker].show(seat)
+            self.tell_hand("show", attacker, seat)
+            self.tell("bluff" if bluff else "honest", attacker)
         if action == "challenge" and bluff:
             self.records[attacker]["exposed"] += 1
             self.pay(attacker)
             return seat
         self.pay(seat, 2 if action == "challenge" else 0)
+        self.tell("skip", seat)
         return self.after(seat)
 
     def answers(self, answer, card):
@@ -179,7 +198,7 @@ class Referee(Table):
         chosen = (yield from self.pick(seat)) if asks else None
         for effect in effects:
             if effect["effect"] == "reverse":
-                self.direction *= -1
+                self.reverse()
             elif effect["effect"] == "rotate-hands":
                 moved = self.rotate()
             for other in self.meant(seat, effect["who"], chosen) if "who" in effect else ():
@@ -192,10 +211,13 @@ class Referee(Table):
         hand.named_color = action.removeprefix("color:")
         hand.note_switch(self.color, hand.named_color)
         self.color = hand.named_color
+        self.tell("color", seat)
 
     def pick(self, seat):
         action = yield seat, "target", [f"target:{steps}" for steps in self.seats[1:]]
-        return (seat + int(action.removeprefix("target:"))) % len(self.seats)
+        other = (seat + int(action.removeprefix("target:"))) % len(self.seats)
+        self.tell("target", seat, other)
+        return other
 
     def settle_calls(self, mover, candidates):
         """Rules 16 to 18."""
@@ -203,9 +225,16 @@ class Referee(Table):
         if not owing or self.options["uno_call"] == "auto":
             return
         for seat in [mover, *self.others(mover)]:
-            if seat in owing and (yield seat, "uno", ["uno", "pass"]) == "pass":
-                self.silent = seat
-                for other in self.others(seat):
-                    if (yield other, "catch", ["catch", "pass"]) == "catch":
-                        self.draw(seat, self.options["uno_penalty"])
-                        break
+            if seat not in owing:
+                continue
+            if (yield seat, "uno", ["uno", "pass"]) == "uno":
+                self.tell("uno", seat)
+                continue
+            self.silent = seat
+            self.tell("silent", seat)
+            for other in self.others(seat):
+                catches = (yield other, "catch", ["catch", "pass"]) == "catch"
+                self.tell("catch" if catches else "spare", other, seat)
+                if catches:
+                    self.draw(seat, self.options["uno_penalty"])
+                    break

@@ -7,12 +7,18 @@ import pytest
 from tests.referee.follow import Follower, follow
 from uno_env import Rules
 from uno_env.actions import PHASES
+from uno_env.events import KINDS
 
 
 def test_the_engine_agrees_with_the_referee_at_random_tables():
     seen = sum((follow(number) for number in range(400)), Counter())
     corners = ["empty draw pile", "both piles empty", "truncated", "won", *PHASES[:-1]]
     assert min(seen[corner] for corner in corners) > 100
+    assert {kind for kind in KINDS if not seen[f"told {kind}"]} == {
+        "padding",
+        "position",
+        "forfeit",
+    }
     assert seen["rounds"] > 1.5 * seen["won"]
 
 
@@ -35,3 +41,11 @@ def test_the_referee_notices_one_wrong_number(field):
     follower.game._field(field).flat[0] += 1
     with pytest.raises(AssertionError):
         follower.check(1)
+
+
+def test_the_referee_notices_a_wrong_card_in_an_event():
+    follower = Follower(Rules.preset(), 0)
+    follower.game._tape[1] ^= 1 << 20  # the first card of seat 0's deal
+    follower.check(1)
+    with pytest.raises(AssertionError):
+        follower.check(0)

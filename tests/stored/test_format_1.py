@@ -72,4 +72,4 @@ def test_a_tournament_takes_another_player(stored, monkeypatch):
         main("evaluate")
     after = json.loads((folder / "results.json").read_text())["matchups"]
     assert (stop.value.code, len(after)) == (0, 6)
-    assert all(matchup in after for matchup in before)
+    assert all(any(old.items() <= new.items() for new in after) for old in before)

@@ -67,8 +67,19 @@ def test_the_verdict_waits_for_the_challenge_and_only_the_challenger_sees_the_ha
     [
         ("red-skip", [], {}, "Bob lost the turn."),
         ("red-reverse", [], {}, "Play now runs counterclockwise."),
-        ("red-0", [], {"seven_zero": True}, "Every hand moved one seat clockwise."),
-        ("red-7", ["target:2"], {"seven_zero": True}, "| Ann chose Cy. Ann and Cy swapped hands."),
+        (
+            "red-0",
+            [],
+            {"seven_zero": True},
+            "Every hand moved one seat clockwise. Ann got 3 cards. Bob got 2 cards. Cy got green 5, "
+            "blue 5.",
+        ),
+        (
+            "red-7",
+            ["target:2"],
+            {"seven_zero": True},
+            "| Ann chose Cy. Ann and Cy swapped hands. Ann got 3 cards. Cy got green 8, green 9.",
+        ),
         (
             "red-draw-two",
             [],
@@ -80,28 +91,30 @@ def test_the_verdict_waits_for_the_challenge_and_only_the_challenger_sees_the_ha
             "wild-shuffle-hands",
             [],
             {"shuffle_hands": 1},
-            "All hands were gathered, shuffled and dealt again.",
+            "All hands were gathered, shuffled and dealt again. Ann got 2 cards. Bob got 3 cards. "
+            "Cy got green 5, green 8.",
         ),
         (
             "wild-played-with-too-much",
             ["color:blue"],
             {"played_with_too_much": 1, "draw_pile": ["blue-5"]},
-            "| Ann named blue. Bob discarded blue 5. Bob drew a card.",
+            "| Ann named blue. Bob discarded blue 5. Bob had to draw a card.",
         ),
         (
             "wild-custom-1",
             ["color:blue"],
             {"custom_cards": CUSTOM_CARDS},
-            "| Ann named blue. The card says: the opponent with the fewest cards draws 3; the next "
-            "player loses the turn. Bob drew 3 cards. Bob lost the turn.",
+            "The card says: the opponent with the fewest cards draws 3; the next player loses the "
+            "turn. | Ann named blue. Bob had to draw 3 cards. Bob lost the turn.",
         ),
         (
             "wild-custom-3",
             ["color:blue"],
-            {"custom_cards": CUSTOM_CARDS},
-            "| Ann named blue. The card says: every opponent replaces their cards of the named "
-            "color; every hand moves one seat. Discarded: blue 5. "
-            "Cards in hand: Ann 3, Bob 2, Cy 2.",
+            {"custom_cards": CUSTOM_CARDS, "draw_pile": ["blue-8"]},
+            "The card says: every opponent replaces their cards of the named color; every hand "
+            "moves one seat. | Ann named blue. Bob discarded blue 5. Bob had to draw a card. Every "
+            "hand moved one seat clockwise. Ann got 3 cards. Bob got 2 cards. "
+            "Cy got green 5, blue 8.",
         ),
     ],
 )
@@ -160,4 +173,4 @@ def test_the_draws_that_are_told_add_up_to_the_hands():
             )
             change = sum(int(count.replace("a", "1")) for count in drawn)
             change -= sum(line.count(",") + 1 for line in gone)
-            assert positions[0].hand_sizes[seat] + change == positions[-1].hand_sizes[seat]
+            assert rules.hand_size + change == positions[-1].hand_sizes[seat]

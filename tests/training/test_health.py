@@ -2,6 +2,7 @@ import pytest
 
 from tests.envs.learning import Silent, Staller
 from uno_agents import load
+from uno_agents.players.guest import Guest
 from uno_agents.tournament.duel import play_duel
 from uno_agents.training.health import SETTLED_STEPS, Health
 from uno_agents.training.plan import RunPlan
@@ -16,7 +17,9 @@ def warning(player, *totals, is_at_end=False, algo="ppo", **options):
     for each in totals or [(0, 0, 0), (SETTLED_STEPS, 9000, 0)]:
         health.note(*each)
     player = load(player) if isinstance(player, str) else player
-    return health.warning(play_duel(player, load("greedy"), rules, 200, 0), is_at_end)
+    return health.warning(
+        play_duel(Guest("a", player), Guest("b", load("greedy")), rules, 200, 0), is_at_end
+    )
 
 
 @pytest.mark.parametrize("options", [{}, {"players": 10}, {"target_score": 100}])

@@ -7,7 +7,7 @@ import torch
 
 from tests.training.runs import ROLLOUT, TINY, learner_for, same, tiny_plan
 from uno_agents import load, win_rate
-from uno_agents.training import native
+from uno_agents.training import hardware, native
 from uno_agents.training.games import TrainingGames
 from uno_agents.training.hardware import pick_device
 from uno_agents.training.plan import RunPlan
@@ -97,11 +97,23 @@ def test_global_generators_are_left_alone():
 
 
 def test_bfloat16_stays_close_to_float32(monkeypatch):
+    monkeypatch.setattr("uno_agents.training.hardware.has_native_bfloat16", lambda device: False)
     exact = learner_for(tiny_plan()).advance(0.0)
     monkeypatch.setattr("uno_agents.training.hardware.has_native_bfloat16", lambda device: True)
     rounded = learner_for(tiny_plan()).advance(0.0)
     assert rounded["value_loss"] != exact["value_loss"]
     assert rounded["value_loss"] == pytest.approx(exact["value_loss"], rel=0.02)
+
+
+def test_bfloat16_sees_each_update_of_the_weights(monkeypatch):
+    monkeypatch.setattr(hardware, "has_native_bfloat16", lambda device: True)
+    layer, answers = torch.nn.Linear(1, 1, bias=False), []
+    with hardware.on_device("cpu") as device:
+        for weight in (1.0, 2.0):
+            layer.weight.data.fill_(weight)
+            with hardware.fastest_precision(device):
+                answers.append(layer(torch.ones(1, 1)).item())
+    assert answers == [1, 2]
 
 
 def test_fine_tuning_starts_from_the_champion_with_gentle_settings():

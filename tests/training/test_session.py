@@ -130,7 +130,7 @@ def test_two_processes_cannot_share_a_run(run):
 @pytest.mark.parametrize(
     ("name", "damage", "message"),
     [
-        ("resume.safetensors", lambda data: data[:-9], "is cut off"),
+        ("resume.safetensors", lambda data: data[:-9], "resume.safetensors is damaged"),
         ("resume.safetensors", None, "is missing.*--init"),
         ("run.json", None, "holds no run"),
         ("run.json", lambda data: data[:50], "damaged or cut off"),

@@ -17,7 +17,8 @@ def main(folder):
         head = {"include_dashboard": False, "no_monitor": True, "temp_dir": str(folder / "ray")}
         cluster.add_node(**head, **node)
         second = cluster.add_node(**node)
-        (folder / "partial").write_text(f"{cluster.address} {second.node_id}")
+        raylet = second.all_processes["raylet"][0].process.pid
+        (folder / "partial").write_text(f"{cluster.address} {raylet}")
         (folder / "partial").rename(folder / "address")
         if sys.stdin.readline():
             cluster.remove_node(second, allow_graceful=False)

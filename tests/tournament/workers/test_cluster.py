@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import pytest
 
+from tests.players import remembering
 from tests.tournament.evaluating import (
     arguments,
     evaluate,
@@ -19,19 +20,33 @@ from tests.tournament.evaluating import (
     wait_until,
     write_player,
 )
+from tests.training.runs import tiny_run, write_model
 
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="Ray is an extra")
 
-# On a node, the player stops in the middle of its second chunk, says where it is, and waits.
+# On a node, the player stops in the middle of a chunk, says where it is, and waits.
 STOPPING = """
-self.chunks = getattr(self, "chunks", 0) + (rng is not getattr(self, "rng", None))
-self.rng = rng
-if "ray" in sys.modules and self.chunks == 2 and not os.path.exists(helper.GATE + "/open"):
-    node = sys.modules["ray"].get_runtime_context().get_node_id()
+self.calls = getattr(self, "calls", 0) + 1
+node = os.getenv("RAY_RAYLET_PID")
+if node and self.calls == 200 and not os.path.exists(helper.GATE + "/open"):
     with open(f"{helper.GATE}/{node}", "w") as note:
-        print(os.getpid(), __file__, helper.__file__, sep="\\n", file=note)
+        print(os.getppid(), __file__, helper.__file__, sep="\\n", file=note)
     while not os.path.exists(helper.GATE + "/open"):
         time.sleep(0.05)
+"""
+
+
+MANY_KINDS = """
+import sys, remembering, uno_agents
+
+class Last:
+    def act(self, observations, masks, rng):
+        return masks.shape[1] - 1 - masks[:, ::-1].argmax(axis=1)
+
+players = {"a": f"{remembering.__file__}:Remembers", "b": Last(), "c": "run", "d": "bad.py:Player"}
+flags = {"set": {"max_turns": 30}, "games": 20, "on_fault": "forfeit", "trust_code": True}
+uno_agents.evaluate(players, out="far", ray_address=sys.argv[1], **flags)
+uno_agents.evaluate(players, out="near", threads=1, **flags)
 """
 
 
@@ -94,6 +109,18 @@ def test_two_nodes_give_the_local_counts_though_a_worker_and_a_node_are_killed(t
     assert not [file for _, *files in notes.values() for file in files if str(tmp_path) in file]
     local = evaluate(tmp_path / "local", *players, **settings).results
     assert measured(read_results(driver / "out")) == measured(local)
+
+
+def test_contexts_objects_own_models_and_faults_travel(tmp_path, nodes, quick_reports):
+    tiny_run(tmp_path / "run", model=write_model(tmp_path / "model.py"))
+    write_player(tmp_path / "bad.py", "assert not masks[:, -1].any()")
+    command = [sys.executable, "-c", MANY_KINDS, nodes.address]
+    environment = nodes.environment | {"PYTHONPATH": str(Path(remembering.__file__).parent)}
+    subprocess.run(command, env=environment, cwd=tmp_path, check=True)
+    far, near = (measured(read_results(tmp_path / name)) for name in ("far", "near"))
+    assert far == near
+    assert not far["faults"]
+    assert any(each["forfeits"] for each in far["lapses"])
 
 
 def test_an_address_without_a_cluster_is_refused_at_once(tmp_path):

@@ -12,11 +12,11 @@ from tests.tournament.evaluating import (
     write_player,
 )
 
-# Once the folder `gate` exists, the player leaves its process's id there, and dawdles.
+# Once the folder `gate` exists, the player leaves the id of the process that asks it there.
 DAWDLING = """
 gate = os.path.join(os.path.dirname(__file__), "gate")
 if os.path.isdir(gate):
-    open(os.path.join(gate, str(os.getpid())), "w").close()
+    open(os.path.join(gate, str(os.getppid())), "w").close()
     if not os.path.exists(gate + "-open"):
         time.sleep(0.01)
 """

@@ -1,0 +1,39 @@
+"""What `session` needs of an algorithm."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Protocol
+
+from uno_env import Policy
+
+from .plan import RunPlan
+from .pool import Opponents
+from .state import State
+
+
+class Learner(Protocol):
+    plan: RunPlan  # with every default filled in, so that a later release's cannot change the run
+    settings: Any  # a dataclass of `settings.setting`s
+    opponents: Opponents
+
+    player_file: str
+    steps: int
+    games: int
+    cut_off: int  # of those games, since this object was made
+
+    def advance(self, progress: float) -> dict[str, float]:
+        """Play and learn once, with `progress` of the budget used. Returns numbers to log.
+
+        The keys are the same every time. Those ending in `_seconds` say where the time went.
+        """
+
+    def player(self) -> Policy: ...
+
+    def save_player(self, path: Path, facts: Mapping[str, Any]) -> None:
+        """Write, atomically, the file that `uno_agents.load` reads."""
+
+    def is_sound(self) -> bool:
+        """Whether its weights and their optimizer hold nothing but numbers."""
+
+    def state_dict(self) -> State:
+        """Everything needed to go on, the counts of steps and games too."""

@@ -1,0 +1,105 @@
+"""Other people's shells, terminals and installs."""
+
+import io
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.tournament.evaluating import arguments, evaluate, read_results, write_player
+from tests.training.runs import TINY_FLAGS
+
+EVALUATE = [sys.executable, str(Path(__file__).parents[2] / "evaluate.py")]
+# What the manual's light install leaves out.
+WITHOUT_TORCH = """
+import importlib.metadata as metadata, sys
+HEAVY = ["torch", "stable_baselines3", "sb3_contrib", "tensorboard", "safetensors"]
+sys.modules.update(dict.fromkeys(HEAVY))
+version = metadata.version
+metadata.version = lambda name: version("no-such-package" if name in HEAVY else name)
+from uno_agents.cli import main
+main()
+"""
+
+
+def test_a_light_install_plays_tournaments_and_says_what_the_rest_needs(tmp_path):
+    def uno(*words):
+        command = [sys.executable, "-c", WITHOUT_TORCH, *words]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    assert uno("--help").returncode == 0
+    assert (
+        uno("evaluate", *arguments("out", "greedy", "casual", games=20, record=1)).returncode == 0
+    )
+    assert "torch" not in read_results(tmp_path / "out")["versions"]
+    for words in (["train"], ["evaluate", "champion", "greedy"]):
+        done = uno(*words)
+        assert done.returncode == 2
+        assert done.stderr.startswith("Error: This needs ")
+
+
+def test_results_are_written_though_nobody_reads_the_output(tmp_path):
+    words = arguments(tmp_path, "greedy", "casual", games=20_000, record=1)
+    with subprocess.Popen(
+        [*EVALUATE, *words], stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    ) as run:
+        run.stdout.readline()
+        run.stdout.close()
+    assert (run.returncode, read_results(tmp_path)["games"]) == (0, 20_000)
+
+
+def test_a_label_that_the_encoding_lacks_is_printed(tmp_path):
+    words = arguments(tmp_path, "ε=greedy", f"{'long' * 40}=casual", games=20)
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert b"\\u03b5" in subprocess.check_output([*EVALUATE, *words], env=environment)
+
+
+def test_every_path_may_begin_with_a_tilde(uno, tmp_path, monkeypatch):
+    home = tmp_path / "home"
+    monkeypatch.setenv("XDG_CACHE_HOME", os.path.expanduser("~/.cache"))
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setattr("sys.stdin", io.StringIO("1\n" * 500))
+    monkeypatch.setattr("uno_agents.training.start.FINE_TUNING", {"minibatch": 32})
+    write_player(home / "mine.py")
+    (home / "rules.toml").write_text("max_turns = 30")
+    for line in (
+        f"train {' '.join(TINY_FLAGS)} --steps 1 --rules=~/rules.toml --out=~/run",
+        "train --resume=~/run",
+        "train --config=~/run --init=~/run --out=~/again",
+        "exploit ~/run --rules=~/rules.toml --steps 1 --games 2 --out=~/exploit",
+        "evaluate ~/run ~/mine.py:Player --rules=~/rules.toml --games 2 --out=~/results",
+        "play casual --seed 0 --record=~/game.jsonl",
+        "replay ~/game.jsonl --out=~/page.html",
+    ):
+        assert uno(line)[0] == 0, line
+    assert os.listdir() == ["home"]
+
+
+@pytest.mark.parametrize("typed", ["runs/lr=0.2", "~nobody-at-all/mine.py"])
+def test_a_missing_path_is_named_as_it_was_typed(uno, typed):
+    status, _, errors = uno(f"evaluate {typed}{':Player' * typed.endswith('.py')} greedy")
+    assert status == 2
+    assert typed in errors
+
+
+def test_a_counts_file_with_an_impossible_move_is_named_and_played_again(tmp_path):
+    before = evaluate(tmp_path, "greedy", "casual", games=20, record=1).results["matchups"]
+    (file,) = tmp_path.glob("counts/*.json")
+    counts = json.loads(file.read_text())
+    counts["transcripts"][0]["actions"][0] = 999
+    file.write_text(json.dumps(counts))
+    run = evaluate(tmp_path, "greedy", "casual", games=20, record=1)
+    assert f"{file} is damaged" in run.stderr
+    assert run.results["matchups"] == before
+
+
+def test_a_sequential_test_says_why_it_ended(tmp_path):
+    stalled = evaluate(tmp_path / "a", "greedy", "casual", "--sprt", set="max_turns=2")
+    assert "games were cut off, so the sequential test says nothing" in stalled.stdout
+    capped = evaluate(tmp_path / "b", "greedy", "saver", "--sprt", games=20)
+    assert "is undecided" in capped.stdout
+    for name in "ab":
+        assert "on their own result" not in (tmp_path / name / "report.html").read_text()
