@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from multiprocessing import resource_tracker, util
 from multiprocessing.connection import Connection
 from typing import Any
@@ -31,6 +32,20 @@ for pid in living:
         except OSError:
             pass
 """
+_stops: ContextVar[list[Callable[[], object]] | None] = ContextVar("stops", default=None)
+
+
+@contextlib.contextmanager
+def ending_children() -> Iterator[None]:
+    """Those that are started inside, whoever holds them by then. A traceback may."""
+    stops: list[Callable[[], object]] = []
+    token = _stops.set(stops)
+    try:
+        yield
+    finally:
+        _stops.reset(token)
+        for stop in stops:
+            stop()
 
 
 class Child:
@@ -50,6 +65,8 @@ class Child:
             _tell_guardian(self.pid)
             # Also when it is garbage, and at exit before multiprocessing waits for it.
             self.stop = util.Finalize(self, _kill, (self._process, self.pipe), exitpriority=0)
+        if (stops := _stops.get()) is not None:
+            stops.append(self.stop)
         far_end.close()
         with contextlib.suppress(OSError):
             self.pipe.send("It is guarded, and may begin.")

@@ -45,6 +45,7 @@ def batch_steps(
     own_buffers: bool = False,
     compact: bool = False,
     time_choice: bool = False,
+    reads_events: bool = False,
     choices_only: bool = False,
     **settings: Any,
 ) -> Work:
@@ -62,6 +63,8 @@ def batch_steps(
         for _ in range(calls):
             start = clock()
             observations, masks = batch.observe(compact=compact, out=out)
+            if reads_events:
+                batch.new_events()
             observed = clock()
             actions = _PLAYER.act(observations, masks, rng)
             chosen = clock()
@@ -179,6 +182,18 @@ def _options(quick: bool) -> Table:
     return _relative("What each option is worth", "real choices a second", rates, "defaults")
 
 
+def _events(quick: bool) -> tuple[Table, list[Target]]:
+    contenders = {
+        "without events": batch_steps(),
+        "`events=True`": batch_steps(events=True),
+        "and `new_events()` at each step": batch_steps(events=True, reads_events=True),
+    }
+    rates = interleaved(contenders, quick)
+    without, *others = rates
+    targets = [Target(f"{name} / {without}", rates[name] / rates[without], 0.5) for name in others]
+    return _relative("Events", "steps a second", rates, without), targets
+
+
 def _two_threads(quick: bool) -> list[Target]:
     targets = []
     for games in THREADED_GAMES[: 1 if quick else None]:
@@ -196,6 +211,9 @@ def run(quick: bool) -> Iterator[Table]:
         yield table
         yield _batch_sizes(quick)
         yield _options(quick)
+        table, more = _events(quick)
+        yield table
+        targets += more
     if usable_cores() < 2 or uses_cpu_time():
         yield target_table("Targets", targets, "Two threads need two cores and wall time.")
     else:

@@ -2,27 +2,28 @@
 
 import functools
 import operator
-import tempfile
 from collections.abc import Iterator
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from uno_agents import load, train
+from uno_agents import load
+from uno_agents.models.architecture import Architecture
 from uno_agents.models.recurrent import Recurrent
 from uno_agents.players.guest import Guest
 from uno_agents.tournament.duel import WinRate, play_duel, win_rate_of
+from uno_agents.training.plan import RunPlan
 from uno_env import Rules, actions, events, layout
 from uno_env.cards import COLOR_COUNT
 from uno_env.support.arrays import Array
 
 from .harness import Table, Target, target_table
-from .learning import SEEDS, on_each_core
+from .learning import SEEDS, new_learner, on_each_core
 from .tables import DEALS_SEED
 
 RULES = Rules(target_score=500)
-STEPS, MATCHES = 6_000_000, 1000
+STEPS, MATCHES = 5_000_000, 1000
 RELUCTANCE = 0.5
 
 
@@ -53,11 +54,13 @@ class Wiped(Recurrent):
 def trained(model: type[Recurrent], seed: int, steps: int, matches: int) -> WinRate:
     """Against each of the pool in turn, on deals that training never saw."""
     pool = [Superstitious(color) for color in range(COLOR_COUNT)]
-    with tempfile.TemporaryDirectory() as out:
-        run = train(
-            model=model, rules=RULES, opponent=pool, steps=steps, seed=seed, out=out, device="cpu"
-        )
-        player = Guest("trained", run.player)
+    plan = RunPlan(
+        rules=RULES.to_dict(), opponents=tuple(pool), seed=seed, model=Architecture.of(model)
+    )
+    learner = new_learner(plan)
+    while learner.steps < steps:
+        learner.advance(learner.steps / steps)
+    player = Guest("trained", learner.player())
     counts = [
         play_duel(player, Guest("habitual", each), RULES, matches, DEALS_SEED + color)
         for color, each in enumerate(pool)

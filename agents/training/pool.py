@@ -74,10 +74,6 @@ class Opponents:
         """The visitors' `COUNTED` since the last call."""
         return [self.ledger.counts.pop(name, 0) for name in COUNTED]
 
-    def close(self) -> None:
-        for visitor in self.visitors:
-            visitor.guest.close()
-
     def _member(self, guest: Guest) -> Policy:
         if type(guest.player) not in (ScriptedPlayer, NetworkPlayer):
             self.visitors.append(Visitor(guest, self.ledger))

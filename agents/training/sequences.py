@@ -50,6 +50,8 @@ class Recollection(NamedTuple):
     def sequences(self, rows: Array, device: torch.device) -> Sequences:
         """For these decisions, which are in the order of play."""
         _, firsts, owners = np.unique(self.keys[rows], return_index=True, return_inverse=True)
+        # By first decision, since keys differ after resuming and the order of a sum shows in it.
+        firsts, owners = np.unique(firsts[owners], return_inverse=True)
         counts, order = self.counts[rows], np.argsort(owners, kind="stable")
         lengths = np.bincount(owners, counts).astype(np.int64)
         stops = np.empty_like(counts)

@@ -21,6 +21,7 @@ from ..models.checkpoint import Checkpoint
 from ..players.faults import COUNTED, Fault, PlayerError, lapse_words
 from ..players.guest import Guest
 from ..players.loader import load
+from ..processes import ending_children
 from ..reports.curves import YARDSTICK, YARDSTICKS
 from ..run_files import PLAN_FILE, SNAPSHOTS_FOLDER
 from ..storage import locked
@@ -83,7 +84,6 @@ def start(plan: RunPlan, folder: Path, device: str = "auto", threads: int | None
     with _machine(device, threads) as (place, ranks), contextlib.ExitStack() as held:
         ranks.from_leader(lambda: run_folder.refuse_if_used(folder))
         learner = learner_class(algo)(plan, place, ranks, None)
-        held.callback(learner.opponents.close)
         hashes = learner.opponents.hashes
         plan = dataclasses.replace(learner.plan, algo=algo, opponent_hashes=hashes)
 
@@ -126,7 +126,6 @@ def resume(
                 f"The checkpoint in {folder} does not fit its {PLAN_FILE} ({error!r}). "
                 f"Undo any edits, or start a new run from its weights with --init {folder}."
             ) from error
-        held.callback(learner.opponents.close)
         if not learner.is_sound():
             raise run_folder.cannot_go_on(folder, "holds weights that are not numbers")
         if saved:
@@ -331,7 +330,12 @@ def next_mark(steps: int) -> int:
 def _machine(device: str, threads: int | None) -> Iterator[tuple[torch.device, Ranks]]:
     usual = min(torch.get_num_threads(), DEFAULT_MOST_THREADS)
     count = usual if threads is None else whole_number("--threads", threads, 1, MAX_THREADS)
-    with on_device(device) as place, torch_threads(min(count, usable_cores())), explaining_memory():
+    with (
+        on_device(device) as place,
+        torch_threads(min(count, usable_cores())),
+        explaining_memory(),
+        ending_children(),
+    ):
         yield place, joined_ranks(place)
 
 

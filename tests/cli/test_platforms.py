@@ -3,8 +3,10 @@
 import io
 import json
 import os
+import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -14,9 +16,10 @@ from tests.training.runs import TINY_FLAGS
 
 EVALUATE = [sys.executable, str(Path(__file__).parents[2] / "evaluate.py")]
 # What the manual's light install leaves out.
-WITHOUT_TORCH = """
-import importlib.metadata as metadata, sys
 HEAVY = ["torch", "stable_baselines3", "sb3_contrib", "tensorboard", "safetensors"]
+WITHOUT_TORCH = f"""
+import importlib.metadata as metadata, sys
+HEAVY = {HEAVY}
 sys.modules.update(dict.fromkeys(HEAVY))
 version = metadata.version
 metadata.version = lambda name: version("no-such-package" if name in HEAVY else name)
@@ -39,6 +42,16 @@ def test_a_light_install_plays_tournaments_and_says_what_the_rest_needs(tmp_path
         done = uno(*words)
         assert done.returncode == 2
         assert done.stderr.startswith("Error: This needs ")
+
+
+def test_the_manuals_light_install_names_all_the_other_dependencies():
+    root = Path(__file__).parents[2]
+    wanted = tomllib.loads((root / "pyproject.toml").read_text())["project"]["dependencies"]
+    (named,) = re.findall(
+        r"--no-deps \.\npip install (.*)", (root / "docs/frameworks.md").read_text()
+    )
+    left_out = {each.partition(">")[0] for each in wanted} - set(named.split())
+    assert left_out - {"numpy", "pillow"} == {name.replace("_", "-") for name in HEAVY}
 
 
 def test_results_are_written_though_nobody_reads_the_output(tmp_path):
@@ -103,3 +116,9 @@ def test_a_sequential_test_says_why_it_ended(tmp_path):
     assert "is undecided" in capped.stdout
     for name in "ab":
         assert "on their own result" not in (tmp_path / name / "report.html").read_text()
+
+
+@pytest.mark.parametrize("line", ["replay", "exploit", "advise --top R5"])
+def test_a_missing_argument_is_named(uno, line):
+    status, _, errors = uno(line)
+    assert (status, "Missing" in errors) == (2, True)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from uno_agents.training.settings import PPOSettings
+from uno_env import events
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -42,6 +43,11 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     assert all(f"(docs/{page.name})" in PAGES[0].read_text() for page in PAGES[1:])
+
+
+def test_every_kind_of_event_is_explained():
+    page = (ROOT / "docs/history.md").read_text()
+    assert [kind for kind in events.KINDS if f"`{kind}`" not in page] == []
 
 
 def test_the_table_of_training_settings_is_the_codes():

@@ -98,7 +98,7 @@ def test_a_player_that_is_let_off_is_counted_and_recorded(tmp_path, players, on_
     assert lapses[counted] == len(forfeited) + len(at_random) > 0
     assert {move.phase for move in at_random} <= {"challenge"}
     assert {each.players[each.forfeited_to] for each in forfeited} <= {"casual"}
-    assert record_arrays(records).rewards.sum() == pytest.approx(0, abs=1e-4)
+    assert (record_arrays(records).rewards == 1).sum() == len(records)
     assert "%*" in run.stdout
     assert "ZeroDivisionError" in (out / "report.html").read_text()
 

@@ -71,8 +71,8 @@ def test_the_verdict_waits_for_the_challenge_and_only_the_challenger_sees_the_ha
             "red-0",
             [],
             {"seven_zero": True},
-            "Every hand moved one seat clockwise. Ann got 3 cards. Bob got 2 cards. Cy got green 5, "
-            "blue 5.",
+            "Every hand moved one seat clockwise. Ann got 3 cards. Bob got 2 cards. Cy got "
+            "green 5, blue 5.",
         ),
         (
             "red-7",

@@ -50,7 +50,8 @@ def free_port():
 def job(tmp_path, monkeypatch):
     (tmp_path / "spy.py").write_text(SPY)
     monkeypatch.setattr(session, "YARDSTICK_GAMES", 2)
-    return os.environ | {"SPY": str(tmp_path / "rank"), "GLOO_SOCKET_IFNAME": "lo"}
+    loopback = "lo0" if sys.platform == "darwin" else "lo"
+    return os.environ | {"SPY": str(tmp_path / "rank"), "GLOO_SOCKET_IFNAME": loopback}
 
 
 def test_torchrun_resumes_a_lone_run_and_keeps_the_ranks_identical(tmp_path, job):
