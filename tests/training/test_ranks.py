@@ -2,6 +2,7 @@
 
 import os
 import socket
+import sys
 
 import pytest
 from safetensors.torch import load_file
