@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .evaluation import evaluate
     from .models.model import Model
     from .players.sb3_policy import MoveScoringPolicy
+    from .solver.responses import exploitability
     from .training.run import train
     from .training.sb3_env import UnoVecEnv
 
@@ -24,6 +25,7 @@ __all__ = [
     "MoveScoringPolicy",
     "TextPlayer",
     "evaluate",
+    "exploitability",
     "load",
     "read_records",
     "record_arrays",
@@ -35,6 +37,7 @@ _SLOW_TO_IMPORT = {
     "Model": ".models.model",
     "MoveScoringPolicy": ".players.sb3_policy",
     "evaluate": ".evaluation",
+    "exploitability": ".solver.responses",
     "train": ".training.run",
 }
 

@@ -38,6 +38,7 @@ from .tournament.workers.cluster import check_cluster
 
 RESULTS_FILE, CSV_FILE, REPORT_FILE = "results.json", "results.csv", "report.html"
 GROUPS_FILE, GAMES_FOLDER, LATEX_FOLDER = "groups.csv", "games", "latex"
+_TABLES = {CSV_FILE: "matchups", GROUPS_FILE: "group_matchups", "partners.csv": "partnerships"}
 
 
 class Results(SimpleNamespace):
@@ -151,7 +152,7 @@ def run_tournament(
             for lineup, records in recorded_games(plan, guests, moves, notify)
         ]
         write_json(out / RESULTS_FILE, results)
-        for name, rows in ((CSV_FILE, "matchups"), (GROUPS_FILE, "group_matchups")):
+        for name, rows in _TABLES.items():
             with unless_in_use(out / name, notify) as path:
                 write_csv(path, results[rows])
         write_report(out / REPORT_FILE, results, plan)
@@ -167,7 +168,8 @@ def _write_recording(out: Path, lineup: Lineup, records: Sequence[Record]) -> di
     write_records(out / f"{stem}.jsonl", records)
     write_replay_page(out / f"{stem}.html", records)
     return {
-        "table": dict(zip(lineup.sides, lineup.held, strict=True)),
+        "table": lineup.table(),
+        **({"teams": str(lineup)} if lineup.has_strangers else {}),
         "games": len(records),
         "records": f"{stem}.jsonl",
         "replay": f"{stem}.html",

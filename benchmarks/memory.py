@@ -23,12 +23,11 @@ from .learning import SEEDS, new_learner, on_each_core
 from .tables import DEALS_SEED
 
 RULES = Rules(target_score=500)
-STEPS, MATCHES = 5_000_000, 1000
-RELUCTANCE = 0.5
+STEPS, MATCHES = 3_000_000, 1000
 
 
 class Superstitious:
-    """`champion` with an unlucky color. While that is in force, it often draws rather than play."""
+    """`champion` with an unlucky color. Once you name it, it only draws until the color changes."""
 
     takes_compact = True
 
@@ -36,8 +35,9 @@ class Superstitious:
         self._champion, self._color = load("champion"), color
 
     def act(self, observations: Array, masks: Array, rng: np.random.Generator) -> Array:
-        is_unlucky = (observations[:, layout.COLOR + self._color] & masks[:, actions.DRAW]) == 1
-        balks = is_unlucky & (rng.random(len(masks)) < RELUCTANCE)
+        was_named = observations[:, layout.NAMED_COLORS + 1] == self._color + 1
+        can_balk = (observations[:, layout.COLOR + self._color] & masks[:, actions.DRAW]) == 1
+        balks = was_named & can_balk
         return np.where(balks, actions.DRAW, self._champion.act(observations, masks, rng))
 
 

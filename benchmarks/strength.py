@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from uno_agents import load, win_rate
 from uno_env import Rules
-from uno_env.rules import PRESETS
+from uno_env.rules import FULL_PRESETS
 
 from .harness import Table
 
@@ -52,11 +52,13 @@ def run(quick: bool) -> Iterator[Table]:
         [
             str(size),
             f"{1 / size:.1%}",
-            *(measure(Rules.preset(each, players=size), "greedy", games) for each in PRESETS),
+            *(measure(Rules.preset(each, players=size), "greedy", games) for each in FULL_PRESETS),
         ]
         for size in SIZES
     ]
-    yield Table("Every preset, against greedy", ["players", "fair share", *PRESETS], rows, note)
+    yield Table(
+        "Every preset, against greedy", ["players", "fair share", *FULL_PRESETS], rows, note
+    )
 
     tables = [Rules.preset(**options) for options in HOUSE_RULES]
     rows = [[str(each), measure(each, "greedy", games)] for each in tables]

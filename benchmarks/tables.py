@@ -10,7 +10,7 @@ from uno_agents.tournament import WinRate
 from uno_agents.training import session
 from uno_agents.training.plan import Budget, RunPlan
 from uno_env import Policy, Rules
-from uno_env.rules import PRESETS
+from uno_env.rules import FULL_PRESETS
 
 from .harness import Table, Target, target_table
 from .learning import SEEDS, on_each_core
@@ -21,7 +21,7 @@ DEALS_SEED = 2028
 MAX_TURNS = 1000
 HARD_TABLES = {Rules(target_score=500): 85, Rules(draw_until_playable=True): 75}
 TABLES = [
-    *(Rules.preset(name, players=size) for size in (2, 4, 10) for name in PRESETS),
+    *(Rules.preset(name, players=size) for size in (2, 4, 10) for name in FULL_PRESETS),
     *(Rules.preset(**options) for options in HOUSE_RULES),
     *(Rules(players=4, target_score=500, scoring=each) for each in ("winner", "lowest")),
 ]

@@ -4,6 +4,7 @@ from . import actions, cards, events, layout
 from .batch import GameBatch
 from .determinize import determinize
 from .engine.scripted import SCRIPTED_PLAYERS
+from .envs import openspiel
 from .envs import register as _register
 from .envs.aec import UnoAECEnv
 from .envs.canonical import FIELDS as CANONICAL_FIELDS
@@ -40,5 +41,6 @@ __all__ = [
     "env",
     "events",
     "layout",
+    "openspiel",
     "parse_action",
 ]

@@ -22,13 +22,13 @@ def determinize(
     beliefs: ArrayLike | None = None,
     *,
     events: bool = False,
+    skip_forced: bool = True,
 ) -> GameBatch:
     """One game for each observation of a seat to move, which sits at seat 0.
 
     Hidden cards fit the known cards and hand sizes, and seldom match what their holder drew on.
     `beliefs`, `[n, cards]`, weighs the next player's unknown cards in place of the colors drawn on.
-    The batch skips forced decisions and does not deal again. With `events`, each history begins at
-    the position.
+    The batch does not deal again. With `events`, each history begins at the position.
     """
     resolved = Rules.resolve(rules)
     rows, legal = checked_inputs(observations, masks)
@@ -42,7 +42,7 @@ def determinize(
         raise UnoError("beliefs must be finite numbers.")
     if not legal.any(axis=1).all():
         raise no_legal_action(int(legal.any(axis=1).argmin()))
-    games = GameBatch(resolved, len(compact), seed, auto_reset=False, skip_forced=True)
+    games = GameBatch(resolved, len(compact), seed, auto_reset=False, skip_forced=skip_forced)
     if not _could_arise(compact, legal, games).all():
         raise UnoError(
             f"These are not observations and masks of a game under the rules {resolved}."

@@ -7,6 +7,7 @@ KINDS = (
     "uno", "silent", "catch", "spare", "accept", "challenge", "bluff", "honest",
     "penalty", "discard", "show", "swap", "rotate", "shuffle", "hand",
     "reshuffle", "skip", "reverse", "out", "score", "win", "cut-off", "forfeit",
+    "run-out",
 )  # fmt: skip
 (
     PADDING,
@@ -15,6 +16,7 @@ KINDS = (
     UNO, SILENT, CATCH, SPARE, ACCEPT, CHALLENGE, BLUFF, HONEST,
     PENALTY, DISCARD, SHOW, SWAP, ROTATE, SHUFFLE, HAND,
     RESHUFFLE, SKIP, REVERSE, OUT, SCORE, WIN, CUT_OFF, FORFEIT,
+    RUN_OUT,
 ) = range(len(KINDS))  # fmt: skip
 
 COLUMNS = ("kind", "seat", "other", "card", "color", "number")

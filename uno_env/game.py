@@ -15,7 +15,7 @@ from .engine.options import blank_record
 from .engine.shaping import add_shaping
 from .engine.state import NO_COLOR, NOBODY, OUTCOME, as_bytes, as_records
 from .engine.tape import ALL_SEEING, ONLOOKER, read_events
-from .history import Context, Event, first_key, named_events, no_history
+from .history import Context, Event, first_key, information_state, named_events, no_history
 from .layout import OBSERVATION_SIZE
 from .rules import Rules, RulesLike
 from .support.arrays import Array, checked_seed
@@ -144,6 +144,14 @@ class Game:
         return None if winner == NOBODY else winner
 
     @property
+    def winners(self) -> list[int]:
+        """The winner and any partners."""
+        teams = self.rules.teams
+        return (
+            [] if self.winner is None else [*range(self.winner % teams, self.rules.players, teams)]
+        )
+
+    @property
     def truncated(self) -> bool:
         return self._phase.item() == PHASE_OVER and self.winner is None
 
@@ -197,9 +205,8 @@ class Game:
 
     def information_state(self, seat: int) -> str:
         """Equal for two games under the same rules exactly when the seat cannot tell them apart."""
-        lines = [f"seat {seat}", *map(str, self.history(self._checked_seat(seat)))]
-        is_asked = seat == self.to_move and self.phase != "over"
-        return "\n".join(lines + [f"to decide: {self.phase}"] * is_asked)
+        is_asked = self._checked_seat(seat) == self.to_move and self.phase != "over"
+        return information_state(self.history(seat), seat, self.phase if is_asked else None)
 
     def describe(self, seat: int) -> str:
         """The rules, what the seat knows and its legal moves, as a prompt in plain words."""

@@ -48,6 +48,11 @@ def named_events(rows: Array, viewer: int, rules: Rules) -> list[Event]:
     return named
 
 
+def information_state(history: Sequence[Event], seat: int, phase: str | None) -> str:
+    """`phase` is that of the seat's own decision, if it has one now."""
+    return "\n".join([f"seat {seat}", *map(str, history), *[f"to decide: {phase}"] * bool(phase)])
+
+
 def no_history() -> UnoError:
     return UnoError(
         "No events were kept. Make the GameBatch or the Gymnasium environment with events=True."

@@ -31,6 +31,7 @@ MAX_TALLY = 15
 MAX_ENTRY = 127
 # Every Draw Two and Wild Draw Four in one stack. Only a reshuffle can bring some back for more.
 MAX_PENDING_DRAW = 32
+MAX_SUMMARY = 32  # which only a deck of one's own can pass
 NEIGHBORS = 2
 FAR_SEATS = MAX_PLAYERS - 1 - NEIGHBORS
 SUMMARY_ACTIONS, SUMMARY_WILDS, SUMMARY_SIZE = range(COLOR_COUNT, COLOR_COUNT + 3)
@@ -77,6 +78,12 @@ class Fields(dict[str, Field]):
     def highs(self) -> NDArray[np.float32]:
         return self._for_each_entry([field.most for field in self.values()]) * self.units
 
+    def highs_with(self, partners: bool) -> NDArray[np.float32]:
+        """Saved models compare spaces, so those of other tables cannot grow."""
+        highs = self.highs
+        highs[self["scoring"].start] += partners
+        return highs
+
     def _for_each_entry(self, values: list[float]) -> NDArray[np.float32]:
         sizes = [field.stop - field.start for field in self.values()]
         return np.repeat(values, sizes).astype(np.float32)
@@ -89,7 +96,9 @@ _field = FIELDS.add
 def _option(name: str, unit: float = 1) -> int:
     if name in CHOICES:
         meaning = ", ".join(f"{code} `{word}`" for code, word in enumerate(CHOICES[name]))
-        return _field(name, (), len(CHOICES[name]) - 1, unit, f"the option: {meaning}")
+        # Only the spaces of tables with partners have room for that value: see `highs_with`.
+        most = len(CHOICES[name]) - 1 - (name == "scoring")
+        return _field(name, (), most, unit, f"the option: {meaning}")
     return _field(name, (), RANGES[name][1] if name in RANGES else 1, unit, "the option")
 
 
@@ -138,7 +147,7 @@ REPUTATION = _field("reputation", (NEIGHBORS, REPUTATION_SIZE), MAX_TALLY, 1 / 4
     "neighbors, over the match: bluffs exposed, challenges made, chances to challenge let go")
 KNOWN = _field("known", (NEIGHBORS, CARD_COUNT), MAX_COPIES, 1,
     "neighbors: copies of each card that the observer knows them to hold")
-KNOWN_FAR = _field("known_far", (FAR_SEATS, SUMMARY_SIZE), 32, 1 / 4,
+KNOWN_FAR = _field("known_far", (FAR_SEATS, SUMMARY_SIZE), MAX_SUMMARY, 1 / 4,
     "seats 2 to `players - 2`: known cards of each color, known action cards, known wild cards")
 
 PLAYERS = _option("players", 1 / 8)

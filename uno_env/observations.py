@@ -14,7 +14,7 @@ from .support.arrays import Array
 from .support.errors import UnoError
 
 # The most that each entry of a compact observation can be.
-COMPACT_HIGHS = np.rint(layout.HIGHS / layout.UNITS).astype(np.uint8)
+COMPACT_HIGHS = np.rint(layout.FIELDS.highs_with(partners=True) / layout.UNITS).astype(np.uint8)
 
 
 @dataclass(frozen=True)

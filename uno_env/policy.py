@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .actions import ACTION_COUNT
-from .engine.scripted import SCRIPTED_PLAYERS, choose_actions
+from .engine.scripted import SCRIPTED_PLAYERS, choose_actions, write_chances
 from .engine.state import NOBODY
 from .history import Context, given
 from .layout import OBSERVATION_SIZE, PLAYERS
@@ -73,6 +73,13 @@ class ScriptedPlayer:
         if stuck != NOBODY:
             raise no_legal_action(stuck)
         return actions
+
+    def action_chances(self, observations: ArrayLike, masks: ArrayLike) -> Array:
+        """`[n, actions]`: how often `act` takes each."""
+        rows, legal = checked_inputs(observations, masks)
+        chances = np.zeros(legal.shape)
+        write_chances(self._style, rows, legal, chances)
+        return chances
 
     def __repr__(self) -> str:
         return f"ScriptedPlayer({self.name!r})"

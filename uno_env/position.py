@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from .cards import CARD_COUNT, RANK_COUNT, WILD
+from .decks import colors_in
 from .rules import MAX_SCORE, Rules
 from .support.arrays import Array
 from .support.errors import UnoError, choose, quoted, whole_number
@@ -50,6 +51,8 @@ def current_color(rules: Rules, top: int, color: str | None) -> int:
             raise UnoError(f"The top card is wild, so give a color: {', '.join(rules.colors)}.")
         return top // RANK_COUNT
     named = rules.colors.index(choose("color", color, rules.colors))
+    if named not in colors_in(rules.deck):
+        raise UnoError(f"The deck has no {rules.colors[named]} card. Name one of its colors.")
     if top < WILD and named != top // RANK_COUNT:
         raise UnoError(
             f"The color cannot be {rules.colors[named]} with {rules.actions[top]} on top. "
@@ -64,6 +67,8 @@ def match_scores(rules: Rules, scores: Sequence[int] | None) -> Array:
     if not isinstance(scores, list | tuple | np.ndarray) or len(scores) != rules.players:
         raise UnoError(f"scores must be a list of {rules.players} numbers, one for each player.")
     checked = [whole_number("A score", score, 0, MAX_SCORE) for score in scores]
+    if checked != checked[: rules.teams] * (rules.players // rules.teams):
+        raise UnoError(f"Partners share their team's score, so scores must alternate: {checked}.")
     in_tiebreak = rules.scoring == "lowest" and checked.count(min(checked)) > 1
     if rules.target_score and max(checked) >= rules.target_score and not in_tiebreak:
         raise UnoError(

@@ -1,6 +1,7 @@
 """A player at a batch of games: what it is given with each question, and when it may forget."""
 
-from collections.abc import Callable, Iterable
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -72,6 +73,15 @@ def seat(player: Policy, games: GameBatch) -> Seating:
     """`uno_agents` wraps users' players in ones that bring a more careful seating."""
     seating: Seating = getattr(player, "seated_at", lambda _: Seating(player, games))(games)
     return seating
+
+
+@contextlib.contextmanager
+def context_for(player: Policy, game: Game) -> Iterator[Context | None]:
+    """The game from its start, under a key that is forgotten after this one question."""
+    context = game.copy().context() if wants_context(player) else None
+    yield context
+    if context is not None:
+        forget(player, context.keys)
 
 
 def private_first(games: GameBatch, rows: Array) -> Array:

@@ -15,7 +15,7 @@ from uno_env import UnoError, __version__
 from ..players.faults import PlayerError
 from ..terminal import notify
 
-COMMANDS = ("train", "evaluate", "exploit", "play", "advise", "replay")
+COMMANDS = ("train", "evaluate", "exploit", "solve", "play", "advise", "replay")
 PLAYER_FAILED = 1
 USERS_MISTAKE = 2
 INTERRUPTED = 130

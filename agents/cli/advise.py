@@ -62,7 +62,13 @@ def command(
     held, discarded = advice.read_cards(table, hand), advice.read_cards(table, discards)
     points = None if scores is None else advice.read_numbers("--scores", scores)
     game = advice.described_game(table, held, top, color, sizes, discarded, points)
-    names = ["you", *(f"opponent {seat}" for seat in range(1, table.players))]
+    names = [
+        "you",
+        *(
+            f"{'opponent' if seat % table.teams else 'partner'} {seat}"
+            for seat in range(1, table.players)
+        ),
+    ]
     with (
         contextlib.closing(invite(coach, coach, table, trust_code, handling)) as guest,
         console(stderr=True).status("Playing the moves out"),

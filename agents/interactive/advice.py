@@ -1,9 +1,8 @@
 """The legal moves of a position, ranked by the chance of winning after each."""
 
-import contextlib
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,9 +10,9 @@ from rich.table import Table
 
 from uno_env import Game, Policy, Rules, UnoError
 from uno_env.cards import MAX_DECK, MAX_PLAYERS, WILD
-from uno_env.history import Context
-from uno_env.policy import act, forget, wants_context
+from uno_env.policy import act
 from uno_env.position import card_ids, cards_left, count_cards
+from uno_env.seating import context_for
 from uno_env.support.errors import quoted, whole_number
 from uno_env.text.words import cards_words, counted
 
@@ -104,7 +103,8 @@ def position_words(game: Game) -> str:
     return (
         f"Your hand: {cards_words(game.hand(0))}\n"
         f"On top: {cards_words([game.top])}{named}\n"
-        f"Opponents, in turn order: {others}"
+        f"{'Opponents and partners' if game.rules.has_partners else 'Opponents'}, in turn order: "
+        f"{others}"
     )
 
 
@@ -122,7 +122,7 @@ def _ranked(
     policy: Policy, game: Game, names: Sequence[str], rng: np.random.Generator, deals: int
 ) -> list[Advice]:
     """This runs where the coach is."""
-    with _context_for(policy, game) as context:
+    with context_for(policy, game) as context:
         chances = move_chances(policy, game.rules, *game.observe(game.to_move), rng, deals, context)
     ranking = [
         Advice(
@@ -145,22 +145,13 @@ def _plan(
     unforeseen = action == "wild-shuffle-hands" or ahead.rounds > game.rounds
     while ahead.phase in ("color", "target") and not unforeseen:
         observation, mask = ahead.observe(ahead.to_move)
-        with _context_for(policy, ahead) as context:
+        with context_for(policy, ahead) as context:
             (chosen,) = act(policy, observation[None], mask[None], rng, context)
         choice = ahead.rules.actions[int(chosen)]
         verb = "name" if ahead.phase == "color" else "choose"
         words.append(f"{verb} {action_words(ahead, choice, names)}")
         ahead.step(choice)
     return ", ".join(words)
-
-
-@contextlib.contextmanager
-def _context_for(policy: Policy, game: Game) -> Iterator[Context | None]:
-    """The game from its start, under a key that is forgotten after this one question."""
-    context = game.copy().context() if wants_context(policy) else None
-    yield context
-    if context is not None:
-        forget(policy, context.keys)
 
 
 def advice_table(ranking: Sequence[Advice]) -> Table:

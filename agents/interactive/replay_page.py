@@ -59,7 +59,8 @@ def _game(record: Record, number: int) -> dict[str, Any]:
         "target": record.rules.target_score,
         "names": names,
         "cards": [{"name": card, "words": card_words(card)} for card in cards],
-        "winner": game.winner,
+        "winners": game.winners,
+        "teams": record.rules.teams,
         "frames": frames,
     }
 

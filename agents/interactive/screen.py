@@ -38,7 +38,8 @@ def seats_table(game: Game, viewer: int, names: Sequence[str]) -> Table:
     table = Table.grid(padding=(0, 2))
     for step in range(game.rules.players):
         seat = (viewer + step * game.direction) % game.rules.players
-        row = [Text(names[seat]), Text(counted(game.hand_sizes[seat], "card"))]
+        partner = " (partner)" * (seat != viewer and (seat - viewer) % game.rules.teams == 0)
+        row = [Text(names[seat] + partner), Text(counted(game.hand_sizes[seat], "card"))]
         if game.rules.target_score:
             row.append(Text(counted(game.scores[seat], "point")))
         known = game.known_cards(viewer, seat) if seat != viewer else []

@@ -184,7 +184,8 @@ class Caller(Seating):
         sign = 1 if game.rules.scoring == "lowest" else -1
         ranks = {
             int(seat): (sign * scores[seat], sizes[seat], (seat - game.to_move) % seats)
-            for seat in rivals(row)
+            for seat in (range(seats) if game.rules.has_partners else rivals(row))
+            if (seat - game.to_move) % game.rules.teams
         }
         return min(ranks, key=ranks.__getitem__)
 

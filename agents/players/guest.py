@@ -16,7 +16,7 @@ from ..terminal import notify
 from .apart import Apart, within
 from .faults import FAIL, STRICT, Handling, Killed, Lost, Unusable
 from .loader import Player, as_player, known_spec
-from .protocols import HasProbabilities, HasWinChances
+from .protocols import HasActionChances, HasProbabilities, HasWinChances
 from .spec import Spec, spec_of
 from .text import TextPlayer
 
@@ -29,6 +29,7 @@ class Facts(NamedTuple):
     wants_context: bool = False
     takes_compact: bool = False
     has_thoughts: bool = False
+    has_action_chances: bool = False
     reads_text: bool = False
     is_network: bool = False
     has_own_model: bool = False
@@ -45,6 +46,7 @@ def _facts(player: Policy, module: str | None = None, lists_modules: bool = Fals
         wants_context(player),
         takes_compact(player),
         isinstance(player, HasProbabilities | HasWinChances),
+        isinstance(player, HasActionChances),
         isinstance(searched, TextPlayer),
         network is player,
         bool(network and network.architecture and network.architecture.code),

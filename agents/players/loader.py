@@ -74,9 +74,10 @@ def spec_or_note(given: Player) -> str:
 
 def _load_weights(file: Path, trust_code: bool) -> Policy:
     """Stable-Baselines3 saves under any name, so the first bytes say what a file is."""
-    from ..models.checkpoint import foreign_model
+    from ..models.checkpoint import foreign_model, read_tensors
     from .neural import load_network_player
     from .sb3 import load_sb3_player
+    from .solution import SOLUTION, SolutionPlayer
 
     try:
         with file.open("rb") as stream:
@@ -86,5 +87,7 @@ def _load_weights(file: Path, trust_code: bool) -> Policy:
     if start.startswith(_ZIP_START) or file.suffix.lower() == ".zip":
         return load_sb3_player(file)
     if start.endswith(b"{") or file.suffix.lower() == ".safetensors":
+        if (stored := read_tensors(file)).facts.get("architecture") == SOLUTION:
+            return SolutionPlayer(stored)
         return load_network_player(file, trust_code)
     raise foreign_model(file)

@@ -29,6 +29,7 @@ _ROWS_AT_ONCE = 1024
 # In self-play a later seat makes any catch that this one passes up, so the network never learns
 # that catching matters. Other players may not, so it catches unless its probability is under this.
 _LEAST_SHARED_CATCH = 0.02
+_DRAWN = [CHALLENGE, WILD_DRAW_FOUR]
 
 
 class NetworkPlayer:
@@ -55,18 +56,32 @@ class NetworkPlayer:
         rng: np.random.Generator,
         context: Context | None = None,
     ) -> Array:
+        likeliest, drawn = self._choices(observations, masks, context)
+        uniform = rng.random(len(likeliest))
+        is_drawn = [uniform < drawn[:, 0], uniform - drawn[:, 0] < drawn[:, 1]]
+        return np.select(is_drawn, _DRAWN, likeliest)
+
+    def action_chances(
+        self, observations: Array, masks: Array, context: Context | None = None
+    ) -> Array:
+        likeliest, drawn = self._choices(observations, masks, context)
+        chances = np.zeros((len(likeliest), ACTION_COUNT))
+        chances[:, _DRAWN] = drawn
+        chances[np.arange(len(chances)), likeliest] += np.maximum(1 - chances.sum(axis=1), 0)
+        return chances
+
+    def _choices(
+        self, observations: Array, masks: Array, context: Context | None
+    ) -> tuple[Array, Array]:
+        """The move that it takes unless it draws one of `_DRAWN`, and the chances of those."""
         weights = self.probabilities(observations, masks, context)
         likely = np.flatnonzero(weights[:, CATCH] >= _LEAST_SHARED_CATCH)
         if len(likely):
             compact = compact_observations(np.asarray(observations)[likely])
             weights[likely[~_is_last_to_catch(compact)], CATCH] = 1.0
-        uniform = rng.random(len(weights))
-        for action in (CHALLENGE, WILD_DRAW_FOUR):
-            chance = weights[:, action].copy()
-            weights[:, action] = np.where(uniform < chance, 2.0, 0.0)
-            uniform -= np.where(uniform < chance, -1.0, chance)  # at most one of the two is drawn
-        actions: Array = np.where(np.asarray(masks) != 0, weights, -1.0).argmax(axis=1)
-        return actions
+        drawn = weights[:, _DRAWN]
+        weights[:, _DRAWN] = 0
+        return np.where(np.asarray(masks) != 0, weights, -1.0).argmax(axis=1), drawn
 
     @inference()
     def probabilities(
@@ -159,6 +174,11 @@ class Snapshot(NetworkPlayer):
         context: Context | None = None,
     ) -> Array:
         return calls.sample_places(self.probabilities(observations, masks, context), rng)
+
+    def action_chances(
+        self, observations: Array, masks: Array, context: Context | None = None
+    ) -> Array:
+        return self.probabilities(observations, masks, context)
 
 
 @on_cpu()

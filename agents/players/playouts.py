@@ -10,6 +10,8 @@ from uno_env.policy import act, takes_compact, wants_context
 from uno_env.seating import Seating
 from uno_env.support.arrays import Array
 
+from .caller import Caller
+from .guest import Guest
 from .protocols import GuidesSearch
 
 # Decisions played out before a critic takes over. Without one, games are played to their end.
@@ -25,20 +27,29 @@ class Roots(NamedTuple):
     masks: Array
     moves: Array
     context: Context | None = None  # whose events the policy has already been given
+    beliefs: Array | None = None  # in place of the policy's own
 
     def at(self, rows: Array) -> "Roots":
         context = self.context and self.context.at(rows, again=True)
-        return Roots(self.observations[rows], self.masks[rows], self.moves[rows], context)
+        beliefs = None if self.beliefs is None else self.beliefs[rows]
+        return Roots(self.observations[rows], self.masks[rows], self.moves[rows], context, beliefs)
+
+
+class Playouts(NamedTuple):
+    """How games are played on after the move that is tried."""
+
+    depth: float = DEPTH
+    rival: Guest | None = None  # who plays the other teams, if not the policy
 
 
 def play_out(
-    policy: Policy, rules: Rules, roots: Roots, deals: int, rng: np.random.Generator
+    policy: Policy, rules: Rules, roots: Roots, deals: int, rng: np.random.Generator, how: Playouts
 ) -> Array:
     """`[moves, deals]`: the mover's chance of winning. A decision's moves share their deals."""
     count, games = len(roots.moves), deals * int(np.count_nonzero(roots.moves))
     at_once = max(1, _GAMES_AT_ONCE * count // games)
     parts = [roots.at(np.arange(count)[row : row + at_once]) for row in range(0, count, at_once)]
-    return np.concatenate([_play_out(policy, rules, part, deals, rng) for part in parts])
+    return np.concatenate([_play_out(policy, rules, part, deals, rng, how) for part in parts])
 
 
 def ask(
@@ -49,43 +60,42 @@ def ask(
 
 
 def _play_out(
-    policy: Policy, rules: Rules, roots: Roots, deals: int, rng: np.random.Generator
+    policy: Policy, rules: Rules, roots: Roots, deals: int, rng: np.random.Generator, how: Playouts
 ) -> Array:
     decisions, moves = np.nonzero(roots.moves)
     seeds = rng.integers(2**63, size=(len(roots.moves), deals))[decisions].ravel()
-    origins = decisions.repeat(deals)
+    origins, beliefs = decisions.repeat(deals), roots.beliefs
     guide = policy if isinstance(policy, GuidesSearch) else None
-    beliefs = (
-        None
-        if guide is None
-        else guide.beliefs(roots.observations, roots.masks, *given(roots.context))
-    )
-    beliefs = None if beliefs is None else beliefs[origins]
+    if beliefs is None and guide is not None:
+        beliefs = guide.beliefs(roots.observations, roots.masks, *given(roots.context))
     # Made-up games have no past, so a memory starts afresh in each.
+    events = wants_context(policy) or bool(how.rival and how.rival.facts.wants_context)
     seen = roots.observations[origins], roots.masks[origins]
-    games = determinize(rules, *seen, seeds, beliefs, events=wants_context(policy))
-    seating = Seating(policy, games)
+    games = determinize(
+        rules, *seen, seeds, None if beliefs is None else beliefs[origins], events=events
+    )
+    own, rival = Seating(policy, games), Caller(how.rival, games) if how.rival else None
 
     chances = np.empty(len(games))
-    rows = _step(games, moves.repeat(deals), np.arange(len(games)), chances)
-    depth = 0
-    while len(rows) and (guide is None or depth < DEPTH):
-        rows = _step(
-            games,
-            ask(policy, *games.observe(rows, compact=True), rng, seating.context(rows)),
-            rows,
-            chances,
-        )
-        depth += 1
-    seating.forget_all()
+    rows, depth = _step(games, moves.repeat(deals), np.arange(len(games)), chances), 0
+    while len(rows) and (guide is None or depth < how.depth):
+        actions = np.empty(len(rows), np.int64)
+        is_own = (games.to_move[rows] % rules.teams == 0) | (rival is None)
+        for seating, chosen in ((own, is_own), (rival, ~is_own)):
+            if seating and chosen.any():
+                actions[chosen] = seating.choose(rows[chosen], rng, lambda _: [0])
+        rows, depth = _step(games, actions, rows, chances), depth + 1
+    for seating in filter(None, (own, rival)):
+        seating.forget_all()
     if guide is not None and len(rows):
-        chances[rows] = guide.values(games, rows)[:, 0]
+        chances[rows] = guide.values(games, rows)[:, : rules.players : rules.teams].sum(axis=1)
     return chances.reshape(len(moves), deals)
 
 
 def _step(games: GameBatch, actions: Array, rows: Array, chances: Array) -> Array:
     """Returns the rows still in play, and writes the others' results to `chances`."""
     rewards, ended = games.step(actions, rows)
-    chances[rows[ended]] = (rewards[ended, 0] * (games.players - 1) + 1) / games.players
+    teams = games.tables[0].teams
+    chances[rows[ended]] = (rewards[ended, 0] * (teams - 1) + 1) / teams
     going_on: Array = rows[~ended]
     return going_on

@@ -14,6 +14,12 @@ class HasProbabilities(Protocol):
 
 
 @runtime_checkable
+class HasActionChances(Protocol):
+    def action_chances(self, observations: Array, masks: Array, *context: Context) -> Array:
+        """`[n, actions]`: exactly how often `act` takes each action."""
+
+
+@runtime_checkable
 class HasWinChances(Protocol):
     def win_chances(self, observations: Array, masks: Array, *context: Context) -> Array:
         """`[n]`: the chance that the seat to move wins, as that seat sees it."""

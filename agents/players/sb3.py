@@ -76,6 +76,9 @@ class MoveScoringPlayer:
     def probabilities(self, observations: Array, masks: Array) -> Array:
         return self._player.probabilities(observations, masks)
 
+    def action_chances(self, observations: Array, masks: Array) -> Array:
+        return self._player.action_chances(observations, masks)
+
 
 class WinTrainedPlayer(MoveScoringPlayer):
     """Only where we chose the reward is the network's value known to be a chance of winning."""

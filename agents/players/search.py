@@ -15,7 +15,7 @@ from uno_env.policy import checked_inputs, forget, wants_context
 from uno_env.support.arrays import Array
 from uno_env.support.errors import whole_number
 
-from .playouts import Roots, ask, play_out
+from .playouts import Playouts, Roots, ask, play_out
 from .protocols import HasProbabilities
 
 DEFAULT_DEALS = 192
@@ -60,23 +60,29 @@ class SearchPlayer:
         compact = compact_observations(rows)
         actions = np.array(ask(self.policy, compact, legal, rng, context))
         context = context and context.again()
+        candidates = self._candidates(compact, legal, context)
+        return self._best(Roots(compact, legal, candidates, context), actions, rng, Playouts())
+
+    def _candidates(self, compact: Array, legal: Array, context: Context | None) -> Array:
         # Calls and catches need no thought, and a challenge rests on a verdict that no deal shows.
         is_turn = compact[:, layout.PHASE : layout.PHASE + PHASE_UNO].any(axis=1, keepdims=True)
-        candidates = (legal != 0) & is_turn
+        candidates: Array = (legal != 0) & is_turn
         if isinstance(self.policy, HasProbabilities):
             candidates &= (
                 self.policy.probabilities(compact * layout.UNITS, legal, *given(context))
                 >= LEAST_PROBABILITY
             )
-        candidates[np.arange(len(actions)), actions] = False
+        return candidates
 
-        elimination = SuccessiveElimination(actions, candidates)
+    def _best(self, roots: Roots, actions: Array, rng: np.random.Generator, how: Playouts) -> Array:
+        """Of the policy's `actions`, and the roots' moves."""
+        roots.moves[np.arange(len(actions)), actions] = False
+        elimination = SuccessiveElimination(actions, roots.moves)
         while elimination.candidates.any() and elimination.dealt < self.deals:
             deals = min(max(elimination.dealt, FIRST_DEALS), self.deals - elimination.dealt)
-            roots = Roots(compact, legal, elimination.moves_to_try(), context).at(
-                np.flatnonzero(elimination.candidates.any(1))
-            )
-            elimination.finish_round(play_out(self.policy, self.rules, roots, deals, rng))
+            open_rows = np.flatnonzero(elimination.candidates.any(1))
+            tried = roots._replace(moves=elimination.moves_to_try()).at(open_rows)
+            elimination.finish_round(play_out(self.policy, self.rules, tried, deals, rng, how))
         return elimination.choices()
 
 
@@ -155,6 +161,8 @@ def move_chances(
     return {
         int(action): MoveChance(float(row.mean()), float(row.std(ddof=1) / deals**0.5))
         for action, row in zip(
-            np.flatnonzero(legal), play_out(player.policy, rules, roots, deals, rng), strict=True
+            np.flatnonzero(legal),
+            play_out(player.policy, rules, roots, deals, rng, Playouts()),
+            strict=True,
         )
     }

@@ -97,7 +97,8 @@ def _end_line(game: Game, forfeited_to: int | None = None) -> Line:
     line = {} if forfeited_to is None else {"forfeit": game.to_move}
     if forfeited_to is not None:
         forfeit(game, forfeited_to)
-    return line | {"winner": game.winner, "scores": game.scores}
+    team = {"winners": game.winners} if game.rules.has_partners else {}
+    return line | {"winner": game.winner, **team, "scores": game.scores}
 
 
 def _checksum(previous: str, line: Line) -> str:

@@ -31,7 +31,7 @@ _PAPER_WIDTH = 5.5
 
 
 def draw_curves(
-    path: Path, curves: Mapping[str, Sequence[Point]], players: int, against: str | None = None
+    path: Path, curves: Mapping[str, Sequence[Point]], teams: int, against: str | None = None
 ) -> None:
     with matplotlib.rc_context(_STYLE):
         axes = _axes(path, 3.4)
@@ -44,7 +44,7 @@ def draw_curves(
             color, dashes = COLORS[place % len(COLORS)], _DASHES[place % len(_DASHES)]
             axes.fill_between(steps, low, high, color=color, alpha=0.2, linewidth=0)
             lines += axes.plot(steps, rate, color=color, linestyle=dashes, marker=".")
-        lines.append(axes.axhline(1 / players, color="gray", linewidth=0.6))
+        lines.append(axes.axhline(1 / teams, color="gray", linewidth=0.6))
         # The texts are set afterwards, since a legend drops labels that start with an underscore.
         legend = axes.legend(lines, ["."] * len(lines), loc="lower right", frameon=False)
         for text, label in zip(legend.get_texts(), [*curves, "fair share"], strict=True):

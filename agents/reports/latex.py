@@ -48,9 +48,11 @@ def write_latex(folder: Path, results: Entry, plan: TournamentPlan) -> None:
     tables = {
         "win_rates": (
             f"{seats} In percent with 95% intervals; {wording.games_played(results)}.",
-            _win_rates(results),
+            _win_rates(results, wording.matchups_by_pair(results), plan.rules.teams == 2),
         )
     }
+    if beside := wording.partnerships_by_pair(results):
+        tables["partners"] = (wording.PARTNERS_NOTE, _win_rates(results, beside, False))
     if results["ratings"]:
         tables["ratings"] = (f"Elo, with {results['anchor']} at 0.", _ratings(results))
     if results["group_matchups"]:
@@ -75,23 +77,23 @@ def write_latex(folder: Path, results: Entry, plan: TournamentPlan) -> None:
         figures.draw_ratings(folder / "ratings.pdf", results)
         pictures.append("ratings")
     for against, curves in curves_by_yardstick(plan).items():
-        figures.draw_curves(folder / f"curves_{against}.pdf", curves, plan.rules.players, against)
+        figures.draw_curves(folder / f"curves_{against}.pdf", curves, plan.rules.teams, against)
         pictures.append(f"curves_{against}")
     parts += [f"\\includegraphics{{{name}}}" for name in pictures]
     body = "\\par\\bigskip\n".join(parts)
     write_atomically(folder / "all.tex", f"{_PAGE}{body}\n\\end{{document}}\n")
 
 
-def _win_rates(results: Entry) -> str:
-    labels, matchups = wording.ranking(results), wording.matchups_by_pair(results)
+def _win_rates(results: Entry, matchups: wording.Pairs, is_one_order_enough: bool) -> str:
+    labels = wording.ranking(results)
     if len(labels) <= _MOST_COLUMNS:
         rows = [[escaped(a), *(_rate(matchups.get((a, b))) for b in labels)] for a in labels]
         return _tabular("l" + "r" * len(labels), ["", *map(escaped, labels)], rows)
     pairs = [
         (a, b)
         for place, a in enumerate(labels)
-        for b in labels[place + 1 if results["rules"]["players"] == 2 else 0 :]
-        if a != b
+        for b in labels[place + 1 if is_one_order_enough else 0 :]
+        if (a, b) in matchups
     ]
     rows = [[escaped(a), escaped(b), _rate(matchups[a, b])] for a, b in pairs]
     parts = (rows[at : at + _ROWS_ON_A_PAGE] for at in range(0, len(rows), _ROWS_ON_A_PAGE))

@@ -52,7 +52,7 @@ def write_report(path: Path, results: Entry, plan: TournamentPlan) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    fair, ratings = 1 / plan.rules.players, results["ratings"]
+    fair, ratings = 1 / plan.rules.teams, results["ratings"]
     rates = [entry["win_rate"] for entry in results["matchups"] if not entry["failed"]]
     by_run = {
         each.label: {f"against {name}": c for name in YARDSTICKS if (c := curve_of(each, name))}

@@ -17,7 +17,7 @@ from ..terminal import console
 from ..tournament.results import Entry
 from ..tournament.statistics import BETTER
 from . import wording
-from .wording import one_line
+from .wording import Pairs, one_line
 
 _MOST_VERDICTS_LISTED = 10
 _UNLIMITED = 10_000
@@ -32,7 +32,8 @@ def write_csv(path: Path, matchups: Sequence[Entry]) -> None:
     writer = csv.DictWriter(text, matchups[0])
     writer.writeheader()
     for entry in matchups:
-        writer.writerow(entry | {key: _as_text(entry[key]) for key in ("player", "opponent")})
+        labels = entry.keys() & {"player", "opponent", "partner"}
+        writer.writerow(entry | {key: _as_text(entry[key]) for key in labels})
     write_atomically(path, text.getvalue())
 
 
@@ -56,8 +57,11 @@ def print_summary(results: Entry, screen: Console) -> None:
     if not results["group_matchups"]:
         _heading(screen, f"Win rates, {wording.games_played(results)}")
         screen.print(f"{wording.table_format(results)} 95% intervals are in brackets.")
-        layouts = (_cross_table(results, gap) for gap in " \n")
-        screen.print(next((e for e in layouts if _fits(screen, e)), _matchup_list(results)))
+        _print_rates(results, wording.matchups_by_pair(results), screen)
+    if results["partnerships"]:
+        _heading(screen, "Beside each partner")
+        screen.print(wording.PARTNERS_NOTE)
+        _print_rates(results, wording.partnerships_by_pair(results), screen)
     if truncated := [entry for entry in results["matchups"] if entry["truncated"]]:
         most = max(entry["truncated"] for entry in truncated)
         screen.print(f"Up to {most:,} games of a matchup were truncated, and won by nobody.")
@@ -76,8 +80,13 @@ def print_summary(results: Entry, screen: Console) -> None:
             screen.print(one_line(note))
 
 
+def _print_rates(results: Entry, matchups: Pairs, screen: Console) -> None:
+    layouts = (_cross_table(results, matchups, gap) for gap in " \n")
+    screen.print(next((e for e in layouts if _fits(screen, e)), _matchup_list(results, matchups)))
+
+
 def _print_groups(results: Entry, screen: Console) -> None:
-    fair = 1 / results["rules"]["players"]
+    fair = wording.fair_share(results)
     rows = [
         (
             one_line(e["player"]),
@@ -127,10 +136,10 @@ def _cell(entry: Entry | None, fair_share: float, gap: str = " ") -> Text:
     return Text.assemble((rate, style), (f"{gap}({wording.span(entry)})", "dim"))
 
 
-def _cross_table(results: Entry, gap: str) -> Table:
+def _cross_table(results: Entry, matchups: Pairs, gap: str) -> Table:
     """`gap` stands between a rate and its interval."""
-    labels, matchups = wording.ranking(results), wording.matchups_by_pair(results)
-    fair = 1 / results["rules"]["players"]
+    labels = wording.ranking(results)
+    fair = wording.fair_share(results)
     rows: list[list[str | Text]] = [
         [one_line(row), *(_cell(matchups.get((row, column)), fair, gap) for column in labels)]
         for row in labels
@@ -138,11 +147,11 @@ def _cross_table(results: Entry, gap: str) -> Table:
     return _table(["", *map(one_line, labels)], rows)
 
 
-def _matchup_list(results: Entry) -> Table:
+def _matchup_list(results: Entry, matchups: Pairs) -> Table:
     """The cross table for a terminal that is too narrow for it."""
-    labels, fair = wording.ranking(results), 1 / results["rules"]["players"]
-    entries = sorted(results["matchups"], key=lambda entry: labels.index(entry["player"]))
-    rows = [(one_line(e["player"]), one_line(e["opponent"]), _cell(e, fair)) for e in entries]
+    labels, fair = wording.ranking(results), wording.fair_share(results)
+    pairs = sorted(matchups, key=lambda pair: labels.index(pair[0]))
+    rows = [(one_line(a), one_line(b), _cell(matchups[a, b], fair)) for a, b in pairs]
     table = _table(["row", "column", "win rate"], rows, labels=2)
     table.columns[-1].no_wrap = True
     return table

@@ -1,16 +1,24 @@
 """How the terminal and the report put results into words."""
 
-from typing import Any
+from typing import TypeAlias
+
+from uno_env import Rules
 
 from ..players.faults import LAPSES, lapse_words
 from ..terminal import printable
 from ..tournament.results import Entry
 from ..tournament.statistics import BETTER
 
+Pairs: TypeAlias = dict[tuple[str, str], Entry]
+
 MISSING, LAPSE_MARK = "-", "*"
 EDGE_NOTE = (
     "An edge is half the gap between the two sides' win rates against each other, in points: "
     "at two seats, the lead over 50%."
+)
+PARTNERS_NOTE = (
+    "How often one seat of the row wins with the column as its partner, over the teams of all "
+    "entrants as opponents."
 )
 # Each habit's heading, and the chances that it is a share of.
 HABIT_WORDS = {
@@ -107,9 +115,15 @@ def marked(results: Entry, label: str) -> str:
     return label + LAPSE_MARK * (label in lapse_notes(results))
 
 
+def fair_share(results: Entry) -> float:
+    return 1 / Rules.resolve(results["rules"]).teams
+
+
 def table_format(results: Entry) -> str:
     """What a cell of the cross table means."""
     seats = results["rules"]["players"]
+    if results["rules"]["scoring"] == "partners":
+        return "How often a team of the row beats a team of the column."
     if seats == 2:
         return "How often the row beats the column."
     fair = f"A fair share is {percent(1 / seats)}."
@@ -124,8 +138,12 @@ def ranking(results: Entry) -> list[str]:
     return list(dict.fromkeys(entry["player"] for entry in entries))
 
 
-def matchups_by_pair(results: Entry) -> dict[tuple[str, str], Any]:
+def matchups_by_pair(results: Entry) -> Pairs:
     return {(entry["player"], entry["opponent"]): entry for entry in results["matchups"]}
+
+
+def partnerships_by_pair(results: Entry) -> Pairs:
+    return {(entry["player"], entry["partner"]): entry for entry in results["partnerships"]}
 
 
 def games_played(results: Entry) -> str:

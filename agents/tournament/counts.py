@@ -123,3 +123,8 @@ def count_games(
         nanoseconds=np.array([each.counts["nanoseconds"] for each in ledgers]),
         lapses=np.array([[each.counts[kind] for kind in LAPSES] for each in ledgers], np.int64),
     )
+
+
+def lapse_columns(own: Array, theirs: Array) -> dict[str, int]:
+    names = [*LAPSES, *(f"opponent_{name}" for name in LAPSES)]
+    return dict(zip(names, [*own.tolist(), *theirs.tolist()], strict=True))

@@ -1,7 +1,6 @@
 """One win rate, measured in this process as a tournament measures it."""
 
-import functools
-import operator
+from collections.abc import Callable
 from typing import NamedTuple
 
 from uno_env import Policy, Rules, UnoError
@@ -14,7 +13,7 @@ from ..players.guest import Guest
 from ..terminal import notify
 from .counts import Counts
 from .play import ChunkRunner
-from .schedule import FAST_CHUNK, MAX_GAMES, Chunk, Lineup, chunk_deals, cut, deals_for
+from .schedule import FAST_CHUNK, MAX_GAMES, Chunk, chunk_deals, cut, deals_for, lineups_for
 
 
 class WinRate(NamedTuple):
@@ -38,7 +37,7 @@ def win_rate(
     games: int = 10_000,
     seed: int = 0,
 ) -> WinRate:
-    """How often `player`, in one seat, beats `opponent` in all the others.
+    """How often `player`, in one seat, beats `opponent` in all the others; or team against team.
 
     Each deal is played from every seat, so `games` is rounded up to a multiple of the seats.
     """
@@ -62,13 +61,24 @@ def win_rate_of(counts: Counts) -> WinRate:
     return WinRate(counts.games, wins, counts.truncated, *counts.win_rate(0))
 
 
-def play_duel(player: Guest, opponent: Guest, rules: RulesLike, games: int, seed: int) -> Counts:
+def play_duel(
+    player: Guest,
+    opponent: Guest,
+    rules: RulesLike,
+    games: int,
+    seed: int,
+    chunk_games: int = FAST_CHUNK,
+    on_progress: Callable[[Counts], None] = lambda _: None,
+) -> Counts:
     resolved = Rules.resolve(rules)
     deals = deals_for(whole_number("games", games, 1, MAX_GAMES), resolved)
     seed = whole_number("seed", seed, 0, MAX_SEED)
     guests = {"player": player, "opponent": opponent}
-    runner, lineup = ChunkRunner(resolved, guests), Lineup(tuple(guests), (1, resolved.players - 1))
-    parts = cut(0, deals, chunk_deals(FAST_CHUNK, resolved))
-    return functools.reduce(
-        operator.add, (runner.play(Chunk(lineup, seed, part)).counts for part in parts)
-    )
+    runner, lineup = ChunkRunner(resolved, guests), lineups_for(list(guests), resolved)[0]
+    total = None
+    for part in cut(0, deals, chunk_deals(chunk_games, resolved)):
+        counts = runner.play(Chunk(lineup, seed, part)).counts
+        on_progress(counts)
+        total = total + counts if total else counts
+    assert total is not None
+    return total

@@ -146,7 +146,7 @@ class Folder:
                 document = {
                     **COUNTS_FORMATS.stamp(),
                     **self.plan.work(),
-                    "table": dict(zip(lineup.sides, lineup.held, strict=True)),
+                    "table": lineup.table(),
                     "whole": tally.whole and tally.whole.to_dict(),
                     "short": tally.short and tally.short.to_dict(),
                     "transcripts": [vars(each) for each in tally.transcripts],

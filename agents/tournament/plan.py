@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from uno_env import Rules, UnoError
+from uno_env.rules import changed_options
 from uno_env.support.errors import unknown_name, whole_number
 
 from ..players.faults import STRICT, Handling
@@ -23,8 +24,7 @@ from .schedule import (
     Lineup,
     chunk_deals,
     deals_for,
-    mixed_lineups,
-    one_against_the_rest,
+    lineups_for,
 )
 from .statistics import SequentialTest, games_for_precision
 
@@ -53,10 +53,12 @@ class TournamentPlan:
         whole_number("--record", self.record, 0, MAX_RECORDED)
         if self.anchor is not None and self.anchor not in self.labels:
             raise unknown_name("player for --anchor:", self.anchor, self.labels)
-        is_duel = (len(self.entrants), self.rules.players) == (2, 2) and not self.groups
+        is_duel = (len(self.entrants), self.rules.teams) == (2, 2) and not self.groups
+        is_duel &= not (self.mixed and self.rules.has_partners)
         if self.margin is not None and not is_duel:
             raise UnoError(
-                "--sprt compares two players at a table of two. For more, use --precision."
+                "--sprt compares two players at a table of two, or two teams. For more, use "
+                "--precision."
             )
 
     @property
@@ -75,8 +77,7 @@ class TournamentPlan:
 
     @functools.cached_property
     def lineups(self) -> list[Lineup]:
-        schedule = mixed_lineups if self.mixed else one_against_the_rest
-        return schedule(list(self.by_label), self.rules.players)
+        return lineups_for(list(self.by_label), self.rules, self.mixed)
 
     def chunk_size(self, lineup: Lineup) -> int:
         """In deals. It depends on this line-up's players, never on the others or on the cores."""
@@ -131,13 +132,8 @@ class TournamentPlan:
 def rule_flags(rules: Rules) -> list[str]:
     """The command line's words for these rules."""
     words = ["--rules", rules.preset_name, "--players", str(rules.players)]
-    usual = Rules.preset(rules.preset_name, players=rules.players).to_dict()
-    for key, value in rules.to_dict().items():
-        if value != usual[key]:
-            words += [
-                "--set",
-                f"{key}={value if isinstance(value, str) else json.dumps(value)}",
-            ]
+    for key, value in changed_options(rules).items():
+        words += ["--set", f"{key}={value if isinstance(value, str) else json.dumps(value)}"]
     return words
 
 

@@ -61,6 +61,7 @@ def recording_name(lineup: Lineup) -> str:
     """Like `greedy-v-3x-casual`. A hash tells apart the labels that a file name cannot spell."""
     seated = zip(lineup.sides, lineup.held, strict=True)
     text = "-v-".join(label if seats == 1 else f"{seats}x-{label}" for label, seats in seated)
+    text = text.replace("-v-", "-with-", lineup.has_strangers)
     if file_name(text) == text and all(label.isalnum() for label in lineup.sides):
         return text
     return f"{file_name(text)}-{short_hash([lineup.sides, lineup.held])}"

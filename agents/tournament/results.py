@@ -15,8 +15,9 @@ from uno_env import __version__
 
 from ..players.faults import LAPSES, Fault
 from ..storage import Formats
-from .counts import HABITS, Counts
+from .counts import HABITS, Counts, lapse_columns
 from .groups import Blocks, group_results
+from .partnerships import partnerships
 from .plan import TournamentPlan
 from .ratings import Contest, elo_ratings
 from .schedule import Lineup
@@ -42,7 +43,8 @@ class _Place(NamedTuple):
 
     counts: Counts
     side: int
-    held: int
+    held: int  # a team counts as one seat
+    team: int = 1
 
     @property
     def wins(self) -> Array:
@@ -53,6 +55,11 @@ class _Place(NamedTuple):
     def games(self) -> Array:
         """`[blocks]`: the games in any one seat."""
         return self.counts.deals * self.held
+
+    @property
+    def wins_by_seat(self) -> Array:
+        """A partner shares a win, which `wins` has at the seat that went out."""
+        return np.tile(self.wins.reshape(len(self.wins), self.team, -1).sum(axis=1), self.team)
 
 
 def compile_results(
@@ -67,14 +74,16 @@ def compile_results(
     against: dict[tuple[str, str], list[_Place]] = defaultdict(list)
     for lineup, counted in counts.items():
         for side, (label, held) in enumerate(zip(lineup.sides, lineup.held, strict=True)):
-            everywhere[label].append(place := _Place(counted, side, held))
-            if plan.mixed or held == 1:
+            place = _Place(counted, side, *((1, held) if lineup.has_partners else (held, 1)))
+            everywhere[label].append(place)
+            if _is_measured(lineup, plan.mixed)[side]:
                 measured[label].append(place)
                 for other in lineup.sides:
                     against[label, other].append(place)
-    played = [label for label in plan.labels if label in everywhere]
+    rated = {lineup: counted for lineup, counted in counts.items() if not lineup.has_strangers}
+    played = [label for label in plan.labels if any(label in lineup.sides for lineup in rated)]
     anchor = plan.anchor_among(played) if played else None
-    ratings = _ratings(plan, counts, anchor) if anchor else []
+    ratings = _ratings(plan, rated, anchor) if anchor else []
     ranking = [rating["player"] for rating in ratings]
     blocks = {pair: _blocks(places) for pair, places in against.items()}
     lapsed = {lineup: counted for lineup, counted in counts.items() if counted.lapses.any()}
@@ -101,6 +110,7 @@ def compile_results(
         "ratings": ratings,
         **_comparisons(plan, counts, against, ranking),
         **grouped,
+        "partnerships": partnerships(ranking, counts) if len(rated) < len(counts) else [],
         "behavior": [_behavior(label, everywhere[label]) for label in played],
         "seats": [entry for label in played for entry in _by_seat(label, measured[label])],
         "timing": [_timing(label, everywhere[label]) for label in played],
@@ -108,6 +118,13 @@ def compile_results(
         **vars(plan.handling),
         "lapses": [_lapses(label, everywhere[label], excused) for label in played],
     }
+
+
+def _is_measured(lineup: Lineup, is_mixed: bool) -> list[bool]:
+    """For each side, whether these games are part of its matchups."""
+    if lineup.has_partners:
+        return [not lineup.has_strangers] * len(lineup.sides)
+    return [is_mixed or held == 1 for held in lineup.held]
 
 
 def _versions() -> dict[str, str]:
@@ -165,12 +182,11 @@ def _lapses_in(
     own, theirs = np.zeros((2, len(LAPSES)), np.int64)
     for lineup, counted in counts.items():
         is_own, is_other = np.isin(lineup.sides, players), np.isin(lineup.sides, others)
-        is_own &= is_mixed | (np.array(lineup.held) == 1)
+        is_own &= _is_measured(lineup, is_mixed)
         if is_own.any() and is_other.any():
             own += counted.lapses[is_own].sum(axis=0)
             theirs += counted.lapses[is_other].sum(axis=0)
-    names = [*LAPSES, *(f"opponent_{name}" for name in LAPSES)]
-    return dict(zip(names, [*own.tolist(), *theirs.tolist()], strict=True))
+    return lapse_columns(own, theirs)
 
 
 def _lapses(label: str, places: Sequence[_Place], excused: Sequence[Fault]) -> Entry:
@@ -244,11 +260,11 @@ def _behavior(label: str, places: Sequence[_Place]) -> Entry:
 
 
 def _by_seat(label: str, places: Sequence[_Place]) -> list[Entry]:
-    games = np.sum([place.games for place in places], axis=0)
+    games = np.sum([place.games * place.team for place in places], axis=0)
     return [
         {"player": label, "seat": seat, "games": int(games.sum()), "wins": int(wins.sum())}
         | _rate(share(wins, games))
-        for seat, wins in enumerate(np.sum([place.wins for place in places], axis=0).T)
+        for seat, wins in enumerate(np.sum([e.wins_by_seat for e in places], axis=0).T)
     ]
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -27,6 +28,12 @@ class Lineup:
 
     sides: tuple[str, ...]
     held: tuple[int, ...]
+    # Then the last side is one team, and the others, of which the first has one seat, the other.
+    has_partners: bool = False
+
+    @property
+    def has_strangers(self) -> bool:
+        return self.has_partners and len(self.sides) > 2
 
     @property
     def seats(self) -> int:
@@ -34,7 +41,14 @@ class Lineup:
 
     def __str__(self) -> str:
         pairs = zip(self.sides, self.held, strict=True)
-        return " v ".join(label if seats == 1 else f"{seats} x {label}" for label, seats in pairs)
+        text = " v ".join(label if seats == 1 else f"{seats} x {label}" for label, seats in pairs)
+        return (
+            f"{self.sides[0]} with{text[len(self.sides[0]) + 2 :]}" if self.has_strangers else text
+        )
+
+    def table(self) -> dict[str, int]:
+        """The seats of each label."""
+        return dict(Counter(np.repeat(np.array(self.sides, object), self.held)))
 
 
 @dataclass(frozen=True)
@@ -63,7 +77,9 @@ class Chunk:
         """`[games, seats]`: the side in each seat."""
         held, seats = self.lineup.held, np.arange(self.lineup.seats)
         orders = np.tile(np.repeat(np.arange(len(held)), held), (len(self.deals), 1))
-        if max(held) < len(seats) - 1:  # rotating alone would never change who sits next to whom
+        if self.lineup.has_partners:
+            orders = orders[:, seats.reshape(2, -1).T.ravel()]
+        elif max(held) < len(seats) - 1:  # rotating alone would never change who sits next to whom
             orders = self._generator(_SEATING).permuted(orders, axis=1)
         return orders[:, (seats - seats[:, None]) % len(seats)].reshape(-1, len(seats))
 
@@ -81,14 +97,40 @@ def one_against_the_rest(labels: Sequence[str], seats: int) -> list[Lineup]:
     return [Lineup(pair, (1, seats - 1)) for pair in pairs(labels, 2)]
 
 
+def team_lineups(labels: Sequence[str], seats: int, mixed: bool = False) -> list[Lineup]:
+    """Each team of one player against each other. If `mixed`, also each player with each partner.
+
+    Those teams all meet the same opponents, so that their win rates can be compared.
+    """
+    team = seats // 2
+    pairs = itertools.combinations if team == 2 else itertools.permutations
+    lineups = [Lineup(pair, (team, team), True) for pair in itertools.combinations(labels, 2)]
+    if mixed:
+        trios = [(*pair, other) for pair in pairs(labels, 2) for other in labels]
+        trios += [(label,) * 3 for label in labels]
+        lineups += [Lineup(trio, (1, team - 1, team), True) for trio in trios]
+        _check_count(len(lineups), len(labels), seats)
+    return lineups
+
+
+def _check_count(count: int, players: int, seats: int) -> None:
+    if count > MAX_MIXED_LINEUPS:
+        raise UnoError(
+            f"{players} players at {seats} seats make {count:,} mixed line-ups, and the limit "
+            f"is {MAX_MIXED_LINEUPS:,}. Enter fewer players, or leave out --mixed."
+        )
+
+
+def lineups_for(labels: Sequence[str], rules: Rules, mixed: bool = False) -> list[Lineup]:
+    if rules.has_partners:
+        return team_lineups(labels, rules.players, mixed)
+    return (mixed_lineups if mixed else one_against_the_rest)(labels, rules.players)
+
+
 def mixed_lineups(labels: Sequence[str], seats: int) -> list[Lineup]:
     """Every way to share out the seats as evenly as they go."""
     each, spare = divmod(seats, len(labels))
-    if (count := math.comb(len(labels), spare)) > MAX_MIXED_LINEUPS:
-        raise UnoError(
-            f"{len(labels)} players at {seats} seats make {count:,} mixed line-ups, and the limit "
-            f"is {MAX_MIXED_LINEUPS:,}. Enter fewer players, or leave out --mixed."
-        )
+    _check_count(math.comb(len(labels), spare), len(labels), seats)
     lineups = []
     for favored in itertools.combinations(labels, spare):
         sides = tuple(labels) if each else favored

@@ -34,14 +34,16 @@ class Payouts:
     def __init__(self, tables: Sequence[Rules], table_ids: Array):
         players = np.array([table.players for table in tables])[table_ids, None]
         self._equal = (players > _SEATS) / players
+        self.teams = np.array([table.teams for table in tables])[table_ids]
+        self.team_sizes = players[:, 0] // self.teams
         targets = np.array([table.target_score or 0 for table in tables])[table_ids]
         self.is_match = targets > 0
         self._whole_win = np.minimum(targets, POINTS_FOR_WHOLE_WIN)[:, None] / POINTS_PER_REWARD
         self._lowest_wins = np.array([table.scoring == "lowest" for table in tables])[table_ids]
 
     def of_games(self, rows: Array, winners: Array) -> Array:
-        """The winner takes all, and a game that is cut off is shared equally."""
-        won = winners[:, None] == _SEATS
+        """The winning team shares it out, and a game that is cut off is shared equally."""
+        won = self._parts(rows, winners)
         shares: Array = np.where(winners[:, None] < 0, self._equal[rows], won)
         return shares
 
@@ -50,8 +52,14 @@ class Payouts:
         points = np.zeros((len(rows), MAX_PLAYERS))
         points[:, : rewards.shape[1]] = rewards
         against = np.where(self._lowest_wins[rows, None], -points, points.max(1, keepdims=True))
+        against *= self.team_sizes[rows, None]
         kept = self._equal[rows] * (1 - np.clip(against / self._whole_win[rows], 0, 1))
-        is_winner = points.argmax(1, keepdims=True) == _SEATS
-        kept[is_winner] = 0
-        shares: Array = kept + is_winner * (1 - kept.sum(1, keepdims=True))
+        parts = self._parts(rows, points.argmax(1))
+        kept[parts > 0] = 0
+        shares: Array = kept + parts * (1 - kept.sum(1, keepdims=True))
         return shares
+
+    def _parts(self, rows: Array, winners: Array) -> Array:
+        is_in_team = (winners[:, None] - _SEATS) % self.teams[rows, None] == 0
+        parts: Array = (is_in_team & (self._equal[rows] > 0)) / self.team_sizes[rows, None]
+        return parts

@@ -29,7 +29,7 @@ def kinds_of(pool: Sequence[Entry]) -> list[int]:
 
 
 class TrainingGames:
-    """Games that always wait on a decision of the learner: any seat, or one against an opponent.
+    """Games that always wait on a decision of the learner: any seat, or one team's.
 
     Each game draws an entry of `pool` by its seed, then one of that entry's players. An entry with
     none is self-play. A game is saved as its seed and its actions. That outlives any change to the
@@ -60,6 +60,7 @@ class TrainingGames:
         self.players = players = np.array([table.players for table in tables])[self.table_ids]
         self._learner_seats = rows // len(tables) % players
         self._payouts = Payouts(tables, self.table_ids)
+        self.team_sizes, self._teams = self._payouts.team_sizes, self._payouts.teams
         self._actions = np.zeros((games, 64), np.int8)
         self._lengths = np.zeros(games, np.int64)
         self._let_opponents_move(np.random.default_rng(seed), Endings(games), Endings(games))
@@ -67,7 +68,8 @@ class TrainingGames:
     def roles(self) -> Array:
         """Of each seat: 2k - 1 for an opponent of kind k, 2k for its learner, 0 in self-play."""
         seats = np.arange(MAX_PLAYERS)
-        roles = np.maximum(2 * self.kinds[:, None] - (seats != self._learner_seats[:, None]), 0)
+        is_opponent = (seats - self._learner_seats[:, None]) % self._teams[:, None] != 0
+        roles = np.maximum(2 * self.kinds[:, None] - is_opponent, 0)
         taken: Array = roles[seats < self.players[:, None]]
         return taken
 
@@ -159,7 +161,9 @@ class TrainingGames:
         for _ in range(_MOST_MOVES_IN_A_ROW):
             self._draw_opponents()
             rows = rows[self.kinds[rows] > 0]
-            rows = self._opponents.move(self.batch, self._learner_seats, rows, rng, play)
+            movers = self.batch.to_move  # the learner holds its whole team
+            seats = movers - (movers - self._learner_seats) % self._teams
+            rows = self._opponents.move(self.batch, seats % self.players, rows, rng, play)
             if not len(rows):
                 return
         raise UnoError("Games end before the learner gets a choice. Raise max_turns or hand_size.")

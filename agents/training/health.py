@@ -55,7 +55,7 @@ class Health:
         return []
 
     def _measured_symptoms(self, measured: Counts) -> list[str]:
-        symptoms, games, fair_share = [], measured.games, 1 / measured.seats
+        symptoms, games, fair_share = [], measured.games, 1 / self._rules.teams
         if measured.truncated > MOST_CUT_OFF * games:
             symptoms.append(
                 f"{measured.truncated:,} of {games:,} games against {self._yardstick} were cut off"

@@ -18,9 +18,9 @@ CURVE_FILE = "curve.png"
 
 
 class Monitor:
-    def __init__(self, folder: Path, steps: int, players: int):
+    def __init__(self, folder: Path, steps: int, teams: int):
         """Rows logged after the checkpoint at `steps` are dropped, as that work is done again."""
-        self._folder, self._players = folder, players
+        self._folder, self._teams = folder, teams
         self._rows = [row for row in _read_rows(folder) if row["steps"] <= steps]
         self._board = SummaryWriter(str(folder / "tensorboard"), purge_step=steps + 1)
         self._display = Progress(
@@ -65,7 +65,7 @@ class Monitor:
     def draw_curve(self) -> None:
         curves = {f"against {name}": learning_curve(self._rows, name) for name in YARDSTICKS}
         with unless_in_use(self._folder / CURVE_FILE, self.warn) as path:
-            draw_curves(path, curves, self._players)
+            draw_curves(path, curves, self._teams)
 
 
 def _summary(row: Mapping[str, float]) -> str:

@@ -110,6 +110,7 @@ class RolloutBuffer:
     def minibatches(self, estimates: "Estimates", agent: ActorCritic) -> list["Minibatch"]:
         movers, device = self.movers[:-1, :, None], agent.device
         wins = np.take_along_axis(estimates.returns[:, :, GAME], movers, 2)[:, :, 0]
+        wins *= self.games.team_sizes  # a partner's share is a part of its chance of winning
         columns = [wins, self.places, self.log_probabilities, estimates.advantages]
         *sent, returns = (torch.from_numpy(e).to(device) for e in (*columns, estimates.returns))
         steps = zip(self.inputs, returns, *sent, strict=True)

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -21,7 +20,7 @@ from ..models.checkpoint import Checkpoint
 from ..players.faults import COUNTED, Fault, PlayerError, lapse_words
 from ..players.guest import Guest
 from ..players.loader import load
-from ..processes import ending_children
+from ..processes import ending_children, stop_requests
 from ..reports.curves import YARDSTICK, YARDSTICKS
 from ..run_files import PLAN_FILE, SNAPSHOTS_FOLDER
 from ..storage import locked
@@ -170,10 +169,10 @@ class _Session:
 
     def run(self) -> Ending:
         with contextlib.ExitStack() as held:
-            stop = held.enter_context(_stop_requests())
+            stop = held.enter_context(stop_requests())
             monitor = None
             if self._ranks.is_leader:
-                monitor = Monitor(self._folder, self._learner.steps, self._rules.players)
+                monitor = Monitor(self._folder, self._learner.steps, self._rules.teams)
                 held.enter_context(monitor)
             for visitor in self._learner.opponents.visitors:
                 visitor.guest.give_up_on(stop)
@@ -337,24 +336,3 @@ def _machine(device: str, threads: int | None) -> Iterator[tuple[torch.device, R
         ending_children(),
     ):
         yield place, joined_ranks(place)
-
-
-@contextlib.contextmanager
-def _stop_requests() -> Iterator[threading.Event]:
-    """The first Ctrl-C lets the update finish and be saved; a second one stops at once."""
-    stop = threading.Event()
-    if threading.current_thread() is not threading.main_thread():
-        yield stop
-        return
-
-    def request(number: int, frame: object) -> None:
-        if stop.is_set() and number == signal.SIGINT:
-            raise KeyboardInterrupt
-        stop.set()
-
-    before = {number: signal.signal(number, request) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield stop
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

@@ -20,7 +20,7 @@ from ..actions import (
     PHASE_UNO,
     UNO,
 )
-from ..cards import COLOR_COUNT, WILD_DRAW_FOUR
+from ..cards import WILD_DRAW_FOUR
 from ..support.jit import inlined, kernel
 from .legality import answering_cards, has_honest_card, playable_cards
 from .machine import lowest_bit
@@ -72,6 +72,8 @@ def end_game(game: State, winner: int) -> None:
 
 @kernel
 def begin_turn(game: State, seat: int) -> None:
+    if game.stuck:
+        return
     game.pending_draw = 0
     game.jumps = 0
     game.skip_next = False
@@ -92,7 +94,7 @@ def ask_about_drawn_card(game: State, seat: int, card: int) -> None:
 
 @kernel
 def ask_color(game: State) -> None:
-    ask(game, game.actor, PHASE_COLOR, 0, ((1 << COLOR_COUNT) - 1) * bit(FIRST_COLOR))
+    ask(game, game.actor, PHASE_COLOR, 0, game.colors * bit(FIRST_COLOR))
 
 
 @kernel

@@ -56,7 +56,7 @@ def affect_opponents(game: State, effect: int, seats: int, count: int) -> None:
     """In turn order from the player."""
     for distance in range(1, game.players):
         seat = seat_at(game, game.actor, distance * game.direction)
-        if not seats >> seat & 1:
+        if game.stuck or not seats >> seat & 1:
             continue
         if effect == EFFECT_DRAW:
             draw_cards(game, seat, count)
@@ -72,7 +72,7 @@ def affect_opponents(game: State, effect: int, seats: int, count: int) -> None:
 def run_custom_effects(game: State, chosen: int) -> None:
     card = game.top - FIRST_CUSTOM
     for place in range(MAX_EFFECTS):
-        effect = game.effect_kinds[card, place]
+        effect = 0 if game.stuck else game.effect_kinds[card, place]
         if effect == EFFECT_SKIP:
             game.skip_next = True
         elif effect == EFFECT_REVERSE:

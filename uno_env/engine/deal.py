@@ -114,7 +114,7 @@ def deal_round(game: State, stacked: Array) -> None:
     while True:
         clear_table(game)
         build_pile(game, stacked)
-        deal_cards(game, game.starter, game.players * game.hand_size)
+        deal_cards(game, game.starter, game.players * game.hand_size, 0)
         tell(game, events.ROUND, game.starter, NOBODY, game.rounds + 1)
         tell_hands(game, events.DEAL)
         if game.opening != OPEN_ON_NUMBER:

@@ -42,9 +42,9 @@ from .hands import (
 from .history import count_up, note_draw, note_play, note_switch
 from .legality import playable_cards, usable_cards, would_bluff
 from .options import AUTOMATIC_CALLS, CHALLENGE_ALLOWED, NO_STACKING
-from .scoring import finish_by_forfeit, finish_round
+from .scoring import finish_by_forfeit, finish_by_running_out, finish_round
 from .state import NO_CARD, NOBODY, State
-from .table import color_of, next_seat, rank_of, seat_at
+from .table import are_partners, color_of, next_seat, rank_of, seat_at
 from .tape import tell, tell_card, tell_hand
 
 FAILED_CHALLENGE_PENALTY = 2
@@ -76,12 +76,15 @@ def apply_action(game: State, action: int) -> None:
         answer_draw(game, action == CHALLENGE)
     elif phase == actions.PHASE_JUMP:
         tell(game, events.WAIT, game.to_move)
-        # The deck holds only two of a colored card, so nobody else can jump.
-        hit_next_player(game)
+        if not offer_jump(game, game.to_move):
+            hit_next_player(game)
     else:
         ready_for_calls = call_or_catch(game, action)
-    if ready_for_calls and not ask_for_owed_call(game) and not offer_jump(game):
+    goes_on = ready_for_calls and not game.stuck
+    if goes_on and not ask_for_owed_call(game) and not offer_jump(game, game.actor):
         hit_next_player(game)
+    if game.stuck:
+        finish_by_running_out(game)
 
 
 @kernel
@@ -165,7 +168,8 @@ def name_color(game: State, color: int) -> bool:
         return False
     if game.top == PLAYED_WITH_TOO_MUCH:
         for distance in range(1, game.players):
-            replace_color(game, seat_at(game, game.actor, distance * game.direction))
+            if not game.stuck:
+                replace_color(game, seat_at(game, game.actor, distance * game.direction))
     elif game.top >= FIRST_CUSTOM:
         run_custom_effects(game, NOBODY)
     return True
@@ -207,18 +211,23 @@ def call_or_catch(game: State, action: int) -> bool:
     if action == CATCH:
         draw_cards(game, game.silent, game.uno_penalty + 0)
     elif action == PASS and next_seat(game, game.to_move) != game.silent:
-        ask_catch(game, next_seat(game, game.to_move))
+        catcher = next_seat(game, game.to_move)
+        is_partner = are_partners(game, catcher, game.silent)
+        ask_catch(game, next_seat(game, catcher) if is_partner else catcher)
         return False
     return True
 
 
 @kernel
-def offer_jump(game: State) -> bool:
+def offer_jump(game: State, after: int) -> bool:
+    """To the next seat that can, on the way round to the one that played the card."""
     if game.jump_in and game.top < WILD:
-        for seat in range(game.players):
-            if seat != game.actor and usable_cards(game, seat) >> game.top & 1:
+        seat = next_seat(game, after)
+        while seat != game.actor:
+            if usable_cards(game, seat) >> game.top & 1:
                 ask_jump(game, seat)
                 return True
+            seat = next_seat(game, seat)
     return False
 
 
@@ -241,7 +250,8 @@ def hit_next_player(game: State) -> None:
 @kernel
 def draw_and_lose_turn(game: State, seat: int, count: int) -> None:
     draw_cards(game, seat, count)
-    tell(game, events.SKIP, seat)
+    if not game.stuck:
+        tell(game, events.SKIP, seat)
     begin_turn(game, next_seat(game, seat))
 
 

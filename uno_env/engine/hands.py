@@ -6,6 +6,7 @@ from ..support.arrays import Array
 from ..support.jit import inlined, kernel
 from .chance import shuffle_pile
 from .history import clear_history, note_card_gone
+from .script import follow_script
 from .state import CARD_ROW, NO_CARD, NOBODY, State
 from .table import seat_at
 from .tape import tell, tell_card, tell_hand, tell_hands
@@ -26,7 +27,9 @@ def put_on_pile(game: State, card: int, copies: int) -> None:
 
 
 @inlined
-def take_from_pile(game: State) -> int:
+def take_from_pile(game: State, floor: int = 0) -> int:
+    if game.script:
+        follow_script(game, floor + 0)
     game.pile_size -= 1
     return int(game.pile[game.pile_size]) + 0  # the sum widens the byte
 
@@ -60,8 +63,11 @@ def reshuffle_discards(game: State) -> None:
 
 @kernel
 def draw_card(game: State, seat: int) -> int:
-    """The card drawn, or NO_CARD when both piles are empty."""
+    """The card drawn, or NO_CARD when there is none to draw."""
     if game.pile_size == 0:
+        if not game.reshuffle:
+            game.stuck = seat + 1
+            return NO_CARD
         reshuffle_discards(game)
         if game.pile_size == 0:
             return NO_CARD
@@ -155,11 +161,11 @@ def rotate_hands(game: State) -> None:
 
 
 @kernel
-def deal_cards(game: State, first_seat: int, count: int) -> None:
+def deal_cards(game: State, first_seat: int, count: int, floor: int) -> None:
     """One at a time, clockwise whatever the direction."""
     seat = first_seat
     for _ in range(count):
-        give_card(game, seat, take_from_pile(game))
+        give_card(game, seat, take_from_pile(game, floor))
         seat = seat_at(game, seat, 1)
 
 
@@ -172,7 +178,7 @@ def shuffle_hands(game: State) -> None:
             put_on_pile(game, card, game.hands[seat, card])
     shuffle_pile(game, bottom, game.pile_size)
     empty_hands(game)
-    deal_cards(game, seat_at(game, game.actor, 1), game.pile_size - bottom)
+    deal_cards(game, seat_at(game, game.actor, 1), game.pile_size - bottom, bottom)
     game.owing = (1 << game.players) - 1
     tell(game, events.SHUFFLE, NOBODY)
     tell_hands(game, events.HAND)

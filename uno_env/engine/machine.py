@@ -62,6 +62,13 @@ def _store_word(typing_context: Any, address: Any, word: Any) -> Any:
     return types.void(types.int64, types.int64), generate
 
 
+def _load_word(typing_context: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(builder.inttoptr(arguments[0], _WORD.as_pointer()))
+
+    return types.int64(types.int64), generate
+
+
 # The place of the lowest set bit; `bits` must not be zero.
 lowest_bit: Callable[[int], int] = _intrinsic(_lowest_bit)
 # copy_bytes(target, start, source, count). A loop would be left scalar, for fear of overlap.
@@ -71,3 +78,4 @@ prefetch: Callable[[Array, int], None] = _intrinsic(_prefetch)
 # A record cannot hold an array, only its address.
 address_of: Callable[[Array], int] = _intrinsic(_address_of)
 store_word: Callable[[int, int], None] = _intrinsic(_store_word)
+load_word: Callable[[int], int] = _intrinsic(_load_word)

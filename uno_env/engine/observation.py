@@ -121,6 +121,8 @@ def summarize_known(game: State, viewer: int, owner: int, start: int, out: Array
         out[start + (color_of(card) if card < WILD else layout.SUMMARY_WILDS)] += copies
         if rank_of(card) >= SKIP:
             out[start + layout.SUMMARY_ACTIONS] += copies
+    for place in range(start, start + SUMMARY_SIZE):
+        out[place] = min(out[place], layout.MAX_SUMMARY)
 
 
 @inlined

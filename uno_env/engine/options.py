@@ -7,10 +7,11 @@ import numpy as np
 
 from .. import layout
 from ..cards import CARD_COUNT
+from ..decks import colors_in
 from ..effects import ALL_EFFECTS, EFFECT_FIELDS, WHO
 from ..rules import CHOICES, OPTIONS, Rules
 from ..support.arrays import Array
-from .state import NOBODY, STATE, as_bytes
+from .state import CARD_ROW, NOBODY, STATE, as_bytes
 
 OPEN_ON_NUMBER = CHOICES["opening"].index("number")
 RESHUFFLE_OPENING_WILD = CHOICES["opening_wild"].index("reshuffle")
@@ -20,6 +21,7 @@ AUTOMATIC_CALLS = CHOICES["uno_call"].index("auto")
 NO_STACKING = CHOICES["stacking"].index("off")
 STACK_ANY = CHOICES["stacking"].index("any")
 LOWEST_WINS = CHOICES["scoring"].index("lowest")
+PARTNERS = CHOICES["scoring"].index("partners")
 
 _EFFECT_CODES = {name: code for code, name in enumerate(EFFECT_FIELDS, start=1)}
 EFFECT_DRAW = _EFFECT_CODES["draw"]
@@ -39,6 +41,7 @@ def blank_record(rules: Rules) -> Array:
     codes["first_player"] = NOBODY if rules.first_player == "random" else rules.first_player
     codes["target_score"] = rules.target_score or 0
     codes["custom_cards"] = len(rules.custom_cards)
+    codes["deck"] = np.pad(rules.deck, (0, CARD_ROW - CARD_COUNT))
 
     records = np.zeros(1, STATE)
     record = records[0]
@@ -60,7 +63,7 @@ def blank_record(rules: Rules) -> Array:
             effect_codes[card, place] = ALL_EFFECTS.index(effect) + 1
 
     record["observed_options"] = observed[layout.FIRST_OPTION :]
-    record["deck"][:CARD_COUNT] = rules.deck
+    record["colors"] = sum(1 << color for color in colors_in(rules.deck))
     row: Array = as_bytes(records)[0]
     row.flags.writeable = False
     return row

@@ -11,9 +11,9 @@ from ..support.jit import kernel
 from .asking import end_game
 from .deal import deal_next_round
 from .hands import draw_cards
-from .options import LOWEST_WINS
+from .options import LOWEST_WINS, PARTNERS
 from .state import NOBODY, State
-from .table import next_seat
+from .table import are_partners, next_seat, team_size
 from .tape import tell
 
 _POINTS = np.array(POINTS, np.int32)
@@ -40,7 +40,7 @@ def score_round(game: State, winner: int) -> None:
     """Rule 20."""
     total = 0
     for seat in range(game.players):
-        points = hand_points(game, seat)
+        points = 0 if are_partners(game, seat, winner) else hand_points(game, seat)
         total += points
         game.round_points[seat] = -points
         game.scores[seat if game.scoring == LOWEST_WINS else winner] += points
@@ -49,6 +49,11 @@ def score_round(game: State, winner: int) -> None:
     if game.scoring != LOWEST_WINS:
         tell(game, events.SCORE, winner, NOBODY, total)
     game.round_points[winner] = total
+    if game.scoring == PARTNERS:
+        for seat in range(game.players):
+            has_won = are_partners(game, seat, winner)
+            game.round_points[seat] = total if has_won else -total
+            game.scores[seat] = game.scores[winner] if has_won else game.scores[seat]
     game.points[winner] += total
     game.rounds += 1
     game.round_just_ended = True
@@ -75,7 +80,25 @@ def finish_round(game: State, round_winner: int) -> None:
     """Rule 19."""
     tell(game, events.OUT, round_winner)
     draw_cards(game, next_seat(game, round_winner), game.pending_draw)
-    game.pending_draw = 0
+    close_round(game, round_winner)
+
+
+@kernel
+def finish_by_running_out(game: State) -> None:
+    """The smallest hand wins, and of several the first after the seat that could not draw."""
+    stuck = game.stuck - 1
+    winner = seat = next_seat(game, stuck)
+    while seat != stuck:
+        seat = next_seat(game, seat)
+        if game.sizes[seat] < game.sizes[winner]:
+            winner = seat
+    tell(game, events.RUN_OUT, stuck, winner)
+    close_round(game, winner)
+
+
+@kernel
+def close_round(game: State, round_winner: int) -> None:
+    game.pending_draw = game.stuck = 0
     score_round(game, round_winner)
     winner = match_winner(game, round_winner)
     if winner == NOBODY:
@@ -98,8 +121,10 @@ def finish_by_forfeit(game: State) -> None:
 @kernel
 def add_rewards(game: State, pay_points: bool, rewards: Array) -> None:
     """Add what the round that just ended pays."""
+    team = team_size(game)
     for seat in range(game.players):
         if pay_points:
-            rewards[seat] += game.round_points[seat] / POINTS_PER_REWARD
+            rewards[seat] += game.round_points[seat] / (POINTS_PER_REWARD * team)
         elif game.phase == PHASE_OVER:
-            rewards[seat] += 1.0 if seat == game.winner else -1.0 / (game.players - 1)
+            has_won = are_partners(game, seat, game.winner)
+            rewards[seat] += 1.0 if has_won else -team / (game.players - team)

@@ -5,7 +5,7 @@ import numpy as np
 from .. import actions, layout
 from ..cards import CARD_COUNT, COLOR_COUNT, RANK_COUNT, SKIP, WILD, WILD_DRAW_FOUR
 from ..support.arrays import Array
-from ..support.jit import entry_point, kernel
+from ..support.jit import entry_point, inlined, kernel
 from .legality import is_bluff
 from .state import NOBODY
 from .table import color_of, rank_of
@@ -72,6 +72,21 @@ def preference(style: int, observation: Array, action: int) -> float:
     return _WILLING if action == actions.UNO or action == actions.CATCH else _RELUCTANT
 
 
+@inlined
+def most_preferred(style: int, observation: Array, mask: Array, best: Array) -> int:
+    """Write those actions, and return how many there are."""
+    count, highest = 0, -np.inf
+    for action in range(actions.ACTION_COUNT):
+        if mask[action]:
+            liking = preference(style, observation, action)
+            if liking > highest:
+                count, highest = 0, liking
+            if liking == highest:
+                best[count] = action
+                count += 1
+    return count
+
+
 @entry_point
 def choose_actions(
     style: int, observations: Array, masks: Array, uniform: Array, out: Array
@@ -79,16 +94,17 @@ def choose_actions(
     """Pick among the most preferred actions by `uniform`. Returns a row with none, or NOBODY."""
     best = np.empty(actions.ACTION_COUNT, np.int64)
     for row in range(len(out)):
-        observation, count, highest = observations[row], 0, -np.inf
-        for action in range(actions.ACTION_COUNT):
-            if masks[row, action]:
-                liking = preference(style, observation, action)
-                if liking > highest:
-                    count, highest = 0, liking
-                if liking == highest:
-                    best[count] = action
-                    count += 1
+        count = most_preferred(style, observations[row], masks[row], best)
         if count == 0:
             return row
         out[row] = best[int(uniform[row] * count)]
     return NOBODY
+
+
+@entry_point
+def write_chances(style: int, observations: Array, masks: Array, out: Array) -> None:
+    best = np.empty(actions.ACTION_COUNT, np.int64)
+    for row in range(len(out)):
+        count = most_preferred(style, observations[row], masks[row], best)
+        for place in range(count):
+            out[row, best[place]] = 1 / count

@@ -5,8 +5,9 @@ import numpy as np
 from ..cards import MAX_PLAYERS
 from ..support.arrays import Array
 from ..support.jit import entry_point, kernel
-from .options import LOWEST_WINS
+from .options import LOWEST_WINS, PARTNERS
 from .state import NOBODY, State
+from .table import team_size
 
 CARD_WORTH = 1 / 16
 # In a match, the target score is worth 1, and a card about what it scores.
@@ -29,6 +30,12 @@ def standing(game: State, seat: int) -> float:
 def write_leads(game: State, leads: Array) -> None:
     """Each seat's standing less the mean of the others'. They sum to zero."""
     total = 0.0
+    if game.scoring == PARTNERS:  # the team's mean less the other team's
+        for seat in range(game.players):
+            total += (1 - 2 * (seat & 1)) * standing(game, seat) / team_size(game)
+        for seat in range(game.players):
+            leads[seat] = (1 - 2 * (seat & 1)) * np.rint(_TICKS * total) / _TICKS
+        return
     for seat in range(game.players):
         leads[seat] = np.rint(_TICKS * standing(game, seat) / (game.players - 1)) / _TICKS
         total += leads[seat]

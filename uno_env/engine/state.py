@@ -55,6 +55,7 @@ class State(Protocol):
     pending_draw: Whole
     pile_size: Whole
     tape: Whole  # where the next event goes, or 0; see `tape.py`
+    script: Whole  # the address of the cards that are to be drawn, or 0; see `script.py`
     turns: Annotated[int, np.int32]
     max_turns: Annotated[int, np.int32]
     owing: Annotated[int, np.int16]  # a bit per seat that must call if it holds one card
@@ -65,6 +66,7 @@ class State(Protocol):
     was_bluff: Flag
     round_just_ended: Flag
     conceded_to: Small  # one more than the seat that wins in place of the next action, or 0
+    stuck: Small  # one more than the seat that could not draw, until that has ended the round
 
     # Options. A choice is held as its place in `rules.CHOICES`.
     hand_size: Small
@@ -83,6 +85,8 @@ class State(Protocol):
     jump_in: Flag
     finish_on_number: Flag
     scoring: Small
+    reshuffle: Flag
+    colors: Small  # a bit per color that the deck has
     observed_options: Annotated[Array, np.int8, (OPTION_BYTES,)]
 
     # Public history; `layout` says what each field means.

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..cards import CARD_COUNT, COLOR_COUNT, RANK_COUNT, SKIP, WILD
 from ..support.jit import inlined
+from .options import PARTNERS
 from .state import NO_CARD, NO_COLOR, State
 
 _COLORS = np.array([card // RANK_COUNT if card < WILD else NO_COLOR for card in range(CARD_COUNT)])
@@ -49,3 +50,14 @@ def seat_at(game: State, seat: int, clockwise: int) -> int:
 @inlined
 def next_seat(game: State, seat: int) -> int:
     return seat_at(game, seat, game.direction)
+
+
+@inlined
+def are_partners(game: State, seat: int, other: int) -> bool:
+    """A seat is its own."""
+    return seat == other or (game.scoring == PARTNERS and (seat ^ other) & 1 == 0)
+
+
+@inlined
+def team_size(game: State) -> int:
+    return game.players // 2 if game.scoring == PARTNERS else 1

@@ -1,9 +1,14 @@
-"""Adapters for PettingZoo and Gymnasium, and the names under which those find them."""
+"""Adapters for PettingZoo, Gymnasium and OpenSpiel, and the names under which those find them."""
+
+import importlib.util
+from typing import Any
 
 import gymnasium
 import pettingzoo
 
 from ..layout import VERSION
+from ..rules import Rules, RulesLike
+from ..support.errors import UnoError
 
 _DEFAULTS: dict[str, dict[str, object]] = {
     "Uno": {},
@@ -23,3 +28,14 @@ def register() -> None:
         pettingzoo.register(
             "aec", f"uno_env/uno-v{VERSION}", entry_point="uno_env.envs.aec:UnoAECEnv"
         )
+    if importlib.util.find_spec("pyspiel"):
+        importlib.import_module(".spiel", __name__)
+
+
+def openspiel(rules: RulesLike = "classic", **options: Any) -> Any:
+    """The game as a `pyspiel.Game`."""
+    if not importlib.util.find_spec("pyspiel"):
+        raise UnoError('That needs OpenSpiel. Install the extra: pip install ".[openspiel]"')
+    from .spiel.game import UnoGame, parameters
+
+    return UnoGame(parameters(Rules.resolve(rules, **options)))

@@ -57,13 +57,13 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {
             agent: Dict(
-                observation=spaces.observation_space(self._is_canonical),
+                observation=spaces.observation_space(self.rules, self._is_canonical),
                 action_mask=spaces.mask_space(),
             )
             for agent in self.possible_agents
         }
         self.action_spaces = {agent: spaces.action_space() for agent in self.possible_agents}
-        self.state_space = spaces.state_space()
+        self.state_space = spaces.state_space(self.rules)
         self._game: Game | None = None
         self._rng: np.random.Generator | None = None
         self._ended = self._rewards_stand = False

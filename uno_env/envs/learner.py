@@ -152,7 +152,7 @@ class LearnerBatch:
         if len(ended):
             winners = self.games.outcomes(ended).winner
             terminated[ended], truncated[ended] = winners != NOBODY, winners == NOBODY
-            won[ended] = winners == self.seats[ended]
+            won[ended] = terminated[ended] & ((winners - self.seats[ended]) % self.rules.teams == 0)
             self._traps.note_endings(len(ended), int(won.sum()))
         self._traps.note_actions(ids, self.masks)
         totals = self._returns.copy(), self.lengths.copy()

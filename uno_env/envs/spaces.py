@@ -1,4 +1,4 @@
-"""The spaces, which are the same at every table, and the whole-game state for critics."""
+"""The spaces, which have the same shape at every table, and the whole-game state for critics."""
 
 import numpy as np
 from gymnasium import spaces
@@ -8,6 +8,7 @@ from .. import layout
 from ..actions import ACTION_COUNT, PHASES
 from ..cards import CARD_COUNT, MAX_COPIES, MAX_DECK, MAX_PLAYERS
 from ..game import Game
+from ..rules import Rules
 from . import canonical
 
 # The parts of `state()` that follow seat 0's observation: name, size and highest value.
@@ -20,8 +21,8 @@ HIDDEN_PARTS = (
 )
 
 
-def observation_space(is_canonical: bool) -> spaces.Box:
-    highs = (canonical.FIELDS if is_canonical else layout.FIELDS).highs
+def observation_space(rules: Rules, is_canonical: bool) -> spaces.Box:
+    highs = (canonical.FIELDS if is_canonical else layout.FIELDS).highs_with(rules.has_partners)
     return spaces.Box(np.zeros_like(highs), highs, dtype=np.float32)
 
 
@@ -33,9 +34,9 @@ def mask_space() -> spaces.Box:
     return spaces.Box(0, 1, (ACTION_COUNT,), np.int8)
 
 
-def state_space() -> spaces.Box:
+def state_space(rules: Rules) -> spaces.Box:
     hidden = [np.full(size, high, np.float32) for _, size, high in HIDDEN_PARTS]
-    highs = np.concatenate([layout.HIGHS, *hidden])
+    highs = np.concatenate([layout.FIELDS.highs_with(rules.has_partners), *hidden])
     return spaces.Box(np.zeros_like(highs), highs, dtype=np.float32)
 
 

@@ -49,7 +49,9 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
         self._most_steps = step_limit("max_episode_steps", max_episode_steps)
         self._batch = LearnerBatch(rules, self.num_envs, **settings)
         self.rules = self._batch.rules
-        self.single_observation_space = spaces.observation_space(self._batch.is_canonical)
+        self.single_observation_space = spaces.observation_space(
+            self._batch.rules, self._batch.is_canonical
+        )
         self.single_action_space = spaces.action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)

@@ -45,5 +45,6 @@ def _status(game: Game) -> str:
     if game.truncated:
         return "cut off at the turn limit, with no winner"
     if game.winner is not None:
-        return f"player_{game.winner} wins"
+        team = "'s team" * game.rules.has_partners
+        return f"player_{game.winner}{team} wins"
     return f"{game.phase}: {', '.join(game.legal_actions())}"

@@ -75,7 +75,8 @@ def _status(game: Game) -> str:
     if game.truncated:
         return "cut off at the turn limit\nno winner"
     if game.winner is not None:
-        return f"player_{game.winner} wins"
+        team = "'s team" * game.rules.has_partners
+        return f"player_{game.winner}{team} wins"
     at_stake = f"\n{game.pending_draw} cards at stake" if game.pending_draw else ""
     return f"player_{game.to_move}\n{_PROMPTS[game.phase]}{at_stake}"
 
@@ -85,7 +86,7 @@ def _draw_seat(
 ) -> None:
     pen, hand = ImageDraw.Draw(image), game.hand(seat)
     left, middle = _CENTER_WIDTH + _MARGIN, top + height // 2
-    lit = seat == (game.winner if game.phase == "over" else game.to_move)
+    lit = seat in (game.winners if game.phase == "over" else [game.to_move])
     box = (left, top, WIDTH - _MARGIN, top + height)
     pen.rounded_rectangle(box, 10, _LIT_PANEL if lit else _PANEL, _ACCENT if lit else None, 2)
     if lit:

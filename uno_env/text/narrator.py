@@ -38,6 +38,7 @@ _SENTENCES = {
     "skip": "{seat} lost the turn.",
     "reverse": "Play now runs {direction}.",
     "out": "{seat} went out.",
+    "run-out": "No card was left for {seat} to draw, so the round went to {other}.",
     "forfeit": "{seat} forfeited.",
     "cut-off": "The game was cut off at the turn limit. Nobody won.",
 }
@@ -64,9 +65,12 @@ class Narrator:
     def _sentence(self, event: Event) -> str | None:
         rules, kind = self._rules, event.kind
         name = "" if event.seat is None else self._names[event.seat]
+        for_team = " for the team" * rules.has_partners
         was_setting_up, self._is_setting_up = self._is_setting_up, kind == "position"
         if kind == "score" and event.seat is not None:
-            self.scores[event.seat] += event.number
+            total = event.number + self.scores[event.seat] * (not was_setting_up)
+            for seat in range(event.seat % rules.teams, rules.players, rules.teams):
+                self.scores[seat] = total
         if was_setting_up:
             self._is_setting_up = kind != "turn-up"
             return None
@@ -77,12 +81,12 @@ class Narrator:
             return f"{deal} got {counted(rules.hand_size, 'card')}."
         if kind == "score" and event.seat is not None:
             verb = "took on" if rules.scoring == "lowest" else "scored"
-            total = f", making {self.scores[event.seat]:,}" if rules.target_score else ""
-            return f"{name} {verb} {counted(event.number, 'point')}{total}."
+            making = f", making {self.scores[event.seat]:,}" if rules.target_score else ""
+            return f"{name} {verb} {counted(event.number, 'point')}{for_team}{making}."
         if kind == "win":
-            return f"{name} won the {'match' if rules.target_score else 'game'}!"
+            return f"{name} won the {'match' if rules.target_score else 'game'}{for_team}!"
         if kind == "draw" and not event.number:
-            return f"{name} could not draw: no cards were left."
+            return f"{name} could not draw: no cards were left." if rules.reshuffle else None
         unseen = "a card" if event.number == 1 else f"{event.number} cards"
         sentence = _SENTENCES[kind].format(
             seat=name,

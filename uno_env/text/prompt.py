@@ -69,7 +69,8 @@ def _table(rules: Rules, seen: DecodedObservation, scores: Sequence[int] | None)
     for each in order:
         known = seen.known.get(each % rules.players)
         among = f", among them {cards_words(known)}" if known else ""
-        yield f"{names[each]} holds {counted(seen.hand_sizes[each], 'card')}{among}."
+        partner = ", your partner," * (each % rules.teams == 0)
+        yield f"{names[each]}{partner} holds {counted(seen.hand_sizes[each], 'card')}{among}."
     yield f"The draw pile has {counted(seen.draw_pile_size, 'card')}."
     if rules.target_score and scores:
         yield f"Scores: {', '.join(f'{names[each]} {scores[each]:,}' for each in [0, *order])}."

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterator
 
 from ..rules import Rules
-from .words import counted, effects_words
+from .words import card_words, counted, effects_words
 
 _WILDS = {
     "played_with_too_much": "Wild Played With Too Much: each opponent discards all cards of the "
@@ -35,6 +35,19 @@ def rulebook(rules: Rules) -> str:
 
 def _lines(rules: Rules) -> Iterator[str]:
     yield from _goal(rules)
+    if rules.has_partners:
+        yield (
+            "Every second player is your partner. A team wins together, and scores only the other "
+            "team's cards. Partners do not catch each other."
+        )
+    if rules.has_own_deck:
+        cards = (f"{n} x {card_words(card)}" for card, n in rules.to_dict()["deck"].items())
+        yield f"The whole deck is: {', '.join(cards)}."
+    if not rules.reshuffle:
+        yield (
+            "When a card must be drawn and the pile is empty, the smallest hand wins the round. A "
+            "tie goes to the next of those after the player who could not draw."
+        )
     yield (
         "On your turn, play a card of the current color, one with the top card's number or symbol, "
         "or a wild card. After a wild card you name the color."

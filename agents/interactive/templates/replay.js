@@ -8,6 +8,7 @@ let game, viewer, stops, stop, timer = null;
 const maySee = (seat) => viewer === null || viewer === seat;
 const badge = (seat) => html("span", { class: "badge", style: `background:${SEAT_COLORS[seat]}` }, String(seat));
 const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+const whoWon = ({ names, winners }) => `${winners.map((seat) => names[seat]).join(" and ")} won`;
 
 function chooseGame(number) {
   game = games.find((each) => each.number === number) ?? games[0];
@@ -45,11 +46,12 @@ function seatPanel(frame, seat) {
   const size = frame.hands[seat].length;
   const known = frame.known.find(([by, owner]) => by === viewer && owner === seat);
   const faces = maySee(seat) ? frame.hands[seat] : (known?.[2] ?? []);
-  const won = !frame.options && game.winner === seat;
+  const won = !frame.options && game.winners.includes(seat);
   const score = game.target ? ` · ${frame.scores[seat]} pts` : "";
+  const team = game.teams < game.names.length ? ` · team ${"AB"[seat % 2]}` : "";
   return html("div", { class: `seat${frame.seat === seat || won ? " active" : ""}`, "data-seat": seat },
     html("div", { class: "who" }, badge(seat), html("b", { title: game.names[seat] }, game.names[seat]),
-      html("span", { class: "count" }, (won && !size ? "winner" : counted(size, "card")) + score)),
+      html("span", { class: "count" }, (won && !size ? "winner" : counted(size, "card")) + score + team)),
     html("div", { class: "hand" }, faces.map((id) => cardFace(game.cards, id)),
       Array.from({ length: size - faces.length }, cardBack)));
 }
@@ -78,7 +80,7 @@ function showTable(frame) {
 
 function showDecision(frame) {
   if (!frame.options) {
-    const result = game.winner === null ? "Cut off with no winner" : `${game.names[game.winner]} won`;
+    const result = game.winners.length ? whoWon(game) : "Cut off with no winner";
     $("decision").replaceChildren(html("h2", {}, "Game over"), html("p", { class: "question" }, result));
     return;
   }
@@ -114,7 +116,7 @@ function showChances() {
     return { seat, points, latest: points.findLast(([place]) => place <= stop) };
   }).filter(({ points }) => points.length);
   $("chart").toggleAttribute("hidden", !lines.length);
-  drawChart($("chart"), lines, stop, stops.length - 1, 1 / game.names.length);
+  drawChart($("chart"), lines, stop, stops.length - 1, 1 / game.teams);
   const keys = lines.map(({ seat, latest }) =>
     html("span", {}, badge(seat), game.names[seat], latest ? ` ${percent(latest[1])}` : ""));
   $("legend").replaceChildren(...(keys.length ? keys : ["No player in this view judges its chances. Add --coach champion to uno replay."]));
@@ -162,6 +164,6 @@ $("chart").onclick = (event) => {
 window.onhashchange = chooseLinkedGame;
 window.onresize = showChances;
 
-$("game").append(...games.map(({ number, names, winner }) =>
-  html("option", { value: number }, `${number}: ${winner === null ? "cut off" : `${names[winner]} won`}`)));
+$("game").append(...games.map((each) =>
+  html("option", { value: each.number }, `${each.number}: ${each.winners.length ? whoWon(each) : "cut off"}`)));
 chooseLinkedGame();

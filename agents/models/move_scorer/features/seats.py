@@ -3,6 +3,7 @@
 from uno_env import actions, cards, layout
 from uno_env.cards import CARD_COUNT, COLOR_COUNT, DRAW_TWO, RANK_COUNT, REVERSE, SKIP, WILD
 from uno_env.engine.legality import is_bluff
+from uno_env.rules import CHOICES
 from uno_env.support.arrays import Array
 from uno_env.support.jit import kernel
 
@@ -23,6 +24,7 @@ from .hands import (
     share_unanswered,
 )
 
+_LOWEST_WINS = CHOICES["scoring"].index("lowest")
 _STOPPERS = 1 << SKIP | 1 << DRAW_TWO
 
 
@@ -145,7 +147,8 @@ def is_bluff_pending(observation: Array, hand: Array) -> bool:
 @kernel
 def write_terms(observation: Array, seat: int, out: Terms) -> None:
     players, best, fewest = observation[layout.PLAYERS], -layout.MAX_ENTRY, cards.MAX_DECK
-    sign = flag(observation[layout.TARGET_SCORE]) * (1.0 - 2 * observation[layout.SCORING])
+    lowest_wins = observation[layout.SCORING] == _LOWEST_WINS
+    sign = flag(observation[layout.TARGET_SCORE]) * (1.0 - 2 * lowest_wins)
     for other in range(players):
         if other != seat:
             best = max(best, int(sign) * observation[layout.SCORES + other])

@@ -24,6 +24,7 @@ from .counting import (
 from .declared import KINDS, POINTS, Neighbor, OwnHand, Stakes, Surroundings, flag, scarcity
 
 _STRICT, _FREE = map(CHOICES["wild_draw_four"].index, ("strict", "free"))
+_LOWEST_WINS = CHOICES["scoring"].index("lowest")
 _STACK_ANY = CHOICES["stacking"].index("any")
 
 
@@ -102,7 +103,8 @@ def write_stakes(observation: Array, own: Array, out: Stakes) -> None:
         least = min(least, observation[layout.SCORES + seat])
     for card in range(CARD_COUNT):
         points += own[card] * POINTS[card]
-    lowest_wins, own_score = is_match * observation[layout.SCORING], observation[layout.SCORES]
+    lowest_wins = is_match * (observation[layout.SCORING] == _LOWEST_WINS)
+    own_score = observation[layout.SCORES]
     out.is_match = is_match
     out.lowest_wins = lowest_wins
     out.own_score = own_score / 50

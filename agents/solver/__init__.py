@@ -1,0 +1,1 @@
+"""Exact best responses and equilibria of small tables."""

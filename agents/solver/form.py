@@ -1,0 +1,53 @@
+"""A game for two in sequence form: each seat's decisions, and what each pair of plays is worth."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from uno_env import Rules, tree
+from uno_env.support.arrays import Array
+
+
+class Form(NamedTuple):
+    """An information set comes after those that lead to it. Sequence 0 is the empty one."""
+
+    seats: Array  # of each information set
+    parents: Array  # the seat's sequence that leads to it
+    starts: Array  # its first sequence, with one more entry for the end
+    endings: Array  # [endings, 2]: each seat's sequence
+    worths: Array  # chance times seat 0's share of the win, less a half
+
+
+class SmallGame:
+    def __init__(self, rules: Rules):
+        tree.estimated_histories(rules)
+        parts = [
+            (each.decisions.copy(), each.endings.copy(), each[2:4]) for each in tree.walk(rules)
+        ]
+        decisions, endings = (np.concatenate([part[n] for part in parts]) for n in range(2))
+        self.rules, (self.histories, self.longest) = rules, parts[-1][2]
+        del parts
+
+        _, firsts, sets = np.unique(decisions["key"], return_index=True, return_inverse=True)
+        self.is_first = np.zeros(len(decisions), np.bool_)  # of its information set, in the walk
+        self.is_first[firsts] = True
+        sets = (self.is_first.cumsum(dtype=np.int32) - 1)[firsts][sets]
+        kept = decisions[self.is_first]
+        starts = np.concatenate([[1], kept["count"]]).cumsum(dtype=np.int32)
+        # The walk numbers the sequences of each decision, and those of one set become the same.
+        counts = decisions["count"]
+        shifts = starts[sets] - (counts.cumsum(dtype=np.int32) - counts + 1)
+        merged = np.concatenate([np.zeros(1, np.int32), shifts.repeat(counts)])
+        merged += np.arange(len(merged), dtype=np.int32)
+        self.keys = kept["key"].copy()
+        self.form = Form(
+            kept["seat"].copy(),
+            merged[kept["parent"]],
+            starts,
+            merged[endings["sequences"]],
+            endings["worth"].copy(),
+        )
+
+    @property
+    def sequences(self) -> int:
+        return int(self.form.starts[-1])

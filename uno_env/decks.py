@@ -1,0 +1,58 @@
+"""A table's deck, as the copies of each card by id: the standard one, or a user's own."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from . import cards
+from .support.errors import UnoError, plain, quoted, whole_number
+
+# Wild cards whose copies are an option of their own.
+COUNTED_WILDS = {
+    "played_with_too_much": cards.PLAYED_WITH_TOO_MUCH,
+    "swap_hands": cards.SWAP_HANDS,
+    "shuffle_hands": cards.SHUFFLE_HANDS,
+}
+
+
+class StandardDeck(tuple[int, ...]):
+    """It follows from the other options, and changes with them."""
+
+    def __repr__(self) -> str:
+        return "None"
+
+
+def standard_deck(wilds: Sequence[int], custom_cards: int) -> StandardDeck:
+    color = (1,) + (2,) * (cards.RANK_COUNT - 1)
+    custom = (int(n < custom_cards) for n in range(cards.MAX_CUSTOM_CARDS))
+    return StandardDeck((*color * cards.COLOR_COUNT, 4, 4, *wilds, *custom))
+
+
+def read_deck(given: object, card_id: Callable[[str], int]) -> list[int] | None:
+    """None for the standard deck."""
+    if given is None or isinstance(given, StandardDeck):
+        return None
+    if isinstance(given, str) and plain(given) == "none":
+        return None
+    if isinstance(given, tuple | list) and len(given) == cards.CARD_COUNT:
+        return [whole_number("A card's copies", each, 0, cards.MAX_COPIES) for each in given]
+    if not isinstance(given, Mapping):
+        raise UnoError(
+            'deck is a table of cards and their copies, like {"red-1": 2, "wild": 1}, '
+            f"not {quoted(given)}."
+        )
+    copies: dict[int, int] = {}
+    for name, count in given.items():
+        if card_id(name) in copies:
+            raise UnoError(f"The deck names {quoted(name)} twice. Remove one.")
+        copies[card_id(name)] = whole_number(f"The copies of {name}", count, 0, cards.MAX_COPIES)
+    return [copies.get(card, 0) for card in range(cards.CARD_COUNT)]
+
+
+def opening_cards(deck: Sequence[int], opening: str, opening_wild: str) -> int:
+    """How many of its cards may open a round."""
+    if opening == "number":
+        return sum(deck[card] for card in range(cards.WILD) if card % cards.RANK_COUNT < cards.SKIP)
+    return sum(deck) - deck[cards.WILD_DRAW_FOUR] - deck[cards.WILD] * (opening_wild == "reshuffle")
+
+
+def colors_in(deck: Sequence[int]) -> list[int]:
+    return sorted({card // cards.RANK_COUNT for card in range(cards.WILD) if deck[card]})

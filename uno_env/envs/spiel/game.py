@@ -1,0 +1,92 @@
+"""The `pyspiel.Game`. Its parameters are `rules`, `players`, and any other options as JSON."""
+
+import functools
+import json
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote, unquote
+
+import pyspiel
+
+from ...actions import ACTION_COUNT
+from ...cards import CARD_COUNT, MAX_PLAYERS
+from ...nodes import Node
+from ...policy import Policy
+from ...rules import Rules, changed_options
+from ...support.errors import UnoError
+from .players import Bot, PlayersPolicy, SpielPlayer
+from .state import UnoState
+from .views import Observer, check_kind
+
+GAME_TYPE = pyspiel.GameType(
+    short_name="python_uno",
+    long_name="UNO",
+    dynamics=pyspiel.GameType.Dynamics.SEQUENTIAL,
+    chance_mode=pyspiel.GameType.ChanceMode.EXPLICIT_STOCHASTIC,
+    information=pyspiel.GameType.Information.IMPERFECT_INFORMATION,
+    utility=pyspiel.GameType.Utility.ZERO_SUM,
+    reward_model=pyspiel.GameType.RewardModel.TERMINAL,
+    max_num_players=MAX_PLAYERS,
+    min_num_players=2,
+    provides_information_state_string=True,
+    provides_information_state_tensor=True,
+    provides_observation_string=True,
+    provides_observation_tensor=True,
+    parameter_specification={"rules": "classic", "players": 0, "options": "{}"},
+)
+# OpenSpiel wants a bound, which a match lacks. These are far beyond any game that is played.
+_DECISIONS_A_TURN, _ROUNDS_A_MATCH, _LONGEST = 30, 1000, 10**8
+
+
+def parameters(rules: Rules) -> dict[str, Any]:
+    """Percent-encoded, since OpenSpiel cuts a game's string at commas and brackets."""
+    options = changed_options(rules)
+    encoded = {"options": quote(json.dumps(options), safe="")} if options else {}
+    return {"rules": rules.preset_name, "players": rules.players, **encoded}
+
+
+class UnoGame(pyspiel.Game):  # type: ignore[misc]
+    def __init__(self, params: Mapping[str, Any] | None = None):
+        given = dict(params or {})
+        try:
+            options = dict(json.loads(unquote(given.get("options", "{}"))))
+        except (ValueError, TypeError):
+            raise UnoError("options must be a JSON object. Or use uno_env.openspiel.") from None
+        players = {"players": given["players"]} if given.get("players") else {}
+        self.rules = rules = Rules.resolve(given.get("rules", "classic"), **options | players)
+        length = (
+            rules.max_turns * _DECISIONS_A_TURN * (_ROUNDS_A_MATCH if rules.target_score else 1)
+        )
+        info = pyspiel.GameInfo(
+            num_distinct_actions=ACTION_COUNT,
+            max_chance_outcomes=CARD_COUNT,
+            num_players=rules.players,
+            min_utility=-1 / (rules.teams - 1),
+            max_utility=1.0,
+            utility_sum=0.0,
+            max_game_length=min(length, _LONGEST),
+        )
+        super().__init__(GAME_TYPE, info, parameters(rules))
+
+    @functools.cached_property
+    def root(self) -> Node:
+        return Node.root(self.rules)
+
+    def new_initial_state(self) -> UnoState:
+        return UnoState(self)
+
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> Observer:
+        kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
+        check_kind(kind, params)
+        return Observer(self.rules, kind.perfect_recall)
+
+    def as_player(self, policy: Any) -> Policy:
+        """An OpenSpiel policy, for our tournaments and `exploitability`."""
+        return SpielPlayer(self, policy)  # type: ignore[return-value]
+
+    def as_bot(self, player: Policy, seat: int, seed: int | None = None) -> Any:
+        return Bot(player, seat, seed)
+
+    def as_policy(self, player: Policy) -> Any:
+        """For OpenSpiel's exact algorithms."""
+        return PlayersPolicy(self, player)

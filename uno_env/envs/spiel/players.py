@@ -1,0 +1,83 @@
+"""OpenSpiel's policies as our players, and ours as its bots and policies."""
+
+from typing import Any
+
+import numpy as np
+import pyspiel
+from open_spiel.python.policy import Policy as SpielPolicy
+
+from ...actions import ACTION_COUNT
+from ...history import Context, given
+from ...policy import Policy, act
+from ...seating import context_for
+from ...support.arrays import Array
+from ...support.errors import UnoError
+from .state import SeenState
+
+
+class SpielPlayer:
+    """It draws its moves by the policy's `action_probabilities`."""
+
+    wants_context = True
+
+    def __init__(self, game: Any, policy: Any):
+        self._game, self._policy, self._events = game, policy, dict[int, Array]()
+
+    def act(
+        self, observations: Array, masks: Array, rng: np.random.Generator, context: Context
+    ) -> Array:
+        sums = self.action_chances(observations, masks, context).cumsum(axis=1)
+        actions: Array = (sums > rng.random((len(sums), 1)) * sums[:, -1:]).argmax(axis=1)
+        return actions
+
+    def action_chances(self, observations: Array, masks: Array, context: Context) -> Array:
+        if context.tables[0] != self._game.rules:
+            raise UnoError(f"This policy is for another table: {self._game.rules}")
+        chances = np.zeros((len(masks), ACTION_COUNT))
+        for row, key in enumerate(context.keys.tolist()):
+            news = context.new_events[row]
+            events = np.concatenate([self._events.get(key, news[:0]), news[news[:, 0] > 0]])
+            self._events[key], own = events, context.at(np.array([row]))
+            state = SeenState(self._game, observations[row], masks[row], events, own)
+            for action, chance in self._policy.action_probabilities(state).items():
+                chances[row, action] = chance
+        return chances
+
+    probabilities = action_chances
+
+    def forget(self, keys: Array) -> None:
+        for key in keys.tolist():
+            self._events.pop(key, None)
+
+
+class Bot(pyspiel.Bot):  # type: ignore[misc]
+    def __init__(self, player: Policy, seat: int, seed: int | None):
+        super().__init__()
+        self._player, self._seat, self._rng = player, seat, np.random.default_rng(seed)
+
+    def player_id(self) -> int:
+        return self._seat
+
+    def restart_at(self, state: Any) -> None:
+        """Each step is told the whole game."""
+
+    def step(self, state: Any) -> int:
+        game = state.node.game
+        observation, mask = game.observe(game.to_move)
+        with context_for(self._player, game) as context:
+            return int(act(self._player, observation[None], mask[None], self._rng, context)[0])
+
+
+class PlayersPolicy(SpielPolicy):  # type: ignore[misc]
+    def __init__(self, game: Any, player: Any):
+        if not hasattr(player, "action_chances"):
+            raise UnoError("A policy needs the player's action_chances. Without them, use as_bot.")
+        super().__init__(game, list(range(game.num_players())))
+        self._player = player
+
+    def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
+        game = state.node.game
+        observation, mask = game.observe(game.to_move)
+        with context_for(self._player, game) as context:
+            (chances,) = self._player.action_chances(observation[None], mask[None], *given(context))
+        return {action: float(chances[action]) for action in np.flatnonzero(mask).tolist()}

@@ -1,0 +1,107 @@
+"""A game as a tree of immutable nodes, in which each card that is drawn is a chance node."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .actions import PASS, PHASES, PRIVATE_PHASES
+from .cards import CARD_COUNT
+from .engine.resample import resample
+from .engine.script import CARD, DRAW_WORDS, DRAWS, POOL, USED, new_script
+from .game import NO_STACKED_CARDS, Game
+from .rules import Rules
+from .support.errors import IllegalActionError, UnoError
+
+CHANCE = -1
+
+
+class Step(NamedTuple):
+    seat: int  # or CHANCE
+    phase: int
+    action: int  # for chance a card, or at the root the seat that starts
+    round: int
+
+
+class Node:
+    """At a chance node, `game` is as it was before the action whose cards are being drawn."""
+
+    def __init__(
+        self,
+        game: Game,
+        steps: tuple[Step, ...] = (),
+        pending: tuple[int, ...] = (),
+        outcomes: tuple[tuple[int, float], ...] = (),
+        is_dealt: bool = True,
+    ):
+        self.game, self.steps, self.outcomes, self.is_dealt = game, steps, outcomes, is_dealt
+        self._pending = pending  # that action, or the starting seat, and its cards so far
+
+    @classmethod
+    def root(cls, rules: Rules) -> "Node":
+        """If the first player is drawn by lot, that is the first chance node."""
+        lots = tuple((seat, 1 / rules.players) for seat in range(rules.players))
+        node = cls(Game(rules, 0), outcomes=lots, is_dealt=False)
+        return node if rules.first_player == "random" else node._run((rules.first_player,), ())
+
+    def after(self, action: int) -> "Node":
+        game = self.game
+        if self.outcomes and action not in dict(self.outcomes):
+            raise IllegalActionError(f"{action} is not one of the chance outcomes.")
+        seat = CHANCE if self.outcomes else game.to_move
+        step = Step(seat, PHASES.index(game.phase), action, game.rounds)
+        return self._run((*self._pending, action), (*self.steps, step))
+
+    def resampled(self, seat: int, rng: np.random.Generator) -> list[int]:
+        """The actions of a game that the seat, which is to move, cannot tell from this one.
+
+        Earlier rounds of a match keep their cards, which no longer bear on anything.
+        """
+        if self.outcomes or self.game.phase == "over" or seat != self.game.to_move:
+            raise UnoError("Only the information state of the seat to move can be resampled.")
+        rules = self.game.rules
+        lot = self.steps[: rules.first_player == "random"]
+        draws = [each for each in self.steps[len(lot) :] if each.seat == CHANCE]
+        moves = [
+            each[:3]
+            for each in self.steps
+            if each.seat != CHANCE
+            and (each.seat == seat or each.action != PASS or each.phase not in PRIVATE_PHASES)
+        ]
+        moves.append((seat, PHASES.index(self.game.phase), 0))
+        # A round's deal is drawn while the one before it ends.
+        first = sum(each.round < self.game.rounds - 1 for each in draws)
+        script = new_script(len(draws), tuple(each.action for each in draws))
+        records, kinds = self.game.copy()._records, np.flatnonzero(rules.deck)
+        resample(records, script, first, np.array(moves), seat, kinds, rng)
+
+        cards = iter([*(each.action for each in lot), *script[DRAWS + CARD :: DRAW_WORDS].tolist()])
+        node, moves = Node.root(rules), moves[::-1]
+        while node.outcomes or len(moves) > 1 or node.game.to_move != seat:
+            if node.outcomes:
+                node = node.after(next(cards))
+            elif moves[-1][:2] == (node.game.to_move, PHASES.index(node.game.phase)):
+                node = node.after(moves.pop()[2])
+            else:
+                node = node.after(PASS)
+        return [each.action for each in node.steps]
+
+    def _run(self, pending: tuple[int, ...], steps: tuple[Step, ...]) -> "Node":
+        """Take the action with its cards so far. If it needs more, that is a chance node."""
+        game, cards = self.game.copy(), pending[1:]
+        script = new_script(len(cards) + 1, cards)
+        game._records["script"] = script.ctypes.data
+        if self.is_dealt:
+            game.step(pending[0])
+        else:
+            game._records["first_player"] = pending[0]
+            game._deal(0, NO_STACKED_CARDS)
+        game._records["script"] = 0
+        if script[USED] == len(cards):
+            return Node(game, steps)
+        pool = script[POOL : POOL + CARD_COUNT]
+        (kinds,) = pool.nonzero()
+        outcomes = tuple(zip(kinds.tolist(), (pool[kinds] / pool.sum()).tolist(), strict=True))
+        return Node(self.game, steps, pending, outcomes, self.is_dealt)
+
+    def __deepcopy__(self, _: Any) -> "Node":
+        return self

@@ -1,0 +1,91 @@
+"""Every history of a small table, for exact solvers."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from .actions import ACTION_COUNT
+from .cards import MAX_DECK, WILD, WILD_DRAW_FOUR
+from .engine import walk as kernels
+from .engine.options import blank_record
+from .engine.script import TAKES_LOWEST, new_script
+from .engine.state import as_bytes, as_records
+from .engine.tape import COLUMN_COUNT, ROOM
+from .layout import OBSERVATION_SIZE
+from .rules import Rules
+from .support.arrays import Array
+from .support.errors import UnoError
+
+MAX_HISTORIES = 60_000_000
+_MOST_DEPTH, _PROBES, _PART, _VIEWS = 256, 2000, 2**18, 2**13
+_MOST_DRAWS = 8 * MAX_DECK  # in one action
+_SMALLER = "Try --rules tiny or small, or a deck of about eight cards with reshuffle=false."
+
+
+class Part(NamedTuple):
+    """A stretch of the walk. `engine/walk.py` says what its arrays hold."""
+
+    decisions: Array
+    endings: Array
+    histories: int  # so far: the decisions, forced ones too, and the endings
+    longest: int  # so far: the most rows of events at a decision
+    observations: Array  # compact; this and the rest are of the wanted decisions
+    masks: Array
+    seats: Array
+    events: Array
+
+
+def estimated_histories(rules: Rules) -> float:
+    """Refuses a table that cannot be walked."""
+    games, logs = as_records(blank_record(rules)[None].copy()), np.empty(_PROBES)
+    kernels.probe(games, new_script(_MOST_DRAWS), np.uint64(0), logs)
+    digits = (np.logaddexp.reduce(logs) - math.log(_PROBES)) / math.log(10)
+    if digits > math.log10(MAX_HISTORIES):
+        size = f"10^{digits:.0f}" if digits > 12 else f"{float(f'{10**digits:.2g}'):,.0f}"
+        raise _too_large(rules, f"about {size}")
+    if rules.players != 2 or rules.target_score:
+        raise UnoError(f"Only single rounds for two can be solved exactly, not {rules}. {_SMALLER}")
+    goes_back = rules.deck[WILD_DRAW_FOUR] or (rules.deck[WILD] and rules.opening_wild != "choose")
+    if rules.opening == "act" and goes_back:
+        raise UnoError(
+            "An opening wild card can be put back any number of times, so the histories never end. "
+            'Set opening="number".'
+        )
+    return float(10**digits)
+
+
+def walk(rules: Rules, wanted: Array | None = None, event_rows: int = 0) -> Iterator[Part]:
+    """`wanted` has a flag for each decision of an earlier walk. Check the table's size first."""
+    games = as_records(np.tile(blank_record(rules), (_MOST_DEPTH, 1)))
+    scripts = np.tile(new_script(_MOST_DRAWS), (_MOST_DEPTH, 1))
+    scripts[:, TAKES_LOWEST] = 1
+    frames = np.zeros(_MOST_DEPTH, kernels.FRAME)
+    starters = [0, 1] if rules.first_player == "random" else [rules.first_player]
+    frames["actions"][0, : len(starters)], frames["count"][0] = starters, len(starters)
+    frames["log_chance"][0] = -math.log(len(starters))
+    tape, progress = np.empty(4 * ROOM, np.int64), np.zeros(kernels.PROGRESS_SIZE, np.int64)
+    state = games, as_bytes(games), frames, scripts, tape, progress
+    flags = np.zeros(0, np.bool_) if wanted is None else wanted
+    while progress[kernels.DEPTH] != kernels.FINISHED:
+        decisions, endings = np.empty(_PART, kernels.DECISION), np.empty(_PART, kernels.ENDING)
+        views = (
+            np.empty((_VIEWS, OBSERVATION_SIZE), np.int8),
+            np.empty((_VIEWS, ACTION_COUNT), np.int8),
+            np.empty(_VIEWS, np.int64),
+            np.zeros((_VIEWS, event_rows, COLUMN_COUNT), np.int32),
+        )
+        decided, ended, viewed = kernels.walk(*state, decisions, endings, flags, views)
+        histories, longest = int(progress[kernels.HISTORIES]), int(progress[kernels.LONGEST])
+        if progress[kernels.DEPTH] == kernels.TOO_DEEP or histories > MAX_HISTORIES:
+            raise _too_large(rules, "more than that many")
+        seen = (each[:viewed] for each in views)
+        yield Part(decisions[:decided], endings[:ended], histories, longest, *seen)
+
+
+def _too_large(rules: Rules, size: str) -> UnoError:
+    return UnoError(
+        f"An exact solution takes up to {MAX_HISTORIES:,} histories, and {rules} has {size}. "
+        f"{_SMALLER}"
+    )
