@@ -32,6 +32,9 @@ SUITES = (
     "strength",
     "search",
     "habits",
+    "exact",
+    "probes",
+    "partners",
 )
 PACKAGES = ("uno-env", "numba", "numpy", "torch", "rlcard", "open_spiel", "pettingzoo")
 

@@ -23,22 +23,25 @@ from .learning import SEEDS, new_learner, on_each_core
 from .tables import DEALS_SEED
 
 RULES = Rules(target_score=500)
-STEPS, MATCHES = 3_000_000, 1000
+STEPS, MATCHES = 3_000_000, 500
+# Naming that color pays over the rest of the round, and the critic cannot see that it was named.
+SETTINGS = {"advantage_lambda": 0.95}
 
 
 class Superstitious:
-    """`champion` with an unlucky color. Once you name it, it only draws until the color changes."""
+    """`champion`, until you name its unlucky color. Until you name another or the round ends, it
+    then plays as `casual` does, and draws rather than play on that color."""
 
     takes_compact = True
 
     def __init__(self, color: int):
-        self._champion, self._color = load("champion"), color
+        self._champion, self._casual, self._color = load("champion"), load("casual"), color
 
     def act(self, observations: Array, masks: Array, rng: np.random.Generator) -> Array:
-        was_named = observations[:, layout.NAMED_COLORS + 1] == self._color + 1
-        can_balk = (observations[:, layout.COLOR + self._color] & masks[:, actions.DRAW]) == 1
-        balks = was_named & can_balk
-        return np.where(balks, actions.DRAW, self._champion.act(observations, masks, rng))
+        is_rattled = observations[:, layout.NAMED_COLORS + 1] == self._color + 1
+        balks = (observations[:, layout.COLOR + self._color] & masks[:, actions.DRAW]) == 1
+        rattled = np.where(balks, actions.DRAW, self._casual.act(observations, masks, rng))
+        return np.where(is_rattled, rattled, self._champion.act(observations, masks, rng))
 
 
 class Wiped(Recurrent):
@@ -55,7 +58,11 @@ def trained(model: type[Recurrent], seed: int, steps: int, matches: int) -> WinR
     """Against each of the pool in turn, on deals that training never saw."""
     pool = [Superstitious(color) for color in range(COLOR_COUNT)]
     plan = RunPlan(
-        rules=RULES.to_dict(), opponents=tuple(pool), seed=seed, model=Architecture.of(model)
+        rules=RULES.to_dict(),
+        opponents=tuple(pool),
+        seed=seed,
+        settings=SETTINGS,
+        model=Architecture.of(model),
     )
     learner = new_learner(plan)
     while learner.steps < steps:

@@ -26,6 +26,7 @@ LAYERS = [
     "uno_agents.models",
     "uno_agents.players",
     "uno_agents.records",
+    "uno_agents.solver",
     "uno_agents.tournament",
     "uno_agents.reports",
     "uno_agents.training",
@@ -44,17 +45,19 @@ OPEN_MODULES = [
     "seating",
     "support",
     "text",
+    "tree",
 ]
 OPEN_NAMES = {
     "": [*uno_env.__all__, "__version__"],
     ".batch": ["Outcomes"],
+    ".engine.keys": ["fold_events"],
     ".engine.legality": ["is_bluff"],
     ".engine.observation": ["neighbor_row", "neighbor_seat", "seat_in_turn"],
     ".engine.scoring": ["POINTS_PER_REWARD"],
     ".envs.canonical": ["canonical_view"],
     ".envs.opponents": ["OpponentPool"],
     ".envs.vector": ["UnoVectorEnv"],
-    ".history": ["Context", "Event", "Note", "given"],
+    ".history": ["Context", "Event", "Note", "first_key", "given", "named_events"],
     ".observations": ["compact_observations"],
     ".policy": [
         "checked_compact_inputs",
@@ -66,7 +69,7 @@ OPEN_NAMES = {
         "wants_context",
     ],
     ".position": ["card_ids", "cards_left", "count_cards"],
-    ".rules": ["CHOICES", "OPTIONS", "PRESETS", "RulesLike", "named_settings"],
+    ".rules": ["CHOICES", "OPTIONS", "PRESETS", "RulesLike", "changed_options", "named_settings"],
 }
 FILES = {
     ".".join([package, *path.relative_to(ROOT / folder).with_suffix("").parts]).removesuffix(

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import os
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,11 +18,10 @@ from .support.errors import UnoError, choose, plain, quoted, unknown_name, whole
 from .support.settings_file import read_settings
 
 
-def _small_table(*wilds: str) -> dict[str, Any]:
+def _small_table(deck: str) -> dict[str, Any]:
     """Opening on a number, no card is ever put back, so the game's tree is finite."""
-    names = [f"{color}-{rank}" for color in ("red", "yellow") for rank in range(3)]
     options = {"hand_size": 2, "opening": "number", "uno_call": "auto", "reshuffle": False}
-    return options | {"deck": dict.fromkeys([*names, *wilds], 1)}
+    return options | {"deck": Counter(deck.split())}
 
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -29,8 +29,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     "classic-swap": {"swap_hands": 1, "custom_cards": ((), (), ())},
     "classic-shuffle": {"shuffle_hands": 1, "custom_cards": ((), (), ())},
     "barbie": {"played_with_too_much": 4, "opening": "number", "wilds_block_draw_four": True},
-    "tiny": _small_table("wild-draw-four"),
-    "small": _small_table("wild", "wild-draw-four"),
+    "tiny": _small_table("R0 R1 R1 Y0 Y2 Y2 wild"),
+    "small": _small_table("R0 R1 R2 Y0 Y1 Y2 wild wild-draw-four"),
 }
 FULL_PRESETS = tuple(name for name, options in PRESETS.items() if "deck" not in options)
 # `to_dict` leaves these out where they change nothing, since stored files are known by that dict.

@@ -55,7 +55,7 @@ class Beliefs:
         if rows := list(steps):
             beliefs[rows] *= self._evidence(list(steps.values()), beliefs[rows], rng)
             beliefs = with_mean_of_one(beliefs, compact)
-            sizes = compact[rows, layout.HAND_SIZES + seat_in_turn(compact[rows].T, 1)]
+            sizes = layout.FIELDS["hand_sizes"].of(compact)[rows, seat_in_turn(compact[rows].T, 1)]
             fresh = np.minimum([each.drawn for each in steps.values()] / sizes, 1)[:, None]
             beliefs[rows] += fresh * (1 - beliefs[rows])
         for row, key in enumerate(keys):

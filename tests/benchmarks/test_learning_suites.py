@@ -22,10 +22,15 @@ from uno_env import Game
         "ablation",
         "own_model",
         "memory",
+        "exact",
+        "probes",
+        "partners",
         "seed_coverage",
     ],
 )
-def test_a_suite_fills_its_tables(name):
+def test_a_suite_fills_its_tables(name, quick_reports):
+    if name == "exact":
+        pytest.importorskip("pyspiel")
     tables = list(importlib.import_module(f"benchmarks.{name}").run(quick=True))
     assert tables
     for table in tables:

@@ -10,7 +10,7 @@ from uno_env import CANONICAL_FIELDS, Rules, layout
 from uno_env.cards import RANK_COUNT, WILD
 from uno_env.effects import ALL_EFFECTS, MAX_EFFECTS
 from uno_env.envs.spaces import HIDDEN_PARTS
-from uno_env.rules import CHOICES, OPTIONS, PRESETS, RANGES
+from uno_env.rules import CHOICES, FULL_PRESETS, OPTIONS, PRESETS, RANGES
 
 DOCS = Path(__file__).parents[2] / "docs"
 PAGES = (DOCS / "rules.md", DOCS / "environment.md")
@@ -22,9 +22,9 @@ def span(first, last):
 
 
 def presets():
-    differing = [name for name in OPTIONS if any(name in each for each in PRESETS.values())]
-    tables = [Rules.preset(name) for name in PRESETS]
-    yield "", *(f"`{name}`" for name in PRESETS)
+    differing = [name for name in OPTIONS if any(name in PRESETS[e] for e in FULL_PRESETS)]
+    tables = [Rules.preset(name) for name in FULL_PRESETS]
+    yield "", *(f"`{name}`" for name in FULL_PRESETS)
     yield "cards", *(sum(rules.deck) for rules in tables)
     yield "first color", *(rules.colors[0] for rules in tables)
     for name in differing:
@@ -36,6 +36,7 @@ def options():
     special = {
         "first_player": 'a seat, or `"random"`',
         "custom_cards": f"lists of up to {MAX_EFFECTS} effects",
+        "deck": "a table of cards and their copies",
     }
     for name in OPTIONS:
         values = special.get(name, "`true`, `false`")
@@ -43,7 +44,9 @@ def options():
             values = ", ".join(f'`"{word}"`' for word in CHOICES[name])
         elif name in RANGES:
             values = "{:,} to {:,}".format(*RANGES[name])
-        default = json.dumps(Rules().to_dict()[name]).replace("null", '"none"')
+        default = json.dumps(({"deck": None, "reshuffle": True} | Rules().to_dict())[name]).replace(
+            "null", '"none"'
+        )
         yield f"`{name}`", values, f"`{default}`"
 
 

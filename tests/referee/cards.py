@@ -7,6 +7,8 @@ DRAW_FOUR = "wild-draw-four"
 
 
 def full_deck(colors, options):
+    if options.get("deck"):
+        return [card for card, copies in options["deck"].items() for _ in range(copies)]
     deck = []
     for color in colors:
         deck += [f"{color}-0"] + [f"{color}-{symbol}" for symbol in SYMBOLS[1:]] * 2

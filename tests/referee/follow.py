@@ -15,7 +15,6 @@ from uno_env.text.prompt import describe
 # The engine's record has a row of this many counts for each seat.
 ROW = 64
 PROMPT_EVERY = 101
-HIGHS = layout.HIGHS.view(np.uint32)
 
 
 class Follower:
@@ -24,6 +23,7 @@ class Follower:
         self.referee = Referee(rules.to_dict(), seed)
         self.ids = {name: action for action, name in enumerate(rules.actions)}
         self.witness = Witness(self.referee, self.ids)
+        self.highs = layout.FIELDS.highs_with(rules.has_partners).view(np.uint32)
         self.decisions = self.referee.game()
         self.seat, self.phase, self.actions = next(self.decisions)
         # These are live views of the engine's record.
@@ -95,7 +95,7 @@ class Follower:
             expected = np.frombuffer(numbers, np.uint8) * layout.UNITS
             assert observation.tobytes() == expected.tobytes(), differences(observation, expected)
         # Read as unsigned integers, floats keep their order, and negative ones are the largest.
-        assert True not in (observation.view(np.uint32) > HIGHS).tobytes()
+        assert True not in (observation.view(np.uint32) > self.highs).tobytes()
         legal = bytearray(len(self.ids))
         self.witness.count(legal, 0, self.actions if viewer == self.seat else ())
         assert mask.tobytes() == legal
@@ -103,10 +103,12 @@ class Follower:
     def check_round(self, rewards, pay_points):
         referee = self.referee
         assert (self.game.scores, self.game.rounds) == (referee.scores, referee.rounds)
-        expected = [points / 100 if pay_points else 0 for points in referee.round_points]
+        size = len(referee.team(0))
+        expected = [points / (100 * size) if pay_points else 0 for points in referee.round_points]
         if not pay_points and referee.winner is not None:
-            expected = [-1 / (len(expected) - 1)] * len(expected)
-            expected[referee.winner] = 1
+            loss = -1 if size > 1 else -1 / (len(expected) - 1)
+            expected = [1 if e in referee.team(referee.winner) else loss for e in referee.seats]
+            assert self.game.winners == referee.team(referee.winner)
         assert rewards == expected
         assert abs(sum(rewards)) < 1e-9
 

@@ -1,6 +1,8 @@
 """Seeded random tables, and players whose habits reach the game's corners."""
 
-from uno_env import Rules
+import contextlib
+
+from uno_env import Rules, UnoError
 from uno_env.effects import EFFECT_FIELDS, WHO
 from uno_env.rules import CHOICES, PRESETS
 
@@ -12,6 +14,7 @@ SWITCHES = (
     "seven_zero",
     "jump_in",
     "finish_on_number",
+    "reshuffle",
 )
 
 
@@ -21,8 +24,20 @@ def random_effect(rng):
     return {"effect": effect} | {field: fields[field] for field in EFFECT_FIELDS[effect]}
 
 
+def random_deck(rng):
+    """From a few kinds of card to many, so that colors go missing and cards have many twins."""
+    names = Rules().actions[: rng.choice([26, 52])] + Rules().actions[52:60] * 2
+    return {name: rng.randint(1, 4) for name in rng.sample(names, rng.choice([5, 12, 40]))}
+
+
 def random_rules(rng):
     """A preset with anything from none to all of its options changed."""
+    while True:
+        with contextlib.suppress(UnoError):
+            return any_rules(rng)
+
+
+def any_rules(rng):
     players = rng.choice([2, 3, 4, rng.randint(2, 10), rng.randint(2, 10)])
     cards = range(rng.randint(0, 3))
     options = {name: rng.choice(words) for name, words in CHOICES.items()}
@@ -37,6 +52,8 @@ def random_rules(rng):
         "uno_penalty": rng.choice([0, 1, 2, 4, rng.randint(0, 100)]),
         "target_score": rng.choice([None, 1, 50, rng.randint(1, 500)]),
     }
+    if rng.random() < 0.5:
+        options["deck"] = random_deck(rng)
     share_changed = rng.choice([0, 0.3, 0.7, 1, 1])
     changed = {name: value for name, value in options.items() if rng.random() < share_changed}
     turns = rng.choice([rng.randint(1, 30), 150, 150, 400])

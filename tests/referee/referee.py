@@ -3,8 +3,10 @@
 A game is one generator: it yields each decision as `(seat, phase, actions)` and is sent the choice.
 """
 
+import contextlib
+
 from tests.referee.cards import DRAW_FOUR, color_of, is_number, is_wild, symbol_of
-from tests.referee.table import Table
+from tests.referee.table import RanOut, Table
 
 MOST_JUMPS_IN_A_TURN = 100
 
@@ -37,6 +39,11 @@ class Referee(Table):
                 return
             except RoundWon as won:
                 self.score(*won.args)
+            except RanOut as ran_out:
+                stuck, self.penalty = ran_out.args[0], 0
+                winner = min([*self.others(stuck), stuck], key=lambda each: len(self.hands[each]))
+                self.tell("run-out", stuck, winner)
+                self.score(winner)
             if self.winner is not None:
                 return
             first = (first + 1) % len(self.seats)
@@ -67,10 +74,15 @@ class Referee(Table):
         action = yield seat, "play", self.choices(hand, set(hand), "draw")
         if action == "draw":
             most = len(self.deck) if self.options["draw_until_playable"] else 1
-            drawn = self.draw(seat, most, "draw", lambda card: self.playable(hand, card))[-1:]
-            if not drawn:
-                self.tell("draw", seat)
-            hand.note_draw(self.color, self.top)
+            try:
+                drawn = self.draw(seat, most, "draw", lambda card: self.playable(hand, card))[-1:]
+            except RanOut as ran_out:
+                drawn = ran_out.args[1]
+                raise
+            finally:
+                if not drawn:
+                    self.tell("draw", seat)
+                hand.note_draw(self.color, self.top)
             if not drawn or not self.playable(hand, *drawn):
                 return self.after(seat)
             action = yield seat, "drawn", self.choices(hand, drawn, "pass")
@@ -121,7 +133,9 @@ class Referee(Table):
             self.penalty += 4 if card == DRAW_FOUR else 2 if symbol == "draw-two" else 0
         if not self.hands[seat]:
             self.tell("out", seat)
-            self.pay(self.after(seat))
+            with contextlib.suppress(RanOut):
+                self.pay(self.after(seat))
+            self.penalty = 0
             raise RoundWon(seat)
         moved, skips = yield from self.act_on_hands(seat, card)
         yield from self.settle_calls(seat, [seat, *moved])
@@ -206,7 +220,11 @@ class Referee(Table):
         return moved, {"effect": "skip"} in effects
 
     def name_color(self, seat):
-        action = yield seat, "color", [f"color:{color}" for color in self.colors]
+        action = yield (
+            seat,
+            "color",
+            [f"color:{each}" for each in {*map(color_of, self.deck)} if each],
+        )
         hand = self.hands[seat]
         hand.named_color = action.removeprefix("color:")
         hand.note_switch(self.color, hand.named_color)
@@ -232,7 +250,7 @@ class Referee(Table):
                 continue
             self.silent = seat
             self.tell("silent", seat)
-            for other in self.others(seat):
+            for other in (each for each in self.others(seat) if each not in self.team(seat)):
                 catches = (yield other, "catch", ["catch", "pass"]) == "catch"
                 self.tell("catch" if catches else "spare", other, seat)
                 if catches:

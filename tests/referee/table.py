@@ -7,6 +7,10 @@ from tests.referee.dice import Dice
 from tests.referee.hand import Hand
 
 
+class RanOut(Exception):
+    """The arguments are the seat that could not draw, and the cards that it got first."""
+
+
 class Table:
     """`options` is a dict of every option."""
 
@@ -58,6 +62,9 @@ class Table:
     def others(self, seat):
         return [self.after(seat, steps) for steps in self.seats[1:]]
 
+    def team(self, seat):
+        return list(self.seats[seat % 2 :: 2]) if self.options["scoring"] == "partners" else [seat]
+
     def deal(self, first):
         self.pile = self.dice.pile_from(self.deck)  # the last card is the next one
         self.hands = [Hand() for _ in self.seats]
@@ -88,6 +95,9 @@ class Table:
                 untold.clear()
 
         while len(drawn) < count and not (drawn and until(drawn[-1])):
+            if not self.pile and not self.options.get("reshuffle", True):
+                tell()
+                raise RanOut(seat, drawn)
             if not self.pile:
                 self.pile = self.dice.pile_from(self.discards[:-1])
                 del self.discards[:-1]
@@ -156,9 +166,12 @@ class Table:
         return self.seats
 
     def score(self, finisher):
-        """Rules 20 and 21, and lowest-total scoring."""
-        left = [sum(map(points, hand)) for hand in self.hands]
+        """Rules 20 and 21, lowest-total scoring, and partners."""
+        team = self.team(finisher)
+        left = [sum(map(points, self.hands[seat])) * (seat not in team) for seat in self.seats]
         self.round_points = [sum(left) if seat == finisher else -left[seat] for seat in self.seats]
+        if team[1:]:
+            self.round_points = [sum(left) * (1 if each in team else -1) for each in self.seats]
         self.rounds += 1
         lowest, target = self.options["scoring"] == "lowest", self.options["target_score"]
         if lowest:
@@ -167,7 +180,8 @@ class Table:
                 self.tell("score", seat, number=left[seat])
         else:
             self.tell("score", finisher, number=sum(left))
-            self.scores[finisher] += sum(left)
+            for seat in team:
+                self.scores[seat] += sum(left)
         if target is None or (not lowest and self.scores[finisher] >= target):
             self.winner = finisher
         elif max(self.scores) >= target and self.scores.count(min(self.scores)) == 1:

@@ -22,6 +22,20 @@ def test_the_engine_agrees_with_the_referee_at_random_tables():
     assert seen["rounds"] > 1.5 * seen["won"]
 
 
+@pytest.mark.parametrize(
+    "rules",
+    [
+        Rules.preset("tiny"),
+        Rules.preset("small", target_score=100),
+        Rules(players=6, scoring="partners", target_score=200, seven_zero=True),
+        Rules(players=5, hand_size=3, jump_in=True, deck={f"red-{n}": 4 for n in range(6)}),
+    ],
+    ids=str,
+)
+def test_small_decks_and_partners(rules):
+    assert sum(follow(number, rules)["won"] for number in range(20)) == 20
+
+
 def test_two_players_who_only_ever_draw():
     seen = follow(0, Rules.preset(max_turns=300), habits=[1, 1])
     assert seen["truncated"]

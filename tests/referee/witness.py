@@ -12,7 +12,7 @@ from uno_env.layout import FIELDS, OBSERVATION_SIZE
 
 PHASES = ["play", "drawn", "color", "target", "uno", "catch", "challenge", "jump"]
 CHOICE_CODES = {"number": 1, "reshuffle": 1, "strict": 1, "auto": 1, "same": 1, "lowest": 1}
-CHOICE_CODES |= {"free": 2, "any": 2}
+CHOICE_CODES |= {"free": 2, "any": 2, "partners": 2}
 EFFECTS = [effect.to_dict() for effect in ALL_EFFECTS]
 AT = {name: field.start for name, field in FIELDS.items()}
 
@@ -26,7 +26,7 @@ class Witness:
             "custom_cards": len(table.options["custom_cards"]),
             "target_score": min(math.ceil((table.options["target_score"] or 0) / 10), 127),
         }
-        for name in options.keys() - {"preset", "first_player", "max_turns"}:
+        for name in options.keys() - {"preset", "first_player", "max_turns", "deck", "reshuffle"}:
             value = options[name]
             blank[AT[name]] = CHOICE_CODES.get(value, 0) if isinstance(value, str) else value
         for card, effects in enumerate(table.options["custom_cards"]):
@@ -54,6 +54,7 @@ class Witness:
             for card in table.hands[(viewer + distance) % players].shown.get(viewer, ()):
                 out[start + (5 if is_wild(card) else table.colors.index(color_of(card)))] += 1
                 out[start + 4] += not (is_wild(card) or is_number(card))
+            out[start : start + 6] = [min(count, 32) for count in out[start : start + 6]]
         return out
 
     def write_table(self, out, viewer, to_move, phase):

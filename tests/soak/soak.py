@@ -16,7 +16,16 @@ import psutil
 from tests.tournament.evaluating import measured, write_player
 from uno_agents.models.checkpoint import read_tensors
 
-UNO = [sys.executable, "-c", "from uno_agents.cli import main; main()"]
+# Short runs with many checkpoints, so that most of a run's time is in what a hit could harm.
+UNO = """
+import sys
+if sys.argv[1] != "evaluate":
+    from uno_agents.training import session, start
+    session.FIRST_CHECKPOINT_GAP, session.YARDSTICK_GAMES = 0.1, 2
+    start.FINE_TUNING["minibatch"] = 32
+from uno_agents.cli import main
+main()
+"""
 # It does what the file `fault` says. If it is to be let off, it also raises at some positions.
 PLAYER = """
 if os.path.exists("fault"):
@@ -32,14 +41,14 @@ FAULTS = [
     "actions[:] = -1",
 ]
 _LIMITED = "--decision-seconds 0.5"
-_TRAIN = "train --tune width=16 --tune minibatch=128 --steps 160000 --opponent mine.py:Player"
+_TRAIN = "train --tune width=16 --tune minibatch=32 --set max_turns=99 --opponent mine.py:Player"
 _EVALUATE = "evaluate mine.py:Player greedy casual --record 2 --threads 2"
 JOBS = {
-    "train": f"{_TRAIN} --opponent past --opponent self --keep-every 30000 {_LIMITED}",
-    "exploit": f"exploit mine.py:Player --steps 190000 --games 5000 {_LIMITED}",
-    "evaluate": f"{_EVALUATE} --games 25000 {_LIMITED}",
-    "train, let off": f"{_TRAIN} --model recurrent --players 3 --on-fault forfeit",
-    "evaluate, let off": f"{_EVALUATE} --games 9000 --rules barbie --players 3 --on-fault random",
+    "train": f"{_TRAIN} --steps 20000 --opponent past --keep-every 5000 {_LIMITED}",
+    "exploit": f"exploit mine.py:Player --steps 8000 --games 100 --set max_turns=30 {_LIMITED}",
+    "evaluate": f"{_EVALUATE} --games 12000 {_LIMITED}",
+    "train, let off": f"{_TRAIN} --model recurrent --steps 10000 --players 3 --on-fault forfeit",
+    "evaluate, let off": f"{_EVALUATE} --games 3000 --rules barbie --players 3 --on-fault random",
 }
 # With the statuses that may follow, unless the command was all but done. Python itself is ended
 # by a SIGTERM that comes before the command has begun.
@@ -81,7 +90,11 @@ class Job:
         environment = os.environ | {"OMP_NUM_THREADS": "1", "SOAK": str(self.folder)}
         with (self.folder / "log").open("w") as log:
             process = subprocess.Popen(
-                [*UNO, *words], cwd=self.folder, env=environment, stdout=log, stderr=log
+                [sys.executable, "-c", UNO, *words],
+                cwd=self.folder,
+                env=environment,
+                stdout=log,
+                stderr=log,
             )
         try:
             with contextlib.suppress(subprocess.TimeoutExpired):

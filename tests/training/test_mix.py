@@ -4,7 +4,7 @@ import pytest
 
 from uno_agents.training.mix import read_mix
 from uno_env import Rules, UnoError
-from uno_env.rules import PRESETS
+from uno_env.rules import FULL_PRESETS
 
 
 def mix_from(tmp_path, text, **changes):
@@ -42,4 +42,4 @@ def test_a_bad_mix_is_explained(tmp_path, text, message):
 
 def test_the_champions_mix_has_every_preset():
     tables = read_mix(Path(__file__).parents[2] / "examples/champion-mix.toml", {})
-    assert {table.preset_name for table in tables} == set(PRESETS)
+    assert {table.preset_name for table in tables} == set(FULL_PRESETS)

@@ -1,0 +1,39 @@
+"""What `uno exploit` finds: beside the exact answer on `small`, and in classic."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from uno_agents import exploitability
+from uno_agents.tournament.duel import WinRate, win_rate_of
+from uno_agents.training import exploit
+from uno_agents.training.plan import Budget
+from uno_env import Rules
+
+from .harness import Table, Target, target_table
+from .learning import on_each_core
+
+SMALL_TARGETS = ("greedy", "champion")
+
+
+def probed(spec: str, rules: Rules, steps: int, games: int, searched: int) -> list[WinRate]:
+    with tempfile.TemporaryDirectory() as out:
+        ending = exploit.respond(spec, rules, Path(out), Budget(steps), 0, "", False, {}, threads=1)
+        return [*map(win_rate_of, exploit.measure(ending, games, searched).values())]
+
+
+def run(quick: bool) -> Iterator[Table]:
+    jobs = [(spec, Rules.preset("small"), 2**20, 200_000, 20_000) for spec in SMALL_TARGETS]
+    jobs.append(("champion", Rules(), 2**21, 200_000, 4000))
+    if quick:
+        jobs = [("greedy", Rules.preset("tiny"), 1, 2, 2)]
+    rows = []
+    for (spec, rules, steps, *_), rates in zip(jobs, on_each_core(probed, jobs), strict=True):
+        exact, best = ["", ""], max(rates, key=lambda each: each.low).rate
+        if rules.has_own_deck:
+            edge = exploitability(spec, rules)
+            exact = [f"{0.5 + edge:.1%}", f"{(best - 0.5) / edge:.0%}"]
+        rows.append([rules.preset_name, f"`{spec}`", f"{steps:,}", *map(str, rates), *exact])
+    columns = ["table", "target", "steps", exploit.TRAINED, exploit.LOCAL, "exact", "share found"]
+    yield Table("Probes", columns, rows)
+    yield target_table("Targets", [Target("the last row's best probe, percent", 100 * best, 52.5)])
