@@ -124,6 +124,7 @@ def run(quick: bool) -> Iterator[Table]:
     columns = [
         "table",
         "histories",
+        "needs randomness",
         "`greedy`",
         "`champion`",
         *(f"PPO, {each:,}" for each in steps),

@@ -23,8 +23,8 @@ def probed(spec: str, rules: Rules, steps: int, games: int, searched: int) -> li
 
 
 def run(quick: bool) -> Iterator[Table]:
-    jobs = [(spec, Rules.preset("small"), 2**20, 200_000, 20_000) for spec in SMALL_TARGETS]
-    jobs.append(("champion", Rules(), 2**21, 200_000, 4000))
+    jobs = [(spec, Rules.preset("small"), 2**20, 200_000, 10_000) for spec in SMALL_TARGETS]
+    jobs.append(("champion", Rules(), 2**21, 200_000, 3000))
     if quick:
         jobs = [("greedy", Rules.preset("tiny"), 1, 2, 2)]
     rows = []
