@@ -190,6 +190,16 @@ class Caller(Seating):
         return min(ranks, key=ranks.__getitem__)
 
 
+class Visitor:
+    """Stands in for a guest where `seat` is given a policy, so that a `Caller` asks it."""
+
+    def __init__(self, guest: Guest, ledger: Ledger):
+        self.guest, self._ledger, self.wants_context = guest, ledger, guest.facts.wants_context
+
+    def seated_at(self, games: GameBatch) -> Caller:
+        return Caller(self.guest, games, self._ledger, is_endless=True)
+
+
 def _rng_state(rng: np.random.Generator) -> tuple[Any, Any]:
     """A pickled generator may leave out the seeds that it spawns others from."""
     return rng.bit_generator.seed_seq, rng.bit_generator.state

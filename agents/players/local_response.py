@@ -1,6 +1,7 @@
 """A local best response (Lisy and Bowling, 2017): a belief about a known opponent, then search."""
 
 import math
+from typing import cast
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from uno_env.policy import checked_compact_inputs, wants_context
 from uno_env.support.arrays import Array
 
 from .beliefs import Beliefs
+from .caller import Ledger, Visitor
 from .guest import Guest
 from .playouts import Playouts, Roots, ask
 from .protocols import GuidesSearch
@@ -26,7 +28,8 @@ class LocalResponse(SearchPlayer):
         super().__init__(policy, rules)
         self.wants_context, self._beliefs = True, Beliefs(target, rules)
         self._is_short = not rules.reshuffle and sum(rules.deck) <= MOST_CARDS_OF_A_SHORT_GAME
-        self._how = Playouts(math.inf, target) if self._is_short else Playouts(rival=target)
+        rival = cast(Policy, Visitor(target, Ledger()))
+        self._how = Playouts(math.inf, rival) if self._is_short else Playouts(rival=rival)
 
     def forget(self, keys: Array) -> None:
         super().forget(keys)

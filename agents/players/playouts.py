@@ -7,11 +7,9 @@ import numpy as np
 from uno_env import GameBatch, Policy, Rules, determinize, layout
 from uno_env.history import Context, given
 from uno_env.policy import act, takes_compact, wants_context
-from uno_env.seating import Seating
+from uno_env.seating import Seating, seat
 from uno_env.support.arrays import Array
 
-from .caller import Caller
-from .guest import Guest
 from .protocols import GuidesSearch
 
 # Decisions played out before a critic takes over. Without one, games are played to their end.
@@ -39,7 +37,7 @@ class Playouts(NamedTuple):
     """How games are played on after the move that is tried."""
 
     depth: float = DEPTH
-    rival: Guest | None = None  # who plays the other teams, if not the policy
+    rival: Policy | None = None  # who plays the other teams, if not the policy
 
 
 def play_out(
@@ -69,12 +67,12 @@ def _play_out(
     if beliefs is None and guide is not None:
         beliefs = guide.beliefs(roots.observations, roots.masks, *given(roots.context))
     # Made-up games have no past, so a memory starts afresh in each.
-    events = wants_context(policy) or bool(how.rival and how.rival.facts.wants_context)
+    events = wants_context(policy) or wants_context(how.rival)
     seen = roots.observations[origins], roots.masks[origins]
     games = determinize(
         rules, *seen, seeds, None if beliefs is None else beliefs[origins], events=events
     )
-    own, rival = Seating(policy, games), Caller(how.rival, games) if how.rival else None
+    own, rival = Seating(policy, games), seat(how.rival, games) if how.rival else None
 
     chances = np.empty(len(games))
     rows, depth = _step(games, moves.repeat(deals), np.arange(len(games)), chances), 0

@@ -6,10 +6,10 @@ from typing import cast
 
 import numpy as np
 
-from uno_env import GameBatch, Policy, ScriptedPlayer
+from uno_env import Policy, ScriptedPlayer
 
 from ..models.model import Model
-from ..players.caller import Caller, Ledger
+from ..players.caller import Ledger, Visitor
 from ..players.faults import COUNTED
 from ..players.guest import Guest, invite, source_of
 from ..players.loader import spec_or_note
@@ -42,16 +42,6 @@ class PastSelves:
             for place, player in enumerate(self.players):
                 if place == 0 or draws[place] * taken < 1:
                     player.network.load_state_dict(network.state_dict())
-
-
-class Visitor:
-    """A user's player in a pool, which is asked through a `Caller` as in a tournament."""
-
-    def __init__(self, guest: Guest, ledger: Ledger):
-        self.guest, self._ledger, self.wants_context = guest, ledger, guest.facts.wants_context
-
-    def seated_at(self, games: GameBatch) -> Caller:
-        return Caller(self.guest, games, self._ledger, is_endless=True)
 
 
 class Opponents:

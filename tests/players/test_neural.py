@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+from tests.engine.positions import sampled_positions
 from tests.players.play import TABLES, games_in_play
 from uno_agents import load
 from uno_agents.models.architecture import Architecture
@@ -121,3 +122,10 @@ def test_bad_checkpoints_are_explained(player, tmp_path):
     write_tensors(path, spoiled, {"shape": {"width": 16, "depth": 2}})
     with pytest.raises(UnoError, match="not numbers"):
         load(path)
+
+
+def test_champion_has_chances_at_every_table_and_deck():
+    champion = load("champion")
+    for game, _ in sampled_positions(games=60, every=20):
+        chances = champion.action_chances(*(each[None] for each in game.observe(game.to_move)))
+        assert chances.sum() == pytest.approx(1)

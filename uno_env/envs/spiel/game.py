@@ -14,7 +14,6 @@ from ...nodes import Node
 from ...policy import Policy
 from ...rules import Rules, changed_options
 from ...support.errors import UnoError
-from .players import Bot, PlayersPolicy, SpielPlayer
 from .state import UnoState
 from .views import Observer, check_kind
 
@@ -82,11 +81,17 @@ class UnoGame(pyspiel.Game):  # type: ignore[misc]
 
     def as_player(self, policy: Any) -> Policy:
         """An OpenSpiel policy, for our tournaments and `exploitability`."""
+        from .players import SpielPlayer  # which imports all of OpenSpiel's games
+
         return SpielPlayer(self, policy)  # type: ignore[return-value]
 
     def as_bot(self, player: Policy, seat: int, seed: int | None = None) -> Any:
+        from .players import Bot
+
         return Bot(player, seat, seed)
 
     def as_policy(self, player: Policy) -> Any:
         """For OpenSpiel's exact algorithms."""
+        from .players import PlayersPolicy
+
         return PlayersPolicy(self, player)
