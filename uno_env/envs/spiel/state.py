@@ -95,7 +95,7 @@ class SeenState(UnoState):
         legal: list[int] = self._legal
         return legal
 
-    def _refuse(self, *_: object) -> Any:
+    def _refuse(self, *_: Any, **__: Any) -> Any:
         raise UnoError(
             "In a tournament a policy gets only its own information state and legal actions. To "
             "meet a bot that searches, play in OpenSpiel, with game.as_bot(player, seat)."

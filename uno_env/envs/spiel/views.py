@@ -37,7 +37,7 @@ class Observer:
         self._has_history, deck = perfect_recall, np.array(rules.deck)
         self._card_places = np.append((deck > 0).cumsum() - 1, -1)
         # One-hot kind, seat, other seat, card and color, and then the number.
-        sizes = [len(KINDS), rules.players, rules.players, np.count_nonzero(deck), COLOR_COUNT]
+        sizes = [len(KINDS), rules.players, rules.players, int((deck > 0).sum()), COLOR_COUNT]
         self._starts = np.cumsum([0, *sizes])
         shape = perfect_recall * min(_ROWS_FOR_EACH_CARD * deck.sum(), _MOST_ROWS), sum(sizes) + 1
         self.tensor = np.zeros(layout.OBSERVATION_SIZE + np.prod(shape), np.float32)
