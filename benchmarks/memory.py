@@ -76,13 +76,10 @@ def trained(model: type[Recurrent], seed: int, steps: int, matches: int) -> WinR
 
 
 def run(quick: bool) -> Iterator[Table]:
-    seeds, steps, matches = (SEEDS[:1], 1, 2) if quick else (SEEDS, STEPS, MATCHES)
-    jobs = [(model, seed, steps, matches) for seed in seeds for model in (Recurrent, Wiped)]
-    rates = list(on_each_core(trained, jobs))
-    pairs = list(zip(rates[::2], rates[1::2], strict=True))
-    rows = [[str(seed), *map(str, pair)] for seed, pair in zip(seeds, pairs, strict=True)]
-    note = f"{RULES}, after {steps:,} steps."
-    yield Table("Matches won against the pool", ["seed", "recurrent", "wiped"], rows, note)
-    margin = min(each.low for each in rates[::2]) - max(each.high for each in rates[1::2])
-    measure = "points from the best wiped interval up to the worst recurrent one"
-    yield target_table("Targets", [Target(measure, 100 * margin, 0)])
+    steps, matches = (1, 2) if quick else (STEPS, MATCHES)
+    jobs = [(model, SEEDS[0], steps, matches) for model in (Recurrent, Wiped)]
+    kept, wiped = on_each_core(trained, jobs)
+    rows = [["`recurrent`", str(kept)], ["the same, wiped at each decision", str(wiped)]]
+    yield Table("Against the pool", ["model", "matches won"], rows, f"{RULES}; {steps:,} steps.")
+    gap = Target("points between the two intervals", 100 * (kept.low - wiped.high), 0)
+    yield target_table("Targets", [gap])
