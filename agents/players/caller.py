@@ -95,10 +95,11 @@ class Caller(Seating):
             if is_of_all or len(rows) == 1:
                 self._blame(rows, trouble, troubles)
                 return np.zeros(len(rows), np.int64)
-            # One row at a time, to find which are to blame. If none is, the first stands for all.
+            # In halves, to find the rows to blame; one by one if each miss costs a new process.
+            parts = np.array_split(rows, len(rows) if isinstance(trouble, Lost) else 2)
             found = len(troubles)
-            actions = np.concatenate([self._try(row, rng, troubles) for row in rows[:, None]])
-            if len(troubles) == found:
+            actions = np.concatenate([self._try(part, rng, troubles) for part in parts])
+            if len(troubles) == found:  # the first stands for all
                 self._blame(rows[:1], trouble, troubles)
             return actions
         for place in self.illegal(rows, actions):

@@ -13,7 +13,7 @@ from pettingzoo.utils.conversions import turn_based_aec_to_parallel
 import uno_env
 from tests.engine.positions import everything, position
 from uno_env import Game, IllegalActionError, UnoError, layout
-from uno_env.rules import PRESETS
+from uno_env.rules import FULL_PRESETS, Rules
 
 
 def started_at(game, **settings):
@@ -35,10 +35,17 @@ def leave(env):
 # The suite advises against dict observations, which are its own way to carry a mask.
 @pytest.mark.filterwarnings("ignore:Observation space for each agent", "ignore:Observation is not")
 @pytest.mark.filterwarnings("ignore:Action mask numpy array is all zeros")
-@pytest.mark.parametrize("players", [2, 4, 10])
-@pytest.mark.parametrize("preset", PRESETS)
-def test_pettingzoos_own_tests_pass(preset, players):
-    make = functools.partial(uno_env.env, preset, players=players)
+@pytest.mark.parametrize(
+    "rules",
+    [
+        *(Rules.preset(name, players=players) for name in FULL_PRESETS for players in (2, 4, 10)),
+        Rules.preset("tiny"),
+        Rules(players=4, scoring="partners"),
+    ],
+    ids=str,
+)
+def test_pettingzoos_own_tests_pass(rules):
+    make = functools.partial(uno_env.env, rules)
     lenient = functools.partial(make, on_illegal="forfeit")
     pettingzoo_test.api_test(make(), num_cycles=30)
     pettingzoo_test.seed_test(make, num_cycles=30)

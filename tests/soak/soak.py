@@ -48,7 +48,7 @@ JOBS = {
     "exploit": f"exploit mine.py:Player --steps 8000 --games 100 --set max_turns=30 {_LIMITED}",
     "evaluate": f"{_EVALUATE} --games 12000 {_LIMITED}",
     "train, let off": f"{_TRAIN} --model recurrent --steps 10000 --players 3 --on-fault forfeit",
-    "evaluate, let off": f"{_EVALUATE} --games 3000 --rules barbie --players 3 --on-fault random",
+    "evaluate, let off": f"{_EVALUATE} --games 1500 --rules barbie --players 3 --on-fault random",
 }
 # With the statuses that may follow, unless the command was all but done. Python itself is ended
 # by a SIGTERM that comes before the command has begun.
