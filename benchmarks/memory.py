@@ -3,6 +3,7 @@
 import functools
 import operator
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import torch
@@ -54,14 +55,16 @@ class Wiped(Recurrent):
         return torch.where(is_own_move, 0, keeps), adds
 
 
-def trained(model: type[Recurrent], seed: int, steps: int, matches: int) -> WinRate:
+def trained(
+    model: type[Recurrent], rules: Rules, settings: dict[str, Any], steps: int, matches: int
+) -> WinRate:
     """Against each of the pool in turn, on deals that training never saw."""
     pool = [Superstitious(color) for color in range(COLOR_COUNT)]
     plan = RunPlan(
-        rules=RULES.to_dict(),
+        rules=rules.to_dict(),
         opponents=tuple(pool),
-        seed=seed,
-        settings=SETTINGS,
+        seed=SEEDS[0],
+        settings=settings,
         model=Architecture.of(model),
     )
     learner = new_learner(plan)
@@ -69,17 +72,19 @@ def trained(model: type[Recurrent], seed: int, steps: int, matches: int) -> WinR
         learner.advance(learner.steps / steps)
     player = Guest("trained", learner.player())
     counts = [
-        play_duel(player, Guest("habitual", each), RULES, matches, DEALS_SEED + color)
+        play_duel(player, Guest("habitual", each), rules, matches, DEALS_SEED + color)
         for color, each in enumerate(pool)
     ]
     return win_rate_of(functools.reduce(operator.add, counts))
 
 
 def run(quick: bool) -> Iterator[Table]:
-    steps, matches = (1, 2) if quick else (STEPS, MATCHES)
-    jobs = [(model, SEEDS[0], steps, matches) for model in (Recurrent, Wiped)]
+    job = (
+        (Rules(max_turns=9), {"minibatch": 8}, 1, 2) if quick else (RULES, SETTINGS, STEPS, MATCHES)
+    )
+    jobs = [(model, *job) for model in (Recurrent, Wiped)]
     kept, wiped = on_each_core(trained, jobs)
     rows = [["`recurrent`", str(kept)], ["the same, wiped at each decision", str(wiped)]]
-    yield Table("Against the pool", ["model", "matches won"], rows, f"{RULES}; {steps:,} steps.")
+    yield Table("Against the pool", ["model", "matches won"], rows, f"{RULES}; {STEPS:,} steps.")
     gap = Target("points between the two intervals", 100 * (kept.low - wiped.high), 0)
     yield target_table("Targets", [gap])

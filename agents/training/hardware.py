@@ -38,7 +38,7 @@ def on_device(name: str) -> Iterator[torch.device]:
         held.enter_context(torch.inference_mode(False))
         held.enter_context(torch.enable_grad())
         held.enter_context(torch.autocast(device.type, enabled=False))
-        if torch.get_default_device().type != "cpu":
+        if not torch.empty(0).is_cpu:  # torch 2.6's `get_default_device` misses a `with`
             held.enter_context(torch.device("cpu"))  # this slows every call, so only if need be
         if device.type == "cuda":
             held.enter_context(torch.cuda.device(device))

@@ -96,7 +96,7 @@ def test_names_are_read_as_people_type_them(typed, name):
     ("settings", "message"),
     [
         ({"preset": "barby"}, "Unknown preset 'barby'. Did you mean 'barbie'?"),
-        ({"preset": 7}, "Choose from: classic, classic-swap, classic-shuffle, barbie."),
+        ({"preset": 7}, "Choose from: classic, classic-swap, classic-shuffle, barbie, tiny"),
         ({"player": 3}, "Unknown option 'player'. Did you mean 'players'?"),
         ({"jump_in": True, "Jump In": False}, "jump_in is given twice"),
         ({"players": 1}, "players must be a whole number from 2 to 10, not 1."),

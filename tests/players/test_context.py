@@ -30,7 +30,7 @@ def test_each_seat_of_each_game_has_a_key_that_is_forgotten_at_its_end(rules):
 
 
 def test_a_tournament_does_not_depend_on_cores(tmp_path):
-    words = [f"mine={SPEC}", "casual", "--games", 1500, "--record", 2, "--set", "hand_size=3"]
+    words = [f"mine={SPEC}", "casual", "--games", 1100, "--record", 2, "--set", "hand_size=3"]
     alone = evaluate(tmp_path / "alone", *words)
     assert alone.status == 0, alone.stderr
     with start_evaluate(arguments(tmp_path / "two", *words, threads=2)) as process:

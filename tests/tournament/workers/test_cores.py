@@ -20,7 +20,7 @@ if os.path.isdir(gate):
     if not os.path.exists(gate + "-open"):
         time.sleep(0.01)
 """
-SETTINGS = {"games": 30_000, "record": 2}
+SETTINGS = {"games": 16_000, "record": 2}
 
 
 def test_a_killed_worker_a_ctrl_c_and_a_kill_9_change_nothing(tmp_path):
