@@ -22,6 +22,7 @@ from uno_env.support.arrays import Array
 from .harness import Table, Target, target_table
 
 CURVE_STEPS = (2**15, 2**17, 2**18, 2**19, 2**20)
+_CANDIDATES = 100
 _PEAK = """
 import psutil, resource, sys, uno_agents
 uno_agents.exploitability("champion", sys.argv[1])
@@ -42,7 +43,8 @@ def needs_randomness(game: SmallGame, iterations: int, tries: int = 2) -> bool:
     form = game.form
     policy = average_policy(form, iterations)
     dues = [-passes.best_response(form, policy, 1 - seat) for seat in range(2)]  # at the least
-    for each in _most_mixed(form, policy)[:tries]:
+    candidates = _most_mixed(form, policy)[:_CANDIDATES]
+    for each in sorted(candidates, key=lambda each: -_least_loss(form, policy, each, dues))[:tries]:
         seat, moves = int(form.seats[each]), np.arange(form.starts[each], form.starts[each + 1])
         bounds = []
         for fixed in moves:
@@ -57,6 +59,16 @@ def needs_randomness(game: SmallGame, iterations: int, tries: int = 2) -> bool:
         if max(bounds) < dues[seat]:
             return True
     return False
+
+
+def _least_loss(form: Form, policy: Array, each: int, dues: list[float]) -> float:
+    """From fixing one move there, and changing nothing else."""
+    seat, moves = int(form.seats[each]), np.arange(form.starts[each], form.starts[each + 1])
+    losses, changed = [], policy.copy()
+    for fixed in moves:
+        changed[moves] = moves == fixed
+        losses.append(dues[seat] + passes.best_response(form, changed, 1 - seat))
+    return min(losses)
 
 
 def _most_mixed(form: Form, policy: Array) -> Array:
@@ -113,7 +125,7 @@ def _exploitabilities(rules: Rules, steps: tuple[int, ...]) -> list[str]:
     return [
         rules.preset_name,
         f"{game.histories:,}",
-        "proved" if needs_randomness(game, 100) else "",
+        "proved" if needs_randomness(game, 300) else "",
         *(f"{each:.4f}" for each in found),
     ]
 

@@ -1,4 +1,4 @@
-"""OpenSpiel's own CFR, NFSP and IS-MCTS on `tiny`, each judged by our tools too.
+"""OpenSpiel's own CFR, NFSP and IS-MCTS on `tiny`, judged by our tools. It takes some minutes.
 
 pip install ".[openspiel]"
 python examples/openspiel_algorithms.py [EFFORT]
@@ -8,7 +8,7 @@ import sys
 
 import numpy as np
 from open_spiel.python import rl_environment
-from open_spiel.python.algorithms import cfr, evaluate_bots, exploitability, ismcts, mcts
+from open_spiel.python.algorithms import cfr, evaluate_bots, ismcts, mcts
 from open_spiel.python.pytorch import nfsp
 
 import uno_agents
@@ -21,11 +21,9 @@ game = uno_env.openspiel(RULES)
 solver = cfr.CFRPlusSolver(game)
 for _ in range(EFFORT):
     solver.evaluate_and_update_policy()
-policy = solver.average_policy()
-# OpenSpiel pays 1 and -1, so its figure is twice the edge in the win rate.
-theirs = exploitability.exploitability(game, policy) / 2
-ours = uno_agents.exploitability(game.as_player(policy), RULES)
-print(f"CFR+: exploitability {theirs:.9f} by OpenSpiel, and {ours:.9f} by uno-env")
+player = game.as_player(solver.average_policy())
+# OpenSpiel's own `exploitability` gives twice this, since it pays 1 and -1, and takes minutes.
+print(f"CFR+: exploitability {uno_agents.exploitability(player, RULES):.4f}")
 
 
 class Averaged:
