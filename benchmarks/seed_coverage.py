@@ -60,7 +60,7 @@ def simulate(
 
 
 def run(quick: bool) -> Iterator[Table]:
-    rng, trials, rows = np.random.default_rng(0), 2 if quick else 1000, []
+    rng, trials, rows = np.random.default_rng(0), 2 if quick else 500, []
     cases = [(seeds, spread, False) for seeds in (3, 5, 10) for spread in (0, 0.005, 0.02)]
     for seeds, spread, skewed in [*cases, (2, 0.02, False), (3, 0.02, True), (10, 0.02, True)]:
         even, apart = (simulate(seeds, spread, edge, trials, rng, skewed) for edge in (0, 0.02))

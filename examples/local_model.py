@@ -1,6 +1,6 @@
 """A small language model from Hugging Face, on this machine. It needs `pip install transformers`.
 
-uno evaluate smol=examples/local_model.py:player casual --games 20 --record 20
+uno evaluate smol=examples/local_model.py:player casual --games 6 --set hand_size=3 --record 6
 """
 
 import transformers

@@ -1,6 +1,6 @@
 """OpenSpiel's own CFR, NFSP and IS-MCTS on `tiny`, judged by our tools. It takes some minutes.
 
-pip install ".[openspiel]"
+pip install ".[openspiel]" dm-tree
 python examples/openspiel_algorithms.py [EFFORT]
 """
 

@@ -14,7 +14,8 @@ from .rulebook import rulebook
 from .words import QUESTIONS, card_words, cards_words, choice_words, counted, direction_words
 
 RECENT_LINES, MORE_FOR_EACH_SEAT = 12, 4
-ANSWER_FORM = 'End your reply with a line like "Answer: MOVE", with one of these moves.'
+# It has no placeholder, which small models would copy.
+ANSWER_FORM = 'End your reply with "Answer:" and then one of these moves.'
 
 
 def describe(
