@@ -55,8 +55,14 @@ for _ in range(3000 * EFFORT):
 greedy = uno_agents.load("greedy")
 print("NFSP against greedy:", uno_agents.win_rate(game.as_player(Averaged()), greedy, RULES, 2000))
 
+
+class Searcher(ismcts.ISMCTSBot):
+    def restart_at(self, state):
+        """`evaluate_bots` calls this, and OpenSpiel's bot lacks it."""
+
+
 rng, games = np.random.RandomState(0), 40 * EFFORT
-searcher = ismcts.ISMCTSBot(game, mcts.RandomRolloutEvaluator(1, rng), 2, 50, random_state=rng)
+searcher = Searcher(game, mcts.RandomRolloutEvaluator(1, rng), 2, 50, random_state=rng)
 searcher.set_resampler(lambda state, seat: state.resample_from_infostate(seat, rng.random))
 wins = 0
 for number in range(games):
