@@ -101,5 +101,5 @@ class SeenState(UnoState):
             "meet a bot that searches, play in OpenSpiel, with game.as_bot(player, seat)."
         )
 
-    _apply_action = resample_from_infostate = _refuse  # type: ignore[assignment]
+    _apply_action = resample_from_infostate = _refuse
     clone = child = _refuse
