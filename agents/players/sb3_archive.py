@@ -67,8 +67,11 @@ def read_archive(path: Path) -> Archive:
         raise
     except OSError as error:
         raise UnoError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    except pickle.UnpicklingError:
-        raise UnoError(f"{path} holds more than tensors as its weights. {WAY_OUT}") from None
+    except pickle.UnpicklingError:  # newer versions of torch raise it for damaged weights too
+        raise UnoError(
+            f"{path} is not a MaskablePPO model that is safe to read: its weights are damaged, "
+            f"or hold more than tensors. {WAY_OUT}"
+        ) from None
     except (
         zipfile.BadZipFile, zlib.error, EOFError, LookupError, AttributeError, TypeError,
         ValueError, RuntimeError,
