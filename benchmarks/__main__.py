@@ -24,6 +24,7 @@ SUITES = (
     "coverage",
     "seed_coverage",
     "training",
+    "gpu",
     "tables",
     "stock",
     "own_model",

@@ -10,10 +10,13 @@ import torch
 
 from uno_agents import load, win_rate
 from uno_agents.cores import usable_cores
+from uno_agents.models.layers import CPU
+from uno_agents.tournament.duel import WinRate
 from uno_agents.training.learner import Learner
 from uno_agents.training.plan import RunPlan
 from uno_agents.training.ranks import Ranks
 from uno_agents.training.session import learner_class
+from uno_agents.training.state import State
 from uno_env import Rules
 
 from .harness import clock, pinned, use_cpu_time, uses_cpu_time
@@ -52,9 +55,9 @@ def _set_up_worker(by_cpu_time: bool) -> None:
         use_cpu_time()
 
 
-def new_learner(plan: RunPlan) -> Learner:
-    learner = learner_class(plan.algo)(plan, torch.device("cpu"), Ranks(), None)
-    against_greedy(learner, games=2)  # compiles before the clock starts
+def new_learner(plan: RunPlan, device: torch.device = CPU, saved: State | None = None) -> Learner:
+    learner = learner_class(plan.algo)(plan, device, Ranks(), saved)
+    against("greedy", learner, games=2)  # compiles before the clock starts
     return learner
 
 
@@ -68,6 +71,9 @@ def training(learner: Learner, seconds: float) -> Iterator[tuple[float, dict[str
         yield spent, numbers
 
 
+def against(opponent: str, learner: Learner, games: int) -> WinRate:
+    return win_rate(learner.player(), load(opponent), MEASURED_RULES, games, learner.steps)
+
+
 def against_greedy(learner: Learner, games: int) -> float:
-    result = win_rate(learner.player(), load("greedy"), MEASURED_RULES, games, learner.steps)
-    return float(result.rate)
+    return against("greedy", learner, games).rate

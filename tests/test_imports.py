@@ -23,6 +23,7 @@ LAYERS = [
     "uno_agents.run_files",
     "uno_agents.user_code",
     "uno_agents.tables",
+    "uno_agents.kernels",
     "uno_agents.models",
     "uno_agents.players",
     "uno_agents.records",

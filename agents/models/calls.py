@@ -1,20 +1,18 @@
 """Calling a model, ours or a user's, and naming it when it misbehaves."""
 
-import contextlib
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from uno_env import GameBatch, UnoError
+from uno_env import GameBatch, UnoError, layout
 from uno_env.support.arrays import Array
 from uno_env.support.errors import quoted
 
 from ..user_code import raised
-from .layers import IMPOSSIBLE
-from .model import Model, Targets, taken_seats
+from .layers import sent
+from .model import Model, Targets
 from .views import in_view
 
 _PPO_LOSSES = ("policy", "value")
@@ -25,66 +23,40 @@ def model_error(model: Model, problem: str) -> UnoError:
     return UnoError(f"The model {type(model).__name__} {problem}")
 
 
-class LegalMoves(NamedTuple):
-    """Each decision's legal actions, packed to the left, as few of the actions ever are legal."""
-
-    ids: Array  # [n, places], padded with -1
-    indices: Tensor  # the same on the device, padded with 0
-    is_padding: Tensor
-
-    @classmethod
-    def of(cls, legal: Array, device: torch.device) -> "LegalMoves":
-        rows, actions = np.divmod(np.flatnonzero(legal), legal.shape[1])
-        counts = np.bincount(rows, minlength=len(legal))
-        ids = np.full((len(legal), max(1, counts.max(initial=0))), -1)
-        ids[np.arange(ids.shape[1]) < counts[:, None]] = actions
-        sent = torch.from_numpy(ids).to(device, non_blocking=True)
-        return cls(ids, sent.clamp(min=0), sent < 0)
-
-    def log_policy(self, logits: Tensor) -> Tensor:
-        """`[n, places]`"""
-        chosen = logits.gather(1, self.indices).float()
-        return chosen.masked_fill(self.is_padding, IMPOSSIBLE).log_softmax(1)
-
-
 class Decisions(NamedTuple):
     """Some decisions, as a model takes them."""
 
     observations: Any  # what its `prepare` made
     masks: Tensor
-    moves: LegalMoves  # in its view
+    legal: Array  # the same on the host, as int8
     action_ids: Array | None  # the raw id of each of the view's actions, if they differ
     state: tuple[Tensor, ...] = ()  # the last argument of a recurrent model's methods
-
-    @property
-    def actions(self) -> Array:
-        """`[n, places]`: the raw id of each legal move, padded with -1."""
-        ids = self.moves.ids
-        if self.action_ids is None:
-            return ids
-        return np.where(ids < 0, -1, np.take_along_axis(self.action_ids, ids, 1))
 
 
 class Seats(NamedTuple):
     """Some games, as a model's critic takes them."""
 
     inputs: Any  # a row for each seat
-    rows: int
-    taken: Tensor  # [games, 10]
+    players: Array  # of each game
 
-    def log_shares(self, model: Model, scores: Tensor) -> Tensor:
-        """`[games, 10]`: a softmax over each game's seats, from a score for each."""
-        check_shape(model, "its critic", "a score for each seat", scores, (self.rows, 1))
-        logits = scores.new_full(self.taken.shape, IMPOSSIBLE, dtype=torch.float32)
-        return logits.masked_scatter(self.taken, scores.float()).log_softmax(1)
+    def checked(self, model: Model, scores: Tensor) -> Tensor:
+        shape = int(self.players.sum()), 1
+        check_shape(model, "its critic", "a score for each seat", scores, shape)
+        return scores.float()
 
 
-@contextlib.contextmanager
-def calling(model: Model, part: str) -> Iterator[None]:
-    try:
-        yield
-    except (Exception, SystemExit) as error:
-        raise model_error(model, f"{raised(error)} in {part}.") from error
+class Calling:
+    """Names the model in whatever is raised inside. A generator would cost a lone decision more."""
+
+    def __init__(self, model: Model, part: str):
+        self._model, self._part = model, part
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, Exception | SystemExit):
+            raise model_error(self._model, f"{raised(error)} in {self._part}.") from error
 
 
 def device_of(model: Model) -> torch.device:
@@ -93,35 +65,33 @@ def device_of(model: Model) -> torch.device:
 
 def decisions_for(model: Model, compact: Array, masks: Array, device: torch.device) -> Decisions:
     viewed = in_view(model.view, compact, masks)
-    legal = viewed.masks != 0
-    with calling(model, "prepare"):
+    legal = viewed.masks.copy()  # the model may write in what it is given
+    with Calling(model, "prepare"):
         prepared = model.prepare(viewed.observations, viewed.masks, device)
-    sent = torch.from_numpy(legal).to(device, non_blocking=True)
-    return Decisions(prepared, sent, LegalMoves.of(legal, device), viewed.action_ids)
+    return Decisions(prepared, sent(legal != 0, device), legal, viewed.action_ids)
 
 
 def seats_for(
     model: Model, games: GameBatch, rows: Array, compact: Array, device: torch.device
 ) -> Seats:
-    with calling(model, "critic_inputs"):
+    with Calling(model, "critic_inputs"):
         inputs = model.critic_inputs(games, rows, compact, device)
-    taken = taken_seats(compact)
-    return Seats(inputs, int(np.count_nonzero(taken)), torch.from_numpy(taken).to(device))
+    return Seats(inputs, compact[:, layout.PLAYERS].astype(np.int64))
 
 
-def log_policy(model: Model, decisions: Decisions) -> Tensor:
-    """`[n, places]`"""
-    with calling(model, "forward"):
-        logits = model(decisions.observations, decisions.masks, *decisions.state)
-    check_shape(model, "forward", "the logits", logits, decisions.masks.shape)
-    return decisions.moves.log_policy(logits)
+def logits(model: Model, decisions: Decisions) -> Tensor:
+    """`[n, actions]`, before the mask."""
+    with Calling(model, "forward"):
+        answer: Tensor = model(decisions.observations, decisions.masks, *decisions.state)
+    check_shape(model, "forward", "the logits", answer, decisions.legal.shape)
+    return answer.float().contiguous()
 
 
-def log_policy_and_losses(
+def logits_and_losses(
     model: Model, decisions: Decisions, targets: Targets
 ) -> tuple[Tensor, dict[str, Tensor]]:
     part = "forward_with_losses"
-    with calling(model, part):
+    with Calling(model, part):
         answer = model.forward_with_losses(
             decisions.observations, decisions.masks, targets, *decisions.state
         )
@@ -135,12 +105,12 @@ def log_policy_and_losses(
             raise model_error(
                 model, f"names a loss {quoted(name)}. Use a word other than PPO's own."
             )
-    return decisions.moves.log_policy(logits), losses
+    return logits.float().contiguous(), losses
 
 
 def remember(model: Model, state: Tensor, events: Tensor) -> Tensor:
     """`[n, length, size]`"""
-    with calling(model, "remember"):
+    with Calling(model, "remember"):
         states: Tensor = model.remember(state, events)  # type: ignore[operator]
     shape = (*events.shape[:2], model.state_size)
     check_shape(model, "remember", "the state after each event", states, shape)
@@ -180,11 +150,15 @@ def check_shape(model: Model, part: str, what: str, answer: object, shape: tuple
 
 def check_numbers(model: Model, what: str, values: Array) -> None:
     if not np.isfinite(values).all():
-        raise model_error(
-            model,
-            f"gave NaN or infinity in {what}. Look for a division by zero or a log of it, "
-            "or lower the learning_rate.",
-        )
+        raise not_numbers(model, what)
+
+
+def not_numbers(model: Model, what: str) -> UnoError:
+    return model_error(
+        model,
+        f"gave NaN or infinity in {what}. Look for a division by zero or a log of it, "
+        "or lower the learning_rate.",
+    )
 
 
 def sample_places(probabilities: Array, rng: np.random.Generator) -> Array:

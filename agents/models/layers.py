@@ -1,22 +1,47 @@
 """Layers that depend on none of torch's global settings: generator, device, dtype or autocast."""
 
 import contextlib
+import functools
 import itertools
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, ParamSpec, TypeVar
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
-# Far enough below any score to get no weight, and finite, so that 0 * log p stays 0.
-IMPOSSIBLE = -1e4
-HOST_FLOATS: dict[str, Any] = {"dtype": torch.float32, "device": "cpu"}
+from uno_env.support.arrays import Array
+
+CPU = torch.device("cpu")
+HOST_FLOATS: dict[str, Any] = {"dtype": torch.float32, "device": CPU}
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
-@contextlib.contextmanager
-def inference() -> Iterator[None]:
-    with torch.inference_mode(), torch.autocast("cpu", enabled=False):
-        yield
+def inference(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    @functools.wraps(function)
+    def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        with torch.inference_mode():
+            if not torch.is_autocast_enabled("cpu"):  # turning it off is a tenth of a decision
+                return function(*arguments, **keywords)
+            with torch.autocast("cpu", enabled=False):
+                return function(*arguments, **keywords)
+
+    return call
+
+
+def staging(device: torch.device, *shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
+    """Host memory to fill, from which a GPU can copy while the host goes on."""
+    return torch.empty(shape, dtype=dtype, device=CPU, pin_memory=device != CPU)
+
+
+def sent(array: Array, device: torch.device) -> Tensor:
+    return torch.from_numpy(array).to(device, non_blocking=True)
+
+
+def host_threads(device: torch.device) -> int:
+    """For the kernels that feed a network. On a CPU, the network has the threads."""
+    return 1 if device == CPU else torch.get_num_threads()
 
 
 @contextlib.contextmanager

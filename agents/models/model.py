@@ -1,7 +1,7 @@
 """What a network must offer to be trained by our PPO, and what else it may."""
 
 import functools
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,47 +9,37 @@ from torch import Tensor, nn
 
 from uno_env import GameBatch, layout
 from uno_env.actions import PHASE_OVER
-from uno_env.cards import CARD_COUNT, MAX_PLAYERS
+from uno_env.cards import CARD_COUNT
 from uno_env.support.arrays import Array
 
+from ..kernels.hands import write_hands_in_turn
+from .layers import sent
 from .move_scorer.critic import AllHandsCritic, encode_seats
 from .views import in_view
 
 
-class Hidden(NamedTuple):
-    """The hands at some decisions, which no policy may see."""
-
-    hands: Array
-    movers: Array
-    players: Array
-    directions: Array
-
-    @classmethod
-    def of(cls, games: GameBatch, compact: Array) -> "Hidden":
-        directions = 1 - 2 * compact[:, [layout.COUNTERCLOCKWISE]]
-        players = compact[:, [layout.PLAYERS]]
-        return cls(games.hands.copy(), games.to_move[:, None], players, directions)
+def hands_in_turn(games: GameBatch, compact: Array) -> Array:
+    """`[games, seats, cards]`, from the mover on. No policy may see them."""
+    hands = np.zeros((len(games), games.players, CARD_COUNT), np.int8)
+    write_hands_in_turn(games.hands, games.to_move, compact, hands)
+    return hands
 
 
 class Targets:
     """What a model's own losses may learn to predict, for each decision of a minibatch."""
 
-    def __init__(self, wins: Tensor, actions: Tensor, hidden: Hidden, action_ids: Array | None):
+    def __init__(self, wins: Tensor, actions: Tensor, hands: Array, action_ids: Array | None):
         self.wins = wins  # [n]: the mover's share of the win, as the critic's target has it
         self.actions = actions  # [n]: the action that was taken
-        self._hidden, self._action_ids = hidden, action_ids
+        self._hands, self._action_ids = hands, action_ids
 
     @functools.cached_property
     def hands(self) -> Tensor:
         """`[n, seats, cards]`, in turn order from the mover. A card has the id of playing it."""
-        hidden = self._hidden
-        rows, turns = np.arange(len(hidden.hands))[:, None], np.arange(hidden.hands.shape[1])
-        seats = (hidden.movers + hidden.directions * turns) % hidden.players
-        # A seat past the table's size is read from itself, where the hand is empty.
-        hands = hidden.hands[rows, np.where(turns < hidden.players, seats, turns)]
+        hands = self._hands
         if self._action_ids is not None:
             hands = np.take_along_axis(hands, self._action_ids[:, None, :CARD_COUNT], 2)
-        return torch.from_numpy(hands).to(self.wins.device).float()
+        return sent(hands, self.wins.device).float()
 
 
 class Model(nn.Module):
@@ -80,7 +70,7 @@ class Model(nn.Module):
 
     def prepare(self, observations: Array, masks: Array, device: torch.device) -> Any:
         """What `forward` gets as `observations`. It is made once, for playing and for learning."""
-        return torch.from_numpy(observations).to(device, non_blocking=True)
+        return sent(observations, device)
 
     def forward_with_losses(
         self, observations: Any, masks: Tensor, targets: Targets, *state: Tensor
@@ -100,15 +90,9 @@ class Model(nn.Module):
             return encode_seats(
                 compact, rows, games.to_move[rows], games.hands, games.known, device
             )
-        places, seats = np.nonzero(taken_seats(compact))
+        places, seats = np.nonzero(np.arange(games.players) < compact[:, layout.PLAYERS, None])
         observations, masks = games.observe(rows[places], seats, compact=True)
         waits = seats != games.to_move[rows[places]]
         observations[waits, layout.PHASE : layout.PHASE + PHASE_OVER] = 0
         viewed = in_view(self.view, observations, masks)
         return self.prepare(viewed.observations, viewed.masks, device)
-
-
-def taken_seats(compact: Array) -> Array:
-    """`[n, 10]`"""
-    taken: Array = np.arange(MAX_PLAYERS) < compact[:, layout.PLAYERS, None]
-    return taken

@@ -6,15 +6,14 @@ from pathlib import Path
 import numpy as np
 from torch import Tensor
 
-from uno_env import GameBatch, UnoError, layout
-from uno_env.actions import ACTION_COUNT, CATCH, CHALLENGE
-from uno_env.cards import CARD_COUNT, WILD_DRAW_FOUR
-from uno_env.engine.observation import seat_in_turn
+from uno_env import GameBatch, UnoError
+from uno_env.cards import CARD_COUNT, MAX_PLAYERS
 from uno_env.history import Context
-from uno_env.observations import compact_observations
 from uno_env.policy import checked_compact_inputs, no_legal_action
 from uno_env.support.arrays import Array
 
+from ..kernels.choices import choose_moves, find_choices, write_move_chances
+from ..kernels.softmax import write_policy, write_shares
 from ..models import calls
 from ..models.architecture import Architecture
 from ..models.checkpoint import load_model, read_tensors
@@ -26,10 +25,6 @@ from .spec import CHAMPION, spec_of, weights_file
 
 # Few enough for the features and activations to stay in the processor's cache.
 _ROWS_AT_ONCE = 1024
-# In self-play a later seat makes any catch that this one passes up, so the network never learns
-# that catching matters. Other players may not, so it catches unless its probability is under this.
-_LEAST_SHARED_CATCH = 0.02
-_DRAWN = [CHALLENGE, WILD_DRAW_FOUR]
 
 
 class NetworkPlayer:
@@ -56,49 +51,38 @@ class NetworkPlayer:
         rng: np.random.Generator,
         context: Context | None = None,
     ) -> Array:
-        likeliest, drawn = self._choices(observations, masks, context)
-        uniform = rng.random(len(likeliest))
-        is_drawn = [uniform < drawn[:, 0], uniform - drawn[:, 0] < drawn[:, 1]]
-        return np.select(is_drawn, _DRAWN, likeliest)
+        compact, legal = checked_compact_inputs(observations, masks)
+        weights, actions = self._weights(compact, legal, context), np.empty(len(legal), np.int64)
+        choose_moves(compact, legal, weights, rng.random(len(legal)), actions)
+        return actions
 
     def action_chances(
         self, observations: Array, masks: Array, context: Context | None = None
     ) -> Array:
-        likeliest, drawn = self._choices(observations, masks, context)
-        chances = np.zeros((len(likeliest), ACTION_COUNT))
-        chances[:, _DRAWN] = drawn
-        chances[np.arange(len(chances)), likeliest] += np.maximum(1 - chances.sum(axis=1), 0)
+        compact, legal = checked_compact_inputs(observations, masks)
+        chances = np.zeros(legal.shape)
+        write_move_chances(compact, legal, self._weights(compact, legal, context), chances)
         return chances
 
-    def _choices(
-        self, observations: Array, masks: Array, context: Context | None
-    ) -> tuple[Array, Array]:
-        """The move that it takes unless it draws one of `_DRAWN`, and the chances of those."""
-        weights = self.probabilities(observations, masks, context)
-        likely = np.flatnonzero(weights[:, CATCH] >= _LEAST_SHARED_CATCH)
-        if len(likely):
-            compact = compact_observations(np.asarray(observations)[likely])
-            weights[likely[~_is_last_to_catch(compact)], CATCH] = 1.0
-        drawn = weights[:, _DRAWN]
-        weights[:, _DRAWN] = 0
-        return np.where(np.asarray(masks) != 0, weights, -1.0).argmax(axis=1), drawn
-
-    @inference()
     def probabilities(
         self, observations: Array, masks: Array, context: Context | None = None
     ) -> Array:
-        compact, legal = checked_compact_inputs(observations, masks)
-        weights = (legal != 0).astype(np.float32)
-        choices = np.count_nonzero(legal, axis=1)
-        if not choices.all():
-            raise no_legal_action(int(choices.argmin()))
-        for rows, decisions in self._in_parts(compact, legal, np.flatnonzero(choices > 1), context):
-            chances = calls.log_policy(self.network, decisions).exp().cpu().numpy()
-            calls.check_numbers(self.network, "its logits", chances)
-            actions = decisions.actions
-            taken = actions >= 0
-            weights.ravel()[(rows[:, None] * ACTION_COUNT + actions)[taken]] = chances[taken]
-        return np.asarray(weights)
+        return self._weights(*checked_compact_inputs(observations, masks), context)
+
+    @inference
+    def _weights(self, compact: Array, legal: Array, context: Context | None) -> Array:
+        weights, choices = np.empty(legal.shape, np.float32), np.empty(len(legal), np.int64)
+        if (count := find_choices(legal, weights, choices)) < 0:
+            raise no_legal_action(~count)
+        for rows, decisions in self._in_parts(compact, legal, choices[:count], context):
+            if decisions.action_ids is not None:
+                weights[rows] = 0
+            logits = calls.logits(self.network, decisions).numpy(force=True)
+            if not write_policy(logits, decisions.legal, rows, weights):
+                raise calls.not_numbers(self.network, "its logits")
+            if decisions.action_ids is not None:
+                weights[rows[:, None], decisions.action_ids] = weights[rows]
+        return weights
 
     def beliefs(
         self, observations: Array, masks: Array, context: Context | None = None
@@ -107,14 +91,15 @@ class NetworkPlayer:
             return None
         return self._predict("beliefs", observations, masks, context, CARD_COUNT)
 
-    @inference()
+    @inference
     def values(self, games: GameBatch, rows: Array) -> Array:
         compact, _ = games.observe(rows, compact=True)
         seats = calls.seats_for(self.network, games, rows, compact, self._device)
-        with calls.calling(self.network, "its critic"):
+        with calls.Calling(self.network, "its critic"):
             scores = self.network.critic(seats.inputs)
-        chances: Array = seats.log_shares(self.network, scores).exp().cpu().numpy()
-        return chances
+        chances = np.empty((len(compact), 1, MAX_PLAYERS), np.float32)
+        write_shares(seats.checked(self.network, scores).numpy(force=True), seats.players, chances)
+        return chances[:, 0]
 
     def forget(self, keys: Array) -> None:
         self.memory.forget(keys)
@@ -124,14 +109,14 @@ class NetworkPlayer:
     ) -> Array:
         return self._predict("win_chances", observations, masks, context)
 
-    @inference()
+    @inference
     def _predict(
         self, method: str, observations: Array, masks: Array, context: Context | None, *cards: int
     ) -> Array:
         compact, legal = checked_compact_inputs(observations, masks)
         answers = np.empty((len(compact), *cards))
         for rows, decisions in self._in_parts(compact, legal, np.arange(len(compact)), context):
-            with calls.calling(self.network, method):
+            with calls.Calling(self.network, method):
                 answer = getattr(self.network, method)(
                     decisions.observations, decisions.masks, *decisions.state
                 )
@@ -149,8 +134,9 @@ class NetworkPlayer:
         state = self._state(context, len(compact))
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             part = rows[start : start + _ROWS_AT_ONCE]
-            decisions = calls.decisions_for(self.network, compact[part], legal[part], self._device)
-            yield part, decisions._replace(state=tuple(each[part] for each in state))
+            seen = compact.take(part, 0), legal.take(part, 0)
+            decisions = calls.decisions_for(self.network, *seen, self._device)
+            yield part, decisions._replace(state=(state[0][part],)) if state else decisions
 
     def _state(self, context: Context | None, rows: int) -> tuple[Tensor, ...]:
         if not self.wants_context:
@@ -198,9 +184,3 @@ def spec_if_unchanged(player: NetworkPlayer) -> str | None:
     if player.file == weights_file(CHAMPION):
         return CHAMPION
     return spec_of(player.file.parent if player.file.name == NETWORK_FILE else player.file)
-
-
-def _is_last_to_catch(compact: Array) -> Array:
-    """Seats are asked in turn order from the silent one, so the last has it next."""
-    is_last: Array = compact[:, layout.SILENT_SEAT] == seat_in_turn(compact.T, 1) + 1
-    return is_last

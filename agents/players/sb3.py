@@ -41,7 +41,7 @@ class MlpPlayer:
         rows, legal = checked_inputs(observations, masks)
         return self._softmax(rows * layout.UNITS if rows.dtype == np.int8 else rows, legal)
 
-    @inference()
+    @inference
     def _softmax(self, rows: Array, legal: Array) -> Array:
         if not legal.any(axis=1).all():
             raise no_legal_action(int(legal.any(axis=1).argmin()))

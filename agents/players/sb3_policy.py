@@ -15,10 +15,12 @@ from uno_env.actions import ACTION_COUNT
 from uno_env.policy import checked_compact_inputs
 from uno_env.support.arrays import Array
 
-from ..models.calls import LegalMoves
-from ..models.layers import IMPOSSIBLE
+from ..models.layers import sent
 from ..models.move_scorer.network import DEPTH, WIDTH, DecisionFeatures, encode_decisions
 from .sb3 import without_critic
+
+# Far enough below any score to get no weight, and finite, so that 0 * log p stays 0.
+IMPOSSIBLE = -1e4
 
 
 class MoveScoringPolicy(MaskableActorCriticPolicy):
@@ -93,13 +95,11 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
             )
         given = masks.cpu().numpy() if isinstance(masks, Tensor) else masks
         legal = np.reshape(given, (len(observations), ACTION_COUNT)) != 0
-        decisions, moves = self._encode(observations, legal), LegalMoves.of(legal, self.device)
+        decisions, ids = self._encode(observations, legal), sent(_packed(legal), self.device)
         embedding = self.network.embed(decisions)
-        return (
-            torch.as_tensor(moves.ids, device=self.device),
-            moves.log_policy(self.network.logits(decisions, embedding)),
-            self._values(decisions, embedding),
-        )
+        logits = self.network.logits(decisions, embedding).gather(1, ids.clamp(min=0))
+        log_policy = logits.masked_fill(ids < 0, IMPOSSIBLE).log_softmax(1)
+        return ids, log_policy, self._values(decisions, embedding)
 
     def _encode(self, observations: Tensor, legal: Array) -> DecisionFeatures:
         inputs = checked_compact_inputs(observations.cpu().numpy(), legal)
@@ -108,3 +108,12 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
     def _values(self, decisions: DecisionFeatures, embedding: Tensor) -> Tensor:
         wins = self.network.predict(decisions, embedding)[0].sigmoid()
         return (wins - (1 - wins) / (decisions.players - 1))[:, None]
+
+
+def _packed(legal: Array) -> Array:
+    """Each row's legal actions on the left, as few of the actions ever are legal."""
+    rows, actions = np.divmod(np.flatnonzero(legal), legal.shape[1])
+    counts = np.bincount(rows, minlength=len(legal))
+    ids = np.full((len(legal), max(1, counts.max(initial=0))), -1)
+    ids[np.arange(ids.shape[1]) < counts[:, None]] = actions
+    return ids

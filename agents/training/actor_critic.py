@@ -9,6 +9,7 @@ That tells the critic whom it faces, whatever its inputs are.
 """
 
 import copy
+from collections.abc import Iterable
 
 import torch
 from torch import Tensor, nn
@@ -17,6 +18,7 @@ from torch.nn import functional
 from ..models import calls
 from ..models.layers import Layers
 from ..models.model import Model
+from .optimizer import Optimizer
 from .ranks import Ranks
 
 # Places among the value heads. Without a match there is one head, which is both.
@@ -24,8 +26,8 @@ GAME, ROUND = 0, -1
 
 
 class ActorCritic:
-    def __init__(self, network: Model, has_matches: bool, roles: int, ranks: Ranks):
-        self.network, self.device, self._ranks = network, calls.device_of(network), ranks
+    def __init__(self, network: Model, has_matches: bool, roles: int, rotates: bool):
+        self.network, self.device = network, calls.device_of(network)
         self._critic_body, game_head = calls.critic_parts(network)
         self.round_head = nn.ModuleList([copy.deepcopy(game_head)] if has_matches else [])
         self.heads = [game_head, *self.round_head]
@@ -33,32 +35,40 @@ class ActorCritic:
             Layers(0).linear(game_head.in_features, roles, gain=0) for _ in self.heads if roles
         ).to(self.device)
 
-        # All gradients are views of one buffer, so that the ranks exchange a single message.
-        modules = (network, self.round_head, self.role_heads)
-        parameters = [each for module in modules for each in module.parameters()]
-        self.parameters = parameters = [each for each in parameters if each.requires_grad]
-        sizes = [parameter.numel() for parameter in parameters]
-        self._gradients = parameters[0].new_zeros(sum(sizes))
-        for parameter, part in zip(parameters, torch.split(self._gradients, sizes), strict=True):
-            parameter.grad = part.view_as(parameter)
-        self.optimizer = torch.optim.Adam(parameters, betas=(0.9, 0.99), eps=1e-7, fused=True)
+        trained = nn.ModuleList([network, self.round_head, self.role_heads])
+        self.optimizer = Optimizer(trained, rotates)
 
-    def log_values(self, seats: calls.Seats, roles: Tensor | None) -> Tensor:
-        """`[games, heads, 10]`: the logarithm of each seat's expected share of the win."""
-        with calls.calling(self.network, "its critic, which reads a row for each seat"):
+    def scores(self, seats: calls.Seats, roles: Tensor | None) -> Tensor:
+        """`[seats of all games, heads]`. A softmax over a game's gives their shares of the win."""
+        with calls.Calling(self.network, "its critic, which reads a row for each seat"):
             hidden = self._critic_body(seats.inputs)
             scores = [head(hidden) for head in self.heads]
             for place, head in enumerate(self.role_heads):
                 assert roles is not None
                 corrections = functional.pad(head(hidden), (1, 0))  # none in self-play
                 scores[place] = scores[place] + corrections.gather(1, roles[:, None])
-        return torch.stack([seats.log_shares(self.network, each) for each in scores], dim=1)
+        return torch.cat([seats.checked(self.network, each) for each in scores], dim=1)
 
-    def minimize(self, loss: Tensor, learning_rate: float) -> None:
-        """One step of Adam, on gradients averaged over the ranks."""
-        self._gradients.zero_()
-        with calls.calling(self.network, "the backward pass"):
-            torch.autograd.backward(loss)
-        self._ranks.average(self._gradients)
-        self.optimizer.param_groups[0]["lr"] = learning_rate
-        self.optimizer.step()
+    def minimize(
+        self,
+        outputs: Iterable[tuple[Tensor, Tensor]],
+        losses: Iterable[Tensor],
+        learning_rate: float,
+    ) -> None:
+        """One step. `outputs` come with the loss's gradients by them."""
+        pairs = [(each, gradient.to(self.device, non_blocking=True)) for each, gradient in outputs]
+        pairs += [(loss, torch.ones_like(loss)) for loss in losses]
+        with calls.Calling(self.network, "the backward pass"):
+            torch.autograd.backward(*zip(*(p for p in pairs if p[0].requires_grad), strict=True))
+        self.optimizer.step(learning_rate)
+
+    @torch.no_grad()
+    def average_weights(self, ranks: Ranks) -> None:
+        """In a single message."""
+        if ranks.count > 1:
+            parameters = self.optimizer.parameters
+            weights = torch.cat([each.flatten() for each in parameters])
+            ranks.average(weights)
+            means = weights.split([each.numel() for each in parameters])  # type: ignore[no-untyped-call]
+            for parameter, mean in zip(parameters, means, strict=True):
+                parameter.copy_(mean.view_as(parameter))

@@ -4,22 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from uno_env import Rules
-from uno_env.cards import MAX_PLAYERS
+from uno_env import GameBatch, Rules
 from uno_env.engine.scoring import POINTS_PER_REWARD
 from uno_env.support.arrays import Array
 
 # A round of a match is a whole win at this many points, and a part of one at fewer.
 POINTS_FOR_WHOLE_WIN = 200
-_SEATS = np.arange(MAX_PLAYERS)
 
 
 class Endings:
     """The episodes that one decision of the learner ended, one entry for each game."""
 
-    def __init__(self, games: int):
-        self.ended = np.zeros(games, np.bool_)
-        self.shares = np.zeros((games, MAX_PLAYERS), np.float32)
+    def __init__(self, games: GameBatch):
+        self.ended = np.zeros(len(games), np.bool_)
+        self.shares = np.zeros((len(games), games.players), np.float32)
 
     def add(self, rows: Array, shares: Array) -> None:
         """A second episode that ends before the learner has moved teaches nothing."""
@@ -33,7 +31,8 @@ class Payouts:
 
     def __init__(self, tables: Sequence[Rules], table_ids: Array):
         players = np.array([table.players for table in tables])[table_ids, None]
-        self._equal = (players > _SEATS) / players
+        self._seats = np.arange(max(table.players for table in tables))
+        self._equal = (players > self._seats) / players
         self.teams = np.array([table.teams for table in tables])[table_ids]
         self.team_sizes = players[:, 0] // self.teams
         targets = np.array([table.target_score or 0 for table in tables])[table_ids]
@@ -49,8 +48,7 @@ class Payouts:
 
     def of_rounds(self, rows: Array, rewards: Array) -> Array:
         """From what `reward="points"` paid: each loser gives the winner part of an equal share."""
-        points = np.zeros((len(rows), MAX_PLAYERS))
-        points[:, : rewards.shape[1]] = rewards
+        points = rewards.astype(np.float64)
         against = np.where(self._lowest_wins[rows, None], -points, points.max(1, keepdims=True))
         against *= self.team_sizes[rows, None]
         kept = self._equal[rows] * (1 - np.clip(against / self._whole_win[rows], 0, 1))
@@ -60,6 +58,6 @@ class Payouts:
         return shares
 
     def _parts(self, rows: Array, winners: Array) -> Array:
-        is_in_team = (winners[:, None] - _SEATS) % self.teams[rows, None] == 0
+        is_in_team = (winners[:, None] - self._seats) % self.teams[rows, None] == 0
         parts: Array = (is_in_team & (self._equal[rows] > 0)) / self.team_sizes[rows, None]
         return parts

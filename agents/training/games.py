@@ -7,7 +7,6 @@ from typing import TypeAlias
 import numpy as np
 
 from uno_env import GameBatch, Policy, Rules, UnoError
-from uno_env.cards import MAX_PLAYERS
 from uno_env.envs.opponents import OpponentPool
 from uno_env.history import Context
 from uno_env.policy import wants_context
@@ -43,12 +42,14 @@ class TrainingGames:
         seed: int,
         pool: Sequence[Entry] = ((),),
         state_size: int = 0,
+        threads: int = 1,
     ):
         everyone = [player for entry in pool for player in entry]
         events = bool(state_size) or any(map(wants_context, everyone))
         self.batch = GameBatch(
-            list(tables), games, seed, reward="points", skip_forced=True, events=events
-        )
+            list(tables), games, seed, reward="points", skip_forced=True, events=events,
+            threads=threads,
+        )  # fmt: skip
         self.memory = Memory(state_size)  # the learner's
         self._learner = Seating(self.memory, self.batch) if state_size else None
         self._opponents = OpponentPool(everyone, games) if everyone else None
@@ -63,11 +64,13 @@ class TrainingGames:
         self.team_sizes, self._teams = self._payouts.team_sizes, self._payouts.teams
         self._actions = np.zeros((games, 64), np.int8)
         self._lengths = np.zeros(games, np.int64)
-        self._let_opponents_move(np.random.default_rng(seed), Endings(games), Endings(games))
+        self._let_opponents_move(
+            np.random.default_rng(seed), Endings(self.batch), Endings(self.batch)
+        )
 
     def roles(self) -> Array:
         """Of each seat: 2k - 1 for an opponent of kind k, 2k for its learner, 0 in self-play."""
-        seats = np.arange(MAX_PLAYERS)
+        seats = np.arange(self.batch.players)
         is_opponent = (seats - self._learner_seats[:, None]) % self._teams[:, None] != 0
         roles = np.maximum(2 * self.kinds[:, None] - is_opponent, 0)
         taken: Array = roles[seats < self.players[:, None]]
@@ -78,7 +81,7 @@ class TrainingGames:
 
     def step(self, actions: Array, rng: np.random.Generator) -> tuple[Endings, Endings]:
         """The games that ended, and the rounds. They differ only in a match."""
-        games, rounds = Endings(len(actions)), Endings(len(actions))
+        games, rounds = Endings(self.batch), Endings(self.batch)
         self._play(games, rounds, actions, np.arange(len(actions)))
         self._let_opponents_move(rng, games, rounds)
         return games, rounds

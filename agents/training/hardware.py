@@ -16,6 +16,7 @@ from uno_env import UnoError
 from uno_env.support.arrays import Array
 from uno_env.support.errors import choose
 
+from ..models.layers import CPU
 from ..players.faults import PlayerError
 
 DEVICES = ("auto", "cpu", "cuda")
@@ -95,16 +96,16 @@ def fastest_precision(device: torch.device) -> AbstractContextManager[Any]:
 
 
 class HostCopy:
-    """A tensor on its way to the host, so that the engine can work while a GPU does."""
+    """Tensors on their way to the host, so that the engine can work while a GPU does."""
 
-    def __init__(self, tensor: Tensor):
-        self._host = tensor.to("cpu", non_blocking=True)
-        self._arrived = torch.cuda.current_stream().record_event() if tensor.is_cuda else None
+    def __init__(self, *tensors: Tensor):
+        self._host = [each.detach().float().to(CPU, non_blocking=True) for each in tensors]
+        self._arrived = torch.cuda.current_stream().record_event() if tensors[0].is_cuda else None
 
-    def wait(self) -> Array:
+    def wait(self) -> list[Array]:
         if self._arrived is not None:
             self._arrived.synchronize()
-        return self._host.numpy()
+        return [each.numpy() for each in self._host]
 
 
 class Stopwatch:

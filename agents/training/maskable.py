@@ -184,7 +184,7 @@ class MaskableLearner:
 
     def is_sound(self) -> bool:
         networks = [self.network, *(each.network for each in self.pool)]
-        return state.are_numbers(networks, self.model.policy.optimizer)
+        return state.are_numbers(networks, state.moments_of(self.model.policy.optimizer))
 
     def state_dict(self) -> State:
         """Games in play are not kept: a resumed run deals new ones."""

@@ -11,7 +11,7 @@ import torch
 from torch import nn
 
 from ..models.checkpoint import save_model
-from ..models.layers import seeded
+from ..models.layers import host_threads, seeded
 from ..players.neural import NetworkPlayer
 from ..run_files import NETWORK_FILE
 from . import ppo, state
@@ -37,7 +37,7 @@ class NativeLearner:
     def __init__(
         self, plan: RunPlan, device: torch.device, ranks: Ranks, saved: State | None = None
     ):
-        self._ranks = ranks
+        self.ranks = ranks
         self.steps = self.games = self.cut_off = self._rollouts = 0
         self.plan, self.settings, self._architecture, network = starting_point(
             plan, ranks, is_resumed=bool(saved)
@@ -53,7 +53,7 @@ class NativeLearner:
         kinds = set(kinds_of(self._pool))
         has_matches = any(table.target_score for table in plan.tables)
         roles = 2 * max(kinds) if len(kinds) > 1 else 0
-        self._agent = ActorCritic(self.network, has_matches, roles, ranks)
+        self._agent = ActorCritic(self.network, has_matches, roles, bool(self.settings.soap))
         self._try_model()
         if saved:
             self._restore(saved)
@@ -61,10 +61,10 @@ class NativeLearner:
             self._batches = self._new_batches()
 
     def advance(self, progress: float) -> dict[str, float]:
-        settings, ranks, before = self.settings, self._ranks, self.steps
+        settings, ranks, before = self.settings, self.ranks, self.steps
         with seeded(int(self._rng(_LAYERS).integers(2**63)), self._agent.device):
             iteration = ppo.iterate(
-                self._agent, self._batches, settings, progress, self._rng(_PLAYING)
+                self._agent, self._batches, settings, progress, self._rng(_PLAYING), ranks
             )
         self._rollouts += 1
         self._update_average()
@@ -82,12 +82,12 @@ class NativeLearner:
         save_model(path, self.average, self._architecture, facts)
 
     def is_sound(self) -> bool:
-        return state.are_numbers(self._modules().values(), self._agent.optimizer)
+        return state.are_numbers(self._modules().values(), self._agent.optimizer.state_dict())
 
     def state_dict(self) -> State:
         parts: dict[str, Mapping[str, Any]] = {
             **{name: module.state_dict() for name, module in self._modules().items()},
-            "optimizer": state.moments_of(self._agent.optimizer),
+            "optimizer": self._agent.optimizer.state_dict(),
             "counts": {"all": [self.steps, self.games, self._rollouts]},
         } | {name: games.saved() for name, games in zip(BATCHES, self._batches, strict=True)}
         return state.joined(parts)
@@ -105,23 +105,23 @@ class NativeLearner:
         for name, module in self._modules().items():
             if parts[name] or name != "round_head":  # a run without one starts it afresh
                 module.load_state_dict(parts[name])
-        state.restore_moments(self._agent.optimizer, parts["optimizer"])
+        self._agent.optimizer.load_state_dict(parts["optimizer"])
         self.steps, self.games, self._rollouts = parts["counts"]["all"].tolist()
         self._batches = self._new_batches()
         # Only the leader's games are saved; the other ranks, however many, start new ones.
-        if self._ranks.is_leader:
+        if self.ranks.is_leader:
             for name, games in zip(BATCHES, self._batches, strict=True):
                 games.restore({key: each.numpy() for key, each in parts[name].items()})
 
     def _try_model(self) -> None:
         """A copy takes one small step, so that a faulty model is named before it has a folder."""
-        agent = ActorCritic(copy.deepcopy(self.network), False, 0, self._ranks)
+        agent = ActorCritic(copy.deepcopy(self.network), False, 0, rotates=False)
         games = TrainingGames(
             self.plan.tables[:_TRIAL_GAMES], _TRIAL_GAMES, 0, state_size=self.network.state_size
         )
         settings = dataclasses.replace(self.settings, horizon=1)
         with seeded(0, agent.device):
-            ppo.iterate(agent, [games], settings, 1.0, np.random.default_rng(0))
+            ppo.iterate(agent, [games], settings, 1.0, np.random.default_rng(0), Ranks())
 
     @torch.no_grad()
     def _update_average(self) -> None:
@@ -133,12 +133,10 @@ class NativeLearner:
 
     def _new_batches(self) -> list[TrainingGames]:
         seeds = self._rng(_SETTING_UP).integers(2**63, size=len(BATCHES)).tolist()
-        games = self.settings.minibatch
-        return [
-            TrainingGames(self.plan.tables, games, seed, self._pool, self.network.state_size)
-            for seed in seeds
-        ]
+        games, threads = self.settings.minibatch, host_threads(self._agent.device)
+        others = self._pool, self.network.state_size, threads
+        return [TrainingGames(self.plan.tables, games, seed, *others) for seed in seeds]
 
     def _rng(self, purpose: int) -> np.random.Generator:
         """A stream of its own for each rollout, so that no random state has to be saved."""
-        return np.random.default_rng([self.plan.seed, self._ranks.rank, self._rollouts, purpose])
+        return np.random.default_rng([self.plan.seed, self.ranks.rank, self._rollouts, purpose])

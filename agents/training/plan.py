@@ -28,6 +28,11 @@ class Budget:
     def share_used(self, steps: int, seconds: float) -> float:
         return steps / self.steps if self.steps else seconds / (self.seconds or 1)
 
+    def left_after(self, steps: int, seconds: float) -> "Budget":
+        if self.steps:
+            return Budget(steps=self.steps - steps)
+        return Budget(seconds=(self.seconds or 0) - seconds)
+
 
 def budget_of(minutes: Any, steps: Any) -> Budget | None:
     if minutes is None:

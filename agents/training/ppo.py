@@ -15,14 +15,17 @@ from torch import Tensor
 
 from uno_env import layout
 from uno_env.actions import DRAW, PASS
-from uno_env.cards import MAX_PLAYERS
 from uno_env.support.arrays import Array
 
+from ..kernels.losses import write_policy_gradients, write_value_gradients
+from ..kernels.softmax import draw_actions, write_shares
 from ..models import calls
-from ..models.model import Hidden, Targets
+from ..models.layers import sent, staging
+from ..models.model import Targets, hands_in_turn
 from .actor_critic import GAME, ROUND, ActorCritic
 from .games import TrainingGames
 from .hardware import HostCopy, Stopwatch, fastest_precision
+from .ranks import Ranks
 from .sequences import Recollection, Sequences
 from .settings import PPOSettings
 
@@ -46,6 +49,7 @@ def iterate(
     settings: PPOSettings,
     progress: float,
     rng: np.random.Generator,
+    ranks: Ranks,
 ) -> Iteration:
     """`progress` runs from 0 to 1 over the run, and drives the schedules."""
     watch = Stopwatch()
@@ -62,15 +66,15 @@ def iterate(
         agent.network.train()
         rate = settings.learning_rate * agent.network.learning_rate_scale * (1 - progress)
         entropy_bonus = settings.entropy + progress * (settings.final_entropy - settings.entropy)
-        updates = [
-            update(agent, minibatches[place], settings, rate, entropy_bonus)
-            for place in rng.permutation(len(minibatches))
-        ]
+        updates = []
+        for place in rng.permutation(len(minibatches)):
+            updates.append(update(agent, minibatches[place], settings, rate, entropy_bonus))
+            if len(updates) % settings.sync_every == 0 or len(updates) == len(minibatches):
+                agent.average_weights(ranks)
 
     names = dict.fromkeys(name for each in updates for name in each)
-    means = [torch.stack([each[name] for each in updates if name in each]).mean() for name in names]
-    metrics = dict(zip(names, torch.stack(means).tolist(), strict=True))
-    weights = torch.stack([each.detach().sum() for each in agent.parameters])
+    metrics = {n: float(np.mean([each[n] for each in updates if n in each])) for n in names}
+    weights = torch.stack([each.detach().sum() for each in agent.optimizer.parameters])
     calls.check_numbers(agent.network, "its losses or their gradients", weights.cpu().numpy())
     metrics["explained_variance"] = float(np.mean([each.explained_variance for each in estimates]))
     metrics |= {f"{part}_seconds": seconds for part, seconds in watch.seconds.items()}
@@ -87,7 +91,7 @@ class Inputs(NamedTuple):
     decisions: calls.Decisions
     seats: calls.Seats
     roles: Tensor | None
-    hidden: Hidden
+    hands: Array
 
 
 class RolloutBuffer:
@@ -98,44 +102,42 @@ class RolloutBuffer:
         self.inputs: list[Inputs] = []
         self.recollections: list[Recollection] = []  # of a recurrent model
         self.movers = np.empty((horizon + 1, len(games.batch)), np.int64)
-        self.values = np.empty((heads, *self.movers.shape, MAX_PLAYERS), np.float32)
+        self.values = np.empty((*self.movers.shape, heads, games.batch.players), np.float32)
         self.hand_sizes = np.empty(shape, np.float32)
         self.discounts = np.empty((*shape, 1), np.float32)
         self.actions = np.empty(shape, np.int64)
-        self.places = np.empty(shape, np.int64)  # of the actions, among their legal moves
+        self.choices = np.empty(shape, np.int64)  # the same, as the model's view numbers them
         self.log_probabilities = np.empty(shape, np.float32)
         self.ended = np.empty((heads, *shape), np.bool_)
-        self.results = np.empty((heads, *shape, MAX_PLAYERS), np.float32)
+        self.results = np.empty((heads, *shape, games.batch.players), np.float32)
 
     def minibatches(self, estimates: "Estimates", agent: ActorCritic) -> list["Minibatch"]:
-        movers, device = self.movers[:-1, :, None], agent.device
-        wins = np.take_along_axis(estimates.returns[:, :, GAME], movers, 2)[:, :, 0]
+        wins = np.take_along_axis(estimates.returns[:, :, GAME], self.movers[:-1, :, None], 2)[
+            ..., 0
+        ]
         wins *= self.games.team_sizes  # a partner's share is a part of its chance of winning
-        columns = [wins, self.places, self.log_probabilities, estimates.advantages]
-        *sent, returns = (torch.from_numpy(e).to(device) for e in (*columns, estimates.returns))
-        steps = zip(self.inputs, returns, *sent, strict=True)
+        columns = [wins, self.choices, self.log_probabilities, estimates.advantages]
+        steps = zip(self.inputs, estimates.returns, *columns, strict=True)
         minibatches = [Minibatch(*parts) for parts in steps]
-        return self._by_games(minibatches, sent, agent) if self.recollections else minibatches
+        return self._by_games(minibatches, columns, agent) if self.recollections else minibatches
 
     def _by_games(
-        self, minibatches: list["Minibatch"], columns: list[Tensor], agent: ActorCritic
+        self, minibatches: list["Minibatch"], columns: list[Array], agent: ActorCritic
     ) -> list["Minibatch"]:
         """With the policy's part replaced. The critic has no memory, and keeps its steps."""
         seen = Recollection(*map(np.concatenate, zip(*self.recollections, strict=True)))
-        hidden = [*map(np.concatenate, zip(*(each.hidden for each in self.inputs), strict=True))]
-        every = np.arange(self.places.size).reshape(self.places.shape)
+        hands = np.concatenate([each.hands for each in self.inputs])
+        every = np.arange(self.choices.size).reshape(self.choices.shape)
         parts = np.array_split(every, min(every.shape), axis=1)
         for place, (inputs, returns, *_) in enumerate(minibatches):
             rows = parts[place % len(parts)].ravel()
             observed = seen.observations[rows], seen.masks[rows]
-            inputs = inputs._replace(
-                decisions=calls.decisions_for(agent.network, *observed, agent.device),
-                hidden=Hidden(*(each[rows] for each in hidden)),
-            )
-            wins, places, logs, advantages = (each.flatten()[rows] for each in columns)
+            decisions = calls.decisions_for(agent.network, *observed, agent.device)
+            inputs = inputs._replace(decisions=decisions, hands=hands[rows])
+            wins, choices, logs, advantages = (each.ravel()[rows] for each in columns)
             sequences = seen.sequences(rows, agent.device)
             minibatches[place] = Minibatch(
-                inputs, returns, wins, places, logs, advantages, sequences
+                inputs, returns, wins, choices, logs, advantages, sequences
             )
         return minibatches
 
@@ -153,14 +155,14 @@ def collect(
     for step in range(horizon + 1):
         for number, buffer in enumerate(buffers):
             with watch("inference"):
-                *values, log_policy = np.split(
-                    outputs[number].wait(), MAX_PLAYERS * np.arange(1, len(agent.heads) + 1), 1
-                )
-                calls.check_numbers(agent.network, "its logits", log_policy)
-                buffer.values[:, step] = values
-                calls.check_numbers(agent.network, "its critic", buffer.values[:, step])
-            if step < horizon:
-                _act(buffer, step, log_policy, rng, watch)
+                scores, *logits = outputs[number].wait()
+                write_shares(scores, buffer.games.players, buffer.values[step])
+                if logits:
+                    _choose(agent, buffer, step, logits[0], rng)
+                calls.check_numbers(agent.network, "its critic", scores)
+            if logits:
+                with watch("environment"):
+                    _act(buffer, step, rng)
                 outputs[number] = _start_inference(agent, buffer, step + 1, watch)
     return buffers
 
@@ -168,43 +170,45 @@ def collect(
 def _start_inference(
     agent: ActorCritic, buffer: RolloutBuffer, step: int, watch: Stopwatch
 ) -> HostCopy:
-    """Each head's values and then the log-policy, side by side, without waiting for them."""
+    """The seats' scores and, but for the last step, the logits, without waiting for them."""
     network, device, batch = agent.network, agent.device, buffer.games.batch
     with watch("environment"):
         observations, masks = batch.observe(compact=True)
         buffer.movers[step] = batch.to_move
     with watch("inference"), torch.no_grad(), fastest_precision(device):
         seats = calls.seats_for(network, batch, np.arange(len(batch)), observations, device)
-        roles = torch.from_numpy(buffer.games.roles()).to(device) if agent.role_heads else None
-        outputs = [agent.log_values(seats, roles).exp().flatten(1)]
-        if step < buffer.horizon:
-            decisions = calls.decisions_for(network, observations, masks, device)
-            if context := buffer.games.learner_context():
-                before = buffer.games.memory.recall(context.keys)
-                buffer.recollections.append(Recollection.of(observations, masks, context, before))
-                state = buffer.games.memory.advance(network, context, before)
-                decisions = decisions._replace(state=(state,))
-            outputs.append(calls.log_policy(network, decisions))
-            buffer.inputs.append(Inputs(decisions, seats, roles, Hidden.of(batch, observations)))
-            buffer.hand_sizes[step] = observations[:, layout.HAND_SIZES]
-            buffer.discounts[step, :, 0] = np.where(
-                buffer.games.kinds, DISCOUNT_AGAINST_OPPONENT, 1
-            )
-        return HostCopy(torch.cat(outputs, dim=1))
+        roles = sent(buffer.games.roles(), device) if agent.role_heads else None
+        scores = agent.scores(seats, roles)
+        if step == buffer.horizon:
+            return HostCopy(scores)
+        decisions = calls.decisions_for(network, observations, masks, device)
+        if context := buffer.games.learner_context():
+            before = buffer.games.memory.recall(context.keys)
+            buffer.recollections.append(Recollection.of(observations, masks, context, before))
+            state = buffer.games.memory.advance(network, context, before)
+            decisions = decisions._replace(state=(state,))
+        outputs = HostCopy(scores, calls.logits(network, decisions))
+        buffer.inputs.append(Inputs(decisions, seats, roles, hands_in_turn(batch, observations)))
+        buffer.hand_sizes[step] = observations[:, layout.HAND_SIZES]
+        buffer.discounts[step, :, 0] = np.where(buffer.games.kinds, DISCOUNT_AGAINST_OPPONENT, 1)
+        return outputs
 
 
-def _act(
-    buffer: RolloutBuffer, step: int, log_policy: Array, rng: np.random.Generator, watch: Stopwatch
+def _choose(
+    agent: ActorCritic, buffer: RolloutBuffer, step: int, logits: Array, rng: np.random.Generator
 ) -> None:
-    with watch("inference"):
-        buffer.places[step] = places = calls.sample_places(np.exp(log_policy), rng)
-        taken = np.arange(len(places)), places
-        buffer.log_probabilities[step] = log_policy[taken]
-        buffer.actions[step] = buffer.inputs[step].decisions.actions[taken]
-    with watch("environment"):
-        games_and_rounds = buffer.games.step(buffer.actions[step], rng)
-        for head, endings in enumerate(games_and_rounds[: len(buffer.values)]):
-            buffer.ended[head, step], buffer.results[head, step] = endings.ended, endings.shares
+    decisions, choices = buffer.inputs[step].decisions, buffer.choices[step]
+    uniform = rng.random(len(choices))
+    if not draw_actions(logits, decisions.legal, uniform, choices, buffer.log_probabilities[step]):
+        raise calls.not_numbers(agent.network, "its logits")
+    ids = decisions.action_ids
+    buffer.actions[step] = choices if ids is None else ids[np.arange(len(choices)), choices]
+
+
+def _act(buffer: RolloutBuffer, step: int, rng: np.random.Generator) -> None:
+    games_and_rounds = buffer.games.step(buffer.actions[step], rng)
+    for head, endings in enumerate(games_and_rounds[: len(buffer.ended)]):
+        buffer.ended[head, step], buffer.results[head, step] = endings.ended, endings.shares
 
 
 # 2. Estimate advantages
@@ -217,8 +221,9 @@ class Estimates(NamedTuple):
 
 
 def estimate(buffer: RolloutBuffer, settings: PPOSettings) -> Estimates:
-    by_head = list(zip(buffer.values, buffer.results, buffer.ended, strict=True))
-    movers, seats = buffer.movers[:-1, :, None], np.arange(MAX_PLAYERS)
+    values = np.moveaxis(buffer.values, 2, 0)
+    by_head = list(zip(values, buffer.results, buffer.ended, strict=True))
+    movers, seats = buffer.movers[:-1, :, None], np.arange(values.shape[-1])
     discount = buffer.discounts
 
     advantages = mover_advantages(
@@ -234,7 +239,7 @@ def estimate(buffer: RolloutBuffer, settings: PPOSettings) -> Estimates:
     match_returns = [lambda_returns(*each, 1.0) for each in by_head[:ROUND]]
 
     own_returns = np.take_along_axis(returns, movers, 2)
-    errors = own_returns - np.take_along_axis(buffer.values[ROUND, :-1], movers, 2)
+    errors = own_returns - np.take_along_axis(values[ROUND, :-1], movers, 2)
     return Estimates(
         advantages=normalized(advantages, buffer.games.table_ids),
         returns=np.stack([*match_returns, returns], axis=2),
@@ -292,45 +297,39 @@ def normalized(advantages: Array, table_ids: Array) -> Array:
 
 class Minibatch(NamedTuple):
     inputs: Inputs
-    returns: Tensor
-    wins: Tensor  # the mover's return
-    places: Tensor
-    log_probabilities: Tensor
-    advantages: Tensor
+    returns: Array
+    wins: Array  # the mover's return
+    choices: Array
+    log_probabilities: Array
+    advantages: Array
     sequences: Sequences | None = None
 
 
 def update(
     agent: ActorCritic, batch: Minibatch, settings: PPOSettings, rate: float, entropy_bonus: float
-) -> dict[str, Tensor]:
+) -> dict[str, float]:
     """Returns columns of `metrics.csv`."""
-    (decisions, seats, roles, hidden), places = batch.inputs, batch.places[:, None]
-    actions = decisions.moves.indices.gather(1, places)[:, 0]
-    targets = Targets(batch.wins, actions, hidden, decisions.action_ids)
-    with fastest_precision(agent.device):
+    (decisions, seats, roles, hands), device = batch.inputs, agent.device
+    wins, choices = sent(batch.wins, device), sent(batch.choices, device)
+    targets = Targets(wins, choices, hands, decisions.action_ids)
+    with fastest_precision(device):
         if batch.sequences is not None:
             decisions = decisions._replace(state=(batch.sequences.states(agent.network),))
-        log_policy, own_losses = calls.log_policy_and_losses(agent.network, decisions, targets)
-        log_values = agent.log_values(seats, roles)
+        logits, own_losses = calls.logits_and_losses(agent.network, decisions, targets)
+        scores = agent.scores(seats, roles)
 
-    log_ratio = log_policy.gather(1, places)[:, 0] - batch.log_probabilities
-    ratio = log_ratio.exp()
-    clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
-    policy_loss = -torch.min(ratio * batch.advantages, clipped * batch.advantages).mean()
+    seen_logits, seen_scores, *own = HostCopy(logits, scores, *own_losses.values()).wait()
+    of_logits, of_scores = staging(device, *logits.shape), staging(device, *scores.shape)
+    policy_loss, entropy, divergence, clip_fraction = write_policy_gradients(
+        seen_logits, decisions.legal, batch.choices, batch.log_probabilities, batch.advantages,
+        settings.clip, entropy_bonus, settings.barrier, of_logits.numpy(),
+    )  # fmt: skip
+    value_loss = write_value_gradients(seen_scores, seats.players, batch.returns, of_scores.numpy())
+    agent.minimize([(logits, of_logits), (scores, of_scores)], own_losses.values(), rate)
 
-    entropy = -(log_policy.exp() * log_policy).sum(dim=1).mean()
-    # Entropy lets a rare move die out, and then nothing can show that it has become good.
-    barrier = -log_policy.masked_fill(decisions.moves.is_padding, 0).sum() / len(log_policy)
-
-    value_loss = -(batch.returns * log_values).sum(dim=(1, 2)).mean()
-
-    exploration = entropy_bonus * (entropy - settings.barrier * barrier)
-    agent.minimize(policy_loss - exploration + value_loss + sum(own_losses.values()), rate)
-
-    losses = {"policy": policy_loss, "value": value_loss, **own_losses}
-    with torch.no_grad():
-        return {f"{name}_loss": loss.detach().float() for name, loss in losses.items()} | {
-            "entropy": entropy.detach(),
-            "approximate_kl": (ratio - 1 - log_ratio).mean(),
-            "clip_fraction": (ratio != clipped).float().mean(),
-        }
+    losses = {"policy": policy_loss, "value": value_loss} | dict(zip(own_losses, own, strict=True))
+    return {f"{name}_loss": float(loss) for name, loss in losses.items()} | {
+        "entropy": entropy,
+        "approximate_kl": divergence,
+        "clip_fraction": clip_fraction,
+    }

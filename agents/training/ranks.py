@@ -20,9 +20,8 @@ class RankLostError(ConnectionError):
 
 
 class Ranks:
-    def __init__(self) -> None:
-        joined = dist.is_available() and dist.is_initialized()
-        self.rank, self.count = (dist.get_rank(), dist.get_world_size()) if joined else (0, 1)
+    def __init__(self, rank: int = 0, count: int = 1):
+        self.rank, self.count = rank, count
 
     @property
     def is_leader(self) -> bool:
@@ -62,7 +61,8 @@ def joined_ranks(device: torch.device) -> Ranks:
     if int(os.environ.get("WORLD_SIZE", "1")) > 1 and not dist.is_initialized():
         dist.init_process_group(backend_for(device))
         atexit.register(lambda: dist.is_initialized() and dist.destroy_process_group())
-    return Ranks()
+    is_joined = dist.is_available() and dist.is_initialized()
+    return Ranks(dist.get_rank(), dist.get_world_size()) if is_joined else Ranks()
 
 
 def backend_for(device: torch.device) -> str:

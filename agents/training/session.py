@@ -32,9 +32,11 @@ from .hardware import explaining_memory, on_device
 from .health import Health
 from .learner import Learner
 from .monitor import Monitor
+from .native import NativeLearner
 from .plan import Budget, RunPlan
 from .ranks import Ranks, joined_ranks
 from .state import State
+from .workers import hire, process_count
 
 ALGORITHMS = ("ppo", "maskable-ppo")
 # Checkpoints thin out as a run grows, so that they never cost much of its time.
@@ -69,8 +71,6 @@ class Ending:
 def learner_class(algo: str) -> Callable[[RunPlan, torch.device, Ranks, State | None], Learner]:
     """Its last argument is the saved state, or None for a new run."""
     if choose("algorithm", algo, ALGORITHMS) == "ppo":
-        from .native import NativeLearner
-
         return NativeLearner
     from .maskable import MaskableLearner
 
@@ -80,7 +80,7 @@ def learner_class(algo: str) -> Callable[[RunPlan, torch.device, Ranks, State | 
 def start(plan: RunPlan, folder: Path, device: str = "auto", threads: int | None = None) -> Ending:
     """Train in a new folder."""
     algo = choose("algorithm", plan.algo, ALGORITHMS)
-    with _machine(device, threads) as (place, ranks), contextlib.ExitStack() as held:
+    with _machine(device, threads) as (place, ranks, cores), contextlib.ExitStack() as held:
         ranks.from_leader(lambda: run_folder.refuse_if_used(folder))
         learner = learner_class(algo)(plan, place, ranks, None)
         hashes = learner.opponents.hashes
@@ -92,6 +92,7 @@ def start(plan: RunPlan, folder: Path, device: str = "auto", threads: int | None
             run_folder.write_plan(folder, plan)
 
         ranks.from_leader(claim)
+        ranks = _on_all_cores(learner, plan.budget, place, ranks, cores)
         return _Session(learner, plan, folder, ranks, 0.0, {}).run()
 
 
@@ -107,7 +108,7 @@ def resume(
 
     `again` holds the fields of its plan that a folder cannot.
     """
-    with _machine(device, threads) as (place, ranks), contextlib.ExitStack() as held:
+    with _machine(device, threads) as (place, ranks, cores), contextlib.ExitStack() as held:
 
         def reopen() -> tuple[RunPlan, Checkpoint | None]:
             plan = run_folder.read_plan(folder)
@@ -143,6 +144,8 @@ def resume(
                 f"{folder} has already trained for {learner.steps:,} steps. --steps is the run's "
                 "total, so give a larger number, or give --minutes."
             )
+        left = plan.budget.left_after(learner.steps, seconds)
+        ranks = _on_all_cores(learner, left, place, ranks, cores)
         return _Session(learner, plan, folder, ranks, seconds, lapses).run()
 
 
@@ -326,13 +329,24 @@ def next_mark(steps: int) -> int:
 
 
 @contextlib.contextmanager
-def _machine(device: str, threads: int | None) -> Iterator[tuple[torch.device, Ranks]]:
-    usual = min(torch.get_num_threads(), DEFAULT_MOST_THREADS)
-    count = usual if threads is None else whole_number("--threads", threads, 1, MAX_THREADS)
-    with (
-        on_device(device) as place,
-        torch_threads(min(count, usable_cores())),
-        explaining_memory(),
-        ending_children(),
-    ):
-        yield place, joined_ranks(place)
+def _machine(device: str, threads: int | None) -> Iterator[tuple[torch.device, Ranks, int]]:
+    """With the number of cores to use. By default it is torch's, which heeds OMP_NUM_THREADS."""
+    asked = torch.get_num_threads() if threads is None else threads
+    cores = min(whole_number("--threads", asked, 1, MAX_THREADS), usable_cores())
+    with on_device(device) as place, explaining_memory(), ending_children():
+        is_capped = threads is None and place.type == "cpu"
+        with torch_threads(min(cores, DEFAULT_MOST_THREADS) if is_capped else cores):
+            yield place, joined_ranks(place), cores
+
+
+def _on_all_cores(
+    learner: Learner, left: Budget, device: torch.device, ranks: Ranks, cores: int
+) -> Ranks:
+    """A user's opponent may hold anything, a paid connection too, so there is never a second."""
+    can_spread = device.type == "cpu" and ranks.count == 1 and not learner.opponents.visitors
+    if not (can_spread and isinstance(learner, NativeLearner)):
+        return ranks
+    if (count := process_count(cores, left)) > 1 and (ranks := hire(learner, count)).count > 1:
+        notify(f"Training in {count} processes.")
+        torch.set_num_threads(1)  # until `_machine` puts it back
+    return ranks

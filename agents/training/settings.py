@@ -22,7 +22,7 @@ def setting(default: float, low: float, high: float, meaning: str) -> Any:
 class PPOSettings:
     minibatch: int = setting(1024, 8, 65536, "decisions in one update; twice as many games run")
     horizon: int = setting(16, 1, 256, "decisions of each game in one rollout")
-    learning_rate: float = setting(8e-3, 0, 1, "Adam's first rate, which falls linearly to zero")
+    learning_rate: float = setting(8e-3, 0, 1, "the first rate, which falls linearly to zero")
     entropy: float = setting(0.07, 0, 10, "the entropy bonus at the start")
     final_entropy: float = setting(0.0075, 0, 10, "the entropy bonus at the end")
     barrier: float = setting(0.1, 0, 10, "a log barrier on rare moves, as a share of that bonus")
@@ -31,6 +31,8 @@ class PPOSettings:
     clip: float = setting(0.2, 0.001, 10, "PPO's bound on the change of a probability")
     draw_cost: float = setting(0.003, 0, 1, "taken from the advantage of a draw or a pass")
     averaging: float = setting(0.05, 0, 1, "the share of the run that the saved weights average")
+    soap: int = setting(1, 0, 1, "1 for SOAP in linear layers, and 0 for plain Adam")
+    sync_every: int = setting(16, 1, 512, "updates between two averagings over processes")
     pool: int = setting(4, 1, 100, "with --opponent past, the snapshots that it meets at a time")
 
 

@@ -32,10 +32,10 @@ def moments_of(optimizer: torch.optim.Optimizer) -> dict[str, Tensor]:
     return {f"{index}.{name}": value for index in state for name, value in state[index].items()}
 
 
-def are_numbers(modules: Iterable[nn.Module], optimizer: torch.optim.Optimizer) -> bool:
+def are_numbers(modules: Iterable[nn.Module], moments: State) -> bool:
     """A buffer may be infinite, as a mask is."""
     everything = nn.ModuleList(modules)
-    learned = [*everything.parameters(), *moments_of(optimizer).values()]
+    learned = [*everything.parameters(), *moments.values()]
     return all(each.isfinite().all() for each in learned) and not any(
         each.isnan().any() for each in everything.buffers()
     )

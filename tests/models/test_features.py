@@ -7,7 +7,7 @@ import torch
 
 from tests.engine.positions import position
 from tests.players.play import TABLES, games_in_play
-from uno_agents.models.model import Hidden, Targets
+from uno_agents.models.model import Targets, hands_in_turn
 from uno_agents.models.move_scorer.features.declared import MOVE, SITUATION, as_records
 from uno_agents.models.move_scorer.network import MoveScorer, encode_decisions, true_beliefs
 from uno_env import GameBatch, Rules
@@ -22,7 +22,7 @@ def test_every_value_is_the_released_one_bit_for_bit():
     games = games_in_play([*TABLES, HOUSE], games=5000, steps=90)
     observations, masks = games.observe(compact=True)
     decisions = encode_decisions(observations, masks)
-    hands = Targets(torch.zeros(5000), None, Hidden.of(games, observations), None).hands
+    hands = Targets(torch.zeros(5000), None, hands_in_turn(games, observations), None).hands
     next_hands = true_beliefs(hands[:, 1], decisions.color_orders)
     seats = MoveScorer().critic_inputs(games, np.arange(5000), observations, torch.device("cpu"))
     features = decisions.situations, decisions.moves, next_hands, seats

@@ -11,7 +11,7 @@ import uno_agents
 from tests.players.play import TABLES, games_in_play
 from tests.training.runs import ROLLOUT, TINY_FLAGS, same, tiny_run, weights, write_model
 from uno_agents.models.checkpoint import read_tensors
-from uno_agents.models.model import Hidden, Targets
+from uno_agents.models.model import Targets, hands_in_turn
 from uno_agents.models.move_scorer.network import MoveScorer
 from uno_agents.models.views import in_view
 from uno_agents.training.native import NativeLearner
@@ -195,7 +195,7 @@ def test_the_targets_hands_are_in_turn_order_and_numbered_as_the_view_is(view):
     compact, masks = games.observe(compact=True)
     viewed = in_view(view, compact, masks)
     hands = Targets(
-        torch.zeros(60), None, Hidden.of(games, compact), viewed.action_ids
+        torch.zeros(60), None, hands_in_turn(games, compact), viewed.action_ids
     ).hands.numpy()
     own = viewed.observations[:, :CARD_COUNT] * (4 if view == "canonical" else 1)
     assert (hands[:, 0] == own).all()

@@ -150,7 +150,7 @@ def test_a_game_that_is_cut_off_is_shared_equally():
     training = TrainingGames([Rules(players=4, max_turns=1, opening="number")], 64, 0)
     for endings in training.step(np.full(64, Rules().action_id("draw")), np.random.default_rng(0)):
         assert endings.ended.any()
-        assert (endings.shares[endings.ended] == [0.25] * 4 + [0] * 6).all()
+        assert (endings.shares[endings.ended] == 0.25).all()
 
 
 def test_games_that_are_cut_off_are_counted():

@@ -50,7 +50,7 @@ def test_the_critic_is_told_whom_it_faces():
         learner.network, batch, rows, batch.observe(compact=True)[0], torch.device("cpu")
     )
     against_random, against_champion = (
-        learner._agent.log_values(seats, torch.tensor(roles * 200)).exp()[:, 0, 0].mean()
+        learner._agent.scores(seats, torch.tensor(roles * 200)).view(200, 2).softmax(1)[:, 0].mean()
         for roles in ([2, 1], [4, 3])
     )
     assert against_random > against_champion + 0.2

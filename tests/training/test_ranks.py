@@ -65,7 +65,7 @@ def test_torchrun_resumes_a_lone_run_and_keeps_the_ranks_identical(tmp_path, job
 
     first, second = (load_file(tmp_path / f"rank{rank}") for rank in range(2))
     assert not first["arena0/seeds"].equal(second["arena0/seeds"])
-    shared = [key for key in first if not key.startswith("arena")]
+    shared = [key for key in first if not key.startswith(("arena", "optimizer"))]
     assert same({key: first[key] for key in shared}, {key: second[key] for key in shared})
     assert first["counts/all"].tolist()[::2] == [8 * ROLLOUT, 2 + 3]
 

@@ -12,8 +12,9 @@ from uno_env.actions import ACTION_COUNT
 from uno_env.cards import CARD_COUNT, COLOR_COUNT, RANK_COUNT, SKIP, WILD, WILD_DRAW_FOUR
 from uno_env.support.arrays import Array
 from uno_env.support.errors import real_number, whole_number
+from uno_env.support.threads import run_in_parts
 
-from ..layers import HOST_FLOATS, Layers
+from ..layers import CPU, HOST_FLOATS, Layers, host_threads, sent, staging
 from ..model import Model, Targets
 from .critic import AllHandsCritic
 from .features import BELIEF, MOVE, PASSIVE_KINDS, SITUATION, size_of, write_beliefs, write_features
@@ -28,37 +29,35 @@ class DecisionFeatures(NamedTuple):
     moves: Tensor  # a row for each legal move
     rows: Tensor  # each move's decision
     actions: Tensor  # and its id
-    players: Tensor
     color_orders: Tensor  # [decisions, colors]: the order in which the features have the colors
     compact: Array
 
+    @property
+    def players(self) -> Tensor:
+        return sent(self.compact[:, layout.PLAYERS].astype(np.float32), self.situations.device)
 
-def encode_decisions(
-    compact: Array, masks: Array, device: torch.device | None = None
-) -> DecisionFeatures:
-    pinned = device is not None and device.type == "cuda"
-    count, move_count = len(compact), int(np.count_nonzero(masks))
-    float_sizes = [count * SITUATION_SIZE, move_count * MOVE_SIZE]
-    whole_sizes = [move_count, move_count, count, count * COLOR_COUNT]
-    # Two buffers hold everything, so a batch reaches a GPU in two transfers.
-    floats = torch.empty(sum(float_sizes), pin_memory=pinned, **HOST_FLOATS)
-    wholes = torch.empty(sum(whole_sizes), dtype=torch.int64, device="cpu", pin_memory=pinned)
 
-    def parts(floats: Tensor, wholes: Tensor) -> DecisionFeatures:
-        situations, moves = floats.split_with_sizes(float_sizes)
-        rows, actions, players, orders = wholes.split_with_sizes(whole_sizes)
-        return DecisionFeatures(
-            situations.view(count, SITUATION_SIZE), moves.view(move_count, MOVE_SIZE), rows,
-            actions, players, orders.view(count, COLOR_COUNT), compact,
+def encode_decisions(compact: Array, masks: Array, device: torch.device = CPU) -> DecisionFeatures:
+    count, moves = len(compact), int(np.count_nonzero(masks))
+    filled = (
+        staging(device, count, SITUATION_SIZE),
+        staging(device, moves, MOVE_SIZE),
+        staging(device, moves, dtype=torch.int64),
+        staging(device, moves, dtype=torch.int64),
+        staging(device, count, COLOR_COUNT, dtype=torch.int64),
+    )
+    situations, move_rows, rows, actions, orders = (each.numpy() for each in filled)
+
+    def write(part: slice) -> None:
+        first = int(np.count_nonzero(masks[: part.start])) if part.start else 0
+        write_features(
+            compact[part], masks[part], situations[part], orders[part], move_rows[first:],
+            rows[first:], actions[first:], part.start or 0,
         )  # fmt: skip
 
-    host = parts(floats, wholes)
-    filled = (host.situations, host.moves, host.rows, host.actions, host.color_orders)
-    write_features(compact, masks, *(each.numpy() for each in filled))
-    host.players.numpy()[:] = compact[:, layout.PLAYERS]
-    if device is None or device.type == "cpu":
-        return host
-    return parts(floats.to(device, non_blocking=True), wholes.to(device, non_blocking=True))
+    run_in_parts(write, count, host_threads(device))
+    there = filled if device == CPU else [each.to(device, non_blocking=True) for each in filled]
+    return DecisionFeatures(there[0], there[1], there[2], there[3], there[4], compact)
 
 
 def true_beliefs(hands: Tensor, color_orders: Tensor) -> Tensor:

@@ -1,5 +1,7 @@
 """The features of each color, and the order in which the network reads the colors."""
 
+import numpy as np
+
 from uno_env import layout
 from uno_env.cards import COLOR_COUNT, DRAW_TWO, RANK_COUNT, REVERSE, SKIP
 from uno_env.engine.observation import neighbor_row, neighbor_seat
@@ -23,6 +25,7 @@ from .counting import (
 from .declared import COLOR, POINTS, Color, NeighborColor, chance_of_none, flag, size_of
 
 COLOR_SIZE = size_of(COLOR)
+_SMALL = np.float32(1 / 64)
 
 
 @inlined
@@ -45,10 +48,10 @@ def write_color(observation: Array, counts: Array, color: int, out: Color) -> No
     own, pool, known, first = counts[OWN], counts[POOL], counts[KNOWN_NEXT], color * RANK_COUNT
     links = points = of_top_rank = known_links = 0
     for rank in range(RANK_COUNT):
-        links += own[first + rank] > 0 and own[BY_RANK + rank] > own[first + rank]
+        links += (own[first + rank] > 0) & (own[BY_RANK + rank] > own[first + rank])
         points += own[first + rank] * POINTS[rank]
         of_top_rank += own[first + rank] * observation[layout.TOP + rank]
-        known_links += known[first + rank] > 0 and own[BY_RANK + rank] > 0
+        known_links += (known[first + rank] > 0) & (own[BY_RANK + rank] > 0)
     per_fair_share, leader = COLOR_COUNT / max(pool[TOTAL], 1), closest_to_winning(observation)
     leader_size = max(hand_size(observation, leader), 1)
 
@@ -79,8 +82,15 @@ def order_colors(observation: Array, counts: Array, color_rows: Array, order: Ar
     keys = color_rows[COLOR_COUNT]
     for color in range(COLOR_COUNT):
         keys[color] = 200 * observation[layout.COLOR + color] + counts[OWN, BY_COLOR + color]
-        for place in range(COLOR_SIZE):
-            keys[color] += color_rows[color, place] / 64
+    # The sums must round as released, so they keep their order, and only run side by side.
+    first, second, third, fourth = keys[0], keys[1], keys[2], keys[3]
+    for place in range(COLOR_SIZE):
+        first += color_rows[0, place] * _SMALL
+        second += color_rows[1, place] * _SMALL
+        third += color_rows[2, place] * _SMALL
+        fourth += color_rows[3, place] * _SMALL
+    keys[0], keys[1], keys[2], keys[3] = first, second, third, fourth
+    for color in range(COLOR_COUNT):
         place = color
         while place > 0 and keys[order[place - 1]] < keys[color]:
             order[place] = order[place - 1]

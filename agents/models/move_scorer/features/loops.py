@@ -11,7 +11,7 @@ from uno_env.support.jit import entry_point
 from .beliefs import write_card_weights
 from .colors import COLOR_SIZE, study_colors
 from .counting import COUNT_ROWS, OWN, POOL, TOTAL
-from .declared import BELIEF, COLOR, MOVE, SEAT, SITUATION, as_records
+from .declared import BELIEF, COLOR, MOVE, SEAT, SITUATION
 from .hands import SUMMARY_SIZE, summarize_hand
 from .moves import write_move
 from .seats import (
@@ -24,64 +24,31 @@ from .seats import (
 )
 from .situation import write_hand, write_neighbor, write_stakes, write_surroundings
 
-Scratch = tuple[Array, Array, Array, Array]
 
-
+@entry_point
 def write_features(
     observations: Array,
     masks: Array,
-    situations: Array,
-    moves: Array,
-    move_owners: Array,
-    move_actions: Array,
+    situation_rows: Array,
     orders: Array,
-) -> None:
-    """Fill a row of `situations` for each observation, and one of `moves` for each legal action.
-
-    Each move's observation and action id, and each observation's order of the colors, are noted.
-    """
-    situations.fill(0)
-    _write_features(
-        observations, masks, _new_scratch(), as_records(situations, SITUATION),
-        as_records(moves, MOVE), moves, move_owners, move_actions, orders,
-    )  # fmt: skip
-
-
-def write_seats(
-    observations: Array, rows: Array, movers: Array, hands: Array, known: Array, seats: Array
-) -> None:
-    """Fill a row of `seats` for each seat. `hands` and `known` are a whole batch's."""
-    _write_seats(observations, rows, movers, hands, known, as_records(seats, SEAT))
-
-
-def write_beliefs(observations: Array, predicted: Array, weights: Array) -> None:
-    """Turn the network's predictions of the next hand into a weight for each card."""
-    _write_beliefs(observations, as_records(predicted, BELIEF), _new_scratch(), weights)
-
-
-def _new_scratch() -> Scratch:
-    """The arguments of `study_colors`. A record does not keep its array alive, so we own them."""
-    color_rows = np.zeros((COLOR_COUNT + 1, COLOR_SIZE), np.float32)
-    counts, order = np.zeros((COUNT_ROWS, TOTAL + 1), np.int32), np.zeros(COLOR_COUNT, np.int64)
-    return counts, as_records(color_rows, COLOR), color_rows, order
-
-
-@entry_point
-def _write_features(
-    observations: Array,
-    masks: Array,
-    scratch: Scratch,
-    situations: Array,
-    moves: Array,
     move_rows: Array,
     move_owners: Array,
     move_actions: Array,
-    orders: Array,
+    first_owner: int,
 ) -> None:
-    counts, colors, color_rows, order = scratch
+    """Fill a row of situations for each observation, and one of moves for each legal action.
+
+    Each observation's order of the colors, and each move's observation and action id, are noted.
+    """
+    situations = situation_rows.reshape(-1).view(SITUATION)
+    moves = move_rows.reshape(-1).view(MOVE)
+    counts, colors, color_rows, order = _new_scratch()
+    legal = np.empty(actions.ACTION_COUNT, np.int64)
     move = 0
     for row in range(len(observations)):
         observation, out = observations[row], situations[row]
+        for place in range(situation_rows.shape[1]):
+            situation_rows[row, place] = 0
         study_colors(observation, counts, colors, color_rows, order)
         write_hand(observation, counts[OWN], out.hand)
         write_surroundings(observation, counts[POOL], out.surroundings)
@@ -91,17 +58,22 @@ def _write_features(
         for place in range(COLOR_COUNT):
             out.colors[place] = colors[order[place]]
             orders[row, place] = order[place]
+        count = 0
         for action in range(actions.ACTION_COUNT):
-            if masks[row, action]:
-                write_move(observation, counts, colors, action, moves[move], move_rows[move])
-                move_owners[move], move_actions[move] = row, action
-                move += 1
+            legal[count] = action
+            count += masks[row, action] != 0
+        for place in range(count):
+            write_move(observation, counts, colors, legal[place], moves[move], move_rows[move])
+            move_owners[move], move_actions[move] = first_owner + row, legal[place]
+            move += 1
 
 
 @entry_point
-def _write_seats(
-    observations: Array, rows: Array, movers: Array, hands: Array, known: Array, seats: Array
+def write_seats(
+    observations: Array, rows: Array, movers: Array, hands: Array, known: Array, seat_rows: Array
 ) -> None:
+    """Fill a row for each seat. `hands` and `known` are a whole batch's."""
+    seats = seat_rows.reshape(-1).view(SEAT)
     summaries = np.zeros((MAX_PLAYERS, SUMMARY_SIZE), np.int64)
     first = 0
     for place in range(len(rows)):
@@ -127,8 +99,18 @@ def _write_seats(
 
 
 @entry_point
-def _write_beliefs(observations: Array, beliefs: Array, scratch: Scratch, weights: Array) -> None:
-    counts, colors, color_rows, order = scratch
+def write_beliefs(observations: Array, predicted: Array, weights: Array) -> None:
+    """Turn the network's predictions of the next hand into a weight for each card."""
+    beliefs = predicted.reshape(-1).view(BELIEF)
+    counts, colors, color_rows, order = _new_scratch()
     for row in range(len(observations)):
         study_colors(observations[row], counts, colors, color_rows, order)
         write_card_weights(beliefs[row], counts, order, weights[row])
+
+
+@entry_point
+def _new_scratch() -> tuple[Array, Array, Array, Array]:
+    """The arguments of `study_colors`."""
+    color_rows = np.zeros((COLOR_COUNT + 1, COLOR_SIZE), np.float32)
+    counts, order = np.zeros((COUNT_ROWS, TOTAL + 1), np.int32), np.zeros(COLOR_COUNT, np.int64)
+    return counts, color_rows.reshape(-1).view(COLOR), color_rows, order

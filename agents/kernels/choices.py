@@ -1,0 +1,68 @@
+"""How a network player turns its probabilities into a move."""
+
+from uno_env import layout
+from uno_env.actions import ACTION_COUNT, CATCH, CHALLENGE
+from uno_env.cards import WILD_DRAW_FOUR
+from uno_env.engine.observation import seat_in_turn
+from uno_env.support.arrays import Array
+from uno_env.support.jit import entry_point, inlined
+
+# In self-play a later seat makes any catch that this one passes up, so the network never learns
+# that catching matters. Other players may not, so it catches unless its probability is under this.
+_LEAST_SHARED_CATCH = 0.02
+
+
+@entry_point
+def find_choices(masks: Array, weights: Array, rows: Array) -> int:
+    """Write the rows with a choice, and return their number; a forced move gets all the weight.
+
+    A row with no legal action is returned as its complement, `~row`.
+    """
+    found = 0
+    for row in range(len(masks)):
+        count = 0
+        for action in range(ACTION_COUNT):
+            weights[row, action] = masks[row, action] != 0
+            count += masks[row, action] != 0
+        if count == 0:
+            return ~row
+        rows[found] = row
+        found += count > 1
+    return found
+
+
+@inlined
+def likeliest(compact: Array, mask: Array, weights: Array) -> int:
+    """The move that it takes unless it draws a challenge or a Wild Draw Four."""
+    # Seats are asked in turn order from the silent one, so the last has it next.
+    is_last_to_catch = compact[layout.SILENT_SEAT] == seat_in_turn(compact, 1) + 1
+    if weights[CATCH] >= _LEAST_SHARED_CATCH and not is_last_to_catch:
+        return CATCH
+    best, highest = 0, -1.0
+    for action in range(ACTION_COUNT):
+        if mask[action]:
+            weight = 0.0 if action in (CHALLENGE, WILD_DRAW_FOUR) else weights[action]
+            if weight > highest:
+                best, highest = action, weight
+    return best
+
+
+@entry_point
+def choose_moves(compact: Array, masks: Array, weights: Array, uniform: Array, out: Array) -> None:
+    for row in range(len(out)):
+        if uniform[row] < weights[row, CHALLENGE]:
+            out[row] = CHALLENGE
+        elif uniform[row] - weights[row, CHALLENGE] < weights[row, WILD_DRAW_FOUR]:
+            out[row] = WILD_DRAW_FOUR
+        else:
+            out[row] = likeliest(compact[row], masks[row], weights[row])
+
+
+@entry_point
+def write_move_chances(compact: Array, masks: Array, weights: Array, out: Array) -> None:
+    """How often `choose_moves` takes each action. `out` comes as zeros."""
+    for row in range(len(out)):
+        out[row, CHALLENGE] = weights[row, CHALLENGE]
+        out[row, WILD_DRAW_FOUR] = weights[row, WILD_DRAW_FOUR]
+        rest = max(1 - (out[row, CHALLENGE] + out[row, WILD_DRAW_FOUR]), 0.0)
+        out[row, likeliest(compact[row], masks[row], weights[row])] += rest

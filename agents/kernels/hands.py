@@ -1,0 +1,19 @@
+"""The hidden hands, as a model's own losses read them."""
+
+from uno_env import layout
+from uno_env.cards import CARD_COUNT
+from uno_env.engine.observation import seat_in_turn
+from uno_env.support.arrays import Array
+from uno_env.support.jit import entry_point
+
+
+@entry_point
+def write_hands_in_turn(hands: Array, movers: Array, compact: Array, out: Array) -> None:
+    """`out` comes as zeros, which the seats past a table's size stay."""
+    for row, mover in enumerate(movers):
+        players = compact[row, layout.PLAYERS]
+        for turns in range(players):
+            seat = mover + seat_in_turn(compact[row], turns)
+            seat -= players * (seat >= players)
+            for card in range(CARD_COUNT):
+                out[row, turns, card] = hands[row, seat, card]

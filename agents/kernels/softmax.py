@@ -1,0 +1,90 @@
+"""A softmax over a decision's legal actions, and one over a game's seats."""
+
+import math
+
+import numpy as np
+
+from uno_env.actions import ACTION_COUNT
+from uno_env.support.arrays import Array
+from uno_env.support.jit import entry_point, inlined, kernel
+
+
+@inlined
+def softmax(logs: Array, count: int, chances: Array) -> None:
+    """The first `count` of `logs` go in as scores, and come out as the logarithms of `chances`."""
+    highest, total = logs[0], 0.0
+    for place in range(count):
+        highest = max(highest, logs[place])
+    for place in range(count):
+        logs[place] -= highest
+        chances[place] = math.exp(logs[place])
+        total += chances[place]
+    log_total = math.log(total)
+    for place in range(count):
+        logs[place] -= log_total
+        chances[place] /= total
+
+
+@kernel
+def legal_softmax(logits: Array, mask: Array, legal: Array, logs: Array, chances: Array) -> int:
+    """Packs the legal actions to the left of the three last arrays, and returns their number."""
+    count = 0
+    for action in range(ACTION_COUNT):
+        legal[count] = action
+        count += mask[action] != 0
+    for place in range(count):
+        logs[place] = logits[legal[place]]
+    softmax(logs, count, chances)
+    return count
+
+
+@entry_point
+def new_scratch() -> tuple[Array, Array, Array]:
+    """The last arguments of `legal_softmax`."""
+    return np.empty(ACTION_COUNT, np.int64), np.empty(ACTION_COUNT), np.empty(ACTION_COUNT)
+
+
+@entry_point
+def write_policy(logits: Array, masks: Array, rows: Array, out: Array) -> bool:
+    """Put each decision's probabilities in its row of `out`. False if any is not a number."""
+    legal, logs, chances = new_scratch()
+    for decision, row in enumerate(rows):
+        for place in range(legal_softmax(logits[decision], masks[decision], legal, logs, chances)):
+            out[row, legal[place]] = chances[place]
+        if math.isnan(chances[0]):
+            return False
+    return True
+
+
+@entry_point
+def draw_actions(
+    logits: Array, masks: Array, uniform: Array, actions: Array, log_probabilities: Array
+) -> bool:
+    """False if a legal action's logit is not a number."""
+    legal, logs, chances = new_scratch()
+    total = 0.0
+    for row in range(len(logits)):
+        count = legal_softmax(logits[row], masks[row], legal, logs, chances)
+        drawn, running = 0, 0.0
+        for place in range(count - 1):
+            running += chances[place]
+            drawn += running <= uniform[row]
+            total += logs[place]
+        total += logs[count - 1]
+        actions[row], log_probabilities[row] = legal[drawn], logs[drawn]
+    return math.isfinite(total)
+
+
+@entry_point
+def write_shares(scores: Array, players: Array, out: Array) -> None:
+    """From `[seats of all games, heads]` to their shares of the win, `[games, heads, seats]`."""
+    _, logs, chances = new_scratch()
+    first = 0
+    for game, count in enumerate(players):
+        for head in range(scores.shape[1]):
+            for seat in range(count):
+                logs[seat] = scores[first + seat, head]
+            softmax(logs, count, chances)
+            for seat in range(out.shape[2]):
+                out[game, head, seat] = chances[seat] if seat < count else 0
+        first += count

@@ -1,0 +1,142 @@
+"""SOAP (Vyas and others, 2024): Adam in the eigenbasis of each linear layer's gradients.
+
+A network's inputs are far from independent, so plain Adam spends most of its steps on the few
+directions that they share. Other weights, and layers too large to rotate cheaply, get plain Adam.
+"""
+
+from collections.abc import Iterator, Mapping
+
+import torch
+from torch import Tensor, nn
+
+BETAS, EPSILON = (0.9, 0.99), 1e-7
+# The raw view and a bias fit.
+LARGEST_ROTATED = 520
+# A rotated step is spread over all directions, so it can be this much longer than Adam's.
+ROTATED_STEP = 2.5
+_STEPS_BETWEEN_SAMPLES, _SAMPLE_DECAY, _STEPS_BETWEEN_BASES = 4, 0.97, 64
+_WARM_UP_STEPS = 10
+
+
+class _Block:
+    """One parameter. Its tensors are views of the optimizer's, which treats them all at once."""
+
+    def __init__(self, weight: Tensor):
+        self.weight, self.shape = weight, tuple(weight.shape)
+        self.state: dict[str, Tensor] = {}
+
+    def read(self, step: int, out: Tensor) -> None:
+        out.copy_(_gradient(self.weight))
+
+    def write(self, change: Tensor, rate: float, step: int) -> None:
+        self.weight.sub_(change, alpha=rate)
+
+
+class _RotatedBlock(_Block):
+    """A linear layer, with its bias as one more column."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None):
+        super().__init__(weight)
+        self.bias, self.shape = bias, (len(weight), weight.shape[1] + (bias is not None))
+        for side, size in zip(("left", "right"), self.shape, strict=True):
+            self.state[f"{side}_covariance"] = weight.new_zeros(size, size)
+            self.state[side] = torch.eye(size, device=weight.device)
+
+    def read(self, step: int, out: Tensor) -> None:
+        state, gradient = self.state, _gradient(self.weight)
+        if self.bias is not None:
+            gradient = torch.cat([gradient, _gradient(self.bias)[:, None]], 1)
+        is_early = step < _STEPS_BETWEEN_BASES
+        if is_early or step % _STEPS_BETWEEN_SAMPLES == 0:
+            state["left_covariance"].addmm_(gradient, gradient.T, beta=_SAMPLE_DECAY)
+            state["right_covariance"].addmm_(gradient.T, gradient, beta=_SAMPLE_DECAY)
+        if step.bit_count() == 1 if is_early else step % _STEPS_BETWEEN_BASES == 0:
+            self._renew_bases()
+        # The bases' rows are the eigenvectors.
+        torch.mm(state["left"] @ gradient, state["right"].T, out=out)
+
+    def write(self, change: Tensor, rate: float, step: int) -> None:
+        change = self.state["left"].T @ change @ self.state["right"]
+        rate *= ROTATED_STEP * min(1, step / _WARM_UP_STEPS)
+        if self.bias is not None:
+            self.bias.sub_(change[:, -1], alpha=rate)
+            change = change[:, :-1]
+        self.weight.sub_(change, alpha=rate)
+
+    def _renew_bases(self) -> None:
+        """The momentum is carried over. The squares stay with the rank of their eigenvalue."""
+        state = self.state
+        momentum = state["left"].T @ state["exp_avg"] @ state["right"]
+        for side in ("left", "right"):
+            # What is not a number shows in the weights, where it is reported.
+            covariance = state[f"{side}_covariance"].cpu().nan_to_num(0, 0, 0).double()
+            state[side].copy_(torch.linalg.eigh(covariance).eigenvectors.T)
+        state["exp_avg"].copy_(state["left"] @ momentum @ state["right"].T)
+
+
+class Optimizer:
+    def __init__(self, model: nn.Module, rotates: bool):
+        self.parameters = [each for each in model.parameters() if each.requires_grad]
+        self._steps, self._blocks = 0, dict(_blocks(model, self.parameters, rotates))
+        shapes = [block.shape for block in self._blocks.values()]
+        sizes = [torch.Size(shape).numel() for shape in shapes]
+        self._flat = self.parameters[0].new_zeros(3, sum(sizes))
+        self._changes = []
+        for block, part in zip(self._blocks.values(), self._flat.split(sizes, 1), strict=True):
+            change, momentum, squares = (each.view(block.shape) for each in part)
+            block.state |= {"exp_avg": momentum, "exp_avg_sq": squares}
+            self._changes.append((block, change))
+
+    @torch.no_grad()
+    def step(self, rate: float) -> None:
+        """It uses up the gradients."""
+        self._steps = step = self._steps + 1
+        for block, gradient in self._changes:
+            block.read(step, gradient)
+        changes, momentum, squares = self._flat
+        momentum.lerp_(changes, 1 - BETAS[0])
+        squares.lerp_(changes.square_(), 1 - BETAS[1])
+        unbiasing = (1 - BETAS[1] ** step) ** 0.5
+        torch.div(momentum, squares.sqrt().add_(EPSILON * unbiasing), out=changes)
+        for block, change in self._changes:
+            block.write(change, rate * unbiasing / (1 - BETAS[0] ** step), step)
+        for parameter in self.parameters:
+            parameter.grad = None
+
+    def state_dict(self) -> dict[str, Tensor]:
+        """By a parameter's place, as torch's Adam has it."""
+        return {
+            f"{place}.{name}": tensor
+            for place, block in self._blocks.items()
+            for name, tensor in (block.state | {"step": torch.tensor(self._steps)}).items()
+        }
+
+    def load_state_dict(self, saved: Mapping[str, Tensor]) -> None:
+        """A parameter that has nothing saved starts afresh."""
+        for key, tensor in saved.items():
+            place, _, name = key.partition(".")
+            if name == "step":
+                self._steps = max(self._steps, int(tensor))
+            else:
+                self._blocks[int(place)].state[name].copy_(tensor)
+
+
+def _blocks(
+    model: nn.Module, parameters: list[nn.Parameter], rotates: bool
+) -> Iterator[tuple[int, _Block]]:
+    layers = {id(each.weight): each for each in model.modules() if type(each) is nn.Linear}
+    left = {id(each) for each in parameters}
+    for place, parameter in enumerate(parameters):
+        if id(parameter) not in left:
+            continue
+        left.remove(id(parameter))
+        layer = layers.get(id(parameter))
+        if rotates and layer is not None and max(parameter.shape) < LARGEST_ROTATED:
+            yield place, _RotatedBlock(parameter, layer.bias if id(layer.bias) in left else None)
+            left.discard(id(layer.bias))
+        else:
+            yield place, _Block(parameter)
+
+
+def _gradient(parameter: Tensor) -> Tensor:
+    return torch.zeros_like(parameter) if parameter.grad is None else parameter.grad.to_dense()
