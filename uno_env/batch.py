@@ -362,6 +362,10 @@ class GameBatch:
         as_bytes(self._records)[rows] = as_bytes(game._records)[0]
         self._shaping_paid[rows] = 0
 
+    def _copy_from(self, source: "GameBatch", rows: Array) -> None:
+        """Make its first games copies of those, without their events. The tables must be alike."""
+        np.take(as_bytes(source._records), rows, 0, as_bytes(self._records)[: len(rows)], "clip")
+
     def _checked_rows(self, rows: ArrayLike | None) -> Array:
         if rows is None:
             return self._rows

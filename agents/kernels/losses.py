@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from uno_env.support.arrays import Array
 from uno_env.support.jit import entry_point
 
@@ -15,24 +17,32 @@ def write_policy_gradients(
     actions: Array,
     old_logs: Array,
     advantages: Array,
+    tried: Array,
+    gains: Array,
     clip: float,
     entropy_bonus: float,
     barrier: float,
     out: Array,
 ) -> tuple[float, float, float, float]:
-    """Of the mean of: the clipped loss - entropy_bonus * (entropy + barrier * sum of log p).
+    """Of the mean of: the clipped loss - the expected gain over the moves that were `tried`
+    - entropy_bonus * (entropy + barrier * sum of log p).
 
     Entropy lets a rare move die out, and then nothing can show that it has become good; the
     barrier does not. Returns the clipped loss, entropy, approximate KL and clip fraction.
     """
     legal, logs, chances = new_scratch()
+    worths = np.empty(len(legal))
     rows, loss, entropies, divergence, clips = len(logits), 0.0, 0.0, 0.0, 0
     for row in range(rows):
         count = legal_softmax(logits[row], masks[row], legal, logs, chances)
-        entropy, log_ratio, advantage = 0.0, -1.0 * old_logs[row], advantages[row]
+        entropy, mean_worth, log_ratio, advantage = 0.0, 0.0, -1.0 * old_logs[row], advantages[row]
         for place in range(count):
             entropy -= chances[place] * logs[place]
             log_ratio += logs[place] * (legal[place] == actions[row])
+            worths[place] = entropy_bonus * -logs[place]
+            for slot in range(tried.shape[1]):
+                worths[place] += gains[row, slot] * (legal[place] == tried[row, slot])
+            mean_worth += chances[place] * worths[place]
         ratio = math.exp(log_ratio)
         clipped = min(max(ratio, 1 - clip), 1 + clip)
         pull = ratio * advantage if ratio * advantage <= clipped * advantage else 0.0
@@ -40,8 +50,9 @@ def write_policy_gradients(
             out[row, action] = 0
         for place in range(count):
             chance, is_taken = chances[place], legal[place] == actions[row]
-            evening = chance * (logs[place] + entropy) + barrier * (count * chance - 1)
-            out[row, legal[place]] = (pull * (chance - is_taken) + entropy_bonus * evening) / rows
+            gradient = pull * (chance - is_taken) + chance * (mean_worth - worths[place])
+            gradient += entropy_bonus * barrier * (count * chance - 1)
+            out[row, legal[place]] = gradient / rows
         loss -= min(ratio * advantage, clipped * advantage)
         entropies += entropy
         divergence += ratio - 1 - log_ratio

@@ -58,20 +58,39 @@ def write_policy(logits: Array, masks: Array, rows: Array, out: Array) -> bool:
 
 @entry_point
 def draw_actions(
-    logits: Array, masks: Array, uniform: Array, actions: Array, log_probabilities: Array
+    logits: Array,
+    masks: Array,
+    uniform: Array,
+    actions: Array,
+    log_probabilities: Array,
+    least: Array,
+    likely: Array,
+    weights: Array,
 ) -> bool:
-    """False if a legal action's logit is not a number."""
+    """False if a legal action's logit is not a number.
+
+    A row of `likely` gets the likeliest actions of at least its `least` probability, and one of
+    `weights` their probabilities. The places left over get -1 and 0.
+    """
     legal, logs, chances = new_scratch()
     total = 0.0
     for row in range(len(logits)):
         count = legal_softmax(logits[row], masks[row], legal, logs, chances)
         drawn, running = 0, 0.0
-        for place in range(count - 1):
+        for place in range(count):
             running += chances[place]
             drawn += running <= uniform[row]
             total += logs[place]
-        total += logs[count - 1]
+        drawn = min(drawn, count - 1)
         actions[row], log_probabilities[row] = legal[drawn], logs[drawn]
+        for slot in range(likely.shape[1]):
+            best = 0
+            for place in range(count):
+                best = place if chances[place] > chances[best] else best
+            is_likely = chances[best] >= least[row]
+            likely[row, slot] = legal[best] if is_likely else -1
+            weights[row, slot] = chances[best] if is_likely else 0
+            chances[best] = -1
     return math.isfinite(total)
 
 

@@ -20,13 +20,17 @@ from .calls import critic_parts, model_error
 from .layers import Layers, on_cpu, seeded
 from .model import Model
 from .move_scorer.critic import AllHandsCritic
-from .move_scorer.network import MoveScorer
+from .move_scorer.network import MoveScorer, NarrowScorer
 from .recurrent import Recurrent
 from .source import Code, code_of
 from .views import INPUTS
 
-MOVE_SCORER = "move-scorer-1"
-BUILT_IN: dict[str, type[Model]] = {MOVE_SCORER: MoveScorer, "recurrent-1": Recurrent}
+MOVE_SCORER, TRAINED_BY_DEFAULT = "move-scorer-1", "move-scorer-2"
+BUILT_IN: dict[str, type[Model]] = {
+    MOVE_SCORER: MoveScorer,
+    TRAINED_BY_DEFAULT: NarrowScorer,
+    "recurrent-1": Recurrent,
+}
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,11 @@ class Decisions(NamedTuple):
     action_ids: Array | None  # the raw id of each of the view's actions, if they differ
     state: tuple[Tensor, ...] = ()  # the last argument of a recurrent model's methods
 
+    def raw(self, actions: Array) -> Array:
+        """The raw ids of `[n, any]` actions of the view."""
+        ids = self.action_ids
+        return actions if ids is None else np.take_along_axis(ids, actions, 1)
+
 
 class Seats(NamedTuple):
     """Some games, as a model's critic takes them."""

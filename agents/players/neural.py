@@ -17,9 +17,11 @@ from ..kernels.softmax import write_policy, write_shares
 from ..models import calls
 from ..models.architecture import Architecture
 from ..models.checkpoint import load_model, read_tensors
-from ..models.layers import inference, on_cpu
+from ..models.layers import CPU, inference, on_cpu
 from ..models.memory import Memory
 from ..models.model import Model
+from ..models.move_scorer.few import MOST_DECISIONS, FewDecisions
+from ..models.move_scorer.network import PLAIN_SCORERS, MoveScorer
 from ..run_files import NETWORK_FILE
 from .spec import CHAMPION, spec_of, weights_file
 
@@ -41,6 +43,13 @@ class NetworkPlayer:
         self.network, self.architecture, self.file = network, architecture, file
         self._device = calls.device_of(network)
         self.wants_context, self.memory = bool(network.state_size), Memory(network.state_size)
+        self._few = (
+            FewDecisions(network)
+            if isinstance(network, MoveScorer)
+            and type(network) in PLAIN_SCORERS
+            and self._device == CPU
+            else None
+        )
         if hasattr(network, "win_chances"):
             self.win_chances = self._win_chances
 
@@ -69,20 +78,33 @@ class NetworkPlayer:
     ) -> Array:
         return self._weights(*checked_compact_inputs(observations, masks), context)
 
-    @inference
     def _weights(self, compact: Array, legal: Array, context: Context | None) -> Array:
         weights, choices = np.empty(legal.shape, np.float32), np.empty(len(legal), np.int64)
         if (count := find_choices(legal, weights, choices)) < 0:
             raise no_legal_action(~count)
-        for rows, decisions in self._in_parts(compact, legal, choices[:count], context):
-            if decisions.action_ids is not None:
-                weights[rows] = 0
-            logits = calls.logits(self.network, decisions).numpy(force=True)
-            if not write_policy(logits, decisions.legal, rows, weights):
-                raise calls.not_numbers(self.network, "its logits")
-            if decisions.action_ids is not None:
-                weights[rows[:, None], decisions.action_ids] = weights[rows]
+        rows = choices[:count]
+        if self._few is None or count > MOST_DECISIONS:
+            self._weigh_in_parts(compact, legal, rows, context, weights)
+        elif count:
+            masks = legal.take(rows, 0)
+            self._weigh(self._few.logits(compact.take(rows, 0), masks), masks, rows, weights)
         return weights
+
+    @inference
+    def _weigh_in_parts(
+        self, compact: Array, legal: Array, rows: Array, context: Context | None, weights: Array
+    ) -> None:
+        for part, decisions in self._in_parts(compact, legal, rows, context):
+            logits = calls.logits(self.network, decisions).numpy(force=True)
+            if decisions.action_ids is not None:
+                weights[part] = 0
+            self._weigh(logits, decisions.legal, part, weights)
+            if decisions.action_ids is not None:
+                weights[part[:, None], decisions.action_ids] = weights[part]
+
+    def _weigh(self, logits: Array, masks: Array, rows: Array, weights: Array) -> None:
+        if not write_policy(logits, masks, rows, weights):
+            raise calls.not_numbers(self.network, "its logits")
 
     def beliefs(
         self, observations: Array, masks: Array, context: Context | None = None

@@ -8,8 +8,11 @@ Against a pool, the trainer also keeps a correction to each head for each role i
 That tells the critic whom it faces, whatever its inputs are.
 """
 
+import contextlib
 import copy
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -18,6 +21,9 @@ from torch.nn import functional
 from ..models import calls
 from ..models.layers import Layers
 from ..models.model import Model
+from ..models.move_scorer.critic import AllHandsCritic
+from ..models.move_scorer.network import MoveScorer
+from .hardware import exactly, fastest_precision
 from .optimizer import Optimizer
 from .ranks import Ranks
 
@@ -29,6 +35,8 @@ class ActorCritic:
     def __init__(self, network: Model, has_matches: bool, roles: int, rotates: bool):
         self.network, self.device = network, calls.device_of(network)
         self._critic_body, game_head = calls.critic_parts(network)
+        self._has_our_critic = isinstance(network.critic, AllHandsCritic)
+        self._has_fixed_shapes = not (isinstance(network, MoveScorer) or network.state_size)
         self.round_head = nn.ModuleList([copy.deepcopy(game_head)] if has_matches else [])
         self.heads = [game_head, *self.round_head]
         self.role_heads = nn.ModuleList(
@@ -38,15 +46,24 @@ class ActorCritic:
         trained = nn.ModuleList([network, self.round_head, self.role_heads])
         self.optimizer = Optimizer(trained, rotates)
 
+    def precision(self) -> AbstractContextManager[Any]:
+        return fastest_precision(self.device, self._has_fixed_shapes)
+
     def scores(self, seats: calls.Seats, roles: Tensor | None) -> Tensor:
-        """`[seats of all games, heads]`. A softmax over a game's gives their shares of the win."""
-        with calls.Calling(self.network, "its critic, which reads a row for each seat"):
+        """`[seats of all games, heads]`. A softmax over a game's gives their shares of the win.
+
+        Ours runs in float32: it is small, and two moves may differ by less than bfloat16 can tell.
+        """
+        with (
+            calls.Calling(self.network, "its critic, which reads a row for each seat"),
+            exactly(self.device) if self._has_our_critic else contextlib.nullcontext(),
+        ):
             hidden = self._critic_body(seats.inputs)
             scores = [head(hidden) for head in self.heads]
-            for place, head in enumerate(self.role_heads):
-                assert roles is not None
-                corrections = functional.pad(head(hidden), (1, 0))  # none in self-play
-                scores[place] = scores[place] + corrections.gather(1, roles[:, None])
+            if roles is not None:
+                for place, head in enumerate(self.role_heads):
+                    corrections = functional.pad(head(hidden), (1, 0))  # none in self-play
+                    scores[place] = scores[place] + corrections.gather(1, roles[:, None])
         return torch.cat([seats.checked(self.network, each) for each in scores], dim=1)
 
     def minimize(

@@ -15,9 +15,9 @@ POINTS_FOR_WHOLE_WIN = 200
 class Endings:
     """The episodes that one decision of the learner ended, one entry for each game."""
 
-    def __init__(self, games: GameBatch):
-        self.ended = np.zeros(len(games), np.bool_)
-        self.shares = np.zeros((len(games), games.players), np.float32)
+    def __init__(self, games: int, seats: int):
+        self.ended = np.zeros(games, np.bool_)
+        self.shares = np.zeros((games, seats), np.float32)
 
     def add(self, rows: Array, shares: Array) -> None:
         """A second episode that ends before the learner has moved teaches nothing."""
@@ -36,9 +36,28 @@ class Payouts:
         self.teams = np.array([table.teams for table in tables])[table_ids]
         self.team_sizes = players[:, 0] // self.teams
         targets = np.array([table.target_score or 0 for table in tables])[table_ids]
-        self.is_match = targets > 0
+        self._is_match, self._has_matches = targets > 0, bool(targets.any())
         self._whole_win = np.minimum(targets, POINTS_FOR_WHOLE_WIN)[:, None] / POINTS_PER_REWARD
         self._lowest_wins = np.array([table.scoring == "lowest" for table in tables])[table_ids]
+
+    def pay(
+        self,
+        games: Endings,
+        rounds: Endings,
+        rows: Array,
+        places: Array,
+        batch: GameBatch,
+        points: Array,
+        ended: Array,
+    ) -> None:
+        """Note what a step of `places` in `batch` ended. They are the `rows`, or copies of them."""
+        # A round that scores nothing leaves the match as it was, so its episode goes on.
+        if self._has_matches and (scored := self._is_match[rows] & points.any(axis=1)).any():
+            rounds.add(places[scored], self.of_rounds(rows[scored], points[scored]))
+        if len(over := places[ended]):
+            shares = self.of_games(rows[ended], batch.outcomes(over).winner)
+            games.add(over, shares)
+            rounds.add(over, shares)
 
     def of_games(self, rows: Array, winners: Array) -> Array:
         """The winning team shares it out, and a game that is cut off is shared equally."""

@@ -50,6 +50,8 @@ class TrainingGames:
             list(tables), games, seed, reward="points", skip_forced=True, events=events,
             threads=threads,
         )  # fmt: skip
+        self._copies: GameBatch | None = None
+        self._threads = threads
         self.memory = Memory(state_size)  # the learner's
         self._learner = Seating(self.memory, self.batch) if state_size else None
         self._opponents = OpponentPool(everyone, games) if everyone else None
@@ -64,9 +66,7 @@ class TrainingGames:
         self.team_sizes, self._teams = self._payouts.team_sizes, self._payouts.teams
         self._actions = np.zeros((games, 64), np.int8)
         self._lengths = np.zeros(games, np.int64)
-        self._let_opponents_move(
-            np.random.default_rng(seed), Endings(self.batch), Endings(self.batch)
-        )
+        self._let_opponents_move(np.random.default_rng(seed), *self._no_endings(games))
 
     def roles(self) -> Array:
         """Of each seat: 2k - 1 for an opponent of kind k, 2k for its learner, 0 in self-play."""
@@ -81,10 +81,26 @@ class TrainingGames:
 
     def step(self, actions: Array, rng: np.random.Generator) -> tuple[Endings, Endings]:
         """The games that ended, and the rounds. They differ only in a match."""
-        games, rounds = Endings(self.batch), Endings(self.batch)
+        games, rounds = self._no_endings(len(actions))
         self._play(games, rounds, actions, np.arange(len(actions)))
         self._let_opponents_move(rng, games, rounds)
         return games, rounds
+
+    def afterstates(self, rows: Array, actions: Array) -> tuple[GameBatch, Endings]:
+        """Copies of those games, each after its action, and the rounds that this ended.
+
+        They are the first games of a batch that the next call uses again.
+        """
+        if self._copies is None or len(self._copies) < len(rows):
+            self._copies = GameBatch(
+                self.batch.tables, len(rows) + len(self.batch) // 4, 0, reward="points",
+                auto_reset=False, skip_forced=True, threads=self._threads,
+            )  # fmt: skip
+        copies, places = self._copies, np.arange(len(rows))
+        copies._copy_from(self.batch, rows)
+        games, rounds = self._no_endings(len(rows))
+        self._payouts.pay(games, rounds, rows, places, copies, *copies.step(actions, places))
+        return copies, rounds
 
     def saved(self) -> dict[str, Array]:
         played = np.arange(self._actions.shape[1]) < self._lengths[:, None]
@@ -117,6 +133,9 @@ class TrainingGames:
             memory.keep(seating.keys[saved[f"{name}_seats"]], saved[f"{name}_states"])
         self._draw_opponents()
 
+    def _no_endings(self, count: int) -> tuple[Endings, Endings]:
+        return Endings(count, self.batch.players), Endings(count, self.batch.players)
+
     def _memories(self) -> dict[str, tuple[Seating, Memory]]:
         """Of networks. Their states came from earlier weights, so a replay cannot give them back.
 
@@ -146,14 +165,7 @@ class TrainingGames:
 
     def _play(self, games: Endings, rounds: Endings, actions: Array, rows: Array) -> None:
         points, ended = self._apply(actions, rows)
-        # A round that scores nothing leaves the match as it was, so its episode goes on.
-        scored = self._payouts.is_match[rows] & points.any(axis=1)
-        if scored.any():
-            rounds.add(rows[scored], self._payouts.of_rounds(rows[scored], points[scored]))
-        if ended.any():
-            shares = self._payouts.of_games(rows[ended], self.batch.outcomes(rows[ended]).winner)
-            games.add(rows[ended], shares)
-            rounds.add(rows[ended], shares)
+        self._payouts.pay(games, rounds, rows, rows, self.batch, points, ended)
 
     def _let_opponents_move(
         self, rng: np.random.Generator, games: Endings, rounds: Endings

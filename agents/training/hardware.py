@@ -89,10 +89,19 @@ def has_native_bfloat16(device: torch.device) -> bool:
     return probe is not None and bool(probe())
 
 
-def fastest_precision(device: torch.device) -> AbstractContextManager[Any]:
-    """Without a cache of cast weights, which would last as long as `on_device`'s autocast does."""
-    is_native = has_native_bfloat16(device)
-    return torch.autocast(device.type, torch.bfloat16, enabled=is_native, cache_enabled=False)
+def fastest_precision(device: torch.device, has_fixed_shapes: bool) -> AbstractContextManager[Any]:
+    """A CPU compiles and keeps a bfloat16 product for each new shape, which outweighs the gain.
+
+    There is no cache of cast weights, as it would last as long as `on_device`'s autocast does.
+    """
+    if has_native_bfloat16(device) and (has_fixed_shapes or device != CPU):
+        return torch.autocast(device.type, torch.bfloat16, cache_enabled=False)
+    return contextlib.nullcontext()
+
+
+def exactly(device: torch.device) -> AbstractContextManager[Any]:
+    is_cast = torch.is_autocast_enabled(device.type)
+    return torch.autocast(device.type, enabled=False) if is_cast else contextlib.nullcontext()
 
 
 class HostCopy:

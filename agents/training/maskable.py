@@ -27,7 +27,7 @@ from uno_env.support.files import write_atomically
 
 from ..models.architecture import MOVE_SCORER
 from ..models.checkpoint import FORMATS
-from ..models.move_scorer.network import DEPTH, DEPTHS, WIDTH, WIDTHS, MoveScorer
+from ..models.move_scorer.network import DEPTH, DEPTHS, PLAIN_SCORERS, WIDTH, WIDTHS, MoveScorer
 from ..players.loader import Player, as_player, spec_or_note
 from ..players.neural import Snapshot
 from ..players.sb3 import MoveScoringPlayer
@@ -229,9 +229,9 @@ class MaskableLearner:
 
 def _starting_network(init: Player, plan: RunPlan) -> MoveScorer:
     network = getattr(as_player(init, plan.tables[0], plan.trust_code), "network", None)
-    if type(network) is not MoveScorer:
+    if not isinstance(network, MoveScorer) or type(network) not in PLAIN_SCORERS:
         raise UnoError(
-            f"{spec_or_note(init)} was not trained by uno-env as {MOVE_SCORER}. "
+            f"{spec_or_note(init)} was not trained by uno-env as a move scorer. "
             "Start from champion or a run folder."
         )
     return network

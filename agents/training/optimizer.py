@@ -13,7 +13,7 @@ BETAS, EPSILON = (0.9, 0.99), 1e-7
 # The raw view and a bias fit.
 LARGEST_ROTATED = 520
 # A rotated step is spread over all directions, so it can be this much longer than Adam's.
-ROTATED_STEP = 2.5
+ROTATED_STEP = 1.5
 _STEPS_BETWEEN_SAMPLES, _SAMPLE_DECAY, _STEPS_BETWEEN_BASES = 4, 0.97, 64
 _WARM_UP_STEPS = 10
 

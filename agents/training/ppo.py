@@ -1,9 +1,10 @@
 """One iteration of PPO, top to bottom: collect a rollout, estimate advantages, update.
 
-Two things differ from the textbook. A game has many seats and one prize, so a value is each seat's
-expected share of the win, and a seat's advantages run along its own decisions. And a minibatch is
-one step of every game in a batch, whose decisions are independent, so rows are never shuffled.
-A recurrent policy takes the rollout the other way, by games: see `sequences.py`.
+Three things differ from the textbook. A game has many seats and one prize, so a value is each
+seat's expected share of the win, and a seat's advantages run along its own decisions. Moves that
+were not made are valued too: see `afterstates.py`. And a minibatch is one step of every game in a
+batch, whose decisions are independent, so rows are never shuffled. A recurrent policy takes the
+rollout the other way, by games: see `sequences.py`.
 """
 
 from collections.abc import Sequence
@@ -23,8 +24,9 @@ from ..models import calls
 from ..models.layers import sent, staging
 from ..models.model import Targets, hands_in_turn
 from .actor_critic import GAME, ROUND, ActorCritic
+from .afterstates import LEAST_PROBABILITY, Tries
 from .games import TrainingGames
-from .hardware import HostCopy, Stopwatch, fastest_precision
+from .hardware import HostCopy, Stopwatch
 from .ranks import Ranks
 from .sequences import Recollection, Sequences
 from .settings import PPOSettings
@@ -54,7 +56,7 @@ def iterate(
     """`progress` runs from 0 to 1 over the run, and drives the schedules."""
     watch = Stopwatch()
     agent.network.eval()
-    buffers = collect(agent, batches, settings.horizon, rng, watch)
+    buffers = collect(agent, batches, settings, rng, watch)
 
     with watch("update"):
         estimates = [estimate(buffer, settings) for buffer in buffers]
@@ -97,7 +99,7 @@ class Inputs(NamedTuple):
 class RolloutBuffer:
     """`[steps, games]` of one batch. `movers` and `values` have one more step, to bootstrap."""
 
-    def __init__(self, games: TrainingGames, horizon: int, heads: int):
+    def __init__(self, games: TrainingGames, horizon: int, heads: int, tries: int):
         self.games, self.horizon, shape = games, horizon, (horizon, len(games.batch))
         self.inputs: list[Inputs] = []
         self.recollections: list[Recollection] = []  # of a recurrent model
@@ -108,15 +110,15 @@ class RolloutBuffer:
         self.actions = np.empty(shape, np.int64)
         self.choices = np.empty(shape, np.int64)  # the same, as the model's view numbers them
         self.log_probabilities = np.empty(shape, np.float32)
+        self.tries = Tries(*shape, tries)
         self.ended = np.empty((heads, *shape), np.bool_)
         self.results = np.empty((heads, *shape, games.batch.players), np.float32)
 
     def minibatches(self, estimates: "Estimates", agent: ActorCritic) -> list["Minibatch"]:
-        wins = np.take_along_axis(estimates.returns[:, :, GAME], self.movers[:-1, :, None], 2)[
-            ..., 0
-        ]
+        wins = _own(estimates.returns[:, :, GAME], self.movers[:-1])
         wins *= self.games.team_sizes  # a partner's share is a part of its chance of winning
         columns = [wins, self.choices, self.log_probabilities, estimates.advantages]
+        columns += [self.tries.choices, estimates.gains]
         steps = zip(self.inputs, estimates.returns, *columns, strict=True)
         minibatches = [Minibatch(*parts) for parts in steps]
         return self._by_games(minibatches, columns, agent) if self.recollections else minibatches
@@ -134,23 +136,22 @@ class RolloutBuffer:
             observed = seen.observations[rows], seen.masks[rows]
             decisions = calls.decisions_for(agent.network, *observed, agent.device)
             inputs = inputs._replace(decisions=decisions, hands=hands[rows])
-            wins, choices, logs, advantages = (each.ravel()[rows] for each in columns)
+            parts_of = (each.reshape(every.size, *each.shape[2:])[rows] for each in columns)
             sequences = seen.sequences(rows, agent.device)
-            minibatches[place] = Minibatch(
-                inputs, returns, wins, choices, logs, advantages, sequences
-            )
+            minibatches[place] = Minibatch(inputs, returns, *parts_of)._replace(sequences=sequences)
         return minibatches
 
 
 def collect(
     agent: ActorCritic,
     batches: Sequence[TrainingGames],
-    horizon: int,
+    settings: PPOSettings,
     rng: np.random.Generator,
     watch: Stopwatch,
 ) -> list[RolloutBuffer]:
     """The batches take turns, so on a GPU the engine steps one while the network reads another."""
-    buffers = [RolloutBuffer(games, horizon, len(agent.heads)) for games in batches]
+    horizon, heads = settings.horizon, len(agent.heads)
+    buffers = [RolloutBuffer(games, horizon, heads, settings.afterstates) for games in batches]
     outputs = [_start_inference(agent, buffer, 0, watch) for buffer in buffers]
     for step in range(horizon + 1):
         for number, buffer in enumerate(buffers):
@@ -161,6 +162,8 @@ def collect(
                     _choose(agent, buffer, step, logits[0], rng)
                 calls.check_numbers(agent.network, "its critic", scores)
             if logits:
+                with watch("afterstates"):
+                    buffer.tries.start(agent, buffer.games, step, buffer.actions[step])
                 with watch("environment"):
                     _act(buffer, step, rng)
                 outputs[number] = _start_inference(agent, buffer, step + 1, watch)
@@ -175,7 +178,7 @@ def _start_inference(
     with watch("environment"):
         observations, masks = batch.observe(compact=True)
         buffer.movers[step] = batch.to_move
-    with watch("inference"), torch.no_grad(), fastest_precision(device):
+    with watch("inference"), torch.no_grad(), agent.precision():
         seats = calls.seats_for(network, batch, np.arange(len(batch)), observations, device)
         roles = sent(buffer.games.roles(), device) if agent.role_heads else None
         scores = agent.scores(seats, roles)
@@ -197,12 +200,15 @@ def _start_inference(
 def _choose(
     agent: ActorCritic, buffer: RolloutBuffer, step: int, logits: Array, rng: np.random.Generator
 ) -> None:
-    decisions, choices = buffer.inputs[step].decisions, buffer.choices[step]
-    uniform = rng.random(len(choices))
-    if not draw_actions(logits, decisions.legal, uniform, choices, buffer.log_probabilities[step]):
+    decisions, choices, tries = buffer.inputs[step].decisions, buffer.choices[step], buffer.tries
+    # Against an opponent, the critic never learns the positions in which that is to move.
+    least = np.where(buffer.games.kinds, np.inf, LEAST_PROBABILITY)
+    drawn = choices, buffer.log_probabilities[step]
+    likely = least, tries.choices[step], tries.probabilities[step]
+    if not draw_actions(logits, decisions.legal, rng.random(len(choices)), *drawn, *likely):
         raise calls.not_numbers(agent.network, "its logits")
-    ids = decisions.action_ids
-    buffer.actions[step] = choices if ids is None else ids[np.arange(len(choices)), choices]
+    buffer.actions[step] = decisions.raw(choices[:, None])[:, 0]
+    tries.actions[step] = decisions.raw(tries.choices[step])
 
 
 def _act(buffer: RolloutBuffer, step: int, rng: np.random.Generator) -> None:
@@ -215,36 +221,53 @@ def _act(buffer: RolloutBuffer, step: int, rng: np.random.Generator) -> None:
 
 
 class Estimates(NamedTuple):
-    advantages: Array  # [steps, games]
+    advantages: Array  # [steps, games]: beyond the gain of the move, if it was tried
+    gains: Array  # [steps, games, slots]: of the moves that were tried, over their mean
     returns: Array  # [steps, games, heads, seats]: the critic's targets
     explained_variance: float  # of the movers' returns, by the values that gave the advantages
 
 
 def estimate(buffer: RolloutBuffer, settings: PPOSettings) -> Estimates:
-    values = np.moveaxis(buffer.values, 2, 0)
-    by_head = list(zip(values, buffer.results, buffer.ended, strict=True))
-    movers, seats = buffer.movers[:-1, :, None], np.arange(values.shape[-1])
-    discount = buffer.discounts
+    by_head = list(zip(np.moveaxis(buffer.values, 2, 0), buffer.results, buffer.ended, strict=True))
+    (values, results, ended), tries, discount = by_head[ROUND], buffer.tries, buffer.discounts
+    movers, seats = buffer.movers[:-1], np.arange(values.shape[-1])
+    own_values = _own(values[:-1], movers)
 
     advantages = mover_advantages(
         *by_head[ROUND], buffer.movers, settings.advantage_lambda, discount
     )
     costs = settings.draw_cost * np.maximum(1, buffer.hand_sizes / USUAL_HAND) ** 2
-    advantages -= costs * np.isin(buffer.actions, (DRAW, PASS))
+    advantages -= costs * _is_passive(buffer.actions)
+    scales = spreads(advantages, buffer.games.table_ids)
+
+    after = _own(np.where(ended[..., None], results, values[1:]), movers)
+    gains = tries.values(after, movers) - own_values[..., None]
+    gains -= costs[..., None] * _is_passive(tries.actions)
+    advantages, gains = tries.apart(advantages, gains, buffer.choices)
 
     returns = lambda_returns(*by_head[ROUND], settings.value_lambda, discount)
-    is_opponent = (movers + 1) % buffer.games.players[:, None] == seats
+    is_opponent = ((movers + 1) % buffer.games.players)[..., None] == seats
     returns += is_opponent * (1 - returns.sum(axis=2, keepdims=True))  # what the discount took
     # A match's result is so far off that each return must reach as far as it can.
     match_returns = [lambda_returns(*each, 1.0) for each in by_head[:ROUND]]
 
-    own_returns = np.take_along_axis(returns, movers, 2)
-    errors = own_returns - np.take_along_axis(values[ROUND, :-1], movers, 2)
+    own_returns = _own(returns, movers)
+    unexplained = (own_returns - own_values).var() / max(own_returns.var(), 1e-12)
     return Estimates(
-        advantages=normalized(advantages, buffer.games.table_ids),
+        advantages=(advantages / scales).astype(np.float32),
+        gains=(gains / scales[:, None]).astype(np.float32),
         returns=np.stack([*match_returns, returns], axis=2),
-        explained_variance=float(1 - errors.var() / max(own_returns.var(), 1e-12)),
+        explained_variance=float(1 - unexplained),
     )
+
+
+def _own(shares: Array, movers: Array) -> Array:
+    return np.take_along_axis(shares, movers[..., None], 2)[..., 0]
+
+
+def _is_passive(actions: Array) -> Array:
+    passive: Array = (actions == DRAW) | (actions == PASS)
+    return passive
 
 
 def lambda_returns(
@@ -281,15 +304,14 @@ def mover_advantages(
     """GAE, `[steps, games]`. Each seat's estimate decays at its own decisions only."""
     is_mover = movers[..., None] == np.arange(values.shape[-1])
     returns = lambda_returns(values, results, ended, np.where(is_mover, decay, 1.0), discount)
-    advantages: Array = ((returns - values[:-1]) * is_mover[:-1]).sum(axis=-1)
-    return advantages
+    return _own(returns - values[:-1], movers[:-1])
 
 
-def normalized(advantages: Array, table_ids: Array) -> Array:
+def spreads(advantages: Array, table_ids: Array) -> Array:
     """For each table of a mix apart, since a move decides far less at some than at others."""
     squares = np.bincount(table_ids, (advantages**2).mean(axis=0)) / np.bincount(table_ids)
-    scaled: Array = advantages / (np.sqrt(squares)[table_ids] + 1e-6)
-    return scaled.astype(np.float32)
+    of_games: Array = np.sqrt(squares)[table_ids] + 1e-6
+    return of_games
 
 
 # 3. Update
@@ -302,6 +324,8 @@ class Minibatch(NamedTuple):
     choices: Array
     log_probabilities: Array
     advantages: Array
+    tried: Array
+    gains: Array
     sequences: Sequences | None = None
 
 
@@ -312,7 +336,7 @@ def update(
     (decisions, seats, roles, hands), device = batch.inputs, agent.device
     wins, choices = sent(batch.wins, device), sent(batch.choices, device)
     targets = Targets(wins, choices, hands, decisions.action_ids)
-    with fastest_precision(device):
+    with agent.precision():
         if batch.sequences is not None:
             decisions = decisions._replace(state=(batch.sequences.states(agent.network),))
         logits, own_losses = calls.logits_and_losses(agent.network, decisions, targets)
@@ -322,7 +346,7 @@ def update(
     of_logits, of_scores = staging(device, *logits.shape), staging(device, *scores.shape)
     policy_loss, entropy, divergence, clip_fraction = write_policy_gradients(
         seen_logits, decisions.legal, batch.choices, batch.log_probabilities, batch.advantages,
-        settings.clip, entropy_bonus, settings.barrier, of_logits.numpy(),
+        batch.tried, batch.gains, settings.clip, entropy_bonus, settings.barrier, of_logits.numpy(),
     )  # fmt: skip
     value_loss = write_value_gradients(seen_scores, seats.players, batch.returns, of_scores.numpy())
     agent.minimize([(logits, of_logits), (scores, of_scores)], own_losses.values(), rate)

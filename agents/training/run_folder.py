@@ -52,8 +52,8 @@ def _plan_of_format_2(folder: Path, stored: Any) -> RunPlan:
         if not isinstance(flat.get(key), kind):
             raise TypeError(f"{key} cannot be {quoted(flat.get(key))}")
     opponent = stored["opponent"]
-    if stored["algo"] == "ppo":  # a run that names no optimizer has Adam's moments
-        stored = stored | {"settings": {"soap": 0} | stored["settings"]}
+    if stored["algo"] == "ppo":  # a run goes on by the method that it began with
+        stored = stored | {"settings": {"soap": 0, "afterstates": 0} | stored["settings"]}
     return RunPlan(
         **{key: stored[key] for key in (*_AS_STORED, "init", "keep_every", "opponent_hashes")},
         opponents=tuple(map(str, opponent)) if isinstance(opponent, list) else (str(opponent),),

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from uno_env.support.errors import choose, plain, real_number, whole_number
 
 MODEL_PREFIX = "model."
-# `move-scorer-1`'s arguments, which need no prefix.
+# The move scorers' arguments, which need no prefix.
 BARE_OPTIONS = ("width", "depth", "guess_weight")
 
 Settings = TypeVar("Settings", bound=Any)
@@ -31,6 +31,7 @@ class PPOSettings:
     clip: float = setting(0.2, 0.001, 10, "PPO's bound on the change of a probability")
     draw_cost: float = setting(0.003, 0, 1, "taken from the advantage of a draw or a pass")
     averaging: float = setting(0.05, 0, 1, "the share of the run that the saved weights average")
+    afterstates: int = setting(4, 0, 16, "the most moves of a decision that are tried on copies")
     soap: int = setting(1, 0, 1, "1 for SOAP in linear layers, and 0 for plain Adam")
     sync_every: int = setting(16, 1, 512, "updates between two averagings over processes")
     pool: int = setting(4, 1, 100, "with --opponent past, the snapshots that it meets at a time")

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from uno_env import UnoError
 
-from ..models.architecture import MOVE_SCORER, Architecture
+from ..models.architecture import MOVE_SCORER, TRAINED_BY_DEFAULT, Architecture
 from ..models.model import Model
+from ..models.move_scorer.critic import AllHandsCritic
 from ..players.loader import as_player, spec_or_note
 from ..players.neural import NetworkPlayer
 from .plan import RunPlan
@@ -23,21 +24,26 @@ class Start(NamedTuple):
 
 
 def starting_point(plan: RunPlan, ranks: Ranks, is_resumed: bool) -> Start:
-    architecture, weights = plan.model or Architecture(), None
+    architecture, weights = plan.model or Architecture(TRAINED_BY_DEFAULT), None
     if plan.init is not None and not is_resumed:
         initial, weights = _initial(plan, ranks)
         architecture = dataclasses.replace(plan.model or initial, options=initial.options)
     changes, options = split_options(plan.settings)
     architecture = architecture.trusted(plan.trust_code).with_options(options)
-    prefix = "" if architecture.name == MOVE_SCORER else MODEL_PREFIX
-    named = {prefix + key: value for key, value in architecture.options.items()}
+    bare = BARE_OPTIONS if architecture.name in (MOVE_SCORER, TRAINED_BY_DEFAULT) else ()
+    named = {
+        key if key in bare else MODEL_PREFIX + key: value
+        for key, value in architecture.options.items()
+    }
 
+    network = architecture.build(plan.seed)
     usual = PPOSettings(**FINE_TUNING) if weights else PPOSettings()
-    settings = tuned(usual, changes, tuple(named) if prefix else BARE_OPTIONS)
+    if not _has_our_critic(network):
+        usual = dataclasses.replace(usual, afterstates=0)
+    settings = tuned(usual, changes, tuple(named))
     if len(plan.tables) > settings.minibatch:
         raise UnoError(f"minibatch must be at least {len(plan.tables)}, the size of the mix.")
 
-    network = architecture.build(plan.seed)
     if weights:
         try:
             network.load_state_dict(weights)
@@ -50,6 +56,12 @@ def starting_point(plan: RunPlan, ranks: Ranks, is_resumed: bool) -> Start:
         plan, settings=named | dataclasses.asdict(settings), model=architecture
     )
     return Start(filled, settings, architecture, network)
+
+
+def _has_our_critic(network: Model) -> bool:
+    """Another may be costly to run for every move, or read more of a batch than copies have."""
+    is_ours = isinstance(network.critic, AllHandsCritic)
+    return is_ours and type(network).critic_inputs is Model.critic_inputs
 
 
 def _initial(plan: RunPlan, ranks: Ranks) -> tuple[Architecture, State]:

@@ -1,3 +1,4 @@
+import copy
 import json
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from uno_agents.models.calls import sample_places
 from uno_agents.models.checkpoint import save_model, write_tensors
 from uno_agents.players.neural import NetworkPlayer
 from uno_env import Game, GameBatch, UnoError
-from uno_env.actions import CHALLENGE
+from uno_env.actions import CHALLENGE, DRAW
 
 
 @pytest.fixture(scope="module")
@@ -129,3 +130,25 @@ def test_champion_has_chances_at_every_table_and_deck():
     for game, _ in sampled_positions(games=60, every=20):
         chances = champion.action_chances(*(each[None] for each in game.observe(game.to_move)))
         assert chances.sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("rules", TABLES, ids=str)
+def test_a_lone_decision_is_weighed_as_in_a_batch(rules):
+    champion, (observations, masks) = load("champion"), games_in_play(rules).observe()
+    together = champion.probabilities(observations, masks)
+    for size in (1, 5):
+        parts = zip(*(np.split(each, 200 // size) for each in (observations, masks)), strict=True)
+        apart = np.concatenate([champion.probabilities(*part) for part in parts])
+        np.testing.assert_allclose(apart, together, rtol=0, atol=1e-5)
+
+
+def test_a_lone_decision_follows_changed_weights_in_a_copy_too():
+    seen = [each[None] for each in Game("classic", 0).observe(Game("classic", 0).to_move)]
+    original = NetworkPlayer(Architecture().build())
+    before = original.probabilities(*seen)
+    for player in (copy.deepcopy(original), original):
+        assert (player.probabilities(*seen) == before).all()
+        player.network.leaning.data.zero_()
+        assert (zeroed := player.probabilities(*seen))[0, DRAW] > 2 * before[0, DRAW]
+        player.network.leaning.data = player.network.leaning.data + torch.arange(67)
+        assert (player.probabilities(*seen) != zeroed).any()

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 import torch
 
-from tests.training.runs import ROLLOUT, TINY, learner_for, same, tiny_plan
+from tests.training.runs import ROLLOUT, TINY, learner_for, same, tiny_plan, write_model
 from uno_agents import load, win_rate
+from uno_agents.models.architecture import Architecture
 from uno_agents.training import hardware, native
 from uno_agents.training.games import TrainingGames
 from uno_agents.training.hardware import pick_device
@@ -96,13 +97,16 @@ def test_global_generators_are_left_alone():
     assert states() == before
 
 
-def test_bfloat16_stays_close_to_float32(monkeypatch):
-    monkeypatch.setattr("uno_agents.training.hardware.has_native_bfloat16", lambda device: False)
-    exact = learner_for(tiny_plan()).advance(0.0)
-    monkeypatch.setattr("uno_agents.training.hardware.has_native_bfloat16", lambda device: True)
-    rounded = learner_for(tiny_plan()).advance(0.0)
-    assert rounded["value_loss"] != exact["value_loss"]
-    assert rounded["value_loss"] == pytest.approx(exact["value_loss"], rel=0.02)
+def test_bfloat16_is_for_fixed_shapes_and_stays_close_to_float32(monkeypatch, tmp_path):
+    def entropies(is_native):
+        monkeypatch.setattr(hardware, "has_native_bfloat16", lambda device: is_native)
+        models = None, Architecture.of(write_model(tmp_path / "mine.py"))
+        return [learner_for(tiny_plan(model=each)).advance(0.0)["entropy"] for each in models]
+
+    (ours, exact), (ours_again, rounded) = entropies(False), entropies(True)
+    assert ours == ours_again
+    assert rounded != exact
+    assert rounded == pytest.approx(exact, rel=0.02)
 
 
 def test_bfloat16_sees_each_update_of_the_weights(monkeypatch):
@@ -111,7 +115,7 @@ def test_bfloat16_sees_each_update_of_the_weights(monkeypatch):
     with hardware.on_device("cpu") as device:
         for weight in (1.0, 2.0):
             layer.weight.data.fill_(weight)
-            with hardware.fastest_precision(device):
+            with hardware.fastest_precision(device, has_fixed_shapes=True):
                 answers.append(layer(torch.ones(1, 1)).item())
     assert answers == [1, 2]
 

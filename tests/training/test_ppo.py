@@ -50,7 +50,7 @@ def test_a_discount_wears_down_a_game_that_never_ends_but_not_a_result():
 
 def buffer_of(actions, hand_sizes, values=VALUES):
     games = TrainingGames([Rules()], 1, 0)
-    buffer = RolloutBuffer(games, horizon=3, heads=1)
+    buffer = RolloutBuffer(games, horizon=3, heads=1, tries=0)
     buffer.values[:, :, 0], buffer.results[0] = values, SEAT_0_WINS
     buffer.ended[0], buffer.movers[:] = [[False], [False], [True]], MOVERS
     buffer.actions[:, 0], buffer.hand_sizes[:, 0] = actions, hand_sizes

@@ -6,7 +6,6 @@ import uno_agents
 from tests.players.remembering import Remembers
 from tests.training.runs import TINY, learner_for, same, tiny_plan, tiny_run, write_model
 from uno_agents.models.architecture import Architecture
-from uno_agents.training import ppo
 from uno_env import Game, Rules, UnoError
 
 pytestmark = pytest.mark.usefixtures("quick_reports")
@@ -48,8 +47,7 @@ def test_it_resumes_exactly(opponents):
     assert same(whole.state_dict(), resumed.state_dict())
 
 
-def test_an_update_sees_the_states_that_the_moves_were_made_with(monkeypatch):
-    monkeypatch.setattr(ppo, "fastest_precision", lambda _: torch.autocast("cpu", enabled=False))
+def test_an_update_sees_the_states_that_the_moves_were_made_with():
     learner = learner_for(recurrent_plan(settings=TINY | {"learning_rate": 0, "horizon": 24}))
     with torch.no_grad():
         for weight in learner.network.parameters():

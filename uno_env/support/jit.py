@@ -25,6 +25,12 @@ def inlined(function: Function) -> Function:
     return register_jitable(_nrt=False, error_model="numpy", forceinline=True)(function)
 
 
+def summing(function: Function) -> Function:
+    """A kernel whose floats may be added in any order, which lets its sums be vectorized."""
+    loose = {"reassoc", "contract"}
+    return register_jitable(_nrt=False, error_model="numpy", fastmath=loose)(function)
+
+
 def entry_point(function: Function) -> Function:
     """A function for Python to call: compiled on first use, cached, and free of the GIL."""
     compiled = _cached(function) or _compile(function, cache=False)

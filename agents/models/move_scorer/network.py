@@ -1,4 +1,4 @@
-"""`move-scorer-1`: a policy that scores each legal move with shared weights, and a critic."""
+"""`move-scorer-1` and `-2`: a policy that scores each legal move with shared weights; a critic."""
 
 from typing import NamedTuple
 
@@ -154,3 +154,24 @@ class MoveScorer(Model):
         """The auxiliary heads: the log-odds of winning, and beliefs about the next hand."""
         outputs = self.guess(embedding).float()
         return outputs[:, 0] - (decisions.players - 1.0).log(), outputs[:, 1:]
+
+
+class NarrowScorer(MoveScorer):
+    """`move-scorer-2`. In a run of minutes the critic limits play, not the policy's width."""
+
+    def __init__(
+        self,
+        inputs: int = layout.OBSERVATION_SIZE,
+        actions: int = ACTION_COUNT,
+        width: int = 64,
+        depth: int = DEPTH,
+        guess_weight: float = 1.0,
+        critic_width: int = 64,
+    ):
+        super().__init__(inputs, actions, width, depth, guess_weight)
+        critic_width = whole_number("critic_width", critic_width, *WIDTHS)
+        self.critic = AllHandsCritic(Layers(torch.initial_seed() + 1), critic_width, self.depth)
+
+
+# Whose policies are alike, unlike those of their subclasses.
+PLAIN_SCORERS = (MoveScorer, NarrowScorer)
