@@ -14,14 +14,16 @@ from .engine import loops
 from .engine.archive import NO_ENDS, NO_TAPE, Archive, taped
 from .engine.chance import GOLDEN_STEP
 from .engine.options import blank_record
+from .engine.records import as_records, new_memory, with_room
 from .engine.shaping import add_shaping
-from .engine.state import BEHAVIORS, NOBODY, OUTCOME, as_bytes, as_records
+from .engine.state import BEHAVIORS, NOBODY, OUTCOME
 from .game import NO_STACKED_CARDS, Game
 from .history import Context, Event, first_key, named_events, no_history
 from .layout import OBSERVATION_SIZE
 from .rules import Rules, RulesLike
 from .support.arrays import Array, check_buffer, checked_seed, flat_array, whole_numbers
 from .support.errors import IllegalActionError, UnoError, choose, quoted, whole_number
+from .support.recycling import Recycler
 from .support.threads import run_in_parts
 
 MAX_GAMES = 2**20
@@ -30,6 +32,9 @@ REWARDS = ("win", "points", "shaped")
 _SETTINGS = ("reward", "auto_reset", "skip_forced", "threads", "events")
 _NEW_EVENTS, _CONTEXTS = range(2)  # the archive's readers
 _RENEWAL_BITS = 42
+# Their observations would push the games out of the processor's caches.
+_MANY_GAMES = 8192
+_INT8, _FLOAT32 = np.dtype(np.int8), np.dtype(np.float32)
 
 
 def checked_reward(reward: object) -> str:
@@ -79,13 +84,15 @@ class GameBatch:
         self._threads = whole_number("threads", threads, 1, MAX_THREADS)
         self._rows = np.arange(self.games)
         self._movers = np.full(self.games, NOBODY)
-        blanks = np.stack([blank_record(table) for table in self.tables])
-        self._records = as_records(blanks[self._rows % len(blanks)])
-        self._outcomes = np.zeros(self.games, OUTCOME)
+        self._memory = new_memory(self.games, self.players)
+        self._records = as_records(self._memory)
+        for first, table in enumerate(self.tables):
+            self._memory[first :: len(self.tables)] = with_room(blank_record(table), self.players)
+        self._outcomes = np.zeros((self.games, self.players), OUTCOME)
         self._outcomes["winner"] = NOBODY
         self._shaping_paid = np.zeros((self.games, self.players * (self._reward == "shaped")))
         self._archive = Archive(self._records["players"].copy()) if events else None
-        self._first_key = first_key()
+        self._first_key, self._recycler = first_key(), Recycler()
         self.reset(seed)
 
     @classmethod
@@ -95,10 +102,8 @@ class GameBatch:
             raise UnoError(f"games must be a list of at least one Game, not {quoted(games)}.")
         settings = {choose("setting", name, _SETTINGS): value for name, value in settings.items()}
         batch = cls([game.rules for game in games], len(games), 0, **settings)
-        as_bytes(batch._records)[:] = [as_bytes(game._records)[0] for game in games]
-        if batch._archive is not None:
-            for row, game in enumerate(games):
-                batch._start_from(game, np.array([row]))
+        for row, game in enumerate(games):
+            batch._start_from(game, batch._rows[row : row + 1])
         return batch
 
     @property
@@ -123,14 +128,14 @@ class GameBatch:
     @property
     def hands(self) -> NDArray[np.int8]:
         """A live, read-only view of all hands, `[games, players, cards]`: for critics only."""
-        hands = self._records["hands"][:, : self.players, :CARD_COUNT]
+        hands = self._records["seats"]["hand"][..., :CARD_COUNT]
         hands.flags.writeable = False
         return hands
 
     @property
     def known(self) -> NDArray[np.int8]:
         """Likewise, the cards known to be in each hand: `[games, owner, viewer, cards]`."""
-        known = self._records["known"][:, : self.players, : self.players, :CARD_COUNT]
+        known = self._records["known"][..., :CARD_COUNT]
         known.flags.writeable = False
         return known
 
@@ -146,14 +151,7 @@ class GameBatch:
             seeds = np.asarray(seed)
         if (whole_numbers("seed", seeds, len(chosen)) < 0).any():
             raise UnoError("A seed must not be negative.")
-        seeds = seeds.astype(np.uint64)
-        self._begin(
-            chosen,
-            lambda part, *tape: loops.deal_games(
-                self._records, chosen[part], seeds[part], NO_STACKED_CARDS, *tape
-            ),
-        )
-        self._shaping_paid[chosen] = 0
+        self._deal(chosen, seeds.astype(np.uint64))
 
     def observe(
         self,
@@ -169,24 +167,14 @@ class GameBatch:
         their scaling by `layout.UNITS`.
         """
         chosen = self._checked_rows(rows)
-        count, dtype = len(chosen), np.int8 if compact else np.float32
         viewers = self._checked_seats(seats, chosen)
-        if out is None:
-            observations: Array = np.empty((count, OBSERVATION_SIZE), dtype)
-            masks: Array = np.empty((count, ACTION_COUNT), np.int8)
-        elif not isinstance(out, list | tuple) or len(out) != 2:
-            raise UnoError("out must be two buffers: (observations, masks).")
-        else:
-            observations, masks = out
-            check_buffer("observations", observations, (count, OBSERVATION_SIZE), dtype)
-            check_buffer("masks", masks, (count, ACTION_COUNT), np.int8)
-        write = loops.observe_compactly if compact else loops.observe_games
-
-        def observe_part(part: slice) -> None:
-            write(self._records, chosen[part], viewers[part], observations[part], masks[part])
-
-        run_in_parts(observe_part, count, self._threads)
-        return observations, masks
+        if out is not None:
+            if not isinstance(out, list | tuple) or len(out) != 2:
+                raise UnoError("out must be two buffers: (observations, masks).")
+            dtype = np.int8 if compact else np.float32
+            check_buffer("observations", out[0], (len(chosen), OBSERVATION_SIZE), dtype)
+            check_buffer("masks", out[1], (len(chosen), ACTION_COUNT), np.int8)
+        return self._observe(chosen, viewers, compact, out)
 
     def step(
         self, actions: ArrayLike, rows: ArrayLike | None = None
@@ -195,49 +183,25 @@ class GameBatch:
 
         Returns the rewards, `[games, players]`, and which games ended; see `outcomes` for how.
         """
-        chosen = self._checked_rows(rows)
-        if rows is not None and (chosen[1:] <= chosen[:-1]).any():
-            raise UnoError("The rows to step must be in rising order, each at most once.")
+        chosen = self._checked_rows(rows, must_rise=True)
         ids = whole_numbers("actions", actions, len(chosen)).astype(np.int64)
-        place = loops.first_illegal(self._records, chosen, ids)
+        place = loops.first_illegal(self._memory, chosen, ids)
         if place != NOBODY:
-            try:
-                self.game(chosen[place]).step(int(ids[place]))
-            except IllegalActionError as error:
-                raise IllegalActionError(f"Game {chosen[place]}: {error}") from None
+            self._refuse(chosen[place], ids[place])
         rewards = np.zeros((len(chosen), self.players))
         done = np.empty(len(chosen), np.bool_)
-
-        tapes: list[tuple[slice, Array, Array]] = []
-
-        def step_part(part: slice) -> None:
-            arrays = chosen[part], ids[part], rewards[part], done[part]
-            how = self._reward == "points", self._skip_forced, self._auto_reset
-            if self._archive is None:
-                loops.step_games(self._records, self._outcomes, *arrays, *how, NO_TAPE, 0, NO_ENDS)
-            else:
-                run = functools.partial(self._step_rest, arrays, how)
-                tapes.append((part, *taped(run, len(arrays[0]))))
-            if self._reward == "shaped":
-                add_shaping(
-                    self._records, self._outcomes, chosen[part], done[part], self._shaping_paid,
-                    rewards[part],
-                )  # fmt: skip
-
-        run_in_parts(step_part, len(chosen), self._threads)
-        for part, tape, ends in tapes:
-            self._kept().add(chosen[part], tape, ends, done[part])
+        self._step(chosen, ids, rewards, done)
         return rewards.astype(np.float32), done
 
     def outcomes(self, rows: ArrayLike | None = None) -> Outcomes:
         """How the last game to finish in each row ended."""
         chosen, kept = self._checked_rows(rows), self._outcomes
-        behavior = kept["behavior"][chosen, : self.players]
+        behavior = kept["behavior"][chosen]
         return Outcomes(
-            winner=kept["winner"][chosen],
-            rounds=kept["rounds"][chosen],
-            scores=kept["scores"][chosen, : self.players],
-            points=kept["points"][chosen, : self.players],
+            winner=kept["winner"][chosen, 0],
+            rounds=kept["rounds"][chosen, 0],
+            scores=kept["score"][chosen],
+            points=kept["points"][chosen],
             behavior={name: behavior[..., kind] for kind, name in enumerate(BEHAVIORS)},
         )
 
@@ -281,18 +245,21 @@ class GameBatch:
         """A copy of one game."""
         row = whole_number("row", row, 0, self.games - 1)
         tape = NO_TAPE if self._archive is None else self._archive.words(row)
-        return Game._from_record(self._table(row), as_bytes(self._records)[row], tape)
+        table = self._table(row)
+        return Game._from_record(table, with_room(self._memory[row], table.players), tape)
 
     def __len__(self) -> int:
         return self.games
 
     def __getstate__(self) -> dict[str, Any]:
-        packed = {"_records": as_bytes(self._records), "_outcomes": self._outcomes.view(np.uint8)}
-        return self.__dict__ | packed
+        return self.__dict__ | {"_records": None, "_outcomes": self._outcomes.view(np.uint8)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        memory = new_memory(state["games"], state["players"])
+        memory[:] = state["_memory"]
         self.__dict__ = state | {
-            "_records": as_records(state["_records"].copy()),
+            "_memory": memory,
+            "_records": as_records(memory),
             "_outcomes": state["_outcomes"].copy().view(OUTCOME),
             "_first_key": first_key(),
         }
@@ -300,22 +267,103 @@ class GameBatch:
             self._archive = copy.deepcopy(self._archive)
             self._archive.bookmarks[:, _CONTEXTS] = 0
 
-    def _step_rest(self, arrays: Any, how: Any, rest: slice, *tape: Any) -> tuple[int, int]:
-        left = (each[rest] for each in arrays)
-        return loops.step_games(self._records, self._outcomes, *left, *how, *tape)
+    def _deal(self, rows: Array, seeds: Array) -> None:
+        """This, `_observe` and `_step` take arrays that have been checked."""
+        if self._archive is None:
+            loops.deal_games(self._memory, rows, seeds, NO_STACKED_CARDS, NO_TAPE, 0, NO_ENDS)
+        else:
+            self._begin(
+                rows,
+                lambda part, *tape: loops.deal_games(
+                    self._memory, rows[part], seeds[part], NO_STACKED_CARDS, *tape
+                ),
+            )
+        if self._shaping_paid.size:
+            self._shaping_paid[rows] = 0
+
+    def _observe(
+        self, rows: Array, seats: Array, compact: bool, out: tuple[Array, Array] | None = None
+    ) -> tuple[Array, Array]:
+        count = len(rows)
+        dtype, is_large = _INT8 if compact else _FLOAT32, count >= _MANY_GAMES
+        if out is None:
+            empty = self._recycler.empty if is_large else np.empty
+            out = empty((count, OBSERVATION_SIZE), dtype), np.empty((count, ACTION_COUNT), _INT8)
+        observations, masks = out
+        if self._threads == 1:
+            self._write(compact, is_large, rows, seats, observations, masks)
+        else:
+            write = functools.partial(self._write, compact, is_large)
+            self._in_parts(write, rows, seats, observations, masks)
+        return observations, masks
+
+    def _write(
+        self, compact: bool, is_large: bool, rows: Array, seats: Array, out: Array, masks: Array
+    ) -> None:
+        if compact:
+            loops.observe_compactly(self._memory, rows, seats, out, masks)
+        else:
+            loops.observe_games(self._memory, rows, seats, out, masks, is_large)
+
+    def _step(self, rows: Array, actions: Array, rewards: Array, done: Array) -> None:
+        """Adds to `rewards`, and may change `actions`."""
+        if self._archive is not None:
+            tapes: list[tuple[Array, ...]] = []
+            step = functools.partial(self._step_on_tape, tapes)
+            self._in_parts(step, rows, actions, rewards, done)
+            for tape in tapes:
+                self._archive.add(*tape)
+        elif self._threads == 1:
+            self._step_games(rows, actions, rewards, done)
+        else:
+            self._in_parts(self._step_games, rows, actions, rewards, done)
+        if self._shaping_paid.size:
+            add_shaping(self._memory, self._outcomes, rows, done, self._shaping_paid, rewards)
+
+    def _step_games(
+        self, rows: Array, actions: Array, rewards: Array, done: Array,
+        tape: Array = NO_TAPE, used: int = 0, ends: Array = NO_ENDS,
+    ) -> tuple[int, int]:  # fmt: skip
+        return loops.step_games(
+            self._memory, self._outcomes, rows, actions, rewards, done,
+            self._reward == "points", self._skip_forced, self._auto_reset, tape, used, ends,
+        )  # fmt: skip
+
+    def _step_on_tape(
+        self,
+        tapes: list[tuple[Array, ...]],
+        rows: Array,
+        actions: Array,
+        rewards: Array,
+        done: Array,
+    ) -> None:
+        def run(rest: slice, *tape: Any) -> tuple[int, int]:
+            return self._step_games(rows[rest], actions[rest], rewards[rest], done[rest], *tape)
+
+        tapes.append((rows, *taped(run, len(rows)), done))
+
+    def _in_parts(self, work: Callable[..., object], *arrays: Array) -> None:
+        def run(part: slice) -> None:
+            work(*[each[part] for each in arrays])
+
+        run_in_parts(run, len(arrays[0]), self._threads)
+
+    def _refuse(self, row: int, action: int) -> None:
+        """Raise the game's own reason why the action is illegal."""
+        try:
+            self.game(row).step(int(action))
+        except IllegalActionError as error:
+            raise IllegalActionError(f"Game {row}: {error}") from None
 
     def _begin(self, rows: Array, run: Callable[..., tuple[int, int]]) -> None:
-        if self._archive is None:
-            run(slice(None), NO_TAPE, 0, NO_ENDS)
-        else:
-            self._archive.add(rows, *taped(run, len(rows)))
+        self._kept().add(rows, *taped(run, len(rows)))
 
     def _keep_events(self) -> None:
         """If it does not yet. The histories of the games in play begin at their positions."""
         if self._archive is None:
             self._archive, rows = Archive(self._records["players"].copy()), self._rows
             self._begin(
-                rows, lambda part, *tape: loops.tell_positions(self._records, rows[part], *tape)
+                rows, lambda part, *tape: loops.tell_positions(self._memory, rows[part], *tape)
             )
 
     def _kept(self) -> Archive:
@@ -351,7 +399,7 @@ class GameBatch:
     def _waiting_for_others(self, rows: Array, seats: Array) -> Array:
         """Those of `rows` that are in play, with another seat to move than that in `seats`."""
         waiting = np.empty_like(rows)
-        return waiting[: loops.find_waiting(self._records, rows, seats, waiting)]
+        return waiting[: loops.find_waiting(self._memory, rows, seats, waiting)]
 
     def _start_from(self, game: Game, rows: Array) -> None:
         """Put copies of a game, which must have their rules, in these rows."""
@@ -359,25 +407,29 @@ class GameBatch:
             if not game._used:
                 raise no_history()
             self._archive.begin(rows, game._tape[: game._used])
-        as_bytes(self._records)[rows] = as_bytes(game._records)[0]
+        self._memory[rows] = with_room(game._memory[0], self.players)
         self._shaping_paid[rows] = 0
 
-    def _checked_rows(self, rows: ArrayLike | None) -> Array:
+    def _checked_rows(self, rows: ArrayLike | None, must_rise: bool = False) -> Array:
         if rows is None:
             return self._rows
         rows = flat_array("rows", rows, None)
-        if rows.dtype == np.bool_:
-            return np.flatnonzero(flat_array("rows, as bools,", rows, self.games))
+        if rows.dtype.kind == "b":
+            return flat_array("rows, as bools,", rows, self.games).nonzero()[0]
         chosen = whole_numbers("rows", rows, None).astype(np.int64)
-        # As unsigned numbers, negative rows are too large as well.
-        if len(chosen) and chosen.view(np.uint64).max() >= self.games:
+        exist, rise = loops.check_rows(chosen, self.games)
+        if not exist:
             raise UnoError(f"rows must be from 0 to {self.games - 1}.")
+        if must_rise and not rise:
+            raise UnoError("The rows to step must be in rising order, each at most once.")
         return chosen
 
     def _checked_seats(self, seats: ArrayLike | None, rows: Array) -> Array:
         if seats is None:
-            return self._movers if len(rows) == self.games else np.full(len(rows), NOBODY)
+            return (
+                self._movers[: len(rows)] if len(rows) <= self.games else np.full(len(rows), NOBODY)
+            )
         viewers = whole_numbers("seats", seats, len(rows)).astype(np.int64)
-        if ((viewers < 0) | (viewers >= self._records["players"][rows])).any():
+        if not loops.are_seated(self._memory, rows, viewers):
             raise UnoError(f"seats must be at the table: from 0 to {self.players - 1}.")
         return viewers

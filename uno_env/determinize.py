@@ -47,7 +47,7 @@ def determinize(
         raise UnoError(
             f"These are not observations and masks of a game under the rules {resolved}."
         )
-    deal_to_fit(games._records, compact, legal, weights)
+    deal_to_fit(games._memory, compact, legal, weights)
     if events:
         games._keep_events()
     return games

@@ -12,8 +12,9 @@ from .actions import ACTION_COUNT, DRAW, PHASE_OVER, PHASES
 from .engine import loops
 from .engine.archive import NO_TAPE, longer, taped
 from .engine.options import blank_record
+from .engine.records import as_records
 from .engine.shaping import add_shaping
-from .engine.state import NO_COLOR, NOBODY, OUTCOME, as_bytes, as_records
+from .engine.state import NO_COLOR, NOBODY, OUTCOME
 from .engine.tape import ALL_SEEING, ONLOOKER, read_events
 from .history import Context, Event, first_key, information_state, named_events, no_history
 from .layout import OBSERVATION_SIZE
@@ -22,7 +23,7 @@ from .support.arrays import Array, checked_seed
 from .support.errors import IllegalActionError, UnoError, choose, quoted, whole_number
 from .text.prompt import describe
 
-NO_STACKED_CARDS = np.empty(0, np.int64)
+NO_STACKED_CARDS = np.empty(0, np.int8)
 _ONLY_ROW = np.zeros(1, np.int64)
 
 
@@ -46,7 +47,7 @@ class Game:
         game = cls(rules, seed, **options)
         stacked = position.card_ids(game.rules, "cards", cards)
         position.cards_left(game.rules, position.count_cards(stacked))
-        game._deal(game.seed, stacked)
+        game._deal(game.seed, stacked.astype(np.int8))
         return game
 
     @classmethod
@@ -85,8 +86,8 @@ class Game:
             int(direction),
         )
         totals = position.match_scores(rules, scores)
-        loops.set_position(game._records, held, discards, stacked, totals, turn)
-        game._begin(lambda _, *tape: loops.tell_positions(game._records, _ONLY_ROW, *tape))
+        loops.set_position(game._memory, held, discards, stacked.astype(np.int8), totals, turn)
+        game._begin(lambda _, *tape: loops.tell_positions(game._memory, _ONLY_ROW, *tape))
         return game
 
     @property
@@ -127,11 +128,11 @@ class Game:
 
     @property
     def hand_sizes(self) -> list[int]:
-        return self._per_seat("sizes")
+        return self._per_seat("size")
 
     @property
     def scores(self) -> list[int]:
-        return self._per_seat("scores")
+        return self._per_seat("score")
 
     @property
     def rounds(self) -> int:
@@ -161,7 +162,8 @@ class Game:
 
     def hand(self, seat: int) -> list[str]:
         """The seat's cards, in the order of their ids."""
-        return position.cards_by_name(self.rules, self._field("hands")[self._checked_seat(seat)])
+        hands = self._field("seats")["hand"]
+        return position.cards_by_name(self.rules, hands[self._checked_seat(seat)])
 
     def known_cards(self, viewer: int, owner: int) -> list[str]:
         """The cards that `viewer` knows `owner` to hold, from being shown or giving the hand."""
@@ -188,7 +190,7 @@ class Game:
         self._argument[0] = self._checked_seat(seat)
         observations = np.empty((1, OBSERVATION_SIZE), np.float32)
         masks = np.empty((1, ACTION_COUNT), np.int8)
-        loops.observe_games(self._records, _ONLY_ROW, self._argument, observations, masks)
+        loops.observe_games(self._memory, _ONLY_ROW, self._argument, observations, masks, False)
         return observations[0], masks[0]
 
     def history(self, seat: int | None) -> list[Event]:
@@ -228,7 +230,7 @@ class Game:
         return f"<Game ({self.rules}): phase {self.phase}, seat {self.to_move}, top {self.top}>"
 
     def __getstate__(self) -> tuple[Rules, Array, Array]:
-        return self.rules, as_bytes(self._records)[0], self._tape[: self._used]
+        return self.rules, self._memory[0], self._tape[: self._used]
 
     def __setstate__(self, state: tuple[Rules, Array, Array]) -> None:
         # Copies share their past. The tape comes without room, so the first step makes a new one.
@@ -236,13 +238,14 @@ class Game:
         self._used, self._ends = len(self._tape), np.empty((1, 2), np.int64)
         self._histories: dict[int, tuple[int, list[Event]]] = {}
         self._first_key, self._bookmarks = 0, {}
-        self._records = records = as_records(record[np.newaxis].copy())
+        self._memory = record[np.newaxis].copy()
+        self._records = records = as_records(self._memory)
         # Looking a field up takes longer than a step, so the busiest are kept as views.
         self._to_move, self._phase = records["to_move"], records["phase"]
         self._legal_cards, self._legal_others = records["legal_cards"], records["legal_others"]
         self._round_just_ended = records["round_just_ended"]
         self._argument = np.zeros(1, np.int64)
-        self._outcome = np.zeros(1, OUTCOME)
+        self._outcome = np.zeros((1, self.rules.players), OUTCOME)
         self._rewards = np.zeros((1, self.rules.players))
         self._done = np.zeros(1, np.bool_)
 
@@ -253,7 +256,7 @@ class Game:
         return game
 
     def _deal(self, seed: int, stacked: Array) -> None:
-        deal = self._records, _ONLY_ROW, np.array([seed], np.uint64), stacked
+        deal = self._memory, _ONLY_ROW, np.array([seed], np.uint64), stacked
         self._begin(lambda _, *tape: loops.deal_games(*deal, *tape))
 
     def _begin(self, run: Callable[[slice, Array, int, Array], tuple[int, int]]) -> None:
@@ -280,7 +283,7 @@ class Game:
         self._argument[0] = self._legal_id(action)
         while True:
             is_taken, self._used = loops.step_games(
-                self._records, self._outcome, _ONLY_ROW, self._argument, self._rewards, self._done,
+                self._memory, self._outcome, _ONLY_ROW, self._argument, self._rewards, self._done,
                 pay_points, False, False, self._tape, self._used, self._ends,
             )  # fmt: skip
             if is_taken:
@@ -288,7 +291,7 @@ class Game:
             self._tape = longer(self._tape, self._used)
         if shaping_paid is not None:
             add_shaping(
-                self._records, self._outcome, _ONLY_ROW, self._done, shaping_paid, self._rewards
+                self._memory, self._outcome, _ONLY_ROW, self._done, shaping_paid, self._rewards
             )
         elif not self._round_just_ended.item():
             return None
@@ -335,4 +338,5 @@ class Game:
         return int(self._records[name].item())
 
     def _per_seat(self, name: str) -> list[int]:
-        return [int(value) for value in self._field(name)[: self.rules.players]]
+        values: list[int] = self._records["seats"][name][0].tolist()
+        return values

@@ -71,8 +71,8 @@ class Node:
         # A round's deal is drawn while the one before it ends.
         first = sum(each.round < self.game.rounds - 1 for each in draws)
         script = new_script(len(draws), tuple(each.action for each in draws))
-        records, kinds = self.game.copy()._records, np.flatnonzero(rules.deck)
-        resample(records, script, first, np.array(moves), seat, kinds, rng)
+        memory, kinds = self.game.copy()._memory, np.flatnonzero(rules.deck)
+        resample(memory, script, first, np.array(moves), seat, kinds, rng)
 
         cards = iter([*(each.action for each in lot), *script[DRAWS + CARD :: DRAW_WORDS].tolist()])
         node, moves = Node.root(rules), moves[::-1]

@@ -33,7 +33,7 @@ class Seating:
         """The places of such actions."""
         places, start = [], 0
         while (
-            at := loops.first_illegal(self.games._records, rows[start:], actions[start:])
+            at := loops.first_illegal(self.games._memory, rows[start:], actions[start:])
         ) != NOBODY:
             places.append(start + at)
             start += at + 1

@@ -11,7 +11,6 @@ from .cards import MAX_DECK, WILD, WILD_DRAW_FOUR
 from .engine import walk as kernels
 from .engine.options import blank_record
 from .engine.script import TAKES_LOWEST, new_script
-from .engine.state import as_bytes, as_records
 from .engine.tape import COLUMN_COUNT, ROOM
 from .layout import OBSERVATION_SIZE
 from .rules import Rules
@@ -39,7 +38,7 @@ class Part(NamedTuple):
 
 def estimated_histories(rules: Rules) -> float:
     """Refuses a table that cannot be walked."""
-    games, logs = as_records(blank_record(rules)[None].copy()), np.empty(_PROBES)
+    games, logs = blank_record(rules)[None].copy(), np.empty(_PROBES)
     kernels.probe(games, new_script(_MOST_DRAWS), np.uint64(0), logs)
     digits = (np.logaddexp.reduce(logs) - math.log(_PROBES)) / math.log(10)
     if digits > math.log10(MAX_HISTORIES):
@@ -58,7 +57,7 @@ def estimated_histories(rules: Rules) -> float:
 
 def walk(rules: Rules, wanted: Array | None = None, event_rows: int = 0) -> Iterator[Part]:
     """`wanted` has a flag for each decision of an earlier walk. Check the table's size first."""
-    games = as_records(np.tile(blank_record(rules), (_MOST_DEPTH, 1)))
+    games = np.tile(blank_record(rules), (_MOST_DEPTH, 1))
     scripts = np.tile(new_script(_MOST_DRAWS), (_MOST_DEPTH, 1))
     scripts[:, TAKES_LOWEST] = 1
     frames = np.zeros(_MOST_DEPTH, kernels.FRAME)
@@ -66,7 +65,7 @@ def walk(rules: Rules, wanted: Array | None = None, event_rows: int = 0) -> Iter
     frames["actions"][0, : len(starters)], frames["count"][0] = starters, len(starters)
     frames["log_chance"][0] = -math.log(len(starters))
     tape, progress = np.empty(4 * ROOM, np.int64), np.zeros(kernels.PROGRESS_SIZE, np.int64)
-    state = games, as_bytes(games), frames, scripts, tape, progress
+    state = games, frames, scripts, tape, progress
     flags = np.zeros(0, np.bool_) if wanted is None else wanted
     while progress[kernels.DEPTH] != kernels.FINISHED:
         decisions, endings = np.empty(_PART, kernels.DECISION), np.empty(_PART, kernels.ENDING)

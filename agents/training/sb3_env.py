@@ -48,12 +48,10 @@ class UnoVecEnv(VecEnv):
     def reset(self) -> Array:
         observations, batched = self._envs.reset(seed=self._seeds)
         self._note_deals(batched, range(self.num_envs))
-        for row, options in enumerate(self._options):
-            if options.get("game") is not None:
-                only = {"reset_mask": np.arange(self.num_envs) == row, "game": options["game"]}
-                seeds = [self._seeds[row]] * self.num_envs
-                observations, batched = self._envs.reset(seed=seeds, options=only)
-                self._note_deals(batched, [row])
+        starts = [options.get("game") for options in self._options]
+        if any(game is not None for game in starts):
+            observations, batched = self._envs._start_each_from(starts, self._seeds)
+            self._note_deals(batched, [row for row, game in enumerate(starts) if game is not None])
         self._reset_seeds()
         self._reset_options()
         return observations

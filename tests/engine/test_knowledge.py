@@ -24,7 +24,7 @@ def redealt(game, viewer, rng):
     """A copy in which everything that `viewer` cannot know is different."""
     twin = game.copy()
     record = twin._records[0]
-    hands, pile = record["hands"], record["pile"][: game.draw_pile_size]
+    hands, pile = record["seats"]["hand"], record["pile"][: game.draw_pile_size]
     cards = np.arange(hands.shape[1])
     others = [seat for seat in range(game.rules.players) if seat != viewer]
     hidden = [np.repeat(cards, hands[seat] - record["known"][seat, viewer]) for seat in others]
@@ -32,13 +32,13 @@ def redealt(game, viewer, rng):
     *dealt, pile[:] = np.split(pool, np.cumsum([len(each) for each in hidden]))
     for seat, new in zip(others, dealt, strict=True):
         hands[seat] = record["known"][seat, viewer] + np.bincount(new, minlength=len(cards))
-        record["held"][seat] = sum(1 << int(card) for card in np.flatnonzero(hands[seat]))
+        record["seats"]["held"][seat] = sum(1 << int(card) for card in np.flatnonzero(hands[seat]))
     record["known"][:, others] = hands[:, np.newaxis]
     record["seed"], record["random_state"] = rng.integers(2**63, size=2)
     record["was_bluff"] = not record["was_bluff"]
-    record["behavior"] += 1
+    record["seats"]["behavior"] += 1
     if game.to_move != viewer:
-        record["legal_cards"] = record["held"][game.to_move]
+        record["legal_cards"] = record["seats"]["held"][game.to_move]
         if game.phase in ("drawn", "jump"):
             record["phase"] = PHASES.index("play")
     return twin

@@ -89,8 +89,8 @@ def test_a_finished_game_is_dealt_again_as_its_new_seed_deals_it():
             again, fresh = batch.game(row), Game(rules, seed)
             assert all(seen_by(again, seat) == seen_by(fresh, seat) for seat in range(3))
             assert (again.scores, again.rounds) == ([0] * 3, 0)
-            assert not again._field("behavior").any()
-            assert not again._field("points").any()
+            assert not again._field("seats")["behavior"].any()
+            assert not again._field("seats")["points"].any()
 
 
 def test_without_auto_reset_a_finished_game_waits():

@@ -27,7 +27,7 @@ class Follower:
         self.decisions = self.referee.game()
         self.seat, self.phase, self.actions = next(self.decisions)
         # These are live views of the engine's record.
-        self.hands, self.pile = self.game._field("hands"), self.game._field("pile")
+        self.hands, self.pile = self.game._field("seats")["hand"], self.game._field("pile")
         self.undiscarded, self.deck = self.game._field("undiscarded"), bytes(rules.deck)
         self.numbers = self.game._records[["top", "direction", "pending_draw", "pile_size"]]
 

@@ -48,11 +48,12 @@ def test_ten_players_with_both_piles_empty(preset):
     assert follow(0, rules, habits=[0.85] * 10)["both piles empty"] > 100
 
 
-@pytest.mark.parametrize("field", ["hands", "pile", "undiscarded", "draw_streaks", "lacks_rank"])
+@pytest.mark.parametrize("field", ["hand", "pile", "undiscarded", "draw_streak", "lacks_rank"])
 def test_the_referee_notices_one_wrong_number(field):
     follower = Follower(Rules.preset(), 0)
     follower.check(1)
-    follower.game._field(field).flat[0] += 1
+    record = follower.game._records
+    (record if field in record.dtype.names else record["seats"])[field].flat[0] += 1
     with pytest.raises(AssertionError):
         follower.check(1)
 

@@ -11,13 +11,13 @@ import uno_env
 from uno_env.support import jit_cache
 
 PACKAGE = Path(uno_env.__file__).parent
-DECORATOR = re.compile(r"^@(kernel|inlined|entry_point)$", re.MULTILINE)
+DECORATOR = re.compile(r"^@(kernel|inlined|(light_)?entry_point)$", re.MULTILINE)
 # The smallest entry point, which calls a kernel in another file.
 ASK = """
 import numpy as np
 from uno_env import Rules
-from uno_env.engine import loops, options, state
-games = state.as_records(options.blank_record(Rules())[None].copy())
+from uno_env.engine import loops, options
+games = options.blank_record(Rules())[None].copy()
 print(loops.first_illegal(games, np.zeros(1, np.int64), np.zeros(1, np.int64)))
 """
 

@@ -45,11 +45,11 @@ def ask(game: State, seat: int, phase: int, cards: int, others: int) -> None:
 
 @inlined
 def is_legal(game: State, action: int) -> bool:
-    if action < 0 or action > CHALLENGE:
-        return False
-    if action < DRAW:
-        return game.legal_cards >> action & 1 != 0
-    return game.legal_others & bit(action) != 0
+    """Without a branch, which the processor could not predict."""
+    is_card = action < DRAW
+    bits = game.legal_cards * is_card | game.legal_others * (not is_card)
+    has_bit = bits >> (action - DRAW * (not is_card) & 63) & 1 != 0
+    return has_bit & (action >= 0) & (action <= CHALLENGE)
 
 
 @inlined

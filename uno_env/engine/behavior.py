@@ -2,11 +2,11 @@
 
 from .. import actions
 from ..cards import WILD_DRAW_FOUR
-from ..support.arrays import Array
-from ..support.jit import entry_point, inlined
+from ..support.jit import inlined
 from . import state
 from .asking import is_legal
 from .legality import has_honest_card, would_bluff
+from .places import seat_of
 from .state import State
 
 
@@ -14,7 +14,7 @@ from .state import State
 def count_behavior(game: State, action: int) -> None:
     """Call this before the action is applied."""
     seat, phase = game.to_move, game.phase
-    counts = game.behavior[seat]
+    counts = seat_of(game, seat).behavior
     if phase == actions.PHASE_PLAY:
         could_play = has_honest_card(game, seat, game.legal_cards)
         counts[state.COULD_PLAY] += could_play
@@ -36,19 +36,3 @@ def count_behavior(game: State, action: int) -> None:
     if action == WILD_DRAW_FOUR:
         counts[state.PLAYED_DRAW_FOUR] += 1
         counts[state.BLUFFED] += phase != actions.PHASE_CHALLENGE and would_bluff(game, seat)
-
-
-@entry_point
-def count_choices(chosen: Array, masks: Array) -> tuple[int, int, float, int, int]:
-    """Real choices; draws and passes; how many chance would give; calls owed; calls left out."""
-    choices = passive = calls = silent = 0
-    by_chance = 0.0
-    for row, action in enumerate(chosen):
-        legal = masks[row].sum()
-        if legal > 1:
-            choices += 1
-            passive += action in (actions.DRAW, actions.PASS)
-            by_chance += (masks[row, actions.DRAW] + masks[row, actions.PASS]) / legal
-            calls += masks[row, actions.UNO]
-            silent += masks[row, actions.UNO] and action == actions.PASS
-    return choices, passive, by_chance, calls, silent

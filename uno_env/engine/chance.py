@@ -3,11 +3,14 @@
 from typing import Any
 
 import numpy as np
+from numba import types
 
 from ..support.jit import inlined, kernel
-from .state import State
+from .machine import scratch
+from .state import PILE_ROOM, State
 
 GOLDEN_STEP = np.uint64(0x9E3779B97F4A7C15)
+_new_places = scratch(types.uint64, PILE_ROOM)
 
 
 @inlined
@@ -29,14 +32,25 @@ def following_seed(seed: Any) -> Any:
 
 
 @inlined
-def random_below(game: State, bound: int) -> int:
+def below(bound: int, state: Any) -> int:
     """Scales 40 random bits, which leaves a bias under one in a billion for a deck."""
+    return int(np.int64(scramble(state) >> np.uint64(24))) * bound >> 40
+
+
+@inlined
+def random_below(game: State, bound: int) -> int:
     game.random_state += GOLDEN_STEP
-    return int(np.int64(scramble(game.random_state) >> np.uint64(24))) * bound >> 40
+    return below(bound, game.random_state)
 
 
 @kernel
 def shuffle_pile(game: State, start: int, stop: int) -> None:
-    for last in range(stop - 1, start, -1):
-        other = start + random_below(game, last - start + 1)
+    """The places are drawn first, which the processor does several at a time."""
+    others, state, swaps = _new_places(), game.random_state, max(stop - start - 1, 0)
+    for swap in range(swaps):
+        state += GOLDEN_STEP
+        others[swap] = start + below(stop - start - swap, state)
+    game.random_state = state
+    for swap in range(swaps):
+        last, other = np.uint64(stop - 1 - swap), others[swap]
         game.pile[last], game.pile[other] = game.pile[other], game.pile[last]

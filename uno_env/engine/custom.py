@@ -17,6 +17,7 @@ from .options import (
     WHO_NEXT,
     WHO_OTHERS,
 )
+from .places import seat_of
 from .state import NOBODY, State
 from .table import next_seat, seat_at
 from .tape import tell, tell_hand
@@ -43,7 +44,7 @@ def affected_seats(game: State, who: int, chosen: int) -> int:
     seats = extreme = 0
     for distance in range(1, game.players):
         seat = seat_at(game, game.actor, distance)
-        size = sign * game.sizes[seat]
+        size = sign * seat_of(game, seat).size
         if seats == 0 or size > extreme:
             seats, extreme = 1 << seat, size
         elif size == extreme:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from numba import types
+
 from .. import events
 from ..cards import CARD_COUNT, DRAW_TWO, REVERSE, SKIP, WILD, WILD_DRAW_FOUR
 from ..support.arrays import Array
@@ -9,10 +11,14 @@ from ..support.jit import kernel
 from .asking import ask_color, begin_turn
 from .chance import random_below, seed_round, shuffle_pile
 from .hands import deal_cards, draw_cards, empty_hands, put_on_pile, take_from_pile
+from .machine import clear_bytes, copy_bytes, scratch
 from .options import OPEN_ON_NUMBER, RESHUFFLE_OPENING_WILD
-from .state import NO_COLOR, NOBODY, State
+from .places import seat_of
+from .state import CARD_ROW, HAND_BYTES, NO_COLOR, NOBODY, SEAT_BYTES, State
 from .table import NUMBER_CARDS, color_of, next_seat, rank_of, seat_at
 from .tape import tell, tell_card, tell_hands
+
+_new_counts = scratch(types.int8, CARD_ROW)
 
 
 @kernel
@@ -22,9 +28,7 @@ def clear_game(game: State, seed: Any) -> None:
     game.winner = NOBODY
     game.round_just_ended = False
     for seat in range(game.players):
-        game.scores[seat] = game.points[seat] = game.score_percents[seat] = 0
-        game.reputation[seat, :] = 0
-        game.behavior[seat, :] = 0
+        clear_bytes(seat_of(game, seat), HAND_BYTES, SEAT_BYTES - HAND_BYTES)
     seed_round(game)
     game.starter = game.first_player
     if game.starter == NOBODY:
@@ -40,8 +44,7 @@ def clear_table(game: State) -> None:
     game.is_opening_card = True
     game.skip_next = game.was_bluff = False
     game.turns = game.owing = game.pending_draw = game.pile_size = 0
-    for card in range(CARD_COUNT):
-        game.undiscarded[card] = game.deck[card]
+    copy_bytes(game.undiscarded, 0, game.deck, CARD_ROW)
 
 
 @kernel
@@ -49,11 +52,13 @@ def build_pile(game: State, stacked: Array) -> None:
     """The `stacked` cards on top, the first one next, over the other undiscarded ones, shuffled."""
     for card in stacked:
         game.undiscarded[card] -= 1
+    copies = _new_counts()
+    copy_bytes(copies, 0, game.undiscarded, CARD_ROW)
+    for seat in range(game.players):
+        for card in range(CARD_ROW):
+            copies[card] -= seat_of(game, seat).hand[card]
     for card in range(CARD_COUNT):
-        copies = game.undiscarded[card] + 0
-        for seat in range(game.players):
-            copies -= game.hands[seat, card]
-        put_on_pile(game, card, copies)
+        put_on_pile(game, card, copies[card])
     shuffle_pile(game, 0, game.pile_size)
     for card in stacked[::-1]:
         put_on_pile(game, card, 1)

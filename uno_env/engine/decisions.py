@@ -29,6 +29,7 @@ from .asking import (
 )
 from .behavior import count_behavior
 from .custom import needs_target, run_custom_effects
+from .deal import deal_next_round
 from .hands import (
     discard,
     draw_card,
@@ -42,6 +43,7 @@ from .hands import (
 from .history import count_up, note_draw, note_play, note_switch
 from .legality import playable_cards, usable_cards, would_bluff
 from .options import AUTOMATIC_CALLS, CHALLENGE_ALLOWED, NO_STACKING
+from .places import seat_of
 from .scoring import finish_by_forfeit, finish_by_running_out, finish_round
 from .state import NO_CARD, NOBODY, State
 from .table import are_partners, color_of, next_seat, rank_of, seat_at
@@ -85,6 +87,8 @@ def apply_action(game: State, action: int) -> None:
         hit_next_player(game)
     if game.stuck:
         finish_by_running_out(game)
+    if game.round_just_ended and game.phase != actions.PHASE_OVER:
+        deal_next_round(game)
 
 
 @kernel
@@ -137,7 +141,7 @@ def play_card(game: State, card: int) -> bool:
     if card < WILD:
         game.color = color_of(card)
 
-    if game.sizes[seat] == 0:
+    if seat_of(game, seat).size == 0:
         finish_round(game, seat)
         return False
     if card >= WILD:
@@ -157,7 +161,7 @@ def play_card(game: State, card: int) -> bool:
 def name_color(game: State, color: int) -> bool:
     """Rule 8."""
     note_switch(game, game.actor, color)
-    game.named_colors[game.actor] = color + 1
+    seat_of(game, game.actor).named_color = color + 1
     game.color = color
     tell(game, events.COLOR, game.actor)
     if game.is_opening_card and game.top != SWAP_HANDS:
@@ -194,7 +198,7 @@ def ask_for_owed_call(game: State) -> bool:
     while game.owing:
         if game.owing >> seat & 1:
             game.owing ^= 1 << seat
-            if game.sizes[seat] == 1:
+            if seat_of(game, seat).size == 1:
                 ask_call(game, seat)
                 return True
         seat = next_seat(game, seat)
@@ -262,16 +266,16 @@ def answer_draw(game: State, challenged: bool) -> None:
     if not challenged:
         tell(game, events.ACCEPT, seat)
         if is_legal(game, CHALLENGE):
-            count_up(game.reputation[seat], ACCEPTS_MADE)
+            count_up(seat_of(game, seat).reputation, ACCEPTS_MADE)
         draw_and_lose_turn(game, seat, game.pending_draw)
         return
-    count_up(game.reputation[seat], CHALLENGES_MADE)
+    count_up(seat_of(game, seat).reputation, CHALLENGES_MADE)
     show_hand(game, game.actor, seat)
     tell(game, events.CHALLENGE, seat, game.actor)
     tell_hand(game, events.SHOW, game.actor, seat)
     tell(game, events.BLUFF if game.was_bluff else events.HONEST, game.actor)
     if game.was_bluff:
-        count_up(game.reputation[game.actor], BLUFFS_EXPOSED)
+        count_up(seat_of(game, game.actor).reputation, BLUFFS_EXPOSED)
         draw_cards(game, game.actor, game.pending_draw)
         begin_turn(game, seat)
     else:

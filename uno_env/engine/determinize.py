@@ -20,6 +20,8 @@ from .chance import random_below
 from .deal import build_pile, clear_game, clear_table
 from .hands import give_card
 from .legality import hand_bluffs
+from .observation import read_mask
+from .places import game_in, known_cards, seat_of
 from .scoring import publish_scores
 from .state import NO_COLOR, State
 from .table import NUMBER_CARDS, WILD_CARDS, cards_of_color, color_of, rank_of, seat_at
@@ -31,12 +33,7 @@ _TICKETS = 1 << 22
 
 @kernel
 def read_table(game: State, observation: Array, mask: Array) -> None:
-    cards = others = 0
-    for action in range(actions.ACTION_COUNT):
-        if mask[action] and action < actions.DRAW:
-            cards |= 1 << action
-        elif mask[action]:
-            others |= 1 << (action - actions.DRAW)
+    cards, others = read_mask(mask)
     for phase in range(actions.PHASE_OVER):
         if observation[layout.PHASE + phase]:
             ask(game, 0, phase, cards, others)
@@ -69,21 +66,23 @@ def read_row(target: Array, observation: Array, field: int, row: int) -> None:
 @kernel
 def read_history(game: State, observation: Array) -> None:
     for seat in range(game.players):
+        player = seat_of(game, seat)
         # Rounded up, so that the score shows as the same percent again.
-        game.scores[seat] = (observation[layout.SCORES + seat] * game.target_score + 99) // 100
-        game.draw_streaks[seat] = observation[layout.DRAW_STREAKS + seat]
-        game.named_colors[seat] = observation[layout.NAMED_COLORS + seat]
-        game.played_colors[seat] = observation[layout.PLAYED_COLORS + seat]
-        game.left_colors[seat] = observation[layout.LEFT_COLORS + seat]
-        read_row(game.lacks_color[seat], observation, layout.LACKS_COLOR, seat)
+        player.score = (observation[layout.SCORES + seat] * game.target_score + 99) // 100
+        player.draw_streak = observation[layout.DRAW_STREAKS + seat]
+        player.named_color = observation[layout.NAMED_COLORS + seat]
+        player.played_color = observation[layout.PLAYED_COLORS + seat]
+        player.left_color = observation[layout.LEFT_COLORS + seat]
+        read_row(player.lacks_color, observation, layout.LACKS_COLOR, seat)
     publish_scores(game)
     for side in range(layout.NEIGHBORS):
         seat = game.players - 1 if side else 1
-        read_row(game.lacks_rank[seat], observation, layout.LACKS_RANK, side)
-        read_row(game.plays_by_color[seat], observation, layout.PLAYS_BY_COLOR, side)
-        read_row(game.reputation[seat], observation, layout.REPUTATION, side)
-        read_row(game.known[seat, 0, :CARD_COUNT], observation, layout.KNOWN, side)
-        game.watchers[seat] = 1
+        neighbor = seat_of(game, seat)
+        read_row(neighbor.lacks_rank, observation, layout.LACKS_RANK, side)
+        read_row(neighbor.plays_by_color, observation, layout.PLAYS_BY_COLOR, side)
+        read_row(neighbor.reputation, observation, layout.REPUTATION, side)
+        read_row(known_cards(game, seat, 0)[:CARD_COUNT], observation, layout.KNOWN, side)
+        neighbor.watchers = 1
 
 
 @kernel
@@ -95,7 +94,7 @@ def deal_seen_cards(game: State, observation: Array, pool: Array) -> None:
         for _ in range(observation[layout.HAND + card]):
             give_card(game, 0, card)
         for seat in range(1, game.players):
-            for _ in range(game.known[seat, 0, card] if game.watchers[seat] else 0):
+            for _ in range(known_cards(game, seat, 0)[card] if seat_of(game, seat).watchers else 0):
                 give_card(game, seat, card)
                 pool[card] -= 1
 
@@ -135,12 +134,13 @@ def deal_unknown(
     game: State, seat: int, size: int, belief: Array, pool: Array, weights: Array
 ) -> None:
     """The oldest cards first: they have sat through the most draws."""
-    for age in range(size - game.sizes[seat]):
+    holder = seat_of(game, seat)
+    for age in range(size - holder.size):
         for card in range(CARD_COUNT):
             weights[card] = max(belief[card], 1e-6) if len(belief) else 1.0
-            if card < WILD and age < game.lacks_rank[seat, rank_of(card)]:
+            if card < WILD and age < holder.lacks_rank[rank_of(card)]:
                 weights[card] *= DOUBT
-            if card < WILD and age < game.lacks_color[seat, color_of(card)] and not len(belief):
+            if card < WILD and age < holder.lacks_color[color_of(card)] and not len(belief):
                 weights[card] *= DOUBT
         deal_by_weight(game, seat, pool, weights)
 
@@ -148,7 +148,7 @@ def deal_unknown(
 @kernel
 def settle_pending_bluff(game: State) -> None:
     if game.top == WILD_DRAW_FOUR and game.pending_draw == 4 and game.previous_color != NO_COLOR:
-        holds_another = game.hands[game.actor, WILD_DRAW_FOUR] > 0
+        holds_another = seat_of(game, game.actor).hand[WILD_DRAW_FOUR] > 0
         game.was_bluff = hand_bluffs(game, game.actor, game.previous_color + 0, holds_another)
 
 
@@ -156,7 +156,7 @@ def settle_pending_bluff(game: State) -> None:
 def deal_to_fit(games: Array, observations: Array, masks: Array, beliefs: Array) -> None:
     pool, weights = np.empty(CARD_COUNT, np.int64), np.empty(CARD_COUNT)
     for row in range(len(games)):
-        game, observation = games[row], observations[row]
+        game, observation = game_in(games, row), observations[row]
         clear_game(game, game.seed)
         clear_table(game)
         read_table(game, observation, masks[row])

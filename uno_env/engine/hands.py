@@ -1,29 +1,35 @@
 """Cards moving between piles and hands, and who knows which of them."""
 
+import numpy as np
+
 from .. import events
-from ..cards import CARD_COUNT, RANK_COUNT
-from ..support.arrays import Array
+from ..cards import CARD_COUNT, MAX_COPIES, RANK_COUNT
 from ..support.jit import inlined, kernel
 from .chance import shuffle_pile
-from .history import clear_history, note_card_gone
+from .history import note_card_gone
+from .machine import clear_bytes, copy_bytes, swap_bytes
+from .places import known_cards, seat_of
 from .script import follow_script
-from .state import CARD_ROW, NO_CARD, NOBODY, State
+from .state import CARD_ROW, HAND_BYTES, NO_CARD, NOBODY, State
 from .table import seat_at
 from .tape import tell, tell_card, tell_hand, tell_hands
 
 
 @inlined
 def give_card(game: State, seat: int, card: int) -> None:
-    game.hands[seat, card] += 1
-    game.held[seat] |= 1 << card
-    game.sizes[seat] += 1
+    holder = seat_of(game, seat)
+    holder.hand[card] += 1
+    holder.held |= 1 << card
+    holder.size += 1
 
 
 @inlined
 def put_on_pile(game: State, card: int, copies: int) -> None:
-    for _ in range(copies):
-        game.pile[game.pile_size] = card
-        game.pile_size += 1
+    """The pile has room to spare, and writing too many is faster than counting."""
+    size = game.pile_size
+    for copy in range(MAX_COPIES):
+        game.pile[np.uint64(size + copy)] = card
+    game.pile_size = size + copies
 
 
 @inlined
@@ -34,19 +40,19 @@ def take_from_pile(game: State, floor: int = 0) -> int:
     return int(game.pile[game.pile_size]) + 0  # the sum widens the byte
 
 
-@kernel
+@inlined
 def discard(game: State, seat: int, card: int) -> None:
-    game.hands[seat, card] -= 1
-    if game.hands[seat, card] == 0:
-        game.held[seat] &= ~(1 << card)
-    game.sizes[seat] -= 1
+    holder = seat_of(game, seat)
+    holder.hand[card] -= 1
+    holder.held ^= (holder.hand[card] == 0) << card
+    holder.size -= 1
     game.undiscarded[card] -= 1
-    note_card_gone(game, seat, card)
-    if game.watchers[seat]:
+    note_card_gone(holder, card)
+    if holder.watchers:
         # Copies look alike, so a viewer must assume that the one they knew of has gone.
         for viewer in range(game.players):
-            if game.known[seat, viewer, card] > 0:
-                game.known[seat, viewer, card] -= 1
+            known = known_cards(game, seat, viewer)
+            known[card] -= known[card] > 0
 
 
 @kernel
@@ -86,55 +92,24 @@ def draw_cards(game: State, seat: int, count: int) -> None:
 
 @kernel
 def show_hand(game: State, owner: int, viewer: int) -> None:
-    game.watchers[owner] |= 1 << viewer
-    for card in range(CARD_ROW):
-        game.known[owner, viewer, card] = game.hands[owner, card]
+    seat_of(game, owner).watchers |= 1 << viewer
+    copy_bytes(known_cards(game, owner, viewer), 0, seat_of(game, owner).hand, CARD_ROW)
 
 
 @kernel
 def empty_hands(game: State) -> None:
-    """Take every hand away, with all that was known about it."""
+    """Take every hand away, with its history and all that was known about it."""
     for seat in range(game.players):
-        game.hands[seat, :] = 0
-        game.held[seat] = 0
-        game.sizes[seat] = 0
-        if game.watchers[seat]:
-            game.watchers[seat] = 0
-            for viewer in range(game.players):
-                game.known[seat, viewer, :] = 0
-    clear_history(game)
-
-
-@inlined
-def exchange(values: Array, first: int, second: int) -> None:
-    values[first], values[second] = values[second], values[first]
-
-
-@kernel
-def exchange_rows(rows: Array, first: int, second: int) -> None:
-    for place in range(rows.shape[1]):
-        rows[first, place], rows[second, place] = rows[second, place], rows[first, place]
+        if seat_of(game, seat).watchers:
+            clear_bytes(known_cards(game, seat, 0), 0, game.players * CARD_ROW)
+        clear_bytes(seat_of(game, seat), 0, HAND_BYTES)
 
 
 @kernel
 def exchange_hands(game: State, first: int, second: int) -> None:
     """A hand takes along its history and whatever others know of it."""
-    exchange(game.held, first, second)
-    exchange(game.sizes, first, second)
-    exchange(game.watchers, first, second)
-    exchange(game.draw_streaks, first, second)
-    exchange(game.named_colors, first, second)
-    exchange(game.played_colors, first, second)
-    exchange(game.left_colors, first, second)
-    exchange_rows(game.hands, first, second)
-    exchange_rows(game.lacks_color, first, second)
-    exchange_rows(game.lacks_rank, first, second)
-    exchange_rows(game.plays_by_color, first, second)
-    for viewer in range(game.players):
-        for card in range(CARD_ROW):
-            known = game.known[first, viewer, card]
-            game.known[first, viewer, card] = game.known[second, viewer, card]
-            game.known[second, viewer, card] = known
+    swap_bytes(seat_of(game, first), seat_of(game, second), HAND_BYTES)
+    swap_bytes(known_cards(game, first, 0), known_cards(game, second, 0), game.players * CARD_ROW)
     game.owing |= 1 << first | 1 << second
 
 
@@ -175,7 +150,7 @@ def shuffle_hands(game: State) -> None:
     bottom = game.pile_size
     for seat in range(game.players):
         for card in range(CARD_COUNT):
-            put_on_pile(game, card, game.hands[seat, card])
+            put_on_pile(game, card, seat_of(game, seat).hand[card])
     shuffle_pile(game, bottom, game.pile_size)
     empty_hands(game)
     deal_cards(game, seat_at(game, game.actor, 1), game.pile_size - bottom, bottom)
@@ -187,10 +162,11 @@ def shuffle_hands(game: State) -> None:
 @kernel
 def replace_color(game: State, seat: int) -> None:
     """Rule 12: discard every card of the current color and draw as many."""
-    size = game.sizes[seat]
+    holder = seat_of(game, seat)
+    size = holder.size
     for card in range(game.color * RANK_COUNT, (game.color + 1) * RANK_COUNT):
-        while game.hands[seat, card] > 0:
-            tell_card(game, events.DISCARD, seat, card, size - game.sizes[seat])
+        while holder.hand[card] > 0:
+            tell_card(game, events.DISCARD, seat, card, size - holder.size)
             discard(game, seat, card)
-    game.lacks_color[seat, game.color] = game.sizes[seat]
-    draw_cards(game, seat, size - game.sizes[seat])
+    holder.lacks_color[game.color] = holder.size
+    draw_cards(game, seat, size - holder.size)

@@ -3,6 +3,7 @@
 from ..cards import DRAW_TWO, WILD, WILD_DRAW_FOUR
 from ..support.jit import inlined, kernel
 from .options import BLUFFS_MASKED, NO_STACKING, STACK_ANY
+from .places import seat_of
 from .state import State
 from .table import NUMBER_CARDS, WILD_CARDS, cards_of_color, cards_of_rank, rank_of
 
@@ -18,7 +19,7 @@ def is_bluff(holds_color: bool, holds_other_wild: bool, wilds_block: bool) -> bo
 @inlined
 def hand_bluffs(game: State, seat: int, color: int, counts_draw_four: bool) -> bool:
     """`counts_draw_four` says whether another Wild Draw Four is among the other wild cards."""
-    held = game.held[seat]
+    held = seat_of(game, seat).held
     holds_other_wild = held & WILD_CARDS & ~DRAW_FOURS != 0 or counts_draw_four
     return is_bluff(held & cards_of_color(color) != 0, holds_other_wild, game.wilds_block_draw_four)
 
@@ -26,13 +27,13 @@ def hand_bluffs(game: State, seat: int, color: int, counts_draw_four: bool) -> b
 @inlined
 def would_bluff(game: State, seat: int) -> bool:
     """For a Wild Draw Four that is still in the hand."""
-    return hand_bluffs(game, seat, game.color, game.hands[seat, WILD_DRAW_FOUR] > 1)
+    return hand_bluffs(game, seat, game.color, seat_of(game, seat).hand[WILD_DRAW_FOUR] > 1)
 
 
 @inlined
 def usable_cards(game: State, seat: int) -> int:
-    held = int(game.held[seat])
-    return held & NUMBER_CARDS if game.finish_on_number and game.sizes[seat] == 1 else held
+    held = int(seat_of(game, seat).held)
+    return held & NUMBER_CARDS if game.finish_on_number and seat_of(game, seat).size == 1 else held
 
 
 @inlined

@@ -5,43 +5,36 @@ where it might fill up, and return the rows finished and the words used. `ends[p
 words used when that row's game ended or paused, and when any game that followed it paused.
 """
 
-from typing import Any, cast
-
-import numpy as np
+from numba import types
 
 from ..actions import PHASE_OVER
 from ..layout import OBSERVATION_SIZE
 from ..support.arrays import Array
-from ..support.jit import entry_point, inlined, kernel
+from ..support.jit import inlined, kernel, light_entry_point
 from .asking import begin_turn, forced_action, is_legal
+from .caches import (
+    can_stream,
+    fetch_for_check,
+    fetch_for_observation,
+    fetch_for_step,
+    stream_floats,
+)
 from .chance import following_seed
 from .deal import build_pile, clear_game, clear_table, deal_round
 from .decisions import apply_action
 from .hands import give_card
-from .machine import prefetch
+from .machine import scratch
 from .observation import scale_observation, write_mask, write_observation
+from .places import game_in, seat_of
 from .scoring import add_rewards, publish_scores
-from .state import CARD_ROW, NO_CARD, NOBODY, STATE, State
+from .state import NO_CARD, NOBODY, State
 from .tape import ROOM, lend_tape, return_tape, tell_position
 
-_CACHE_LINE = 64
-_RECORD_BYTES = STATE.itemsize
-_OFFSETS = {name: field[1] for name, field in cast(Any, STATE.fields).items()}
-# Spans of a record: what every use reads, and what only a step needs as well.
-_HOT_BYTES = (0, _OFFSETS["hands"] + 2 * CARD_ROW)
-_STEP_BYTES = (_OFFSETS["pile"], _OFFSETS["behavior"] + 2 * _CACHE_LINE)
-_GAMES_AHEAD = 2
+_new_observation = scratch(types.int8, OBSERVATION_SIZE)
+_new_floats = scratch(types.float32, OBSERVATION_SIZE)
 
 
-@inlined
-def prefetch_game(games: Array, rows: Array, place: int, span: tuple[int, int]) -> None:
-    """Records are too far apart for the processor to guess the next one."""
-    if place + _GAMES_AHEAD < len(rows):
-        for offset in range(span[0], span[1], _CACHE_LINE):
-            prefetch(games, rows[place + _GAMES_AHEAD] * _RECORD_BYTES + offset)
-
-
-@entry_point
+@light_entry_point
 def deal_games(
     games: Array, rows: Array, seeds: Array, stacked: Array, tape: Array, used: int, ends: Array
 ) -> tuple[int, int]:
@@ -50,15 +43,15 @@ def deal_games(
             if len(tape) - used < ROOM:
                 return place, used
             ends[place, 0] = used
-            lend_tape(games[row], tape, used)
-        clear_game(games[row], seeds[place])
-        deal_round(games[row], stacked)
+            lend_tape(game_in(games, row), tape, used)
+        clear_game(game_in(games, row), seeds[place])
+        deal_round(game_in(games, row), stacked)
         if len(tape):
-            ends[place, 1] = used = return_tape(games[row], tape)
+            ends[place, 1] = used = return_tape(game_in(games, row), tape)
     return len(rows), used
 
 
-@entry_point
+@light_entry_point
 def tell_positions(
     games: Array, rows: Array, tape: Array, used: int, ends: Array
 ) -> tuple[int, int]:
@@ -66,13 +59,13 @@ def tell_positions(
         if len(tape) - used < ROOM:
             return place, used
         ends[place, 0] = used
-        lend_tape(games[row], tape, used)
-        tell_position(games[row])
-        ends[place, 1] = used = return_tape(games[row], tape)
+        lend_tape(game_in(games, row), tape, used)
+        tell_position(game_in(games, row))
+        ends[place, 1] = used = return_tape(game_in(games, row), tape)
     return len(rows), used
 
 
-@entry_point
+@light_entry_point
 def set_position(
     games: Array,
     hands: Array,
@@ -82,11 +75,11 @@ def set_position(
     turn: tuple[int, int, int, int],
 ) -> None:
     """Rearrange the first game. `turn` is the top card, the color, the seat and the direction."""
-    game = games[0]
+    game = game_in(games, 0)
     clear_table(game)
     game.top, game.color, seat_to_move, game.direction = turn
     for seat in range(game.players):
-        game.scores[seat] = scores[seat]
+        seat_of(game, seat).score = scores[seat]
         for card in range(hands.shape[1]):
             for _ in range(hands[seat, card]):
                 give_card(game, seat, card)
@@ -97,37 +90,56 @@ def set_position(
     begin_turn(game, seat_to_move)
 
 
-@entry_point
+@light_entry_point
+def check_rows(rows: Array, count: int) -> tuple[bool, bool]:
+    """Whether all are among so many games, and whether they rise."""
+    exist = rise = True
+    for place in range(len(rows)):
+        exist &= 0 <= rows[place] < count
+        rise &= place == 0 or rows[place - 1] < rows[place]
+    return exist, rise
+
+
+@light_entry_point
+def are_seated(games: Array, rows: Array, seats: Array) -> bool:
+    seated = True
+    for place, row in enumerate(rows):
+        seated &= 0 <= seats[place] < game_in(games, row).players
+    return seated
+
+
+@light_entry_point
 def first_illegal(games: Array, rows: Array, actions: Array) -> int:
     """The place of the first illegal action, or NOBODY."""
     for place, row in enumerate(rows):
-        if not is_legal(games[row], actions[place]):
+        fetch_for_check(games, rows, place)
+        if not is_legal(game_in(games, row), actions[place]):
             return place
     return NOBODY
 
 
-@entry_point
+@light_entry_point
 def find_waiting(games: Array, rows: Array, seats: Array, out: Array) -> int:
     """Write the rows in play whose seat is not to move, and return how many there are."""
     count = 0
     for row in rows:
         out[count] = row
-        count += games[row].phase != PHASE_OVER and games[row].to_move != seats[row]
+        game = game_in(games, row)
+        count += (game.phase != PHASE_OVER) & (game.to_move != seats[row])
     return count
 
 
 @kernel
-def keep_outcome(game: State, outcome: State) -> None:
-    outcome.winner = game.winner
-    outcome.rounds = game.rounds
+def keep_outcome(game: State, outcomes: Array) -> None:
     for seat in range(game.players):
-        outcome.scores[seat] = game.scores[seat]
-        outcome.points[seat] = game.points[seat]
-        for kind in range(game.behavior.shape[1]):
-            outcome.behavior[seat, kind] = game.behavior[seat, kind]
+        outcome, sitter = outcomes[seat], seat_of(game, seat)
+        outcome.winner, outcome.rounds = game.winner, game.rounds
+        outcome.score, outcome.points = sitter.score, sitter.points
+        for kind in range(len(sitter.behavior)):
+            outcome.behavior[kind] = sitter.behavior[kind]
 
 
-@entry_point
+@light_entry_point
 def step_games(
     games: Array,
     outcomes: Array,
@@ -145,9 +157,8 @@ def step_games(
     """Apply legal actions, and add to `rewards`. Where it stops, it leaves the action now due."""
     is_told = len(tape) > 0
     for place, row in enumerate(rows):
-        prefetch_game(games, rows, place, _HOT_BYTES)
-        prefetch_game(games, rows, place, _STEP_BYTES)
-        game, action = games[row], actions[place]
+        fetch_for_step(games, rows, place)
+        game, action = game_in(games, row), actions[place]
         while action != NO_CARD:
             if is_told:
                 if len(tape) - used < 2 * ROOM:  # a deal may follow
@@ -173,24 +184,35 @@ def step_games(
     return len(rows), used
 
 
-@entry_point
-def observe_games(games: Array, rows: Array, seats: Array, out: Array, masks: Array) -> None:
-    """Write float32 observations; a seat of NOBODY stands for the seat to move."""
-    compact = np.empty(OBSERVATION_SIZE, np.int8)
-    for place, row in enumerate(rows):
-        prefetch_game(games, rows, place, _HOT_BYTES)
-        game = games[row]
-        seat = game.to_move if seats[place] == NOBODY else seats[place]
-        write_observation(game, seat, compact)
-        write_mask(game, seat, masks[place])
-        scale_observation(compact, out[place])
+@inlined
+def observe_game(
+    games: Array, rows: Array, seats: Array, place: int, out: Array, mask: Array
+) -> None:
+    fetch_for_observation(games, rows, place)
+    game = game_in(games, rows[place])
+    seat = game.to_move if seats[place] == NOBODY else seats[place]
+    write_observation(game, seat, out)
+    write_mask(game, seat, mask)
 
 
-@entry_point
+@light_entry_point
+def observe_games(
+    games: Array, rows: Array, seats: Array, out: Array, masks: Array, streams: bool
+) -> None:
+    """Write float32 observations; a seat of NOBODY stands for the seat to move.
+
+    `streams` is for more of them than the processor's caches hold.
+    """
+    streams &= can_stream(out)
+    compact, scaled = _new_observation(), _new_floats()
+    for place in range(len(rows)):
+        observe_game(games, rows, seats, place, compact, masks[place])
+        scale_observation(compact, scaled if streams else out[place])
+        if streams:
+            stream_floats(out[place], scaled)
+
+
+@light_entry_point
 def observe_compactly(games: Array, rows: Array, seats: Array, out: Array, masks: Array) -> None:
-    for place, row in enumerate(rows):
-        prefetch_game(games, rows, place, _HOT_BYTES)
-        game = games[row]
-        seat = game.to_move if seats[place] == NOBODY else seats[place]
-        write_observation(game, seat, out[place])
-        write_mask(game, seat, masks[place])
+    for place in range(len(rows)):
+        observe_game(games, rows, seats, place, out[place], masks[place])

@@ -10,14 +10,44 @@ from numba.extending import intrinsic
 
 from ..support.arrays import Array
 
-_intrinsic: Callable[[Any], Any] = cast(Any, intrinsic)
+instruction: Callable[[Any], Any] = cast(Any, intrinsic)
 _BYTE_POINTER = ir.IntType(8).as_pointer()
-_WORD = ir.IntType(64)
+WORD = ir.IntType(64)
+CACHE_LINE = 64
+LANES = 16
+_FLAGS, _BYTES = (ir.VectorType(ir.IntType(bits), LANES) for bits in (1, 8))
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
-    data = context.make_array(array_type)(context, builder, array).data
-    return builder.gep(builder.bitcast(data, _BYTE_POINTER), [offset])
+def _address(context: Any, builder: Any, kind: Any, holder: Any, offset: Any) -> Any:
+    """Of a byte in an array or a record."""
+    if isinstance(kind, types.Array):
+        holder = context.make_array(kind)(context, builder, holder).data
+    return builder.gep(builder.bitcast(holder, _BYTE_POINTER), [offset])
+
+
+def array_at(context: Any, builder: Any, element: Any, address: Any, length: int) -> Any:
+    """A flat array that does not own its memory."""
+    array, size = context.make_array(element[::1])(context, builder), WORD(element.bitwidth // 8)
+    data = builder.bitcast(address, array.data.type)
+    context.populate_array(
+        array, data=data, shape=[WORD(length)], strides=[size], itemsize=size, meminfo=None
+    )
+    return array._getvalue()
+
+
+def scratch(element: Any, length: int) -> Callable[[], Array]:
+    """A maker of uninitialized arrays that last until the kernel that calls it returns."""
+
+    def make(typing_context: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            allocate: Any = cgutils.alloca_once
+            address = allocate(builder, context.get_data_type(element), length)
+            address.align = CACHE_LINE
+            return array_at(context, builder, element, address, length)
+
+        return element[::1](), generate
+
+    return cast(Callable[[], Array], instruction(make))
 
 
 def _lowest_bit(typing_context: Any, bits: Any) -> Any:
@@ -27,10 +57,86 @@ def _lowest_bit(typing_context: Any, bits: Any) -> Any:
     return types.int64(types.int64), generate
 
 
+def _count_bits(typing_context: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.int64), generate
+
+
+def _write_bits(typing_context: Any, target: Any, start: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        into = _address(context, builder, target, *arguments[:2])
+        flags = builder.bitcast(builder.trunc(arguments[2], ir.IntType(LANES)), _FLAGS)
+        builder.store(builder.zext(flags, _BYTES), builder.bitcast(into, _BYTES.as_pointer()), 1)
+
+    return types.void(target, types.int64, types.int64), generate
+
+
+def _read_bits(typing_context: Any, source: Any, start: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        out_of = builder.bitcast(
+            _address(context, builder, source, *arguments), _BYTES.as_pointer()
+        )
+        flags = builder.icmp_unsigned("!=", builder.load(out_of, align=1), _BYTES(None))
+        return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), WORD)
+
+    return types.int64(source, types.int64), generate
+
+
+def _streaming(size: int) -> Any:
+    def stream(typing_context: Any, target: Any, source: Any, at: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            kind = (ir.VectorType(WORD, size // 8) if size > 8 else WORD).as_pointer()
+            into = _address(context, builder, target, arguments[0], arguments[2])
+            out_of = _address(context, builder, source, arguments[1], arguments[2])
+            piece = builder.load(builder.bitcast(out_of, kind), align=1)
+            store = builder.store(piece, builder.bitcast(into, kind), align=size)
+            store.set_metadata("nontemporal", builder.module.add_metadata([ir.IntType(32)(1)]))
+
+        return types.void(target, source, types.int64), generate
+
+    return instruction(stream)
+
+
+def _count_down(typing_context: Any, counts: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.VectorType(ir.IntType(8), counts.nitems)
+        address = builder.bitcast(
+            _address(context, builder, counts, arguments[0], WORD(0)), kind.as_pointer()
+        )
+        before = builder.load(address, align=1)
+        lower = builder.sext(builder.icmp_signed(">", before, kind(None)), kind)
+        builder.store(builder.add(before, lower), address, align=1)
+
+    return types.void(counts), generate
+
+
+def _clear_bytes(typing_context: Any, target: Any, start: Any, count: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        fill: Any = cgutils.memset
+        fill(builder, _address(context, builder, target, *arguments[:2]), arguments[2], 0)
+
+    return types.void(target, types.int64, types.int64), generate
+
+
+def _swap_bytes(typing_context: Any, first: Any, second: Any, count: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        loop: Any = cgutils.for_range
+        with loop(builder, arguments[2]) as each:
+            one = _address(context, builder, first, arguments[0], each.index)
+            other = _address(context, builder, second, arguments[1], each.index)
+            kept = builder.load(one)
+            builder.store(builder.load(other), one)
+            builder.store(kept, other)
+
+    return types.void(first, second, types.int64), generate
+
+
 def _copy_bytes(typing_context: Any, target: Any, start: Any, source: Any, count: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         into = _address(context, builder, target, arguments[0], arguments[1])
-        out_of = _address(context, builder, source, arguments[2], _WORD(0))
+        out_of = _address(context, builder, source, arguments[2], WORD(0))
         cgutils.raw_memcpy(builder, into, out_of, arguments[3], 1)
 
     return types.void(target, types.int64, source, types.int64), generate
@@ -50,32 +156,57 @@ def _prefetch(typing_context: Any, array: Any, offset: Any) -> Any:
 
 def _address_of(typing_context: Any, array: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.ptrtoint(_address(context, builder, array, arguments[0], _WORD(0)), _WORD)
+        return builder.ptrtoint(_address(context, builder, array, arguments[0], WORD(0)), WORD)
 
     return types.int64(array), generate
 
 
 def _store_word(typing_context: Any, address: Any, word: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[1], builder.inttoptr(arguments[0], _WORD.as_pointer()))
+        builder.store(arguments[1], builder.inttoptr(arguments[0], WORD.as_pointer()))
 
     return types.void(types.int64, types.int64), generate
 
 
+def _next_double(typing_context: Any, generator: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        function = ir.FunctionType(ir.DoubleType(), [_BYTE_POINTER]).as_pointer()
+        # NumPy's bitgen_t: its state, next_uint64, next_uint32 and next_double.
+        fields = ir.LiteralStructType([_BYTE_POINTER] * 3 + [function])
+        struct = builder.load(builder.inttoptr(arguments[0], fields.as_pointer()))
+        return builder.call(builder.extract_value(struct, 3), [builder.extract_value(struct, 0)])
+
+    return types.float64(types.int64), generate
+
+
 def _load_word(typing_context: Any, address: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(builder.inttoptr(arguments[0], _WORD.as_pointer()))
+        return builder.load(builder.inttoptr(arguments[0], WORD.as_pointer()))
 
     return types.int64(types.int64), generate
 
 
 # The place of the lowest set bit; `bits` must not be zero.
-lowest_bit: Callable[[int], int] = _intrinsic(_lowest_bit)
+lowest_bit: Callable[[int], int] = instruction(_lowest_bit)
+count_bits: Callable[[int], int] = instruction(_count_bits)
+# write_bits(target, start, bits): a byte for each of the lowest LANES; and the reverse.
+write_bits: Callable[[Array, int, int], None] = instruction(_write_bits)
+read_bits: Callable[[Array, int], int] = instruction(_read_bits)
+# stream_line(target, source, offset): copy bytes straight to memory, to an aligned address.
+stream_line: Callable[[Array, Array, int], None] = _streaming(CACHE_LINE)
+stream_word: Callable[[Array, Array, int], None] = _streaming(8)
+# Take one from each count that is above zero, in a record's field of int8.
+count_down: Callable[[Array], None] = instruction(_count_down)
+# clear_bytes(target, start, count) and swap_bytes(first, second, count), of arrays or records.
+clear_bytes: Callable[[Any, int, int], None] = instruction(_clear_bytes)
+swap_bytes: Callable[[Any, Any, int], None] = instruction(_swap_bytes)
 # copy_bytes(target, start, source, count). A loop would be left scalar, for fear of overlap.
-copy_bytes: Callable[[Array, int, Array, int], None] = _intrinsic(_copy_bytes)
-# Start loading the cache line at a byte offset into an array.
-prefetch: Callable[[Array, int], None] = _intrinsic(_prefetch)
+copy_bytes: Callable[[Array, int, Array, int], None] = instruction(_copy_bytes)
+# Start loading the cache line at a byte offset into an array or a record.
+prefetch: Callable[[Any, int], None] = instruction(_prefetch)
 # A record cannot hold an array, only its address.
-address_of: Callable[[Array], int] = _intrinsic(_address_of)
-store_word: Callable[[int, int], None] = _intrinsic(_store_word)
-load_word: Callable[[int], int] = _intrinsic(_load_word)
+address_of: Callable[[Array], int] = instruction(_address_of)
+store_word: Callable[[int, int], None] = instruction(_store_word)
+load_word: Callable[[int], int] = instruction(_load_word)
+# `rng.random()`, from the address of its bit generator. Passing `rng` itself costs microseconds.
+next_double: Callable[[int], float] = instruction(_next_double)

@@ -15,9 +15,12 @@ from ..cards import CARD_COUNT, COLOR_COUNT, RANK_COUNT, SKIP, WILD
 from ..layout import OBSERVATION_SIZE, REPUTATION_SIZE, SUMMARY_SIZE, UNITS
 from ..support.arrays import Array
 from ..support.jit import inlined, kernel
-from .machine import copy_bytes, lowest_bit
-from .state import CARD_ROW, NO_COLOR, OPTION_BYTES, State
+from .machine import LANES, clear_bytes, copy_bytes, lowest_bit, read_bits, write_bits
+from .places import known_cards, seat_of
+from .state import CARD_ROW, NO_COLOR, OPTION_BYTES, Seat, State
 from .table import color_of, rank_of, seat_at
+
+_LAST_BITS = ACTION_COUNT - LANES
 
 
 @inlined
@@ -46,20 +49,19 @@ def neighbor_row(observation: Array, neighbor: int) -> Any:
 @inlined
 def write_observation(game: State, seat: int, out: Array) -> None:
     """Fill `out`, an int8 row."""
-    for place in range(OBSERVATION_SIZE):
-        out[place] = 0
-    copy_bytes(out, layout.HAND, game.hands[seat], CARD_COUNT)
+    clear_bytes(out, 0, OBSERVATION_SIZE)
+    copy_bytes(out, layout.HAND, seat_of(game, seat).hand, CARD_COUNT)
     # The padding spills zeros into the next field, which is written later.
     for card in range(CARD_ROW):
-        out[layout.UNSEEN + card] = game.undiscarded[card] - game.hands[seat, card]
+        out[layout.UNSEEN + card] = game.undiscarded[card] - seat_of(game, seat).hand[card]
     write_table(game, seat, out)
     for distance in range(game.players):
-        write_seat(game, seat_at(game, seat, distance), distance, out)
+        write_seat(seat_of(game, seat_at(game, seat, distance)), distance, out)
     write_neighbor(game, seat, seat_at(game, seat, 1), 0, out)
     write_neighbor(game, seat, seat_at(game, seat, -1), 1, out)
     for distance in range(2, game.players - 1):
         owner = seat_at(game, seat, distance)
-        if game.watchers[owner] >> seat & 1:
+        if seat_of(game, owner).watchers >> seat & 1:
             summarize_known(
                 game, seat, owner, layout.KNOWN_FAR + (distance - 2) * SUMMARY_SIZE, out
             )
@@ -87,23 +89,24 @@ def write_table(game: State, seat: int, out: Array) -> None:
 
 
 @inlined
-def write_seat(game: State, seat: int, distance: int, out: Array) -> None:
-    out[layout.HAND_SIZES + distance] = game.sizes[seat]
-    out[layout.SCORES + distance] = game.score_percents[seat]
-    out[layout.DRAW_STREAKS + distance] = game.draw_streaks[seat]
-    out[layout.NAMED_COLORS + distance] = game.named_colors[seat]
-    out[layout.PLAYED_COLORS + distance] = game.played_colors[seat]
-    out[layout.LEFT_COLORS + distance] = game.left_colors[seat]
-    copy_row(out, layout.LACKS_COLOR, distance, game.lacks_color[seat], COLOR_COUNT)
+def write_seat(seat: Seat, distance: int, out: Array) -> None:
+    out[layout.HAND_SIZES + distance] = seat.size
+    out[layout.SCORES + distance] = seat.score_percent
+    out[layout.DRAW_STREAKS + distance] = seat.draw_streak
+    out[layout.NAMED_COLORS + distance] = seat.named_color
+    out[layout.PLAYED_COLORS + distance] = seat.played_color
+    out[layout.LEFT_COLORS + distance] = seat.left_color
+    copy_row(out, layout.LACKS_COLOR, distance, seat.lacks_color, COLOR_COUNT)
 
 
 @inlined
 def write_neighbor(game: State, viewer: int, seat: int, side: int, out: Array) -> None:
-    copy_row(out, layout.LACKS_RANK, side, game.lacks_rank[seat], RANK_COUNT)
-    copy_row(out, layout.PLAYS_BY_COLOR, side, game.plays_by_color[seat], COLOR_COUNT)
-    copy_row(out, layout.REPUTATION, side, game.reputation[seat], REPUTATION_SIZE)
-    if game.watchers[seat] >> viewer & 1:
-        copy_row(out, layout.KNOWN, side, game.known[seat, viewer], CARD_COUNT)
+    neighbor = seat_of(game, seat)
+    copy_row(out, layout.LACKS_RANK, side, neighbor.lacks_rank, RANK_COUNT)
+    copy_row(out, layout.PLAYS_BY_COLOR, side, neighbor.plays_by_color, COLOR_COUNT)
+    copy_row(out, layout.REPUTATION, side, neighbor.reputation, REPUTATION_SIZE)
+    if neighbor.watchers >> viewer & 1:
+        copy_row(out, layout.KNOWN, side, known_cards(game, seat, viewer), CARD_COUNT)
 
 
 @inlined
@@ -113,11 +116,11 @@ def copy_row(out: Array, field: int, row: int, source: Array, width: int) -> Non
 
 @kernel
 def summarize_known(game: State, viewer: int, owner: int, start: int, out: Array) -> None:
-    cards = game.held[owner]
+    cards = seat_of(game, owner).held
     while cards:
         card = lowest_bit(cards)
         cards &= cards - 1
-        copies = game.known[owner, viewer, card]
+        copies = known_cards(game, owner, viewer)[card]
         out[start + (color_of(card) if card < WILD else layout.SUMMARY_WILDS)] += copies
         if rank_of(card) >= SKIP:
             out[start + layout.SUMMARY_ACTIONS] += copies
@@ -133,15 +136,19 @@ def scale_observation(compact: Array, out: Array) -> None:
 
 @inlined
 def write_mask(game: State, seat: int, mask: Array) -> None:
-    for action in range(ACTION_COUNT):
-        mask[action] = 0
-    if seat == game.to_move:
-        mark_bits(mask, 0, game.legal_cards)
-        mark_bits(mask, DRAW, game.legal_others)
+    is_asked = seat == game.to_move
+    cards, others = game.legal_cards * is_asked, game.legal_others * is_asked
+    for first in range(0, DRAW, LANES):
+        write_bits(mask, first, cards >> first)
+    write_bits(mask, DRAW, others)
+    write_bits(mask, _LAST_BITS, others >> _LAST_BITS - DRAW)
 
 
 @inlined
-def mark_bits(mask: Array, first: int, bits: int) -> None:
-    while bits:
-        mask[first + lowest_bit(bits)] = 1
-        bits &= bits - 1
+def read_mask(mask: Array) -> tuple[int, int]:
+    """The legal cards and the other legal actions, as a game holds them."""
+    cards = 0
+    for first in range(0, DRAW, LANES):
+        cards |= read_bits(mask, first) << first
+    others = read_bits(mask, DRAW) | read_bits(mask, _LAST_BITS) << _LAST_BITS - DRAW
+    return cards & (1 << DRAW) - 1, others

@@ -11,7 +11,8 @@ from ..decks import colors_in
 from ..effects import ALL_EFFECTS, EFFECT_FIELDS, WHO
 from ..rules import CHOICES, OPTIONS, Rules
 from ..support.arrays import Array
-from .state import CARD_ROW, NOBODY, STATE, as_bytes
+from .records import as_records, new_memory
+from .state import CARD_ROW, NOBODY, STATE
 
 OPEN_ON_NUMBER = CHOICES["opening"].index("number")
 RESHUFFLE_OPENING_WILD = CHOICES["opening_wild"].index("reshuffle")
@@ -43,8 +44,9 @@ def blank_record(rules: Rules) -> Array:
     codes["custom_cards"] = len(rules.custom_cards)
     codes["deck"] = np.pad(rules.deck, (0, CARD_ROW - CARD_COUNT))
 
-    records = np.zeros(1, STATE)
-    record = records[0]
+    memory = new_memory(1, rules.players)
+    record = as_records(memory)[0]
+    record["room"] = rules.players
     observed = np.zeros(layout.OBSERVATION_SIZE, np.int8)
     tens = math.ceil(codes["target_score"] / layout.TARGET_SCORE_STEP)
     observed_codes = codes | {"target_score": min(tens, layout.MAX_ENTRY)}
@@ -64,6 +66,6 @@ def blank_record(rules: Rules) -> Array:
 
     record["observed_options"] = observed[layout.FIRST_OPTION :]
     record["colors"] = sum(1 << color for color in colors_in(rules.deck))
-    row: Array = as_bytes(records)[0]
+    row: Array = memory[0]
     row.flags.writeable = False
     return row

@@ -15,6 +15,7 @@ from .asking import is_legal
 from .deal import clear_game, deal_round
 from .decisions import apply_action
 from .keys import key_after
+from .places import game_in
 from .script import CARD, LENGTH, USED, lend_script, log_chance, word_of
 from .state import State
 from .tape import COLUMN_COUNT, ROOM, lend_tape, return_tape
@@ -54,9 +55,9 @@ def resample(
     games: Array, script: Array, first: int, moves: Array, viewer: int, kinds: Array, rng: Any
 ) -> None:
     """Change the script's draws from `first` on. The last move is the one that is now due."""
-    keys, length = np.zeros(len(moves), np.uint64), script[LENGTH]
+    game, keys, length = game_in(games, 0), np.zeros(len(moves), np.uint64), script[LENGTH]
     tape, scratch = np.empty(2 * ROOM, np.int64), np.empty((2 * ROOM, COLUMN_COUNT), np.int32)
-    replay(games[0], script, moves, viewer, keys, tape, scratch)
+    replay(game, script, moves, viewer, keys, tape, scratch)
     chance = log_chance(script)
     for _ in range(_TRIES_FOR_EACH_DRAW * (length - first)):
         one, other = (
@@ -68,9 +69,9 @@ def resample(
             script[one], script[other] = before[1], before[0]
         else:
             script[one] = kinds[int(rng.random() * len(kinds))]
-        fits = replay(games[0], script, moves, viewer, keys, tape, scratch)
+        fits = replay(game, script, moves, viewer, keys, tape, scratch)
         if fits and np.log(rng.random()) < log_chance(script) - chance:
             chance = log_chance(script)
         else:
             script[one], script[other] = before
-    games[0].script = games[0].tape = 0
+    game.script = game.tape = 0

@@ -9,9 +9,9 @@ from ..layout import MAX_ENTRY
 from ..support.arrays import Array
 from ..support.jit import kernel
 from .asking import end_game
-from .deal import deal_next_round
 from .hands import draw_cards
 from .options import LOWEST_WINS, PARTNERS
+from .places import seat_of
 from .state import NOBODY, State
 from .table import are_partners, next_seat, team_size
 from .tape import tell
@@ -24,7 +24,7 @@ POINTS_PER_REWARD = 100
 def hand_points(game: State, seat: int) -> int:
     points = 0
     for card in range(CARD_COUNT):
-        points += game.hands[seat, card] * _POINTS[card]
+        points += seat_of(game, seat).hand[card] * _POINTS[card]
     return points
 
 
@@ -32,7 +32,8 @@ def hand_points(game: State, seat: int) -> int:
 def publish_scores(game: State) -> None:
     if game.target_score:
         for seat in range(game.players):
-            game.score_percents[seat] = min(100 * game.scores[seat] // game.target_score, MAX_ENTRY)
+            player = seat_of(game, seat)
+            player.score_percent = min(100 * player.score // game.target_score, MAX_ENTRY)
 
 
 @kernel
@@ -42,19 +43,20 @@ def score_round(game: State, winner: int) -> None:
     for seat in range(game.players):
         points = 0 if are_partners(game, seat, winner) else hand_points(game, seat)
         total += points
-        game.round_points[seat] = -points
-        game.scores[seat if game.scoring == LOWEST_WINS else winner] += points
+        seat_of(game, seat).round_points = -points
+        seat_of(game, seat if game.scoring == LOWEST_WINS else winner).score += points
         if game.scoring == LOWEST_WINS and seat != winner:
             tell(game, events.SCORE, seat, NOBODY, points)
     if game.scoring != LOWEST_WINS:
         tell(game, events.SCORE, winner, NOBODY, total)
-    game.round_points[winner] = total
+    seat_of(game, winner).round_points = total
     if game.scoring == PARTNERS:
         for seat in range(game.players):
             has_won = are_partners(game, seat, winner)
-            game.round_points[seat] = total if has_won else -total
-            game.scores[seat] = game.scores[winner] if has_won else game.scores[seat]
-    game.points[winner] += total
+            seat_of(game, seat).round_points = total if has_won else -total
+            if has_won:
+                seat_of(game, seat).score = seat_of(game, winner).score
+    seat_of(game, winner).points += total
     game.rounds += 1
     game.round_just_ended = True
     publish_scores(game)
@@ -66,12 +68,13 @@ def match_winner(game: State, round_winner: int) -> int:
     if game.target_score == 0:
         return round_winner
     if game.scoring != LOWEST_WINS:
-        return round_winner if game.scores[round_winner] >= game.target_score else NOBODY
-    lowest, tied, reached = 0, False, game.scores[0] >= game.target_score
+        return round_winner if seat_of(game, round_winner).score >= game.target_score else NOBODY
+    lowest, tied, reached = 0, False, seat_of(game, 0).score >= game.target_score
     for seat in range(1, game.players):
-        reached |= game.scores[seat] >= game.target_score
-        if game.scores[seat] <= game.scores[lowest]:
-            lowest, tied = seat, game.scores[seat] == game.scores[lowest]
+        score, least = seat_of(game, seat).score, seat_of(game, lowest).score
+        reached |= score >= game.target_score
+        if score <= least:
+            lowest, tied = seat, score == least
     return lowest if reached and not tied else NOBODY
 
 
@@ -90,7 +93,7 @@ def finish_by_running_out(game: State) -> None:
     winner = seat = next_seat(game, stuck)
     while seat != stuck:
         seat = next_seat(game, seat)
-        if game.sizes[seat] < game.sizes[winner]:
+        if seat_of(game, seat).size < seat_of(game, winner).size:
             winner = seat
     tell(game, events.RUN_OUT, stuck, winner)
     close_round(game, winner)
@@ -98,12 +101,11 @@ def finish_by_running_out(game: State) -> None:
 
 @kernel
 def close_round(game: State, round_winner: int) -> None:
+    """If the match goes on, `apply_action` deals the next round."""
     game.pending_draw = game.stuck = 0
     score_round(game, round_winner)
     winner = match_winner(game, round_winner)
-    if winner == NOBODY:
-        deal_next_round(game)
-    else:
+    if winner != NOBODY:
         end_game(game, winner)
 
 
@@ -111,7 +113,7 @@ def close_round(game: State, round_winner: int) -> None:
 def finish_by_forfeit(game: State) -> None:
     """No rule of the game, but a tournament's: the seat to move has failed to. Nobody scores."""
     for seat in range(game.players):
-        game.round_points[seat] = 0
+        seat_of(game, seat).round_points = 0
     game.round_just_ended = True
     tell(game, events.FORFEIT, game.to_move)
     end_game(game, game.conceded_to - 1)
@@ -124,7 +126,7 @@ def add_rewards(game: State, pay_points: bool, rewards: Array) -> None:
     team = team_size(game)
     for seat in range(game.players):
         if pay_points:
-            rewards[seat] += game.round_points[seat] / (POINTS_PER_REWARD * team)
+            rewards[seat] += seat_of(game, seat).round_points / (POINTS_PER_REWARD * team)
         elif game.phase == PHASE_OVER:
             has_won = are_partners(game, seat, game.winner)
             rewards[seat] += 1.0 if has_won else -team / (game.players - team)

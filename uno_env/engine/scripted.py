@@ -1,12 +1,15 @@
 """The yardstick players. They read an observation and a mask, like any other player."""
 
 import numpy as np
+from numba import types
 
 from .. import actions, layout
 from ..cards import CARD_COUNT, COLOR_COUNT, RANK_COUNT, SKIP, WILD, WILD_DRAW_FOUR
 from ..support.arrays import Array
-from ..support.jit import entry_point, inlined, kernel
+from ..support.jit import inlined, kernel, light_entry_point
 from .legality import is_bluff
+from .machine import lowest_bit, scratch
+from .observation import read_mask
 from .state import NOBODY
 from .table import color_of, rank_of
 
@@ -15,6 +18,7 @@ RANDOM, CASUAL, SAVER, GREEDY = range(len(SCRIPTED_PLAYERS))
 
 # Preferences in steps wide enough that a later one only breaks ties.
 _NEVER, _RELUCTANT, _WILLING, _COLORED, _ACTION_CARD = -2000.0, -1000.0, 0.0, 1000.0, 100.0
+_new_actions = scratch(types.int64, actions.ACTION_COUNT)
 
 
 @kernel
@@ -73,38 +77,47 @@ def preference(style: int, observation: Array, action: int) -> float:
 
 
 @inlined
-def most_preferred(style: int, observation: Array, mask: Array, best: Array) -> int:
-    """Write those actions, and return how many there are."""
+def most_preferred(style: int, observation: Array, cards: int, others: int, best: Array) -> int:
+    """Of the legal cards and other actions, write those, and return how many there are."""
     count, highest = 0, -np.inf
-    for action in range(actions.ACTION_COUNT):
-        if mask[action]:
-            liking = preference(style, observation, action)
-            if liking > highest:
-                count, highest = 0, liking
-            if liking == highest:
-                best[count] = action
-                count += 1
+    while cards | others:
+        if cards:
+            action, cards = lowest_bit(cards), cards & cards - 1
+        else:
+            action, others = actions.DRAW + lowest_bit(others), others & others - 1
+        liking = preference(style, observation, action)
+        count *= liking <= highest
+        highest = max(highest, liking)
+        best[count] = action
+        count += liking == highest
     return count
 
 
-@entry_point
+@kernel
+def choose_action(style: int, observation: Array, cards: int, others: int, uniform: float) -> int:
+    """Pick among the most preferred by `uniform`. Some action must be legal."""
+    best = _new_actions()
+    return int(best[int(uniform * most_preferred(style, observation, cards, others, best))])
+
+
+@light_entry_point
 def choose_actions(
     style: int, observations: Array, masks: Array, uniform: Array, out: Array
 ) -> int:
-    """Pick among the most preferred actions by `uniform`. Returns a row with none, or NOBODY."""
-    best = np.empty(actions.ACTION_COUNT, np.int64)
+    """Returns a row with no legal action, or NOBODY."""
     for row in range(len(out)):
-        count = most_preferred(style, observations[row], masks[row], best)
-        if count == 0:
+        cards, others = read_mask(masks[row])
+        if not cards | others:
             return row
-        out[row] = best[int(uniform[row] * count)]
+        out[row] = choose_action(style, observations[row], cards, others, uniform[row])
     return NOBODY
 
 
-@entry_point
+@light_entry_point
 def write_chances(style: int, observations: Array, masks: Array, out: Array) -> None:
-    best = np.empty(actions.ACTION_COUNT, np.int64)
+    best = _new_actions()
     for row in range(len(out)):
-        count = most_preferred(style, observations[row], masks[row], best)
+        cards, others = read_mask(masks[row])
+        count = most_preferred(style, observations[row], cards, others, best)
         for place in range(count):
             out[row, best[place]] = 1 / count

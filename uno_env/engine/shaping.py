@@ -1,11 +1,14 @@
 """`reward="shaped"`: each step pays the change in a seat's lead, and the last takes it back."""
 
 import numpy as np
+from numba import types
 
 from ..cards import MAX_PLAYERS
 from ..support.arrays import Array
-from ..support.jit import entry_point, kernel
+from ..support.jit import kernel, light_entry_point
+from .machine import scratch
 from .options import LOWEST_WINS, PARTNERS
+from .places import game_in, seat_of
 from .state import NOBODY, State
 from .table import team_size
 
@@ -14,16 +17,17 @@ CARD_WORTH = 1 / 16
 POINTS_PER_CARD = 12
 # Whole numbers of ticks add up without rounding, in float32 too.
 _TICKS = 2**16
+_new_leads = scratch(types.float64, MAX_PLAYERS)
 
 
 @kernel
 def standing(game: State, seat: int) -> float:
     if game.target_score == 0:
-        return float(-CARD_WORTH * game.sizes[seat])
-    progress = min(game.scores[seat] / game.target_score, 1.0)
+        return float(-CARD_WORTH * seat_of(game, seat).size)
+    progress = min(seat_of(game, seat).score / game.target_score, 1.0)
     card_worth = min(CARD_WORTH, POINTS_PER_CARD / game.target_score)
     sign = -1 if game.scoring == LOWEST_WINS else 1
-    return float(sign * progress - card_worth * game.sizes[seat])
+    return float(sign * progress - card_worth * seat_of(game, seat).size)
 
 
 @kernel
@@ -43,20 +47,19 @@ def write_leads(game: State, leads: Array) -> None:
         leads[seat] = game.players * leads[seat] - total
 
 
-@entry_point
+@light_entry_point
 def add_shaping(
     games: Array, outcomes: Array, rows: Array, done: Array, paid: Array, rewards: Array
 ) -> None:
     """Call this after `step_games`. `paid` holds what shaping has paid so far in each game."""
-    leads = np.empty(MAX_PLAYERS)
+    leads = _new_leads()
     for place, row in enumerate(rows):
-        game = games[row]
-        if done[place]:
-            leads[:] = 0
-        else:
+        game = game_in(games, row)
+        if not done[place]:
             write_leads(game, leads)
         # Whoever stalls until the cut-off must not be handed back what drawing cost.
-        is_cut_off = done[place] and outcomes[row].winner == NOBODY
+        is_cut_off = done[place] and outcomes[row, 0].winner == NOBODY
         for seat in range(game.players):
-            rewards[place, seat] += 0.0 if is_cut_off else leads[seat] - paid[row, seat]
-            paid[row, seat] = leads[seat]
+            lead = 0.0 if done[place] else leads[seat]
+            rewards[place, seat] += 0.0 if is_cut_off else lead - paid[row, seat]
+            paid[row, seat] = lead

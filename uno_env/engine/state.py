@@ -1,17 +1,22 @@
-"""The record of one game, rules and random state included. Copying it copies the game."""
+"""The record of one game, rules and random state included. Copying it copies the game.
+
+A record is a `State`, then a `Seat` for each seat that it has room for, then what each of those
+knows of each hand. So its size follows the table, and kernels are compiled once for all sizes.
+"""
 
 from typing import Annotated, Any, Protocol, TypeAlias, get_type_hints
 
 import numpy as np
 
 from .. import layout
-from ..cards import COLOR_COUNT, MAX_CUSTOM_CARDS, MAX_PLAYERS, RANK_COUNT
+from ..cards import COLOR_COUNT, MAX_CUSTOM_CARDS, RANK_COUNT
 from ..effects import MAX_EFFECTS
 from ..support.arrays import Array
+from .machine import CACHE_LINE
 
 NOBODY = NO_COLOR = NO_CARD = -1
 # Rows of cards are padded to a whole number of vector registers.
-CARD_ROW = 64
+CARD_ROW = CACHE_LINE
 PILE_ROOM = 128
 OPTION_BYTES = layout.OBSERVATION_SIZE - layout.FIRST_OPTION
 
@@ -37,7 +42,6 @@ BEHAVIORS = (
 Whole: TypeAlias = Annotated[int, np.int64]
 Small: TypeAlias = Annotated[int, np.int8]
 Flag: TypeAlias = Annotated[bool, np.bool_]
-PerSeat: TypeAlias = Annotated[Array, np.int8, (MAX_PLAYERS,)]
 
 
 class State(Protocol):
@@ -45,10 +49,8 @@ class State(Protocol):
 
     legal_cards: Whole  # a bit per card
     legal_others: Whole  # a bit per other action, counted from `draw`
-    phase: Whole
     to_move: Whole
     players: Whole
-    direction: Whole
     top: Whole
     color: Whole
     actor: Whole  # the seat whose card is being resolved
@@ -59,6 +61,8 @@ class State(Protocol):
     turns: Annotated[int, np.int32]
     max_turns: Annotated[int, np.int32]
     owing: Annotated[int, np.int16]  # a bit per seat that must call if it holds one card
+    phase: Small
+    direction: Small
     previous_color: Small
     jumps: Small  # since the turn began
     is_opening_card: Flag
@@ -67,6 +71,7 @@ class State(Protocol):
     round_just_ended: Flag
     conceded_to: Small  # one more than the seat that wins in place of the next action, or 0
     stuck: Small  # one more than the seat that could not draw, until that has ended the round
+    room: Small  # the seats in this record, which in a batch are those of its largest table
 
     # Options. A choice is held as its place in `rules.CHOICES`.
     hand_size: Small
@@ -87,64 +92,81 @@ class State(Protocol):
     scoring: Small
     reshuffle: Flag
     colors: Small  # a bit per color that the deck has
+
+    silent: Whole  # the seat whose call is being settled
     observed_options: Annotated[Array, np.int8, (OPTION_BYTES,)]
 
-    # Public history; `layout` says what each field means.
-    sizes: PerSeat
-    score_percents: PerSeat
-    draw_streaks: PerSeat
-    named_colors: PerSeat
-    played_colors: PerSeat
-    left_colors: PerSeat
-    watchers: Annotated[Array, np.int16, (MAX_PLAYERS,)]  # a bit per seat with a row in `known`
-    reputation: Annotated[Array, np.int8, (MAX_PLAYERS, layout.REPUTATION_SIZE)]
-    lacks_color: Annotated[Array, np.int8, (MAX_PLAYERS, COLOR_COUNT)]
-    plays_by_color: Annotated[Array, np.int8, (MAX_PLAYERS, COLOR_COUNT)]
-    lacks_rank: Annotated[Array, np.int8, (MAX_PLAYERS, RANK_COUNT)]
-
-    held: Annotated[Array, np.int64, (MAX_PLAYERS,)]  # a bit per card in the hand
     # The discard pile's order never matters, so it is whatever the deck has beyond these.
     undiscarded: Annotated[Array, np.int8, (CARD_ROW,)]
-    hands: Annotated[Array, np.int8, (MAX_PLAYERS, CARD_ROW)]
     pile: Annotated[Array, np.int8, (PILE_ROOM,)]  # the draw pile; the last card is drawn next
-    behavior: Annotated[Array, np.int32, (MAX_PLAYERS, len(BEHAVIORS))]
 
+    deck: Annotated[Array, np.int8, (CARD_ROW,)]
     seed: Annotated[Any, np.uint64]
     random_state: Annotated[Any, np.uint64]
-    silent: Whole  # the seat whose call is being settled
     starter: Whole  # this round's first player
     rounds: Whole  # rounds finished
     winner: Whole
     target_score: Whole  # 0 for a single round
-    scores: Annotated[Array, np.int64, (MAX_PLAYERS,)]
-    round_points: Annotated[Array, np.int64, (MAX_PLAYERS,)]  # the last round's, zero-sum
-    points: Annotated[Array, np.int64, (MAX_PLAYERS,)]  # won by going out, under any scoring
-    deck: Annotated[Array, np.int8, (CARD_ROW,)]
     effect_kinds: Annotated[Array, np.int8, (MAX_CUSTOM_CARDS, MAX_EFFECTS)]
     effect_who: Annotated[Array, np.int8, (MAX_CUSTOM_CARDS, MAX_EFFECTS)]
     effect_counts: Annotated[Array, np.int8, (MAX_CUSTOM_CARDS, MAX_EFFECTS)]
-    known: Annotated[Array, np.int8, (MAX_PLAYERS, MAX_PLAYERS, CARD_ROW)]  # [owner, viewer, card]
 
 
-STATE = np.dtype(
-    [
-        (name, *hint.__metadata__)
-        for name, hint in get_type_hints(State, include_extras=True).items()
-    ],
-    align=True,
-)
+class Seat(Protocol):
+    """Three cache lines: the hand; all else that most steps touch; the rest."""
 
-# What is kept of a finished game once its place in a batch is dealt again.
-OUTCOME = np.dtype(
-    [(name, STATE[name]) for name in ("winner", "rounds", "scores", "points", "behavior")],
-    align=True,
-)
+    hand: Annotated[Array, np.int8, (CARD_ROW,)]
+    held: Whole  # a bit per card in the hand
+    watchers: Annotated[int, np.int16]  # a bit per seat that knows some of the hand
+    size: Small
+    # Public history; `layout` says what each field means.
+    draw_streak: Small
+    named_color: Small
+    played_color: Small
+    left_color: Small
+    plays_by_color: Annotated[Array, np.int8, (COLOR_COUNT,)]
+    lacks_color: Annotated[Array, np.int8, (COLOR_COUNT,)]
+    lacks_rank: Annotated[Array, np.int8, (RANK_COUNT,)]
+
+    # From here on, the fields stay with the seat when its hand moves.
+    reputation: Annotated[Array, np.int8, (layout.REPUTATION_SIZE,)]
+    score_percent: Small
+    behavior: Annotated[Array, np.int32, (len(BEHAVIORS),)]
+    score: Whole
+    round_points: Whole  # the last round's, zero-sum
+    points: Whole  # won by going out, under any scoring
 
 
-def as_bytes(records: Array) -> Array:
-    """Records as rows of bytes, which NumPy copies and pickles far faster than fields."""
-    return records.view(np.uint8).reshape(len(records), STATE.itemsize)
+class Outcome(Protocol):
+    """What is kept for each seat of a finished game, once its place in a batch is dealt again."""
+
+    winner: Whole
+    rounds: Whole
+    score: Whole
+    points: Whole
+    behavior: Annotated[Array, np.int32, (len(BEHAVIORS),)]
 
 
-def as_records(rows: Array) -> Array:
-    return rows.view(STATE).reshape(len(rows))
+def record_of(fields: type, multiple: int = 8) -> np.dtype[Any]:
+    """The dtype of a class like those above. A row of cards starts on a cache line."""
+    names, formats, offsets, size = [], [], [], 0
+    for name, hint in get_type_hints(fields, include_extras=True).items():
+        field = np.dtype([(name, *hint.__metadata__)])[name]
+        size += -size % (field.alignment if field.itemsize % CACHE_LINE else CACHE_LINE)
+        names.append(name)
+        formats.append(field)
+        offsets.append(size)
+        size += field.itemsize
+    size += -size % multiple
+    return np.dtype(
+        {"names": names, "formats": formats, "offsets": offsets, "itemsize": size}, align=True
+    )
+
+
+def offset_of(record: np.dtype[Any], name: str) -> int:
+    return int((record.fields or {})[name][1])
+
+
+STATE, SEAT = record_of(State, CACHE_LINE), record_of(Seat, CACHE_LINE)
+OUTCOME = record_of(Outcome)
+SEAT_BYTES, HAND_BYTES = SEAT.itemsize, offset_of(SEAT, "reputation")

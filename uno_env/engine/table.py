@@ -19,13 +19,13 @@ WILD_CARDS = (1 << CARD_COUNT) - (1 << WILD)
 
 @inlined
 def color_of(card: int) -> int:
-    return int(_COLORS[card])
+    return int(_COLORS[np.uint64(card)])
 
 
 @inlined
 def rank_of(card: int) -> int:
     """A wild card has no rank."""
-    return int(_RANKS[card])
+    return int(_RANKS[np.uint64(card)])
 
 
 @inlined

@@ -11,6 +11,7 @@ from ..cards import CARD_COUNT
 from ..support.arrays import Array
 from ..support.jit import entry_point, inlined, kernel
 from .machine import address_of, store_word
+from .places import seat_of
 from .state import NO_CARD, NOBODY, State
 
 # More than one action or deal can write: four effects that each move every card twice take half.
@@ -66,7 +67,7 @@ def write_hand(game: State, kind: int, seat: int, other: int) -> None:
     """In the order of the ids, since any other order could tell where a card came from."""
     place = 0
     for card in range(CARD_COUNT):
-        for _ in range(game.hands[seat, card]):
+        for _ in range(seat_of(game, seat).hand[card]):
             write_word(game, kind, seat, other, card, place)
             place += 1
 
@@ -89,8 +90,8 @@ def tell_position(game: State) -> None:
     """For a game that does not begin with a deal."""
     tell(game, events.POSITION, game.to_move)
     for seat in range(game.players):
-        if game.scores[seat]:
-            tell(game, events.SCORE, seat, NOBODY, game.scores[seat])
+        if seat_of(game, seat).score:
+            tell(game, events.SCORE, seat, NOBODY, seat_of(game, seat).score)
     tell_hands(game, events.DEAL)
     place = 0
     for card in range(CARD_COUNT):

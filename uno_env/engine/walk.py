@@ -18,8 +18,9 @@ from .decisions import apply_action
 from .keys import key_after
 from .machine import copy_bytes
 from .observation import write_mask, write_observation
+from .places import game_in
 from .script import CARD, lend_script, log_chance, turn_to_next, word_of
-from .state import NOBODY, STATE, State
+from .state import NOBODY, State
 from .tape import COLUMN_COUNT, ROOM, lend_tape, read_span, return_tape
 
 # A decision on the way down from the root, whose choices are the players that may start.
@@ -43,8 +44,6 @@ DECISION = np.dtype(
 ENDING = np.dtype([("sequences", np.int32, 2), ("worth", np.float64)])
 DEPTH, HISTORIES, DECISIONS, SEQUENCES, LONGEST, PROGRESS_SIZE = range(6)
 FINISHED, TOO_DEEP = -1, -2
-# A record ends with what each seat is known to hold, and two seats need little of that.
-_RECORD_BYTES = STATE.itemsize - STATE["known"].itemsize * 8 // 10
 _MOST_PROBED_STEPS = 1000
 
 
@@ -82,7 +81,6 @@ def was_dealt_in_order(game: State, script: Array) -> bool:
 @entry_point
 def walk(
     games: Array,
-    game_bytes: Array,
     frames: Array,
     scripts: Array,
     tape: Array,
@@ -107,8 +105,8 @@ def walk(
         if depth + 1 == len(games) or len(tape) - frame.used < ROOM:
             depth = TOO_DEEP
             break
-        copy_bytes(game_bytes[depth + 1], 0, game_bytes[depth], _RECORD_BYTES)
-        game, child = games[depth + 1], frames[depth + 1]
+        copy_bytes(games[depth + 1], 0, games[depth], games.shape[1])
+        game, child = game_in(games, depth + 1), frames[depth + 1]
         lend_script(game, script)
         lend_tape(game, tape, frame.used)
         child.sequences[:] = frame.sequences
@@ -167,7 +165,7 @@ def probe(games: Array, script: Array, seed: Any, out: Array) -> None:
 
     Writes the logarithm of one estimate for each entry of `out`.
     """
-    game, actions = games[0], np.empty(ACTION_COUNT, np.int8)
+    game, actions = game_in(games, 0), np.empty(ACTION_COUNT, np.int8)
     for number in range(len(out)):
         seed = following_seed(seed)
         clear_game(game, seed)

@@ -7,22 +7,26 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from ..actions import ACTION_COUNT
 from ..batch import GameBatch, checked_reward
-from ..engine.chance import GOLDEN_STEP, following_seed, scramble
+from ..engine import learners as kernels
 from ..engine.state import NOBODY
 from ..game import Game
 from ..rules import Rules, RulesLike
-from ..support.arrays import Array, checked_seed, whole_numbers
-from ..support.errors import IllegalActionError, UnoError, plain, whole_number
-from .canonical import canonical_view, is_canonical, raw_actions
+from ..support.arrays import Array, checked_seed
+from ..support.errors import UnoError, plain, whole_number
+from .canonical import canonical_view, is_canonical
 from .opponents import OpponentPool, Opponents
 from .settings import forfeits
 from .traps import TrapWatch
 
 _MOST_DEALS = 1000
+_AFTER_DEAL = np.empty(0, np.int64)  # in place of actions
+_VIEWS = ("finished", "lengths", "last_step")
+_NOT_RENUMBERED = np.empty((0, ACTION_COUNT), np.int8)
 
 
 class Step(NamedTuple):
@@ -60,8 +64,9 @@ class LearnerBatch:
         self.rules = Rules.resolve(rules, **options)
         self._fixed_seat = _checked_seat(seat, self.rules.players)
         self._forfeits = forfeits(on_illegal)
-        self.is_canonical, self._skip_forced = is_canonical(view), skip_forced
-        self._is_shaped = checked_reward(reward) == "shaped"
+        self.is_canonical, self._skip_forced = is_canonical(view), bool(skip_forced)
+        reward = checked_reward(reward)
+        self._is_shaped, self._pays_points = reward == "shaped", reward == "points"
         self.opponents, self.tells_events = OpponentPool(opponents, num_envs), bool(events)
         self.games = GameBatch(
             self.rules, num_envs, 0, reward=reward, auto_reset=False, skip_forced=skip_forced,
@@ -69,15 +74,18 @@ class LearnerBatch:
         )  # fmt: skip
         self.rows = np.arange(num_envs)
         self.seats = np.zeros(num_envs, np.int64)
-        self.finished = np.ones(num_envs, np.bool_)
         self.started = False
-        self._next_seeds = np.uint64(checked_seed(None)) + self.rows.astype(np.uint64)
-        # In a match, a round can be paid for before the learner's first move.
-        self._earned = np.zeros(num_envs)
-        self._returns, self.lengths = np.zeros(num_envs), np.zeros(num_envs, np.int64)
+        self._hold(np.zeros(num_envs, kernels.LEARNER))
+        self.finished[:] = True
+        self._learners["next_seed"] = np.uint64(checked_seed(None)) + self.rows.astype(np.uint64)
         # As last observed: the masks and, in the canonical view, the raw id of each action.
-        self.masks = self._action_ids = np.zeros((num_envs, ACTION_COUNT), np.int8)
+        self.masks = np.zeros((num_envs, ACTION_COUNT), np.int8)
+        self._action_ids = self.masks if self.is_canonical else _NOT_RENUMBERED
         self._traps = TrapWatch(num_envs, self._is_shaped)
+        # Room for the engine: some rows over their actions, and what stepping those gives.
+        self._moves = np.zeros((2, num_envs), np.int64)
+        self._rewards = np.zeros((num_envs, self.rules.players))
+        self._done = np.zeros(num_envs, np.bool_)
 
     def set_opponents(self, opponents: Opponents) -> None:
         self.opponents.replace(opponents)
@@ -95,18 +103,14 @@ class LearnerBatch:
 
     def seed(self, rows: Array, seeds: Sequence[int]) -> None:
         """Begin new series: each row's next deal is that of `Game(rules, seed)`."""
-        self._next_seeds[rows] = np.array([checked_seed(each) for each in seeds], np.uint64)
+        checked = np.array([checked_seed(each) for each in seeds], np.uint64)
+        self._learners["next_seed"][rows] = checked
 
-    def deal(self, rows: Array, rng: np.random.Generator) -> None:
+    def deal(self, rows: Array, rng: Generator) -> None:
         """Start games, and play up to the learner's first move. A game without one is redealt."""
         for _ in range(_MOST_DEALS):
-            seeds = self._next_seeds[rows]
-            self._next_seeds[rows] = following_seed(seeds)
-            self.games.reset(seeds, rows)
-            self._take_seats(rows, seeds)
-            if self._skip_forced:
-                self._take_forced_openings(rows)
-            self._play_opponents(rows, rng)
+            self.games._deal(rows, self._take_seats(rows))
+            self._advance(_AFTER_DEAL, rows, rng)
             rows = rows[self.finished[rows]]
             if not len(rows):
                 self.started = True
@@ -116,12 +120,10 @@ class LearnerBatch:
             "Raise max_turns or hand_size, or choose an earlier seat."
         )
 
-    def start_from(self, game: Game, rows: Array, rng: np.random.Generator) -> None:
+    def start_from(self, game: Game, rows: Array, rng: Generator) -> None:
         """Go on from copies of `game`, in the seat to move unless the seat is fixed."""
         self.games._start_from(game, rows)
-        seeds = self._next_seeds[rows]
-        self._next_seeds[rows] = following_seed(seeds)
-        self._take_seats(rows, seeds)
+        self._take_seats(rows)
         if self._fixed_seat is None:
             self.seats[rows] = game.to_move
         self._play_opponents(rows, rng)
@@ -129,34 +131,17 @@ class LearnerBatch:
             raise UnoError("That game ended before the learner's seat moved. Leave seat unset.")
         self.started = True
 
-    def step(self, actions: ArrayLike, rows: Array, rng: np.random.Generator) -> Step:
-        """Take the learner's actions, one for every row, in `rows`; then the opponents'."""
-        ids = whole_numbers("actions", actions, len(self.rows)).astype(np.int64)
-        if self.is_canonical:
-            ids = raw_actions(self._action_ids, ids)
-        rewards, flags = np.zeros(len(self.rows)), np.zeros((4, len(self.rows)), np.bool_)
-        terminated, truncated, won, forfeited = flags[0], flags[1], flags[2], flags[3]
-        played = self._play_learner(ids, rows)
-        if len(played) < len(rows):
-            lost = np.setdiff1d(rows, played)
-            self.finished[lost] = terminated[lost] = forfeited[lost] = True
-            # A forfeit is an ending like any other, so it takes back what shaping has paid.
-            rewards[lost] = -1.0 - self._is_shaped * self._returns[lost]
-        self._play_opponents(played, rng)
+    def step(self, actions: Array, rows: Array, rng: Generator) -> None:
+        """Take the learner's actions in `rows`, then the opponents', and renew `last_step`.
 
-        rewards[played] = self._earned[played]
-        self._earned[played] = 0
-        self._returns += rewards
-        self.lengths[rows] += 1
-        ended = played[self.finished[played]]
-        if len(ended):
-            winners = self.games.outcomes(ended).winner
-            terminated[ended], truncated[ended] = winners != NOBODY, winners == NOBODY
-            won[ended] = terminated[ended] & ((winners - self.seats[ended]) % self.rules.teams == 0)
-            self._traps.note_endings(len(ended), int(won.sum()))
-        self._traps.note_actions(ids, self.masks)
-        totals = self._returns.copy(), self.lengths.copy()
-        return Step(rewards, terminated, truncated, won, forfeited, *totals)
+        `actions` is a plain int64 array with one for every environment.
+        """
+        count = self._advance(actions, rows, rng)
+        if count == NOBODY:
+            self.games._refuse(*self._moves[:, 0])
+        if count < len(rows):
+            self._traps.note_forfeits(len(rows) - count)
+        self._traps.assess()
 
     def action_id(self, name: str) -> int:
         """The id, in this view, that a name now has in the first environment."""
@@ -165,71 +150,86 @@ class LearnerBatch:
 
     def observe(self) -> Array:
         """A new array of the learner's observations. It also renews `masks`."""
-        self.check_started()
         observations, self.masks, self._action_ids = self.view()
         return observations
 
     def view(self, rows: Array | None = None) -> tuple[Array, Array, Array]:
         """Observations, masks and any renumbering. A finished game's mask is empty."""
-        chosen = slice(None) if rows is None else rows
-        finished = self.finished[chosen]
-        seats = self.seats[chosen] if finished.any() else None
-        observed = self.games.observe(rows, seats, compact=self.is_canonical)
-        if seats is not None:
-            observed[1][finished] = 0  # a forfeited game still has legal actions
-        return canonical_view(*observed) if self.is_canonical else (*observed, self._action_ids)
+        if rows is None:
+            rows, seats, finished = self.rows, self.seats, self.finished
+        else:
+            seats, finished = self.seats[rows], self.finished[rows]
+        observations, masks = self.games._observe(rows, seats, self.is_canonical)
+        if len(ended := finished.nonzero()[0]):
+            masks[ended] = 0  # a forfeited game still has legal actions
+        if self.is_canonical:
+            return canonical_view(observations, masks)
+        return observations, masks, _NOT_RENUMBERED
 
     def check_started(self) -> None:
         if not self.started:
             raise UnoError("Call reset() before using the environment.")
 
-    def _play_learner(self, ids: Array, rows: Array) -> Array:
-        """Returns the rows that were played, which are all but those with an illegal action."""
-        try:
-            self._play(ids[rows], rows)
-        except IllegalActionError:
-            if not self._forfeits:
-                raise
-            legal = self._are_legal(ids[rows], rows)
-            self._traps.note_forfeits(int((~legal).sum()))
-            rows = rows[legal]
-            self._play(ids[rows], rows)
-        return rows
+    def __getstate__(self) -> dict[str, Any]:
+        kept = {key: each for key, each in self.__dict__.items() if key not in _VIEWS}
+        return kept | {"_learners": self._learners.view(np.uint8)}
 
-    def _take_seats(self, rows: Array, seeds: Array) -> None:
-        draws = (scramble(seeds - GOLDEN_STEP) >> np.uint64(1)).astype(np.int64)
-        draws, seats = np.divmod(draws, self.rules.players)
-        self.seats[rows] = seats if self._fixed_seat is None else self._fixed_seat
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__ = state
+        self._hold(state["_learners"].copy().view(kernels.LEARNER))
+
+    def _hold(self, learners: Array) -> None:
+        """Looking a field up takes as long as a step, so these live views are kept."""
+        self._learners = learners
+        self.finished, self.lengths = learners["finished"], learners["length"]
+        self.last_step = Step(*(learners[name] for name in Step._fields))
+
+    def _take_seats(self, rows: Array) -> Array:
+        """Returns the seeds of the new episodes."""
+        seeds, draws = np.empty(len(rows), np.uint64), np.empty_like(rows)
+        kernels.take_seats(self._learners, self.seats, rows, self.rules.players, seeds, draws)
+        if self._fixed_seat is not None:
+            self.seats[rows] = self._fixed_seat
         self.opponents.assign(rows, draws)
-        self._earned[rows] = self._returns[rows] = self.lengths[rows] = 0
+        return seeds
 
-    def _take_forced_openings(self, rows: Array) -> None:
-        """The engine skips forced decisions after a step, but not after a deal."""
-        _, masks = self.games.observe(rows, compact=True)
-        forced = masks.sum(1) == 1
-        self._play(masks[forced].argmax(1), rows[forced])
+    def _advance(self, actions: Array, rows: Array, rng: Generator) -> int:
+        """Play until the learner is asked again. Returns what `first_moves` does."""
+        games, pool, moves, tally = self.games, self.opponents, self._moves, self._traps.tally
+        if pool.styles is not None and games._archive is None and type(rng) is Generator:
+            source = rng.bit_generator
+            with source.lock:
+                return kernels.advance_with_scripted(
+                    games._memory, games._outcomes, games._shaping_paid, self._pays_points,
+                    self._skip_forced, self._learners, self.seats, rows,
+                    actions, self._action_ids, self._forfeits, tally,
+                    pool.seated, pool.styles, source.ctypes.bit_generator.value,
+                    moves, self._rewards, self._done,
+                )  # fmt: skip
+        count = kernels.first_moves(
+            games._memory, self._learners, rows,
+            actions, self._action_ids, self._forfeits, self._skip_forced, tally, moves,
+        )  # fmt: skip
+        if count != NOBODY:
+            self._step_games(moves[1, :count], moves[0, :count])
+            self._play_opponents(rows, rng)
+            if len(actions):
+                kernels.settle(
+                    games._memory, self._learners, self.seats, rows, self._is_shaped, tally
+                )
+        return count
 
-    def _play(self, actions: ArrayLike, rows: Array) -> None:
-        rewards, done = self.games.step(actions, rows)
-        if rewards.any():
-            self._earned[rows] += rewards[np.arange(len(rows)), self.seats[rows]]
-        self.finished[rows] = done
-
-    def _play_opponents(self, rows: Array, rng: np.random.Generator) -> None:
-        self.finished[rows] = self.games.over[rows]
+    def _play_opponents(self, rows: Array, rng: Generator) -> None:
         try:
             while len(rows):
-                rows = self.opponents.move(self.games, self.seats, rows, rng, self._play)
+                rows = self.opponents.move(self.games, self.seats, rows, rng, self._step_games)
         except BaseException:
             # Otherwise the learner's next action would be taken in an opponent's seat.
             self.finished[rows] = True
             raise
 
-    def _are_legal(self, ids: Array, rows: Array) -> Array:
-        _, masks = self.games.observe(rows, compact=True)
-        exists = (ids >= 0) & (ids < masks.shape[1])
-        legal: Array = exists & (masks[np.arange(len(rows)), np.where(exists, ids, 0)] == 1)
-        return legal
+    def _step_games(self, actions: ArrayLike, rows: Array) -> None:
+        kernels.credit(self._learners, self.seats, rows, *self.games.step(actions, rows))
 
 
 def _checked_seat(seat: object, players: int) -> int | None:

@@ -20,7 +20,7 @@ class OpponentPool:
     def __init__(self, opponents: Opponents, num_envs: int):
         # The pool's members, and former members that are still finishing a game.
         self._players: list[Policy] = [_policies(opponents)[0]]
-        self._seated = np.zeros(num_envs, np.int64)
+        self.seated = np.zeros(num_envs, np.int64)  # each game's, by place
         self._seatings: dict[int, Seating] = {}  # by place
         self.replace(opponents)
 
@@ -30,7 +30,7 @@ class OpponentPool:
 
     def replace(self, opponents: Opponents) -> None:
         pool = _policies(opponents)
-        in_play, seated = np.unique(self._seated, return_inverse=True)
+        in_play, seated = np.unique(self.seated, return_inverse=True)
         kept = [self._players[place] for place in in_play]
         players = {_identity(player): player for player in kept + pool}
         places = {identity: place for place, identity in enumerate(players)}
@@ -38,11 +38,14 @@ class OpponentPool:
         self._seatings = {places[key]: each for key, each in earlier.items() if key in places}
         for left in (each for key, each in earlier.items() if key not in places):
             left.forget_all()
-        self._players, self._seated = list(players.values()), seated
+        self._players, self.seated = list(players.values()), seated.astype(np.int64)
         self._pool = np.array([places[_identity(player)] for player in pool])
+        # By place, if all are scripted: the engine can then play them by itself.
+        styles = [each._style for each in self._players if type(each) is ScriptedPlayer]
+        self.styles = np.array(styles) if len(styles) == len(self._players) else None
 
     def assign(self, rows: Array, draws: Array) -> None:
-        self._seated[rows] = self._pool[draws % len(self._pool)]
+        self.seated[rows] = self._pool[draws % len(self._pool) if len(self._pool) > 1 else 0]
 
     def seatings(self, games: GameBatch) -> dict[int, Seating]:
         """By the players' places in the pool."""
@@ -69,7 +72,7 @@ class OpponentPool:
         """
         rows = games._waiting_for_others(rows, learner_seats)
         for place, player in enumerate(self._players):
-            own_rows = rows if len(self._players) == 1 else rows[self._seated[rows] == place]
+            own_rows = rows if len(self._players) == 1 else rows[self.seated[rows] == place]
             if not len(own_rows):
                 continue
             actions = self.seatings(games)[place].choose(

@@ -7,6 +7,7 @@ from ..rules import Rules
 from ..support.errors import UnoError, choose, quoted, whole_number
 
 ON_ILLEGAL = ("raise", "forfeit")
+NO_LIMIT = sys.maxsize
 
 
 def forfeits(on_illegal: object) -> bool:
@@ -15,7 +16,7 @@ def forfeits(on_illegal: object) -> bool:
 
 def step_limit(name: str, limit: object) -> int:
     """None and -1 stand for no limit, as they do in `make`."""
-    return sys.maxsize if limit in (None, -1) else whole_number(name, limit, 1, sys.maxsize)
+    return NO_LIMIT if limit in (None, -1) else whole_number(name, limit, 1, sys.maxsize)
 
 
 def checked_start(game: object, rules: Rules) -> Game | None:

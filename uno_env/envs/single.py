@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import render
+from ..actions import ACTION_COUNT
 from ..game import Game
 from ..history import named_events
 from ..rules import RulesLike
@@ -16,6 +17,8 @@ from . import spaces
 from .learner import LearnerBatch
 from .opponents import Opponents
 from .settings import checked_start
+
+_PLAIN_IDS = (int, np.int64)
 
 
 class UnoEnv(gymnasium.Env[Array, Any]):
@@ -33,6 +36,7 @@ class UnoEnv(gymnasium.Env[Array, Any]):
             self._batch.rules, self._batch.is_canonical
         )
         self.action_space = spaces.action_space()
+        self._ids = np.zeros(1, np.int64)
 
     @property
     def game(self) -> Game:
@@ -65,32 +69,36 @@ class UnoEnv(gymnasium.Env[Array, Any]):
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         batch = self._batch
-        if batch.finished[0]:
+        if batch.finished.item():
             batch.check_started()
             raise UnoError("The game is over. Call reset().")
-        step = batch.step(self._as_ids(action), batch.rows, self.np_random)
+        batch.step(self._as_ids(action), batch.rows, self.np_random)
         observation, info = self._observe()
-        if batch.finished[0]:
-            info |= {"is_success": bool(step.won[0]), "forfeited": bool(step.forfeited[0])}
-        ended = bool(step.terminated[0]), bool(step.truncated[0])
-        return observation, float(step.rewards[0]), *ended, info
+        step = batch.last_step
+        if not batch.finished.item():
+            return observation, step.rewards.item(), False, False, info
+        info |= {"is_success": step.won.item(), "forfeited": step.forfeited.item()}
+        return observation, step.rewards.item(), step.terminated.item(), step.truncated.item(), info
 
     def render(self) -> Any:
         return render.show(self.game, self.render_mode, int(self._batch.seats[0]))
 
     def _observe(self) -> tuple[Array, dict[str, Any]]:
-        observations = self._batch.observe()
+        batch = self._batch
+        observations, seat = batch.observe(), batch.seats.item()
         if self.render_mode == "human":
             self.render()
-        seat = int(self._batch.seats[0])
-        info: dict[str, Any] = {"action_mask": self.action_masks(), "seat": seat}
-        if self._batch.tells_events:
-            (seen,) = self._batch.new_events(self._batch.rows)
+        info: dict[str, Any] = {"action_mask": batch.masks[0].copy(), "seat": seat}
+        if batch.tells_events:
+            (seen,) = batch.new_events(batch.rows)
             info["events"] = named_events(seen, seat, self.rules)
         return observations[0], info
 
     def _as_ids(self, action: Any) -> Array:
+        if type(action) in _PLAIN_IDS and 0 <= action < ACTION_COUNT:
+            self._ids[0] = action
+            return self._ids
         ids = np.ravel(self._batch.action_id(action) if isinstance(action, str) else action)
         if ids.shape != (1,) or ids.dtype.kind not in "iu":
             raise IllegalActionError(f"An action is one id or name, not {quoted(action)}.")
-        return ids
+        return ids.astype(np.int64)

@@ -9,6 +9,7 @@ from ..actions import ACTION_COUNT, PHASES
 from ..cards import CARD_COUNT, MAX_COPIES, MAX_DECK, MAX_PLAYERS
 from ..game import Game
 from ..rules import Rules
+from ..support.arrays import Array
 from . import canonical
 
 # The parts of `state()` that follow seat 0's observation: name, size and highest value.
@@ -44,10 +45,12 @@ def whole_state(game: Game) -> NDArray[np.float32]:
     """Seat 0's observation, then `HIDDEN_PARTS`. The pile is `(id + 1) / 60`, next card first."""
     pile = np.zeros(MAX_DECK)
     pile[: game.draw_pile_size] = game._field("pile")[: game.draw_pile_size][::-1] + 1
+    hands = np.zeros((MAX_PLAYERS, CARD_COUNT))
+    hands[: game.rules.players] = game._field("seats")["hand"][:, :CARD_COUNT]
     is_pending = game.top == "wild-draw-four" and game.pending_draw > 0
-    parts = [
+    parts: list[Array] = [
         game.observe(0)[0],
-        game._field("hands")[:, :CARD_COUNT].ravel(),
+        hands.ravel(),
         pile / CARD_COUNT,
         np.arange(MAX_PLAYERS) == game.to_move,
         np.array(PHASES) == game.phase,

@@ -1,9 +1,19 @@
 """Warning a learner's owner, once, of the two ways in which training fails in silence."""
 
 import warnings
-from dataclasses import dataclass
 
-from ..engine.behavior import count_choices
+import numpy as np
+
+from ..engine.learners import (
+    CALLS,
+    CHOICES,
+    GAMES,
+    PASSIVE,
+    PASSIVE_BY_CHANCE,
+    SILENT,
+    TALLY_SIZE,
+    WINS,
+)
 from ..support.arrays import Array
 
 # Gymnasium's own checker forfeits fewer games than this.
@@ -34,52 +44,32 @@ _SHAPE_IT = (
 _DISCOUNT_IT = 'Start again with view="canonical", a discount such as 0.99, or a lower GAE lambda.'
 
 
-@dataclass
-class _Tally:
-    choices: int = 0
-    passive: int = 0  # draws and passes
-    passive_by_chance: float = 0.0
-    calls: int = 0
-    silent: int = 0
-    games: int = 0
-    wins: int = 0
-
-    @property
-    def shows_stalling(self) -> bool:
-        draws = self.passive > MOST_PASSIVE_OVER_CHANCE * self.passive_by_chance
-        never_calls = self.calls >= FEWEST_CALLS and self.silent > MOST_SILENT_SHARE * self.calls
-        return self.wins <= FEWEST_WINS * self.games and (draws or never_calls)
+def _shows_stalling(tally: Array) -> bool:
+    draws = tally[PASSIVE] > MOST_PASSIVE_OVER_CHANCE * tally[PASSIVE_BY_CHANCE]
+    never_calls = tally[CALLS] >= FEWEST_CALLS and tally[SILENT] > MOST_SILENT_SHARE * tally[CALLS]
+    return bool(tally[WINS] <= FEWEST_WINS * tally[GAMES] and (draws or never_calls))
 
 
 class TrapWatch:
     def __init__(self, num_envs: int, is_shaped: bool):
         self._num_envs = max(num_envs, FEWEST_ENVS)
         self._stall_advice: str | None = _STALL + (_DISCOUNT_IT if is_shaped else _SHAPE_IT)
-        self._forfeits, self._tally = 0, _Tally()
+        self._forfeits = 0
+        self.tally = np.zeros(TALLY_SIZE)  # the engine adds to it
 
     def note_forfeits(self, games: int) -> None:
         before, self._forfeits = self._forfeits, self._forfeits + games
         if before <= MOST_FORFEITS < self._forfeits:
             warnings.warn(_MASK_ADVICE, stacklevel=1)
 
-    def note_endings(self, games: int, wins: int) -> None:
-        self._tally.games += games
-        self._tally.wins += wins
-
-    def note_actions(self, actions: Array, masks: Array) -> None:
-        """One for each environment, with the mask that it was chosen from."""
-        if self._stall_advice is None:
+    def assess(self) -> None:
+        """After each step."""
+        tally = self.tally
+        enough = FEWEST_CHOICES if tally.item(GAMES) >= FEWEST_GAMES else MOST_CHOICES
+        if self._stall_advice is None or tally.item(CHOICES) < enough * self._num_envs:
             return
-        tally = self._tally
-        choices, passive, by_chance, calls, silent = count_choices(actions, masks)
-        tally.choices += choices
-        tally.passive += passive
-        tally.passive_by_chance += by_chance
-        tally.calls += calls
-        tally.silent += silent
-        enough = FEWEST_CHOICES if tally.games >= FEWEST_GAMES else MOST_CHOICES
-        if tally.choices >= enough * self._num_envs:
-            self._tally = _Tally()
-            if tally.shows_stalling:
-                advice, self._stall_advice = self._stall_advice, None
-                warnings.warn(advice, stacklevel=1)
+        is_stalling = _shows_stalling(tally)
+        tally.fill(0)
+        if is_stalling:
+            advice, self._stall_advice = self._stall_advice, None
+            warnings.warn(advice, stacklevel=1)

@@ -12,12 +12,12 @@ from .. import render
 from ..batch import MAX_GAMES
 from ..game import Game
 from ..rules import RulesLike
-from ..support.arrays import MAX_SEED, Array, checked_seed
+from ..support.arrays import MAX_SEED, Array, checked_seed, whole_numbers
 from ..support.errors import UnoError, choose, quoted, whole_number
 from . import spaces
 from .learner import LearnerBatch, Step
 from .opponents import Opponents
-from .settings import checked_start, step_limit
+from .settings import NO_LIMIT, checked_start, step_limit
 
 
 class UnoVectorEnv(VectorEnv[Array, Any, Array]):
@@ -48,6 +48,7 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
         self.metadata = self.metadata | {"autoreset_mode": autoreset_mode}
         self._most_steps = step_limit("max_episode_steps", max_episode_steps)
         self._batch = LearnerBatch(rules, self.num_envs, **settings)
+        self._everyone = np.ones(self.num_envs, np.bool_)
         self.rules = self._batch.rules
         self.single_observation_space = spaces.observation_space(
             self._batch.rules, self._batch.is_canonical
@@ -55,6 +56,11 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
         self.single_action_space = spaces.action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    @property
+    def last_step(self) -> Step:
+        """Live views, which the next step renews."""
+        return self._batch.last_step
 
     def game(self, index: int) -> Game:
         """A copy of one environment's game, hidden cards and all."""
@@ -97,11 +103,7 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
         chosen = self._checked_reset_mask((options or {}).get("reset_mask"))
         start = checked_start((options or {}).get("game"), self.rules)
         rows = np.flatnonzero(chosen)
-        seeds = self._seed_of_each(seed)
-        seeded = {row: each for row in rows.tolist() if (each := seeds[row]) is not None}
-        if seeded:
-            self._batch.seed(np.array(list(seeded)), list(seeded.values()))
-            super().reset(seed=next(iter(seeded.values())))
+        self._seed(rows, self._seed_of_each(seed))
         if start is None:
             self._batch.deal(rows, self.np_random)
         else:
@@ -119,21 +121,43 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
                 'reset(options={"reset_mask": terminated | truncated}) after each step '
                 "in which a game ends."
             )
-        self.last_step = step = batch.step(actions, (~is_waiting).nonzero()[0], rng)
-        over = step.terminated | step.truncated
-        truncated = step.truncated | (~is_waiting & (step.lengths >= self._most_steps))
-        endings: dict[str, Any] = _endings(step, over) if over.any() else {}
+        ids = whole_numbers("actions", actions, self.num_envs).astype(np.int64)
+        batch.step(ids, (~is_waiting).nonzero()[0] if len(waiting) else batch.rows, rng)
+        step = batch.last_step
+        terminated, truncated = step.terminated.copy(), step.truncated.copy()
+        over = ended = terminated | truncated
+        if self._most_steps != NO_LIMIT:
+            truncated |= ~is_waiting & (step.lengths >= self._most_steps)
+            ended = over | truncated
+        endings: dict[str, Any] = _endings(step, over) if np.count_nonzero(over) else {}
         if self.autoreset_mode == AutoresetMode.SAME_STEP:
-            (waiting,) = (over | truncated).nonzero()
-            endings = self._finals(over | truncated, endings) if len(waiting) else {}
+            (waiting,) = ended.nonzero()
+            endings = self._finals(ended, waiting, endings) if len(waiting) else {}
         if len(waiting):
             batch.deal(waiting, rng)
-        observations, infos = self._observe(np.ones_like(over))
-        return observations, step.rewards, step.terminated, truncated, infos | endings
+        observations, infos = self._observe(self._everyone)
+        return observations, step.rewards.copy(), terminated, truncated, infos | endings
 
     def render(self) -> tuple[Any, ...]:
         seats = enumerate(self._batch.seats.tolist())
         return tuple(render.show(self.game(row), self.render_mode, seat) for row, seat in seats)
+
+    def _start_each_from(
+        self, games: Sequence[object], seeds: Sequence[int | None]
+    ) -> tuple[Array, dict[str, Any]]:
+        """As a `reset` of each environment that has a game, in turn, but observing only once."""
+        seeds = self._seed_of_each(seeds)
+        for row, game in enumerate(games):
+            if (start := checked_start(game, self.rules)) is not None:
+                self._seed(rows := np.array([row]), seeds)
+                self._batch.start_from(start, rows, self.np_random)
+        return self._observe(np.array([game is not None for game in games]))
+
+    def _seed(self, rows: Array, seeds: Sequence[int | None]) -> None:
+        seeded = {row: each for row in rows.tolist() if (each := seeds[row]) is not None}
+        if seeded:
+            self._batch.seed(np.array(list(seeded)), list(seeded.values()))
+            super().reset(seed=next(iter(seeded.values())))
 
     def _observe(self, reported: Array) -> tuple[Array, dict[str, Any]]:
         observations = self._batch.observe()
@@ -146,13 +170,12 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
     def _events(self, reported: Array) -> dict[str, Any]:
         return _marked(reported, events=self._batch.new_events(np.flatnonzero(reported)))
 
-    def _finals(self, ended: Array, endings: dict[str, Any]) -> dict[str, Any]:
-        rows = np.flatnonzero(ended)
-        last_observations = np.full(self.num_envs, None, object)
-        last_masks = np.zeros_like(self._batch.masks)
+    def _finals(self, ended: Array, rows: Array, endings: dict[str, Any]) -> dict[str, Any]:
+        last_observations = np.empty(self.num_envs, object)  # of None
+        last_masks = np.zeros(self._batch.masks.shape, np.int8)
         observations, last_masks[rows], _ = self._batch.view(rows)
-        for row, observation in zip(rows, observations, strict=True):
-            last_observations[row] = observation
+        for place, row in enumerate(rows.tolist()):
+            last_observations[row] = observations[place]
         last_infos = _marked(ended, action_mask=last_masks, seat=self._batch.seats * ended)
         if self._batch.tells_events:
             last_infos |= self._events(ended)
@@ -180,7 +203,7 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
 
 
 def _endings(step: Step, ended: Array) -> dict[str, Any]:
-    return _marked(ended, is_success=step.won, forfeited=step.forfeited)
+    return _marked(ended, is_success=step.won.copy(), forfeited=step.forfeited.copy())
 
 
 def _marked(holders: Array, **values: Any) -> dict[str, Any]:

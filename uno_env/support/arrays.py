@@ -25,7 +25,7 @@ def flat_array(name: str, values: ArrayLike, count: int | None) -> Array:
         array = np.asarray(values)
     except ValueError:
         raise UnoError(f"{name} must be a flat array of whole numbers.") from None
-    if array.ndim != 1 or count not in (None, len(array)):
+    if array.ndim != 1 or (count is not None and count != len(array)):
         wanted = "one dimension" if count is None else f"shape ({count},), one for each game"
         raise UnoError(f"{name} must have {wanted}, not shape {array.shape}.")
     return array

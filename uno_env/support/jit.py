@@ -27,16 +27,26 @@ def inlined(function: Function) -> Function:
 
 def entry_point(function: Function) -> Function:
     """A function for Python to call: compiled on first use, cached, and free of the GIL."""
-    compiled = _cached(function) or _compile(function, cache=False)
+    return _entry_point(function, {})
+
+
+def light_entry_point(function: Function) -> Function:
+    """One that allocates nothing. It counts no references, so calling it costs half as much."""
+    return _entry_point(function, {"_nrt": False})
+
+
+def _entry_point(function: Function, options: dict[str, bool]) -> Function:
+    compiled = _cached(function, options) or _compile(function, options, cache=False)
     _entry_points.add(compiled)
     return cast(Function, compiled)
 
 
-def _compile(function: Callable[..., Any], cache: bool) -> Any:
-    return numba.njit(cache=cache, nogil=True, error_model="numpy")(function)
+def _compile(function: Callable[..., Any], options: dict[str, bool], cache: bool) -> Any:
+    options = {"nogil": True, "no_cfunc_wrapper": True} | options
+    return numba.njit(cache=cache, error_model="numpy", **options)(function)
 
 
-def _cached(function: Callable[..., Any]) -> Any:
+def _cached(function: Callable[..., Any], options: dict[str, bool]) -> Any:
     """None where there is no cache that we can keep fresh."""
     folder = cache_folder()
     config: Any = numba.config
@@ -45,7 +55,7 @@ def _cached(function: Callable[..., Any]) -> Any:
     # Numba reads this setting while it decorates, and has no argument for it.
     users_folder, config.CACHE_DIR = config.CACHE_DIR, str(folder)
     try:
-        compiled = _compile(function, cache=True)
+        compiled = _compile(function, options, cache=True)
     finally:
         config.CACHE_DIR = users_folder
     if not hasattr(getattr(compiled, "_cache", None), "_cache_file"):

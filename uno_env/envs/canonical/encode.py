@@ -1,14 +1,16 @@
 """Compiled: from a compact observation and its mask to the canonical ones."""
 
 import numpy as np
+from numba import types
 
 from ... import layout
 from ...actions import ACTION_COUNT, FIRST_COLOR, FIRST_TARGET, PHASE_COLOR, PHASE_OVER
 from ...cards import CARD_COUNT, COLOR_COUNT, RANK_COUNT, SKIP, WILD, WILD_NAMES
+from ...engine.machine import clear_bytes, scratch
 from ...engine.observation import neighbor_row, neighbor_seat, seat_in_turn
 from ...layout import NEIGHBORS
 from ...support.arrays import Array
-from ...support.jit import entry_point, inlined, kernel
+from ...support.jit import inlined, kernel, light_entry_point
 from . import fields
 from .fields import NUMBER_COUNT, SIZE, UNITS
 
@@ -17,18 +19,22 @@ _LAST_COLORS = (layout.NAMED_COLORS, layout.PLAYED_COLORS, layout.LEFT_COLORS)
 _LAST_COLOR_FIELDS = (fields.NAMED_COLORS, fields.PLAYED_COLORS, fields.LEFT_COLORS)
 # What a color is sorted by: its cards, then each entry that the view has for it.
 _KEY_SIZE = 24
+_FIXED = -NUMBER_COUNT - 1  # below the key of any number that may move
+_new_color_keys = scratch(types.int64, COLOR_COUNT * _KEY_SIZE)
+_new_list = scratch(types.int64, RANK_COUNT)
+_new_entries = scratch(types.int16, SIZE)
 
 
 @inlined
 def held(raw: Array, color: int, rank: int) -> int:
-    return int(raw[layout.HAND + color * RANK_COUNT + rank])
+    return int(raw[np.uint64(layout.HAND + color * RANK_COUNT + rank)])
 
 
 @inlined
 def count(raw: Array, start: int, cards: int) -> int:
     total = 0
-    for place in range(start, start + cards):
-        total += raw[place]
+    for place in range(cards):
+        total += raw[np.uint64(start + place)]
     return total
 
 
@@ -64,30 +70,42 @@ def is_free(raw: Array, number: int) -> bool:
 @inlined
 def comes_before(keys: Array, first: int, second: int) -> bool:
     for place in range(_KEY_SIZE):
-        if keys[first, place] != keys[second, place]:
-            return bool(keys[first, place] > keys[second, place])
+        one, other = keys[first * _KEY_SIZE + place], keys[second * _KEY_SIZE + place]
+        if one != other:
+            return bool(one > other)
     return False
 
 
 @kernel
-def write_color_key(raw: Array, mask: Array, color: int, current: int, key: Array) -> None:
-    key[:] = 0
+def write_links(raw: Array, links: Array) -> None:
+    """For each number: its cards, and after that the sizes of the colors that they lead to."""
+    links[:] = 0
+    for color in range(COLOR_COUNT):
+        worth = 1024 + count_color(raw, layout.HAND, color)
+        for number in range(NUMBER_COUNT):
+            links[number] += held(raw, color, number) * worth
+
+
+@inlined
+def write_color_key(
+    raw: Array, mask: Array, links: Array, color: int, current: int, key: Array
+) -> None:
     key[0] = color == current
     key[1] = count_color(raw, layout.HAND, color)
     for rank in range(SKIP, RANK_COUNT):
         key[2 + rank - SKIP] = held(raw, color, rank)
     # Of its numbers, only what stays the same when they are renamed.
+    on_top = in_current = linked = doubled = values = 0
     for number in range(NUMBER_COUNT):
         copies = held(raw, color, number)
-        key[5] += copies * raw[layout.TOP + number]
-        key[6] += copies * held(raw, max(current, 0), number) * (current >= 0)
-        for other in range(COLOR_COUNT):
-            links = copies * held(raw, other, number)
-            if links:
-                key[7] += links * (1024 + count_color(raw, layout.HAND, other))
-        key[8] += copies * copies
+        on_top += copies * raw[layout.TOP + number]
+        in_current += copies * held(raw, max(current, 0), number)
+        linked += copies * links[number]
+        doubled += copies * copies
         if raw[layout.TARGET_SCORE] or not is_free(raw, number):
-            key[9] += copies << 2 * number
+            values += copies << 2 * number
+    key[5], key[6], key[7] = on_top, in_current * (current >= 0), linked
+    key[8], key[9] = doubled, values
     key[10] = count_color(raw, layout.UNSEEN, color)
     key[11] = raw[layout.PREVIOUS_COLOR] == color + 1
     key[12] = count_color(mask, 0, color)
@@ -103,14 +121,16 @@ def write_color_key(raw: Array, mask: Array, color: int, current: int, key: Arra
 
 
 @kernel
-def order_colors(raw: Array, mask: Array, keys: Array, colors: Array) -> None:
+def order_colors(raw: Array, mask: Array, colors: Array) -> None:
     """The current color, then the most held. While one is being named, none is current."""
-    current = -1
+    keys, links, current = _new_color_keys(), _new_list(), -1
     for color in range(COLOR_COUNT):
         if raw[layout.COLOR + color] and not raw[layout.PHASE + PHASE_COLOR]:
             current = color
+    clear_bytes(keys, 0, keys.nbytes)
+    write_links(raw, links)
     for color in range(COLOR_COUNT):
-        write_color_key(raw, mask, color, current, keys[color])
+        write_color_key(raw, mask, links, color, current, keys[color * _KEY_SIZE :])
         place = color
         while place > 0 and comes_before(keys, color, colors[place - 1]):
             colors[place] = colors[place - 1]
@@ -118,39 +138,42 @@ def order_colors(raw: Array, mask: Array, keys: Array, colors: Array) -> None:
         colors[place] = color
 
 
-@kernel
+@inlined
 def number_key(raw: Array, mask: Array, colors: Array, number: int) -> int:
     """Held in the first color, then the most held, then by the colors that it is held in."""
-    if raw[layout.TOP + number]:
-        return -1
     key = 32 * (held(raw, colors[0], number) > 0) + count_number(raw, number)
-    for color in colors:
-        key = 8 * key + held(raw, color, number)
-    for color in colors:
-        key = 2 * key + (mask[color * RANK_COUNT + number] != 0)
-    return 16 * key + number
+    for place in range(COLOR_COUNT):
+        key = 8 * key + held(raw, colors[place], number)
+    for place in range(COLOR_COUNT):
+        key = 2 * key + (mask[np.uint64(colors[place] * RANK_COUNT + number)] != 0)
+    return -1 - number if raw[layout.TOP + number] else 16 * key + number
 
 
 @kernel
-def order_ranks(raw: Array, mask: Array, colors: Array, keys: Array, ranks: Array) -> None:
+def order_ranks(raw: Array, mask: Array, colors: Array, ranks: Array) -> None:
     """The top card's number comes last, so that the first places always mean the same."""
     for rank in range(RANK_COUNT):
         ranks[rank] = rank
+    keys, free, free_count = _new_list(), _new_list(), 0
     for number in range(NUMBER_COUNT):
-        keys[number] = number_key(raw, mask, colors, number)
-    for place in range(NUMBER_COUNT):
-        for later in range(place + 1, NUMBER_COUNT):
-            if keys[ranks[later]] > keys[ranks[place]] and (
-                is_free(raw, place) and is_free(raw, later)
-            ):
-                ranks[place], ranks[later] = ranks[later], ranks[place]
+        keys[number] = _FIXED
+        if is_free(raw, number):
+            keys[number], free[free_count] = number_key(raw, mask, colors, number), number
+            free_count += 1
+    # No two keys are equal, and counting the higher ones is faster than sorting.
+    for number in free[:free_count]:
+        higher = 0
+        for other in range(NUMBER_COUNT):
+            higher += keys[other] > keys[number]
+        ranks[free[higher]] = number
 
 
 @kernel
 def write_action_ids(raw: Array, colors: Array, ranks: Array, ids: Array) -> None:
     for action in range(ACTION_COUNT):
         ids[action] = action
-    for place, color in enumerate(colors):
+    for place in range(COLOR_COUNT):
+        color = colors[place]
         ids[FIRST_COLOR + place] = FIRST_COLOR + color
         for rank in range(RANK_COUNT):
             ids[place * RANK_COUNT + rank] = color * RANK_COUNT + ranks[rank]
@@ -161,8 +184,9 @@ def write_action_ids(raw: Array, colors: Array, ranks: Array, ids: Array) -> Non
 @kernel
 def write_cards(raw: Array, colors: Array, ranks: Array, ids: Array, out: Array) -> None:
     for card in range(CARD_COUNT):
-        out[fields.HAND + card] = raw[layout.HAND + ids[card]]
-    for place, color in enumerate(colors):
+        out[fields.HAND + card] = raw[np.uint8(layout.HAND + ids[card])]
+    for place in range(COLOR_COUNT):
+        color = colors[place]
         out[fields.HELD_COLORS + place] = count_color(raw, layout.HAND, color)
         out[fields.UNSEEN_COLORS + place] = count_color(raw, layout.UNSEEN, color)
         out[fields.PREVIOUS_COLOR + place] = raw[layout.PREVIOUS_COLOR] == color + 1
@@ -190,7 +214,8 @@ def write_table(raw: Array, out: Array) -> None:
 @kernel
 def write_neighbor(raw: Array, colors: Array, neighbor: int, out: Array) -> None:
     seat, known = neighbor_seat(raw, neighbor), known_cards(raw, neighbor)
-    for place, color in enumerate(colors):
+    for place in range(COLOR_COUNT):
+        color = colors[place]
         cell = neighbor * COLOR_COUNT + place
         out[fields.LACKS_COLOR + cell] = raw[layout.LACKS_COLOR + seat * COLOR_COUNT + color]
         out[fields.KNOWN_COLORS + cell] = count_color(raw, known, color)
@@ -199,22 +224,21 @@ def write_neighbor(raw: Array, colors: Array, neighbor: int, out: Array) -> None
     out[fields.KNOWN_WILDS + neighbor] = count(raw, known + WILD, len(WILD_NAMES))
 
 
-@entry_point
+@light_entry_point
 def encode(raws: Array, raw_masks: Array, out: Array, masks: Array, action_ids: Array) -> None:
     """`action_ids[row, action]` gets the raw id of each canonical action."""
-    color_keys, number_keys = np.empty((COLOR_COUNT, _KEY_SIZE), np.int64), np.empty(SKIP, np.int64)
-    colors, ranks = np.empty(COLOR_COUNT, np.int64), np.empty(RANK_COUNT, np.int64)
+    colors, ranks, entries = _new_list(), _new_list(), _new_entries()
     for row in range(len(raws)):
-        raw, mask, observation, ids = raws[row], raw_masks[row], out[row], action_ids[row]
-        order_colors(raw, mask, color_keys, colors)
-        order_ranks(raw, mask, colors, number_keys, ranks)
+        raw, mask, ids = raws[row], raw_masks[row], action_ids[row]
+        order_colors(raw, mask, colors)
+        order_ranks(raw, mask, colors, ranks)
         write_action_ids(raw, colors, ranks, ids)
         for action in range(ACTION_COUNT):
-            masks[row, action] = mask[ids[action]]
-        observation[:] = 0
-        write_cards(raw, colors, ranks, ids, observation)
-        write_table(raw, observation)
+            masks[row, action] = mask[np.uint8(ids[action])]
+        clear_bytes(entries, 0, entries.nbytes)
+        write_cards(raw, colors, ranks, ids, entries)
+        write_table(raw, entries)
         for neighbor in range(neighbors(raw)):
-            write_neighbor(raw, colors, neighbor, observation)
+            write_neighbor(raw, colors, neighbor, entries)
         for place in range(SIZE):
-            observation[place] *= UNITS[place]
+            out[row, place] = entries[place] * UNITS[place]

@@ -1,0 +1,75 @@
+"""How kernels find a game among rows of bytes, and a seat in its record."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from ..support.arrays import Array
+from .machine import WORD, array_at, instruction
+from .state import CARD_ROW, SEAT, STATE, Seat, State, offset_of
+
+_from_dtype: Any = numba.from_dtype
+_STATE, _SEAT = _from_dtype(STATE), _from_dtype(SEAT)
+
+
+def _check(context: Any, builder: Any, index: Any, count: Any) -> None:
+    """Under NUMBA_BOUNDSCHECK. No index counts from the end here."""
+    if context.enable_boundscheck:
+        checker: Any = cgutils.do_boundscheck
+        checker(context, builder, index, count)
+
+
+def _byte_at(builder: Any, game: Any, offset: Any) -> Any:
+    return builder.gep(builder.bitcast(game, ir.IntType(8).as_pointer()), [offset])
+
+
+def _room(builder: Any, game: Any) -> Any:
+    return builder.zext(builder.load(_byte_at(builder, game, WORD(offset_of(STATE, "room")))), WORD)
+
+
+def _seat_offset(builder: Any, seat: Any) -> Any:
+    return builder.add(WORD(STATE.itemsize), builder.mul(seat, WORD(SEAT.itemsize)))
+
+
+def _game_in(typing_context: Any, games: Any, row: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = context.make_array(games)(context, builder, arguments[0])
+        _check(context, builder, arguments[1], builder.extract_value(array.shape, 0))
+        offset = builder.mul(arguments[1], builder.extract_value(array.strides, 0))
+        return builder.bitcast(builder.gep(array.data, [offset]), context.get_value_type(_STATE))
+
+    return _STATE(games, types.int64), generate
+
+
+def _seat_of(typing_context: Any, game: Any, seat: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        record, place = arguments
+        _check(context, builder, place, _room(builder, record))
+        address = _byte_at(builder, record, _seat_offset(builder, place))
+        return builder.bitcast(address, context.get_value_type(_SEAT))
+
+    return _SEAT(game, types.int64), generate
+
+
+def _known_cards(typing_context: Any, game: Any, owner: Any, viewer: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        record, whose, to_whom = arguments
+        room = _room(builder, record)
+        _check(context, builder, whose, room)
+        _check(context, builder, to_whom, room)
+        row = builder.add(builder.mul(whose, room), to_whom)
+        offset = builder.add(_seat_offset(builder, room), builder.mul(row, WORD(CARD_ROW)))
+        return array_at(context, builder, types.int8, _byte_at(builder, record, offset), CARD_ROW)
+
+    return types.int8[::1](game, types.int64, types.int64), generate
+
+
+# game_in(games, row)
+game_in: Callable[[Array, int], State] = instruction(_game_in)
+seat_of: Callable[[State, int], Seat] = instruction(_seat_of)
+# known_cards(game, owner, viewer): the copies of each card that one seat knows another to hold.
+known_cards: Callable[[State, int, int], Array] = instruction(_known_cards)
