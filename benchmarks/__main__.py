@@ -24,6 +24,7 @@ SUITES = (
     "coverage",
     "seed_coverage",
     "training",
+    "long_run",
     "gpu",
     "tables",
     "stock",

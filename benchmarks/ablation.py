@@ -10,13 +10,13 @@ import torch
 from uno_agents import Model
 from uno_agents.models.architecture import Architecture
 from uno_agents.models.move_scorer.critic import encode_seats
-from uno_agents.models.move_scorer.network import MoveScorer
+from uno_agents.models.move_scorer.network import NarrowScorer
 from uno_agents.training.plan import RunPlan
 from uno_env import GameBatch, layout
 from uno_env.support.arrays import Array
 
 from .harness import Table
-from .learning import SEEDS, against_greedy, new_learner, on_each_core, training
+from .learning import SEEDS, against, new_learner, on_each_core, training
 
 SECONDS, GAMES = 30, 20_000
 HISTORY = (
@@ -30,7 +30,7 @@ HISTORY = (
 )
 
 
-class WithoutHistory(MoveScorer):
+class WithoutHistory(NarrowScorer):
     blanked: tuple[str, ...] = HISTORY
 
     def prepare(self, observations: Array, masks: Array, device: torch.device) -> Any:
@@ -44,7 +44,7 @@ class WithoutShownCards(WithoutHistory):
     blanked = ("known",)
 
 
-class WithBlindCritic(MoveScorer):
+class WithBlindCritic(NarrowScorer):
     def critic_inputs(
         self, games: GameBatch, rows: Array, compact: Array, device: torch.device
     ) -> Any:
@@ -53,7 +53,7 @@ class WithBlindCritic(MoveScorer):
         return encode_seats(compact, rows, games.to_move[rows], sizes_only, games.known, device)
 
 
-class WithoutBias(MoveScorer):
+class WithoutBias(NarrowScorer):
     def __init__(self, inputs: int, actions: int):
         super().__init__(inputs, actions)
         self.leaning.data.zero_()
@@ -82,7 +82,7 @@ def trained_rate(name: str, seed: int, quick: bool) -> float:
     else:
         learner = new_learner(RunPlan(seed=seed, model=Architecture.of(change)))
     list(training(learner, 0.01 if quick else SECONDS))
-    return against_greedy(learner, 2 if quick else GAMES)
+    return against("champion", learner, 2 if quick else GAMES).rate
 
 
 def run(quick: bool) -> Iterator[Table]:
@@ -96,5 +96,5 @@ def run(quick: bool) -> Iterator[Table]:
         f"{SECONDS} seconds of training, then {GAMES:,} games (95% interval: 0.7 points each way)."
     )
     yield Table(
-        "Against greedy, classic, 2 players", ["trained with", "mean", "by seed"], rows, note
+        "Against champion, classic, 2 players", ["trained with", "mean", "by seed"], rows, note
     )

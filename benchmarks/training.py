@@ -1,54 +1,149 @@
-"""How soon each trainer reaches a win rate, and where the native one's time goes."""
+"""The trainer and a lone decision, beside those of the release in an environment of its own."""
 
+import itertools
+import json
 import math
-from collections.abc import Iterator
-from typing import Any
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
-from uno_agents.training.plan import RunPlan
+from uno_agents import load, win_rate
+from uno_agents.reports.curves import read_metrics
+from uno_agents.run_files import METRICS_FILE
+from uno_env import Rules, UnoError
 
-from .harness import Rate, Table, Target, target_table
-from .learning import SEEDS, against_greedy, cores, new_learner, training
+from .harness import Rate, Table, Target, figure, pinned, target_table
+from .learning import SEEDS, on_each_core
 
-# The schedules span this long, as with `--minutes 2`; a run stops once it reaches the rate.
-BUDGET = 120.0
-SCREENING_GAMES, CONFIRMING_GAMES = 1000, 10_000
+OURS, RELEASE = "this version", "the release"
+RELEASE_PYTHON = "UNO_RELEASE_PYTHON"
+# Whole runs, since the schedules span a run's budget.
+BUDGETS = {OURS: (15, 30, 120), RELEASE: (60, 120)}
+GOAL, GAMES = 0.475, 60_000
+SCALING_SECONDS, SCALING_ROUNDS = 10, 2
+_UNO = "from uno_agents.cli import main; main()"
+_TORCHRUN = ("-m", "torch.distributed.run", "--master-addr=127.0.0.1", "--nproc-per-node=2")
 
 
-def seconds_to_reach(rate: float, plan: RunPlan, quick: bool) -> float:
-    learner, next_look = new_learner(plan), 0.0
-    for spent, _ in training(learner, 0.01 if quick else BUDGET):
-        if spent >= next_look and not quick:
-            next_look = spent * 1.05
-            is_close = against_greedy(learner, SCREENING_GAMES) >= rate - 0.02
-            if is_close and against_greedy(learner, CONFIRMING_GAMES) >= rate:
-                return spent
+def train_command(
+    python: str, folder: Path, seconds: float, *flags: str, ranks: bool = False
+) -> list[str]:
+    launcher = [python, *_TORCHRUN, "--no-python"] if ranks else []
+    budget = ["--minutes", str(seconds / 60), "--out", str(folder), "--device", "cpu"]
+    return [*launcher, python, "-I", "-c", _UNO, "train", *budget, *flags]
+
+
+def output_of(command: Sequence[str], cores: int) -> str:
+    with pinned(cores):
+        ended = subprocess.run(command, capture_output=True, text=True)
+    if ended.returncode:
+        raise UnoError(f"{' '.join(command)} failed: {ended.stderr[-2000:]}")
+    return ended.stdout
+
+
+def against_champion(folder: Path, seed: int, games: int) -> float:
+    return win_rate(load(folder), load("champion"), Rules(), games, 3000 + seed).rate
+
+
+def seconds_to_reach(goal: float, rates: dict[float, float]) -> float:
+    """Between two budgets, the rate is taken to follow the logarithm of the time.
+
+    It is the shortest budget if that is enough, and infinite if none is.
+    """
+    if rates[min(rates)] >= goal:
+        return min(rates)
+    for (short, low), (long, high) in itertools.pairwise(sorted(rates.items())):
+        if high >= goal:
+            return float(short * (long / short) ** ((goal - low) / (high - low)))
     return math.inf
 
 
-def over_seeds(rate: float, quick: bool, **plan: Any) -> Rate:
-    seeds = SEEDS[:1] if quick else SEEDS
-    return Rate(tuple(seconds_to_reach(rate, RunPlan(seed=seed, **plan), quick) for seed in seeds))
+def strength(pythons: dict[str, str], parent: Path, quick: bool) -> dict[tuple[str, float], Rate]:
+    """The versions take turns, seed by seed."""
+    runs = [(n, each, seed) for seed in SEEDS for n in pythons for each in BUDGETS[n]]
+    chosen: Sequence[tuple[str, float, int]] = [(OURS, 0.01, 0)] if quick else runs
+    jobs = []
+    for number, (name, seconds, seed) in enumerate(chosen):
+        print(f"Training {name} for {seconds} seconds, seed {seed}.", file=sys.stderr)
+        folder = parent / f"strength-{number}"
+        output_of(train_command(pythons[name], folder, seconds, "--seed", str(seed)), 2)
+        jobs.append((folder, seed, 2 if quick else GAMES))
+    results = (
+        itertools.starmap(against_champion, jobs) if quick else on_each_core(against_champion, jobs)
+    )
+    rates: dict[tuple[str, float], list[float]] = {}
+    for (name, seconds, _), rate in zip(chosen, results, strict=True):
+        rates.setdefault((name, seconds), []).append(rate)
+    return {key: Rate(tuple(each)) for key, each in rates.items()}
+
+
+def speeds(python: str, parent: Path) -> list[Rate]:
+    """Steps a second on one core, on two, and in two ranks."""
+    samples = []
+    for _, (cores, ranks) in itertools.product(
+        range(SCALING_ROUNDS), [(1, False), (2, False), (2, True)]
+    ):
+        folder = Path(tempfile.mkdtemp(dir=parent))
+        output_of(train_command(python, folder, SCALING_SECONDS, ranks=ranks), cores)
+        last = read_metrics(folder / METRICS_FILE).rows[-1]
+        samples.append(last["steps"] / last["seconds"])
+    return [Rate(tuple(samples[first::3])) for first in range(3)]
 
 
 def run(quick: bool) -> Iterator[Table]:
-    with cores(1):
-        learner = new_learner(RunPlan())
-        *_, (spent, numbers) = training(learner, 0.01 if quick else 10)
-        parts = {key.removesuffix("_seconds"): numbers[key] for key in numbers if "_seconds" in key}
-        row = [
-            f"{learner.steps / spent:,.0f}",
-            *(f"{p / sum(parts.values()):.0%}" for p in parts.values()),
-        ]
-        yield Table("The native trainer on one core", ["steps a second", *parts], [row])
+    pythons = {OURS: sys.executable}
+    if RELEASE_PYTHON in os.environ and not quick:
+        pythons[RELEASE] = os.environ[RELEASE_PYTHON]
+    probe = ["-I", str(Path(__file__).with_name("one_core.py")), "1" if quick else "7"]
+    figures = {n: json.loads(output_of([each, *probe], 1)) for n, each in pythons.items()}
+    with tempfile.TemporaryDirectory() as parent:
+        scaling = {} if quick else {n: speeds(each, Path(parent)) for n, each in pythons.items()}
+        rows = {
+            "one decision of `champion`, microseconds": [figure(e[0]) for e in figures.values()],
+            "FLOP rate over that of bare products": [f"{e[1]:.2f}" for e in figures.values()],
+        }
+        if scaling:
+            rows["steps a second, one core"] = [str(one) for one, _, _ in scaling.values()]
+            rows["two cores over one"] = [str(two / one) for one, two, _ in scaling.values()]
+            rows["two ranks over one"] = [str(two / one) for one, _, two in scaling.values()]
+        yield Table("Speed", ["", *pythons], [[name, *row] for name, row in rows.items()])
+        rates = strength(pythons, Path(parent), quick)
 
-        native = over_seeds(0.55, quick)
-        maskable = over_seeds(0.55, quick, algo="maskable-ppo", opponents=("greedy",))
-    with cores(2):
-        two_cores = over_seeds(0.63, quick)
-    rows = [["native, by self-play", str(native)], ["MaskablePPO, against greedy", str(maskable)]]
-    yield Table("Seconds to 55% against greedy, one core", ["trainer", "seconds"], rows)
-    targets = [
-        Target("native time to 55%, as a share of MaskablePPO's", native / maskable, 0.1, True),
-        Target("native seconds to 63% against greedy, two cores", two_cores, 30, True),
-    ]
-    yield target_table("Training", targets)
+    means = {key: statistics.mean(rate.samples) for key, rate in rates.items()}
+    times = {
+        name: seconds_to_reach(GOAL, {s: mean for (n, s), mean in means.items() if n == name})
+        for name in pythons
+    }
+    yield Table(
+        f"Against `champion` after training on two cores, {GAMES:,} games for each seed",
+        ["", "seconds", "mean", "by seed"],
+        [
+            [name, f"{seconds:g}", f"{means[name, seconds]:.1%}", ", ".join(f"{e:.1%}" for e in rate.samples)]
+            for (name, seconds), rate in rates.items()
+        ],
+        f"Seconds to {GOAL:.1%}: {', '.join(f'{n} {figure(t)}' for n, t in times.items())}.",
+    )  # fmt: skip
+
+    targets = [Target("FLOP rate over that of bare products", figures[OURS][1], 0.5)]
+    if not quick:
+        one, two, ranks = scaling[OURS]
+        targets += [
+            Target("percent won after two minutes", 100 * means[OURS, 120], 49.5),
+            Target("two cores over one", two / one, 1.7),
+            Target("two ranks over one", ranks / one, 1.7),
+        ]
+    if RELEASE in pythons:
+        # A release that never gets there took longer than its longest run.
+        share = times[OURS] / min(times[RELEASE], max(BUDGETS[RELEASE]))
+        targets += [
+            Target(f"time to {GOAL:.1%}, over the release's", share, 1 / 4, True),
+            Target(
+                "a decision, over the release's", figures[OURS][0] / figures[RELEASE][0], 0.2, True
+            ),
+        ]
+    note = "" if RELEASE in pythons else f"Set {RELEASE_PYTHON} to compare with the release."
+    yield target_table("Targets", targets, note)

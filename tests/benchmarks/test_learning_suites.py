@@ -1,9 +1,11 @@
 import importlib
+import math
 
 import pytest
 
 from benchmarks import stock
 from benchmarks.strangers import Bluffer, Challenger, Counter
+from benchmarks.training import seconds_to_reach
 from tests.docs.test_pages import PAGES, snippets
 from tests.players.play import choice
 from tests.training.runs import same
@@ -14,6 +16,8 @@ from uno_env import Game
     "name",
     [
         "training",
+        "long_run",
+        "gpu",
         "tables",
         "stock",
         "strength",
@@ -59,3 +63,9 @@ def test_the_counter_names_a_color_that_the_opponent_drew_on():
     game.step("draw")
     game.step("wild")
     assert {choice(Counter(game.rules), game, seed) for seed in range(10)} == {"color:blue"}
+
+
+def test_the_time_to_a_rate_lies_between_two_budgets():
+    rates = {15: 0.46, 30: 0.47, 120: 0.48}
+    found = [seconds_to_reach(goal, rates) for goal in (0.45, 0.475, 0.49)]
+    assert found == [15, pytest.approx(60), math.inf]
