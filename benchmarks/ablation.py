@@ -19,29 +19,13 @@ from .harness import Table
 from .learning import SEEDS, against, new_learner, on_each_core, training
 
 SECONDS, GAMES = 30, 20_000
-HISTORY = (
-    "draw_streaks",
-    "named_colors",
-    "played_colors",
-    "left_colors",
-    "lacks_color",
-    "lacks_rank",
-    "plays_by_color",
-)
 
 
-class WithoutHistory(NarrowScorer):
-    blanked: tuple[str, ...] = HISTORY
-
+class WithoutShownCards(NarrowScorer):
     def prepare(self, observations: Array, masks: Array, device: torch.device) -> Any:
         blind = observations.copy()
-        for name in self.blanked:
-            layout.FIELDS[name].of(blind)[:] = 0
+        layout.FIELDS["known"].of(blind)[:] = 0
         return super().prepare(blind, masks, device)
-
-
-class WithoutShownCards(WithoutHistory):
-    blanked = ("known",)
 
 
 class WithBlindCritic(NarrowScorer):
@@ -53,25 +37,16 @@ class WithBlindCritic(NarrowScorer):
         return encode_seats(compact, rows, games.to_move[rows], sizes_only, games.known, device)
 
 
-class WithoutBias(NarrowScorer):
-    def __init__(self, inputs: int, actions: int):
-        super().__init__(inputs, actions)
-        self.leaning.data.zero_()
-
-
 VARIANTS: dict[str, dict[str, float] | type[Model]] = {
     "the defaults": {},
     "a critic that sees only hand sizes": WithBlindCritic,
-    "no history of draws and plays": WithoutHistory,
     "no memory of shown cards": WithoutShownCards,
-    "no initial bias against `draw` and `pass`": WithoutBias,
-    "no cost on drawing": {"draw_cost": 0},
+    "no afterstates": {"afterstates": 0},
+    "plain Adam": {"soap": 0},
+    "`move-scorer-1`": MoveScorer,
     "no beliefs about the next player's hand": {"guess_weight": 0},
     "no log barrier": {"barrier": 0},
     "no weight averaging": {"averaging": 0},
-    "an entropy bonus that does not fall": {"final_entropy": 0.07},
-    "lambda 0.8 for advantages": {"advantage_lambda": 0.8},
-    "a network twice as wide": {"width": 256},
 }
 
 

@@ -31,7 +31,7 @@ def command(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="recurrent, or your own network as FILE.py:NAME.  [default: move-scorer-1]",
+            help="recurrent, or your own network as FILE.py:NAME.  [default: move-scorer-2]",
         ),
     ] = None,
     opponent: Annotated[

@@ -22,7 +22,7 @@ def inference(function: Callable[Arguments, Result]) -> Callable[Arguments, Resu
     @functools.wraps(function)
     def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
         with torch.inference_mode():
-            if not torch.is_autocast_enabled("cpu"):  # turning it off is a tenth of a decision
+            if not torch.is_autocast_enabled("cpu"):  # turning it off is slow, for a few rows
                 return function(*arguments, **keywords)
             with torch.autocast("cpu", enabled=False):
                 return function(*arguments, **keywords)
@@ -32,7 +32,7 @@ def inference(function: Callable[Arguments, Result]) -> Callable[Arguments, Resu
 
 def staging(device: torch.device, *shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
     """Host memory to fill, from which a GPU can copy while the host goes on."""
-    return torch.empty(shape, dtype=dtype, device=CPU, pin_memory=device != CPU)
+    return torch.empty(shape, dtype=dtype, device=CPU, pin_memory=device.type == "cuda")
 
 
 def sent(array: Array, device: torch.device) -> Tensor:

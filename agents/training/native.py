@@ -42,8 +42,9 @@ class NativeLearner:
         self.plan, self.settings, self._architecture, network = starting_point(
             plan, ranks, is_resumed=bool(saved)
         )
+        decisions = len(BATCHES) * self.settings.horizon * self.settings.minibatch
+        self.rollout_bytes = decisions * _LEAST_BYTES_A_DECISION
         if device.type == "cpu":
-            decisions = len(BATCHES) * self.settings.horizon * self.settings.minibatch
             check_room(decisions, _LEAST_BYTES_A_DECISION)
         self.network = network.to(device)
         self.average = copy.deepcopy(self.network)

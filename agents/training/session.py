@@ -346,7 +346,8 @@ def _on_all_cores(
     can_spread = device.type == "cpu" and ranks.count == 1 and not learner.opponents.visitors
     if not (can_spread and isinstance(learner, NativeLearner)):
         return ranks
-    if (count := process_count(cores, left)) > 1 and (ranks := hire(learner, count)).count > 1:
+    count = process_count(cores, left, learner.rollout_bytes)
+    if count > 1 and (ranks := hire(learner, count)).count > 1:
         notify(f"Training in {count} processes.")
         torch.set_num_threads(1)  # until `_machine` puts it back
     return ranks

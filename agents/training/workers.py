@@ -28,7 +28,7 @@ from .ranks import RankLostError, Ranks, Result
 # With less than this to do, a process is not worth its start. And the same steps teach less when
 # more processes share them, since they make fewer updates.
 LEAST_SECONDS, LEAST_STEPS_EACH = 10.0, 2_000_000
-# Of the memory that this process holds before its first rollout.
+# Over what a process is known to need.
 _ROOM_TO_GROW = 1.5
 
 
@@ -69,13 +69,14 @@ class PipedRanks(Ranks):
         return message
 
 
-def process_count(cores: int, left: Budget) -> int:
+def process_count(cores: int, left: Budget, rollout_bytes: int) -> int:
     if left.steps is not None:
         cores = min(cores, left.steps // LEAST_STEPS_EACH)
     elif (left.seconds or 0) < LEAST_SECONDS:
         return 1
-    each = _ROOM_TO_GROW * psutil.Process().memory_info().rss
-    return max(1, min(cores, 1 + int(psutil.virtual_memory().available / each)))
+    held = psutil.Process().memory_info().rss
+    room = (psutil.virtual_memory().available + held) / (_ROOM_TO_GROW * (held + rollout_bytes))
+    return max(1, min(cores, int(room)))
 
 
 def hire(learner: NativeLearner, count: int) -> Ranks:

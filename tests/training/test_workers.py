@@ -78,7 +78,7 @@ def test_what_cannot_be_shared_trains_in_one_process(tmp_path, capsys, hired):
     assert not hired
 
 
-def test_a_short_run_takes_fewer_processes():
+def test_a_short_or_large_run_takes_fewer_processes():
     budgets = [Budget(steps=ROLLOUT - 1), Budget(steps=3 * ROLLOUT), Budget(seconds=1)]
-    assert [workers.process_count(4, each) for each in budgets] == [1, 3, 1]
-    assert workers.process_count(2, Budget(seconds=120)) == 2
+    assert [workers.process_count(4, each, 0) for each in budgets] == [1, 3, 1]
+    assert [workers.process_count(2, Budget(seconds=120), each) for each in (0, 10**15)] == [2, 1]
