@@ -10,15 +10,16 @@ import torch
 from uno_agents import Model
 from uno_agents.models.architecture import Architecture
 from uno_agents.models.move_scorer.critic import encode_seats
-from uno_agents.models.move_scorer.network import NarrowScorer
+from uno_agents.models.move_scorer.network import MoveScorer, NarrowScorer
 from uno_agents.training.plan import RunPlan
+from uno_agents.training.settings import PPOSettings
 from uno_env import GameBatch, layout
 from uno_env.support.arrays import Array
 
 from .harness import Table
 from .learning import SEEDS, against, new_learner, on_each_core, training
 
-SECONDS, GAMES = 30, 20_000
+SECONDS, GAMES = 20, 20_000
 
 
 class WithoutShownCards(NarrowScorer):
@@ -55,7 +56,8 @@ def trained_rate(name: str, seed: int, quick: bool) -> float:
     if isinstance(change, dict):
         learner = new_learner(RunPlan(seed=seed, settings=change))
     else:
-        learner = new_learner(RunPlan(seed=seed, model=Architecture.of(change)))
+        settings = {"afterstates": PPOSettings().afterstates}  # also with other `critic_inputs`
+        learner = new_learner(RunPlan(seed=seed, model=Architecture.of(change), settings=settings))
     list(training(learner, 0.01 if quick else SECONDS))
     return against("champion", learner, 2 if quick else GAMES).rate
 

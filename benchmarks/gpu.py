@@ -41,7 +41,7 @@ class Large(Model):
 
 
 CHECKED: dict[str, dict[str, Any]] = {
-    "our model": {},
+    "our model": {"settings": _SMALL},
     "a memory": {"model": Architecture.of("recurrent")},
     "another model": {"model": Architecture.of(Large), "settings": _SMALL | {"model.width": 64}},
     "matches of three, against a pool": {
@@ -95,7 +95,7 @@ def run(quick: bool) -> Iterator[Table]:
         if not all(check.met for check in checks):
             raise UnoError("Training on this GPU does not agree with the CPU. Use --device cpu.")
 
-        cases = {"ours": {"settings": _SMALL}} if quick else TIMED
+        cases = {"ours": CHECKED["our model"]} if quick else TIMED
         results = {key: timed(RunPlan(**each), device, quick) for key, each in cases.items()}
     columns = ["steps a second", "environment", "inference", "update", "against `greedy`"]
     rows = [[key, *row] for key, (_, row) in results.items()]

@@ -122,7 +122,8 @@ def run(quick: bool) -> Iterator[Table]:
         f"Against `champion` after training on two cores, {GAMES:,} games for each seed",
         ["", "seconds", "mean", "by seed"],
         [
-            [name, f"{seconds:g}", f"{means[name, seconds]:.1%}", ", ".join(f"{e:.1%}" for e in rate.samples)]
+            [name, f"{seconds:g}", f"{means[name, seconds]:.1%}",
+             ", ".join(f"{each:.1%}" for each in rate.samples)]
             for (name, seconds), rate in rates.items()
         ],
         f"Seconds to {GOAL:.1%}: {', '.join(f'{n} {figure(t)}' for n, t in times.items())}.",

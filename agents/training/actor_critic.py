@@ -76,7 +76,8 @@ class ActorCritic:
         pairs = [(each, gradient.to(self.device, non_blocking=True)) for each, gradient in outputs]
         pairs += [(loss, torch.ones_like(loss)) for loss in losses]
         with calls.Calling(self.network, "the backward pass"):
-            torch.autograd.backward(*zip(*(p for p in pairs if p[0].requires_grad), strict=True))
+            tensors, gradients = zip(*(p for p in pairs if p[0].requires_grad), strict=True)
+            torch.autograd.backward(tensors, gradients)
         self.optimizer.step(learning_rate)
 
     @torch.no_grad()
@@ -86,6 +87,6 @@ class ActorCritic:
             parameters = self.optimizer.parameters
             weights = torch.cat([each.flatten() for each in parameters])
             ranks.average(weights)
-            means = weights.split([each.numel() for each in parameters])  # type: ignore[no-untyped-call]
+            means = torch.split(weights, [each.numel() for each in parameters])
             for parameter, mean in zip(parameters, means, strict=True):
                 parameter.copy_(mean.view_as(parameter))

@@ -82,7 +82,9 @@ class Optimizer:
         sizes = [torch.Size(shape).numel() for shape in shapes]
         self._flat = self.parameters[0].new_zeros(3, sum(sizes))
         self._changes = []
-        for block, part in zip(self._blocks.values(), self._flat.split(sizes, 1), strict=True):
+        for block, part in zip(
+            self._blocks.values(), torch.split(self._flat, sizes, 1), strict=True
+        ):
             change, momentum, squares = (each.view(block.shape) for each in part)
             block.state |= {"exp_avg": momentum, "exp_avg_sq": squares}
             self._changes.append((block, change))

@@ -8,7 +8,7 @@ rollout the other way, by games: see `sequences.py`.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -136,9 +136,9 @@ class RolloutBuffer:
             observed = seen.observations[rows], seen.masks[rows]
             decisions = calls.decisions_for(agent.network, *observed, agent.device)
             inputs = inputs._replace(decisions=decisions, hands=hands[rows])
-            parts_of = (each.reshape(every.size, *each.shape[2:])[rows] for each in columns)
+            own: list[Any] = [each.reshape(every.size, *each.shape[2:])[rows] for each in columns]
             sequences = seen.sequences(rows, agent.device)
-            minibatches[place] = Minibatch(inputs, returns, *parts_of)._replace(sequences=sequences)
+            minibatches[place] = Minibatch(inputs, returns, *own)._replace(sequences=sequences)
         return minibatches
 
 
