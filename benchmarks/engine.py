@@ -1,5 +1,6 @@
 """The speed of `GameBatch` and the AEC environment, beside the peers and the limit."""
 
+import tracemalloc
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -17,6 +18,7 @@ from .harness import (
     Timed,
     Work,
     clock,
+    figure,
     interleaved,
     pinned,
     target_table,
@@ -118,6 +120,19 @@ def uno_aec_steps() -> Work:
     return peers.aec_steps(uno_env.env(), choose)
 
 
+def kilobytes_a_game(games: int = GAMES, **settings: Any) -> float:
+    """All that a batch has allocated and still holds, once its games are under way."""
+    rng = np.random.default_rng(0)
+    _settled(1, rng, **settings)  # loading the kernels is no game's cost
+    tracemalloc.start()
+    try:
+        batch = _settled(games, rng, **settings)
+        batch.observe()
+        return tracemalloc.get_traced_memory()[0] / games / 1000
+    finally:
+        tracemalloc.stop()
+
+
 def _relative(title: str, unit: str, rates: Mapping[str, Rate], base: str) -> Table:
     rows = [[name, str(rate), f"{(rate / rates[base]).median:.2f}"] for name, rate in rates.items()]
     return Table(title, ["", unit, "relative"], rows)
@@ -151,8 +166,8 @@ def _beside_peers(quick: bool) -> tuple[Table, list[Target]]:
     )
     batch, buffers, aec = rates["batch"], rates["buffers"], rates["aec"]
     return table, [
-        Target("`GameBatch` / RLCard", batch / rates["rlcard"], 125),
-        Target("the same with `out=` buffers", buffers / rates["rlcard"], 125),
+        Target("`GameBatch` / RLCard", batch / rates["rlcard"], 200),
+        Target("the same with `out=` buffers", buffers / rates["rlcard"], 200),
         Target("`GameBatch` / OpenSpiel", batch / rates["spiel"], 30),
         Target("the same with `out=` buffers", buffers / rates["spiel"], 30),
         Target("the same, OpenSpiel also observing in place", buffers / rates["in place"], 30),
@@ -163,13 +178,24 @@ def _beside_peers(quick: bool) -> tuple[Table, list[Target]]:
     ]
 
 
-def _batch_sizes(quick: bool) -> Table:
+def _batch_sizes(quick: bool) -> tuple[Table, list[Target]]:
     sizes = [games for games in BATCH_SIZES if games <= GAMES or not quick]
     rates = interleaved({f"{games:,}": batch_steps(games) for games in sizes}, quick)
-    return _relative("Games in the batch", "steps a second", rates, f"{GAMES:,}")
+    best, largest = max(rates, key=lambda name: rates[name].median), f"{sizes[-1]:,}"
+    target = Target(f"{largest} games / the best batch size", rates[largest] / rates[best], 0.6)
+    return _relative("Games in the batch", "steps a second", rates, best), [target]
 
 
-def _options(quick: bool) -> Table:
+def _memory(quick: bool) -> tuple[Table, list[Target]]:
+    sizes = {
+        players: kilobytes_a_game(players=players) for players in (2, 4, 10)[: 1 if quick else 3]
+    }
+    rows = [[str(players), figure(size)] for players, size in sizes.items()]
+    target = Target("KB a game, 2 players", sizes[2], 2.5, at_most=True)
+    return Table("Memory", ["players", "KB a game"], rows), [target]
+
+
+def _options(quick: bool) -> tuple[Table, list[Target]]:
     choices: dict[str, dict[str, Any]] = {
         "defaults": {},
         "`out=` buffers": {"own_buffers": True},
@@ -179,7 +205,7 @@ def _options(quick: bool) -> Table:
     }
     contenders = {name: batch_steps(choices_only=True, **each) for name, each in choices.items()}
     rates = interleaved(contenders, quick)
-    return _relative("What each option is worth", "real choices a second", rates, "defaults")
+    return _relative("What each option is worth", "real choices a second", rates, "defaults"), []
 
 
 def _events(quick: bool) -> tuple[Table, list[Target]]:
@@ -206,14 +232,12 @@ def _two_threads(quick: bool) -> list[Target]:
 
 
 def run(quick: bool) -> Iterator[Table]:
+    targets: list[Target] = []
     with pinned(1):
-        table, targets = _beside_peers(quick)
-        yield table
-        yield _batch_sizes(quick)
-        yield _options(quick)
-        table, more = _events(quick)
-        yield table
-        targets += more
+        for measure in (_beside_peers, _batch_sizes, _memory, _options, _events):
+            table, more = measure(quick)
+            yield table
+            targets += more
     if usable_cores() < 2 or uses_cpu_time():
         yield target_table("Targets", targets, "Two threads need two cores and wall time.")
     else:

@@ -185,9 +185,10 @@ class GameBatch:
         """
         chosen = self._checked_rows(rows, must_rise=True)
         ids = whole_numbers("actions", actions, len(chosen)).astype(np.int64)
-        place = loops.first_illegal(self._memory, chosen, ids)
-        if place != NOBODY:
-            self._refuse(chosen[place], ids[place])
+        if len(chosen) < _MANY_GAMES:  # too few to wake a thread for
+            self._check_actions(chosen, ids)
+        else:
+            self._in_parts(self._check_actions, chosen, ids)
         rewards = np.zeros((len(chosen), self.players))
         done = np.empty(len(chosen), np.bool_)
         self._step(chosen, ids, rewards, done)
@@ -347,6 +348,10 @@ class GameBatch:
             work(*[each[part] for each in arrays])
 
         run_in_parts(run, len(arrays[0]), self._threads)
+
+    def _check_actions(self, rows: Array, actions: Array) -> None:
+        if (place := loops.first_illegal(self._memory, rows, actions)) != NOBODY:
+            self._refuse(rows[place], actions[place])
 
     def _refuse(self, row: int, action: int) -> None:
         """Raise the game's own reason why the action is illegal."""

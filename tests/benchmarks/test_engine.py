@@ -43,3 +43,7 @@ def test_a_missing_peer_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "rlcard", None)
     with pytest.raises(uno_env.UnoError, match=r"\[benchmark\]"):
         peers.rlcard_steps()
+
+
+def test_a_game_for_two_takes_under_two_and_a_half_kilobytes():
+    assert 1 < engine.kilobytes_a_game() < 2.5 < engine.kilobytes_a_game(64, players=10)

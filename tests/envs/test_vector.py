@@ -180,3 +180,23 @@ def test_the_plain_environment_works_in_async_vector_env(context):
             assert np.array_equal(native.step(actions)[0], remote.step(actions)[0])
     finally:
         remote.close()
+
+
+class Asked(ScriptedPlayer):
+    """A subclass may play otherwise, so the engine has to ask it."""
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"reward": "shaped", "view": "canonical", "skip_forced": True, "max_turns": 20},
+        {"players": 4, "reward": "points", "target_score": 50, "jump_in": True, "seven_zero": True},
+    ],
+)
+def test_scripted_opponents_play_inside_the_engine_as_they_do_when_asked(settings):
+    def steps(kind):
+        pool = [kind(name) for name in ("greedy", "random", "saver", "casual")]
+        envs = gymnasium.make_vec(ID, 16, opponents=pool, hand_size=3, **settings)
+        return envs.reset(seed=0), play(envs, 40), envs.np_random.random()
+
+    assert data_equivalence(steps(ScriptedPlayer), steps(Asked), exact=True)

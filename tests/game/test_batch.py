@@ -250,3 +250,29 @@ def test_a_seat_of_a_larger_table_in_the_batch_is_refused_at_a_smaller_one():
     batch = GameBatch([Rules.preset(players=2), Rules.preset(players=4)], 2, 0)
     with pytest.raises(UnoError, match="seats must be at the table"):
         batch.observe(seats=[3, 3])
+
+
+def test_a_game_is_the_same_in_a_batch_with_room_for_more_seats():
+    game = play(position("+4 r1 b1", "y9 y8"), "+4 color:red challenge")
+    batch = GameBatch.from_games([game, Game(seed=0, players=5)])
+    assert everything(batch.game(0)) == everything(game)
+    assert (batch.hands.shape, batch.known.shape) == ((2, 5, 60), (2, 5, 5, 60))
+    assert batch.known[0, 0, 1].sum() == batch.known[0].sum() == 2
+
+
+def test_a_large_batch_observes_the_same_and_never_writes_in_an_array_that_is_kept():
+    batch = GameBatch(games=8192, seed=0, threads=2)
+    kept, expected = batch.observe()[0][5:], batch.observe(compact=True)[0] * layout.UNITS
+    for _ in range(3):
+        batch.step(first_legal(batch))
+        latest = batch.observe()[0]
+    assert np.array_equal(kept, expected[5:])
+    shifted = np.empty(latest.size + 1, np.float32)[1:].reshape(latest.shape)
+    batch.observe(out=(shifted, np.empty((8192, ACTION_COUNT), np.int8)))
+    assert np.array_equal(shifted, latest)
+
+    actions = first_legal(batch)
+    actions[[4000, 8000]] = -1
+    with pytest.raises(IllegalActionError, match="Game 4000"):
+        batch.step(actions)
+    assert np.array_equal(batch.observe()[0], latest)

@@ -131,9 +131,10 @@ def take_actions(
 @light_entry_point
 def first_moves(
     games: Array, learners: Array, rows: Array,
-    actions: Array, action_ids: Array, forfeits: bool, skip_forced: bool, tally: Array, moves: Array,
+    actions: Array, action_ids: Array, forfeits: bool, skip_forced: bool, tally: Array,
+    moves: Array,
 ) -> int:  # fmt: skip
-    """Those before the opponents': the learners' `actions`, or after a deal, with none, forced ones."""
+    """Those before the opponents': `actions`, or forced ones after a deal, which has none."""
     if len(actions):
         return take_actions(games, learners, rows, actions, action_ids, forfeits, tally, moves)
     return find_forced(games, learners, rows, moves, skip_forced)

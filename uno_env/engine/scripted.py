@@ -21,12 +21,12 @@ _NEVER, _RELUCTANT, _WILLING, _COLORED, _ACTION_CARD = -2000.0, -1000.0, 0.0, 10
 _new_actions = scratch(types.int64, actions.ACTION_COUNT)
 
 
-@kernel
+@inlined
 def held_of_color(observation: Array, color: int) -> float:
-    held = 0.0
+    held = 0
     for rank in range(RANK_COUNT):
-        held += observation[layout.HAND + color * RANK_COUNT + rank]
-    return held
+        held += observation[np.uint64(layout.HAND + color * RANK_COUNT + rank)]
+    return float(held)
 
 
 @kernel

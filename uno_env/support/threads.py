@@ -1,33 +1,58 @@
 """Spreading a kernel over threads. Numba's own `parallel` kills forked children."""
 
 import functools
-import itertools
 import os
+import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from queue import SimpleQueue
+from typing import TypeAlias
 
 # Waking a thread costs about as much as this many games.
 _FEWEST_GAMES_PER_THREAD = 512
 
+_Answer: TypeAlias = SimpleQueue[BaseException | None]
+_Job: TypeAlias = tuple[Callable[[slice], None], slice, _Answer]
+
+
+def _attempt(work: Callable[[slice], None], part: slice, answer: _Answer) -> None:
+    try:
+        work(part)
+    except BaseException as error:
+        answer.put(error)
+    else:
+        answer.put(None)
+
+
+def _serve(jobs: SimpleQueue[_Job]) -> None:
+    while True:
+        _attempt(*jobs.get())
+
 
 @functools.cache
-def _pool(process: int, workers: int) -> ThreadPoolExecutor:
-    """One per `process`, since threads do not survive a fork."""
-    return ThreadPoolExecutor(workers, thread_name_prefix="uno-env")
+def _pool(process: int) -> SimpleQueue[_Job]:
+    """One per `process`, since threads do not survive a fork. An executor's futures cost more."""
+    return SimpleQueue()
+
+
+@functools.cache
+def _hire(jobs: SimpleQueue[_Job], worker: int) -> None:
+    threading.Thread(target=_serve, args=(jobs,), name=f"uno-env-{worker}", daemon=True).start()
 
 
 def run_in_parts(work: Callable[[slice], None], count: int, threads: int) -> None:
-    """Call `work` on slices that together cover `count` games."""
+    """Call `work` on slices that together cover `count` games. The first part's error wins."""
     parts = min(threads, count // _FEWEST_GAMES_PER_THREAD)
     if parts < 2:
         work(slice(None))
         return
-    edges = [count * part // parts for part in range(parts + 1)]
-    own, *others = itertools.starmap(slice, itertools.pairwise(edges))
-    pool = _pool(os.getpid(), threads - 1)
-    running = [pool.submit(work, part) for part in others]
-    try:
-        work(own)
-    finally:
-        for part in running:
-            part.result()
+    jobs = _pool(os.getpid())
+    for worker in range(parts - 1):
+        _hire(jobs, worker)
+    slices = [slice(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
+    answers: list[_Answer] = [SimpleQueue() for _ in slices]
+    for part, answer in zip(slices[1:], answers[1:], strict=True):
+        jobs.put((work, part, answer))
+    _attempt(work, slices[0], answers[0])
+    for error in [answer.get() for answer in answers]:
+        if error is not None:
+            raise error
