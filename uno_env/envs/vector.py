@@ -142,10 +142,10 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
         seats = enumerate(self._batch.seats.tolist())
         return tuple(render.show(self.game(row), self.render_mode, seat) for row, seat in seats)
 
-    def _start_each_from(
+    def start_each_from(
         self, games: Sequence[object], seeds: Sequence[int | None]
     ) -> tuple[Array, dict[str, Any]]:
-        """As a `reset` of each environment that has a game, in turn, but observing only once."""
+        """For `sb3_vec_env`: as a `reset` of each that has a game, but observing only once."""
         seeds = self._seed_of_each(seeds)
         for row, game in enumerate(games):
             if (start := checked_start(game, self.rules)) is not None:
