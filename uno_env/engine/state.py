@@ -164,7 +164,8 @@ def record_of(fields: type, multiple: int = 8) -> np.dtype[Any]:
 
 
 def offset_of(record: np.dtype[Any], name: str) -> int:
-    return int((record.fields or {})[name][1])
+    fields: Any = record.fields
+    return int(fields[name][1])
 
 
 STATE, SEAT = record_of(State, CACHE_LINE), record_of(Seat, CACHE_LINE)

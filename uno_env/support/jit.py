@@ -35,18 +35,18 @@ def light_entry_point(function: Function) -> Function:
     return _entry_point(function, {"_nrt": False})
 
 
-def _entry_point(function: Function, options: dict[str, bool]) -> Function:
+def _entry_point(function: Function, options: dict[str, Any]) -> Function:
     compiled = _cached(function, options) or _compile(function, options, cache=False)
     _entry_points.add(compiled)
     return cast(Function, compiled)
 
 
-def _compile(function: Callable[..., Any], options: dict[str, bool], cache: bool) -> Any:
+def _compile(function: Callable[..., Any], options: dict[str, Any], cache: bool) -> Any:
     options = {"nogil": True, "no_cfunc_wrapper": True} | options
     return numba.njit(cache=cache, error_model="numpy", **options)(function)
 
 
-def _cached(function: Callable[..., Any], options: dict[str, bool]) -> Any:
+def _cached(function: Callable[..., Any], options: dict[str, Any]) -> Any:
     """None where there is no cache that we can keep fresh."""
     folder = cache_folder()
     config: Any = numba.config
