@@ -68,7 +68,7 @@ OPEN_NAMES = {
         "forget",
         "wants_context",
     ],
-    ".position": ["card_ids", "cards_left", "count_cards"],
+    ".position": ["card_ids", "cards_left", "count_cards", "current_color", "match_scores"],
     ".rules": ["CHOICES", "OPTIONS", "PRESETS", "RulesLike", "changed_options", "named_settings"],
 }
 FILES = {

@@ -1,6 +1,9 @@
 """Card ids and names. A colored card's id is `13 * color + rank`; the wild cards follow."""
 
+import functools
+import itertools
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from .support.errors import plain
 
@@ -33,30 +36,58 @@ MAX_DECK = 108 + 3 * MAX_COPIES + MAX_CUSTOM_CARDS
 # Rule 20.
 POINTS = (*range(10), 20, 20, 20) * COLOR_COUNT + (50, 50, 50) + (40,) * 5
 
-_RANK_SHORTHANDS = {"skip": ("s",), "reverse": ("r", "rev"), "draw-two": ("+2", "d2", "draw2")}
-_WILD_SHORTHANDS = {
-    "wild-draw-four": ("+4", "d4", "draw4", "4"),
+NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+
+
+def _draws(count: int) -> tuple[str, ...]:
+    verbs = ("+", "plus", "draw", "take", "pickup")
+    amounts = (str(count), NUMBER_WORDS[count])
+    return f"d{count}", f"{count}+", *(verb + amount for verb in verbs for amount in amounts)
+
+
+_SHORTHANDS = {
+    **{str(digit): (word,) for digit, word in enumerate(NUMBER_WORDS)},
+    **{f"wild-custom-{number}": (f"custom{NUMBER_WORDS[number]}",) for number in (1, 2, 3)},
+    "skip": ("s",),
+    "reverse": ("r", "rev"),
+    "draw-two": _draws(2),
+    "wild-draw-four": _draws(4),
     "wild-played-with-too-much": ("pwtm",),
     "wild-swap-hands": ("swap",),
     "wild-shuffle-hands": ("shuffle",),
 }
 
 
+class Spelled(NamedTuple):
+    card: int
+    named_color: str | None = None  # that came with a wild card, as in RLCard's `g-wild`
+
+
 def card_names(colors: Sequence[str]) -> tuple[str, ...]:
     return (*(f"{color}-{rank}" for color in colors for rank in RANK_NAMES), *WILD_NAMES)
 
 
-def spellings(colors: Sequence[str]) -> dict[str, int]:
-    """The card id of every name that people type, such as `R5`, `blue +2` and `Wild Draw 4`."""
-    ids = {}
+def read_card(name: str, colors: tuple[str, ...]) -> Spelled | None:
+    """A name as people type it, such as `R5`, `red three`, `blue +2` or `Wild Draw 4`."""
+    return _spellings(colors).get(plain(name).replace("card", "").replace("number", ""))
+
+
+@functools.cache
+def _spellings(colors: tuple[str, ...]) -> dict[str, Spelled]:
+    found = {}
     for color_id, color in enumerate(colors):
         for rank_id, rank in enumerate(RANK_NAMES):
-            for ending in (plain(rank), *_RANK_SHORTHANDS.get(rank, ())):
+            for ending in (plain(rank), *_SHORTHANDS[rank]):
                 for spelling in (color + ending, color[0] + ending, ending + color):
-                    ids[spelling] = color_id * RANK_COUNT + rank_id
+                    found[spelling] = Spelled(color_id * RANK_COUNT + rank_id)
     for card, name in enumerate(WILD_NAMES, start=WILD):
-        for ending in (plain(name).removeprefix("wild"), *_WILD_SHORTHANDS.get(name, ())):
-            ids["wild" + ending] = ids["w" + ending] = card
-            if ending and not ending.isdigit():
-                ids[ending] = card
-    return ids
+        kinds = (plain(name).removeprefix("wild"), *_SHORTHANDS.get(name, ()))
+        # These alone would be numbers.
+        endings = (*kinds, "4", "four") if card == WILD_DRAW_FOUR else kinds
+        whole = ["wild" + each for each in endings]
+        whole += [kind + end for kind in kinds if kind for end in ("", "wild")]
+        found |= dict.fromkeys([*whole, *("w" + each for each in endings)], Spelled(card))
+        for color, each in itertools.product(colors, whole):
+            for spelling in (color + each, color[0] + each, each + color):
+                found.setdefault(spelling, Spelled(card, color))
+    return found

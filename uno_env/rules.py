@@ -57,8 +57,6 @@ RANGES = {
     "max_turns": (1, 1_000_000_000),
 }
 
-_spellings = functools.cache(cards.spellings)
-
 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
@@ -176,17 +174,24 @@ class Rules:
 
     def card_id(self, name: str) -> int:
         """The id of a card named as people type it: `red-5`, `R5`, `blue +2`, `Wild Draw 4`."""
-        card = _spellings(self.colors).get(plain(name)) if isinstance(name, str) else None
-        if card is None:
+        spelled = cards.read_card(name, self.colors) if isinstance(name, str) else None
+        if spelled is None:
             raise unknown_name("card", name, self.actions[: cards.CARD_COUNT])
-        return card
+        return spelled.card
 
     def action_id(self, name: str) -> int:
         """The id of an action, in any letter case and with any separators."""
         if name in self.actions:
             return self.actions.index(name)
+        if spelled := cards.read_card(name, self.colors):
+            if spelled.named_color:
+                raise UnoError(
+                    f"{quoted(name)} is two decisions: play {self.actions[spelled.card]}, and "
+                    f"then color:{spelled.named_color}."
+                )
+            return spelled.card
         others = enumerate(self.actions[cards.CARD_COUNT :], start=cards.CARD_COUNT)
-        ids = _spellings(self.colors) | {plain(each): action for action, each in others}
+        ids = {plain(each): action for action, each in others}
         # The minus in `target:-1` is no separator.
         if plain(name) not in ids or "target:-" in name.lower():
             raise unknown_name("action", name, self.actions)

@@ -29,6 +29,30 @@ def command(
     color: Annotated[
         str | None, typer.Option(metavar="NAME", help="The color named for a wild top card.")
     ] = None,
+    facing: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", help="The top card is aimed at you, for N cards: challenge, stack or draw?"
+        ),
+    ] = None,
+    previous_color: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The color on which the wild top card was played."),
+    ] = None,
+    played: Annotated[
+        bool,
+        typer.Option("--played", help="You have just played the top card: which color, or whom?"),
+    ] = False,
+    drawn: Annotated[
+        str | None,
+        typer.Option(metavar="CARD", help="You have just drawn it, besides --hand: play or keep?"),
+    ] = None,
+    after: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", help="Opponent N has just played the top card: jump in, or catch?"
+        ),
+    ] = None,
     discards: Annotated[
         str, typer.Option(metavar="CARDS", help="Cards that you remember under the top card.")
     ] = "",
@@ -51,17 +75,29 @@ def command(
     """Rank the moves of a position by their chance of winning."""
     import numpy as np
 
-    from ..interactive import advice
+    from ..interactive import advice, described
     from ..players.faults import Handling
     from ..players.guest import invite
     from ..terminal import console, printable
 
     handling = Handling().changed(locals())
-    sizes = advice.read_numbers("--opponents", opponents)
-    table = table_rules(rules, advice.table_size(sizes), changes)
-    held, discarded = advice.read_cards(table, hand), advice.read_cards(table, discards)
-    points = None if scores is None else advice.read_numbers("--scores", scores)
-    game = advice.described_game(table, held, top, color, sizes, discarded, points)
+    sizes = described.read_numbers("--opponents", opponents)
+    table = table_rules(rules, described.table_size(sizes), changes)
+    card, named = described.read_top(table, top, color)
+    told = described.Description(
+        hand=described.read_cards(table, hand),
+        top=card,
+        opponents=sizes,
+        color=named,
+        discards=described.read_cards(table, discards),
+        scores=None if scores is None else described.read_numbers("--scores", scores),
+        facing=facing,
+        previous_color=previous_color and described.read_color(table, previous_color),
+        drawn=None if drawn is None else described.card_name(table, drawn),
+        played=played,
+        after=after,
+    )
+    game, understood = described.described_position(table, told)
     names = [
         "you",
         *(
@@ -73,8 +109,9 @@ def command(
         contextlib.closing(invite(coach, coach, table, trust_code, handling)) as guest,
         console(stderr=True).status("Playing the moves out"),
     ):
-        ranking = advice.rank_moves(game, guest, names, np.random.default_rng(seed), deals)
+        rng = np.random.default_rng(seed)
+        advised = advice.consult(guest, advice.advise, game, names, rng, deals)
     screen = console()
-    screen.print(advice.position_words(game), end="\n\n")
-    screen.print(advice.advice_table(ranking))
+    screen.print(understood, end="\n\n")
+    screen.print(advice.advice_table(advised, coach))
     screen.print(printable(f"\nWith {coach} in every seat, over {deals:,} deals; 95% intervals."))

@@ -7,10 +7,12 @@ from typing import Annotated
 
 import typer
 
+from uno_env import UnoError
 from uno_env.support.files import user_path
 
 from ..players.faults import Handling
 from ..players.guest import closing, invite
+from ..players.spec import Spec
 from ..terminal import say
 from .options import (
     MAX_SEED,
@@ -44,38 +46,61 @@ def command(
         ),
     ] = None,
     coach: Annotated[
-        str, typer.Option(metavar="SPEC", help="The player that gives hints.")
+        str, typer.Option(metavar="SPEC", help="The player that gives hints and reviews.")
     ] = "champion",
     pause: Annotated[
         float | None,
         typer.Option(
             metavar="SECONDS",
-            help="The wait before each opponent's move.  [default: 0.6 in a terminal]",
+            help="The wait before each opponent's move.  "
+            "[default: 0.6 in a terminal, 0.9 in the browser]",
         ),
     ] = None,
     record: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Keep the finished game, for uno replay.")
+    ] = None,
+    browser: Annotated[
+        bool, typer.Option("--browser", help="Play on a page that only this machine can open.")
+    ] = False,
+    port: Annotated[
+        int | None,
+        typer.Option(
+            min=1, max=65535, metavar="N", help="That page's port.  [default: a free one]"
+        ),
     ] = None,
     trust_code: TrustOption = False,
     on_fault: OnFaultOption = None,
     decision_seconds: SecondsOption = None,
     player_memory: MemoryOption = None,
 ) -> None:
-    """Play in the terminal. For a match, add --set target_score=500."""
-    from ..interactive.play import TerminalGame, seat_opponents
+    """Play in the terminal or the browser. For a match, add --set target_score=500."""
+    from ..interactive.play import TerminalGame
+    from ..interactive.seated import seat_opponents
     from ..records.file import claim_file, write_records
 
     handling = Handling().changed(locals())
+    if port is not None and not browser:
+        raise UnoError("--port is for the table in the browser. Add --browser.")
     specs = opponents or ["champion"]
     table = table_rules(
         rules, len(specs) + 1 if players is None and specs[1:] else players, changes
     )
-    seated = seat_opponents(table, seat, specs, trust_code, handling)
-    with closing(seated.values()):
-        invite_coach = functools.partial(invite, coach, coach, table, trust_code, handling)
-        game = TerminalGame(table, seed, seated, invite_coach, pause)
-        if file := record and user_path(record):
-            claim_file(file)
-        if game.play() and file:
-            write_records(file, [game.record()])
-            say(f"Watch it again with: uno replay {shlex.quote(str(file))}")
+    if file := record and user_path(record):
+        claim_file(file)
+    if browser:
+        from ..interactive.server import play_in_browser
+        from ..interactive.sitting import Setup
+
+        Spec.parse(coach).file()  # a mistyped coach would show only at the first hint
+        setup = Setup(table, specs, coach, seat, seed, pause, file, trust_code, handling)
+        play_in_browser(setup, port)
+    else:
+        seated = seat_opponents(table, seat, specs, trust_code, handling)
+        with closing(seated.values()):
+            invite_coach = functools.partial(invite, coach, coach, table, trust_code, handling)
+            game = TerminalGame(table, seed, seated, invite_coach, pause)
+            if not game.play() or not file:
+                return
+            write_records(file, [game.seated.record()])
+    if file and file.exists():
+        say(f"Watch it again with: uno replay {shlex.quote(str(file))}")

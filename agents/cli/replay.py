@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
+from uno_env import UnoError
 from uno_env.support.files import user_path
 
 from ..players.faults import Handling
-from ..terminal import say
+from ..players.search import MAX_DEALS
 from .options import MemoryOption, SecondsOption, TrustOption
 
 
@@ -23,7 +24,16 @@ def command(
     ] = None,
     coach: Annotated[
         str | None,
-        typer.Option(metavar="SPEC", help="Show what this player thinks of every seat's moves."),
+        typer.Option(metavar="SPEC", help="Review: what each move cost, as this player judges."),
+    ] = None,
+    deals: Annotated[
+        int | None,
+        typer.Option(
+            min=2,
+            max=MAX_DEALS,
+            metavar="N",
+            help="The coach's deals for a decision.  [default: 200, or 2000 for a scripted one]",
+        ),
     ] = None,
     out: Annotated[
         Path | None,
@@ -37,4 +47,7 @@ def command(
     from ..interactive.replay import write_replay
 
     handling = Handling().changed(locals())
-    say(write_replay(user_path(record), game, coach, out and user_path(out), trust_code, handling))
+    if deals is not None and coach is None:
+        raise UnoError("--deals is for a review. Add --coach champion.")
+    page = out and user_path(out)
+    write_replay(user_path(record), game, coach, page, deals, trust_code, handling)

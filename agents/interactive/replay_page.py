@@ -1,43 +1,57 @@
 """One static page that steps through recorded games."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
-
-import jinja2
+from typing import Any, NamedTuple
 
 from uno_env import Game
-from uno_env.cards import CARD_COUNT
-from uno_env.render import theme
 from uno_env.support.files import write_atomically
-from uno_env.text.narrator import Narrator
-from uno_env.text.words import QUESTIONS, card_words
 
+from ..records.file import GAMES_ON_A_PAGE
 from ..records.record import Move, Record, replayed
-from .words import action_words, may_pause, seat_names
+from ..tournament.folder import PLAN_FILE
+from .frames import Camera, Frame, options, table_facts
+from .pages import render
+from .review import Review, Verdict, wins_on_the_spot
+from .words import seat_names
 
-MAX_GAMES = 100
 _MARK = '<meta name="generator" content="uno replay">'
+_DIGITS = 4
+
+
+class Coaching(NamedTuple):
+    coach: str  # whose thoughts the records hold
+    reviews: Sequence[Review]  # one for each game
 
 
 def write_replay_page(
-    path: Path, records: Sequence[Record], first_number: int = 1, coach: str | None = None
+    path: Path,
+    records: Sequence[Record],
+    first_number: int = 1,
+    coaching: Coaching | None = None,
+    total: int | None = None,
 ) -> None:
-    """A page with the first `MAX_GAMES` records. `coach` names whose thoughts they hold."""
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"), autoescape=True
-    )
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    games = [_game(each, number) for number, each in enumerate(records[:MAX_GAMES], first_number)]
-    page = templates.get_template("replay.html").render(
-        mark=_MARK,
-        coach=coach,
-        theme=theme,
-        shapes={name: look.shape for name, look in theme.LOOKS.items()},
-        data={"games": games, "questions": QUESTIONS, "coach": coach},
-    )
-    write_atomically(path, page)
+    """A page with the first `GAMES_ON_A_PAGE` records, which are some of a `total`."""
+    in_tournament = (path.absolute().parent.parent / PLAN_FILE).is_file()
+    back = ("The tournament's report", "../report.html") if in_tournament else None
+    shown = records[:GAMES_ON_A_PAGE]
+    write_atomically(path, replay_page(shown, first_number, coaching, total or len(records), back))
+
+
+def replay_page(
+    records: Sequence[Record],
+    first_number: int,
+    coaching: Coaching | None,
+    total: int,
+    back: tuple[str, str] | None,
+) -> str:
+    """`back` is the words and the address of a link."""
+    coach, reviews = coaching or (None, [{}] * len(records))
+    numbered = enumerate(zip(records, reviews, strict=True), first_number)
+    games = [_game(record, review, number) for number, (record, review) in numbered]
+    data = {"games": games, "coach": coach, "total": total}
+    return render("replay.html", mark=_MARK, coach=coach, back=back, data=data)
 
 
 def is_replay_page(path: Path) -> bool:
@@ -45,68 +59,36 @@ def is_replay_page(path: Path) -> bool:
         return _MARK.encode() in stream.read(1024)
 
 
-def _game(record: Record, number: int) -> dict[str, Any]:
-    names, frames = seat_names(record.players), []
-    narrators = Narrator(record.rules, names), Narrator(record.rules, names)
-    for game, move in itertools.zip_longest(replayed(record), record.moves):
-        frame = _table(game) | {"events": list(_news(game, *narrators))}
-        frames.append(frame | (_decision(game, move, names) if move else {}))
-    cards = record.rules.actions[:CARD_COUNT]
-    return {
+def _game(record: Record, review: Review, number: int) -> dict[str, Any]:
+    names, frames = seat_names(record.players), list[Frame]()
+    camera = Camera(record.rules, names, None)
+    for step, (game, move) in enumerate(itertools.zip_longest(replayed(record), record.moves)):
+        frames += camera.frames(game)
+        if move:
+            frames[-1] |= _decision(game, move, review.get(step), names)
+    return table_facts(record.rules, names) | {
         "number": number,
-        "rules": str(record.rules),
         "seed": str(record.seed),  # too long for a JavaScript number
-        "target": record.rules.target_score,
-        "names": names,
-        "cards": [{"name": card, "words": card_words(card)} for card in cards],
-        "winners": game.winners,
-        "teams": record.rules.teams,
+        "sheet": camera.sheet,
         "frames": frames,
     }
 
 
-def _table(game: Game) -> dict[str, Any]:
-    seats, card_id = range(game.rules.players), game.rules.card_id
-    return {
-        "hands": [list(map(card_id, game.hand(seat))) for seat in seats],
-        "known": [
-            [viewer, owner, list(map(card_id, cards))]
-            for viewer, owner in itertools.permutations(seats, 2)
-            if (cards := game.known_cards(viewer, owner))
-        ],
-        "top": card_id(game.top),
-        "color": game.color,
-        "direction": game.direction,
-        "pile": game.draw_pile_size,
-        "pending": game.pending_draw,
-        "scores": game.scores,
-        "hiddenFrom": [seat for seat in seats if not may_pause(game, seat)],
-    }
-
-
-def _news(game: Game, seer: Narrator, onlooker: Narrator) -> Iterator[list[str | int | None]]:
-    """For each new event: what the table is told, what a seat that saw more is, and that seat."""
-    events, public = game.history(None)[seer.told :], game.public_history()[onlooker.told :]
-    public_lines = onlooker.sentences(public)
-    for event, line in zip(events, seer.sentences(events), strict=True):
-        public_line = None
-        if public and public[0][:2] == event[:2]:  # of some, the table learns nothing
-            del public[0]
-            public_line = public_lines.pop(0)
-        if line is not None:
-            knower = event.other if event.kind == "show" else event.seat
-            yield [line, None, None] if line == public_line else [public_line, line, knower]
-
-
-def _decision(game: Game, move: Move, names: Sequence[str]) -> dict[str, Any]:
-    legal, weights = game.legal_actions(), move.probabilities or {}
-    return {
-        "seat": move.seat,
-        "phase": move.phase,
-        "options": [
-            [game.rules.action_id(action), action_words(game, action, names), weights.get(action)]
-            for action in legal
-        ],
-        "taken": game.rules.action_id(move.action),
-        "chance": move.win_chance,
-    } | {key: said for key, said in (("replies", move.replies), ("random", move.is_random)) if said}
+def _decision(game: Game, move: Move, verdict: Verdict | None, names: Sequence[str]) -> Frame:
+    """The chance is that after the move where that is known, and else that before it."""
+    listed, chance = options(game, names), move.win_chance
+    frame: Frame = {"options": listed, "taken": move.action}
+    for option in listed:
+        if move.probabilities:
+            option["share"] = move.probabilities[option["name"]]
+        if verdict:
+            option["chance"] = round(verdict.chances[option["name"]], _DIGITS)
+    if verdict:
+        chance = verdict.chances[move.action]
+        figures = {"cost": verdict.cost, "margin": verdict.margin}
+        frame["verdict"] = {key: value and round(value, _DIGITS) for key, value in figures.items()}
+        frame["verdict"]["best"] = verdict.best
+    if chance is not None:
+        frame["chance"] = 1 if wins_on_the_spot(game, move.action) else round(chance, _DIGITS)
+    said = {"replies": move.replies, "random": move.is_random}
+    return frame | {key: value for key, value in said.items() if value}

@@ -23,3 +23,7 @@ def action_words(game: Game, action: str, names: Sequence[str]) -> str:
 def may_pause(game: Game, seat: int) -> bool:
     """Whether the seat may be shown this moment. A stop in another's private phase betrays it."""
     return PHASES.index(game.phase) not in PRIVATE_PHASES or game.to_move == seat
+
+
+def bluff_words(chance: float, coach: str) -> str:
+    return f"If it was played as {coach} would, the chance of a bluff is {chance:.1%}."

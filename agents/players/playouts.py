@@ -63,19 +63,25 @@ def _play_out(
     decisions, moves = np.nonzero(roots.moves)
     seeds = rng.integers(2**63, size=(len(roots.moves), deals))[decisions].ravel()
     origins, beliefs = decisions.repeat(deals), roots.beliefs
-    guide = policy if isinstance(policy, GuidesSearch) else None
-    if beliefs is None and guide is not None:
-        beliefs = guide.beliefs(roots.observations, roots.masks, *given(roots.context))
+    if beliefs is None and isinstance(policy, GuidesSearch):
+        beliefs = policy.beliefs(roots.observations, roots.masks, *given(roots.context))
     # Made-up games have no past, so a memory starts afresh in each.
     events = wants_context(policy) or wants_context(how.rival)
     seen = roots.observations[origins], roots.masks[origins]
     games = determinize(
         rules, *seen, seeds, None if beliefs is None else beliefs[origins], events=events
     )
-    own, rival = Seating(policy, games), seat(how.rival, games) if how.rival else None
+    return play_on(policy, games, moves.repeat(deals), rng, how).reshape(len(moves), deals)
 
+
+def play_on(
+    policy: Policy, games: GameBatch, moves: Array, rng: np.random.Generator, how: Playouts
+) -> Array:
+    """Seat 0's chance of winning each game after its move there."""
+    rules, guide = games.rules, policy if isinstance(policy, GuidesSearch) else None
+    own, rival = Seating(policy, games), seat(how.rival, games) if how.rival else None
     chances = np.empty(len(games))
-    rows, depth = _step(games, moves.repeat(deals), np.arange(len(games)), chances), 0
+    rows, depth = _step(games, moves, np.arange(len(games)), chances), 0
     while len(rows) and (guide is None or depth < how.depth):
         actions = np.empty(len(rows), np.int64)
         is_own = (games.to_move[rows] % rules.teams == 0) | (rival is None)
@@ -87,7 +93,7 @@ def _play_out(
         seating.forget_all()
     if guide is not None and len(rows):
         chances[rows] = guide.values(games, rows)[:, : rules.players : rules.teams].sum(axis=1)
-    return chances.reshape(len(moves), deals)
+    return chances
 
 
 def _step(games: GameBatch, actions: Array, rows: Array, chances: Array) -> Array:

@@ -3,15 +3,12 @@
 Deals are spent by successive elimination. Each round doubles them and drops the weak candidates.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from uno_env import Policy, Rules, UnoError, layout
 from uno_env.actions import PHASE_UNO
 from uno_env.history import Context, given
-from uno_env.observations import compact_observations
-from uno_env.policy import checked_inputs, forget, wants_context
+from uno_env.policy import checked_compact_inputs, forget, wants_context
 from uno_env.support.arrays import Array
 from uno_env.support.errors import whole_number
 
@@ -33,11 +30,6 @@ EARLY_LEAD, FINAL_LEAD = 3.0, 1.0
 PRIOR_DIFFERENCE = 0.15
 
 
-class MoveChance(NamedTuple):
-    chance: float
-    error: float  # the standard error from sampling deals
-
-
 class SearchPlayer:
     takes_compact = True
 
@@ -45,6 +37,7 @@ class SearchPlayer:
         self.policy, self.rules = policy, rules
         self.wants_context = wants_context(policy)
         self.deals = whole_number("A search's number of deals", deals, 2, MAX_DEALS)
+        self._how = Playouts()
 
     def forget(self, keys: Array) -> None:
         forget(self.policy, keys)
@@ -56,12 +49,19 @@ class SearchPlayer:
         rng: np.random.Generator,
         context: Context | None = None,
     ) -> Array:
-        rows, legal = checked_inputs(observations, masks)
-        compact = compact_observations(rows)
-        actions = np.array(ask(self.policy, compact, legal, rng, context))
-        context = context and context.again()
-        candidates = self._candidates(compact, legal, context)
-        return self._best(Roots(compact, legal, candidates, context), actions, rng, Playouts())
+        compact, legal = checked_compact_inputs(observations, masks)
+        beliefs = self._beliefs(compact, legal, context, rng)
+        own = context if wants_context(self.policy) else None
+        actions = np.array(ask(self.policy, compact, legal, rng, own))
+        again = own and own.again()
+        roots = Roots(compact, legal, self._candidates(compact, legal, again), again, beliefs)
+        return self._best(roots, actions, rng)
+
+    def _beliefs(
+        self, compact: Array, legal: Array, context: Context | None, rng: np.random.Generator
+    ) -> Array | None:
+        """In place of the policy's own."""
+        return None
 
     def _candidates(self, compact: Array, legal: Array, context: Context | None) -> Array:
         # Calls and catches need no thought, and a challenge rests on a verdict that no deal shows.
@@ -74,7 +74,7 @@ class SearchPlayer:
             )
         return candidates
 
-    def _best(self, roots: Roots, actions: Array, rng: np.random.Generator, how: Playouts) -> Array:
+    def _best(self, roots: Roots, actions: Array, rng: np.random.Generator) -> Array:
         """Of the policy's `actions`, and the roots' moves."""
         roots.moves[np.arange(len(actions)), actions] = False
         elimination = SuccessiveElimination(actions, roots.moves)
@@ -82,7 +82,8 @@ class SearchPlayer:
             deals = min(max(elimination.dealt, FIRST_DEALS), self.deals - elimination.dealt)
             open_rows = np.flatnonzero(elimination.candidates.any(1))
             tried = roots._replace(moves=elimination.moves_to_try()).at(open_rows)
-            elimination.finish_round(play_out(self.policy, self.rules, tried, deals, rng, how))
+            chances = play_out(self.policy, self.rules, tried, deals, rng, self._how)
+            elimination.finish_round(chances)
         return elimination.choices()
 
 
@@ -139,30 +140,3 @@ def with_search(policy: Policy, rules: Rules, deals: str | None) -> SearchPlayer
     if deals is not None and not (deals.isdecimal() and len(deals) < 10):
         raise UnoError(f"Give a search's budget in deals, as in search@64:champion, not {deals!r}.")
     return SearchPlayer(policy, rules, DEFAULT_DEALS if deals is None else int(deals))
-
-
-def move_chances(
-    policy: Policy,
-    rules: Rules,
-    observation: Array,
-    mask: Array,
-    rng: np.random.Generator,
-    deals: int = DEFAULT_DEALS,
-    context: Context | None = None,
-) -> dict[int, MoveChance]:
-    """The chance of winning after each legal action, if all seats then play like `policy`."""
-    player = SearchPlayer(
-        policy.policy if isinstance(policy, SearchPlayer) else policy, rules, deals
-    )
-    rows, legal = checked_inputs(np.asarray(observation)[None], np.asarray(mask)[None])
-    roots = Roots(compact_observations(rows), legal, legal != 0, context)
-    if context is not None:
-        ask(player.policy, roots.observations, legal, rng, context)  # which reads the events
-    return {
-        int(action): MoveChance(float(row.mean()), float(row.std(ddof=1) / deals**0.5))
-        for action, row in zip(
-            np.flatnonzero(legal),
-            play_out(player.policy, rules, roots, deals, rng, Playouts()),
-            strict=True,
-        )
-    }

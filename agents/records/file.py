@@ -21,6 +21,7 @@ from ..storage import Formats
 from .record import Move, Record, forfeit
 
 MAX_LINE = 1_000_000
+GAMES_ON_A_PAGE = 100  # of a replay
 _MAX_GAMES = 2**31
 
 Line: TypeAlias = dict[str, Any]
@@ -38,6 +39,10 @@ def claim_file(path: Path) -> None:
 
 
 def write_records(path: Path, records: Sequence[Record]) -> None:
+    write_atomically(path, records_text(records))
+
+
+def records_text(records: Sequence[Record]) -> str:
     texts = []
     for number, record in enumerate(records, start=1):
         game = Game(record.rules, record.seed)
@@ -51,7 +56,7 @@ def write_records(path: Path, records: Sequence[Record]) -> None:
         for line in [*lines, _end_line(game, record.forfeited_to)]:
             check = _checksum(check, line)
             texts.append(json.dumps(line | {"check": check}, allow_nan=False) + "\n")
-    write_atomically(path, "".join(texts))
+    return "".join(texts)
 
 
 def read_records(path: str | os.PathLike[str]) -> list[Record]:

@@ -1,6 +1,7 @@
 """A tournament's results as one offline page."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from uno_env.render import theme
 from uno_env.support.files import write_atomically
 
+from ..records.file import GAMES_ON_A_PAGE
 from ..tournament.plan import TournamentPlan
 from ..tournament.results import Entry
 from ..tournament.statistics import BETTER
@@ -23,6 +25,8 @@ from .run_curves import curve_of, curves_by_yardstick
 _STEPS = 5
 # The colors of a heat map never run over less than this, so that noise stays pale.
 _LEAST_HEAT_RANGE = 0.1
+# Columns are wide enough for the words of the labels, up to this many letters.
+_LONGEST_WHOLE_WORD = 16
 
 
 class Axis(NamedTuple):
@@ -53,7 +57,10 @@ def write_report(path: Path, results: Entry, plan: TournamentPlan) -> None:
         lstrip_blocks=True,
     )
     fair, ratings = 1 / plan.rules.teams, results["ratings"]
-    rates = [entry["win_rate"] for entry in results["matchups"] if not entry["failed"]]
+    played = [entry for entry in results["matchups"] if not entry["failed"]]
+    leads = [abs(entry["win_rate"] - wording.par(results, entry)) for entry in played]
+    labels = [*wording.ranking(results), *(each["group"] for each in results["groups"])]
+    longest_word = max(len(word) for label in labels for word in re.split("[ -]", label))
     by_run = {
         each.label: {f"against {name}": c for name in YARDSTICKS if (c := curve_of(each, name))}
         for each in plan.entrants
@@ -66,12 +73,13 @@ def write_report(path: Path, results: Entry, plan: TournamentPlan) -> None:
         theme=theme,
         rules=str(plan.rules),
         headline=_headline(results),
-        fair=fair,
         labels=wording.ranking(results),
         matchups=wording.matchups_by_pair(results),
         clear=[each for each in results["verdicts"] if each["verdict"] == BETTER],
         elo_axis=Axis.over([0, *(each[end] for each in ratings for end in ("low", "high"))], 1),
-        heat_range=max([_LEAST_HEAT_RANGE * 2 * fair, *(abs(rate - fair) for rate in rates)]),
+        heat_range=max([_LEAST_HEAT_RANGE * 2 * fair, *leads]),
+        longest_word=min(longest_word, _LONGEST_WHOLE_WORD),
+        games_on_a_page=GAMES_ON_A_PAGE,
         curves=curves,
         curve_axis=_axis_of(curves, fair),
         pooled={name: (chart, _axis_of({name: chart}, fair)) for name, chart in pooled.items()},

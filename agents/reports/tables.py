@@ -68,6 +68,8 @@ def print_summary(results: Entry, screen: Console) -> None:
     if results["ratings"]:
         _heading(screen, f"Elo ratings, with {one_line(results['anchor'])} at 0")
         screen.print(_rating_table(results))
+        if overlap := wording.overlap_note(results):
+            screen.print(one_line(overlap))
     if results["group_matchups"]:
         _print_groups(results, screen)
     elif results["ratings"]:
@@ -86,14 +88,13 @@ def _print_rates(results: Entry, matchups: Pairs, screen: Console) -> None:
 
 
 def _print_groups(results: Entry, screen: Console) -> None:
-    fair = wording.fair_share(results)
     rows = [
         (
             one_line(e["player"]),
             one_line(e["opponent"]),
             str(e["runs"]),
             f"{e['games']:,}",
-            _cell(e, fair),
+            _cell(e, results),
         )
         for e in results["group_matchups"]
     ]
@@ -126,12 +127,13 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]], labels
     return table
 
 
-def _cell(entry: Entry | None, fair_share: float, gap: str = " ") -> Text:
+def _cell(entry: Entry | None, results: Entry, gap: str = " ") -> Text:
     if entry is None:
         return Text()
     if entry["win_rate"] is None:
         return Text("failed", "bold red")
-    style = "green" if entry["low"] > fair_share else "red" if entry["high"] < fair_share else ""
+    par = wording.par(results, entry)
+    style = "green" if entry["low"] > par else "red" if entry["high"] < par else ""
     rate = wording.percent(entry["win_rate"]) + wording.mark(entry)
     return Text.assemble((rate, style), (f"{gap}({wording.span(entry)})", "dim"))
 
@@ -139,9 +141,8 @@ def _cell(entry: Entry | None, fair_share: float, gap: str = " ") -> Text:
 def _cross_table(results: Entry, matchups: Pairs, gap: str) -> Table:
     """`gap` stands between a rate and its interval."""
     labels = wording.ranking(results)
-    fair = wording.fair_share(results)
     rows: list[list[str | Text]] = [
-        [one_line(row), *(_cell(matchups.get((row, column)), fair, gap) for column in labels)]
+        [one_line(row), *(_cell(matchups.get((row, column)), results, gap) for column in labels)]
         for row in labels
     ]
     return _table(["", *map(one_line, labels)], rows)
@@ -149,9 +150,9 @@ def _cross_table(results: Entry, matchups: Pairs, gap: str) -> Table:
 
 def _matchup_list(results: Entry, matchups: Pairs) -> Table:
     """The cross table for a terminal that is too narrow for it."""
-    labels, fair = wording.ranking(results), wording.fair_share(results)
+    labels = wording.ranking(results)
     pairs = sorted(matchups, key=lambda pair: labels.index(pair[0]))
-    rows = [(one_line(a), one_line(b), _cell(matchups[a, b], fair)) for a, b in pairs]
+    rows = [(one_line(a), one_line(b), _cell(matchups[a, b], results)) for a, b in pairs]
     table = _table(["row", "column", "win rate"], rows, labels=2)
     table.columns[-1].no_wrap = True
     return table

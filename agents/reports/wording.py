@@ -2,8 +2,6 @@
 
 from typing import TypeAlias
 
-from uno_env import Rules
-
 from ..players.faults import LAPSES, lapse_words
 from ..terminal import printable
 from ..tournament.results import Entry
@@ -116,7 +114,39 @@ def marked(results: Entry, label: str) -> str:
 
 
 def fair_share(results: Entry) -> float:
-    return 1 / Rules.resolve(results["rules"]).teams
+    rules = results["rules"]
+    return 0.5 if rules["scoring"] == "partners" else 1 / int(rules["players"])
+
+
+def par(results: Entry, entry: Entry) -> float:
+    """The rate at which an entry neither leads nor trails. Games cut off are won by nobody."""
+    matchups = [entry]
+    if "truncated" not in entry:  # that of a seat, a partnership or a group
+        players = _members(results, entry["player"])
+        matchups = [each for each in results["matchups"] if each["player"] in players]
+        if "opponent" in entry:
+            opponents = _members(results, entry["opponent"])
+            matchups = [each for each in matchups if each["opponent"] in opponents]
+    games, cut_off = (sum(each[key] for each in matchups) for key in ("games", "truncated"))
+    return fair_share(results) * (1 - cut_off / max(games, 1))
+
+
+def _members(results: Entry, name: str) -> list[str]:
+    return next((each["players"] for each in results["groups"] if each["group"] == name), [name])
+
+
+def overlap_note(results: Entry) -> str:
+    """For ratings whose intervals overlap though the verdict is clear."""
+    ratings = {each["player"]: each for each in results["ratings"]}
+    for entry in results["verdicts"]:
+        better, worse = entry["player"], entry["opponent"]
+        if entry["verdict"] == BETTER and ratings[better]["low"] <= ratings[worse]["high"]:
+            return (
+                f"The intervals of {better} and {worse} overlap, and yet {better} is better. An "
+                f"interval is that of the gap to {results['anchor']}, from all matchups; a verdict "
+                "tests the pair's own games, on the same deals."
+            )
+    return ""
 
 
 def table_format(results: Entry) -> str:

@@ -30,24 +30,45 @@ def quoted(value: object) -> str:
 
 def plain(name: str) -> str:
     """A name without its letter case and separators, so `Draw Two` equals `draw_two`."""
-    return re.sub(r"[\s_\-]+", "", name).lower()
+    return re.sub(r"[\s_\-\u2010-\u2015]+", "", name).lower()
 
 
 def unknown_name(kind: str, name: object, valid: Iterable[str]) -> UnoError:
     """The error for a name that is not among `valid`, with the nearest one that is."""
     by_plain = {plain(each): each for each in valid}
     message = f"Unknown {kind} {quoted(name)}."
-    if isinstance(name, str):
-        # The other edition's first color is a likely slip, and is far off in spelling.
-        typed = plain(name[:80])
-        recolored = (typed.replace("red", "pink"), typed.replace("pink", "red"))
-        matches = [each for each in recolored if each in by_plain]
-        for nearest in matches or difflib.get_close_matches(typed, by_plain, n=1):
-            return UnoError(f"{message} Did you mean {by_plain[nearest]!r}?")
+    if isinstance(name, str) and (meant := _meant(name[:80], list(by_plain))):
+        return UnoError(f"{message} Did you mean {by_plain[meant]!r}?")
     names = list(by_plain.values())
     if len(names) > 3 * _MOST_NAMES_LISTED:
         return UnoError(f"{message} Names look like {', '.join(names[::_MOST_NAMES_LISTED])}.")
     return UnoError(f"{message} Choose from: {', '.join(names)}.")
+
+
+def _meant(name: str, valid: list[str]) -> str | None:
+    """A wrong guess is worse than the list of names, so it takes a clear sign and no tie."""
+    typed = plain(name)
+    # The other edition's first color is a likely slip, and is far off in spelling.
+    recolored = (typed.replace("red", "pink"), typed.replace("pink", "red"))
+    slips = {each: _slips(typed, each) for each in valid}
+    fewest = min([*slips.values(), 1 + len(typed) // 8])
+    # As `stack` in `stackDrawFour` is of `stacking`.
+    stems = tuple(word.lower() for word in re.findall(r"[A-Za-z][a-z]{4,}", name))
+    signs = (
+        [each for each in valid if each in recolored],
+        [each for each in valid if slips[each] == fewest < len(typed) - 1],
+        [each for each in valid if len(typed) > 3 and typed in each],
+        [each for each in valid if each.endswith("ing") and each.removesuffix("ing") in stems],
+        [each for each in valid if each in stems],
+    )
+    found = next(filter(None, signs), [])
+    return found[0] if len(found) == 1 else None
+
+
+def _slips(typed: str, name: str) -> int:
+    """About how many letters are wrong, missing, extra or out of place."""
+    shared = difflib.SequenceMatcher(None, typed, name).get_matching_blocks()
+    return max(len(typed), len(name)) - sum(block.size for block in shared)
 
 
 def choose(kind: str, name: object, valid: Iterable[str]) -> str:

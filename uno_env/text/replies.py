@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ..cards import CARD_COUNT, WILD
+from ..cards import CARD_COUNT, NUMBER_WORDS, WILD
 from ..rules import Rules, RulesLike
 from ..support.errors import UnoError, quoted
 from .words import card_words
@@ -14,7 +14,6 @@ MAX_REPLY = 1_000_000
 # The answer stands at one end of a long reply.
 _READ_AT_EACH_END = 5000
 
-_NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _DRAW_TWO, _DRAW_FOUR = (rf"(?:draw ?|plus |\+ ?|d){count}" for count in "24")
 _RANKS = (*"0123456789", "skip", "reverse", _DRAW_TWO)
 _WILDS = (
@@ -81,7 +80,7 @@ def _cleaned(reply: str) -> str:
         text = f"{text[:_READ_AT_EACH_END]} ... {text[-_READ_AT_EACH_END:]}"
     text = re.sub(r"[*`#\ufeff]|\\text\w*", "", text).replace("\u2019", "'")
     text = re.sub(r"(?<=\w)[-_\u2010-\u2013](?=[\w+])|_|[^\S\n]", " ", text)
-    for digit, word in enumerate(_NUMBERS):
+    for digit, word in enumerate(NUMBER_WORDS):
         text = re.sub(rf"\b{word}\b", str(digit), text)
     return re.sub(" +", " ", text)
 

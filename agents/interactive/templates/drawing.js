@@ -2,7 +2,7 @@
 
 const SHAPES = {{ shapes | tojson }}, WILD_MARKS = {{ theme.WILD_MARKS | tojson }};
 const CHART_LEFT = 42, CHART_RIGHT = 10;
-const SEAT_COLORS = ["#5cc8ff", "#ffb454", "#c3a6ff", "#7ee0a3", "#ff8fa3", "#f2e863", "#6ee7dd", "#e0a97e", "#b5c7ff", "#ffffff"];
+const SEAT_COLORS = ["#5cc8ff", "#ffb454", "#c3a6ff", "#7ee0a3", "#ff8fa3", "#f2e863", "#6ee7dd", "#e0a97e", "#b5c7ff", "#d9dee3"];
 
 function filled(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
@@ -48,8 +48,8 @@ function cardBack() {
     ["circle", "triangle", "square", "diamond"].map((shape, place) => centered(shape, 30, 20 + 16 * place, 10, "pip")));
 }
 
-// `lines` holds, for each seat drawn, its points as [stop, chance].
-function drawChart(chart, lines, stop, lastStop, fairShare) {
+// `lines` holds, for each seat drawn, its points as [stop, chance]. A mistake is such a point and its words.
+function drawChart(chart, lines, mistakes, stop, lastStop, fairShare) {
   const width = chart.clientWidth, height = chart.clientHeight;
   const x = (at) => CHART_LEFT + (at / lastStop) * (width - CHART_LEFT - CHART_RIGHT);
   const y = (share) => 8 + (1 - share) * (height - 16);
@@ -63,5 +63,7 @@ function drawChart(chart, lines, stop, lastStop, fairShare) {
     ...lines.filter(({ latest }) => latest).map(({ seat, latest }) =>
       svg("g", { transform: `translate(${x(latest[0])} ${y(latest[1])})`, class: "dot" },
         svg("circle", { r: 8, fill: SEAT_COLORS[seat] }), svg("text", { y: 4 }, String(seat)))),
+    ...mistakes.map(([at, share, words]) =>
+      svg("path", { d: `M${x(at)} ${Math.max(y(share) - 3, 11)}l-6 -10h12z`, class: "mistake", "data-stop": at }, svg("title", {}, words))),
   );
 }

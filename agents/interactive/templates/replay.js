@@ -1,130 +1,181 @@
 // What is shown: a game, a viewer (a seat, or null for all hands) and one of the viewer's stops.
 
-const $ = (id) => document.getElementById(id);
-const { games, questions, coach } = JSON.parse($("data").textContent);
-const PLAY_INTERVAL = 900;
-let game, viewer, stops, stop, timer = null;
+const { games, coach, total } = JSON.parse($("data").textContent);
+const PLAY_INTERVAL = 900, MOST_MISTAKES = 10, MOST_ROUND_NUMBERS = 12;
+// Browsers refuse an address that changes too often.
+const ADDRESS_INTERVAL = 150;
+let game, viewer, stops, entries, mistakes, stop, timer = null, addressTimer = null;
 
 const maySee = (seat) => viewer === null || viewer === seat;
-const badge = (seat) => html("span", { class: "badge", style: `background:${SEAT_COLORS[seat]}` }, String(seat));
-const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
-const whoWon = ({ names, winners }) => `${winners.map((seat) => names[seat]).join(" and ")} won`;
+const frameAt = (place) => game.frames[stops[place]];
+const points = (share) => (100 * share).toFixed(1);
+const wordsOf = (frame, name) => frame.options.find((option) => option.name === name).words;
+const seatOrNull = (text) => (/^\d+$/.test(text ?? "") && Number(text) < game.names.length ? Number(text) : null);
 
-function chooseGame(number) {
+function chooseGame(number, view, step) {
   game = games.find((each) => each.number === number) ?? games[0];
-  $("game").value = game.number;
-  $("title").textContent = game.names.length === 2 ? game.names.join(" v ") : `A table of ${game.names.length}`;
+  const held = games.length > 1 ? `games ${games[0].number} to ${games.at(-1).number}` : `game ${game.number}`;
+  const isMissing = !Number.isNaN(number) && number !== game.number;
+  $("note").hidden = !isMissing && (games.length === 1 || games.length === total);
+  $("note").textContent = `${isMissing ? `Game ${number} is not on this page. ` : ""}This page holds ${held} of ${total}.`
+    + (games.length < total ? ` For another: uno replay RECORD --game ${isMissing && number <= total ? number : "N"}` : "");
+  $("title").textContent = tableTitle(game);
+  document.title = `${tableTitle(game)}, game ${game.number} · UNO ${coach === null ? "replay" : "review"}`;
   $("view").replaceChildren(html("option", { value: "" }, "All hands open"),
     ...game.names.map((name, seat) => html("option", { value: seat }, `Seat ${seat}: ${name}`)));
   setPlaying(false);
-  chooseViewer(null, 0);
+  setViewer(seatOrNull(view));
+  goTo(step);
 }
 
 // A seat's view leaves out the moments at which another seat decides about a hidden card.
-function chooseViewer(seat, frame = stops[stop]) {
+function setViewer(seat) {
   viewer = seat;
   $("view").value = seat ?? "";
   $("rules").textContent = game.rules + (seat === null ? `, seed ${game.seed}` : "");
+  $("game").replaceChildren(...games.map((each) => html("option", { value: each.number },
+    seat === null ? `${each.number}: ${whoWon(each, each.frames.at(-1).winners)}` : String(each.number))));
+  $("game").value = game.number;
   stops = game.frames.flatMap((each, place) => (each.hiddenFrom.includes(seat) ? [] : [place]));
+  entries = stops.map((last, place) => {
+    const frames = game.frames.slice(place ? stops[place - 1] + 1 : 0, last + 1);
+    const lines = frames.flatMap((each) => each.events).map(([open, secret, knower]) => (secret !== null && maySee(knower) ? secret : open));
+    const mover = frames.find((each) => each.mover !== null)?.mover ?? null;
+    return { lines: lines.filter((line) => line !== null), mover, flights: frames.flatMap((each) => each.flights) };
+  });
+  mistakes = stops.map((_, place) => place).filter((place) => maySee(frameAt(place).seat) && frameAt(place).verdict?.cost)
+    .sort((a, b) => frameAt(b).verdict.cost - frameAt(a).verdict.cost).slice(0, MOST_MISTAKES);
   $("slider").max = stops.length - 1;
+  $("log").replaceChildren();
+  showMarks();
+  showReview();
+}
+
+function chooseViewer(seat) {
+  const frame = stops[stop];
+  setViewer(seat);
   goTo(stops.findIndex((place) => place >= frame));
 }
 
 function goTo(place) {
-  stop = Math.max(0, Math.min(stops.length - 1, place));
-  const frame = game.frames[stops[stop]];
+  stop = Math.max(0, Math.min(stops.length - 1, Math.round(place) || 0));
+  const frame = frameAt(stop);
+  const faces = (seat) => (maySee(seat) ? frame.hands[seat] : frame.known.find(([by, owner]) => by === viewer && owner === seat)?.[2] ?? []);
   $("slider").value = stop;
   $("counter").textContent = `${stop} / ${stops.length - 1}`;
-  showTable(frame);
+  showTable(game, frame, viewer, faces, [entries[stop]]);
   showDecision(frame);
   showLog();
   showChances();
+  for (const each of $("mistakes").querySelectorAll("button")) each.setAttribute("aria-current", Number(each.value) === stop);
   if (stop === stops.length - 1) setPlaying(false);
+  if (addressTimer === null) writeAddress();
 }
 
-function seatPanel(frame, seat) {
-  const size = frame.hands[seat].length;
-  const known = frame.known.find(([by, owner]) => by === viewer && owner === seat);
-  const faces = maySee(seat) ? frame.hands[seat] : (known?.[2] ?? []);
-  const won = !frame.options && game.winners.includes(seat);
-  const score = game.target ? ` · ${frame.scores[seat]} pts` : "";
-  const team = game.teams < game.names.length ? ` · team ${"AB"[seat % 2]}` : "";
-  return html("div", { class: `seat${frame.seat === seat || won ? " active" : ""}`, "data-seat": seat },
-    html("div", { class: "who" }, badge(seat), html("b", { title: game.names[seat] }, game.names[seat]),
-      html("span", { class: "count" }, (won && !size ? "winner" : counted(size, "card")) + score + team)),
-    html("div", { class: "hand" }, faces.map((id) => cardFace(game.cards, id)),
-      Array.from({ length: size - faces.length }, cardBack)));
+function stepOn() {
+  if (stop === stops.length - 1) return;
+  goTo(stop + 1);
+  fly(game, entries[stop].flights);
 }
 
-// The viewer sits at the bottom, and the others clockwise around the piles.
-function showTable(frame) {
-  const count = game.names.length;
-  const [own, ...others] = game.names.map((_, step) => seatPanel(frame, ((viewer ?? 0) + step) % count));
-  const side = Math.floor((others.length - 1) / 2);
-  const clockwise = frame.direction > 0;
-  $("table").className = side > 1 ? "crowded" : side ? "" : "sideless";
-  $("table").replaceChildren(
-    html("div", { class: "left" }, others.slice(0, side)),
-    html("div", { class: "far" }, others.slice(side, others.length - side)),
-    html("div", { class: "right" }, others.slice(others.length - side)),
-    html("div", { class: "center" },
-      html("div", { class: "piles" },
-        html("figure", {}, cardBack(), html("figcaption", {}, `${frame.pile} to draw`)),
-        html("figure", { id: "top" }, cardFace(game.cards, frame.top), html("figcaption", {}, "on top"))),
-      html("div", { class: "chips" },
-        frame.color !== null && html("span", { class: `chip color ${frame.color}` }, icon(SHAPES[frame.color]), frame.color),
-        html("span", { class: "chip" }, icon("turning", clockwise ? "" : "mirrored"), clockwise ? "clockwise" : "counterclockwise"),
-        frame.pending > 0 && html("span", { class: "chip" }, `${frame.pending} to be drawn`))),
-    html("div", { class: "near" }, own));
+function writeAddress() {
+  const address = `#game=${game.number}&step=${stop}${viewer === null ? "" : `&view=${viewer}`}`;
+  addressTimer = address === location.hash ? null : setTimeout(writeAddress, ADDRESS_INTERVAL);
+  if (addressTimer !== null) history.replaceState(null, "", address);
+}
+
+function verdictLine(frame) {
+  const { cost, margin, best } = frame.verdict;
+  const words = cost !== null ? `This cost ${points(cost)} ± ${points(margin)} points beside the best move, ${wordsOf(frame, best)}.`
+    : best === frame.taken ? "This was the best move." : "No other move is clearly better.";
+  return html("p", { id: "verdict", class: cost === null ? "" : "costly" }, words);
+}
+
+// The chosen move comes first, so that it is in sight however many there are.
+function optionRows(frame) {
+  const rank = (option) => (option.name === frame.taken ? 2 : option.chance ?? option.share ?? 0);
+  const [{ share, chance }] = frame.options;
+  const rows = frame.options.toSorted((a, b) => rank(b) - rank(a)).map((option) => {
+    const isTaken = option.name === frame.taken, isBest = frame.verdict?.cost && option.name === frame.verdict.best;
+    return html("li", { class: isTaken ? "taken" : "", style: `--share:${percent(option.share ?? 0)}` },
+      option.id < game.cards.length && cardFace(game.cards, option.id), html("span", { class: "words" }, option.words),
+      isTaken ? html("em", {}, frame.random ? "drawn at random" : "chosen") : isBest ? html("em", {}, "best") : null,
+      share !== undefined && html("span", { class: "share" }, percent(option.share)),
+      chance !== undefined && html("b", { class: "chance" }, percent(option.chance)));
+  });
+  const headings = [share !== undefined && html("span", {}, "plays it"), chance !== undefined && html("span", {}, "wins")];
+  return [frame.verdict ? verdictLine(frame) : null, html("p", { class: "columns muted" }, headings), html("ul", {}, rows),
+    ...(frame.replies ?? []).map((reply) => html("blockquote", {}, reply))];
 }
 
 function showDecision(frame) {
-  if (!frame.options) {
-    const result = game.winners.length ? whoWon(game) : "Cut off with no winner";
-    $("decision").replaceChildren(html("h2", {}, "Game over"), html("p", { class: "question" }, result));
-    return;
-  }
-  const rows = [...frame.options].sort((a, b) => b[2] - a[2]).map(([id, words, share]) =>
-    html("li", { class: id === frame.taken ? "taken" : "", style: `--share:${percent(share ?? 0)}` },
-      id < game.cards.length && cardFace(game.cards, id), html("span", { class: "words" }, words),
-      id === frame.taken && html("em", {}, frame.random ? "drawn at random" : "chosen"), share !== null && html("span", { class: "share" }, percent(share))));
-  $("decision").replaceChildren(
+  const parts = frame.options ? [
     html("h2", {}, coach === null ? "Next decision" : `Next decision, as ${coach} weighs it`),
-    html("p", { class: "question" }, badge(frame.seat), html("b", {}, game.names[frame.seat]), ` ${questions[frame.phase]}`),
-    maySee(frame.seat) ? html("ul", {}, rows) : html("p", { class: "muted" }, "Its choices are hidden from this seat."),
-    ...(maySee(frame.seat) ? frame.replies ?? [] : []).map((reply) => html("blockquote", {}, reply)));
+    html("p", { class: "question" }, badge(frame.seat), html("b", {}, game.names[frame.seat]), ` ${QUESTIONS[frame.phase]}`),
+    maySee(frame.seat) ? optionRows(frame) : html("p", { class: "muted" }, "Its choices are hidden from this seat."),
+  ] : [
+    html("h2", {}, frame.winners ? "Game over" : `Round ${frame.rounds} is over`),
+    html("p", { class: "question" }, whoWon(game, frame.winners ?? [frame.roundWinner])),
+    game.target !== null && scoreSheet(game, frame.rounds),
+  ];
+  $("decision").replaceChildren();
+  filled($("decision"), {}, parts).scrollTop = 0;
 }
 
 // The newest stop comes first, and its events stand in the order in which they happened.
 function showLog() {
-  const entries = stops.slice(0, stop + 1).map((frame, place) => {
-    const lines = game.frames.slice(place ? stops[place - 1] + 1 : 0, frame + 1)
-      .flatMap((each) => each.events)
-      .map(([open, secret, knower]) => (secret !== null && maySee(knower) ? secret : open));
-    return html("li", { value: place }, lines.filter((line) => line !== null).join(" "));
-  });
-  $("log").replaceChildren(...entries.reverse());
-  $("log").scrollTop = 0;
+  const log = $("log");
+  for (let place = log.childElementCount; place > stop + 1; place--) log.firstChild.remove();
+  for (let place = log.childElementCount; place <= stop; place++) log.prepend(html("li", { value: place }, entryWords(entries[place])));
+  log.scrollTop = 0;
 }
 
+function mistakeWords(place) {
+  const frame = frameAt(place);
+  return `${game.names[frame.seat]}: ${wordsOf(frame, frame.taken)} instead of ${wordsOf(frame, frame.verdict.best)}`;
+}
+
+function showMarks() {
+  const at = (place) => `left:${(100 * place) / (stops.length - 1)}%`;
+  const deals = stops.flatMap((_, place) => (place && frameAt(place - 1).roundWinner !== undefined ? [place] : []));
+  const every = Math.ceil(deals.length / MOST_ROUND_NUMBERS);
+  $("marks").replaceChildren(
+    ...deals.map((place, count) => html("button", { class: "round", value: place, style: at(place), tabindex: -1, title: `Round ${count + 2}` }, count % every ? "" : String(count + 2))),
+    ...mistakes.toReversed().map((place) => html("button", { class: "mistake", value: place, style: at(place), tabindex: -1, title: mistakeWords(place) })));
+}
+
+function showReview() {
+  const judged = game.frames.filter((frame) => frame.verdict && maySee(frame.seat));
+  const seats = new Set(judged.map(({ seat }) => seat)), clear = judged.filter(({ verdict }) => verdict.cost).length;
+  const whose = seats.size === 1 ? ` by ${game.names[[...seats][0]]}` : "";
+  $("review").hidden = coach === null;
+  $("summary").textContent = !judged.length ? "No decision in this view was judged."
+    : `${clear || "None"} of ${counted(judged.length, "decision")}${whose} clearly cost points of winning chance.`;
+  $("mistakes").replaceChildren(...mistakes.map((place) => html("li", {}, html("button", { value: place },
+    html("b", {}, `−${points(frameAt(place).verdict.cost)}`), html("span", {}, mistakeWords(place), html("span", { class: "muted" }, ` · step ${place}`))))));
+}
+
+// A seat's view draws no further than the present step, or the chart would tell the ending.
 function showChances() {
   const lines = game.names.map((_, seat) => {
-    const points = stops.flatMap((frame, place) => {
-      const { seat: mover, chance } = game.frames[frame];
-      return mover === seat && chance !== null && maySee(seat) ? [[place, chance]] : [];
+    const all = stops.flatMap((_, place) => {
+      const { seat: mover, chance } = frameAt(place);
+      return mover === seat && chance !== undefined && maySee(seat) ? [[place, chance]] : [];
     });
-    return { seat, points, latest: points.findLast(([place]) => place <= stop) };
-  }).filter(({ points }) => points.length);
+    const past = all.filter(([place]) => place <= stop);
+    return { seat, count: all.length, points: viewer === null ? all : past, latest: past.at(-1) };
+  }).filter(({ count }) => count);
+  const marks = mistakes.map((place) => [place, viewer === null || place <= stop ? frameAt(place).chance : 1, mistakeWords(place)]);
   $("chart").toggleAttribute("hidden", !lines.length);
-  drawChart($("chart"), lines, stop, stops.length - 1, 1 / game.teams);
+  drawChart($("chart"), lines, marks, stop, stops.length - 1, 1 / game.teams);
   const keys = lines.map(({ seat, latest }) =>
     html("span", {}, badge(seat), game.names[seat], latest ? ` ${percent(latest[1])}` : ""));
-  $("legend").replaceChildren(...(keys.length ? keys : ["No player in this view judges its chances. Add --coach champion to uno replay."]));
+  $("legend").replaceChildren(...(keys.length ? keys : [`No player in this view judges its chances.${coach === null ? " Add --coach champion to uno replay." : ""}`]));
 }
 
 function setPlaying(playing) {
   clearInterval(timer);
-  timer = playing ? setInterval(() => goTo(stop + 1), PLAY_INTERVAL) : null;
+  timer = playing ? setInterval(stepOn, PLAY_INTERVAL) : null;
   $("play").setAttribute("aria-pressed", playing);
   $("play").querySelector("use").setAttribute("href", playing ? "#stop" : "#start");
 }
@@ -132,7 +183,7 @@ function setPlaying(playing) {
 const commands = {
   first: () => goTo(0),
   back: () => goTo(stop - 1),
-  next: () => goTo(stop + 1),
+  next: stepOn,
   last: () => goTo(stops.length - 1),
   play: () => {
     if (stop === stops.length - 1) goTo(0);
@@ -144,26 +195,33 @@ const KEYS = {
   ArrowLeft: commands.back, ArrowRight: commands.next, Home: commands.first, End: commands.last,
   " ": commands.play, v: nextView, V: nextView,
 };
-const chooseLinkedGame = () => chooseGame(Number(new URLSearchParams(location.hash.slice(1)).get("game")));
+
+function readAddress() {
+  const address = new URLSearchParams(location.hash.slice(1));
+  chooseGame(parseInt(address.get("game")), address.get("view"), Number(address.get("step")));
+}
 
 for (const [id, command] of Object.entries(commands)) $(id).onclick = command;
 document.onkeydown = (event) => {
-  const opensMenu = event.key === " " && event.target.tagName === "SELECT";
-  if (!(event.key in KEYS) || opensMenu || event.ctrlKey || event.metaKey || event.altKey) return;
+  const isItsOwn = event.key === " " && event.target.matches("select, button");
+  if (!(event.key in KEYS) || isItsOwn || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   KEYS[event.key]();
 };
 $("slider").oninput = () => goTo($("slider").valueAsNumber);
-$("view").onchange = () => chooseViewer($("view").value === "" ? null : Number($("view").value));
-$("game").onchange = () => { location.hash = `game=${$("game").value}`; };
+$("view").onchange = () => chooseViewer(seatOrNull($("view").value));
+$("game").onchange = () => chooseGame(Number($("game").value), $("view").value, 0);
 $("log").onclick = (event) => event.target.tagName === "LI" && goTo(event.target.value);
+$("marks").onclick = $("mistakes").onclick = (event) => {
+  const chosen = event.target.closest("button");
+  if (!chosen) return;
+  setPlaying(false);
+  goTo(Number(chosen.value));
+};
 $("chart").onclick = (event) => {
   const { left, width } = $("chart").getBoundingClientRect();
-  goTo(Math.round(((event.clientX - left - CHART_LEFT) / (width - CHART_LEFT - CHART_RIGHT)) * (stops.length - 1)));
+  goTo(Number(event.target.dataset.stop ?? ((event.clientX - left - CHART_LEFT) / (width - CHART_LEFT - CHART_RIGHT)) * (stops.length - 1)));
 };
-window.onhashchange = chooseLinkedGame;
+window.onhashchange = readAddress;
 window.onresize = showChances;
-
-$("game").append(...games.map((each) =>
-  html("option", { value: each.number }, `${each.number}: ${each.winners.length ? whoWon(each) : "cut off"}`)));
-chooseLinkedGame();
+readAddress();

@@ -1,0 +1,75 @@
+"""Every move of one decision, played out on the same deals of the hidden cards."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from uno_env import Game, GameBatch, Policy, determinize
+from uno_env.history import given
+from uno_env.observations import compact_observations
+from uno_env.policy import wants_context
+from uno_env.seating import context_for
+from uno_env.support.arrays import Array
+
+from ..players.playouts import Playouts, ask, play_on
+from ..players.protocols import GuidesSearch
+from ..players.search import SearchPlayer
+from .bluffs import GAMES_AT_ONCE, DrawFour
+
+
+class Estimate(NamedTuple):
+    value: float
+    error: float  # the standard error from sampling deals
+
+
+class Appraisal(NamedTuple):
+    moves: list[str]
+    chances: Array  # [moves, deals]: of winning, if all seats then play like the coach
+    weights: Array  # [deals]: how often each was drawn
+    bluff: float | None  # the chance that the Wild Draw Four to be answered is one
+
+    def mean(self, values: Array) -> Estimate:
+        """Of one value for each deal."""
+        shares, count = self.weights / self.weights.sum(), len(self.weights)
+        mean = float(values @ shares)
+        scatter = float((values - mean) ** 2 @ shares**2)
+        return Estimate(mean, math.sqrt(scatter * count / max(count - 1, 1)))
+
+
+def coach_of(player: Policy) -> Policy:
+    """A search in every seat of every playout would never finish, so its policy stands in."""
+    return player.policy if isinstance(player, SearchPlayer) else player
+
+
+def appraise(player: Policy, game: Game, rng: np.random.Generator, deals: int) -> Appraisal:
+    """It reads nothing of the game but the observation and the history of the seat to move."""
+    policy, moves = coach_of(player), game.legal_actions()
+    observation, mask = game.observe(game.to_move)
+    compact, legal = compact_observations(observation[None]), mask[None]
+    draw_four, beliefs, bluff = DrawFour.faced_in(game), None, None
+    if draw_four is not None:
+        seeds, weights, bluff = draw_four.likely_deals(policy, rng, deals)
+    else:
+        seeds, weights = rng.integers(2**63, size=deals), np.ones(deals)
+        if isinstance(policy, GuidesSearch):
+            with context_for(policy, game) as context:
+                if context is not None:
+                    ask(policy, compact, legal, rng, context)  # which reads the events
+                beliefs = policy.beliefs(compact, legal, *given(context and context.again()))
+
+    def deal(seeds: Array) -> GameBatch:
+        if draw_four is not None:
+            return draw_four.deal(seeds, wants_context(policy))
+        first = np.zeros(len(seeds), np.int64)
+        weighed = None if beliefs is None else beliefs[first]
+        return determinize(
+            game.rules, compact[first], legal[first], seeds, weighed, events=wants_context(policy)
+        )
+
+    actions, at_once, parts = np.flatnonzero(mask), GAMES_AT_ONCE // len(moves), []
+    for part in np.split(seeds, range(at_once, len(seeds), at_once)):
+        games = deal(np.tile(part, len(moves)))
+        chances = play_on(policy, games, actions.repeat(len(part)), rng, Playouts())
+        parts.append(chances.reshape(len(moves), len(part)))
+    return Appraisal(moves, np.hstack(parts), weights, bluff)

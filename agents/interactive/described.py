@@ -1,0 +1,320 @@
+"""A position that a person describes, as a game in which seat 0 has that decision.
+
+A game can be set up only at the start of a turn. So it starts a card or more earlier, and the
+engine plays up to the question, and refuses what cannot have happened.
+"""
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from uno_env import Game, Rules, UnoError
+from uno_env.cards import MAX_DECK, MAX_PLAYERS, WILD, read_card
+from uno_env.position import card_ids, cards_left, count_cards, current_color, match_scores
+from uno_env.support.errors import choose, quoted, whole_number
+from uno_env.text.words import QUESTIONS, card_words, cards_words, counted
+
+_DRAW_FOUR, _SHUFFLE = "wild-draw-four", "wild-shuffle-hands"
+_MOST_FACED = 4 * 4 + 16 * 2
+
+
+@dataclass(frozen=True)
+class Description:
+    """The flags of `uno advise`, with the cards by their proper names."""
+
+    hand: Sequence[str]
+    top: str
+    opponents: Sequence[int]
+    color: str | None = None
+    discards: Sequence[str] = ()
+    scores: Sequence[int] | None = None
+    facing: int | None = None
+    previous_color: str | None = None
+    drawn: str | None = None
+    played: bool = False
+    after: int | None = None
+
+
+class Position(NamedTuple):
+    game: Game  # the opponents' cards are mere stand-ins
+    words: str  # as it was understood, so that a misread name does not go unnoticed
+
+
+def read_numbers(flag: str, text: str) -> list[int]:
+    words = re.findall(r"[^,;\s]+", text)
+    if not words or not all(re.fullmatch(r"[0-9]{1,10}", word) for word in words):
+        raise UnoError(f"{flag} takes whole numbers with commas, as in 3,6, not {quoted(text)}.")
+    return [int(word) for word in words]
+
+
+def read_cards(rules: Rules, text: str) -> list[str]:
+    """Cards with commas between them. Spaces will do for one-word names, as in `R5 B7 W`."""
+    names = list[str]()
+    for part in re.split(r"[,;\n]|\band\b", text, flags=re.IGNORECASE):
+        words = part.split()
+        # `Wild +4` is one card, though each of its words would be a card too.
+        joined = (part, *map("".join, itertools.pairwise(words)))
+        apart = all(read_card(word, rules.colors) for word in words)
+        is_one = any(read_card(each, rules.colors) for each in joined)
+        names += words if apart and not is_one else [part.strip()]
+    try:
+        return [card_name(rules, name) for name in names]
+    except UnoError as error:
+        raise UnoError(f"{error} Put commas between cards.") from None
+
+
+def card_name(rules: Rules, typed: str) -> str:
+    return rules.actions[rules.card_id(typed)]
+
+
+def read_top(rules: Rules, top: str, color: str | None) -> tuple[str, str | None]:
+    """The card and its named color, which may come with it, as in `g-wild`."""
+    card, spelled = card_name(rules, top), read_card(top, rules.colors)
+    given, own = color and read_color(rules, color), spelled and spelled.named_color
+    if given and own and given != own:
+        raise UnoError(f"--top names {own} and --color names {given}. Leave out --color.")
+    return card, given or own or None
+
+
+def read_color(rules: Rules, typed: str) -> str:
+    initials = {color[0]: color for color in rules.colors}
+    return choose("color", initials.get(typed.strip().lower(), typed), rules.colors)
+
+
+def table_size(opponents: Sequence[int]) -> int:
+    return 1 + whole_number("The number of opponents", len(opponents), 1, MAX_PLAYERS - 1)
+
+
+def described_position(rules: Rules, told: Description) -> Position:
+    _check(rules, told)
+    if told.facing is not None:
+        game, assumed = _facing(rules, told, told.facing)
+    elif told.played or told.after is not None:
+        game, assumed = _just_played(rules, told, told.after or 0)
+    else:
+        game = _start(rules, told, told.top, told.color)
+        assumed = _draw(game, told.drawn) if told.drawn else _assumed_of_a_turn(rules, told.top)
+    named = f", with {told.color} named" if _is_wild(told.top) and told.color else ""
+    others = "Opponents and partners" if rules.has_partners else "Opponents"
+    lines = [
+        f"Your hand: {cards_words(game.hand(0))}",
+        f"On top: {card_words(told.top)}{named}",
+        f"{others}, in turn order: {', '.join(counted(size, 'card') for size in told.opponents)}",
+        f"To decide: {QUESTIONS[game.phase]}",
+        assumed,
+    ]
+    return Position(game, "\n".join(filter(None, lines)))
+
+
+def _check(rules: Rules, told: Description) -> None:
+    given = {
+        "--facing": told.facing is not None,
+        "--drawn": told.drawn is not None,
+        "--played": told.played,
+        "--after": told.after is not None,
+    }
+    if len(asked := [flag for flag in given if given[flag]]) > 1:
+        raise UnoError(f"{' and '.join(asked)} ask different questions. Give one of them.")
+    if told.previous_color and not (set(asked) - {"--drawn"} and _is_wild(told.top)):
+        raise UnoError(
+            "--previous-color is the color on which a wild card has just been played. Add "
+            "--facing 4 or --played, or leave it out."
+        )
+    if not told.hand:
+        raise UnoError("The hand is empty, so the round is over. Name at least one card.")
+    if _is_wild(told.top) and told.color is None and not told.played:
+        raise UnoError(
+            "The top card is wild. Give the color that was named, as in --color blue, or add "
+            "--played to ask which color to name."
+        )
+    if told.scores is not None and rules.target_score is None:
+        raise UnoError("Scores count only in a match. Add --set target_score=500.")
+    for size in told.opponents:
+        whole_number("The number of an opponent's cards", size, 1, MAX_DECK)
+    if told.after is not None:
+        whole_number("--after", told.after, 1, len(told.opponents))
+    if sum(told.opponents) > (left := len(_unnamed(rules, told))):
+        raise UnoError(
+            f"The opponents cannot hold {sum(told.opponents)} cards: besides those named, the deck "
+            f"has {left}. Give smaller numbers."
+        )
+    match_scores(rules, told.scores)
+    for top, color in ((rules.card_id(told.top), told.color), (WILD, told.previous_color)):
+        if color is not None:
+            current_color(rules, top, color)
+
+
+def _assumed_of_a_turn(rules: Rules, top: str) -> str:
+    assumed = f"Assumed: the {card_words(top)} has had its effect, and it is now your turn."
+    if not (cost := _cost(top)):
+        return assumed if top.endswith("skip") else ""
+    if rules.stacking == "off" and (top != _DRAW_FOUR or rules.wild_draw_four != "challenge"):
+        return f"{assumed} If it is aimed at you, you draw {cost} and lose the turn."
+    before = " --previous-color COLOR" * (top == _DRAW_FOUR and rules.wild_draw_four == "challenge")
+    return f"{assumed} If it is aimed at you, add --facing {cost}{before}."
+
+
+def _draw(game: Game, card: str) -> str:
+    if "draw" not in game.legal_actions():
+        raise UnoError("Under forced_play this hand may not draw. Leave out --drawn.")
+    game.step("draw")
+    if game.phase != "drawn" or game.legal_actions()[0] != card:
+        raise UnoError(f"The {card_words(card)} cannot be played now. You keep it; play moves on.")
+    return f"You have just drawn: {card_words(card)}"
+
+
+def _just_played(rules: Rules, told: Description, seat: int) -> tuple[Game, str]:
+    # The hands have been shuffled by now, so what is left to do is what a Wild leaves.
+    card = "wild" if told.top == _SHUFFLE else told.top
+    for game, under in _after(rules, told, [card], seat):
+        while game.phase != "over" and game.to_move and game.phase in ("uno", "catch", "jump"):
+            may_jump = rules.jump_in and told.top in told.hand and not _is_wild(told.top)
+            game.step("uno" if game.phase == "uno" and may_jump else "pass")
+        phases = ("catch", "jump") if seat else ("color", "target", "uno")
+        if game.to_move == 0 and game.phase in phases and _holds(game, told):
+            return game, f"Assumed: it was played on {under}." * (card == told.top)
+        break
+    if seat:
+        raise UnoError(
+            "That leaves you nothing to decide out of turn. A jump takes the same card in your "
+            "hand and --set jump_in=true; a catch takes an opponent with one card."
+        )
+    raise UnoError(
+        f"Your {card_words(told.top)} leaves you nothing to decide. --played asks for the color "
+        "of a wild card, for a target, or about the UNO call."
+    )
+
+
+def _facing(rules: Rules, told: Description, total: int) -> tuple[Game, str]:
+    whole_number("--facing", total, 2, _MOST_FACED)
+    cost, words = _cost(told.top), card_words(told.top)
+    if not cost:
+        raise UnoError(f"A {words} makes nobody draw. Leave out --facing.")
+    may_challenge = told.top == _DRAW_FOUR and rules.wild_draw_four == "challenge"
+    if rules.stacking == "off" and total > cost:
+        raise UnoError(f"Without stacking a {words} costs {cost}. Add --set stacking=same or any.")
+    if rules.stacking == "off" and not may_challenge:
+        raise UnoError(
+            f"Under these rules a {words} cannot be answered: you draw {cost} and lose the turn. "
+            "If your table stacks, add --set stacking=same or any."
+        )
+    if may_challenge and total == cost and told.previous_color is None:
+        raise UnoError(
+            "Whether it is a bluff depends on the color that it was played on. Give that, as in "
+            "--previous-color red."
+        )
+    for stack in _stacks(rules, told, total - cost):
+        for game, under in _after(rules, told, [*stack, told.top], rules.players - 1):
+            _settle(game)
+            if (game.to_move, game.phase, game.pending_draw) == (0, "challenge", total):
+                below = f"{cards_words(reversed(stack))}, on " * bool(stack)
+                return game, f"You face {total} cards. Assumed: it was played on {below}{under}."
+    raise UnoError(
+        f"Under these rules, no stack of the cards left ends in a {words} and costs {total}. "
+        "Check --facing and --set stacking."
+    )
+
+
+def _stacks(rules: Rules, told: Description, total: int) -> Iterator[list[str]]:
+    """Draw cards that cost so much, the remembered ones and those like the top card first."""
+    pool = [*told.discards, *_unnamed(rules, told)]
+    twos, fours = ([card for card in pool if _cost(card) == cost] for cost in (2, 4))
+    counts = range(min(total // 4, len(fours)) + 1)
+    for count in reversed(counts) if told.top == _DRAW_FOUR else counts:
+        stack = twos[: (total - 4 * count) // 2] + fours[:count]
+        if sum(map(_cost, stack)) == total:
+            yield stack
+
+
+def _after(
+    rules: Rules, told: Description, cards: Sequence[str], last_seat: int
+) -> Iterator[tuple[Game, str]]:
+    """The game after seats in turn have played these cards, on each card that allows it."""
+    seats = [(last_seat - back) % rules.players for back in reversed(range(len(cards)))]
+    # Where the previous color is not given, one that makes no bluff of the asker's card.
+    held, own = [*map(_color_of, told.hand)], _color_of(cards[0])
+    colors = sorted(rules.colors, key=lambda color: (color != own, color in held))
+    if told.previous_color and len(cards) == 1:
+        colors = [told.previous_color]
+    remembered = [told.top] * (told.top == _SHUFFLE) + [*reversed(told.discards)]
+    # A number in the middle says least about the cards that are left.
+    others = sorted(set(_unnamed(rules, told)), key=lambda card: (not card.endswith("5"), card))
+    tops = [(card, color) for card in remembered for color in colors]
+    tops += [(card, color) for color in colors for card in others]
+    for under, color in tops:
+        if _color_of(under) not in (color, "wild"):
+            continue
+        try:
+            game = _start(rules, told, under, color, list(zip(seats, cards, strict=True)))
+            for card, following in itertools.pairwise(cards):
+                game.step(card)
+                if game.phase == "color":
+                    named = told.previous_color or color
+                    game.step(f"color:{named if _is_wild(following) else _color_of(following)}")
+                _settle(game)
+            game.step(cards[-1])
+            if game.phase == "color" and told.color:
+                game.step(f"color:{told.color}")
+        except UnoError:  # an illegal move, or too few cards
+            continue
+        yield game, card_words(under) + f" with {color} named" * _is_wild(under)
+
+
+def _start(
+    rules: Rules,
+    told: Description,
+    top: str,
+    color: str | None,
+    plays: Sequence[tuple[int, str]] = (),
+) -> Game:
+    """With `top` on the pile, and each card of `plays` still in its seat's hand."""
+    discards, unseen = [*told.discards, told.top], _unnamed(rules, told)
+    for card in (top, *(card for _, card in plays)):
+        if card not in discards and card not in unseen:
+            raise UnoError(f"No {card} is left.")
+        (discards if card in discards else unseen).remove(card)
+    if sum(told.opponents) > len(unseen):
+        raise UnoError("Too few cards are left.")
+    # Under `strict`, stand-ins of the color in force would forbid a Wild Draw Four.
+    unseen.sort(key=lambda card: _color_of(card) in (color, "wild"))
+    stand_ins = iter(unseen)
+    hands = [[*told.hand], *([*itertools.islice(stand_ins, size)] for size in told.opponents)]
+    for seat, card in plays:
+        hands[seat].append(card)
+    first, card = plays[0] if plays else (0, "")
+    return Game.from_position(
+        rules, hands, top, color, [told.drawn] if told.drawn else [], discards, to_move=first,
+        direction=-1 if card.endswith("reverse") else 1, scores=told.scores, seed=0,
+    )  # fmt: skip
+
+
+def _settle(game: Game) -> None:
+    """Everyone calls, and nobody jumps in."""
+    while game.phase in ("uno", "jump"):
+        game.step("uno" if game.phase == "uno" else "pass")
+
+
+def _holds(game: Game, told: Description) -> bool:
+    """False after a card that has moved the hands."""
+    return sorted(game.hand(0)) == sorted(told.hand)
+
+
+def _unnamed(rules: Rules, told: Description) -> list[str]:
+    named = [*told.hand, told.top, *told.discards, *filter(None, [told.drawn])]
+    left = cards_left(rules, count_cards(card_ids(rules, "cards", named)))
+    return [rules.actions[card] for card, copies in enumerate(left) for _ in range(copies)]
+
+
+def _color_of(card: str) -> str:
+    return card.partition("-")[0]
+
+
+def _is_wild(card: str) -> bool:
+    return _color_of(card) == "wild"
+
+
+def _cost(card: str) -> int:
+    """The number on its face."""
+    return 4 if card == _DRAW_FOUR else 2 * card.endswith("draw-two")

@@ -1,0 +1,174 @@
+"""A game as the pages draw it: a frame after every move, and one more where a round ends."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeAlias
+
+from uno_env import Event, Game, Rules
+from uno_env.cards import CARD_COUNT
+from uno_env.text.narrator import Narrator
+from uno_env.text.words import card_words
+
+from .words import action_words, may_pause
+
+Frame: TypeAlias = dict[str, Any]
+
+_LAID, _DRAWN = ("play", "jump", "stack"), ("draw", "penalty")
+_MOST_CARDS_IN_FLIGHT = 4
+
+
+def table_facts(rules: Rules, names: Sequence[str]) -> dict[str, Any]:
+    """What stays the same throughout a game."""
+    return {
+        "rules": str(rules),
+        "target": rules.target_score,
+        "lowestWins": rules.scoring == "lowest",
+        "teams": rules.teams,
+        "names": list(names),
+        "cards": [{"name": card, "words": card_words(card)} for card in rules.actions[:CARD_COUNT]],
+    }
+
+
+def options(game: Game, names: Sequence[str]) -> list[dict[str, Any]]:
+    return [
+        {"id": game.rules.action_id(action), "name": action}
+        | {"words": action_words(game, action, names)}
+        for action in game.legal_actions()
+    ]
+
+
+class Camera:
+    """Follows one game for a seat, and reads only what that seat knows. None sees everything."""
+
+    def __init__(self, rules: Rules, names: Sequence[str], viewer: int | None):
+        self._rules, self._viewer = rules, viewer
+        self._narrator, self._onlooker = Narrator(rules, names), Narrator(rules, names)
+        self._last: Frame = {"rounds": 0}
+        self.sheet: list[list[int]] = []  # the scores after each round
+
+    def frames(self, game: Game) -> Iterator[Frame]:
+        """Call it for the deal and after every move."""
+        seen = game.history(self._viewer)[self._narrator.told :]
+        public = game.public_history()[self._onlooker.told :]
+        if game.rounds > self._last["rounds"]:
+            self.sheet.append(game.scores)
+            if game.phase != "over":  # the engine has dealt again in the same step
+                (ending, seen), (public_ending, public) = _at_deal(seen), _at_deal(public)
+                table = self._closed_round(game, ending, public_ending)
+                yield table | self._story(ending, public_ending)
+        self._last = self._table(game)
+        yield self._last | self._story(seen, public)
+
+    def _table(self, game: Game) -> Frame:
+        seats, viewer = range(self._rules.players), self._viewer
+        frame = {
+            "sizes": game.hand_sizes,
+            "hands": [
+                self._ids(game.known_cards(e if viewer is None else viewer, e)) for e in seats
+            ],
+            "top": self._rules.card_id(game.top),
+            "color": None if game.phase == "color" else game.color,
+            "direction": game.direction,
+            "pile": game.draw_pile_size,
+            "pending": game.pending_draw,
+            "scores": game.scores,
+            "rounds": game.rounds,
+        }
+        if game.phase == "over":
+            frame |= {"winners": game.winners, "pending": 0}
+        else:
+            frame |= {"seat": game.to_move, "phase": game.phase}
+        if viewer is not None:
+            return frame
+        return frame | {
+            "hiddenFrom": [seat for seat in seats if not may_pause(game, seat)],
+            "known": [
+                [by, owner, self._ids(cards)]
+                for by, owner in itertools.permutations(seats, 2)
+                if (cards := game.known_cards(by, owner))
+            ],
+        }
+
+    def _closed_round(self, game: Game, seen: list[Event], public: list[Event]) -> Frame:
+        """The last frame, with the cards moved as the events say."""
+        frame = {key: value for key, value in self._last.items() if key not in ("seat", "phase")}
+        frame |= {"scores": game.scores, "rounds": game.rounds, "pending": 0}
+        frame["hands"] = [self._after(*each, seen) for each in enumerate(frame["hands"])]
+        sizes = frame["sizes"] = [*frame["sizes"]]
+        for event in public:
+            kind, seat = event.kind, event.seat or 0
+            if kind in _LAID:
+                color = event.cards[0].partition("-")[0]
+                frame["top"] = self._rules.card_id(event.cards[0])
+                frame["color"] = None if color == "wild" else color
+            if kind in (*_LAID, "discard"):
+                sizes[seat] -= len(event.cards)
+            elif kind in _DRAWN:
+                sizes[seat] += event.number
+                frame["pile"] -= event.number
+            elif kind == "hand":
+                sizes[seat] = event.number
+            elif kind == "reshuffle":
+                frame["pile"] += event.number
+            elif kind == "reverse":
+                frame["direction"] = event.number
+            elif kind in ("out", "run-out"):
+                frame["roundWinner"] = event.seat if kind == "out" else event.other
+        if self._viewer is None:
+            known = [[*e[:2], self._after(e[1], e[2], public)] for e in frame["known"]]
+            frame |= {"hiddenFrom": [], "known": known}
+        return frame
+
+    def _after(self, owner: int, cards: list[int], events: list[Event]) -> list[int]:
+        """Those of a hand's cards that are known, once these events are over."""
+        cards = [*cards]
+        for event in (each for each in events if each.seat == owner):
+            moved = self._ids(event.cards)
+            if event.kind in (*_LAID, "discard"):
+                for card in moved:
+                    if card in cards:
+                        cards.remove(card)
+            elif event.kind in (*_DRAWN, "hand"):
+                cards = moved if event.kind == "hand" else cards + moved
+        return sorted(cards)
+
+    def _story(self, seen: list[Event], public: list[Event]) -> Frame:
+        is_deal = bool(public) and public[0].kind == "round"
+        return {
+            "events": list(self._news(seen, [*public])),
+            "mover": None if is_deal or not public else public[0].seat,
+            "flights": [flight for event in public for flight in self._flights(event)],
+        }
+
+    def _news(self, seen: list[Event], public: list[Event]) -> Iterator[list[str | int | None]]:
+        """For each event: what the table is told, what a seat that saw more is, and that seat."""
+        public_lines = self._onlooker.sentences(public)
+        for event, line in zip(seen, self._narrator.sentences(seen), strict=True):
+            public_line = None
+            if public and public[0][:2] == event[:2]:  # of some, the table learns nothing
+                del public[0]
+                public_line = public_lines.pop(0)
+            if line is not None:
+                knower = event.other if event.kind == "show" else event.seat
+                yield [line, None, None] if line == public_line else [public_line, line, knower]
+
+    def _flights(self, event: Event) -> list[list[str | int | None]]:
+        """Cards on their way: from where, to where, and which if it is face up."""
+        if event.kind in (*_LAID, "discard"):
+            return [[event.seat, "top", card] for card in self._ids(event.cards)]
+        if event.kind in _DRAWN:
+            return [["pile", event.seat, None]] * min(event.number, _MOST_CARDS_IN_FLIGHT)
+        if event.kind == "swap":
+            return [[event.seat, event.other, None], [event.other, event.seat, None]]
+        if event.kind == "rotate":
+            players = self._rules.players
+            return [[seat, (seat + event.number) % players, None] for seat in range(players)]
+        return []
+
+    def _ids(self, cards: Iterable[str]) -> list[int]:
+        return [self._rules.actions.index(card) for card in cards]
+
+
+def _at_deal(events: list[Event]) -> tuple[list[Event], list[Event]]:
+    place = [event.kind for event in events].index("round")
+    return events[:place], events[place:]

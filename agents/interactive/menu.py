@@ -1,0 +1,61 @@
+"""The tables and opponents of a new game. The page picks them by number, and can name no other."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from uno_env import SCRIPTED_PLAYERS, Rules
+from uno_env.rules import PRESETS, changed_options
+from uno_env.support.errors import whole_number
+
+from ..players.spec import CHAMPION, split_label
+
+USUAL_TARGET = 500
+
+
+class Choice(NamedTuple):
+    """As the page sends it."""
+
+    table: int
+    opponents: int
+    players: int
+    match: bool
+
+
+class Menu:
+    """The command line's own table and opponents come first."""
+
+    def __init__(self, rules: Rules, specs: Sequence[str]):
+        tables = [rules, *map(Rules.preset, PRESETS)]
+        self._tables = {_table_words(each): each for each in reversed(tables)}
+        self._tables = {words: self._tables[words] for words in map(_table_words, tables)}
+        alone = (*specs, CHAMPION, f"search:{CHAMPION}", *reversed(SCRIPTED_PLAYERS))
+        self._opponents = list(dict.fromkeys([tuple(specs), *((spec,) for spec in alone)]))
+        self.first = Choice(0, 0, rules.players, rules.target_score is not None)
+
+    def listed(self) -> dict[str, Any]:
+        return {
+            "tables": [
+                {"words": words, "players": each.players if each.has_own_deck else None}
+                | {"target": each.target_score or USUAL_TARGET}
+                for words, each in self._tables.items()
+            ],
+            "opponents": [", ".join(split_label(e)[0] for e in each) for each in self._opponents],
+        }
+
+    def chosen(self, choice: Choice) -> tuple[Rules, list[str]]:
+        """The rules, and a spec for each of the other seats."""
+        tables = list(self._tables.values())
+        table = tables[whole_number("table", choice.table, 0, len(tables) - 1)]
+        place = whole_number("opponents", choice.opponents, 0, len(self._opponents) - 1)
+        target = (table.target_score or USUAL_TARGET) if choice.match else None
+        rules = Rules.resolve(table, players=choice.players, target_score=target)
+        return rules, [
+            *itertools.islice(itertools.cycle(self._opponents[place]), rules.players - 1)
+        ]
+
+
+def _table_words(rules: Rules) -> str:
+    changes = changed_options(rules).items()
+    words = (f"{key}={value}" for key, value in changes if key != "target_score")
+    return ", ".join([rules.preset_name, *words])
