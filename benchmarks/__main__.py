@@ -31,6 +31,7 @@ SUITES = (
     "ablation",
     "strength",
     "search",
+    "review",
     "habits",
     "exact",
     "probes",

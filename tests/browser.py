@@ -1,10 +1,16 @@
-"""Headless Chromium for the tests of pages. Import both fixtures: `browser` and `open_page`."""
+"""A headless browser for the tests of pages. Import both fixtures: `browser` and `open_page`.
 
+It is Chromium, or the Firefox whose path is in UNO_TEST_FIREFOX. Playwright 1.60 drives a stock
+Firefox; 1.66 sends it a command that it does not know.
+"""
+
+import os
 import shutil
 
 import pytest
 
-DESKTOP, PHONE = (1280, 900), (375, 740)
+DESKTOP, PHONE = (1280, 900), (390, 720)
+FIREFOX = os.environ.get("UNO_TEST_FIREFOX")
 # Chromium would otherwise look for updates and accounts at every start.
 _FLAGS = [
     "--disable-background-networking",
@@ -18,40 +24,50 @@ _FLAGS = [
 
 @pytest.fixture(scope="module")
 def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    program = FIREFOX or shutil.which("chromium") or shutil.which("chromium-browser")
     if program is None:
         pytest.skip("chromium is not on PATH")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=program, args=_FLAGS)
-        yield chromium
-        chromium.close()
+        if FIREFOX:
+            launched = playwright.firefox.launch(executable_path=program, channel="moz-firefox")
+        else:
+            launched = playwright.chromium.launch(executable_path=program, args=_FLAGS)
+        yield launched
+        launched.close()
 
 
 @pytest.fixture
 def open_page(browser):
-    """`open_page(path, size)` gives a page, offline. An error, dialog or request fails the test."""
+    """`open_page(path or address, size)`. An error, dialog or outside request fails the test."""
     contexts, problems = [], []
-
-    def note_request(request):
-        if not (request.is_navigation_request() or request.url.startswith("data:")):
-            problems.append(f"asked for {request.url}")
 
     def note_dialog(dialog):
         problems.append(f"opened a dialog: {dialog.message}")
         dialog.dismiss()
 
-    def open_file(path, size=DESKTOP, **settings):
+    def note_message(line):
+        if line.type == "error" and "net::ERR_" not in line.text:  # of a server that has stopped
+            problems.append(line.text)
+
+    def open_at(place, size=DESKTOP, **settings):
+        is_served = isinstance(place, str)
+        own = ("data:", place) if is_served else "data:"
+
+        def note_request(request):
+            if not (request.is_navigation_request() or request.url.startswith(own)):
+                problems.append(f"asked for {request.url}")
+
         viewport = {"width": size[0], "height": size[1]}
-        contexts.append(browser.new_context(viewport=viewport, offline=True, **settings))
+        contexts.append(browser.new_context(viewport=viewport, offline=not is_served, **settings))
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: problems.append(str(error)))
-        page.on("console", lambda line: line.type == "error" and problems.append(line.text))
+        page.on("console", note_message)
         page.on("request", note_request)
         page.on("dialog", note_dialog)
-        page.goto(path.resolve().as_uri())
+        page.goto(place if is_served else place.resolve().as_uri())
         return page
 
-    yield open_file
+    yield open_at
     for context in contexts:
         context.close()
     assert not problems
@@ -59,3 +75,15 @@ def open_page(browser):
 
 def scrolls_sideways(page):
     return page.evaluate("document.documentElement.scrollWidth > window.innerWidth")
+
+
+def out_of_sight(page, selector):
+    """The texts of those elements that are not wholly on the screen, or are cut short."""
+    return page.eval_on_selector_all(
+        selector,
+        """(all) => all.length ? all.filter((each) => {
+          const { top, bottom, left, right } = each.getBoundingClientRect();
+          const isCut = each.scrollWidth > each.clientWidth + 1;
+          return top < 0 || left < 0 || bottom > innerHeight || right > innerWidth || isCut;
+        }).map((each) => each.textContent) : ["nothing matches"]""",
+    )

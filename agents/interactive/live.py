@@ -90,7 +90,7 @@ class LiveGame:
             {
                 "stop": self.stop,
                 "lines": told,
-                "mover": next(iter(movers), None),
+                "mover": movers[-1] if movers else None,
                 "flights": flights,
             }
         )

@@ -26,9 +26,9 @@ class Menu:
     """The command line's own table and opponents come first."""
 
     def __init__(self, rules: Rules, specs: Sequence[str]):
-        tables = [rules, *map(Rules.preset, PRESETS)]
-        self._tables = {_table_words(each): each for each in reversed(tables)}
-        self._tables = {words: self._tables[words] for words in map(_table_words, tables)}
+        self._tables = {_table_words(rules): rules}
+        for preset in map(Rules.preset, PRESETS):
+            self._tables.setdefault(_table_words(preset), preset)
         alone = (*specs, CHAMPION, f"search:{CHAMPION}", *reversed(SCRIPTED_PLAYERS))
         self._opponents = list(dict.fromkeys([tuple(specs), *((spec,) for spec in alone)]))
         self.first = Choice(0, 0, rules.players, rules.target_score is not None)

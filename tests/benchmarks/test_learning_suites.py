@@ -18,6 +18,7 @@ from uno_env import Game
         "stock",
         "strength",
         "search",
+        "review",
         "habits",
         "ablation",
         "own_model",

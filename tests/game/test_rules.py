@@ -167,6 +167,38 @@ def test_an_unknown_card_gets_the_nearest_name(preset, card, message):
         Rules.preset(preset).card_id(card)
 
 
+@pytest.mark.parametrize(
+    ("typed", "guess"),
+    [
+        ("stackDrawFour", "stacking"),
+        ("allow_stacking", "stacking"),
+        ("num_players", "players"),
+        ("force_play", "forced_play"),
+        ("block_draw_four", "wilds_block_draw_four"),
+        ("target", "target_score"),
+        ("max_score", None),
+        ("first_card", None),
+        ("challenge_draw_four", None),
+        ("shuffle_discards", None),
+    ],
+)
+def test_an_unknown_option_gets_the_right_guess_or_none(typed, guess):
+    with pytest.raises(UnoError, match=f"Did you mean '{guess}'" if guess else "Choose from"):
+        Rules.resolve({typed: True})
+
+
+@pytest.mark.parametrize("typed", ["red eleven", "purple 5", "yellow 12", "wild draw three"])
+def test_a_card_that_does_not_exist_is_not_taken_for_another(typed):
+    with pytest.raises(UnoError, match="Names look like"):
+        Rules().card_id(typed)
+
+
+def test_a_wild_card_with_its_color_is_a_card_but_not_one_action():
+    assert Rules().card_id("g-wild_draw_4") == Rules().card_id("+4")
+    with pytest.raises(UnoError, match="play wild-draw-four, and then color:green"):
+        Rules().action_id("g-wild_draw_4")
+
+
 def test_a_negative_target_is_not_read_as_a_positive_one():
     with pytest.raises(UnoError, match="Unknown action 'target:-1'"):
         Rules().action_id("target:-1")

@@ -7,7 +7,7 @@ import pytest
 
 from tests.records.games import EVERYTHING
 from uno_agents import read_records
-from uno_agents.interactive import play
+from uno_agents.interactive import play, seated
 from uno_env import Game, UnoError
 from uno_env.text.words import QUESTIONS, cards_words
 
@@ -111,10 +111,17 @@ def test_entries_are_read_as_people_type_them():
     ]
 
 
+def test_a_wild_card_may_be_typed_with_its_color(uno):
+    seed = next(n for n in range(99) if "wild" in Game("classic", n).legal_actions())
+    _, output = uno("play", "greedy", "--seed", str(seed), typed="g-wild\n")
+    assert "You named green." in output
+    assert QUESTIONS["color"] not in output
+
+
 def test_an_event_takes_as_long_with_a_private_decision_as_without(monkeypatch):
     now = [0.0]
-    monkeypatch.setattr(play.time, "monotonic", lambda: now[0])
-    monkeypatch.setattr(play.time, "sleep", lambda seconds: now.append(now.pop() + seconds))
+    monkeypatch.setattr(seated.time, "monotonic", lambda: now[0])
+    monkeypatch.setattr(seated.time, "sleep", lambda seconds: now.append(now.pop() + seconds))
 
     def delay(pace, *decisions):
         start = now[0]
@@ -126,6 +133,6 @@ def test_an_event_takes_as_long_with_a_private_decision_as_without(monkeypatch):
         return now[0] - start
 
     for pause, beat in [(1.0, 1.0), (0.0, 0.5)]:
-        pace = play.Pace(pause)
+        pace = seated.Pace(pause)
         assert delay(pace, 30.0) == 30.0  # compiling, which must not slow the rest
         assert delay(pace, 0.25) == delay(pace, 0.25, 0.25) == beat

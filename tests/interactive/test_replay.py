@@ -1,3 +1,4 @@
+import itertools
 import json
 import re
 from pathlib import Path
@@ -5,13 +6,16 @@ from pathlib import Path
 import pytest
 
 from tests.records.games import played
-from uno_agents.interactive import replay
+from uno_agents.interactive import replay, review
 from uno_agents.records.file import write_records
+from uno_env import Rules
+
+SHORT = Rules(hand_size=2, max_turns=12)
 
 
 @pytest.fixture(autouse=True)
 def _two_games(uno):
-    write_records(Path("games.jsonl"), [played(seed=1), played(seed=2)])
+    write_records(Path("games.jsonl"), [played(SHORT, seed) for seed in (1, 2)])
 
 
 def games_in(page):
@@ -26,14 +30,39 @@ def test_the_page_is_written_beside_the_record_and_can_be_written_again(uno):
 
 
 def test_a_coach_judges_every_move_of_one_game(uno):
-    uno("replay", "games.jsonl", "--game", "2", "--coach", "tests.records.games:Thinker")
+    coach = "--coach", "tests.records.games:Thinker", "--deals", "4"
+    _, output = uno("replay", "games.jsonl", "--game", "2", *coach)
     (game,) = games_in("games-game-2-coached.html")
     assert (game["number"], game["seed"]) == (2, "2")
-    assert all(frame["chance"] for frame in game["frames"][:-1])
+    for frame in game["frames"][:-1]:
+        assert "chance" in frame
+        assert all(option["share"] for option in frame["options"])
+        assert ("verdict" in frame) == (len(frame["options"]) > 1)
+    assert "needs two rounds" in output
+
+
+def test_a_review_prints_each_players_mean_loss_and_comes_out_the_same_again(uno):
+    first, second = (uno("replay", "games.jsonl", "--coach", "greedy", "--deals=20") for _ in "12")
+    assert first == second
+    rows = re.findall(r"(?m)^(P\d) +2 +\d+ +\d+ +(\S+) +(\S+) to (\S+)", first[1])
+    assert sorted(name for name, *_ in rows) == ["P0", "P1"]
+    assert all(float(low) <= float(mean) <= float(high) for _, mean, low, high in rows)
+
+
+def test_ctrl_c_keeps_what_the_coach_has_judged(uno, monkeypatch):
+    def interrupted(*arguments):
+        yield from itertools.islice(review.verdicts(*arguments), 2)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(replay, "verdicts", interrupted)
+    status, output = uno("replay", "games.jsonl", "--coach", "greedy", "--deals=4")
+    (game,) = games_in("games-coached.html")
+    assert (status, sum("verdict" in frame for frame in game["frames"])) == (130, 2)
+    assert "Stopped after 2 decisions." in output
 
 
 def test_games_left_out_are_mentioned(uno, monkeypatch):
-    monkeypatch.setattr(replay, "MAX_GAMES", 1)
+    monkeypatch.setattr(replay, "GAMES_ON_A_PAGE", 1)
     _, output = uno("replay", "games.jsonl", "--out", "new/page.html")
     assert "1 of 2 games. See a later one with --game." in output
     assert len(games_in("new/page.html")) == 1
@@ -47,7 +76,8 @@ def test_games_left_out_are_mentioned(uno, monkeypatch):
         (["games.jsonl", "--game", "3"], "from 1 to 2"),
         (["games.jsonl", "--out", "games.jsonl"], "already exists"),
         (["games.jsonl", "--out", "games.jsonl/page.html"], "Cannot write"),
-        (["games.jsonl", "--coach", "greedy"], "greedy gives no probabilities"),
+        (["games.jsonl", "--coach", "gredy"], "Did you mean"),
+        (["games.jsonl", "--deals", "9"], "Add --coach"),
     ],
 )
 def test_a_mistake_gets_one_message_and_changes_nothing(uno, arguments, message):

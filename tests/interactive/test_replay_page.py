@@ -2,9 +2,11 @@ import itertools
 
 import pytest
 
-from tests.browser import DESKTOP, PHONE, browser, open_page, scrolls_sideways  # noqa: F401
+from tests.browser import DESKTOP, PHONE, browser, open_page, out_of_sight, scrolls_sideways  # noqa: F401
 from tests.records.games import EVERYTHING, played, thoughtful
-from uno_agents.interactive.replay_page import write_replay_page
+from uno_agents.interactive.replay_page import Coaching, write_replay_page
+from uno_agents.interactive.review import verdicts
+from uno_agents.players.guest import invite
 from uno_env import Rules
 from uno_env.text.words import card_words
 
@@ -25,14 +27,24 @@ WALK = """() => Array.from({ length: Number(slider.max) + 1 }, (_, stop) => {
 
 @pytest.fixture(scope="module")
 def records():
-    crowd = Rules.resolve(EVERYTHING, players=10)
-    return [thoughtful("classic", 3, [MARKUP, "greedy"]), thoughtful(crowd, 2)]
+    crowd = Rules.resolve(EVERYTHING, players=10, hand_size=4)
+    match = Rules(players=4, hand_size=2, target_score=100, scoring="lowest")
+    return [
+        thoughtful(Rules(hand_size=4), 3, [MARKUP, "greedy"]),
+        thoughtful(crowd, 2),
+        thoughtful(match, 1, ["champion"] * 4),
+    ]
 
 
 @pytest.fixture(scope="module")
-def file(records, tmp_path_factory):
+def review(records):
+    return dict(verdicts(records[0], invite("greedy", "greedy", records[0].rules), 200))
+
+
+@pytest.fixture(scope="module")
+def file(records, review, tmp_path_factory):
     path = tmp_path_factory.mktemp("replay") / "games.html"
-    write_replay_page(path, records, coach=MARKUP)
+    write_replay_page(path, records, coaching=Coaching(MARKUP, [review, {}, {}]), total=120)
     return path
 
 
@@ -41,10 +53,9 @@ def page(open_page, file):  # noqa: F811
     return open_page(file)
 
 
-def show(page, game, view=""):
-    page.goto(f"{page.url.partition('#')[0]}#game={game}")
-    page.wait_for_function(f"game.number === {game}", polling=20)
-    page.select_option("#view", view)
+def show(page, game, view="", step=0):
+    page.goto(f"{page.url.partition('#')[0]}#game={game}&view={view}&step={step}")
+    page.wait_for_function(f"() => game.number === {game} && stop === {step}", polling=20)
 
 
 def test_keys_buttons_and_the_slider_step_through_the_game(page, records):
@@ -60,6 +71,10 @@ def test_keys_buttons_and_the_slider_step_through_the_game(page, records):
     assert page.inner_text("#counter") == f"6 / {last}"
     page.keyboard.press("v")
     assert page.input_value("#view") == "0"
+    page.focus("#first")
+    page.keyboard.press("Space")
+    assert page.input_value("#slider") == "0"
+    assert page.get_attribute("#play", "aria-pressed") == "false"
 
 
 def test_play_steps_by_itself(page):
@@ -69,14 +84,78 @@ def test_play_steps_by_itself(page):
     assert page.input_value("#slider") == "2"
 
 
-def test_a_decision_shows_the_policys_probabilities_and_its_choice(page, records):
-    move = records[0].moves[0]
+def test_a_decision_shows_the_policys_probabilities_and_its_choice_first(page, records):
+    show(page, 2)
+    move = records[1].moves[0]
     assert page.locator("#decision .share").all_inner_texts() == [
         f"{share:.1%}" for share in move.probabilities.values()
     ]
-    assert page.inner_text("#decision .taken .words") == card_words(move.action)
     assert f"{move.win_chance:.1%}" in page.inner_text("#legend")
-    assert page.locator("#chart polyline").count() == 2
+    assert page.locator("#chart polyline").count() == 10
+    step = max(range(len(records[1].moves)), key=lambda n: len(records[1].moves[n].probabilities))
+    show(page, 2, step=step)
+    assert page.locator("#decision li").count() > 5
+    assert page.get_attribute("#decision li", "class") == "taken"
+
+
+def test_the_costliest_decisions_are_listed_and_marked_and_a_click_leads_there(
+    page, records, review
+):
+    costs = sorted(((each.cost, step) for step, each in review.items() if each.cost), reverse=True)
+    assert 1 < len(costs) < len(review)
+    assert page.locator("#mistakes b").count() == len(costs)
+    for marks, (cost, step) in [
+        ("#mistakes button >> nth=0", costs[0]),
+        ("#chart .mistake >> nth=1", costs[1]),
+        ("#marks .mistake >> nth=-1", costs[0]),
+    ]:
+        page.click(marks)
+        assert page.input_value("#slider") == str(step)
+        said = float(page.inner_text("#verdict").split()[2])
+        assert said == pytest.approx(100 * cost, abs=0.06)
+        assert (
+            page.inner_text("#decision .taken .words").lower()
+            in page.inner_text("[aria-current=true]").lower()
+        )
+    show(page, 1, step=len(records[0].moves) - 1)
+    assert page.inner_text("#decision .taken .chance") == "100.0%"
+
+
+def test_a_round_of_a_match_ends_with_its_hands_and_scores(page, records):
+    positions = list(records[2].positions())
+    step = next(n for n, game in enumerate(positions) if game.rounds)
+    show(page, 3, step=step)
+    assert page.get_attribute("#top .card", "aria-label") == card_words(
+        records[2].moves[step - 1].action
+    )
+    assert page.locator(".seat.active .card").count() == 0
+    assert page.locator("#decision td b").all_inner_texts() == list(
+        map(str, positions[step].scores)
+    )
+    assert page.locator("#marks .round").count() == positions[-1].rounds - 1
+    page.click("#marks .round")
+    assert page.inner_text("#latest").startswith("Round 2")
+    page.keyboard.press("End")
+    assert page.locator(f"[data-seat='{positions[-1].winner}'] .tag").inner_text() == "winner"
+
+
+def test_the_address_holds_game_step_and_view_and_a_view_keeps_the_ending(page):
+    assert " won" in page.inner_text("#game")
+    page.select_option("#view", "1")
+    page.select_option("#game", "3")
+    page.fill("#slider", "7")
+    page.wait_for_function("() => location.hash === '#game=3&step=7&view=1'", polling=20)
+    page.reload()
+    assert [page.input_value(f"#{each}") for each in ("game", "slider", "view")] == ["3", "7", "1"]
+    assert page.title().startswith("A table of 4, game 3")
+    assert " won" not in page.inner_text("#game")
+    drawn = page.get_attribute("#chart polyline", "points").split()
+    cursor = float(page.get_attribute("#chart .cursor", "x1"))
+    assert drawn
+    assert all(float(point.split(",")[0]) <= cursor for point in drawn)
+    assert "games 1 to 3 of 120" in page.inner_text("#note")
+    page.goto(f"{page.url.partition('#')[0]}#game=110")
+    page.wait_for_selector("#note:has-text('Game 110 is not on this page')")
 
 
 def test_open_hands_are_the_games_hands_at_every_step(page, records):
@@ -125,18 +204,25 @@ def test_labels_stay_text(page):
     assert page.locator("img").count() == 0
 
 
-@pytest.mark.parametrize("size", [DESKTOP, (800, 900), PHONE])
-def test_seats_fit_the_screen_and_never_overlap(open_page, file, size):  # noqa: F811
-    page = open_page(file, size)
-    for game in (1, 2):
-        show(page, game)
+def test_seats_fit_the_screen_and_never_overlap(page):
+    for (width, height), game in itertools.product([DESKTOP, (800, 900), PHONE], (1, 2, 3)):
+        page.set_viewport_size({"width": width, "height": height})
+        show(page, game, step=9)
         assert not scrolls_sideways(page)
-        boxes = [each.bounding_box() for each in page.locator(".seat, .center").all()]
+        assert out_of_sight(page, "#top, #latest p") == []
+        if game > 1:
+            assert not any(
+                page.eval_on_selector_all(
+                    ".who b", "all => all.map(e => e.scrollWidth > e.clientWidth)"
+                )
+            )
+        boxes = page.eval_on_selector_all(
+            ".seat, .center", "all => all.map(each => each.getBoundingClientRect().toJSON())"
+        )
         for one, other in itertools.combinations(boxes, 2):
             assert any(
-                one[start] + one[length] <= other[start]
-                or other[start] + other[length] <= one[start]
-                for start, length in [("x", "width"), ("y", "height")]
+                one[end] <= other[start] or other[end] <= one[start]
+                for start, end in [("left", "right"), ("top", "bottom")]
             )
 
 

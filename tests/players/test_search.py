@@ -3,7 +3,7 @@ import pytest
 
 from tests.players.play import TABLES, choice, games_in_play
 from uno_agents import load
-from uno_agents.players.search import SuccessiveElimination, move_chances
+from uno_agents.players.search import SuccessiveElimination
 from uno_env import Game
 
 
@@ -17,17 +17,6 @@ def test_search_finds_the_win_that_its_policy_leaves_to_chance():
     assert {choice(load("search@100:casual"), sure_win(), seed) for seed in range(20)} == {
         "red-skip"
     }
-
-
-@pytest.mark.parametrize("spec", ["greedy", "champion"])
-def test_each_legal_move_gets_its_chance(spec):
-    game = sure_win()
-    chances = move_chances(load(spec), game.rules, *game.observe(0), np.random.default_rng(0), 400)
-    by_name = {game.rules.actions[action]: chance for action, chance in chances.items()}
-    assert set(by_name) == set(game.legal_actions())
-    assert by_name["red-skip"].chance == pytest.approx(1, abs=0.005)
-    assert 0.2 < by_name["red-3"].chance < 0.8
-    assert 0 < by_name["red-3"].error < 0.03
 
 
 @pytest.mark.parametrize("rules", TABLES, ids=str)

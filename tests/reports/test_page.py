@@ -77,6 +77,32 @@ def test_the_page_links_to_the_replays(run, out, open_page):  # noqa: F811
     page.locator("#recordings a").first.click()
     page.wait_for_url((out / run.results["recordings"][0]["replay"]).as_uri() + "*")
     assert "casual" in page.inner_text("body")
+    page.click("#way-back")
+    page.wait_for_url((out / "report.html").as_uri())
+
+
+def test_the_page_is_fair_to_long_names_cut_off_games_and_close_ratings(tmp_path, open_page):  # noqa: F811
+    players = "champion=greedy", "challenger=saver", "casual", "random"
+    results = evaluate(tmp_path, *players, "--set", "max_turns=30", games=400).results
+    pair = next(
+        e for e in results["matchups"] if (e["player"], e["opponent"]) == ("champion", "random")
+    )
+    assert pair["win_rate"] < 0.5 < pair["truncated"] / pair["games"]
+    best, worst = results["ratings"][0], results["ratings"][-1]
+    worst["high"] = best["low"] + 1
+    results["recordings"] = [{"table": {"a": 2}, "games": 120, "records": "a", "replay": "b"}]
+    write_report(tmp_path / "report.html", results, TournamentPlan(Rules.preset(), ()))
+    page = open_page(tmp_path / "report.html", PHONE)
+    assert "ahead" in page.get_attribute("[title^='champion against random']", "class")
+    assert "behind" in page.get_attribute("[title^='random against champion']", "class")
+    assert "overlap, and yet" in page.inner_text("#overlap")
+    assert "the first 100 of 120 games" in page.inner_text("#recordings")
+    lines = """(all) => all.map((cell) => {
+      const text = new Range();
+      text.selectNodeContents(cell);
+      return text.getClientRects().length;
+    })"""
+    assert set(page.eval_on_selector_all("#win-rates th, th[scope=row]", lines)) == {1}
 
 
 def trained(folder, metrics):

@@ -51,7 +51,7 @@ def _meant(name: str, valid: list[str]) -> str | None:
     # The other edition's first color is a likely slip, and is far off in spelling.
     recolored = (typed.replace("red", "pink"), typed.replace("pink", "red"))
     slips = {each: _slips(typed, each) for each in valid}
-    fewest = min([*slips.values(), 1 + len(typed) // 8])
+    fewest = min([*slips.values(), 1 + (len(typed) > 4)])
     # As `stack` in `stackDrawFour` is of `stacking`.
     stems = tuple(word.lower() for word in re.findall(r"[A-Za-z][a-z]{4,}", name))
     signs = (

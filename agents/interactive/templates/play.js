@@ -1,10 +1,12 @@
 // The server holds the game. This page draws the state that it was last sent, and sends orders
 // that name the moment they answer, so that a late or repeated one is dropped.
 
-const RETRY_MILLISECONDS = 1500, LONG_HAND = 11, MOST_FLIGHTS = 12, LATEST_ENTRIES = 3;
-let state = null, answered = null, awaitedReview = null, usesKeys = false, isGone = false;
+const RETRY_MILLISECONDS = 1500, LONG_HAND = 11, MOST_FLIGHTS = 12, LATEST_ENTRIES = 2;
+let state = null, answered = null, awaitedReview = null, isGone = false;
+const drawn = new Map();
 
 const mayChoose = () => state.game.options.length > 0 && answered !== state.moment && !isGone;
+const usesKeys = () => document.body.classList.contains("keys");
 const choiceButtons = () => [...document.querySelectorAll("#table .choice")];
 const titled = (words) => words[0].toUpperCase() + words.slice(1);
 const pause = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));
@@ -128,20 +130,18 @@ function showTally() {
   filled($("tally"), {}, [
     !tally.length && html("p", { class: "muted" }, "None is finished yet."),
     html("ul", {}, tally.map(({ against, rules, score }) =>
-      html("li", {}, html("b", {}, titled(score)), ` against ${against} `, html("span", { class: "muted" }, `(${rules})`)))),
+      html("li", {}, html("b", {}, titled(score)), ` against ${against} `, html("span", { class: "muted one-line", title: rules }, rules)))),
     html("ol", { id: "finished" }, finished.toReversed().map(({ number, result }) =>
       html("li", {}, html("span", {}, `Game ${number}: ${result}`), reviewButton(number, {}), saveLink(number, "Save")))),
     finished.length > 1 && html("p", { class: "muted" }, saveLink(null, "Save all in one file"))]);
 }
 
-function show() {
-  const { game, notice } = state, { frame } = game;
+function showGame() {
+  const { game } = state, { frame } = game;
   const focused = document.activeElement, hadFocus = focused === document.body || $("table").contains(focused);
   $("title").textContent = tableTitle(game);
-  $("rules").textContent = game.rules;
+  $("rules").textContent = $("rules").title = game.rules;
   document.title = `${mayChoose() ? "Your turn · " : ""}${tableTitle(game)} · UNO`;
-  $("notice").hidden = notice === null;
-  $("notice").textContent = notice;
   showTable(game, frame, game.viewer, (seat) => frame.hands[seat], game.log.slice(-LATEST_ENTRIES));
   document.querySelector(".near .hand").classList.toggle("long", frame.sizes[game.viewer] > LONG_HAND);
   if (mayChoose()) offerPieces(game);
@@ -149,8 +149,20 @@ function show() {
   $("log").replaceChildren(...game.log.toReversed().map((entry) => html("li", {}, entryWords(entry))));
   $("scores").hidden = game.target === null;
   $("scores").replaceChildren(html("h2", {}, "Score sheet"), scoreSheet(game, frame.rounds));
-  showTally();
-  if (usesKeys && hadFocus) (document.querySelector(".choice.hinted") ?? choiceButtons()[0])?.focus({ preventScroll: true });
+  if (usesKeys() && hadFocus) (document.querySelector(".choice.hinted") ?? choiceButtons()[0])?.focus({ preventScroll: true });
+}
+
+// A part is drawn again only if it has changed, since that takes away a focus or a click under way.
+function show() {
+  const { game, notice, busy, tally, finished, reviewing } = state;
+  $("notice").hidden = notice === null;
+  $("notice").textContent = notice;
+  const parts = [[showGame, [game, busy, answered, isGone, game.frame.winners && reviewing]], [showTally, [tally, finished, reviewing]]];
+  for (const [draw, facts] of parts) {
+    const text = JSON.stringify(facts);
+    if (drawn.get(draw) !== text) draw();
+    drawn.set(draw, text);
+  }
 }
 
 function receive(next) {
@@ -200,7 +212,7 @@ function openMenu() {
 }
 
 function openRules() {
-  $("rulebook").querySelector("ul").replaceChildren(...state.game.rulebook.map((line) => html("li", {}, line)));
+  $("rulebook").querySelector("ul").replaceChildren(...[state.game.rules, ...state.game.rulebook].map((line) => html("li", {}, line)));
   $("rulebook").showModal();
 }
 
@@ -216,7 +228,7 @@ const KEYS = {
 };
 
 document.onkeydown = (event) => {
-  usesKeys = true;
+  document.body.classList.add("keys");
   if (!state || isGone || document.querySelector("dialog[open]") || event.ctrlKey || event.metaKey || event.altKey) return;
   const command = KEYS[event.key.toLowerCase()];
   // A key that is held down would answer the next question too.
@@ -224,7 +236,7 @@ document.onkeydown = (event) => {
   if (command || isHeld) event.preventDefault();
   if (command && !isHeld) command();
 };
-document.onpointerdown = () => { usesKeys = false; };
+document.onpointerdown = () => document.body.classList.remove("keys");
 fields.table.onchange = fitMenu;
 $("new").onclick = openMenu;
 $("show-rules").onclick = openRules;
@@ -232,5 +244,5 @@ $("cancel").onclick = () => $("menu").close();
 $("menu").onsubmit = () => order("new", {
   table: Number(fields.table.value), opponents: Number(fields.opponents.value), players: Number(fields.players.value), match: fields.match.value !== "",
 });
-$("menu").onclose = $("rulebook").onclose = () => usesKeys && choiceButtons()[0]?.focus();
+$("menu").onclose = $("rulebook").onclose = () => usesKeys() && choiceButtons()[0]?.focus();
 listen();

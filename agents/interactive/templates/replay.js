@@ -1,7 +1,7 @@
 // What is shown: a game, a viewer (a seat, or null for all hands) and one of the viewer's stops.
 
 const { games, coach, total } = JSON.parse($("data").textContent);
-const PLAY_INTERVAL = 900, MOST_MISTAKES = 10, MOST_ROUND_NUMBERS = 12;
+const PLAY_INTERVAL = 900, MOST_MARKED = 10, MOST_ROUND_NUMBERS = 12;
 // Browsers refuse an address that changes too often.
 const ADDRESS_INTERVAL = 150;
 let game, viewer, stops, entries, mistakes, stop, timer = null, addressTimer = null;
@@ -32,7 +32,7 @@ function chooseGame(number, view, step) {
 function setViewer(seat) {
   viewer = seat;
   $("view").value = seat ?? "";
-  $("rules").textContent = game.rules + (seat === null ? `, seed ${game.seed}` : "");
+  $("rules").textContent = $("rules").title = game.rules + (seat === null ? `, seed ${game.seed}` : "");
   $("game").replaceChildren(...games.map((each) => html("option", { value: each.number },
     seat === null ? `${each.number}: ${whoWon(each, each.frames.at(-1).winners)}` : String(each.number))));
   $("game").value = game.number;
@@ -40,11 +40,11 @@ function setViewer(seat) {
   entries = stops.map((last, place) => {
     const frames = game.frames.slice(place ? stops[place - 1] + 1 : 0, last + 1);
     const lines = frames.flatMap((each) => each.events).map(([open, secret, knower]) => (secret !== null && maySee(knower) ? secret : open));
-    const mover = frames.find((each) => each.mover !== null)?.mover ?? null;
+    const mover = frames.findLast((each) => each.mover !== null)?.mover ?? null;
     return { lines: lines.filter((line) => line !== null), mover, flights: frames.flatMap((each) => each.flights) };
   });
   mistakes = stops.map((_, place) => place).filter((place) => maySee(frameAt(place).seat) && frameAt(place).verdict?.cost)
-    .sort((a, b) => frameAt(b).verdict.cost - frameAt(a).verdict.cost).slice(0, MOST_MISTAKES);
+    .sort((a, b) => frameAt(b).verdict.cost - frameAt(a).verdict.cost);
   $("slider").max = stops.length - 1;
   $("log").replaceChildren();
   showMarks();
@@ -132,7 +132,7 @@ function showLog() {
 
 function mistakeWords(place) {
   const frame = frameAt(place);
-  return `${game.names[frame.seat]}: ${wordsOf(frame, frame.taken)} instead of ${wordsOf(frame, frame.verdict.best)}`;
+  return `${viewer === null ? `${game.names[frame.seat]}: ` : ""}${wordsOf(frame, frame.taken)} instead of ${wordsOf(frame, frame.verdict.best)}`;
 }
 
 function showMarks() {
@@ -141,7 +141,7 @@ function showMarks() {
   const every = Math.ceil(deals.length / MOST_ROUND_NUMBERS);
   $("marks").replaceChildren(
     ...deals.map((place, count) => html("button", { class: "round", value: place, style: at(place), tabindex: -1, title: `Round ${count + 2}` }, count % every ? "" : String(count + 2))),
-    ...mistakes.toReversed().map((place) => html("button", { class: "mistake", value: place, style: at(place), tabindex: -1, title: mistakeWords(place) })));
+    ...mistakes.slice(0, MOST_MARKED).toReversed().map((place) => html("button", { class: "mistake", value: place, style: at(place), tabindex: -1, title: mistakeWords(place) })));
 }
 
 function showReview() {
@@ -152,7 +152,7 @@ function showReview() {
   $("summary").textContent = !judged.length ? "No decision in this view was judged."
     : `${clear || "None"} of ${counted(judged.length, "decision")}${whose} clearly cost points of winning chance.`;
   $("mistakes").replaceChildren(...mistakes.map((place) => html("li", {}, html("button", { value: place },
-    html("b", {}, `−${points(frameAt(place).verdict.cost)}`), html("span", {}, mistakeWords(place), html("span", { class: "muted" }, ` · step ${place}`))))));
+    html("b", {}, `−${points(frameAt(place).verdict.cost)}`), html("span", {}, mistakeWords(place), html("span", { class: "muted" }, ` ·\u00a0step\u00a0${place}`))))));
 }
 
 // A seat's view draws no further than the present step, or the chart would tell the ending.
@@ -165,7 +165,7 @@ function showChances() {
     const past = all.filter(([place]) => place <= stop);
     return { seat, count: all.length, points: viewer === null ? all : past, latest: past.at(-1) };
   }).filter(({ count }) => count);
-  const marks = mistakes.map((place) => [place, viewer === null || place <= stop ? frameAt(place).chance : 1, mistakeWords(place)]);
+  const marks = mistakes.slice(0, MOST_MARKED).map((place) => [place, viewer === null || place <= stop ? frameAt(place).chance : 1, mistakeWords(place)]);
   $("chart").toggleAttribute("hidden", !lines.length);
   drawChart($("chart"), lines, marks, stop, stops.length - 1, 1 / game.teams);
   const keys = lines.map(({ seat, latest }) =>
@@ -196,8 +196,8 @@ const KEYS = {
   " ": commands.play, v: nextView, V: nextView,
 };
 
-function readAddress() {
-  const address = new URLSearchParams(location.hash.slice(1));
+function readAddress(url) {
+  const address = new URLSearchParams(new URL(url).hash.slice(1));
   chooseGame(parseInt(address.get("game")), address.get("view"), Number(address.get("step")));
 }
 
@@ -217,11 +217,12 @@ $("marks").onclick = $("mistakes").onclick = (event) => {
   if (!chosen) return;
   setPlaying(false);
   goTo(Number(chosen.value));
+  scrollTo(0, 0); // to the table, where a narrow screen has the list far below it
 };
 $("chart").onclick = (event) => {
   const { left, width } = $("chart").getBoundingClientRect();
   goTo(Number(event.target.dataset.stop ?? ((event.clientX - left - CHART_LEFT) / (width - CHART_LEFT - CHART_RIGHT)) * (stops.length - 1)));
 };
-window.onhashchange = readAddress;
+window.onhashchange = (event) => readAddress(event.newURL);
 window.onresize = showChances;
-readAddress();
+readAddress(location.href);

@@ -7,6 +7,7 @@ const FLIGHT_MILLISECONDS = 380, FLIGHT_GAP = 70;
 const badge = (seat) => html("span", { class: "badge", style: `background:${SEAT_COLORS[seat]}` }, String(seat));
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const sentence = (line) => line.replace(/^you\b/, "You");
+const labelOf = (game, seat) => game.names[seat].replace(new RegExp(` #${seat}$`), ""); // beside its badge
 const hasPartners = (game) => game.teams < game.names.length;
 const whoWon = (game, winners) =>
   sentence(winners.length ? `${winners.map((seat) => game.names[seat]).join(" and ")} won` : "Cut off with no winner");
@@ -17,27 +18,27 @@ function seatPanel(game, frame, seat, faces, viewer) {
   const tag = frame.winners?.includes(seat) ? "winner" : frame.roundWinner === seat ? "won the round" : size === 1 ? "1 card" : null;
   const isPartner = viewer !== null && seat !== viewer && (seat - viewer) % game.teams === 0;
   const team = viewer === null ? hasPartners(game) && `team ${"AB"[seat % 2]}` : isPartner && "partner";
-  const facts = [size > 0 && tag !== "1 card" && counted(size, "card"), game.target && `${frame.scores[seat]} pts`, team];
+  const facts = [size > 0 && tag !== "1 card" && counted(size, "card"), game.target && `${frame.scores[seat]}\u00a0pts`, team];
   const isActive = frame.seat === seat || (tag !== null && tag !== "1 card");
   return html("div", { class: `seat${isActive ? " active" : ""}`, "data-seat": seat },
     html("div", { class: "who" },
-      html("span", { class: "name" }, badge(seat), html("b", { title: game.names[seat] }, game.names[seat])),
+      html("span", { class: "name" }, badge(seat), html("b", { title: game.names[seat] }, labelOf(game, seat))),
       tag !== null && html("span", { class: "tag" }, tag), html("span", { class: "count" }, facts.filter(Boolean).join(" · "))),
     html("div", { class: "hand" }, faces.map((id) => cardFace(game.cards, id)),
       Array.from({ length: size - faces.length }, cardBack)));
 }
 
-// A row for each seat or team: its total, and then what it added in the latest rounds.
-function scoreSheet(game, rounds, mostRounds = rounds) {
-  const latest = Array.from({ length: Math.min(rounds, mostRounds) }, (_, back) => rounds - 1 - back);
+// A row for each seat or team: its total, and then what it added in each round, the latest first.
+function scoreSheet(game, rounds) {
+  const latest = Array.from({ length: rounds }, (_, back) => rounds - 1 - back);
   const total = (round, seat) => game.sheet[round]?.[seat] ?? 0;
   const rows = game.names.slice(0, game.teams).map((_, seat) => html("tr", {},
-    html("th", { scope: "row" }, badge(seat), game.names.filter((_, each) => each % game.teams === seat).join(", ")),
+    html("th", { scope: "row" }, hasPartners(game) ? game.names.flatMap((_, each) => (each % 2 === seat ? [badge(each)] : [])) : [badge(seat), labelOf(game, seat)]),
     html("td", {}, html("b", {}, String(total(rounds - 1, seat)))),
     latest.map((round) => total(round, seat) - total(round - 1, seat)).map((gain) => html("td", {}, gain ? `+${gain}` : "–"))));
-  const goal = game.lowestWins ? `lowest at ${game.target}` : `first to ${game.target}`;
+  const goal = game.lowestWins ? `lowest wins at ${game.target}` : `first to ${game.target}`;
   return html("div", { class: "sheet" }, html("table", {},
-    html("thead", {}, html("tr", {}, [goal, "total", ...latest.map((round) => `round ${round + 1}`)].map((words) => html("th", { scope: "col" }, words)))),
+    html("thead", {}, html("tr", {}, [goal, "total", ...latest.map((round) => `R${round + 1}`)].map((words) => html("th", { scope: "col" }, words)))),
     html("tbody", {}, rows)));
 }
 
@@ -51,7 +52,6 @@ function showTable(game, frame, viewer, faces, entries) {
     .map((seat) => seatPanel(game, frame, seat, faces(seat), viewer));
   const side = count > 7 ? 3 : Math.floor((others.length - 1) / 2);
   const clockwise = frame.direction > 0;
-  const hasSheet = game.target !== null && frame.seat === undefined && frame.rounds > 0;
   $("table").className = side > 1 ? "crowded" : side ? "" : "sideless";
   $("table").replaceChildren(
     html("div", { class: "left" }, others.slice(0, side)),
@@ -61,19 +61,19 @@ function showTable(game, frame, viewer, faces, entries) {
       html("div", { class: "piles" },
         html("figure", { id: "pile" }, cardBack(), html("figcaption", {}, `${frame.pile} to draw`)),
         html("figure", { id: "top" }, cardFace(game.cards, frame.top), html("figcaption", {}, "on top"))),
-      !hasSheet && html("div", { class: "chips" },
+      html("div", { class: "chips" },
         frame.color !== null && html("span", { class: `chip color ${frame.color}` }, icon(SHAPES[frame.color]), frame.color),
         count > 2 && html("span", { class: "chip" }, icon("turning", clockwise ? "" : "mirrored"), clockwise ? "clockwise" : "counterclockwise"),
         frame.pending > 0 && html("span", { class: "chip" }, `${frame.pending} to be drawn`)),
       html("div", { id: "latest" }, entries.filter(({ lines }) => lines.length).map((entry) =>
-        html("p", {}, entry.mover !== null && badge(entry.mover), entryWords(entry)))),
-      hasSheet && scoreSheet(game, frame.rounds, 1)),
+        html("p", {}, entry.mover !== null && badge(entry.mover), entryWords(entry))))),
     html("div", { class: "near" }, own));
 }
 
 // Each flight is [from, to, card or null]; a place is a seat, "pile" or "top".
 function fly(game, flights) {
-  if (matchMedia("(prefers-reduced-motion: reduce)").matches) return;
+  if (!flights.length || matchMedia("(prefers-reduced-motion: reduce)").matches) return;
+  for (const late of document.querySelectorAll(".flying")) late.remove();
   const width = $("top").firstChild.getBoundingClientRect().width;
   const spot = (place) => {
     const box = (typeof place === "string" ? $(place).firstChild : document.querySelector(`[data-seat="${place}"]`)).getBoundingClientRect();
@@ -86,5 +86,5 @@ function fly(game, flights) {
     card.animate(path, { duration: FLIGHT_MILLISECONDS, delay: place * FLIGHT_GAP, easing: "ease-out", fill: "both" }).onfinish = () => card.remove();
   });
   // The new top card shows once it has landed.
-  if (flights[0]?.[1] === "top") $("top").firstChild.animate({ opacity: [0.15, 0.15] }, FLIGHT_MILLISECONDS);
+  if (flights[0][1] === "top") $("top").firstChild.animate({ opacity: [0.15, 0.15] }, FLIGHT_MILLISECONDS);
 }
