@@ -17,7 +17,6 @@ from .harness import Table
 from .strength import SEED
 
 PLAYERS = ("champion", "greedy", "casual")  # the strongest first
-COACHES = ("champion", "greedy")
 # In a tournament each pair plays twice, with the seats exchanged: four games for each player.
 TOURNAMENTS = 30
 BLUFF_GAMES, BLUFF_DEALS = 2000, 100
@@ -45,24 +44,24 @@ def orders(quick: bool) -> Iterator[Table]:
         [played(rules, pair, next(seeds)) for pair in itertools.permutations(PLAYERS, 2)]
         for _ in range(1 if quick else TOURNAMENTS)
     ]
-    losses, rankings = [], []
-    for spec in COACHES:
-        coach, deals = invite(spec, spec, rules), 2 if quick else None
-        reviewed = [[(e, dict(verdicts(e, coach, deals))) for e in games] for games in tournaments]
-        for e in mean_losses([*itertools.chain(*reviewed)]):
-            counts = f"{e.games:,}", f"{e.decisions:,}", f"{e.mistakes / e.decisions:.1%}"
-            losses.append([spec, e.player, *counts, f"{100 * e.loss:.2f} ({e.interval()})"])
-        found = [tuple(each.player for each in mean_losses(games)) for games in reviewed]
-        rankings.append([f"mean loss, by {spec}", of_all([each == PLAYERS for each in found])])
-    by_wins = []
-    for games in tournaments:
-        ends = ((each.players, [*each.positions()][-1]) for each in games)
-        winners = [labels[seat] for labels, end in ends for seat in end.winners]
-        by_wins.append(all(a > b for a, b in itertools.pairwise(map(winners.count, PLAYERS))))
-    columns = ["coach", "player", "games", "decisions", "clear mistakes", "mean loss, in points"]
-    yield Table("Mean loss a decision", columns, losses)
-    columns = ["ranked by", "tournaments in the right order"]
-    yield Table("Four games a player", columns, [*rankings, ["wins", of_all(by_wins)]])
+    coach, deals = invite("champion", "champion", rules), 2 if quick else None
+    reviewed = [[(e, dict(verdicts(e, coach, deals))) for e in games] for games in tournaments]
+    losses = []
+    for e in mean_losses([*itertools.chain(*reviewed)]):
+        counts = f"{e.games:,}", f"{e.decisions:,}", f"{e.mistakes / e.decisions:.1%}"
+        losses.append([e.player, *counts, f"{100 * e.loss:.2f} ({e.interval()})"])
+    columns = ["player", "games", "decisions", "clear mistakes", "mean loss, in points"]
+    yield Table("Mean loss a decision, by champion", columns, losses)
+
+    by_loss = [tuple(each.player for each in mean_losses(games)) == PLAYERS for games in reviewed]
+    rows = [["mean loss", of_all(by_loss)], ["wins", of_all([*map(wins_rank_them, tournaments)])]]
+    yield Table("Four games a player", ["ranked by", "tournaments in the right order"], rows)
+
+
+def wins_rank_them(games: list[Record]) -> bool:
+    ends = ((each.players, [*each.positions()][-1]) for each in games)
+    winners = [labels[seat] for labels, end in ends for seat in end.winners]
+    return all(a > b for a, b in itertools.pairwise(map(winners.count, PLAYERS)))
 
 
 def bluffs(quick: bool) -> Table:

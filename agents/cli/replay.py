@@ -32,7 +32,7 @@ def command(
             min=2,
             max=MAX_DEALS,
             metavar="N",
-            help="The coach's deals for a decision.  [default: 200, or 2000 for a scripted one]",
+            help="The coach's deals for a decision.  [default: 200, or 1000 for a scripted one]",
         ),
     ] = None,
     out: Annotated[

@@ -1,23 +1,22 @@
 """From a record file to its replay page, and to each player's mean loss."""
 
-import contextlib
-import itertools
-from collections.abc import Generator, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from rich.progress import track
 from rich.table import Table
 
+from uno_env import Rules
 from uno_env.support.errors import whole_number
 from uno_env.text.words import counted
 
-from ..players.faults import STRICT, Handling
-from ..players.guest import invite
+from ..players.faults import STRICT, Handling, PlayerError
+from ..players.guest import Guest, closing, invite
 from ..records.file import GAMES_ON_A_PAGE, claim_file, read_records
 from ..records.record import Record
 from ..terminal import console, notify, printable, say
 from .replay_page import Coaching, is_replay_page, write_replay_page
-from .review import MeanLoss, Review, Verdict, choices, mean_losses, verdicts, with_coachs_thoughts
+from .review import MeanLoss, Review, choices, mean_losses, verdicts, with_coachs_thoughts
 
 _DECISIONS_WORTH_A_NOTICE = 200
 
@@ -47,42 +46,53 @@ def write_replay(
         say(f"Wrote {page} with {len(games)} of {counted(len(records), 'game')}.{rest}")
 
     if coach is None:
-        return write(shown, None)
-    reviewed, interruption = dict[int, tuple[Record, Review]](), None
-    total, screen = sum(1 for each in shown for _ in choices(each)), console(stderr=True)
+        write(shown, None)
+        return
+    coaches, reviews = dict[Rules, Guest](), [Review() for _ in shown]
+    with closing(coaches.values()):
+        for rules in dict.fromkeys(each.rules for each in shown):
+            coaches[rules] = invite(coach, coach, rules, trust_code, handling)
+        shown = [with_coachs_thoughts(each, coaches[each.rules]) for each in shown]
+        is_whole = _review(shown, reviews, coaches, deals)
+    write(shown, Coaching(coach, reviews))
+    if any(reviews):
+        _print_losses(mean_losses(list(zip(shown, reviews, strict=True))), coach)
+    if not is_whole:
+        raise KeyboardInterrupt
+
+
+def _review(
+    records: Sequence[Record],
+    reviews: Sequence[Review],
+    coaches: Mapping[Rules, Guest],
+    deals: int | None,
+) -> bool:
+    """Fills `reviews`. False after Ctrl-C."""
+    total, screen = sum(1 for each in records for _ in choices(each)), console(stderr=True)
     if total >= _DECISIONS_WORTH_A_NOTICE:
         notify(f"Judging {total:,} decisions. Ctrl-C keeps those that are done.")
-    try:
-        with contextlib.closing(_judged(shown, coach, deals, trust_code, handling)) as judged:
-            for place, record, step, verdict in track(
-                judged, "Judging", total, console=screen, transient=True,
-                disable=not screen.is_interactive,
-            ):  # fmt: skip
-                reviewed.setdefault(place, (record, {}))[1][step] = verdict
-    except KeyboardInterrupt as error:
-        if not reviewed:
-            raise
-        shown, interruption = shown[: max(reviewed) + 1], error
-        notify(f"Stopped after {sum(len(each) for _, each in reviewed.values()):,} decisions.")
-    games, reviews = zip(
-        *(reviewed.get(n, (each, {})) for n, each in enumerate(shown)), strict=True
+    judged = (
+        (review, *each)
+        for record, review in zip(records, reviews, strict=True)
+        for each in verdicts(record, coaches[record.rules], deals)
     )
-    write(games, Coaching(coach, reviews))
-    _print_losses(mean_losses(list(reviewed.values())), coach)
-    if interruption:
-        raise interruption
-    return None
-
-
-def _judged(
-    records: Sequence[Record], spec: str, deals: int | None, trust_code: bool, handling: Handling
-) -> Generator[tuple[int, Record, int, Verdict], None, None]:
-    """Each verdict, after its game's place, the game with the coach's thoughts, and its step."""
-    for rules, alike in itertools.groupby(enumerate(records), lambda each: each[1].rules):
-        with contextlib.closing(invite(spec, spec, rules, trust_code, handling)) as coach:
-            for place, record in alike:
-                coached = with_coachs_thoughts(record, coach)
-                yield from ((place, coached, *each) for each in verdicts(record, coach, deals))
+    is_log = not screen.is_interactive
+    try:
+        for review, step, verdict in track(
+            judged, "Judging", total, console=screen, transient=True, disable=is_log
+        ):
+            review[step] = verdict
+    except KeyboardInterrupt:
+        notify(f"Stopped after {sum(map(len, reviews)):,} of {total:,} decisions.")
+        return False
+    except PlayerError as error:
+        # A solution, for one, has probabilities but cannot play on from a position.
+        if not any(reviews) and not all(each.facts.has_thoughts for each in coaches.values()):
+            raise
+        notify(
+            f"Warning: {error}\nOnly {sum(map(len, reviews)):,} of {total:,} decisions have a cost."
+        )
+    return True
 
 
 def _print_losses(losses: Sequence[MeanLoss], coach: str) -> None:

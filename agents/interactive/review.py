@@ -19,7 +19,7 @@ from .advice import ERRORS_PER_MARGIN, consult
 from .appraisal import Appraisal, appraise, coach_of
 
 # A script has no critic, so each of its deals ends in a win or a loss. But it is fast.
-DEALS, SCRIPTED_DEALS = 200, 2000
+DEALS, SCRIPTED_DEALS = 200, 1000
 # In standard errors. It is strict, since the best of several noisy moves looks better than it is.
 CLEAR_LEAD = 3.0
 LEAST_COST = 0.002

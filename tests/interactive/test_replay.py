@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.records.games import played
+from tests.records.games import Thinker, played
 from uno_agents.interactive import replay, review
+from uno_agents.players.guest import Guest
 from uno_agents.records.file import write_records
 from uno_env import Rules
 
@@ -56,9 +57,19 @@ def test_ctrl_c_keeps_what_the_coach_has_judged(uno, monkeypatch):
 
     monkeypatch.setattr(replay, "verdicts", interrupted)
     status, output = uno("replay", "games.jsonl", "--coach", "greedy", "--deals=4")
-    (game,) = games_in("games-coached.html")
+    game, _ = games_in("games-coached.html")
     assert (status, sum("verdict" in frame for frame in game["frames"])) == (130, 2)
-    assert "Stopped after 2 decisions." in output
+    assert "Stopped after 2 of " in output
+
+
+def test_a_coach_that_cannot_play_on_still_gives_its_probabilities(uno, monkeypatch):
+    thinker = Thinker()
+    thinker.act = lambda *_: 1 / 0
+    monkeypatch.setattr(replay, "invite", lambda label, *_: Guest(label, thinker))
+    status, output = uno("replay", "games.jsonl", "--coach", "broken")
+    assert status == 0
+    assert "Warning: broken raised ZeroDivisionError" in output
+    assert games_in("games-coached.html")[0]["frames"][0]["options"][0]["share"]
 
 
 def test_games_left_out_are_mentioned(uno, monkeypatch):

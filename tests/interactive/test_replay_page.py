@@ -30,9 +30,9 @@ def records():
     crowd = Rules.resolve(EVERYTHING, players=10, hand_size=4)
     match = Rules(players=4, hand_size=2, target_score=100, scoring="lowest")
     return [
-        thoughtful(Rules(hand_size=4), 3, [MARKUP, "greedy"]),
-        thoughtful(crowd, 2),
-        thoughtful(match, 1, ["champion"] * 4),
+        thoughtful(Rules(hand_size=4), 2, [MARKUP, "greedy"]),
+        thoughtful(crowd, 40),
+        thoughtful(match, 4, ["champion"] * 4),
     ]
 
 
@@ -140,7 +140,7 @@ def test_a_round_of_a_match_ends_with_its_hands_and_scores(page, records):
 
 
 def test_the_address_holds_game_step_and_view_and_a_view_keeps_the_ending(page):
-    assert " won" in page.inner_text("#game")
+    assert " won" in page.text_content("#game")
     page.select_option("#view", "1")
     page.select_option("#game", "3")
     page.fill("#slider", "7")
@@ -148,7 +148,7 @@ def test_the_address_holds_game_step_and_view_and_a_view_keeps_the_ending(page):
     page.reload()
     assert [page.input_value(f"#{each}") for each in ("game", "slider", "view")] == ["3", "7", "1"]
     assert page.title().startswith("A table of 4, game 3")
-    assert " won" not in page.inner_text("#game")
+    assert " won" not in page.text_content("#game")
     drawn = page.get_attribute("#chart polyline", "points").split()
     cursor = float(page.get_attribute("#chart .cursor", "x1"))
     assert drawn

@@ -11,17 +11,16 @@ import pytest
 
 from tests.interactive.serving import table
 from uno_agents import read_records
+from uno_agents.interactive import seated
 from uno_agents.interactive.menu import Choice
 from uno_agents.interactive.server import listen
 from uno_agents.interactive.sitting import Order
+from uno_agents.players.guest import Guest
 
 JSON = {"Content-Type": "application/json"}
 
 
 class Stubborn:
-    def __init__(self, rules):
-        pass
-
     def act(self, observations, masks, rng):
         return masks.argmin(axis=1)
 
@@ -142,10 +141,11 @@ def test_a_seed_gives_the_terminals_game_and_the_record_keeps_every_finished_one
     assert [row["score"] for row in state["tally"]] == [f"won {wins} of 2 games"]
 
 
-def test_a_failing_opponent_or_coach_is_named_and_shows_no_card():
-    with table(specs=[f"Stu={__file__}:Stubborn"], coach="missing.py:Coach", seed=3) as sitting:
+def test_a_failing_opponent_or_coach_is_named_and_shows_no_card(monkeypatch):
+    monkeypatch.setattr(seated, "invite", lambda label, *_: Guest(label, Stubborn()))
+    with table(specs=["Stu"], coach="runs/missing", seed=3) as sitting:
         sitting.order(Order("hint", until(sitting, bool)["moment"]))
-        assert "missing.py" in until(sitting, lambda state: state["notice"])["notice"]
+        assert "runs/missing" in until(sitting, lambda state: state["notice"])["notice"]
         failure = play_out(sitting)["game"]["failure"]
     assert failure.startswith("Stu failed")
     assert "red" not in failure

@@ -92,7 +92,9 @@ def test_two_play_then_the_game_is_saved_reviewed_and_followed_by_another(sit, t
         assert page.locator("img").count() == 0
         with page.expect_download() as saving:
             page.click("#prompt a")
-        assert read_records(saving.value.path()) == read_records(kept) == [record]
+        assert saving.value.suggested_filename == "uno-game-1.jsonl"
+        (saved := tmp_path / "saved.jsonl").write_text(page.request.get(saving.value.url).text())
+        assert read_records(saved) == read_records(kept) == [record]
 
         page.click(OVER)
         page.click("#mistakes button")

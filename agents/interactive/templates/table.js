@@ -15,7 +15,7 @@ const tableTitle = ({ names }) => (names.length === 2 ? names.join(" v ") : `A t
 
 function seatPanel(game, frame, seat, faces, viewer) {
   const size = frame.sizes[seat];
-  const tag = frame.winners?.includes(seat) ? "winner" : frame.roundWinner === seat ? "won the round" : size === 1 ? "1 card" : null;
+  const tag = frame.winners?.includes(seat) ? "winner" : frame.roundWinner === seat ? "round won" : size === 1 ? "1 card" : null;
   const isPartner = viewer !== null && seat !== viewer && (seat - viewer) % game.teams === 0;
   const team = viewer === null ? hasPartners(game) && `team ${"AB"[seat % 2]}` : isPartner && "partner";
   const facts = [size > 0 && tag !== "1 card" && counted(size, "card"), game.target && `${frame.scores[seat]}\u00a0pts`, team];
