@@ -141,7 +141,8 @@ def test_agents_reach_into_no_private_attribute():
     private = {
         node.attr
         for node in attributes
-        if re.match("_[a-z]", node.attr) and ast.unparse(node.value) not in ("self", "cls")
+        if re.match("_[a-z]", node.attr)
+        and ast.unparse(node.value) not in ("self", "cls", "super()")
     }
     assert private <= {"_asdict", "_fields", "_make", "_replace"}  # of named tuples
 
