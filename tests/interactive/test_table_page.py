@@ -162,5 +162,6 @@ def test_cards_fly_unless_motion_is_reduced_and_a_lost_server_is_told(sit):
             # Playwright cannot make a stock Firefox ask for reduced motion.
             assert page.evaluate("window.flown === true") == (flies or bool(FIREFOX))
         assert not pages[True].is_visible("#gone")
-    pages[True].locator(".choice").last.click()
+    # A process that ends also breaks the page's open connection. This one lives on.
+    pages[True].evaluate("order('hint')")
     assert "server is gone" in pages[True].wait_for_selector("#gone").inner_text()

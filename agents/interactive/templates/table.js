@@ -8,6 +8,7 @@ const badge = (seat) => html("span", { class: "badge", style: `background:${SEAT
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const sentence = (line) => line.replace(/^you\b/, "You");
 const labelOf = (game, seat) => game.names[seat].replace(new RegExp(` #${seat}$`), ""); // beside its badge
+const breakable = (label) => label.split(/(?<=[:/_])/).flatMap((part) => [part, html("wbr", {})]).slice(0, -1);
 const hasPartners = (game) => game.teams < game.names.length;
 const whoWon = (game, winners) =>
   sentence(winners.length ? `${winners.map((seat) => game.names[seat]).join(" and ")} won` : "Cut off with no winner");
@@ -22,7 +23,7 @@ function seatPanel(game, frame, seat, faces, viewer) {
   const isActive = frame.seat === seat || (tag !== null && tag !== "1 card");
   return html("div", { class: `seat${isActive ? " active" : ""}`, "data-seat": seat },
     html("div", { class: "who" },
-      html("span", { class: "name" }, badge(seat), html("b", { title: game.names[seat] }, labelOf(game, seat))),
+      html("span", { class: "name" }, badge(seat), html("b", { title: game.names[seat] }, breakable(labelOf(game, seat)))),
       tag !== null && html("span", { class: "tag" }, tag), html("span", { class: "count" }, facts.filter(Boolean).join(" · "))),
     html("div", { class: "hand" }, faces.map((id) => cardFace(game.cards, id)),
       Array.from({ length: size - faces.length }, cardBack)));
