@@ -33,6 +33,7 @@ SUITES = (
     "ablation",
     "strength",
     "search",
+    "review",
     "habits",
     "exact",
     "probes",

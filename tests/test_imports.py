@@ -69,7 +69,7 @@ OPEN_NAMES = {
         "forget",
         "wants_context",
     ],
-    ".position": ["card_ids", "cards_left", "count_cards"],
+    ".position": ["card_ids", "cards_left", "count_cards", "current_color", "match_scores"],
     ".rules": ["CHOICES", "OPTIONS", "PRESETS", "RulesLike", "changed_options", "named_settings"],
 }
 FILES = {
@@ -142,7 +142,8 @@ def test_agents_reach_into_no_private_attribute():
     private = {
         node.attr
         for node in attributes
-        if re.match("_[a-z]", node.attr) and ast.unparse(node.value) not in ("self", "cls")
+        if re.match("_[a-z]", node.attr)
+        and ast.unparse(node.value) not in ("self", "cls", "super()")
     }
     assert private <= {"_asdict", "_fields", "_make", "_replace"}  # of named tuples
 
