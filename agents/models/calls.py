@@ -164,10 +164,3 @@ def not_numbers(model: Model, what: str) -> UnoError:
         f"gave NaN or infinity in {what}. Look for a division by zero or a log of it, "
         "or lower the learning_rate.",
     )
-
-
-def sample_places(probabilities: Array, rng: np.random.Generator) -> Array:
-    """One place in each row, by its weight. A place with none is never drawn."""
-    running = probabilities.cumsum(axis=1, dtype=np.float64)
-    places: Array = (running <= rng.random((len(running), 1)) * running[:, -1:]).sum(axis=1)
-    return places

@@ -10,7 +10,7 @@ from uno_env import GameBatch, UnoError
 from uno_env.cards import CARD_COUNT, MAX_PLAYERS
 from uno_env.history import Context
 from uno_env.policy import checked_compact_inputs, no_legal_action
-from uno_env.support.arrays import Array
+from uno_env.support.arrays import Array, sample_places
 
 from ..kernels.choices import choose_moves, find_choices, write_move_chances
 from ..kernels.softmax import write_policy, write_shares
@@ -181,7 +181,7 @@ class Snapshot(NetworkPlayer):
         rng: np.random.Generator,
         context: Context | None = None,
     ) -> Array:
-        return calls.sample_places(self.probabilities(observations, masks, context), rng)
+        return sample_places(self.probabilities(observations, masks, context), rng)
 
     def action_chances(
         self, observations: Array, masks: Array, context: Context | None = None

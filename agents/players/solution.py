@@ -11,9 +11,8 @@ from uno_env import Rules, UnoError
 from uno_env.engine.keys import fold_events
 from uno_env.history import Context
 from uno_env.policy import checked_inputs
-from uno_env.support.arrays import Array
+from uno_env.support.arrays import Array, sample_places
 
-from ..models.calls import sample_places
 from ..models.checkpoint import Checkpoint, write_tensors
 
 SOLUTION = "solution-1"

@@ -50,7 +50,7 @@ class UnoVecEnv(VecEnv):
         self._note_deals(batched, range(self.num_envs))
         starts = [options.get("game") for options in self._options]
         if any(game is not None for game in starts):
-            observations, batched = self._envs.start_each_from(starts, self._seeds)
+            observations, batched = self._envs._start_each_from(starts, self._seeds)
             self._note_deals(batched, [row for row, game in enumerate(starts) if game is not None])
         self._reset_seeds()
         self._reset_options()

@@ -11,11 +11,11 @@ from tests.engine.positions import sampled_positions
 from tests.players.play import TABLES, games_in_play
 from uno_agents import load
 from uno_agents.models.architecture import Architecture
-from uno_agents.models.calls import sample_places
 from uno_agents.models.checkpoint import save_model, write_tensors
 from uno_agents.players.neural import NetworkPlayer
 from uno_env import Game, GameBatch, UnoError
 from uno_env.actions import CHALLENGE, DRAW
+from uno_env.support.arrays import sample_places
 
 
 @pytest.fixture(scope="module")

@@ -142,7 +142,7 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
         seats = enumerate(self._batch.seats.tolist())
         return tuple(render.show(self.game(row), self.render_mode, seat) for row, seat in seats)
 
-    def start_each_from(
+    def _start_each_from(
         self, games: Sequence[object], seeds: Sequence[int | None]
     ) -> tuple[Array, dict[str, Any]]:
         """For `sb3_vec_env`: as a `reset` of each that has a game, but observing only once."""

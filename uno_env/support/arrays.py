@@ -50,3 +50,10 @@ def check_buffer(name: str, buffer: Any, shape: tuple[int, int], dtype: type[np.
             f"of shape {shape}, not {getattr(buffer, 'dtype', type(buffer).__name__)} "
             f"of shape {getattr(buffer, 'shape', ())}."
         )
+
+
+def sample_places(probabilities: Array, rng: np.random.Generator) -> Array:
+    """One place in each row, by its weight. A place with none is never drawn."""
+    running = probabilities.cumsum(axis=1, dtype=np.float64)
+    places: Array = (running <= rng.random((len(running), 1)) * running[:, -1:]).sum(axis=1)
+    return places

@@ -10,7 +10,7 @@ from ...actions import ACTION_COUNT
 from ...history import Context, given
 from ...policy import Policy, act
 from ...seating import context_for
-from ...support.arrays import Array
+from ...support.arrays import Array, sample_places
 from ...support.errors import UnoError
 from .state import SeenState
 
@@ -26,9 +26,7 @@ class SpielPlayer:
     def act(
         self, observations: Array, masks: Array, rng: np.random.Generator, context: Context
     ) -> Array:
-        sums = self.action_chances(observations, masks, context).cumsum(axis=1)
-        actions: Array = (sums > rng.random((len(sums), 1)) * sums[:, -1:]).argmax(axis=1)
-        return actions
+        return sample_places(self.action_chances(observations, masks, context), rng)
 
     def action_chances(self, observations: Array, masks: Array, context: Context) -> Array:
         if context.tables[0] != self._game.rules:
