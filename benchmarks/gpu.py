@@ -1,6 +1,7 @@
 """Whether training on a GPU is right, and how fast it is, with our model and with a large one."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -87,7 +88,7 @@ def run(quick: bool) -> Iterator[Table]:
         raise UnoError("This torch sees no CUDA device. Run it where there is one, or add --quick.")
     with on_device("auto") as device:
         name = torch.cuda.get_device_name(device) if device != CPU else "No GPU"
-        plans = {key: RunPlan(**{"settings": _SMALL} | each) for key, each in CHECKED.items()}
+        plans = {key: replace(RunPlan(settings=_SMALL), **each) for key, each in CHECKED.items()}
         with torch_threads(1):
             gaps = {key: disagreement(plan, device) for key, plan in plans.items()}
         checks = [Target(key, gap, TOLERANCE, at_most=True) for key, gap in gaps.items()]

@@ -57,7 +57,7 @@ OPEN_NAMES = {
     ".engine.scoring": ["POINTS_PER_REWARD"],
     ".envs.canonical": ["canonical_view"],
     ".envs.opponents": ["OpponentPool"],
-    ".envs.vector": ["UnoVectorEnv"],
+    ".envs.vector": ["UnoVectorEnv", "start_each_from"],
     ".history": ["Context", "Event", "Note", "first_key", "given", "named_events"],
     ".observations": ["compact_observations"],
     ".policy": [

@@ -415,10 +415,6 @@ class GameBatch:
         self._memory[rows] = with_room(game._memory[0], self.players)
         self._shaping_paid[rows] = 0
 
-    def _copy_from(self, source: "GameBatch", rows: Array) -> None:
-        """Make its first games copies of those, without their events. The tables must be alike."""
-        source._memory.take(rows, 0, self._memory[: len(rows)], "clip")  # "raise" would buffer
-
     def _checked_rows(self, rows: ArrayLike | None, must_rise: bool = False) -> Array:
         if rows is None:
             return self._rows

@@ -97,3 +97,8 @@ def private_first(games: GameBatch, rows: Array) -> Array:
 def concede(games: GameBatch | Game, row: int, winner: int) -> None:
     """The next step ends that game, whatever its action."""
     games._records["conceded_to"][row] = winner + 1
+
+
+def copy_games(source: GameBatch, rows: Array, target: GameBatch) -> None:
+    """Into the first rows of a batch of the same tables, without their events."""
+    source._memory.take(rows, 0, target._memory[: len(rows)], "clip")  # "raise" would buffer

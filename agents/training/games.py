@@ -10,7 +10,7 @@ from uno_env import GameBatch, Policy, Rules, UnoError
 from uno_env.envs.opponents import OpponentPool
 from uno_env.history import Context
 from uno_env.policy import wants_context
-from uno_env.seating import Seating
+from uno_env.seating import Seating, copy_games
 from uno_env.support.arrays import Array
 
 from ..models.memory import Memory
@@ -97,7 +97,7 @@ class TrainingGames:
                 auto_reset=False, skip_forced=True, threads=self._threads,
             )  # fmt: skip
         copies, places = self._copies, np.arange(len(rows))
-        copies._copy_from(self.batch, rows)
+        copy_games(self.batch, rows, copies)
         games, rounds = self._no_endings(len(rows))
         self._payouts.pay(games, rounds, rows, places, copies, *copies.step(actions, places))
         return copies, rounds

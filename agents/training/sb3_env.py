@@ -10,7 +10,7 @@ import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from uno_env import Rules, UnoError
-from uno_env.envs.vector import UnoVectorEnv
+from uno_env.envs.vector import UnoVectorEnv, start_each_from
 from uno_env.support.arrays import Array
 
 from ..players.loader import Player, load
@@ -50,7 +50,7 @@ class UnoVecEnv(VecEnv):
         self._note_deals(batched, range(self.num_envs))
         starts = [options.get("game") for options in self._options]
         if any(game is not None for game in starts):
-            observations, batched = self._envs._start_each_from(starts, self._seeds)
+            observations, batched = start_each_from(self._envs, starts, self._seeds)
             self._note_deals(batched, [row for row, game in enumerate(starts) if game is not None])
         self._reset_seeds()
         self._reset_options()

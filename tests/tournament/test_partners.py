@@ -108,9 +108,9 @@ def test_a_learner_holds_its_whole_team_and_shares_its_wins():
         Payouts([Rules.resolve(TEAMS, target_score=500)], np.zeros(1, int)),
         np.zeros(1, int),
     )
-    assert payouts.of_games(row, np.array([3]))[0, :5].tolist() == [0, 0.5, 0, 0.5, 0]
+    assert payouts.of_games(row, np.array([3])).tolist() == [[0, 0.5, 0, 0.5]]
     shares = payouts.of_rounds(row, np.array([[0.5, -0.5, 0.5, -0.5]]))
-    assert shares[0, :5].tolist() == [0.375, 0.125, 0.375, 0.125, 0]
+    assert shares.tolist() == [[0.375, 0.125, 0.375, 0.125]]
 
 
 def test_a_person_plays_beside_a_partner(uno, monkeypatch):

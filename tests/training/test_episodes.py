@@ -26,7 +26,7 @@ def test_losers_pay_alike_for_the_winners_points_but_for_their_own_where_the_low
 
 
 def test_only_the_first_ending_after_a_decision_counts():
-    endings = Endings(2)
+    endings = Endings(2, 10)
     endings.add(np.array([0]), np.eye(10)[[3]])
     endings.add(np.array([0, 1]), np.eye(10)[[4, 5]])
     assert endings.shares.argmax(axis=1).tolist() == [3, 5]

@@ -142,17 +142,6 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
         seats = enumerate(self._batch.seats.tolist())
         return tuple(render.show(self.game(row), self.render_mode, seat) for row, seat in seats)
 
-    def _start_each_from(
-        self, games: Sequence[object], seeds: Sequence[int | None]
-    ) -> tuple[Array, dict[str, Any]]:
-        """For `sb3_vec_env`: as a `reset` of each that has a game, but observing only once."""
-        seeds = self._seed_of_each(seeds)
-        for row, game in enumerate(games):
-            if (start := checked_start(game, self.rules)) is not None:
-                self._seed(rows := np.array([row]), seeds)
-                self._batch.start_from(start, rows, self.np_random)
-        return self._observe(np.array([game is not None for game in games]))
-
     def _seed(self, rows: Array, seeds: Sequence[int | None]) -> None:
         seeded = {row: each for row in rows.tolist() if (each := seeds[row]) is not None}
         if seeded:
@@ -200,6 +189,18 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
         if len(seed) != self.num_envs:
             raise UnoError(f"Give one seed, or {self.num_envs} of them, not {len(seed)}.")
         return [None if each is None else checked_seed(each) for each in seed]
+
+
+def start_each_from(
+    envs: UnoVectorEnv, games: Sequence[object], seeds: Sequence[int | None]
+) -> tuple[Array, dict[str, Any]]:
+    """For `sb3_vec_env`: as a `reset` of each that has a game, but observing only once."""
+    seeds = envs._seed_of_each(seeds)
+    for row, game in enumerate(games):
+        if (start := checked_start(game, envs.rules)) is not None:
+            envs._seed(rows := np.array([row]), seeds)
+            envs._batch.start_from(start, rows, envs.np_random)
+    return envs._observe(np.array([game is not None for game in games]))
 
 
 def _endings(step: Step, ended: Array) -> dict[str, Any]:
