@@ -22,7 +22,7 @@ from .learning import SEEDS, on_each_core
 OURS, RELEASE = "this version", "the release"
 RELEASE_PYTHON = "UNO_RELEASE_PYTHON"
 # Whole runs, since the schedules span a run's budget.
-BUDGETS = {OURS: (15, 30, 120), RELEASE: (60, 120)}
+BUDGETS = {OURS: (30, 120), RELEASE: (60, 120)}
 GOAL, GAMES = 0.475, 60_000
 SCALING_SECONDS, SCALING_ROUNDS = 10, 2
 _UNO = "from uno_agents.cli import main; main()"

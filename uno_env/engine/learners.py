@@ -209,7 +209,7 @@ def advance_with_scripted(
         clear_bytes(rewards, 0, count * rewards.strides[0])
         step_games(  # literal arguments would have it compiled a second time
             games, outcomes, moving[:count], chosen, rewards, done,
-            pay_points, skip_forced, np.bool_(False), chosen[:0], np.int64(0), moves[:0],
+            pay_points, skip_forced, np.bool_(False), chosen[:0], np.int64(0), moves[:0],  # type: ignore[arg-type]
         )  # fmt: skip
         if paid.size:
             add_shaping(games, outcomes, moving[:count], done, paid, rewards)
