@@ -41,9 +41,9 @@ def checked_compact_inputs(observations: ArrayLike, masks: ArrayLike) -> tuple[A
     """A policy's inputs, compact, for kernels that use some of their numbers as indices."""
     rows, legal = checked_inputs(observations, masks)
     compact = compact_observations(rows)
-    if len(compact) and (
-        (compact.view(np.uint8).max(axis=0) > COMPACT_HIGHS).any() or compact[:, PLAYERS].min() < 2
-    ):
+    # For one row, counting is several times faster than `any`.
+    too_high, too_few = compact.view(np.uint8) > COMPACT_HIGHS, compact[:, PLAYERS] < 2
+    if np.count_nonzero(too_high) or np.count_nonzero(too_few):
         raise UnoError("These numbers are not observations. Pass them before any normalization.")
     return compact, legal
 

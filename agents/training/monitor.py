@@ -1,5 +1,6 @@
 """Showing and logging a run's progress: the live display, the CSV, TensorBoard and the curve."""
 
+import gc
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
@@ -66,6 +67,7 @@ class Monitor:
         curves = {f"against {name}": learning_curve(self._rows, name) for name in YARDSTICKS}
         with unless_in_use(self._folder / CURVE_FILE, self.warn) as path:
             draw_curves(path, curves, self._teams)
+        gc.collect()  # a figure is megabytes in cycles, which a run seldom has cause to collect
 
 
 def _summary(row: Mapping[str, float]) -> str:
