@@ -8,7 +8,8 @@ from uno_env.support.arrays import Array
 from uno_env.support.jit import entry_point, inlined
 
 # In self-play a later seat makes any catch that this one passes up, so the network never learns
-# that catching matters. Other players may not, so it catches unless its probability is under this.
+# that catching matters. Other players may not, so one that is prompted catches unless its
+# probability is under this.
 _LEAST_SHARED_CATCH = 0.02
 
 
@@ -32,11 +33,11 @@ def find_choices(masks: Array, weights: Array, rows: Array) -> int:
 
 
 @inlined
-def likeliest(compact: Array, mask: Array, weights: Array) -> int:
+def likeliest(compact: Array, mask: Array, weights: Array, is_prompted: bool) -> int:
     """The move that it takes unless it draws a challenge or a Wild Draw Four."""
     # Seats are asked in turn order from the silent one, so the last has it next.
     is_last_to_catch = compact[layout.SILENT_SEAT] == seat_in_turn(compact, 1) + 1
-    if weights[CATCH] >= _LEAST_SHARED_CATCH and not is_last_to_catch:
+    if is_prompted and weights[CATCH] >= _LEAST_SHARED_CATCH and not is_last_to_catch:
         return CATCH
     best, highest = 0, -1.0
     for action in range(ACTION_COUNT):
@@ -48,21 +49,25 @@ def likeliest(compact: Array, mask: Array, weights: Array) -> int:
 
 
 @entry_point
-def choose_moves(compact: Array, masks: Array, weights: Array, uniform: Array, out: Array) -> None:
+def choose_moves(
+    compact: Array, masks: Array, weights: Array, is_prompted: bool, uniform: Array, out: Array
+) -> None:
     for row in range(len(out)):
         if uniform[row] < weights[row, CHALLENGE]:
             out[row] = CHALLENGE
         elif uniform[row] - weights[row, CHALLENGE] < weights[row, WILD_DRAW_FOUR]:
             out[row] = WILD_DRAW_FOUR
         else:
-            out[row] = likeliest(compact[row], masks[row], weights[row])
+            out[row] = likeliest(compact[row], masks[row], weights[row], is_prompted)
 
 
 @entry_point
-def write_move_chances(compact: Array, masks: Array, weights: Array, out: Array) -> None:
+def write_move_chances(
+    compact: Array, masks: Array, weights: Array, is_prompted: bool, out: Array
+) -> None:
     """How often `choose_moves` takes each action. `out` comes as zeros."""
     for row in range(len(out)):
         out[row, CHALLENGE] = weights[row, CHALLENGE]
         out[row, WILD_DRAW_FOUR] = weights[row, WILD_DRAW_FOUR]
         rest = max(1 - (out[row, CHALLENGE] + out[row, WILD_DRAW_FOUR]), 0.0)
-        out[row, likeliest(compact[row], masks[row], weights[row])] += rest
+        out[row, likeliest(compact[row], masks[row], weights[row], is_prompted)] += rest

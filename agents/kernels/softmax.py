@@ -25,13 +25,20 @@ def softmax(logs: Array, count: int, chances: Array) -> None:
         chances[place] /= total
 
 
-@kernel
-def legal_softmax(logits: Array, mask: Array, legal: Array, logs: Array, chances: Array) -> int:
-    """Packs the legal actions to the left of the three last arrays, and returns their number."""
+@inlined
+def list_legal(mask: Array, legal: Array) -> int:
+    """Packs the legal actions to the left of `legal`, and returns their number."""
     count = 0
     for action in range(ACTION_COUNT):
         legal[count] = action
         count += mask[action] != 0
+    return count
+
+
+@kernel
+def legal_softmax(logits: Array, mask: Array, legal: Array, logs: Array, chances: Array) -> int:
+    """Likewise for the three last arrays."""
+    count = list_legal(mask, legal)
     for place in range(count):
         logs[place] = logits[legal[place]]
     softmax(logs, count, chances)

@@ -18,18 +18,20 @@ from ..storage import MissingFileError
 from ..user_code import import_name, look_in, member, raised, run_module
 from .calls import critic_parts, model_error
 from .layers import Layers, on_cpu, seeded
-from .model import Model
+from .model import FixedMemory, Model
 from .move_scorer.critic import AllHandsCritic
 from .move_scorer.network import MoveScorer, NarrowScorer
+from .note_taker.network import NoteTaker
 from .recurrent import Recurrent
 from .source import Code, code_of
 from .views import INPUTS
 
-MOVE_SCORER, TRAINED_BY_DEFAULT = "move-scorer-1", "move-scorer-2"
+MOVE_SCORER, TRAINED_BY_DEFAULT, NOTE_TAKER = "move-scorer-1", "move-scorer-2", "note-taker-1"
 BUILT_IN: dict[str, type[Model]] = {
     MOVE_SCORER: MoveScorer,
     TRAINED_BY_DEFAULT: NarrowScorer,
     "recurrent-1": Recurrent,
+    NOTE_TAKER: NoteTaker,
 }
 
 
@@ -135,7 +137,8 @@ class Architecture:
         if model.view != kind.view:
             raise model_error(model, "sets its view in __init__. Set it on the class.")
         size = model.state_size
-        if type(size) is not int or size < 0 or bool(size) != hasattr(model, "remember"):
+        has_memory = hasattr(model, "remember") or isinstance(model, FixedMemory)
+        if type(size) is not int or size < 0 or bool(size) != has_memory:
             raise model_error(
                 model, "needs both a whole state_size and remember(state, events), or neither."
             )

@@ -12,7 +12,7 @@ from uno_env.support.errors import quoted
 
 from ..user_code import raised
 from .layers import sent
-from .model import Model, Targets
+from .model import FixedMemory, Model, Targets
 from .views import in_view
 
 _PPO_LOSSES = ("policy", "value")
@@ -68,12 +68,19 @@ def device_of(model: Model) -> torch.device:
     return next(model.parameters()).device
 
 
-def decisions_for(model: Model, compact: Array, masks: Array, device: torch.device) -> Decisions:
+def decisions_for(
+    model: Model, compact: Array, masks: Array, device: torch.device, states: Array | None = None
+) -> Decisions:
+    """`states` are those of a model with a memory."""
     viewed = in_view(model.view, compact, masks)
     legal = viewed.masks.copy()  # the model may write in what it is given
     with Calling(model, "prepare"):
-        prepared = model.prepare(viewed.observations, viewed.masks, device)
-    return Decisions(prepared, sent(legal != 0, device), legal, viewed.action_ids)
+        if isinstance(model, FixedMemory) and states is not None:
+            prepared, states = model.prepare_with(*viewed[:2], states, device), None
+        else:
+            prepared = model.prepare(viewed.observations, viewed.masks, device)
+    state = () if states is None else (sent(states, device),)
+    return Decisions(prepared, sent(legal != 0, device), legal, viewed.action_ids, state)
 
 
 def seats_for(

@@ -2,13 +2,12 @@
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from uno_env.history import Context
 from uno_env.support.arrays import Array
 
 from . import calls
-from .model import Model
+from .model import FixedMemory, Model
 
 # Most seats have seen a few events since their last decision, and some a whole deal. So events are
 # read in spans that double, each by the rows that reach it.
@@ -36,23 +35,29 @@ class Memory:
         for key in np.asarray(keys).tolist():
             self._states.pop(key, None)
 
-    def advance(self, model: Model, context: Context, before: Array | None = None) -> Tensor:
+    def advance(self, model: Model, context: Context, before: Array | None = None) -> Array:
         """Read the new events, and return the states after them. `before` saves recalling them."""
-        device = calls.device_of(model)
-        states = torch.tensor(
-            self.recall(context.keys) if before is None else before, device=device
-        )
-        lengths, start = event_counts(context.new_events), 0
-        while len(rows := np.flatnonzero(lengths > start)):
-            stop = start + min(max(start, _FIRST_SPAN), _LONGEST_SPAN)
-            events = torch.from_numpy(context.new_events[rows, start:stop]).to(device).long()
-            after = calls.remember(model, states[rows], events)
-            states[rows] = after[np.arange(len(rows)), np.minimum(lengths[rows], stop) - start - 1]
-            start = stop
-        kept = states.cpu().numpy()
-        calls.check_numbers(model, "remember", kept)
-        self.keep(context.keys, kept)
+        states = self.recall(context.keys) if before is None else before.copy()
+        if isinstance(model, FixedMemory):
+            model.take_notes(states, np.ascontiguousarray(context.new_events, np.int32))
+        else:
+            states = _remembered(model, states, context.new_events)
+        self.keep(context.keys, states)
         return states
+
+
+def _remembered(model: Model, before: Array, new_events: Array) -> Array:
+    device = calls.device_of(model)
+    states, lengths, start = torch.tensor(before, device=device), event_counts(new_events), 0
+    while len(rows := np.flatnonzero(lengths > start)):
+        stop = start + min(max(start, _FIRST_SPAN), _LONGEST_SPAN)
+        events = torch.from_numpy(new_events[rows, start:stop]).to(device).long()
+        after = calls.remember(model, states[rows], events)
+        states[rows] = after[np.arange(len(rows)), np.minimum(lengths[rows], stop) - start - 1]
+        start = stop
+    kept = states.cpu().numpy()
+    calls.check_numbers(model, "remember", kept)
+    return kept
 
 
 def event_counts(padded: Array) -> Array:

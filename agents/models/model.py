@@ -1,7 +1,8 @@
 """What a network must offer to be trained by our PPO, and what else it may."""
 
+import abc
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -25,8 +26,17 @@ def hands_in_turn(games: GameBatch, compact: Array) -> Array:
     return hands
 
 
+class Company(NamedTuple):
+    """Whom each decision was made against."""
+
+    habits: Tensor  # [n, habits] of a scripted style, or zeros
+    is_usual: Tensor  # [n]: 1 in self-play or, in a run without it, against the first opponent
+
+
 class Targets:
     """What a model's own losses may learn to predict, for each decision of a minibatch."""
+
+    company: "Company"
 
     def __init__(self, wins: Tensor, actions: Tensor, hands: Array, action_ids: Array | None):
         self.wins = wins  # [n]: the mover's share of the win, as the critic's target has it
@@ -87,12 +97,24 @@ class Model(nn.Module):
         seat's observation by default, with a phase for the seat to move alone.
         """
         if isinstance(self.critic, AllHandsCritic):
-            return encode_seats(
-                compact, rows, games.to_move[rows], games.hands, games.known, device
-            )
+            return encode_seats(games, rows, compact, device)
         places, seats = np.nonzero(np.arange(games.players) < compact[:, layout.PLAYERS, None])
         observations, masks = games.observe(rows[places], seats, compact=True)
         waits = seats != games.to_move[rows[places]]
         observations[waits, layout.PHASE : layout.PHASE + PHASE_OVER] = 0
         viewed = in_view(self.view, observations, masks)
         return self.prepare(viewed.observations, viewed.masks, device)
+
+
+class FixedMemory(Model, abc.ABC):
+    """Its state is worked out from the events without weights, and goes into its features."""
+
+    @abc.abstractmethod
+    def take_notes(self, states: Array, events: Array) -> None:
+        """Update `[n, size]` in place, from `[n, length, columns]`."""
+
+    @abc.abstractmethod
+    def prepare_with(
+        self, observations: Array, masks: Array, states: Array, device: torch.device
+    ) -> Any:
+        """In place of `prepare`."""

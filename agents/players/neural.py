@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from torch import Tensor
 
 from uno_env import GameBatch, UnoError
 from uno_env.cards import CARD_COUNT, MAX_PLAYERS
@@ -22,6 +21,7 @@ from ..models.memory import Memory
 from ..models.model import Model
 from ..models.move_scorer.few import MOST_DECISIONS, FewDecisions
 from ..models.move_scorer.network import PLAIN_SCORERS, MoveScorer
+from ..models.note_taker.network import NoteTaker
 from ..run_files import NETWORK_FILE
 from .spec import CHAMPION, spec_of, weights_file
 
@@ -43,6 +43,7 @@ class NetworkPlayer:
         self.network, self.architecture, self.file = network, architecture, file
         self._device = calls.device_of(network)
         self.wants_context, self.memory = bool(network.state_size), Memory(network.state_size)
+        self._is_prompted = not isinstance(network, NoteTaker)  # to catch
         self._few = (
             FewDecisions(network)
             if isinstance(network, MoveScorer)
@@ -62,7 +63,7 @@ class NetworkPlayer:
     ) -> Array:
         compact, legal = checked_compact_inputs(observations, masks)
         weights, actions = self._weights(compact, legal, context), np.empty(len(legal), np.int64)
-        choose_moves(compact, legal, weights, rng.random(len(legal)), actions)
+        choose_moves(compact, legal, weights, self._is_prompted, rng.random(len(legal)), actions)
         return actions
 
     def action_chances(
@@ -70,7 +71,8 @@ class NetworkPlayer:
     ) -> Array:
         compact, legal = checked_compact_inputs(observations, masks)
         chances = np.zeros(legal.shape)
-        write_move_chances(compact, legal, self._weights(compact, legal, context), chances)
+        weights = self._weights(compact, legal, context)
+        write_move_chances(compact, legal, weights, self._is_prompted, chances)
         return chances
 
     def probabilities(
@@ -153,22 +155,22 @@ class NetworkPlayer:
     def _in_parts(
         self, compact: Array, legal: Array, rows: Array, context: Context | None
     ) -> Iterator[tuple[Array, calls.Decisions]]:
-        state = self._state(context, len(compact))
+        states = self._states(context, len(compact))
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             part = rows[start : start + _ROWS_AT_ONCE]
             seen = compact.take(part, 0), legal.take(part, 0)
-            decisions = calls.decisions_for(self.network, *seen, self._device)
-            yield part, decisions._replace(state=(state[0][part],)) if state else decisions
+            own = None if states is None else states.take(part, 0)
+            yield part, calls.decisions_for(self.network, *seen, self._device, own)
 
-    def _state(self, context: Context | None, rows: int) -> tuple[Tensor, ...]:
+    def _states(self, context: Context | None, rows: int) -> Array | None:
         if not self.wants_context:
-            return ()
+            return None
         if not isinstance(context, Context) or len(context.keys) != rows:
             raise UnoError(
                 "This player has a memory, so it needs a context with a row for each observation. "
                 "Pass game.context() or batch.context(rows) as the last argument."
             )
-        return (self.memory.advance(self.network, context),)
+        return self.memory.advance(self.network, context)
 
 
 class Snapshot(NetworkPlayer):

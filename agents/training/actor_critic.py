@@ -18,11 +18,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from uno_env import GameBatch
+from uno_env.support.arrays import Array
+
 from ..models import calls
-from ..models.layers import Layers
+from ..models.layers import Layers, sent
 from ..models.model import Model
 from ..models.move_scorer.critic import AllHandsCritic
 from ..models.move_scorer.network import MoveScorer
+from ..models.note_taker.network import NoteTaker
+from .games import TrainingGames
 from .hardware import exactly, fastest_precision
 from .optimizer import Optimizer
 from .ranks import Ranks
@@ -48,6 +53,15 @@ class ActorCritic:
 
     def precision(self) -> AbstractContextManager[Any]:
         return fastest_precision(self.device, self._has_fixed_shapes)
+
+    def seats(
+        self, games: TrainingGames, rows: Array, batch: GameBatch, places: Array, compact: Array
+    ) -> tuple[calls.Seats, Tensor | None]:
+        """The arguments of `scores`, for `places` in `batch`: those rows, or copies of them."""
+        seats = calls.seats_for(self.network, batch, places, compact, self.device)
+        if isinstance(self.network, NoteTaker):
+            self.network.tell_critic(seats.inputs, sent(games.styles_by_seat(rows), self.device))
+        return seats, sent(games.roles(rows), self.device) if self.role_heads else None
 
     def scores(self, seats: calls.Seats, roles: Tensor | None) -> Tensor:
         """`[seats of all games, heads]`. A softmax over a game's gives their shares of the win.

@@ -13,7 +13,6 @@ import torch
 from uno_env.support.arrays import Array
 
 from ..kernels.softmax import write_shares
-from ..models import calls
 from .actor_critic import ROUND, ActorCritic
 from .episodes import Endings
 from .games import TrainingGames
@@ -40,18 +39,25 @@ class Tries:
         self.probabilities = np.empty(self.choices.shape, np.float32)
         self._pending: list[_Pending] = []
 
-    def start(self, agent: ActorCritic, games: TrainingGames, step: int, taken: Array) -> None:
+    def start(
+        self,
+        agent: ActorCritic,
+        games: TrainingGames,
+        step: int,
+        taken: Array,
+        rng: np.random.Generator,
+    ) -> None:
         """The move that is taken needs no copy, as the rollout goes on from it."""
         actions = self.actions[step]
         rows, slots = np.nonzero((self.choices[step] >= 0) & (actions != taken[:, None]))
         if not len(rows):
             return
-        copies, rounds = games.afterstates(rows, actions[rows, slots])
+        copies, rounds = games.afterstates(rows, actions[rows, slots], rng)
         places = np.flatnonzero(~rounds.ended)
         compact, _ = copies.observe(places, compact=True)
         with torch.no_grad(), agent.precision():
-            seats = calls.seats_for(agent.network, copies, places, compact, agent.device)
-            scores = HostCopy(agent.scores(seats, None))
+            seats, roles = agent.seats(games, rows[places], copies, places, compact)
+            scores = HostCopy(agent.scores(seats, roles))
         self._pending.append(_Pending(step, (rows, slots), seats.players, scores, rounds))
 
     def values(self, after: Array, movers: Array) -> Array:

@@ -13,10 +13,14 @@ from uno_env.policy import wants_context
 from uno_env.seating import Seating, copy_games
 from uno_env.support.arrays import Array
 
+from ..kernels.styles import TRAINED_HABITS
 from ..models.memory import Memory
+from ..players.styles import Styles
 from .episodes import Endings, Payouts
 
 _MOST_MOVES_IN_A_ROW = 20_000
+# A match lasts about one more round for so many points of its target.
+_POINTS_A_ROUND = 60
 
 Entry: TypeAlias = Sequence[Policy]
 
@@ -64,17 +68,47 @@ class TrainingGames:
         self._learner_seats = rows // len(tables) % players
         self._payouts = Payouts(tables, self.table_ids)
         self.team_sizes, self._teams = self._payouts.team_sizes, self._payouts.teams
+        self._styles, self._styles_kind = None, -1
+        for entry, kind in zip(pool, self._entry_kinds, strict=True):
+            if entry and isinstance(entry[0], Styles):
+                self._styles, self._styles_kind = entry[0], kind
+        rounds = np.array([1 + (each.target_score or 0) / _POINTS_A_ROUND for each in tables])
+        self._pace = rounds[self.table_ids] * players / 2  # beside a round of two
         self._actions = np.zeros((games, 64), np.int8)
         self._lengths = np.zeros(games, np.int64)
         self._let_opponents_move(np.random.default_rng(seed), *self._no_endings(games))
 
-    def roles(self) -> Array:
+    def roles(self, rows: Array) -> Array:
         """Of each seat: 2k - 1 for an opponent of kind k, 2k for its learner, 0 in self-play."""
-        seats = np.arange(self.batch.players)
-        is_opponent = (seats - self._learner_seats[:, None]) % self._teams[:, None] != 0
-        roles = np.maximum(2 * self.kinds[:, None] - is_opponent, 0)
-        taken: Array = roles[seats < self.players[:, None]]
-        return taken
+        places, is_opponent = self._seats(rows)
+        roles: Array = 2 * self.kinds[rows[places]] - is_opponent
+        return roles
+
+    def habits(self, rows: Array) -> Array:
+        """Of each game's scripted style, or zeros."""
+        habits = np.zeros((len(rows), TRAINED_HABITS), np.float32)
+        if self._styles is not None:
+            places = np.flatnonzero(self.kinds[rows] == self._styles_kind)
+            habits[places] = self._styles.habits(self.batch.seeds[rows[places]])[:, :TRAINED_HABITS]
+        return habits
+
+    def styles_by_seat(self, rows: Array) -> Array:
+        """Whether each seat plays by its game's habits, and then those."""
+        (places, is_opponent), habits = self._seats(rows), self.habits(rows)
+        habits = habits.take(places, 0)
+        return np.concatenate([habits[:, :1] * is_opponent[:, None], habits], axis=1)
+
+    @property
+    def are_usual(self) -> Array:
+        """The games of self-play or, where the pool has none, of its first entry."""
+        usual: Array = self.kinds == self._entry_kinds.min()
+        return usual
+
+    @property
+    def can_be_copied(self) -> Array:
+        """Other opponents cost too much to ask on copies, or would lose track of them."""
+        copyable: Array = (self.kinds == 0) | (self.kinds == self._styles_kind)
+        return copyable
 
     def learner_context(self) -> Context | None:
         return self._learner.context(np.arange(len(self.batch))) if self._learner else None
@@ -86,8 +120,10 @@ class TrainingGames:
         self._let_opponents_move(rng, games, rounds)
         return games, rounds
 
-    def afterstates(self, rows: Array, actions: Array) -> tuple[GameBatch, Endings]:
-        """Copies of those games, each after its action, and the rounds that this ended.
+    def afterstates(
+        self, rows: Array, actions: Array, rng: np.random.Generator
+    ) -> tuple[GameBatch, Endings]:
+        """Copies of those games, after each action and any replies, and the rounds that ended.
 
         They are the first games of a batch that the next call uses again.
         """
@@ -99,8 +135,15 @@ class TrainingGames:
         copies, places = self._copies, np.arange(len(rows))
         copy_games(self.batch, rows, copies)
         games, rounds = self._no_endings(len(rows))
-        self._payouts.pay(games, rounds, rows, places, copies, *copies.step(actions, places))
-        return copies, rounds
+        while True:
+            stepped = copies.step(actions, places)
+            self._payouts.pay(games, rounds, rows[places], places, copies, *stepped)
+            places = places[(self.kinds[rows[places]] > 0) & ~rounds.ended[places]]
+            if len(places):
+                places = places[self._is_opponent(rows[places], copies.to_move[places])]
+            if self._styles is None or not len(places):
+                return copies, rounds
+            actions = self._styles.seated_at(copies).choose(places, rng, lambda _: ())
 
     def saved(self) -> dict[str, Array]:
         played = np.arange(self._actions.shape[1]) < self._lengths[:, None]
@@ -131,7 +174,17 @@ class TrainingGames:
             self._apply(saved["actions"][starts[rows] + step], rows)
         for name, (seating, memory) in memories.items():
             memory.keep(seating.keys[saved[f"{name}_seats"]], saved[f"{name}_states"])
-        self._draw_opponents()
+        self._draw_opponents(np.arange(len(lengths)))
+
+    def _seats(self, rows: Array) -> tuple[Array, Array]:
+        """For each seat of these games, its game's place and whether an opponent holds it."""
+        places, seats = np.nonzero(np.arange(self.batch.players) < self.players[rows, None])
+        return places, self._is_opponent(rows[places], seats)
+
+    def _is_opponent(self, rows: Array, seats: Array) -> Array:
+        is_other_team = (seats - self._learner_seats[rows]) % self._teams[rows] != 0
+        held: Array = is_other_team & (self.kinds[rows] > 0)
+        return held
 
     def _no_endings(self, count: int) -> tuple[Endings, Endings]:
         return Endings(count, self.batch.players), Endings(count, self.batch.players)
@@ -147,13 +200,19 @@ class TrainingGames:
                 found[f"opponent{place}"] = each, own
         return found
 
-    def _draw_opponents(self) -> None:
-        if self._opponents is None or (len(self._entry_sizes), self._entry_sizes[0]) == (1, 1):
+    def _draw_opponents(self, rows: Array) -> None:
+        """A turncoat's game becomes self-play once its patience has run out."""
+        if self._opponents is None:
             return
-        draws, entries = np.divmod(self.batch.seeds.view(np.int64) >> 16, len(self._entry_sizes))
-        self.kinds, sizes = self._entry_kinds[entries], self._entry_sizes[entries]
+        seeds = self.batch.seeds[rows].view(np.int64)
+        draws, entries = np.divmod(seeds >> 16, len(self._entry_sizes))
+        kinds, sizes = self._entry_kinds[entries], self._entry_sizes[entries]
         firsts = (self._entry_sizes.cumsum() - self._entry_sizes)[entries]
-        self._opponents.assign(np.arange(len(draws)), firsts + draws % np.maximum(sizes, 1))
+        self._opponents.assign(rows, firsts + draws % np.maximum(sizes, 1))
+        if self._styles is not None:
+            has_turned = self._lengths[rows] >= self._styles.patience(seeds) * self._pace[rows]
+            kinds[has_turned & (kinds == self._styles_kind)] = 0
+        self.kinds[rows] = kinds
 
     def _apply(self, actions: Array, rows: Array) -> tuple[Array, Array]:
         points, ended = self.batch.step(actions, rows)
@@ -174,7 +233,7 @@ class TrainingGames:
             return
         rows, play = np.arange(len(self.batch)), functools.partial(self._play, games, rounds)
         for _ in range(_MOST_MOVES_IN_A_ROW):
-            self._draw_opponents()
+            self._draw_opponents(rows)
             rows = rows[self.kinds[rows] > 0]
             movers = self.batch.to_move  # the learner holds its whole team
             seats = movers - (movers - self._learner_seats) % self._teams

@@ -14,7 +14,7 @@ from ..players.loader import Player
 if TYPE_CHECKING:
     from ..models.architecture import Architecture
 
-SELF, PAST = "self", "past"
+SELF, PAST, STYLES = "self", "past", "styles"
 MAX_MINUTES, MAX_STEPS = 1_000_000, 10**15
 
 

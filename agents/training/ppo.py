@@ -20,9 +20,10 @@ from uno_env.support.arrays import Array
 
 from ..kernels.losses import write_policy_gradients, write_value_gradients
 from ..kernels.softmax import draw_actions, write_shares
+from ..kernels.styles import TRAINED_HABITS
 from ..models import calls
 from ..models.layers import sent, staging
-from ..models.model import Targets, hands_in_turn
+from ..models.model import Company, FixedMemory, Targets, hands_in_turn
 from .actor_critic import GAME, ROUND, ActorCritic
 from .afterstates import LEAST_PROBABILITY, Tries
 from .games import TrainingGames
@@ -107,6 +108,8 @@ class RolloutBuffer:
         self.values = np.empty((*self.movers.shape, heads, games.batch.players), np.float32)
         self.hand_sizes = np.empty(shape, np.float32)
         self.discounts = np.empty((*shape, 1), np.float32)
+        self.habits = np.empty((*shape, TRAINED_HABITS), np.float32)
+        self.are_usual = np.empty(shape, np.float32)
         self.actions = np.empty(shape, np.int64)
         self.choices = np.empty(shape, np.int64)  # the same, as the model's view numbers them
         self.log_probabilities = np.empty(shape, np.float32)
@@ -118,7 +121,7 @@ class RolloutBuffer:
         wins = _own(estimates.returns[:, :, GAME], self.movers[:-1])
         wins *= self.games.team_sizes  # a partner's share is a part of its chance of winning
         columns = [wins, self.choices, self.log_probabilities, estimates.advantages]
-        columns += [self.tries.choices, estimates.gains]
+        columns += [self.tries.choices, estimates.gains, self.habits, self.are_usual]
         steps = zip(self.inputs, estimates.returns, *columns, strict=True)
         minibatches = [Minibatch(*parts) for parts in steps]
         return self._by_games(minibatches, columns, agent) if self.recollections else minibatches
@@ -163,7 +166,7 @@ def collect(
                 calls.check_numbers(agent.network, "its critic", scores)
             if logits:
                 with watch("afterstates"):
-                    buffer.tries.start(agent, buffer.games, step, buffer.actions[step])
+                    buffer.tries.start(agent, buffer.games, step, buffer.actions[step], rng)
                 with watch("environment"):
                     _act(buffer, step, rng)
                 outputs[number] = _start_inference(agent, buffer, step + 1, watch)
@@ -174,26 +177,28 @@ def _start_inference(
     agent: ActorCritic, buffer: RolloutBuffer, step: int, watch: Stopwatch
 ) -> HostCopy:
     """The seats' scores and, but for the last step, the logits, without waiting for them."""
-    network, device, batch = agent.network, agent.device, buffer.games.batch
+    network, device, games = agent.network, agent.device, buffer.games
+    batch, rows = games.batch, np.arange(len(games.batch))
     with watch("environment"):
         observations, masks = batch.observe(compact=True)
         buffer.movers[step] = batch.to_move
     with watch("inference"), torch.no_grad(), agent.precision():
-        seats = calls.seats_for(network, batch, np.arange(len(batch)), observations, device)
-        roles = sent(buffer.games.roles(), device) if agent.role_heads else None
+        seats, roles = agent.seats(games, rows, batch, rows, observations)
         scores = agent.scores(seats, roles)
         if step == buffer.horizon:
             return HostCopy(scores)
-        decisions = calls.decisions_for(network, observations, masks, device)
-        if context := buffer.games.learner_context():
-            before = buffer.games.memory.recall(context.keys)
-            buffer.recollections.append(Recollection.of(observations, masks, context, before))
-            state = buffer.games.memory.advance(network, context, before)
-            decisions = decisions._replace(state=(state,))
+        before = states = None
+        if context := games.learner_context():
+            if not isinstance(network, FixedMemory):
+                before = games.memory.recall(context.keys)
+                buffer.recollections.append(Recollection.of(observations, masks, context, before))
+            states = games.memory.advance(network, context, before)
+        decisions = calls.decisions_for(network, observations, masks, device, states)
         outputs = HostCopy(scores, calls.logits(network, decisions))
         buffer.inputs.append(Inputs(decisions, seats, roles, hands_in_turn(batch, observations)))
         buffer.hand_sizes[step] = observations[:, layout.HAND_SIZES]
-        buffer.discounts[step, :, 0] = np.where(buffer.games.kinds, DISCOUNT_AGAINST_OPPONENT, 1)
+        buffer.discounts[step, :, 0] = np.where(games.kinds, DISCOUNT_AGAINST_OPPONENT, 1)
+        buffer.habits[step], buffer.are_usual[step] = games.habits(rows), games.are_usual
         return outputs
 
 
@@ -201,8 +206,7 @@ def _choose(
     agent: ActorCritic, buffer: RolloutBuffer, step: int, logits: Array, rng: np.random.Generator
 ) -> None:
     decisions, choices, tries = buffer.inputs[step].decisions, buffer.choices[step], buffer.tries
-    # Against an opponent, the critic never learns the positions in which that is to move.
-    least = np.where(buffer.games.kinds, np.inf, LEAST_PROBABILITY)
+    least = np.where(buffer.games.can_be_copied, LEAST_PROBABILITY, np.inf)
     drawn = choices, buffer.log_probabilities[step]
     likely = least, tries.choices[step], tries.probabilities[step]
     if not draw_actions(logits, decisions.legal, rng.random(len(choices)), *drawn, *likely):
@@ -326,6 +330,8 @@ class Minibatch(NamedTuple):
     advantages: Array
     tried: Array
     gains: Array
+    habits: Array
+    are_usual: Array
     sequences: Sequences | None = None
 
 
@@ -336,6 +342,7 @@ def update(
     (decisions, seats, roles, hands), device = batch.inputs, agent.device
     wins, choices = sent(batch.wins, device), sent(batch.choices, device)
     targets = Targets(wins, choices, hands, decisions.action_ids)
+    targets.company = Company(sent(batch.habits, device), sent(batch.are_usual, device))
     with agent.precision():
         if batch.sequences is not None:
             decisions = decisions._replace(state=(batch.sequences.states(agent.network),))

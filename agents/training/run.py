@@ -25,7 +25,7 @@ from ..terminal import notify
 from . import run_folder, session
 from .config import merged_flags
 from .mix import read_mix
-from .plan import MAX_STEPS, PAST, SELF, RunPlan, budget_of
+from .plan import MAX_STEPS, PAST, SELF, STYLES, RunPlan, budget_of
 
 MAX_OPPONENTS = 64
 _FREE_ON_RESUMING = (
@@ -169,7 +169,9 @@ def _opponents(given: Any) -> tuple[Player, ...]:
     if not 1 <= len(entries) <= MAX_OPPONENTS:
         raise UnoError(f"A pool takes 1 to {MAX_OPPONENTS} opponents, not {len(entries)}.")
     return tuple(
-        each.lower() if isinstance(each, str) and each.lower() in (SELF, PAST) else _player(each)
+        each.lower()
+        if isinstance(each, str) and each.lower() in (SELF, PAST, STYLES)
+        else _player(each)
         for each in entries
     )
 

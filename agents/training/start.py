@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from uno_env import UnoError
 
-from ..models.architecture import MOVE_SCORER, TRAINED_BY_DEFAULT, Architecture
+from ..models.architecture import MOVE_SCORER, NOTE_TAKER, TRAINED_BY_DEFAULT, Architecture
 from ..models.model import Model
 from ..models.move_scorer.critic import AllHandsCritic
+from ..models.note_taker.network import NoteTaker
 from ..players.loader import as_player, spec_or_note
 from ..players.neural import NetworkPlayer
 from .plan import RunPlan
@@ -30,7 +31,9 @@ def starting_point(plan: RunPlan, ranks: Ranks, is_resumed: bool) -> Start:
         architecture = dataclasses.replace(plan.model or initial, options=initial.options)
     changes, options = split_options(plan.settings)
     architecture = architecture.trusted(plan.trust_code).with_options(options)
-    bare = BARE_OPTIONS if architecture.name in (MOVE_SCORER, TRAINED_BY_DEFAULT) else ()
+    bare = (
+        BARE_OPTIONS if architecture.name in (MOVE_SCORER, TRAINED_BY_DEFAULT, NOTE_TAKER) else ()
+    )
     named = {
         key if key in bare else MODEL_PREFIX + key: value
         for key, value in architecture.options.items()
@@ -61,7 +64,7 @@ def starting_point(plan: RunPlan, ranks: Ranks, is_resumed: bool) -> Start:
 def _has_our_critic(network: Model) -> bool:
     """Another may be costly to run for every move, or read more of a batch than copies have."""
     is_ours = isinstance(network.critic, AllHandsCritic)
-    return is_ours and type(network).critic_inputs is Model.critic_inputs
+    return is_ours and type(network).critic_inputs in (Model.critic_inputs, NoteTaker.critic_inputs)
 
 
 def _initial(plan: RunPlan, ranks: Ranks) -> tuple[Architecture, State]:

@@ -6,11 +6,12 @@ in training, and on the determinized games of a search.
 """
 
 from collections import OrderedDict
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
 
-from uno_env import layout
+from uno_env import GameBatch, layout
 from uno_env.support.arrays import Array
 from uno_env.support.threads import run_in_parts
 
@@ -21,23 +22,28 @@ SEAT_SIZE = size_of(SEAT)
 
 
 def encode_seats(
-    compact: Array, rows: Array, movers: Array, hands: Array, known: Array, device: torch.device
+    games: GameBatch,
+    rows: Array,
+    compact: Array,
+    device: torch.device,
+    kernel: Callable[..., None] = write_seats,
+    size: int = SEAT_SIZE,
 ) -> Tensor:
-    """A row for each seat of those rows' games. `hands` and `known` are the whole batch's."""
-    players = compact[:, layout.PLAYERS]
-    features = staging(device, int(players.sum()), SEAT_SIZE)
+    """A row for each seat of those rows' games."""
+    players, movers = compact[:, layout.PLAYERS], games.to_move[rows]
+    features = staging(device, int(players.sum()), size)
     seats = features.numpy()
 
     def write(part: slice) -> None:
-        own = seats[int(players[: part.start or 0].sum()) :]
-        write_seats(compact[part], rows[part], movers[part], hands, known, own)
+        own = seats[int(players[: part.start or 0].sum()) : int(players[: part.stop].sum())]
+        kernel(compact[part], rows[part], movers[part], games.hands, games.known, own)
 
     run_in_parts(write, len(compact), host_threads(device))
     return features.to(device, non_blocking=True)
 
 
 class AllHandsCritic(nn.Sequential):
-    def __init__(self, layers: Layers, width: int = 64, depth: int = 1):
-        score = layers.stack(SEAT_SIZE, *[width] * depth, width // 2)
+    def __init__(self, layers: Layers, width: int = 64, depth: int = 1, inputs: int = SEAT_SIZE):
+        score = layers.stack(inputs, *[width] * depth, width // 2)
         # Checkpoints fix the name.
         super().__init__(OrderedDict(score=score.append(layers.linear(width // 2, 1, 0.1))))

@@ -1,5 +1,6 @@
 """`move-scorer-1` and `-2`: a policy that scores each legal move with shared weights; a critic."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -37,11 +38,19 @@ class DecisionFeatures(NamedTuple):
         return sent(self.compact[:, layout.PLAYERS].astype(np.float32), self.situations.device)
 
 
-def encode_decisions(compact: Array, masks: Array, device: torch.device = CPU) -> DecisionFeatures:
+def encode_decisions(
+    compact: Array,
+    masks: Array,
+    device: torch.device = CPU,
+    kernel: Callable[..., None] = write_features,
+    sizes: tuple[int, int] = (SITUATION_SIZE, MOVE_SIZE),
+    *others: Array,
+) -> DecisionFeatures:
+    """`others` have a row for each decision, and the kernel gets them after the masks."""
     count, moves = len(compact), int(np.count_nonzero(masks))
     filled = (
-        staging(device, count, SITUATION_SIZE),
-        staging(device, moves, MOVE_SIZE),
+        staging(device, count, sizes[0]),
+        staging(device, moves, sizes[1]),
         staging(device, moves, dtype=torch.int64),
         staging(device, moves, dtype=torch.int64),
         staging(device, count, COLOR_COUNT, dtype=torch.int64),
@@ -50,9 +59,9 @@ def encode_decisions(compact: Array, masks: Array, device: torch.device = CPU) -
 
     def write(part: slice) -> None:
         first = int(np.count_nonzero(masks[: part.start])) if part.start else 0
-        write_features(
-            compact[part], masks[part], situations[part], orders[part], move_rows[first:],
-            rows[first:], actions[first:], part.start or 0,
+        kernel(
+            *(each[part] for each in (compact, masks, *others, situations, orders)),
+            move_rows[first:], rows[first:], actions[first:], part.start or 0,
         )  # fmt: skip
 
     run_in_parts(write, count, host_threads(device))

@@ -298,16 +298,16 @@ class Seat(Protocol):
     terms: Terms
 
 
-def _record_type(group: type) -> np.dtype[Any]:
+def record_type(group: type) -> np.dtype[Any]:
     fields = []
     for name, hint in get_type_hints(group, include_extras=True).items():
         is_list = get_origin(hint) is Annotated
         kind, shape = (get_args(hint.__origin__)[0], hint.__metadata__) if is_list else (hint, ())
-        fields.append((name, np.float32 if kind is float else _record_type(kind), shape))
+        fields.append((name, np.float32 if kind is float else record_type(kind), shape))
     return np.dtype(fields)
 
 
-COLOR, SITUATION, MOVE, BELIEF, SEAT = map(_record_type, (Color, Situation, Move, Belief, Seat))
+COLOR, SITUATION, MOVE, BELIEF, SEAT = map(record_type, (Color, Situation, Move, Belief, Seat))
 
 
 def size_of(record: np.dtype[Any]) -> int:

@@ -6,12 +6,13 @@ from uno_env import actions, layout
 from uno_env.cards import COLOR_COUNT, MAX_PLAYERS
 from uno_env.engine.observation import seat_in_turn
 from uno_env.support.arrays import Array
-from uno_env.support.jit import entry_point
+from uno_env.support.jit import entry_point, inlined
 
+from ....kernels.softmax import list_legal
 from .beliefs import write_card_weights
 from .colors import COLOR_SIZE, study_colors
 from .counting import COUNT_ROWS, OWN, POOL, TOTAL
-from .declared import BELIEF, COLOR, MOVE, SEAT, SITUATION
+from .declared import BELIEF, COLOR, MOVE, SEAT, SITUATION, Seat, Situation
 from .hands import SUMMARY_SIZE, summarize_hand
 from .moves import write_move
 from .seats import (
@@ -23,6 +24,20 @@ from .seats import (
     write_terms,
 )
 from .situation import write_hand, write_neighbor, write_stakes, write_surroundings
+
+
+@inlined
+def write_situation(
+    observation: Array, counts: Array, colors: Array, order: Array, out: Situation
+) -> None:
+    """After `study_colors`. `out` comes as zeros."""
+    write_hand(observation, counts[OWN], out.hand)
+    write_surroundings(observation, counts[POOL], out.surroundings)
+    for neighbor in range(layout.NEIGHBORS):
+        write_neighbor(observation, counts, neighbor, out.neighbors[neighbor])
+    write_stakes(observation, counts[OWN], out.stakes)
+    for place in range(COLOR_COUNT):
+        out.colors[place] = colors[order[place]]
 
 
 @entry_point
@@ -42,7 +57,7 @@ def write_features(
     """
     situations = situation_rows.reshape(-1).view(SITUATION)
     moves = move_rows.reshape(-1).view(MOVE)
-    counts, colors, color_rows, order = _new_scratch()
+    counts, colors, color_rows, order = new_scratch()
     legal = np.empty(actions.ACTION_COUNT, np.int64)
     move = 0
     for row in range(len(observations)):
@@ -50,22 +65,37 @@ def write_features(
         for place in range(situation_rows.shape[1]):
             situation_rows[row, place] = 0
         study_colors(observation, counts, colors, color_rows, order)
-        write_hand(observation, counts[OWN], out.hand)
-        write_surroundings(observation, counts[POOL], out.surroundings)
-        for neighbor in range(layout.NEIGHBORS):
-            write_neighbor(observation, counts, neighbor, out.neighbors[neighbor])
-        write_stakes(observation, counts[OWN], out.stakes)
+        write_situation(observation, counts, colors, order, out)
         for place in range(COLOR_COUNT):
-            out.colors[place] = colors[order[place]]
             orders[row, place] = order[place]
-        count = 0
-        for action in range(actions.ACTION_COUNT):
-            legal[count] = action
-            count += masks[row, action] != 0
-        for place in range(count):
+        for place in range(list_legal(masks[row], legal)):
             write_move(observation, counts, colors, legal[place], moves[move], move_rows[move])
             move_owners[move], move_actions[move] = first_owner + row, legal[place]
             move += 1
+
+
+@inlined
+def summarize_table(observation: Array, hands: Array, known: Array, summaries: Array) -> None:
+    players = int(observation[layout.PLAYERS])
+    for seat in range(players):
+        viewer = (seat + players - seat_in_turn(observation, 1)) % players
+        summarize_hand(hands[seat], known[seat, viewer], summaries[seat])
+
+
+@inlined
+def write_seat(
+    observation: Array, turns: int, mover: int, hands: Array, summaries: Array, out: Seat
+) -> None:
+    """The seat whose turn is that many away, after `summarize_table`."""
+    players, step = int(observation[layout.PLAYERS]), seat_in_turn(observation, 1)
+    relative = seat_in_turn(observation, turns)
+    seat = (mover + relative) % players
+    hand, ahead = summaries[seat], summaries[(seat + step) % players]
+    write_holding(observation, hands[seat], hand, out.holding)
+    write_fit(observation, hand, ahead, out.fit)
+    write_neighbors(hand, ahead, summaries[(seat + players - step) % players], out)
+    write_moment(observation, turns, relative, is_bluff_pending(observation, hand), out.moment)
+    write_terms(observation, relative, out.terms)
 
 
 @entry_point
@@ -79,22 +109,10 @@ def write_seats(
     for place in range(len(rows)):
         observation, row, mover = observations[place], rows[place], movers[place]
         players = int(observation[layout.PLAYERS])
-        step = seat_in_turn(observation, 1)
-        for seat in range(players):
-            viewer = (seat + players - step) % players
-            summarize_hand(hands[row, seat], known[row, seat, viewer], summaries[seat])
-        actor = (mover + max(observation[layout.LAST_PLAYER] - 1, 0)) % players
-        was_bluff = is_bluff_pending(observation, summaries[actor])
+        summarize_table(observation, hands[row], known[row], summaries)
         for turns in range(players):
-            relative = seat_in_turn(observation, turns)
-            seat = (mover + relative) % players
-            hand, ahead = summaries[seat], summaries[(seat + step) % players]
-            out = seats[first + seat]
-            write_holding(observation, hands[row, seat], hand, out.holding)
-            write_fit(observation, hand, ahead, out.fit)
-            write_neighbors(hand, ahead, summaries[(seat + players - step) % players], out)
-            write_moment(observation, turns, relative, was_bluff, out.moment)
-            write_terms(observation, relative, out.terms)
+            seat = (mover + seat_in_turn(observation, turns)) % players
+            write_seat(observation, turns, mover, hands[row], summaries, seats[first + seat])
         first += players
 
 
@@ -102,14 +120,14 @@ def write_seats(
 def write_beliefs(observations: Array, predicted: Array, weights: Array) -> None:
     """Turn the network's predictions of the next hand into a weight for each card."""
     beliefs = predicted.reshape(-1).view(BELIEF)
-    counts, colors, color_rows, order = _new_scratch()
+    counts, colors, color_rows, order = new_scratch()
     for row in range(len(observations)):
         study_colors(observations[row], counts, colors, color_rows, order)
         write_card_weights(beliefs[row], counts, order, weights[row])
 
 
 @entry_point
-def _new_scratch() -> tuple[Array, Array, Array, Array]:
+def new_scratch() -> tuple[Array, Array, Array, Array]:
     """The arguments of `study_colors`."""
     color_rows = np.zeros((COLOR_COUNT + 1, COLOR_SIZE), np.float32)
     counts, order = np.zeros((COUNT_ROWS, TOTAL + 1), np.int32), np.zeros(COLOR_COUNT, np.int64)

@@ -1,0 +1,100 @@
+"""`note-taker-1`. Its memory has no weights, so it trains as fast as a network without one."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from uno_env import GameBatch, layout
+from uno_env.actions import ACTION_COUNT
+from uno_env.support.arrays import Array
+from uno_env.support.errors import whole_number
+
+from ...kernels.styles import TRAINED_HABITS
+from ..layers import Layers
+from ..model import FixedMemory, Targets
+from ..move_scorer.critic import AllHandsCritic, encode_seats
+from ..move_scorer.features import size_of
+from ..move_scorer.features.declared import column_of
+from ..move_scorer.network import (
+    MOVE_SIZE,
+    SITUATION_SIZE,
+    WIDTHS,
+    DecisionFeatures,
+    MoveScorer,
+    encode_decisions,
+    true_beliefs,
+)
+from .decisions import write_features
+from .declared import MOVE, SEAT, SITUATION
+from .notes import NOTES, take_notes
+from .seats import write_seats
+
+_RACE = slice(column_of(SITUATION, "race"), column_of(SITUATION, "outlook"))
+_STYLE = column_of(SEAT, "is_scripted")
+_JUDGE_WIDTH = 32
+
+
+class NoteTaker(MoveScorer, FixedMemory):
+    state_size = size_of(NOTES)
+    more_inputs = (size_of(SITUATION) - SITUATION_SIZE, size_of(MOVE) - MOVE_SIZE)
+
+    def __init__(
+        self,
+        inputs: int = layout.OBSERVATION_SIZE,
+        actions: int = ACTION_COUNT,
+        width: int = 64,
+        depth: int = 1,
+        guess_weight: float = 1.0,
+        critic_width: int = 64,
+    ):
+        super().__init__(inputs, actions, width, depth, guess_weight)
+        layers = Layers(torch.initial_seed() + 1)
+        critic_width = whole_number("critic_width", critic_width, *WIDTHS)
+        self.critic = AllHandsCritic(layers, critic_width, self.depth, size_of(SEAT))
+        self.habits = layers.linear(self.width, TRAINED_HABITS, 0.1)
+        # The trunk serves the policy, which cares little for the score.
+        self.judge = layers.stack(self.width + _RACE.stop - _RACE.start, _JUDGE_WIDTH)
+        self.judge.append(layers.linear(_JUDGE_WIDTH, 1, 0.1))
+
+    def take_notes(self, states: Array, events: Array) -> None:
+        take_notes(states, events)
+
+    def prepare_with(
+        self, compact: Array, masks: Array, states: Array, device: torch.device
+    ) -> DecisionFeatures:
+        sizes = size_of(SITUATION), size_of(MOVE)
+        return encode_decisions(compact, masks, device, write_features, sizes, states)
+
+    def critic_inputs(
+        self, games: GameBatch, rows: Array, compact: Array, device: torch.device
+    ) -> Tensor:
+        return encode_seats(games, rows, compact, device, write_seats, size_of(SEAT))
+
+    @staticmethod
+    def tell_critic(inputs: Tensor, styles: Tensor) -> None:
+        """For each seat, whether it is scripted, and the habits of those at its table that are."""
+        inputs[:, _STYLE:] = styles
+
+    def forward_with_losses(
+        self, decisions: DecisionFeatures, masks: Tensor, targets: Targets, *state: Tensor
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        embedding = self.embed(decisions)
+        log_odds, beliefs = self.predict(decisions, embedding)
+        truth = true_beliefs(targets.hands[:, 1], decisions.color_orders)
+        habits, is_usual = targets.company
+        cross_entropy = functional.binary_cross_entropy_with_logits
+        return self.logits(decisions, embedding), {
+            "guess": self.guess_weight * functional.mse_loss(beliefs, truth),
+            "habits": cross_entropy(self.habits(embedding).float(), habits),
+            "win": cross_entropy(log_odds, targets.wins, is_usual),
+        }
+
+    def predict(self, decisions: DecisionFeatures, embedding: Tensor) -> tuple[Tensor, Tensor]:
+        log_odds, beliefs = super().predict(decisions, embedding)
+        judged = self.judge(torch.cat([embedding, decisions.situations[:, _RACE]], 1))
+        return log_odds + judged[:, 0].float(), beliefs
+
+    def scripted_chances(self, decisions: DecisionFeatures) -> Tensor:
+        """That the opponents are of the scripted styles."""
+        chances: Tensor = self.habits(self.embed(decisions))[:, 0].sigmoid()
+        return chances

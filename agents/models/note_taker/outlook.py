@@ -1,0 +1,133 @@
+"""How near some cards are to going out. `hand` is a summary of `held`, a count of each card."""
+
+from uno_env import layout
+from uno_env.cards import COLOR_COUNT, DRAW_TWO, RANK_COUNT, REVERSE, SKIP
+from uno_env.support.arrays import Array
+from uno_env.support.jit import inlined, kernel
+
+from ..move_scorer.features.counting import BY_COLOR, TOTAL, WILDS, reverse_skips
+from ..move_scorer.features.declared import flag, scarcity
+from ..move_scorer.features.hands import DRAW_FOURS, IN_COLOR, RANKS, SIZE
+from .declared import Outlook, Shape
+
+_ALL_RANKS = (1 << RANK_COUNT) - 1
+
+
+@inlined
+def turn_keepers(observation: Array) -> int:
+    """A bit for each rank after which the same seat plays again."""
+    keepers = 1 << SKIP | 1 << DRAW_TWO | reverse_skips(observation) << REVERSE
+    return keepers if observation[layout.PLAYERS] == 2 else 0
+
+
+@inlined
+def top_rank(observation: Array) -> int:
+    """As a bit, or 0 for a wild card."""
+    rank = 0
+    for each in range(RANK_COUNT):
+        rank |= observation[layout.TOP + each] << each
+    return rank
+
+
+@inlined
+def current_color(observation: Array) -> int:
+    """As a bit, or 0 for none."""
+    color = 0
+    for each in range(COLOR_COUNT):
+        color |= observation[layout.COLOR + each] << each
+    return color
+
+
+@inlined
+def joined_colors(hand: Array, colors: int, ranks: int, links: int) -> int:
+    """The colors that can be reached from these and from `ranks`, by cards of the `links`."""
+    ranks &= links
+    for _ in range(COLOR_COUNT):
+        before = colors, ranks
+        for color in range(COLOR_COUNT):
+            colors |= (hand[color] & ranks != 0) << color
+            ranks |= hand[color] & links * (colors >> color & 1)
+        if (colors, ranks) == before:
+            break
+    return colors
+
+
+@kernel
+def study_run(held: Array, hand: Array, colors: int, ranks: int, keepers: int) -> tuple[int, int]:
+    """The cards in the run, and the colors left out of it. It ignores the order of play."""
+    reached, run, stranded = joined_colors(hand, colors, ranks, keepers), 0, 0
+    for color in range(COLOR_COUNT):
+        if reached >> color & 1:
+            for rank in range(SKIP, RANK_COUNT):
+                run += held[color * RANK_COUNT + rank] * (keepers >> rank & 1)
+        else:
+            stranded += hand[color] & ~ranks != 0
+    return run + (hand[DRAW_FOURS] if keepers else 0), stranded
+
+
+@inlined
+def goes_within(hand: Array, run: int, stranded: int, cards: int) -> float:
+    return flag(hand[SIZE] - run <= cards and stranded < min(run, hand[DRAW_FOURS]) + cards)
+
+
+@kernel
+def write_outlook(
+    held: Array, hand: Array, colors: int, ranks: int, keepers: int, out: Outlook
+) -> None:
+    fitting = 0
+    for color in range(COLOR_COUNT):
+        fitting += hand[IN_COLOR + color] if colors >> color & 1 else hand[color] & ranks != 0
+    run, stranded = study_run(held, hand, colors, ranks, keepers)
+    out.fitting = min(fitting, 6) / 2
+    out.has_fit = flag(fitting)
+    out.run = min(run, 12) / 2
+    out.scarcity_after_run = scarcity(hand[SIZE] - run)
+    out.goes_out = goes_within(hand, run, stranded, 1)
+    out.nearly_goes_out = goes_within(hand, run, stranded, 2)
+    out.stranded_colors = stranded / 2
+
+
+@kernel
+def write_shape(held: Array, hand: Array, pool: Array, keepers: int, out: Shape) -> None:
+    """`pool` counts the unseen cards, with their sums."""
+    groups = seen = best = unanswered = 0
+    out.could_go_out = 0.0
+    for color in range(COLOR_COUNT):
+        if not hand[color]:
+            unanswered += unmatched(pool, color, hand[RANKS])
+            continue
+        if not seen >> color & 1:
+            groups, seen = groups + 1, seen | joined_colors(hand, 1 << color, 0, _ALL_RANKS)
+        if hand[color] & keepers or hand[SIZE] - hand[DRAW_FOURS] == 1:
+            run, stranded = study_run(held, hand, 1 << color, 0, keepers)
+            best = max(best, run)
+            out.could_go_out = max(out.could_go_out, goes_within(hand, run, stranded, 1))
+    out.groups = groups / 2
+    out.is_one_group = flag(groups <= 1)
+    out.best_run = min(best, 12) / 2
+    out.scarcity_after_best_run = scarcity(hand[SIZE] - best)
+    out.coverage = 2 - 4 * unanswered / max(pool[TOTAL] - pool[WILDS], 1)
+
+
+@inlined
+def unmatched(pool: Array, color: int, ranks: int) -> int:
+    """The pool's cards of the color that have none of these ranks."""
+    count = 0
+    for rank in range(RANK_COUNT):
+        count += pool[color * RANK_COUNT + rank] * (~ranks >> rank & 1)
+    return count
+
+
+@kernel
+def count_replies(pool: Array, hand: Array, colors: int, ranks: int) -> tuple[int, int]:
+    """The pool's colored cards that fit, and those of them that the hand could not follow."""
+    fitting = unanswered = 0
+    for color in range(COLOR_COUNT):
+        if colors >> color & 1:
+            fitting += pool[BY_COLOR + color]
+            unanswered += 0 if hand[color] else unmatched(pool, color, hand[RANKS])
+        elif ranks:
+            copies = unmatched(pool, color, ~ranks)
+            fitting += copies
+            unanswered += 0 if hand[color] or hand[RANKS] & ranks else copies
+    return fitting, unanswered

@@ -1,0 +1,67 @@
+"""The family of scripted styles: each game's seed draws the habits of its opponents."""
+
+import numpy as np
+
+from uno_env import GameBatch
+from uno_env.seating import Rivals, Seating
+from uno_env.support.arrays import Array
+
+from ..kernels.styles import HABITS, choose_by_habit
+
+MEMBERS = 2**16
+# The share of the family that has a habit, and its range among those. Others have a trace of it.
+_SPREAD = {
+    "is_scripted": (1, 1, 1),
+    "draws": (0.12, 0, 0.2),
+    "hoards": (0.15, 0.3, 1),
+    "bluffs": (0.3, 0, 1),
+    "challenges": (0.4, 0, 1),
+    "forgets_calls": (0.3, 0, 0.6),
+    "spares": (0.5, 0, 1),
+    "names_blindly": (0.2, 0.5, 1),
+    "likes_wilds": (0.4, 0, 1),
+    "likes_actions": (1, 0, 1),
+    "likes_own_color": (0.7, 0, 1),
+    "presses_voids": (0.25, 0, 1),
+    "attacks": (0.3, 0, 1),
+    "is_careless": (0.45, 0, 1),
+}
+_TRACE = 0.004
+# Some play meekly for so many decisions of a round of two, and then as the learner does.
+_TURNCOATS, _PATIENCE = 0.25, (8, 70)
+
+
+def play_by_habit(habits: Array, compact: Array, masks: Array, rng: np.random.Generator) -> Array:
+    actions, dice = np.empty(len(masks), np.int64), rng.random((len(masks), 3))
+    choose_by_habit(habits, compact, masks, dice, rng.gumbel(size=np.count_nonzero(masks)), actions)
+    return actions
+
+
+class Styles:
+    """An opponent in training. It has no `act`, as only a seating knows the games' seeds."""
+
+    takes_compact = True
+
+    def __init__(self) -> None:
+        rng, self._habits = np.random.default_rng(0), np.zeros((MEMBERS, len(HABITS)), np.float32)
+        for name, (share, low, high) in _SPREAD.items():
+            has_it, strength = rng.random(MEMBERS) < share, rng.random(MEMBERS)
+            values = np.where(has_it, low + strength * (high - low), strength * _TRACE)
+            self._habits[:, HABITS.index(name)] = values
+        turns = rng.random(MEMBERS) < _TURNCOATS
+        self._patience = np.where(turns, rng.uniform(*_PATIENCE, MEMBERS), np.inf)
+
+    def habits(self, seeds: Array) -> Array:
+        return self._habits.take(seeds % MEMBERS, 0)
+
+    def patience(self, seeds: Array) -> Array:
+        return self._patience.take(seeds % MEMBERS)
+
+    def seated_at(self, games: GameBatch) -> Seating:
+        return _StyledSeating(self, games)
+
+
+class _StyledSeating(Seating):
+    def choose(self, rows: Array, rng: np.random.Generator, rivals: Rivals) -> Array:
+        habits = self.player.habits(self.games.seeds[rows])
+        return play_by_habit(habits, *self.games.observe(rows, compact=True), rng)
