@@ -39,6 +39,25 @@ def sent(array: Array, device: torch.device) -> Tensor:
     return torch.from_numpy(array).to(device, non_blocking=True)
 
 
+def exactly(device: torch.device) -> contextlib.AbstractContextManager[Any]:
+    is_cast = torch.is_autocast_enabled(device.type)
+    return torch.autocast(device.type, enabled=False) if is_cast else contextlib.nullcontext()
+
+
+def padded(rows: Tensor) -> Tensor:
+    """Where a CPU computes in bfloat16, with zeros up to one of a few lengths.
+
+    It compiles and keeps a product for each new shape.
+    """
+    if not (rows.is_cpu and torch.is_autocast_enabled("cpu")):
+        return rows
+    step = 1 << max(len(rows).bit_length() - 4, 5)
+    kind = torch.bfloat16 if rows.is_floating_point() else rows.dtype
+    longer = rows.new_empty(-(-len(rows) // step) * step, *rows.shape[1:], dtype=kind)
+    longer[: len(rows)], longer[len(rows) :] = rows, 0
+    return longer
+
+
 def host_threads(device: torch.device) -> int:
     """For the kernels that feed a network. On a CPU, the network has the threads."""
     return 1 if device == CPU else torch.get_num_threads()

@@ -20,20 +20,26 @@ class Memory:
     wants_context = True
 
     def __init__(self, size: int):
-        self._blank = np.zeros(size, np.float32)
-        self._states: dict[int, Array] = {}
+        self._states = np.zeros((1, size), np.float32)  # the first stays blank
+        self._places: dict[int, int] = {}
+        self._free: list[int] = []
 
     def recall(self, keys: Array) -> Array:
-        states = [self._states.get(key, self._blank) for key in keys.tolist()]
-        return np.array(states).reshape(len(keys), len(self._blank))
+        return self._states.take([self._places.get(key, 0) for key in keys.tolist()], 0)
 
     def keep(self, keys: Array, states: Array) -> None:
-        # Copied, or one long game would keep alive the whole array that its row came in.
-        self._states.update(zip(keys.tolist(), map(np.ndarray.copy, states), strict=True))
+        places = [self._places.get(key) or self._make_room(key) for key in keys.tolist()]
+        self._states[places] = states
 
     def forget(self, keys: Array) -> None:
-        for key in np.asarray(keys).tolist():
-            self._states.pop(key, None)
+        known = filter(self._places.__contains__, np.asarray(keys).tolist())
+        self._free += map(self._places.pop, known)
+
+    def _make_room(self, key: int) -> int:
+        if not self._free:
+            self._free = list(range(len(self._states), 2 * len(self._states)))
+            self._states = np.concatenate([self._states, np.empty_like(self._states)])
+        return self._places.setdefault(key, self._free.pop())
 
     def advance(self, model: Model, context: Context, before: Array | None = None) -> Array:
         """Read the new events, and return the states after them. `before` saves recalling them."""

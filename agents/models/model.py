@@ -114,6 +114,10 @@ class FixedMemory(Model, abc.ABC):
         """Update `[n, size]` in place, from `[n, length, columns]`."""
 
     @abc.abstractmethod
+    def without_past(self, states: Array) -> Array:
+        """As if the games had been set up in their present positions."""
+
+    @abc.abstractmethod
     def prepare_with(
         self, observations: Array, masks: Array, states: Array, device: torch.device
     ) -> Any:

@@ -22,13 +22,13 @@ from uno_env import GameBatch
 from uno_env.support.arrays import Array
 
 from ..models import calls
-from ..models.layers import Layers, sent
+from ..models.layers import Layers, exactly, padded, sent
 from ..models.model import Model
 from ..models.move_scorer.critic import AllHandsCritic
 from ..models.move_scorer.network import MoveScorer
 from ..models.note_taker.network import NoteTaker
 from .games import TrainingGames
-from .hardware import exactly, fastest_precision
+from .hardware import fastest_precision
 from .optimizer import Optimizer
 from .ranks import Ranks
 
@@ -41,7 +41,11 @@ class ActorCritic:
         self.network, self.device = network, calls.device_of(network)
         self._critic_body, game_head = calls.critic_parts(network)
         self._has_our_critic = isinstance(network.critic, AllHandsCritic)
-        self._has_fixed_shapes = not (isinstance(network, MoveScorer) or network.state_size)
+        # The plain move scorers are too small to gain from bfloat16 on a CPU.
+        self._is_padded = isinstance(network, NoteTaker)
+        self._has_fixed_shapes = self._is_padded or not (
+            isinstance(network, MoveScorer) or network.state_size
+        )
         self.round_head = nn.ModuleList([copy.deepcopy(game_head)] if has_matches else [])
         self.heads = [game_head, *self.round_head]
         self.role_heads = nn.ModuleList(
@@ -59,20 +63,24 @@ class ActorCritic:
     ) -> tuple[calls.Seats, Tensor | None]:
         """The arguments of `scores`, for `places` in `batch`: those rows, or copies of them."""
         seats = calls.seats_for(self.network, batch, places, compact, self.device)
-        if isinstance(self.network, NoteTaker):
-            self.network.tell_critic(seats.inputs, sent(games.styles_by_seat(rows), self.device))
-        return seats, sent(games.roles(rows), self.device) if self.role_heads else None
+        if is_told := isinstance(self.network, NoteTaker):
+            NoteTaker.tell_critic(seats.inputs, sent(games.styles_by_seat(rows), self.device))
+        return seats, sent(games.roles(rows, not is_told), self.device) if self.role_heads else None
 
     def scores(self, seats: calls.Seats, roles: Tensor | None) -> Tensor:
         """`[seats of all games, heads]`. A softmax over a game's gives their shares of the win.
 
-        Ours runs in float32: it is small, and two moves may differ by less than bfloat16 can tell.
+        Ours ends in float32, as two moves may differ by less than bfloat16 can tell.
         """
-        with (
-            calls.Calling(self.network, "its critic, which reads a row for each seat"),
-            exactly(self.device) if self._has_our_critic else contextlib.nullcontext(),
-        ):
-            hidden = self._critic_body(seats.inputs)
+        with contextlib.ExitStack() as held:
+            part = "its critic, which reads a row for each seat"
+            held.enter_context(calls.Calling(self.network, part))
+            if self._is_padded:
+                hidden = self._critic_body(padded(seats.inputs))[: len(seats.inputs)].float()
+            if self._has_our_critic:
+                held.enter_context(exactly(self.device))
+            if not self._is_padded:
+                hidden = self._critic_body(seats.inputs)
             scores = [head(hidden) for head in self.heads]
             if roles is not None:
                 for place, head in enumerate(self.role_heads):

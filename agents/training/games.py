@@ -78,11 +78,20 @@ class TrainingGames:
         self._lengths = np.zeros(games, np.int64)
         self._let_opponents_move(np.random.default_rng(seed), *self._no_endings(games))
 
-    def roles(self, rows: Array) -> Array:
-        """Of each seat: 2k - 1 for an opponent of kind k, 2k for its learner, 0 in self-play."""
+    def roles(self, rows: Array, has_styles: bool = True) -> Array:
+        """Of each seat: 2k - 1 for an opponent of kind k, 2k for its learner, 0 in self-play.
+
+        A critic that is told the styles' habits needs no role for them.
+        """
         places, is_opponent = self._seats(rows)
-        roles: Array = 2 * self.kinds[rows[places]] - is_opponent
-        return roles
+        kinds = self.kinds[rows[places]]
+        return np.where(has_styles | (kinds != self._styles_kind), 2 * kinds - is_opponent, 0)
+
+    def one_in(self, decisions: int) -> Array:
+        """The rows that are at one of every so many decisions, counted from a random one."""
+        return np.flatnonzero(
+            ((self.batch.seeds.view(np.int64) >> 40) + self._lengths) % decisions == 0
+        )
 
     def habits(self, rows: Array) -> Array:
         """Of each game's scripted style, or zeros."""

@@ -99,11 +99,6 @@ def fastest_precision(device: torch.device, has_fixed_shapes: bool) -> AbstractC
     return contextlib.nullcontext()
 
 
-def exactly(device: torch.device) -> AbstractContextManager[Any]:
-    is_cast = torch.is_autocast_enabled(device.type)
-    return torch.autocast(device.type, enabled=False) if is_cast else contextlib.nullcontext()
-
-
 class HostCopy:
     """Tensors on their way to the host, so that the engine can work while a GPU does."""
 

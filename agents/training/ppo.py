@@ -16,6 +16,7 @@ from torch import Tensor
 
 from uno_env import layout
 from uno_env.actions import DRAW, PASS
+from uno_env.history import Context
 from uno_env.support.arrays import Array
 
 from ..kernels.losses import write_policy_gradients, write_value_gradients
@@ -23,7 +24,7 @@ from ..kernels.softmax import draw_actions, write_shares
 from ..kernels.styles import TRAINED_HABITS
 from ..models import calls
 from ..models.layers import sent, staging
-from ..models.model import Company, FixedMemory, Targets, hands_in_turn
+from ..models.model import Company, FixedMemory, Model, Targets, hands_in_turn
 from .actor_critic import GAME, ROUND, ActorCritic
 from .afterstates import LEAST_PROBABILITY, Tries
 from .games import TrainingGames
@@ -38,6 +39,7 @@ USUAL_HAND = 10
 # Without one, drawing for ever keeps whatever value the critic hoped for. In self-play the other
 # seat gains by ending such a game; a fixed opponent may not be able to.
 DISCOUNT_AGAINST_OPPONENT = 0.999
+DECISIONS_TO_A_LAPSE = 200
 
 
 class Iteration(NamedTuple):
@@ -187,12 +189,9 @@ def _start_inference(
         scores = agent.scores(seats, roles)
         if step == buffer.horizon:
             return HostCopy(scores)
-        before = states = None
+        states = None
         if context := games.learner_context():
-            if not isinstance(network, FixedMemory):
-                before = games.memory.recall(context.keys)
-                buffer.recollections.append(Recollection.of(observations, masks, context, before))
-            states = games.memory.advance(network, context, before)
+            states = _remember(network, buffer, context, observations, masks)
         decisions = calls.decisions_for(network, observations, masks, device, states)
         outputs = HostCopy(scores, calls.logits(network, decisions))
         buffer.inputs.append(Inputs(decisions, seats, roles, hands_in_turn(batch, observations)))
@@ -200,6 +199,21 @@ def _start_inference(
         buffer.discounts[step, :, 0] = np.where(games.kinds, DISCOUNT_AGAINST_OPPONENT, 1)
         buffer.habits[step], buffer.are_usual[step] = games.habits(rows), games.are_usual
         return outputs
+
+
+def _remember(
+    network: Model, buffer: RolloutBuffer, context: Context, observations: Array, masks: Array
+) -> Array:
+    memory = buffer.games.memory
+    if not isinstance(network, FixedMemory):
+        before = memory.recall(context.keys)
+        buffer.recollections.append(Recollection.of(observations, masks, context, before))
+        return memory.advance(network, context, before)
+    # Advice and search begin in the middle of games, so it has to learn that too.
+    states, rows = memory.advance(network, context), buffer.games.one_in(DECISIONS_TO_A_LAPSE)
+    states[rows] = network.without_past(states[rows])
+    memory.keep(context.keys[rows], states[rows])
+    return states
 
 
 def _choose(

@@ -15,7 +15,7 @@ from uno_env.support.arrays import Array
 from uno_env.support.errors import real_number, whole_number
 from uno_env.support.threads import run_in_parts
 
-from ..layers import CPU, HOST_FLOATS, Layers, host_threads, sent, staging
+from ..layers import CPU, HOST_FLOATS, Layers, exactly, host_threads, padded, sent, staging
 from ..model import Model, Targets
 from .critic import AllHandsCritic
 from .features import BELIEF, MOVE, PASSIVE_KINDS, SITUATION, size_of, write_beliefs, write_features
@@ -151,11 +151,12 @@ class MoveScorer(Model):
         return embedding
 
     def logits(self, decisions: DecisionFeatures, embedding: Tensor) -> Tensor:
-        joined = self.move(decisions.moves)
-        joined += self.context(embedding).index_select(0, decisions.rows)
-        scores: Tensor = (
-            self.head(joined.relu_()).squeeze(1).float() + decisions.moves @ self.leaning
-        )
+        moves = decisions.moves
+        joined = self.move(padded(moves))
+        joined += self.context(embedding).index_select(0, padded(decisions.rows))
+        scores: Tensor = self.head(joined.relu_())[: len(moves), 0].float()
+        with exactly(moves.device):
+            scores = scores + moves @ self.leaning
         logits = scores.new_zeros(len(embedding), ACTION_COUNT)
         return logits.index_put_((decisions.rows, decisions.actions), scores)
 

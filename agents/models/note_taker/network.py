@@ -59,6 +59,11 @@ class NoteTaker(MoveScorer, FixedMemory):
     def take_notes(self, states: Array, events: Array) -> None:
         take_notes(states, events)
 
+    def without_past(self, states: Array) -> Array:
+        blank = states.copy()
+        blank[:, column_of(NOTES, "covered") :] = 0
+        return blank
+
     def prepare_with(
         self, compact: Array, masks: Array, states: Array, device: torch.device
     ) -> DecisionFeatures:
