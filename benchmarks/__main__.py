@@ -32,6 +32,7 @@ SUITES = (
     "memory",
     "ablation",
     "strength",
+    "calibration",
     "search",
     "review",
     "habits",

@@ -10,6 +10,7 @@ import torch
 from uno_agents import Model
 from uno_agents.models.architecture import Architecture
 from uno_agents.models.move_scorer.critic import encode_seats
+from uno_agents.models.move_scorer.features import write_seats
 from uno_agents.models.move_scorer.network import MoveScorer, NarrowScorer
 from uno_agents.training.plan import RunPlan
 from uno_agents.training.settings import PPOSettings
@@ -35,7 +36,11 @@ class WithBlindCritic(NarrowScorer):
     ) -> Any:
         sizes_only = np.zeros_like(games.hands)
         sizes_only[..., 0] = games.hands.sum(axis=2)
-        return encode_seats(compact, rows, games.to_move[rows], sizes_only, games.known, device)
+
+        def write(compact: Array, rows: Array, movers: Array, _: Array, *others: Array) -> None:
+            write_seats(compact, rows, movers, sizes_only, *others)
+
+        return encode_seats(games, rows, compact, device, write)
 
 
 VARIANTS: dict[str, dict[str, float] | type[Model]] = {

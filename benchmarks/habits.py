@@ -1,33 +1,41 @@
-"""What `champion` does with its choices, in games against itself."""
+"""What `champion-2` does with its choices, and how that depends on whom it is playing."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from uno_agents import load, win_rate
+from uno_agents.players.spec import CHAMPION, CHAMPION_2
 from uno_env import Rules, actions, cards, layout
+from uno_env.history import Context
+from uno_env.policy import act, forget
 from uno_env.support.arrays import Array
 
 from .harness import Table
 from .strength import SEED
 
 GAMES = 20_000
-HAND_SIZES = {"1": (1, 1), "2": (2, 2), "3 to 4": (3, 4), "5 to 7": (5, 7), "8 or more": (8, 127)}
+COMPANY = [(players, opponent) for players in (2, 4) for opponent in (CHAMPION, "greedy")]
 
 
 class Watched:
-    """A player whose decisions are kept."""
+    """`champion-2`, whose decisions are kept."""
 
-    takes_compact = True
+    takes_compact = wants_context = True
 
     def __init__(self) -> None:
-        self._player = load("champion")
+        self._player = load(CHAMPION_2)
         self.decisions: list[tuple[Array, Array, Array]] = []
 
-    def act(self, observations: Array, masks: Array, rng: np.random.Generator) -> Array:
-        chosen = self._player.act(observations, masks, rng)
+    def act(
+        self, observations: Array, masks: Array, rng: np.random.Generator, context: Context
+    ) -> Array:
+        chosen = act(self._player, observations, masks, rng, context)
         self.decisions.append((observations, masks, chosen))
         return chosen
+
+    def forget(self, keys: Array) -> None:
+        forget(self._player, keys)
 
 
 def habits(observations: Array, masks: Array, chosen: Array) -> dict[str, tuple[Array, Array]]:
@@ -60,8 +68,13 @@ def habits(observations: Array, masks: Array, chosen: Array) -> dict[str, tuple[
     }
 
 
-class Forgetful(Watched):
-    """`champion`, but silent at every other call, so that there is something to catch."""
+class Forgetful:
+    """A player that is silent at every other call, so that there is something to catch."""
+
+    takes_compact = True
+
+    def __init__(self, spec: str):
+        self._player = load(spec)
 
     def act(self, observations: Array, masks: Array, rng: np.random.Generator) -> Array:
         chosen = self._player.act(observations, masks, rng)
@@ -71,25 +84,15 @@ class Forgetful(Watched):
 
 
 def _share(chances: Array, taken: Array) -> str:
-    return f"{taken[chances].mean():.1%}" if chances.sum() >= 100 else ""
+    return f"{taken[chances].mean():.1%} of {chances.sum():,}" if chances.any() else ""
 
 
 def run(quick: bool) -> Iterator[Table]:
-    games = 20 if quick else GAMES
-    for players in (2, 4):
+    games, columns = 20 if quick else GAMES, []
+    for players, opponent in COMPANY:
         watched = Watched()
-        win_rate(watched, Forgetful(), Rules(players=players), games, SEED)
-        observations, masks, chosen = map(np.concatenate, zip(*watched.decisions, strict=True))
-        smallest = observations[:, layout.HAND_SIZES + 1 : layout.HAND_SIZES + players].min(axis=1)
-        bands = [(low <= smallest) & (smallest <= high) for low, high in HAND_SIZES.values()]
-        rows = [
-            [
-                name,
-                f"{chances.sum():,}",
-                *(_share(chances & band, taken) for band in [True, *bands]),
-            ]
-            for name, (chances, taken) in habits(observations, masks, chosen).items()
-        ]
-        title = f"classic, {players} players, by the smallest hand among the opponents"
-        note = f"{games:,} games. A cell with fewer than 100 chances is empty."
-        yield Table(title, ["habit", "chances", "all", *HAND_SIZES], rows, note)
+        win_rate(watched, Forgetful(opponent), Rules(players=players), games, SEED)
+        columns.append(habits(*map(np.concatenate, zip(*watched.decisions, strict=True))))
+    rows = [[name, *(_share(*each[name]) for each in columns)] for name in columns[0]]
+    titles = [f"{players} players, against `{opponent}`" for players, opponent in COMPANY]
+    yield Table("Habits in classic", ["habit", *titles], rows, f"{games:,} games a column.")

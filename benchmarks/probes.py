@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from uno_agents import exploitability
+from uno_agents.players.spec import SHIPPED
 from uno_agents.tournament.duel import WinRate, win_rate_of
 from uno_agents.training import exploit
 from uno_agents.training.plan import Budget
@@ -24,7 +25,7 @@ def probed(spec: str, rules: Rules, steps: int, games: int, searched: int) -> li
 
 def run(quick: bool) -> Iterator[Table]:
     jobs = [(spec, Rules.preset("small"), 2**20, 200_000, 10_000) for spec in SMALL_TARGETS]
-    jobs.append(("champion", Rules(), 2**21, 200_000, 3000))
+    jobs += [(spec, Rules(), 2**23, 200_000, 3000) for spec in SHIPPED]
     if quick:
         jobs = [("greedy", Rules.preset("tiny"), 1, 2, 2)]
     rows = []

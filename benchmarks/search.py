@@ -1,4 +1,4 @@
-"""What search adds to `champion`, and what a decision costs."""
+"""What search adds to `champion-2`, and what a decision costs."""
 
 import time
 from collections.abc import Iterator
@@ -7,12 +7,17 @@ import numpy as np
 
 from uno_agents import load, win_rate
 from uno_agents.players.search import DEFAULT_DEALS
+from uno_agents.players.spec import CHAMPION_2
+from uno_agents.tournament.duel import WinRate
 from uno_env import Game
+from uno_env.policy import act
 
 from .harness import Table, pinned
+from .learning import on_each_core
 from .strength import SEED
 
 GAMES = 20_000
+OPPONENTS = (CHAMPION_2, "greedy")
 
 
 def milliseconds(spec: str, games: int) -> list[float]:
@@ -22,17 +27,22 @@ def milliseconds(spec: str, games: int) -> list[float]:
         game = Game(seed=seed)
         while game.phase != "over":
             observation, mask = game.observe(game.to_move)
-            start = time.perf_counter()
-            game.step(player.act(observation[None], mask[None], rng)[0])
+            context, start = game.context(), time.perf_counter()
+            game.step(act(player, observation[None], mask[None], rng, context)[0])
             if seed and mask.sum() > 1:  # the first game compiles
                 spent.append(1000 * (time.perf_counter() - start))
     return spent
 
 
+def measure(spec: str, opponent: str, games: int) -> WinRate:
+    return win_rate(load(spec), load(opponent), games=games, seed=SEED)
+
+
 def run(quick: bool) -> Iterator[Table]:
-    spec = f"search@{2 if quick else DEFAULT_DEALS}:champion"
+    spec = f"search@{2 if quick else DEFAULT_DEALS}:{CHAMPION_2}"
     with pinned(1):
         spent = milliseconds(spec, 1 if quick else 30)
-    result = win_rate(load(spec), load("champion"), games=4 if quick else GAMES, seed=SEED)
-    row = [spec, str(result), f"{np.mean(spent):.1f}", f"{max(spent):.1f}"]
-    yield Table("Search", ["player", "against champion", "mean ms", "longest ms"], [row])
+    jobs = [(spec, opponent, 4 if quick else GAMES) for opponent in OPPONENTS]
+    rates = [measure(*job) for job in jobs] if quick else on_each_core(measure, jobs)
+    row = [spec, *map(str, rates), f"{np.mean(spent):.1f}", f"{max(spent):.1f}"]
+    yield Table("Search", ["player", *OPPONENTS, "mean ms", "longest ms"], [row])

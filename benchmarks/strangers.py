@@ -1,12 +1,18 @@
-"""Players that `champion` has never met. Each is `greedy` with one habit changed.
+"""Players that neither champion has met.
 
 They enter a tournament as `benchmarks/strangers.py:Bluffer` and so on.
 """
 
+import collections
+
 import numpy as np
 
+from uno_agents import load
+from uno_agents.kernels.styles import HABITS
+from uno_agents.players.styles import play_by_habit
 from uno_env import Rules, ScriptedPlayer, actions, cards, layout
 from uno_env.engine.observation import seat_in_turn
+from uno_env.history import Context
 from uno_env.observations import compact_observations
 from uno_env.support.arrays import Array
 
@@ -63,3 +69,63 @@ class Counter(_Greedy):
         best_color = actions.FIRST_COLOR + color_worth.argmax(axis=1)
         otherwise = np.where(masks[:, actions.FIRST_COLOR], best_color, usual)
         return np.where(legal_cards.any(axis=1), best_card, otherwise)
+
+
+class Turncoat(_Greedy):
+    """Plays as `greedy` does for about a third of a round or a match, and then as `champion`."""
+
+    wants_context = True
+
+    def __init__(self, rules: Rules):
+        super().__init__(rules)
+        self._champion, self._patience = load("champion"), 80 if rules.target_score else 8
+        self._decisions = collections.Counter[int]()
+
+    def act(
+        self, observations: Array, masks: Array, rng: np.random.Generator, context: Context
+    ) -> Array:
+        self._decisions.update(keys := context.keys.tolist())
+        has_turned = np.array([self._decisions[key] > self._patience for key in keys])
+        chosen = self._greedy.act(observations, masks, rng)
+        if has_turned.any():
+            chosen[has_turned] = self._champion.act(
+                observations[has_turned], masks[has_turned], rng
+            )
+        return chosen
+
+    def forget(self, keys: Array) -> None:
+        for key in keys.tolist():
+            del self._decisions[key]
+
+
+class _HeldOut:
+    """A scripted style that is ruled by a habit which no style in training has."""
+
+    takes_compact = True
+    habit: str
+
+    def __init__(self, rules: Rules):
+        own = {"is_scripted": 1, "likes_actions": 0.4, "likes_own_color": 0.2, self.habit: 1}
+        self._habits = np.array([[own.get(name, 0) for name in HABITS]], np.float32)
+
+    def act(self, observations: Array, masks: Array, rng: np.random.Generator) -> Array:
+        habits = self._habits.repeat(len(masks), 0)
+        return play_by_habit(habits, compact_observations(observations), masks, rng)
+
+
+class Dumper(_HeldOut):
+    """Plays the card that is worth the most points."""
+
+    habit = "dumps_points"
+
+
+class Switcher(_HeldOut):
+    """Changes the color whenever it can."""
+
+    habit = "switches"
+
+
+class Stayer(_HeldOut):
+    """Keeps the color whenever it can."""
+
+    habit = "keeps_color"

@@ -1,65 +1,100 @@
-"""How strong `champion` is: one seat against the rest, on deals that nothing was chosen by."""
+"""How strong the champions are: one seat against the rest, on deals that nothing was chosen by."""
 
-import functools
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from uno_agents import load, win_rate
+from uno_agents.players.spec import CHAMPION, CHAMPION_2
+from uno_agents.tournament.duel import WinRate
 from uno_env import Rules
 from uno_env.rules import FULL_PRESETS
 
-from .harness import Table
+from .harness import Table, Target, target_table
+from .learning import on_each_core
 
 SEED = 2027
-GAMES = 200_000
+GAMES, MATCHES = 200_000, 20_000
 SIZES = (2, 3, 4, 6, 10)
-HOUSE_RULES = (
-    {"stacking": "same"},
-    {"stacking": "any"},
-    {"draw_until_playable": True},
-    {"forced_play": True},
-    {"seven_zero": True},
-    {"jump_in": True},
-    {"finish_on_number": True},
-    {"scoring": "lowest", "target_score": 100},
-)
-STRANGERS = [f"benchmarks.strangers:{name}" for name in ("Bluffer", "Challenger", "Counter")]
+CLASSIC, MATCH, FOUR = Rules(), Rules(target_score=500), Rules(players=4)
+STRANGERS = ("Bluffer", "Challenger", "Counter", "Dumper", "Switcher", "Stayer", "Turncoat")
 HEADLINES = [
-    *((Rules(), opponent) for opponent in ("casual", "greedy")),
-    (Rules(players=4), "greedy"),
-    *((Rules.preset("barbie", players=size), "greedy") for size in (2, 4)),
-    (Rules(target_score=500), "greedy"),
-    *((Rules(), opponent) for opponent in STRANGERS),
+    *((rules, opponent) for opponent in (CHAMPION, "greedy") for rules in (CLASSIC, MATCH, FOUR)),
+    (CLASSIC, "casual"),
+    *((CLASSIC, f"benchmarks.strangers:{name}") for name in STRANGERS),
+    (MATCH, "benchmarks.strangers:Turncoat"),
 ]
+OTHER_TABLES = [
+    Rules(stacking="same"),
+    Rules(stacking="any"),
+    Rules(draw_until_playable=True),
+    Rules(forced_play=True),
+    Rules(seven_zero=True),
+    Rules(jump_in=True),
+    Rules(finish_on_number=True),
+    Rules(scoring="lowest", target_score=100),
+    Rules(players=4, scoring="partners"),
+    Rules.preset("tiny"),
+    Rules.preset("small"),
+]
+GOALS = {
+    (CLASSIC, CHAMPION): 51.5,
+    (MATCH, CHAMPION): 55,
+    (CLASSIC, "greedy"): 76,
+    (MATCH, "greedy"): 96,
+    (FOUR, "greedy"): 32,
+}
 
 
-@functools.cache
-def measure(rules: Rules, opponent: str, games: int) -> str:
-    result = win_rate(load("champion", rules), load(opponent, rules), rules, games, SEED)
-    cut_off = f", {result.truncated:,} cut off" if result.truncated else ""
-    return f"{result.rate:.1%} ({result.low:.1%} to {result.high:.1%}){cut_off}"
+class Cell(NamedTuple):
+    rules: Rules
+    opponent: str = CHAMPION
+    player: str = CHAMPION_2
+
+
+GRID = {size: [Cell(Rules.preset(each, players=size)) for each in FULL_PRESETS] for size in SIZES}
+ELSEWHERE = [*(cell for row in GRID.values() for cell in row), *map(Cell, OTHER_TABLES)]
+
+
+def measure(cell: Cell, quick: bool) -> WinRate:
+    games = 2 if quick else MATCHES if cell.rules.target_score else GAMES
+    player, opponent = (load(spec, cell.rules) for spec in (cell.player, cell.opponent))
+    return win_rate(player, opponent, cell.rules, games, SEED)
+
+
+def tables(rates: dict[Cell, WinRate]) -> Iterator[Table]:
+    def shown(cell: Cell) -> str:
+        if (rate := rates.get(cell)) is None:
+            return ""
+        cut_off = f", {rate.truncated:,} cut off" if rate.truncated else ""
+        return f"{rate.rate:.1%} ({100 * rate.low:.1f} to {100 * rate.high:.1f}){cut_off}"
+
+    rows = [
+        [str(rules), f"`{opponent.rpartition(':')[2]}`"]
+        + [shown(Cell(rules, opponent, player)) for player in (CHAMPION_2, CHAMPION)]
+        for rules, opponent in HEADLINES
+    ]
+    note = f"At least {GAMES:,} games or {MATCHES:,} matches a cell."
+    yield Table("Both champions", ["table", "opponent", CHAMPION_2, CHAMPION], rows, note)
+    rows = [[str(size), f"{1 / size:.1%}", *map(shown, row)] for size, row in GRID.items()]
+    yield Table("Every preset, against champion", ["players", "fair share", *FULL_PRESETS], rows)
+    rows = [[str(each), shown(Cell(each))] for each in OTHER_TABLES]
+    yield Table("Other tables, against champion", ["table", CHAMPION_2], rows)
+
+    targets = [
+        Target(f"{rules}, against {opponent}", 100 * rates[Cell(rules, opponent)].rate, goal)
+        for (rules, opponent), goal in GOALS.items()
+    ]
+    below = sum(rates[each].high < 1 / each.rules.teams for each in ELSEWHERE if each in rates)
+    targets.append(Target("tables clearly below the fair share", below, 0, at_most=True))
+    yield target_table("Targets", targets)
+
+
+def cells() -> list[Cell]:
+    first = [Cell(*each, CHAMPION) for each in HEADLINES if each[1] != CHAMPION]
+    return list(dict.fromkeys([*(Cell(*each) for each in HEADLINES), *ELSEWHERE, *first]))
 
 
 def run(quick: bool) -> Iterator[Table]:
-    games = 20 if quick else GAMES
-    note = f"At least {games:,} games a cell."
-    rows = [
-        [str(rules), f"`{opponent.rpartition(':')[2]}`", measure(rules, opponent, games)]
-        for rules, opponent in HEADLINES
-    ]
-    yield Table("One seat against the rest", ["table", "opponent", "champion wins"], rows, note)
-
-    rows = [
-        [
-            str(size),
-            f"{1 / size:.1%}",
-            *(measure(Rules.preset(each, players=size), "greedy", games) for each in FULL_PRESETS),
-        ]
-        for size in SIZES
-    ]
-    yield Table(
-        "Every preset, against greedy", ["players", "fair share", *FULL_PRESETS], rows, note
-    )
-
-    tables = [Rules.preset(**options) for options in HOUSE_RULES]
-    rows = [[str(each), measure(each, "greedy", games)] for each in tables]
-    yield Table("Each house rule, against greedy", ["table", "champion wins"], rows, note)
+    jobs = [(cell, quick) for cell in cells()]
+    rates = [measure(*job) for job in jobs] if quick else on_each_core(measure, jobs)
+    yield from tables(dict(zip(cells(), rates, strict=True)))

@@ -21,6 +21,7 @@ from uno_env import Game
         "tables",
         "stock",
         "strength",
+        "calibration",
         "search",
         "review",
         "habits",
