@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from ..players.search import MAX_DEALS
+from ..players.spec import CHAMPION_2
 from .options import (
     MemoryOption,
     RulesOption,
@@ -63,7 +64,7 @@ def command(
     changes: SetOption = None,
     coach: Annotated[
         str, typer.Option(metavar="SPEC", help="The player that plays the moves out.")
-    ] = "champion",
+    ] = CHAMPION_2,
     deals: Annotated[
         int, typer.Option(min=2, max=MAX_DEALS, metavar="N", help="Deals of the hidden cards.")
     ] = 2000,

@@ -26,8 +26,9 @@ def command(
         list[str] | None,
         typer.Argument(
             metavar="PLAYER...",
-            help="random, casual, saver, greedy, champion, search:PLAYER, a run folder, a "
-            "checkpoint, an SB3 .zip, FILE.py:NAME or module:NAME. LABEL=PLAYER renames one.",
+            help="random, casual, saver, greedy, champion, champion-2, search:PLAYER, a run "
+            "folder, a checkpoint, an SB3 .zip, FILE.py:NAME or module:NAME. LABEL=PLAYER renames "
+            "one.",
         ),
     ] = None,
     rules: RulesOption = None,

@@ -12,7 +12,7 @@ from uno_env.support.files import user_path
 
 from ..players.faults import Handling
 from ..players.guest import closing, invite
-from ..players.spec import Spec
+from ..players.spec import CHAMPION_2, Spec
 from ..terminal import say
 from .options import (
     MAX_SEED,
@@ -32,7 +32,7 @@ def command(
         list[str] | None,
         typer.Argument(
             metavar="OPPONENT",
-            help="One player for all other seats, or one for each.  [default: champion]",
+            help="One player for all other seats, or one for each.  [default: champion-2]",
         ),
     ] = None,
     rules: RulesOption = None,
@@ -47,7 +47,7 @@ def command(
     ] = None,
     coach: Annotated[
         str, typer.Option(metavar="SPEC", help="The player that gives hints and reviews.")
-    ] = "champion",
+    ] = CHAMPION_2,
     pause: Annotated[
         float | None,
         typer.Option(
@@ -81,7 +81,7 @@ def command(
     handling = Handling().changed(locals())
     if port is not None and not browser:
         raise UnoError("--port is for the table in the browser. Add --browser.")
-    specs = opponents or ["champion"]
+    specs = opponents or [CHAMPION_2]
     table = table_rules(
         rules, len(specs) + 1 if players is None and specs[1:] else players, changes
     )

@@ -48,6 +48,6 @@ def command(
 
     handling = Handling().changed(locals())
     if deals is not None and coach is None:
-        raise UnoError("--deals is for a review. Add --coach champion.")
+        raise UnoError("--deals is for a review. Add --coach champion-2.")
     page = out and user_path(out)
     write_replay(user_path(record), game, coach, page, deals, trust_code, handling)

@@ -31,17 +31,19 @@ def command(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="recurrent, or your own network as FILE.py:NAME.  [default: move-scorer-2]",
+            help="recurrent, note-taker, or your own network as FILE.py:NAME.  "
+            "[default: move-scorer-2]",
         ),
     ] = None,
     opponent: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="SPEC", help="self, past or any player. Repeat it for a pool.  [default: self]"
+            metavar="SPEC",
+            help="self, past, styles or any player. Repeat it for a pool.  [default: self]",
         ),
     ] = None,
     init: Annotated[
-        str | None, typer.Option(metavar="SPEC", help="Start from champion's or a run's weights.")
+        str | None, typer.Option(metavar="SPEC", help="Start from a champion's or a run's weights.")
     ] = None,
     tune: Annotated[
         list[str] | None,

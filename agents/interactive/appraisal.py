@@ -12,7 +12,7 @@ from uno_env.policy import wants_context
 from uno_env.seating import context_for
 from uno_env.support.arrays import Array
 
-from ..players.playouts import Playouts, ask, play_on
+from ..players.playouts import Playouts, ask, impressions_of, play_on
 from ..players.protocols import GuidesSearch
 from ..players.search import SearchPlayer
 from .bluffs import GAMES_AT_ONCE, DrawFour
@@ -25,7 +25,7 @@ class Estimate(NamedTuple):
 
 class Appraisal(NamedTuple):
     moves: list[str]
-    chances: Array  # [moves, deals]: of winning, if all seats then play like the coach
+    chances: Array  # [moves, deals]: of winning, if all seats then play as the coach expects
     weights: Array  # [deals]: how often each was drawn
     bluff: float | None  # the chance that the Wild Draw Four to be answered is one
 
@@ -47,16 +47,18 @@ def appraise(player: Policy, game: Game, rng: np.random.Generator, deals: int) -
     policy, moves = coach_of(player), game.legal_actions()
     observation, mask = game.observe(game.to_move)
     compact, legal = compact_observations(observation[None]), mask[None]
-    draw_four, beliefs, bluff = DrawFour.faced_in(game), None, None
+    draw_four, beliefs, impressions, bluff = DrawFour.faced_in(game), None, None, None
+    if isinstance(policy, GuidesSearch):
+        with context_for(policy, game) as context:
+            if context is not None:
+                ask(policy, compact, legal, rng, context)  # which reads the events
+            again = context and context.again()
+            beliefs = policy.beliefs(compact, legal, *given(again))
+            impressions = impressions_of(policy, compact, legal, again)
     if draw_four is not None:
-        seeds, weights, bluff = draw_four.likely_deals(policy, rng, deals)
+        seeds, weights, bluff = draw_four.likely_deals(policy, rng, deals, impressions)
     else:
         seeds, weights = rng.integers(2**63, size=deals), np.ones(deals)
-        if isinstance(policy, GuidesSearch):
-            with context_for(policy, game) as context:
-                if context is not None:
-                    ask(policy, compact, legal, rng, context)  # which reads the events
-                beliefs = policy.beliefs(compact, legal, *given(context and context.again()))
 
     def deal(seeds: Array) -> GameBatch:
         if draw_four is not None:
@@ -70,6 +72,7 @@ def appraise(player: Policy, game: Game, rng: np.random.Generator, deals: int) -
     actions, at_once, parts = np.flatnonzero(mask), GAMES_AT_ONCE // len(moves), []
     for part in np.split(seeds, range(at_once, len(seeds), at_once)):
         games = deal(np.tile(part, len(moves)))
-        chances = play_on(policy, games, actions.repeat(len(part)), rng, Playouts())
+        each = impressions and impressions.at(np.zeros(len(games), np.int64))
+        chances = play_on(policy, games, actions.repeat(len(part)), rng, Playouts(), each)
         parts.append(chances.reshape(len(moves), len(part)))
     return Appraisal(moves, np.hstack(parts), weights, bluff)

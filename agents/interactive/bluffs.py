@@ -2,8 +2,11 @@
 
 The seat's observation is wound back to just before the card. Hands are dealt there, the engine
 plays the card again, and each deal is weighed by the coach's chance of the card and its color.
+As far as the coach takes its opponent for a scripted style, that style plays in its place.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -16,6 +19,7 @@ from uno_env.support.arrays import Array
 
 from ..players.chances import stated_chances
 from ..players.protocols import HasActionChances
+from ..players.styles import Impressions, play_by_habit
 
 GAMES_AT_ONCE = 4096
 # Few hands would have played the card, so many are weighed for each that is played out.
@@ -56,14 +60,20 @@ class DrawFour:
         return cls(game, history[under].cards[0], history[last:])
 
     def likely_deals(
-        self, policy: Policy, rng: np.random.Generator, deals: int
+        self,
+        policy: Policy,
+        rng: np.random.Generator,
+        deals: int,
+        impressions: Impressions | None = None,
     ) -> tuple[Array, Array, float]:
         """Seeds for `deal`, how often each was drawn, and the chance of a bluff."""
         seeds = rng.integers(2**63, size=min(deals * _HANDS_PER_DEAL, _MOST_HANDS))
         weighed, verdicts = [], []
         for part in np.split(seeds, range(GAMES_AT_ONCE, len(seeds), GAMES_AT_ONCE)):
             games = self._dealt_before(part, events=True)
-            weighed.append(self._play_again(games, (coach := Seating(policy, games), rng)))
+            habits = impressions.drawn_habits(part) if impressions else np.zeros((len(part), 1))
+            coach = Seating(policy, games)
+            weighed.append(self._play_again(games, partial(_chances, coach, habits, rng)))
             coach.forget_all()
             games.step(np.full(len(part), actions.CHALLENGE))
             kinds = games.events(seats=np.zeros(len(part), np.int64))[:, :, 0]
@@ -119,9 +129,9 @@ class DrawFour:
         return games
 
     def _play_again(
-        self, games: GameBatch, coach: tuple[Seating, np.random.Generator] | None = None
+        self, games: GameBatch, chances: Callable[[Array, Array], Array] | None = None
     ) -> Array:
-        """Up to the answer. Returns the coach's chance of playing each game so."""
+        """Up to the answer. Returns how likely each game was, by the `chances` of rows' moves."""
         rows, weights = np.arange(len(games)), np.ones(len(games))
         while True:
             phases = _phases(games, rows)
@@ -130,9 +140,10 @@ class DrawFour:
             rows, phases = rows[is_open], phases[is_open]
             moves = self._moves[phases]
             tells = np.isin(phases, (actions.PHASE_PLAY, actions.PHASE_COLOR))
-            if coach is not None and tells.any():
-                chances = _chances(*coach, rows[tells], moves[tells])
-                weights[rows[tells]] *= np.maximum(chances, _LEAST_CHANCE)
+            if chances is not None and tells.any():
+                weights[rows[tells]] *= np.maximum(
+                    chances(rows[tells], moves[tells]), _LEAST_CHANCE
+                )
             games.step(moves, rows)
 
 
@@ -141,12 +152,19 @@ def _phases(games: GameBatch, rows: Array | None = None) -> Array:
     return phases
 
 
-def _chances(coach: Seating, rng: np.random.Generator, rows: Array, moves: Array) -> Array:
+def _chances(
+    coach: Seating, habits: Array, rng: np.random.Generator, rows: Array, moves: Array
+) -> Array:
     """Of a player that cannot tell them, one move is a fair sample."""
     chances: Array
     if isinstance(coach.player, HasActionChances):
-        seen = *coach.games.observe(rows, compact=True), coach.context(rows)
-        chances = stated_chances(cast(Policy, coach.player), *seen)[np.arange(len(rows)), moves]
+        asked = *coach.games.observe(rows, compact=True), coach.context(rows)
+        chances = stated_chances(cast(Policy, coach.player), *asked)[np.arange(len(rows)), moves]
     else:
         chances = np.asarray(coach.choose(rows, rng, lambda _: [0])) == moves
+    if (is_scripted := habits[rows, 0] > 0).any():
+        seen = coach.games.observe(rows[is_scripted], compact=True)
+        chances[is_scripted] = (
+            play_by_habit(habits[rows[is_scripted]], *seen, rng) == moves[is_scripted]
+        )
     return chances

@@ -8,7 +8,7 @@ from uno_env import SCRIPTED_PLAYERS, Rules
 from uno_env.rules import PRESETS, changed_options
 from uno_env.support.errors import whole_number
 
-from ..players.spec import CHAMPION, split_label
+from ..players.spec import CHAMPION, CHAMPION_2, split_label
 
 USUAL_TARGET = 500
 
@@ -29,7 +29,7 @@ class Menu:
         self._tables = {_table_words(rules): rules}
         for preset in map(Rules.preset, PRESETS):
             self._tables.setdefault(_table_words(preset), preset)
-        alone = (*specs, CHAMPION, f"search:{CHAMPION}", *reversed(SCRIPTED_PLAYERS))
+        alone = (*specs, CHAMPION_2, f"search:{CHAMPION_2}", CHAMPION, *reversed(SCRIPTED_PLAYERS))
         self._opponents = list(dict.fromkeys([tuple(specs), *((spec,) for spec in alone)]))
         self.first = Choice(0, 0, rules.players, rules.target_score is not None)
 

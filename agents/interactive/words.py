@@ -26,4 +26,4 @@ def may_pause(game: Game, seat: int) -> bool:
 
 
 def bluff_words(chance: float, coach: str) -> str:
-    return f"Judging by how {coach} plays, the chance of a bluff is {chance:.1%}."
+    return f"As {coach} judges it, the chance of a bluff is {chance:.1%}."

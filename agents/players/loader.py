@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from pathlib import Path
 from typing import TypeAlias
 
@@ -10,7 +11,7 @@ from uno_env.rules import RulesLike
 from uno_env.support.errors import quoted
 
 from .custom import load_custom
-from .spec import Spec, spec_of, weights_file
+from .spec import Spec, hides_built_in, spec_of, weights_file
 
 Player: TypeAlias = str | os.PathLike[str] | Policy
 
@@ -24,9 +25,10 @@ def load(
 ) -> Policy:
     """The player that `spec` names, ready for a table with these rules.
 
-    A spec is `random`, `casual`, `saver`, `greedy`, `champion`, `search:SPEC`, a run folder, a
-    checkpoint, a MaskablePPO model, `FILE.py:NAME` or `module:NAME`. A `Path` is never taken
-    for a built-in player. The run of a user's model runs its code, so it needs `trust_code`.
+    A spec is `random`, `casual`, `saver`, `greedy`, `champion`, `champion-2`, `search:SPEC`, a
+    run folder, a checkpoint, a MaskablePPO model, `FILE.py:NAME` or `module:NAME`. A `Path` is
+    never taken for a built-in player. The run of a user's model runs its code, so it needs
+    `trust_code`.
     """
     parsed = Spec.parse(spec if isinstance(spec, str) else spec_of(spec))
     resolved = Rules.resolve(rules)
@@ -36,6 +38,9 @@ def load(
     elif parsed.name is not None:
         player = load_custom(parsed.place, parsed.name, resolved)
     else:
+        if hides_built_in(parsed.place):
+            way_out = "Rename it to get the built-in one."
+            warnings.warn(f"{parsed.place} is your own player here. {way_out}", stacklevel=1)
         player = _load_weights(weights_file(parsed.place), trust_code)
     if not parsed.is_search:
         return player

@@ -13,17 +13,19 @@ from uno_env.support.arrays import Array, sample_places
 
 from ..kernels.choices import choose_moves, find_choices, write_move_chances
 from ..kernels.softmax import write_policy, write_shares
+from ..kernels.styles import TRAINED_HABITS
 from ..models import calls
 from ..models.architecture import Architecture
 from ..models.checkpoint import load_model, read_tensors
-from ..models.layers import CPU, inference, on_cpu
+from ..models.layers import CPU, inference, on_cpu, sent
 from ..models.memory import Memory
 from ..models.model import Model
 from ..models.move_scorer.few import MOST_DECISIONS, FewDecisions
 from ..models.move_scorer.network import PLAIN_SCORERS, MoveScorer
 from ..models.note_taker.network import NoteTaker
 from ..run_files import NETWORK_FILE
-from .spec import CHAMPION, spec_of, weights_file
+from .spec import shipped_name, spec_of
+from .styles import Impressions, styles_by_seat
 
 # Few enough for the features and activations to stay in the processor's cache.
 _ROWS_AT_ONCE = 1024
@@ -53,6 +55,8 @@ class NetworkPlayer:
         )
         if hasattr(network, "win_chances"):
             self.win_chances = self._win_chances
+        if isinstance(network, NoteTaker):
+            self.impressions, self.values_against = self._impressions, self._values_against
 
     def act(
         self,
@@ -117,11 +121,16 @@ class NetworkPlayer:
 
     @inference
     def values(self, games: GameBatch, rows: Array) -> Array:
+        return self._shares(self._seats(games, rows))
+
+    def _seats(self, games: GameBatch, rows: Array) -> calls.Seats:
         compact, _ = games.observe(rows, compact=True)
-        seats = calls.seats_for(self.network, games, rows, compact, self._device)
+        return calls.seats_for(self.network, games, rows, compact, self._device)
+
+    def _shares(self, seats: calls.Seats) -> Array:
         with calls.Calling(self.network, "its critic"):
             scores = self.network.critic(seats.inputs)
-        chances = np.empty((len(compact), 1, MAX_PLAYERS), np.float32)
+        chances = np.empty((len(seats.players), 1, MAX_PLAYERS), np.float32)
         write_shares(seats.checked(self.network, scores).numpy(force=True), seats.players, chances)
         return chances[:, 0]
 
@@ -132,6 +141,20 @@ class NetworkPlayer:
         self, observations: Array, masks: Array, context: Context | None = None
     ) -> Array:
         return self._predict("win_chances", observations, masks, context)
+
+    def _impressions(self, observations: Array, masks: Array, context: Context) -> Impressions:
+        habits = self._predict("expected_habits", observations, masks, context, TRAINED_HABITS)
+        return Impressions(self.memory.recall(context.keys), habits.astype(np.float32))
+
+    @inference
+    def _values_against(self, games: GameBatch, rows: Array, habits: Array) -> Array:
+        seats, is_opponent = self._seats(games, rows), np.arange(games.players) % games.rules.teams
+        told = styles_by_seat(habits.repeat(games.players, 0), np.tile(is_opponent > 0, len(rows)))
+        NoteTaker.tell_critic(seats.inputs, sent(told, self._device))
+        return self._shares(seats)
+
+    def take_up(self, keys: Array, notes: Array) -> None:
+        self.memory.keep(keys, notes)
 
     @inference
     def _predict(
@@ -205,6 +228,6 @@ def spec_if_unchanged(player: NetworkPlayer) -> str | None:
     stored, own = read_tensors(player.file).tensors, player.network.state_dict()
     if stored.keys() != own.keys() or not all(own[key].cpu().equal(stored[key]) for key in own):
         return None
-    if player.file == weights_file(CHAMPION):
-        return CHAMPION
+    if name := shipped_name(player.file):
+        return name
     return spec_of(player.file.parent if player.file.name == NETWORK_FILE else player.file)

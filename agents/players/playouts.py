@@ -1,6 +1,6 @@
 """Playouts: deal cards that fit the observation, try a move, play on, and value the result."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from uno_env.policy import act, takes_compact, wants_context
 from uno_env.seating import Seating, seat
 from uno_env.support.arrays import Array
 
-from .protocols import GuidesSearch
+from .protocols import GuidesSearch, ReadsOpponents
+from .styles import Impressions, play_by_habit
 
 # Decisions played out before a critic takes over. Without one, games are played to their end.
 DEPTH = 3
@@ -65,34 +66,64 @@ def _play_out(
     origins, beliefs = decisions.repeat(deals), roots.beliefs
     if beliefs is None and isinstance(policy, GuidesSearch):
         beliefs = policy.beliefs(roots.observations, roots.masks, *given(roots.context))
-    # Made-up games have no past, so a memory starts afresh in each.
+    impressions = impressions_of(policy, roots.observations, roots.masks, roots.context)
     events = wants_context(policy) or wants_context(how.rival)
     seen = roots.observations[origins], roots.masks[origins]
     games = determinize(
         rules, *seen, seeds, None if beliefs is None else beliefs[origins], events=events
     )
-    return play_on(policy, games, moves.repeat(deals), rng, how).reshape(len(moves), deals)
+    tried, impressions = moves.repeat(deals), impressions and impressions.at(origins)
+    return play_on(policy, games, tried, rng, how, impressions).reshape(len(moves), deals)
+
+
+def impressions_of(
+    policy: Policy, compact: Array, masks: Array, context: Context | None
+) -> Impressions | None:
+    if context is None or not isinstance(policy, ReadsOpponents):
+        return None
+    return policy.impressions(compact, masks, context)
 
 
 def play_on(
-    policy: Policy, games: GameBatch, moves: Array, rng: np.random.Generator, how: Playouts
+    policy: Policy,
+    games: GameBatch,
+    moves: Array,
+    rng: np.random.Generator,
+    how: Playouts,
+    impressions: Impressions | None,
 ) -> Array:
-    """Seat 0's chance of winning each game after its move there."""
+    """Seat 0's chance of winning each game after its move there.
+
+    Made-up games have no past, so memories start afresh, but for seat 0's `impressions`.
+    """
     rules, guide = games.rules, policy if isinstance(policy, GuidesSearch) else None
     own, rival = Seating(policy, games), seat(how.rival, games) if how.rival else None
-    chances = np.empty(len(games))
-    rows, depth = _step(games, moves, np.arange(len(games)), chances), 0
+    chances, everywhere = np.empty(len(games)), np.arange(len(games))
+    reader, habits = cast(ReadsOpponents, policy), np.zeros((len(games), 1))
+    if impressions and (context := own.context(everywhere)):
+        reader.take_up(context.keys, impressions.notes)
+        habits = impressions.drawn_habits(games.seeds) * (rival is None)
+    rows, depth = _step(games, moves, everywhere, chances), 0
     while len(rows) and (guide is None or depth < how.depth):
         actions = np.empty(len(rows), np.int64)
-        is_own = (games.to_move[rows] % rules.teams == 0) | (rival is None)
-        for seating, chosen in ((own, is_own), (rival, ~is_own)):
+        is_other = games.to_move[rows] % rules.teams > 0
+        is_rival, is_scripted = is_other & bool(rival), is_other & (habits[rows, 0] > 0)
+        for seating, chosen in ((own, ~(is_rival | is_scripted)), (rival, is_rival)):
             if seating and chosen.any():
                 actions[chosen] = seating.choose(rows[chosen], rng, lambda _: [0])
+        if len(scripted := rows[is_scripted]):
+            seen = games.observe(scripted, compact=True)
+            actions[is_scripted] = play_by_habit(habits[scripted], *seen, rng)
         rows, depth = _step(games, actions, rows, chances), depth + 1
     for seating in filter(None, (own, rival)):
         seating.forget_all()
     if guide is not None and len(rows):
-        chances[rows] = guide.values(games, rows)[:, : rules.players : rules.teams].sum(axis=1)
+        values = (
+            reader.values_against(games, rows, habits[rows])
+            if impressions
+            else guide.values(games, rows)
+        )
+        chances[rows] = values[:, : rules.players : rules.teams].sum(axis=1)
     return chances
 
 

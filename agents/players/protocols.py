@@ -6,6 +6,8 @@ from uno_env import GameBatch
 from uno_env.history import Context
 from uno_env.support.arrays import Array
 
+from .styles import Impressions
+
 
 @runtime_checkable
 class HasProbabilities(Protocol):
@@ -34,3 +36,16 @@ class GuidesSearch(Protocol):
 
     def values(self, games: GameBatch, rows: Array) -> Array:
         """`[rows, seats]`: each seat's chance of winning, in determinized games."""
+
+
+@runtime_checkable
+class ReadsOpponents(Protocol):
+    """With this, made-up games go on from what the player has seen, against whom it expects."""
+
+    def impressions(self, observations: Array, masks: Array, context: Context) -> Impressions: ...
+
+    def take_up(self, keys: Array, notes: Array) -> None:
+        """The seats of these keys are to remember that."""
+
+    def values_against(self, games: GameBatch, rows: Array, habits: Array) -> Array:
+        """As `values`, where seat 0's opponents play by these habits."""

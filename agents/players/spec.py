@@ -12,8 +12,11 @@ from uno_env.support.files import user_path
 
 from ..run_files import NETWORK_FILE, SB3_FILE
 
-CHAMPION = "champion"
-_CHAMPION_FILE = Path(__file__).parent / "weights" / "champion.safetensors"
+CHAMPION, CHAMPION_2 = SHIPPED = "champion", "champion-2"
+SELF, PAST, STYLES = "self", "past", "styles"
+# A release took these for paths, so a user's player of that name still comes first.
+_LATER_NAMES = (CHAMPION_2, STYLES)
+_WEIGHTS = Path(__file__).parent / "weights"
 _SEARCH = re.compile(r"search(?:@(?P<deals>[^:]*))?:", re.IGNORECASE)
 _CODE = re.compile(r"(?P<place>.+\.py|[\w.]{2,}):(?P<name>\w+)")
 
@@ -62,7 +65,9 @@ class Spec:
 def spec_of(path: os.PathLike[str]) -> str:
     """The spec of a run folder or checkpoint, which may be named like a built-in player."""
     text = os.fspath(path)
-    is_taken = text.lower() in (*SCRIPTED_PLAYERS, CHAMPION, "self", "past") or _SEARCH.match(text)
+    is_taken = text.lower() in (*SCRIPTED_PLAYERS, *SHIPPED, SELF, PAST, STYLES) or _SEARCH.match(
+        text
+    )
     return os.path.join(os.curdir, text) if is_taken else text
 
 
@@ -93,23 +98,34 @@ def _is_known(spec: str) -> bool:
 
 
 def weights_file(place: str) -> Path:
-    """The checkpoint of `champion`, of a run folder, or at a path."""
-    if place.lower() == CHAMPION:
-        return _CHAMPION_FILE
+    """The checkpoint of a shipped player, of a run folder, or at a path."""
+    if place.lower() in SHIPPED and not hides_built_in(place):
+        return _WEIGHTS / f"{place.lower()}.safetensors"
+    if file := _in_folder(place):
+        return file
     path = Path(os.path.expanduser(place))
-    is_folder = bool(place) and os.path.isdir(path)
-    for name in (NETWORK_FILE, SB3_FILE):
-        if is_folder and (path / name).is_file():
-            return path / name
     if path.suffix == ".py":
         raise UnoError(f"Name the function or class that makes the player, as in {place}:NAME.")
     if file := _saved_file(place):
         return file
-    if is_folder:
+    if place and os.path.isdir(path):
         raise UnoError(f"{place} holds no {NETWORK_FILE} or {SB3_FILE}. Name a run folder.")
     if path.suffix or len(path.parts) > 1:
         raise UnoError(f"There is no run folder or checkpoint at {place}. Check the path.")
-    raise unknown_name("player", place, (*SCRIPTED_PLAYERS, CHAMPION))
+    raise unknown_name("player", place, (*SCRIPTED_PLAYERS, *SHIPPED))
+
+
+def hides_built_in(place: str) -> bool:
+    return place.lower() in _LATER_NAMES and bool(_in_folder(place) or _saved_file(place))
+
+
+def shipped_name(file: Path) -> str | None:
+    return file.stem if file.parent == _WEIGHTS and not hides_built_in(file.stem) else None
+
+
+def _in_folder(place: str) -> Path | None:
+    files = (Path(os.path.expanduser(place), name) for name in (NETWORK_FILE, SB3_FILE))
+    return next(filter(os.path.isfile, files), None) if place else None
 
 
 def _saved_file(name: str) -> Path | None:

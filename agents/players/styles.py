@@ -1,5 +1,7 @@
 """The family of scripted styles: each game's seed draws the habits of its opponents."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from uno_env import GameBatch
@@ -32,9 +34,33 @@ _TURNCOATS, _PATIENCE = 0.25, (8, 70)
 
 
 def play_by_habit(habits: Array, compact: Array, masks: Array, rng: np.random.Generator) -> Array:
+    """Habits past the last column are absent."""
+    habits = np.pad(habits, [(0, 0), (0, len(HABITS) - habits.shape[1])])
     actions, dice = np.empty(len(masks), np.int64), rng.random((len(masks), 3))
     choose_by_habit(habits, compact, masks, dice, rng.gumbel(size=np.count_nonzero(masks)), actions)
     return actions
+
+
+def styles_by_seat(habits: Array, is_opponent: Array) -> Array:
+    """For a critic: whether each seat plays by the `habits` of its game, and then those."""
+    return np.concatenate([habits[:, :1] * is_opponent[:, None], habits], axis=1)
+
+
+class Impressions(NamedTuple):
+    """What a player has made of its opponents, at each of some decisions."""
+
+    notes: Array
+    habits: Array  # expected, so the first is the chance that they are scripted at all
+
+    def at(self, rows: Array) -> "Impressions":
+        return Impressions(self.notes[rows], self.habits[rows])
+
+    def drawn_habits(self, seeds: Array) -> Array:
+        """For a made-up game from each. Zeros where the opponents play as the player does."""
+        chances = self.habits[:, :1]
+        is_scripted = (seeds % MEMBERS)[:, None] < chances * MEMBERS
+        habits: Array = is_scripted * np.minimum(self.habits / chances.clip(1e-9), 1)
+        return habits
 
 
 class Styles:

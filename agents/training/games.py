@@ -15,7 +15,7 @@ from uno_env.support.arrays import Array
 
 from ..kernels.styles import TRAINED_HABITS
 from ..models.memory import Memory
-from ..players.styles import Styles
+from ..players.styles import Styles, styles_by_seat
 from .episodes import Endings, Payouts
 
 _MOST_MOVES_IN_A_ROW = 20_000
@@ -102,10 +102,8 @@ class TrainingGames:
         return habits
 
     def styles_by_seat(self, rows: Array) -> Array:
-        """Whether each seat plays by its game's habits, and then those."""
-        (places, is_opponent), habits = self._seats(rows), self.habits(rows)
-        habits = habits.take(places, 0)
-        return np.concatenate([habits[:, :1] * is_opponent[:, None], habits], axis=1)
+        places, is_opponent = self._seats(rows)
+        return styles_by_seat(self.habits(rows).take(places, 0), is_opponent)
 
     @property
     def are_usual(self) -> Array:

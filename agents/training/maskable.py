@@ -33,10 +33,11 @@ from ..players.neural import Snapshot
 from ..players.sb3 import MoveScoringPlayer
 from ..players.sb3_archive import FACTS_FILE
 from ..players.sb3_policy import MoveScoringPolicy
+from ..players.spec import PAST, SELF
 from ..run_files import SB3_FILE
 from . import state
 from .hardware import check_room
-from .plan import PAST, SELF, RunPlan
+from .plan import RunPlan
 from .pool import Opponents
 from .ranks import Ranks
 from .sb3_env import UnoVecEnv
@@ -231,7 +232,7 @@ def _starting_network(init: Player, plan: RunPlan) -> MoveScorer:
     network = getattr(as_player(init, plan.tables[0], plan.trust_code), "network", None)
     if not isinstance(network, MoveScorer) or type(network) not in PLAIN_SCORERS:
         raise UnoError(
-            f"{spec_or_note(init)} was not trained by uno-env as a move scorer. "
+            f"{spec_or_note(init)} is not a move scorer without a memory. "
             "Start from champion or a run folder."
         )
     return network

@@ -13,12 +13,13 @@ from torch import nn
 from ..models.checkpoint import save_model
 from ..models.layers import host_threads, seeded
 from ..players.neural import NetworkPlayer
+from ..players.spec import PAST, SELF
 from ..run_files import NETWORK_FILE
 from . import ppo, state
 from .actor_critic import ActorCritic
 from .games import TrainingGames, kinds_of
 from .hardware import check_room
-from .plan import PAST, SELF, RunPlan
+from .plan import RunPlan
 from .pool import Opponents, PastSelves
 from .ranks import Ranks
 from .start import starting_point

@@ -10,11 +10,11 @@ from uno_env.support.errors import quoted, whole_number
 
 from ..players.faults import STRICT, Handling
 from ..players.loader import Player
+from ..players.spec import SELF
 
 if TYPE_CHECKING:
     from ..models.architecture import Architecture
 
-SELF, PAST, STYLES = "self", "past", "styles"
 MAX_MINUTES, MAX_STEPS = 1_000_000, 10**15
 
 

@@ -18,6 +18,7 @@ from ..models.model import Model
 from ..players.faults import HANDLING_FLAGS, Handling
 from ..players.loader import Player, load
 from ..players.neural import load_network_player
+from ..players.spec import PAST, SELF, STYLES, hides_built_in
 from ..reports.curves import read_metrics
 from ..run_files import METRICS_FILE, NETWORK_FILE, SNAPSHOTS_FOLDER
 from ..tables import table_of
@@ -25,7 +26,7 @@ from ..terminal import notify
 from . import run_folder, session
 from .config import merged_flags
 from .mix import read_mix
-from .plan import MAX_STEPS, PAST, SELF, STYLES, RunPlan, budget_of
+from .plan import MAX_STEPS, RunPlan, budget_of
 
 MAX_OPPONENTS = 64
 _FREE_ON_RESUMING = (
@@ -170,7 +171,9 @@ def _opponents(given: Any) -> tuple[Player, ...]:
         raise UnoError(f"A pool takes 1 to {MAX_OPPONENTS} opponents, not {len(entries)}.")
     return tuple(
         each.lower()
-        if isinstance(each, str) and each.lower() in (SELF, PAST, STYLES)
+        if isinstance(each, str)
+        and each.lower() in (SELF, PAST, STYLES)
+        and not hides_built_in(each)
         else _player(each)
         for each in entries
     )

@@ -73,7 +73,7 @@ def _initial(plan: RunPlan, ranks: Ranks) -> tuple[Architecture, State]:
         player = as_player(plan.init, plan.tables[0], plan.trust_code)
         if not isinstance(player, NetworkPlayer) or player.architecture is None:
             raise UnoError(
-                "--init takes champion, or a run or checkpoint of --algo ppo, "
+                "--init takes champion, champion-2, or a run or checkpoint of --algo ppo, "
                 f"not {spec_or_note(plan.init)}."
             )
         return player.architecture, player.network.state_dict()

@@ -1,3 +1,4 @@
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +35,9 @@ def test_the_champion_calls_and_catches(action, players):
 def test_the_shipped_weights_are_small_and_say_how_they_were_made():
     files = list((Path(loader.__file__).parent / "weights").rglob("*.safetensors"))
     assert 0 < sum(file.stat().st_size for file in files) < 10_000_000
-    for file in files:
-        command = read_tensors(file)[1]["commands"][0]
-        assert "--mix examples/champion-mix.toml" in command
-        assert "--opponent" not in command
+    commands = {file.stem: read_tensors(file)[1]["commands"] for file in files}
+    assert "--mix examples/champion-mix.toml" in commands["champion"][0]
+    assert "--opponent" not in commands["champion"][0]
+    assert commands["champion-2"][0].startswith("uno train --config examples/champion-2.toml")
+    config = tomllib.loads((Path(__file__).parents[2] / "examples/champion-2.toml").read_text())
+    assert set(config["opponent"]) == {"self", "past", "styles"}

@@ -24,8 +24,8 @@ def test_a_copy_is_valued_as_the_game_is_once_it_has_made_that_move(
 ):
     start = Tries.start
 
-    def try_all(tries, agent, games, step, taken):
-        start(tries, agent, games, step, np.full_like(taken, -2))
+    def try_all(tries, agent, games, step, taken, rng):
+        start(tries, agent, games, step, np.full_like(taken, -2), rng)
 
     monkeypatch.setattr(Tries, "start", try_all)
     model = Architecture.of(write_model(tmp_path / "mine.py")) if is_canonical else None

@@ -170,7 +170,7 @@ function showChances() {
   drawChart($("chart"), lines, marks, stop, stops.length - 1, 1 / game.teams);
   const keys = lines.map(({ seat, latest }) =>
     html("span", {}, badge(seat), game.names[seat], latest ? ` ${percent(latest[1])}` : ""));
-  $("legend").replaceChildren(...(keys.length ? keys : [`No player in this view judges its chances.${coach === null ? " Add --coach champion to uno replay." : ""}`]));
+  $("legend").replaceChildren(...(keys.length ? keys : [`No player in this view judges its chances.${coach === null ? " Add --coach champion-2 to uno replay." : ""}`]));
 }
 
 function setPlaying(playing) {

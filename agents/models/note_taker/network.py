@@ -99,7 +99,7 @@ class NoteTaker(MoveScorer, FixedMemory):
         judged = self.judge(torch.cat([embedding, decisions.situations[:, _RACE]], 1))
         return log_odds + judged[:, 0].float(), beliefs
 
-    def scripted_chances(self, decisions: DecisionFeatures) -> Tensor:
-        """That the opponents are of the scripted styles."""
-        chances: Tensor = self.habits(self.embed(decisions))[:, 0].sigmoid()
-        return chances
+    def expected_habits(self, decisions: DecisionFeatures, masks: Tensor) -> Tensor:
+        """Of the opponents. A network's are all 0."""
+        habits: Tensor = self.habits(self.embed(decisions)).sigmoid()
+        return habits
