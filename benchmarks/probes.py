@@ -28,13 +28,16 @@ def run(quick: bool) -> Iterator[Table]:
     jobs += [(spec, Rules(), 2**23, 200_000, 3000) for spec in SHIPPED]
     if quick:
         jobs = [("greedy", Rules.preset("tiny"), 1, 2, 2)]
-    rows = []
+    rows, highest = [], []
     for (spec, rules, steps, *_), rates in zip(jobs, on_each_core(probed, jobs), strict=True):
         exact, best = ["", ""], max(rates, key=lambda each: each.low).rate
+        highest.append(100 * best)
         if rules.has_own_deck:
             edge = exploitability(spec, rules)
             exact = [f"{0.5 + edge:.1%}", f"{(best - 0.5) / edge:.0%}"]
         rows.append([rules.preset_name, f"`{spec}`", f"{steps:,}", *map(str, rates), *exact])
     columns = ["table", "target", "steps", exploit.TRAINED, exploit.LOCAL, "exact", "share found"]
     yield Table("Probes", columns, rows)
-    yield target_table("Targets", [Target("the last row's best probe, percent", 100 * best, 52.5)])
+    first, second = (highest * 2)[-2:]  # a quick run has one row
+    goal = Target("the best probe of champion-2 beside champion's", second, first, at_most=True)
+    yield target_table("Targets", [goal])

@@ -1,4 +1,4 @@
-"""A recurrent model's state in each of the games that it is playing."""
+"""A model's memory of each of the games that it is playing."""
 
 import numpy as np
 import torch

@@ -65,10 +65,8 @@ class Spec:
 def spec_of(path: os.PathLike[str]) -> str:
     """The spec of a run folder or checkpoint, which may be named like a built-in player."""
     text = os.fspath(path)
-    is_taken = text.lower() in (*SCRIPTED_PLAYERS, *SHIPPED, SELF, PAST, STYLES) or _SEARCH.match(
-        text
-    )
-    return os.path.join(os.curdir, text) if is_taken else text
+    is_name = text.lower() in (*SCRIPTED_PLAYERS, *SHIPPED, SELF, PAST, STYLES)
+    return os.path.join(os.curdir, text) if is_name or _SEARCH.match(text) else text
 
 
 def code_in(players: Iterable[object]) -> list[Spec]:

@@ -72,21 +72,27 @@ class ActorCritic:
 
         Ours ends in float32, as two moves may differ by less than bfloat16 can tell.
         """
-        with contextlib.ExitStack() as held:
-            part = "its critic, which reads a row for each seat"
-            held.enter_context(calls.Calling(self.network, part))
-            if self._is_padded:
-                hidden = self._critic_body(padded(seats.inputs))[: len(seats.inputs)].float()
-            if self._has_our_critic:
-                held.enter_context(exactly(self.device))
-            if not self._is_padded:
-                hidden = self._critic_body(seats.inputs)
-            scores = [head(hidden) for head in self.heads]
-            if roles is not None:
-                for place, head in enumerate(self.role_heads):
-                    corrections = functional.pad(head(hidden), (1, 0))  # none in self-play
-                    scores[place] = scores[place] + corrections.gather(1, roles[:, None])
+        with calls.Calling(self.network, "its critic, which reads a row for each seat"):
+            hidden = self._hidden(seats.inputs)
+            with self._critic_precision():
+                scores = [head(hidden) for head in self.heads]
+                if roles is not None:
+                    for place, head in enumerate(self.role_heads):
+                        corrections = functional.pad(head(hidden), (1, 0))  # none in self-play
+                        scores[place] = scores[place] + corrections.gather(1, roles[:, None])
         return torch.cat([seats.checked(self.network, each) for each in scores], dim=1)
+
+    def _hidden(self, inputs: Tensor) -> Tensor:
+        hidden: Tensor
+        if self._is_padded:
+            hidden = self._critic_body(padded(inputs))[: len(inputs)].float()
+        else:
+            with self._critic_precision():
+                hidden = self._critic_body(inputs)
+        return hidden
+
+    def _critic_precision(self) -> AbstractContextManager[Any]:
+        return exactly(self.device) if self._has_our_critic else contextlib.nullcontext()
 
     def minimize(
         self,

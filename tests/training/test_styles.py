@@ -10,6 +10,7 @@ from uno_agents.models.architecture import Architecture
 from uno_agents.players.styles import MEMBERS, Impressions, Styles, play_by_habit
 from uno_agents.training.games import TrainingGames
 from uno_env import Rules, ScriptedPlayer
+from uno_env.actions import DRAW
 
 pytestmark = pytest.mark.usefixtures("quick_reports")
 
@@ -32,6 +33,8 @@ def test_a_habit_shows_in_play(habit, shows_in, without, with_it):
         chosen = play_by_habit(own, compact, masks, np.random.default_rng(0))
         assert masks[np.arange(len(masks)), chosen].all()
         chances, taken = habits(compact, masks, chosen)[shows_in]
+        if habit == "challenges":  # it would rather stack
+            chances &= ~masks[:, :DRAW].any(axis=1)
         assert chances.sum() > 10
         assert taken[chances].mean() == expected
 
