@@ -28,7 +28,11 @@ class Watched:
         self.decisions: list[tuple[Array, Array, Array]] = []
 
     def act(
-        self, observations: Array, masks: Array, rng: np.random.Generator, context: Context
+        self,
+        observations: Array,
+        masks: Array,
+        rng: np.random.Generator,
+        context: Context | None = None,
     ) -> Array:
         chosen = act(self._player, observations, masks, rng, context)
         self.decisions.append((observations, masks, chosen))

@@ -23,7 +23,7 @@ HEADLINES = [
     *((CLASSIC, f"benchmarks.strangers:{name}") for name in STRANGERS),
     (MATCH, "benchmarks.strangers:Turncoat"),
 ]
-OTHER_TABLES = [
+HOUSE_RULES = [
     Rules(stacking="same"),
     Rules(stacking="any"),
     Rules(draw_until_playable=True),
@@ -32,6 +32,9 @@ OTHER_TABLES = [
     Rules(jump_in=True),
     Rules(finish_on_number=True),
     Rules(scoring="lowest", target_score=100),
+]
+OTHER_TABLES = [
+    *HOUSE_RULES,
     Rules(players=4, scoring="partners"),
     Rules.preset("tiny"),
     Rules.preset("small"),

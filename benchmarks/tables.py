@@ -22,7 +22,7 @@ MAX_TURNS = 1000
 HARD_TABLES = {Rules(target_score=500): 85, Rules(draw_until_playable=True): 75}
 TABLES = [
     *(Rules.preset(name, players=size) for size in (2, 4, 10) for name in FULL_PRESETS),
-    *(Rules.preset(**options) for options in HOUSE_RULES),
+    *HOUSE_RULES,
     *(Rules(players=4, target_score=500, scoring=each) for each in ("winner", "lowest")),
 ]
 

@@ -10,7 +10,7 @@ That tells the critic whom it faces, whatever its inputs are.
 
 import contextlib
 import copy
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -83,13 +83,11 @@ class ActorCritic:
         return torch.cat([seats.checked(self.network, each) for each in scores], dim=1)
 
     def _hidden(self, inputs: Tensor) -> Tensor:
-        hidden: Tensor
+        body: Callable[[Tensor], Tensor] = self._critic_body
         if self._is_padded:
-            hidden = self._critic_body(padded(inputs))[: len(inputs)].float()
-        else:
-            with self._critic_precision():
-                hidden = self._critic_body(inputs)
-        return hidden
+            return body(padded(inputs))[: len(inputs)].float()
+        with self._critic_precision():
+            return body(inputs)
 
     def _critic_precision(self) -> AbstractContextManager[Any]:
         return exactly(self.device) if self._has_our_critic else contextlib.nullcontext()
