@@ -25,7 +25,7 @@ def test_each_game_draws_an_entry_and_keeps_it_to_its_end():
     games = TrainingGames([Rules(players=3)], 2000, 0, [[], twice, twice, [second, third]])
     rng, rows, changed = np.random.default_rng(0), np.arange(2000), 0
     for _ in range(30):
-        before = games.kinds
+        before = games.kinds.copy()
         ended = games.step(ScriptedPlayer("greedy").act(*games.batch.observe(), rng), rng)[0].ended
         assert (games.kinds == before)[~ended].all()
         changed += (games.kinds != before).sum()
