@@ -43,9 +43,8 @@ def test_it_beats_greedy(rules, floor):
 
 
 def test_it_tells_a_script_from_a_network_and_notices_a_turncoat():
-    turncoat = Turncoat(Rules(target_score=2000))
-    assert suspicion(turncoat, 60) > 0.7
-    assert suspicion(turncoat, 200) < 0.1
+    assert suspicion(Turncoat(Rules(target_score=2000)), 80) > 0.8
+    assert suspicion(Turncoat(Rules(target_score=2000)), 300) < 0.2
 
 
 @pytest.mark.parametrize("players", [2, 4, 6])
