@@ -32,6 +32,7 @@ class RankedMove(NamedTuple):
 class Advice(NamedTuple):
     ranking: list[RankedMove]  # the best first
     bluff: float | None
+    scripted: float
 
 
 def consult(coach: Guest, question: Callable[..., Result], game: Game, *more: Any) -> Result:
@@ -51,7 +52,8 @@ def advise(
         chance, error = appraisal.mean(chances)
         words = _plan(game, action, policy, names, rng)
         ranking.append(RankedMove(action, words, chance, error * ERRORS_PER_MARGIN))
-    return Advice(sorted(ranking, key=lambda move: -move.chance), appraisal.bluff)
+    ranking.sort(key=lambda move: -move.chance)
+    return Advice(ranking, appraisal.bluff, appraisal.scripted)
 
 
 def _plan(

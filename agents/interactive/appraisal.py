@@ -28,6 +28,7 @@ class Appraisal(NamedTuple):
     chances: Array  # [moves, deals]: of winning, if all seats then play as the coach expects
     weights: Array  # [deals]: how often each was drawn
     bluff: float | None  # the chance that the Wild Draw Four to be answered is one
+    scripted: float = 0  # the chance that the coach gives its opponents of being a style
 
     def mean(self, values: Array) -> Estimate:
         """Of one value for each deal."""
@@ -75,4 +76,5 @@ def appraise(player: Policy, game: Game, rng: np.random.Generator, deals: int) -
         each = impressions and impressions.at(np.zeros(len(games), np.int64))
         chances = play_on(policy, games, actions.repeat(len(part)), rng, Playouts(), each)
         parts.append(chances.reshape(len(moves), len(part)))
-    return Appraisal(moves, np.hstack(parts), weights, bluff)
+    scripted = float(impressions.habits[0, 0]) if impressions else 0
+    return Appraisal(moves, np.hstack(parts), weights, bluff, scripted)

@@ -65,6 +65,13 @@ def test_every_legal_move_is_ranked_and_the_seed_fixes_the_answer(uno):
     assert ranking(advise(uno)[1]) == ranking(output)
 
 
+def test_a_coach_that_expects_weak_opponents_says_so(uno):
+    position = "R5, W", "blue 7", "3"
+    assert "scripted" not in advise(uno, *position, "--coach", "champion")[1]
+    output = " ".join(advise(uno, *position, "--coach", "champion-2")[1].split())
+    assert 10 < int(re.search(r"on (\d+)% of the deals", output)[1]) < 60
+
+
 def test_a_sure_win_comes_first(uno):
     _, output = advise(uno, "blue skip, blue 1", "blue 7", "1")
     (best, chance), (_, second), _ = ranking(output)
