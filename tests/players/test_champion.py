@@ -8,6 +8,7 @@ from tests.players.play import games_in_play
 from uno_agents import load, win_rate
 from uno_agents.models.checkpoint import read_tensors
 from uno_agents.players import loader
+from uno_agents.training.mix import read_mix
 from uno_env import Rules
 from uno_env.actions import CATCH, UNO
 
@@ -38,6 +39,11 @@ def test_the_shipped_weights_are_small_and_say_how_they_were_made():
     commands = {file.stem: read_tensors(file)[1]["commands"] for file in files}
     assert "--mix examples/champion-mix.toml" in commands["champion"][0]
     assert "--opponent" not in commands["champion"][0]
-    assert commands["champion-2"][0].startswith("uno train --config examples/champion-2.toml")
-    config = tomllib.loads((Path(__file__).parents[2] / "examples/champion-2.toml").read_text())
-    assert set(config["opponent"]) == {"self", "past", "styles"}
+    root, opponents = Path(__file__).parents[2], set()
+    for command in commands["champion-2"]:
+        if "--resume" not in command:
+            assert command in (root / "docs/champion.md").read_text()
+            config = tomllib.loads((root / command.split()[3]).read_text())
+            assert read_mix(root / config["mix"], {})
+            opponents.update(config["opponent"])
+    assert opponents == {"self", "past", "styles"}
