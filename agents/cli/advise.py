@@ -115,7 +115,7 @@ def command(
     screen = console()
     screen.print(understood, end="\n\n")
     screen.print(advice.advice_table(advised, coach))
-    screen.print(printable(f"\nWith {coach} in every seat, over {deals:,} deals; 95% intervals."))
+    screen.print(printable(f"\nPlayed out by {coach}, over {deals:,} deals; 95% intervals."))
     if advised.scripted:
         screen.print(
             f"It cannot tell whom you face, so on {advised.scripted:.0%} of the deals it gives "
