@@ -15,6 +15,7 @@ from .options import (
     SetOption,
     TrustOption,
     table_rules,
+    whole,
 )
 
 
@@ -33,7 +34,9 @@ def command(
     facing: Annotated[
         int | None,
         typer.Option(
-            metavar="N", help="The top card is aimed at you, for N cards: challenge, stack or draw?"
+            parser=whole(),
+            metavar="N",
+            help="The top card is aimed at you, for N cards: challenge, stack or draw?",
         ),
     ] = None,
     previous_color: Annotated[
@@ -51,7 +54,9 @@ def command(
     after: Annotated[
         int | None,
         typer.Option(
-            metavar="N", help="Opponent N has just played the top card: jump in, or catch?"
+            parser=whole(),
+            metavar="N",
+            help="Opponent N has just played the top card: jump in, or catch?",
         ),
     ] = None,
     discards: Annotated[
@@ -66,7 +71,8 @@ def command(
         str, typer.Option(metavar="SPEC", help="The player that plays the moves out.")
     ] = CHAMPION_2,
     deals: Annotated[
-        int, typer.Option(min=2, max=MAX_DEALS, metavar="N", help="Deals of the hidden cards.")
+        int,
+        typer.Option(parser=whole(2, MAX_DEALS), metavar="N", help="Deals of the hidden cards."),
     ] = 2000,
     seed: SeedOption = 0,
     trust_code: TrustOption = False,

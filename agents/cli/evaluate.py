@@ -17,7 +17,9 @@ from .options import (
     SetOption,
     ThreadsOption,
     TrustOption,
+    number,
     table_rules,
+    whole,
 )
 
 
@@ -37,6 +39,7 @@ def command(
     games: Annotated[
         int | None,
         typer.Option(
+            parser=whole(),
             metavar="N",
             help="Games of each matchup or mixed line-up.  [default: 10000; at most 1000000 "
             "with --sprt]",
@@ -45,7 +48,9 @@ def command(
     precision: Annotated[
         float | None,
         typer.Option(
-            metavar="SHARE", help="Play enough games for intervals of plus or minus this: 0.005."
+            parser=number,
+            metavar="SHARE",
+            help="Play enough games for intervals of plus or minus this: 0.005.",
         ),
     ] = None,
     sprt: Annotated[
@@ -54,7 +59,9 @@ def command(
     margin: Annotated[
         float | None,
         typer.Option(
-            metavar="SHARE", help="The edge over 0.5 that --sprt looks for.  [default: 0.01]"
+            parser=number,
+            metavar="SHARE",
+            help="The edge over 0.5 that --sprt looks for.  [default: 0.01]",
         ),
     ] = None,
     mixed: Annotated[
@@ -77,7 +84,12 @@ def command(
         bool, typer.Option("--latex", help="Also write tables and figures for a paper.")
     ] = False,
     record: Annotated[
-        int, typer.Option(metavar="N", help="Keep N games of each matchup, with replay pages.")
+        int,
+        typer.Option(
+            parser=whole(),
+            metavar="N",
+            help="Keep N games of each matchup, with replay pages.",
+        ),
     ] = 0,
     seed: SeedOption = 0,
     out: Annotated[

@@ -1,5 +1,7 @@
 """The options that several commands share."""
 
+import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -7,11 +9,38 @@ import typer
 
 from uno_env import Rules
 from uno_env.rules import PRESETS
+from uno_env.support.errors import quoted
+from uno_env.support.numerals import read_number
 from uno_env.support.settings_file import key_values
 
 from ..tables import table_of
 
 MAX_SEED = 2**63 - 1
+
+
+def number(given: object) -> float:
+    """Parse a flag's value as a number, however people write one."""
+    parsed = read_number(str(given))
+    if parsed is None or abs(parsed) > sys.float_info.max:
+        raise typer.BadParameter(f"{quoted(given)} is not a number. Write one like 2, 0.5 or 1e6.")
+    return float(parsed)
+
+
+def whole(low: int = -MAX_SEED, high: int = MAX_SEED) -> Callable[[object], int]:
+    """A parser of a flag's value as a whole number in this range, however people write one."""
+
+    def parse(given: object) -> int:
+        parsed = read_number(str(given))
+        if not isinstance(parsed, int):
+            raise typer.BadParameter(
+                f"{quoted(given)} is not a whole number. Write one like 4, 10,000 or 1e6."
+            )
+        if not low <= parsed <= high:
+            raise typer.BadParameter(f"{quoted(given)} is not in the range {low:,} to {high:,}.")
+        return parsed
+
+    return parse
+
 
 RulesOption = Annotated[
     str | None,
@@ -22,7 +51,8 @@ RulesOption = Annotated[
     ),
 ]
 PlayersOption = Annotated[
-    int | None, typer.Option("--players", metavar="N", help="Seats, 2 to 10.  [default: 2]")
+    int | None,
+    typer.Option("--players", parser=whole(), metavar="N", help="Seats, 2 to 10.  [default: 2]"),
 ]
 SetOption = Annotated[
     list[str] | None,
@@ -33,16 +63,20 @@ SetOption = Annotated[
     ),
 ]
 SeedOption = Annotated[
-    int, typer.Option("--seed", min=0, max=MAX_SEED, metavar="N", help="Fixes all randomness.")
+    int,
+    typer.Option("--seed", parser=whole(0, MAX_SEED), metavar="N", help="Fixes all randomness."),
 ]
 ThreadsOption = Annotated[
     int | None,
-    typer.Option("--threads", min=1, max=1024, metavar="N", help="The most cores to use."),
+    typer.Option("--threads", parser=whole(1, 1024), metavar="N", help="The most cores to use."),
 ]
 StepsOption = Annotated[
     int | None,
     typer.Option(
-        "--steps", min=1, max=10**15, metavar="N", help="Train until the run has this many steps."
+        "--steps",
+        parser=whole(1, 10**15),
+        metavar="N",
+        help="Train until the run has this many steps.",
     ),
 ]
 RunFolderOption = Annotated[
@@ -70,12 +104,20 @@ OnFaultOption = Annotated[
 SecondsOption = Annotated[
     float | None,
     typer.Option(
-        "--decision-seconds", metavar="N", help="The time that a user's player has for a decision."
+        "--decision-seconds",
+        parser=number,
+        metavar="N",
+        help="The time that a user's player has for a decision.",
     ),
 ]
 MemoryOption = Annotated[
     float | None,
-    typer.Option("--player-memory", metavar="GB", help="The memory that a user's player may hold."),
+    typer.Option(
+        "--player-memory",
+        parser=number,
+        metavar="GB",
+        help="The memory that a user's player may hold.",
+    ),
 ]
 
 

@@ -10,7 +10,7 @@ from uno_env.support.files import user_path
 
 from ..players.faults import Handling
 from ..players.search import MAX_DEALS
-from .options import MemoryOption, SecondsOption, TrustOption
+from .options import MemoryOption, SecondsOption, TrustOption, whole
 
 
 def command(
@@ -20,7 +20,11 @@ def command(
     ],
     game: Annotated[
         int | None,
-        typer.Option(metavar="N", help="Only this game, from 1.  [default: the first 100]"),
+        typer.Option(
+            parser=whole(),
+            metavar="N",
+            help="Only this game, from 1.  [default: the first 100]",
+        ),
     ] = None,
     coach: Annotated[
         str | None,
@@ -29,8 +33,7 @@ def command(
     deals: Annotated[
         int | None,
         typer.Option(
-            min=2,
-            max=MAX_DEALS,
+            parser=whole(2, MAX_DEALS),
             metavar="N",
             help="The coach's deals for a decision.  [default: 200, or 1000 for a scripted one]",
         ),

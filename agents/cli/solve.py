@@ -17,7 +17,12 @@ def command(
     ] = "tiny",
     changes: options.SetOption = None,
     target: Annotated[
-        float, typer.Option(metavar="SHARE", help="Stop once the exploitability is under this.")
+        float,
+        typer.Option(
+            parser=options.number,
+            metavar="SHARE",
+            help="Stop once the exploitability is under this.",
+        ),
     ] = 0.0005,
     out: Annotated[
         Path | None,

@@ -6,7 +6,7 @@ import re
 import reprlib
 from collections.abc import Iterable
 
-import numpy as np
+from .numerals import read_number
 
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = _SHORT.maxother = 80
@@ -83,25 +83,24 @@ def choose(kind: str, name: object, valid: Iterable[str]) -> str:
 
 
 def real_number(name: str, value: object, low: float, high: float) -> float:
-    """`value` as a float, if it is a number from `low` to `high`."""
-    if (
-        isinstance(value, int | float | np.number)
-        and not isinstance(value, bool)
-        and low <= value <= high
-    ):
-        return float(value)
+    """`value` as a float, if it is a number from `low` to `high` or the text of one."""
+    number = _as_number(value)
+    if number is not None and low <= number <= high:
+        return float(number)
     raise UnoError(f"{name} must be a number from {low} to {high:,}, not {quoted(value)}.")
 
 
 def whole_number(name: str, value: object, low: int, high: int) -> int:
-    """`value` as an int, if it is a whole number from `low` to `high`."""
-    if isinstance(value, numbers.Integral) and not isinstance(value, bool):
-        number = int(value)
-        if low <= number <= high:
-            return number
-    message = f"{name} must be a whole number from {low} to {high:,}, not {quoted(value)}."
-    if isinstance(value, str) and value.isdecimal():
-        message += " Write it without quotes."
-    elif isinstance(value, float) and value.is_integer():
-        message += " Write it without a decimal point."
-    raise UnoError(message)
+    """`value` as an int, if it is a whole number from `low` to `high`. `1e6` and `"07"` are."""
+    number = _as_number(value)
+    if number is not None and low <= number <= high and number == int(number):
+        return int(number)
+    raise UnoError(f"{name} must be a whole number from {low} to {high:,}, not {quoted(value)}.")
+
+
+def _as_number(value: object) -> int | float | None:
+    if isinstance(value, str):
+        return read_number(value)
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        return None
+    return int(value) if isinstance(value, numbers.Integral) else float(value)

@@ -10,6 +10,7 @@ from typing import Any
 
 from .errors import UnoError, quoted
 from .files import open_text
+from .numerals import read_number
 
 MAX_CHARACTERS = 1_000_000
 MAX_DEPTH = 16
@@ -61,7 +62,7 @@ def key_values(flag: str, pairs: Sequence[str] | None) -> dict[str, Any]:
 
 
 def _value(text: str) -> Any:
-    """A value as TOML or JSON writes it; anything else is a word."""
+    """A number, or a value as TOML or JSON writes it; anything else is a word."""
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
     for suffix, document in ((".toml", f"value = {text}"), (".json", f'{{"value": {text}}}')):
@@ -69,7 +70,9 @@ def _value(text: str) -> Any:
             return parse_settings(document, suffix)["value"]
         except ValueError:
             continue
-    return text
+    # Both refuse .004 and 07. A text like 256,256 stays one until a setting asks for a number.
+    number = read_number(text) if re.fullmatch(r"[\d.eE+-]+", text) else None
+    return text if number is None else number
 
 
 def _refuse_deep_nesting(text: str) -> None:
