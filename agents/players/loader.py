@@ -2,7 +2,6 @@
 
 import os
 import sys
-import warnings
 from pathlib import Path
 from typing import TypeAlias
 
@@ -11,7 +10,7 @@ from uno_env.rules import RulesLike
 from uno_env.support.errors import quoted
 
 from .custom import load_custom
-from .spec import Spec, hides_built_in, spec_of, weights_file
+from .spec import Spec, spec_of, weights_file
 
 Player: TypeAlias = str | os.PathLike[str] | Policy
 
@@ -38,9 +37,6 @@ def load(
     elif parsed.name is not None:
         player = load_custom(parsed.place, parsed.name, resolved)
     else:
-        if hides_built_in(parsed.place):
-            way_out = "Rename it to get the built-in one."
-            warnings.warn(f"{parsed.place} is your own player here. {way_out}", stacklevel=1)
         player = _load_weights(weights_file(parsed.place), trust_code)
     if not parsed.is_search:
         return player

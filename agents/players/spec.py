@@ -14,8 +14,6 @@ from ..run_files import NETWORK_FILE, SB3_FILE
 
 CHAMPION, CHAMPION_2 = SHIPPED = "champion", "champion-2"
 SELF, PAST, STYLES = "self", "past", "styles"
-# A release took these for paths, so a user's player of that name still comes first.
-_LATER_NAMES = (CHAMPION_2, STYLES)
 _WEIGHTS = Path(__file__).parent / "weights"
 _SEARCH = re.compile(r"search(?:@(?P<deals>[^:]*))?:", re.IGNORECASE)
 _CODE = re.compile(r"(?P<place>.+\.py|[\w.]{2,}):(?P<name>\w+)")
@@ -32,12 +30,13 @@ class Spec:
 
     @classmethod
     def parse(cls, text: str) -> "Spec":
-        search = _SEARCH.match(text)
+        search = None if _is_saved(text) else _SEARCH.match(text)
         rest = text[search.end() :] if search else text
-        if _SEARCH.match(rest):
+        # A run named `exp:lr1` is not the name lr1 in the module exp.
+        is_path = _is_saved(rest)
+        if _SEARCH.match(rest) and not is_path:
             raise UnoError("A search inside a search would never finish. Write search: once.")
-        # A model saved as `ppo_12:30` is not the name 30 in a module.
-        code = None if _saved_file(rest) else _CODE.fullmatch(rest)
+        code = None if is_path else _CODE.fullmatch(rest)
         place, name = (code["place"], code["name"]) if code else (rest, None)
         return cls(place, name, search is not None, search["deals"] if search else None)
 
@@ -78,7 +77,7 @@ def code_in(players: Iterable[object]) -> list[Spec]:
 def split_label(text: str) -> tuple[str, str]:
     """The label and the spec in `LABEL=SPEC`. A bare spec is its own label."""
     label, equals, spec = text.partition("=")
-    if not equals or os.path.exists(text) or _saved_file(text):  # often named like `lr=0.1`
+    if not equals or _is_saved(text):  # often named like `lr=0.1`
         return text, text
     if os.path.dirname(label) and spec and not _is_known(spec):
         return text, text  # a path that is missing, which the loader will name whole
@@ -97,7 +96,7 @@ def _is_known(spec: str) -> bool:
 
 def weights_file(place: str) -> Path:
     """The checkpoint of a shipped player, of a run folder, or at a path."""
-    if place.lower() in SHIPPED and not hides_built_in(place):
+    if place.lower() in SHIPPED:
         return _WEIGHTS / f"{place.lower()}.safetensors"
     if file := _in_folder(place):
         return file
@@ -113,12 +112,13 @@ def weights_file(place: str) -> Path:
     raise unknown_name("player", place, (*SCRIPTED_PLAYERS, *SHIPPED))
 
 
-def hides_built_in(place: str) -> bool:
-    return place.lower() in _LATER_NAMES and bool(_in_folder(place) or _saved_file(place))
-
-
 def shipped_name(file: Path) -> str | None:
-    return file.stem if file.parent == _WEIGHTS and not hides_built_in(file.stem) else None
+    return file.stem if file.parent == _WEIGHTS else None
+
+
+def _is_saved(text: str) -> bool:
+    """Whether `text` is the path of a file or a folder that exists."""
+    return os.path.exists(os.path.expanduser(text)) or _saved_file(text) is not None
 
 
 def _in_folder(place: str) -> Path | None:

@@ -14,7 +14,7 @@ from ..players.faults import COUNTED
 from ..players.guest import Guest, invite, source_of
 from ..players.loader import spec_or_note
 from ..players.neural import NetworkPlayer, Snapshot
-from ..players.spec import PAST, STYLES, hides_built_in
+from ..players.spec import PAST, STYLES
 from ..players.styles import Styles
 from ..storage import hash_if_any
 from .games import Entry
@@ -52,7 +52,7 @@ class Opponents:
     def __init__(self, plan: RunPlan, own: dict[str, Entry]):
         self.ledger, self.visitors = Ledger(), list[Visitor]()  # it is of them all
         loaded: dict[object, tuple[Entry, Path | None]] = {key: (own[key], None) for key in own}
-        if STYLES in plan.opponents and not hides_built_in(STYLES):
+        if STYLES in plan.opponents:
             loaded[STYLES] = [cast(Policy, Styles())], None
         keys = [each if isinstance(each, str) else id(each) for each in plan.opponents]
         for key, each in zip(keys, plan.opponents, strict=True):

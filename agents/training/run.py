@@ -18,7 +18,7 @@ from ..models.model import Model
 from ..players.faults import HANDLING_FLAGS, Handling
 from ..players.loader import Player, load
 from ..players.neural import load_network_player
-from ..players.spec import PAST, SELF, STYLES, hides_built_in
+from ..players.spec import PAST, SELF, STYLES
 from ..reports.curves import read_metrics
 from ..run_files import METRICS_FILE, NETWORK_FILE, SNAPSHOTS_FOLDER
 from ..tables import table_of
@@ -171,9 +171,7 @@ def _opponents(given: Any) -> tuple[Player, ...]:
         raise UnoError(f"A pool takes 1 to {MAX_OPPONENTS} opponents, not {len(entries)}.")
     return tuple(
         each.lower()
-        if isinstance(each, str)
-        and each.lower() in (SELF, PAST, STYLES)
-        and not hides_built_in(each)
+        if isinstance(each, str) and each.lower() in (SELF, PAST, STYLES)
         else _player(each)
         for each in entries
     )
