@@ -1,7 +1,6 @@
 """`uno_agents.evaluate`: a tournament, from the flags of `uno evaluate` to the files it writes."""
 
 import os
-import shlex
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from types import SimpleNamespace
@@ -26,7 +25,7 @@ from .reports.page import write_report
 from .reports.tables import summary, write_csv
 from .storage import unless_in_use, write_json
 from .tables import table_of
-from .terminal import notify
+from .terminal import command_line, notify
 from .tournament.entrants import enter
 from .tournament.folder import open_folder
 from .tournament.plan import TournamentPlan, games_and_margin
@@ -104,7 +103,7 @@ def evaluate(
     for fault in results["faults"]:
         notify(
             f"Error: {Fault(**fault)}\nIts matchups are marked failed. Mend it or leave it out, "
-            f"and run this again with --out {shlex.quote(str(folder))} to keep the other games. "
+            f"and run this again with --out {command_line([folder])} to keep the other games. "
             "--on-fault lets it play on."
         )
     return Results(**results, folder=folder)

@@ -18,7 +18,12 @@ from loky.backend.context import get_context
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
-_STOP_REQUESTS = {signal.SIGINT, signal.SIGTERM}
+# SLURM warns of a job's end with SIGUSR1 or SIGUSR2, and a closed terminal sends SIGHUP.
+_STOP_REQUESTS = {
+    each
+    for each in signal.Signals
+    if each.name in ("SIGINT", "SIGTERM", "SIGUSR1", "SIGUSR2", "SIGHUP")
+}
 # A child that hangs in C cannot notice that its parent is gone, so a third process watches. It
 # reads the ids of children as they start and end, and its input ends when the parent does.
 _GUARDIAN = f"""
@@ -80,7 +85,9 @@ class Child:
 
 
 def _run(serve: Callable[..., None], pipe: Connection, arguments: tuple[Any, ...]) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # A scheduler signals every process of a job, and the parent needs its children to save.
+    for number in _STOP_REQUESTS - {signal.SIGTERM}:
+        signal.signal(number, signal.SIG_IGN)
     if sys.platform != "win32":
         os.setsid()  # so that whatever it starts can be ended with it
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_REQUESTS)
@@ -90,10 +97,12 @@ def _run(serve: Callable[..., None], pipe: Connection, arguments: tuple[Any, ...
 
 
 def _kill(process: Any, pipe: Connection) -> None:
-    with contextlib.suppress(OSError):
-        getattr(os, "killpg", os.kill)(process.pid, _KILL)
+    if sys.platform != "win32":
+        with contextlib.suppress(OSError):  # it has no group of its own yet
+            os.killpg(process.pid, _KILL)
     if process.is_alive():
-        os.kill(process.pid, _KILL)
+        with contextlib.suppress(OSError):  # Windows refuses to kill one that is dying
+            os.kill(process.pid, _KILL)
     process.join()
     pipe.close()
     _tell_guardian(process.pid)
@@ -138,18 +147,36 @@ def _stop_requests_held() -> Iterator[None]:
 def stop_requests() -> Iterator[threading.Event]:
     """The first Ctrl-C lets the step finish and be saved; a second one stops at once."""
     stop = threading.Event()
-    if threading.current_thread() is not threading.main_thread():
-        yield stop
-        return
 
     def request(number: int, frame: object) -> None:
         if stop.is_set() and number == signal.SIGINT:
             raise KeyboardInterrupt
         stop.set()
 
-    before = {number: signal.signal(number, request) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
+    with _stop_requests_handled_by(request):
         yield stop
+
+
+def stop_requests_as_interrupts() -> contextlib.AbstractContextManager[None]:
+    """Raise `KeyboardInterrupt` for every request to stop, as Ctrl-C does."""
+    return _stop_requests_handled_by(signal.default_int_handler)
+
+
+@contextlib.contextmanager
+def _stop_requests_handled_by(handler: Callable[[int, Any], object]) -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    ours = (signal.SIG_DFL, signal.default_int_handler)
+    # `nohup` ignores SIGHUP, and a launcher such as submitit has its own use for SIGUSR2.
+    taken = [
+        number
+        for number in _STOP_REQUESTS
+        if number in (signal.SIGINT, signal.SIGTERM) or signal.getsignal(number) in ours
+    ]
+    before = {number: signal.signal(number, handler) for number in taken}
+    try:
+        yield
     finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+        for number, previous in before.items():
+            signal.signal(number, previous)

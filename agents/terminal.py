@@ -1,6 +1,10 @@
 """Printing to a terminal without letting users' text act on it."""
 
 import os
+import platform
+import re
+import shlex
+from collections.abc import Iterable
 
 from rich.console import Console
 
@@ -15,6 +19,22 @@ class _Console(Console):
 def printable(text: str) -> str:
     """`text` with control characters, line breaks apart, spelled out."""
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
+def command_line(words: Iterable[object]) -> str:
+    """The words as one line that the user can paste into this system's shell."""
+    texts = map(str, words)
+    if platform.system() == "Windows":
+        return " ".join(map(_quoted_for_windows, texts))
+    return shlex.join(texts)
+
+
+def _quoted_for_windows(word: str) -> str:
+    """`subprocess.list2cmdline` would leave `&`, `|` and brackets for the shell to act on."""
+    if re.fullmatch(r"[\w=:./\\-]+", word):
+        return word
+    escaped = re.sub(r'(\\*)("|\Z)', lambda found: 2 * found[1] + 2 * found[2], word)
+    return f'"{escaped}"'
 
 
 def console(stderr: bool = False) -> Console:

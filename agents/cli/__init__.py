@@ -1,26 +1,21 @@
 """The `uno` command. Each subcommand is the function `command` in the module of its name."""
 
-import contextlib
 import importlib
 import io
-import signal
 import sys
-import threading
-from collections.abc import Iterator
 
 import typer
 
 from uno_env import UnoError, __version__
 
 from ..players.faults import PlayerError
+from ..processes import stop_requests_as_interrupts
 from ..terminal import notify
 
 COMMANDS = ("train", "evaluate", "exploit", "solve", "play", "advise", "replay")
 PLAYER_FAILED = 1
 USERS_MISTAKE = 2
 INTERRUPTED = 130
-# Scripts rely on these reporting a failed player as a mistake.
-_ONLY_MISTAKES = (["play"], ["advise"])
 
 
 def main(only: str | None = None) -> None:
@@ -42,12 +37,11 @@ def main(only: str | None = None) -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # for a label that its encoding lacks
     try:
-        with _termination_as_interrupt():
+        with stop_requests_as_interrupts():
             app()
     except (UnoError, OSError) as error:
         notify("\n".join([f"Error: {error}", *getattr(error, "__notes__", ())]))
-        has_failed = isinstance(error, PlayerError) and asked not in _ONLY_MISTAKES
-        sys.exit(PLAYER_FAILED if has_failed else USERS_MISTAKE)
+        sys.exit(PLAYER_FAILED if isinstance(error, PlayerError) else USERS_MISTAKE)
     except ModuleNotFoundError as error:
         notify(f"Error: This needs {error.name}. Install uno-env with all of its dependencies.")
         sys.exit(USERS_MISTAKE)
@@ -56,16 +50,3 @@ def main(only: str | None = None) -> None:
         sys.exit(USERS_MISTAKE)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
-
-
-@contextlib.contextmanager
-def _termination_as_interrupt() -> Iterator[None]:
-    """A job scheduler's SIGTERM is its Ctrl-C."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)

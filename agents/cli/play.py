@@ -1,7 +1,6 @@
 """`uno play`."""
 
 import functools
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -13,7 +12,7 @@ from uno_env.support.files import user_path
 from ..players.faults import Handling
 from ..players.guest import closing, invite
 from ..players.spec import CHAMPION_2, Spec
-from ..terminal import say
+from ..terminal import command_line, say
 from .options import (
     MAX_SEED,
     MemoryOption,
@@ -23,7 +22,9 @@ from .options import (
     SecondsOption,
     SetOption,
     TrustOption,
+    number,
     table_rules,
+    whole,
 )
 
 
@@ -38,11 +39,15 @@ def command(
     rules: RulesOption = None,
     players: PlayersOption = None,
     changes: SetOption = None,
-    seat: Annotated[int, typer.Option(metavar="N", help="Your seat; seat 0 starts.")] = 0,
+    seat: Annotated[
+        int, typer.Option(parser=whole(), metavar="N", help="Your seat; seat 0 starts.")
+    ] = 0,
     seed: Annotated[
         int | None,
         typer.Option(
-            min=0, max=MAX_SEED, metavar="N", help="Fixes the deal.  [default: a new one]"
+            parser=whole(0, MAX_SEED),
+            metavar="N",
+            help="Fixes the deal.  [default: a new one]",
         ),
     ] = None,
     coach: Annotated[
@@ -51,6 +56,7 @@ def command(
     pause: Annotated[
         float | None,
         typer.Option(
+            parser=number,
             metavar="SECONDS",
             help="The wait before each opponent's move.  "
             "[default: 0.6 in a terminal, 0.9 in the browser]",
@@ -65,7 +71,9 @@ def command(
     port: Annotated[
         int | None,
         typer.Option(
-            min=1, max=65535, metavar="N", help="That page's port.  [default: a free one]"
+            parser=whole(1, 65535),
+            metavar="N",
+            help="That page's port.  [default: a free one]",
         ),
     ] = None,
     trust_code: TrustOption = False,
@@ -103,4 +111,4 @@ def command(
                 return
             write_records(file, [game.seated.record()])
     if file and file.exists():
-        say(f"Watch it again with: uno replay {shlex.quote(str(file))}")
+        say(f"Watch it again with: uno replay {command_line([file])}")

@@ -1,6 +1,5 @@
 """What the commands that train share."""
 
-import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,7 +9,7 @@ import typer
 from uno_env import Rules
 
 from ..players.spec import code_in, spec_of
-from ..terminal import notify, say
+from ..terminal import command_line, notify, say
 from ..tournament.plan import rule_flags
 from . import INTERRUPTED
 
@@ -18,8 +17,8 @@ if TYPE_CHECKING:
     from ..training.session import Ending
 
 
-def command_line() -> str:
-    return shlex.join([Path(sys.argv[0]).name, *sys.argv[1:]])
+def typed_command() -> str:
+    return command_line([Path(sys.argv[0]).name, *sys.argv[1:]])
 
 
 def _ranking_command(ending: "Ending") -> str:
@@ -27,12 +26,12 @@ def _ranking_command(ending: "Ending") -> str:
     rules = Rules.resolve(ending.plan.rules)
     flags = [] if rules == Rules() else rule_flags(rules)
     players = [spec_of(ending.folder), "champion", "greedy", "casual"]
-    return shlex.join(["uno", "evaluate", *players, *flags, *["--trust-code"] * ending.has_code])
+    return command_line(["uno", "evaluate", *players, *flags, *["--trust-code"] * ending.has_code])
 
 
 def report_ending(ending: "Ending", go_on: str | None = None) -> None:
     """Says what was saved and what to run next. An interrupted command exits here."""
-    folder = shlex.quote(spec_of(ending.folder))
+    folder = command_line([spec_of(ending.folder)])
     if ending.is_leader:
         saved = f"{ending.steps:,} steps in {ending.seconds:,.0f} s are saved in {folder}."
         if ending.interrupted:

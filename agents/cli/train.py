@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from . import options
-from .runs import command_line, report_ending
+from .runs import report_ending, typed_command
 
 
 def command(
@@ -17,7 +17,10 @@ def command(
         Path | None, typer.Option(metavar="FILE", help="Train on the tables listed in this file.")
     ] = None,
     minutes: Annotated[
-        float | None, typer.Option(metavar="N", help="How long to train from now.  [default: 2]")
+        float | None,
+        typer.Option(
+            parser=options.number, metavar="N", help="How long to train from now.  [default: 2]"
+        ),
     ] = None,
     steps: options.StepsOption = None,
     out: options.RunFolderOption = None,
@@ -52,7 +55,10 @@ def command(
         ),
     ] = None,
     keep_every: Annotated[
-        int | None, typer.Option(metavar="STEPS", help="Keep a snapshot, a player, this often.")
+        int | None,
+        typer.Option(
+            parser=options.whole(), metavar="STEPS", help="Keep a snapshot, a player, this often."
+        ),
     ] = None,
     config: Annotated[
         Path | None,
@@ -60,7 +66,7 @@ def command(
     ] = None,
     seed: Annotated[
         int | None,
-        typer.Option(min=0, max=options.MAX_SEED, metavar="N", help="[default: 0]"),
+        typer.Option(parser=options.whole(0, options.MAX_SEED), metavar="N", help="[default: 0]"),
     ] = None,
     device: options.DeviceOption = None,
     threads: options.ThreadsOption = None,
@@ -75,4 +81,4 @@ def command(
 
     from ..training.run import run_training
 
-    report_ending(run_training(flags, command_line()))
+    report_ending(run_training(flags, typed_command()))

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import json
-import shlex
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +15,7 @@ from uno_env.support.files import write_atomically
 from ..players.faults import LAPSES, Fault, Handling
 from ..records.record import Transcript
 from ..storage import Formats, holds_files, locked, read_json, write_json
+from ..terminal import command_line
 from .counts import Counts
 from .plan import TournamentPlan, short_hash
 from .play import Played
@@ -208,12 +208,12 @@ class Folder:
             if label not in self.plan.by_label:
                 raise UnoError(
                     f"{self.path} holds a tournament with {quoted(label)} in it. Name it too, "
-                    f"leave it out with --drop {shlex.quote(label)}, or choose another --out."
+                    f"leave it out with --drop {command_line([label])}, or choose another --out."
                 )
             if self.plan.by_label[label].identity != entered.identities[label]:
                 raise UnoError(
                     f"{quoted(label)} has changed since it played in {self.path}. Play its games "
-                    f"anew with --replace {shlex.quote(label)}, or choose another --out."
+                    f"anew with --replace {command_line([label])}, or choose another --out."
                 )
 
     def _check_handling(self, earlier: Handling, notify: Callable[[str], None]) -> None:

@@ -4,7 +4,6 @@ import functools
 import hashlib
 import json
 import re
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +14,7 @@ from uno_env.rules import changed_options
 from uno_env.support.errors import unknown_name, whole_number
 
 from ..players.faults import STRICT, Handling
+from ..terminal import command_line
 from .counts import Counts
 from .entrants import Entrant
 from .groups import Group
@@ -50,7 +50,7 @@ class TournamentPlan:
     handling: Handling = STRICT
 
     def __post_init__(self) -> None:
-        whole_number("--record", self.record, 0, MAX_RECORDED)
+        object.__setattr__(self, "record", whole_number("--record", self.record, 0, MAX_RECORDED))
         if self.anchor is not None and self.anchor not in self.labels:
             raise unknown_name("player for --anchor:", self.anchor, self.labels)
         is_duel = (len(self.entrants), self.rules.teams) == (2, 2) and not self.groups
@@ -125,8 +125,8 @@ class TournamentPlan:
         alone = [e for e in self.entrants if not any(e.label in g.labels for g in self.groups)]
         players = [e.spec if e.label == e.spec else f"{e.label}={e.spec}" for e in alone]
         if any(player.startswith("-") for player in players):
-            return shlex.join(["uno", "evaluate", *words, "--", *players])
-        return shlex.join(["uno", "evaluate", *players, *words])
+            return command_line(["uno", "evaluate", *words, "--", *players])
+        return command_line(["uno", "evaluate", *players, *words])
 
 
 def rule_flags(rules: Rules) -> list[str]:

@@ -3,11 +3,14 @@
 import codecs
 import io
 import os
+import time
 import uuid
 from pathlib import Path
 from typing import TextIO
 
 from .errors import UnoError, quoted
+
+_RETRY_SECONDS = (0.01, 0.05, 0.2, 0.5, 1.0)
 
 
 def user_path(given: object) -> Path:
@@ -36,10 +39,22 @@ def write_atomically(path: Path, content: bytes | str, is_shared: bool = False) 
             stream.write(content.encode() if isinstance(content, str) else content)
             stream.flush()
             os.fsync(stream.fileno())
-        partial.replace(path)
+        _replace(partial, path)
     except OSError as error:
         reason = f"Cannot write {path}: {error.strerror}"
         way_out = "Make room on the disk or allow it, and run this again"
         raise OSError(error.errno, f"{reason}. It is as it was. {way_out}.") from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _replace(partial: Path, path: Path) -> None:
+    """Rename `partial` to `path`. Windows refuses while a virus scanner reads either of them."""
+    for seconds in _RETRY_SECONDS:
+        try:
+            partial.replace(path)
+        except PermissionError:
+            time.sleep(seconds)
+        else:
+            return
+    partial.replace(path)
