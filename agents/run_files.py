@@ -1,12 +1,16 @@
 """The files of a run folder that others than its trainer read."""
 
+import hashlib
 from pathlib import Path
+
+from .storage import file_hash
 
 PLAN_FILE = "run.json"
 NETWORK_FILE = "policy.safetensors"
 SB3_FILE = "model.zip"
 METRICS_FILE = "metrics.csv"
 CODE_FILE = "model.py"
+CODE_FOLDER = "code"
 SNAPSHOTS_FOLDER = "snapshots"
 
 
@@ -19,3 +23,20 @@ def run_of(checkpoint: Path) -> Path:
 def code_file(checkpoint: Path) -> Path:
     """Where a user's model is defined."""
     return run_of(checkpoint) / CODE_FILE
+
+
+def code_files(checkpoint: Path) -> list[Path]:
+    """All that the checkpoint's run keeps of a user's model: `model.py`, then `code/`."""
+    kept = (run_of(checkpoint) / CODE_FOLDER).rglob("*")
+    files = (file for file in kept if file.is_file() and file.parent.name != "__pycache__")
+    return [code_file(checkpoint), *sorted(files, key=Path.as_posix)]
+
+
+def code_digest(checkpoint: Path) -> str:
+    """A hash of the `code_files`. For a run that keeps only `model.py`, it is that file's hash."""
+    first, *others = code_files(checkpoint)
+    digest = file_hash(first)
+    for file in others:
+        name = file.relative_to(first.parent).as_posix()
+        digest = hashlib.sha256(f"{digest} {name} {file_hash(file)}".encode()).hexdigest()
+    return digest
