@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uno_env import Event, Rules, actions, determinize, layout
+from uno_env import Event, GameBatch, Rules, actions, determinize, layout
 from uno_env.cards import CARD_COUNT
 from uno_env.engine.observation import neighbor_row, seat_in_turn
 from uno_env.history import Context, named_events
@@ -17,6 +17,7 @@ from uno_env.support.arrays import Array
 from .caller import Caller
 from .chances import stated_chances
 from .guest import Guest
+from .pasts import Past, Pasts, Reminded
 
 HANDS = 64
 # No move is ruled out, since a belief is rough. And a few hands can move it only so far.
@@ -27,6 +28,17 @@ _ACTIONS = {
 } | dict.fromkeys(("keep", "wait", "silent", "spare"), actions.PASS)  # fmt: skip
 _NEW_HANDS = {"round", "position", "swap", "rotate", "shuffle"}
 _PRIVATE = [layout.PHASE + phase for phase in actions.PRIVATE_PHASES]
+
+
+class _RemindedCaller(Reminded, Caller):
+    pass
+
+
+def seat_target(
+    target: Guest, games: GameBatch, pasts: Pasts | None, is_endless: bool = False
+) -> Caller:
+    """Seat the known opponent at determinized games, with the memory of their pasts."""
+    return _RemindedCaller(target, games, is_endless=is_endless).reminding(target.player, pasts)
 
 
 class _Step(NamedTuple):
@@ -42,6 +54,9 @@ class Beliefs:
     def __init__(self, opponent: Guest, rules: Rules):
         self._opponent, self._rules = opponent, rules
         self._last: dict[int, tuple[Array, Array, Array]] = {}  # observation, mask and belief
+        # Up to each game's last decision, and only if the opponent has a memory.
+        self._events: dict[int, Array] = {}
+        self._pasts: dict[int, Past] = {}
 
     def update(
         self, compact: Array, masks: Array, context: Context, rng: np.random.Generator
@@ -53,18 +68,28 @@ class Beliefs:
             if key in self._last and (step := self._step(*self._last[key][:2], compact[row], news)):
                 steps[row], beliefs[row] = step, self._last[key][2]
         if rows := list(steps):
-            beliefs[rows] *= self._evidence(list(steps.values()), beliefs[rows], rng)
+            pasts = self.pasts([keys[row] for row in rows])
+            beliefs[rows] *= self._evidence(list(steps.values()), beliefs[rows], pasts, rng)
             beliefs = with_mean_of_one(beliefs, compact)
             sizes = layout.FIELDS["hand_sizes"].of(compact)[rows, seat_in_turn(compact[rows].T, 1)]
             fresh = np.minimum([each.drawn for each in steps.values()] / sizes, 1)[:, None]
             beliefs[rows] += fresh * (1 - beliefs[rows])
         for row, key in enumerate(keys):
             self._last[key] = compact[row].copy(), masks[row].copy(), beliefs[row].copy()
+            if self._opponent.facts.wants_context:
+                added = context.new_events[row]
+                seen = np.vstack([self._events.get(key, added[:0]), added[added[:, 0] > 0]])
+                self._events[key], self._pasts[key] = seen, Past(seen, self._rules, rng)
         return beliefs
+
+    def pasts(self, keys: list[int]) -> list[Past] | None:
+        """Return each game's past at its last update, if the opponent has a memory."""
+        return [self._pasts[key] for key in keys] if self._opponent.facts.wants_context else None
 
     def forget(self, keys: Array) -> None:
         for key in keys.tolist():
-            self._last.pop(key, None)
+            for kept in (self._last, self._events, self._pasts):
+                kept.pop(key, None)
 
     def _step(self, before: Array, mask: Array, now: Array, news: list[Event]) -> _Step | None:
         """None if the next seat's hand is another one by now."""
@@ -95,7 +120,9 @@ class Beliefs:
             return actions.FIRST_TARGET - 1 + (event.other - event.seat) % self._rules.players
         return _ACTIONS.get(event.kind)
 
-    def _evidence(self, steps: list[_Step], beliefs: Array, rng: np.random.Generator) -> Array:
+    def _evidence(
+        self, steps: list[_Step], beliefs: Array, pasts: list[Past] | None, rng: np.random.Generator
+    ) -> Array:
         """The factor by which the moves make each card likelier."""
         origins = np.arange(len(steps)).repeat(HANDS)
         before, masks = (np.array([each[part] for each in steps])[origins] for part in range(2))
@@ -109,7 +136,9 @@ class Beliefs:
         for place, step in enumerate(steps):
             moves[place, : len(step.moves)] = np.reshape(step.moves, (-1, 2))
 
-        caller, weights, done = Caller(self._opponent, games), np.ones(len(rows)), rows * 0
+        told = None if pasts is None else Pasts(pasts, origins, games, rng)
+        caller = seat_target(self._opponent, games, told)
+        weights, done = np.ones(len(rows)), np.zeros_like(rows)
         while len(rows := rows[(moves[origins[rows], done[rows], 0] >= 0) & ~games.over[rows]]):
             seen, legal = games.observe(rows, compact=True)
             (seats, chosen), movers = moves[origins[rows], done[rows]].T, games.to_move[rows]

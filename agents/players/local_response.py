@@ -1,7 +1,7 @@
 """A local best response (Lisy and Bowling, 2017): a belief about a known opponent, then search."""
 
 import math
-from typing import cast
+from functools import partial
 
 import numpy as np
 
@@ -9,9 +9,9 @@ from uno_env import Policy, Rules
 from uno_env.history import Context, given
 from uno_env.support.arrays import Array
 
-from .beliefs import Beliefs
-from .caller import Ledger, Visitor
+from .beliefs import Beliefs, seat_target
 from .guest import Guest
+from .pasts import Past
 from .playouts import Playouts, Roots
 from .protocols import GuidesSearch
 from .search import SearchPlayer
@@ -27,18 +27,19 @@ class LocalResponse(SearchPlayer):
         super().__init__(policy, rules)
         self.wants_context, self._inferred = True, Beliefs(target, rules)
         self._is_short = not rules.reshuffle and sum(rules.deck) <= MOST_CARDS_OF_A_SHORT_GAME
-        rival = cast(Policy, Visitor(target, Ledger()))
+        rival = partial(seat_target, target, is_endless=True)
         self._how = Playouts(math.inf, rival) if self._is_short else Playouts(rival=rival)
 
     def forget(self, keys: Array) -> None:
         super().forget(keys)
         self._inferred.forget(keys)
 
-    def _beliefs(
+    def _inferences(
         self, compact: Array, legal: Array, context: Context | None, rng: np.random.Generator
-    ) -> Array:
+    ) -> tuple[Array, list[Past] | None]:
         assert context is not None
-        return self._inferred.update(compact, legal, context, rng)
+        beliefs = self._inferred.update(compact, legal, context, rng)
+        return beliefs, self._inferred.pasts(context.keys.tolist())
 
     def _candidates(self, compact: Array, legal: Array, context: Context | None) -> Array:
         return legal != 0 if self._is_short else super()._candidates(compact, legal, context)

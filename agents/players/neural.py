@@ -157,6 +157,10 @@ class NetworkPlayer:
         self.memory.keep(keys, notes)
 
     @inference
+    def share_past(self, context: Context, keys: Array) -> None:
+        self.memory.keep(keys, self.memory.advance(self.network, context))
+
+    @inference
     def _predict(
         self, method: str, observations: Array, masks: Array, context: Context | None, *cards: int
     ) -> Array:

@@ -1,5 +1,6 @@
 """Playouts: deal cards that fit the observation, try a move, play on, and value the result."""
 
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -7,9 +8,10 @@ import numpy as np
 from uno_env import GameBatch, Policy, Rules, determinize, layout
 from uno_env.history import Context, given
 from uno_env.policy import act, takes_compact, wants_context
-from uno_env.seating import Seating, seat
+from uno_env.seating import Seating
 from uno_env.support.arrays import Array
 
+from .pasts import Past, Pasts, Reminded
 from .protocols import GuidesSearch, ReadsOpponents
 from .styles import Impressions, play_by_habit
 
@@ -27,18 +29,22 @@ class Roots(NamedTuple):
     moves: Array
     context: Context | None = None  # whose events the policy has already been given
     beliefs: Array | None = None  # in place of the policy's own
+    pasts: Sequence[Past] | None = None  # without them, memories begin at the decision
 
     def at(self, rows: Array) -> "Roots":
         context = self.context and self.context.at(rows, again=True)
         beliefs = None if self.beliefs is None else self.beliefs[rows]
-        return Roots(self.observations[rows], self.masks[rows], self.moves[rows], context, beliefs)
+        pasts = None if self.pasts is None else [self.pasts[row] for row in rows]
+        seen = self.observations[rows], self.masks[rows]
+        return Roots(*seen, self.moves[rows], context, beliefs, pasts)
 
 
 class Playouts(NamedTuple):
     """How games are played on after the move that is tried."""
 
     depth: float = DEPTH
-    rival: Policy | None = None  # who plays the other teams, if not the policy
+    # Seats the player of the other teams, if that is not the policy.
+    rival: Callable[[GameBatch, Pasts | None], Seating] | None = None
 
 
 def play_out(
@@ -67,13 +73,14 @@ def _play_out(
     if beliefs is None and isinstance(policy, GuidesSearch):
         beliefs = policy.beliefs(roots.observations, roots.masks, *given(roots.context))
     impressions = impressions_of(policy, roots.observations, roots.masks, roots.context)
-    events = wants_context(policy) or wants_context(how.rival)
+    events = wants_context(policy) or roots.pasts is not None
     seen = roots.observations[origins], roots.masks[origins]
     games = determinize(
         rules, *seen, seeds, None if beliefs is None else beliefs[origins], events=events
     )
     tried, impressions = moves.repeat(deals), impressions and impressions.at(origins)
-    return play_on(policy, games, tried, rng, how, impressions).reshape(len(moves), deals)
+    pasts = None if roots.pasts is None else Pasts(roots.pasts, origins, games, rng)
+    return play_on(policy, games, tried, rng, how, impressions, pasts).reshape(len(moves), deals)
 
 
 def impressions_of(
@@ -91,13 +98,15 @@ def play_on(
     rng: np.random.Generator,
     how: Playouts,
     impressions: Impressions | None,
+    pasts: Pasts | None = None,
 ) -> Array:
     """Seat 0's chance of winning each game after its move there.
 
-    Made-up games have no past, so memories start afresh, but for seat 0's `impressions`.
+    Players with a memory are told the `pasts`. A policy with `impressions` takes up those instead.
     """
     rules, guide = games.rules, policy if isinstance(policy, GuidesSearch) else None
-    own, rival = Seating(policy, games), seat(how.rival, games) if how.rival else None
+    own = Reminded(policy, games).reminding(policy, None if impressions else pasts)
+    rival = how.rival(games, pasts) if how.rival else None
     chances, everywhere = np.empty(len(games)), np.arange(len(games))
     reader, habits = cast(ReadsOpponents, policy), np.zeros((len(games), 1))
     if impressions and (context := own.context(everywhere)):

@@ -12,6 +12,7 @@ from uno_env.policy import checked_compact_inputs, forget, wants_context
 from uno_env.support.arrays import Array
 from uno_env.support.errors import whole_number
 
+from .pasts import Past
 from .playouts import Playouts, Roots, ask, play_out
 from .protocols import HasProbabilities
 
@@ -50,18 +51,18 @@ class SearchPlayer:
         context: Context | None = None,
     ) -> Array:
         compact, legal = checked_compact_inputs(observations, masks)
-        beliefs = self._beliefs(compact, legal, context, rng)
+        beliefs, pasts = self._inferences(compact, legal, context, rng)
         own = context if wants_context(self.policy) else None
         actions = np.array(ask(self.policy, compact, legal, rng, own))
         again = own and own.again()
-        roots = Roots(compact, legal, self._candidates(compact, legal, again), again, beliefs)
-        return self._best(roots, actions, rng)
+        candidates = self._candidates(compact, legal, again)
+        return self._best(Roots(compact, legal, candidates, again, beliefs, pasts), actions, rng)
 
-    def _beliefs(
+    def _inferences(
         self, compact: Array, legal: Array, context: Context | None, rng: np.random.Generator
-    ) -> Array | None:
-        """In place of the policy's own."""
-        return None
+    ) -> tuple[Array | None, list[Past] | None]:
+        """Return the `beliefs` and the `pasts` of the roots. A plain search has neither."""
+        return None, None
 
     def _candidates(self, compact: Array, legal: Array, context: Context | None) -> Array:
         # Calls and catches need no thought, and a challenge rests on a verdict that no deal shows.
