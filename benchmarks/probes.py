@@ -6,7 +6,7 @@ from pathlib import Path
 
 from uno_agents import exploitability
 from uno_agents.players.spec import SHIPPED
-from uno_agents.tournament.duel import WinRate, win_rate_of
+from uno_agents.tournament.duel import win_rate_of
 from uno_agents.training import exploit
 from uno_agents.training.plan import Budget
 from uno_env import Rules
@@ -17,10 +17,10 @@ from .learning import on_each_core
 SMALL_TARGETS = ("greedy", "champion")
 
 
-def probed(spec: str, rules: Rules, steps: int, games: int, searched: int) -> list[WinRate]:
+def probed(spec: str, rules: Rules, steps: int, games: int, searched: int) -> exploit.Findings:
     with tempfile.TemporaryDirectory() as out:
         ending = exploit.respond(spec, rules, Path(out), Budget(steps), 0, "", False, {}, threads=1)
-        return [*map(win_rate_of, exploit.measure(ending, games, searched).values())]
+        return exploit.measure(ending, games, searched)
 
 
 def run(quick: bool) -> Iterator[Table]:
@@ -29,8 +29,9 @@ def run(quick: bool) -> Iterator[Table]:
     if quick:
         jobs = [("greedy", Rules.preset("tiny"), 1, 2, 2)]
     rows, highest = [], []
-    for (spec, rules, steps, *_), rates in zip(jobs, on_each_core(probed, jobs), strict=True):
-        exact, best = ["", ""], max(rates, key=lambda each: each.low).rate
+    for (spec, rules, steps, *_), found in zip(jobs, on_each_core(probed, jobs), strict=True):
+        exact, best = ["", ""], found.win_rate.rate
+        rates = map(win_rate_of, found.probes.values())
         highest.append(100 * best)
         if rules.has_own_deck:
             edge = exploitability(spec, rules)
