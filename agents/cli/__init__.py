@@ -13,7 +13,7 @@ from ..processes import stop_requests_as_interrupts
 from ..terminal import notify
 
 COMMANDS = ("train", "evaluate", "exploit", "solve", "play", "advise", "replay")
-PLAYER_FAILED = 1
+PLAYER_FAILED = NOT_SAVED = 1
 USERS_MISTAKE = 2
 INTERRUPTED = 130
 

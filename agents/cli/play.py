@@ -1,6 +1,8 @@
 """`uno play`."""
 
+import contextlib
 import functools
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -8,11 +10,14 @@ import typer
 
 from uno_env import UnoError
 from uno_env.support.files import user_path
+from uno_env.text.words import counted
 
 from ..players.faults import Handling
 from ..players.guest import closing, invite
 from ..players.spec import CHAMPION_2, Spec
-from ..terminal import command_line, say
+from ..records.keeper import RecordKeeper
+from ..terminal import command_line, notify, say
+from . import NOT_SAVED
 from .options import (
     MAX_SEED,
     MemoryOption,
@@ -63,10 +68,15 @@ def command(
         ),
     ] = None,
     record: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Keep the finished game, for uno replay.")
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Keep the finished games, for uno replay.  "
+            "[default in the browser: uno-games-N.jsonl]",
+        ),
     ] = None,
     browser: Annotated[
-        bool, typer.Option("--browser", help="Play on a page that only this machine can open.")
+        bool, typer.Option("--browser", help="Play on a page that only you can open.")
     ] = False,
     port: Annotated[
         int | None,
@@ -84,7 +94,6 @@ def command(
     """Play in the terminal or the browser. For a match, add --set target_score=500."""
     from ..interactive.play import TerminalGame
     from ..interactive.seated import seat_opponents
-    from ..records.file import claim_file, write_records
 
     handling = Handling().changed(locals())
     if port is not None and not browser:
@@ -93,22 +102,41 @@ def command(
     table = table_rules(
         rules, len(specs) + 1 if players is None and specs[1:] else players, changes
     )
-    if file := record and user_path(record):
-        claim_file(file)
-    if browser:
-        from ..interactive.server import play_in_browser
-        from ..interactive.sitting import Setup
+    with _keeping_games(record and user_path(record)) as keeper:
+        if browser:
+            from ..interactive.server import play_in_browser
+            from ..interactive.sitting import Setup
 
-        Spec.parse(coach).file()  # a mistyped coach would show only at the first hint
-        setup = Setup(table, specs, coach, seat, seed, pause, file, trust_code, handling)
-        play_in_browser(setup, port)
-    else:
-        seated = seat_opponents(table, seat, specs, trust_code, handling)
-        with closing(seated.values()):
-            invite_coach = functools.partial(invite, coach, coach, table, trust_code, handling)
-            game = TerminalGame(table, seed, seated, invite_coach, pause)
-            if not game.play() or not file:
-                return
-            write_records(file, [game.seated.record()])
-    if file and file.exists():
-        say(f"Watch it again with: uno replay {command_line([file])}")
+            Spec.parse(coach).file()  # a mistyped coach would show only at the first hint
+            setup = Setup(table, specs, coach, seat, seed, pause, keeper, trust_code, handling)
+            play_in_browser(setup, port)
+        else:
+            seated = seat_opponents(table, seat, specs, trust_code, handling)
+            with closing(seated.values()):
+                invite_coach = functools.partial(invite, coach, coach, table, trust_code, handling)
+                game = TerminalGame(table, seed, seated, invite_coach, pause)
+                if game.play() and record:
+                    with contextlib.suppress(OSError):  # it is tried again at the end
+                        keeper.add(game.seated.record())
+
+
+@contextlib.contextmanager
+def _keeping_games(path: Path | None) -> Iterator[RecordKeeper]:
+    """However the table closes, say where its finished games are."""
+    keeper = RecordKeeper(path)
+    try:
+        yield keeper
+    finally:
+        try:
+            keeper.close()
+        except OSError as error:
+            cause = error.__cause__ if isinstance(error.__cause__, OSError) else error
+            place = keeper.path or "the current folder"
+            notify(f"Error: The games could not be written to {place}: {cause.strerror}.")
+            with contextlib.suppress(OSError):
+                notify(f"They are in {keeper.rescue()} instead. Move that file to keep it.")
+            raise typer.Exit(NOT_SAVED) from None
+        if keeper.records:
+            games = counted(len(keeper.records), "game")
+            replay = command_line(["uno", "replay", keeper.path])
+            say(f"Kept {games} in {keeper.path}. Watch it again with: {replay}")

@@ -11,7 +11,6 @@ import queue
 import secrets
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from uno_env import Rules, UnoError
@@ -19,7 +18,7 @@ from uno_env.text.words import counted
 
 from ..players.faults import Handling, PlayerError
 from ..players.guest import Guest, invite
-from ..records.file import write_records
+from ..records.keeper import RecordKeeper
 from ..records.record import Record
 from ..terminal import notify, say
 from .live import LiveGame
@@ -43,7 +42,7 @@ class Setup:
     seat: int = 0
     seed: int | None = None
     pause: float | None = None
-    file: Path | None = None
+    keeper: RecordKeeper | None = None
     trust_code: bool = False
     handling: Handling = dataclasses.field(default_factory=Handling)
 
@@ -184,12 +183,15 @@ class Sitting:
         winners = seated.game.winners
         result = "won" if seated.seat in winners else "lost" if winners else "cut off"
         self._count(result)
-        self.finished[self._live.number] = Finished(seated.record(), seated.seat, result)
-        if self._setup.file is not None:
+        record = seated.record()
+        self.finished[self._live.number] = Finished(record, seated.seat, result)
+        if self._setup.keeper is not None:
             try:
-                write_records(self._setup.file, [each.record for each in self.finished.values()])
+                self._setup.keeper.add(record)
             except OSError as error:
-                self._notice = f"{error.strerror} Or save the game from this page."
+                self._notice = (
+                    f"The game is not in a file yet. Save it from this page. {error.strerror}"
+                )
 
     def _count(self, result: str) -> None:
         seated = self._live.seated
@@ -243,7 +245,7 @@ class Sitting:
             self._progress["done"] += 1
             yield
         coaching = Coaching(coach.label, [review])
-        games, back = [with_coachs_thoughts(record, coach)], ("Back to the table", "/")
+        games, back = [with_coachs_thoughts(record, coach)], ("Back to the table", "../")
         self.reviews[number] = replay_page(games, number, coaching, 1, back)
 
     def _review_on(self) -> None:

@@ -7,7 +7,6 @@ a replay cannot, such as another probability, or a legal move in place of the on
 import functools
 import json
 import os
-import tempfile
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -27,14 +26,19 @@ _MAX_GAMES = 2**31
 Line: TypeAlias = dict[str, Any]
 
 
-def claim_file(path: Path) -> None:
-    """Make sure, before the work is done, that a new file can be written and replaces nothing."""
-    if path.exists():
-        raise UnoError(f"{path} already exists. Name a new file.")
+def claim_file(path: Path, reserve: bool = False) -> None:
+    """Make sure, before the work is done, that a new file can be written and replaces nothing.
+
+    With `reserve`, the file is left there empty, so that a second claim fails.
+    """
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path.parent).close()
+        path.touch(exist_ok=False)
+        if not reserve:
+            path.unlink()
     except OSError as error:
+        if os.path.lexists(path):
+            raise UnoError(f"{path} already exists. Name a new file.") from None
         raise UnoError(f"Cannot write {path}: {error.strerror}. Name another file.") from None
 
 
@@ -46,10 +50,7 @@ def records_text(records: Sequence[Record]) -> str:
     texts = []
     for number, record in enumerate(records, start=1):
         game = Game(record.rules, record.seed)
-        # Format 2 adds keys to format 1. A game that needs none stays open to older readers.
-        is_plain = not any(move.replies or move.is_random for move in record.moves)
-        oldest = 1 if is_plain and record.forfeited_to is None else 2
-        heading = FORMATS.stamp() | {"format": oldest, "game": number, "games": len(records)}
+        heading = FORMATS.stamp() | {"game": number, "games": len(records)}
         lines = [heading | _deal_line(game, record.players)]
         lines += [_play(game, move) for move in record.moves]
         check = ""

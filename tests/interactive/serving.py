@@ -11,6 +11,7 @@ from uno_agents.interactive.pages import render
 from uno_agents.interactive.server import listen, serving
 from uno_agents.interactive.sitting import Setup, Sitting
 from uno_agents.interactive.words import seat_names
+from uno_agents.records.keeper import RecordKeeper
 from uno_env import Rules
 from uno_env.text.narrator import Narrator
 
@@ -23,20 +24,25 @@ FRAME |= {"seat", "phase", "winners", "roundWinner"}
 
 
 @contextlib.contextmanager
-def table(rules="classic", specs=("greedy",), coach="greedy", seed=0, pause=0, **more):
+def table(rules="classic", specs=("greedy",), coach="greedy", seed=0, pause=0, file=None, **more):
     """Gives the sitting, with its `address` and every response in `sent`."""
-    setup = Setup(Rules.resolve(rules), list(specs), coach, seed=seed, pause=pause, **more)
+    keeper = file and RecordKeeper(file)
+    setup = Setup(
+        Rules.resolve(rules), list(specs), coach, seed=seed, pause=pause, keeper=keeper, **more
+    )
 
     def note(app, response):
         if flask.request.headers["Host"] == sitting.address.split("/")[2]:
-            sitting.sent.append((flask.request.path, response.get_data(as_text=True)))
+            path = "/" + flask.request.path[1:].partition("/")[2]
+            sitting.sent.append((path, response.get_data(as_text=True)))
 
     with (
         listen(0) as listener,
         contextlib.closing(Sitting(setup)) as sitting,
-        serving(sitting, listener) as sitting.address,
+        serving(sitting, listener) as addresses,
         flask.request_finished.connected_to(note),
     ):
+        sitting.address, sitting.ticket = addresses
         sitting.sent, worker = [], threading.Thread(target=sitting.run)
         worker.start()
         try:

@@ -82,7 +82,7 @@ def test_leaving_is_clean(uno, typed):
 )
 def test_a_mistake_gets_one_message(uno, arguments, message):
     status, output = uno("play", *arguments, "--seed", "3")
-    assert status == 2
+    assert status == (1 if message.startswith("Stu") else 2)
     assert message in output
     assert "may choose" not in output
 

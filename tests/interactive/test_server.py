@@ -6,6 +6,8 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import urlopen
 
 import pytest
 
@@ -27,6 +29,7 @@ class Stubborn:
 
 def ask(address, path, body=None, **headers):
     connection = http.client.HTTPConnection(address.split("/")[2])
+    path = urlsplit(address).path.removesuffix("/") + path
     connection.request("POST" if body else "GET", path, body, headers)
     with connection.getresponse() as reply:
         return reply.status, reply.read().decode()
@@ -87,6 +90,22 @@ def test_it_listens_on_the_loopback_address_only():
 )
 def test_other_hosts_and_origins_and_unfinished_games_are_refused(idle, path, headers, status):
     assert ask(idle.address, path, **headers)[0] == status
+
+
+@pytest.mark.parametrize("path", ["/", "/state", "/order", "/record", "/review/1"])
+@pytest.mark.parametrize("guess", ["", "0" * 32 + "/", "%C3%A9/"])
+def test_another_user_of_the_machine_gets_nothing_without_the_token(idle, path, guess):
+    body = '{"kind": "hint", "moment": ""}' if path == "/order" else None
+    status, text = ask(f"http://{urlsplit(idle.address).netloc}/{guess}", path, body, **JSON)
+    assert status == 403
+    assert urlsplit(idle.address).path.strip("/") not in text
+
+
+def test_each_table_has_its_own_token_and_its_ticket_leads_there_once(idle):
+    with table(seed=0) as other:
+        assert urlsplit(other.address).path != urlsplit(idle.address).path
+        assert urlopen(other.ticket).url == other.address
+        assert ask(other.ticket, "")[0] == 403
 
 
 @pytest.mark.parametrize(
@@ -180,7 +199,7 @@ def test_the_command_opens_the_page_and_ctrl_c_closes_the_table():
     ) as run:
         try:
             opened = next(line for line in run.stdout if line.startswith("Opened"))
-            status, text = ask(re.search(r"http\S+", opened)[0], "/state")
+            status, text = ask(urlopen(re.search(r"http\S+", opened)[0]).url, "/state")
         finally:
             run.send_signal(signal.SIGINT)
         assert (status, json.loads(text)["game"]["names"]) == (200, ["you", "greedy"])
