@@ -22,6 +22,10 @@ class MissingFileError(UnoError):
     """A document is whole, but a file that it needs is not there."""
 
 
+class InUseError(UnoError):
+    """Another process holds the lock of a folder."""
+
+
 def write_json(path: Path, document: Mapping[str, Any]) -> None:
     write_atomically(path, json.dumps(document, indent=2, allow_nan=False) + "\n")
 
@@ -96,13 +100,19 @@ def holds_files(folder: Path) -> bool:
 
 @contextlib.contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Make the folder and keep other processes out. The lock dies with its process."""
+    """Make the folder and keep other processes out. The lock dies with its process.
+
+    On a disk without `flock` the lock is the file itself, which a killed process leaves behind.
+    """
     lock = filelock.FileLock(folder / LOCK_FILE)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire(timeout=0)
     except filelock.Timeout:
-        raise UnoError(f"Another process is writing to {folder}. Wait, or use another.") from None
+        raise InUseError(
+            f"Another process is writing to {folder}. Wait, or use another. If none is, as after a "
+            f"job was killed on a network disk, delete the lock {folder / LOCK_FILE}."
+        ) from None
     except OSError as error:
         raise UnoError(f"Cannot write to {folder}: {error.strerror}. Use another folder.") from None
     try:

@@ -1,19 +1,23 @@
-"""A newer format, or a newer environment, leaves the files of older ones readable."""
+"""Files of older formats stay readable, and locks and writes survive awkward disks."""
 
+import errno
 import json
 import shutil
+from contextlib import nullcontext
 from pathlib import Path
 
+import filelock
 import pytest
 
 from tests.tournament.evaluating import evaluate
 from uno_agents import load, read_records
 from uno_agents.models import checkpoint
 from uno_agents.records import file
-from uno_agents.storage import Formats, read_json
+from uno_agents.storage import Formats, locked, read_json
 from uno_agents.tournament import folder
 from uno_agents.training import run_folder
 from uno_env import UnoError, layout
+from uno_env.support.files import write_atomically
 
 SAMPLES = Path(__file__).parent / "stored/format-1"
 
@@ -60,3 +64,33 @@ def test_each_format_gets_its_own_reader_and_a_newer_one_is_refused(tmp_path):
     for newer in ({"format": 3}, {"environment_version": 1}):
         with pytest.raises(UnoError, match="Upgrade uno-env"):
             formats.reader(formats.stamp() | newer, path)
+
+
+def test_a_lock_left_on_a_disk_without_flock_is_named_and_can_be_deleted(tmp_path, monkeypatch):
+    monkeypatch.setattr(filelock, "FileLock", filelock.SoftFileLock)
+    lock = tmp_path / ".lock"
+    lock.write_text("12345\nanother-node\n")
+    with pytest.raises(UnoError, match="delete the lock") as refusal, locked(tmp_path):
+        pass
+    assert str(lock) in str(refusal.value)
+    lock.unlink()
+    with locked(tmp_path):
+        assert lock.exists()
+
+
+@pytest.mark.parametrize(("refusals", "content"), [(3, "new"), (100, "old")])
+def test_a_file_that_a_scanner_holds_is_tried_again(tmp_path, monkeypatch, refusals, content):
+    path, waits, replace = tmp_path / "policy", [], Path.replace
+    path.write_text("old")
+
+    def replace_unless_held(source, target):
+        if len(waits) < refusals:
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", replace_unless_held)
+    monkeypatch.setattr("time.sleep", waits.append)
+    with pytest.raises(OSError, match="It is as it was") if content == "old" else nullcontext():
+        write_atomically(path, "new")
+    assert [each.read_text() for each in tmp_path.iterdir()] == [content]
+    assert sum(waits) < 2

@@ -5,6 +5,7 @@ import functools
 import importlib.util
 import itertools
 import logging
+import os
 import shutil
 import socket
 import tempfile
@@ -53,6 +54,8 @@ def play_on_cluster(
     plan: TournamentPlan, address: str, notify: Callable[[str], None], chunks: Iterator[Chunk]
 ) -> Generator[tuple[Chunk, Played | Fault], None, None]:
     """Each chunk with its result, in order. Ray plays again what a lost worker or node held."""
+    # Under `uv run`, Ray would upload the current folder and look for its project in our parcel.
+    os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
     import ray
 
     def count_cores() -> int:
@@ -63,8 +66,13 @@ def play_on_cluster(
         files = {"working_dir": parcel} if any(each.source for each in entrants) else None
         try:
             ray.init(address, runtime_env=files, logging_level=logging.ERROR, log_to_driver=False)
-        except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+        except ConnectionError as error:
             raise _no_cluster(address, error) from None
+        except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+            raise UnoError(
+                f"Ray refused to join the cluster at {address}: {str(error).rstrip('.')}. Mend "
+                "that, or leave out --ray-address."
+            ) from None
         task = ray.remote(num_cpus=1, max_retries=_RETRIES)(_play)
         running: deque[tuple[Chunk, Any]] = deque()
         try:

@@ -43,7 +43,8 @@ class Last:
     def act(self, observations, masks, rng):
         return masks.shape[1] - 1 - masks[:, ::-1].argmax(axis=1)
 
-players = {"a": f"{remembering.__file__}:Remembers", "b": Last(), "c": "run", "d": "bad.py:Player"}
+players = {"a": f"{remembering.__file__}:Remembers", "b": Last()}
+players |= {"c": "trained", "d": "bad.py:Player"}
 flags = {"set": {"max_turns": 30}, "games": 20, "on_fault": "forfeit", "trust_code": True}
 uno_agents.evaluate(players, out="far", ray_address=sys.argv[1], **flags)
 uno_agents.evaluate(players, out="near", threads=1, **flags)
@@ -111,12 +112,19 @@ def test_two_nodes_give_the_local_counts_though_a_worker_and_a_node_are_killed(t
     assert measured(read_results(driver / "out")) == measured(local)
 
 
-def test_contexts_objects_own_models_and_faults_travel(tmp_path, nodes, quick_reports):
-    tiny_run(tmp_path / "run", model=write_model(tmp_path / "model.py"))
+def test_contexts_objects_own_models_and_faults_travel_also_under_uv_run(
+    tmp_path, nodes, quick_reports
+):
+    tiny_run(tmp_path / "trained", model=write_model(tmp_path / "model.py"))
     write_player(tmp_path / "bad.py", "assert not masks[:, -1].any()")
     command = [sys.executable, "-c", MANY_KINDS, nodes.address]
     environment = nodes.environment | {"PYTHONPATH": str(Path(remembering.__file__).parent)}
-    subprocess.run(command, env=environment, cwd=tmp_path, check=True)
+    # Ray knows `uv run` by the command line of a parent process, and then wants its project.
+    (tmp_path / "run").write_text('"$@"; exit $?')
+    (tmp_path / "pyproject.toml").touch()
+    subprocess.run(
+        ["uv", "run", *command], executable="sh", env=environment, cwd=tmp_path, check=True
+    )
     far, near = (measured(read_results(tmp_path / name)) for name in ("far", "near"))
     assert far == near
     assert not far["faults"]
