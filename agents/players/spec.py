@@ -30,13 +30,12 @@ class Spec:
 
     @classmethod
     def parse(cls, text: str) -> "Spec":
-        search = None if _is_saved(text) else _SEARCH.match(text)
+        search = _SEARCH.match(text)
         rest = text[search.end() :] if search else text
-        # A run named `exp:lr1` is not the name lr1 in the module exp.
-        is_path = _is_saved(rest)
-        if _SEARCH.match(rest) and not is_path:
+        if _SEARCH.match(rest):
             raise UnoError("A search inside a search would never finish. Write search: once.")
-        code = None if is_path else _CODE.fullmatch(rest)
+        # A run named `exp:lr1` is not the name lr1 in the module exp.
+        code = None if _is_saved(rest) else _CODE.fullmatch(rest)
         place, name = (code["place"], code["name"]) if code else (rest, None)
         return cls(place, name, search is not None, search["deals"] if search else None)
 

@@ -4,6 +4,8 @@ import io
 import json
 import os
 import re
+import shutil
+import signal
 import subprocess
 import sys
 import tomllib
@@ -13,6 +15,9 @@ import pytest
 
 from tests.tournament.evaluating import arguments, evaluate, read_results, write_player
 from tests.training.runs import TINY_FLAGS
+from uno_agents import processes
+from uno_agents.storage import file_hash
+from uno_agents.terminal import command_line
 
 EVALUATE = [sys.executable, str(Path(__file__).parents[2] / "evaluate.py")]
 # What the manual's light install leaves out.
@@ -122,3 +127,63 @@ def test_a_sequential_test_says_why_it_ended(tmp_path):
 def test_a_missing_argument_is_named(uno, line):
     status, _, errors = uno(line)
     assert (status, "Missing" in errors) == (2, True)
+
+
+@pytest.mark.parametrize("name", ["exp:lr1", "./search:greedy", "2027.01.02:30", "lr=0.1:b"])
+def test_a_path_that_exists_is_a_path(uno, name):
+    shutil.copytree(Path(__file__).parents[1] / "stored/format-2/run", name)
+    assert uno(f"evaluate {name} greedy --games 2 --threads 1 --out out")[0] == 0
+    (entrant,) = (e for e in read_results(Path("out"))["players"] if e["player"] != "greedy")
+    assert (entrant["player"], entrant["sha256"]) == (
+        name,
+        file_hash(Path(name, "policy.safetensors")),
+    )
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "play mine.py:Player",
+        "advise --coach mine.py:Player --hand 'R5 R6' --top R1 --opponents 3",
+        "evaluate mine.py:Player greedy",
+    ],
+)
+def test_a_failed_player_gives_status_1_in_every_command(uno, monkeypatch, line):
+    monkeypatch.setattr("sys.stdin", io.StringIO("1\n" * 500))
+    write_player(Path("mine.py"), "raise ValueError('broken')")
+    status, output, errors = uno(line)
+    assert (status, "broken" in output + errors) == (1, True)
+
+
+def test_a_child_that_is_dying_is_not_killed_twice_on_windows(monkeypatch):
+    child, kill, kills = processes.Child(print), os.kill, []
+    child.pipe.close()
+
+    def kill_as_windows_does(pid, number):
+        kills.append(pid)
+        kill(pid, number)
+        raise PermissionError("Access is denied")
+
+    monkeypatch.delattr(os, "killpg", raising=False)
+    monkeypatch.setattr(sys, "platform", "win32")
+    monkeypatch.setattr(os, "kill", kill_as_windows_does)
+    monkeypatch.setattr(type(child._process), "is_alive", lambda process: True)
+    child.stop()
+    assert kills == [child.pid]
+
+
+def test_suggested_commands_have_the_quotes_of_windows_there(uno, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO("1\n" * 500))
+    monkeypatch.setattr("platform.system", lambda: "Windows")
+    assert 'uno replay "my game.jsonl"' in uno("play casual --record 'my game.jsonl'")[1]
+    words = [r"runs\a", "a&b", "my runs\\", 'say "hi"', "", "a=1,2"]
+    assert command_line(words) == r'runs\a "a&b" "my runs\\" "say ""hi""" "" "a=1,2"'
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no such signals")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGUSR1", "SIGUSR2"])
+def test_a_schedulers_signal_asks_to_stop(name):
+    with processes.stop_requests() as stop:
+        assert signal.getsignal(getattr(signal, name)) != signal.SIG_DFL
+        signal.raise_signal(getattr(signal, name))
+    assert stop.is_set()
