@@ -71,7 +71,14 @@ OPEN_NAMES = {
         "forget",
         "wants_context",
     ],
-    ".position": ["card_ids", "cards_left", "count_cards", "current_color", "match_scores"],
+    ".position": [
+        "card_ids",
+        "cards_left",
+        "count_cards",
+        "current_color",
+        "match_scores",
+        "top_card",
+    ],
     ".rules": ["CHOICES", "OPTIONS", "PRESETS", "RulesLike", "changed_options", "named_settings"],
 }
 FILES = {

@@ -70,7 +70,7 @@ class Game:
         game = cls(rules, seed, **options)
         rules = game.rules
         held = position.hand_counts(rules, hands)
-        top_card = rules.card_id(top)
+        top_card, color = position.top_card(rules, top, color)
         stacked = position.card_ids(rules, "draw_pile", draw_pile)
         discards = position.count_cards(position.card_ids(rules, "discard_pile", discard_pile))
         discards[top_card] += 1

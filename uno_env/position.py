@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from .cards import CARD_COUNT, RANK_COUNT, WILD
+from .cards import CARD_COUNT, RANK_COUNT, WILD, read_card
 from .decks import colors_in
 from .rules import MAX_SCORE, Rules
 from .support.arrays import Array
@@ -43,6 +43,18 @@ def hand_counts(rules: Rules, hands: Sequence[Iterable[str]]) -> Array:
     for seat in np.flatnonzero(counts.sum(axis=1) == 0):
         raise UnoError(f"Seat {seat} has no cards, so the round would be over. Give it a card.")
     return counts
+
+
+def top_card(rules: Rules, top: str, color: str | None) -> tuple[int, str | None]:
+    """The top card's id and its named color, which may come with it, as in `g-wild`."""
+    spelled = read_card(str(top), rules.colors, is_played=True)
+    if spelled is None or spelled.named_color is None:
+        return rules.card_id(top), color
+    if color is not None and choose("color", color, rules.colors) != spelled.named_color:
+        raise UnoError(
+            f"The top card names {spelled.named_color}, not {color}. Leave out the color."
+        )
+    return spelled.card, spelled.named_color
 
 
 def current_color(rules: Rules, top: int, color: str | None) -> int:

@@ -12,7 +12,14 @@ from typing import NamedTuple
 
 from uno_env import Game, Rules, UnoError
 from uno_env.cards import MAX_DECK, MAX_PLAYERS, WILD, read_card
-from uno_env.position import card_ids, cards_left, count_cards, current_color, match_scores
+from uno_env.position import (
+    card_ids,
+    cards_left,
+    count_cards,
+    current_color,
+    match_scores,
+    top_card,
+)
 from uno_env.support.errors import choose, quoted, whole_number
 from uno_env.text.words import QUESTIONS, card_words, cards_words, counted
 
@@ -71,11 +78,8 @@ def card_name(rules: Rules, typed: str) -> str:
 
 def read_top(rules: Rules, top: str, color: str | None) -> tuple[str, str | None]:
     """The card and its named color, which may come with it, as in `g-wild`."""
-    card, spelled = card_name(rules, top), read_card(top, rules.colors)
-    given, own = color and read_color(rules, color), spelled and spelled.named_color
-    if given and own and given != own:
-        raise UnoError(f"--top names {own} and --color names {given}. Leave out --color.")
-    return card, given or own or None
+    card, named = top_card(rules, top, read_color(rules, color) if color else None)
+    return rules.actions[card], named
 
 
 def read_color(rules: Rules, typed: str) -> str:

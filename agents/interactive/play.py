@@ -92,7 +92,7 @@ class TerminalGame:
             except UnoError as error:
                 self._console.print(printable(str(error)))
             else:
-                spelled = read_card(entry, self._game.rules.colors)
+                spelled = read_card(entry, self._game.rules.colors, is_played=True)
                 self._color = spelled.named_color if spelled else None
                 return action
 
@@ -115,7 +115,7 @@ def read_entry(game: Game, entry: str, names: Sequence[str]) -> str:
     if not typed or typed.isdigit():
         raise UnoError(f"The choices are 1 to {len(legal)}. {_KEYS}")
     try:
-        spelled = read_card(typed, game.rules.colors)
+        spelled = read_card(typed, game.rules.colors, is_played=True)
         named = game.rules.actions[spelled.card if spelled else game.rules.action_id(typed)]
     except UnoError:
         named = None
