@@ -139,6 +139,12 @@ class GameBatch:
         known.flags.writeable = False
         return known
 
+    @property
+    def was_bluff(self) -> NDArray[np.bool_]:
+        """Whether each game's latest Wild Draw Four was a bluff, `[games]`: for critics only."""
+        flags: NDArray[np.bool_] = self._records["was_bluff"] != 0
+        return flags
+
     def reset(self, seed: ArrayLike | None = None, rows: ArrayLike | None = None) -> None:
         """Deal new games."""
         chosen = self._checked_rows(rows)
