@@ -8,22 +8,22 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from torch.nn.parameter import is_lazy
-
 from uno_env import UnoError
 from uno_env.actions import ACTION_COUNT
 from uno_env.support.errors import choose, plain, quoted, unknown_name
 
-from ..storage import MissingFileError
-from ..user_code import import_name, look_in, member, raised, run_module
-from .calls import critic_parts, model_error
-from .layers import Layers, on_cpu, seeded
+from ..run_files import CODE_FOLDER
+from ..user_code import import_name, raised
+from ..user_code.pickles import PYTHON
+from .calls import model_error
+from .completion import completed
+from .keeping import code_of, kept_code
+from .layers import on_cpu, seeded
 from .model import FixedMemory, Model
-from .move_scorer.critic import AllHandsCritic
 from .move_scorer.network import MoveScorer, NarrowScorer
 from .note_taker.network import NoteTaker
 from .recurrent import Recurrent
-from .source import Code, code_of
+from .source import NO_FILE, Code
 from .views import INPUTS
 
 MOVE_SCORER, TRAINED_BY_DEFAULT, NOTE_TAKER = "move-scorer-1", "move-scorer-2", "note-taker-1"
@@ -41,6 +41,12 @@ class Architecture:
     options: dict[str, Any] = field(default_factory=dict)  # its constructor's later arguments
     code: Code | None = None
     given: type[Model] | None = None  # a user's class, once they have given or trusted it
+    is_trusted: bool = field(default=False, compare=False)  # `given` is what `code` defines
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process makes the class from the kept code, since the user's files may change."""
+        is_kept = self.is_trusted and self.code is not None and self.code.kept is not None
+        return vars(self) | {"given": None} if is_kept else vars(self)
 
     @classmethod
     def of(cls, model: object) -> "Architecture":
@@ -64,10 +70,16 @@ class Architecture:
     def kind(self) -> type[Model]:
         if self.given is not None:
             return self.given
-        if self.code is not None:
+        if self.is_trusted:
+            return self.trusted(True).kind
+        if (code := self.code) is not None:
+            assert code.file is not None
+            more = (
+                f" and {code.file.with_name(CODE_FOLDER)}" if code.kept and code.kept.files else ""
+            )
             raise UnoError(
-                f"Loading the model {self.name} would run the code in {self.code.file}, which came "
-                f"from {self.code.origin}. Read it, and if you trust it, pass --trust-code "
+                f"Loading the model {self.name} would run the code in {code.file}{more}, which "
+                f"came from {code.origin}. Read it, and if you trust it, pass --trust-code "
                 "(trust_code=True in Python)."
             )
         if self.name not in BUILT_IN:
@@ -75,22 +87,33 @@ class Architecture:
         return BUILT_IN[self.name]
 
     def trusted(self, trust_code: bool) -> "Architecture":
-        """With its class at hand. This is the only place where stored code is run."""
-        code = self.code
-        if code is None or self.given is not None or not trust_code:
+        """Return the architecture with its class at hand. Only this runs stored code."""
+        if self.code is None or self.given is not None or not (trust_code or self.is_trusted):
             self.kind  # noqa: B018  # refuses what is not trusted
             return self
-        assert code.file is not None
-        look_in(Path(code.folder))
-        look_in(code.file.parent.resolve())  # for helpers that were copied along with the run
-        original = Path(code.origin) if Path(code.origin).is_absolute() else None
-        try:
-            module = run_module(code.text, code.file.resolve(), original)
-        except (Exception, SystemExit) as error:
-            raise UnoError(
-                f"{code.file} {raised(error)}. Mend that file, or put what it imports beside it."
-            ) from error
-        return dataclasses.replace(self, given=_checked_class(member(module, self.name, code.file)))
+        kind = _checked_class(self.code.load(self.name))
+        return dataclasses.replace(self, given=kind, is_trusted=True)
+
+    def kept(self) -> "Architecture":
+        """Return the architecture with all the code that a new run keeps. It needs its options."""
+        if self.code is None or self.code.kept is not None:
+            return self
+        code = kept_code(self.kind, lambda kind: dataclasses.replace(self, given=kind).build())
+        return dataclasses.replace(self, code=code, is_trusted=True)
+
+    def same_code(self, stored: "Architecture") -> bool:
+        """Whether a stored run trains this very model. This one needs its options."""
+        if self.name != stored.name or self.code is None or stored.code is None:
+            return (self.name, self.code) == (stored.name, stored.code)
+        code, kept = self.kept().code, stored.code.kept
+        assert code is not None
+        assert code.kept is not None
+        if kept is None:  # format 1 can be compared only where it copied a file
+            is_copy = code.kept.python is None and Path(code.kept.entry).name != NO_FILE
+            return not is_copy or code.text == stored.code.text
+        if kept.python not in (None, PYTHON):  # bytecode differs between versions
+            return code.text == stored.code.text
+        return code.digest == kept.digest
 
     def with_options(self, changes: Mapping[str, Any]) -> "Architecture":
         """Plain defaults are noted too, so that a change to one cannot change a stored run."""
@@ -142,33 +165,18 @@ class Architecture:
             raise model_error(
                 model, "needs both a whole state_size and remember(state, events), or neither."
             )
-        weights = list(model.parameters())
-        if not weights or any(map(is_lazy, weights)):
-            raise model_error(model, "must make all its layers, with their sizes, in __init__.")
-        if getattr(model, "critic", None) is None:
-            model.critic = AllHandsCritic(Layers(seed))
-        critic_parts(model)
-        return model.float().eval()
+        return completed(model, seed)
 
     def facts(self) -> dict[str, Any]:
-        """As checkpoints and `run.json` have it. The code's text is a file of its own."""
-        code = self.code and {"origin": self.code.origin, "folder": self.code.folder}
+        """Describe the architecture for a checkpoint or `run.json`."""
+        code = self.code and self.code.facts()
         return {"architecture": self.name, "options": self.options, "code": code}
 
     @classmethod
     def from_facts(cls, facts: Mapping[str, Any], code_file: Path) -> "Architecture":
-        """Nothing is run."""
+        """Read what `facts` wrote, and the code beside it. Nothing is run."""
         name, options, code = str(facts["architecture"]), dict(facts["options"]), facts["code"]
-        if code is None:
-            return cls(name, options)
-        try:
-            text = code_file.read_bytes()
-        except OSError as error:
-            raise MissingFileError(
-                f"Cannot read {code_file}, which defines the model {name}: {error.strerror}. "
-                "Copy it there from the run's folder."
-            ) from None
-        return cls(name, options, Code(text, str(code["origin"]), str(code["folder"]), code_file))
+        return cls(name, options, None if code is None else Code.from_facts(code, name, code_file))
 
 
 def _built_in_name(text: str) -> str:

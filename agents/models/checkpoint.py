@@ -21,7 +21,7 @@ from ..run_files import code_file
 from ..storage import Formats
 from .architecture import MOVE_SCORER, Architecture
 from .model import Model
-from .move_scorer.network import MoveScorer
+from .weights import is_sound, load_tensors, tensors_of
 
 _KEY, _CHECKSUM = "uno-env", "checksum"
 
@@ -43,8 +43,11 @@ class Checkpoint(NamedTuple):
     facts: dict[str, Any]
 
 
-# A reader gives a file's tensors and facts under today's names.
-FORMATS: Formats[Callable[[dict[str, Tensor], Any], Checkpoint]] = Formats({1: Checkpoint})
+# A reader gives a file's tensors and facts under today's names. In format 2, `code` lists the
+# helpers and data that the run keeps.
+FORMATS: Formats[Callable[[dict[str, Tensor], Any], Checkpoint]] = Formats(
+    {1: Checkpoint, 2: Checkpoint}
+)
 
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], facts: Mapping[str, Any]) -> None:
@@ -92,10 +95,7 @@ def foreign_model(path: Path) -> UnoError:
 def save_model(
     path: Path, model: Model, architecture: Architecture, facts: Mapping[str, Any]
 ) -> None:
-    described = architecture.facts()
-    if type(model) is MoveScorer:
-        described["shape"] = {"width": model.width, "depth": model.depth}
-    write_tensors(path, model.state_dict(), {**facts, **described})
+    write_tensors(path, tensors_of(model), {**facts, **architecture.facts()})
 
 
 def load_model(
@@ -106,7 +106,7 @@ def load_model(
     architecture = given or _architecture_in(facts, path).trusted(trust_code)
     try:
         model = architecture.build()
-        model.load_state_dict(tensors)
+        load_tensors(model, tensors)
     except (RuntimeError, UnoError) as error:
         if architecture.code is None:
             raise _no_policy(path) from None
@@ -114,7 +114,7 @@ def load_model(
             f"The weights in {path} do not fit {architecture.name}: {' '.join(str(error).split())} "
             f"Undo any edits to {code_file(path)}."
         ) from error
-    if not all(tensor.isfinite().all() for _, tensor in model.named_parameters()):
+    if not is_sound(model):
         raise UnoError(f"{path} holds weights that are not numbers. Restore it from a copy.")
     return model, architecture
 

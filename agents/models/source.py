@@ -1,151 +1,163 @@
-"""The text of a file that defines a user's class, for its run to keep.
+"""The code of a user's model as a run keeps it: `model.py`, and its helpers and data in `code/`."""
 
-A script or a notebook cannot be imported without running all of it. So a class from one is written
-out with just the imports, helpers and plain constants that it uses.
-"""
-
-import ast
-import builtins
-import inspect
-import linecache
-import symtable
-import sys
-import textwrap
-from collections.abc import Iterator, Mapping
+import atexit
+import dataclasses
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from types import FunctionType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 from uno_env import UnoError
+from uno_env.support.files import write_atomically
 
-from ..terminal import notify
-from ..user_code import run_module
+from ..run_files import CODE_FILE, CODE_FOLDER
+from ..storage import MissingFileError, file_hash
+from ..user_code import member, raised
+from ..user_code.files import absolute
+from ..user_code.imports import Namespace
+from ..user_code.pickles import PYTHON, unpickled
 
-_HEAD = "from __future__ import annotations"
+PICKLE_FILE = "__model__.pickle"
+# What `model.py` runs as when it is no copy of a file, so that it hides none of the user's modules.
+NO_FILE = "__model__.py"
 
 
-class Code(NamedTuple):
-    text: bytes
+@dataclass(frozen=True)
+class Kept:
+    """What a run keeps beside `model.py`. Paths count from `code/`, which mirrors `root`."""
+
+    files: dict[str, bytes]
+    root: str
+    entry: str  # the file that `model.py` runs as
+    path: list[str]  # the folders of its imports
+    python: str | None  # the version that pickled the class, if it is pickled
+    reads: dict[str, str]  # the hashes of files that the model opens by a path outside `code/`
+    digest: str
+
+
+@dataclass(frozen=True)
+class Code:
+    text: bytes  # of `model.py`
     origin: str  # the file that the class came from, or where else it was defined
     folder: str  # in which its imports were found
-    file: Path | None = None  # that holds `text`, once a run does
+    file: Path | None = None  # that holds `text`, once one does
+    kept: Kept | None = None  # None before training starts, and in a checkpoint of format 1
 
+    @property
+    def digest(self) -> str | None:
+        """A hash of the class, its helpers and its data, which is the same in every process."""
+        return self.kept.digest if self.kept else None
 
-def code_of(kind: type) -> Code:
-    module, name = sys.modules.get(kind.__module__), kind.__name__
-    file = getattr(module, "__file__", None)
-    if file is None:
-        origin, folder = "a notebook or an interactive session", Path.cwd()
-    else:
-        path = Path(file).resolve()
-        depth = kind.__module__.count(".") + (path.stem == "__init__")
-        origin, folder = str(path), path.parents[min(depth, len(path.parents) - 1)]
-    is_importable = kind.__module__ != "__main__" and getattr(module, name, None) is kind
-    if is_importable and origin.endswith(".py") and not getattr(module, "__package__", None):
-        return Code(Path(origin).read_bytes(), origin, str(folder))
-    try:
-        text = _written_out(kind)
-    except Exception as error:
-        text = f"from {kind.__module__} import {name}\n"
-        if not is_importable:
-            notify(
-                f"Warning: the run cannot keep the code of {name}, since {error}. It will load "
-                f"only where {name} is defined as it is here. To load it anywhere, put the class "
-                "in a file of its own and import it."
+    def facts(self) -> dict[str, Any]:
+        """Describe the code for a checkpoint or `run.json`, without the files' contents."""
+        kept = vars(self.kept) | {"files": sorted(self.kept.files)} if self.kept else {}
+        return {"origin": self.origin, "folder": self.folder, **kept}
+
+    @classmethod
+    def from_facts(cls, facts: Mapping[str, Any], name: str, file: Path) -> "Code":
+        """Read what a run keeps of the model `name`, and run nothing. `file` is its `model.py`."""
+
+        def read(path: Path, role: str) -> bytes:
+            try:
+                return path.read_bytes()
+            except OSError as error:
+                raise MissingFileError(
+                    f"Cannot read {path}, which {role} the model {name}: {error.strerror}. "
+                    "Copy it there from the run's folder."
+                ) from None
+
+        code = cls(read(file, "defines"), str(facts["origin"]), str(facts["folder"]), file)
+        if "files" not in facts:
+            return code
+        folder = file.parent / CODE_FOLDER
+        files = {each: read(folder / _inside(each), "belongs to") for each in facts["files"]}
+        entry, path = _inside(facts["entry"]), [_inside(each) for each in facts["path"]]
+        reads, digest = dict(facts["reads"]), str(facts["digest"])
+        kept = Kept(files, str(facts["root"]), entry, path, facts["python"], reads, digest)
+        return dataclasses.replace(code, kept=kept)
+
+    def write(self, folder: Path) -> None:
+        """Write into a run's folder those of the files that it lacks."""
+        files = {folder / CODE_FILE: self.text}
+        if self.kept:
+            files |= {folder / CODE_FOLDER / name: each for name, each in self.kept.files.items()}
+            if b"__file__" in self.text:  # the model may list its folder, or write there
+                (folder / CODE_FOLDER / self.kept.entry).parent.mkdir(parents=True, exist_ok=True)
+        for file, content in files.items():
+            if not file.exists():
+                file.parent.mkdir(parents=True, exist_ok=True)
+                write_atomically(file, content)
+
+    def on_disk(self) -> "Code":
+        """Return the code with its files at hand: the run's, or a copy that lasts until exit."""
+        if self.file is not None and self.file.is_file():
+            return self
+        folder = Path(tempfile.mkdtemp(prefix="uno-code-")).resolve()
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+        self.write(folder)
+        return dataclasses.replace(self, file=folder / CODE_FILE)
+
+    def load(self, name: str) -> Any:
+        """Run the code, and return what it calls `name`. The user must have trusted it."""
+        try:
+            return self._load(name) if self.kept else self._load_format_1(name)
+        except UnoError:
+            raise
+        except (Exception, SystemExit) as error:
+            place = f"in {CODE_FOLDER}/ beside it" if self.kept else "beside it"
+            raise UnoError(
+                f"{self.file} {raised(error)}. Install what it imports, or put that {place}."
+            ) from error
+
+    def _load(self, name: str) -> Any:
+        file, kept = self.on_disk().file, self.kept
+        assert file is not None
+        assert kept is not None
+        folder = file.parent.resolve() / CODE_FOLDER
+        _check_reads(kept, name, folder)
+        sources = {folder / key: each for key, each in kept.files.items() if key.endswith(".py")}
+        namespace = Namespace([folder / each for each in kept.path], sources)
+        module = namespace.run(self.text, folder / kept.entry, file.resolve())
+        if kept.python is None or hasattr(module, name):
+            return member(module, name, file)
+        if kept.python != PYTHON:
+            raise UnoError(
+                f"The model {name} is kept as a pickle of Python {kept.python}, and this is Python "
+                f"{PYTHON}. Use Python {kept.python}, or define {name} in {file}, whose comments "
+                "hold its source."
             )
-    return Code(text.encode(), origin, str(folder))
+        old_folder = Path(kept.root, kept.entry).parent
+        return unpickled(kept.files[PICKLE_FILE], namespace, module, old_folder)
+
+    def _load_format_1(self, name: str) -> Any:
+        """Such a run kept no helpers. They are beside `model.py`, or else where they were."""
+        assert self.file is not None
+        file, origin, folder = self.file.resolve(), Path(self.origin), Path(self.folder)
+        if not origin.is_absolute() or not origin.parent.is_dir():
+            origin = file.with_name(NO_FILE)
+        elif origin.parent != folder:  # a module of a package, which `model.py` may import
+            origin = origin.with_name(NO_FILE)
+        namespace = Namespace([file.parent, folder], hidden=file)
+        return member(namespace.run(self.text, origin, file), name, self.file)
 
 
-def _written_out(kind: type) -> str:
-    imports: dict[str, str] = {}
-    constants: dict[str, str] = {}
-    definitions: list[str] = []
-    seen = {kind.__name__}
-
-    def define(thing: Any) -> None:
-        source = _source_of(thing)
-        namespace = _namespace_of(thing)
-        for name in _free_names(symtable.symtable(f"{_HEAD}\n{source}", "", "exec")):
-            if name in seen or name.startswith("__"):
-                continue
-            seen.add(name)
-            if name in namespace:
-                bind(name, namespace[name])
-            elif not hasattr(builtins, name):
-                raise UnoError(f"it uses {name}, which was not found")
-        definitions.append(source)
-
-    def bind(name: str, value: Any) -> None:
-        if isinstance(value, ModuleType):
-            imports[name] = f"import {_renamed(value.__name__, name)}"
-        elif isinstance(value, type | FunctionType) and value.__module__ == kind.__module__:
-            if value.__name__ != name:
-                raise UnoError(f"it uses {name}, which no def or class statement of that name made")
-            define(value)
-        elif home := _home_of(value):
-            imports[name] = f"from {home} import {_renamed(value.__name__, name)}"
-        elif _is_literal(value):
-            constants[name] = f"{name} = {value!r}"
-        else:
-            raise UnoError(f"it uses {name}, which is not a module, a definition or a plain value")
-
-    define(kind)
-    groups = [_HEAD, *("\n".join(sorted(each.values())) for each in (imports, constants) if each)]
-    text = "\n\n".join(groups) + "".join(f"\n\n\n{each.rstrip()}" for each in definitions) + "\n"
-    run_module(text.encode(), Path(f"{kind.__name__}.py"))  # raises if it cannot stand alone
-    return text
+def _inside(name: str) -> str:
+    if Path(name).anchor or ".." in Path(name).parts:
+        raise ValueError(f"{name} is not in {CODE_FOLDER}/")
+    return name
 
 
-def _methods(thing: Any) -> list[FunctionType]:
-    members = vars(thing).values() if isinstance(thing, type) else [thing]
-    return [inspect.unwrap(each) for each in members if isinstance(each, FunctionType)]
-
-
-def _source_of(thing: Any) -> str:
-    """`inspect` finds no class in a notebook, but a method knows its cell and its line."""
-    for method in _methods(thing):
-        code = method.__code__
-        lines = linecache.getlines(code.co_filename)
-        for node in ast.walk(ast.parse("".join(lines))):
-            if isinstance(node, ast.ClassDef | ast.FunctionDef) and node.name == thing.__name__:
-                first = min(each.lineno for each in [node, *node.decorator_list])
-                if first <= code.co_firstlineno <= (node.end_lineno or first):
-                    return textwrap.dedent("".join(lines[first - 1 : node.end_lineno]))
-    try:
-        return textwrap.dedent(inspect.getsource(thing))
-    except (OSError, TypeError):
-        raise UnoError(f"Python has not kept the source of {thing.__name__}") from None
-
-
-def _namespace_of(thing: Any) -> Mapping[str, Any]:
-    names = dict(getattr(sys.modules.get(thing.__module__), "__dict__", {}))
-    for method in _methods(thing):
-        names = method.__globals__ | names | dict(inspect.getclosurevars(method).nonlocals)
-    return names
-
-
-def _free_names(table: symtable.SymbolTable) -> Iterator[str]:
-    for symbol in table.get_symbols():
-        if symbol.is_global() and symbol.is_referenced():
-            yield symbol.get_name()
-    for child in table.get_children():
-        yield from _free_names(child)
-
-
-def _home_of(value: Any) -> str | None:
-    """The shortest module that offers it, since longer ones are a library's own business."""
-    parts = str(getattr(value, "__module__", "")).split(".")
-    homes = (".".join(parts[: length + 1]) for length in range(len(parts)))
-    name = getattr(value, "__name__", "")
-    return next((h for h in homes if getattr(sys.modules.get(h), name, ...) is value), None)
-
-
-def _is_literal(value: Any) -> bool:
-    try:
-        return bool(ast.literal_eval(repr(value)) == value)
-    except (ValueError, SyntaxError, RuntimeError):
-        return False
-
-
-def _renamed(name: str, alias: str) -> str:
-    return name if name == alias else f"{name} as {alias}"
+def _check_reads(kept: Kept, name: str, folder: Path) -> None:
+    """A file that the model opens by a path of its own cannot be swapped for the run's copy."""
+    for path, digest in kept.reads.items():
+        if os.path.isfile(path) and file_hash(Path(path)) == digest:
+            continue
+        copies = (folder / each for each in kept.files)
+        copy = next((each for each in copies if file_hash(each) == digest), None)
+        raise UnoError(
+            f"The model {name} reads {absolute(path)}, which is missing or has changed since it "
+            f"was trained. {f'Copy {copy} there' if copy else 'Put it back as it was'}."
+        )

@@ -8,7 +8,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -20,6 +20,7 @@ from uno_env import Rules, UnoError
 from uno_env.history import Context, Event
 from uno_env.support.errors import quoted
 
+from ..cores import available_memory, total_memory
 from ..processes import Child
 from ..storage import file_hash
 from ..terminal import notify
@@ -35,7 +36,7 @@ FIRST_NOTICE_SECONDS = 15
 # Without `--player-memory`: when the first share is left, a player that holds the second is ended.
 _LAST_RESERVE, _LARGE_SHARE = 0.04, 0.1
 _TICK, _SECONDS_BEFORE_STOPPING = 0.05, 2
-_DONE, _TROUBLE, _REFUSED, _HISTORY, _COMPILING = range(5)
+_DONE, _TROUBLE, _REFUSED, _HISTORY, _UNTIMED = range(5)
 
 
 class Apart:
@@ -107,7 +108,7 @@ class Apart:
             raise
 
     def _answer(self, seconds: float | None, context: Context | None) -> Any:
-        child, spent, compiling, last = self._child, 0.0, 0, time.monotonic()
+        child, spent, untimed_calls, last = self._child, 0.0, 0, time.monotonic()
         assert child is not None
         began = last
         content: Any
@@ -118,7 +119,7 @@ class Apart:
                 raise _ending(child.exit_status(seconds=5)) from None
             now = time.monotonic()
             # A longer gap than any tick is time for which the command itself was suspended.
-            spent, last = spent + (not compiling) * min(now - last, 20 * _TICK), now
+            spent, last = spent + (not untimed_calls) * min(now - last, 20 * _TICK), now
             if seconds is not None and spent > seconds:
                 raise Lost(f"took more than {seconds:g} s, which --decision-seconds allows it.")
             if now >= self._next_weighing:
@@ -130,8 +131,8 @@ class Apart:
                 raise content
             if kind == _REFUSED:
                 raise UnoError(content)
-            if kind == _COMPILING:
-                compiling += content
+            if kind == _UNTIMED:
+                untimed_calls += content
             elif kind == _HISTORY and context is not None:
                 self._send(_history_or_error(context, content))
             elif (status := child.exit_status()) is not None and not child.pipe.poll():
@@ -148,9 +149,9 @@ class Apart:
             held, limit = psutil.Process(pid).memory_info().rss, self._handling.player_memory
             if limit is not None and held > limit * 1e9:
                 raise Lost(f"took more than {limit:g} GB, which --player-memory allows it.")
-            machine = psutil.virtual_memory()
-            is_large = held > _LARGE_SHARE * machine.total
-            if limit is None and is_large and machine.available < _LAST_RESERVE * machine.total:
+            total = total_memory()
+            is_large = held > _LARGE_SHARE * total
+            if limit is None and is_large and available_memory() < _LAST_RESERVE * total:
                 raise Lost("was using up the machine's memory. --player-memory sets another limit.")
 
 
@@ -197,7 +198,7 @@ def _history_or_error(context: Context, row: int) -> list[Event] | UnoError:
 
 # The rest runs in the player's process, which has one parent.
 _parent: Connection
-_own_pid: int
+_own_pid = 0
 _talking = threading.RLock()  # the player may have threads
 
 
@@ -214,10 +215,20 @@ class _Compiling(event.Listener):
     """Compiling is no thinking, and most of it is our own engine's."""
 
     def on_start(self, _: object) -> None:
-        _say(_COMPILING, 1)
+        _say(_UNTIMED, 1)
 
     def on_end(self, _: object) -> None:
-        _say(_COMPILING, -1)
+        _say(_UNTIMED, -1)
+
+
+@contextlib.contextmanager
+def untimed() -> Iterator[None]:
+    """Stop the clock of `--decision-seconds`, if this is a player's own process."""
+    _say(_UNTIMED, 1)
+    try:
+        yield
+    finally:
+        _say(_UNTIMED, -1)
 
 
 def _say(kind: int, content: object) -> None:

@@ -13,6 +13,7 @@ from uno_env.policy import takes_compact, wants_context
 from ..run_files import code_file
 from ..storage import hash_if_any
 from ..terminal import notify
+from ..user_code.imports import plain_name, users_modules
 from .apart import Apart, within
 from .faults import FAIL, STRICT, Handling, Killed, Lost, Unusable
 from .loader import Player, as_player, known_spec
@@ -33,7 +34,7 @@ class Facts(NamedTuple):
     reads_text: bool = False
     is_network: bool = False
     has_own_model: bool = False
-    modules: tuple[str, ...] = ()  # that its process has imported
+    modules: tuple[str, ...] = ()  # of the user's, that its process has imported or may import
     module_file: Path | None = None  # of `module:NAME`
 
 
@@ -50,7 +51,7 @@ def _facts(player: Policy, module: str | None = None, lists_modules: bool = Fals
         isinstance(searched, TextPlayer),
         network is player,
         bool(network and network.architecture and network.architecture.code),
-        tuple(sys.modules) if lists_modules else (),
+        tuple(map(plain_name, users_modules())) if lists_modules else (),
         Path(file) if file and file.endswith(".py") else None,
     )
 

@@ -1,0 +1,191 @@
+"""Gathering what a run must keep of a user's model, and checking that the copy is the same model.
+
+A class that an import gives is kept as source. Any other, such as a script's, is pickled. So is one
+that its files no longer describe, because they were edited or a script has set their globals.
+"""
+
+import ast
+import contextlib
+import dataclasses
+import hashlib
+import inspect
+import os
+import sys
+import textwrap
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from types import ModuleType
+
+from uno_env import Rules, UnoError
+
+from ..storage import file_hash
+from ..user_code import raised
+from ..user_code.files import Opened, absolute, is_users, parsed
+from ..user_code.fingerprint import fingerprint
+from ..user_code.imports import Namespace, namespace_of, plain_name, users_modules
+from ..user_code.pickles import PYTHON, Pickled, pickled, unpickled
+from .completion import sample_outputs
+from .layers import on_cpu, seeded
+from .model import Model
+from .source import NO_FILE, PICKLE_FILE, Code, Kept
+
+Build = Callable[[type[Model]], Model]
+_PICKLED = """\
+# {name} is kept in code/{file}, which only the Python that trained it can load.
+# For another version of Python, define {name} in this file. Its definitions were:
+
+"""
+
+
+def code_of(kind: type) -> Code:
+    """Say where the class comes from. The text is empty for a class that must be pickled."""
+    module, name = sys.modules.get(kind.__module__), plain_name(kind.__module__)
+    file = getattr(module, "__file__", None)
+    if module is None or file is None:
+        return Code(b"", "a notebook or an interactive session", str(Path.cwd()))
+    path = absolute(file)
+    depth = name.count(".") + (path.stem == "__init__")
+    folder = path.parents[min(depth, len(path.parents) - 1)]
+    if not _is_importable(kind, module) or path.suffix != ".py" or (depth and not is_users(path)):
+        text = b""
+    elif depth:
+        text = f"from {name} import {kind.__name__}\n".encode()
+    else:
+        namespace = namespace_of(kind.__module__)
+        text = namespace.source(path) if namespace else path.read_bytes()
+    return Code(text, str(path), str(folder))
+
+
+def kept_code(kind: type[Model], build: Build) -> Code:
+    """Return all that a run needs to make the model again, or raise `UnoError` with the cause."""
+    code = code_of(kind)
+    attempts = [*_attempts(kind, code)]  # before the model runs, which may change its globals
+    expected, problems = _behavior(build(kind)), []
+    for attempt in attempts:
+        if isinstance(attempt, Exception):
+            problems.append(f"it uses something that cannot be pickled ({attempt})")
+            continue
+        try:
+            with seeded(0):  # a module may seed torch when it is imported
+                copy, behavior = _tried(_gathered(kind, code, attempt, build), kind, build)
+        except (Exception, SystemExit) as error:
+            problems.append(f"a copy of it {raised(error.__cause__ or error)}")
+            continue
+        # A model that differs from itself, by unseeded noise, cannot be compared with its copy.
+        if expected in (None, behavior) or expected != _behavior(build(kind)):
+            return copy
+        problems.append("a copy of it gives other outputs")
+    raise UnoError(
+        f"The run cannot keep the code of {kind.__name__}: {problems[0]}. Put the class in a file "
+        "of its own that makes all that it uses, or make that in __init__."
+    )
+
+
+def _is_importable(kind: type, module: ModuleType) -> bool:
+    """Not from a script, nor from a module that is training as it is imported."""
+    frame = inspect.currentframe()
+    while frame is not None:
+        if frame.f_globals is vars(module) and frame.f_code.co_name == "<module>":
+            return False
+        frame = frame.f_back
+    return kind.__module__ != "__main__" and getattr(module, kind.__name__, None) is kind
+
+
+def _attempts(kind: type, code: Code) -> Iterator[Pickled | Exception | None]:
+    """Yield the ways to keep a class, best first: None for its source, or a pickle or its error."""
+    own = [kind.__module__]
+    yield None if code.text else _pickle_or_error(kind, own)
+    yield _pickle_or_error(kind, [*own, *users_modules()])
+
+
+def _pickle_or_error(kind: type, by_value: list[str]) -> Pickled | Exception:
+    try:
+        return pickled(kind, by_value)
+    except Exception as error:
+        return error
+
+
+def _gathered(kind: type, code: Code, pickle: Pickled | None, build: Build) -> Code:
+    """Make the model again from the user's files, and keep those that it imports or opens."""
+    origin, folder, name = Path(code.origin), Path(code.folder), kind.__name__
+    text, entry = code.text, origin if origin.parent == folder else folder / NO_FILE
+    if pickle:
+        listing = textwrap.indent(pickle.source, "# ")
+        text = (_PICKLED.format(name=name, file=PICKLE_FILE) + listing).encode()
+        entry = entry.with_name(NO_FILE)
+    if loaded := namespace_of(kind.__module__):
+        namespace = Namespace(loaded.folders, loaded.sources, loaded.hidden, adopts=True)
+    else:
+        namespace = Namespace([folder], adopts=True)
+    with Opened() as opened:
+        module = namespace.run(text, entry)
+        if pickle:
+            _behavior(build(unpickled(pickle.content, namespace, module, entry.parent)))
+        else:
+            _behavior(build(getattr(module, name)))
+    namespace.read(pickle.imports if pickle else ())
+
+    sources = {file: namespace.source(file) for file in namespace.modules.values()}
+    used = [each for each in namespace.folders if any(each in file.parents for file in sources)]
+    data = {*map(absolute, opened.read), *_named_files(sources)} - opened.written - {origin}
+    near = [*(each.parent for each in used), Path.cwd()]
+    files = {file: file.read_bytes() for file in data if _lies_in(file, near)} | sources
+    del files[entry]
+    root = Path(os.path.commonpath([*used, *(each.parent for each in (entry, *files))]))
+
+    def within(path: Path) -> str:
+        return path.relative_to(root).as_posix()
+
+    contents = {within(file): content for file, content in files.items()}
+    digest = _hash([pickle.fingerprint if pickle else text, *sorted(contents.items())])
+    if pickle:
+        contents[PICKLE_FILE] = pickle.content
+    python = PYTHON if pickle else None
+    kept = Kept(contents, str(root), within(entry), [*map(within, used)], python, {}, digest)
+    return Code(text, code.origin, code.folder, None, kept)
+
+
+def _tried(code: Code, kind: type, build: Build) -> tuple[Code, str | None]:
+    """Load a copy as a later process would. Returns the code with its `reads`, and its behavior."""
+    code = code.on_disk()
+    assert code.file is not None
+    assert code.kept is not None
+    with Opened() as opened:
+        behavior = _behavior(build(code.load(kind.__name__)))
+    reads = {
+        str(path): file_hash(path)
+        for path in sorted(opened.read)
+        if code.file.parent not in absolute(path).parents
+        and path.suffix != ".py"  # which a warning reads, to show its line
+        and _lies_in(absolute(path), [Path(code.folder), *Path(code.folder).parents])
+    }
+    digest = _hash([code.kept.digest, *reads.values()])
+    kept = dataclasses.replace(code.kept, reads=reads, digest=digest)
+    return dataclasses.replace(code, kept=kept), behavior
+
+
+def _behavior(model: Model) -> str | None:
+    """Hash the model's outputs on some deals. None if it fails, which the trainer will report."""
+    with contextlib.suppress(UnoError), on_cpu(), seeded(0):
+        return fingerprint([model.learning_rate_scale, sample_outputs(model, [Rules()])])
+    return None
+
+
+def _named_files(sources: dict[Path, bytes]) -> Iterator[Path]:
+    """Yield the files that a source names beside itself, which C or a later call may open."""
+    for file, text in sources.items():
+        for node in ast.walk(parsed(text)) if b"__file__" in text else ():
+            if isinstance(node, ast.Constant) and isinstance(node.value, str):
+                named = absolute(file.parent / node.value.lstrip("/"))
+                if os.path.isfile(named):
+                    yield named
+
+
+def _lies_in(file: Path, folders: Iterable[Path]) -> bool:
+    """Not in a hidden folder below them, where libraries keep their caches."""
+    below = (file.parent.relative_to(each) for each in folders if each in file.parents)
+    return any(not any(part.startswith(".") for part in each.parts) for each in below)
+
+
+def _hash(parts: list[object]) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()

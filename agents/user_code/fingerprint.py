@@ -1,0 +1,77 @@
+"""Hashes of an object's code and state that are the same in every process."""
+
+import hashlib
+import io
+import sys
+from types import CodeType, FunctionType
+from typing import Any
+
+import cloudpickle
+
+from .imports import ModuleName, namespace_of, plain_name
+
+_OF_A_FUNCTION = "__defaults__", "__kwdefaults__", "__closure__", "__globals__"
+
+
+def fingerprint(thing: object) -> str:
+    """Hash what cloudpickle would store of `thing`. Raises whatever pickling it raises.
+
+    Stored tournaments know their objects by this hash, so it must not change.
+    """
+    return _SteadyPickler.hash(thing)
+
+
+def class_fingerprint(kind: type) -> str:
+    """Hash a class and all that it uses, whichever script or cell defines it."""
+    return _ClassPickler.hash(kind)
+
+
+class _SteadyPickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Leaves out the addresses, random ids, orders and cell numbers that differ by process."""
+
+    @classmethod
+    def hash(cls, thing: object) -> str:
+        cls(stream := io.BytesIO()).dump(thing)
+        return hashlib.sha256(stream.getvalue()).hexdigest()
+
+    def persistent_id(self, thing: Any) -> Any:
+        if isinstance(thing, ModuleName) and (namespace := namespace_of(thing)):
+            return [plain_name(thing), sorted(namespace.sources.values())]
+        is_set = type(thing) in (set, frozenset) and len(thing) > 1
+        if is_set and not all(isinstance(each, int | float) for each in thing):
+            return sorted(map(self.hash, thing))
+        return None
+
+    def reducer_override(self, thing: Any) -> Any:
+        torch = sys.modules.get("torch")
+        if torch and isinstance(thing, torch.Tensor):
+            values = thing.detach().cpu().to_dense()
+            return list, ([(values.cdouble() if values.is_complex() else values.double()).numpy()],)
+        if isinstance(thing, CodeType):
+            return list, ([thing.co_code, thing.co_consts, thing.co_names],)
+        reduced = super().reducer_override(thing)
+        if isinstance(thing, type) and reduced is not NotImplemented:
+            members = [each for each in vars(thing).items() if _is_written(*each)]
+            return list, ([thing.__name__, thing.__bases__],), members
+        return reduced
+
+
+class _ClassPickler(_SteadyPickler):
+    """Also leaves out a function's file, and which of two equal strings an object holds."""
+
+    def persistent_id(self, thing: Any) -> Any:
+        if isinstance(thing, str):
+            return int.from_bytes(plain_name(thing).encode(errors="surrogatepass"))
+        return super().persistent_id(thing)
+
+    def reducer_override(self, thing: Any) -> Any:
+        reduced = super().reducer_override(thing)
+        if isinstance(thing, FunctionType) and reduced is not NotImplemented:
+            attributes, slots = reduced[2]
+            return list, ([thing.__code__],), [attributes, *map(slots.get, _OF_A_FUNCTION)]
+        return reduced
+
+
+def _is_written(name: str, member: Any) -> bool:
+    """Whether the user wrote a class's member, and not Python for its own bookkeeping."""
+    return isinstance(member, FunctionType) or not name.startswith(("__", "_abc_"))

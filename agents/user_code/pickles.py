@@ -1,0 +1,137 @@
+"""Storing a class that no import gives, such as a script's or a notebook's, with cloudpickle."""
+
+import ast
+import contextlib
+import inspect
+import io
+import linecache
+import os
+import pickle
+import sys
+import textwrap
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, NamedTuple
+
+import cloudpickle
+
+from .files import imports_in_bytecode
+from .fingerprint import class_fingerprint
+from .imports import ModuleName, Namespace, plain_name
+
+# Bytecode runs only in the minor version of Python that compiled it.
+PYTHON = "{}.{}".format(*sys.version_info)
+
+
+class Pickled(NamedTuple):
+    content: bytes
+    fingerprint: str
+    imports: set[str]  # that its functions may make when they are called
+    source: str  # of its classes and functions, where Python has kept that
+
+
+def pickled(kind: type, by_value: Iterable[str] = ()) -> Pickled:
+    """Pickle a class with all that it uses. The modules in `by_value` go in as they are now."""
+    stream = io.BytesIO()
+    with _by_value(by_value):
+        (pickler := _Pickler(stream)).dump(kind)
+        digest = class_fingerprint(kind)
+    sources = dict.fromkeys(filter(None, map(_source_of, pickler.definitions)))
+    return Pickled(stream.getvalue(), digest, pickler.imports, "\n\n".join(reversed(sources)))
+
+
+def unpickled(content: bytes, namespace: Namespace, module: ModuleType, old_folder: Path) -> Any:
+    """Load the class as one that `module` defines, with the namespace's helpers. This runs code.
+
+    Globals that are paths to data in `old_folder` are pointed at the copies beside `module`.
+    """
+    unpickler, file = _Unpickler(content, namespace, module), Path(str(module.__file__))
+    kind = unpickler.load()
+    kind.__module__ = module.__name__
+    for names in unpickler.globals:
+        for name, value in names.items():
+            if isinstance(value, str | Path) and Path(value).is_relative_to(old_folder):
+                copy = file.parent / Path(value).relative_to(old_folder)
+                if os.path.exists(copy.parent if name == "__file__" else copy):
+                    names[name] = type(value)(copy)
+    return kind
+
+
+@contextlib.contextmanager
+def _by_value(names: Iterable[str]) -> Iterator[None]:
+    added = (set(names) & set(sys.modules)) - cloudpickle.list_registry_pickle_by_value()
+    with contextlib.ExitStack() as registered:
+        for module in {sys.modules[name] for name in added}:
+            cloudpickle.register_pickle_by_value(module)
+            registered.callback(cloudpickle.unregister_pickle_by_value, module)
+        yield
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def __init__(self, stream: io.BytesIO):
+        super().__init__(stream)
+        self.imports: set[str] = set()
+        self.definitions: list[Any] = []
+
+    def reducer_override(self, thing: Any) -> Any:
+        if isinstance(thing, ModuleName):
+            return str, (plain_name(thing),)
+        if isinstance(thing, CodeType):
+            self.imports.update(imports_in_bytecode(thing))
+        reduced = super().reducer_override(thing)
+        if reduced is NotImplemented or len(reduced) < 3:
+            return reduced
+        if thing.__qualname__.rpartition("<locals>.")[2].isidentifier():
+            self.definitions.append(thing)
+        if isinstance(thing, FunctionType):
+            return reduced
+        # Without its tracking id, or loading would overwrite the class that it was made from.
+        make, (*arguments, _, extra), *rest = reduced
+        return make, (*arguments, None, extra), *rest
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, content: bytes, namespace: Namespace, module: ModuleType):
+        super().__init__(io.BytesIO(content))
+        self._namespace, self._module = namespace, module
+        self.globals: list[dict[str, Any]] = []  # of the user's functions
+
+    def find_class(self, module: str, name: str) -> Any:
+        found = super().find_class(self._private(module), name)
+        if not module.startswith("cloudpickle"):
+            return found
+        if name == "subimport":
+            return lambda imported: found(self._private(imported))
+        if name == "_make_function":
+            return lambda code, names, *rest: found(code, self._rehomed(names), *rest)
+        return found
+
+    def _private(self, module: str) -> str:
+        return f"{self._namespace.name}.{module}" if self._namespace.owns(module) else module
+
+    def _rehomed(self, names: dict[str, Any]) -> dict[str, Any]:
+        """Change a function's globals so that its imports find what was kept."""
+        if names.get("__name__") is not self._module.__name__:
+            self.globals.append(names)
+            names["__name__"] = self._module.__name__
+            if names.get("__package__"):
+                names["__package__"] = self._private(names["__package__"])
+        return names
+
+
+def _source_of(thing: Any) -> str:
+    """`inspect` finds no class in a notebook, but a method knows its cell and its line."""
+    for member in vars(thing).values() if isinstance(thing, type) else [thing]:
+        code = getattr(member, "__code__", None) if isinstance(member, FunctionType) else None
+        with contextlib.suppress(SyntaxError):
+            lines = linecache.getlines(code.co_filename) if code else []
+            for node in ast.walk(ast.parse("".join(lines))):
+                if isinstance(node, ast.ClassDef | ast.FunctionDef) and node.name == thing.__name__:
+                    first = min(each.lineno for each in [node, *node.decorator_list])
+                    if code and first <= code.co_firstlineno <= (node.end_lineno or first):
+                        return textwrap.dedent("".join(lines[first - 1 : node.end_lineno]))
+    try:
+        return textwrap.dedent(inspect.getsource(thing)) if isinstance(thing, type) else ""
+    except (OSError, TypeError, SyntaxError):
+        return ""
