@@ -1,0 +1,1 @@
+from sample_nets.plain import Packaged
