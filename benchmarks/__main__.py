@@ -29,6 +29,7 @@ SUITES = (
     "tables",
     "stock",
     "own_model",
+    "stability",
     "memory",
     "ablation",
     "strength",

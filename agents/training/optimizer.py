@@ -9,6 +9,8 @@ from collections.abc import Iterator, Mapping
 import torch
 from torch import Tensor, nn
 
+from ..models.weights import assign, trained_parameters
+
 BETAS, EPSILON = (0.9, 0.99), 1e-7
 # The raw view and a bias fit.
 LARGEST_ROTATED = 520
@@ -22,14 +24,17 @@ class _Block:
     """One parameter. Its tensors are views of the optimizer's, which treats them all at once."""
 
     def __init__(self, weight: Tensor):
-        self.weight, self.shape = weight, tuple(weight.shape)
+        self.weight, self.shape = weight, tuple(_real(weight).shape)
         self.state: dict[str, Tensor] = {}
 
     def read(self, step: int, out: Tensor) -> None:
         out.copy_(_gradient(self.weight))
 
     def write(self, change: Tensor, rate: float, step: int) -> None:
-        self.weight.sub_(change, alpha=rate)
+        if self.weight.layout == torch.strided:
+            _real(self.weight).sub_(change, alpha=rate)
+        else:
+            assign(self.weight, self.weight.to_dense().sub_(change, alpha=rate))
 
 
 class _RotatedBlock(_Block):
@@ -39,7 +44,7 @@ class _RotatedBlock(_Block):
         super().__init__(weight)
         self.bias, self.shape = bias, (len(weight), weight.shape[1] + (bias is not None))
         for side, size in zip(("left", "right"), self.shape, strict=True):
-            self.state[f"{side}_covariance"] = weight.new_zeros(size, size)
+            self.state[f"{side}_covariance"] = torch.zeros(size, size, device=weight.device)
             self.state[side] = torch.eye(size, device=weight.device)
 
     def read(self, step: int, out: Tensor) -> None:
@@ -68,19 +73,34 @@ class _RotatedBlock(_Block):
         state = self.state
         momentum = state["left"].T @ state["exp_avg"] @ state["right"]
         for side in ("left", "right"):
-            # What is not a number shows in the weights, where it is reported.
-            covariance = state[f"{side}_covariance"].cpu().nan_to_num(0, 0, 0).double()
-            state[side].copy_(torch.linalg.eigh(covariance).eigenvectors.T)
+            state[side].copy_(eigenvectors(state[f"{side}_covariance"]))
         state["exp_avg"].copy_(state["left"] @ momentum @ state["right"].T)
 
 
+def eigenvectors(covariance: Tensor) -> Tensor:
+    """Return a covariance's eigenvectors as rows, from the least eigenvalue up.
+
+    Inputs that are always zero give it hundreds of zero eigenvalues. LAPACK judges convergence
+    relative to each eigenvalue, so there it chases rounding errors down into the denormals, and
+    gives up. Adding the identity moves all eigenvalues to between 1 and 2, and no eigenvector.
+    """
+    # What is not a number shows in the weights, where it is reported.
+    matrix = covariance.cpu().nan_to_num(0, 0, 0).double()
+    matrix /= float(matrix.trace()) or 1
+    matrix.diagonal().add_(1)
+    vectors: Tensor = torch.linalg.eigh(matrix).eigenvectors
+    return vectors.T
+
+
 class Optimizer:
+    """SOAP or plain Adam. Its state is dense float32, whatever the parameters are."""
+
     def __init__(self, model: nn.Module, rotates: bool):
-        self.parameters = [each for each in model.parameters() if each.requires_grad]
+        self.parameters = trained_parameters(model)
         self._steps, self._blocks = 0, dict(_blocks(model, self.parameters, rotates))
         shapes = [block.shape for block in self._blocks.values()]
         sizes = [torch.Size(shape).numel() for shape in shapes]
-        self._flat = self.parameters[0].new_zeros(3, sum(sizes))
+        self._flat = torch.zeros(3, sum(sizes), device=self.parameters[0].device)
         self._changes = []
         for block, part in zip(
             self._blocks.values(), torch.split(self._flat, sizes, 1), strict=True
@@ -91,7 +111,7 @@ class Optimizer:
 
     @torch.no_grad()
     def step(self, rate: float) -> None:
-        """It uses up the gradients."""
+        """Update the parameters at this learning rate, and clear their gradients."""
         self._steps = step = self._steps + 1
         for block, gradient in self._changes:
             block.read(step, gradient)
@@ -133,12 +153,22 @@ def _blocks(
             continue
         left.remove(id(parameter))
         layer = layers.get(id(parameter))
-        if rotates and layer is not None and max(parameter.shape) < LARGEST_ROTATED:
+        if rotates and layer is not None and _can_rotate(parameter):
             yield place, _RotatedBlock(parameter, layer.bias if id(layer.bias) in left else None)
             left.discard(id(layer.bias))
         else:
             yield place, _Block(parameter)
 
 
+def _can_rotate(weight: Tensor) -> bool:
+    is_dense_and_real = weight.layout == torch.strided and weight.is_floating_point()
+    return is_dense_and_real and max(weight.shape) < LARGEST_ROTATED
+
+
 def _gradient(parameter: Tensor) -> Tensor:
-    return torch.zeros_like(parameter) if parameter.grad is None else parameter.grad.to_dense()
+    gradient = torch.zeros_like(parameter) if parameter.grad is None else parameter.grad
+    return _real(gradient.to_dense().resolve_conj()).float()
+
+
+def _real(tensor: Tensor) -> Tensor:
+    return torch.view_as_real(tensor) if tensor.is_complex() else tensor

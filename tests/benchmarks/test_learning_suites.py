@@ -27,6 +27,7 @@ from uno_env import Game
         "habits",
         "ablation",
         "own_model",
+        "stability",
         "memory",
         "exact",
         "probes",

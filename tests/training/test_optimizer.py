@@ -4,6 +4,8 @@ import pytest
 import torch
 from torch import nn
 
+import uno_agents
+from tests.training.runs import write_model
 from uno_agents.models.layers import seeded
 from uno_agents.training import optimizer, state
 from uno_agents.training.optimizer import Optimizer
@@ -70,3 +72,25 @@ def test_it_goes_on_exactly_from_its_state(steps):
     fit(first, lambda: steppers[0].step(0.01), *data, 70)
     fit(second, lambda: steppers[1].step(0.01), *data, 70)
     assert first.weight.equal(second.weight)
+
+
+@pytest.mark.parametrize("seed", [2, 3, 4, 6])
+def test_a_plain_mlp_trains_on_inputs_that_are_mostly_always_zero(tmp_path, quick_reports, seed):
+    model = write_model(tmp_path / "mine.py", 'view = "raw"')
+    run = uno_agents.train(
+        model=model, rules="tiny", seed=seed, steps=1, tune={"width": 64}, out=tmp_path / "run"
+    )
+    assert run.metrics[-1]["win_rate"] > 0.2
+
+
+@pytest.mark.parametrize("scale", [0, 1e-30, 1e-3, 1e30])
+def test_the_basis_is_the_covariances_eigenbasis_at_any_scale_and_rank(scale):
+    with seeded(0):
+        gradients = torch.randn(20, 495) * (torch.rand(495) < 0.1)
+    covariance = gradients.T @ gradients
+    basis = optimizer.eigenvectors(scale * covariance)
+    torch.testing.assert_close(basis @ basis.T, torch.eye(495).double())
+    if scale:
+        expected = torch.cat([torch.zeros(475), torch.linalg.svdvals(gradients).flip(0) ** 2])
+        rotated = basis @ covariance.double() @ basis.T
+        torch.testing.assert_close(rotated.float(), expected.diag(), atol=1e-3, rtol=1e-4)
