@@ -58,15 +58,18 @@ def sb3_vec_env(
     opponents: "Player | Sequence[Player]" = "greedy",
     *,
     seed: int | None = None,
+    reward: str = "shaped",
     **settings: Any,
 ) -> "UnoVecEnv":
-    """A Stable-Baselines3 `VecEnv` on the batch engine, with the settings of `uno_env/Uno-v0`.
+    """Return a Stable-Baselines3 `VecEnv` on the batch engine.
 
-    An opponent is a policy or any spec that `load` takes; a list is a pool.
+    An opponent is a policy or any spec that `load` takes; a list is a pool. The settings and their
+    defaults are those of `uno_env/Uno-v0`, but for `reward`: on "win", MaskablePPO learns to draw
+    for ever. Over a finished game, "shaped" pays the same in all.
     """
     from .training.sb3_env import UnoVecEnv
 
-    env = UnoVecEnv(rules, num_envs, opponents, **settings)
+    env = UnoVecEnv(rules, num_envs, opponents, reward=reward, **settings)
     if seed is not None:
         env.seed(seed)
     return env

@@ -13,6 +13,7 @@ from torch import Tensor
 from uno_env import UnoError, layout
 from uno_env.actions import ACTION_COUNT
 from uno_env.policy import checked_compact_inputs
+from uno_env.rules import CHOICES
 from uno_env.support.arrays import Array
 
 from ..models.layers import sent
@@ -21,6 +22,7 @@ from .sb3 import without_critic
 
 # Far enough below any score to get no weight, and finite, so that 0 * log p stays 0.
 IMPOSSIBLE = -1e4
+_PARTNERS = CHOICES["scoring"].index("partners")
 
 
 class MoveScoringPolicy(MaskableActorCriticPolicy):
@@ -106,8 +108,11 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         return encode_decisions(*inputs, device=self.device)
 
     def _values(self, decisions: DecisionFeatures, embedding: Tensor) -> Tensor:
+        """Return the expected reward: 1 for a win, and the same shared among the other teams."""
         wins = self.network.predict(decisions, embedding)[0].sigmoid()
-        return (wins - (1 - wins) / (decisions.players - 1))[:, None]
+        has_partners = sent(decisions.compact[:, layout.SCORING] == _PARTNERS, self.device)
+        teams = decisions.players.masked_fill(has_partners, 2)
+        return (wins - (1 - wins) / (teams - 1))[:, None]
 
 
 def _packed(legal: Array) -> Array:

@@ -39,7 +39,7 @@ def test_so_is_one_that_never_calls():
 
 
 def test_maskable_ppo_falls_into_the_trap_and_is_told():
-    env = uno_agents.sb3_vec_env(num_envs=512, opponents="casual", skip_forced=True)
+    env = uno_agents.sb3_vec_env(num_envs=512, opponents="casual", reward="win", skip_forced=True)
     settings = {"n_steps": 16, "batch_size": 1024, "n_epochs": 1, "gamma": 1, "gae_lambda": 0.6}
     with pytest.warns(UserWarning, match="put off losing"):
         MaskablePPO("MlpPolicy", env, learning_rate=2e-3, seed=0, **settings).learn(120_000)

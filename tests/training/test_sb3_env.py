@@ -13,7 +13,7 @@ from stable_baselines3.common.vec_env import SubprocVecEnv, VecMonitor
 
 from tests.engine.positions import position
 from tests.envs.learning import ID, FirstLegal, make
-from uno_agents import sb3_vec_env
+from uno_agents import MoveScoringPolicy, load, sb3_vec_env
 from uno_env import UnoError
 
 
@@ -22,7 +22,7 @@ def test_the_plain_environment_passes_sb3s_check():
     check_env(make())
 
 
-@pytest.mark.parametrize("changes", [{}, {"view": "canonical", "reward": "shaped"}])
+@pytest.mark.parametrize("changes", [{"reward": "win"}, {"view": "canonical", "reward": "shaped"}])
 def test_it_returns_what_sb3s_own_vec_env_returns(changes):
     settings = {"opponents": FirstLegal(), "hand_size": 2, "max_turns": 10} | changes
     native, dummy = sb3_vec_env(num_envs=4, **settings), make_vec_env(lambda: make(**settings), 4)
@@ -47,13 +47,59 @@ def test_it_returns_what_sb3s_own_vec_env_returns(changes):
             assert (own.dtype, own.tolist()) == (other.dtype, other.tolist())
 
 
+@pytest.mark.parametrize(
+    "table",
+    [
+        {},
+        {"rules": "barbie", "players": 3, "target_score": 60, "max_turns": 40},
+        {"players": 3, "target_score": 40, "scoring": "lowest", "max_turns": 40},
+        {"players": 4, "scoring": "partners", "skip_forced": True},
+    ],
+)
+def test_the_default_reward_is_shaped_and_pays_a_finished_game_what_a_win_does(table):
+    def play(**reward):
+        settings = {"num_envs": 16, "seed": 0, "hand_size": 3, "max_turns": 20} | table | reward
+        env, rng = sb3_vec_env(opponents="casual", **settings), np.random.default_rng(0)
+        observations, totals, paid, ended = env.reset(), np.zeros(16), [], []
+        for _ in range(150):
+            actions = load("greedy").act(observations, env.action_masks(), rng)
+            observations, rewards, done, infos = env.step(actions)
+            totals += rewards
+            paid.append(rewards)
+            for row in np.flatnonzero(done):
+                assert infos[row]["episode"]["r"] == pytest.approx(totals[row], abs=1e-5)
+                ended.append((totals[row], infos[row]["TimeLimit.truncated"]))
+            totals[done] = 0
+        return (env.observation_space, env.action_space), np.array(paid), *np.array(ended).T
+
+    spaces, paid, totals, cut_off = play()
+    plain_spaces, plain_paid, plain_totals, plain_cut_off = play(reward="win")
+    assert np.array_equal(paid, play(reward="shaped")[1])
+    assert np.count_nonzero(paid) > 2 * np.count_nonzero(plain_paid)
+    assert (spaces, cut_off.tolist()) == (plain_spaces, plain_cut_off.tolist())
+    assert 0 < cut_off.mean() < 1
+    assert totals[cut_off == 0] == pytest.approx(plain_totals[cut_off == 0], abs=1e-5)
+    # A game that is cut off keeps its lead, or stalling would be refunded.
+    assert totals[cut_off == 1].any()
+    assert not plain_totals[cut_off == 1].any()
+
+
+@pytest.mark.parametrize(("scoring", "loss"), [("winner", -1 / 3), ("partners", -1)])
+def test_the_move_scorers_value_of_a_lost_game_is_what_it_pays(scoring, loss):
+    env = sb3_vec_env(num_envs=2, players=4, scoring=scoring, seed=0)
+    policy = MaskablePPO(MoveScoringPolicy, env).policy
+    policy.network.guess.bias.data[0] = -30
+    values = policy.predict_values(policy.obs_to_tensor(env.reset())[0])
+    assert values.flatten().tolist() == pytest.approx([loss] * 2)
+
+
 def test_the_monitor_and_the_maskable_helpers_work():
     env = VecMonitor(sb3_vec_env(num_envs=4, opponents=["casual", FirstLegal()], hand_size=1))
     assert is_masking_supported(env)
     assert env.get_attr("render_mode") == [None] * 4
     model = MaskablePPO("MlpPolicy", env, n_steps=16, n_epochs=1, seed=0).learn(64)
     rewards, _ = evaluate_policy(model, env, 4, deterministic=False, return_episode_rewards=True)
-    assert [abs(reward) for reward in rewards] == [1] * 4
+    assert [abs(reward) for reward in rewards] == pytest.approx([1] * 4)
 
 
 def test_the_log_has_the_episodes_reward_and_length(capsys):
