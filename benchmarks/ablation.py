@@ -11,7 +11,7 @@ from uno_agents import Model
 from uno_agents.models.architecture import Architecture
 from uno_agents.models.move_scorer.critic import encode_seats
 from uno_agents.models.move_scorer.features import write_seats
-from uno_agents.models.move_scorer.network import MoveScorer, NarrowScorer
+from uno_agents.models.move_scorer.network import CorrectedScorer, MoveScorer
 from uno_agents.training.plan import RunPlan
 from uno_agents.training.settings import PPOSettings
 from uno_env import GameBatch, layout
@@ -23,14 +23,14 @@ from .learning import SEEDS, against, new_learner, on_each_core, training
 SECONDS, GAMES = 20, 20_000
 
 
-class WithoutShownCards(NarrowScorer):
+class WithoutShownCards(CorrectedScorer):
     def prepare(self, observations: Array, masks: Array, device: torch.device) -> Any:
         blind = observations.copy()
         layout.FIELDS["known"].of(blind)[:] = 0
         return super().prepare(blind, masks, device)
 
 
-class WithBlindCritic(NarrowScorer):
+class WithBlindCritic(CorrectedScorer):
     def critic_inputs(
         self, games: GameBatch, rows: Array, compact: Array, device: torch.device
     ) -> Any:

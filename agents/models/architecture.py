@@ -20,16 +20,17 @@ from .completion import completed
 from .keeping import code_of, kept_code
 from .layers import on_cpu, seeded
 from .model import FixedMemory, Model
-from .move_scorer.network import MoveScorer, NarrowScorer
+from .move_scorer.network import CorrectedScorer, MoveScorer, NarrowScorer
 from .note_taker.network import NoteTaker
 from .recurrent import Recurrent
 from .source import NO_FILE, Code
 from .views import INPUTS
 
-MOVE_SCORER, TRAINED_BY_DEFAULT, NOTE_TAKER = "move-scorer-1", "move-scorer-2", "note-taker-1"
+MOVE_SCORER, TRAINED_BY_DEFAULT, NOTE_TAKER = "move-scorer-1", "move-scorer-3", "note-taker-1"
 BUILT_IN: dict[str, type[Model]] = {
     MOVE_SCORER: MoveScorer,
-    TRAINED_BY_DEFAULT: NarrowScorer,
+    "move-scorer-2": NarrowScorer,
+    TRAINED_BY_DEFAULT: CorrectedScorer,
     "recurrent-1": Recurrent,
     NOTE_TAKER: NoteTaker,
 }

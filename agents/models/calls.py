@@ -1,5 +1,7 @@
 """Calling a model, ours or a user's, and naming it when it misbehaves."""
 
+import contextlib
+import zlib
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,11 +13,12 @@ from uno_env.support.arrays import Array
 from uno_env.support.errors import quoted
 
 from ..user_code import raised
-from .layers import sent
+from .layers import seeded, sent
 from .model import FixedMemory, Model, Targets
 from .views import in_view
 
 _PPO_LOSSES = ("policy", "value")
+_OURS = __name__.rpartition(".")[0]
 _IN_SEQUENCE = nn.Sequential.forward
 
 
@@ -30,6 +33,7 @@ class Decisions(NamedTuple):
     masks: Tensor
     legal: Array  # the same on the host, as int8
     action_ids: Array | None  # the raw id of each of the view's actions, if they differ
+    seed: int  # a hash of the first observation
     state: tuple[Tensor, ...] = ()  # the last argument of a recurrent model's methods
 
     def raw(self, actions: Array) -> Array:
@@ -80,7 +84,8 @@ def decisions_for(
         else:
             prepared = model.prepare(viewed.observations, viewed.masks, device)
     state = () if states is None else (sent(states, device),)
-    return Decisions(prepared, sent(legal != 0, device), legal, viewed.action_ids, state)
+    seed = zlib.crc32(compact[:1].tobytes())
+    return Decisions(prepared, sent(legal != 0, device), legal, viewed.action_ids, seed, state)
 
 
 def seats_for(
@@ -92,11 +97,21 @@ def seats_for(
 
 
 def logits(model: Model, decisions: Decisions) -> Tensor:
-    """`[n, actions]`, before the mask."""
-    with Calling(model, "forward"):
+    """Return the model's logits, `[n, actions]`, before the mask."""
+    with Calling(model, "forward"), _repeatably(model, decisions):
         answer: Tensor = model(decisions.observations, decisions.masks, *decisions.state)
     check_shape(model, "forward", "the logits", answer, decisions.legal.shape)
     return answer.float().contiguous()
+
+
+def _repeatably(model: Model, decisions: Decisions) -> contextlib.AbstractContextManager[None]:
+    """Seed any noise that a model adds as a player by its input, and not by torch's global state.
+
+    Training seeds its own calls, and our models have no noise.
+    """
+    if not torch.is_inference_mode_enabled() or type(model).__module__.startswith(_OURS):
+        return contextlib.nullcontext()
+    return seeded(decisions.seed, decisions.masks.device)
 
 
 def logits_and_losses(

@@ -65,9 +65,14 @@ def host_threads(device: torch.device) -> int:
 
 @contextlib.contextmanager
 def on_cpu() -> Iterator[None]:
-    """For loading, since torch and safetensors make some tensors on the default device."""
-    with torch.device("cpu"):
-        yield
+    """Make new tensors float32 on the CPU, whatever defaults the caller has set."""
+    dtype = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float32)
+    try:
+        with torch.device("cpu"):
+            yield
+    finally:
+        torch.set_default_dtype(dtype)
 
 
 @contextlib.contextmanager

@@ -15,7 +15,7 @@ from uno_env.support.arrays import Array
 
 from ..kernels.hands import write_hands_in_turn
 from .layers import sent
-from .move_scorer.critic import AllHandsCritic, encode_seats
+from .move_scorer.critic import AllHandsCritic
 from .views import in_view
 
 
@@ -97,7 +97,7 @@ class Model(nn.Module):
         seat's observation by default, with a phase for the seat to move alone.
         """
         if isinstance(self.critic, AllHandsCritic):
-            return encode_seats(games, rows, compact, device)
+            return self.critic.inputs(games, rows, compact, device)
         places, seats = np.nonzero(np.arange(games.players) < compact[:, layout.PLAYERS, None])
         observations, masks = games.observe(rows[places], seats, compact=True)
         waits = seats != games.to_move[rows[places]]

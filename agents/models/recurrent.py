@@ -44,6 +44,7 @@ def _action_colors() -> Tensor:
 
 
 class Recurrent(MoveScorer):
+    corrects_critic = True
     card_sorts: Tensor
     action_colors: Tensor
 

@@ -27,8 +27,9 @@ from ..models.model import Model
 from ..models.move_scorer.critic import AllHandsCritic
 from ..models.move_scorer.network import MoveScorer
 from ..models.note_taker.network import NoteTaker
+from ..models.weights import assign
 from .games import TrainingGames
-from .hardware import fastest_precision
+from .hardware import precision, prefers_bfloat16
 from .optimizer import Optimizer
 from .ranks import Ranks
 
@@ -43,20 +44,21 @@ class ActorCritic:
         self._has_our_critic = isinstance(network.critic, AllHandsCritic)
         # The plain move scorers are too small to gain from bfloat16 on a CPU.
         self._is_padded = isinstance(network, NoteTaker)
-        self._has_fixed_shapes = self._is_padded or not (
+        has_fixed_shapes = self._is_padded or not (
             isinstance(network, MoveScorer) or network.state_size
         )
-        self.round_head = nn.ModuleList([copy.deepcopy(game_head)] if has_matches else [])
+        self.bfloat16 = prefers_bfloat16(self.device, has_fixed_shapes)
+        self.round_head = nn.ModuleList([_copy_of(game_head)] if has_matches else [])
         self.heads = [game_head, *self.round_head]
         self.role_heads = nn.ModuleList(
             Layers(0).linear(game_head.in_features, roles, gain=0) for _ in self.heads if roles
         ).to(self.device)
 
-        trained = nn.ModuleList([network, self.round_head, self.role_heads])
-        self.optimizer = Optimizer(trained, rotates)
+        self.modules = nn.ModuleList([network, self.round_head, self.role_heads])
+        self.optimizer = Optimizer(self.modules, rotates)
 
     def precision(self) -> AbstractContextManager[Any]:
-        return fastest_precision(self.device, self._has_fixed_shapes)
+        return precision(self.device, self.bfloat16)
 
     def seats(
         self, games: TrainingGames, rows: Array, batch: GameBatch, places: Array, compact: Array
@@ -78,7 +80,7 @@ class ActorCritic:
                 scores = [head(hidden) for head in self.heads]
                 if roles is not None:
                     for place, head in enumerate(self.role_heads):
-                        corrections = functional.pad(head(hidden), (1, 0))  # none in self-play
+                        corrections = functional.pad(head(hidden.float()), (1, 0))  # 0 in self-play
                         scores[place] = scores[place] + corrections.gather(1, roles[:, None])
         return torch.cat([seats.checked(self.network, each) for each in scores], dim=1)
 
@@ -108,11 +110,19 @@ class ActorCritic:
 
     @torch.no_grad()
     def average_weights(self, ranks: Ranks) -> None:
-        """In a single message."""
+        """Average the weights over all ranks, with one all-reduce."""
         if ranks.count > 1:
             parameters = self.optimizer.parameters
-            weights = torch.cat([each.flatten() for each in parameters])
+            weights = torch.cat([each.to_dense().flatten() for each in parameters])
+            weights = weights.to(torch.promote_types(weights.dtype, torch.float32))
             ranks.average(weights)
             means = torch.split(weights, [each.numel() for each in parameters])
             for parameter, mean in zip(parameters, means, strict=True):
-                parameter.copy_(mean.view_as(parameter))
+                same_kind = mean if parameter.is_complex() else mean.real
+                assign(parameter, same_kind.view(parameter.shape).to(parameter.dtype))
+
+
+def _copy_of(layer: nn.Linear) -> nn.Linear:
+    """Copy a layer, even one whose weight is computed by a hook, which `deepcopy` alone refuses."""
+    computed = [each for each in vars(layer).values() if isinstance(each, Tensor)]
+    return copy.deepcopy(layer, {id(each): each.detach().clone() for each in computed})

@@ -17,11 +17,13 @@ class Endings:
 
     def __init__(self, games: int, seats: int):
         self.ended = np.zeros(games, np.bool_)
+        self.cut_off = np.zeros(games, np.bool_)  # ended without a winner
         self.shares = np.zeros((games, seats), np.float32)
 
-    def add(self, rows: Array, shares: Array) -> None:
-        """A second episode that ends before the learner has moved teaches nothing."""
+    def add(self, rows: Array, shares: Array, cut_off: Array | bool = False) -> None:
+        """Note episodes that ended. A second one before the learner's next move is left out."""
         is_first = ~self.ended[rows]
+        self.cut_off[rows] |= is_first & cut_off
         self.shares[rows[is_first]] = shares[is_first]
         self.ended[rows] = True
 
@@ -55,9 +57,10 @@ class Payouts:
         if self._has_matches and (scored := self._is_match[rows] & points.any(axis=1)).any():
             rounds.add(places[scored], self.of_rounds(rows[scored], points[scored]))
         if len(over := places[ended]):
-            shares = self.of_games(rows[ended], batch.outcomes(over).winner)
-            games.add(over, shares)
-            rounds.add(over, shares)
+            winners = batch.outcomes(over).winner
+            shares = self.of_games(rows[ended], winners)
+            games.add(over, shares, winners < 0)
+            rounds.add(over, shares, winners < 0)
 
     def of_games(self, rows: Array, winners: Array) -> Array:
         """The winning team shares it out, and a game that is cut off is shared equally."""

@@ -1,7 +1,5 @@
 """`--algo ppo`: what a run of our own PPO keeps between iterations, and in its checkpoints."""
 
-import copy
-import dataclasses
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,12 +8,17 @@ import numpy as np
 import torch
 from torch import nn
 
+from uno_env import UnoError
+
+from ..models.calls import model_error
 from ..models.checkpoint import save_model
 from ..models.layers import host_threads, seeded
+from ..models.model import Model
+from ..models.weights import load_tensors, tensors_of, trained_parameters, update_average
 from ..players.neural import NetworkPlayer
 from ..players.spec import PAST, SELF
 from ..run_files import NETWORK_FILE
-from . import ppo, state
+from . import ppo, state, trial
 from .actor_critic import ActorCritic
 from .games import TrainingGames, kinds_of
 from .hardware import check_room
@@ -28,7 +31,6 @@ from .state import State
 # Two batches of games, under the names that `resume.safetensors` has for them.
 BATCHES = ("arena0", "arena1")
 _SETTING_UP, _PLAYING, _LAYERS = range(3)
-_TRIAL_GAMES = 8
 _LEAST_BYTES_A_DECISION = 2000
 
 
@@ -47,20 +49,32 @@ class NativeLearner:
         self.rollout_bytes = decisions * _LEAST_BYTES_A_DECISION
         if device.type == "cpu":
             check_room(decisions, _LEAST_BYTES_A_DECISION)
-        self.network = network.to(device)
-        self.average = copy.deepcopy(self.network)
-        self._past = PastSelves(plan, self.network, self.settings.pool)
+        # So that whatever a checkpoint does not hold is the same in training as after loading.
+        self.network = trial.reloaded(network, self._architecture).to(device)
+        self.average = self._copy_network()
+        self._past = PastSelves(plan, self._copy_network, self.settings.pool)
         self.opponents = Opponents(plan, {SELF: [], PAST: self._past.players})
         self._pool = self.opponents.entries
         kinds = set(kinds_of(self._pool))
         has_matches = any(table.target_score for table in plan.tables)
         roles = 2 * max(kinds) if len(kinds) > 1 else 0
+        if not trained_parameters(self.network):
+            raise model_error(self.network, "has only frozen parameters. Leave some to train.")
         self._agent = ActorCritic(self.network, has_matches, roles, bool(self.settings.soap))
-        self._try_model()
+        self._try_model(is_new=not saved)
         if saved:
             self._restore(saved)
         else:
             self._batches = self._new_batches()
+
+    @property
+    def bfloat16(self) -> bool:
+        """Whether matrix products use bfloat16. A stored run sets the value that it began with."""
+        return self._agent.bfloat16
+
+    @bfloat16.setter
+    def bfloat16(self, value: bool) -> None:
+        self._agent.bfloat16 = value
 
     def advance(self, progress: float) -> dict[str, float]:
         settings, ranks, before = self.settings, self.ranks, self.steps
@@ -69,7 +83,8 @@ class NativeLearner:
                 self._agent, self._batches, settings, progress, self._rng(_PLAYING), ranks
             )
         self._rollouts += 1
-        self._update_average()
+        weight = 1 / max(1.0, settings.averaging * self._rollouts)
+        update_average(self.average, self.network, weight)
 
         games, cut_off = ranks.totals([iteration.games, iteration.cut_off])
         self.games, self.cut_off = self.games + games, self.cut_off + cut_off
@@ -88,7 +103,7 @@ class NativeLearner:
 
     def state_dict(self) -> State:
         parts: dict[str, Mapping[str, Any]] = {
-            **{name: module.state_dict() for name, module in self._modules().items()},
+            **{name: tensors_of(module) for name, module in self._modules().items()},
             "optimizer": self._agent.optimizer.state_dict(),
             "counts": {"all": [self.steps, self.games, self._rollouts]},
         } | {name: games.saved() for name, games in zip(BATCHES, self._batches, strict=True)}
@@ -106,32 +121,30 @@ class NativeLearner:
         parts = state.split(saved)
         for name, module in self._modules().items():
             if parts[name] or name != "round_head":  # a run without one starts it afresh
-                module.load_state_dict(parts[name])
+                load_tensors(module, parts[name])
         self._agent.optimizer.load_state_dict(parts["optimizer"])
         self.steps, self.games, self._rollouts = parts["counts"]["all"].tolist()
         self._batches = self._new_batches()
-        # Only the leader's games are saved; the other ranks, however many, start new ones.
-        if self.ranks.is_leader:
-            for name, games in zip(BATCHES, self._batches, strict=True):
+        for name, games in zip(BATCHES, self._batches, strict=True):
+            if parts[name] or self.ranks.is_leader:  # a rank that joins the run starts new games
                 games.restore({key: each.numpy() for key, each in parts[name].items()})
 
-    def _try_model(self) -> None:
-        """A copy takes one small step, so that a faulty model is named before it has a folder."""
-        agent = ActorCritic(copy.deepcopy(self.network), False, 0, rotates=False)
-        games = TrainingGames(
-            self.plan.tables[:_TRIAL_GAMES], _TRIAL_GAMES, 0, state_size=self.network.state_size
-        )
-        settings = dataclasses.replace(self.settings, horizon=1)
-        with seeded(0, agent.device):
-            ppo.iterate(agent, [games], settings, 1.0, np.random.default_rng(0), Ranks())
+    def _copy_network(self) -> Model:
+        return trial.reloaded(self.network, self._architecture)
 
-    @torch.no_grad()
-    def _update_average(self) -> None:
-        weight = 1 / max(1.0, self.settings.averaging * self._rollouts)
-        for mean, latest in zip(self.average.parameters(), self.network.parameters(), strict=True):
-            mean.lerp_(latest, weight)
-        for kept, buffer in zip(self.average.buffers(), self.network.buffers(), strict=True):
-            kept.copy_(buffer)
+    def _try_model(self, is_new: bool) -> None:
+        """Try a copy of the model. One that fails only in bfloat16 trains in float32."""
+        tables = self.plan.tables
+        try:
+            trial.take_one_step(tried := self._copy_network(), tables, self.settings, self.bfloat16)
+        except UnoError:
+            if not self.bfloat16:
+                raise
+            self.bfloat16 = False
+            self._try_model(is_new)
+        else:
+            if is_new and self._architecture.given is not None:
+                trial.check_reloading(tried, self._architecture, tables)
 
     def _new_batches(self) -> list[TrainingGames]:
         seeds = self._rng(_SETTING_UP).integers(2**63, size=len(BATCHES)).tolist()

@@ -1,6 +1,6 @@
 """Whom a learner meets: the entries of `--opponent` as players, its own past selves among them."""
 
-import copy
+from collections.abc import Callable
 from pathlib import Path
 from typing import cast
 
@@ -9,6 +9,7 @@ import numpy as np
 from uno_env import Policy, ScriptedPlayer
 
 from ..models.model import Model
+from ..models.weights import load_tensors, tensors_of
 from ..players.caller import Ledger, Visitor
 from ..players.faults import COUNTED
 from ..players.guest import Guest, invite, source_of
@@ -30,10 +31,10 @@ class PastSelves:
     Each player in a pool costs a call of its network, so only a few are met at a time.
     """
 
-    def __init__(self, plan: RunPlan, network: Model, size: int):
+    def __init__(self, plan: RunPlan, copy_network: Callable[[], Model], size: int):
         self._seed, self._gap = plan.seed, plan.keep_every or STEPS_BETWEEN_SNAPSHOTS
         count = size if PAST in plan.opponents else 0
-        self.players = [Snapshot(copy.deepcopy(network)) for _ in range(count)]
+        self.players = [Snapshot(copy_network()) for _ in range(count)]
 
     def note(self, network: Model, before: int, steps: int) -> None:
         """After the rollout from `before` to `steps`. Until the first snapshot, all keep up."""
@@ -43,7 +44,7 @@ class PastSelves:
             taken = min(number, steps // (steps - before))  # a rollout takes at most one
             for place, player in enumerate(self.players):
                 if place == 0 or draws[place] * taken < 1:
-                    player.network.load_state_dict(network.state_dict())
+                    load_tensors(player.network, tensors_of(network))
 
 
 class Opponents:

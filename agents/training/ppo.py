@@ -25,6 +25,7 @@ from ..kernels.styles import TRAINED_HABITS
 from ..models import calls
 from ..models.layers import sent, staging
 from ..models.model import Company, FixedMemory, Model, Targets, hands_in_turn
+from ..models.weights import are_finite
 from .actor_critic import GAME, ROUND, ActorCritic
 from .afterstates import LEAST_PROBABILITY, Tries
 from .games import TrainingGames
@@ -58,7 +59,7 @@ def iterate(
 ) -> Iteration:
     """`progress` runs from 0 to 1 over the run, and drives the schedules."""
     watch = Stopwatch()
-    agent.network.eval()
+    agent.modules.eval()
     buffers = collect(agent, batches, settings, rng, watch)
 
     with watch("update"):
@@ -68,7 +69,7 @@ def iterate(
             for buffer, each in zip(buffers, estimates, strict=True)
             for minibatch in buffer.minibatches(each, agent)
         ]
-        agent.network.train()
+        agent.modules.train()
         rate = settings.learning_rate * agent.network.learning_rate_scale * (1 - progress)
         entropy_bonus = settings.entropy + progress * (settings.final_entropy - settings.entropy)
         updates = []
@@ -79,12 +80,12 @@ def iterate(
 
     names = dict.fromkeys(name for each in updates for name in each)
     metrics = {n: float(np.mean([each[n] for each in updates if n in each])) for n in names}
-    weights = torch.stack([each.detach().sum() for each in agent.optimizer.parameters])
-    calls.check_numbers(agent.network, "its losses or their gradients", weights.cpu().numpy())
+    if not are_finite(agent.optimizer.parameters):
+        raise calls.not_numbers(agent.network, "its losses or their gradients")
     metrics["explained_variance"] = float(np.mean([each.explained_variance for each in estimates]))
     metrics |= {f"{part}_seconds": seconds for part, seconds in watch.seconds.items()}
-    results = np.concatenate([each.results[GAME][each.ended[GAME]] for each in buffers])
-    return Iteration(metrics, len(results), int((results.max(axis=1) < 1).sum()))
+    games = sum(int(each.ended[GAME].sum()) for each in buffers)
+    return Iteration(metrics, games, sum(each.cut_off for each in buffers))
 
 
 # 1. Collect
@@ -118,6 +119,7 @@ class RolloutBuffer:
         self.tries = Tries(*shape, tries)
         self.ended = np.empty((heads, *shape), np.bool_)
         self.results = np.empty((heads, *shape, games.batch.players), np.float32)
+        self.cut_off = 0  # games that ended without a winner
 
     def minibatches(self, estimates: "Estimates", agent: ActorCritic) -> list["Minibatch"]:
         wins = _own(estimates.returns[:, :, GAME], self.movers[:-1])
@@ -231,6 +233,7 @@ def _choose(
 
 def _act(buffer: RolloutBuffer, step: int, rng: np.random.Generator) -> None:
     games_and_rounds = buffer.games.step(buffer.actions[step], rng)
+    buffer.cut_off += int(games_and_rounds[GAME].cut_off.sum())
     for head, endings in enumerate(games_and_rounds[: len(buffer.ended)]):
         buffer.ended[head, step], buffer.results[head, step] = endings.ended, endings.shares
 

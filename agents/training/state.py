@@ -7,6 +7,8 @@ from typing import Any, TypeAlias
 import torch
 from torch import Tensor, nn
 
+from ..models.weights import are_finite, is_sound
+
 State: TypeAlias = Mapping[str, Tensor]
 
 
@@ -33,12 +35,7 @@ def moments_of(optimizer: torch.optim.Optimizer) -> dict[str, Tensor]:
 
 
 def are_numbers(modules: Iterable[nn.Module], moments: State) -> bool:
-    """A buffer may be infinite, as a mask is."""
-    everything = nn.ModuleList(modules)
-    learned = [*everything.parameters(), *moments.values()]
-    return all(each.isfinite().all() for each in learned) and not any(
-        each.isnan().any() for each in everything.buffers()
-    )
+    return all(map(is_sound, modules)) and are_finite(moments.values())
 
 
 def restore_moments(optimizer: torch.optim.Optimizer, moments: Mapping[str, Tensor]) -> None:

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.envs.learning import Silent, Staller
+from tests.training.runs import learner_for, tiny_plan
 from uno_agents import load
 from uno_agents.players.guest import Guest
 from uno_agents.tournament.duel import play_duel
@@ -65,3 +66,27 @@ def test_a_run_that_has_just_resumed_is_not_blamed_for_ending_no_game():
 
 def test_maskable_ppo_in_a_match_is_sent_to_the_native_trainer():
     assert "--algo ppo" in warning("random", algo="maskable-ppo", target_score=100)
+
+
+@pytest.mark.parametrize("opponent", ["self", "casual"])
+@pytest.mark.parametrize("options", [{}, {"players": 6, "target_score": 20}])
+def test_a_win_with_a_partner_is_no_cut_off(options, opponent):
+    def counts(max_turns):
+        rules = {"players": 4, "scoring": "partners", "hand_size": 2} | options
+        rules = Rules(**rules, max_turns=max_turns).to_dict()
+        learner = learner_for(tiny_plan(rules=rules, opponents=(opponent,)))
+        for _ in range(4):
+            learner.advance(0.0)
+        return learner.games, learner.cut_off
+
+    games, cut_off = counts(max_turns=1000)
+    assert cut_off == 0 < games
+    games, cut_off = counts(max_turns=12)
+    assert 0 < cut_off < games
+
+
+def test_training_with_partners_does_not_say_that_no_game_ended(uno):
+    table = "--players 4 --set scoring=partners --set hand_size=2"
+    status, out, err = uno(f"train {table} --init champion --steps 1 --tune minibatch=32")
+    assert status == 0
+    assert "Warning" not in out + err

@@ -115,7 +115,7 @@ def test_bfloat16_sees_each_update_of_the_weights(monkeypatch):
     with hardware.on_device("cpu") as device:
         for weight in (1.0, 2.0):
             layer.weight.data.fill_(weight)
-            with hardware.fastest_precision(device, has_fixed_shapes=True):
+            with hardware.precision(device, bfloat16=True):
                 answers.append(layer(torch.ones(1, 1)).item())
     assert answers == [1, 2]
 

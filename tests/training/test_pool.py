@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 import torch
@@ -59,7 +61,9 @@ def test_the_critic_is_told_whom_it_faces():
 def test_past_selves_are_the_latest_and_an_even_draw_from_all():
     network = torch.nn.Linear(1, 1)
     network.state_size = 0
-    past = PastSelves(RunPlan(opponents=("past",), keep_every=10), network, size=400)
+    past = PastSelves(
+        RunPlan(opponents=("past",), keep_every=10), lambda: copy.deepcopy(network), 400
+    )
     for steps in range(5, 46, 5):
         network.bias.data.fill_(steps)
         past.note(network, steps - 5, steps)

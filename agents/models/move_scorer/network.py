@@ -1,4 +1,4 @@
-"""`move-scorer-1` and `-2`: a policy that scores each legal move with shared weights; a critic."""
+"""The move scorers: a policy that scores each legal move with shared weights, and a critic."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -83,6 +83,8 @@ class MoveScorer(Model):
     view = "compact"
     # Inputs that a subclass adds to each situation, and to each move.
     more_inputs = (0, 0)
+    # Whether a new network's critic reads the corrected features.
+    corrects_critic = False
 
     def __init__(
         self,
@@ -110,7 +112,7 @@ class MoveScorer(Model):
         self.leaning = nn.Parameter(torch.zeros(move_size, **HOST_FLOATS))
         self.leaning.data[PASSIVE_KINDS] = -2.0
         self.guess = linear(width, 1 + BELIEF_SIZE, 0.1)
-        self.critic = AllHandsCritic(layers, half, depth)
+        self.critic = AllHandsCritic(layers, half, depth, corrected=self.corrects_critic)
 
     def prepare(self, observations: Array, masks: Array, device: torch.device) -> DecisionFeatures:
         return encode_decisions(observations, masks, device)
@@ -180,8 +182,17 @@ class NarrowScorer(MoveScorer):
     ):
         super().__init__(inputs, actions, width, depth, guess_weight)
         critic_width = whole_number("critic_width", critic_width, *WIDTHS)
-        self.critic = AllHandsCritic(Layers(torch.initial_seed() + 1), critic_width, self.depth)
+        layers = Layers(torch.initial_seed() + 1)
+        self.critic = AllHandsCritic(
+            layers, critic_width, self.depth, corrected=self.corrects_critic
+        )
+
+
+class CorrectedScorer(NarrowScorer):
+    """`move-scorer-3`: `move-scorer-2` with a critic that reads the corrected features."""
+
+    corrects_critic = True
 
 
 # Whose policies are alike, unlike those of their subclasses.
-PLAIN_SCORERS = (MoveScorer, NarrowScorer)
+PLAIN_SCORERS = (MoveScorer, NarrowScorer, CorrectedScorer)

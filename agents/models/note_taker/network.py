@@ -31,6 +31,7 @@ from .seats import write_seats
 
 _RACE = slice(column_of(SITUATION, "race"), column_of(SITUATION, "outlook"))
 _STYLE = column_of(SEAT, "is_scripted")
+_BLUFF = column_of(SEAT, "is_bluffing")
 _JUDGE_WIDTH = 32
 
 
@@ -73,7 +74,8 @@ class NoteTaker(MoveScorer, FixedMemory):
     def critic_inputs(
         self, games: GameBatch, rows: Array, compact: Array, device: torch.device
     ) -> Tensor:
-        return encode_seats(games, rows, compact, device, write_seats, size_of(SEAT))
+        bluff = None if self.critic.corrected is None else _BLUFF
+        return encode_seats(games, rows, compact, device, write_seats, size_of(SEAT), bluff)
 
     @staticmethod
     def tell_critic(inputs: Tensor, styles: Tensor) -> None:

@@ -7,10 +7,8 @@ from uno_env.support.jit import inlined, kernel
 
 from ..move_scorer.features.counting import BY_COLOR, TOTAL, WILDS, reverse_skips
 from ..move_scorer.features.declared import flag, scarcity
-from ..move_scorer.features.hands import DRAW_FOURS, IN_COLOR, RANKS, SIZE
+from ..move_scorer.features.hands import ALL_RANKS, DRAW_FOURS, IN_COLOR, RANKS, SIZE, joined_colors
 from .declared import Outlook, Shape
-
-_ALL_RANKS = (1 << RANK_COUNT) - 1
 
 
 @inlined
@@ -36,20 +34,6 @@ def current_color(observation: Array) -> int:
     for each in range(COLOR_COUNT):
         color |= observation[layout.COLOR + each] << each
     return color
-
-
-@inlined
-def joined_colors(hand: Array, colors: int, ranks: int, links: int) -> int:
-    """The colors that can be reached from these and from `ranks`, by cards of the `links`."""
-    ranks &= links
-    for _ in range(COLOR_COUNT):
-        before = colors, ranks
-        for color in range(COLOR_COUNT):
-            colors |= (hand[color] & ranks != 0) << color
-            ranks |= hand[color] & links * (colors >> color & 1)
-        if (colors, ranks) == before:
-            break
-    return colors
 
 
 @kernel
@@ -97,7 +81,7 @@ def write_shape(held: Array, hand: Array, pool: Array, keepers: int, out: Shape)
             unanswered += unmatched(pool, color, hand[RANKS])
             continue
         if not seen >> color & 1:
-            groups, seen = groups + 1, seen | joined_colors(hand, 1 << color, 0, _ALL_RANKS)
+            groups, seen = groups + 1, seen | joined_colors(hand, 1 << color, 0, ALL_RANKS)
         if hand[color] & keepers or hand[SIZE] - hand[DRAW_FOURS] == 1:
             run, stranded = study_run(held, hand, 1 << color, 0, keepers)
             best = max(best, run)

@@ -32,7 +32,7 @@ _CHALLENGES = CHOICES["wild_draw_four"].index("challenge")
 
 @kernel
 def has_bluffed(observation: Array, hand: Array) -> bool:
-    """For the seat that played the top card. One that is stacked is never a bluff."""
+    """Guess from its hand whether the seat that played the top card bluffed with it."""
     if not (observation[_TOP_DRAW_FOUR] and observation[layout.PENDING_DRAW] == 4):
         return False
     color = observation[layout.PREVIOUS_COLOR] - 1
@@ -104,7 +104,7 @@ def write_seats(
             is_actor = observation[layout.LAST_PLAYER] == relative + 1
             out.is_movers_team = flag(is_same_team(observation, 0, relative))
             out.is_bluffing = flag(is_actor and has_bluffed(observation, hand))
-            # The move scorer's two faults give way to `is_bluffing` and `shape`.
+            # These give way to `is_bluffing` and `shape`.
             out.scorer.moment.is_bluffing = out.scorer.holding.links = 0.0
             out.scorer.holding.is_connected = 0.0
             out.pile_fitting = 3 * fitting * per_card

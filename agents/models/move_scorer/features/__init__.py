@@ -3,11 +3,11 @@
 Only the critic's features (`hands`, `seats`) use hidden cards.
 
 It never sees which color or number a card has, only what that means for this hand, so one lesson
-serves every color and number. Weights depend on these values, so they never change, faults and all.
+serves every color and number. Weights depend on these values, so they never change.
 """
 
 from .declared import BELIEF, MOVE, PASSIVE_KINDS, SEAT, SITUATION, size_of
-from .loops import write_beliefs, write_features, write_seats
+from .loops import write_beliefs, write_features, write_seats, write_seats_with_right_links
 
 __all__ = [
     "BELIEF",
@@ -19,4 +19,5 @@ __all__ = [
     "write_beliefs",
     "write_features",
     "write_seats",
+    "write_seats_with_right_links",
 ]

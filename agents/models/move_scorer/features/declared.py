@@ -220,7 +220,7 @@ class Holding(Protocol):
     colors: float
     is_connected: float
     longest_color: float
-    links: float  # a fault: it depends on the order of the colors
+    links: float  # its colors, less the groups that shared ranks join them in
     repeated_ranks: float
     points: float
     hand_movers: float  # under `seven_zero`

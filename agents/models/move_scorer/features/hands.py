@@ -20,6 +20,7 @@ IN_COLOR = COLOR_COUNT
 RANKS, DISTINCT, SKIPS, REVERSES, DRAW_TWOS, WILDS, DRAW_FOURS, SIZE, KNOWN, SUMMARY_SIZE = range(
     2 * COLOR_COUNT, 2 * COLOR_COUNT + 10
 )
+ALL_RANKS = (1 << RANK_COUNT) - 1
 BIT_COUNTS = np.array([bits.bit_count() for bits in range(1 << RANK_COUNT)], np.int8)
 
 
@@ -45,6 +46,20 @@ def summarize_hand(hand: Array, known: Array, out: Array) -> None:
         shown += known[card]
     out[WILDS], out[DRAW_FOURS], out[KNOWN] = wilds, hand[WILD_DRAW_FOUR], shown
     out[SIZE] += wilds
+
+
+@inlined
+def joined_colors(hand: Array, colors: int, ranks: int, links: int) -> int:
+    """The colors that can be reached from these and from `ranks`, by cards of the `links`."""
+    ranks &= links
+    for _ in range(COLOR_COUNT):
+        before = colors, ranks
+        for color in range(COLOR_COUNT):
+            colors |= (hand[color] & ranks != 0) << color
+            ranks |= hand[color] & links * (colors >> color & 1)
+        if (colors, ranks) == before:
+            break
+    return colors
 
 
 @inlined

@@ -16,6 +16,7 @@ from .declared import BELIEF, COLOR, MOVE, SEAT, SITUATION, Seat, Situation
 from .hands import SUMMARY_SIZE, summarize_hand
 from .moves import write_move
 from .seats import (
+    correct_links,
     is_bluff_pending,
     write_fit,
     write_holding,
@@ -113,6 +114,25 @@ def write_seats(
         for turns in range(players):
             seat = (mover + seat_in_turn(observation, turns)) % players
             write_seat(observation, turns, mover, hands[row], summaries, seats[first + seat])
+        first += players
+
+
+@entry_point
+def write_seats_with_right_links(
+    observations: Array, rows: Array, movers: Array, hands: Array, known: Array, seat_rows: Array
+) -> None:
+    """Fill the rows of `write_seats`, with `links` and `is_connected` corrected."""
+    seats = seat_rows.reshape(-1).view(SEAT)
+    summaries = np.zeros((MAX_PLAYERS, SUMMARY_SIZE), np.int64)
+    first = 0
+    for place in range(len(rows)):
+        observation, row, mover = observations[place], rows[place], movers[place]
+        players = int(observation[layout.PLAYERS])
+        summarize_table(observation, hands[row], known[row], summaries)
+        for turns in range(players):
+            seat = (mover + seat_in_turn(observation, turns)) % players
+            write_seat(observation, turns, mover, hands[row], summaries, seats[first + seat])
+            correct_links(summaries[seat], seats[first + seat].holding)
         first += players
 
 

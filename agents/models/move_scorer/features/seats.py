@@ -10,6 +10,7 @@ from uno_env.support.jit import kernel
 from .counting import NEXT, PREVIOUS, hand_size, reverse_skips, share_lacking
 from .declared import POINTS, Fit, Holding, Moment, Opponent, Seat, Terms, flag, scarcity
 from .hands import (
+    ALL_RANKS,
     BIT_COUNTS,
     DISTINCT,
     DRAW_FOURS,
@@ -21,6 +22,7 @@ from .hands import (
     SIZE,
     SKIPS,
     WILDS,
+    joined_colors,
     share_unanswered,
 )
 
@@ -64,6 +66,18 @@ def write_holding(observation: Array, cards_held: Array, hand: Array, out: Holdi
     out.points = points / 100
     out.hand_movers = observation[layout.SEVEN_ZERO] * movers
     out.known_share = hand[KNOWN] / max(size, 1)
+
+
+@kernel
+def correct_links(hand: Array, out: Holding) -> None:
+    """Count the links between a hand's colors as they are, whatever the order of the colors."""
+    colors = groups = seen = 0
+    for color in range(COLOR_COUNT):
+        colors += hand[color] != 0
+        if hand[color] and not seen >> color & 1:
+            groups, seen = groups + 1, seen | joined_colors(hand, 1 << color, 0, ALL_RANKS)
+    out.is_connected = flag(groups <= 1)
+    out.links = (colors - groups) / 2
 
 
 @kernel
@@ -136,11 +150,11 @@ def top_card_skips(observation: Array) -> bool:
 
 @kernel
 def is_bluff_pending(observation: Array, hand: Array) -> bool:
+    """Guess from the hand whether its Wild Draw Four was a bluff, as uncorrected critics do."""
     is_draw_four = observation[layout.TOP + RANK_COUNT + cards.WILD_DRAW_FOUR - WILD]
     color = observation[layout.PREVIOUS_COLOR] - 1
     if not (is_draw_four and observation[layout.PENDING_DRAW] and color >= 0):
         return False
-    # A fault that the weights have learned with: `wilds_block_draw_four` is taken to be off.
     return is_bluff(hand[color] != 0, hand[WILDS] > 0, False)
 
 

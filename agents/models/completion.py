@@ -1,0 +1,90 @@
+"""Completing a model that its constructor has just made: its critic, lazy layers and dtypes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.parameter import is_lazy
+
+from uno_env import GameBatch, Rules, UnoError
+
+from ..kernels.styles import TRAINED_HABITS
+from . import calls
+from .layers import Layers, exactly, on_cpu, seeded, sent
+from .memory import Memory
+from .model import Company, Model, Targets, hands_in_turn
+from .move_scorer.critic import AllHandsCritic
+
+_SAMPLE_GAMES = 8
+
+
+def completed(model: Model, seed: int) -> Model:
+    """Return the model ready to play, in eval mode. The seed decides the weights that it gains.
+
+    Its tensors keep their dtypes if it runs with them. Otherwise they become float32, as a
+    constant that came from NumPy must.
+    """
+    if not list(model.parameters()):
+        raise calls.model_error(model, "has no parameters. Make its layers in __init__.")
+    if getattr(model, "critic", None) is None:
+        model.critic = AllHandsCritic(Layers(seed))
+    calls.critic_parts(model)
+    model.eval()
+    with on_cpu(), seeded(seed):
+        if _has_other_floats(model):
+            try:
+                sample_outputs(model, [Rules()])
+            except UnoError:
+                model.float()
+        if _lazy_names(model):
+            sample_outputs(model, [Rules()])
+    if names := _lazy_names(model):
+        raise calls.model_error(
+            model, f"never calls the lazy layer of {names[0]}. Remove it, or give it its sizes."
+        )
+    for each in model.parameters():  # training writes each entry in place, so it must be only one
+        if each.is_sparse:
+            each.data = each.data.coalesce()
+        elif each.layout == torch.strided and not all(each.stride()):
+            each.data = each.data.contiguous()
+    return model
+
+
+@torch.no_grad()
+def sample_outputs(model: Model, tables: Sequence[Rules]) -> list[Tensor]:
+    """Call each part of the model on a few opening deals, and return all that they give."""
+    device, rows = calls.device_of(model), np.arange(_SAMPLE_GAMES)
+    games = GameBatch(list(tables[: len(rows)]), len(rows), 0, events=bool(model.state_size))
+    compact, masks = games.observe(compact=True)
+    with exactly(device):
+        states = None
+        if model.state_size:
+            states = Memory(model.state_size).advance(model, games.context(rows))
+        decisions = calls.decisions_for(model, compact, masks, device, states)
+        zeros, actions = torch.zeros(len(rows), device=device), decisions.legal.argmax(axis=1)
+        hands = hands_in_turn(games, compact)
+        targets = Targets(zeros, sent(actions, device), hands, decisions.action_ids)
+        targets.company = Company(zeros[:, None].repeat(1, TRAINED_HABITS), zeros + 1)
+        _, losses = calls.logits_and_losses(model, decisions, targets)
+        outputs = [calls.logits(model, decisions), *losses.values()]
+        for method in ("win_chances", "beliefs"):
+            if hasattr(model, method):
+                with calls.Calling(model, method):
+                    seen = decisions.observations, decisions.masks, *decisions.state
+                    outputs.append(torch.as_tensor(getattr(model, method)(*seen), device=device))
+        seats = calls.seats_for(model, games, rows, compact, device)
+        with calls.Calling(model, "its critic, which reads a row for each seat"):
+            scores = model.critic(seats.inputs)
+        return [*outputs, seats.checked(model, scores)]
+
+
+def _has_other_floats(model: Model) -> bool:
+    tensors = [*model.parameters(), *model.buffers()]
+    return any(each.dtype.is_floating_point and each.dtype != torch.float32 for each in tensors)
+
+
+def _lazy_names(model: Model) -> list[str]:
+    return [
+        name for name, each in (*model.named_parameters(), *model.named_buffers()) if is_lazy(each)
+    ]
