@@ -4,7 +4,6 @@ After Ctrl-C, run it again. It goes on with the run or the tournament that it wa
 """
 
 import sys
-from pathlib import Path
 
 from own_model import Mlp
 
@@ -15,12 +14,8 @@ groups = {"fast": [], "slow": []}
 
 for name, rate in [("fast", 0.008), ("slow", 0.0005)]:
     for seed in range(3):
-        folder = Path(f"runs/sweep-{steps}/{name}-{seed}")
-        if (folder / "run.json").exists():
-            run = uno_agents.train(model=Mlp, resume=folder)
-        else:
-            tune = {"learning_rate": rate}
-            run = uno_agents.train(model=Mlp, tune=tune, steps=steps, seed=seed, out=folder)
+        folder, tune = f"runs/sweep-{steps}/{name}-{seed}", {"learning_rate": rate}
+        run = uno_agents.train(model=Mlp, tune=tune, steps=steps, seed=seed, out=folder)
         groups[name].append(run)
 
 results = uno_agents.evaluate(

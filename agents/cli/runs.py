@@ -29,13 +29,18 @@ def _ranking_command(ending: "Ending") -> str:
     return command_line(["uno", "evaluate", *players, *flags, *["--trust-code"] * ending.has_code])
 
 
+def _needs_trust(ending: "Ending") -> bool:
+    """Whether resuming runs code, such as that of an opponent that is a user's run."""
+    return ending.has_code or ending.plan.trust_code or bool(code_in(ending.plan.opponents))
+
+
 def report_ending(ending: "Ending", go_on: str | None = None) -> None:
     """Says what was saved and what to run next. An interrupted command exits here."""
     folder = command_line([spec_of(ending.folder)])
     if ending.is_leader:
         saved = f"{ending.steps:,} steps in {ending.seconds:,.0f} s are saved in {folder}."
         if ending.interrupted:
-            trust = " --trust-code" * (ending.has_code or bool(code_in(ending.plan.opponents)))
+            trust = " --trust-code" if _needs_trust(ending) else ""
             resume = go_on or f"uno train --resume {folder}{trust}"
             message = f"Stopped. {saved} Go on with: {resume}"
         else:

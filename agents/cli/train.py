@@ -35,7 +35,7 @@ def command(
         typer.Option(
             metavar="NAME",
             help="recurrent, note-taker, or your own network as FILE.py:NAME.  "
-            "[default: move-scorer-2]",
+            "[default: move-scorer-3]",
         ),
     ] = None,
     opponent: Annotated[

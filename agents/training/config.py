@@ -1,5 +1,6 @@
 """The flags of `uno train`, as keywords, and the files that `--config` reads them from."""
 
+import dataclasses
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,7 +14,9 @@ from uno_env.support.settings_file import key_values, read_settings
 
 from ..players.faults import HANDLING_FLAGS
 from ..run_files import PLAN_FILE
+from ..terminal import notify
 from . import run_folder
+from .resuming import refuse_code, refuse_objects
 from .settings import MODEL_PREFIX, split_options
 
 FLAGS = (
@@ -66,12 +69,10 @@ def _read(config: str | os.PathLike[str], flags: Mapping[str, Any]) -> dict[str,
 
 def _of_run(path: Path, flags: Mapping[str, Any]) -> dict[str, Any]:
     plan = run_folder.read_plan_file(path)
-    players = {"opponent": list(plan.opponents), "init": [] if plan.init is None else [plan.init]}
-    used = [each for name in players if name not in flags for each in players[name]]
-    if not flags.get("trust_code"):
-        run_folder.refuse_code(used, path)
-    seconds = plan.budget.seconds
-    return _normalized(
+    seconds, machine = plan.budget.seconds, plan.machine
+    if machine and flags.keys() & {"model", "algo", "init"}:  # another network's may be another
+        machine = dataclasses.replace(machine, bfloat16=None)
+    stored = _normalized(
         {
             "rules": None if plan.mix else plan.rules,
             "mix": plan.mix or None,
@@ -79,15 +80,30 @@ def _of_run(path: Path, flags: Mapping[str, Any]) -> dict[str, Any]:
             "steps": plan.budget.steps,
             "algo": plan.algo,
             "model": plan.model,
-            "opponent": players["opponent"],
+            "opponent": list(plan.opponents),
             "init": plan.init,
             # Another model has arguments of its own.
             "tune": split_options(plan.settings)[0] if "model" in flags else plan.settings,
             "keep_every": plan.keep_every,
             "seed": plan.seed,
             **vars(plan.handling),
+            # These are no flags, and only a run.json gives them.
+            "machine": machine,
+            "opponent_hashes": None if "opponent" in flags else plan.opponent_hashes,
+            "init_hash": None if "init" in flags else plan.init_hash,
         }
     )
+    named = {"opponent": plan.opponents, "init": [plan.init]}
+    used = [each for name in named if name not in flags for each in named[name]]
+    refuse_objects(used, path, "Give it again from Python, as opponent or init.")
+    if not flags.get("trust_code"):
+        refuse_code(used, path)
+    if plan.changes:
+        notify(
+            f"The run of {path} changed along the way, as its `changes` say. This one has its "
+            "last settings throughout, which gives other weights."
+        )
+    return stored
 
 
 def _normalized(flags: Mapping[str, Any]) -> dict[str, Any]:

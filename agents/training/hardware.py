@@ -1,14 +1,13 @@
 """Where the network runs, and in which precision."""
 
 import contextlib
-import os
+import re
 import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from typing import Any
 
-import psutil
 import torch
 from torch import Tensor
 
@@ -16,19 +15,62 @@ from uno_env import UnoError
 from uno_env.support.arrays import Array
 from uno_env.support.errors import choose
 
+from ..cores import total_memory
 from ..models.layers import CPU
 from ..players.faults import PlayerError
+from .ranks import local_rank
 
 DEVICES = ("auto", "cpu", "cuda")
+_OF_A_GPU = re.compile(r"CUDA (error|driver|out of memory)|CUBLAS_|cuDNN|cusolver|no kernel image")
 
 
 def pick_device(name: str) -> torch.device:
     name = choose("device", name, DEVICES)
-    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
-        return torch.device("cpu")
+    if name == "cpu" or (name == "auto" and gpu_problem()):
+        return CPU
     if not torch.cuda.is_available():
-        raise UnoError("This torch sees no CUDA device. Use --device cpu, or install a CUDA build.")
-    return torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")) % torch.cuda.device_count())
+        raise gpu_error(str(gpu_problem()))
+    return torch.device("cuda", local_rank() % torch.cuda.device_count())
+
+
+def gpu_problem() -> str | None:
+    """Why this rank's GPU cannot compute, or None. Torch calls an old or full one available."""
+    if not torch.cuda.is_available():
+        return "this build of torch sees no CUDA device"
+    try:
+        ones = torch.ones(8, 8, device=pick_device("cuda"))
+        (ones @ ones).sum().item()
+    except UnoError:
+        raise
+    except Exception as error:
+        return _first_line(error)
+    return None
+
+
+def gpu_failure(error: Exception) -> str | None:
+    """What the GPU said, if it caused this error, whatever was blamed on the way out."""
+    for cause in _causes(error):
+        if isinstance(cause, torch.cuda.OutOfMemoryError) or (
+            isinstance(cause, RuntimeError) and _OF_A_GPU.search(str(cause))
+        ):
+            return _first_line(cause)
+    return None
+
+
+def gpu_error(problem: str) -> UnoError:
+    return UnoError(f"The GPU cannot be used ({problem}). Use --device cpu.")
+
+
+def _causes(error: Exception) -> Iterator[BaseException]:
+    """The error and those that led to it. A player's fault is its own, whatever led to that."""
+    cause: BaseException | None = None if isinstance(error, PlayerError) else error
+    while cause is not None:
+        yield cause
+        cause = cause.__cause__ or cause.__context__
+
+
+def _first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0][:200]
 
 
 @contextlib.contextmanager
@@ -50,16 +92,14 @@ def on_device(name: str) -> Iterator[torch.device]:
 
 @contextlib.contextmanager
 def explaining_memory() -> Iterator[None]:
-    """Whatever was blamed on the way out, such as the model or the checkpoint."""
+    """Name a lack of memory, whatever was blamed on the way out, such as the checkpoint."""
     try:
         yield
     except Exception as error:
-        cause: BaseException | None = None if isinstance(error, PlayerError) else error
-        while cause is not None and not _is_out_of_memory(cause):
-            cause = cause.__cause__ or cause.__context__
+        cause = next(filter(_is_out_of_memory, _causes(error)), None)
         if cause is None:
             raise
-        raise too_little_memory(" ".join(str(cause).split())[:200]) from cause
+        raise too_little_memory(_first_line(cause)) from cause
 
 
 def too_little_memory(detail: str) -> UnoError:
@@ -76,7 +116,7 @@ def _is_out_of_memory(error: BaseException) -> bool:
 
 def check_room(decisions: int, bytes_each: int) -> None:
     """Linux promises memory that it lacks, and later kills the process without a word."""
-    needed, present = decisions * bytes_each / 1e9, psutil.virtual_memory().total / 1e9
+    needed, present = decisions * bytes_each / 1e9, total_memory() / 1e9
     if needed > present:
         raise too_little_memory(f"a rollout takes over {needed:.0f} GB, of {present:.0f} GB")
 
@@ -89,12 +129,17 @@ def has_native_bfloat16(device: torch.device) -> bool:
     return probe is not None and bool(probe())
 
 
-def fastest_precision(device: torch.device, has_fixed_shapes: bool) -> AbstractContextManager[Any]:
-    """A CPU compiles and keeps a bfloat16 product for each new shape, which outweighs the gain.
+def prefers_bfloat16(device: torch.device, has_fixed_shapes: bool) -> bool:
+    """Whether bfloat16 is the faster here. A CPU compiles and keeps a product for each shape."""
+    return has_native_bfloat16(device) and (has_fixed_shapes or device != CPU)
+
+
+def precision(device: torch.device, bfloat16: bool) -> AbstractContextManager[Any]:
+    """A context in which matrix products use bfloat16, if that is asked for.
 
     There is no cache of cast weights, as it would last as long as `on_device`'s autocast does.
     """
-    if has_native_bfloat16(device) and (has_fixed_shapes or device != CPU):
+    if bfloat16:
         return torch.autocast(device.type, torch.bfloat16, cache_enabled=False)
     return contextlib.nullcontext()
 

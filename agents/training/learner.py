@@ -16,6 +16,7 @@ class Learner(Protocol):
     settings: Any  # a dataclass of `settings.setting`s
     opponents: Opponents
 
+    bfloat16: bool  # whether its matrix products use that; a stored run sets it
     player_file: str
     steps: int
     games: int

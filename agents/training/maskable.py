@@ -19,7 +19,7 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.utils import ConstantSchedule, set_random_seed
+from stable_baselines3.common.utils import ConstantSchedule
 
 from uno_env import UnoError, layout
 from uno_env.actions import DRAW, PASS
@@ -27,8 +27,9 @@ from uno_env.support.files import write_atomically
 
 from ..models.architecture import MOVE_SCORER
 from ..models.checkpoint import FORMATS
+from ..models.layers import seeded
 from ..models.move_scorer.network import DEPTH, DEPTHS, PLAIN_SCORERS, WIDTH, WIDTHS, MoveScorer
-from ..players.loader import Player, as_player, spec_or_note
+from ..players.loader import Player
 from ..players.neural import Snapshot
 from ..players.sb3 import MoveScoringPlayer
 from ..players.sb3_archive import FACTS_FILE
@@ -37,6 +38,7 @@ from ..players.spec import PAST, SELF
 from ..run_files import SB3_FILE
 from . import state
 from .hardware import check_room
+from .initial import checked_hash, initial_network
 from .plan import RunPlan
 from .pool import Opponents
 from .ranks import Ranks
@@ -91,7 +93,7 @@ class _DrawCost(BaseCallback):
 
 
 class MaskableLearner:
-    player_file = SB3_FILE
+    player_file, bfloat16 = SB3_FILE, False
 
     def __init__(
         self,
@@ -100,18 +102,9 @@ class MaskableLearner:
         ranks: Ranks,
         saved: State | None,
     ):
-        if plan.mix or ranks.count > 1:
-            raise UnoError("maskable-ppo trains at one table, in one process. Use --algo ppo.")
-        if plan.model is not None and plan.model.name != MOVE_SCORER:
-            raise UnoError(f"maskable-ppo trains {MOVE_SCORER} alone. Use --algo ppo.")
-        start = None if saved or plan.init is None else _starting_network(plan.init, plan)
-        usual = MaskableSettings(start.width, start.depth) if start else MaskableSettings()
-        changes, options = split_options(plan.settings)
-        self.settings = settings = tuned(usual, changes | options)
-        if start and (settings.width, settings.depth) != (start.width, start.depth):
-            raise UnoError("--init keeps the shape of its weights. Leave out width and depth.")
+        self.plan, settings, start = starting_point(plan, ranks, is_resumed=bool(saved))
+        self.settings, self._device = settings, device
         check_room(settings.horizon * settings.minibatch, 4 * layout.OBSERVATION_SIZE)
-        self.plan = dataclasses.replace(plan, settings=dataclasses.asdict(settings))
         self.steps = self.games = self.cut_off = self._rollouts = 0
         self.pool: deque[Snapshot] = deque(maxlen=settings.pool)
         self.opponents = Opponents(plan, {SELF: self.pool, PAST: self.pool})
@@ -219,8 +212,9 @@ class MaskableLearner:
         """Stable-Baselines3 draws on the global generators: seed them, and put them back after."""
         seed = int(np.random.default_rng([self.plan.seed, self._rollouts]).integers(2**32))
         python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
-        with torch.random.fork_rng(range(torch.cuda.device_count())):
-            set_random_seed(seed)
+        with seeded(seed, self._device):
+            random.seed(seed)
+            np.random.seed(seed)  # noqa: NPY002
             try:
                 yield seed
             finally:
@@ -228,11 +222,30 @@ class MaskableLearner:
                 np.random.set_state(numpy_state)  # noqa: NPY002
 
 
-def _starting_network(init: Player, plan: RunPlan) -> MoveScorer:
-    network = getattr(as_player(init, plan.tables[0], plan.trust_code), "network", None)
+def starting_point(
+    plan: RunPlan, ranks: Ranks, is_resumed: bool
+) -> tuple[RunPlan, MaskableSettings, MoveScorer | None]:
+    """The plan with every default filled in, its settings, and the network of its `init`."""
+    if plan.mix or ranks.count > 1:
+        raise UnoError("maskable-ppo trains at one table, in one process. Use --algo ppo.")
+    if plan.model is not None and plan.model.name != MOVE_SCORER:
+        raise UnoError(f"maskable-ppo trains {MOVE_SCORER} alone. Use --algo ppo.")
+    start = None if is_resumed or plan.init is None else _starting_network(plan)
+    usual = MaskableSettings(start.width, start.depth) if start else MaskableSettings()
+    changes, options = split_options(plan.settings)
+    settings = tuned(usual, changes | options)
+    if start and (settings.width, settings.depth) != (start.width, start.depth):
+        raise UnoError("--init keeps the shape of its weights. Leave out width and depth.")
+    init_hash = checked_hash(start, plan) if start else plan.init_hash
+    filled = dataclasses.replace(plan, settings=dataclasses.asdict(settings), init_hash=init_hash)
+    return filled, settings, start
+
+
+def _starting_network(plan: RunPlan) -> MoveScorer:
+    network, _ = initial_network(plan)
     if not isinstance(network, MoveScorer) or type(network) not in PLAIN_SCORERS:
         raise UnoError(
-            f"{spec_or_note(init)} is not a move scorer without a memory. "
+            f"{plan.init_spec} is not a move scorer without a memory. "
             "Start from champion or a run folder."
         )
     return network

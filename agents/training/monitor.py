@@ -16,6 +16,13 @@ from ..storage import unless_in_use
 from ..terminal import console, printable
 
 CURVE_FILE = "curve.png"
+# Holds all the rows while a spreadsheet has locked metrics.csv.
+PENDING_FILE = "metrics-pending.csv"
+
+
+def newest_metrics(folder: Path) -> Path:
+    """The file that holds all the rows of the run's metrics."""
+    return folder / (PENDING_FILE if (folder / PENDING_FILE).exists() else METRICS_FILE)
 
 
 class Monitor:
@@ -43,6 +50,8 @@ class Monitor:
         if self._display.console.is_terminal:
             self._display.stop()
         self._board.close()
+        if (self._folder / PENDING_FILE).exists():
+            self._write_rows()
 
     def show(self, progress: float, steps: int, seconds: float) -> None:
         minutes, rest = divmod(int(seconds), 60)
@@ -52,12 +61,24 @@ class Monitor:
 
     def log(self, row: Mapping[str, float]) -> None:
         self._rows.append(dict(row))
-        with unless_in_use(self._folder / METRICS_FILE, self.warn) as path:
-            write_metrics(path, self._rows)
+        self._write_rows()
         for name, value in row.items():
             self._board.add_scalar(name, value, int(row["steps"]))
         self._board.flush()
         self._display.console.print(_summary(row), soft_wrap=True)
+
+    def _write_rows(self) -> None:
+        path, pending = self._folder / METRICS_FILE, self._folder / PENDING_FILE
+        try:
+            write_metrics(path, self._rows)
+        except PermissionError:
+            write_metrics(pending, self._rows)
+            self.warn(
+                f"Warning: {path} could not be written, so its rows are in {pending}. Close it if "
+                "it is open, and the next report or --resume brings it up to date."
+            )
+        else:
+            pending.unlink(missing_ok=True)
 
     def warn(self, warning: str | None) -> None:
         if warning is not None:
@@ -90,7 +111,7 @@ def _summary(row: Mapping[str, float]) -> str:
 
 def _read_rows(folder: Path) -> list[dict[str, float]]:
     """A spreadsheet may have saved the file since, so it is set aside unless it still reads."""
-    path = folder / METRICS_FILE
+    path = newest_metrics(folder)
     rows, is_whole = read_metrics(path)
     if is_whole and all({"steps", "win_rate", "low", "high"} <= set(row) for row in rows):
         return rows

@@ -20,12 +20,13 @@ from ..players.loader import Player, load
 from ..players.neural import load_network_player
 from ..players.spec import PAST, SELF, STYLES
 from ..reports.curves import read_metrics
-from ..run_files import METRICS_FILE, NETWORK_FILE, SNAPSHOTS_FOLDER
+from ..run_files import NETWORK_FILE, SNAPSHOTS_FOLDER
 from ..tables import table_of
 from ..terminal import notify
-from . import run_folder, session
+from . import session
 from .config import merged_flags
 from .mix import read_mix
+from .monitor import newest_metrics
 from .plan import MAX_STEPS, RunPlan, budget_of
 
 MAX_OPPONENTS = 64
@@ -56,7 +57,7 @@ class Run:
     @property
     def metrics(self) -> list[dict[str, float]]:
         """The rows of `metrics.csv`."""
-        return read_metrics(self.folder / METRICS_FILE).rows
+        return read_metrics(newest_metrics(self.folder)).rows
 
     @property
     def snapshots(self) -> list[Path]:
@@ -80,7 +81,7 @@ def train(
     resume: str | os.PathLike[str] | None = None,
     algo: str | None = None,
     opponent: Player | Sequence[Player] | None = None,
-    init: Player | None = None,
+    init: Player | Model | None = None,
     tune: Mapping[str, Any] | None = None,
     keep_every: int | None = None,
     config: str | os.PathLike[str] | None = None,
@@ -94,7 +95,8 @@ def train(
 ) -> Run:
     """Train as `uno train` does; each keyword is the flag of that name, with the same default.
 
-    Ctrl-C saves the run, and then raises KeyboardInterrupt so that a loop over runs stops too.
+    Ctrl-C, SIGTERM or SIGUSR1 saves the run, and then raises KeyboardInterrupt so that a loop over
+    runs stops too. The same call with the same `out` goes on, or returns the finished run.
     """
     flags = {name: value for name, value in locals().items() if value is not None}
     call = ", ".join(f"{name}={quoted(value)}" for name, value in flags.items())
@@ -116,9 +118,7 @@ def run_training(given: Mapping[str, Any], command: str) -> session.Ending:
         folder = user_path(flags["resume"])
         return session.resume(folder, budget, command, *machine, _given_again(flags))
     plan = dataclasses.replace(_plan(flags), budget=budget or RunPlan.budget, commands=[command])
-    if "out" in flags:
-        return session.start(plan, user_path(flags["out"]), *machine)
-    return session.start(plan, run_folder.unused_folder(Path("runs"), "run"), *machine)
+    return session.start(plan, user_path(flags["out"]) if "out" in flags else None, *machine)
 
 
 def _plan(flags: Mapping[str, Any]) -> RunPlan:
@@ -140,18 +140,19 @@ def _plan(flags: Mapping[str, Any]) -> RunPlan:
         model=_architecture(flags.get("model")),
         keep_every=keep_every,
         handling=Handling().changed(flags),
+        **{name: flags.get(name) for name in ("machine", "opponent_hashes", "init_hash")},
         trust_code=flags.get("trust_code", False),
     )
 
 
 def _given_again(flags: Mapping[str, Any]) -> dict[str, Any]:
-    """A resumed run takes what its folder cannot hold: its class, and opponents as objects."""
+    """What a resumed run may be given again: its class, and its opponents as they are now."""
     again: dict[str, Any] = {"trust_code": flags.get("trust_code", False)}
     again |= {name: flags.get(name) for name in HANDLING_FLAGS}
     for name in (name for name in flags if name not in _FREE_ON_RESUMING):
         if name == "model" and isinstance(flags[name], type):
             again["model"] = _architecture(flags[name])
-        elif name == "opponent" and any(type(e) is not str for e in _opponents(flags[name])):
+        elif name == "opponent":
             again["opponents"] = _opponents(flags[name])
         else:
             raise UnoError(

@@ -1,25 +1,28 @@
 """A run's folder: its plan, what it needs to go on, and the player that it has made."""
 
+import contextlib
 import dataclasses
 import functools
-from collections.abc import Callable, Mapping, Sequence
+import itertools
+import os
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from uno_env import UnoError, __version__
-from uno_env.support.errors import quoted
-from uno_env.support.files import write_atomically
+from uno_env.support.errors import choose, quoted, whole_number
 
+from ..cores import MAX_THREADS
 from ..models.architecture import MOVE_SCORER, Architecture
 from ..models.checkpoint import Checkpoint, DamagedError, read_tensors, write_tensors
-from ..players.faults import HANDLING_FLAGS, Handling
-from ..players.loader import AN_OBJECT, spec_or_note
+from ..players.faults import Handling
+from ..players.loader import Player, spec_or_note
 from ..players.sb3_archive import read_archive
-from ..players.spec import code_in
+from ..players.spec import CHAMPION_2, STYLES, weights_file
 from ..run_files import CODE_FILE, PLAN_FILE, SB3_FILE
-from ..storage import Formats, holds_files, read_json, write_json
-from ..terminal import notify
-from .plan import Budget, RunPlan
+from ..storage import Formats, file_hash, holds_files, read_json, write_json
+from .plan import Budget, Machine, RunPlan
+from .ranks import MAX_RANKS
 from .state import State
 
 RESUME_FILE = "resume.safetensors"
@@ -30,9 +33,11 @@ _AS_STORED = {
     "seed": int,
     "settings": dict,
     "commands": list,
+    "changes": list,
 }
 _MAY_BE_NULL: dict[str, Any] = {
     "init": str | None,
+    "init_hash": str | None,
     "keep_every": int | None,
     "opponent_hashes": list | None,
     "the budget's steps": int | None,
@@ -47,15 +52,32 @@ def _plan_of_format_1(folder: Path, stored: Any) -> RunPlan:
 
 
 def _plan_of_format_2(folder: Path, stored: Any) -> RunPlan:
+    plan = _plan_of_format_3(folder, stored | {"machine": None, "init_hash": None, "changes": []})
+    if plan.algo == "ppo":  # a run goes on by the method that it began with
+        plan = dataclasses.replace(plan, settings={"soap": 0, "afterstates": 0} | plan.settings)
+    hashes = plan.opponent_hashes or [""] * len(plan.opponents)
+    return dataclasses.replace(plan, opponents=tuple(map(_as_meant, plan.opponents, hashes)))
+
+
+def _as_meant(spec: Player, stored_hash: str | None) -> Player:
+    """In formats 1 and 2, a user's folder named `styles` or `champion-2` came before ours."""
+    name = str(spec).lower()
+    if name not in (STYLES, CHAMPION_2):
+        return spec
+    built_in = None if name == STYLES else file_hash(weights_file(CHAMPION_2))
+    return spec if stored_hash == built_in else os.path.join(os.curdir, str(spec))
+
+
+def _plan_of_format_3(folder: Path, stored: Any) -> RunPlan:
     flat = stored | {f"the budget's {key}": value for key, value in stored["budget"].items()}
     for key, kind in (_AS_STORED | _MAY_BE_NULL).items():
         if not isinstance(flat.get(key), kind):
             raise TypeError(f"{key} cannot be {quoted(flat.get(key))}")
     opponent = stored["opponent"]
-    if stored["algo"] == "ppo":  # a run goes on by the method that it began with
-        stored = stored | {"settings": {"soap": 0, "afterstates": 0} | stored["settings"]}
     return RunPlan(
-        **{key: stored[key] for key in (*_AS_STORED, "init", "keep_every", "opponent_hashes")},
+        **{key: stored[key] for key in _AS_STORED},
+        **{key: stored[key] for key in ("init", "init_hash", "keep_every", "opponent_hashes")},
+        machine=None if stored["machine"] is None else _machine(**stored["machine"]),
         opponents=tuple(map(str, opponent)) if isinstance(opponent, list) else (str(opponent),),
         budget=Budget(**stored["budget"]),
         model=Architecture.from_facts(stored | {"options": {}}, folder / CODE_FILE),
@@ -63,9 +85,22 @@ def _plan_of_format_2(folder: Path, stored: Any) -> RunPlan:
     )
 
 
+def _machine(device: Any, processes: Any, threads: Any, bfloat16: Any, platform: Any) -> Machine:
+    if not isinstance(bfloat16, bool):
+        raise TypeError(f"bfloat16 cannot be {quoted(bfloat16)}")
+    return Machine(
+        choose("device", device, ("cpu", "cuda")),
+        whole_number("processes", processes, 1, MAX_RANKS),
+        None if device == "cuda" else whole_number("threads", threads, 1, MAX_THREADS),
+        bfloat16,
+        dict(platform),
+    )
+
+
 PLAN_READERS: dict[int, Callable[[Path, Any], RunPlan]] = {
     1: _plan_of_format_1,
     2: _plan_of_format_2,
+    3: _plan_of_format_3,
 }
 
 
@@ -79,9 +114,15 @@ def refuse_if_used(folder: Path) -> None:
 
 
 def unused_folder(parent: Path, stem: str) -> Path:
-    number = 1
-    while (folder := parent / f"{stem}-{number}").exists():
-        number += 1
+    """Make the first free folder `STEM-N`. Of jobs that start together, only one can make each."""
+    try:
+        parent.mkdir(parents=True, exist_ok=True)
+        for number in itertools.count(1):
+            with contextlib.suppress(FileExistsError):
+                (folder := parent / f"{stem}-{number}").mkdir()
+                break
+    except OSError as error:
+        raise UnoError(f"Cannot write to {parent}: {error.strerror}. Give --out.") from None
     return folder
 
 
@@ -89,8 +130,8 @@ def write_plan(folder: Path, plan: RunPlan) -> None:
     model, opponents = plan.model or Architecture(), [*map(spec_or_note, plan.opponents)]
     described = model.facts()
     del described["options"]  # they are among the settings
-    if model.code is not None and not (folder / CODE_FILE).exists():
-        write_atomically(folder / CODE_FILE, model.code.text)
+    if model.code is not None:
+        model.code.write(folder)
     document = {
         **Formats(PLAN_READERS).stamp(),
         "uno_env": __version__,
@@ -99,9 +140,11 @@ def write_plan(folder: Path, plan: RunPlan) -> None:
         "opponent": opponents if opponents[1:] else opponents[0],
         "opponent_hashes": plan.opponent_hashes,
         **vars(plan.handling),
-        "init": None if plan.init is None else spec_or_note(plan.init),
+        "init": plan.init_spec,
+        "init_hash": plan.init_hash,
         "keep_every": plan.keep_every,
         "budget": dataclasses.asdict(plan.budget),
+        "machine": plan.machine and dataclasses.asdict(plan.machine),
     }
     write_json(folder / PLAN_FILE, document)
 
@@ -115,53 +158,6 @@ def read_plan(folder: Path) -> RunPlan:
 def read_plan_file(path: Path) -> RunPlan:
     readers = {key: functools.partial(read, path.parent) for key, read in PLAN_READERS.items()}
     return read_json(path, Formats[Callable[[Any], RunPlan]](readers))
-
-
-def refuse_code(players: Sequence[object], source: Path) -> None:
-    for spec in code_in(players):
-        raise UnoError(
-            f"{source} names the player {spec}, and loading it would run {spec.place}. Read it, "
-            "and if you trust it, pass --trust-code (trust_code=True in Python)."
-        )
-
-
-def resumable(plan: RunPlan, folder: Path, is_started: bool, again: Mapping[str, Any]) -> RunPlan:
-    """The stored plan, with what was given `again` in place of what the folder says of it."""
-    fields = {name: again[name] for name in again if name not in HANDLING_FLAGS}
-    stored, plan = plan, dataclasses.replace(plan, **fields, handling=plan.handling.changed(again))
-    assert stored.model is not None
-    assert plan.model is not None
-    if plan.model.name != stored.model.name:
-        raise UnoError(f"{folder} trains {stored.model.name}, not {plan.model.name}.")
-    plan = dataclasses.replace(
-        plan, model=dataclasses.replace(stored.model, given=plan.model.given)
-    )
-    if len(plan.opponents) != len(stored.opponents):
-        raise UnoError(
-            f"{folder} trains against {', '.join(map(str, stored.opponents))}. Give those."
-        )
-    named = [
-        *(() if "opponents" in again else plan.opponents),
-        *(() if is_started else [plan.init]),
-    ]
-    for text in (each for each in named if str(each).startswith(AN_OBJECT)):
-        raise UnoError(
-            f"{folder} needs {text}, which a folder cannot hold. Go on from Python, with the same "
-            "opponents: uno_agents.train(resume=..., opponent=...)."
-        )
-    if not plan.trust_code and not _resumes_as_released(plan, folder):
-        refuse_code(named, folder / PLAN_FILE)
-    elif not plan.trust_code and code_in(named):
-        notify(f"Running {code_in(named)[0]}, the run's opponent.")
-    return plan
-
-
-def _resumes_as_released(plan: RunPlan, folder: Path) -> bool:
-    """Scripts rely on `--resume` running a lone `--opponent`. Never code from the run itself."""
-    if len(plan.opponents) > 1 or code_in([plan.init]):
-        return False
-    places = [spec.file() or Path(*spec.place.split(".")) for spec in code_in(plan.opponents)]
-    return not any(place.resolve().is_relative_to(folder.resolve()) for place in places)
 
 
 def write_state(folder: Path, state: State, facts: Mapping[str, Any]) -> None:
@@ -182,9 +178,12 @@ def read_state(folder: Path) -> Checkpoint | None:
     path = folder / RESUME_FILE
     if path.exists():
         try:
-            return read_tensors(path)
+            saved = read_tensors(path)
         except DamagedError as error:
             raise cannot_go_on(folder, f"is damaged ({error.problem})") from None
+        if not saved.tensors:  # it would pass for no checkpoint, and `init` would be loaded
+            raise cannot_go_on(folder, "is empty")
+        return saved
     if any(each.suffix in (".safetensors", ".zip") for each in folder.iterdir()):
         raise cannot_go_on(folder, "is missing")
     return None

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -19,7 +20,7 @@ from ..cores import MAX_THREADS, torch_threads, usable_cores
 from ..models.checkpoint import Checkpoint
 from ..players.faults import COUNTED, Fault, PlayerError, lapse_words
 from ..players.guest import Guest
-from ..players.loader import load
+from ..players.loader import known_spec, load
 from ..processes import ending_children, stop_requests
 from ..reports.curves import YARDSTICK, YARDSTICKS
 from ..run_files import PLAN_FILE, SNAPSHOTS_FOLDER
@@ -27,16 +28,18 @@ from ..storage import locked
 from ..terminal import notify
 from ..tournament.counts import Counts
 from ..tournament.duel import play_duel
-from . import run_folder
-from .hardware import explaining_memory, on_device
+from ..tournament.objects import fingerprint
+from . import machine, resuming, run_folder
+from .hardware import DEVICES, explaining_memory, gpu_error, gpu_failure, on_device
 from .health import Health
 from .learner import Learner
 from .monitor import Monitor
 from .native import NativeLearner
-from .plan import Budget, RunPlan
+from .plan import Budget, Machine, RunPlan
 from .ranks import Ranks, joined_ranks
+from .start import starting_point
 from .state import State
-from .workers import hire, process_count
+from .workers import Order, gathered_state, hire, state_of_rank
 
 ALGORITHMS = ("ppo", "maskable-ppo")
 # Checkpoints thin out as a run grows, so that they never cost much of its time.
@@ -48,8 +51,6 @@ MARK, LONGEST_MARK_GAP = 2**17, 2**23
 YARDSTICK_GAMES, POINTS_PER_ROUND = 2000, 50
 # An untrained player may draw for thousands of turns, and measuring that would eat the budget.
 YARDSTICK_TURNS = 500
-# More threads than this only wait for each other on networks so small.
-DEFAULT_MOST_THREADS = 4
 
 
 @dataclass(frozen=True)
@@ -77,23 +78,27 @@ def learner_class(algo: str) -> Callable[[RunPlan, torch.device, Ranks, State | 
     return MaskableLearner
 
 
-def start(plan: RunPlan, folder: Path, device: str = "auto", threads: int | None = None) -> Ending:
-    """Train in a new folder."""
-    algo = choose("algorithm", plan.algo, ALGORITHMS)
-    with _machine(device, threads) as (place, ranks, cores), contextlib.ExitStack() as held:
-        ranks.from_leader(lambda: run_folder.refuse_if_used(folder))
-        learner = learner_class(algo)(plan, place, ranks, None)
-        hashes = learner.opponents.hashes
-        plan = dataclasses.replace(learner.plan, algo=algo, opponent_hashes=hashes)
-
-        def claim() -> None:
-            held.enter_context(locked(folder))
-            run_folder.refuse_if_used(folder)
-            run_folder.write_plan(folder, plan)
-
-        ranks.from_leader(claim)
-        ranks = _on_all_cores(learner, plan.budget, place, ranks, cores)
-        return _Session(learner, plan, folder, ranks, 0.0, {}).run()
+def start(
+    plan: RunPlan,
+    folder: Path | None,
+    device: str = "auto",
+    threads: int | None = None,
+    stem: str = "run",
+) -> Ending:
+    """Train in `folder`, or go on if it holds this very run. With none, make `runs/STEM-N`."""
+    plan = dataclasses.replace(plan, algo=choose("algorithm", plan.algo, ALGORITHMS))
+    with _job(device, threads) as job:
+        job.plan, job.folder, job.stem = plan, folder, stem
+        if folder is None:
+            return job.run()
+        if not job.ranks.from_leader((folder / PLAN_FILE).exists):
+            job.ranks.from_leader(lambda: run_folder.refuse_if_used(folder))
+            return job.run()
+        stored = job.reopen(folder)
+        plan = resuming.same_run(stored, _filled(plan, job.ranks), folder)
+        job.plan = dataclasses.replace(plan, commands=[*stored.commands, *job.plan.commands])
+        job.may_grow = False
+        return job.run()
 
 
 def resume(
@@ -106,21 +111,113 @@ def resume(
 ) -> Ending:
     """Go on with a run. A budget's steps are the new total, and its seconds count from now.
 
-    `again` holds the fields of its plan that a folder cannot.
+    `again` holds the fields of its plan that the user has given again. Opponents among them are
+    met as they are now.
     """
-    with _machine(device, threads) as (place, ranks, cores), contextlib.ExitStack() as held:
+    with _job(device, threads) as job:
+        stored, again = job.reopen(folder), again or {}
+        plan = resuming.resumable(stored, folder, job.saved is not None, again)
+        hashes = None if "opponents" in again else plan.opponent_hashes
+        commands = [*plan.commands, command]
+        job.plan = dataclasses.replace(plan, commands=commands, opponent_hashes=hashes)
+        job.budget = budget
+        return job.run()
 
-        def reopen() -> tuple[RunPlan, Checkpoint | None]:
-            plan = run_folder.read_plan(folder)
-            held.enter_context(locked(folder))
-            return plan, run_folder.read_state(folder)
 
-        plan, saved = ranks.from_leader(reopen)
-        plan = run_folder.resumable(plan, folder, saved is not None, again or {})
+def _filled(plan: RunPlan, ranks: Ranks) -> RunPlan:
+    """The plan as a new run would store it, with every default filled in."""
+    if plan.algo == "ppo":
+        return starting_point(plan, ranks, is_resumed=False).plan
+    from . import maskable
+
+    return maskable.starting_point(plan, ranks, is_resumed=False)[0]
+
+
+@contextlib.contextmanager
+def _job(device: str, threads: int | None) -> Iterator["_Job"]:
+    """The default number of cores is torch's, which heeds OMP_NUM_THREADS."""
+    device = choose("device", device, DEVICES)
+    cap = None if threads is None else whole_number("--threads", threads, 1, MAX_THREADS)
+    cores = min(cap or torch.get_num_threads(), usable_cores())
+    # One thread until training begins, since the first weights may depend on their number.
+    with on_device("cpu"), explaining_memory(), torch_threads(1), contextlib.ExitStack() as held:
+        yield _Job(device, cap, cores, joined_ranks(device), held)
+
+
+@dataclass
+class _Job:
+    """One command's work on a run: make its learner, choose its machine, store both, and train."""
+
+    device: str
+    cap: int | None  # --threads
+    cores: int
+    ranks: Ranks
+    held: contextlib.ExitStack  # the folder's lock
+    plan: RunPlan = dataclasses.field(default_factory=RunPlan)
+    folder: Path | None = None
+    stem: str = "run"
+    stored: RunPlan | None = None  # what the folder holds, once it is locked
+    saved: Checkpoint | None = None
+    budget: Budget | None = None  # in place of the stored one
+    may_grow: bool = True  # to a larger --threads than the stored run had
+
+    def reopen(self, folder: Path) -> RunPlan:
+        def read() -> tuple[RunPlan, Checkpoint | None]:
+            if self.stored is None:
+                run_folder.read_plan(folder)  # first, since locking would make a missing folder
+                self.held.enter_context(locked(folder))
+            return run_folder.read_plan(folder), run_folder.read_state(folder)
+
+        self.folder, (self.stored, self.saved) = folder, self.ranks.from_leader(read)
+        return self.stored
+
+    def run(self) -> Ending:
+        """Train. If a GPU that `auto` chose fails, the CPU goes on from the last checkpoint."""
+        if machine.chosen_device(self.device, self.plan.machine, self.ranks) == "cuda":
+            try:
+                return self._run_on("cuda")
+            except Exception as error:
+                if (problem := gpu_failure(error)) is None:
+                    raise
+                if self.device == "cuda" or self.ranks.count > 1:
+                    raise gpu_error(problem) from None
+            machine.notify_of_fallback(problem)
+            if self.folder is not None and self.stored is not None:
+                self.reopen(self.folder)
+        return self._run_on("cpu")
+
+    def _run_on(self, name: str) -> Ending:
+        with (
+            on_device(name) as device,
+            ending_children(),
+            torch_threads(1 if name == "cpu" else self.cores),
+        ):
+            # Before they play, which may change their state.
+            objects = [None if known_spec(e) else fingerprint(e) for e in self.plan.opponents]
+            learner = self._learner(device)
+            hashes = [a or b for a, b in zip(objects, learner.opponents.hashes, strict=True)]
+            hashes = self.ranks.from_leader(lambda: hashes)
+            resuming.refuse_changed_opponents(self.plan, hashes, self.stored and self.folder)
+            seconds = float(self.saved.facts["seconds"]) if self.saved else 0.0
+            budget = self._whole_budget(learner.steps, seconds)
+            plan = dataclasses.replace(learner.plan, budget=budget, opponent_hashes=hashes)
+            if budget.share_used(learner.steps, seconds) < 1:
+                plan, ranks = self._set_up(learner, plan, device)
+            else:
+                ranks = self.ranks
+                if ranks.is_leader:
+                    notify(f"{self.folder} is finished already: it has used its budget.")
+            assert self.folder is not None
+            return _Session(learner, plan, self.folder, ranks, self.saved).run()
+
+    def _learner(self, device: torch.device) -> Learner:
+        make, folder = learner_class(self.plan.algo), self.folder
+        if self.saved is None or folder is None:
+            return make(self.plan, device, self.ranks, None)
         try:
-            learner = learner_class(plan.algo)(plan, place, ranks, saved.tensors if saved else None)
-            seconds = float(saved.facts["seconds"]) if saved else 0.0
-            lapses = dict(saved.facts.get("lapses", {})) if saved else {}
+            own = state_of_rank(self.saved.tensors, self.ranks.rank)
+            learner = make(self.plan, device, self.ranks, own)
+            float(self.saved.facts["seconds"])
         except (KeyError, IndexError, TypeError, RuntimeError) as error:
             raise UnoError(
                 f"The checkpoint in {folder} does not fit its {PLAN_FILE} ({error!r}). "
@@ -128,42 +225,79 @@ def resume(
             ) from error
         if not learner.is_sound():
             raise run_folder.cannot_go_on(folder, "holds weights that are not numbers")
-        if saved:
-            learner.opponents.take_lapses()  # in games that the saved ones have replaced
-        for changed in plan.changed_opponents(learner.opponents.hashes):
-            notify(f"Warning: {changed} has changed since the run began. It meets the new one.")
-        extended = budget not in (None, plan.budget)
-        if budget is not None and budget.seconds is not None:
-            budget = Budget(seconds=seconds + budget.seconds)
-        commands = [*plan.commands, command]
-        plan = dataclasses.replace(learner.plan, budget=budget or plan.budget, commands=commands)
-        if plan.budget.share_used(learner.steps, seconds) < 1:
-            ranks.from_leader(lambda: run_folder.write_plan(folder, plan))
-        elif extended:
+        learner.opponents.take_lapses()  # in games that the saved ones have replaced
+        return learner
+
+    def _whole_budget(self, steps: int, seconds: float) -> Budget:
+        if self.budget is None:
+            return self.plan.budget
+        if self.budget.seconds is not None:
+            return Budget(seconds=seconds + self.budget.seconds)
+        if self.budget != self.plan.budget and self.budget.share_used(steps, seconds) >= 1:
             raise UnoError(
-                f"{folder} has already trained for {learner.steps:,} steps. --steps is the run's "
+                f"{self.folder} has already trained for {steps:,} steps. --steps is the run's "
                 "total, so give a larger number, or give --minutes."
             )
-        left = plan.budget.left_after(learner.steps, seconds)
-        ranks = _on_all_cores(learner, left, place, ranks, cores)
-        return _Session(learner, plan, folder, ranks, seconds, lapses).run()
+        return self.budget
+
+    def _set_up(
+        self, learner: Learner, plan: RunPlan, device: torch.device
+    ) -> tuple[RunPlan, Ranks]:
+        """Start the machine's processes, and store the plan. Nothing is written before this."""
+        ranks, past = self.ranks, plan.machine
+        best = machine.fastest(learner, plan.budget, device, ranks, self.cores, bool(self.cap))
+        spreads = machine.can_spread(learner, device)
+        wanted = machine.kept(past, best, ranks, spreads, self.cap, self.may_grow) if past else best
+        used = ranks.from_leader(lambda: wanted)
+        learner.bfloat16 = bool(used.bfloat16)
+        if used.processes > ranks.count:
+            ranks, used = self._hire(learner, used, is_stored=bool(past and past.processes > 1))
+        plan = dataclasses.replace(plan, machine=used)
+        if self.stored is not None:
+            plan = resuming.with_changes(plan, self.stored, learner.steps)
+        self.folder = self.ranks.from_leader(lambda: self._store(plan))
+        self.stored, self.budget = plan, None
+        self.plan = dataclasses.replace(plan, opponent_hashes=None)
+        if ranks.is_leader:
+            machine.announce(used, past, best)
+        torch.set_num_threads(used.threads or self.cores)  # until `_run_on` puts it back
+        return plan, ranks
+
+    def _hire(self, learner: Learner, wanted: Machine, is_stored: bool) -> tuple[Ranks, Machine]:
+        assert isinstance(learner, NativeLearner)
+        try:
+            return hire(learner, wanted, self.saved and self.saved.tensors), wanted
+        except Exception as error:
+            if is_stored:
+                raise UnoError(
+                    f"This run trains in {wanted.processes} processes, which cannot start here "
+                    f"({error}). A lower --threads goes on in fewer, with other weights."
+                ) from None
+            notify(f"Warning: one process trains, as others could not be given this run ({error}).")
+            return self.ranks, dataclasses.replace(wanted, processes=1)
+
+    def _store(self, plan: RunPlan) -> Path:
+        folder = self.folder or run_folder.unused_folder(Path("runs"), self.stem)
+        if self.stored is None:
+            self.held.enter_context(locked(folder))
+            run_folder.refuse_if_used(folder)
+        run_folder.write_plan(folder, plan)
+        return folder
 
 
 class _Session:
+    """Trains a learner to the end of its budget or a stop request, with reports and checkpoints."""
+
     def __init__(
-        self,
-        learner: Learner,
-        plan: RunPlan,
-        folder: Path,
-        ranks: Ranks,
-        seconds: float,
-        lapses: Mapping[str, int],
+        self, learner: Learner, plan: RunPlan, folder: Path, ranks: Ranks, saved: Checkpoint | None
     ):
+        facts = saved.facts if saved else {"seconds": 0.0}
+        seconds, lapses = float(facts["seconds"]), facts.get("lapses", {})
         self._learner, self._plan, self._folder, self._ranks = learner, plan, folder, ranks
         rules = Rules.resolve(plan.rules)
         self._rules = Rules.resolve(rules, max_turns=min(rules.max_turns, YARDSTICK_TURNS))
         self._seconds = self._logged_seconds = seconds
-        self._logged_steps = self._saved_steps = learner.steps
+        self._logged_steps, self._saved_steps = learner.steps, learner.steps if saved else None
         self._health = Health(plan, learner.settings, YARDSTICK)
         self._warning: str | None = None
         self._lapses = {name: lapses.get(name, 0) for name in COUNTED if learner.opponents.visitors}
@@ -180,11 +314,9 @@ class _Session:
             for visitor in self._learner.opponents.visitors:
                 visitor.guest.give_up_on(stop)
             held.enter_context(self._telling_what_is_kept())
-            numbers, interrupted = self._train(monitor, stop)
+            interrupted = self._train(monitor, stop)
             if monitor is not None:
-                if not (interrupted and self._plan.budget.steps):
-                    self._report(monitor, numbers, is_at_end=not interrupted)
-                self._checkpoint()
+                self._save_player_if_behind()
                 monitor.draw_curve()
         steps, is_leader = self._learner.steps, self._ranks.is_leader
         warnings = [self._warning] if self._warning else []
@@ -206,9 +338,8 @@ class _Session:
             error.add_note(f"{kept} Mend the player or give --on-fault, and go on from there.")
             raise
 
-    def _train(
-        self, monitor: Monitor | None, stop: threading.Event
-    ) -> tuple[dict[str, float], bool]:
+    def _train(self, monitor: Monitor | None, stop: threading.Event) -> bool:
+        """Returns whether the run was stopped before its end."""
         numbers: dict[str, float] = {}
         learner, by_steps = self._learner, self._plan.budget.steps is not None
         self._measure(Rules(max_turns=9), games=1)  # compiles what the clock should not count
@@ -216,29 +347,39 @@ class _Session:
         began = time.monotonic() - self._seconds
         while True:
             self._health.note(learner.steps, learner.games, learner.cut_off)
-            if monitor is not None and self._progress() < 1:
-                is_due = self._seconds >= due
-                if next_mark(before) <= learner.steps if by_steps else is_due:
-                    self._report(monitor, numbers, is_at_end=False)
-                    monitor.warn(self._warning)
-                if is_due:
-                    self._checkpoint()
-                    cost = time.monotonic() - began - self._seconds
-                    gap = max(FIRST_CHECKPOINT_GAP + self._seconds / 10, 15 * cost)
-                    due = self._seconds + cost + min(gap, LONGEST_CHECKPOINT_GAP)
-                    if gap >= LONGEST_CHECKPOINT_GAP:
-                        monitor.draw_curve()
+            is_due = self._seconds >= due
+            reports = next_mark(before) <= learner.steps if by_steps else is_due
+            if monitor is not None and reports and self._progress() < 1:
+                self._report(monitor, numbers, is_at_end=False)
+                monitor.warn(self._warning)
             # Clocks and signals differ between ranks, so all follow the leader's.
-            progress, stopped = self._ranks.from_leader(lambda: (self._progress(), stop.is_set()))
-            if progress >= 1 or stopped:
-                return numbers, progress < 1
+            order = self._ranks.from_leader(functools.partial(self._order, is_due, stop))
+            interrupted = order.progress < 1
+            if monitor is not None and order.ends and not (interrupted and by_steps):
+                self._report(monitor, numbers, is_at_end=not interrupted)
+            if order.saves:
+                self._checkpoint()
+            if order.ends:
+                return interrupted
+            if monitor is not None and is_due:
+                cost = time.monotonic() - began - self._seconds
+                gap = max(FIRST_CHECKPOINT_GAP + self._seconds / 10, 15 * cost)
+                due = self._seconds + cost + min(gap, LONGEST_CHECKPOINT_GAP)
+                if gap >= LONGEST_CHECKPOINT_GAP:
+                    monitor.draw_curve()
             before = learner.steps
-            numbers = learner.advance(progress)
+            numbers = learner.advance(order.progress)
             self._seconds = time.monotonic() - began
             self._count_lapses(monitor)
             if monitor is not None:
                 monitor.show(self._progress(), learner.steps, self._seconds)
                 self._keep_snapshot(before)
+
+    def _order(self, is_due: bool, stop: threading.Event) -> Order:
+        """A run with nothing new keeps its files, by which tournaments know it."""
+        ends = self._progress() >= 1 or stop.is_set()
+        saves = (is_due or ends) and self._learner.steps != self._saved_steps
+        return Order(self._progress(), saves, ends)
 
     def _count_lapses(self, monitor: Monitor | None) -> None:
         opponents = self._learner.opponents
@@ -271,17 +412,18 @@ class _Session:
             )
 
     def _checkpoint(self) -> None:
-        """After the reports and snapshots up to here, so that a resumed run misses none.
-
-        A run with nothing new keeps its files, by which tournaments know it.
-        """
-        player = self._folder / self._learner.player_file
-        steps = self._learner.steps
-        if steps > self._saved_steps or not run_folder.is_current(player, steps):
+        """Save every rank's state. It follows the reports and snapshots, so that none is missed."""
+        state = gathered_state(self._learner, self._ranks)
+        if self._ranks.is_leader:
             self._check_weights()
-            run_folder.write_state(self._folder, self._learner.state_dict(), self._facts())
+            run_folder.write_state(self._folder, state, self._facts())
+            self._learner.save_player(self._folder / self._learner.player_file, self._facts())
+            self._saved_steps = self._learner.steps
+
+    def _save_player_if_behind(self) -> None:
+        player = self._folder / self._learner.player_file
+        if not run_folder.is_current(player, self._learner.steps):
             self._learner.save_player(player, self._facts())
-            self._saved_steps = steps
 
     def _keep_snapshot(self, before: int) -> None:
         steps, gap = self._learner.steps, self._plan.keep_every
@@ -326,28 +468,3 @@ def next_mark(steps: int) -> int:
     while mark <= steps and (gap := MARK * (1 + mark // (4 * MARK))) < LONGEST_MARK_GAP:
         mark += gap
     return mark if mark > steps else steps + LONGEST_MARK_GAP - (steps - mark) % LONGEST_MARK_GAP
-
-
-@contextlib.contextmanager
-def _machine(device: str, threads: int | None) -> Iterator[tuple[torch.device, Ranks, int]]:
-    """With the number of cores to use. By default it is torch's, which heeds OMP_NUM_THREADS."""
-    asked = torch.get_num_threads() if threads is None else threads
-    cores = min(whole_number("--threads", asked, 1, MAX_THREADS), usable_cores())
-    with on_device(device) as place, explaining_memory(), ending_children():
-        is_capped = threads is None and place.type == "cpu"
-        with torch_threads(min(cores, DEFAULT_MOST_THREADS) if is_capped else cores):
-            yield place, joined_ranks(place), cores
-
-
-def _on_all_cores(
-    learner: Learner, left: Budget, device: torch.device, ranks: Ranks, cores: int
-) -> Ranks:
-    """A user's opponent may hold anything, a paid connection too, so there is never a second."""
-    can_spread = device.type == "cpu" and ranks.count == 1 and not learner.opponents.visitors
-    if not (can_spread and isinstance(learner, NativeLearner)):
-        return ranks
-    count = process_count(cores, left, learner.rollout_bytes)
-    if count > 1 and (ranks := hire(learner, count)).count > 1:
-        notify(f"Training in {count} processes.")
-        torch.set_num_threads(1)  # until `_machine` puts it back
-    return ranks

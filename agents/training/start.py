@@ -1,16 +1,17 @@
 """What a run of our PPO starts from: its settings, its architecture and its first weights."""
 
 import dataclasses
+import os
 from typing import NamedTuple
 
 from uno_env import UnoError
 
-from ..models.architecture import MOVE_SCORER, NOTE_TAKER, TRAINED_BY_DEFAULT, Architecture
+from ..models.architecture import TRAINED_BY_DEFAULT, Architecture
 from ..models.model import Model
 from ..models.move_scorer.critic import AllHandsCritic
 from ..models.note_taker.network import NoteTaker
-from ..players.loader import as_player, spec_or_note
-from ..players.neural import NetworkPlayer
+from ..models.weights import load_tensors, tensors_of
+from .initial import architecture_of, checked_hash, initial_network, with_critic
 from .plan import RunPlan
 from .ranks import Ranks
 from .settings import BARE_OPTIONS, FINE_TUNING, MODEL_PREFIX, PPOSettings, split_options, tuned
@@ -26,14 +27,15 @@ class Start(NamedTuple):
 
 def starting_point(plan: RunPlan, ranks: Ranks, is_resumed: bool) -> Start:
     architecture, weights = plan.model or Architecture(TRAINED_BY_DEFAULT), None
-    if plan.init is not None and not is_resumed:
-        initial, weights = _initial(plan, ranks)
-        architecture = dataclasses.replace(plan.model or initial, options=initial.options)
     changes, options = split_options(plan.settings)
+    if plan.init is not None and not is_resumed:
+        initial, weights, init_hash = _initial(plan, ranks)
+        plan = dataclasses.replace(plan, init_hash=init_hash)
+        architecture = dataclasses.replace(plan.model or initial, options=initial.options)
     architecture = architecture.trusted(plan.trust_code).with_options(options)
-    bare = (
-        BARE_OPTIONS if architecture.name in (MOVE_SCORER, TRAINED_BY_DEFAULT, NOTE_TAKER) else ()
-    )
+    if not is_resumed:
+        architecture = architecture.kept()
+    bare = BARE_OPTIONS if architecture.name.startswith(("move-scorer-", "note-taker-")) else ()
     named = {
         key if key in bare else MODEL_PREFIX + key: value
         for key, value in architecture.options.items()
@@ -49,7 +51,7 @@ def starting_point(plan: RunPlan, ranks: Ranks, is_resumed: bool) -> Start:
 
     if weights:
         try:
-            network.load_state_dict(weights)
+            load_tensors(network, with_critic(weights, network))
         except RuntimeError:
             raise UnoError(
                 "--init keeps the shape of its weights. Leave out --model, and settings such as "
@@ -67,21 +69,18 @@ def _has_our_critic(network: Model) -> bool:
     return is_ours and type(network).critic_inputs in (Model.critic_inputs, NoteTaker.critic_inputs)
 
 
-def _initial(plan: RunPlan, ranks: Ranks) -> tuple[Architecture, State]:
-    def read() -> tuple[Architecture, State]:
-        assert plan.init is not None
-        player = as_player(plan.init, plan.tables[0], plan.trust_code)
-        if not isinstance(player, NetworkPlayer) or player.architecture is None:
-            raise UnoError(
-                "--init takes champion, champion-2, or a run or checkpoint of --algo ppo, "
-                f"not {spec_or_note(plan.init)}."
-            )
-        return player.architecture, player.network.state_dict()
+def _initial(plan: RunPlan, ranks: Ranks) -> tuple[Architecture, State, str]:
+    """The architecture of `plan.init`, its weights and their hash."""
 
-    def read_to_send() -> tuple[Architecture, State]:
-        architecture, weights = read()
-        return dataclasses.replace(architecture, given=None), weights
+    def read() -> tuple[Architecture, State, str]:
+        network, architecture = initial_network(plan)
+        architecture = architecture or architecture_of(network, split_options(plan.settings)[1])
+        return architecture, tensors_of(network), checked_hash(network, plan)
+
+    def read_to_send() -> tuple[Architecture, State, str]:
+        architecture, weights, init_hash = read()
+        return dataclasses.replace(architecture, given=None), weights, init_hash
 
     # Every rank has an object, but only the leader need have a file.
-    is_sent = ranks.count > 1 and not isinstance(plan.init, NetworkPlayer)
+    is_sent = ranks.count > 1 and isinstance(plan.init, str | os.PathLike)
     return ranks.from_leader(read_to_send) if is_sent else read()

@@ -1,15 +1,19 @@
 """Small training runs, in this process or as a user starts them."""
 
+import contextlib
+import signal
 import subprocess
 import sys
 import textwrap
 import time
 from pathlib import Path
 
+import pytest
 import torch
 
 import uno_agents
 from uno_agents.models.checkpoint import read_tensors
+from uno_agents.training.monitor import Monitor
 from uno_agents.training.native import NativeLearner
 from uno_agents.training.plan import Budget, RunPlan
 from uno_agents.training.ranks import Ranks
@@ -45,6 +49,20 @@ def write_model(file, more=""):
 def tiny_run(out, rollouts=1, tune=(), **flags):
     flags = {"steps": rollouts * ROLLOUT, "set": {"max_turns": 60}} | flags
     return uno_agents.train(out=out, tune=TINY | dict(tune), **flags)
+
+
+@contextlib.contextmanager
+def stopping_at(steps):
+    """The run inside must reach so many steps, and then gets a Ctrl-C."""
+
+    def show(monitor, progress, done, seconds):
+        if done >= steps:
+            signal.raise_signal(signal.SIGINT)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Monitor, "show", show)
+        with pytest.raises(KeyboardInterrupt):
+            yield
 
 
 def tiny_plan(rollouts=2, **changes):

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from tests.training.runs import ROLLOUT, TINY_FLAGS, saved_steps, tiny_run
-from uno_agents import load
+from uno_agents import load, train
 from uno_agents.models.checkpoint import read_tensors, write_tensors
 from uno_agents.training import ranks
 from uno_agents.training.native import NativeLearner
@@ -119,6 +119,11 @@ def test_a_run_goes_on_while_a_spreadsheet_holds_its_metrics(uno, monkeypatch):
     status, _, errors = uno(f"train {' '.join(TINY_FLAGS)} --steps {ROLLOUT} --out run")
     assert (status, saved_steps(Path("run"))) == (0, ROLLOUT)
     assert "run/metrics.csv could not be written" in errors
+    assert [row["steps"] for row in train(resume="run").metrics] == [ROLLOUT]
+    monkeypatch.setattr(Path, "replace", replace)
+    assert uno("train --resume run")[0] == 0
+    assert [path.name for path in Path("run").glob("*.csv")] == ["metrics.csv"]
+    assert len(Path("run/metrics.csv").read_text().splitlines()) == 2
 
 
 @pytest.mark.parametrize(

@@ -70,7 +70,7 @@ def test_torchrun_resumes_a_lone_run_and_keeps_the_ranks_identical(tmp_path, job
     assert first["counts/all"].tolist()[::2] == [8 * ROLLOUT, 2 + 3]
 
 
-def test_a_killed_rank_ends_the_job_and_one_rank_goes_on(tmp_path, job):
+def test_a_killed_rank_ends_the_job_and_one_machine_goes_on(tmp_path, job):
     job |= {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port()), "WORLD_SIZE": "2"}
     machines = [tmp_path / "first", tmp_path / "second"]
     ranks = []
@@ -91,8 +91,9 @@ def test_a_killed_rank_ends_the_job_and_one_rank_goes_on(tmp_path, job):
     assert "Another rank of this job has died" in said
     assert "Traceback" not in said
     assert not list(machines[1].iterdir())
-    steps = saved_steps(run) + ROLLOUT
-    assert session.resume(run, Budget(steps=steps)).steps == steps
+    steps = saved_steps(run) + 2 * ROLLOUT
+    ending = session.resume(run, Budget(steps=steps))
+    assert (ending.steps, ending.plan.machine.processes) == (steps, 2)
 
 
 def test_ranks_train_a_users_model_twice_in_one_script_and_fine_tune_it(tmp_path, job):

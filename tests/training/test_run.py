@@ -7,8 +7,7 @@ import pytest
 import torch
 
 import uno_agents
-from tests.tournament.evaluating import write_player
-from tests.training.runs import ROLLOUT, TINY_FLAGS, same, tiny_run, weights
+from tests.training.runs import ROLLOUT, same, tiny_run, weights
 from uno_agents.cli import evaluate as evaluate_command
 from uno_agents.cli import train as train_command
 from uno_agents.training.config import FLAGS, merged_flags
@@ -71,7 +70,7 @@ def test_a_released_run_is_repeated_without_a_cost_on_drawing():
         ("minuts = 1", "run.toml: Unknown flag 'minuts'. Did you mean 'minutes'"),
         ("keep-every = 1\nkeep_every = 2", "given twice"),
         ('steps = "many"', "--steps must be a whole number"),
-        ('minutes = "2"', "--minutes must be above 0"),
+        ('minutes = "two"', "--minutes must be above 0"),
         ("out = 5", "Give a path"),
         ("opponent = []", "1 to 64 opponents"),
         ("opponent = 5", "A player is a spec"),
@@ -112,24 +111,6 @@ def test_objects_serve_as_opponents_and_as_a_start(tmp_path):
         uno_agents.train(resume=second.folder, steps=2 * ROLLOUT, opponent=pool).steps
         == 2 * ROLLOUT
     )
-
-
-def test_code_that_a_stored_run_names_as_a_player_needs_trust(uno, tmp_path):
-    write_player(tmp_path / "mine.py", "open('ran', 'w').close()")
-    line = f"train --opponent mine.py:Player --steps 1 --set max_turns=9 {' '.join(TINY_FLAGS)}"
-    assert uno(f"{line} --out alone")[0] == uno(f"{line} --opponent self --out pool")[0] == 0
-    # As released scripts expect.
-    status, _, err = uno("train --resume alone --steps 300")
-    assert (status, "Running mine.py:Player" in err) == (0, True)
-
-    (tmp_path / "ran").unlink()
-    (tmp_path / "alone/own.py").write_bytes((tmp_path / "mine.py").read_bytes())
-    plan = tmp_path / "alone/run.json"
-    plan.write_text(plan.read_text().replace('"mine.py:', '"alone/own.py:'))
-    for line in ("--resume pool --steps 300", "--config pool", "--resume alone --steps 600"):
-        assert "would run" in uno(f"train {line}")[2]
-    assert not (tmp_path / "ran").exists()
-    assert uno("train --resume pool --steps 300 --trust-code")[0] == 0
 
 
 def test_torchs_global_settings_neither_matter_nor_change(tmp_path):

@@ -50,7 +50,7 @@ def test_a_run_leaves_its_logs_and_its_curve(run):
     with Image.open(run / "curve.png") as curve:
         assert len(curve.getcolors(2**24)) > 10
     plan = json.loads((run / "run.json").read_text())
-    assert (plan["format"], plan["environment_version"], plan["rules"]["players"]) == (2, 0, 2)
+    assert (plan["format"], plan["environment_version"], plan["rules"]["players"]) == (3, 0, 2)
     assert plan["settings"]["clip"] == 0.2
 
 
@@ -109,8 +109,8 @@ def test_a_run_killed_before_its_first_checkpoint_starts_over(run):
 
 def test_nothing_is_overwritten(run, tmp_path):
     before = contents(tmp_path)
-    with pytest.raises(UnoError, match="already holds a run. Go on with --resume"):  # noqa: RUF043
-        session.start(tiny_plan(), run)
+    with pytest.raises(UnoError, match=r"already holds a run.*Go on with --resume"):
+        session.start(tiny_plan(seed=1), run)
     for used in (tmp_path, run / "curve.png"):
         with pytest.raises(UnoError, match="not an empty folder"):
             session.start(tiny_plan(), used)
@@ -134,7 +134,7 @@ def test_two_processes_cannot_share_a_run(run):
         ("resume.safetensors", None, "is missing.*--init"),
         ("run.json", None, "holds no run"),
         ("run.json", lambda data: data[:50], "damaged or cut off"),
-        ("run.json", lambda data: data.replace(b'"format": 2', b'"format": 9'), "Upgrade"),
+        ("run.json", lambda data: data.replace(b'"format": 3', b'"format": 9'), "Upgrade"),
         ("run.json", lambda data: data.replace(b'"seed"', b'"sed"'), "is damaged"),
         ("run.json", lambda data: data.replace(b'"width": 16', b'"width": 8'), "does not fit"),
     ],

@@ -1,0 +1,95 @@
+"""The network that `--init` names: a spec, a player that holds one, or a `Model` itself."""
+
+import hashlib
+import inspect
+
+import numpy as np
+import torch
+
+from uno_env import GameBatch, UnoError
+from uno_env.support.arrays import Array
+
+from ..models import calls
+from ..models.architecture import Architecture
+from ..models.model import Model
+from ..models.weights import load_tensors, tensors_of
+from ..players.loader import as_player
+from .plan import RunPlan
+from .state import State
+
+
+def initial_network(plan: RunPlan) -> tuple[Model, Architecture | None]:
+    """The network of `plan.init`, and its architecture if its player knows that."""
+    assert plan.init is not None
+    if isinstance(plan.init, Model):
+        return plan.init, None
+    player = as_player(plan.init, plan.tables[0], plan.trust_code)
+    network = getattr(player, "network", None)
+    if not isinstance(network, Model):
+        raise UnoError(
+            "--init takes champion, champion-2, a run or a checkpoint of ours, or in Python a "
+            f"Model or a player that holds one as `network`, not {plan.init_spec}."
+        )
+    architecture = getattr(player, "architecture", None)
+    return network, architecture if isinstance(architecture, Architecture) else None
+
+
+def checked_hash(network: Model, plan: RunPlan) -> str:
+    """A hash of the network's weights, which must be the one that a stored plan has."""
+    digest = hashlib.sha256()
+    for name, tensor in sorted(tensors_of(network).items()):
+        digest.update(name.encode())
+        digest.update(tensor.numpy(force=True).tobytes())
+    if plan.init_hash not in (None, digest.hexdigest()):
+        raise UnoError(
+            f"The weights of {plan.init_spec} have changed since the stored run began "
+            "from them. Put them back, or name them with --init in a new run."
+        )
+    return digest.hexdigest()
+
+
+def architecture_of(network: Model, options: dict[str, object]) -> Architecture:
+    """The architecture of a bare network, with `options` for the arguments that it does not show.
+
+    A module does not keep its constructor's arguments, so they are read from its attributes of
+    the same names. A network that is made with those must then compute the same.
+    """
+    names = [*inspect.signature(type(network)).parameters][2:]  # after inputs and actions
+    shown = {name: getattr(network, name, None) for name in names}
+    plain = {name: each for name, each in shown.items() if isinstance(each, int | float | str)}
+    architecture = Architecture.of(type(network)).with_options(plain | options)
+    twin = architecture.build()
+    try:
+        load_tensors(twin, with_critic(tensors_of(network), twin))
+    except RuntimeError:
+        is_same = False
+    else:
+        is_same = np.allclose(_logits(twin), _logits(network), rtol=1e-2, atol=1e-4)
+    if not is_same:
+        raise UnoError(
+            f"The {architecture.name} given as init was made with other arguments than "
+            f'{architecture.options}. Give them too, as in tune={{"model.width": 64}}.'
+        )
+    return architecture
+
+
+def with_critic(weights: State, built: Model) -> State:
+    """The weights, with those of the critic of `built` if they hold none."""
+    if any(name.startswith("critic.") for name in weights):
+        return weights
+    critic = {name: each for name, each in tensors_of(built).items() if name.startswith("critic.")}
+    return {**critic, **weights}
+
+
+@torch.no_grad()
+def _logits(network: Model) -> Array:
+    """The logits of the legal moves in a few opening positions."""
+    compact, masks = GameBatch(games=16, seed=0).observe(compact=True)
+    states = np.zeros((len(masks), network.state_size), np.float32) if network.state_size else None
+    modes = [(each, each.training) for each in network.modules()]
+    try:
+        decisions = calls.decisions_for(network, compact, masks, calls.device_of(network), states)
+        return calls.logits(network.eval(), decisions)[decisions.masks].cpu().numpy()
+    finally:
+        for module, mode in modes:
+            module.training = mode

@@ -1,0 +1,166 @@
+"""Whether a stored run may go on: with the same settings, code and opponents, and with trust."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from uno_env import UnoError
+from uno_env.support.errors import quoted
+
+from ..models.architecture import Architecture
+from ..players.faults import HANDLING_FLAGS
+from ..players.loader import AN_OBJECT, spec_or_note
+from ..players.spec import code_in, spec_of
+from ..run_files import PLAN_FILE
+from ..terminal import command_line
+from .plan import RunPlan
+from .settings import split_options
+
+_MOST_DIFFERENCES = 6
+
+
+def refuse_code(players: Sequence[object], source: Path) -> None:
+    """Raise if any of the players, which the file `source` names, is code."""
+    if specs := code_in(players):
+        raise UnoError(
+            f"{source} names the player {specs[0]}, and loading it would run {specs[0].place}. "
+            "Read it, and if you trust it, pass --trust-code (trust_code=True in Python)."
+        )
+
+
+def refuse_objects(players: Sequence[object], source: Path, way_out: str) -> None:
+    """Raise if any of the players is only the stored note of an object."""
+    if notes := [each for each in players if isinstance(each, str) and each.startswith(AN_OBJECT)]:
+        raise UnoError(f"{source} needs {notes[0]}, which a folder cannot hold. {way_out}")
+
+
+def resumable(stored: RunPlan, folder: Path, is_started: bool, again: Mapping[str, Any]) -> RunPlan:
+    """The stored plan, with the fields that the user has given `again` in place of its own."""
+    fields = {name: again[name] for name in again if name not in HANDLING_FLAGS}
+    plan = dataclasses.replace(stored, **fields, handling=stored.handling.changed(again))
+    assert stored.model is not None
+    assert plan.model is not None
+    if plan.model.name != stored.model.name:
+        raise UnoError(f"{folder} trains {stored.model.name}, not {plan.model.name}.")
+    options = split_options(stored.settings)[1]
+    if "model" in again and not plan.model.with_options(options).same_code(stored.model):
+        raise UnoError(
+            f"The code of {plan.model.name} has changed since {folder} began. To go on with the "
+            "run's own copy, leave out model and pass trust_code=True."
+        )
+    then, now = _specs(stored.opponents), _specs(plan.opponents)
+    if len(then) != len(now) or any(
+        old != new and not old.startswith(AN_OBJECT) for old, new in zip(then, now, strict=True)
+    ):
+        raise UnoError(
+            f"{folder} trains against {', '.join(then)}. Give those, or start a new run from its "
+            f"weights with --init {folder}."
+        )
+    unnamed = [] if "opponents" in again else [*plan.opponents]
+    way_out = "Go on from Python, with the same opponents: train(resume=..., opponent=...)."
+    refuse_objects(unnamed, folder, way_out)
+    if not is_started and plan.init not in again.get("opponents", ()):
+        refuse_objects([plan.init], folder, "Make the call that began the run again.")
+        unnamed.append(plan.init)
+    if not plan.trust_code:
+        refuse_code(unnamed, folder / PLAN_FILE)
+    model = dataclasses.replace(stored.model, given=plan.model.given)
+    return dataclasses.replace(plan, model=model)
+
+
+def same_run(stored: RunPlan, asked: RunPlan, folder: Path) -> RunPlan:
+    """The stored plan with the command's own class and players, if `asked` describes that run.
+
+    `asked` has every default filled in. Nothing that the folder names is loaded.
+    """
+    assert stored.model is not None
+    model, then, now = asked.model or Architecture(), _described(stored), _described(asked)
+    differences = []
+    if stored.init_hash and asked.init_hash:
+        del then["init"], now["init"]
+        if stored.init_hash != asked.init_hash:
+            differences.append("init has other weights")
+    if model.name == stored.model.name and not model.same_code(stored.model):
+        differences.append(f"the code of {model.name} has changed")
+    differences += [
+        f"{key} is {quoted(then.get(key))} there and {quoted(now.get(key))} here"
+        for key in then | now
+        if then.get(key) != now.get(key)
+    ]
+    if stored.mix != asked.mix:
+        differences.append("the mix has other tables")
+    if differences:
+        raise UnoError(
+            f"{folder} already holds a run, and it differs from this one: "
+            f"{'; '.join(differences[:_MOST_DIFFERENCES])}. Go on with --resume {folder}, which "
+            "also takes a larger budget, or give another --out."
+        )
+    return dataclasses.replace(
+        stored,
+        model=dataclasses.replace(stored.model, given=model.given),
+        opponents=asked.opponents,
+        init=asked.init,
+        handling=asked.handling,
+        trust_code=asked.trust_code,
+    )
+
+
+def refuse_changed_opponents(
+    plan: RunPlan, hashes: Sequence[str | None], folder: Path | None
+) -> None:
+    """Raise if an opponent is not the one that the run in `folder`, or a repeated one, met."""
+    if not (changed := _specs(plan.changed_opponents(hashes))):
+        return
+    specs = _specs(plan.opponents)
+    flags = [word for spec in specs for word in ("--opponent", spec)]
+    if any(spec.startswith(AN_OBJECT) for spec in specs):
+        again = "train(resume=..., opponent=...)"
+    else:
+        resume = ["uno", "train", "--resume", spec_of(folder)] if folder else []
+        again = command_line([*resume, *flags, *(["--trust-code"] if plan.trust_code else [])])
+    raise UnoError(
+        f"The opponent {changed[0]} has changed since {folder or 'the stored run'} began. Put it "
+        f"back, or name it again to meet it as it is: {again}"
+    )
+
+
+def with_changes(plan: RunPlan, stored: RunPlan, steps: int) -> RunPlan:
+    """`plan`, with a note of the `stored` values that it replaces after so many steps.
+
+    maskable-ppo deals new games when it resumes, so for it the stop itself is a change.
+    """
+
+    def bearing_on_weights(each: RunPlan) -> dict[str, Any]:
+        return {
+            "budget": dataclasses.asdict(each.budget),
+            "machine": each.machine and dataclasses.asdict(each.machine),
+            "opponent_hashes": each.opponent_hashes,
+            "on_fault": each.handling.on_fault,
+        }
+
+    now = bearing_on_weights(plan)
+    before = {key: old for key, old in bearing_on_weights(stored).items() if old != now[key]}
+    if not steps or (not before and plan.algo == "ppo"):
+        return plan
+    return dataclasses.replace(plan, changes=[*plan.changes, {"steps": steps, "before": before}])
+
+
+def _specs(players: Sequence[Any]) -> list[str]:
+    return [spec_or_note(each) for each in players]
+
+
+def _described(plan: RunPlan) -> dict[str, Any]:
+    seconds = plan.budget.seconds
+    return {
+        "algo": plan.algo,
+        "model": (plan.model or Architecture()).name,
+        "seed": plan.seed,
+        "steps": plan.budget.steps,
+        "minutes": seconds and round(seconds / 60, 9),
+        "opponent": ", ".join(_specs(plan.opponents)),
+        "init": plan.init_spec,
+        "keep_every": plan.keep_every,
+        **plan.tables[0].to_dict(),
+        **plan.settings,
+    }
