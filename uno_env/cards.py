@@ -67,9 +67,15 @@ def card_names(colors: Sequence[str]) -> tuple[str, ...]:
     return (*(f"{color}-{rank}" for color in colors for rank in RANK_NAMES), *WILD_NAMES)
 
 
-def read_card(name: str, colors: tuple[str, ...]) -> Spelled | None:
-    """A name as people type it, such as `R5`, `red three`, `blue +2` or `Wild Draw 4`."""
-    return _spellings(colors).get(plain(name).replace("card", "").replace("number", ""))
+def read_card(name: str, colors: tuple[str, ...], is_played: bool = False) -> Spelled | None:
+    """Read a name as people type it, such as `R5`, `red three`, `blue +2` or `Wild Draw 4`.
+
+    There is no card `red +4`. That is read only if the card `is_played`, where a color is named.
+    """
+    spelled = _spellings(colors).get(plain(name).replace("card", "").replace("number", ""))
+    if spelled and spelled.named_color and not is_played and "wild" not in plain(name):
+        return None
+    return spelled
 
 
 @functools.cache

@@ -11,10 +11,11 @@ COUNTED_WILDS = {
     "swap_hands": cards.SWAP_HANDS,
     "shuffle_hands": cards.SHUFFLE_HANDS,
 }
+_COLORS_OF_ANY_EDITION = ("red", "pink", "yellow", "green", "blue")
 
 
 class StandardDeck(tuple[int, ...]):
-    """It follows from the other options, and changes with them."""
+    """The deck that follows from the other options, and changes with them."""
 
     def __repr__(self) -> str:
         return "None"
@@ -27,7 +28,7 @@ def standard_deck(wilds: Sequence[int], custom_cards: int) -> StandardDeck:
 
 
 def read_deck(given: object, card_id: Callable[[str], int]) -> list[int] | None:
-    """None for the standard deck."""
+    """Return the copies of each card by id, or None for the standard deck."""
     if given is None or isinstance(given, StandardDeck):
         return None
     if isinstance(given, str) and plain(given) == "none":
@@ -41,10 +42,20 @@ def read_deck(given: object, card_id: Callable[[str], int]) -> list[int] | None:
         )
     copies: dict[int, int] = {}
     for name, count in given.items():
+        if _is_colored_wild(name):
+            raise UnoError(
+                f"There is no card {quoted(name)}: a wild card has no color. Name it without one, "
+                'as in {"wild-draw-four": 2}.'
+            )
         if card_id(name) in copies:
             raise UnoError(f"The deck names {quoted(name)} twice. Remove one.")
         copies[card_id(name)] = whole_number(f"The copies of {name}", count, 0, cards.MAX_COPIES)
     return [copies.get(card, 0) for card in range(cards.CARD_COUNT)]
+
+
+def _is_colored_wild(name: object) -> bool:
+    spelled = cards.read_card(str(name), _COLORS_OF_ANY_EDITION, is_played=True)
+    return bool(spelled and spelled.named_color)
 
 
 def opening_cards(deck: Sequence[int], opening: str, opening_wild: str) -> int:
