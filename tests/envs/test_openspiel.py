@@ -1,4 +1,8 @@
+import copy
+import pickle
 import random
+import subprocess
+import sys
 from collections import Counter
 
 import numpy as np
@@ -12,7 +16,8 @@ from uno_env import Rules, UnoError
 from uno_env.rules import PRESETS
 
 pyspiel = pytest.importorskip("pyspiel")
-from open_spiel.python.algorithms import cfr, evaluate_bots, exploitability  # noqa: E402
+from open_spiel.python.algorithms import cfr, evaluate_bots, exploitability, generate_playthrough  # noqa: E402
+from open_spiel.python.observation import make_observation  # noqa: E402
 
 FIVE = Rules.preset("tiny", hand_size=1, deck={"r0": 2, "y0": 1, "y1": 1, "+4": 1})
 
@@ -149,3 +154,42 @@ def test_our_players_are_its_bots():
     ]
     returns = evaluate_bots.evaluate_bots(game.new_initial_state(), bots, np.random.RandomState(0))
     assert sorted(returns) == [-1, 1]
+
+
+@pytest.mark.parametrize(
+    "again", [copy.copy, copy.deepcopy, lambda each: pickle.loads(pickle.dumps(each))]
+)
+def test_the_game_and_its_states_pickle_and_copy(again):
+    game = uno_env.openspiel("barbie", players=3, stacking="any", max_turns=30)
+    assert again(game).rules == game.rules
+    assert str(again(game).new_initial_state()) == str(game.new_initial_state())
+    state = next(play_at_random(game, random.Random(0)))
+    other, action = again(state), state.legal_actions()[0]
+    assert other.information_state_tensor() == state.information_state_tensor()
+    other.apply_action(action)
+    assert (str(other), other.history()) == (str(state.child(action)), [*state.history(), action])
+
+
+def test_its_policy_plays_the_same_in_another_process():
+    game = uno_env.openspiel(FIVE)
+    solver = cfr.CFRSolver(game)
+    solver.evaluate_and_update_policy()
+    player = game.as_player(solver.average_policy())
+    program = (
+        "import pickle, sys, uno_agents; player, rules = pickle.load(sys.stdin.buffer);"
+        "print(uno_agents.win_rate(player, uno_agents.load('random'), rules, games=100))"
+    )
+    there = subprocess.check_output(
+        [sys.executable, "-c", program], input=pickle.dumps((player, FIVE))
+    )
+    here = uno_agents.win_rate(player, uno_agents.load("random"), FIVE, games=100)
+    assert there.decode().strip() == str(here)
+
+
+def test_an_observer_that_it_lacks_is_none_so_a_playthrough_can_be_made():
+    public = pyspiel.IIGObservationType(
+        perfect_recall=False, private_info=pyspiel.PrivateInfoType.NONE
+    )
+    assert make_observation(uno_env.openspiel(FIVE), public) is None
+    playthrough = generate_playthrough.playthrough(str(uno_env.openspiel(FIVE)), None, seed=0)
+    assert "IsTerminal() = True" in playthrough

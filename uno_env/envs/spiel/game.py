@@ -15,7 +15,7 @@ from ...policy import Policy
 from ...rules import Rules, changed_options
 from ...support.errors import UnoError
 from .state import UnoState
-from .views import Observer, check_kind
+from .views import Observer
 
 GAME_TYPE = pyspiel.GameType(
     short_name="python_uno",
@@ -67,6 +67,10 @@ class UnoGame(pyspiel.Game):  # type: ignore[misc]
         )
         super().__init__(GAME_TYPE, info, parameters(rules))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle and copy the game by its parameters. OpenSpiel's own way loses `rules`."""
+        return type(self), (parameters(self.rules),)
+
     @functools.cached_property
     def root(self) -> Node:
         return Node.root(self.rules)
@@ -74,9 +78,13 @@ class UnoGame(pyspiel.Game):  # type: ignore[misc]
     def new_initial_state(self) -> UnoState:
         return UnoState(self)
 
-    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> Observer:
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> Observer | None:
+        """Return an observer of a seat's own view, or None for any other kind."""
+        if params or (iig_obs_type and not isinstance(iig_obs_type, pyspiel.IIGObservationType)):
+            raise UnoError("python_uno's observers take no parameters. Leave them out.")
         kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
-        check_kind(kind, params)
+        if not kind.public_info or kind.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
+            return None
         return Observer(self.rules, kind.perfect_recall)
 
     def as_player(self, policy: Any) -> Policy:

@@ -12,7 +12,6 @@ from ...history import Event, information_state
 from ...observations import compact_observations
 from ...rules import Rules
 from ...support.arrays import Array
-from ...support.errors import UnoError
 
 # The tensor has the latest rows of events, so many for each card. At a small table that is all.
 _ROWS_FOR_EACH_CARD, _MOST_ROWS = 4, 64
@@ -65,8 +64,3 @@ class Observer:
         numbers = compact_observations(view.observation())
         fields = {name: field.of(numbers).ravel() for name, field in layout.FIELDS.items()}
         return "\n".join(f"{name} {each.tolist()}" for name, each in fields.items() if each.any())
-
-
-def check_kind(kind: Any, params: Any) -> None:
-    if params or not kind.public_info or kind.private_info.name != "SINGLE_PLAYER":
-        raise UnoError("python_uno offers only a seat's own observation and information state.")
