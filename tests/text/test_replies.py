@@ -1,6 +1,10 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from tests.engine.positions import sampled_positions
+from tests.text.labelled import UNCLEAR, read, readings
 from uno_env import UnoError, parse_action
 
 TURN = ["red-5", "red-skip", "red-draw-two", "blue-5", "wild", "wild-draw-four", "draw"]
@@ -75,3 +79,154 @@ def test_the_answer_is_found_at_the_end_of_a_long_reply():
 def test_every_action_can_be_given_by_its_name():
     for game, action in sampled_positions(games=40, every=10):
         assert parse_action(action, game.legal_actions(), game.rules) == action
+
+
+GREENS = ["yellow-2", "green-4", "green-draw-two", "wild", "wild-draw-four", "draw"]
+
+
+def test_no_labelled_reply_is_misread_and_few_clear_ones_are_refused():
+    rows = list(readings())
+    assert len(rows) == 300
+    assert [row for row in rows if row[2] not in (row[1], UNCLEAR)] == []
+    clear = [move for _, label, move in rows if label != UNCLEAR]
+    assert clear.count(UNCLEAR) <= 0.05 * len(clear)
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        "\nThis move is safer than the Wild.",
+        ", a safer move than the Wild",
+        " (the Wild can wait)",
+        "\nWild",
+        "\nNext move: Wild",
+        "\nMy next move is the Wild.",
+        "\nAlternative answer: draw",
+        "\n" + "move: x " * 600,
+    ],
+    ids=lambda after: after[:30],
+)
+def test_an_explicit_answer_decides_whatever_follows_it(after):
+    assert parse_action(f"Answer: green 4{after}", GREENS) == "green-4"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        '{"action": "green-4", "alternative_action": "draw"}',
+        '{"action": "green-4", "alternatives": [{"action": "draw"}]}',
+        '```json\n{"move": "green 4",\n"why": "Answer: Wild is a waste"}\n```',
+        '{"action": "play", "card": {"color": "green", "value": 4}, "last_move": "draw"}',
+        "{'action': 'green-4', 'alternative_action': 'draw'}",
+    ],
+)
+def test_only_the_answers_field_of_json_is_read(reply):
+    assert parse_action(reply, GREENS) == "green-4"
+
+
+@pytest.mark.parametrize(
+    ("opening", "closing"),
+    [
+        ("[THINK]", "[/THINK]"),
+        ("\u25c1think\u25b7", "\u25c1/think\u25b7"),
+        ("<scratchpad>", "</scratchpad>"),
+        ("<|begin_of_thought|>", "<|end_of_thought|>"),
+        ("<|channel|>analysis<|message|>", "<|end|><|channel|>final<|message|>"),
+        ("```thinking\n", "\n```"),
+    ],
+)
+def test_thoughts_are_not_read_under_any_marks_even_if_one_is_missing(opening, closing):
+    thought = "Hm.\nAnswer: Wild\nI play the Wild."
+    assert parse_action(f"{opening}{thought}{closing}green 4", GREENS) == "green-4"
+    assert read(f"{opening}{thought}", GREENS) == UNCLEAR
+    assert read(f"{thought}{closing}\ngreen 4", GREENS) in ("green-4", UNCLEAR)
+
+
+def test_what_stands_between_unknown_tags_is_not_read():
+    assert parse_action("<plan>Answer: Wild</plan> green 4", GREENS) == "green-4"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        r"Answer: \boxed{\text{green Draw } 2}",
+        r"$\boxed{\mathrm{green\ Draw}~2}$",
+        r"Answer: \( \textbf{green} \, +2 \)",
+        "Answer: **green** *Draw* `2`",
+        "Answer: <b>green Draw</b> Two",
+        "Answer: ~~draw~~ [green Draw Two]",
+        "Answer: green Draw\nTwo",
+    ],
+)
+def test_wrapping_does_not_split_a_name(reply):
+    assert parse_action(reply, GREENS) == "green-draw-two"
+
+
+@pytest.mark.parametrize(
+    ("reply", "legal"),
+    [
+        ("The yellow 2 is worth keeping.\nMove: purple 8", GREENS),
+        ("Answer: purple 8\nI play green 4.", GREENS),
+        ("Answer: Draw Two (purple)", GREENS),
+        ("Answer: green Draw Four", GREENS),
+        ("Answer: Wild is bad", GREENS),
+        ("Answer: Wild - too risky, so green 4", GREENS),
+        ("Answer: Wild\nWait, no. I'll play green 4.", GREENS),
+        ("Move: Wild\nMove: draw", GREENS),
+        (r"\boxed{Wild} or \boxed{draw}", GREENS),
+        ("If they have green, Answer: Wild", GREENS),
+        ("Opponent's move: Wild", GREENS),
+        ("The Wild is a card that I want to keep.", GREENS),
+        ("I'll play the Wild on the next turn.", GREENS),
+        ("I would play the Wild, but it is too early.", GREENS),
+        ("The worst move:\nWild", GREENS),
+        ("Draw? No.", GREENS),
+        ("Challenge: no", ANSWER),
+        ("Answer: challenge (no)", ANSWER),
+        ('{"challenge": false}', ANSWER),
+        ("Answer: Draw Two", ANSWER),
+        ("Keep it: no", DRAWN),
+        ("Let me think. Wait.", DRAWN),
+        ("Current color: red", COLORS),
+        ("Let's play UNO!", CALL),
+        ("Player 1 holds 3 cards.", ["target:1", "target:2"]),
+    ],
+)
+def test_a_move_that_is_only_spoken_of_is_not_played(reply, legal):
+    assert read(reply, legal) == UNCLEAR
+
+
+@pytest.mark.parametrize("unit", ["move: x ", "Move: x\n", "my move is x. "])
+def test_the_text_that_is_searched_for_moves_does_not_grow_with_the_reply(unit, monkeypatch):
+    from uno_env.text.phrases import LONGEST_SENTENCE, MoveReader
+    from uno_env.text.replies import MOST_READ
+
+    lengths, chosen = [], MoveReader.chosen
+
+    def counted(self, sentence, **options):
+        lengths.append(len(sentence))
+        return chosen(self, sentence, **options)
+
+    monkeypatch.setattr(MoveReader, "chosen", counted)
+    assert parse_action(f"Answer: green 4\n{unit * 2000}", GREENS) == "green-4"
+    assert len(lengths) <= 2 * MOST_READ + 1
+    assert max(lengths) <= LONGEST_SENTENCE
+
+
+def test_no_pattern_that_scans_the_whole_reply_can_run_far_and_then_fail():
+    from uno_env.text import markup, replies
+
+    patterns = [each for each in vars(markup).values() if isinstance(each, re.Pattern)]
+    patterns += [replies._LABEL, *(pattern for pattern, _ in markup._REWRITES)]
+    unbounded = {
+        each.pattern for each in patterns if re.search(r"(?<!\\)[*+](?![^[]*\])|,}", each.pattern)
+    }
+    # Each of these matches all that it has run over.
+    assert unbounded == {" +", r" ?\n[ \n]*", markup._FENCED_THOUGHT.pattern}
+
+
+def test_the_manuals_replies_are_read_as_it_says():
+    page = (Path(__file__).parents[2] / "docs/history.md").read_text("utf-8")
+    table = page.partition("| reply | move |")[2].partition("\n\n")[0]
+    rows = re.findall(r"\| `(.*)` \| (?:`(.*)`|refused)", table)
+    assert [read(reply, GREENS) for reply, _ in rows] == [move or UNCLEAR for _, move in rows] != []

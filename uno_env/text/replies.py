@@ -1,67 +1,67 @@
-"""Reading the move out of a reply as language models write them. It refuses rather than guess."""
+"""Finding the move in a language model's reply. What is not clear is refused, never guessed."""
 
+import enum
 import functools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from ..cards import CARD_COUNT, NUMBER_WORDS, WILD
 from ..rules import Rules, RulesLike
 from ..support.errors import UnoError, quoted
+from .markup import plain_sentences
+from .phrases import CONDITION, LONGEST_SENTENCE, MoveReader
 from .words import card_words
 
 MAX_REPLY = 1_000_000
-# The answer stands at one end of a long reply.
-_READ_AT_EACH_END = 5000
+# Moves are read from at most so many labels, and so many sentences after the answer.
+MOST_READ = 50
+_READ_BEFORE_LABEL = 120  # characters
 
-_DRAW_TWO, _DRAW_FOUR = (rf"(?:draw ?|plus |\+ ?|d){count}" for count in "24")
-_RANKS = (*"0123456789", "skip", "reverse", _DRAW_TWO)
-_WILDS = (
-    r"wild(?: ?card)?",
-    rf"(?:wild(?: card)? ?|w)?{_DRAW_FOUR}(?: wild)?|wild 4",
-    r"(?:wild )?played with too much",
-    r"(?:wild )?swap hands|wild swap",
-    r"(?:wild )?shuffle hands|wild shuffle",
-    *(rf"(?:wild )?custom {number}" for number in "123"),
+_LABEL = re.compile(
+    r"\b(?P<final>final )?(?P<noun>answer|move|action|choice|decision|boxed)"
+    r"(?: ?[:=]|(?P<verb> is\b)(?: ?:)?)",
+    re.IGNORECASE,
 )
-_OTHERS = {
-    "draw": r"draw(?: (?:a|1|another)(?: new)? card| 1)?|(?:pick up|take) a card",
-    "pass": r"pass",
-    "uno": r"(?:call |say )?uno",
-    "catch": r"catch",
-    "accept": r"accept(?: (?:and )?(?:the )?(?:wild )?(?:draw |take |\+)\d+)?",
-    "challenge": rf"challenge(?: (?:the |this |that )?(?:wild )?{_DRAW_FOUR})?",
-}
-_THINKING = re.compile(r"<(think|thinking|reasoning)>.*?(?:</\1>|$)|^.*</think>", re.DOTALL)
-_MARKER = re.compile(
-    r"\b(?:answer|move|action|choice|decision)[ \"']*(?:is\b ?:?|[:=])|<answer>|\\boxed"
+# The words of its clause that may stand before a label, unlike `previous` or `their`.
+_OWN = re.compile(
+    r"(?:^|[^\w\s'])(?: ?\b(?:so|thus|therefore|hence|and|here is|here's|my|our|the|chosen"
+    r"|selected|best|correct|corrected|revised|updated|new|actual)\b){0,4} ?$",
+    re.IGNORECASE,
 )
-_COMMITS = re.compile(
-    r"\b(?:i|we|let'?s|so|therefore)(?:'ll|'d| will| would| should| shall| am going to)?,? "
-    r"(?:play|choose|pick|select|name|go with|go for"
-    r"|(?=draw|pass|keep|accept|challenge|catch|call))"
+_TITLE = re.compile(r"(?:^|[^\w ] ?)[A-Z][a-z']{1,20} $")
+_RUNNER_UP = re.compile(
+    r"\b(?:alternat\w{1,4}|backup|fallback|second(?:[ -]best)?|other|wrong|bad|example) $",
+    re.IGNORECASE,
 )
-_REASON = re.compile(
-    r"\b(?:because|since|as|which|so that|to (?:keep|save|get|match|force|make|change)|keeping"
-    r"|saving|leaving|while)\b"
+_SECOND_THOUGHT = re.compile(
+    r"\b(?:wait|actually|instead|sorry|oops|hmm|no,|second thought|reconsider)", re.IGNORECASE
 )
-_DENIED = re.compile(
-    r"(?:\b(?:not|no|never|cannot|avoid|without|instead of|rather than)|n't)\b(?: [a-z']+){0,4} ?$"
+_RETRACTION = re.compile(
+    r"(?:^|[,:(] ?)(?:(?:scratch|ignore|make|disregard) that|correction:|i meant\b|just kidding"
+    r"|i take that back|i(?:'ve)? changed? my (?:mind|answer))",
+    re.IGNORECASE,
 )
-_NEW_CLAUSE = re.compile(r"\b(?:so|but|and|then|i|i'll)\b")
-_BY_OTHERS = re.compile(r"\b(?:them|they|him|her|opponents?|player(?: \d)?)(?: to| must| will)? $")
-_FILLER = re.compile(r"\b(?:i|play|the|a|my|card|color|colour|choose|it)\b|[\W_]")
 
 
-class _Mention(NamedTuple):
-    actions: frozenset[str]  # that the words could mean, legal or not
-    start: int
-    stop: int
-    is_denied: bool
+class _Force(enum.Enum):
+    DECIDES = enum.auto()  # `Answer:` and `Final move:`, which replace all that came before
+    PROPOSES = enum.auto()  # `Move:` and the like, which decide if they all agree
+    OBJECTS = enum.auto()  # an answer that is quoted or has a condition: it can only disagree
+
+
+class _Answer(NamedTuple):
+    force: _Force
+    place: int  # of its sentence
+    text: str
+    actions: frozenset[str]
 
 
 def parse_action(reply: str, legal_actions: Iterable[str], rules: RulesLike = "classic") -> str:
-    """The one legal action that the reply chooses. Otherwise `UnoError` says what is wrong."""
+    """Return the one of `legal_actions` that the reply chooses, under these `rules`.
+
+    An explicit answer, such as `Answer: red 5`, decides. Without one, the last sentence must be a
+    move, or `I play` and a move. Otherwise `UnoError` says what is wrong.
+    """
     table = Rules.resolve(rules)
     if isinstance(legal_actions, str) or not isinstance(legal_actions, Iterable):
         raise UnoError(f"Give game.legal_actions(), not {quoted(legal_actions)}.")
@@ -70,148 +70,101 @@ def parse_action(reply: str, legal_actions: Iterable[str], rules: RulesLike = "c
         raise UnoError(f"A reply is text, not {quoted(reply)}.")
     if len(reply) > MAX_REPLY:
         raise UnoError(f"The reply is over the limit of {MAX_REPLY:,} characters.")
-    reader = _reader(table, legal)
-    return reader.choice(reader.deciding_part(_cleaned(reply)))
+    return _Reply(plain_sentences(reply), _move_reader(table, legal), legal).choice()
 
 
-def _cleaned(reply: str) -> str:
-    text = _THINKING.sub("", reply.casefold()).strip()
-    if len(text) > 2 * _READ_AT_EACH_END:
-        text = f"{text[:_READ_AT_EACH_END]} ... {text[-_READ_AT_EACH_END:]}"
-    text = re.sub(r"[*`#\ufeff]|\\text\w*", "", text).replace("\u2019", "'")
-    text = re.sub(r"(?<=\w)[-_\u2010-\u2013](?=[\w+])|_|[^\S\n]", " ", text)
-    for digit, word in enumerate(NUMBER_WORDS):
-        text = re.sub(rf"\b{word}\b", str(digit), text)
-    return re.sub(" +", " ", text)
+_move_reader = functools.lru_cache(maxsize=4096)(MoveReader)
 
 
-class _Reader:
-    def __init__(self, rules: Rules, legal: tuple[str, ...]):
-        self._legal, self._cards = legal, frozenset(rules.actions[:CARD_COUNT])
-        self._patterns = [
-            (re.compile(rf"(?<![\w+])(?:{words})(?!\w)"), frozenset(actions))
-            for words, *actions in _phrases(rules, legal)
-        ]
+class _Reply:
+    def __init__(self, sentences: Sequence[str], reader: MoveReader, legal: Sequence[str]):
+        self._sentences, self._reader, self._legal = sentences, reader, legal
 
-    def deciding_part(self, text: str) -> str:
-        """What follows `Answer:`, or a first or last line that is a move, or else all of it."""
-        for marker in reversed(list(_MARKER.finditer(text))):
-            line = text[marker.end() :].strip(" \n:").partition("\n")[0]
-            line = re.split(r"</answer>|[\"'], ?[\"']", line)[0]  # the next field of some JSON
-            if self._mentions(line) or marker[0].startswith(("answer", "<", "\\")):
-                parts = _sentences(line)
-                return _before_reason(parts[0]) if parts and self._mentions(parts[0]) else line
-        sentences = _sentences(text)
-        if not sentences:
-            return ""
-        bare = [each for each in sentences if self._is_bare(each)]
-        if commits := list(_COMMITS.finditer(sentences[-1])):
-            start = commits[0].start() if " or " in sentences[-1] else commits[-1].start()
-            if self._mentions(sentences[-1][start:]):
-                return _before_reason(sentences[-1][start:])
-        if bare and (bare[-1] == sentences[-1] or bare[0] == sentences[0]):
-            return "\n".join(bare)
-        committed = [each[m.start() :] for each in sentences if (m := _COMMITS.search(each))]
-        chosen = [each for each in map(_before_reason, committed) if self._mentions(each)]
-        return "\n".join(chosen or sentences)
+    def choice(self) -> str:
+        answers = list(self._answers())
+        firm = [each for each in answers if each.force is not _Force.OBJECTS]
+        if not firm:
+            return self._last_sentence()
+        answer = firm[-1]
+        moves = {self._one_move(answer.actions, answer.text)}
+        for other in answers:
+            if other.force is _Force.OBJECTS or answer.force is _Force.DECIDES:
+                moves |= other.actions.intersection(self._legal)
+            else:
+                moves.add(self._one_move(other.actions, other.text))
+        return self._one_move(moves | self._corrections(answer), "")
 
-    def choice(self, text: str) -> str:
-        mentions, legal = self._mentions(text), set(self._legal)
-        chosen = [each for each in mentions if not each.is_denied]
-        meant = {action for each in chosen for action in each.actions} & legal
-        for each in chosen[:1]:
-            # An illegal card that is chosen. One that is only spoken of may be the top card.
-            before = _COMMITS.sub("", text[: each.start])
-            if not each.actions & legal and each.actions <= self._cards and not _words(before):
-                raise UnoError(f"{card_words(min(each.actions))} is not a legal move.")
-        if not meant and len(legal) == 2:  # "Don't challenge" leaves one move
-            left = legal - {action for each in mentions for action in each.actions}
-            meant = left if len(left) == 1 and left <= {"pass", "accept"} else set()
-        if len(meant) > 1:
-            options = " or ".join(each for each in self._legal if each in meant)
-            raise UnoError(f"The reply could mean {options}. Name one move.")
-        if not meant:
-            raise UnoError("The reply names no legal move.")
-        return meant.pop()
+    def _answers(self) -> Iterator[_Answer]:
+        """Yield the explicit answers from the last one backwards, up to one that decides."""
+        count = 0
+        for count, (force, place, text, is_prose) in enumerate(self._labels(), start=1):
+            if count > MOST_READ and (is_prose or force is not _Force.DECIDES):
+                continue
+            actions = self._reader.chosen(text, is_explicit=True)
+            if is_prose and not actions and not self._reader.mentioned(text):
+                continue  # as in `The answer is not obvious`
+            yield _Answer(force, place, text, actions)
+            if force is _Force.DECIDES:
+                return
+        if count > MOST_READ:
+            raise UnoError("The reply has too many answers. Name one move.")
 
-    def _mentions(self, text: str) -> list[_Mention]:
-        """From the left, the longest phrase at each place."""
-        found = sorted(
-            (match.start(), -match.end(), place)
-            for place, (pattern, _) in enumerate(self._patterns)
-            for match in pattern.finditer(text)
-        )
-        mentions: list[_Mention] = []
-        for start, stop, place in found:
-            actions, last = self._patterns[place][1], mentions[-1] if mentions else None
-            if last and (start, -stop) == (last.start, last.stop):
-                mentions[-1] = last._replace(actions=last.actions | actions)
-            elif not last or start >= last.stop:
-                before = text[max(0, start - 60) : start]
-                is_denied = bool(_DENIED.search(_NEW_CLAUSE.split(before)[-1]))
-                if not (actions & {"draw", "accept"} and _BY_OTHERS.search(before)):
-                    mentions.append(_Mention(actions, start, -stop, is_denied))
-        return mentions
+    def _labels(self) -> Iterator[tuple[_Force, int, str, bool]]:
+        for place, sentence in reversed(list(enumerate(self._sentences))):
+            for label in reversed(list(_LABEL.finditer(sentence))):
+                before = sentence[max(0, label.start() - _READ_BEFORE_LABEL) : label.start()]
+                if force := _force(label, before):
+                    text = sentence[label.end() : label.end() + LONGEST_SENTENCE]
+                    yield force, place, text, bool(label["verb"])
 
-    def _is_bare(self, sentence: str) -> bool:
-        """Whether it is a legal move and nothing else."""
-        mentions = self._mentions(sentence)
-        if len(mentions) != 1 or not mentions[0].actions & {*self._legal, *self._cards}:
-            return False
-        rest = f"{sentence[: mentions[0].start]} {sentence[mentions[0].stop :]}"
-        return not _words(re.sub(r"^\d+[.)]", "", rest))
+    def _corrections(self, answer: _Answer) -> set[str]:
+        """Return the moves that are chosen after the answer, where they may be meant instead."""
+        later = self._sentences[answer.place + 1 :][-MOST_READ:]
+        if any(_RETRACTION.search(each) for each in later):
+            raise UnoError("The reply takes its answer back. Name one move.")
+        # An answer that does not open the reply may be a draft, in thoughts that have no marks.
+        is_draft = answer.place > 0 or not _LABEL.match(self._sentences[0])
+        if not any(_SECOND_THOUGHT.search(each) for each in later):
+            later = later[-1:] if is_draft else []
+        chosen = (self._reader.chosen(each) for each in later if not each.startswith("- "))
+        others = (each for each in chosen if not each & answer.actions)
+        return {move for each in others for move in each if move in self._legal}
 
+    def _last_sentence(self) -> str:
+        *earlier, last = self._sentences[-2:] or [""]
+        actions = self._reader.chosen(last)
+        for previous in earlier:
+            others = self._reader.chosen(previous) & {*self._legal, *self._reader.cards}
+            is_listed = last.startswith("- ") or (others and not others & actions)
+            is_musing = re.fullmatch(r"Wait\W+", last)
+            if is_musing or (is_listed and not _SECOND_THOUGHT.search(last)):
+                actions = frozenset()
+        return self._one_move(actions, " ".join([*earlier, last]))
 
-_reader = functools.lru_cache(maxsize=4096)(_Reader)
+    def _one_move(self, actions: Iterable[str], text: str) -> str:
+        """Return the one legal move among the actions that `text` was read as, or refuse."""
+        meant = set(actions)
+        moves = [each for each in self._legal if each in (meant or self._reader.mentioned(text))]
+        if len(moves) > 1:
+            raise UnoError(f"The reply could mean {' or '.join(moves)}. Name one move.")
+        if meant and moves:
+            return moves[0]
+        if len(meant) == 1 and meant <= self._reader.cards:
+            raise UnoError(f"{card_words(meant.pop())} is not a legal move.")
+        raise UnoError("The reply names no legal move as its answer.")
 
 
-def _words(text: str) -> str:
-    return _FILLER.sub("", text)
-
-
-def _sentences(text: str) -> list[str]:
-    """Without questions, which choose nothing."""
-    parts = (each.strip() for each in re.split(r"(?<=[.!?]) |\n", text))
-    return [each for each in parts if re.search(r"\w", each) and not each.endswith("?")]
-
-
-def _before_reason(sentence: str) -> str:
-    """Unless another move is offered after it."""
-    reason = _REASON.search(sentence)
-    if not reason or re.search(r"\b(?:or|but)\b", sentence[reason.end() :]):
-        return sentence
-    return sentence[: reason.start()]
-
-
-def _phrases(rules: Rules, legal: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
-    """Each as its pattern, and the actions that it could mean."""
-    names = rules.actions
-    for number, color in enumerate(rules.colors):
-        for rank, words in enumerate(_RANKS):
-            short = rf"|{color[0]} ?{words}" * (words not in ("skip", "reverse"))
-            spelled = rf"{color}(?: card| number|,)? ?{words}|{words} (?:of |in )?{color}{short}"
-            yield spelled, names[number * len(_RANKS) + rank]
-        yield color, f"color:{color}"
-    for rank in range(10, len(_RANKS)):  # a symbol without its color
-        yield _RANKS[rank], *names[rank : WILD : len(_RANKS)]
-    yield from zip(_WILDS, names[WILD:CARD_COUNT], strict=True)
-    yield from ((words, action) for action, words in _OTHERS.items())
-
-    for action in legal:
-        if action.startswith("target:"):
-            yield rf"(?:(?:player|target|opponent|p)[: ]*)?{action[-1]}(?! cards?)", action
-    if "accept" in legal:
-        yield r"(?:draw|take)(?: the)?(?: \d+)?(?: cards| penalty)?", "accept"
-    if "uno" in legal:
-        yield r"(?:stay|keep|remain) (?:silent|quiet)|say nothing", "pass"
-    if "catch" in legal:
-        yield r"let it go", "pass"
-    if (
-        "pass" in legal
-        and len(legal) == 2
-        and names.index(card := min(legal, key=names.index)) < CARD_COUNT
-    ):
-        spoken = card_words(card).lower().replace("two", "2").replace("four", "4")
-        yield rf"(?:keep|hold)(?: (?:it|(?:the |my |this )?(?:drawn )?(?:card|{spoken})))?", "pass"
-        yield r"wait", "pass"
-        yield r"play (?:it|the (?:drawn )?card)|jump in", card
+def _force(label: re.Match[str], before: str) -> _Force | None:
+    """Return how much a label counts, given the words before it in its sentence."""
+    noun, near = label["noun"].lower(), before[-60:]
+    is_answer = noun == "answer" or bool(label["final"])
+    if _RUNNER_UP.search(near):
+        return None
+    if label["verb"] and not is_answer and not near.lower().endswith("my "):
+        return None
+    # A capital starts a new sentence where a full stop is missing, but not in `Possible Answer:`.
+    starts_anew = label[0].startswith(("Answer:", "Final")) and not _TITLE.search(near)
+    is_own = noun == "boxed" or starts_anew or _OWN.search(near)
+    if is_own and not CONDITION.search(before):
+        return _Force.DECIDES if is_answer else _Force.PROPOSES
+    return _Force.OBJECTS if is_answer or noun == "boxed" else None
