@@ -14,13 +14,16 @@ import uno_agents
 
 
 def player(rules):
-    model, seconds = os.environ["UNO_MODEL"], float(os.environ.get("UNO_TIMEOUT", "60"))
-    # The client retries a busy server. What it then raises counts as a reply without a move.
-    client = openai.OpenAI(timeout=seconds, max_retries=1)
+    model, seconds = os.environ["UNO_MODEL"], float(os.environ.get("UNO_TIMEOUT", "600"))
+    # TextPlayer waits for a busy server and asks again, so the client need not.
+    client = openai.OpenAI(timeout=seconds, max_retries=0)
 
     def ask(prompt):
         messages = [{"role": "user", "content": prompt}]
-        answer = client.chat.completions.create(model=model, messages=messages)
-        return answer.choices[0].message.content or ""
+        choice = client.chat.completions.create(model=model, messages=messages).choices[0]
+        if choice.finish_reason in ("error", "abort"):
+            raise ConnectionError("The server broke off its reply.")
+        is_cut_off = choice.finish_reason in ("length", "content_filter")
+        return None if is_cut_off else choice.message.content
 
     return uno_agents.TextPlayer(ask, rules, concurrency=8)

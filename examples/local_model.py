@@ -8,15 +8,23 @@ import transformers
 import uno_agents
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+MOST_TOKENS = 12
 
 
 def player(rules):
-    generate = transformers.pipeline("text-generation", MODEL)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)
+    model = transformers.AutoModelForCausalLM.from_pretrained(MODEL)
 
     def ask(prompt):
         # Its reply is begun for it. A model this small otherwise repeats the rules.
         chat = [{"role": "user", "content": prompt}, {"role": "assistant", "content": "Answer:"}]
-        (answer,) = generate(chat, max_new_tokens=8, do_sample=False)
-        return answer["generated_text"][-1]["content"]
+        inputs = tokenizer.apply_chat_template(
+            chat, continue_final_message=True, return_dict=True, return_tensors="pt"
+        )
+        (tokens,) = model.generate(**inputs, max_new_tokens=MOST_TOKENS, do_sample=False)
+        if tokens[-1] != tokenizer.eos_token_id:
+            return None  # cut off
+        new_tokens = tokens[inputs["input_ids"].shape[1] :]
+        return "Answer:" + tokenizer.decode(new_tokens, skip_special_tokens=True)
 
     return uno_agents.TextPlayer(ask, rules, concurrency=1)

@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import time
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ from .faults import (
     WrongAnswer,
 )
 from .guest import Guest
+from .journal import Journal, Step, current_step
 
 # With a time limit, which a call gets for each of its rows. So a hang is found soon.
 MOST_TIMED_ROWS = 16
@@ -53,19 +55,31 @@ class Caller(Seating):
     """After `choose`, `notes` and `conceded` tell of its rows, and `step` takes its actions."""
 
     def __init__(
-        self, guest: Guest, games: GameBatch, ledger: Ledger | None = None, is_endless: bool = False
+        self,
+        guest: Guest,
+        games: GameBatch,
+        ledger: Ledger | None = None,
+        is_endless: bool = False,
+        journal: Path | None = None,
     ):
-        """In endless games, a player that is given up would never play again, so it fails."""
+        """Seat a player at a batch of games.
+
+        In endless games, a player that is given up would never play again, so it fails. A text
+        player keeps its replies in the file `journal`, and first uses those that are there.
+        """
         super().__init__(guest.facts, games)
         self.guest, self.ledger = guest, ledger or Ledger()
         self.notes: dict[int, Note] = {}
         self.conceded: dict[int, int] = {}  # each row's winner
         self._is_apart, self._is_endless = isinstance(guest.player, Apart), is_endless
         self._endings, self._losses_in_a_row, self._last_loss = guest.endings, 0, Lost()
+        self._journal = Journal(journal) if journal else None
+        self._step: Step | None = None
 
     def choose(self, rows: Array, rng: np.random.Generator, rivals: Rivals) -> Array:
         self.notes, self.conceded, troubles = {}, {}, dict[int, Trouble]()
         self.ledger.counts["decisions"] += len(rows)
+        self._step = self._journal.next_step() if self._journal else None
         if self._is_apart and self.guest.handling.decision_seconds:
             parts = np.split(rows, range(MOST_TIMED_ROWS, len(rows), MOST_TIMED_ROWS))
             actions = np.concatenate([self._try(part, rng, troubles) for part in parts])
@@ -156,7 +170,8 @@ class Caller(Seating):
         # The arrays are new and go to this player alone, so it may keep or overwrite them.
         observed = self.games.observe(rows, compact=self._is_apart or self.takes_compact)
         sent = _rng_state(rng) if self._is_apart else rng
-        return self.guest.run(_answer, *observed, sent, self.context(rows), decisions=len(rows))
+        context = self.context(rows)
+        return self.guest.run(_answer, *observed, sent, context, self._step, decisions=len(rows))
 
     def _settle(
         self,
@@ -212,8 +227,9 @@ def _answer(
     masks: Array,
     sent: np.random.Generator | tuple[Any, Any],
     context: Context | None,
+    step: Step | None,
 ) -> _Answer:
-    """This runs where the player is."""
+    """Call the player's `act`, in the process where the player is."""
     if isinstance(sent, tuple):
         rng = np.random.default_rng(sent[0])
         rng.bit_generator.state = sent[1]
@@ -221,7 +237,11 @@ def _answer(
     else:
         rng = sent
     shape, start = masks.shape[:1], time.perf_counter_ns()
-    answer = act(player, observations, masks, rng, context)
+    token = current_step.set(step)
+    try:
+        answer = act(player, observations, masks, rng, context)
+    finally:
+        current_step.reset(token)
     spent = time.perf_counter_ns() - start
     try:
         actions = np.asarray(answer)

@@ -22,8 +22,7 @@ def decide(*replies):
 
     def ask(prompt):
         prompts.append(prompt)
-        reply = replies[len(prompts) - 1]
-        return reply if isinstance(reply, str) else 1 / 0
+        return replies[len(prompts) - 1]
 
     observed = (each[None] for each in game.observe(0))
     (action,) = TextPlayer(ask).act(*observed, np.random.default_rng(0), context)
@@ -37,11 +36,14 @@ def test_it_is_asked_once_more_with_what_was_wrong_and_then_moves_at_random():
     action, prompts, note = decide("red 1 or red 2", "draw")
     assert (action, note.was_asked_again, note.is_random) == ("draw", True, False)
     assert "could mean red-1 or red-2" in prompts[1]
-    assert decide("hm", ZeroDivisionError)[2] == (
-        ("hm", "[no reply: ZeroDivisionError]"),
-        True,
-        True,
-    )
+    assert decide("hm", "well")[2] == (("hm", "well"), True, True)
+
+
+def test_a_reply_that_was_cut_off_is_no_reply_and_is_counted():
+    action, prompts, note = decide(None, "draw")
+    assert (action, note) == ("draw", (("[no reply: cut off]", "draw"), True, False))
+    assert "Your reply was cut off." in prompts[1]
+    assert decide(None, None)[2] == (("[no reply: cut off]",) * 2, True, True)
 
 
 def test_calls_run_side_by_side_up_to_the_limit():
@@ -62,7 +64,7 @@ def test_calls_run_side_by_side_up_to_the_limit():
     assert most[0] == 3
 
 
-def test_an_endpoint_that_is_down_is_not_scored():
+def test_an_ask_that_raises_is_not_scored():
     with pytest.raises(UnoError, match="ZeroDivisionError"):
         win_rate(TextPlayer(lambda prompt: 1 / 0), load("casual"), games=20)
 

@@ -1,0 +1,130 @@
+"""Calling a user's `ask`, and waiting while the service behind it is busy or cannot be reached."""
+
+import contextlib
+import email.utils
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, NoReturn
+
+from uno_env.support.errors import quoted
+
+from ..terminal import notify
+from ..user_code import raised
+from .apart import untimed
+from .faults import Unusable
+
+FIRST_PAUSE, LONGEST_PAUSE, SECONDS_BETWEEN_NOTICES = 1.0, 30.0, 60.0
+_TICK = 0.1
+
+# Every client library has error classes of its own, so they are told by status, name and words.
+_STATUS_FIELDS = ("status_code", "status", "code")
+_PASSING_STATUSES = {408, 409, 425, 429, *range(500, 600)} - {501}
+_PASSING_WORDS = re.compile(
+    r"connect|network.?error|time[d ]*out|deadline|rate.?limit|too.?many.?requests|throttl|busy"
+    r"|unavailable|temporar|try again|gateway|server.?error|protocol.?error|incomplete.?read"
+    r"|overload|unreachable|urlerror|gaierror|\b(?:429|50[0234]|529)\b",
+    re.IGNORECASE,
+)
+# Their messages quote names and values, as in `KeyError: 'timeout'`.
+_BUGS = (TypeError, LookupError, NameError, AttributeError, ImportError)
+
+
+class Endpoint:
+    """Calls `ask` for the threads of one batch of decisions, which give up together."""
+
+    def __init__(self, ask: Callable[[str], str | None], patience: float):
+        self._ask, self._patience = ask, patience
+        self._last_answer = self._next_notice = time.monotonic()
+        self._failure: Unusable | None = None
+        self._lock = threading.Lock()
+
+    def reply(self, prompt: str) -> str | None:
+        """Return what `ask` does. Raise `Unusable` if it cannot: no move is made up for it."""
+        pause, down_since, has_had_other_error = FIRST_PAUSE, None, False
+        with contextlib.ExitStack() as waiting:
+            while self._failure is None:
+                try:
+                    reply = self._ask(prompt)
+                except Exception as error:
+                    if not is_passing(error):
+                        if has_had_other_error:
+                            self._fail(f"{raised(error)}.", error)
+                        has_had_other_error = True
+                        continue
+                    if down_since is None:
+                        down_since = time.monotonic()
+                        waiting.enter_context(untimed())
+                    self._wait(error, max(pause, retry_after(error)), down_since)
+                    pause = min(2 * pause, LONGEST_PAUSE)
+                    continue
+                if not isinstance(reply, str | None):
+                    self._fail(f"has an ask that returned {quoted(reply)}, not text or None.")
+                self._last_answer = time.monotonic()
+                return reply
+        raise self._failure
+
+    def close(self) -> None:
+        """End the waiting of any thread that is left, as after Ctrl-C."""
+        self._failure = self._failure or Unusable("was interrupted.")
+
+    def _wait(self, error: Exception, seconds: float, down_since: float) -> None:
+        now = time.monotonic()
+        # A service that answers other threads is up.
+        deadline = max(down_since, self._last_answer) + self._patience
+        if now >= deadline:
+            self._fail(
+                f"{raised(error)}, and has had no answer for {self._patience:g} s. Try again when "
+                "its endpoint is back, or give TextPlayer more patience.",
+                error,
+            )
+        with self._lock:
+            if now >= self._next_notice:
+                self._next_notice = now + SECONDS_BETWEEN_NOTICES
+                # Only its kind, since logs get shared and a message may hold a key.
+                notify(
+                    f"Waiting for a text player's endpoint ({type(error).__name__}), for up to "
+                    f"{deadline - now:.0f} s."
+                )
+        end = min(now + seconds, deadline)
+        while self._failure is None and time.monotonic() < end:
+            time.sleep(_TICK)
+
+    def _fail(self, problem: str, cause: Exception | None = None) -> NoReturn:
+        failure = Unusable(problem)
+        failure.__cause__ = cause
+        self._failure = self._failure or failure
+        raise self._failure
+
+
+def is_passing(error: BaseException) -> bool:
+    """Whether waiting may cure an error, as it may a rate limit but not a bad key or a bug."""
+    if "insufficient_quota" in str(error):  # OpenAI's 429 for an account without credit
+        return False
+    for source in _sources(error):
+        for status in (getattr(source, field, None) for field in _STATUS_FIELDS):
+            if isinstance(status, int) and 400 <= status < 600:
+                return status in _PASSING_STATUSES
+    names = [kind.__name__ for each in (error, error.__cause__) for kind in type(each).__mro__]
+    message = "" if isinstance(error, _BUGS) else str(error)
+    return bool(_PASSING_WORDS.search(" ".join([*names, message])))
+
+
+def retry_after(error: BaseException) -> float:
+    """Return the seconds that the response's `Retry-After` header asks for, or 0."""
+    for source in _sources(error):
+        headers = getattr(source, "headers", None) or {}
+        if value := headers.get("Retry-After") or headers.get("retry-after"):
+            with contextlib.suppress(ValueError):
+                return float(value)
+            with contextlib.suppress(ValueError):
+                return email.utils.parsedate_to_datetime(value).timestamp() - time.time()
+    return 0.0
+
+
+def _sources(error: BaseException) -> Iterator[Any]:
+    """Yield the objects on which a client library may keep an HTTP response's status."""
+    for each in (error, error.__cause__):
+        yield each
+        yield getattr(each, "response", None)
