@@ -17,7 +17,7 @@ from torch import Tensor
 from uno_env import UnoError
 from uno_env.support.files import write_atomically
 
-from ..run_files import code_file
+from ..run_files import PLAN_FILE, code_file, run_of
 from ..storage import Formats
 from .architecture import MOVE_SCORER, Architecture
 from .model import Model
@@ -123,11 +123,23 @@ def _architecture_in(facts: Mapping[str, Any], path: Path) -> Architecture:
     try:
         if "architecture" not in facts:
             return Architecture(MOVE_SCORER, dict(facts["shape"]))
-        return Architecture.from_facts(facts, code_file(path))
+        architecture = Architecture.from_facts(facts, code_file(path))
     except UnoError:
         raise
     except (KeyError, TypeError, ValueError):
         raise _no_policy(path) from None
+    # A run's owner may mend its code. Anywhere else, other code is most likely another run's.
+    if architecture.code and architecture.code.is_edited and not _is_in_its_run(facts, path):
+        raise UnoError(
+            f"{path} was trained with other code than {code_file(path)} and what that imports. "
+            "Put it in a folder of its own, with the model.py and the code/ of its run."
+        )
+    return architecture
+
+
+def _is_in_its_run(facts: Mapping[str, Any], path: Path) -> bool:
+    plan = run_of(path) / PLAN_FILE
+    return plan.is_file() and facts["code"]["sha256"].encode() in plan.read_bytes()
 
 
 def _no_policy(path: Path) -> UnoError:

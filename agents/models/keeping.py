@@ -27,7 +27,7 @@ from ..user_code.pickles import PYTHON, Pickled, pickled, unpickled
 from .completion import sample_outputs
 from .layers import on_cpu, seeded
 from .model import Model
-from .source import NO_FILE, PICKLE_FILE, Code, Kept
+from .source import NO_FILE, PICKLE_FILE, Code, Kept, content_hash
 
 Build = Callable[[type[Model]], Model]
 _PICKLED = """\
@@ -137,11 +137,13 @@ def _gathered(kind: type, code: Code, pickle: Pickled | None, build: Build) -> C
         return path.relative_to(root).as_posix()
 
     contents = {within(file): content for file, content in files.items()}
-    digest = _hash([pickle.fingerprint if pickle else text, *sorted(contents.items())])
+    named = sorted(contents)
+    digest = _hash([pickle and pickle.fingerprint, named, content_hash(code.text, contents)])
     if pickle:
         contents[PICKLE_FILE] = pickle.content
-    python = PYTHON if pickle else None
-    kept = Kept(contents, str(root), within(entry), [*map(within, used)], python, {}, digest)
+    python, path = PYTHON if pickle else None, [*map(within, used)]
+    sha256 = content_hash(text, contents)
+    kept = Kept(contents, str(root), within(entry), path, python, {}, digest, sha256)
     return Code(text, code.origin, code.folder, None, kept)
 
 

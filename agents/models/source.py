@@ -2,6 +2,7 @@
 
 import atexit
 import dataclasses
+import hashlib
 import os
 import shutil
 import tempfile
@@ -35,7 +36,8 @@ class Kept:
     path: list[str]  # the folders of its imports
     python: str | None  # the version that pickled the class, if it is pickled
     reads: dict[str, str]  # the hashes of files that the model opens by a path outside `code/`
-    digest: str
+    digest: str  # the same for the same model in every process, which a pickle's bytes are not
+    sha256: str  # the `content_hash` when the run began
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,12 @@ class Code:
     def digest(self) -> str | None:
         """A hash of the class, its helpers and its data, which is the same in every process."""
         return self.kept.digest if self.kept else None
+
+    @property
+    def is_edited(self) -> bool:
+        """Whether the files differ from those that the run began with."""
+        kept = self.kept
+        return kept is not None and kept.sha256 != content_hash(self.text, kept.files)
 
     def facts(self) -> dict[str, Any]:
         """Describe the code for a checkpoint or `run.json`, without the files' contents."""
@@ -75,8 +83,8 @@ class Code:
         folder = file.parent / CODE_FOLDER
         files = {each: read(folder / _inside(each), "belongs to") for each in facts["files"]}
         entry, path = _inside(facts["entry"]), [_inside(each) for each in facts["path"]]
-        reads, digest = dict(facts["reads"]), str(facts["digest"])
-        kept = Kept(files, str(facts["root"]), entry, path, facts["python"], reads, digest)
+        reads, hashes = dict(facts["reads"]), (str(facts["digest"]), str(facts["sha256"]))
+        kept = Kept(files, str(facts["root"]), entry, path, facts["python"], reads, *hashes)
         return dataclasses.replace(code, kept=kept)
 
     def write(self, folder: Path) -> None:
@@ -142,6 +150,12 @@ class Code:
             origin = origin.with_name(NO_FILE)
         namespace = Namespace([file.parent, folder], hidden=file)
         return member(namespace.run(self.text, origin, file), name, self.file)
+
+
+def content_hash(text: bytes, files: Mapping[str, bytes]) -> str:
+    """Hash the kept files. Beside a pickle `model.py` does not count, as it is there to edit."""
+    contents = [b"" if PICKLE_FILE in files else text, *(files[name] for name in sorted(files))]
+    return hashlib.sha256(b"".join(hashlib.sha256(each).digest() for each in contents)).hexdigest()
 
 
 def _inside(name: str) -> str:

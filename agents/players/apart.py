@@ -26,6 +26,7 @@ from ..storage import file_hash
 from ..terminal import notify
 from ..user_code import raised
 from .faults import STRICT, Handling, Killed, Lost, Trouble, Unusable
+from .inputs import watch_process
 from .loader import load
 
 Result = TypeVar("Result")
@@ -55,20 +56,21 @@ class Apart:
         self.endings = 0  # of its process
         self.stop_request = threading.Event()  # once this is set, a long wait is given up
         self._child: Child | None = None
-        self._pinned: tuple[Path | None, str | None] = None, None
+        self._pinned: dict[Path, str | None] = {}
         self._patience, self._next_weighing = FIRST_NOTICE_SECONDS, 0.0
 
     def pin(self, file: Path | None, sha256: str | None) -> None:
         """A later process must not load another player under the same name."""
-        self._pinned = file, sha256
+        if file is not None:
+            self._pinned[file] = sha256
 
     def start(self) -> None:
         """`UnoError` is the loader's own refusal, and `Lost` a crash or a hang."""
         if self._child is not None:
             return
-        file, sha256 = self._pinned
-        if file is not None and not (file.is_file() and file_hash(file) == sha256):
-            raise UnoError(f"{file} changed after play began. Give a copy that stays as it is.")
+        for file, sha256 in self._pinned.items():
+            if not (file.is_file() and file_hash(file) == sha256):
+                raise UnoError(f"{file} changed after play began. Give a copy that stays as it is.")
         self._child, limit = Child(_serve, self._load), self._handling.decision_seconds
         try:
             self._wait(limit and max(limit, LOADING_SECONDS))
@@ -243,6 +245,7 @@ def _serve(pipe: Connection, make: Callable[[], object]) -> None:
     with contextlib.suppress(OSError):  # Linux then kills it first, if memory runs out
         Path("/proc/self/oom_score_adj").write_text("1000")
     event.register("numba:compiler_lock", _Compiling())
+    watch_process()
     try:
         player = make()
     except UnoError as error:

@@ -13,9 +13,10 @@ from uno_env.policy import takes_compact, wants_context
 from ..run_files import code_file
 from ..storage import hash_if_any
 from ..terminal import notify
-from ..user_code.imports import plain_name, users_modules
+from ..user_code.imports import users_modules
 from .apart import Apart, within
 from .faults import FAIL, STRICT, Handling, Killed, Lost, Unusable
+from .inputs import ABSENT, report_process
 from .loader import Player, as_player, known_spec
 from .protocols import HasActionChances, HasProbabilities, HasWinChances
 from .spec import Spec, spec_of
@@ -34,11 +35,11 @@ class Facts(NamedTuple):
     reads_text: bool = False
     is_network: bool = False
     has_own_model: bool = False
-    modules: tuple[str, ...] = ()  # of the user's, that its process has imported or may import
+    files: tuple[Path, ...] = ()  # of the user's, that its process has read or may import
     module_file: Path | None = None  # of `module:NAME`
 
 
-def _facts(player: Policy, module: str | None = None, lists_modules: bool = False) -> Facts:
+def _facts(player: Policy, module: str | None = None, is_apart: bool = False) -> Facts:
     searched = getattr(player, "policy", player)
     neural = sys.modules.get(f"{__package__}.neural")  # not imported: that would load torch
     network = searched if neural and isinstance(searched, neural.NetworkPlayer) else None
@@ -51,9 +52,14 @@ def _facts(player: Policy, module: str | None = None, lists_modules: bool = Fals
         isinstance(searched, TextPlayer),
         network is player,
         bool(network and network.architecture and network.architecture.code),
-        tuple(map(plain_name, users_modules())) if lists_modules else (),
+        _files_of(player) if is_apart else (),
         Path(file) if file and file.endswith(".py") else None,
     )
+
+
+def _files_of(player: Policy) -> tuple[Path, ...]:
+    opened = {Path(name) for name, mark in report_process(player).files if mark != ABSENT}
+    return tuple(sorted(filter(Path.is_file, opened | {*users_modules().values()})))
 
 
 class Guest:
@@ -127,8 +133,9 @@ def invite(
         guest.facts = guest.run_again_if_killed(
             _facts, Spec.parse(spec).module, True, decisions=10**6
         )
-        file = source_of(spec, guest.facts)
-        apart.pin(file, hash_if_any(file))
+        modules = (file for file in guest.facts.files if file.suffix == ".py")
+        for file in (source_of(spec, guest.facts), *modules):
+            apart.pin(file, hash_if_any(file))
     except Lost as lost:
         guest.failure = f"could not be loaded: it {lost}"
         if not may_fail:
@@ -148,7 +155,7 @@ def source_of(given: Player, facts: Facts) -> Path | None:
 
 
 def runs_apart(given: Player, trust_code: bool) -> bool:
-    """Code does, and so may a run that holds some."""
+    """Whether this spec runs a user's code, and so needs a subprocess."""
     if hasattr(given, "act") or (text := known_spec(given)) is None:
         return False
     spec = Spec.parse(text)
@@ -160,7 +167,7 @@ def runs_apart(given: Player, trust_code: bool) -> bool:
 
 @contextlib.contextmanager
 def closing(guests: Iterable[Guest]) -> Iterator[None]:
-    """Those that `guests` holds by the end."""
+    """Close the players that `guests` holds when the block ends."""
     try:
         yield
     finally:

@@ -5,6 +5,7 @@ import contextlib
 import dis
 import functools
 import importlib.util
+import inspect
 import os
 import sys
 import sysconfig
@@ -13,11 +14,11 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
-import uno_env
+from uno_env import Rules
 
 _NOT_USERS = (
     Path(__file__).parents[1],
-    Path(uno_env.__file__).parent,
+    Path(inspect.getfile(Rules)).parent,
     sysconfig.get_path("stdlib"),
     *("/dev", "/etc", "/proc", "/sys", "/usr/lib", "/usr/share"),
 )

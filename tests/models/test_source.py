@@ -1,43 +1,66 @@
-"""The code that a run keeps, for classes from files, packages and scripts."""
+"""The code that a run keeps, for classes from files, packages, scripts and notebooks."""
 
+import importlib
+import json
+import pickle
+import shutil
 import subprocess
 import sys
+import threading
+from pathlib import Path
 
+import cloudpickle
 import pytest
+import torch
 
 import uno_agents
-from tests.training.runs import TINY, tiny_run, write_model
+from tests.training.runs import MLP, TINY, tiny_run, write_model
 from uno_agents.models.architecture import Architecture
+from uno_agents.models.checkpoint import read_tensors, save_model, write_tensors
 from uno_env import GameBatch, UnoError
 
 pytestmark = pytest.mark.usefixtures("quick_reports")
 
 SCRIPT = f"""
-import dataclasses, json
+import argparse, dataclasses, enum, json
+from pathlib import Path
+import torch
 import torch.nn as nn
 from torch import relu
 from uno_agents import Model, evaluate, train
 from uno_agents.training import session
 from uno_env import GameBatch
+import helper
 
 print("ran", file=open("log", "a"))
-session.YARDSTICK_GAMES, GAIN = 2, 0.5
+session.YARDSTICK_GAMES, GAIN, DEVICE = 2, 0.5, torch.device("cpu")
+HERE = Path(__file__).parent
 
 @dataclasses.dataclass
 class Sizes:
     hidden: int = 9
 
+class Kind(enum.Enum):
+    WIDE = 2
+
+class Settings:
+    names = {{"a", "b", "c", "d"}}
+
+SIZES, FLAGS = Sizes(7), argparse.Namespace(kind=Kind.WIDE)
+
 def squash(x):
-    return GAIN * relu(x)
+    import lazy
+    return GAIN * helper.GAIN * lazy.GAIN * relu(x) * len(Settings.names)
 
 class Mine(Model):
-    def __init__(self, inputs, actions, width=8):
+    def __init__(self, inputs, actions, width=8, device=DEVICE):
         super().__init__()
-        self.first = nn.Linear(inputs, Sizes().hidden)
-        self.last = nn.Linear(Sizes().hidden, actions)
+        self.first = nn.Linear(inputs, SIZES.hidden, device=device)
+        self.last = nn.Linear(SIZES.hidden, actions)
+        self.gain = float((HERE / "gain.txt").read_text()) * FLAGS.kind.value
 
     def forward(self, observations, masks):
-        return self.last(squash(self.first(observations)))
+        return self.gain * self.last(squash(self.first(observations)))
 
 class First:
     def act(self, observations, masks, rng):
@@ -47,61 +70,294 @@ run = train(model=Mine, steps=1, tune={TINY}, set=dict(max_turns=9), out="run")
 results = evaluate(dict(a=run.player, b=First()), games=20_000, set=dict(max_turns=9), threads=2)
 print(json.dumps(run.player.probabilities(*GameBatch(games=3, seed=0).observe()).tolist()))
 """
+SCALED = """
+    def forward(self, observations, masks):
+        {body}
+        return gain * self.head(self.body(observations))
+"""
+WAYS = {
+    "plain": ("import helper", "gain = helper.GAIN"),
+    "lazy": ("", "from helper import GAIN as gain"),
+    "package": ("import kit", "gain = kit.gain()"),
+    "computed name": ("import importlib", "gain = importlib.import_module('hel' + 'per').GAIN"),
+    "added path": (
+        "import sys, os; sys.path.append(os.path.dirname(__file__) + '/../lib'); import far",
+        "gain = far.GAIN",
+    ),
+    "data": (
+        "from pathlib import Path; GAIN = float((Path(__file__).parent / 'gain.txt').read_text())",
+        "gain = GAIN",
+    ),
+    "data above": (
+        "from pathlib import Path",
+        "gain = float((Path(__file__).parents[1] / 'lib' / 'gain.txt').read_text())",
+    ),
+}
+
+
+@pytest.fixture(autouse=True)
+def own_imports(tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.path", list(sys.path))
+    monkeypatch.setattr("sys.dont_write_bytecode", True)
+    monkeypatch.chdir(tmp_path)
+    yield
+    for name in ("helper", "mine", "kit", "kit.inner", "kit.deep", "kit.net"):
+        sys.modules.pop(name, None)
+
+
+def write_project(folder, way, gain):
+    """Returns the spec of a model whose logits are scaled by `gain`."""
+    top, body = WAYS.get(way, way)
+    files = dict.fromkeys(("src/helper.py", "src/kit/deep.py", "lib/far.py"), f"GAIN = {gain}")
+    files |= dict.fromkeys(("src/gain.txt", "lib/gain.txt"), str(gain)) | {
+        "src/mine.py": top + MLP + SCALED.format(body=body),
+        "src/unused.py": "",
+        "src/kit/__init__.py": "from .inner import gain",
+        "src/kit/inner.py": "def gain():\n    from . import deep\n    return deep.GAIN",
+    }
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return f"{folder / 'src/mine.py'}:Mine"
+
+
+def policy(player):
+    if isinstance(player, Path):
+        player = uno_agents.load(player, trust_code=True)
+    return player.probabilities(*GameBatch(games=3, seed=0).observe()).tolist()
+
+
+def kept_files(run):
+    files = (run / "code").rglob("*")
+    return {file.relative_to(run / "code").as_posix() for file in files if file.is_file()}
+
+
+def in_a_notebook(text):
+    """The class `Mine` that a cell defines."""
+    exec(compile(text, "<cell>", "exec"), cell := {"__name__": "__main__"})
+    return cell["Mine"]
 
 
 def test_a_script_without_a_guard_runs_once_and_its_model_loads_without_it(tmp_path):
-    (tmp_path / "script.py").write_text(SCRIPT)
-    done = subprocess.run(
-        [sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True
-    )
+    files = {"script.py": SCRIPT, "helper.py": "GAIN = 2", "lazy.py": "GAIN = 3", "gain.txt": "4"}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "A worker stopped" not in done.stderr
     assert (tmp_path / "log").read_text() == "ran\n"
 
+    for name in files:
+        (tmp_path / name).unlink()
+    assert str(policy(tmp_path / "run")) in done.stdout
     kept = (tmp_path / "run/model.py").read_text()
-    assert "from uno_agents import Model" in kept
-    assert "train" not in kept
-    player = uno_agents.load(tmp_path / "run", trust_code=True)
-    assert str(player.probabilities(*GameBatch(games=3, seed=0).observe()).tolist()) in done.stdout
+    assert all(part in kept for part in ("class Mine(Model):", "def squash(x):", "class Sizes:"))
 
 
-def test_a_class_that_cannot_stand_alone_trains_with_a_warning_and_resumes_when_given(
-    tmp_path, capsys
-):
-    kind, state = Architecture.of(write_model(tmp_path / "mine.py")).kind, object()
+@pytest.mark.parametrize("way", WAYS)
+def test_runs_keep_what_their_model_imports_and_reads(tmp_path, way):
+    expected = {}
+    for gain in (20, -30):
+        run = tiny_run(tmp_path / "run", model=write_project(tmp_path / "mine", way, gain))
+        expected[gain] = policy(run.player)
+        assert not [name for name in kept_files(run.folder) if "unused" in name]
+        run.folder.rename(tmp_path / f"moved{gain}")
+    assert expected[20] != expected[-30]
+    write_project(tmp_path / "mine", way, 0)
+    players = {gain: uno_agents.load(f"moved{gain}", trust_code=True) for gain in expected}
+    assert {gain: policy(each) for gain, each in players.items()} == expected
+
+
+def test_snapshots_and_later_runs_use_the_kept_helper(tmp_path):
+    model = write_project(tmp_path / "mine", "lazy", 20)
+    run = tiny_run(tmp_path / "run", model=model, keep_every=1)
+    whole, expected = tiny_run(tmp_path / "whole", 2, model=model), policy(run.player)
+    assert (run.folder / "model.py").read_bytes() == (tmp_path / "mine/src/mine.py").read_bytes()
+    assert kept_files(run.folder) == {"helper.py"}
+
+    (tmp_path / "mine/src/helper.py").write_text("raise SystemExit('edited')")
+    assert policy(run.snapshots[-1]) == expected
+    tiny_run(tmp_path / "pool", opponent=["self", "past", run.folder], trust_code=True)
+    tiny_run(tmp_path / "next", init=run.folder, trust_code=True)
+    assert uno_agents.train(resume=run.folder, steps=whole.steps, trust_code=True).steps > run.steps
+    shutil.rmtree(run.folder)
+    assert (tmp_path / "next/code/helper.py").read_text() == "GAIN = 20"
+    assert policy(tmp_path / "next")
+
+
+def test_a_worker_gets_the_kept_code_and_not_the_edited_files(tmp_path, monkeypatch):
+    write_project(tmp_path, "lazy", 20)
+    monkeypatch.syspath_prepend(tmp_path / "src")
+    run = tiny_run(tmp_path / "run", model=importlib.import_module("mine").Mine)
+    job = cloudpickle.dumps(run.player.architecture)
+    write_project(tmp_path, "lazy", 0)
+    del sys.modules["mine"], sys.modules["helper"]
+    network = pickle.loads(job).trusted(False).build()
+    network.load_state_dict(run.player.network.state_dict())
+    inputs = torch.ones(1, network.body[0].in_features)
+    assert network(inputs, None).equal(20 * network.head(network.body(inputs)))
+
+
+def test_a_class_of_a_package_keeps_its_modules_as_source(tmp_path, monkeypatch):
+    write_project(tmp_path, ("from . import gain as ask; import helper", "gain = ask()"), 20)
+    (tmp_path / "src/mine.py").rename(tmp_path / "src/kit/net.py")
+    monkeypatch.syspath_prepend(tmp_path / "src")
+    run = tiny_run(tmp_path / "run", model="kit.net:Mine")
+    names = {"kit/__init__.py", "kit/net.py", "kit/inner.py", "kit/deep.py", "helper.py"}
+    assert kept_files(run.folder) == names
+    expected = policy(run.player)
+    sys.modules["kit.deep"].GAIN = 0
+    shutil.rmtree(tmp_path / "src")
+    assert policy(run.folder) == expected
+
+
+def test_a_global_that_a_script_has_set_is_kept_as_it_was_set(tmp_path, monkeypatch):
+    write_project(tmp_path, "plain", 20)
+    monkeypatch.syspath_prepend(tmp_path / "src")
+    mine = importlib.import_module("mine")
+    mine.helper.GAIN = -30
+    run = tiny_run(tmp_path / "run", model=mine.Mine)
+    expected, mine.helper.GAIN = policy(run.player), 0
+    assert policy(run.folder) == expected
+
+
+def test_a_file_that_the_model_opens_by_its_own_path_cannot_change_unnoticed(tmp_path):
+    model = write_project(tmp_path, ("", "gain = float(Path('lib/gain.txt').read_text())"), 20)
+    mine = tmp_path / "src/mine.py"
+    mine.write_text("from pathlib import Path" + mine.read_text())
+    run = tiny_run(tmp_path / "run", model=model)
+    expected = policy(run.player)
+    (tmp_path / "lib/gain.txt").write_text("0")
+    with pytest.raises(UnoError, match=r"reads .*gain\.txt, .* Copy .*run.code.lib.gain\.txt"):
+        policy(run.folder)
+    shutil.copy(run.folder / "code/lib/gain.txt", tmp_path / "lib")
+    assert policy(run.folder) == expected
+
+
+def test_two_runs_of_one_notebook_class_keep_their_own_settings(tmp_path):
+    top = "import types; SETTINGS = types.SimpleNamespace(gain=20)"
+    kind = in_a_notebook(top + MLP + SCALED.format(body="gain = SETTINGS.gain"))
+    settings, expected = kind.forward.__globals__["SETTINGS"], []
+    for settings.gain in (20, -30):
+        expected.append(policy(tiny_run(tmp_path / str(settings.gain), model=kind).player))
+    players = [uno_agents.load(name, trust_code=True) for name in ("-30", "20")]
+    assert [*map(policy, reversed(players))] == expected
+    assert kind.forward.__globals__["SETTINGS"] is settings
+
+    again = tiny_run(tmp_path / "again", init="20", trust_code=True)
+    assert policy(again.folder) == policy(again.player)
+
+
+def test_a_class_that_cannot_be_kept_does_not_train(tmp_path):
+    kind, lock = Architecture.of(write_model(tmp_path / "mine.py")).kind, threading.Lock()
 
     class Tied(kind):
         def forward(self, observations, masks):
-            return super().forward(observations, masks) * bool(state)
+            with lock:
+                return super().forward(observations, masks)
 
-    run = tiny_run(tmp_path / "run", model=Tied)
-    assert "cannot keep the code of Tied" in capsys.readouterr().err
-    assert uno_agents.train(resume=run.folder, model=Tied, steps=run.steps + 1).steps > run.steps
-    with pytest.raises(UnoError, match="trains Tied, not Mine"):
-        uno_agents.train(resume=run.folder, model=kind)
-    with pytest.raises(UnoError, match=r"model\.py raised ImportError"):
-        uno_agents.load(run.folder, trust_code=True)
+    with pytest.raises(UnoError, match=r"cannot keep the code of Tied: .*_thread\.lock"):
+        tiny_run(tmp_path / "run", model=Tied)
+    assert not (tmp_path / "run").exists()
 
 
-def test_a_file_is_kept_whole_and_finds_its_helpers(tmp_path):
-    (tmp_path / "code").mkdir()
-    (tmp_path / "code/helper_of_mine.py").write_text("GAIN = 2")
-    model = write_model(tmp_path / "code/mine.py", "import helper_of_mine")
-    run = tiny_run(tmp_path / "run", model=model)
-    assert (run.folder / "model.py").read_bytes() == (tmp_path / "code/mine.py").read_bytes()
-    code = (
-        "import uno_agents as u; print(u.load('run', trust_code=True).network.helper_of_mine.GAIN)"
+def test_a_pickle_is_not_opened_without_trust(tmp_path):
+    top = "import os\nclass Mark:\n    __reduce__ = lambda self: (os.makedirs, ('ran', 511, True))"
+    kind = in_a_notebook(top + "\nMARK = Mark()" + MLP + SCALED.format(body="gain, _ = 2, MARK"))
+    run = tiny_run(tmp_path / "run", model=kind)
+    (tmp_path / "ran").rmdir()
+    for call in (uno_agents.load, lambda folder: uno_agents.train(resume=folder, steps=10**4)):
+        with pytest.raises(UnoError, match="--trust-code"):
+            call(run.folder)
+    assert not (tmp_path / "ran").exists()
+    policy(run.folder)
+    assert (tmp_path / "ran").exists()
+
+
+def test_another_python_is_told_a_way_out_that_works(tmp_path):
+    run = tiny_run(tmp_path / "run", model=in_a_notebook(MLP))
+    expected, (tensors, facts) = policy(run.player), read_tensors(run.folder / "policy.safetensors")
+    facts["code"]["python"] = "3.9"
+    write_tensors(run.folder / "policy.safetensors", tensors, facts)
+    with pytest.raises(UnoError, match=r"Use Python 3\.9, or define Mine in .*model\.py"):
+        policy(run.folder)
+    (run.folder / "model.py").write_text(MLP)
+    assert policy(run.folder) == expected
+
+
+def test_the_digest_is_the_same_in_every_process_and_follows_the_code(tmp_path):
+    script = SCRIPT[: SCRIPT.index("class First")] + (
+        "from uno_agents.models.architecture import Architecture\n"
+        "digest = lambda: print(Architecture.of(Mine).kept().code.digest)\n"
+        "digest(); digest(); SIZES.hidden = 8; digest()\n"
+        "Path('lazy.py').write_text('GAIN = 3 # edited'); digest()\n"
     )
-    assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path).strip() == b"2"
+    shown = []
+    for name, text in (("first", script), ("second", "\n\n" + script)):
+        files = {
+            f"{name}.py": text,
+            "helper.py": "GAIN = 2",
+            "lazy.py": "GAIN = 3",
+            "gain.txt": "4",
+        }
+        for file, content in files.items():
+            (tmp_path / file).write_text(content)
+        shown.append(subprocess.check_output([sys.executable, f"{name}.py"]).split())
+    assert shown[0] == shown[1]
+    assert shown[0][0] == shown[0][1]
+    assert len(set(shown[0])) == 3
+
+
+def test_a_checkpoint_without_kept_helpers_prefers_a_copy_beside_its_model(tmp_path):
+    run = tiny_run(tmp_path / "run", model=write_project(tmp_path, "lazy", 20))
+    expected, (tensors, facts) = policy(run.player), read_tensors(run.folder / "policy.safetensors")
+    facts["code"] = {key: facts["code"][key] for key in ("origin", "folder")}
+    write_tensors(run.folder / "policy.safetensors", tensors, facts | {"format": 1})
+    shutil.rmtree(run.folder / "code", ignore_errors=True)
+    assert policy(run.folder) == expected
+    shutil.copy(tmp_path / "src/helper.py", run.folder)
+    write_project(tmp_path, "lazy", 0)
+    assert policy(run.folder) == expected
+
+    later = tiny_run(tmp_path / "later", init=run.folder, trust_code=True)
+    expected = policy(later.player)
+    shutil.rmtree(run.folder)
+    assert policy(later.folder) == expected
 
 
 def test_a_missing_or_edited_copy_is_explained(tmp_path):
-    run = tiny_run(tmp_path / "run", model=write_model(tmp_path / "mine.py"))
+    run = tiny_run(tmp_path / "run", model=write_project(tmp_path, "plain", 2))
     copy = run.folder / "model.py"
     copy.write_text(copy.read_text().replace("self.head", "self.top"))
     with pytest.raises(UnoError, match=r"do not fit Mine.*Undo any edits to .*model\.py"):
         uno_agents.load(run.folder, trust_code=True)
-    copy.unlink()
-    for call in (uno_agents.load, lambda folder: uno_agents.train(resume=folder)):
-        with pytest.raises(UnoError, match=r"^Cannot read .*model\.py, which defines the model"):
-            call(run.folder)
+    for file, role in ((run.folder / "code/helper.py", "belongs to"), (copy, "defines")):
+        file.unlink()
+        for call in (uno_agents.load, lambda folder: uno_agents.train(resume=folder)):
+            with pytest.raises(UnoError, match=rf"^Cannot read .*{file.name}, which {role} the"):
+                call(run.folder)
+
+
+def test_a_checkpoint_refuses_the_code_of_another_run(tmp_path):
+    runs = [tiny_run(tmp_path / f"{g}", model=write_project(tmp_path, "plain", g)) for g in (2, 3)]
+    stray = shutil.copy(runs[0].folder / "policy.safetensors", runs[1].folder / "a.safetensors")
+    with pytest.raises(UnoError, match="was trained with other code than"):
+        policy(stray)
+    shutil.copy(runs[0].folder / "code/helper.py", runs[1].folder / "code")
+    assert policy(stray) == policy(runs[0].folder)
+
+
+def test_a_run_cannot_name_files_outside_its_folder(tmp_path):
+    run = tiny_run(tmp_path / "run", model=write_project(tmp_path, "plain", 2))
+    plan = json.loads((run.folder / "run.json").read_text())
+    plan["code"]["files"] = ["../../src/helper.py"]
+    (run.folder / "run.json").write_text(json.dumps(plan))
+    with pytest.raises(UnoError, match=r"run\.json is damaged .*is not in code/"):
+        uno_agents.train(resume=run.folder, trust_code=True)
+
+
+def test_a_checkpoint_has_no_shape(tmp_path):
+    architecture = Architecture(options={"width": 16, "depth": 2})
+    save_model(tmp_path / "a.safetensors", architecture.build(), architecture, {})
+    assert "shape" not in read_tensors(tmp_path / "a.safetensors").facts
+    assert uno_agents.load(tmp_path / "a.safetensors").network.width == 16

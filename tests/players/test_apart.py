@@ -159,7 +159,7 @@ def test_training_names_a_faulty_opponent(uno, command, code, problem):
 def test_a_run_goes_on_with_its_faulty_opponent_let_off_and_says_how_often(uno, algo):
     spec = write_player(Path("mine.py"), AT_A_CHALLENGE + "1 / 0")
     assert uno(f"{TRAIN} --algo {algo} --opponent {spec} --out run")[0] == 1
-    status, _, errors = uno("train --resume run --on-fault forfeit")
+    status, _, errors = uno("train --resume run --on-fault forfeit --trust-code")
     assert (status, saved_steps(Path("run"))) == (0, 8 * ROLLOUT)
     assert "In training, the opponents forfeited" in errors
     assert "opponent_forfeits" in Path("run/metrics.csv").read_text()

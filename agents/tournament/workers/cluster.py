@@ -1,12 +1,10 @@
 """Playing chunks on a Ray cluster. The nodes need uno-env, and get the players from here."""
 
-import dataclasses
 import functools
 import importlib.util
 import itertools
 import logging
 import os
-import shutil
 import socket
 import tempfile
 from collections import deque
@@ -19,16 +17,15 @@ from uno_env import Rules, UnoError, __version__
 from uno_env.support.errors import quoted
 
 from ...players.faults import Fault, Handling
-from ...run_files import code_file
-from ..entrants import Entrant, check_unchanged, load_again
+from ..entrants import Entrant, load_again
 from ..plan import TournamentPlan
 from ..play import ChunkRunner, Played
 from ..schedule import Chunk
+from .parcel import pack
 
 _CHUNKS_AHEAD = 4
 _RETRIES = 10
 _SECONDS_TO_CONNECT, _FIRST_NOTICE_SECONDS = 5, 60
-_ON_EVERY_NODE = ("uno_env", "uno_agents")
 
 
 def check_cluster(address: str) -> None:
@@ -62,7 +59,7 @@ def play_on_cluster(
         return int(ray.cluster_resources().get("CPU", 0))
 
     with tempfile.TemporaryDirectory() as parcel:
-        entrants = tuple(_pack(each, Path(parcel), n) for n, each in enumerate(plan.entrants))
+        entrants = tuple(pack(each, Path(parcel), n) for n, each in enumerate(plan.entrants))
         files = {"working_dir": parcel} if any(each.source for each in entrants) else None
         try:
             ray.init(address, runtime_env=files, logging_level=logging.ERROR, log_to_driver=False)
@@ -110,40 +107,6 @@ def _no_cluster(address: str, error: Exception) -> UnoError:
         f"Cannot join a Ray cluster at {address}: {str(error).rstrip('.')}. "
         "Start one with `ray start --head`, and give the address that it prints."
     )
-
-
-def _pack(entrant: Entrant, parcel: Path, number: int) -> Entrant:
-    """Copy the entrant's files into the parcel, which is a worker's current folder."""
-    if entrant.source is None or entrant.is_object:
-        return entrant
-    if entrant.module:
-        _copy_imported(entrant, Path.cwd(), parcel)
-        return dataclasses.replace(entrant, source=None)
-    place = Path(f"player-{number}", entrant.source.name)
-    (parcel / place.parent).mkdir()
-    if entrant.is_code:
-        _copy_imported(entrant, entrant.source.resolve().parent, parcel / place.parent)
-    if entrant.code:
-        from ...models.checkpoint import read_tensors
-
-        helpers = Path(read_tensors(entrant.source).facts["code"]["folder"])
-        for folder in (entrant.code.resolve().parent, helpers):
-            _copy_imported(entrant, folder, parcel / place.parent)
-        shutil.copyfile(entrant.code, code_file(parcel / place))
-    shutil.copyfile(entrant.source, parcel / place)
-    check_unchanged(entrant, parcel / place)
-    return dataclasses.replace(entrant, spec=entrant.spec_at(place.as_posix()), source=place)
-
-
-def _copy_imported(entrant: Entrant, folder: Path, target: Path) -> None:
-    """Copy the modules that were imported from `folder`: a player's helpers."""
-    for name in entrant.facts.modules:
-        if name.partition(".")[0] not in _ON_EVERY_NODE:
-            path = name.replace(".", "/")
-            for file in (f"{path}.py", f"{path}/__init__.py"):
-                if (folder / file).is_file():
-                    (target / file).parent.mkdir(parents=True, exist_ok=True)
-                    shutil.copyfile(folder / file, target / file)
 
 
 def _play(

@@ -1,0 +1,63 @@
+"""Copying players' files into the folder that Ray sends to every node."""
+
+import dataclasses
+import os
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from ...run_files import code_files, run_of
+from ..entrants import Entrant, check_unchanged
+
+# Ray limits the size of the whole parcel, so a larger data file must be on the nodes already.
+_LARGEST_DATA = 50 * 2**20
+
+
+def pack(entrant: Entrant, parcel: Path, number: int) -> Entrant:
+    """Copy the entrant's files into the parcel, which is a worker's current folder.
+
+    Returns the entrant as a worker loads it.
+    """
+    if entrant.source is None or entrant.is_object:
+        return entrant
+    files, target = [*filter(_may_travel, entrant.facts.files)], parcel / f"player-{number}"
+    # What a player opens or imports from the current folder.
+    _copy((file for file in files if entrant.module or file.suffix != ".py"), Path.cwd(), parcel)
+    if entrant.module:
+        return dataclasses.replace(entrant, source=None)
+    place = target / entrant.source.name
+    if entrant.is_code:
+        source = entrant.source.resolve()
+        # Its modules may lie in a package above it, or in a folder that it puts on the path.
+        modules = [file for file in files if file.suffix == ".py" and file.anchor == source.anchor]
+        folders = {file.parent for file in (source, *modules)}
+        root = Path(os.path.commonpath([*folders]))
+        _copy((file for file in files if not folders.isdisjoint(file.parents)), root, target)
+        place = target / source.relative_to(root)
+    elif entrant.code:
+        from ...models.checkpoint import read_tensors
+
+        code, run = read_tensors(entrant.source).facts["code"], run_of(entrant.source)
+        if "files" not in code:  # such a run kept no helpers
+            _copy(files, Path(code["folder"]), target)
+            _copy(files, run.resolve(), target)
+        _copy(code_files(entrant.source), run, target)
+    place.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(entrant.source, place)
+    check_unchanged(entrant, place)
+    place = place.relative_to(parcel)
+    return dataclasses.replace(entrant, spec=entrant.spec_at(place.as_posix()), source=place)
+
+
+def _may_travel(file: Path) -> bool:
+    return file.is_file() and file.stat().st_size <= _LARGEST_DATA
+
+
+def _copy(files: Iterable[Path], folder: Path, target: Path) -> None:
+    """Copy the files that lie in `folder`. Hidden data stays, since it is often a credential."""
+    for file in files:
+        if file.is_relative_to(folder):
+            name = file.relative_to(folder)
+            if file.suffix == ".py" or not any(part.startswith(".") for part in name.parts):
+                (target / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file, target / name)
