@@ -135,7 +135,7 @@ class Code:
             raise UnoError(
                 f"The model {name} is kept as a pickle of Python {kept.python}, and this is Python "
                 f"{PYTHON}. Use Python {kept.python}, or define {name} in {file}, whose comments "
-                "hold its source."
+                "show how."
             )
         old_folder = Path(kept.root, kept.entry).parent
         return unpickled(kept.files[PICKLE_FILE], namespace, module, old_folder)

@@ -19,8 +19,8 @@ from uno_env import Rules
 _NOT_USERS = (
     Path(__file__).parents[1],
     Path(inspect.getfile(Rules)).parent,
-    sysconfig.get_path("stdlib"),
-    *("/dev", "/etc", "/proc", "/sys", "/usr/lib", "/usr/share"),
+    Path(sysconfig.get_path("stdlib")),
+    *map(Path, ("/dev", "/etc", "/proc", "/sys", "/usr/lib", "/usr/share")),
 )
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 _NUMBA_CACHE = (".nbi", ".nbc")

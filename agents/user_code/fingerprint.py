@@ -1,5 +1,6 @@
 """Hashes of an object's code and state that are the same in every process."""
 
+import functools
 import hashlib
 import io
 import sys
@@ -11,6 +12,7 @@ import cloudpickle
 from .imports import ModuleName, namespace_of, plain_name
 
 _OF_A_FUNCTION = "__defaults__", "__kwdefaults__", "__closure__", "__globals__"
+_CACHED = type(functools.cache(id))
 
 
 def fingerprint(thing: object) -> str:
@@ -24,6 +26,18 @@ def fingerprint(thing: object) -> str:
 def class_fingerprint(kind: type) -> str:
     """Hash a class and all that it uses, whichever script or cell defines it."""
     return _ClassPickler.hash(kind)
+
+
+def reduce_cache(thing: Any) -> tuple[Any, ...] | None:
+    """Reduce a cached function or property of a script, which cloudpickle cannot store."""
+    if isinstance(thing, functools.cached_property):
+        return functools.cached_property, (thing.func,), {"attrname": thing.attrname}
+    if isinstance(thing, _CACHED):
+        by_value = {"__main__", *cloudpickle.list_registry_pickle_by_value()}
+        if thing.__module__ in by_value or "<locals>" in thing.__wrapped__.__qualname__:
+            is_bounded = thing.cache_info().maxsize is not None
+            return functools.lru_cache if is_bounded else functools.cache, (thing.__wrapped__,)
+    return None
 
 
 class _SteadyPickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -65,7 +79,7 @@ class _ClassPickler(_SteadyPickler):
         return super().persistent_id(thing)
 
     def reducer_override(self, thing: Any) -> Any:
-        reduced = super().reducer_override(thing)
+        reduced = reduce_cache(thing) or super().reducer_override(thing)
         if isinstance(thing, FunctionType) and reduced is not NotImplemented:
             attributes, slots = reduced[2]
             return list, ([thing.__code__],), [attributes, *map(slots.get, _OF_A_FUNCTION)]

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import cloudpickle
 
 from .files import imports_in_bytecode
-from .fingerprint import class_fingerprint
+from .fingerprint import class_fingerprint, reduce_cache
 from .imports import ModuleName, Namespace, plain_name
 
 # Bytecode runs only in the minor version of Python that compiled it.
@@ -77,6 +77,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, thing: Any) -> Any:
         if isinstance(thing, ModuleName):
             return str, (plain_name(thing),)
+        if cache := reduce_cache(thing):
+            return cache
         if isinstance(thing, CodeType):
             self.imports.update(imports_in_bytecode(thing))
         reduced = super().reducer_override(thing)
@@ -108,14 +110,19 @@ class _Unpickler(pickle.Unpickler):
         return found
 
     def _private(self, module: str) -> str:
-        return f"{self._namespace.name}.{module}" if self._namespace.owns(module) else module
+        if self._namespace.owns(module):
+            return f"{self._namespace.name}.{module}"
+        loaded = sys.modules.get(module.partition(".")[0])
+        if module == "__main__" or (loaded is not None and loaded.__spec__ is None):
+            raise ImportError(f"no other process can import what it uses of {module}")
+        return module
 
     def _rehomed(self, names: dict[str, Any]) -> dict[str, Any]:
         """Change a function's globals so that its imports find what was kept."""
         if names.get("__name__") is not self._module.__name__:
             self.globals.append(names)
             names["__name__"] = self._module.__name__
-            if names.get("__package__"):
+            if self._namespace.owns(names.get("__package__") or ""):
                 names["__package__"] = self._private(names["__package__"])
         return names
 

@@ -22,7 +22,7 @@ from uno_env import GameBatch, UnoError
 pytestmark = pytest.mark.usefixtures("quick_reports")
 
 SCRIPT = f"""
-import argparse, dataclasses, enum, json
+import argparse, dataclasses, enum, functools, json
 from pathlib import Path
 import torch
 import torch.nn as nn
@@ -46,11 +46,19 @@ class Kind(enum.Enum):
 class Settings:
     names = {{"a", "b", "c", "d"}}
 
+    @functools.cached_property
+    def count(self):
+        return len(self.names)
+
+@functools.cache
+def power(n):
+    return 2 * power(n - 1) if n else 1
+
 SIZES, FLAGS = Sizes(7), argparse.Namespace(kind=Kind.WIDE)
 
 def squash(x):
     import lazy
-    return GAIN * helper.GAIN * lazy.GAIN * relu(x) * len(Settings.names)
+    return GAIN * helper.GAIN * lazy.GAIN * relu(x) * Settings().count / power(2)
 
 class Mine(Model):
     def __init__(self, inputs, actions, width=8, device=DEVICE):
@@ -259,6 +267,14 @@ def test_a_class_that_cannot_be_kept_does_not_train(tmp_path):
     with pytest.raises(UnoError, match=r"cannot keep the code of Tied: .*_thread\.lock"):
         tiny_run(tmp_path / "run", model=Tied)
     assert not (tmp_path / "run").exists()
+
+
+def test_a_class_that_would_load_only_in_this_process_does_not_train(tmp_path, monkeypatch):
+    top = "class Named:\n    __reduce__ = lambda self: 'NAMED'\nNAMED = Named()"
+    kind = in_a_notebook(top + MLP + SCALED.format(body="gain, _ = 2, NAMED"))
+    monkeypatch.setattr(sys.modules["__main__"], "NAMED", kind.forward.__globals__["NAMED"], False)
+    with pytest.raises(UnoError, match=r"cannot keep the code of Mine: .*no other process"):
+        tiny_run(tmp_path / "run", model=kind)
 
 
 def test_a_pickle_is_not_opened_without_trust(tmp_path):

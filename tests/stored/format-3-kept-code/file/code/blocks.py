@@ -1,0 +1,2 @@
+def squash(values):
+    return values.tanh()
