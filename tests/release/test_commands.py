@@ -14,17 +14,24 @@ from uno_agents.cli import main
 
 ROOT = Path(__file__).parents[2]
 TABLE = "--rules=barbie --players=3 --set=stacking=same"
+LIMITS = "--trust-code --decision-seconds=1 --player-memory=1"
+FAULTS = f"{LIMITS} --on-fault=forfeit"
 FLAGS = {
     "train": f"{TABLE} --mix=mix.toml --minutes=1 --steps=9 --out=run --resume=run --algo=ppo "
-    "--opponent=self --init=champion --tune=width=8 --seed=1 --device=cpu --threads=1",
+    "--opponent=self --init=champion --tune=width=8 --seed=1 --device=cpu --threads=1 "
+    f"--model=recurrent --keep-every=9 --config=run.toml {FAULTS}",
     "evaluate": f"{TABLE} --games=9 --precision=0.1 --sprt --margin=0.1 --mixed --anchor=casual "
-    "--record=1 --seed=1 --out=results --threads=1 --ray-address=auto",
+    "--record=1 --seed=1 --out=results --threads=1 --ray-address=auto "
+    f"--group=a=runs/* --latex --drop=a --replace=b {FAULTS}",
     "exploit": f"{TABLE} --minutes=1 --steps=9 --games=9 --out=run --seed=1 --device=cpu "
-    "--threads=1",
-    "play": f"{TABLE} --seat=1 --seed=1 --coach=greedy --pause=0 --record=mine.jsonl",
+    f"--threads=1 --search-games=9 --exact {FAULTS}",
+    "solve": "--rules=small --set=hand_size=1 --target=0.1 --out=solved",
+    "play": f"{TABLE} --seat=1 --seed=1 --coach=greedy --pause=0 --record=mine.jsonl "
+    f"--browser --port=8000 {FAULTS}",
     "advise": "--hand=R5 --top=B7 --opponents=3 --color=red --discards=G1 --scores=0,0 "
-    "--rules=classic --set=stacking=same --coach=greedy --deals=9 --seed=1",
-    "replay": "--game=1 --coach=greedy --out=page.html",
+    "--rules=classic --set=stacking=same --coach=greedy --deals=9 --seed=1 "
+    f"--facing=4 --previous-color=red --played --drawn=R1 --after=1 {LIMITS}",
+    "replay": f"--game=1 --coach=greedy --out=page.html --deals=9 {LIMITS}",
 }
 # No value is a default, so that a setting which is taken but dropped shows.
 SHARED_SETTINGS = {

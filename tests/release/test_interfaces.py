@@ -205,7 +205,8 @@ def vector(sums, rng, table, slips=0, later_opponents=None, **settings):
 
 
 def sb3(sums, rng, table, slips=0, later_opponents=None, **settings):
-    env = uno_agents.sb3_vec_env(TABLES[table], 6, seed=13, **settings)
+    # The default reward was "win" in the release; the changelog has the step.
+    env = uno_agents.sb3_vec_env(TABLES[table], 6, seed=13, **{"reward": "win"} | settings)
     sums.add(observations=env.reset())
     if later_opponents:
         env.set_opponents(later_opponents)

@@ -52,8 +52,6 @@ SIGNATURES = {
         seed=None, **settings: 0,
     "uno_agents:read_records": lambda path: 0,
     "uno_agents:record_arrays": lambda records, reward="win": 0,
-    "uno_agents.tournament:win_rate": lambda player, opponent, rules="classic", games=10_000,
-        seed=0: 0,
     # Saved Stable-Baselines3 models name this class, and call it with these.
     "uno_agents.players.sb3_policy:MoveScoringPolicy": lambda observation_space, action_space,
         lr_schedule, width, depth: 0,
