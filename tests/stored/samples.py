@@ -76,14 +76,14 @@ def critic_values(player):
 def assert_holds(new, old):
     """Assert that JSON data has all that it had. Dicts may have gained keys."""
     if isinstance(old, dict):
-        assert old.keys() <= new.keys()
+        assert old.keys() <= new.keys(), old.keys() - new.keys()
         for key in old:
             assert_holds(new[key], old[key])
     elif isinstance(old, list):
         for new_item, old_item in zip(new, old, strict=True):
             assert_holds(new_item, old_item)
     else:
-        assert new == old
+        assert new == old, (new, old)
 
 
 def facts_of(checkpoint):
