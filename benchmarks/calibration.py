@@ -1,14 +1,19 @@
-"""Whether a champion's chance of winning comes true, in matches against itself."""
+"""Whether the chances that a champion gives come true: of winning, and of a bluff."""
 
+import itertools
 from collections.abc import Iterator
 from typing import cast
 
 import numpy as np
 
 from uno_agents import load
+from uno_agents.interactive.appraisal import appraise
+from uno_agents.kernels.styles import BLUFFS
 from uno_agents.players.protocols import HasWinChances
 from uno_agents.players.spec import CHAMPION_2, SHIPPED
-from uno_env import GameBatch, Rules
+from uno_agents.players.styles import MEMBERS, Styles, play_by_habit
+from uno_agents.tournament.statistics import share
+from uno_env import Game, GameBatch, Rules, actions, determinize
 from uno_env.history import given
 from uno_env.policy import act
 from uno_env.seating import Seating
@@ -21,6 +26,10 @@ from .strength import MATCHES, SEED
 SIZES = (2, 4)
 BINS, RESAMPLES = 10, 200
 _MATCHES_AT_ONCE, _DECISIONS_TO_A_FORECAST = 5000, 16
+OPENINGS, GAMES_AN_OPENING, OPENING_DEALS = 300, 100, 200
+BLUFF_GAMES, BLUFF_DEALS = 2000, 50
+BLUFF_BINS = (0, 0.02, 0.2, 1)
+_TRACE_OF_A_HABIT = 0.01
 
 
 def forecasts(spec: str, rules: Rules, seeds: Array) -> Array:
@@ -30,7 +39,7 @@ def forecasts(spec: str, rules: Rules, seeds: Array) -> Array:
     seating, made = Seating(player, games), np.zeros((len(seeds), rules.players, BINS, 2))
     while len(rows := np.flatnonzero(~games.over)):
         (seen, masks), context = games.observe(rows, compact=True), seating.context(rows)
-        actions = act(player, seen, masks, rng, context)
+        moves = act(player, seen, masks, rng, context)
         if len(asked := np.flatnonzero(rng.random(len(rows)) * _DECISIONS_TO_A_FORECAST < 1)):
             again = given(context and context.at(asked, again=True))
             chances = cast(HasWinChances, player).win_chances(seen[asked], masks[asked], *again)
@@ -38,7 +47,7 @@ def forecasts(spec: str, rules: Rules, seeds: Array) -> Array:
             made[rows[asked], games.to_move[rows[asked]], bins] += np.c_[
                 np.ones_like(bins), chances
             ]
-        games.step(actions, rows)
+        games.step(moves, rows)
     has_won = games.outcomes().winner[:, None] == np.arange(rules.players)
     made[..., 1] -= made[..., 0] * has_won[..., None]
     summed: Array = made.sum(axis=1)
@@ -61,7 +70,87 @@ def measure(spec: str, players: int, matches: int) -> tuple[float, float, float]
     return mean_error(made), low, high
 
 
+def openings(rules: Rules, count: int, games_each: int, deals: int) -> Array:
+    """`[2, openings]`: the advice's chance for its best move, and the mover's share of wins.
+
+    That share is of the coach's games against itself, with the hidden cards dealt anew for each.
+    """
+    coach, rng, found = load(CHAMPION_2, rules), np.random.default_rng(SEED), []
+    starts = [Game(rules, SEED + number) for number in range(count)]
+    advised = [appraise(coach, game, rng, deals).chances.mean(axis=1).max() for game in starts]
+    for part in np.array_split(np.arange(count), 1 + count * games_each // _MATCHES_AT_ONCE):
+        seen = zip(*(starts[n].observe(starts[n].to_move) for n in part), strict=True)
+        observations, masks = (np.repeat(each, games_each, axis=0) for each in seen)
+        games = determinize(rules, observations, masks, rng.integers(2**63), events=True)
+        seating = Seating(coach, games)
+        while len(rows := np.flatnonzero(~games.over)):
+            games.step(seating.choose(rows, rng, lambda _: [0]), rows)
+        seating.forget_all()
+        winners = games.outcomes().winner.reshape(len(part), games_each)
+        found.append(((winners >= 0) & (winners % rules.teams == 0)).mean(axis=1))
+    return np.array([advised, np.concatenate(found)])
+
+
+def opening_tables(quick: bool) -> Iterator[Table]:
+    count, games_each, deals = (2, 1, 2) if quick else (OPENINGS, GAMES_AN_OPENING, OPENING_DEALS)
+    advised, won = 100 * openings(Rules(), count, games_each, deals)
+    gap, margin = np.mean(advised - won), 1.96 * np.std(advised - won, ddof=1) / np.sqrt(count)
+    row = [f"{count:,}", f"{advised.mean():.1f}%", f"{won.mean():.1f}% of {count * games_each:,}"]
+    row.append(f"{gap:.1f} ({gap - margin:.1f} to {gap + margin:.1f})")
+    yield Table("Advice on an opening", ["openings", "advised", "won", "gap, in points"], [row])
+    yield target_table("Targets", [Target("that gap", abs(gap), 1.5, at_most=True)])
+
+
+def bluffs(against_styles: bool, count: int, deals: int, seed: int = SEED) -> Array:
+    """`[3, Wild Draw Fours]`: the game, the coach's chance of a bluff, and whether it was one.
+
+    The coach has seat 0, and faces itself or a style that has the habit of bluffing.
+    """
+    coach, rng, found = load(CHAMPION_2), np.random.default_rng(seed), []
+    games = GameBatch("classic", count, seed, auto_reset=False, skip_forced=True, events=True)
+    family, seating = Styles().habits(np.arange(MEMBERS)), Seating(coach, games)
+    habits = rng.choice(family[family[:, BLUFFS] > _TRACE_OF_A_HABIT], count)
+    while len(rows := np.flatnonzero(~games.over)):
+        compact, masks = games.observe(rows, compact=True)
+        is_own = games.to_move[rows] == 0
+        for row in rows[is_own & (masks[:, actions.CHALLENGE] != 0)]:
+            chance = appraise(coach, game := games.game(row), rng, deals).bluff
+            game.step("challenge")
+            verdict = [e.kind for e in game.public_history() if e.kind in ("bluff", "honest")][-1]
+            found.append((row, chance, verdict == "bluff"))
+        moves = play_by_habit(habits[rows], compact, masks, rng)
+        if (by_coach := is_own | (not against_styles)).any():
+            moves[by_coach] = seating.choose(rows[by_coach], rng, lambda _: [0])
+        games.step(moves, rows)
+    return np.array(found, np.float64).reshape(-1, 3).T
+
+
+def bluff_table(quick: bool) -> Table:
+    count, deals = (8, 2) if quick else (BLUFF_GAMES, BLUFF_DEALS)
+    found = {
+        "itself": bluffs(False, count, deals),
+        "styles that bluff": bluffs(True, count, deals, SEED + 1),
+    }
+    rows = []
+    for opponent, (games, chances, truths) in found.items():
+        bins = np.digitize(chances, BLUFF_BINS[1:-1])
+        for place, (least, most) in enumerate(itertools.pairwise(BLUFF_BINS)):
+            if (chosen := bins == place).any():
+                owners, mean = games[chosen].astype(int), chances[chosen].mean()
+                hits = np.bincount(owners, truths[chosen]).astype(int)
+                _, low, high = share(hits, np.bincount(owners))
+                rows.append([
+                    opponent, f"{least:.0%} to {most:.0%}", f"{mean:.1%}",
+                    f"{hits.sum():,} of {chosen.sum():,} ({low:.1%} to {high:.1%})",
+                    "yes" if low <= mean <= high else "no",
+                ])  # fmt: skip
+    columns = ["against", "chance given", "its mean", "bluffs", "mean in the interval"]
+    return Table("The chance of a bluff", columns, rows)
+
+
 def run(quick: bool) -> Iterator[Table]:
+    yield from opening_tables(quick)
+    yield bluff_table(quick)
     jobs = [(spec, size, 1 if quick else MATCHES) for spec in SHIPPED for size in SIZES]
     errors = [measure(*job) for job in jobs] if quick else list(on_each_core(measure, jobs))
     rows, targets = [], []

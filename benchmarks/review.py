@@ -1,4 +1,4 @@
-"""Whether the review ranks players rightly from few games, and whether its bluffs come true."""
+"""Whether the review ranks players rightly from few games."""
 
 import itertools
 from collections.abc import Iterator
@@ -6,12 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from uno_agents import load
-from uno_agents.interactive.bluffs import DrawFour
 from uno_agents.interactive.review import mean_losses, verdicts
 from uno_agents.players.guest import invite
 from uno_agents.records.record import Record, Transcript, record_game
 from uno_agents.tournament.statistics import share
-from uno_env import Game, GameBatch, Rules, actions
+from uno_env import Game, Rules
 
 from .harness import Table
 from .strength import SEED
@@ -19,8 +18,6 @@ from .strength import SEED
 PLAYERS = ("champion", "greedy", "casual")  # the strongest first
 # In a tournament each pair plays twice, with the seats exchanged: four games for each player.
 TOURNAMENTS = 30
-BLUFF_GAMES, BLUFF_DEALS = 2000, 100
-BLUFF_BINS = (0, 0.02, 0.2, 1)
 
 
 def played(rules: Rules, labels: tuple[str, ...], seed: int) -> Record:
@@ -38,7 +35,7 @@ def of_all(hits: list[bool]) -> str:
     return f"{sum(hits):,} of {len(hits):,} ({low:.1%} to {high:.1%})"
 
 
-def orders(quick: bool) -> Iterator[Table]:
+def run(quick: bool) -> Iterator[Table]:
     rules, seeds = Rules(hand_size=2, max_turns=4) if quick else Rules(), itertools.count(SEED)
     tournaments = [
         [played(rules, pair, next(seeds)) for pair in itertools.permutations(PLAYERS, 2)]
@@ -62,31 +59,3 @@ def wins_rank_them(games: list[Record]) -> bool:
     ends = ((each.players, [*each.positions()][-1]) for each in games)
     winners = [labels[seat] for labels, end in ends for seat in end.winners]
     return all(a > b for a, b in itertools.pairwise(map(winners.count, PLAYERS)))
-
-
-def bluffs(quick: bool) -> Table:
-    """In champion's games against itself, the chance that is given and what a challenge finds."""
-    champion, rng = load("champion"), np.random.default_rng(SEED)
-    games = GameBatch("classic", 8 if quick else BLUFF_GAMES, SEED, auto_reset=False, events=True)
-    chances, truths = [], []
-    while len(rows := np.flatnonzero(~games.over)):
-        observations, masks = games.observe(rows)
-        for game in map(games.game, rows[masks[:, actions.CHALLENGE] != 0]):
-            faced = DrawFour.faced_in(game)
-            assert faced is not None
-            chances.append(faced.likely_deals(champion, rng, 2 if quick else BLUFF_DEALS)[2])
-            game.step("challenge")
-            verdict = [e.kind for e in game.public_history() if e.kind in ("bluff", "honest")][-1]
-            truths.append(verdict == "bluff")
-        games.step(champion.act(observations, masks, rng), rows)
-    bins, rows_shown = np.digitize(chances, BLUFF_BINS[1:-1]), []
-    for place, (low, high) in enumerate(itertools.pairwise(BLUFF_BINS)):
-        if (chosen := bins == place).any():
-            mean, found = np.array(chances)[chosen].mean(), np.array(truths)[chosen].tolist()
-            rows_shown.append([f"{low:.0%} to {high:.0%}", f"{mean:.1%}", of_all(found)])
-    return Table("The chance of a bluff", ["given", "its mean", "bluffs"], rows_shown)
-
-
-def run(quick: bool) -> Iterator[Table]:
-    yield bluffs(quick)
-    yield from orders(quick)

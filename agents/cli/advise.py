@@ -122,8 +122,3 @@ def command(
     screen.print(understood, end="\n\n")
     screen.print(advice.advice_table(advised, coach))
     screen.print(printable(f"\nPlayed out by {coach}, over {deals:,} deals; 95% intervals."))
-    if advised.scripted:
-        screen.print(
-            f"It cannot tell whom you face, so on {advised.scripted:.0%} of the deals it gives "
-            "their seats to weaker, scripted styles. Against strong players, use --coach champion."
-        )

@@ -32,7 +32,6 @@ class RankedMove(NamedTuple):
 class Advice(NamedTuple):
     ranking: list[RankedMove]  # the best first
     bluff: float | None
-    scripted: float
 
 
 def consult(coach: Guest, question: Callable[..., Result], game: Game, *more: Any) -> Result:
@@ -53,7 +52,7 @@ def advise(
         words = _plan(game, action, policy, names, rng)
         ranking.append(RankedMove(action, words, chance, error * ERRORS_PER_MARGIN))
     ranking.sort(key=lambda move: -move.chance)
-    return Advice(ranking, appraisal.bluff, appraisal.scripted)
+    return Advice(ranking, appraisal.bluff)
 
 
 def _plan(

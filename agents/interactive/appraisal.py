@@ -5,17 +5,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uno_env import Game, GameBatch, Policy, determinize
+from uno_env import Game, GameBatch, Policy, determinize, events
 from uno_env.history import given
 from uno_env.observations import compact_observations
 from uno_env.policy import wants_context
 from uno_env.seating import context_for
 from uno_env.support.arrays import Array
 
+from ..players.pasts import Past, Pasts
 from ..players.playouts import Playouts, ask, impressions_of, play_on
 from ..players.protocols import GuidesSearch
 from ..players.search import SearchPlayer
+from ..players.styles import Impressions
 from .bluffs import GAMES_AT_ONCE, DrawFour
+
+# One turn is no evidence of a style, and a described position has at most that.
+_LEAST_TURNS = 2
 
 
 class Estimate(NamedTuple):
@@ -28,7 +33,6 @@ class Appraisal(NamedTuple):
     chances: Array  # [moves, deals]: of winning, if all seats then play as the coach expects
     weights: Array  # [deals]: how often each was drawn
     bluff: float | None  # the chance that the Wild Draw Four to be answered is one
-    scripted: float = 0  # the chance that the coach gives its opponents of being a style
 
     def mean(self, values: Array) -> Estimate:
         """Of one value for each deal."""
@@ -44,7 +48,7 @@ def coach_of(player: Policy) -> Policy:
 
 
 def appraise(player: Policy, game: Game, rng: np.random.Generator, deals: int) -> Appraisal:
-    """It reads nothing of the game but the observation and the history of the seat to move."""
+    """Play out each legal move, from nothing but what the seat to move has seen and shown."""
     policy, moves = coach_of(player), game.legal_actions()
     observation, mask = game.observe(game.to_move)
     compact, legal = compact_observations(observation[None]), mask[None]
@@ -57,9 +61,15 @@ def appraise(player: Policy, game: Game, rng: np.random.Generator, deals: int) -
             beliefs = policy.beliefs(compact, legal, *given(again))
             impressions = impressions_of(policy, compact, legal, again)
     if draw_four is not None:
-        seeds, weights, bluff = draw_four.likely_deals(policy, rng, deals, impressions)
+        scripted = float(impressions.habits[0, 0]) if impressions else None
+        seeds, weights, bluff = draw_four.likely_deals(policy, rng, deals, scripted)
     else:
         seeds, weights = rng.integers(2**63, size=deals), np.ones(deals)
+    past = None
+    if impressions:
+        impressions = _as_shown(impressions, game)
+    elif wants_context(policy):
+        past = Past(game.events(game.to_move), game.rules, rng)
 
     def deal(seeds: Array) -> GameBatch:
         if draw_four is not None:
@@ -73,8 +83,17 @@ def appraise(player: Policy, game: Game, rng: np.random.Generator, deals: int) -
     actions, at_once, parts = np.flatnonzero(mask), GAMES_AT_ONCE // len(moves), []
     for part in np.split(seeds, range(at_once, len(seeds), at_once)):
         games = deal(np.tile(part, len(moves)))
-        each = impressions and impressions.at(np.zeros(len(games), np.int64))
-        chances = play_on(policy, games, actions.repeat(len(part)), rng, Playouts(), each)
+        first = np.zeros(len(games), np.int64)
+        memory = impressions and impressions.at(first), past and Pasts([past], first, games, rng)
+        chances = play_on(policy, games, actions.repeat(len(part)), rng, Playouts(), *memory)
         parts.append(chances.reshape(len(moves), len(part)))
-    scripted = float(impressions.habits[0, 0]) if impressions else 0
-    return Appraisal(moves, np.hstack(parts), weights, bluff, scripted)
+    return Appraisal(moves, np.hstack(parts), weights, bluff)
+
+
+def _as_shown(impressions: Impressions, game: Game) -> Impressions:
+    """Take the opponents to be as strong as the coach, until their play shows otherwise."""
+    kinds, seats = game.events(game.to_move)[:, :2].T
+    turns = np.isin(kinds, (events.PLAY, events.DRAW)) & (seats % game.rules.teams > 0)
+    if np.count_nonzero(turns) < _LEAST_TURNS:
+        return impressions._replace(habits=np.zeros_like(impressions.habits))
+    return impressions.if_shown()

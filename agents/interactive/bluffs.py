@@ -1,42 +1,61 @@
-"""What lies behind a Wild Draw Four, by Bayes's rule from how the coach would have played.
+"""What lies behind a Wild Draw Four, by Bayes's rule over hands and over kinds of player.
 
 The seat's observation is wound back to just before the card. Hands are dealt there, the engine
-plays the card again, and each deal is weighed by the coach's chance of the card and its color.
-As far as the coach takes its opponent for a scripted style, that style plays in its place.
+plays the card again, and each deal is weighed by the chance of the card and its color. The attacker
+is either a player like the coach, or a scripted style that bluffs at some unknown rate.
 """
 
-from collections.abc import Callable
-from functools import partial
-from typing import cast
+import functools
+from collections.abc import Iterator
 
 import numpy as np
+from scipy import special
 
 from uno_env import Event, Game, GameBatch, Policy, actions, determinize, events, layout
-from uno_env.cards import RANK_COUNT, WILD, WILD_DRAW_FOUR
+from uno_env.cards import CARD_COUNT, COLOR_COUNT, RANK_COUNT, WILD, WILD_DRAW_FOUR
+from uno_env.history import Context
 from uno_env.observations import compact_observations
-from uno_env.seating import Seating
+from uno_env.policy import wants_context
 from uno_env.support.arrays import Array
 
+from ..kernels.styles import BLUFFS
 from ..players.chances import stated_chances
+from ..players.pasts import Past, Pasts, Reminded
+from ..players.playouts import ask
 from ..players.protocols import HasActionChances
-from ..players.styles import Impressions, play_by_habit
+from ..players.styles import Styles, play_by_habit
 
 GAMES_AT_ONCE = 4096
 # Few hands would have played the card, so many are weighed for each that is played out.
 _HANDS_PER_DEAL, _MOST_HANDS = 20, 40_000
-# No move is ruled out, since it was made.
-_LEAST_CHANCE = 1e-4
+# No hand is ruled out, since the card was played.
+_LEAST_CHANCE = 1e-5
+# The coach's color follows from small things that a deal gets wrong, so this share is at random.
+_RANDOM_COLORS = 0.1
+# The prior odds of a style against the coach, where the coach's own reading of the history is even.
+_STYLE_ODDS = 0.04
+# In place of that reading, for a coach that forms none.
+_UNREAD = 0.1
+# How often a style bluffs when it could, and the prior of each rate.
+_RATES = np.linspace(0, 1, 11)
+_RATE_PRIOR = (1 + 2 * _RATES) / (1 + 2 * _RATES).sum()
+# The share of bluffs among the Wild Draw Fours of a strong player, and of a style at each rate.
+_COACH_BLUFFS, _STYLE_BLUFFS = 0.1, (_RATES / (1 + _RATES)).clip(0.002)
+# How much less often than the deals assume a style draws while it holds the color.
+_STYLE_DRAWS_BY_CHOICE = 0.12
 _LAID = ("turn-up", "play", "jump", "stack")
+
+_styles = functools.cache(Styles)
 
 
 class DrawFour:
-    """Seats count clockwise from the one that is to answer it."""
+    """A Wild Draw Four to be answered. Seats count clockwise from the one that is to answer it."""
 
-    def __init__(self, game: Game, under: str, since: list[Event]):
-        """`since` begins with its play."""
-        rules, played = game.rules, since[0]
-        assert played.seat is not None
-        self._rules, self._attacker = rules, (played.seat - game.to_move) % rules.players
+    def __init__(self, game: Game, history: list[Event], under: int, last: int):
+        """`last` is the place of its play in `history`, and `under` that of the card before it."""
+        rules, attacker, since = game.rules, history[last].seat, history[last:]
+        assert attacker is not None
+        self._rules, self._attacker = rules, (attacker - game.to_move) % rules.players
         kinds = {event.kind for event in since}
         # Each phase's move on the way to the answer, in the order of `actions.PHASES`.
         self._moves = np.full(actions.PHASE_OVER, actions.PASS)
@@ -46,7 +65,16 @@ class DrawFour:
         self._moves[actions.PHASE_CATCH] = actions.CATCH if "catch" in kinds else actions.PASS
         caught_with = sum(event.number for event in since if event.kind == "penalty")
         self._before = compact_observations(game.observe(game.to_move)[0])
-        self._wind_back(rules.card_id(under), caught_with)
+        self._wind_back(rules.card_id(history[under].cards[0]), caught_with)
+
+        seen = game.events(game.to_move)
+        self._earlier = seen[: np.flatnonzero(seen[:, 0] == events.PLAY)[-1]]
+        self._was_drawn = history[last - 1][:2] == ("draw", attacker)
+        own = [event.kind for event in history if event.seat == attacker]
+        self._verdicts = own.count("bluff"), own.count("honest")
+        # A strong player bluffs mostly against a hand that it has seen.
+        shown = [rules.card_id(card) for card in game.known_cards(attacker, game.to_move)]
+        self._shown = np.bincount(np.array(shown, int), minlength=CARD_COUNT)
 
     @classmethod
     def faced_in(cls, game: Game) -> "DrawFour | None":
@@ -55,41 +83,91 @@ class DrawFour:
             return None
         history = game.history(game.to_move)
         *_, under, last = (at for at, event in enumerate(history) if event.kind in _LAID)
-        if history[last].kind != "play":
-            return None
-        return cls(game, history[under].cards[0], history[last:])
+        return cls(game, history, under, last) if history[last].kind == "play" else None
 
     def likely_deals(
-        self,
-        policy: Policy,
-        rng: np.random.Generator,
-        deals: int,
-        impressions: Impressions | None = None,
+        self, policy: Policy, rng: np.random.Generator, deals: int, scripted: float | None = None
     ) -> tuple[Array, Array, float]:
-        """Seeds for `deal`, how often each was drawn, and the chance of a bluff."""
+        """Return seeds for `deal`, how often each was drawn, and the chance of a bluff.
+
+        `scripted` is the coach's own chance that its opponents are styles, if it forms one.
+        """
         seeds = rng.integers(2**63, size=min(deals * _HANDS_PER_DEAL, _MOST_HANDS))
-        weighed, verdicts = [], []
-        for part in np.split(seeds, range(GAMES_AT_ONCE, len(seeds), GAMES_AT_ONCE)):
-            games = self._dealt_before(part, events=True)
-            habits = impressions.drawn_habits(part) if impressions else np.zeros((len(part), 1))
-            coach = Seating(policy, games)
-            weighed.append(self._play_again(games, partial(_chances, coach, habits, rng)))
-            coach.forget_all()
-            games.step(np.full(len(part), actions.CHALLENGE))
-            kinds = games.events(seats=np.zeros(len(part), np.int64))[:, :, 0]
-            verdicts.append((kinds == events.BLUFF).any(axis=1))
-        weights = np.concatenate(weighed)
+        past = Past(self._earlier, self._rules, rng) if wants_context(policy) else None
+        parts = np.split(seeds, range(GAMES_AT_ONCE, len(seeds), GAMES_AT_ONCE))
+        by_coach, by_style, is_bluff = np.hstack([self._weigh(policy, p, past, rng) for p in parts])
+        share, rate = _style_posterior(*self._verdicts, scripted)
+        by_style *= np.where(is_bluff, rate, 1)
+        weights = (1 - share) * (by_coach + _LEAST_CHANCE) + share * by_style
         weights /= weights.sum()
         # Evenly spaced draws keep the share of bluffs closer than independent ones.
         drawn = np.searchsorted(weights.cumsum()[:-1], (np.arange(deals) + rng.random()) / deals)
         places, counts = np.unique(drawn, return_counts=True)
-        return seeds[places], counts, min(1.0, float(weights @ np.concatenate(verdicts)))
+        return seeds[places], counts, min(1.0, float(weights @ is_bluff))
 
     def deal(self, seeds: Array, events: bool) -> GameBatch:
         """Games in which seat 0 is to answer the card."""
         games = self._dealt_before(seeds, events)
-        self._play_again(games)
+        for _ in self._play_again(games):
+            pass
         return games
+
+    def _weigh(
+        self, policy: Policy, seeds: Array, past: Past | None, rng: np.random.Generator
+    ) -> Array:
+        """`[3, deals]`: the card's chance for the coach and for a style, and whether it bluffs.
+
+        The style is one that bluffs whenever it can.
+        """
+        games = self._dealt_before(seeds, events=True, skip_forced=False)
+        pasts = past and Pasts([past], np.zeros(len(seeds), int), games, rng)
+        coach, habits = Reminded(policy, games).reminding(policy, pasts), _styles().habits(seeds)
+        habits[:, BLUFFS] = 1
+        drew_by_choice = self._drew_by_choice(games.hands[:, self._attacker])
+        by_coach, by_style = (
+            np.ones(len(seeds)),
+            np.where(drew_by_choice, _STYLE_DRAWS_BY_CHOICE, 1),
+        )
+        for rows, moves in self._play_again(games):
+            compact, masks = self._attackers_view(games, rows)
+            chances = _chances(policy, compact, masks, coach.context(rows), moves, rng)
+            blurred = chances + _RANDOM_COLORS * (1 / COLOR_COUNT - chances)
+            by_coach[rows] *= np.where(moves == WILD_DRAW_FOUR, chances, blurred)
+            by_style[rows] *= play_by_habit(habits[rows], compact, masks, rng) == moves
+        coach.forget_all()
+        games.step(np.full(len(seeds), actions.CHALLENGE))
+        kinds = games.events(seats=np.zeros(len(seeds), np.int64))[:, :, 0]
+        is_possible = ~drew_by_choice | (not self._rules.forced_play)
+        return np.array(
+            [by_coach * is_possible, by_style * is_possible, (kinds == events.BLUFF).any(axis=1)]
+        )
+
+    def _drew_by_choice(self, hands: Array) -> Array:
+        """Whether each hand has more cards of the color than have come since it drew on that."""
+        color = self._before[layout.PREVIOUS_COLOR] - 1
+        older = layout.FIELDS["lacks_color"].of(self._before)[self._attacker, color]
+        held = hands[:, color * RANK_COUNT : (color + 1) * RANK_COUNT].sum(axis=1)
+        too_many: Array = held > hands.sum(axis=1) - 1 - older
+        return too_many
+
+    def _attackers_view(self, games: GameBatch, rows: Array) -> tuple[Array, Array]:
+        """The observations and masks, with what the attacker knew and a deal leaves out."""
+        compact, masks = games.observe(rows, compact=True)
+        sides = self._sides(-self._attacker % self._rules.players)
+        layout.FIELDS["known"].of(compact)[:, sides] = self._shown
+        if self._was_drawn:
+            turns = np.flatnonzero(compact[:, layout.PHASE + actions.PHASE_PLAY])
+            compact[turns, layout.PHASE + actions.PHASE_PLAY] = 0
+            compact[turns, layout.PHASE + actions.PHASE_DRAWN] = 1
+            compact[turns, layout.DRAW_STREAKS] = 1
+            masks[turns] = 0
+            masks[turns, WILD_DRAW_FOUR] = 1
+            masks[turns, actions.PASS] = not self._rules.forced_play
+        return compact, masks
+
+    def _sides(self, seat: int) -> list[int]:
+        """The rows that a neighbor has in an observation. At a table of two it has both."""
+        return [side for side, each in enumerate((1, self._rules.players - 1)) if each == seat]
 
     def _wind_back(self, under: int, caught_with: int) -> None:
         """To seat 0's UNO call after the card underneath, from which the engine begins the turn."""
@@ -106,8 +184,7 @@ class DrawFour:
         before[layout.UNSEEN + WILD_DRAW_FOUR] += 1
         before[layout.HAND_SIZES + attacker] += 1 - caught_with
         before[layout.DRAW_PILE] += caught_with
-        sides = [side for side, seat in enumerate((1, self._rules.players - 1)) if seat == attacker]
-        layout.FIELDS["known"].of(before)[sides, WILD_DRAW_FOUR] += 1
+        layout.FIELDS["known"].of(before)[self._sides(attacker), WILD_DRAW_FOUR] += 1
         # The card underneath is given to whichever seat makes it the attacker's turn, and its own
         # effect is over: a Reverse has turned the direction already, and no card is pending.
         for seat in range(self._rules.players):
@@ -128,23 +205,29 @@ class DrawFour:
         games.step(np.full(len(seeds), actions.UNO))
         return games
 
-    def _play_again(
-        self, games: GameBatch, chances: Callable[[Array, Array], Array] | None = None
-    ) -> Array:
-        """Up to the answer. Returns how likely each game was, by the `chances` of rows' moves."""
-        rows, weights = np.arange(len(games)), np.ones(len(games))
-        while True:
-            phases = _phases(games, rows)
-            if not (is_open := phases != actions.PHASE_CHALLENGE).any():
-                return weights
+    def _play_again(self, games: GameBatch) -> Iterator[tuple[Array, Array]]:
+        """Play up to the answer. Yield the rows and their moves before the card and its color."""
+        rows = np.arange(len(games))
+        while (is_open := (phases := _phases(games, rows)) != actions.PHASE_CHALLENGE).any():
             rows, phases = rows[is_open], phases[is_open]
             moves = self._moves[phases]
-            tells = np.isin(phases, (actions.PHASE_PLAY, actions.PHASE_COLOR))
-            if chances is not None and tells.any():
-                weights[rows[tells]] *= np.maximum(
-                    chances(rows[tells], moves[tells]), _LEAST_CHANCE
-                )
+            if (tells := np.isin(phases, (actions.PHASE_PLAY, actions.PHASE_COLOR))).any():
+                yield rows[tells], moves[tells]
             games.step(moves, rows)
+
+
+def _style_posterior(bluffs: int, honest: int, scripted: float | None) -> tuple[float, float]:
+    """Return the chance that the attacker is a style, and how often that bluffs when it could.
+
+    `bluffs` and `honest` count the verdicts on its earlier Wild Draw Fours.
+    """
+    shares = np.append(_STYLE_BLUFFS, _COACH_BLUFFS)
+    fits = bluffs * np.log(shares) + honest * np.log1p(-shares)
+    by_rate = np.log(_RATE_PRIOR) + fits[:-1]
+    reading = special.logit(np.clip(_UNREAD if scripted is None else scripted, 1e-4, 1 - 1e-4))
+    log_odds = np.log(_STYLE_ODDS) + reading + special.logsumexp(by_rate) - fits[-1]
+    # Short of certainty, since there are cards that no style would have played.
+    return min(float(special.expit(log_odds)), 0.9999), float(special.softmax(by_rate) @ _RATES)
 
 
 def _phases(games: GameBatch, rows: Array | None = None) -> Array:
@@ -153,18 +236,17 @@ def _phases(games: GameBatch, rows: Array | None = None) -> Array:
 
 
 def _chances(
-    coach: Seating, habits: Array, rng: np.random.Generator, rows: Array, moves: Array
+    policy: Policy,
+    compact: Array,
+    masks: Array,
+    context: Context | None,
+    moves: Array,
+    rng: np.random.Generator,
 ) -> Array:
-    """Of a player that cannot tell them, one move is a fair sample."""
-    chances: Array
-    if isinstance(coach.player, HasActionChances):
-        asked = *coach.games.observe(rows, compact=True), coach.context(rows)
-        chances = stated_chances(cast(Policy, coach.player), *asked)[np.arange(len(rows)), moves]
-    else:
-        chances = np.asarray(coach.choose(rows, rng, lambda _: [0])) == moves
-    if (is_scripted := habits[rows, 0] > 0).any():
-        seen = coach.games.observe(rows[is_scripted], compact=True)
-        chances[is_scripted] = (
-            play_by_habit(habits[rows[is_scripted]], *seen, rng) == moves[is_scripted]
-        )
-    return chances
+    """Return the policy's chance of each row's move. If it cannot tell, one move is a sample."""
+    if isinstance(policy, HasActionChances):
+        stated: Array = stated_chances(policy, compact, masks, context)[
+            np.arange(len(moves)), moves
+        ]
+        return stated
+    return np.asarray(np.equal(ask(policy, compact, masks, rng, context), moves), np.float64)

@@ -55,6 +55,14 @@ class Impressions(NamedTuple):
     def at(self, rows: Array) -> "Impressions":
         return Impressions(self.notes[rows], self.habits[rows])
 
+    def if_shown(self) -> "Impressions":
+        """Expect styles only as far as they are likelier than not.
+
+        A network expects its training's share of styles before it has seen a move.
+        """
+        chances = self.habits[:, :1]
+        return self._replace(habits=self.habits * (2 * chances - 1).clip(0) / chances.clip(1e-9))
+
     def drawn_habits(self, seeds: Array) -> Array:
         """For a made-up game from each. Zeros where the opponents play as the player does."""
         chances = self.habits[:, :1]

@@ -65,11 +65,17 @@ def test_every_legal_move_is_ranked_and_the_seed_fixes_the_answer(uno):
     assert ranking(advise(uno)[1]) == ranking(output)
 
 
-def test_a_coach_that_expects_weak_opponents_says_so(uno):
-    position = "R5, W", "blue 7", "3"
-    assert "scripted" not in advise(uno, *position, "--coach", "champion")[1]
-    output = " ".join(advise(uno, *position, "--coach", "champion-2")[1].split())
-    assert 10 < int(re.search(r"on (\d+)% of the deals", output)[1]) < 60
+@pytest.mark.parametrize(
+    ("opponents", "flags", "within"),
+    [("7", "", 3), ("7,7,7", "--set scoring=partners", 3), ("7", "--set target_score=500", 4)],
+)
+def test_unknown_opponents_are_taken_to_be_as_strong_as_the_coach(uno, opponents, flags, within):
+    position = "R5 R8 B2 G7 G1 Y3 W", "blue 7", opponents, *flags.split()
+    first, second = (
+        ranking(advise(uno, *position, "--coach", coach)[1])[0][1]
+        for coach in ("champion", "champion-2")
+    )
+    assert second == pytest.approx(first, abs=within)
 
 
 def test_a_sure_win_comes_first(uno):
@@ -157,7 +163,7 @@ def test_it_says_what_it_assumed(uno, top, flags, said):
         (["red 5", "blue 7", "three"], "--opponents takes whole numbers"),
         (["red 5", "blue 7", "1," * 10], "number of opponents must be"),
         (["red 5", "blue 7", "3", "--scores", "1,2"], "only in a match"),
-        (["red 5", "g-wild", "3", "--color", "red"], "--top names green and --color names red"),
+        (["red 5", "g-wild", "3", "--color", "red"], "The top card names green, not red"),
         (["red 5", "g-wild_draw_4", "3", "--facing", "4"], "as in --previous-color red"),
         (["red 5", "g-wild_draw_4", "3", "--previous-color", "red"], "Add --facing 4"),
         (["red 5", "red +2", "3", "--facing", "2"], "add --set stacking"),

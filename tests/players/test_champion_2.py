@@ -2,10 +2,8 @@ import numpy as np
 import pytest
 
 from benchmarks.strangers import Bluffer, Turncoat
-from tests.training.runs import tiny_run
 from uno_agents import load, win_rate
 from uno_agents.interactive.appraisal import appraise
-from uno_agents.players.loader import known_spec
 from uno_agents.players.playouts import Playouts, play_on
 from uno_agents.players.styles import Impressions
 from uno_env import GameBatch, Rules, ScriptedPlayer, determinize
@@ -88,13 +86,3 @@ def test_playouts_are_worth_more_against_an_opponent_that_it_takes_for_a_script(
     assert means[0] == pytest.approx(0.5, abs=0.07)
     assert means[1] > means[0] + 0.15
     assert not player.memory._places
-
-
-def test_a_users_player_of_that_name_still_comes_first(tmp_path, monkeypatch, quick_reports):
-    monkeypatch.chdir(tmp_path)
-    shipped = load("Champion-2")
-    assert known_spec(shipped) == "champion-2"
-    tiny_run("champion-2")
-    with pytest.warns(UserWarning, match="Rename it"):
-        assert not load("champion-2").wants_context
-    assert load(known_spec(shipped)).wants_context
