@@ -1,6 +1,6 @@
 """A small language model from Hugging Face, on this machine. It needs `pip install transformers`.
 
-uno evaluate smol=examples/local_model.py:player casual --games 6 --set hand_size=3 --record 6
+uno evaluate smol=examples/local_model.py:player casual --rules small --games 4 --record 4
 """
 
 import transformers
@@ -8,7 +8,7 @@ import transformers
 import uno_agents
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-MOST_TOKENS = 12
+MOST_TOKENS = 24
 
 
 def player(rules):
@@ -21,10 +21,16 @@ def player(rules):
         inputs = tokenizer.apply_chat_template(
             chat, continue_final_message=True, return_dict=True, return_tensors="pt"
         )
-        (tokens,) = model.generate(**inputs, max_new_tokens=MOST_TOKENS, do_sample=False)
-        if tokens[-1] != tokenizer.eos_token_id:
-            return None  # cut off
+        (tokens,) = model.generate(
+            **inputs,
+            max_new_tokens=MOST_TOKENS,
+            do_sample=False,
+            stop_strings=[".", "\n"],  # the answer is one sentence
+            tokenizer=tokenizer,
+        )
         new_tokens = tokens[inputs["input_ids"].shape[1] :]
+        if len(new_tokens) == MOST_TOKENS:
+            return None  # cut off
         return "Answer:" + tokenizer.decode(new_tokens, skip_special_tokens=True)
 
     return uno_agents.TextPlayer(ask, rules, concurrency=1)
