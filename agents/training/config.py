@@ -24,6 +24,8 @@ FLAGS = (
     *("opponent", "init", "tune", "keep_every", "seed", "device", "threads", "trust_code"),
     *HANDLING_FLAGS,
 )
+# Fields of a plan that are no flags, and that only a run.json gives.
+REPEATED = ("machine", "opponent_hashes", "opponent_files", "init_hash")
 # Giving a flag also sets aside these of the file, which say the same thing in another way.
 _REPLACES = {
     "minutes": ("steps",),
@@ -87,9 +89,9 @@ def _of_run(path: Path, flags: Mapping[str, Any]) -> dict[str, Any]:
             "keep_every": plan.keep_every,
             "seed": plan.seed,
             **vars(plan.handling),
-            # These are no flags, and only a run.json gives them.
             "machine": machine,
             "opponent_hashes": None if "opponent" in flags else plan.opponent_hashes,
+            "opponent_files": None if "opponent" in flags else plan.opponent_files,
             "init_hash": None if "init" in flags else plan.init_hash,
         }
     )

@@ -85,6 +85,10 @@ def on_device(name: str) -> Iterator[torch.device]:
             held.enter_context(torch.device("cpu"))  # this slows every call, so only if need be
         if device.type == "cuda":
             held.enter_context(torch.cuda.device(device))
+        with contextlib.suppress(RuntimeError):  # torch cannot say, once it is set by backend
+            if (matmul := torch.get_float32_matmul_precision()) != "highest":
+                held.callback(torch.set_float32_matmul_precision, matmul)
+                torch.set_float32_matmul_precision("highest")
         held.callback(torch.set_default_dtype, dtype)
         torch.set_default_dtype(torch.float32)
         yield device

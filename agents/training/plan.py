@@ -81,6 +81,7 @@ class RunPlan:
     keep_every: int | None = None  # steps between snapshots
     handling: Handling = STRICT  # of the opponents' faults
     opponent_hashes: list[str | None] | None = None  # of their files, or an object's state
+    opponent_files: list[str] | None = None  # hashes of all that users' players read on loading
     init_hash: str | None = None  # of its weights
     machine: Machine | None = None  # None until it is chosen
     changes: list[dict[str, Any]] = field(default_factory=list)  # made on resuming

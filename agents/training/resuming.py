@@ -10,11 +10,14 @@ from uno_env.support.errors import quoted
 
 from ..models.architecture import Architecture
 from ..players.faults import HANDLING_FLAGS
-from ..players.loader import AN_OBJECT, spec_or_note
+from ..players.loader import AN_OBJECT, known_spec, spec_or_note
 from ..players.spec import code_in, spec_of
 from ..run_files import PLAN_FILE
+from ..storage import file_hash
 from ..terminal import command_line
+from ..tournament.objects import fingerprint
 from .plan import RunPlan
+from .pool import Opponents
 from .settings import split_options
 
 _MOST_DIFFERENCES = 6
@@ -57,7 +60,7 @@ def resumable(stored: RunPlan, folder: Path, is_started: bool, again: Mapping[st
             f"{folder} trains against {', '.join(then)}. Give those, or start a new run from its "
             f"weights with --init {folder}."
         )
-    unnamed = [] if "opponents" in again else [*plan.opponents]
+    unnamed: list[object] = [] if "opponents" in again else [*plan.opponents]
     way_out = "Go on from Python, with the same opponents: train(resume=..., opponent=...)."
     refuse_objects(unnamed, folder, way_out)
     if not is_started and plan.init not in again.get("opponents", ()):
@@ -66,7 +69,8 @@ def resumable(stored: RunPlan, folder: Path, is_started: bool, again: Mapping[st
     if not plan.trust_code:
         refuse_code(unnamed, folder / PLAN_FILE)
     model = dataclasses.replace(stored.model, given=plan.model.given)
-    return dataclasses.replace(plan, model=model)
+    plan = dataclasses.replace(plan, model=model)
+    return accepting_opponents(plan) if "opponents" in again else plan
 
 
 def same_run(stored: RunPlan, asked: RunPlan, folder: Path) -> RunPlan:
@@ -106,12 +110,35 @@ def same_run(stored: RunPlan, asked: RunPlan, folder: Path) -> RunPlan:
     )
 
 
-def refuse_changed_opponents(
-    plan: RunPlan, hashes: Sequence[str | None], folder: Path | None
-) -> None:
-    """Raise if an opponent is not the one that the run in `folder`, or a repeated one, met."""
-    if not (changed := _specs(plan.changed_opponents(hashes))):
-        return
+def object_hashes(plan: RunPlan) -> list[str | None]:
+    """A hash of the code and state of each opponent that has no spec. Play may change them."""
+    return [None if known_spec(each) else fingerprint(each) for each in plan.opponents]
+
+
+def with_opponents(
+    plan: RunPlan, opponents: Opponents, objects: Sequence[str | None], folder: Path | None
+) -> RunPlan:
+    """The plan with the hashes of the loaded opponents, which must be any that it already has."""
+    hashes = [own or other for own, other in zip(objects, opponents.hashes, strict=True)]
+    read = {
+        file: each.guest.label for each in opponents.visitors for file in each.guest.facts.files
+    }
+    files = {file_hash(file): file for file in read}
+    changed = _specs(plan.changed_opponents(hashes))
+    if plan.opponent_files is not None:
+        new = [file for digest, file in files.items() if digest not in plan.opponent_files]
+        changed += [f"{read[file]}, which reads {file.name}," for file in new]
+    if changed:
+        raise _changed_error(plan, changed[0], folder)
+    return dataclasses.replace(plan, opponent_hashes=hashes, opponent_files=sorted(files))
+
+
+def accepting_opponents(plan: RunPlan) -> RunPlan:
+    """The plan without its opponents' hashes, so that it meets them as they are."""
+    return dataclasses.replace(plan, opponent_hashes=None, opponent_files=None)
+
+
+def _changed_error(plan: RunPlan, opponent: str, folder: Path | None) -> UnoError:
     specs = _specs(plan.opponents)
     flags = [word for spec in specs for word in ("--opponent", spec)]
     if any(spec.startswith(AN_OBJECT) for spec in specs):
@@ -119,8 +146,8 @@ def refuse_changed_opponents(
     else:
         resume = ["uno", "train", "--resume", spec_of(folder)] if folder else []
         again = command_line([*resume, *flags, *(["--trust-code"] if plan.trust_code else [])])
-    raise UnoError(
-        f"The opponent {changed[0]} has changed since {folder or 'the stored run'} began. Put it "
+    return UnoError(
+        f"The opponent {opponent} has changed since {folder or 'the stored run'} began. Put it "
         f"back, or name it again to meet it as it is: {again}"
     )
 
@@ -136,11 +163,12 @@ def with_changes(plan: RunPlan, stored: RunPlan, steps: int) -> RunPlan:
             "budget": dataclasses.asdict(each.budget),
             "machine": each.machine and dataclasses.asdict(each.machine),
             "opponent_hashes": each.opponent_hashes,
+            "opponent_files": each.opponent_files,
             "on_fault": each.handling.on_fault,
         }
 
-    now = bearing_on_weights(plan)
-    before = {key: old for key, old in bearing_on_weights(stored).items() if old != now[key]}
+    then, now = bearing_on_weights(stored), bearing_on_weights(plan)
+    before = {key: old for key, old in then.items() if old != now[key]}
     if not steps or (not before and plan.algo == "ppo"):
         return plan
     return dataclasses.replace(plan, changes=[*plan.changes, {"steps": steps, "before": before}])

@@ -24,7 +24,7 @@ from ..run_files import NETWORK_FILE, SNAPSHOTS_FOLDER
 from ..tables import table_of
 from ..terminal import notify
 from . import session
-from .config import merged_flags
+from .config import REPEATED, merged_flags
 from .mix import read_mix
 from .monitor import newest_metrics
 from .plan import MAX_STEPS, RunPlan, budget_of
@@ -140,7 +140,7 @@ def _plan(flags: Mapping[str, Any]) -> RunPlan:
         model=_architecture(flags.get("model")),
         keep_every=keep_every,
         handling=Handling().changed(flags),
-        **{name: flags.get(name) for name in ("machine", "opponent_hashes", "init_hash")},
+        **{name: flags[name] for name in REPEATED if name in flags},
         trust_code=flags.get("trust_code", False),
     )
 

@@ -40,6 +40,7 @@ _MAY_BE_NULL: dict[str, Any] = {
     "init_hash": str | None,
     "keep_every": int | None,
     "opponent_hashes": list | None,
+    "opponent_files": list | None,
     "the budget's steps": int | None,
     "the budget's seconds": int | float | None,
 }
@@ -77,6 +78,7 @@ def _plan_of_format_3(folder: Path, stored: Any) -> RunPlan:
     return RunPlan(
         **{key: stored[key] for key in _AS_STORED},
         **{key: stored[key] for key in ("init", "init_hash", "keep_every", "opponent_hashes")},
+        opponent_files=stored.get("opponent_files"),
         machine=None if stored["machine"] is None else _machine(**stored["machine"]),
         opponents=tuple(map(str, opponent)) if isinstance(opponent, list) else (str(opponent),),
         budget=Budget(**stored["budget"]),
@@ -139,6 +141,7 @@ def write_plan(folder: Path, plan: RunPlan) -> None:
         **described,
         "opponent": opponents if opponents[1:] else opponents[0],
         "opponent_hashes": plan.opponent_hashes,
+        "opponent_files": plan.opponent_files,
         **vars(plan.handling),
         "init": plan.init_spec,
         "init_hash": plan.init_hash,
@@ -181,8 +184,9 @@ def read_state(folder: Path) -> Checkpoint | None:
             saved = read_tensors(path)
         except DamagedError as error:
             raise cannot_go_on(folder, f"is damaged ({error.problem})") from None
-        if not saved.tensors:  # it would pass for no checkpoint, and `init` would be loaded
-            raise cannot_go_on(folder, "is empty")
+        # Without tensors it would pass for no checkpoint, and `init` would be loaded unchecked.
+        if not (saved.tensors and isinstance(saved.facts.get("seconds"), int | float)):
+            raise cannot_go_on(folder, "holds no run's state")
         return saved
     if any(each.suffix in (".safetensors", ".zip") for each in folder.iterdir()):
         raise cannot_go_on(folder, "is missing")

@@ -20,7 +20,7 @@ from ..cores import MAX_THREADS, torch_threads, usable_cores
 from ..models.checkpoint import Checkpoint
 from ..players.faults import COUNTED, Fault, PlayerError, lapse_words
 from ..players.guest import Guest
-from ..players.loader import known_spec, load
+from ..players.loader import load
 from ..processes import ending_children, stop_requests
 from ..reports.curves import YARDSTICK, YARDSTICKS
 from ..run_files import PLAN_FILE, SNAPSHOTS_FOLDER
@@ -28,7 +28,6 @@ from ..storage import locked
 from ..terminal import notify
 from ..tournament.counts import Counts
 from ..tournament.duel import play_duel
-from ..tournament.objects import fingerprint
 from . import machine, resuming, run_folder
 from .hardware import DEVICES, explaining_memory, gpu_error, gpu_failure, on_device
 from .health import Health
@@ -115,11 +114,9 @@ def resume(
     met as they are now.
     """
     with _job(device, threads) as job:
-        stored, again = job.reopen(folder), again or {}
-        plan = resuming.resumable(stored, folder, job.saved is not None, again)
-        hashes = None if "opponents" in again else plan.opponent_hashes
-        commands = [*plan.commands, command]
-        job.plan = dataclasses.replace(plan, commands=commands, opponent_hashes=hashes)
+        stored = job.reopen(folder)
+        plan = resuming.resumable(stored, folder, job.saved is not None, again or {})
+        job.plan = dataclasses.replace(plan, commands=[*plan.commands, command])
         job.budget = budget
         return job.run()
 
@@ -192,15 +189,13 @@ class _Job:
             ending_children(),
             torch_threads(1 if name == "cpu" else self.cores),
         ):
-            # Before they play, which may change their state.
-            objects = [None if known_spec(e) else fingerprint(e) for e in self.plan.opponents]
+            objects = resuming.object_hashes(self.plan)
             learner = self._learner(device)
-            hashes = [a or b for a, b in zip(objects, learner.opponents.hashes, strict=True)]
-            hashes = self.ranks.from_leader(lambda: hashes)
-            resuming.refuse_changed_opponents(self.plan, hashes, self.stored and self.folder)
+            folder = None if self.stored is None else self.folder
+            plan = resuming.with_opponents(learner.plan, learner.opponents, objects, folder)
             seconds = float(self.saved.facts["seconds"]) if self.saved else 0.0
             budget = self._whole_budget(learner.steps, seconds)
-            plan = dataclasses.replace(learner.plan, budget=budget, opponent_hashes=hashes)
+            plan = dataclasses.replace(plan, budget=budget)
             if budget.share_used(learner.steps, seconds) < 1:
                 plan, ranks = self._set_up(learner, plan, device)
             else:
@@ -217,7 +212,6 @@ class _Job:
         try:
             own = state_of_rank(self.saved.tensors, self.ranks.rank)
             learner = make(self.plan, device, self.ranks, own)
-            float(self.saved.facts["seconds"])
         except (KeyError, IndexError, TypeError, RuntimeError) as error:
             raise UnoError(
                 f"The checkpoint in {folder} does not fit its {PLAN_FILE} ({error!r}). "
@@ -257,7 +251,7 @@ class _Job:
             plan = resuming.with_changes(plan, self.stored, learner.steps)
         self.folder = self.ranks.from_leader(lambda: self._store(plan))
         self.stored, self.budget = plan, None
-        self.plan = dataclasses.replace(plan, opponent_hashes=None)
+        self.plan = resuming.accepting_opponents(plan)  # should the CPU have to take over
         if ranks.is_leader:
             machine.announce(used, past, best)
         torch.set_num_threads(used.threads or self.cores)  # until `_run_on` puts it back
@@ -291,7 +285,7 @@ class _Session:
     def __init__(
         self, learner: Learner, plan: RunPlan, folder: Path, ranks: Ranks, saved: Checkpoint | None
     ):
-        facts = saved.facts if saved else {"seconds": 0.0}
+        facts: Mapping[str, Any] = saved.facts if saved else {"seconds": 0.0}
         seconds, lapses = float(facts["seconds"]), facts.get("lapses", {})
         self._learner, self._plan, self._folder, self._ranks = learner, plan, folder, ranks
         rules = Rules.resolve(plan.rules)

@@ -48,10 +48,10 @@ def test_a_state_that_is_not_finite_is_not_resumed(refusal, part, value):
 
 
 def test_weights_that_go_bad_are_not_saved(refusal, monkeypatch):
-    def spoil(self):
-        next(self.average.critic.parameters()).data.fill_(torch.nan)
+    def spoil(average, *_):
+        next(average.critic.parameters()).data.fill_(torch.nan)
 
-    monkeypatch.setattr(NativeLearner, "_update_average", spoil)
+    monkeypatch.setattr("uno_agents.training.native.update_average", spoil)
     assert "keeps the last good ones" in refusal()
     assert saved_steps(STATE.parent) == ROLLOUT
 

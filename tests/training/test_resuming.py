@@ -177,6 +177,16 @@ def test_a_changed_opponent_is_refused_until_it_is_named_again(uno):
     assert "opponent_hashes" in run_folder.read_plan(Path("run")).changes[0]["before"]
 
 
+def test_an_opponent_whose_weights_have_changed_is_refused(uno):
+    spec = write_player(Path("rival.py"))
+    Path("rival.py").write_text(Path("rival.py").read_text() + "TABLE = open('table.txt').read()")
+    Path("table.txt").write_text("1")
+    line = f"{TRAIN} --opponent {spec} --steps 1 --out run"
+    assert (uno(line)[0], uno(line)[0]) == (0, 0)
+    Path("table.txt").write_text("2")
+    assert "rival.py:Player, which reads table.txt, has changed" in uno(line)[2]
+
+
 class Nth:
     def __init__(self, place):
         self.place = place

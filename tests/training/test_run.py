@@ -118,11 +118,13 @@ def test_torchs_global_settings_neither_matter_nor_change(tmp_path):
         return (
             torch.get_num_threads(), torch.get_default_dtype(), torch.get_default_device(),
             torch.is_grad_enabled(), torch.get_rng_state().tolist(),
+            torch.get_float32_matmul_precision(),
         )  # fmt: skip
 
     expected = weights(tiny_run(tmp_path / "plain", threads=1).folder)
     torch.set_num_threads(2)
     torch.set_default_dtype(torch.float64)
+    torch.set_float32_matmul_precision("medium")
     try:
         with torch.no_grad(), torch.device("meta"), torch.autocast("cpu"):
             before = settings()
@@ -132,4 +134,5 @@ def test_torchs_global_settings_neither_matter_nor_change(tmp_path):
     finally:
         torch.set_num_threads(1)
         torch.set_default_dtype(torch.float32)
+        torch.set_float32_matmul_precision("highest")
     assert same(weights(run.folder), expected)
