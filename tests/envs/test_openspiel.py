@@ -193,3 +193,9 @@ def test_an_observer_that_it_lacks_is_none_so_a_playthrough_can_be_made():
     assert make_observation(uno_env.openspiel(FIVE), public) is None
     playthrough = generate_playthrough.playthrough(str(uno_env.openspiel(FIVE)), None, seed=0)
     assert "IsTerminal() = True" in playthrough
+
+
+def test_a_policy_that_reads_the_whole_state_is_refused_in_our_games():
+    game, greedy = uno_env.openspiel(FIVE), uno_agents.load("greedy")
+    with pytest.raises(UnoError, match="only its own information state"):
+        uno_agents.win_rate(game.as_player(game.as_policy(greedy)), greedy, FIVE, games=20)

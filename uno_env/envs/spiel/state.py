@@ -77,13 +77,16 @@ class SeenState(UnoState):
     """What a policy gets in our tournaments. It has no hidden cards, so it cannot be played on."""
 
     def __init__(self, game: Any, observation: Array, mask: Array, events: Array, context: Context):
-        super().__init__(game)
+        pyspiel.State.__init__(self, game)
         self._seat, self._legal = int(context.seats[0]), np.flatnonzero(mask).tolist()
         phase = decode_observation(observation).phase
         self._view = View(lambda: observation, lambda: events, lambda: context.history(0), phase)
 
     def current_player(self) -> int:
         return self._seat
+
+    def is_terminal(self) -> bool:
+        return False
 
     def is_chance_node(self) -> bool:
         return False
@@ -102,4 +105,5 @@ class SeenState(UnoState):
         )
 
     _apply_action = resample_from_infostate = _refuse
-    clone = child = _refuse
+    clone = child = history = history_str = full_history = _refuse
+    node = property(_refuse)
