@@ -2,7 +2,6 @@
 
 import glob
 import os
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,6 @@ from uno_env.support.errors import quoted
 from .players.loader import Player, known_spec
 from .players.spec import spec_of, split_label
 from .run_files import PLAN_FILE, run_of
-from .terminal import notify
 from .tournament.entrants import Entrant
 from .tournament.groups import Group
 
@@ -55,25 +53,26 @@ def labelled(
     return players, tuple(groups)
 
 
-def check_seeds(group: Group, entrants: Mapping[str, Entrant]) -> None:
-    """Its intervals hold only if its runs are independent."""
-    members = [entrants[label] for label in group.labels]
+def with_seeds(group: Group, entrants: Sequence[Entrant]) -> Group:
+    """The group with its runs' training seeds, since runs that share one are not independent."""
+    by_label = {each.label: each for each in entrants}
+    members = [by_label[label] for label in group.labels]
     if len({each.identity for each in members}) < len(members):
         raise UnoError(
             f"Two runs of the group {quoted(group.name)} are the same player. Train each with "
             "another --seed."
         )
-    plans = [run_of(each.source) / PLAN_FILE for each in members if each.source]
-    if not (found := [path for path in plans if path.is_file()]):
-        return
+    return group._replace(seeds=tuple(map(_training_seed, members)))
+
+
+def _training_seed(entrant: Entrant) -> int | None:
+    if entrant.source is None or entrant.is_code:
+        return None
+    if not (file := run_of(entrant.source) / PLAN_FILE).is_file():
+        return None
     from .training.run_folder import read_plan_file
 
-    ((seed, runs),) = Counter(read_plan_file(path).seed for path in found).most_common(1)
-    if runs > 1:
-        notify(
-            f"Warning: {runs} runs of the group {quoted(group.name)} have the seed {seed}, so they "
-            "are not independent. A group should hold one method, with another seed for each run."
-        )
+    return read_plan_file(file).seed
 
 
 def _by_name(group: Any) -> dict[str, list[Any]]:

@@ -9,11 +9,11 @@ from typing import Any
 from uno_env import UnoError
 from uno_env.rules import RulesLike
 from uno_env.support.arrays import MAX_SEED
-from uno_env.support.errors import unknown_name, whole_number
+from uno_env.support.errors import quoted, unknown_name, whole_number
 from uno_env.support.files import user_path
 
 from .cores import MAX_THREADS, torch_threads, usable_cores
-from .entries import check_seeds, labelled, listed
+from .entries import labelled, listed, with_seeds
 from .interactive.replay_page import write_replay_page
 from .players.faults import Fault, Handling
 from .players.guest import Guest, closing
@@ -27,11 +27,13 @@ from .storage import unless_in_use, write_json
 from .tables import table_of
 from .terminal import command_line, notify
 from .tournament.entrants import enter
-from .tournament.folder import open_folder
+from .tournament.opening import Consent, open_default_folder, open_folder
 from .tournament.plan import TournamentPlan, games_and_margin
+from .tournament.play import ChunkRunner
 from .tournament.recordings import recorded_games, recording_name
 from .tournament.results import compile_results
-from .tournament.runner import play_tournament
+from .tournament.runner import Workers, play_tournament
+from .tournament.sameness import Examiner
 from .tournament.schedule import Lineup
 from .tournament.workers.cluster import check_cluster
 
@@ -41,7 +43,10 @@ _TABLES = {CSV_FILE: "matchups", GROUPS_FILE: "group_matchups", "partners.csv": 
 
 
 class Results(SimpleNamespace):
-    """Each key of `results.json` as an attribute, and its `folder`. It prints as the summary."""
+    """Each key of `results.json` as an attribute, which prints as the summary.
+
+    It also has the `folder`, and as `reused` the number of games that were in it already.
+    """
 
     def __repr__(self) -> str:
         return summary(vars(self))
@@ -72,6 +77,7 @@ def evaluate(
     player_memory: float | None = None,
     drop: str | Sequence[str] | None = None,
     replace: str | Sequence[str] | None = None,
+    reuse: str | Sequence[str] | None = None,
 ) -> Results:
     """Rank players as `uno evaluate` does; each keyword is the flag of that name.
 
@@ -84,29 +90,37 @@ def evaluate(
     seed = whole_number("--seed", seed, 0, MAX_SEED)
     threads = None if threads is None else whole_number("--threads", threads, 1, MAX_THREADS)
     given, groups = labelled(entrants, group, listed(drop))
-    for label in (each for each in listed(replace) if each not in given):
-        raise unknown_name("player for --replace:", label, given)
-    released = [*listed(drop), *listed(replace)]
-    if released and out is None:
-        raise UnoError("--drop and --replace keep the other games of a folder. Name it with --out.")
+    consent = Consent(listed(drop), listed(replace), listed(reuse))
+    _check_consent(consent, given, has_out=out is not None)
     entered, guests = enter(given, table, trust_code, handling)
     # Each core plays its own chunk, and torch's sums differ with the number of its threads.
     with closing(guests.values()), torch_threads(1):
+        groups = tuple(with_seeds(each, entered) for each in groups)
         plan = TournamentPlan(
             table, entered, games, seed, bool(mixed), margin, record, anchor, groups, handling
         )
-        for each in groups:
-            check_seeds(each, plan.by_label)
         cores = _cores_for(plan, threads, ray_address is not None)
-        folder = plan.default_folder() if out is None else user_path(out)
-        results = run_tournament(plan, guests, folder, cores, ray_address, latex, released)
-    for fault in results["faults"]:
+        path = None if out is None else user_path(out)
+        results = run_tournament(plan, guests, path, cores, ray_address, latex, consent)
+    for fault in results.faults:
         notify(
             f"Error: {Fault(**fault)}\nIts matchups are marked failed. Mend it or leave it out, "
-            f"and run this again with --out {command_line([folder])} to keep the other games. "
-            "--on-fault lets it play on."
+            f"and run this again with --out {command_line([results.folder])} to keep the other "
+            "games. --on-fault lets it play on."
         )
-    return Results(**results, folder=folder)
+    return results
+
+
+def _check_consent(consent: Consent, labels: Collection[str], has_out: bool) -> None:
+    for flag, named in (("--replace", consent.replace), ("--reuse", consent.reuse)):
+        for label in (each for each in named if each not in labels):
+            raise unknown_name(f"player for {flag}:", label, labels)
+    if both := sorted({*consent.replace} & {*consent.reuse}):
+        raise UnoError(f"--replace and --reuse both name {quoted(both[0])}. Give only one.")
+    if any(consent) and not has_out:
+        raise UnoError(
+            "--drop, --replace and --reuse speak of a folder's games. Name it with --out."
+        )
 
 
 def _cores_for(plan: TournamentPlan, threads: int | None, is_on_cluster: bool) -> int:
@@ -128,22 +142,34 @@ def _cores_for(plan: TournamentPlan, threads: int | None, is_on_cluster: bool) -
 def run_tournament(
     plan: TournamentPlan,
     guests: Mapping[str, Guest],
-    out: Path,
+    out: Path | None,
     cores: int = 1,
     ray_address: str | None = None,
     latex: bool = False,
-    released: Collection[str] = (),
-) -> dict[str, Any]:
-    """Play what `out` still lacks, and write and return the results."""
+    consent: Consent = Consent(),  # noqa: B008
+) -> Results:
+    """Play what `out` or else the default folder still lacks, and write and return the results."""
     plan.lineups  # noqa: B018  # too many are refused before the folder is made
     if ray_address is not None:
         check_cluster(ray_address)
-    with open_folder(out, plan, notify, released) as folder:
-        plan = folder.plan
-        tallies, faults = play_tournament(folder, guests, cores, ray_address)
+    workers = Workers(ChunkRunner(plan.rules, guests), cores, ray_address)
+    examiner = Examiner(guests, workers)
+    with (
+        open_folder(out, plan, examiner, consent) if out else open_default_folder(plan, examiner)
+    ) as folder:
+        plan, out = folder.plan, folder.path
+        tallies, reused, faults = play_tournament(folder, workers)
         counts = {lineup: counted for lineup, each in tallies.items() if (counted := each.counts)}
         results = compile_results(
-            plan, counts, faults, [e for tally in tallies.values() for e in tally.faults]
+            plan,
+            counts,
+            faults,
+            [e for tally in tallies.values() for e in tally.faults],
+            {
+                label: sum(n for e, n in reused.items() if label in e.sides)
+                for label in plan.watched
+            },
+            [label for label, known in folder.evidence.items() if known.is_vouched_for],
         )
         moves = {lineup: each.transcripts for lineup, each in tallies.items() if each.transcripts}
         results["recordings"] = [
@@ -153,11 +179,11 @@ def run_tournament(
         write_json(out / RESULTS_FILE, results)
         for name, rows in _TABLES.items():
             with unless_in_use(out / name, notify) as path:
-                write_csv(path, results[rows])
+                write_csv(path, results, rows)
         write_report(out / REPORT_FILE, results, plan)
         if latex or (out / LATEX_FOLDER).is_dir():  # old tables must not outlive their results
             write_latex(out / LATEX_FOLDER, results, plan)
-    return results
+    return Results(**results, folder=out, reused=sum(reused.values()))
 
 
 def _write_recording(out: Path, lineup: Lineup, records: Sequence[Record]) -> dict[str, Any]:

@@ -4,106 +4,155 @@ For the intervals, a population is a pool of real deals played at every table. A
 tournament draws deals from the pool, so its games depend on each other just as real ones do.
 """
 
+import dataclasses
+import functools
+import itertools
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import stats
 
-from uno_agents.players.guest import Guest
 from uno_agents.tournament import schedule
-from uno_agents.tournament.counts import BLOCKS
-from uno_agents.tournament.plan import DEFAULT_MARGIN
+from uno_agents.tournament.counts import BLOCKS, Counts
+from uno_agents.tournament.entrants import enter
+from uno_agents.tournament.plan import DEFAULT_MARGIN, TournamentPlan
 from uno_agents.tournament.play import ChunkRunner
-from uno_agents.tournament.ratings import Contest, elo_ratings
-from uno_agents.tournament.statistics import (
-    ERROR_RATE,
-    Array,
-    Interval,
-    SequentialTest,
-    holm,
-    lead_p_value,
-    share,
-)
-from uno_env import Rules, ScriptedPlayer
+from uno_agents.tournament.results import compile_results
+from uno_agents.tournament.statistics import ERROR_RATE, Array, SequentialTest, Share, holm
+from uno_env import Rules
 
 from .harness import Table
 
-PLAYERS = ("casual", "saver", "greedy")
+DEALS = (1, 2, 5, 20, 100, 2000)
+PAIR, TRIO = ("greedy", "casual"), ("greedy", "saver", "casual")
+# Each table's players, rules and whether it is mixed.
+TABLES: dict[str, tuple[Sequence[str], dict[str, Any], bool]] = {
+    "2 players, 2 seats": (PAIR, {}, False),
+    "2 players, 10 seats": (PAIR, {"players": 10}, False),
+    "2 players, 2 seats, `max_turns=40`": (PAIR, {"max_turns": 40}, False),
+    "3 players and `random`, 2 seats": ((*TRIO, "random"), {}, False),
+    "3 players, 10 seats": (TRIO, {"players": 10}, False),
+    "3 players and `random`, 4 seats, mixed": ((*TRIO, "random"), {"players": 4}, True),
+    "2 players, partners, mixed": (PAIR, {"players": 4, "scoring": "partners"}, True),
+}
+# The lists in results.json that have intervals, and the figure that each one bounds.
+FIGURES = {
+    "matchups": "win_rate",
+    "seats": "win_rate",
+    "partnerships": "win_rate",
+    "verdicts": "edge",
+    "ratings": "elo",
+}
 # Between equals, about this share of deals is won once by each.
 SPLIT_DEALS = 0.55
 
 
 class Pool(NamedTuple):
-    lineups: list[schedule.Lineup]
-    wins: Array  # [deals, tables, sides]
+    plan: TournamentPlan
+    blank: dict[schedule.Lineup, Counts]  # for the counts that no interval reads
+    wins: dict[schedule.Lineup, Array]  # [deals, sides, seats]
 
-    def draw(self, deals: int, rng: np.random.Generator) -> Array:
-        """The wins of so many deals, added up in blocks as a tournament keeps them."""
-        drawn = self.wins[rng.integers(len(self.wins), size=deals)]
-        return np.add.reduceat(drawn, np.linspace(0, deals, min(deals, BLOCKS), False, dtype=int))
+    @property
+    def deals(self) -> int:
+        return len(next(iter(self.wins.values())))
 
-    def ratings(self, wins: Array, rng: np.random.Generator) -> list[Interval]:
-        contests = [
-            Contest([PLAYERS.index(side) for side in lineup.sides], lineup.held, wins[:, number])
-            for number, lineup in enumerate(self.lineups)
-        ]
-        return list(elo_ratings(contests, len(PLAYERS), 0, rng))
+    def results(self, deals: Array, times: int = 1) -> dict[str, Any]:
+        """The results of a tournament on these deals of the pool, each counted so many times."""
+        counts, blocks = {}, np.arange(len(deals)) % BLOCKS
+        for lineup, pooled in self.wins.items():
+            seats, totals = lineup.seats, pooled[deals].sum(axis=2).T
+            wins = np.zeros((BLOCKS, *pooled.shape[1:]), np.int64)
+            np.add.at(wins, blocks, pooled[deals])
+            fields = {
+                "deals": np.bincount(blocks, minlength=BLOCKS),
+                "wins": wins,
+                "deals_by_wins": np.array([np.bincount(e, minlength=seats + 1) for e in totals]),
+                "deals_by_lead": np.bincount(seats + totals[0] - totals[1], None, 2 * seats + 1),
+            }
+            scaled = {name: times * each for name, each in fields.items()}
+            counts[lineup] = dataclasses.replace(self.blank[lineup], **scaled)
+        return compile_results(self.plan, counts, [])
 
 
-def play_pool(seats: int, lineups: Sequence[schedule.Lineup], deals: int) -> Pool:
+def play_pool(players: Sequence[str], rules: Rules, deals: int, mixed: bool = False) -> Pool:
     """With as many deals in a chunk as there are blocks, each block is one deal."""
-    labels = {label for lineup in lineups for label in lineup.sides}
-    runner = ChunkRunner(
-        Rules.preset(players=seats),
-        {label: Guest(label, ScriptedPlayer(label)) for label in labels},
-    )
-    wins = [
-        [runner.play(schedule.Chunk(lineup, 0, part)).counts.wins.sum(axis=2) for lineup in lineups]
-        for part in schedule.cut(0, deals, BLOCKS)
-    ]
-    return Pool(list(lineups), np.concatenate(wins, axis=1).swapaxes(0, 1))
+    entrants, guests = enter({each: each for each in players}, rules)
+    plan, runner = TournamentPlan(rules, entrants, mixed=mixed), ChunkRunner(rules, guests)
+    blank, wins = {}, {}
+    for lineup in plan.lineups:
+        parts = schedule.cut(0, deals, BLOCKS)
+        counts = [runner.play(schedule.Chunk(lineup, 0, part)).counts for part in parts]
+        blank[lineup], wins[lineup] = counts[0], np.concatenate([each.wins for each in counts])
+    return Pool(plan, blank, wins)
+
+
+def coverage(pool: Pool, deals: int, trials: int, rng: np.random.Generator) -> dict[str, float]:
+    """For each kind of figure, the share of its intervals that hold the truth."""
+    truth = _figures(pool.results(np.arange(pool.deals), times=1000))  # so no prior counts
+    covered: dict[str, list[bool]] = {}
+    for _ in range(trials):
+        found = _figures(pool.results(rng.integers(pool.deals, size=deals)))
+        for key, (_, low, high) in found.items():
+            covered.setdefault(key[0], []).append(low <= truth[key][0] <= high)
+    return {kind: float(np.mean(each)) for kind, each in covered.items()}
+
+
+def _figures(results: dict[str, Any]) -> dict[tuple[Any, ...], tuple[float, ...]]:
+    """Every figure with the ends of its interval, by its kind and whose it is."""
+    figures: dict[tuple[Any, ...], tuple[float, ...]] = {}
+    for kind, name in FIGURES.items():
+        for entry in results[kind]:
+            who = [entry[key] for key in ("player", "opponent", "partner", "seat") if key in entry]
+            value, low, high = (entry[key] for key in (name, "low", "high"))
+            if kind == "verdicts" and who != sorted(who):
+                who, value, low, high = sorted(who), -value, -high, -low
+            if who != [results["anchor"]]:
+                figures[kind, *who] = value, low, high
+    return figures
 
 
 def win_rate_coverage(chances: Array, deals: int, trials: int, rng: np.random.Generator) -> float:
     """`chances[k]` is the chance that a deal gives `k` wins."""
-    wins, seats = np.arange(len(chances)), len(chances) - 1
-    truth = chances @ wins / seats
-    intervals = (share(wins, seats, drawn) for drawn in rng.multinomial(deals, chances, trials))
+    truth = chances @ np.linspace(0, 1, len(chances))
+    intervals = (Share.of_groups(e).interval() for e in rng.multinomial(deals, chances, trials))
     return sum(bool(each.low <= truth <= each.high) for each in intervals) / trials
 
 
-def rating_coverage(pool: Pool, deals: int, trials: int, rng: np.random.Generator) -> float:
-    """Over all players but the anchor. The factor makes the prior count for nothing."""
-    truth = pool.ratings(1000 * pool.wins.sum(axis=0, keepdims=True), rng)
-    covered = [
-        rating.low <= true.value <= rating.high
-        for _ in range(trials)
-        for rating, true in zip(
-            pool.ratings(pool.draw(deals, rng), rng)[1:], truth[1:], strict=True
-        )
-    ]
-    return float(np.mean(covered))
+def least_coverage(seats: int, deals: int) -> float:
+    """The least exact coverage of a win rate, if each deal gives one of any two numbers of wins.
+
+    Those are the hardest cases: they hold deals whose games all go alike, and rare sweeps.
+    """
+    rare = np.linspace(0, min(1, 12 / deals), 101)
+    chances, times = np.concatenate([np.linspace(0, 1, 201), rare, 1 - rare]), np.arange(deals + 1)
+    weights, least = stats.binom.pmf(times, deals, chances[:, None]), 1.0
+    for few, many in itertools.combinations(range(seats + 1), 2):
+        counts = np.zeros((deals + 1, seats + 1))
+        counts[:, few], counts[:, many] = deals - times, times
+        _, low, high = np.transpose([Share.of_groups(each).interval() for each in counts])
+        truth = (few + (many - few) * chances[:, None]) / seats
+        least = min(least, (weights * ((low <= truth) & (truth <= high))).sum(axis=1).min())
+    return least
 
 
 def deal_chances(win_rate: float) -> Array:
-    """Of winning none, one and both of a deal's games."""
+    """The chances of winning none, one and both of a deal's games."""
     return np.array([1 - win_rate - SPLIT_DEALS / 2, SPLIT_DEALS, win_rate - SPLIT_DEALS / 2])
 
 
 def false_verdicts(players: int, deals: int, trials: int, rng: np.random.Generator) -> float:
     """How often a tournament among equals calls any player better."""
-    shape = (math.comb(players, 2), BLOCKS)
-    wrong = 0
-    for _ in range(trials):
-        leads = rng.multinomial(deals // BLOCKS, deal_chances(0.5), shape) @ [-2, 0, 2]
-        wrong += bool(holm([lead_p_value(each) for each in leads]).min() <= ERROR_RATE)
-    return wrong / trials
+    drawn = rng.multinomial(deals, deal_chances(0.5), (trials, math.comb(players, 2)))
+    p_values = ([Share.of_groups(pair).p_value(0.5) for pair in pairs] for pairs in drawn)
+    return sum(bool(holm(each).min() < ERROR_RATE) for each in p_values) / trials
 
 
 class Stops(NamedTuple):
     better: float
     worse: float
+    covers: float
     mean_games: float
 
 
@@ -111,7 +160,7 @@ def sequential_stops(
     win_rate: float, margin: float, trials: int, rng: np.random.Generator
 ) -> Stops:
     """How a test that looks after every chunk ends."""
-    chances, found, games = deal_chances(win_rate), [], 0
+    chances, found, covered, games = deal_chances(win_rate), [], 0, 0
     for _ in range(trials):
         by_lead, test = np.zeros(5), None
         while test is None or not test.decided:
@@ -119,40 +168,38 @@ def sequential_stops(
             test = SequentialTest.of(by_lead, margin)
             games += schedule.SEQUENTIAL_CHUNK
         found.append(np.sign(test.lead) * test.found_difference)
-    return Stops(found.count(1) / trials, found.count(-1) / trials, games / trials)
+        _, low, high = test.interval(Share.of_groups(by_lead))
+        covered += low <= win_rate <= high
+    return Stops(*(each / trials for each in (found.count(1), found.count(-1), covered, games)))
 
 
 def run(quick: bool) -> Iterator[Table]:
-    rng = np.random.default_rng(0)
-    trials, pool_deals = (10, BLOCKS) if quick else (4000, 32 * BLOCKS)
-    pools = {n: play_pool(n, schedule.one_against_the_rest(PLAYERS, n), pool_deals) for n in (2, 4)}
+    rng, percent = np.random.default_rng(0), functools.partial(map, "{:.1%}".format)
+    sizes, pool_deals = (DEALS[:2], BLOCKS) if quick else (DEALS, 8 * BLOCKS)
+    columns = [f"{deals:,}" for deals in sizes]
 
-    rows = []
-    for opponent, seats in (("casual", 2), ("random", 2), ("casual", 4), ("casual", 10)):
-        lineup = schedule.Lineup(("greedy", opponent), (1, seats - 1))
-        wins = play_pool(seats, [lineup], pool_deals).wins[:, 0, 0]
-        chances = np.bincount(wins, minlength=seats + 1) / len(wins)
-        shares = [win_rate_coverage(chances, n // seats, 5 * trials, rng) for n in (1000, 20_000)]
-        rows.append([f"win rate, {lineup}", f"{5 * trials:,}", *(f"{s:.1%}" for s in shares)])
-    for seats, pool in pools.items():
-        shares = [rating_coverage(pool, n // seats, trials, rng) for n in (1000, 20_000)]
-        rows.append(
-            [f"Elo, 3 players, {seats} seats", f"{trials:,}", *(f"{s:.1%}" for s in shares)]
-        )
-    yield Table(
-        "Coverage of 95% intervals", ["interval", "trials", "1,000 games", "20,000 games"], rows
-    )
+    rows = [[str(n), *percent(least_coverage(n, deals) for deals in sizes)] for n in (2, 10)]
+    yield Table("The least coverage of a win rate, by deals", ["seats", *columns], rows)
 
+    rows, trials = [], 2 if quick else 500
+    for name, (players, options, mixed) in TABLES.items():
+        pool = play_pool(players, Rules.preset(**options), pool_deals, mixed)
+        found = [coverage(pool, deals, trials, rng) for deals in sizes]
+        rows += [[name, kind, *percent(each[kind] for each in found)] for kind in found[0]]
+    note = f"{trials:,} tournaments each, from {pool_deals:,} real deals."
+    yield Table("Coverage of 95% intervals, by deals", ["table", "figures", *columns], rows, note)
+
+    trials = 10 if quick else 4000
     rows = [[str(n), f"{false_verdicts(n, 5120, trials, rng):.1%}"] for n in (2, 6)]
     note = f"{trials:,} tournaments each, of 10,240 games a matchup."
     yield Table("False verdicts", ["equal players", "any called better"], rows, note)
 
     rows = []
     for win_rate in (0.5, 0.5 + DEFAULT_MARGIN, 0.5 + 2 * DEFAULT_MARGIN, 0.6):
-        better, worse, games = sequential_stops(win_rate, DEFAULT_MARGIN, trials, rng)
-        shares = [better, 1 - better - worse, worse]
-        rows.append([f"{win_rate:.0%}", *(f"{s:.1%}" for s in shares), f"{games:,.0f}"])
-    columns = ["true win rate", "better", "not distinguishable", "worse", "mean games"]
+        better, worse, covers, games = sequential_stops(win_rate, DEFAULT_MARGIN, trials, rng)
+        shares = percent([better, 1 - better - worse, worse, covers])
+        rows.append([f"{win_rate:.0%}", *shares, f"{games:,.0f}"])
+    columns = ["true win rate", "better", "not distinguishable", "worse", "covered", "mean games"]
     yield Table(
         "The sequential test", columns, rows, f"{trials:,} tests each, margin {DEFAULT_MARGIN}."
     )

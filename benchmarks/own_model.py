@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from uno_agents import load, train
-from uno_agents.tournament import WinRate
+from uno_agents.tournament.duel import WinRate
 from uno_env import Rules
 
 from .harness import Table, Target, target_table

@@ -12,6 +12,7 @@ from uno_agents.tournament.statistics import BETTER
 from .harness import Table
 
 GAMES_IN_A_BLOCK = 40
+DEALS = BLOCKS * GAMES_IN_A_BLOCK // 2
 # How far a block's deals favor one method, in all its matchups alike.
 DEAL_SPREAD = 0.02
 
@@ -42,7 +43,7 @@ def simulate(
         strengths[:seeds] += edge + DEAL_SPREAD * rng.normal(size=BLOCKS)
         wins = rng.binomial(GAMES_IN_A_BLOCK, np.clip(0.5 + strengths[:, None] - strengths, 0, 1))
         blocks = {
-            (first, second): Blocks(wins[a, b] if a < b else games - wins[b, a], games)
+            (first, second): Blocks(wins[a, b] if a < b else games - wins[b, a], games, DEALS)
             for a, first in enumerate(labels)
             for b, second in enumerate(labels)
         }

@@ -8,7 +8,7 @@ import gymnasium
 from sb3_contrib import MaskablePPO
 
 from uno_agents import MoveScoringPolicy, load, sb3_vec_env, win_rate
-from uno_agents.tournament import WinRate
+from uno_agents.tournament.duel import WinRate
 
 from .harness import Table, Target, target_table
 from .learning import MEASURED_RULES, SEEDS, on_each_core

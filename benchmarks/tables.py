@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from uno_agents import load, win_rate
-from uno_agents.tournament import WinRate
+from uno_agents.tournament.duel import WinRate
 from uno_agents.training import session
 from uno_agents.training.plan import Budget, RunPlan
 from uno_env import Policy, Rules

@@ -73,7 +73,7 @@ def _in_process(games: int) -> int:
     entrants, players = enter(dict(zip(PLAYERS, PLAYERS, strict=True)), rules)
     with tempfile.TemporaryDirectory() as out, contextlib.redirect_stderr(io.StringIO()):
         results = run_tournament(TournamentPlan(rules, entrants, games), players, Path(out))
-    return int(results["matchups"][0]["games"])
+    return int(results.matchups[0]["games"])
 
 
 def _command(games: int, cores: int) -> Cost:

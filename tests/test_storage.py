@@ -9,7 +9,7 @@ from pathlib import Path
 import filelock
 import pytest
 
-from tests.tournament.evaluating import evaluate
+from tests.tournament.evaluating import counted, evaluate
 from uno_agents import load, read_records
 from uno_agents.models import checkpoint
 from uno_agents.records import file
@@ -49,7 +49,7 @@ def test_a_tournament_is_not_played_again_in_a_later_release(tmp_path):
     run = evaluate(out, "greedy", "casual", games=4, record=1)
     assert run.status == 0
     for old, new in zip(before, run.results["matchups"], strict=True):
-        assert old.items() <= new.items()
+        assert counted(old) <= new.items()
     assert "Playing" not in run.stderr
 
 

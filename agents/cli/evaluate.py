@@ -113,6 +113,13 @@ def command(
         list[str] | None,
         typer.Option(metavar="LABEL", help="Play a changed player's games anew. Repeatable."),
     ] = None,
+    reuse: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="LABEL",
+            help="Keep a player's games in --out without checking that it is the same. Repeatable.",
+        ),
+    ] = None,
 ) -> None:
     """Rank players in a round-robin.
 

@@ -1,6 +1,7 @@
 """Charts as files: PNG for a run's folder, and PDF for a paper."""
 
 import io
+import textwrap
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -14,8 +15,9 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 from uno_env.support.files import write_atomically
 
 from ..tournament.results import Entry
+from .caveats import caveats
 from .curves import Point
-from .wording import LAPSE_MARK, lapse_notes, marked, one_line
+from .wording import marked, one_line
 
 # Okabe and Ito's, which stay apart with color blindness. Dashes keep them apart in print.
 COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#777777")
@@ -28,6 +30,7 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
 }
 _PAPER_WIDTH = 5.5
+_LINE_LENGTH = 65  # in letters, under a figure of that width
 
 
 def draw_curves(
@@ -58,8 +61,9 @@ def draw_curves(
 
 
 def draw_ratings(path: Path, results: Entry) -> None:
-    ratings, notes = results["ratings"], lapse_notes(results).values()
-    lines = [f"Elo, with {results['anchor']} at 0", *(f"{LAPSE_MARK} {note}" for note in notes)]
+    ratings = results["ratings"]
+    notes = [line for note in caveats(results) for line in textwrap.wrap(note, _LINE_LENGTH)]
+    lines = [f"Elo, with {results['anchor']} at 0", *notes]
     with matplotlib.rc_context(_STYLE):
         axes = _axes(path, 0.8 + 0.22 * (len(ratings) + len(notes)))
         places, elo = range(len(ratings)), [each["elo"] for each in ratings]

@@ -11,11 +11,17 @@ from uno_env.support.files import write_atomically
 from ..tournament.plan import TournamentPlan
 from ..tournament.results import Entry
 from . import figures, wording
+from .caveats import caveats
+from .curves import YARDSTICKS
 from .run_curves import curves_by_yardstick
 
 # Past this many players, a cross table is wider than a page.
 _MOST_COLUMNS = 4
 _ROWS_ON_A_PAGE = 40
+_FILES = {
+    *(f"{name}.tex" for name in ("partners", "ratings", "groups", "group_verdicts")),
+    *(f"{name}.pdf" for name in ("ratings", *(f"curves_{each}" for each in YARDSTICKS))),
+}
 _PAGE = r"""% Shows every table and figure in this folder. In a paper, the tables need booktabs.
 \documentclass{article}
 \usepackage[T1]{fontenc}
@@ -64,12 +70,9 @@ def write_latex(folder: Path, results: Entry, plan: TournamentPlan) -> None:
     folder.mkdir(exist_ok=True)
     parts = []
     # Part of each table's own file, so that no paper shows a result without them.
-    lapses = "".join(
-        f"\\par{{\\footnotesize {escaped(f'{wording.LAPSE_MARK} {note}')}}}\n"
-        for note in wording.lapse_notes(results).values()
-    )
+    notes = "".join(f"\\par{{\\footnotesize {escaped(note)}}}\n" for note in caveats(results))
     for name, (note, table) in tables.items():
-        write_atomically(folder / f"{name}.tex", f"% {wording.one_line(note)}\n{table}{lapses}")
+        write_atomically(folder / f"{name}.tex", f"% {wording.one_line(note)}\n{table}{notes}")
         parts.append(f"{escaped(note)}\\par\\nopagebreak\\medskip\\input{{{name}}}")
 
     pictures = []
@@ -80,6 +83,9 @@ def write_latex(folder: Path, results: Entry, plan: TournamentPlan) -> None:
         figures.draw_curves(folder / f"curves_{against}.pdf", curves, plan.rules.teams, against)
         pictures.append(f"curves_{against}")
     parts += [f"\\includegraphics{{{name}}}" for name in pictures]
+    written = {*(f"{name}.tex" for name in tables), *(f"{name}.pdf" for name in pictures)}
+    for name in _FILES - written:  # of earlier results
+        (folder / name).unlink(missing_ok=True)
     body = "\\par\\bigskip\n".join(parts)
     write_atomically(folder / "all.tex", f"{_PAGE}{body}\n\\end{{document}}\n")
 
@@ -114,7 +120,7 @@ def _ratings(results: Entry) -> str:
 
 def _groups(results: Entry) -> str:
     rows = [
-        [escaped(e["player"]), str(e["runs"]), escaped(e["opponent"]), f"{e['games']:,}", _rate(e)]
+        [escaped(e["player"]), str(e["seeds"]), escaped(e["opponent"]), f"{e['games']:,}", _rate(e)]
         for e in results["group_matchups"]
     ]
     return _tabular("lrlrr", ["method", "seeds", "opponent", "games", "win rate"], rows)

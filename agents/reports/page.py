@@ -17,6 +17,7 @@ from ..tournament.plan import TournamentPlan
 from ..tournament.results import Entry
 from ..tournament.statistics import BETTER
 from . import wording
+from .caveats import caveats, reuse_notes
 from .curves import YARDSTICKS, Point
 from .figures import COLORS
 from .run_curves import curve_of, curves_by_yardstick
@@ -70,6 +71,7 @@ def write_report(path: Path, results: Entry, plan: TournamentPlan) -> None:
     page = templates.get_template("report.html").render(
         results=results,
         words=wording,
+        notes=[*caveats(results), *reuse_notes(results)],
         theme=theme,
         rules=str(plan.rules),
         headline=_headline(results),

@@ -17,23 +17,26 @@ from ..terminal import console
 from ..tournament.results import Entry
 from ..tournament.statistics import BETTER
 from . import wording
-from .wording import Pairs, one_line
+from .caveats import caveats, caveats_of, reuse_notes
+from .wording import Pairs, counted, one_line
 
 _MOST_VERDICTS_LISTED = 10
 _UNLIMITED = 10_000
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def write_csv(path: Path, matchups: Sequence[Entry]) -> None:
-    if not matchups:
+def write_csv(path: Path, results: Entry, key: str) -> None:
+    """Write one list of the results. Each row has its own caveats in the column `notes`."""
+    if not results[key]:
         path.unlink(missing_ok=True)
         return
     text = io.StringIO()
-    writer = csv.DictWriter(text, matchups[0])
+    writer = csv.DictWriter(text, [*results[key][0], "notes"])
     writer.writeheader()
-    for entry in matchups:
-        labels = entry.keys() & {"player", "opponent", "partner"}
-        writer.writerow(entry | {key: _as_text(entry[key]) for key in labels})
+    for entry in results[key]:
+        row = entry | {"notes": " ".join(caveats_of(results, entry))}
+        texts = row.keys() & {"player", "opponent", "partner", "notes"}
+        writer.writerow(row | {name: _as_text(row[name]) for name in texts})
     write_atomically(path, text.getvalue())
 
 
@@ -62,9 +65,6 @@ def print_summary(results: Entry, screen: Console) -> None:
         _heading(screen, "Beside each partner")
         screen.print(wording.PARTNERS_NOTE)
         _print_rates(results, wording.partnerships_by_pair(results), screen)
-    if truncated := [entry for entry in results["matchups"] if entry["truncated"]]:
-        most = max(entry["truncated"] for entry in truncated)
-        screen.print(f"Up to {most:,} games of a matchup were truncated, and won by nobody.")
     if results["ratings"]:
         _heading(screen, f"Elo ratings, with {one_line(results['anchor'])} at 0")
         screen.print(_rating_table(results))
@@ -76,9 +76,12 @@ def print_summary(results: Entry, screen: Console) -> None:
         _heading(screen, "Verdicts" if results["sprt"] else "Verdicts, with Holm's correction")
         for line in _verdict_lines(results):
             screen.print(one_line(line))
-    if notes := wording.lapse_notes(results):
-        _heading(screen, f"{wording.LAPSE_MARK} Lapses behind these results")
-        for note in notes.values():
+    notes = [*caveats(results), *reuse_notes(results)]
+    if reused := results.get("reused"):
+        notes.append(f"In all, {counted(reused, 'game')} were reused from {results['folder']}.")
+    if notes:
+        _heading(screen, "Notes")
+        for note in notes:
             screen.print(one_line(note))
 
 
@@ -92,7 +95,7 @@ def _print_groups(results: Entry, screen: Console) -> None:
         (
             one_line(e["player"]),
             one_line(e["opponent"]),
-            str(e["runs"]),
+            str(e["seeds"]),
             f"{e['games']:,}",
             _cell(e, results),
         )
@@ -181,4 +184,6 @@ def _verdict_lines(results: Entry) -> list[str]:
         verdicts = [entry for entry in verdicts if entry["verdict"] != BETTER]
         clear = len(results["verdicts"]) - len(verdicts)
         closing = [f"In {clear} of {len(results['verdicts'])} pairs, one player is better."]
-    return [f"{wording.verdict(entry)} ({wording.p_value(entry)})." for entry in verdicts] + closing
+    return [
+        f"{wording.verdict(entry)} ({wording.grounds(results, entry)})." for entry in verdicts
+    ] + closing

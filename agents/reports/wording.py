@@ -5,7 +5,7 @@ from typing import TypeAlias
 from ..players.faults import LAPSES, lapse_words
 from ..terminal import printable
 from ..tournament.results import Entry
-from ..tournament.statistics import BETTER
+from ..tournament.statistics import BETTER, ERROR_RATE
 
 Pairs: TypeAlias = dict[tuple[str, str], Entry]
 
@@ -33,6 +33,10 @@ HABIT_WORDS = {
 def one_line(text: str) -> str:
     """A label with nothing in it that moves the cursor or hides text."""
     return printable(text).replace("\n", "\\n")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def percent(share: float | None) -> str:
@@ -70,7 +74,10 @@ def edge(entry: Entry) -> str:
     words = f"The edge is {value} points ({low} to {high})."
     if entry["verdict"] == BETTER:
         return words
-    seeds = " and ".join(str(entry[key]) for key in ("runs", "opponent_runs") if entry[key] > 1)
+    if entry["high"] - entry["low"] == 1:
+        return f"The edge is {value} points, but one seed gives it no interval: add seeds."
+    counts = (entry["seeds"], entry["opponent_seeds"])
+    seeds = " and ".join(str(each) for each in counts if each > 1)
     reach = 100 * (entry["high"] - entry["low"]) / 2
     return f"{words} With {seeds} seeds, an edge under about {reach:.1f} cannot show: add seeds."
 
@@ -78,6 +85,17 @@ def edge(entry: Entry) -> str:
 def p_value(entry: Entry) -> str:
     p = entry["p_holm"]
     return "sequential test" if p is None else "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def grounds(results: Entry, entry: Entry) -> str:
+    """What a verdict between two players rests on, where their win rates do not show it."""
+    words = p_value(entry)
+    if entry["p_value"] is not None and entry["p_value"] < ERROR_RATE <= entry["p_holm"]:
+        words += f", and {entry['p_value']:.3f} before the correction"
+    if fair_share(results) < 0.5 or any(each["truncated"] for each in results["matchups"]):
+        edge, low, high = (f"{100 * entry[key]:+.1f}" for key in ("edge", "low", "high"))
+        words += f"; edge {edge} points, {low} to {high}"
+    return words
 
 
 def sequential_test(results: Entry) -> str:
@@ -122,16 +140,16 @@ def par(results: Entry, entry: Entry) -> float:
     """The rate at which an entry neither leads nor trails. Games cut off are won by nobody."""
     matchups = [entry]
     if "truncated" not in entry:  # that of a seat, a partnership or a group
-        players = _members(results, entry["player"])
+        players = members(results, entry["player"])
         matchups = [each for each in results["matchups"] if each["player"] in players]
         if "opponent" in entry:
-            opponents = _members(results, entry["opponent"])
+            opponents = members(results, entry["opponent"])
             matchups = [each for each in matchups if each["opponent"] in opponents]
     games, cut_off = (sum(each[key] for each in matchups) for key in ("games", "truncated"))
     return fair_share(results) * (1 - cut_off / max(games, 1))
 
 
-def _members(results: Entry, name: str) -> list[str]:
+def members(results: Entry, name: str) -> list[str]:
     return next((each["players"] for each in results["groups"] if each["group"] == name), [name])
 
 

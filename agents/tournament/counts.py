@@ -13,7 +13,7 @@ from uno_env.support.arrays import Array
 
 from ..players.caller import Ledger
 from ..players.faults import LAPSES
-from .statistics import Interval, share
+from .statistics import Interval, Share
 
 # All line-ups play the same deals, so their results are correlated. Deal number `d` is counted in
 # block `d % BLOCKS` in every line-up, and whatever spans several resamples whole blocks.
@@ -49,6 +49,11 @@ class Counts:
     def __add__(self, other: "Counts") -> "Counts":
         return Counts(**{name: getattr(self, name) + getattr(other, name) for name in _FIELDS})
 
+    def is_part_of(self, other: "Counts") -> bool:
+        """Whether no count is above the other's. Times are left out, since no seed fixes them."""
+        names = (name for name in _FIELDS if name != "nanoseconds")
+        return all((getattr(self, name) <= getattr(other, name)).all() for name in names)
+
     @property
     def seats(self) -> int:
         return int(self.wins.shape[2])
@@ -63,8 +68,7 @@ class Counts:
 
     def win_rate(self, side: int) -> Interval:
         """The share of the games that the side won, with the deal as the unit of observation."""
-        wins = np.arange(self.seats + 1)
-        return share(wins, np.full_like(wins, self.seats), repeats=self.deals_by_wins[side])
+        return Share.of_groups(self.deals_by_wins[side]).interval()
 
     def lapses_of(self, side: int) -> dict[str, int]:
         """With the decisions that they are out of."""

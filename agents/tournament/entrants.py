@@ -14,9 +14,9 @@ from uno_env import Policy, Rules, UnoError
 from ..players.apart import Apart
 from ..players.faults import STRICT, Handling
 from ..players.guest import Facts, Guest, invite, runs_apart, source_of
-from ..players.loader import Player, known_spec, load, spec_or_note
+from ..players.loader import AN_OBJECT, Player, known_spec, load, spec_or_note
 from ..players.spec import Spec
-from ..run_files import code_file
+from ..run_files import code_digest, code_file
 from ..storage import file_hash, hash_if_any
 from . import objects
 from .play import MOST_KEPT_RUNNING
@@ -42,8 +42,13 @@ class Entrant:
 
     @property
     def identity(self) -> str:
-        """The same for the same player, whatever its label and wherever its file lies."""
+        """Its file or state, whatever its label or path. That is not all of a watched player."""
         return (self.spec_at(self.sha256) if self.sha256 else self.spec.lower()) + self.mark
+
+    @property
+    def is_watched(self) -> bool:
+        """Whether it runs a user's code, which may change while its identity stays the same."""
+        return self.is_apart or self.code is not None or self.spec.startswith(AN_OBJECT)
 
     @property
     def is_code(self) -> bool:
@@ -97,7 +102,7 @@ def _entrant(given: Player, guest: Guest, trust_code: bool) -> Entrant:
     parsed, source = Spec.parse(spec), source_of(spec, facts)
     digest = hash_if_any(source)
     code = code_file(source) if source and facts.has_own_model and not parsed.name else None
-    mark = f" {file_hash(code)}" if code else ""
+    mark = f" {code_digest(source)}" if source and code else ""
     games = SEARCH_CHUNK if parsed.is_search else games
     return Entrant(label, spec, source, digest, games, code, mark, **known)
 

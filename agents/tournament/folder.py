@@ -1,9 +1,8 @@
 """A tournament's folder: whose work it holds, and the counts so far."""
 
-import contextlib
 import dataclasses
 import json
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,17 +13,19 @@ from uno_env.support.files import write_atomically
 
 from ..players.faults import LAPSES, Fault, Handling
 from ..records.record import Transcript
-from ..storage import Formats, holds_files, locked, read_json, write_json
-from ..terminal import command_line
+from ..storage import Formats, read_json, write_json
+from ..terminal import command_line, notify
+from . import evidence
 from .counts import Counts
+from .evidence import UNKNOWN, Evidence
 from .plan import TournamentPlan, short_hash
 from .play import Played
 from .recordings import records_of
 from .schedule import Chunk, Lineup
 
 PLAN_FILE = "tournament.json"
-COUNTS_FOLDER = "counts"
-_ELSEWHERE = "Choose another --out."
+COUNTS_FOLDER, PLAYERS_FOLDER = "counts", "players"
+ELSEWHERE = "Choose another --out."
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,7 @@ class _Entered(NamedTuple):
     rules: Rules
     record: int
     identities: dict[str, str]  # by label, of the players that may not change unasked
+    replaceable: list[str]
     handling: Handling
 
 
@@ -86,6 +88,7 @@ def _entered_of_format_2(stored: Any) -> _Entered:
         rules=Rules.resolve(dict(stored["rules"])),
         record=int(stored["record"]),
         identities={k: v for k, v in stored["players"].items() if k not in stored["replaceable"]},
+        replaceable=list(stored["replaceable"]),
         handling=Handling().changed(stored),
     )
 
@@ -112,22 +115,21 @@ COUNTS_FORMATS: Formats[Callable[[Any], Tally]] = Formats(
 
 
 class Folder:
-    def __init__(
-        self,
-        path: Path,
-        plan: TournamentPlan,
-        notify: Callable[[str], None],
-        released: Collection[str] = (),
-    ):
+    def __init__(self, path: Path, plan: TournamentPlan, released: Collection[str] = ()):
         """Reads what is there, and writes nothing. The `released` may have changed, or be gone."""
-        self.path, self.plan, handling = path, plan, plan.handling
+        self.path, self.plan = path, plan
+        self.handling = plan.handling  # that the stored games were played under
+        self._replaceable: list[str] = []
         if (path / PLAN_FILE).exists():
             entered = read_json(path / PLAN_FILE, PLAN_FORMATS)
             self._check_same_work(entered, released)
             self.plan = dataclasses.replace(plan, record=max(plan.record, entered.record))
-            handling = entered.handling
-        self.tallies = {lineup: self._read(lineup, notify) for lineup in plan.lineups}
+            self.handling = entered.handling
+            self._replaceable = entered.replaceable
+        self.evidence = {label: self._read_evidence(label) for label in plan.watched}
+        self.tallies = {lineup: self._read(lineup) for lineup in plan.lineups}
         self._saved, self._saved_plan = dict(self.tallies), dict[str, Any]()
+        self._saved_evidence = dict(self.evidence)
         self.failed: list[str] = []
         most = max(tally.deals for tally in self.tallies.values())
         if most > plan.deals:
@@ -135,12 +137,72 @@ class Folder:
                 f"{path} already holds {most * plan.rules.players:,} games of a matchup. "
                 "Ask for at least as many, or choose another --out."
             )
-        if most and handling != plan.handling:
-            self._check_handling(handling, notify)
+        if self.handling != plan.handling:
+            self._check_handling()
+
+    def is_finished(self) -> bool:
+        return all(each.deals >= self.plan.goal(each.counts) for each in self.tallies.values())
+
+    def has_work_of(self, label: str) -> bool:
+        tallies = (tally for lineup, tally in self.tallies.items() if label in lineup.sides)
+        return any(tally.deals for tally in tallies) or bool(self.journals_of(label))
+
+    def journals(self, lineup: Lineup, first_deal: int) -> tuple[Path | None, ...]:
+        """For each side, the file for its replies in a chunk. Only a text player makes one."""
+        chunk = f"{short_hash([lineup.sides, lineup.held])}-{first_deal}"
+        return tuple(
+            self.path / PLAYERS_FOLDER / f"{self._edition_name(label)}-{chunk}-{side}.replies"
+            if label in self.evidence
+            else None
+            for side, label in enumerate(lineup.sides)
+        )
+
+    def journals_of(self, label: str) -> list[Path]:
+        """The files that hold the player's replies, the fullest first."""
+        files = (self.path / PLAYERS_FOLDER).glob(f"{self._edition_name(label)}-*.replies")
+        return sorted(files, key=lambda file: (-file.stat().st_size, file))
+
+    def mendable(self) -> list[str]:
+        """The labels that may change unasked. Replies that were paid for are never given up so."""
+        labels = (label for label in self._replaceable if label in self.evidence)
+        return [label for label in labels if not self.journals_of(label)]
+
+    def renew(self, label: str, present: Evidence) -> None:
+        """Start the player's games anew. The files of its earlier ones stay as they are."""
+        self.evidence[label] = Evidence(inputs=present.inputs, state=present.state)
+        for lineup in (each for each in self.plan.lineups if label in each.sides):
+            self.tallies[lineup] = self._saved[lineup] = Tally()
+
+    def take_evidence(self, played: Played) -> Fault | None:
+        """Add a chunk's evidence. Returns the fault of a player that has changed in mid-play."""
+        inputs = {
+            label: self.evidence[label].inputs | seen for label, seen in played.inputs.items()
+        }
+        for label, seen in inputs.items():
+            if file := seen.unsteady_file():
+                problem = f"changed while it played: {file} is not what it was. Give it a copy."
+                return Fault(label, problem, "none.", [], [])
+        for label, seen in inputs.items():
+            sample = self.evidence[label].sample
+            if played.sample and self.wants_sample(label, played.sample.deals):
+                sample = played.sample
+            self.evidence[label] = dataclasses.replace(
+                self.evidence[label], inputs=seen, sample=sample
+            )
+        return None
+
+    def wants_sample(self, label: str, deals: range) -> bool:
+        sample = self.evidence[label].sample
+        return sample is None or len(sample.deals) < len(deals)
 
     def save(self) -> None:
         """The plan is first, since it is what makes this a tournament's folder."""
         self._save_plan()
+        for label, known in self.evidence.items():
+            if known != self._saved_evidence[label]:
+                (self.path / PLAYERS_FOLDER).mkdir(exist_ok=True)
+                write_atomically(self._evidence_file(label), json.dumps(known.to_dict()))
+                self._saved_evidence[label] = known
         for lineup, tally in self.tallies.items():
             if tally is not self._saved[lineup]:
                 document = {
@@ -175,10 +237,25 @@ class Folder:
     def _file(self, lineup: Lineup) -> Path:
         """Named after all that its counts depend on, so no others can be mistaken for them."""
         players = [(label, self.plan.by_label[label].identity) for label in lineup.sides]
-        key = [self.plan.work(), players, lineup.held, self.plan.chunk_size(lineup)]
+        key: list[Any] = [self.plan.work(), players, lineup.held, self.plan.chunk_size(lineup)]
+        editions = (self.evidence.get(label, UNKNOWN).edition for label in lineup.sides)
+        key += filter(None, editions)
         return self.path / COUNTS_FOLDER / f"{short_hash(key, 16)}.json"
 
-    def _read(self, lineup: Lineup, notify: Callable[[str], None]) -> Tally:
+    def _edition_name(self, label: str) -> str:
+        return short_hash(
+            [label, self.plan.by_label[label].identity, self.evidence[label].edition], 16
+        )
+
+    def _evidence_file(self, label: str) -> Path:
+        name = short_hash([label, self.plan.by_label[label].identity], 16)
+        return self.path / PLAYERS_FOLDER / f"{name}.json"
+
+    def _read_evidence(self, label: str) -> Evidence:
+        file = self._evidence_file(label)
+        return read_json(file, evidence.FORMATS) if file.exists() else UNKNOWN
+
+    def _read(self, lineup: Lineup) -> Tally:
         file = self._file(lineup)
         if not file.exists():
             return Tally()
@@ -203,7 +280,7 @@ class Folder:
         }
         for key, value in self.plan.work().items():
             if work[key] != value:
-                raise UnoError(f"{self.path} holds a tournament {settings[key]}. {_ELSEWHERE}")
+                raise UnoError(f"{self.path} holds a tournament {settings[key]}. {ELSEWHERE}")
         for label in (each for each in entered.identities if each not in released):
             if label not in self.plan.by_label:
                 raise UnoError(
@@ -216,26 +293,12 @@ class Folder:
                     f"anew with --replace {command_line([label])}, or choose another --out."
                 )
 
-    def _check_handling(self, earlier: Handling, notify: Callable[[str], None]) -> None:
-        """Games without a fault would have gone the same way under any."""
+    def _check_handling(self) -> None:
+        """Refuse to add to games that had faults under other flags."""
+        earlier = self.handling
         flags = f"with {' '.join(earlier.flags())}" if earlier.flags() else "without limits"
         for fault in (fault for tally in self.tallies.values() for fault in tally.faults):
             raise UnoError(
                 f"{self.path} holds games {flags}, in which {quoted(fault.player)} had faults. "
                 "Give the same flags, mend or leave out that player, or choose another --out."
             )
-        if earlier.decision_seconds != self.plan.handling.decision_seconds:
-            notify(f"The games that are in {self.path} were played {flags}, and are kept.")
-
-
-@contextlib.contextmanager
-def open_folder(
-    path: Path, plan: TournamentPlan, notify: Callable[[str], None], released: Collection[str] = ()
-) -> Iterator[Folder]:
-    """The folder, locked. One that holds other work is refused and left as it is."""
-    if path.exists() and not path.is_dir():
-        raise UnoError(f"{path} is a file, and --out names a folder. {_ELSEWHERE}")
-    if holds_files(path) and not (path / PLAN_FILE).exists():
-        raise UnoError(f"{path} holds files that are not a tournament's. {_ELSEWHERE}")
-    with locked(path):
-        yield Folder(path, plan, notify, released)

@@ -1,12 +1,14 @@
 """Results for groups of runs, with the training seed as the unit of observation."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .statistics import BETTER, ERROR_RATE, NOT_DISTINGUISHABLE, Array, crossed_mean, holm
+from .statistics import Array, Interval, Mean, Share, crossed_mean
+from .verdicts import judge
 
 
 class Group(NamedTuple):
@@ -15,6 +17,15 @@ class Group(NamedTuple):
     name: str
     patterns: tuple[str, ...]  # that find them
     labels: tuple[str, ...]
+    seeds: tuple[int | None, ...] = ()  # of each run's training, where it is known
+
+    def by_seed(self, among: Collection[str]) -> list[list[str]]:
+        """The runs among those labels, in a list for each seed. An unknown seed is a new one."""
+        runs = defaultdict(list)
+        for label, seed in itertools.zip_longest(self.labels, self.seeds):
+            if label in among:
+                runs[label if seed is None else seed].append(label)
+        return list(runs.values())
 
 
 class Blocks(NamedTuple):
@@ -22,10 +33,11 @@ class Blocks(NamedTuple):
 
     wins: Array
     games: Array
+    deals: int  # in all blocks together
 
     @property
     def rates(self) -> Array:
-        """Made to average to the matchup's win rate, though blocks differ in size."""
+        """The blocks' win rates, made to average to the matchup's though blocks differ in size."""
         rate, played = self.wins.sum() / self.games.sum(), self.games > 0
         rates: Array = rate + (self.wins - rate * self.games)[played] / self.games[played].mean()
         return rates
@@ -36,24 +48,45 @@ def group_results(
 ) -> dict[str, list[dict[str, Any]]]:
     """`ranking` has the players that did not fail. One in no group is a fixed opponent."""
     members = {each.name: [label for label in each.labels if label in ranking] for each in groups}
-    entries = [{"group": name, "players": labels} for name, labels in members.items()]
+    seeds = {each.name: each.by_seed(ranking) for each in groups}
+    entries = [
+        {"group": name, "players": labels, "seeds": len(seeds[name])}
+        for name, labels in members.items()
+    ]
     grouped = {label for each in groups for label in each.labels}
-    pooled = {name: labels for name, labels in members.items() if len(labels) > 1}
-    sides = pooled | {label: [label] for label in ranking if label not in grouped}
+    pooled = {name: seeds[name] for name, labels in members.items() if len(labels) > 1}
+    sides = pooled | {label: [[label]] for label in ranking if label not in grouped}
+
+    def pairs(first: str, second: str) -> list[Blocks]:
+        runs = (itertools.chain(*sides[name]) for name in (first, second))
+        return [blocks[a, b] for a, b in itertools.product(*runs)]
 
     def rates(first: str, second: str) -> Array:
-        """`[runs, the other's runs, blocks]`"""
-        return np.array([[blocks[a, b].rates for b in sides[second]] for a in sides[first]])
+        """`[seeds, the other's seeds, blocks]`. Runs that share a seed are averaged."""
+        means = [
+            np.mean([blocks[a, b].rates for a in own for b in theirs], axis=0)
+            for own, theirs in itertools.product(sides[first], sides[second])
+        ]
+        return np.reshape(means, (len(sides[first]), len(sides[second]), -1))
+
+    def estimate(first: str, second: str, shares: Array) -> Mean:
+        if any(len(pooled.get(name, ())) == 1 for name in (first, second)):
+            return Mean(Interval(float(shares.mean()), 0.0, 1.0), 1.0)  # one seed shows no spread
+        return _over_seeds_and_deals(shares, pairs(first, second)[0].deals)
 
     def who(first: str, second: str) -> dict[str, Any]:
-        runs = {"runs": len(sides[first]), "opponent_runs": len(sides[second])}
-        return {"player": first, "opponent": second, **runs}
+        own, theirs = sides[first], sides[second]
+        return (
+            {"player": first, "opponent": second}
+            | {"runs": sum(map(len, own)), "opponent_runs": sum(map(len, theirs))}
+            | {"seeds": len(own), "opponent_seeds": len(theirs)}
+        )
 
     matchups = []
     for first, second in itertools.permutations(sides, 2):
         if first in pooled:
-            games = sum(int(blocks[a, b].games.sum()) for a in sides[first] for b in sides[second])
-            interval = np.clip(crossed_mean(rates(first, second)).interval, 0, 1).tolist()
+            games = sum(int(each.games.sum()) for each in pairs(first, second))
+            interval = estimate(first, second, rates(first, second)).interval
             measured = dict(zip(("win_rate", "low", "high"), interval, strict=True))
             matchups.append(who(first, second) | {"games": games} | measured)
 
@@ -61,14 +94,25 @@ def group_results(
     for first, second in itertools.combinations(sides, 2):
         if first in pooled:
             edges = (rates(first, second) - rates(second, first).swapaxes(0, 1)) / 2
-            pair = (first, second) if edges.mean() >= 0 else (second, first)
-            edge = crossed_mean(edges if edges.mean() >= 0 else -edges)
-            interval = np.clip(edge.interval, -0.5, 0.5).tolist()
-            measured = dict(zip(("edge", "low", "high"), interval, strict=True))
-            verdicts.append(who(*pair) | measured | {"p_value": edge.p_value})
-    for entry, adjusted in zip(verdicts, holm([each["p_value"] for each in verdicts]), strict=True):
-        verdict = BETTER if adjusted <= ERROR_RATE else NOT_DISTINGUISHABLE
-        entry |= {"p_holm": float(adjusted), "verdict": verdict}
+            sign, pair = (1, (first, second)) if edges.mean() >= 0 else (-1, (second, first))
+            mean = estimate(first, second, 0.5 + sign * edges)
+            edge = [each - 0.5 for each in mean.interval]
+            measured = dict(zip(("edge", "low", "high"), edge, strict=True))
+            verdicts.append(who(*pair) | measured | {"p_value": mean.p_value})
+    judge(verdicts)
     # Between two methods first, since that is the question.
     verdicts.sort(key=lambda entry: min(entry["runs"], entry["opponent_runs"]) == 1)
     return {"groups": entries, "group_matchups": matchups, "group_verdicts": verdicts}
+
+
+def _over_seeds_and_deals(shares: Array, deals: int) -> Mean:
+    """The mean of `[seeds, seeds, blocks]`, with the p-value for a half.
+
+    Runs may agree on a few deals by chance, so the interval is never narrower than the deals allow.
+    """
+    crossed, by_block = crossed_mean(shares - 0.5), shares.mean(axis=(0, 1))
+    alone = Share.of_blocks(by_block, np.ones_like(by_block), deals)
+    rate, low, high = alone.interval()
+    low, high = min(low, 0.5 + crossed.interval.low), max(high, 0.5 + crossed.interval.high)
+    p_value = max(crossed.p_value, alone.p_value(0.5))
+    return Mean(Interval(rate, max(0.0, low), min(1.0, high)), p_value)

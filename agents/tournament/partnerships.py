@@ -9,7 +9,7 @@ import numpy as np
 
 from .counts import Counts, lapse_columns
 from .schedule import Lineup
-from .statistics import share
+from .statistics import Share
 
 
 def partnerships(labels: Sequence[str], counts: Mapping[Lineup, Counts]) -> list[dict[str, Any]]:
@@ -31,6 +31,7 @@ def partnerships(labels: Sequence[str], counts: Mapping[Lineup, Counts]) -> list
         games = np.sum([each.deals * each.seats for each, _, _ in met], axis=0)
         own_lapses = np.sum([each.lapses[own].sum(axis=0) for each, own, _ in met], axis=0)
         other_lapses = np.sum([each.lapses[other] for each, _, other in met], axis=0)
+        interval = Share.of_blocks(wins, games, int(met[0][0].deals.sum())).interval()
         entries.append(
             {
                 "player": player,
@@ -38,7 +39,7 @@ def partnerships(labels: Sequence[str], counts: Mapping[Lineup, Counts]) -> list
                 "games": int(games.sum()),
                 "wins": int(wins.sum()),
             }
-            | dict(zip(("win_rate", "low", "high"), share(wins, games), strict=True))
+            | dict(zip(("win_rate", "low", "high"), interval, strict=True))
             | lapse_columns(own_lapses, other_lapses)
         )
     return entries

@@ -65,6 +65,11 @@ class TournamentPlan:
     def labels(self) -> list[str]:
         return [entrant.label for entrant in self.entrants]
 
+    @functools.cached_property
+    def watched(self) -> list[str]:
+        """The labels of the players that run a user's code."""
+        return [entrant.label for entrant in self.entrants if entrant.is_watched]
+
     @property
     def deals(self) -> int:
         return deals_for(self.games, self.rules)
@@ -89,6 +94,11 @@ class TournamentPlan:
             return None
         return SequentialTest.of(counts.deals_by_lead, self.margin)
 
+    def goal(self, counts: Counts | None) -> int:
+        """The deals that a line-up with these counts is to have."""
+        test = self.sequential_test(counts)
+        return int(counts.deals.sum()) if counts and test and test.decided else self.deals
+
     def anchor_among(self, labels: Sequence[str]) -> str:
         """The player rated 0: the one asked for, else a scripted yardstick, else the last."""
         scripted = {self.by_label[label].identity: label for label in reversed(labels)}
@@ -105,7 +115,7 @@ class TournamentPlan:
         }
 
     def default_folder(self) -> Path:
-        """The same command finds its folder again, and no other command does."""
+        """The first folder of this command, which no other command has."""
         players = sorted((each.label, each.identity) for each in self.entrants)
         key = short_hash([self.work(), self.deals, players])
         return Path("results", f"{file_name('-'.join(sorted(self.labels)))}-{key}")

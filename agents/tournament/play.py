@@ -1,5 +1,8 @@
 """Playing one chunk of games."""
 
+import contextlib
+import itertools
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -9,15 +12,19 @@ from uno_env import GameBatch, Rules
 from uno_env.seating import private_first
 from uno_env.support.arrays import Array
 
+from ..players.apart import Apart
 from ..players.caller import Caller
-from ..players.faults import Fault, PlayerError
+from ..players.faults import Fault, PlayerError, Trouble
 from ..players.guest import Guest
+from ..players.inputs import Inputs, Watch, report_process
 from ..records.record import Transcript
 from .counts import Counts, count_games
+from .evidence import Sample
 from .schedule import Chunk
 
 # Players' processes that are kept for later chunks. Each has its own copy of its libraries.
 MOST_KEPT_RUNNING = 12
+UNTIMED = 10**6  # as many decisions as no time limit is felt for
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,8 @@ class Played:
     counts: Counts
     transcripts: list[Transcript]  # of the recorded games, without the moves that were forced
     faults: list[Fault]  # each player's first, if they were let off
+    inputs: dict[str, Inputs]  # of the watched players, so far
+    sample: Sample | None
 
 
 class ChunkRunner:
@@ -33,13 +42,22 @@ class ChunkRunner:
     def __init__(self, rules: Rules, guests: Mapping[str, Guest]):
         self._rules, self._guests = rules, dict(guests)
         self._batches: dict[bool, GameBatch] = {}  # with events, and without
+        self._watches = defaultdict[str, Watch](Watch)  # of the players in this process
 
     def play(self, chunk: Chunk) -> Played:
         guests = self._call_up(chunk)
         has_memory = any(guest.facts.wants_context for guest in guests)
         batch, seating = self._deal(chunk, has_memory), chunk.seating()
-        sides = [(Caller(guest, batch), chunk.generator(n)) for n, guest in enumerate(guests)]
-        transcripts = [Transcript() for _ in range(chunk.recorded)]
+        sides = [
+            (Caller(guest, batch, journal=journal), chunk.generator(side))
+            for side, (guest, journal) in enumerate(itertools.zip_longest(guests, chunk.journals))
+        ]
+        watches = [
+            self.watching(label) if label in chunk.watched else contextlib.nullcontext()
+            for label in chunk.lineup.sides
+        ]
+        kept = chunk.games if chunk.is_sample else chunk.recorded
+        transcripts = [Transcript() for _ in range(kept)]
 
         def rivals(row: int) -> Array:
             return np.flatnonzero(seating[row] != seating[row, batch.to_move[row]])
@@ -52,20 +70,37 @@ class ChunkRunner:
             for number, (caller, rng) in enumerate(sides):
                 places = np.flatnonzero(movers == number)
                 if len(places):
-                    actions[places] = caller.choose(rows[places], rng, rivals)
+                    with watches[number]:
+                        actions[places] = caller.choose(rows[places], rng, rivals)
             _, done = batch.step(actions, rows)
-            for row, action, mover in zip(
-                rows[rows < chunk.recorded], actions, movers, strict=False
-            ):
+            for row, action, mover in zip(rows[rows < kept], actions, movers, strict=False):
                 transcripts[row].add(action, sides[mover][0], int(row))
             playing = rows[~done] if rows is playing else np.setdiff1d(playing, rows[done], True)
             for caller, _ in sides if has_memory and done.any() else ():
                 caller.forget_finished()
         ledgers = [caller.ledger for caller, _ in sides]
         counts = count_games(batch.outcomes(everything), seating, chunk.deals.start, ledgers)
+        sample = Sample(chunk.lineup, chunk.deals, has_memory, tuple(transcripts))
         return Played(
-            counts, transcripts, [each.first_fault for each in ledgers if each.first_fault]
+            counts,
+            transcripts[: chunk.recorded],
+            [each.first_fault for each in ledgers if each.first_fault],
+            {label: self.inputs_of(label) for label in chunk.watched},
+            sample if chunk.is_sample else None,
         )
+
+    def watching(self, label: str) -> contextlib.AbstractContextManager[None]:
+        """A context in which the player's inputs are noted. A process of its own always does."""
+        is_apart = isinstance(self._guests[label].player, Apart)
+        return contextlib.nullcontext() if is_apart else self._watches[label]
+
+    def inputs_of(self, label: str) -> Inputs:
+        guest = self._guests[label]
+        report = report_process if isinstance(guest.player, Apart) else self._watches[label].report
+        try:
+            return guest.run_again_if_killed(report, decisions=UNTIMED)
+        except Trouble:  # which is no fault in a game, but leaves its inputs unknown
+            return Inputs(is_opaque=True)
 
     def attempt(self, chunk: Chunk) -> Played | Fault:
         try:

@@ -18,6 +18,8 @@ ELO_SCALE = 400 / math.log(10)
 # every rating finite, and is Jeffreys' prior when there are two.
 PRIOR_WINS = 0.5
 RESAMPLES = 2000
+# Where the games do not bound a rating, its interval ends at this much of one win for the loser.
+_LEAST_WINS = 0.0005
 _RESAMPLES_AT_ONCE = 500
 _MOST_STEPS = 100
 _CLOSE_ENOUGH = 1e-4  # the error left after a step of this size is about its square
@@ -41,7 +43,9 @@ def elo_ratings(
     """Each player's rating above the anchor's, with an interval by a Bayesian bootstrap.
 
     The bootstrap weighs whole groups at random, and the prior's games too, so a player who never
-    won still gets an interval of some width.
+    won still gets an interval of some width. As for a `Share`, each end also weighs one more group,
+    in which the player lost or won every game, so that a few groups that agree prove little. The
+    prior pulls ratings together, and the end that it pulls away from is moved out by as much.
     """
     pairs = np.array(list(itertools.combinations(range(players), 2)))
     model = _Model(
@@ -57,23 +61,76 @@ def elo_ratings(
         all_wins = weights @ wins + prior.reshape(len(prior), -1) @ credit
         return model.fit(all_wins, np.hstack([weights @ games, prior.sum(axis=2)]), start, anchor)
 
-    best = fit(np.ones((1, len(games))), np.full((1, *pairs.shape), PRIOR_WINS), np.zeros(players))
+    best, unpulled = (
+        fit(np.ones((1, len(games))), np.full((1, *pairs.shape), prior), np.zeros(players))[0]
+        for prior in (PRIOR_WINS, _LEAST_WINS)
+    )
     drawn = []
     for done in range(0, resamples, _RESAMPLES_AT_ONCE):
         count = min(_RESAMPLES_AT_ONCE, resamples - done)
         weights = rng.exponential(size=(count, len(games)))
         drawn.append(fit(weights, rng.gamma(PRIOR_WINS, size=(count, *pairs.shape)), best))
-    ends = np.quantile(np.vstack(drawn), [ERROR_RATE / 2, 1 - ERROR_RATE / 2], axis=0)
-    rows = (ELO_SCALE * np.vstack([best, ends])).T.tolist()
+
+    # A fit for each player and draw would be too slow, so the extra group's effect is scaled.
+    extra_games, lost, won = _sweeps(model.seats[: len(contests)], anchor)
+    prior_games = np.full((players, len(pairs)), 2 * PRIOR_WINS)
+    all_games = np.hstack([games.sum(axis=0) + extra_games, prior_games])
+    all_wins = wins.sum(axis=0) + PRIOR_WINS * (players - 1)
+    extra_weights = rng.exponential(size=(resamples, 1))
+
+    def end(extra_wins: Array, quantile: float) -> Array:
+        shifts = np.diag(model.fit(all_wins + extra_wins, all_games, best, anchor)) - best
+        return np.asarray(np.quantile(np.vstack(drawn) + extra_weights * shifts, quantile, axis=0))
+
+    lows = end(lost, ERROR_RATE / 2) + np.minimum(unpulled - best, 0)
+    highs = end(won, 1 - ERROR_RATE / 2) + np.maximum(unpulled - best, 0)
+    rows = (ELO_SCALE * np.vstack([best, lows, highs])).T.tolist()
     return [Interval(elo, min(low, elo), max(high, elo)) for elo, low, high in rows]
+
+
+def _sweeps(seats: Array, anchor: int) -> tuple[Array, Array, Array]:
+    """One group for each player, from `seats[line-up, player]`, with a game for each seat.
+
+    Returns its games by line-up, and the wins by player if that player lost or won them all. It
+    loses to the anchor where the two meet, which is the worst for its rating.
+    """
+    games = (seats.T > 0) * seats.sum(axis=1)
+    has_anchor = seats[:, anchor] > 0
+    lost = (games * ~has_anchor / (seats.sum(axis=1) - seats.T)) @ seats
+    np.fill_diagonal(lost, 0)
+    lost[:, anchor] += games @ has_anchor
+    return games, lost, np.diag(games.sum(axis=1))
+
+
+def pair_ratings(
+    contests: Sequence[Contest], anchor: int, share: Interval, games: int
+) -> list[Interval]:
+    """The ratings of two players, with the interval that follows from that of their lead.
+
+    `share` is a half plus half of the other's lead over the anchor for each of the contests'
+    `games`. The rating's interval therefore holds 0 just when that of `share` holds a half.
+    """
+    model = _Model([*((c.players, c.held) for c in contests), ((0, 1), (1, 1))], 2)
+    decided = np.array([contest.wins.sum() for contest in contests], np.float64)
+    wins = np.sum([c.wins.sum(axis=0)[np.argsort(c.players)] for c in contests], axis=0)
+    best = model.fit(wins[None] + PRIOR_WINS, np.append(decided, 1)[None], np.zeros(2), anchor)
+
+    total = max(decided.sum(), 1)
+    leads = np.array([share.low - 0.5, share.high - 0.5]) * games
+    won = np.clip(total / 2 + leads, _LEAST_WINS, total - _LEAST_WINS)
+    wins = np.stack([won, total - won] if anchor else [total - won, won], axis=1)
+    evenly = np.tile([total / len(contests)] * len(contests) + [0], (2, 1))
+    low, high = (ELO_SCALE * model.fit(wins, evenly, np.zeros(2), anchor)[:, 1 - anchor]).tolist()
+    rating = Interval(min(max(ELO_SCALE * float(best[0, 1 - anchor]), low), high), low, high)
+    return [Interval(0.0, 0.0, 0.0) if player == anchor else rating for player in range(2)]
 
 
 class _Model:
     def __init__(self, lineups: Sequence[tuple[Sequence[int], Sequence[int]]], players: int):
-        self._seats = np.zeros((len(lineups), players))
-        for row, (members, held) in zip(self._seats, lineups, strict=True):
+        self.seats = np.zeros((len(lineups), players))
+        for row, (members, held) in zip(self.seats, lineups, strict=True):
             row[list(members)] = held
-        each = sparse.csr_array(self._seats)
+        each = sparse.csr_array(self.seats)
         first, second = np.divmod(np.arange(players**2), players)
         self._seat_pairs = each[:, first] * each[:, second]
 
@@ -93,8 +150,8 @@ class _Model:
 
     def _newton_step(self, logs: Array, wins: Array, games: Array, anchor: int) -> Array:
         strengths, own = np.exp(logs), np.arange(logs.shape[1])
-        totals = strengths @ self._seats.T
-        slope = wins - strengths * ((games / totals) @ self._seats)
+        totals = strengths @ self.seats.T
+        slope = wins - strengths * ((games / totals) @ self.seats)
         shared = ((games / totals**2) @ self._seat_pairs).reshape(*logs.shape, -1)
         curvature = -shared * strengths[:, :, None] * strengths[:, None, :]
         # Only differences matter, so each row adds up to zero.

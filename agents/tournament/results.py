@@ -2,12 +2,14 @@
 
 import contextlib
 import dataclasses
+import functools
 import itertools
 import platform
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from importlib import metadata
-from typing import Any, NamedTuple, TypeAlias
+from types import MappingProxyType
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -18,48 +20,16 @@ from ..storage import Formats
 from .counts import HABITS, Counts, lapse_columns
 from .groups import Blocks, group_results
 from .partnerships import partnerships
+from .places import Place, block_wins, deals_of, seats_held, share_won
 from .plan import TournamentPlan
-from .ratings import Contest, elo_ratings
+from .ratings import Contest, elo_ratings, pair_ratings
 from .schedule import Lineup
-from .statistics import (
-    BETTER,
-    ERROR_RATE,
-    NOT_DISTINGUISHABLE,
-    SEQUENTIAL_BOUND,
-    Array,
-    Interval,
-    holm,
-    lead_p_value,
-    share,
-)
+from .statistics import SEQUENTIAL_BOUND, Interval, SequentialTest, Share
+from .verdicts import Pairs, pair_interval, verdicts
 
 FORMATS = Formats({1: dict})  # for other programs; we never read it back
 
 Entry: TypeAlias = dict[str, Any]
-
-
-class _Place(NamedTuple):
-    """One player in one line-up."""
-
-    counts: Counts
-    side: int
-    held: int  # a team counts as one seat
-    team: int = 1
-
-    @property
-    def wins(self) -> Array:
-        """`[blocks, seats]`"""
-        return self.counts.wins[:, self.side]
-
-    @property
-    def games(self) -> Array:
-        """`[blocks]`: the games in any one seat."""
-        return self.counts.deals * self.held
-
-    @property
-    def wins_by_seat(self) -> Array:
-        """A partner shares a win, which `wins` has at the seat that went out."""
-        return np.tile(self.wins.reshape(len(self.wins), self.team, -1).sum(axis=1), self.team)
 
 
 def compile_results(
@@ -67,14 +37,19 @@ def compile_results(
     counts: Mapping[Lineup, Counts],
     faults: Sequence[Fault],
     excused: Sequence[Fault] = (),
+    reused: Mapping[str, int] = MappingProxyType({}),
+    vouched_for: Collection[str] = (),
 ) -> Entry:
-    """`counts` holds the line-ups that finished, and `excused` their first faults."""
-    everywhere: dict[str, list[_Place]] = defaultdict(list)
-    measured: dict[str, list[_Place]] = defaultdict(list)  # all but those where it is "the rest"
-    against: dict[tuple[str, str], list[_Place]] = defaultdict(list)
+    """`counts` holds the line-ups that finished, and `excused` their first faults.
+
+    `reused` has the number of stored games that count for each player that is code.
+    """
+    everywhere: dict[str, list[Place]] = defaultdict(list)
+    measured: dict[str, list[Place]] = defaultdict(list)  # all but those where it is "the rest"
+    against: dict[tuple[str, str], list[Place]] = defaultdict(list)
     for lineup, counted in counts.items():
         for side, (label, held) in enumerate(zip(lineup.sides, lineup.held, strict=True)):
-            place = _Place(counted, side, *((1, held) if lineup.has_partners else (held, 1)))
+            place = Place(counted, side, *((1, held) if lineup.has_partners else (held, 1)))
             everywhere[label].append(place)
             if _is_measured(lineup, plan.mixed)[side]:
                 measured[label].append(place)
@@ -83,12 +58,14 @@ def compile_results(
     rated = {lineup: counted for lineup, counted in counts.items() if not lineup.has_strangers}
     played = [label for label in plan.labels if any(label in lineup.sides for lineup in rated)]
     anchor = plan.anchor_among(played) if played else None
-    ratings = _ratings(plan, rated, anchor) if anchor else []
+    test = plan.sequential_test(counts.get(plan.lineups[0]))
+    ratings = _ratings(plan, rated, anchor, against, test) if anchor else []
     ranking = [rating["player"] for rating in ratings]
-    blocks = {pair: _blocks(places) for pair, places in against.items()}
+    blocks = {pair: _blocks(places) for pair, places in against.items() if places}
     lapsed = {lineup: counted for lineup, counted in counts.items() if counted.lapses.any()}
     matchups = [
-        _matchup(*pair, against[pair]) | _lapses_in(lapsed, plan.mixed, *([each] for each in pair))
+        _matchup(*pair, against[pair], test)
+        | _lapses_in(lapsed, plan.mixed, *([each] for each in pair))
         for pair in itertools.permutations(plan.labels, 2)
     ]
     grouped = group_results(plan.groups, ranking, blocks)
@@ -103,17 +80,22 @@ def compile_results(
         "mixed": plan.mixed,
         "games": max((counted.games for counted in counts.values()), default=0),
         "command": plan.command(),
-        "versions": _versions(),
+        "versions": dict(_versions()),
         "players": [{"player": e.label, "spec": e.spec, "sha256": e.sha256} for e in plan.entrants],
         "matchups": matchups,
         "anchor": anchor,
         "ratings": ratings,
-        **_comparisons(plan, counts, against, ranking),
+        "verdicts": verdicts(against, ranking, test),
+        "sprt": test and _sequential(plan, test, counts[plan.lineups[0]]),
         **grouped,
         "partnerships": partnerships(ranking, counts) if len(rated) < len(counts) else [],
         "behavior": [_behavior(label, everywhere[label]) for label in played],
         "seats": [entry for label in played for entry in _by_seat(label, measured[label])],
-        "timing": [_timing(label, everywhere[label]) for label in played],
+        "timing": [
+            _timing(label, everywhere[label]) | {"reused_games": reused.get(label)}
+            for label in played
+        ],
+        "unchecked": [label for label in played if label in vouched_for],
         "faults": [dataclasses.asdict(fault) for fault in faults],
         **vars(plan.handling),
         "lapses": [_lapses(label, everywhere[label], excused) for label in played],
@@ -127,6 +109,7 @@ def _is_measured(lineup: Lineup, is_mixed: bool) -> list[bool]:
     return [is_mixed or held == 1 for held in lineup.held]
 
 
+@functools.cache
 def _versions() -> dict[str, str]:
     libraries = {}
     for name in ("numpy", "numba", "torch"):
@@ -143,23 +126,22 @@ def _ratio(part: int, whole: int) -> float | None:
     return part / whole if whole else None
 
 
-def _block_wins(places: Sequence[_Place]) -> Array:
-    wins: Array = np.sum([place.wins for place in places], axis=(0, 2))
-    return wins
-
-
-def _blocks(places: Sequence[_Place]) -> Blocks:
+def _blocks(places: Sequence[Place]) -> Blocks:
     games = np.sum([place.games * place.counts.seats for place in places], axis=0)
-    return Blocks(_block_wins(places), games)
+    return Blocks(block_wins(places), games, deals_of(places))
 
 
-def _matchup(player: str, opponent: str, places: Sequence[_Place]) -> Entry:
+def _win_rate(places: Sequence[Place], test: SequentialTest | None) -> Interval:
+    share = share_won(places)
+    if test:  # it says nothing of a half when games are cut off
+        return test.interval(share, is_tested=not places[0].counts.truncated)
+    return Interval(*(each / seats_held(places) for each in share.interval()))
+
+
+def _matchup(
+    player: str, opponent: str, places: Sequence[Place], test: SequentialTest | None
+) -> Entry:
     """A player that holds two seats in a mixed line-up has played two games in one."""
-    interval = None
-    if len(places) == 1 and places[0].held == 1:
-        interval = places[0].counts.win_rate(places[0].side)
-    elif places:
-        interval = share(*_blocks(places))
     rounds = sum(int(place.counts.rounds) * place.held for place in places)
     points = sum(int(place.counts.points[place.side]) for place in places)
     return {
@@ -168,7 +150,7 @@ def _matchup(player: str, opponent: str, places: Sequence[_Place]) -> Entry:
         "games": sum(place.counts.games * place.held for place in places),
         "wins": sum(int(place.wins.sum()) for place in places),
         "truncated": sum(place.counts.truncated * place.held for place in places),
-        **_rate(interval),
+        **_rate(_win_rate(places, test) if places else None),
         "rounds": rounds,
         "points_per_round": _ratio(points, rounds),
         "failed": not places,
@@ -189,14 +171,20 @@ def _lapses_in(
     return lapse_columns(own, theirs)
 
 
-def _lapses(label: str, places: Sequence[_Place], excused: Sequence[Fault]) -> Entry:
+def _lapses(label: str, places: Sequence[Place], excused: Sequence[Fault]) -> Entry:
     each = [place.counts.lapses_of(place.side) for place in places]
     first = next((dataclasses.asdict(fault) for fault in excused if fault.player == label), None)
     totals = {name: sum(lapses[name] for lapses in each) for name in each[0]}
     return {"player": label, **totals, "first_fault": first}
 
 
-def _ratings(plan: TournamentPlan, counts: Mapping[Lineup, Counts], anchor: str) -> list[Entry]:
+def _ratings(
+    plan: TournamentPlan,
+    counts: Mapping[Lineup, Counts],
+    anchor: str,
+    against: Pairs,
+    test: SequentialTest | None,
+) -> list[Entry]:
     labels = [label for label in plan.by_label if any(label in lineup.sides for lineup in counts)]
     contests = [
         Contest(
@@ -204,8 +192,13 @@ def _ratings(plan: TournamentPlan, counts: Mapping[Lineup, Counts], anchor: str)
         )
         for lineup, counted in counts.items()
     ]
-    rng = np.random.default_rng(plan.seed)
-    ratings = elo_ratings(contests, len(labels), labels.index(anchor), rng)
+    if len(labels) == 2:
+        share = pair_interval(against, labels[labels[0] == anchor], anchor, test)
+        games = sum(counted.games for counted in counts.values())
+        ratings = pair_ratings(contests, labels.index(anchor), share, games)
+    else:
+        rng = np.random.default_rng(plan.seed)
+        ratings = elo_ratings(contests, len(labels), labels.index(anchor), rng)
     # Rounded, since the last digits differ between machines.
     entries: list[Entry] = [
         {"player": label, "elo": round(elo, 3), "low": round(low, 3), "high": round(high, 3)}
@@ -214,43 +207,12 @@ def _ratings(plan: TournamentPlan, counts: Mapping[Lineup, Counts], anchor: str)
     return sorted(entries, key=lambda entry: -entry["elo"])
 
 
-def _comparisons(
-    plan: TournamentPlan,
-    counts: Mapping[Lineup, Counts],
-    against: Mapping[tuple[str, str], Sequence[_Place]],
-    ranking: Sequence[str],
-) -> Entry:
-    """A verdict for each pair, with the one that won more as `player`."""
-    pairs, p_values = [], []
-    for first, second in itertools.combinations(ranking, 2):
-        if against[first, second]:
-            leads = _block_wins(against[first, second]) - _block_wins(against[second, first])
-            pairs.append((first, second) if leads.sum() >= 0 else (second, first))
-            p_values.append(lead_p_value(leads))
-    verdicts: list[Entry] = [
-        {
-            "player": player,
-            "opponent": opponent,
-            "verdict": BETTER if adjusted <= ERROR_RATE else NOT_DISTINGUISHABLE,
-            "p_value": p_value,
-            "p_holm": float(adjusted),
-        }
-        for (player, opponent), p_value, adjusted in zip(
-            pairs, p_values, holm(p_values), strict=True
-        )
-    ]
-    test = plan.sequential_test(counts.get(plan.lineups[0]))
-    if test is None:
-        return {"verdicts": verdicts, "sprt": None}
-    # A p-value is not valid for games that stopped on their own result.
-    verdict = BETTER if test.found_difference else NOT_DISTINGUISHABLE
-    verdicts[0] |= {"verdict": verdict, "p_value": None, "p_holm": None}
+def _sequential(plan: TournamentPlan, test: SequentialTest, counts: Counts) -> Entry:
     sprt = {"margin": plan.margin, "llr": test.log_likelihood_ratio, "bound": SEQUENTIAL_BOUND}
-    has_winners = bool(counts[plan.lineups[0]].wins.any())
-    return {"verdicts": verdicts, "sprt": sprt | {"decided": test.decided and has_winners}}
+    return sprt | {"decided": test.decided and bool(counts.wins.any())}
 
 
-def _behavior(label: str, places: Sequence[_Place]) -> Entry:
+def _behavior(label: str, places: Sequence[Place]) -> Entry:
     totals = np.sum([place.counts.habits[place.side] for place in places], axis=0).tolist()
     habits = {
         name: {"times": times, "chances": chances, "rate": _ratio(times, chances)}
@@ -259,16 +221,16 @@ def _behavior(label: str, places: Sequence[_Place]) -> Entry:
     return {"player": label, **habits}
 
 
-def _by_seat(label: str, places: Sequence[_Place]) -> list[Entry]:
+def _by_seat(label: str, places: Sequence[Place]) -> list[Entry]:
     games = np.sum([place.games * place.team for place in places], axis=0)
     return [
         {"player": label, "seat": seat, "games": int(games.sum()), "wins": int(wins.sum())}
-        | _rate(share(wins, games))
+        | _rate(Share.of_blocks(wins, games, deals_of(places)).interval())
         for seat, wins in enumerate(np.sum([e.wins_by_seat for e in places], axis=0).T)
     ]
 
 
-def _timing(label: str, places: Sequence[_Place]) -> Entry:
+def _timing(label: str, places: Sequence[Place]) -> Entry:
     decisions = sum(int(place.counts.decisions[place.side]) for place in places)
     nanoseconds = sum(int(place.counts.nanoseconds[place.side]) for place in places)
     seconds = _ratio(nanoseconds, decisions * 10**9)

@@ -1,16 +1,16 @@
 """Playing the games that a tournament still lacks, and saving their counts as they come."""
 
 import contextlib
-import functools
+import dataclasses
 import itertools
 import time
-from collections.abc import Callable, Generator, Iterator, Mapping
-from typing import TypeAlias
+from collections.abc import Generator, Iterator
+from typing import NamedTuple
 
 from ..players.faults import Fault
-from ..players.guest import Guest
 from ..terminal import notify
 from .folder import Folder, Tally
+from .plan import TournamentPlan
 from .play import ChunkRunner, Played
 from .progress import ProgressBar
 from .schedule import Chunk, Lineup, cut
@@ -19,25 +19,70 @@ from .workers.cores import play_on_cores
 
 SECONDS_BETWEEN_SAVES = 1.0
 
-Play: TypeAlias = Callable[[Iterator[Chunk]], Generator[tuple[Chunk, Played | Fault], None, None]]
+
+class Workers(NamedTuple):
+    """Where games are played."""
+
+    runner: ChunkRunner  # of this process
+    cores: int = 1
+    ray_address: str | None = None
+
+    def play(
+        self, plan: TournamentPlan, chunks: Iterator[Chunk]
+    ) -> Generator[tuple[Chunk, Played | Fault], None, None]:
+        """Each chunk with its result, in order."""
+        if self.ray_address is not None:  # whose nodes share no folder for journals
+            chunks = (dataclasses.replace(chunk, journals=()) for chunk in chunks)
+            return play_on_cluster(plan, self.ray_address, notify, chunks)
+        first = list(itertools.islice(chunks, self.cores))
+        return play_on_cores(plan, self.runner, len(first), notify, itertools.chain(first, chunks))
 
 
-def play_tournament(
-    folder: Folder, guests: Mapping[str, Guest], cores: int, ray_address: str | None
-) -> tuple[dict[Lineup, Tally], list[Fault]]:
-    """Play what the folder still lacks. Returns the line-ups without a fault, and the faults."""
-    plan, games = folder.plan, _Games(folder)
+class Outcome(NamedTuple):
+    tallies: dict[Lineup, Tally]  # of the line-ups without a fault
+    reused: dict[Lineup, int]  # how many of their games were in the folder already
+    faults: list[Fault]
+
+
+def play_tournament(folder: Folder, workers: Workers) -> Outcome:
+    """Play what the folder still lacks."""
+    games = _Games(folder)
     folder.save()
-    if chunks := len(list(itertools.islice(games.chunks(), cores))):
-        if ray_address is None:
-            runner = ChunkRunner(plan.rules, guests)
-            games.play(functools.partial(play_on_cores, plan, runner, chunks, notify))
-        else:
-            games.play(functools.partial(play_on_cluster, plan, ray_address, notify))
+    if next(games.chunks(), None):
+        games.play(workers)
     sound = {
         lineup: tally for lineup, tally in folder.tallies.items() if not games.has_failed(lineup)
     }
-    return sound, games.faults
+    reused = {lineup: games.reused_deals[lineup] * lineup.seats for lineup in sound}
+    return Outcome(sound, reused, games.faults)
+
+
+def plays_the_same(folder: Folder, lineup: Lineup, workers: Workers) -> bool:
+    """Whether the line-up's stored games, played again, give the same counts."""
+    stored, total = folder.tallies[lineup].counts, None
+    if stored is None:
+        return True
+    parts = cut(0, folder.tallies[lineup].deals, folder.plan.chunk_size(lineup))
+    chunks = (dataclasses.replace(_chunk(folder, lineup, deals), journals=()) for deals in parts)
+    with (
+        ProgressBar(0, stored.games) as bar,
+        contextlib.closing(workers.play(folder.plan, chunks)) as results,
+    ):
+        for chunk, result in results:
+            if isinstance(result, Fault) or folder.take_evidence(result):
+                return False
+            total = total + result.counts if total else result.counts
+            if not total.is_part_of(stored):
+                return False
+            bar.advance(chunk.games, result.counts.truncated)
+    return total is not None and stored.is_part_of(total)
+
+
+def _chunk(folder: Folder, lineup: Lineup, deals: range, recorded: int = 0) -> Chunk:
+    watched = tuple(label for label in dict.fromkeys(lineup.sides) if label in folder.evidence)
+    is_sample = any(folder.wants_sample(label, deals) for label in watched)
+    journals = folder.journals(lineup, deals.start)
+    return Chunk(lineup, folder.plan.seed, deals, recorded, is_sample, watched, journals)
 
 
 class _Games:
@@ -50,6 +95,7 @@ class _Games:
     def __init__(self, folder: Folder):
         self._folder, self._plan, self._tallies = folder, folder.plan, folder.tallies
         self.faults: list[Fault] = []
+        self.reused_deals = {lineup: tally.deals for lineup, tally in self._tallies.items()}
         self._warned: set[str] = set()
 
     def has_failed(self, lineup: Lineup) -> bool:
@@ -65,9 +111,9 @@ class _Games:
                 recorded = max(0, min(self._plan.record, deals.stop * seats) - first)
                 is_counted = deals.stop <= before.deals
                 if not is_counted or (recorded and first + recorded > len(before.transcripts)):
-                    yield Chunk(lineup, self._plan.seed, deals, recorded)
+                    yield _chunk(self._folder, lineup, deals, recorded)
 
-    def play(self, play: Play) -> None:
+    def play(self, workers: Workers) -> None:
         left = self._games_left()
         done = sum(tally.deals for tally in self._tallies.values()) * self._plan.rules.players
         at_most = "up to " if self._plan.margin else ""
@@ -77,7 +123,7 @@ class _Games:
         try:
             with (
                 ProgressBar(done, done + left) as bar,
-                contextlib.closing(play(self.chunks())) as each,
+                contextlib.closing(workers.play(self._plan, self.chunks())) as each,
             ):
                 for chunk, result in each:
                     self._take(chunk, result, bar)
@@ -94,6 +140,8 @@ class _Games:
         lineup, before = chunk.lineup, self._tallies[chunk.lineup]
         if chunk.deals.stop > self._goal(lineup):  # it was handed out before the line-up ended
             return
+        if isinstance(result, Played):
+            result = self._folder.take_evidence(result) or result
         if isinstance(result, Fault):
             left = self._games_left()
             self.faults.append(result)
@@ -103,6 +151,8 @@ class _Games:
         else:
             self._tallies[lineup] = before.after(chunk, result, self._plan.chunk_size(lineup))
             after = self._tallies[lineup]
+            if chunk.deals.stop > before.whole_deals:
+                self.reused_deals[lineup] = min(self.reused_deals[lineup], chunk.deals.start)
             bar.advance((after.deals - before.deals) * lineup.seats, result.counts.truncated)
             for fault in (each for each in result.faults if each.player not in self._warned):
                 self._warned.add(fault.player)
@@ -112,9 +162,7 @@ class _Games:
         """The deals that the line-up is to have."""
         if self.has_failed(lineup):
             return 0
-        tally = self._tallies[lineup]
-        test = self._plan.margin and self._plan.sequential_test(tally.counts)
-        return tally.deals if test and test.decided else self._plan.deals
+        return self._plan.goal(self._tallies[lineup].counts if self._plan.margin else None)
 
     def _games_left(self) -> int:
         left = (max(0, self._goal(lineup) - tally.deals) for lineup, tally in self._tallies.items())

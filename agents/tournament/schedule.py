@@ -5,6 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -62,6 +63,9 @@ class Chunk:
     seed: int
     deals: range
     recorded: int = 0  # the moves of this many of its first games are kept
+    is_sample: bool = False  # then those of all games are, to check a player by
+    watched: tuple[str, ...] = ()  # the labels of the players whose inputs are noted
+    journals: tuple[Path | None, ...] = ()  # the file of each side's replies, if it is to keep any
 
     @property
     def games(self) -> int:

@@ -18,9 +18,12 @@ BETTER, NOT_DISTINGUISHABLE = "better", "not distinguishable"
 ERROR_RATE = 0.05
 Z = NormalDist().inv_cdf(1 - ERROR_RATE / 2)
 SEQUENTIAL_BOUND = math.log((1 - ERROR_RATE) / ERROR_RATE)
-# With few groups, or few wins, this much variance pulls the design effect towards 1.
-_PRIOR_VARIANCE = 2.0
-# Bessel's correction and Student's, which both widen a variance by so much over the groups.
+# Games that stop on their own result need this nominal error rate to keep the real one.
+_SEQUENTIAL_ERROR_RATE = 0.01
+_CLEAR = 1e-5  # of a half, for an interval's end when the test has ruled a half out
+# Imagined sweeps for both sides keep a first run of equal results from ending a sequential test.
+_PRIOR_VARIANCE = 0.5
+# Bessel's correction and Student's, which both widen a variance by so much over its observations.
 _SMALL_SAMPLE = 1 + (Z**2 + 1) / 2
 
 
@@ -32,21 +35,73 @@ class Interval(NamedTuple):
     high: float
 
 
-def share(wins: ArrayLike, games: ArrayLike, repeats: ArrayLike = 1) -> Interval:
-    """Wilson's interval, at the number of independent games that the groups are worth.
+class Share(NamedTuple):
+    """A win rate, as the mean of independent groups that each score from 0 to 1.
 
-    Each entry is a group, or stands for `repeats` groups that came out alike.
+    Its interval is Gaffke's: each end is a quantile of the Bayesian bootstrap with one more group,
+    which is all lost for the lower end and all won for the upper. So it holds even when the groups
+    show no variance. The bootstrap is replaced by the beta distribution with its range, mean and
+    variance, which gives Clopper and Pearson's interval for groups of one game.
     """
-    won, played, times = np.broadcast_arrays(wins, games, repeats)
-    total = float((played * times).sum())
-    rate = float((won * times).sum()) / total
-    observed = float((times * (won - rate * played) ** 2).sum())
-    observed *= 1 + _SMALL_SAMPLE / float(times[played > 0].sum())
-    design_effect = (observed + _PRIOR_VARIANCE) / (total * rate * (1 - rate) + _PRIOR_VARIANCE)
-    pull = Z**2 * design_effect / total
-    center = (rate + pull / 2) / (1 + pull)
-    reach = math.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
-    return Interval(rate, max(0.0, min(rate, center - reach)), min(1.0, max(rate, center + reach)))
+
+    rate: float
+    groups: float
+    squares: float  # the sum of the groups' squared distances from the rate
+    worst: float = 0.0  # no group scored less
+    best: float = 1.0  # no group scored more
+
+    @classmethod
+    def of_groups(cls, counts: ArrayLike) -> "Share":
+        """The share from the number of groups at each score, in even steps from 0 to 1."""
+        times = np.asarray(counts, np.float64)
+        steps, groups = np.arange(len(times)), float(times.sum())
+        rate = float(times @ steps) / (groups * (len(times) - 1))
+        scores = steps / steps[-1]
+        seen = scores[times > 0].tolist()
+        return cls(rate, groups, float(times @ (scores - rate) ** 2), seen[0], seen[-1])
+
+    @classmethod
+    def of_blocks(cls, wins: Array, games: Array, groups: int) -> "Share":
+        """The share from totals by block, when the blocks hold `groups` groups of equal size."""
+        total, blocks = float(games.sum()), np.count_nonzero(games)
+        rate = float(wins.sum()) / total
+        squares = float((((wins - rate * games) * (groups / total)) ** 2).sum())
+        if blocks < groups:
+            squares *= 1 + _SMALL_SAMPLE / blocks
+            return cls(rate, groups, min(squares, groups * rate * (1 - rate)))
+        scores = wins[games > 0] / games[games > 0]
+        return cls(rate, groups, squares, float(scores.min()), float(scores.max()))
+
+    def interval(self, error_rate: float = ERROR_RATE) -> Interval:
+        low, high = (each._lower_end(error_rate / 2) for each in (self, self._losses))
+        return Interval(self.rate, low, 1 - high)
+
+    def p_value(self, rate: float) -> float:
+        """The two-sided p-value for a true rate: the least error rate that leaves it outside."""
+        return min(1.0, 2 * self._lower_tail(rate), 2 * self._losses._lower_tail(1 - rate))
+
+    @property
+    def _losses(self) -> "Share":
+        return self._replace(rate=1 - self.rate, worst=1 - self.best, best=1 - self.worst)
+
+    def _lower_end(self, tail: float) -> float:
+        return self.best * float(special.betaincinv(*self._beta(), tail)) if self.rate else 0.0
+
+    def _lower_tail(self, rate: float) -> float:
+        return float(special.betainc(*self._beta(), rate / self.best)) if rate < self.rate else 1.0
+
+    def _beta(self) -> tuple[float, float]:
+        """The bootstrap's distribution with one more group, all lost, in units of `best`."""
+        mean = self.rate * self.groups / (self.groups + 1)
+        variance = (self.squares + mean * self.rate) / ((self.groups + 1) * (self.groups + 2))
+        size = mean * (self.best - mean) / variance - 1
+        return size * mean / self.best, size * (1 - mean / self.best)
+
+
+def share(wins: ArrayLike, games: ArrayLike) -> Interval:
+    """The share of the games that were won, with its interval. Each entry is one group."""
+    won, played = np.broadcast_arrays(wins, games)
+    return Share.of_blocks(won, played, int(np.count_nonzero(played))).interval()
 
 
 class Mean(NamedTuple):
@@ -84,19 +139,6 @@ def games_for_precision(half_width: float) -> int:
     return math.ceil((Z / half_width) ** 2 / 4)
 
 
-def lead_p_value(leads: ArrayLike) -> float:
-    """The two-sided p-value for a mean of zero, from each group's lead in whole games.
-
-    If neither side is better, each lead was as likely to have had the other sign. This is the
-    normal approximation to that sign-flip test, with a continuity correction.
-    """
-    whole = np.asarray(leads, np.int64)
-    if not whole.any():
-        return 1.0
-    excess = max(0, abs(int(whole.sum())) - int(np.gcd.reduce(whole)))
-    return math.erfc(excess / math.sqrt(2 * np.square(whole, dtype=np.float64).sum()))
-
-
 def holm(p_values: ArrayLike) -> Array:
     """P-values adjusted so that the chance of any false finding among them is the error rate."""
     raw = np.asarray(p_values, np.float64)
@@ -118,8 +160,7 @@ class SequentialTest(NamedTuple):
         counts = np.asarray(groups_by_lead, np.float64)
         leads, groups = np.linspace(-0.5, 0.5, len(counts)), counts.sum()
         lead = float(counts @ leads / groups)
-        # Imagined sweeps for both sides keep a first run of equal results from ending the test.
-        variance = (counts @ (leads - lead) ** 2 + _PRIOR_VARIANCE / 4) / groups
+        variance = (counts @ (leads - lead) ** 2 + _PRIOR_VARIANCE) / groups
         ahead, behind = (groups * margin * (each - margin / 2) / variance for each in (lead, -lead))
         return cls(float(np.logaddexp(ahead, behind)) - math.log(2), lead)
 
@@ -130,3 +171,14 @@ class SequentialTest(NamedTuple):
     @property
     def found_difference(self) -> bool:
         return self.log_likelihood_ratio >= SEQUENTIAL_BOUND
+
+    def interval(self, share: Share, is_tested: bool = True) -> Interval:
+        """A share's interval after this test. That of the tested share agrees with the verdict."""
+        rate, low, high = share.interval(_SEQUENTIAL_ERROR_RATE)
+        if not is_tested:
+            return Interval(rate, low, high)
+        if not self.found_difference:
+            return Interval(rate, min(low, 0.5), max(high, 0.5))
+        if rate > 0.5:
+            return Interval(rate, max(low, 0.5 + _CLEAR), high)
+        return Interval(rate, low, min(high, 0.5 - _CLEAR))

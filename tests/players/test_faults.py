@@ -1,8 +1,7 @@
 import pytest
 
 from tests.tournament.evaluating import evaluate, measured, write_player
-from uno_agents import load
-from uno_agents.tournament import win_rate
+from uno_agents import load, win_rate
 from uno_env import ScriptedPlayer, UnoError, decode_observation
 
 

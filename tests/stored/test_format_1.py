@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.tournament.evaluating import counted
 from uno_agents import load, read_records
 from uno_agents.cli import main
 from uno_agents.training import session
@@ -72,4 +73,4 @@ def test_a_tournament_takes_another_player(stored, monkeypatch):
         main("evaluate")
     after = json.loads((folder / "results.json").read_text())["matchups"]
     assert (stop.value.code, len(after)) == (0, 6)
-    assert all(any(old.items() <= new.items() for new in after) for old in before)
+    assert all(any(counted(old) <= new.items() for new in after) for old in before)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.tournament.evaluating import evaluate
+from tests.tournament.evaluating import counted, evaluate
 from uno_agents import exploitability, load, read_records, train
 from uno_env import GameBatch
 
@@ -56,4 +56,4 @@ def test_a_tournament_is_not_played_again(stored):
     assert "Playing" not in run.stderr
     for key in ("matchups", "lapses"):
         for old, new in zip(before[key], run.results[key], strict=True):
-            assert old.items() <= new.items()
+            assert counted(old) <= new.items()

@@ -84,6 +84,11 @@ def measured(results):
     return {key: value for key, value in results.items() if key != "timing"}
 
 
+def counted(entry):
+    """An entry of stored results without its interval, which a later release may correct."""
+    return {key: value for key, value in entry.items() if key not in ("low", "high")}.items()
+
+
 def write_player(file, code="pass"):
     """The spec of a player that chooses as `greedy` does, and then runs `code`."""
     file.parent.mkdir(exist_ok=True)

@@ -3,8 +3,9 @@ import sys
 
 import pytest
 
+import uno_agents.tournament
 from tests.tournament.evaluating import evaluate
-from uno_agents.tournament import win_rate
+from uno_agents import win_rate
 from uno_env import Rules, ScriptedPlayer, UnoError
 
 GREEDY, CASUAL = ScriptedPlayer("greedy"), ScriptedPlayer("casual")
@@ -39,9 +40,13 @@ def test_bad_arguments_are_explained(arguments, message):
 
 def test_it_imports_no_heavy_library_and_scripted_tournaments_import_no_torch():
     program = (
-        "import sys; from uno_agents.tournament import win_rate;"
+        "import sys; from uno_agents import win_rate;"
         "assert not {'jinja2', 'matplotlib', 'ray', 'scipy.stats', 'torch'} & set(sys.modules);"
         "import uno_agents.tournament.runner;"
         "assert not {'ray', 'torch'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_the_package_has_one_name_for_it():
+    assert not hasattr(uno_agents.tournament, "win_rate")

@@ -121,17 +121,41 @@ def test_a_bad_group_is_refused(uno, runs, line, message):
     assert (status, message in err) == (2, True)
 
 
-def test_runs_with_one_seed_get_a_warning(runs, tmp_path, capsys, quick_reports):
-    group = {"a": [runs / "a-0", tiny_run(tmp_path / "longer", 2)]}
-    uno_agents.evaluate(group=group, games=2, set={"max_turns": 9}, out=tmp_path / "out")
-    assert "2 runs of the group 'a' have the seed 0" in capsys.readouterr().err
+def test_runs_that_share_a_seed_count_as_one_and_every_output_says_so(
+    runs, tmp_path, quick_reports
+):
+    twin = tiny_run(tmp_path / "longer", 2)
+    group = {"a": [runs / "a-0", twin, runs / "a-1"]}
+    flags = {"games": 400, "set": {"hand_size": 2}, "latex": True, "threads": 1}
+    results = uno_agents.evaluate(["random"], group=group, out=tmp_path / "out", **flags)
+    first, again, other = (e["win_rate"] for e in results.matchups if e["opponent"] == "random")
+    (pooled,) = results.group_matchups
+    assert (pooled["runs"], pooled["seeds"]) == (3, 2)
+    assert pooled["win_rate"] == pytest.approx(((first + again) / 2 + other) / 2)
+    by_seed = stats.ttest_1samp([(first + again) / 2, other], 0).confidence_interval()
+    assert pooled["low"] <= max(0, by_seed.low) + 1e-9
+    files = ("groups.csv", "report.html", "latex/groups.tex", "latex/group_verdicts.tex")
+    for text in (str(results), *((results.folder / name).read_text() for name in files)):
+        assert "The 3 runs of a have 2 training seeds" in text
+
+    group = {"a": [runs / "a-0", twin]}
+    results = uno_agents.evaluate(["greedy"], group=group, out=tmp_path / "one", **flags)
+    assert (results.group_matchups[0]["low"], results.group_matchups[0]["high"]) == (0, 1)
+    assert results.group_verdicts[0]["verdict"] == "not distinguishable"
+
+
+def test_runs_that_agree_on_one_deal_prove_nothing(tmp_path):
+    group = {"a": [Noisy(0), Noisy(1e-9)], "b": [Noisy(1), Noisy(2)]}
+    results = uno_agents.evaluate(group=group, games=2, threads=1, out=tmp_path)
+    assert all(each["high"] - each["low"] > 0.9 for each in results.group_matchups)
+    assert results.group_verdicts[0]["verdict"] == "not distinguishable"
 
 
 def test_curves_are_pooled_where_all_runs_measured():
     def curve(*points):
         return [Point(steps, 0, 0, rate, 0, 1) for steps, rate in points]
 
-    pooled = pooled_curve([curve((0, 0.1), (10, 0.5), (30, 0.7)), curve((5, 0.3), (15, 0.5))])
+    pooled = pooled_curve([[curve((0, 0.1), (10, 0.5), (30, 0.7))], [curve((5, 0.3), (15, 0.5))]])
     assert [(p.steps, round(p.win_rate, 3)) for p in pooled] == [(5, 0.3), (10, 0.45), (15, 0.525)]
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks import coverage
 from uno_agents.tournament.ratings import ELO_SCALE, PRIOR_WINS, Contest, elo_ratings
-from uno_agents.tournament.schedule import one_against_the_rest
+from uno_env import Rules
 
 
 def rate(contests, players, anchor=0):
@@ -68,6 +68,8 @@ def test_the_same_groups_at_two_tables_are_not_twice_the_evidence():
     assert twice == pytest.approx(once, abs=0.1)
 
 
-def test_intervals_cover_the_true_ratings_on_real_deals():
-    pool = coverage.play_pool(2, one_against_the_rest(coverage.PLAYERS, 2), 1024)
-    assert 0.91 < coverage.rating_coverage(pool, 128, 150, np.random.default_rng(0)) < 0.985
+@pytest.mark.parametrize(("seats", "deals", "most"), [(2, 1, 1), (4, 1, 1), (2, 256, 0.99)])
+def test_intervals_cover_the_true_ratings_on_real_deals(seats, deals, most):
+    players, rules = (*coverage.TRIO, "random"), Rules.preset(players=seats)
+    pool = coverage.play_pool(players, rules, 512, mixed=True)
+    assert 0.93 < coverage.coverage(pool, deals, 70, np.random.default_rng(0))["ratings"] <= most

@@ -1,5 +1,4 @@
 import ast
-import itertools
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +9,9 @@ from benchmarks import coverage
 from uno_agents.tournament import ratings, statistics
 from uno_agents.tournament.statistics import (
     SequentialTest,
+    Share,
     games_for_precision,
     holm,
-    lead_p_value,
     share,
 )
 
@@ -26,24 +25,38 @@ def test_statistics_know_nothing_of_the_game(module):
 
 
 @pytest.mark.parametrize("wins", [0, 30, 6150, 10_000])
-def test_groups_of_one_game_get_wilsons_interval(wins):
-    expected = stats.binomtest(wins, 10_000).proportion_ci(method="wilson")
-    interval = share([0, 1], 1, repeats=[10_000 - wins, wins])
-    assert (interval.low, interval.high) == pytest.approx(expected, abs=1e-5)
+def test_groups_of_one_game_get_the_exact_binomial_interval(wins):
+    expected = stats.binomtest(wins, 10_000).proportion_ci(method="exact")
+    assert Share.of_groups([10_000 - wins, wins]).interval()[1:] == pytest.approx(expected)
 
 
 def test_games_that_always_agree_within_a_group_count_as_one():
-    assert share([0, 4], 4, repeats=[3000, 2000]) == pytest.approx(
-        share([0, 1], 1, repeats=[3000, 2000]), abs=1e-4
-    )
+    assert Share.of_groups([30, 0, 0, 0, 20]) == pytest.approx(Share.of_groups([30, 20]))
 
 
-def test_repeats_stand_for_groups_that_came_out_alike():
-    assert share([0, 1, 2], 2, repeats=[1, 3, 2]) == pytest.approx(share([0, 1, 1, 1, 2, 2], 2))
+def test_groups_give_the_same_interval_listed_or_counted():
+    assert share([0, 1, 1, 1, 2, 2], 2) == pytest.approx(Share.of_groups([1, 3, 2]).interval())
+
+
+def test_one_group_bounds_a_rate_as_markovs_inequality_does():
+    assert share([3], 10) == pytest.approx((0.3, 0.3 * 0.025, 1 - 0.7 * 0.025))
+
+
+@pytest.mark.parametrize("seats", [2, 10])
+@pytest.mark.parametrize("deals", [1, 2, 5, 20])
+def test_a_few_deals_cover_any_true_rate(seats, deals):
+    assert coverage.least_coverage(seats, deals) >= 0.94
+
+
+@pytest.mark.parametrize(("seats", "rate", "most"), [(2, 0.6, 1.02), (10, 0.12, 1.1)])
+def test_the_default_games_get_nearly_the_normal_interval(seats, rate, most):
+    deals = 10_000 // seats * stats.binom.pmf(range(seats + 1), seats, rate)
+    _, low, high = Share.of_groups(deals).interval()
+    assert 1 < (high - low) / (2 * 1.96 * (rate * (1 - rate) / 10_000) ** 0.5) < most
 
 
 def test_groups_that_all_split_evenly_still_leave_some_doubt():
-    interval = share([1], 2, repeats=[500])
+    interval = Share.of_groups([0, 500, 0]).interval()
     assert 0.49 < interval.low < 0.499 < 0.501 < interval.high < 0.51
 
 
@@ -66,15 +79,15 @@ def test_holm_steps_down_from_the_smallest_p_value():
     assert holm([0.6, 0.7]).tolist() == [1, 1]
 
 
-@pytest.mark.parametrize("leads", [[2] * 5, [2] * 9 + [-2] * 3, [3, 1, -1, 2, 4, -2, 1, 0, 3, 2]])
-def test_p_value_is_close_to_that_of_flipping_every_sign(leads):
-    flips = np.array(list(itertools.product((1, -1), repeat=len(leads))))
-    exact = np.mean(abs(flips @ leads) >= abs(sum(leads)))
-    assert lead_p_value(leads) == pytest.approx(exact, abs=0.015)
+@pytest.mark.parametrize("counts", [[0, 0, 6], [3, 0, 9], [10, 25, 19], [1, 4, 2, 0, 1]])
+def test_an_intervals_ends_have_the_p_value_of_its_error_rate(counts):
+    found = Share.of_groups(counts)
+    assert found.p_value(found.interval().low) == pytest.approx(0.05)
 
 
 def test_no_lead_is_no_evidence():
-    assert lead_p_value([0, 0]) == lead_p_value([2, -2]) == lead_p_value([2]) == 1
+    for counts in ([0, 2, 0], [1, 0, 1], [0, 0, 1]):
+        assert Share.of_groups(counts).p_value(0.5) == pytest.approx(1)
 
 
 def test_equal_players_are_seldom_called_different_however_many_pairs_there_are():
@@ -85,6 +98,7 @@ def test_sequential_test_keeps_its_error_rates():
     rng = np.random.default_rng(0)
     even, ahead, behind = (coverage.sequential_stops(p, 0.03, 1000, rng) for p in (0.5, 0.53, 0.47))
     assert 0.005 < even.better + even.worse <= 0.05
+    assert min(even.covers, ahead.covers, behind.covers) >= 0.95
     assert 0.95 <= ahead.better < 0.995
     assert 0.95 <= behind.worse < 0.995
 

@@ -1,0 +1,231 @@
+"""Watching which files, environment variables and servers a player's code depends on."""
+
+import contextlib
+import functools
+import hashlib
+import importlib.util
+import inspect
+import os
+import re
+import sys
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..storage import file_hash
+from ..user_code.files import absolute, is_users
+from ..user_code.imports import users_modules
+from .state import plain_state
+
+ABSENT = ""
+# A larger file is known by its size and time, since hashing it would take seconds.
+_LARGEST_HASHED = 64 * 2**20
+_MOST_FILES = 10_000
+_LONGEST_PATH = 1024
+_CACHES = re.compile(r"__pycache__|\.nb[ic]\b|\.replies$")
+# A new credential makes no new player, and its hash should not be stored.
+_SECRET = re.compile(r"(API_?KEY|ACCESS_KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+_CONNECTIONS = {"socket.connect", "socket.sendto", "subprocess.Popen", "os.system", "os.fork"}
+_EVENTS = {"open", "sqlite3.connect", *_CONNECTIONS}
+_USER, _IMPORT, _OURS, _LIBRARY = range(4)
+
+Marks = frozenset[tuple[str, str]]  # names with hashes. A name that changed is there twice
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What a player was seen to read and write."""
+
+    files: Marks = frozenset()
+    variables: Marks = frozenset()
+    written: frozenset[str] = frozenset()
+    # Whether it depends on what no hash shows: a server, a program, or a file that it also writes.
+    is_opaque: bool = False
+
+    def __or__(self, other: "Inputs") -> "Inputs":
+        written = self.written | other.written
+        files = frozenset(each for each in self.files | other.files if each[0] not in written)
+        is_opaque = self.is_opaque or other.is_opaque
+        return Inputs(files, self.variables | other.variables, written, is_opaque)
+
+    def unsteady_file(self) -> str | None:
+        """A file that was read with two contents, if any was."""
+        latest = dict(self.files)
+        return min((name for name, mark in self.files if latest[name] != mark), default=None)
+
+
+class Watch:
+    """Notes one player's inputs while it is entered as a context. It cannot see what C code opens.
+
+    To make up for that, a file that the player's state names counts as read.
+    """
+
+    def __init__(self) -> None:
+        self._files: set[tuple[str, str]] = set()
+        self._variables: set[tuple[str, str]] = set()
+        self._read: set[str] = set()
+        self._written: set[str] = set()
+        self._is_opaque = self._has_named_files = False
+
+    def __enter__(self) -> None:
+        _listen()
+        _watches.append(self)
+
+    def __exit__(self, *_: object) -> None:
+        _watches.remove(self)
+
+    def report(self, player: object) -> Inputs:
+        if not self._has_named_files:
+            self._has_named_files = True
+            self._files.update((name, file_mark(name)) for name in _named_files(player))
+        is_opaque = self._is_opaque or not self._read.isdisjoint(self._written)
+        seen = Inputs(frozenset(self._files), frozenset(self._variables))
+        return seen | Inputs(written=frozenset(self._written), is_opaque=is_opaque)
+
+    def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open":
+            self._opened(arguments[0], arguments[2])
+        elif event == "sqlite3.connect":
+            self._opened(arguments[0], os.O_RDWR)
+        else:
+            self._is_opaque |= _cause() != _IMPORT
+
+    def looked_up(self, name: str) -> None:
+        if not _SECRET.search(name) and _cause(_OURS) == _USER:
+            self._variables.add((name, variable_mark(name)))
+
+    def _opened(self, given: Any, flags: int) -> None:
+        if not isinstance(given, str | bytes | os.PathLike):
+            return
+        name = os.fsdecode(given)
+        with contextlib.suppress(ValueError):  # Python reads a cache in place of its source
+            name = name if flags & os.O_WRONLY else importlib.util.source_from_cache(name)
+        name = os.path.abspath(name)
+        if not _is_input(name) or (not name.endswith(".py") and _cause() == _IMPORT):
+            return
+        if len(self._files) + len(self._written) > _MOST_FILES:
+            self._is_opaque = True
+            return
+        if flags & (os.O_WRONLY | os.O_RDWR):
+            self._written.add(name)
+        if not flags & os.O_WRONLY:
+            self._read.add(name)
+        if name not in self._written:
+            self._files.add((name, file_mark(name)))
+
+
+_watches: list[Watch] = []
+_process_watch = Watch()
+_busy = threading.local()  # hashing a file opens it too
+
+
+def watch_process() -> None:
+    """Watch everything that this process does from now on, since it is one player's."""
+    _process_watch.__enter__()
+
+
+def report_process(player: object) -> Inputs:
+    return _process_watch.report(player)
+
+
+def marks_now(_: object, files: list[str], variables: list[str]) -> Inputs:
+    """The present hashes of these names. This runs where the player is, which is given first."""
+    return Inputs(
+        frozenset((name, file_mark(name)) for name in files),
+        frozenset((name, variable_mark(name)) for name in variables),
+    )
+
+
+def file_mark(name: str) -> str:
+    with _unheard(), contextlib.suppress(OSError):
+        if os.path.isfile(name):
+            stat = os.stat(name)
+            return _file_mark(name, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+    return ABSENT
+
+
+@functools.lru_cache(_MOST_FILES)
+def _file_mark(name: str, size: int, modified: int, _changed: int) -> str:
+    return file_hash(Path(name)) if size <= _LARGEST_HASHED else f"{size} bytes at {modified}"
+
+
+def variable_mark(name: str) -> str:
+    with _unheard():
+        value = os.environ.get(name)
+    return ABSENT if value is None else hashlib.sha256(os.fsencode(value)).hexdigest()
+
+
+def _named_files(player: object) -> set[str]:
+    """The files that strings in the player name, from the current folder or beside its code."""
+    names = {each for each in plain_state(player) if isinstance(each, str) and "." in each}
+    names = {each for each in names if len(each) < _LONGEST_PATH}
+    folders = {"", *(str(file.parent) for file in users_modules().values())}
+    paths = (os.path.join(folder, name) for folder in folders for name in names)
+    return {name for name in map(os.path.abspath, filter(os.path.isfile, paths)) if _is_input(name)}
+
+
+@functools.lru_cache(_MOST_FILES)
+def _is_input(name: str) -> bool:
+    return is_users(Path(name)) and not _CACHES.search(name)
+
+
+def _cause(*also: int) -> int | None:
+    """Who is nearest on the stack: the user's code, an import, or one of `also`."""
+    frame = inspect.currentframe()
+    while frame is not None:
+        author = None if frame.f_code.co_filename == __file__ else _author(frame.f_code.co_filename)
+        if author in (_USER, _IMPORT, *also):
+            return author
+        frame = frame.f_back
+    return None
+
+
+@functools.cache
+def _author(file: str) -> int:
+    if file.startswith("<frozen"):
+        return _IMPORT if "importlib" in file else _LIBRARY
+    if is_users(absolute(file)):
+        return _USER
+    return _OURS if Path(file).is_relative_to(Path(__file__).parents[1]) else _LIBRARY
+
+
+@contextlib.contextmanager
+def _unheard() -> Iterator[None]:
+    before, _busy.now = getattr(_busy, "now", False), True
+    try:
+        yield
+    finally:
+        _busy.now = before
+
+
+def _listeners() -> list[Watch]:
+    return [] if getattr(_busy, "now", False) else _watches[-1:]
+
+
+@functools.cache
+def _listen() -> None:
+    """Python has an audit event for files and connections, but none for variables."""
+    environ: Any = type(os.environ)
+    look_up = environ.__getitem__
+
+    def hear(event: str, arguments: tuple[Any, ...]) -> None:
+        if event in _EVENTS:
+            for watch in _listeners():
+                with _unheard():
+                    watch.hear(event, arguments)
+
+    def get_item(self: object, name: Any) -> Any:
+        if self is os.environ and isinstance(name, str) and not _is_listing():
+            for watch in _listeners():
+                watch.looked_up(name)
+        return look_up(self, name)
+
+    sys.addaudithook(hear)
+    environ.__getitem__ = get_item
+
+
+def _is_listing() -> bool:
+    """Whether a variable is only read along with all others, many of which differ by job."""
+    return sys._getframe(2).f_code.co_name in ("__iter__", "copy")

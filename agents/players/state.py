@@ -1,0 +1,129 @@
+"""What a player holds in memory, read without pickling it: a client or a lock is no obstacle."""
+
+import functools
+import gc
+import hashlib
+import itertools
+import os
+import random
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from ..user_code.files import is_users
+
+_MOST_OBJECTS = 1_000_000
+_PLAIN = (str, bytes, int, float, complex, np.generic)
+# The classes of these modules only hold what the user put in them.
+_CONTAINERS = {"builtins", "types", "collections", "functools", "argparse"}
+_GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
+
+
+def state_hash(player: object) -> str:
+    """Hash the player's `plain_state`."""
+    digest = hashlib.sha256()
+    for value in plain_state(player):
+        if isinstance(value, np.ndarray):
+            digest.update(value.tobytes())
+        elif isinstance(value, _PLAIN):
+            digest.update(f"{value:x}".encode() if type(value) is int else ascii(value).encode())
+        else:
+            digest.update(_tensor_bytes(value))
+    return digest.hexdigest()
+
+
+def _tensor_bytes(tensor: Any) -> bytes:
+    values = tensor.int_repr() if tensor.is_quantized else tensor.detach().to_dense()
+    flat = values.cpu().flatten().contiguous().resolve_conj()
+    return bytes(flat.view(sys.modules["torch"].uint8).numpy())
+
+
+def plain_state(player: object) -> Iterator[Any]:
+    """Yield the arrays and tensors that the player reaches, and its own code, strings and numbers.
+
+    The strings and numbers inside a library's objects are left out: they differ by process.
+    """
+    for thing, is_own in reachable(player):
+        if _is_array(thing) or (is_own and issubclass(type(thing), _PLAIN)):
+            yield thing
+        elif is_own and issubclass(type(thing), Path):
+            yield os.fspath(thing)
+
+
+def reachable(player: object) -> Iterator[tuple[Any, bool]]:
+    """Yield each object that the player holds, and whether the user's code holds it directly."""
+    waiting: list[tuple[Any, bool]] = [(player, True)]
+    seen: dict[int, Any] = {}  # it holds on to each, so that no id is used again
+    while waiting and len(seen) < _MOST_OBJECTS:
+        thing, is_own = waiting.pop()
+        kind = type(thing)  # `isinstance` would run a proxy's code
+        if issubclass(kind, (*_PLAIN, Path)):
+            yield thing, is_own
+        elif id(thing) not in seen and not issubclass(kind, _GENERATORS):
+            seen[id(thing)] = thing
+            yield thing, is_own
+            if not _is_array(thing):
+                is_own &= kind.__module__ in _CONTAINERS and kind is not FunctionType
+                is_own |= _is_users(kind) or _is_users(thing)
+                waiting += [(each, is_own) for each in _parts(thing)]
+
+
+def _is_array(thing: Any) -> bool:
+    """Whether this is an array or a tensor that holds numbers."""
+    if (torch := sys.modules.get("torch")) and issubclass(type(thing), torch.Tensor):
+        return not (thing.is_meta or torch.nn.parameter.is_lazy(thing))
+    return issubclass(type(thing), np.ndarray) and not thing.dtype.hasobject
+
+
+def _parts(thing: Any) -> list[Any]:
+    kind = type(thing)
+    if kind is FunctionType:
+        cells = [*itertools.chain(*map(gc.get_referents, thing.__closure__ or ()))]
+        if not _is_users(thing):
+            return cells
+        used = [thing.__globals__.get(name) for name in _names(thing.__code__)]
+        return [thing.__code__, thing.__defaults__, thing.__kwdefaults__, *cells, *used]
+    if kind is CodeType:
+        return [thing.co_code, *thing.co_consts, *thing.co_names]
+    if issubclass(kind, type | ModuleType):
+        members = vars(thing).items() if _is_users(thing) else ()
+        own = [v for k, v in members if type(v) is FunctionType or not k.startswith(("__", "_abc"))]
+        return [*own, *thing.__bases__] if issubclass(kind, type) else own
+    if issubclass(kind, set | frozenset):
+        return sorted((each for each in thing if isinstance(each, _PLAIN)), key=repr)
+    if kind is dict:
+        return [*itertools.chain(*list(thing.items()))]
+    if issubclass(kind, np.ndarray):
+        return list(thing.flat)
+    if _is_users(kind) and hasattr(thing, "__dict__"):
+        vars(thing)  # makes its dict, so that the parts are the same whether it had one or not
+    return gc.get_referents(thing)
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for each in code.co_consts:
+        if isinstance(each, CodeType):
+            yield from _names(each)
+
+
+def _is_users(thing: Any) -> bool:
+    """Whether this is a function, class or module that the user wrote."""
+    kind = type(thing)
+    if kind is FunctionType:
+        return _is_users_file(thing.__code__.co_filename)
+    if not issubclass(kind, type | ModuleType):
+        return False
+    module = sys.modules.get(thing.__module__) if issubclass(kind, type) else thing
+    names = vars(module) if module else {}
+    file = names.get("__file__")
+    return _is_users_file(file) if file else names.get("__name__") == "__main__"
+
+
+@functools.cache
+def _is_users_file(file: str) -> bool:
+    return not file.startswith("<frozen") and is_users(Path(file))

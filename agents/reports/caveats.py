@@ -1,0 +1,90 @@
+"""What a reader must know of a result. Every output takes its notes from here."""
+
+from collections.abc import Collection
+
+from ..tournament.results import Entry
+from . import wording
+from .wording import LAPSE_MARK, counted
+
+
+def caveats(results: Entry, labels: Collection[str] | None = None) -> list[str]:
+    """The notes on the figures of these players, or on all figures."""
+    own = {*(each["player"] for each in results["players"])} if labels is None else {*labels}
+    lapses = wording.lapse_notes(results)
+    return [
+        *_sequential(results),
+        *_failures(results, own, is_for_all=labels is None),
+        *_cut_off(results, own),
+        *_shared_seeds(results, own),
+        *(f"{LAPSE_MARK} {note}" for label, note in lapses.items() if label in own),
+        *(
+            f"Stored games of {label} were kept by --reuse, unchecked."
+            for label in results["unchecked"]
+            if label in own
+        ),
+    ]
+
+
+def caveats_of(results: Entry, row: Entry) -> list[str]:
+    """The notes on one row of `matchups`, `group_matchups` or `partnerships`."""
+    if "partner" in row:  # which is measured against every entrant
+        return caveats(results)
+    sides = (wording.members(results, row[key]) for key in ("player", "opponent"))
+    notes = caveats(results, [label for side in sides for label in side])
+    if "runs" in row or results["mixed"]:  # others' games, or the lack of them, are part of it
+        return list(dict.fromkeys([*notes, *_failures(results, (), is_for_all=True)]))
+    return notes
+
+
+def reuse_notes(results: Entry) -> list[str]:
+    """For each player that is code, how many of its games were played by an earlier command."""
+    return [
+        f"Reused {counted(each['reused_games'], 'stored game')} of {each['player']}"
+        + ("." if each["player"] in results["unchecked"] else ", which was shown to be the same.")
+        for each in results["timing"]
+        if each["reused_games"]
+    ]
+
+
+def _sequential(results: Entry) -> list[str]:
+    if not results["sprt"]:
+        return []
+    if not results["sprt"]["decided"]:
+        return ["The sequential test had not decided when the games ran out."]
+    return [
+        "A sequential test stopped the games on their own result, which tends to overstate a "
+        "lead. The intervals of win rates and ratings are widened for that; those by seat are not."
+    ]
+
+
+def _failures(results: Entry, labels: Collection[str], is_for_all: bool) -> list[str]:
+    failed = dict.fromkeys(each["player"] for each in results["faults"])
+    return [
+        f"{label} failed, so no figure counts its games."
+        for label in failed
+        if is_for_all or label in labels
+    ]
+
+
+def _cut_off(results: Entry, labels: Collection[str]) -> list[str]:
+    matchups = (e for e in results["matchups"] if e["truncated"] and e["player"] in labels)
+    most = max((each["truncated"] for each in matchups if each["opponent"] in labels), default=0)
+    if not most:
+        return []
+    return [
+        f"Up to {counted(most, 'game')} of a matchup {'was' if most == 1 else 'were'} truncated "
+        "at max_turns. Nobody wins such a game: it lowers both win rates, and ratings leave it out."
+    ]
+
+
+def _shared_seeds(results: Entry, labels: Collection[str]) -> list[str]:
+    notes = []
+    for group in results["groups"]:
+        runs, seeds = group["players"], group["seeds"]
+        if seeds < len(runs) and any(run in labels for run in runs):
+            notes.append(
+                f"The {len(runs)} runs of {group['group']} have {counted(seeds, 'training seed')}. "
+                "Runs that share a seed are averaged, and count as one."
+                + (" One seed cannot show how seeds differ." if seeds == 1 else "")
+            )
+    return notes

@@ -1,0 +1,71 @@
+"""What a folder keeps of a player that is code, to tell later whether it is still the same."""
+
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ..players.inputs import Inputs
+from ..records.record import Transcript
+from ..storage import Formats
+from .schedule import Lineup
+
+
+class Sample(NamedTuple):
+    """Every move of one chunk of the player's games."""
+
+    lineup: Lineup
+    deals: range
+    has_memory: bool  # whether any side had, which changes the order of the questions
+    games: tuple[Transcript, ...]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    # Part of the names of the player's counts. A changed player gets another, so nothing is lost.
+    edition: str = field(default_factory=lambda: uuid.uuid4().hex)
+    inputs: Inputs = field(default_factory=Inputs)
+    state: str | None = None  # its hash before play; None if nothing is known of the player
+    sample: Sample | None = None
+    is_vouched_for: bool = False  # whether `--reuse` has kept games without a check
+
+    def to_dict(self) -> dict[str, Any]:
+        inputs, sample = self.inputs, self.sample
+        return {
+            **FORMATS.stamp(),
+            "edition": self.edition,
+            "files": sorted(inputs.files),
+            "variables": sorted(inputs.variables),
+            "written": sorted(inputs.written),
+            "is_opaque": inputs.is_opaque,
+            "state": self.state,
+            "is_vouched_for": self.is_vouched_for,
+            "sample": sample
+            and {
+                "lineup": vars(sample.lineup),
+                "deals": [sample.deals.start, sample.deals.stop],
+                "has_memory": sample.has_memory,
+                "games": [[each.actions, each.forfeited_to] for each in sample.games],
+            },
+        }
+
+
+# For games from before evidence was kept, whose counts have no edition in their names.
+UNKNOWN = Evidence(edition="")
+
+
+def _evidence_of_format_1(stored: Any) -> Evidence:
+    files, variables = (frozenset(map(tuple, stored[key])) for key in ("files", "variables"))
+    inputs = Inputs(files, variables, frozenset(stored["written"]), bool(stored["is_opaque"]))
+    sample = stored["sample"] and _sample_of_format_1(stored["sample"])
+    return Evidence(stored["edition"], inputs, stored["state"], sample, stored["is_vouched_for"])
+
+
+def _sample_of_format_1(stored: Any) -> Sample:
+    sides, held, has_partners = (stored["lineup"][k] for k in ("sides", "held", "has_partners"))
+    games = tuple(Transcript(actions, {}, winner) for actions, winner in stored["games"])
+    lineup = Lineup(tuple(sides), tuple(held), has_partners)
+    return Sample(lineup, range(*stored["deals"]), stored["has_memory"], games)
+
+
+FORMATS: Formats[Callable[[Any], Evidence]] = Formats({1: _evidence_of_format_1})

@@ -1,0 +1,82 @@
+"""Putting a player's stored decisions to it again."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from uno_env import GameBatch, Rules
+from uno_env.seating import concede, private_first
+from uno_env.support.arrays import Array
+
+from ..players.caller import Caller
+from ..players.endpoint import Endpoint
+from ..players.guest import Guest
+from ..players.state import reachable
+from ..players.text import TextPlayer
+from .evidence import Sample
+from .schedule import Chunk
+
+_FORFEIT = _NOBODY = -1
+
+
+def replay(guest: Guest, sample: Sample, rules: Rules, seed: int) -> tuple[Array, Array]:
+    """The player's stored moves in the sample, and those that it makes at the same decisions now.
+
+    The games follow the stored moves, so no other player is asked, and the player gets the same
+    batches and random numbers as it did.
+    """
+    chunk = Chunk(sample.lineup, seed, sample.deals)
+    batch = GameBatch(
+        rules, chunk.games, 0, auto_reset=False, skip_forced=True, events=sample.has_memory
+    )
+    batch.reset(chunk.game_seeds(), playing := np.arange(chunk.games))
+    seating, moves = chunk.seating(), [iter(game.actions) for game in sample.games]
+    sides = [side for side, label in enumerate(sample.lineup.sides) if label == guest.label]
+    callers = {side: (Caller(guest, batch), chunk.generator(side)) for side in sides}
+    then: list[int] = []
+    now: list[int] = []
+
+    def rivals(row: int) -> Array:
+        return np.flatnonzero(seating[row] != seating[row, batch.to_move[row]])
+
+    while len(playing):
+        rows = private_first(batch, playing) if sample.has_memory else playing
+        movers = seating[rows, batch.to_move[rows]]
+        actions = np.array([next(moves[row], _FORFEIT) for row in rows])
+        for side, (caller, rng) in callers.items():
+            if len(own := rows[movers == side]):
+                chosen = caller.choose(own, rng, rivals)
+                then += actions[movers == side].tolist()
+                now += np.where(np.isin(own, list(caller.conceded)), _FORFEIT, chosen).tolist()
+                for row in caller.conceded:
+                    concede(batch, row, _NOBODY)
+        for place in np.flatnonzero(actions == _FORFEIT):
+            concede(batch, rows[place], sample.games[rows[place]].forfeited_to)
+            actions[place] = batch.observe(rows[[place]])[1].argmax()
+        _, done = batch.step(actions, rows)
+        playing = np.setdiff1d(playing, rows[done], True)
+        for caller, _ in callers.values():
+            caller.forget_finished()
+    return np.array(then), np.array(now)
+
+
+def repeats_replies(player: object, said: Sequence[tuple[str, str]]) -> bool:
+    """Whether the player's language model still gives these replies to these prompts.
+
+    This runs where the player is. Calls are paid for, so it stops at the first other reply.
+    """
+    text = next((each for each, _ in reachable(player) if issubclass(type(each), TextPlayer)), None)
+    if text is None:
+        return False
+    endpoint, threads = Endpoint(text.ask, text.patience), ThreadPoolExecutor(text.concurrency)
+    ask_all = threads.map if text.concurrency > 1 else map
+    try:
+        for start in range(0, len(said), text.concurrency):
+            prompts, replies = zip(*said[start : start + text.concurrency], strict=True)
+            if tuple(ask_all(endpoint.reply, prompts)) != replies:
+                return False
+        return True
+    finally:
+        endpoint.close()
+        threads.shutdown(wait=False, cancel_futures=True)

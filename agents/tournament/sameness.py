@@ -1,0 +1,215 @@
+"""Whether a player that is code is still the one that played a folder's games.
+
+Code can depend on anything, so its file proves nothing. Its inputs and state must be as they were,
+and it must repeat a sample of its decisions. Where that leaves a doubt, it must repeat all games.
+"""
+
+import contextlib
+import dataclasses
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from uno_env.support.arrays import Array
+
+from ..players import journal
+from ..players.faults import Fault, PlayerError, Trouble
+from ..players.guest import Guest
+from ..players.inputs import ABSENT, Inputs, Marks, marks_now
+from ..players.state import state_hash
+from ..terminal import command_line, notify
+from ..user_code.files import is_users
+from .evidence import Evidence, Sample
+from .folder import Folder
+from .play import MOST_KEPT_RUNNING, UNTIMED
+from .replays import repeats_replies, replay
+from .runner import Workers, plays_the_same
+
+Result = TypeVar("Result")
+
+REPLIES_ASKED_AGAIN = 64
+# By how many standard errors a player that draws its moves may differ more from its stored ones
+# than from its own.
+_MOST_EXCESS = 3
+
+
+class Doubt(NamedTuple):
+    """Why a player's stored games are not shown to be its own."""
+
+    reason: str
+    is_change: bool = True  # and not just a lack of proof
+
+
+class Examiner:
+    """Compares the entrants with what folders hold of them."""
+
+    def __init__(self, guests: Mapping[str, Guest], workers: Workers):
+        self._runner, self._guests, self._workers = workers.runner, guests, workers
+        self._present: dict[str, Evidence] = {}
+
+    def present(self, folder: Folder, label: str) -> Evidence:
+        """The evidence of the player as it was loaded, before a check or a game could change it."""
+        if label not in self._present:
+            source, self._present[label] = folder.plan.by_label[label].source, Evidence()
+            with contextlib.suppress(PlayerError):  # it will fail at its first decision too
+                is_installed = source is not None and not is_users(source.absolute())
+                inputs = self._runner.inputs_of(label) | Inputs(is_opaque=is_installed)
+                self._present[label] = Evidence(inputs=inputs, state=self._run(label, state_hash))
+        return self._present[label]
+
+    def doubts(
+        self, folder: Folder, vouched_for: Collection[str], expendable: Collection[str]
+    ) -> dict[str, Doubt]:
+        """Check each player that has games in the folder, and update the others' evidence.
+
+        A player that fails when it is asked raises `PlayerError`, unless it is expendable.
+        """
+        doubts, unproven = {}, {}
+        for label in folder.plan.watched:
+            present = self.present(folder, label)
+            try:
+                if not folder.has_work_of(label):
+                    folder.renew(label, present)
+                elif label in vouched_for:
+                    self._adopt(folder, label, is_vouched_for=True)
+                elif (doubt := self._check(folder, label)) is None:
+                    self._adopt(folder, label)
+                elif doubt.is_change or folder.journals_of(label):
+                    doubts[label] = doubt
+                else:
+                    self._adopt(folder, label)
+                    unproven[label] = doubt
+            except PlayerError as error:
+                if label not in expendable:
+                    error.add_note(f"It was being checked, and {folder.path} is left as it is.")
+                    raise
+                doubts[label] = Doubt(f"it {error.fault.problem.rstrip('.')}")
+            if len(self._guests) > MOST_KEPT_RUNNING:
+                self._guests[label].close()
+        return doubts | self._replay_all(folder, unproven, doubts)
+
+    def _check(self, folder: Folder, label: str) -> Doubt | None:
+        stored = folder.evidence[label]
+        if stored.state is None:
+            return Doubt("nothing is stored of what it read", False)
+        now = self._inputs_now(stored.inputs, label)
+        if name := _changed(stored.inputs.files, now.files, is_absence_a_change=False):
+            return Doubt(f"{name} is not what it was")
+        if journals := folder.journals_of(label):
+            return self._check_replies(folder, label, journal.read(journals[0]), now)
+        if stored.sample is None:
+            return Doubt("none of its moves are stored", False)
+        notify(f"Checking that {label} is the same, on {len(stored.sample.games):,} stored games.")
+        if not self._repeats(folder, label, stored.sample):
+            return Doubt("it makes other moves")
+        now = self._inputs_now(stored.inputs, label)  # with what it has read only just now
+        if now.is_opaque:
+            return Doubt("it may depend on a server, a program, or a file that it writes", False)
+        if now.variables != stored.inputs.variables:
+            return Doubt("it reads other environment variables", False)
+        return self._check_settings(folder, label, now)
+
+    def _check_replies(
+        self, folder: Folder, label: str, said: Sequence[tuple[str, str]], now: Inputs
+    ) -> Doubt | None:
+        # How long a call may take changes no reply.
+        variables = frozenset(
+            e for e in folder.evidence[label].inputs.variables if "TIMEOUT" not in e[0]
+        )
+        if name := _changed(variables, now.variables, is_absence_a_change=True):
+            return Doubt(f"{name} is not what it was")
+        if doubt := self._check_settings(folder, label, now):
+            return doubt
+        if not said:
+            return Doubt("all its stored replies were cut off", False)
+        said = said[:: math.ceil(len(said) / REPLIES_ASKED_AGAIN)]
+        notify(f"Checking that {label} is the same, on up to {len(said)} stored prompts.")
+        if not self._run(label, repeats_replies, said):
+            return Doubt("it gives other replies, as a model that samples does too", False)
+        return None
+
+    def _check_settings(self, folder: Folder, label: str, now: Inputs) -> Doubt | None:
+        stored, state = folder.evidence[label], self._present[label].state
+        if state != stored.state or _marks(now.files) != _marks(stored.inputs.files):
+            return Doubt("it was made with other settings or files", False)
+        # Games without a fault say nothing of how they would go under a tighter limit.
+        for name in ("decision_seconds", "player_memory"):
+            earlier, limit = (
+                getattr(e, name) or math.inf for e in (folder.handling, folder.plan.handling)
+            )
+            if limit < earlier:
+                return Doubt(f"it played under a looser --{name.replace('_', '-')}", False)
+        return None
+
+    def _repeats(self, folder: Folder, label: str, sample: Sample) -> bool:
+        """Whether it makes the stored moves, or else differs from them no more than from itself."""
+
+        def moves() -> tuple[Array, Array]:
+            with self._runner.watching(label):
+                return replay(self._guests[label], sample, folder.plan.rules, folder.plan.seed)
+
+        then, now = moves()
+        if not (from_stored := int((then != now).sum())):
+            return True
+        from_itself = int((now != moves()[1]).sum())
+        excess = (from_stored - from_itself) / math.sqrt(from_stored + from_itself)
+        return from_itself > 0 and excess <= _MOST_EXCESS
+
+    def _inputs_now(self, stored: Inputs, label: str) -> Inputs:
+        """What the player has read, and the rest of what it once read as that is today."""
+        seen = self._present[label].inputs | self._runner.inputs_of(label)
+        files = [name for name, mark in stored.files if mark not in _marks(seen.files)]
+        rest = self._run(label, marks_now, files, [name for name, _ in stored.variables])
+        return seen | rest | Inputs(written=stored.written, is_opaque=stored.is_opaque)
+
+    def _adopt(self, folder: Folder, label: str, is_vouched_for: bool = False) -> None:
+        """Take the player as it is now for the one that played the stored games."""
+        stored = folder.evidence[label]
+        folder.evidence[label] = dataclasses.replace(
+            stored,
+            inputs=self._inputs_now(stored.inputs, label),
+            state=self._present[label].state,
+            is_vouched_for=stored.is_vouched_for or is_vouched_for,
+        )
+
+    def _replay_all(
+        self, folder: Folder, unproven: Mapping[str, Doubt], changed: Collection[str]
+    ) -> dict[str, Doubt]:
+        """Play all games of the unproven players again, and return those whose counts differ."""
+        doubts: dict[str, Doubt] = {}
+        for label, doubt in unproven.items():
+            notify(
+                f"Checking all games of {label} in {folder.path}, since {doubt.reason}. "
+                f"--reuse {command_line([label])} skips this."
+            )
+
+        # A language model is not paid to check its opponent, which has repeated its sample.
+        passed_over = {*changed, *(e for e in folder.plan.watched if folder.journals_of(e))}
+        for lineup in folder.plan.lineups:
+            if unproven.keys().isdisjoint(lineup.sides) or {*passed_over, *doubts} & {
+                *lineup.sides
+            }:
+                continue
+            if not plays_the_same(folder, lineup, self._workers):
+                for label in unproven.keys() & lineup.sides:
+                    reason = f"{unproven[label].reason}, and its games now go otherwise"
+                    doubts[label] = Doubt(reason, False)
+        return doubts
+
+    def _run(self, label: str, function: Callable[..., Result], *arguments: Any) -> Result:
+        try:
+            return self._guests[label].run_again_if_killed(function, *arguments, decisions=UNTIMED)
+        except Trouble as trouble:
+            raise PlayerError(Fault(label, str(trouble), "none.", [], [])) from None
+
+
+def _marks(files: Marks) -> set[str]:
+    """The files' contents, wherever they lie."""
+    return {mark for _, mark in files} - {ABSENT}
+
+
+def _changed(then: Marks, now: Marks, is_absence_a_change: bool) -> str | None:
+    """The first name that has another hash."""
+    names = dict(then)
+    others = (name for name, mark in now - then if name in names and (mark or is_absence_a_change))
+    return min(others, default=None)
