@@ -179,7 +179,7 @@ def test_runs_keep_what_their_model_imports_and_reads(tmp_path, way):
 def test_snapshots_and_later_runs_use_the_kept_helper(tmp_path):
     model = write_project(tmp_path / "mine", "lazy", 20)
     run = tiny_run(tmp_path / "run", model=model, keep_every=1)
-    whole, expected = tiny_run(tmp_path / "whole", 2, model=model), policy(run.player)
+    expected = policy(run.player)
     assert (run.folder / "model.py").read_bytes() == (tmp_path / "mine/src/mine.py").read_bytes()
     assert kept_files(run.folder) == {"helper.py"}
 
@@ -187,7 +187,9 @@ def test_snapshots_and_later_runs_use_the_kept_helper(tmp_path):
     assert policy(run.snapshots[-1]) == expected
     tiny_run(tmp_path / "pool", opponent=["self", "past", run.folder], trust_code=True)
     tiny_run(tmp_path / "next", init=run.folder, trust_code=True)
-    assert uno_agents.train(resume=run.folder, steps=whole.steps, trust_code=True).steps > run.steps
+    assert (
+        uno_agents.train(resume=run.folder, steps=run.steps + 1, trust_code=True).steps > run.steps
+    )
     shutil.rmtree(run.folder)
     assert (tmp_path / "next/code/helper.py").read_text() == "GAIN = 20"
     assert policy(tmp_path / "next")
@@ -204,6 +206,17 @@ def test_a_worker_gets_the_kept_code_and_not_the_edited_files(tmp_path, monkeypa
     network.load_state_dict(run.player.network.state_dict())
     inputs = torch.ones(1, network.body[0].in_features)
     assert network(inputs, None).equal(20 * network.head(network.body(inputs)))
+
+
+def test_two_processes_resume_a_moved_run_without_the_original_files(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("uno_agents.training.session.usable_cores", lambda: 2)
+    monkeypatch.setattr("uno_agents.training.workers.LEAST_STEPS_EACH", 1)
+    model = write_project(tmp_path / "mine", "package", 2)
+    run = tiny_run(tmp_path / "run", 2, model=model, threads=2, rules="barbie", players=4)
+    shutil.rmtree(tmp_path / "mine")
+    moved = run.folder.rename(tmp_path / "moved")
+    assert uno_agents.train(resume=moved, steps=2 * run.steps, trust_code=True).steps > run.steps
+    assert capsys.readouterr().err.count("Training in 2 processes") == 2
 
 
 def test_a_class_of_a_package_keeps_its_modules_as_source(tmp_path, monkeypatch):
@@ -333,6 +346,7 @@ def test_a_checkpoint_without_kept_helpers_prefers_a_copy_beside_its_model(tmp_p
     assert policy(run.folder) == expected
     shutil.copy(tmp_path / "src/helper.py", run.folder)
     write_project(tmp_path, "lazy", 0)
+    sys.modules.pop("helper", None)
     assert policy(run.folder) == expected
 
     later = tiny_run(tmp_path / "later", init=run.folder, trust_code=True)

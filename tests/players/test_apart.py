@@ -200,5 +200,5 @@ def test_advice_from_a_coach_that_hangs_ends(uno):
     status, _, errors = uno(
         f"advise --hand R1,R2 --top R5 --opponents 3 --coach {coach} --decision-seconds 0.2"
     )
-    assert status == 2
+    assert status == 1
     assert "mine.py:Player took more than 0.2 s" in errors
