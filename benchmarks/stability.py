@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Iterator
 
-import torch
 from torch import Tensor, nn
 
 from uno_agents import Model
@@ -46,7 +45,7 @@ def trains(kind: type[Model], rules: str, seed: int, quick: bool) -> bool:
     try:
         for _ in range(ROLLOUTS):
             learner.advance(0.0)
-    except (UnoError, torch.linalg.LinAlgError):
+    except (UnoError, RuntimeError):
         return False
     return learner.is_sound()
 

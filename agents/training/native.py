@@ -106,7 +106,8 @@ class NativeLearner:
             **{name: tensors_of(module) for name, module in self._modules().items()},
             "optimizer": self._agent.optimizer.state_dict(),
             "counts": {"all": [self.steps, self.games, self._rollouts]},
-        } | {name: games.saved() for name, games in zip(BATCHES, self._batches, strict=True)}
+            **{name: games.saved() for name, games in zip(BATCHES, self._batches, strict=True)},
+        }
         return state.joined(parts)
 
     def _modules(self) -> dict[str, nn.Module]:

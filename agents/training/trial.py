@@ -25,9 +25,9 @@ _GAMES = 8
 
 def reloaded(model: Model, architecture: Architecture) -> Model:
     """Return a copy of the model, on its device, made as loading its checkpoint would make it."""
-    copy = architecture.build().to(calls.device_of(model))
+    copy = architecture.build()
     try:
-        load_tensors(copy, tensors_of(model))
+        load_tensors(copy.to(calls.device_of(model)), tensors_of(model))
     except Exception as error:  # pickle and a user's hooks may raise anything
         problem = " ".join(str(error).split()).rstrip(".")
         raise calls.model_error(model, f"cannot be saved and loaded again: {problem}.") from error

@@ -11,7 +11,10 @@ import uno_agents
 from tests.models.test_model import stop_after_two_rollouts
 from tests.players.play import games_in_play
 from tests.training.runs import ROLLOUT, learner_for, same, tiny_plan, tiny_run, weights
+from uno_agents.models.architecture import Architecture
+from uno_agents.training.actor_critic import ActorCritic
 from uno_agents.training.native import NativeLearner
+from uno_agents.training.ranks import Ranks
 from uno_env import Rules, UnoError
 
 pytestmark = [
@@ -220,6 +223,18 @@ def test_the_dtypes_that_a_model_chose_are_kept(tmp_path):
     assert dtypes == [torch.float64, torch.float16, torch.bfloat16]
 
 
+@pytest.mark.parametrize("name", ["dtypes and strides", "sparse"])
+def test_ranks_average_every_kind_of_parameter(tmp_path, name):
+    class WithARankOfZeros(Ranks):
+        def average(self, values):
+            values.numpy()[:] /= 2
+
+    learner = learner_for(tiny_plan(model=Architecture.of(spec(tmp_path, MODELS[name]))))
+    halves = [each.detach().to_dense() / 2 for each in learner.network.parameters()]
+    ActorCritic(learner.network, False, 0, False).average_weights(WithARankOfZeros(0, 2))
+    torch.testing.assert_close([each.to_dense() for each in learner.network.parameters()], halves)
+
+
 def test_running_statistics_are_averaged_with_the_weights(tmp_path, monkeypatch):
     seen, advance = [], NativeLearner.advance
 
@@ -242,6 +257,7 @@ def test_running_statistics_are_averaged_with_the_weights(tmp_path, monkeypatch)
     [
         (model("self.notes = threading.Lock()", more=EXTRA_STATE), "cannot be saved.*lock"),
         (model("self.notes = range(3)", more=EXTRA_STATE), "_extra_state may hold only tensors"),
+        (model("self.spare = nn.Linear(2, 2, device='meta')"), "cannot be saved.*meta tensor"),
         (model("self.spare = nn.LazyLinear(3)"), "never calls the lazy layer of spare.weight"),
         (model("self.register_buffer('best', torch.tensor(torch.nan))"), "NaN .* its buffers"),
         (
@@ -253,7 +269,7 @@ def test_running_statistics_are_averaged_with_the_weights(tmp_path, monkeypatch)
             "plays differently once it is saved.*register_buffer",
         ),
     ],
-    ids=["lock", "object", "lazy", "nan", "frozen", "attribute"],
+    ids=["lock", "object", "meta", "lazy", "nan", "frozen", "attribute"],
 )
 def test_a_model_that_cannot_be_kept_is_named_before_it_has_a_folder(tmp_path, text, message):
     with pytest.raises(UnoError, match=f"The model Mine .*{message}"):

@@ -13,8 +13,8 @@ from stable_baselines3.common.vec_env import SubprocVecEnv, VecMonitor
 
 from tests.engine.positions import position
 from tests.envs.learning import ID, FirstLegal, make
-from uno_agents import MoveScoringPolicy, load, sb3_vec_env
-from uno_env import UnoError
+from uno_agents import MoveScoringPolicy, load, sb3_vec_env, win_rate
+from uno_env import Rules, UnoError
 
 
 @pytest.mark.filterwarnings("ignore:Games are being forfeited")  # the check uses no mask
@@ -91,6 +91,16 @@ def test_the_move_scorers_value_of_a_lost_game_is_what_it_pays(scoring, loss):
     policy.network.guess.bias.data[0] = -30
     values = policy.predict_values(policy.obs_to_tensor(env.reset())[0])
     assert values.flatten().tolist() == pytest.approx([loss] * 2)
+
+
+@pytest.mark.filterwarnings("error:The learner hardly ever wins")
+def test_on_the_default_reward_maskable_ppo_does_not_learn_to_draw_for_ever(tmp_path):
+    env = sb3_vec_env("classic", 512, "casual", skip_forced=True)
+    settings = {"n_steps": 16, "batch_size": 1024, "n_epochs": 1, "gamma": 1, "gae_lambda": 0.6}
+    model = MaskablePPO("MlpPolicy", env, learning_rate=2e-3, seed=0, **settings)
+    model.learn(120_000).save(tmp_path / "model.zip")
+    rate = win_rate(load(tmp_path / "model.zip"), load("casual"), Rules(max_turns=300), 1000)
+    assert rate.low > 0.35
 
 
 def test_the_monitor_and_the_maskable_helpers_work():

@@ -67,8 +67,9 @@ def _bluffing_seats(was_bluff: Array, movers: Array, compact: Array) -> Array:
     seen = compact[places]
     is_open = (seen[:, _TOP_DRAW_FOUR] > 0) & (seen[:, layout.PENDING_DRAW] > 0)
     actors = (movers[places] + seen[:, layout.LAST_PLAYER] - 1) % players[places]
-    seats: Array = firsts[places] + actors
-    return seats[is_open & (seen[:, layout.WILD_DRAW_FOUR] == _CHALLENGES)]
+    can_be_challenged = is_open & (seen[:, layout.WILD_DRAW_FOUR] == _CHALLENGES)
+    seats: Array = (firsts[places] + actors)[can_be_challenged]
+    return seats
 
 
 class AllHandsCritic(nn.Sequential):
