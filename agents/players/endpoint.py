@@ -18,17 +18,19 @@ from .faults import Unusable
 FIRST_PAUSE, LONGEST_PAUSE, SECONDS_BETWEEN_NOTICES = 1.0, 30.0, 60.0
 _TICK = 0.1
 
-# Every client library has error classes of its own, so they are told by status, name and words.
+# Every client library has error classes of its own, so a temporary error is recognized by its
+# HTTP status, or else by the words in its class's name and its message.
 _STATUS_FIELDS = ("status_code", "status", "code")
-_PASSING_STATUSES = {408, 409, 425, 429, *range(500, 600)} - {501}
-_PASSING_WORDS = re.compile(
+_TEMPORARY_STATUSES = {408, 409, 425, 429, *range(500, 600)} - {501}
+_TEMPORARY_WORDS = re.compile(
     r"connect|network.?error|time[d ]*out|deadline|rate.?limit|too.?many.?requests|throttl|busy"
     r"|unavailable|temporar|try again|gateway|server.?error|protocol.?error|incomplete.?read"
     r"|overload|unreachable|urlerror|gaierror|\b(?:429|50[0234]|529)\b",
     re.IGNORECASE,
 )
-# Their messages quote names and values, as in `KeyError: 'timeout'`.
-_BUGS = (TypeError, LookupError, NameError, AttributeError, ImportError)
+# These point to a bug in `ask`. Their messages are not searched, since `KeyError: 'timeout'` is
+# not a timeout.
+_PROGRAMMING_ERRORS = (TypeError, LookupError, NameError, AttributeError, ImportError)
 
 
 class Endpoint:
@@ -41,20 +43,24 @@ class Endpoint:
         self._lock = threading.Lock()
 
     def reply(self, prompt: str) -> str | None:
-        """Return what `ask` does. Raise `Unusable` if it cannot: no move is made up for it."""
+        """Return the reply of `ask`, trying again after a pause while its errors are temporary.
+
+        Raise `Unusable` when patience runs out, or on the second error that is not temporary.
+        """
         pause, down_since, has_had_other_error = FIRST_PAUSE, None, False
         with contextlib.ExitStack() as waiting:
             while self._failure is None:
                 try:
                     reply = self._ask(prompt)
                 except Exception as error:
-                    if not is_passing(error):
+                    if not is_temporary(error):
                         if has_had_other_error:
                             self._fail(f"{raised(error)}.", error)
                         has_had_other_error = True
                         continue
                     if down_since is None:
                         down_since = time.monotonic()
+                        # The wait does not count against `--decision-seconds`.
                         waiting.enter_context(untimed())
                     self._wait(error, max(pause, retry_after(error)), down_since)
                     pause = min(2 * pause, LONGEST_PAUSE)
@@ -82,7 +88,7 @@ class Endpoint:
         with self._lock:
             if now >= self._next_notice:
                 self._next_notice = now + SECONDS_BETWEEN_NOTICES
-                # Only its kind, since logs get shared and a message may hold a key.
+                # Print only the error's class: its message may hold an API key.
                 notify(
                     f"Waiting for a text player's endpoint ({type(error).__name__}), for up to "
                     f"{deadline - now:.0f} s."
@@ -98,17 +104,17 @@ class Endpoint:
         raise self._failure
 
 
-def is_passing(error: BaseException) -> bool:
+def is_temporary(error: BaseException) -> bool:
     """Whether waiting may cure an error, as it may a rate limit but not a bad key or a bug."""
     if "insufficient_quota" in str(error):  # OpenAI's 429 for an account without credit
         return False
     for source in _sources(error):
         for status in (getattr(source, field, None) for field in _STATUS_FIELDS):
             if isinstance(status, int) and 400 <= status < 600:
-                return status in _PASSING_STATUSES
+                return status in _TEMPORARY_STATUSES
     names = [kind.__name__ for each in (error, error.__cause__) for kind in type(each).__mro__]
-    message = "" if isinstance(error, _BUGS) else str(error)
-    return bool(_PASSING_WORDS.search(" ".join([*names, message])))
+    message = "" if isinstance(error, _PROGRAMMING_ERRORS) else str(error)
+    return bool(_TEMPORARY_WORDS.search(" ".join([*names, message])))
 
 
 def retry_after(error: BaseException) -> float:

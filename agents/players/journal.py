@@ -12,8 +12,8 @@ from ..storage import Formats
 
 
 class Entry(NamedTuple):
-    step: int  # counts the times that the player was asked for a batch of moves
-    row: int  # in that batch
+    step: int  # which call of the player's `act` this was, counted from 1
+    row: int  # the index of the decision within that call
     prompt: str
     reply: str | None
 
@@ -25,7 +25,7 @@ _appending = threading.Lock()
 
 
 class Step(NamedTuple):
-    """The part of a journal that one call of `act` needs."""
+    """One call of a player's `act`: the replies already stored for it, and where new ones go."""
 
     path: Path
     number: int
@@ -42,12 +42,17 @@ class Step(NamedTuple):
         return entry.reply
 
 
-# Set around `act`, whose arguments are fixed, and which may be a user's wrapper of a text player.
+# The step of the `act` call in progress, or None without a journal. It cannot be an argument,
+# since the signature of `act` is fixed and a user's own player may wrap the `TextPlayer`.
 current_step: ContextVar[Step | None] = ContextVar("current_step", default=None)
 
 
 class Journal:
-    """The replies of one player in one batch of games, which repeats exactly if they do."""
+    """The stored replies of one player in one `GameBatch`.
+
+    The games are seeded, so with the same replies they lead to the same prompts in the same order.
+    An interrupted batch can therefore be replayed from its journal without asking the model.
+    """
 
     def __init__(self, path: Path):
         path.parent.mkdir(parents=True, exist_ok=True)

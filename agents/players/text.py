@@ -27,14 +27,15 @@ _LONGEST_QUOTED = 500
 
 
 class TextPlayer:
-    """Turns `ask(prompt)` into a player. It returns the reply, or None for one that was cut off.
+    """A player that sends each decision to `ask(prompt)`, and reads its move from the reply.
 
-    If a reply is cut off or names no one legal move, the model is asked once more, and then a legal
-    move is drawn at random. A forced move is free. An error of `ask` never becomes a move.
+    If a reply is cut off or does not name exactly one legal move, the model is asked once more, and
+    then a legal move is drawn at random. `ask` is not called when only one move is legal. An error
+    of `ask` never becomes a move.
 
     Args:
-        ask: The function from a prompt to a reply.
-        rules: The table, where `act` gets no context.
+        ask: A function that returns the reply to a prompt, or None if the reply was cut off.
+        rules: The rules to describe when `act` is called without a context.
         concurrency: How many threads may call `ask` at a time.
         patience: The seconds to wait for an endpoint that is busy or down, before failing.
     """
@@ -63,7 +64,8 @@ class TextPlayer:
     ) -> Array:
         """Return an action for each row. Without a context, prompts lack the recent events."""
         seen, legal = checked_inputs(observations, masks)
-        # Drawn for every row, so that no reply changes the random numbers of another.
+        # A random fallback move is drawn for every row, needed or not, so that the random numbers
+        # do not depend on the replies.
         actions = ScriptedPlayer("random").act(seen, legal, rng)
         rows = np.flatnonzero(np.count_nonzero(legal, axis=1) > 1).tolist()
         endpoint, step = Endpoint(self.ask, self.patience), current_step.get()
@@ -79,7 +81,7 @@ class TextPlayer:
 
         threads = ThreadPoolExecutor(self.concurrency)
         try:
-            # A model that may not leave its thread can be asked with a concurrency of 1.
+            # With a concurrency of 1, `ask` runs in the calling thread, which some models require.
             decided = list((threads.map if self.concurrency > 1 else map)(decide, rows))
         except Unusable:
             threads.shutdown(cancel_futures=True)  # so calls under way reach the journal
@@ -113,9 +115,9 @@ def _decide(
                 said = _shortened(reply, _LONGEST_QUOTED)
                 problem = f"You replied: {said}\n\nThat was not accepted. {error}"
             else:
-                return action, Note(tuple(replies), is_retry, False)
+                return action, Note(tuple(replies), was_asked_again=is_retry, is_random=False)
         prompt += f"\n\n{problem}\n{question(rules, seen, mask)}"
-    return None, Note(tuple(replies), True, True)
+    return None, Note(tuple(replies), was_asked_again=True, is_random=True)
 
 
 @functools.cache  # once in a process

@@ -6,6 +6,7 @@ from pathlib import Path
 from uno_env import Game, UnoError, parse_action
 
 UNCLEAR = "no clear answer"
+FILES = ("replies.toml", "more_replies.toml")
 
 
 def game_at(hands, top, rules="classic", moves="", **options):
@@ -22,9 +23,9 @@ def read(reply, legal, rules="classic"):
         return UNCLEAR
 
 
-def readings():
+def readings(file):
     """Each reply with its label and the move that it is read as."""
-    stored = tomllib.loads(Path(__file__).with_name("replies.toml").read_text("utf-8"))
+    stored = tomllib.loads(Path(__file__).with_name(file).read_text("utf-8"))
     for name, replies in stored["replies"].items():
         game = game_at(**stored["positions"][name])
         for label, reply in replies:
@@ -33,9 +34,11 @@ def readings():
 
 
 if __name__ == "__main__":
-    rows = list(readings())
-    missed = [row for row in rows if row[1] != row[2]]
-    print(*missed, sep="\n")
-    refused = sum(move == UNCLEAR for _, _, move in missed)
-    clear = sum(label != UNCLEAR for _, label, _ in rows)
-    print(f"{len(rows)} replies: {len(missed) - refused} wrong moves, {refused} of {clear} refused")
+    for file in FILES:
+        rows = list(readings(file))
+        missed = [row for row in rows if row[1] != row[2]]
+        print(*missed, sep="\n")
+        refused = sum(move == UNCLEAR for _, _, move in missed)
+        clear = sum(label != UNCLEAR for _, label, _ in rows)
+        wrong = len(missed) - refused
+        print(f"{file}, {len(rows)} replies: {wrong} wrong moves, {refused} of {clear} refused")

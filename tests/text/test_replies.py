@@ -85,19 +85,79 @@ GREENS = ["yellow-2", "green-4", "green-draw-two", "wild", "wild-draw-four", "dr
 
 
 def test_no_labelled_reply_is_misread_and_few_clear_ones_are_refused():
-    rows = list(readings())
+    rows = list(readings("replies.toml"))
     assert len(rows) == 300
     assert [row for row in rows if row[2] not in (row[1], UNCLEAR)] == []
     clear = [move for _, label, move in rows if label != UNCLEAR]
     assert clear.count(UNCLEAR) <= 0.05 * len(clear)
 
 
+def test_no_reply_of_a_second_writer_is_misread():
+    rows = list(readings("more_replies.toml"))
+    assert len(rows) == 304
+    assert [row for row in rows if row[2] not in (row[1], UNCLEAR)] == []
+    clear = [move for _, label, move in rows if label != UNCLEAR]
+    assert clear.count(UNCLEAR) <= 0.21 * len(clear)
+
+
+@pytest.mark.parametrize("before", ["", "Green is my best color.\n"])
+@pytest.mark.parametrize(
+    "after",
+    [
+        "... actually no, yellow 2.",
+        ". Actually no.",
+        ", hmm, yellow 2 is safer",
+        "\nWait, yellow 2 is better.",
+        "\nEdit: the Wild wins sooner.",
+        "\nBut yellow 2 is better.",
+        "\nActually, blue 9.",
+        "\nHowever, I will play the Wild.",
+        "\nI play the Wild.",
+        "\nI play the Wild. Good luck!",
+        "\nWait, yellow 2 is safer." + " Fine." * 100,
+        "\nAnswer: Wild",
+        " Answer: Wild",
+        "\nAnswer: Wild" * 100,
+        "\nPlayer 1's turn. Sorry!\nFinal answer: Wild",
+    ],
+    ids=lambda after: after[:30],
+)
+def test_an_answer_that_the_reply_contradicts_is_refused(before, after):
+    assert read(f"{before}Answer: green 4{after}", GREENS) == UNCLEAR
+
+
+@pytest.mark.parametrize(
+    ("reply", "legal", "action"),
+    [
+        ("Answer: 2. red Draw Two", TURN, "red-draw-two"),
+        ("Answer: (b) yellow", COLORS, "color:yellow"),
+        ("Answer: 2. Player 1, sadly, has more.", ["target:1", "target:2"], "target:2"),
+        ("Answer: +4", TURN, "wild-draw-four"),
+        ("Answer: challenge (if it fails, I draw 6)", ANSWER, "challenge"),
+        ("Answer: red Skip " * 5 + "Answer: red Sk", TURN, "red-skip"),
+        ("Answer: call", CALL, "uno"),
+        ("Answer: Player 2's hand", ["target:1", "target:2"], "target:2"),
+        ("The safest move is to accept.", ANSWER, "accept"),
+        ("Recommendation: red 5\nIt keeps the Wild.", TURN, "red-5"),
+        ("- Yellow: 3\n- Blue: 1\nI choose yellow.", COLORS, "color:yellow"),
+        ("Answer: red 5\nOn reflection, no.\nAnswer: Wild", TURN, "wild"),
+        ("Answer: red 5\nFinal answer: Wild", TURN, "wild"),
+    ],
+)
+def test_a_clear_answer_in_an_unusual_form_is_read(reply, legal, action):
+    assert parse_action(reply, legal) == action
+
+
+@pytest.mark.parametrize("before", ["", "Green is my best color.\n"])
 @pytest.mark.parametrize(
     "after",
     [
         "\nThis move is safer than the Wild.",
         ", a safer move than the Wild",
         " (the Wild can wait)",
+        "\nIt is better than the Wild.",
+        "\nI play it instead of the Wild.",
+        "\nWait, is that legal? Yes.",
         "\nWild",
         "\nNext move: Wild",
         "\nMy next move is the Wild.",
@@ -106,8 +166,8 @@ def test_no_labelled_reply_is_misread_and_few_clear_ones_are_refused():
     ],
     ids=lambda after: after[:30],
 )
-def test_an_explicit_answer_decides_whatever_follows_it(after):
-    assert parse_action(f"Answer: green 4{after}", GREENS) == "green-4"
+def test_an_explicit_answer_stands_through_plain_afterthoughts(before, after):
+    assert parse_action(f"{before}Answer: green 4{after}", GREENS) == "green-4"
 
 
 @pytest.mark.parametrize(
@@ -181,6 +241,12 @@ def test_wrapping_does_not_split_a_name(reply):
         ("I would play the Wild, but it is too early.", GREENS),
         ("The worst move:\nWild", GREENS),
         ("Draw? No.", GREENS),
+        ("What should I avoid? The Wild.", GREENS),
+        ("I draw to a close.", GREENS),
+        ("Answer: 1. green 4\n2. Wild", GREENS),
+        ("Yellow 2 changes the color.\nGreen 4", GREENS),
+        ("Option 1\nMove: Wild\nThat wastes it.", GREENS),
+        ("Answer: challenge (if they had red, otherwise accept)", ANSWER),
         ("Challenge: no", ANSWER),
         ("Answer: challenge (no)", ANSWER),
         ('{"challenge": false}', ANSWER),

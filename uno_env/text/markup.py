@@ -5,25 +5,31 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-# A failed attempt may read to the end of the reply, so their number is bounded.
+# Decoding JSON that turns out to be broken may scan the rest of the reply. Only this many objects
+# are tried, so that the time stays linear.
 MOST_JSON_OBJECTS = 50
 
 _TYPOGRAPHY = str.maketrans(
     {"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"', "\uff1a": ":", "\u3002": ". "}
     | {"\u2026": "...", "\r": "\n", "\ufeff": "", "\u200b": ""}
 )
+# A tag or a code fence holds thoughts if its name has one of these, as `<reasoning>` does.
 _THOUGHT = "think|thought|reason|analy|scratch|reflect|monologue"
 _FENCED_THOUGHT = re.compile(rf"```(?:{_THOUGHT}).*?(?:```|\Z)", re.DOTALL | re.IGNORECASE)
-# The marks of gpt-oss, Gemma and Ollama, which are no pairs of tags.
+# gpt-oss, Gemma and Ollama mark thoughts without a matching pair of tags. Their marks are turned
+# into `<think>` and `</think>`.
 _THOUGHT_BEGINS = re.compile(r"<\|channel\|?> ?(?:analysis|thought)|\Aanalysis(?=[A-Z])")
 _THOUGHT_ENDS = re.compile(r"<\|channel\|> ?final|assistantfinal|<channel\|>|\.\.\.done thinking\.")
+# An opening or closing tag: `<think>`, `</answer>`, `[THINK]`, `<|end_of_thought|>`, `<p id=a>`,
+# or a name between triangles, as Kimi writes it.
 _TAG = re.compile(
     r"[<\[\u25c1]\|?(?P<end>/|end(?:[_ ]of)?[_ ])?(?:(?:begin|start)(?:[_ ]of)?[_ ])?"
     r"(?P<name>[^\W\d][\w: -]{0,30}?)(?: \w{1,20}=[^<>]{0,80})?\|?[>\]\u25b7]",
     re.IGNORECASE,
 )
-# What stands for the opening tags whose content is part of the reply proper.
-_VISIBLE = {
+# Tags whose content is kept, each with the text that replaces its opening tag. The closing tag is
+# replaced by the first character of that text: a line break or a space.
+_KEPT_TAGS = {
     **dict.fromkeys(["answer", "final_answer"], "\nAnswer: "),
     **dict.fromkeys(["move", "action", "choice", "decision"], "\nMove: "),
     **dict.fromkeys(["response", "reply", "output", "solution", "result", "final"], "\n"),
@@ -32,29 +38,51 @@ _VISIBLE = {
     **dict.fromkeys(["card", "color", "box"], " "),
 }
 
+# The keys of JSON that hold a move.
 _ANSWER_KEY = re.compile(r"(?:(?:final|my|chosen|selected|best)_?)?(?:answer|move|action|choice)")
 _MORE_ANSWER_KEYS = ("decision", "arguments", "parameters")
+# Keys that hold a part of a move, in the order of joining: {"color": "red", "value": 5}.
 _PART_KEYS = ("card", "color", "value", "rank", "number", "target")
 _ONLY_A_VERB = re.compile(r"(?:play|choose|pick|name|select)(?:[ _-]?(?:card|color|target))?")
 _DEEPEST_JSON = 4
 
+# Applied in this order to the whole reply.
 _REWRITES = [
     (re.compile(pattern, re.IGNORECASE | re.MULTILINE), replacement)
     for pattern, replacement in [
-        (r"~~[^~\n]{1,200}~~", " "),  # struck out
-        (r"""(?<=[\w,.] )["'`]answer:""", "as in answer:"),  # quoted, as from the instruction
-        (r"""["'], ?(?=["']\w{1,40}["'] ?:)""", "\n"),  # the next field of a Python dict
+        # Drop text that is struck out.
+        (r"~~[^~\n]{1,200}~~", " "),
+        # `End with "Answer: draw"` only quotes a label. The quotation marks go below, so put words
+        # before the label that keep it from counting as the model's own.
+        (r"""(?<=[\w,.] )["'`]answer:""", "as in answer:"),
+        # Give each field of a Python dict its own line.
+        (r"""["'], ?(?=["']\w{1,40}["'] ?:)""", "\n"),
+        # Turn a box of LaTeX into a label. Then drop other commands, and code fences.
         (r"\\(?:boxed|fbox)\b", " boxed: "),
         (r"```\w{0,12}$|\\[a-z]{1,20}|\\[^a-z]", " "),
+        # Begin every item of a list with `- `.
         (r"^ {0,8}(?:[-*\u2022]|\d{1,3}[.)]) ", "- "),
-        (r"""[*`"]|(?<![a-z])'|'(?![a-z])""", ""),
+        # Drop emphasis and quotation marks, but not apostrophes. Other markup becomes a space.
+        (r"""[*`"]|(?<![a-z\d])'|'(?![a-z])""", ""),
         (r"[#$~_{}<>]|[^\S\n]", " "),
+        # Collapse spaces and empty lines.
         (r" +", " "),
         (r" ?\n[ \n]*", "\n"),
-        (r"^ ?((?:final |my )?(?:answer|move))(?:$| [-\u2013\u2014] )", r"\1:"),  # a heading
-        (r": ?\n(?!- .{0,200}\n- )", ": "),  # what follows a colon belongs to it, unless a list
-        (r"\b(wild|draw)\n(?=(?:draw )?(?:two|four|[24])\.? ?$)", r"\1 "),  # one name, wrapped
+        # Turn the heading `Answer`, or `Answer - `, into a label.
+        (r"^ ?((?:final |my )?(?:answer|move))(?:$| [-\u2013\u2014] )", r"\1:"),
+        # Join the line after a colon to it, unless that line begins a list.
+        (r": ?\n(?!- .{0,200}\n- )", ": "),
+        # Join a card's name that runs over two lines, and lines with a lone `or` between them.
+        (r"\b(wild|draw)\n(?=(?:draw )?(?:two|four|[24])\.? ?$)", r"\1 "),
         (r"\n(or|and)\n", r" \1 "),
+        # Drop the number or letter in `Answer: 2. red 5`. Before `Player`, a number may be a seat.
+        (
+            r"(?<=answer: )\(?(?:[a-z][.)]|\d\d?[.)](?! player)) "
+            r"(?=[\w +-]{1,40}(?:\(|\.? ?$(?!\n- )))",
+            "",
+        ),
+        # Drop the unfinished end of an answer that is repeated until the tokens run out.
+        (r"(answer: [^:\n]{0,30})([^:\n]{1,30}\s)\1\2\1\Z", r"\1\2"),
     ]
 ]
 _SENTENCE_END = re.compile(r"(?<=[.!?]) (?!or\b)|\n", re.IGNORECASE)
@@ -69,19 +97,23 @@ def plain_sentences(reply: str) -> list[str]:
 
 
 def _without_thoughts(text: str) -> str:
-    """Drop all that stands between a pair of unknown tags, and thoughts that lack one tag."""
+    """Drop thoughts, and the content of any other pair of tags that is not in `_KEPT_TAGS`.
+
+    A lone `</think>` drops all the text before it, and a lone `<think>` all the text after it.
+    Other lone tags drop no text, since `[green 4]` looks like a tag too.
+    """
     text = _FENCED_THOUGHT.sub("\n", text)
     text = _THOUGHT_ENDS.sub("</think>", _THOUGHT_BEGINS.sub("<think>", text))
     kept: list[str] = []
-    opened: dict[str, int] = {}  # each open tag's place in `kept`
+    opened: dict[str, int] = {}  # the index in `kept` of each tag that is still open
     place = 0
     for tag in _TAG.finditer(text):
         kept.append(text[place : tag.start()])
         name, place = tag["name"].lower(), tag.end()
         if re.search(_THOUGHT, name):
             name = "think"
-        if name in _VISIBLE:
-            kept.append(_VISIBLE[name][0] if tag["end"] else _VISIBLE[name])
+        if name in _KEPT_TAGS:
+            kept.append(_KEPT_TAGS[name][0] if tag["end"] else _KEPT_TAGS[name])
         elif not tag["end"]:
             opened.setdefault(name, len(kept))
             kept.append("\n" if "|" in tag[0] or name == "br" else tag[0])
@@ -113,6 +145,11 @@ def _with_json_in_words(text: str) -> str:
 
 
 def _moves_in(value: Any, depth: int) -> Iterator[str]:
+    """Yield the text of each move in a JSON value, looking `depth` levels down.
+
+    The fields that hold an answer come first. If they are missing or hold only a verb, as in
+    `{"action": "play", "card": "red 5"}`, the move is put together from `_PART_KEYS`.
+    """
     if not isinstance(value, dict) or not depth:
         yield str(value) if isinstance(value, str | int) else "none"
         return
@@ -125,7 +162,7 @@ def _moves_in(value: Any, depth: int) -> Iterator[str]:
     answers = [move for key in keys for move in _moves_in(fields[key], depth - 1)]
     if moves := [each for each in answers if not _ONLY_A_VERB.fullmatch(each.lower())]:
         yield from moves
-    # Without a verb, a flag may say that the card is not to be played.
+    # Without a verb, a boolean may turn the card down: {"card": "red 9", "play": false}.
     elif answers or not any(isinstance(each, bool) for each in fields.values()):
         parts = [fields[key] for key in _PART_KEYS if fields.get(key) is not None]
         if parts:

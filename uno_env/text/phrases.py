@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ..cards import CARD_COUNT, NUMBER_WORDS, RANK_COUNT, WILD, read_card
 from ..rules import Rules
 
-# No more of a sentence is read.
-LONGEST_SENTENCE = 400
+LONGEST_SENTENCE = 400  # in characters; the rest of a sentence is not read
 _LONGEST_PHRASE = 8  # in words
 
 _WORD = re.compile(r"\+|[^\W_]+(?:'[a-z]+)?")
@@ -23,56 +23,85 @@ _PHRASES = {
     r"(?:\d+(?: cards)?|cards|penalty))?",
     "challenge": r"challenge(?: it| them| player \d| (?:the |this )?(?:wild )?(?:draw|\+) 4)?",
 }
-# Where the first action is legal, these words mean the second.
-_PHRASES_BESIDE = [
+# Each row is (when, action, words): the words mean `action` only if the action `when` is legal.
+# So `stay silent` is a pass only where the player could call UNO.
+_PHRASES_IN_CONTEXT = [
     ("uno", "pass", rf"(?:stay|keep|remain) (?:silent|quiet)|say nothing|{_NOT} call(?: uno)?"),
+    ("uno", "uno", r"call(?: it)?"),
     ("catch", "pass", rf"let it go|{_NOT} catch(?: them)?"),
 ]
 
+# Words that make a move hypothetical, or put it on another turn: `If they draw, I play red 5`.
 CONDITION = re.compile(
     r"\b(?:if|unless|when|once|otherwise|else|either|maybe|perhaps|suppose|assuming|next|later"
     r"|then|eventually|normally|usually|alternatively|after(?! \w+ing| careful))",
     re.IGNORECASE,
 )
+# A sentence that chooses is read as a lead, a verb, a move and the rest. Only the move is required:
+# `So, my move: I'll` `play the` `red 5` `because it matches`.
 _LEAD = re.compile(
-    r"\W*(?:(?:ok|okay|well|fine|alright|sure|yes|no|wait|actually|instead|now|overall), "
-    r"|(?:so|therefore|thus|hence),? )*"
-    r"(?P<label>(?:(?:my|the|our) )?(?:final |best |chosen )?"
-    r"(?:(?:answer|move|action|choice|decision|play)(?: is(?: to)?\b| ?:)"
+    r"(?:(?!\+\d)\W)*(?:(?:ok|okay|well|fine|alright|sure|yes|no|wait|actually|instead|now"
+    r"|overall|however), |(?:so|therefore|thus|hence),? )*"
+    r"(?P<label>(?:(?:my|the|our) )?(?:(?:final|best|chosen|correct|right|safest|optimal) )?"
+    r"(?:(?:answer|move|action|choice|decision|play|recommendation|(?<=right )call)"
+    r"(?: is(?: to)?\b| ?:)"
     r"|(?:color|target|boxed) ?:)\W*?(?=[\w+]))*"
     r"(?P<subject>(?:(?:i|we)(?:'ll|'d|'m| will| would| should| shall| am)?|let's)"
     r"(?: going to| gonna| like to| choose to| decide to| have to)?(?: just| now)? )?"
 )
+# The verb, with the small words that lead to the move: `play the`, `go with`, `name the color`.
 _VERB = re.compile(
     r"(?P<verb>(?:(?P<play>play(?:ing)?|stack|use|put down|jump in with)|choos(?:e|ing)|pick"
     r"|select|name|call|declare|go(?:ing)? (?:with|for)|(?:change|switch) (?:the color )?to"
     r"|swap (?:hands )?with)\b:? )?(?:(?:the|a|my) )?(?:(?:color|drawn) )?"
 )
-# What may stand before `I play` in one sentence: grounds, or a move that is turned down.
-_GROUNDS = re.compile(
+# A reason before the choice: `The top card is red, so` or `Since I hold no blue,`.
+_REASON_BEFORE = re.compile(
     r".*\b(?:so|therefore|thus|but),? (?=(?:i|we|let's|my|the)\b)"
     r"|\W*(?:since|because|given|as|considering|based on|to|after|on balance|in conclusion"
     r"|i (?:won't|will not|don't|can't|cannot))\b.*, (?=(?:i|we|let's|my|the)\b)"
 )
+# What looks like a reason may hold a choice of its own: `I play red 5, but I'll play the Wild`.
 _EARLIER_CHOICE = re.compile(r"\bi(?:'ll| will)? (?:play|choose|pick)\b")
+# Punctuation and filler that may end the sentence after a move: `, please!` or `this turn.`
 _CLOSING = re.compile(r"(?:\W|\b(?:now|instead|here|please|of course|this turn|it is|uno)\b)*")
-_REASON = re.compile(
-    r"\W*\b(?:because|since|as (?:i|it|they|this|that|the)|which|to"
+# A reason or a plan after the move: `because it matches`, `to keep the Wild`, `and call UNO`.
+_REASON_AFTER = re.compile(
+    r"\W*\b(?:because|since|as (?:i|it|they|this|that|the)|which"
+    r"|to(?! (?:an?|the|my|your|their)\b)"  # not `I draw to a close`
     r"|in order to|so that|so (?:i|they) can"
     r"|rather than|instead of|on (?:top|the (?:pile|discard|red|pink|yellow|green|blue))"
     r"|(?:keep|sav|leav|match|forc|choos|nam|chang|call|hold)ing"
     r"|and (?:then )?(?:i |i'll )?(?:keep|save|hold|choose|name|pick|change|call|say|declare))\b"
 )
-_DOUBT = re.compile(
-    r"[?\u274c\u2717]|^\.\d|\b(?:illegal|not (?:a )?(?:legal|allowed|possible|valid|playable))\b"
-    r"|^\W*(?:or|if|unless|but|maybe|perhaps|wait|actually|no|nope|nah|never|false|0|can't"
-    r"|too|declined|rejected|purple|orange|draw \w+(?=\W*$)"
-    r"|cannot|don't|won't|not(?! (?:the |a |my )?(?:wild|draw|red|pink|yellow|green|blue)))\b"
-)
+# Text after a move which shows that the move is not being chosen.
+_DOUBTS = [
+    r"[?\u274c\u2717]",  # a question mark or a cross: `Wild?`
+    r"^\.\d",  # the move's number is the start of a decimal: `red 0.4`
+    r"\b(?:illegal|not (?:a )?(?:legal|allowed|possible|valid|playable))\b",
+    r"^\W*(?:or|if|unless|but|maybe|perhaps|wait|actually)\b",  # a hedge: `Wild, if I must`
+    # A verdict: `Challenge: no`, `Wild - too risky`.
+    r"^\W*(?:no|nope|nah|never|false|0|can't|cannot|don't|won't|too|declined|rejected)\b",
+    # `Wild, not yet` is a verdict, but `Wild, not the red 5` is a choice.
+    r"^\W*not\b(?! (?:the |a |my )?(?:wild|draw|red|pink|yellow|green|blue))",
+    # The rest of the name of a card that does not exist: `Draw Two (purple)`, `Wild, Draw Six`.
+    r"^\W*(?:purple|orange|draw \w+(?=\W*$))\b",
+]
+_DOUBT = re.compile("|".join(_DOUBTS))
+# A remark on what may come of an answer, which sets no condition: `(if it fails, I draw 6)`.
+_OUTCOME = re.compile(r"\(if [^,()]+, (?![^()]*\b(?:if|or|else|otherwise)\b)[^()]*\)")
 _CLAUSE_END = re.compile(
     r"[^\w +'-]| - |\b(?:or|and|but|so|maybe|perhaps|else|otherwise|actually|instead|vs|i mean"
     r"|if|to|rather(?! than))\b"
 )
+
+
+class _Reading(NamedTuple):
+    """One way in which a text begins with a move."""
+
+    actions: frozenset[str]  # several if the words fit several, as `Skip` does
+    rest: str  # the text after the move
+    is_announced: bool  # whether `I play`, `Move:` or the like comes before the move
 
 
 class MoveReader:
@@ -81,25 +110,33 @@ class MoveReader:
     def __init__(self, rules: Rules, legal: tuple[str, ...]):
         self._rules, self._legal = rules, frozenset(legal)
         self.cards = frozenset(rules.actions[:CARD_COUNT])
-        self._phrases = [(re.compile(words), action) for action, words in self._own_phrases()]
+        self._phrases = [(re.compile(words), action) for action, words in self._action_phrases()]
 
-    def chosen(self, sentence: str, is_explicit: bool = False) -> frozenset[str]:
-        """Return the actions that the sentence may choose: none, unless it is just a choice.
+    def chosen(
+        self, sentence: str, is_explicit: bool = False, must_be_announced: bool = False
+    ) -> frozenset[str]:
+        """Return the actions that a sentence chooses, or none if it does more than choose.
 
-        `I play` and a move may go on to give a reason. A sentence that follows `Answer:`
-        `is_explicit`, and may go on to anything but a doubt or a second choice.
+        Args:
+            sentence: A move, or `I play` and a move with perhaps a reason.
+            is_explicit: Whether the sentence follows a label such as `Answer:`. Any remark may
+                then follow the move, except a doubt or a second choice.
+            must_be_announced: Whether a bare name, without `I play` or the like, chooses nothing.
         """
         if len(sentence) > LONGEST_SENTENCE and not is_explicit:
             return frozenset()
         text = sentence[:LONGEST_SENTENCE].lower()
-        readings = [self._readings(text)]
-        grounds = _GROUNDS.match(text)
-        if grounds and not (CONDITION.search(grounds[0]) or _EARLIER_CHOICE.search(grounds[0])):
-            readings.append(each for each in self._readings(text[grounds.end() :]) if each[2])
-        for actions, rest, is_announced in (each for group in readings for each in group):
-            if self._may_follow(rest, actions, is_announced, is_explicit):
-                return actions
-        return frozenset()
+        text = _OUTCOME.sub("", text) if is_explicit else text
+        readings = [r for r in self._readings(text) if r.is_announced or not must_be_announced]
+        reason = _REASON_BEFORE.match(text)
+        if reason and not (CONDITION.search(reason[0]) or _EARLIER_CHOICE.search(reason[0])):
+            readings += [r for r in self._readings(text[reason.end() :]) if r.is_announced]
+        return next((r.actions for r in readings if self._is_choice(r, is_explicit)), frozenset())
+
+    def opening(self, sentence: str) -> frozenset[str]:
+        """Return the cards or legal actions that a sentence begins with, whatever follows them."""
+        readings = self._readings(sentence[:LONGEST_SENTENCE].lower())
+        return next((r.actions for r in readings), frozenset()) & (self._legal | self.cards)
 
     def mentioned(self, text: str) -> set[str]:
         """Return the legal actions that the end of the text speaks of."""
@@ -110,41 +147,39 @@ class MoveReader:
                 found |= phrases[place]
         return found & self._legal
 
-    def _readings(self, text: str) -> Iterator[tuple[frozenset[str], str, bool]]:
-        """Yield each way that the text begins with a move, the longest first.
-
-        A way is the actions, the rest of the text, and whether `I play` or the like came first.
-        """
+    def _readings(self, text: str) -> Iterator[_Reading]:
+        """Yield each way that the text begins with a move, the longest first."""
         lead = _LEAD.match(text)
         assert lead  # every part of both patterns is optional
         verb = _VERB.match(text, lead.end())
         assert verb
-        # `I skip` names no card.
+        # A card needs a verb after `I`, since `I skip` does not mean the Skip.
         phrases = self._phrases_at(text, lead.end(), with_cards=not lead["subject"])
         if verb["verb"] or not lead["subject"]:
             for end, actions in self._phrases_at(text, verb.end()).items():
-                # `Play Draw Four` takes no cards, and `play UNO` is no call.
+                # `Play Draw Four` means the card, not accepting four cards. `Play UNO` is the game.
                 unmeant = {"accept", "uno"} if verb["play"] else set()
                 phrases[end] = phrases.get(end, set()) | actions - unmeant
         is_announced = bool(lead["label"] or lead["subject"] or verb["verb"])
         for end in sorted(phrases, reverse=True):
-            yield frozenset(phrases[end]), text[end:], is_announced
+            yield _Reading(frozenset(phrases[end]), text[end:], is_announced)
 
-    def _may_follow(
-        self, rest: str, actions: frozenset[str], is_announced: bool, is_explicit: bool
-    ) -> bool:
+    def _is_choice(self, reading: _Reading, is_explicit: bool) -> bool:
+        """Whether the text after a move leaves that move as the one choice."""
+        actions, rest, is_announced = reading
         if _DOUBT.search(rest):
             return False
         if _CLOSING.fullmatch(rest):
             return is_explicit or not rest.endswith("...")
+        # The rest must be a separate remark. In `Wild is bad`, the move is only the subject.
         if is_explicit:
-            is_apart = re.match(r"\s*[^\w\s+']", rest) or _REASON.match(rest)
+            is_remark = re.match(r"\s*[^\w\s+']", rest) or _REASON_AFTER.match(rest)
         else:
             is_hedged = re.search(r"\b(?:if|unless|but|or)\b", rest)
-            is_apart = _REASON.match(rest) if is_announced and not is_hedged else None
+            is_remark = _REASON_AFTER.match(rest) if is_announced and not is_hedged else None
         clauses = [each.strip() for each in _CLAUSE_END.split(rest) if _WORD.search(each)]
-        return bool(is_apart) and not any(
-            # Any card straight after the move makes a list of them.
+        return bool(is_remark) and not any(
+            # No clause may be another legal move, nor the first any card: that is a list.
             (others - actions) & (self._legal if place else self._legal | self.cards)
             for place, clause in enumerate(clauses)
             for others, left, _ in self._readings(clause)
@@ -171,20 +206,20 @@ class MoveReader:
         phrase = re.sub(r" (?:of|in) ", " ", phrase)
         if spelled := read_card(phrase, colors):
             return {names[spelled.card]}
-        # A symbol without its color may be that of any.
+        # `Skip` without a color stands for the Skips of all colors.
         if re.match(r"skip|reverse|draw|plus|\+", phrase):
             spelled = read_card(f"{colors[0]} {phrase}", colors)
         return set(names[spelled.card : WILD : RANK_COUNT]) if spelled else set()
 
-    def _own_phrases(self) -> Iterator[tuple[str, str]]:
-        """Yield actions with their words, apart from the names of cards."""
+    def _action_phrases(self) -> Iterator[tuple[str, str]]:
+        """Yield each action with a pattern of words for it. `_cards_named` reads cards' names."""
         legal = self._legal
         yield from _PHRASES.items()
-        yield from ((action, words) for other, action, words in _PHRASES_BESIDE if other in legal)
+        yield from ((action, words) for when, action, words in _PHRASES_IN_CONTEXT if when in legal)
         yield from ((f"color:{color}", f"(?:color )?{color}") for color in self._rules.colors)
         for action in (each for each in legal if each.startswith("target:")):
             seat = rf"(?:(?:player|target|opponent|p) ?)?{action[-1]}"
-            yield action, rf"{seat}(?: who (?:has|holds) \d+ cards?)?"
+            yield action, rf"{seat}(?:'s hand|'s cards| who (?:has|holds) \d+ cards?)?"
         if "accept" in legal:
             # A Wild Draw Four costs more than two, so there `Draw Two` can only be the card.
             unless = "(?!draw 2$)" if "challenge" in legal else ""

@@ -1,7 +1,12 @@
-"""Finding the move in a language model's reply. What is not clear is refused, never guessed."""
+"""Finding the move in a language model's reply. What is not clear is refused, never guessed.
+
+A label is the words that introduce an answer, such as `Answer:`, `Move:` or `my choice is`. A
+reply with a label is read from what follows the label, and any other from its last sentence.
+"""
 
 import enum
 import functools
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -13,54 +18,81 @@ from .phrases import CONDITION, LONGEST_SENTENCE, MoveReader
 from .words import card_words
 
 MAX_REPLY = 1_000_000
-# Moves are read from at most so many labels, and so many sentences after the answer.
+# Looking for moves is slow, so it is limited to this many labels on either side of the answer,
+# and this many sentences after it.
 MOST_READ = 50
 _READ_BEFORE_LABEL = 120  # characters
 
 _LABEL = re.compile(
-    r"\b(?P<final>final )?(?P<noun>answer|move|action|choice|decision|boxed)"
+    r"\b(?P<final>final )?(?P<noun>answer|move|action|choice|decision|recommendation|boxed)"
     r"(?: ?[:=]|(?P<verb> is\b)(?: ?:)?)",
     re.IGNORECASE,
 )
-# The words of its clause that may stand before a label, unlike `previous` or `their`.
-_OWN = re.compile(
+# The next three patterns are matched against the text just before a label.
+# The label is the model's own move: `So my answer:`, but not `Their move:` or `Previous move:`.
+_OWN_MOVE = re.compile(
     r"(?:^|[^\w\s'])(?: ?\b(?:so|thus|therefore|hence|and|here is|here's|my|our|the|chosen"
     r"|selected|best|correct|corrected|revised|updated|new|actual)\b){0,4} ?$",
     re.IGNORECASE,
 )
-_TITLE = re.compile(r"(?:^|[^\w ] ?)[A-Z][a-z']{1,20} $")
+# The label is the second word of a heading, as in `Possible Answer:`.
+_HEADING_WORD = re.compile(r"(?:^|[^\w ] ?)[A-Z][a-z']{1,20} $")
+# The label names a move that was not chosen, as in `Alternative answer:`.
 _RUNNER_UP = re.compile(
     r"\b(?:alternat\w{1,4}|backup|fallback|second(?:[ -]best)?|other|wrong|bad|example) $",
     re.IGNORECASE,
 )
-_SECOND_THOUGHT = re.compile(
-    r"\b(?:wait|actually|instead|sorry|oops|hmm|no,|second thought|reconsider)", re.IGNORECASE
-)
+
+# A retraction withdraws the answer by itself: `Scratch that.`
 _RETRACTION = re.compile(
     r"(?:^|[,:(] ?)(?:(?:scratch|ignore|make|disregard) that|correction:|i meant\b|just kidding"
-    r"|i take that back|i(?:'ve)? changed? my (?:mind|answer))",
+    r"|i take that back|i(?:'ve)? changed? my (?:mind|answer))"
+    r"|\b(?:(?:actually|wait),? no(?! \w)|no,? wait|that(?:'s| is| was) (?:wrong|a mistake))\b",
+    re.IGNORECASE | re.MULTILINE,
+)
+# A second thought may only be a check, so it counts if another move is mentioned too:
+# `Wait, green 6 is safer` withdraws the answer, and `Wait, is that legal? Yes.` does not.
+_SECOND_THOUGHT = re.compile(
+    r"\b(?:(?<!can )(?<!will )(?<!to )wait\b|actually|instead(?! of)|sorry|oops|hmm"
+    r"|no(?= ?[^\w\s]\s)|nope"
+    r"|hold on(?! ?to)|second thought|on reflection|reconsider|i mean\b|my (?:mistake|bad)"
+    r"|(?:edit|update):|revis|correct(?:ed|ion)|(?:updated|new|actual) answer|rather play"
+    r"|(?:is|be) better(?! than| to| for| off| kept| held| \w{1,12}ed\b))",
     re.IGNORECASE,
 )
+# The model has run on, and made up the next turn or prompt.
+_NEXT_TURN = re.compile(r"legal moves:|\b(?:user|human):|\d's turn", re.IGNORECASE)
+# A heading over moves that are only being weighed: `Possible lines:` or `Option 1`.
+_OPTIONS = re.compile(r"\b(?:possible \w{1,20}|(?:option|candidate)s?(?: \w)?)(?::|$)", re.I)
 
 
 class _Force(enum.Enum):
-    DECIDES = enum.auto()  # `Answer:` and `Final move:`, which replace all that came before
-    PROPOSES = enum.auto()  # `Move:` and the like, which decide if they all agree
-    OBJECTS = enum.auto()  # an answer that is quoted or has a condition: it can only disagree
+    """How much a label counts."""
+
+    FINAL = enum.auto()  # `Answer:` or `Final move:`, which overrides weaker labels before it
+    TENTATIVE = enum.auto()  # `Move:` and the like, which decide if they all agree
+    VETO_ONLY = enum.auto()  # quoted, or under an `if`: never played, but it may cause a refusal
+
+
+class _Label(NamedTuple):
+    force: _Force
+    sentence: int  # the index of the sentence that holds the label
+    text: str  # the rest of that sentence
+    has_verb: bool  # as in `the answer is`, which need not lead to a move
+    says_final: bool
 
 
 class _Answer(NamedTuple):
-    force: _Force
-    place: int  # of its sentence
-    text: str
-    actions: frozenset[str]
+    label: _Label
+    actions: frozenset[str]  # what the label's text may choose, legal or not
 
 
 def parse_action(reply: str, legal_actions: Iterable[str], rules: RulesLike = "classic") -> str:
     """Return the one of `legal_actions` that the reply chooses, under these `rules`.
 
-    An explicit answer, such as `Answer: red 5`, decides. Without one, the last sentence must be a
-    move, or `I play` and a move. Otherwise `UnoError` says what is wrong.
+    An explicit answer, such as `Answer: red 5`, decides unless the reply contradicts it. Without
+    one, the last sentence must be a move, or `I play` and a move. Otherwise `UnoError` says what
+    is wrong.
     """
     table = Rules.resolve(rules)
     if isinstance(legal_actions, str) or not isinstance(legal_actions, Iterable):
@@ -81,70 +113,111 @@ class _Reply:
         self._sentences, self._reader, self._legal = sentences, reader, legal
 
     def choice(self) -> str:
-        answers = list(self._answers())
-        firm = [each for each in answers if each.force is not _Force.OBJECTS]
-        if not firm:
+        """Return the move of the reply's answer, or refuse if another part of it disagrees."""
+        labels = self._labels()
+        answers = list(self._answers(labels))
+        playable = [each for each in answers if each.label.force is not _Force.VETO_ONLY]
+        if not playable:
             return self._last_sentence()
-        answer = firm[-1]
-        moves = {self._one_move(answer.actions, answer.text)}
+        label, actions = playable[-1]
+        move = self._one_move(actions, label.text)
+        rivals = self._rivals_before(label, move, labels) | self._rivals_after(label, move)
         for other in answers:
-            if other.force is _Force.OBJECTS or answer.force is _Force.DECIDES:
-                moves |= other.actions.intersection(self._legal)
+            if other.label.force is _Force.VETO_ONLY or label.force is _Force.FINAL:
+                rivals |= other.actions
             else:
-                moves.add(self._one_move(other.actions, other.text))
-        return self._one_move(moves | self._corrections(answer), "")
+                rivals.add(self._one_move(other.actions, other.label.text))
+        if label.force is _Force.TENTATIVE and self._is_only_an_option(label):
+            raise UnoError("The reply weighs a move, but gives no answer. Name one move.")
+        return self._one_move({move, *rivals}, "")
 
-    def _answers(self) -> Iterator[_Answer]:
-        """Yield the explicit answers from the last one backwards, up to one that decides."""
+    def _labels(self) -> Iterator[_Label]:
+        """Yield the reply's labels from the last to the first, leaving out repetitions."""
+        seen = set()
+        for index, sentence in reversed(list(enumerate(self._sentences))):
+            for match in reversed(list(_LABEL.finditer(sentence))):
+                before = sentence[max(0, match.start() - _READ_BEFORE_LABEL) : match.start()]
+                text = sentence[match.end() : match.end() + LONGEST_SENTENCE]
+                if (force := _force(match, before)) and (force, text) not in seen:
+                    seen.add((force, text))
+                    yield _Label(force, index, text, bool(match["verb"]), bool(match["final"]))
+
+    def _answers(self, labels: Iterator[_Label]) -> Iterator[_Answer]:
+        """Yield each label with its actions, and stop after the first that is `FINAL`."""
         count = 0
-        for count, (force, place, text, is_prose) in enumerate(self._labels(), start=1):
-            if count > MOST_READ and (is_prose or force is not _Force.DECIDES):
+        for count, label in enumerate(labels, start=1):
+            if count > MOST_READ and (label.has_verb or label.force is not _Force.FINAL):
                 continue
-            actions = self._reader.chosen(text, is_explicit=True)
-            if is_prose and not actions and not self._reader.mentioned(text):
+            actions = self._reader.chosen(label.text, is_explicit=True)
+            if label.has_verb and not actions and not self._reader.mentioned(label.text):
                 continue  # as in `The answer is not obvious`
-            yield _Answer(force, place, text, actions)
-            if force is _Force.DECIDES:
+            yield _Answer(label, actions)
+            if label.force is _Force.FINAL:
                 return
         if count > MOST_READ:
             raise UnoError("The reply has too many answers. Name one move.")
 
-    def _labels(self) -> Iterator[tuple[_Force, int, str, bool]]:
-        for place, sentence in reversed(list(enumerate(self._sentences))):
-            for label in reversed(list(_LABEL.finditer(sentence))):
-                before = sentence[max(0, label.start() - _READ_BEFORE_LABEL) : label.start()]
-                if force := _force(label, before):
-                    text = sentence[label.end() : label.end() + LONGEST_SENTENCE]
-                    yield force, place, text, bool(label["verb"])
+    def _rivals_before(self, answer: _Label, move: str, earlier: Iterator[_Label]) -> set[str]:
+        """Return the other moves of an earlier `Answer:`, unless `answer` plainly replaces it."""
+        finals = (each for each in earlier if each.force is _Force.FINAL)
+        for label in itertools.islice(finals, MOST_READ):
+            actions = set(self._reader.chosen(label.text, is_explicit=True))
+            if not actions and not label.has_verb:
+                actions = self._reader.mentioned(label.text) - {move}
+            if actions and move not in actions:
+                between = "\n".join(self._sentences[label.sentence : answer.sentence + 1])
+                is_corrected = _SECOND_THOUGHT.search(between) or _RETRACTION.search(between)
+                is_replaced = is_corrected or (answer.says_final and not label.says_final)
+                return set() if is_replaced and not _NEXT_TURN.search(between) else actions
+        return set()
 
-    def _corrections(self, answer: _Answer) -> set[str]:
-        """Return the moves that are chosen after the answer, where they may be meant instead."""
-        later = self._sentences[answer.place + 1 :][-MOST_READ:]
-        if any(_RETRACTION.search(each) for each in later):
+    def _rivals_after(self, answer: _Label, move: str) -> set[str]:
+        """Return the moves that the text after `answer` chooses, or names with a second thought."""
+        later = [*self._sentences[answer.sentence + 1 :]]
+        after = "\n".join([answer.text, *later])
+        del later[MOST_READ // 2 : -MOST_READ // 2]
+        rivals, has_second_thought = set[str](), _SECOND_THOUGHT.search(after)
+        for index, sentence in enumerate(later):
+            # A bare name in a list, or straight after the answer, is taken for a remark.
+            if len(sentence) <= LONGEST_SENTENCE and not sentence.startswith("- "):
+                is_remark = index == 0 and not has_second_thought
+                chosen = self._reader.chosen(sentence, must_be_announced=is_remark)
+                rivals |= set() if move in chosen else chosen
+        if _RETRACTION.search(after) or (has_second_thought and rivals & self._reader.cards):
             raise UnoError("The reply takes its answer back. Name one move.")
-        # An answer that does not open the reply may be a draft, in thoughts that have no marks.
-        is_draft = answer.place > 0 or not _LABEL.match(self._sentences[0])
-        if not any(_SECOND_THOUGHT.search(each) for each in later):
-            later = later[-1:] if is_draft else []
-        chosen = (self._reader.chosen(each) for each in later if not each.startswith("- "))
-        others = (each for each in chosen if not each & answer.actions)
-        return {move for each in others for move in each if move in self._legal}
+        if has_second_thought:
+            rivals.update(*map(self._reader.mentioned, [answer.text, *later]))
+        return rivals
+
+    def _is_only_an_option(self, label: _Label) -> bool:
+        """Whether a label stands under a heading such as `Option 1`, and the reply goes on."""
+        nearby = self._sentences[max(0, label.sentence - 1) : label.sentence + 1]
+        return label.sentence + 1 < len(self._sentences) and any(map(_OPTIONS.search, nearby))
 
     def _last_sentence(self) -> str:
-        *earlier, last = self._sentences[-2:] or [""]
-        actions = self._reader.chosen(last)
-        for previous in earlier:
-            others = self._reader.chosen(previous) & {*self._legal, *self._reader.cards}
-            is_listed = last.startswith("- ") or (others and not others & actions)
-            is_musing = re.fullmatch(r"Wait\W+", last)
-            if is_musing or (is_listed and not _SECOND_THOUGHT.search(last)):
-                actions = frozenset()
-        return self._one_move(actions, " ".join([*earlier, last]))
+        """Return the move of the last sentence, unless the one before puts that in doubt."""
+        *_, previous, last = ["", "", *self._sentences[-2:]]
+        if actions := self._reader.chosen(last, must_be_announced=True):
+            others = self._reader.chosen(previous).intersection(self._legal)
+            is_reply = False
+        else:
+            # A bare name may be an item of an unfinished list, or answer `What should I avoid?`.
+            actions, others = self._reader.chosen(last), self._reader.opening(previous)
+            is_reply = previous.endswith("?")
+        is_listed = previous and (last.startswith("- ") or (others and not others & actions))
+        is_musing = previous and re.fullmatch(r"Wait\W+", last)
+        if is_musing or ((is_listed or is_reply) and not _SECOND_THOUGHT.search(last)):
+            actions = frozenset()
+        return self._one_move(actions, f"{previous} {last}")
 
     def _one_move(self, actions: Iterable[str], text: str) -> str:
-        """Return the one legal move among the actions that `text` was read as, or refuse."""
+        """Return the only legal move among `actions`, or refuse.
+
+        `text` only words the refusal: without actions, that lists the moves mentioned in `text`.
+        """
         meant = set(actions)
-        moves = [each for each in self._legal if each in (meant or self._reader.mentioned(text))]
+        named = meant or self._reader.mentioned(text)
+        moves = [each for each in self._legal if each in named]
         if len(moves) > 1:
             raise UnoError(f"The reply could mean {' or '.join(moves)}. Name one move.")
         if meant and moves:
@@ -155,16 +228,16 @@ class _Reply:
 
 
 def _force(label: re.Match[str], before: str) -> _Force | None:
-    """Return how much a label counts, given the words before it in its sentence."""
+    """Return how much a label counts, if at all, given the words before it in its sentence."""
     noun, near = label["noun"].lower(), before[-60:]
     is_answer = noun == "answer" or bool(label["final"])
     if _RUNNER_UP.search(near):
         return None
     if label["verb"] and not is_answer and not near.lower().endswith("my "):
         return None
-    # A capital starts a new sentence where a full stop is missing, but not in `Possible Answer:`.
-    starts_anew = label[0].startswith(("Answer:", "Final")) and not _TITLE.search(near)
-    is_own = noun == "boxed" or starts_anew or _OWN.search(near)
+    # A capital starts a new sentence where a full stop is missing.
+    starts_anew = label[0].startswith(("Answer:", "Final")) and not _HEADING_WORD.search(near)
+    is_own = noun == "boxed" or starts_anew or _OWN_MOVE.search(near)
     if is_own and not CONDITION.search(before):
-        return _Force.DECIDES if is_answer else _Force.PROPOSES
-    return _Force.OBJECTS if is_answer or noun == "boxed" else None
+        return _Force.FINAL if is_answer else _Force.TENTATIVE
+    return _Force.VETO_ONLY if is_answer or noun == "boxed" else None
