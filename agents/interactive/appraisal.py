@@ -69,7 +69,7 @@ def appraise(player: Policy, game: Game, rng: np.random.Generator, deals: int) -
     if impressions:
         impressions = _as_shown(impressions, game)
     elif wants_context(policy):
-        past = Past(game.events(game.to_move), game.rules, rng)
+        past = Past(game.history(game.to_move), game.to_move, game.rules, rng)
 
     def deal(seeds: Array) -> GameBatch:
         if draw_four is not None:

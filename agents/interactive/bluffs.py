@@ -67,8 +67,7 @@ class DrawFour:
         self._before = compact_observations(game.observe(game.to_move)[0])
         self._wind_back(rules.card_id(history[under].cards[0]), caught_with)
 
-        seen = game.events(game.to_move)
-        self._earlier = seen[: np.flatnonzero(seen[:, 0] == events.PLAY)[-1]]
+        self._earlier, self._viewer = history[:last], game.to_move
         self._was_drawn = history[last - 1][:2] == ("draw", attacker)
         own = [event.kind for event in history if event.seat == attacker]
         self._verdicts = own.count("bluff"), own.count("honest")
@@ -93,7 +92,9 @@ class DrawFour:
         `scripted` is the coach's own chance that its opponents are styles, if it forms one.
         """
         seeds = rng.integers(2**63, size=min(deals * _HANDS_PER_DEAL, _MOST_HANDS))
-        past = Past(self._earlier, self._rules, rng) if wants_context(policy) else None
+        past, card = None, WILD_DRAW_FOUR if self._was_drawn else None
+        if wants_context(policy):
+            past = Past(self._earlier, self._viewer, self._rules, rng, card)
         parts = np.split(seeds, range(GAMES_AT_ONCE, len(seeds), GAMES_AT_ONCE))
         by_coach, by_style, is_bluff = np.hstack([self._weigh(policy, p, past, rng) for p in parts])
         share, rate = _style_posterior(*self._verdicts, scripted)

@@ -17,7 +17,7 @@ from uno_env.support.arrays import Array
 from .caller import Caller
 from .chances import stated_chances
 from .guest import Guest
-from .pasts import Past, Pasts, Reminded
+from .pasts import Past, Pasts, Reminded, pasts_of
 
 HANDS = 64
 # No move is ruled out, since a belief is rough. And a few hands can move it only so far.
@@ -54,9 +54,7 @@ class Beliefs:
     def __init__(self, opponent: Guest, rules: Rules):
         self._opponent, self._rules = opponent, rules
         self._last: dict[int, tuple[Array, Array, Array]] = {}  # observation, mask and belief
-        # Up to each game's last decision, and only if the opponent has a memory.
-        self._events: dict[int, Array] = {}
-        self._pasts: dict[int, Past] = {}
+        self._pasts: dict[int, Past] = {}  # at that decision, if the opponent has a memory
 
     def update(
         self, compact: Array, masks: Array, context: Context, rng: np.random.Generator
@@ -76,10 +74,8 @@ class Beliefs:
             beliefs[rows] += fresh * (1 - beliefs[rows])
         for row, key in enumerate(keys):
             self._last[key] = compact[row].copy(), masks[row].copy(), beliefs[row].copy()
-            if self._opponent.facts.wants_context:
-                added = context.new_events[row]
-                seen = np.vstack([self._events.get(key, added[:0]), added[added[:, 0] > 0]])
-                self._events[key], self._pasts[key] = seen, Past(seen, self._rules, rng)
+        if self._opponent.facts.wants_context:
+            self._pasts.update(zip(keys, pasts_of(context, rng), strict=True))
         return beliefs
 
     def pasts(self, keys: list[int]) -> list[Past] | None:
@@ -88,8 +84,8 @@ class Beliefs:
 
     def forget(self, keys: Array) -> None:
         for key in keys.tolist():
-            for kept in (self._last, self._events, self._pasts):
-                kept.pop(key, None)
+            self._last.pop(key, None)
+            self._pasts.pop(key, None)
 
     def _step(self, before: Array, mask: Array, now: Array, news: list[Event]) -> _Step | None:
         """None if the next seat's hand is another one by now."""

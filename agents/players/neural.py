@@ -23,6 +23,7 @@ from ..models.model import Model
 from ..models.move_scorer.few import MOST_DECISIONS, FewDecisions
 from ..models.move_scorer.network import PLAIN_SCORERS, MoveScorer
 from ..models.note_taker.network import NoteTaker
+from ..models.weights import has_tensors
 from ..run_files import NETWORK_FILE
 from .spec import shipped_name, spec_of
 from .styles import Impressions, styles_by_seat
@@ -229,8 +230,7 @@ def spec_if_unchanged(player: NetworkPlayer) -> str | None:
     """That of the file that it came from, unless either has been given other weights since."""
     if player.file is None or not player.file.is_file():
         return None
-    stored, own = read_tensors(player.file).tensors, player.network.state_dict()
-    if stored.keys() != own.keys() or not all(own[key].cpu().equal(stored[key]) for key in own):
+    if not has_tensors(player.network, read_tensors(player.file).tensors):
         return None
     if name := shipped_name(player.file):
         return name

@@ -1,19 +1,19 @@
 """Histories for determinized games, so that a player with a memory enters them with that memory.
 
 Seat 0's events are true, and lack only the cards that it could not see. Those are filled in to fit
-the cards that came to light later, and the hands of each determinized game. Another seat's kept
-cards and declined jumps leave no trace, so they stay out.
+the cards that came to light later, and the hands of each determinized game. Another seat's declined
+jumps leave no trace, so they stay out.
 """
 
 import dataclasses
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Protocol, Self, runtime_checkable
 
 import numpy as np
 
 from uno_env import Event, GameBatch, Rules, events
-from uno_env.cards import CARD_COUNT, MAX_COPIES
+from uno_env.cards import CARD_COUNT, MAX_COPIES, RANK_COUNT, WILD
 from uno_env.history import Context, named_events
 from uno_env.seating import Seating
 from uno_env.support.arrays import Array
@@ -22,6 +22,7 @@ _KIND, _SEAT, _OTHER, _CARD, _COLOR, _NUMBER = range(len(events.COLUMNS))
 _UNKNOWN = -1
 _GAINS = (events.DEAL, events.DRAW, events.PENALTY)
 _LOSSES = (events.PLAY, events.JUMP, events.STACK, events.DISCARD)
+_LAID = (events.TURN_UP, events.PLAY, events.JUMP, events.STACK)
 # The engine lists a whole hand in the order of the ids.
 _WHOLE_HANDS = (events.DEAL, events.HAND, events.SHOW)
 
@@ -37,27 +38,22 @@ class SharesPast(Protocol):
 class Past:
     """One game's events so far, with each card followed from its draw to its discard.
 
-    A *slot* is one card's stay in the hands. Seats count from the one whose events these are.
+    A *slot* is one card's stay in the hands. Seats count from the viewer's, which becomes 0.
     """
 
-    def __init__(self, seen: Array, rules: Rules, rng: np.random.Generator):
-        """`seen` is `[events, columns]`, from the start of the game."""
+    def __init__(
+        self,
+        history: Sequence[Event],
+        viewer: int,
+        rules: Rules,
+        rng: np.random.Generator,
+        drawn: int | None = None,
+    ):
+        """`drawn` is the card of the last event, if another seat has yet to decide on it."""
         self._rules, self._round_start = rules, 0
         self._cards: list[int] = []  # by slot
         self._held: list[list[int]] = [[] for _ in range(rules.players)]  # slots, the oldest first
-        rows: list[list[int]] = []  # an event's columns, its slot, and the event's first row
-        listed, at, drawer = seen[seen[:, _KIND] > 0].tolist(), 0, None
-        while at < len(listed):
-            kind, seat, _, card, _, number = event = listed[at]
-            cards = [row[_CARD] for row in listed[at : at + number]] if card >= 0 else []
-            if kind == events.ROUND:
-                self._guess_unknown(rng)
-            first, slots = len(rows), self._follow(event, cards, drawer == seat)
-            if slots:
-                rows += ([*event, slot, first] for slot in slots)
-            else:
-                rows += ([*row, _UNKNOWN, first] for row in listed[at : at + (len(cards) or 1)])
-            at, drawer = at + (len(cards) or 1), seat if kind == events.DRAW else None
+        rows = self._follow_all(history, viewer, rng, drawn)
         self._known = [[each for each in held if self._cards[each] >= 0] for held in self._held]
         self._guess_unknown(rng)
         table = np.array(rows, np.int32)
@@ -93,7 +89,7 @@ class Past:
         """Return a seat's events in the games of `dealt`, which `deal` gave.
 
         The first part, `[events, columns]`, is the same in all games. The rest is
-        `[games, events, columns]`.
+        `[games, events, columns]`, padded with zeros.
         """
         kinds, actors, others = self._rows[:, :_CARD].T
         is_hidden = (actors != seat) & (
@@ -116,11 +112,42 @@ class Past:
         for part, group in ((shared, groups[:cut]), (rest, groups[cut:])):
             offsets = group * (CARD_COUNT + 1)
             part[..., _CARD] = np.sort(part[..., _CARD] + offsets) - offsets
-        return shared, rest
+        shared = _settle_keeps(shared)
+        return shared[shared[:, _KIND] > 0], _settle_keeps(rest)
+
+    def _follow_all(
+        self, history: Sequence[Event], viewer: int, rng: np.random.Generator, drawn: int | None
+    ) -> list[list[int]]:
+        """Return a row for each card of each event: its columns, its slot, and its first row."""
+        rows: list[list[int]] = []
+        drawer, top = None, _UNKNOWN
+        for event, cards in _numbered(history, viewer, self._rules):
+            kind, seat, other, color, number = event
+            has_drawn = kind == events.PLAY and drawer == seat
+            if has_drawn and rows[-1][_KIND] == events.KEEP:
+                rows.pop()
+            if kind == events.ROUND:
+                self._guess_unknown(rng)
+            slots = self._follow(event, cards, has_drawn)
+            # A slot's card is written in at the end, once later events have shown it.
+            listed = [(_UNKNOWN, slot) for slot in slots] or [(card, _UNKNOWN) for card in cards]
+            rows += [
+                [kind, seat, other, card, color, number, slot, len(rows)]
+                for card, slot in listed or [(_UNKNOWN, _UNKNOWN)]
+            ]
+            top = cards[0] if kind in _LAID else top
+            drawer = seat if kind == events.DRAW and slots else None
+            if drawer and not self._rules.forced_play:  # for `_settle_keeps`
+                rows.append([events.KEEP, seat, -1, _UNKNOWN, color, top, slots[-1], len(rows)])
+        if drawn is not None:
+            self._cards[-1] = drawn
+            if rows[-1][_KIND] == events.KEEP:
+                rows.pop()
+        return rows
 
     def _follow(self, event: list[int], cards: list[int], has_drawn: bool) -> list[int]:
         """Move the slots as the event says, and return those that it lists."""
-        (kind, seat, other, *_, number), held = event, self._held
+        (kind, seat, other, _, number), held = event, self._held
         if kind in (events.ROUND, events.SHUFFLE):
             self._held = [[] for _ in held]
         elif kind == events.SWAP:
@@ -135,7 +162,7 @@ class Past:
         elif kind in _WHOLE_HANDS:
             return self._take(held[seat].copy(), cards) if cards else held[seat]
         elif kind in _LOSSES and seat >= 0:
-            if kind == events.PLAY and has_drawn and self._cards[held[seat][-1]] == _UNKNOWN:
+            if has_drawn and self._cards[held[seat][-1]] == _UNKNOWN:
                 self._cards[held[seat][-1]] = cards[0]
             self._take(held[seat], cards)
         return []
@@ -161,6 +188,41 @@ class Past:
         guesses = itertools.chain(spare, itertools.cycle(whole))
         self._cards[self._round_start :] = [card if card >= 0 else next(guesses) for card in cards]
         self._round_start = len(self._cards)
+
+
+def _settle_keeps(rows: Array) -> Array:
+    """Return the events with a `keep` only after a drawn card that could have been played.
+
+    Each possible one comes with the drawn card, and with the top card as its number.
+    """
+    cards, tops = rows[..., _CARD], rows[..., _NUMBER]
+    is_possible = (rows[..., _KIND] == events.KEEP) & (cards >= 0)
+    fits = (cards >= WILD) | (cards // RANK_COUNT == rows[..., _COLOR])
+    fits |= (tops < WILD) & (cards % RANK_COUNT == tops % RANK_COUNT)
+    cards[is_possible], tops[is_possible] = _UNKNOWN, 0
+    rows[is_possible & ~fits] = 0
+    return np.take_along_axis(rows, (rows[..., :1] == 0).argsort(axis=-2, kind="stable"), -2)
+
+
+def _numbered(
+    history: Sequence[Event], viewer: int, rules: Rules
+) -> Iterator[tuple[list[int], list[int]]]:
+    """Yield each event's columns as in an array, but for its cards, and then those."""
+    kinds, cards, colors = (
+        {name: number for number, name in enumerate(names)}
+        for names in (events.KINDS, rules.actions, rules.colors)
+    )
+    seats = {None: -1} | {seat: (seat - viewer) % rules.players for seat in range(rules.players)}
+    for each in history:
+        color = -1 if each.color is None else colors[each.color]
+        columns = [kinds[each.kind], seats[each.seat], seats[each.other], color, each.number]
+        yield columns, [cards[card] for card in each.cards]
+
+
+def pasts_of(context: Context, rng: np.random.Generator) -> list[Past]:
+    """Return the past of each of the context's rows."""
+    rows = enumerate(zip(context.seats.tolist(), context.tables, strict=True))
+    return [Past(context.history(row), seat, rules, rng) for row, (seat, rules) in rows]
 
 
 class Pasts:
@@ -208,11 +270,11 @@ class Pasts:
         # Each row's own events move from after the replaced ones to after its past.
         starts, skipped = np.zeros(len(rows), int), self._replaced[seats, rows] * is_new
         for places, rest in beginnings:
-            starts[places] = rest.shape[1]
+            starts[places] = np.count_nonzero(rest[:, :, _KIND], axis=1)
         lengths = np.count_nonzero(news[:, :, _KIND], axis=1)
         whole = np.zeros((len(rows), (starts + lengths - skipped).max(), news.shape[2]), np.int32)
         for places, rest in beginnings:
-            whole[places, : rest.shape[1]] = rest
+            whole[places, : rest.shape[1]] = rest[:, : whole.shape[1]]
         steps = np.arange(news.shape[1])
         at, step = np.nonzero((skipped[:, None] <= steps) & (steps < lengths[:, None]))
         whole[at, step + (starts - skipped)[at]] = news[at, step]

@@ -12,9 +12,9 @@ from uno_env.policy import checked_compact_inputs, forget, wants_context
 from uno_env.support.arrays import Array
 from uno_env.support.errors import whole_number
 
-from .pasts import Past
+from .pasts import Past, pasts_of
 from .playouts import Playouts, Roots, ask, play_out
-from .protocols import HasProbabilities
+from .protocols import HasProbabilities, ReadsOpponents
 
 DEFAULT_DEALS = 192
 MAX_DEALS = 20_000
@@ -61,8 +61,10 @@ class SearchPlayer:
     def _inferences(
         self, compact: Array, legal: Array, context: Context | None, rng: np.random.Generator
     ) -> tuple[Array | None, list[Past] | None]:
-        """Return the `beliefs` and the `pasts` of the roots. A plain search has neither."""
-        return None, None
+        """Return the `beliefs` and the `pasts` of the roots."""
+        if context is None or not self.wants_context or isinstance(self.policy, ReadsOpponents):
+            return None, None
+        return None, pasts_of(context, rng)
 
     def _candidates(self, compact: Array, legal: Array, context: Context | None) -> Array:
         # Calls and catches need no thought, and a challenge rests on a verdict that no deal shows.

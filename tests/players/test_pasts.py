@@ -2,12 +2,17 @@ from collections import Counter
 
 import numpy as np
 import pytest
+import torch
 
 from tests.records.games import EVERYTHING, played
+from tests.training.runs import tiny_run
 from uno_agents import load, win_rate
+from uno_agents.interactive.appraisal import appraise
+from uno_agents.models.architecture import Architecture
 from uno_agents.players.guest import Guest
 from uno_agents.players.local_response import LocalResponse
 from uno_agents.players.pasts import Past, Pasts, Reminded
+from uno_agents.players.search import SearchPlayer
 from uno_env import Rules, determinize, layout
 from uno_env.history import named_events
 
@@ -67,6 +72,42 @@ def test_a_local_response_tells_its_target_a_whole_history_that_fits_its_hand(ru
     assert not target.seen
 
 
+@pytest.mark.parametrize("rules", TABLES, ids=str)
+def test_a_search_and_a_coach_bring_their_memory_into_playouts(rules):
+    rules, rng = Rules.resolve(rules, max_turns=12, target_score=None), np.random.default_rng(0)
+    searcher, coach = CountsItsCards(), CountsItsCards()
+    win_rate(SearchPlayer(searcher, rules, 2), load("random"), rules, games=1)
+    for game in played(rules, 1).positions():
+        if game.phase != "over":
+            appraise(coach, game, rng, 2)
+    assert set(searcher.beginnings) == set(coach.beginnings) == {"round"}
+
+
+def test_a_coach_with_a_memory_weighs_a_bluff_with_the_attackers_history():
+    rules, coach = Rules(hand_size=15, max_turns=20), CountsItsCards()
+    for seed in range(6):
+        for game in played(rules, seed).positions():
+            if game.phase == "challenge":
+                assert 0 <= appraise(coach, game, np.random.default_rng(0), 2).bluff <= 1
+    assert set(coach.beginnings) == {"round"}
+
+
+def test_a_recurrent_network_is_told_a_past_as_if_it_had_read_it_whole(tmp_path, quick_reports):
+    tiny_run(tmp_path / "run", model=Architecture.of("recurrent"))
+    rules, player, rng = TABLES[0], load(tmp_path / "run"), np.random.default_rng(0)
+    *_, game = (each.copy() for each in played(rules, 3).positions() if each.phase == "play")
+    past, states = Past(game.history(game.to_move), game.to_move, rules, rng), []
+    seen = [np.tile(each, (3, 1)) for each in game.observe(game.to_move)]
+    for sharer in (player, None):
+        dealt = determinize(rules, *seen, 0, events=True)
+        pasts = Pasts([past], np.zeros(3, int), dealt, np.random.default_rng(0))
+        context = Reminded(player, dealt).reminding(sharer, pasts).context(np.arange(3))
+        with torch.no_grad():
+            states.append(player.memory.advance(player.network, context))
+    assert states[0].any()
+    assert states[0] == pytest.approx(states[1], abs=1e-5)
+
+
 def test_champion_2_has_the_same_notes_in_a_determinized_game_as_in_the_real_one():
     rules, player, rng = TABLES[0], load("champion-2"), np.random.default_rng(0)
     games = [
@@ -79,7 +120,8 @@ def test_champion_2_has_the_same_notes_in_a_determinized_game_as_in_the_real_one
     for game in games[::3]:
         seen = [np.tile(each, (3, 1)) for each in game.observe(game.to_move)]
         dealt = determinize(rules, *seen, 0, events=True, skip_forced=False)
-        pasts = Pasts([Past(game.events(game.to_move), rules, rng)], np.zeros(3, int), dealt, rng)
+        past = Past(game.history(game.to_move), game.to_move, rules, rng)
+        pasts = Pasts([past], np.zeros(3, int), dealt, rng)
         dealt.step([rules.action_id(move := game.legal_actions()[0])] * 3)
         game.step(move)
         context = Reminded(player, dealt).reminding(player, pasts).context(np.arange(3))
