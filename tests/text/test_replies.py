@@ -115,9 +115,6 @@ def test_no_reply_of_a_second_writer_is_misread():
         "\nI play the Wild.",
         "\nI play the Wild. Good luck!",
         "\nWait, yellow 2 is safer." + " Fine." * 100,
-        "\nAnswer: Wild",
-        " Answer: Wild",
-        "\nAnswer: Wild" * 100,
         "\nPlayer 1's turn. Sorry!\nFinal answer: Wild",
     ],
     ids=lambda after: after[:30],
@@ -141,6 +138,8 @@ def test_an_answer_that_the_reply_contradicts_is_refused(before, after):
         ("Recommendation: red 5\nIt keeps the Wild.", TURN, "red-5"),
         ("- Yellow: 3\n- Blue: 1\nI choose yellow.", COLORS, "color:yellow"),
         ("Answer: red 5\nOn reflection, no.\nAnswer: Wild", TURN, "wild"),
+        ("Answer: red 5\nAnswer: Wild", TURN, "wild"),
+        ("Answer: red 5" + "\nAnswer: Wild" * 100, TURN, "wild"),
         ("Answer: red 5\nFinal answer: Wild", TURN, "wild"),
     ],
 )

@@ -79,7 +79,6 @@ class _Label(NamedTuple):
     sentence: int  # the index of the sentence that holds the label
     text: str  # the rest of that sentence
     has_verb: bool  # as in `the answer is`, which need not lead to a move
-    says_final: bool
 
 
 class _Answer(NamedTuple):
@@ -121,7 +120,7 @@ class _Reply:
             return self._last_sentence()
         label, actions = playable[-1]
         move = self._one_move(actions, label.text)
-        rivals = self._rivals_before(label, move, labels) | self._rivals_after(label, move)
+        rivals = self._rivals_before(label, labels) | self._rivals_after(label, move)
         for other in answers:
             if other.label.force is _Force.VETO_ONLY or label.force is _Force.FINAL:
                 rivals |= other.actions
@@ -140,7 +139,7 @@ class _Reply:
                 text = sentence[match.end() : match.end() + LONGEST_SENTENCE]
                 if (force := _force(match, before)) and (force, text) not in seen:
                     seen.add((force, text))
-                    yield _Label(force, index, text, bool(match["verb"]), bool(match["final"]))
+                    yield _Label(force, index, text, bool(match["verb"]))
 
     def _answers(self, labels: Iterator[_Label]) -> Iterator[_Answer]:
         """Yield each label with its actions, and stop after the first that is `FINAL`."""
@@ -157,19 +156,16 @@ class _Reply:
         if count > MOST_READ:
             raise UnoError("The reply has too many answers. Name one move.")
 
-    def _rivals_before(self, answer: _Label, move: str, earlier: Iterator[_Label]) -> set[str]:
-        """Return the other moves of an earlier `Answer:`, unless `answer` plainly replaces it."""
-        finals = (each for each in earlier if each.force is _Force.FINAL)
-        for label in itertools.islice(finals, MOST_READ):
-            actions = set(self._reader.chosen(label.text, is_explicit=True))
-            if not actions and not label.has_verb:
-                actions = self._reader.mentioned(label.text) - {move}
-            if actions and move not in actions:
-                between = "\n".join(self._sentences[label.sentence : answer.sentence + 1])
-                is_corrected = _SECOND_THOUGHT.search(between) or _RETRACTION.search(between)
-                is_replaced = is_corrected or (answer.says_final and not label.says_final)
-                return set() if is_replaced and not _NEXT_TURN.search(between) else actions
-        return set()
+    def _rivals_before(self, answer: _Label, earlier: Iterator[_Label]) -> set[str]:
+        """Return the moves of earlier `Answer:`s, if `answer` belongs to a made-up next turn."""
+        turns = (i for i in range(answer.sentence, -1, -1) if _NEXT_TURN.search(self._sentences[i]))
+        turn = next(turns, -1)
+        finals = (e for e in earlier if e.force is _Force.FINAL and e.sentence < turn)
+        return {
+            move
+            for label in itertools.islice(finals, MOST_READ)
+            for move in self._reader.chosen(label.text, is_explicit=True)
+        }
 
     def _rivals_after(self, answer: _Label, move: str) -> set[str]:
         """Return the moves that the text after `answer` chooses, or names with a second thought."""
