@@ -1,6 +1,6 @@
 """The options that several commands share."""
 
-import sys
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
@@ -21,12 +21,14 @@ MAX_SEED = 2**63 - 1
 def number(given: object) -> float:
     """Parse a flag's value as a number, however people write one."""
     parsed = read_number(str(given))
-    if parsed is None or abs(parsed) > sys.float_info.max:
-        raise typer.BadParameter(f"{quoted(given)} is not a number. Write one like 2, 0.5 or 1e6.")
-    return float(parsed)
+    try:
+        return float(str(given) if parsed is None else parsed)
+    except (ValueError, OverflowError):
+        message = f"{quoted(given)} is not a number. Write one like 2, 0.5 or 1e6."
+        raise typer.BadParameter(message) from None
 
 
-def whole(low: int = -MAX_SEED, high: int = MAX_SEED) -> Callable[[object], int]:
+def whole(low: float = -math.inf, high: float = math.inf) -> Callable[[object], int]:
     """A parser of a flag's value as a whole number in this range, however people write one."""
 
     def parse(given: object) -> int:
