@@ -23,7 +23,7 @@ from .records.record import Record
 from .reports.latex import write_latex
 from .reports.page import write_report
 from .reports.tables import summary, write_csv
-from .storage import unless_in_use, write_json
+from .storage import write_json
 from .tables import table_of
 from .terminal import command_line, notify
 from .tournament.entrants import enter
@@ -158,7 +158,7 @@ def run_tournament(
         open_folder(out, plan, examiner, consent) if out else open_default_folder(plan, examiner)
     ) as folder:
         plan, out = folder.plan, folder.path
-        tallies, reused, faults = play_tournament(folder, workers)
+        tallies, reused, faults = play_tournament(folder, workers, examiner.changed_in_play)
         counts = {lineup: counted for lineup, each in tallies.items() if (counted := each.counts)}
         results = compile_results(
             plan,
@@ -177,12 +177,11 @@ def run_tournament(
             for lineup, records in recorded_games(plan, guests, moves, notify)
         ]
         write_json(out / RESULTS_FILE, results)
-        for name, rows in _TABLES.items():
-            with unless_in_use(out / name, notify) as path:
-                write_csv(path, results, rows)
         write_report(out / REPORT_FILE, results, plan)
         if latex or (out / LATEX_FOLDER).is_dir():  # old tables must not outlive their results
             write_latex(out / LATEX_FOLDER, results, plan)
+        for name, rows in _TABLES.items():  # last, since a spreadsheet may have one locked
+            write_csv(out / name, results, rows)
     return Results(**results, folder=out, reused=sum(reused.values()))
 
 

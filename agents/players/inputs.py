@@ -12,6 +12,7 @@ import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 from ..storage import file_hash
@@ -27,6 +28,10 @@ _LONGEST_PATH = 1024
 _CACHES = re.compile(r"__pycache__|\.nb[ic]\b|\.replies$")
 # A new credential makes no new player, and its hash should not be stored.
 _SECRET = re.compile(r"(API_?KEY|ACCESS_KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+_OF_A_MACHINE = re.compile(
+    r"^(CUDA|LC|NUMBA|RAY|SLURM|SSL|XDG)_|^PYTHON|THREADS|CACHE|PROXY|TE?MP$|TMPDIR"
+    r"|^(HOME|HOSTNAME|LANG|PATH|PWD|TERM|USER)$"
+)
 _CONNECTIONS = {"socket.connect", "socket.sendto", "subprocess.Popen", "os.system", "os.fork"}
 _EVENTS = {"open", "sqlite3.connect", *_CONNECTIONS}
 _USER, _IMPORT, _OURS, _LIBRARY = range(4)
@@ -50,10 +55,16 @@ class Inputs:
         is_opaque = self.is_opaque or other.is_opaque
         return Inputs(files, self.variables | other.variables, written, is_opaque)
 
-    def unsteady_file(self) -> str | None:
-        """A file that was read with two contents, if any was."""
-        latest = dict(self.files)
-        return min((name for name, mark in self.files if latest[name] != mark), default=None)
+    def conflict_with(self, later: "Inputs") -> str | None:
+        """A file or variable that shows the later inputs to be another player's, if any does."""
+        files = (self | later).files
+        latest, own = dict(files), {name for name, mark in self.variables if mark != ABSENT}
+        changed = {name for name, mark in files if latest[name] != mark}
+        # A player may set a variable itself, so one value in common is enough.
+        other = own & dict(later.variables).keys() - dict(self.variables & later.variables).keys()
+        return min(
+            changed | {name for name in other if not _OF_A_MACHINE.search(name)}, default=None
+        )
 
 
 class Watch:
@@ -168,7 +179,7 @@ def _named_files(player: object) -> set[str]:
 
 @functools.lru_cache(_MOST_FILES)
 def _is_input(name: str) -> bool:
-    return is_users(Path(name)) and not _CACHES.search(name)
+    return is_users(Path(name)) and not _CACHES.search(name) and name not in sys.path
 
 
 def _cause(*also: int) -> int | None:
@@ -217,7 +228,7 @@ def _listen() -> None:
                     watch.hear(event, arguments)
 
     def get_item(self: object, name: Any) -> Any:
-        if self is os.environ and isinstance(name, str) and not _is_listing():
+        if self is os.environ and isinstance(name, str) and not _is_listing(inspect.currentframe()):
             for watch in _listeners():
                 watch.looked_up(name)
         return look_up(self, name)
@@ -226,6 +237,7 @@ def _listen() -> None:
     environ.__getitem__ = get_item
 
 
-def _is_listing() -> bool:
+def _is_listing(lookup: FrameType | None) -> bool:
     """Whether a variable is only read along with all others, many of which differ by job."""
-    return sys._getframe(2).f_code.co_name in ("__iter__", "copy")
+    caller = lookup and lookup.f_back
+    return caller is not None and caller.f_code.co_name in ("__iter__", "copy")

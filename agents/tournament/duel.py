@@ -16,9 +16,7 @@ from .play import ChunkRunner
 from .schedule import FAST_CHUNK, MAX_GAMES, Chunk, chunk_deals, cut, deals_for, lineups_for
 
 
-class WinRate(NamedTuple):
-    """`low` and `high` bound a 95% interval. A truncated game is one that nobody won."""
-
+class _Figures(NamedTuple):
     games: int
     wins: int
     truncated: int
@@ -26,8 +24,16 @@ class WinRate(NamedTuple):
     low: float
     high: float
 
+
+class WinRate(_Figures):
+    """`low` and `high` bound a 95% interval. A truncated game is one that nobody won."""
+
+    lapses: tuple[str, ...] = ()  # a sentence for each side that had any
+
     def __str__(self) -> str:
-        return f"{self.rate:.1%} of {self.games:,} games ({self.low:.1%} to {self.high:.1%})"
+        text = f"{self.rate:.1%} of {self.games:,} games ({self.low:.1%} to {self.high:.1%})"
+        cut_off = f", with {self.truncated:,} truncated" if self.truncated else ""
+        return ". ".join([text + cut_off, *self.lapses])
 
 
 def win_rate(
@@ -50,10 +56,12 @@ def win_rate(
             )
         guests.append(Guest(name, given))
     counts = play_duel(guests[0], guests[1], rules, games, seed)
+    result = win_rate_of(counts)
     for side, guest in enumerate(guests):
         if lapses := lapse_words(counts.lapses_of(side)):
-            notify(f"The {guest.label} {lapses}.")
-    return win_rate_of(counts)
+            result.lapses += (f"The {guest.label} {lapses}",)
+            notify(f"{result.lapses[-1]}.")
+    return result
 
 
 def win_rate_of(counts: Counts) -> WinRate:

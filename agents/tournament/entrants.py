@@ -18,6 +18,7 @@ from ..players.loader import AN_OBJECT, Player, known_spec, load, spec_or_note
 from ..players.spec import Spec
 from ..run_files import code_digest, code_file
 from ..storage import file_hash, hash_if_any
+from ..user_code.files import is_users
 from . import objects
 from .play import MOST_KEPT_RUNNING
 from .schedule import CUSTOM_CHUNK, FAST_CHUNK, SEARCH_CHUNK
@@ -49,6 +50,12 @@ class Entrant:
     def is_watched(self) -> bool:
         """Whether it runs a user's code, which may change while its identity stays the same."""
         return self.is_apart or self.code is not None or self.spec.startswith(AN_OBJECT)
+
+    @property
+    def is_opaque(self) -> bool:
+        """Whether part of it is hidden from hashes: it is installed, or cannot be pickled."""
+        is_installed = self.source is not None and not is_users(self.source.absolute())
+        return is_installed or (self.is_object and self.pickled is None)
 
     @property
     def is_code(self) -> bool:

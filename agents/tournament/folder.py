@@ -175,14 +175,15 @@ class Folder:
 
     def take_evidence(self, played: Played) -> Fault | None:
         """Add a chunk's evidence. Returns the fault of a player that has changed in mid-play."""
-        inputs = {
-            label: self.evidence[label].inputs | seen for label, seen in played.inputs.items()
-        }
-        for label, seen in inputs.items():
-            if file := seen.unsteady_file():
-                problem = f"changed while it played: {file} is not what it was. Give it a copy."
+        for label, seen in played.inputs.items():
+            if name := self.evidence[label].inputs.conflict_with(seen):
+                problem = (
+                    f"changed while it played: {name} is not what it was. It must stay the same, "
+                    "and be the same on every machine."
+                )
                 return Fault(label, problem, "none.", [], [])
-        for label, seen in inputs.items():
+        for label, seen in played.inputs.items():
+            seen |= self.evidence[label].inputs
             sample = self.evidence[label].sample
             if played.sample and self.wants_sample(label, played.sample.deals):
                 sample = played.sample

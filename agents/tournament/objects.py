@@ -1,14 +1,13 @@
 """Players that are entered as objects: how workers get them, and how a folder knows them again."""
 
-import uuid
-
 import cloudpickle
 
+from ..players.state import state_hash
 from ..user_code.fingerprint import fingerprint as steady_hash
 
 
 def pickled(player: object) -> bytes | None:
-    """None for one that holds a lock, a connection or the like."""
+    """Pickle the object. Returns None for one that holds a lock, a connection or the like."""
     try:
         return bytes(cloudpickle.dumps(player))
     except Exception:
@@ -16,8 +15,8 @@ def pickled(player: object) -> bytes | None:
 
 
 def fingerprint(player: object) -> str:
-    """A hash of its code and state. Where that cannot be had, it is never taken for another."""
+    """Hash the object's code and state: all of it, or else what can be read without pickling."""
     try:
         return steady_hash(player)
     except Exception:
-        return uuid.uuid4().hex
+        return state_hash(player)

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import itertools
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import NamedTuple
 
 from ..players.faults import Fault
@@ -44,12 +44,16 @@ class Outcome(NamedTuple):
     faults: list[Fault]
 
 
-def play_tournament(folder: Folder, workers: Workers) -> Outcome:
-    """Play what the folder still lacks."""
+def play_tournament(
+    folder: Folder, workers: Workers, check: Callable[[Folder], list[Fault]]
+) -> Outcome:
+    """Play what the folder still lacks. `check` then names the players that changed meanwhile."""
     games = _Games(folder)
     folder.save()
     if next(games.chunks(), None):
         games.play(workers)
+        for fault in check(folder):
+            games.fail(fault)
     sound = {
         lineup: tally for lineup, tally in folder.tallies.items() if not games.has_failed(lineup)
     }
@@ -101,6 +105,11 @@ class _Games:
     def has_failed(self, lineup: Lineup) -> bool:
         return any(fault.player in lineup.sides for fault in self.faults)
 
+    def fail(self, fault: Fault) -> None:
+        self.faults.append(fault)
+        self._folder.failed.append(fault.player)
+        self._folder.save()
+
     def chunks(self) -> Iterator[Chunk]:
         for lineup in self._plan.lineups:
             before = self._tallies[lineup]
@@ -144,9 +153,7 @@ class _Games:
             result = self._folder.take_evidence(result) or result
         if isinstance(result, Fault):
             left = self._games_left()
-            self.faults.append(result)
-            self._folder.failed.append(result.player)
-            self._folder.save()
+            self.fail(result)
             bar.give_up(left - self._games_left())
         else:
             self._tallies[lineup] = before.after(chunk, result, self._plan.chunk_size(lineup))

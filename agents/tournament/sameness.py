@@ -18,7 +18,6 @@ from ..players.guest import Guest
 from ..players.inputs import ABSENT, Inputs, Marks, marks_now
 from ..players.state import state_hash
 from ..terminal import command_line, notify
-from ..user_code.files import is_users
 from .evidence import Evidence, Sample
 from .folder import Folder
 from .play import MOST_KEPT_RUNNING, UNTIMED
@@ -50,10 +49,9 @@ class Examiner:
     def present(self, folder: Folder, label: str) -> Evidence:
         """The evidence of the player as it was loaded, before a check or a game could change it."""
         if label not in self._present:
-            source, self._present[label] = folder.plan.by_label[label].source, Evidence()
+            is_opaque, self._present[label] = folder.plan.by_label[label].is_opaque, Evidence()
             with contextlib.suppress(PlayerError):  # it will fail at its first decision too
-                is_installed = source is not None and not is_users(source.absolute())
-                inputs = self._runner.inputs_of(label) | Inputs(is_opaque=is_installed)
+                inputs = self._runner.inputs_of(label) | Inputs(is_opaque=is_opaque)
                 self._present[label] = Evidence(inputs=inputs, state=self._run(label, state_hash))
         return self._present[label]
 
@@ -88,6 +86,27 @@ class Examiner:
                 self._guests[label].close()
         return doubts | self._replay_all(folder, unproven, doubts)
 
+    def changed_in_play(self, folder: Folder) -> list[Fault]:
+        """The faults of players that no longer repeat their sample, now that the games are over.
+
+        Only an opaque player can change unseen. One that had faults is not expected to repeat them.
+        """
+        found, tallies = [], folder.tallies.items()
+        faulty = {*folder.failed, *(fault.player for _, each in tallies for fault in each.faults)}
+        for label, known in folder.evidence.items():
+            if label in faulty or folder.journals_of(label) or not known.inputs.is_opaque:
+                continue
+            deals = sum(tally.deals for lineup, tally in tallies if label in lineup.sides)
+            if known.sample is None or deals == len(known.sample.deals):
+                continue
+            try:
+                if not self._repeats(folder, label, known.sample):
+                    problem = "changed while it played: it no longer makes its first moves."
+                    found.append(Fault(label, problem, "none.", [], []))
+            except PlayerError as error:
+                found.append(error.fault)
+        return found
+
     def _check(self, folder: Folder, label: str) -> Doubt | None:
         stored = folder.evidence[label]
         if stored.state is None:
@@ -104,7 +123,7 @@ class Examiner:
             return Doubt("it makes other moves")
         now = self._inputs_now(stored.inputs, label)  # with what it has read only just now
         if now.is_opaque:
-            return Doubt("it may depend on a server, a program, or a file that it writes", False)
+            return Doubt("it may depend on a server, a library or a file that it writes", False)
         if now.variables != stored.inputs.variables:
             return Doubt("it reads other environment variables", False)
         return self._check_settings(folder, label, now)

@@ -73,21 +73,23 @@ class Share(NamedTuple):
         return cls(rate, groups, squares, float(scores.min()), float(scores.max()))
 
     def interval(self, error_rate: float = ERROR_RATE) -> Interval:
-        low, high = (each._lower_end(error_rate / 2) for each in (self, self._losses))
+        low, high = (each.lower_end(error_rate / 2) for each in (self, self._losses))
         return Interval(self.rate, low, 1 - high)
 
     def p_value(self, rate: float) -> float:
         """The two-sided p-value for a true rate: the least error rate that leaves it outside."""
-        return min(1.0, 2 * self._lower_tail(rate), 2 * self._losses._lower_tail(1 - rate))
+        return min(1.0, 2 * self.lower_tail(rate), 2 * self._losses.lower_tail(1 - rate))
 
     @property
     def _losses(self) -> "Share":
         return self._replace(rate=1 - self.rate, worst=1 - self.best, best=1 - self.worst)
 
-    def _lower_end(self, tail: float) -> float:
+    def lower_end(self, tail: float) -> float:
+        """The rate that the true one is below with only this chance."""
         return self.best * float(special.betaincinv(*self._beta(), tail)) if self.rate else 0.0
 
-    def _lower_tail(self, rate: float) -> float:
+    def lower_tail(self, rate: float) -> float:
+        """The one-sided p-value for a true rate that is this low."""
         return float(special.betainc(*self._beta(), rate / self.best)) if rate < self.rate else 1.0
 
     def _beta(self) -> tuple[float, float]:

@@ -1,3 +1,6 @@
+import errno
+from pathlib import Path
+
 import pytest
 
 from tests.tournament.evaluating import evaluate, measured, run_command, snapshot, write_player
@@ -104,3 +107,16 @@ def test_without_out_each_command_has_a_folder_of_its_own(tmp_path, monkeypatch,
     for seed in "010":
         assert run_command([*PAIR, "--games", "20", "--seed", seed], tmp_path).status == 0
     assert len(list(tmp_path.glob("results/casual-greedy-*/report.html"))) == len(played) == 2
+
+
+def test_a_table_that_stays_out_of_date_is_an_error(tmp_path, monkeypatch):
+    replace = Path.replace
+
+    def unless_open(self, target):
+        if target.name == "results.csv":
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return replace(self, target)
+
+    monkeypatch.setattr(Path, "replace", unless_open)
+    run = evaluate(tmp_path, *PAIR, games=2)
+    assert (run.status, "results.csv" in run.stderr, run.results["games"]) == (2, True, 2)

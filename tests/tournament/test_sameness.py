@@ -18,6 +18,7 @@ from tests.tournament.evaluating import (
     snapshot,
     write_player,
 )
+from uno_agents.players.inputs import Inputs
 from uno_agents.storage import locked
 from uno_agents.tournament.play import ChunkRunner
 from uno_env import ScriptedPlayer, UnoError
@@ -152,7 +153,8 @@ def test_an_unchanged_player_goes_on_after_ctrl_c_and_the_summary_says_so(monkey
     assert "Reused 40 stored games of mine.py:Player" in run.stdout
 
 
-def test_a_player_that_changes_in_mid_tournament_fails(become, monkeypatch):
+@pytest.mark.parametrize("source", ["file", "server"])
+def test_a_player_that_changes_in_mid_tournament_fails(become, server, monkeypatch, source):
     play = ChunkRunner.play
 
     def play_and_change(self, chunk):
@@ -161,7 +163,8 @@ def test_a_player_that_changes_in_mid_tournament_fails(become, monkeypatch):
         return played
 
     monkeypatch.setattr(ChunkRunner, "play", play_and_change)
-    run = evaluate(Path("out"), write_player(Path("mine.py"), SOURCES["file"]), "greedy", games=40)
+    code = f"if {SOURCES[source].replace('PORT', server.port)}: actions = masks.argmax(axis=1)"
+    run = evaluate(Path("out"), write_player(Path("mine.py"), code), "greedy", games=40)
     assert (run.status, run.results["matchups"][0]["failed"]) == (1, True)
     assert "changed while it played" in run.stderr
 
@@ -230,6 +233,24 @@ def test_a_model_that_samples_goes_on_only_at_the_users_word(llm, server, monkey
     run = evaluate(folder, *llm, reuse="llm")
     assert (reused(run), run.results["unchecked"]) == (4, ["llm"])
     assert "kept by --reuse" in (folder / "results.csv").read_text()
+
+
+def test_a_text_player_that_cannot_be_pickled_keeps_its_paid_games():
+    def play(word):
+        lock = threading.Lock()
+        player = uno_agents.TextPlayer(lambda _: lock and word, concurrency=1)
+        return uno_agents.evaluate([player, "casual"], games=2, set={"max_turns": 9}, threads=1)
+
+    assert [play(word).reused for word in ("draw", "pass", "draw")] == [0, 0, 2]
+
+
+def test_a_worker_with_another_variable_holds_another_player():
+    def read(**variables):
+        return Inputs(variables=frozenset(variables.items()))
+
+    here = read(MODEL="1", CUDA_VISIBLE_DEVICES="0")
+    assert here.conflict_with(read(MODEL="1", CUDA_VISIBLE_DEVICES="1")) is None
+    assert here.conflict_with(read(MODEL="")) == "MODEL"
 
 
 def test_a_job_whose_default_folder_is_in_use_takes_another():
