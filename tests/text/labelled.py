@@ -6,7 +6,7 @@ from pathlib import Path
 from uno_env import Game, UnoError, parse_action
 
 UNCLEAR = "no clear answer"
-FILES = ("replies.toml", "more_replies.toml")
+FILES = ("replies.toml", "more_replies.toml", "blind_replies.toml")
 
 
 def game_at(hands, top, rules="classic", moves="", **options):

@@ -92,12 +92,16 @@ def test_no_labelled_reply_is_misread_and_few_clear_ones_are_refused():
     assert clear.count(UNCLEAR) <= 0.05 * len(clear)
 
 
-def test_no_reply_of_a_second_writer_is_misread():
-    rows = list(readings("more_replies.toml"))
-    assert len(rows) == 304
+@pytest.mark.parametrize(
+    ("file", "count", "refused"),
+    [("more_replies.toml", 304, 0.21), ("blind_replies.toml", 300, 0.1)],
+)
+def test_no_reply_of_another_writer_is_misread(file, count, refused):
+    rows = list(readings(file))
+    assert len(rows) == count
     assert [row for row in rows if row[2] not in (row[1], UNCLEAR)] == []
     clear = [move for _, label, move in rows if label != UNCLEAR]
-    assert clear.count(UNCLEAR) <= 0.21 * len(clear)
+    assert clear.count(UNCLEAR) <= refused * len(clear)
 
 
 @pytest.mark.parametrize("before", ["", "Green is my best color.\n"])
@@ -129,6 +133,8 @@ def test_an_answer_that_the_reply_contradicts_is_refused(before, after):
         ("Answer: 2. red Draw Two", TURN, "red-draw-two"),
         ("Answer: (b) yellow", COLORS, "color:yellow"),
         ("Answer: 2. Player 1, sadly, has more.", ["target:1", "target:2"], "target:2"),
+        ("Answer: challenge (rather than accept and draw 4)", ANSWER, "challenge"),
+        ("[BEGIN FINAL RESPONSE]\nAnswer: red 5\n[END FINAL RESPONSE]", TURN, "red-5"),
         ("Answer: +4", TURN, "wild-draw-four"),
         ("Answer: challenge (if it fails, I draw 6)", ANSWER, "challenge"),
         ("Answer: red Skip " * 5 + "Answer: red Sk", TURN, "red-skip"),

@@ -33,7 +33,7 @@ _KEPT_TAGS = {
     **dict.fromkeys(["answer", "final_answer"], "\nAnswer: "),
     **dict.fromkeys(["move", "action", "choice", "decision"], "\nMove: "),
     **dict.fromkeys(["response", "reply", "output", "solution", "result", "final"], "\n"),
-    **dict.fromkeys(["p", "div", "json", "tool_call"], "\n"),
+    **dict.fromkeys(["final_response", "final_output", "p", "div", "json", "tool_call"], "\n"),
     **dict.fromkeys(["b", "strong", "i", "em", "u", "code", "span", "mark", "font"], " "),
     **dict.fromkeys(["card", "color", "box"], " "),
 }
@@ -109,7 +109,7 @@ def _without_thoughts(text: str) -> str:
     place = 0
     for tag in _TAG.finditer(text):
         kept.append(text[place : tag.start()])
-        name, place = tag["name"].lower(), tag.end()
+        name, place = tag["name"].lower().replace(" ", "_"), tag.end()
         if re.search(_THOUGHT, name):
             name = "think"
         if name in _KEPT_TAGS:

@@ -90,6 +90,8 @@ _DOUBTS = [
 _DOUBT = re.compile("|".join(_DOUBTS))
 # A remark on what may come of an answer, which sets no condition: `(if it fails, I draw 6)`.
 _OUTCOME = re.compile(r"\(if [^,()]+, (?![^()]*\b(?:if|or|else|otherwise)\b)[^()]*\)")
+# The moves that a reason names are no choices: `rather than accept and draw 4`.
+_WHOLE_REASON = re.compile(r"\b(?:because|since|rather than)\b(?:(?!\b(?:but|or|so)\b)[^;)])*")
 _CLAUSE_END = re.compile(
     r"[^\w +'-]| - |\b(?:or|and|but|so|maybe|perhaps|else|otherwise|actually|instead|vs|i mean"
     r"|if|to|rather(?! than))\b"
@@ -177,7 +179,8 @@ class MoveReader:
         else:
             is_hedged = re.search(r"\b(?:if|unless|but|or)\b", rest)
             is_remark = _REASON_AFTER.match(rest) if is_announced and not is_hedged else None
-        clauses = [each.strip() for each in _CLAUSE_END.split(rest) if _WORD.search(each)]
+        parts = _CLAUSE_END.split(_WHOLE_REASON.sub("because", rest))
+        clauses = [each.strip() for each in parts if _WORD.search(each)]
         return bool(is_remark) and not any(
             # No clause may be another legal move, nor the first any card: that is a list.
             (others - actions) & (self._legal if place else self._legal | self.cards)
