@@ -84,8 +84,9 @@ def appraise(player: Policy, game: Game, rng: np.random.Generator, deals: int) -
     for part in np.split(seeds, range(at_once, len(seeds), at_once)):
         games = deal(np.tile(part, len(moves)))
         first = np.zeros(len(games), np.int64)
-        memory = impressions and impressions.at(first), past and Pasts([past], first, games, rng)
-        chances = play_on(policy, games, actions.repeat(len(part)), rng, Playouts(), *memory)
+        each = impressions and impressions.at(first)
+        pasts = None if past is None else Pasts([past], first, games, rng)
+        chances = play_on(policy, games, actions.repeat(len(part)), rng, Playouts(), each, pasts)
         parts.append(chances.reshape(len(moves), len(part)))
     return Appraisal(moves, np.hstack(parts), weights, bluff)
 

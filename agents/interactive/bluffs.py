@@ -121,7 +121,7 @@ class DrawFour:
         The style is one that bluffs whenever it can.
         """
         games = self._dealt_before(seeds, events=True, skip_forced=False)
-        pasts = past and Pasts([past], np.zeros(len(seeds), int), games, rng)
+        pasts = None if past is None else Pasts([past], np.zeros(len(seeds), int), games, rng)
         coach, habits = Reminded(policy, games).reminding(policy, pasts), _styles().habits(seeds)
         habits[:, BLUFFS] = 1
         drew_by_choice = self._drew_by_choice(games.hands[:, self._attacker])

@@ -282,7 +282,7 @@ class Pasts:
 
     def _seen_by(self, seat: int, rows: Array) -> tuple[Array, Array]:
         """As `Past.seen_by`, for rows of one origin."""
-        origin = self._origins[rows[0]]
+        origin = int(self._origins[rows[0]])
         return self._pasts[origin].seen_by(seat, self._dealt[origin][rows - self._starts[origin]])
 
 
