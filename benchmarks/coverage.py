@@ -120,6 +120,15 @@ def win_rate_coverage(chances: Array, deals: int, trials: int, rng: np.random.Ge
     return sum(bool(each.low <= truth <= each.high) for each in intervals) / trials
 
 
+def real_coverage(seats: int, sizes: Sequence[int], pool_deals: int, trials: int) -> list[float]:
+    """The coverage of `greedy`'s win rate against `casual`, for each number of deals."""
+    pool, rng = play_pool(PAIR, Rules.preset(players=seats), pool_deals), np.random.default_rng(0)
+    lineup = next(e for e in pool.wins if e.held[e.sides.index("greedy")] == 1)
+    wins = pool.wins[lineup][:, lineup.sides.index("greedy")].sum(axis=1)
+    chances = np.bincount(wins, minlength=seats + 1) / len(wins)
+    return [win_rate_coverage(chances, deals, trials, rng) for deals in sizes]
+
+
 def least_coverage(seats: int, deals: int) -> float:
     """The least exact coverage of a win rate, if each deal gives one of any two numbers of wins.
 
@@ -180,6 +189,11 @@ def run(quick: bool) -> Iterator[Table]:
 
     rows = [[str(n), *percent(least_coverage(n, deals) for deals in sizes)] for n in (2, 10)]
     yield Table("The least coverage of a win rate, by deals", ["seats", *columns], rows)
+
+    trials = 10 if quick else 20_000
+    rows = [[str(n), *percent(real_coverage(n, sizes, pool_deals, trials))] for n in (2, 10)]
+    note = f"{trials:,} tournaments each, from {pool_deals:,} real deals."
+    yield Table("Coverage of greedy against casual, by deals", ["seats", *columns], rows, note)
 
     rows, trials = [], 2 if quick else 500
     for name, (players, options, mixed) in TABLES.items():
