@@ -55,12 +55,13 @@ def test_the_coachs_own_bluffs_are_not_ruled_out():
     assert np.count_nonzero(chances < 0.02) <= 1
 
 
-@pytest.mark.parametrize("coach", ["champion", "champion-2"])
-def test_a_coach_learns_from_verdicts_how_often_a_player_bluffs(coach):
+@pytest.mark.parametrize(("coach", "brier_score"), [("champion", 0.055), ("champion-2", 0.035)])
+def test_a_coach_learns_from_verdicts_how_often_a_player_bluffs(coach, brier_score):
     rules = Rules(target_score=5000)
-    games, player = faced(Bluffer(rules), rules, 20, 500)[-40:], load(coach)
-    chances = [chance_of_a_bluff(game, player) for game in games]
-    assert np.mean(chances) == pytest.approx(np.mean([*map(was_bluff, games)]), abs=0.1)
+    games, player = faced(Bluffer(rules), rules, 20, 500)[-60:], load(coach)
+    errors = np.array([chance_of_a_bluff(game, player) - was_bluff(game) for game in games])
+    assert abs(errors.mean()) < 0.05
+    assert np.mean(errors**2) < brier_score
 
 
 def test_a_script_that_has_just_drawn_the_card_is_seldom_suspected():
