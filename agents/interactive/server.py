@@ -1,4 +1,8 @@
-"""The browser table's web server. It answers only its own page, at a secret address."""
+"""The local web server for playing in a browser.
+
+It listens on 127.0.0.1, requires a secret token in the URL, and refuses other sites' requests. A
+`Sitting` is the session that runs the games, and an `Order` is a command that the page sends it.
+"""
 
 import contextlib
 import errno
@@ -24,9 +28,10 @@ from .pages import render
 from .sitting import Order, Setup, Sitting
 
 HOST = "127.0.0.1"
-# A page's question waits so long for news. Its connection also tells it that the server lives.
+# How long a request for the state waits for a change. The open connection also shows the page that
+# the server is still running.
 _LONG_POLL_SECONDS = 5
-_LONGEST_ORDER = 1000
+_MAX_REQUEST_BYTES = 1000
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "frame-ancestors 'none'",
@@ -34,19 +39,20 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
-_DETAILS = {"move": str, "hint": type(None), "next": type(None), "review": int, "new": dict}
+_DETAIL_TYPES = {"move": str, "hint": type(None), "next": type(None), "review": int, "new": dict}
 
 
 class Addresses(NamedTuple):
-    """Where the table is. Any user of the machine can reach the port, so each holds a token."""
+    """The table's two URLs. Any user of the machine can reach the port, so each holds a secret."""
 
     table: str
-    # It leads to the table once. Other users can read a browser's command line, so that gets this.
+    # A single-use URL that redirects to `table`. The browser is started with this one, since other
+    # users can read its command line.
     ticket: str
 
 
 def play_in_browser(setup: Setup, port: int | None) -> None:
-    """Until Ctrl-C."""
+    """Serve a table and open it in the browser, until Ctrl-C. Then print the scores."""
     with (
         listen(port or 0) as listener,
         contextlib.closing(Sitting(setup)) as sitting,
@@ -63,6 +69,7 @@ def play_in_browser(setup: Setup, port: int | None) -> None:
 
 
 def listen(port: int) -> socket.socket:
+    """Return a socket that listens on a local port, or on a free one if `port` is 0."""
     try:
         return socket.create_server((HOST, port))
     except OSError as error:
@@ -76,7 +83,7 @@ def listen(port: int) -> socket.socket:
 
 @contextlib.contextmanager
 def serving(sitting: Sitting, listener: socket.socket) -> Iterator[Addresses]:
-    """Serve the table in a thread, and give its addresses."""
+    """Serve the session in a background thread while the context lasts, and yield its URLs."""
     port = listener.getsockname()[1]
     token, ticket = secrets.token_hex(16), secrets.token_hex(16)
     app = _app(sitting, token, ticket)
@@ -92,13 +99,13 @@ def serving(sitting: Sitting, listener: socket.socket) -> Iterator[Addresses]:
 
 class _Quiet(WSGIRequestHandler):
     def log(self, *_: object) -> None:
-        """The terminal is the person's."""
+        """Log nothing, so that requests do not clutter the terminal."""
 
 
 def _app(sitting: Sitting, token: str, ticket: str) -> flask.Flask:
     app = flask.Flask(__name__, static_folder=None)
-    # Another name could be a site that has pointed itself at this machine.
-    app.config.update(TRUSTED_HOSTS=[HOST, "localhost"], MAX_CONTENT_LENGTH=_LONGEST_ORDER)
+    # Refusing other host names prevents DNS rebinding.
+    app.config.update(TRUSTED_HOSTS=[HOST, "localhost"], MAX_CONTENT_LENGTH=_MAX_REQUEST_BYTES)
     is_ticket_used = threading.Lock()
 
     @app.before_request
@@ -115,7 +122,7 @@ def _app(sitting: Sitting, token: str, ticket: str) -> flask.Flask:
         request = flask.request
         own = request.host_url.removesuffix("/")
         is_foreign = request.headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin")
-        # A link may lead to the table, whose page holds nothing of the game.
+        # Another site may link to the table's page, which itself holds no game data.
         if request.headers.get("Origin", own) != own or (
             is_foreign and request.endpoint != "table"
         ):
@@ -159,8 +166,9 @@ def _app(sitting: Sitting, token: str, ticket: str) -> flask.Flask:
 
 
 def _read_order(sent: Any) -> Order:
+    """Return the `Order` in a request's JSON, or raise `BadRequest` if it is malformed."""
     with contextlib.suppress(TypeError, KeyError):
         order = Order(**sent)
-        if type(order.moment) is str and type(order.detail) is _DETAILS[order.kind]:
+        if type(order.moment) is str and type(order.detail) is _DETAIL_TYPES[order.kind]:
             return order._replace(detail=Choice(**order.detail)) if order.kind == "new" else order
     raise BadRequest("That is no order of the table's page.")

@@ -1,4 +1,8 @@
-"""Watching which files, environment variables and servers a player's code depends on."""
+"""Recording which files, environment variables and servers a player's code depends on.
+
+An audit hook sees opened files, sockets and subprocesses, and a patch of `os.environ` sees
+variables. A *mark* is the hash of a file's contents or of a variable's value, or `ABSENT`.
+"""
 
 import contextlib
 import functools
@@ -28,7 +32,7 @@ _LONGEST_PATH = 1024
 _CACHES = re.compile(r"__pycache__|\.nb[ic]\b|\.replies$")
 # A new credential makes no new player, and its hash should not be stored.
 _SECRET = re.compile(r"(API_?KEY|ACCESS_KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
-_OF_A_MACHINE = re.compile(
+_MACHINE_SPECIFIC = re.compile(
     r"^(CUDA|LC|NUMBA|RAY|SLURM|SSL|XDG)_|^PYTHON|THREADS|CACHE|PROXY|TE?MP$|TMPDIR"
     r"|^(HOME|HOSTNAME|LANG|PATH|PWD|TERM|USER)$"
 )
@@ -36,12 +40,12 @@ _CONNECTIONS = {"socket.connect", "socket.sendto", "subprocess.Popen", "os.syste
 _EVENTS = {"open", "sqlite3.connect", *_CONNECTIONS}
 _USER, _IMPORT, _OURS, _LIBRARY = range(4)
 
-Marks = frozenset[tuple[str, str]]  # names with hashes. A name that changed is there twice
+Marks = frozenset[tuple[str, str]]  # (name, hash) pairs; a name whose hash changed has several
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """What a player was seen to read and write."""
+    """The files and variables that a player read, and the files that it wrote. `|` merges two."""
 
     files: Marks = frozenset()
     variables: Marks = frozenset()
@@ -56,21 +60,24 @@ class Inputs:
         return Inputs(files, self.variables | other.variables, written, is_opaque)
 
     def conflict_with(self, later: "Inputs") -> str | None:
-        """A file or variable that shows the later inputs to be another player's, if any does."""
+        """Return the name of a file or variable that has another value in `later`, or None.
+
+        Variables that normally differ between machines, such as `PATH`, are ignored.
+        """
         files = (self | later).files
         latest, own = dict(files), {name for name, mark in self.variables if mark != ABSENT}
         changed = {name for name, mark in files if latest[name] != mark}
         # A player may set a variable itself, so one value in common is enough.
         other = own & dict(later.variables).keys() - dict(self.variables & later.variables).keys()
         return min(
-            changed | {name for name in other if not _OF_A_MACHINE.search(name)}, default=None
+            changed | {name for name in other if not _MACHINE_SPECIFIC.search(name)}, default=None
         )
 
 
 class Watch:
-    """Notes one player's inputs while it is entered as a context. It cannot see what C code opens.
+    """A context manager that records one player's inputs while it is entered.
 
-    To make up for that, a file that the player's state names counts as read.
+    It cannot see what C code opens, so a file whose name is in the player's state counts as read.
     """
 
     def __init__(self) -> None:
@@ -81,13 +88,14 @@ class Watch:
         self._is_opaque = self._has_named_files = False
 
     def __enter__(self) -> None:
-        _listen()
+        _install_hooks()
         _watches.append(self)
 
     def __exit__(self, *_: object) -> None:
         _watches.remove(self)
 
     def report(self, player: object) -> Inputs:
+        """Return the inputs recorded so far, with the files that strings in `player` name."""
         if not self._has_named_files:
             self._has_named_files = True
             self._files.update((name, file_mark(name)) for name in _named_files(player))
@@ -96,15 +104,17 @@ class Watch:
         return seen | Inputs(written=frozenset(self._written), is_opaque=is_opaque)
 
     def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
+        """Record an audit event: an opened file, or a socket or subprocess, which no hash shows."""
         if event == "open":
             self._opened(arguments[0], arguments[2])
         elif event == "sqlite3.connect":
             self._opened(arguments[0], os.O_RDWR)
         else:
-            self._is_opaque |= _cause() != _IMPORT
+            self._is_opaque |= _nearest_caller() != _IMPORT
 
     def looked_up(self, name: str) -> None:
-        if not _SECRET.search(name) and _cause(_OURS) == _USER:
+        """Record that a variable was read, if the user's code read it and it is no credential."""
+        if not _SECRET.search(name) and _nearest_caller(_OURS) == _USER:
             self._variables.add((name, variable_mark(name)))
 
     def _opened(self, given: Any, flags: int) -> None:
@@ -114,7 +124,7 @@ class Watch:
         with contextlib.suppress(ValueError):  # Python reads a cache in place of its source
             name = name if flags & os.O_WRONLY else importlib.util.source_from_cache(name)
         name = os.path.abspath(name)
-        if not _is_input(name) or (not name.endswith(".py") and _cause() == _IMPORT):
+        if not _is_input(name) or (not name.endswith(".py") and _nearest_caller() == _IMPORT):
             return
         if len(self._files) + len(self._written) > _MOST_FILES:
             self._is_opaque = True
@@ -133,16 +143,20 @@ _busy = threading.local()  # hashing a file opens it too
 
 
 def watch_process() -> None:
-    """Watch everything that this process does from now on, since it is one player's."""
+    """Record all inputs of this process from now on. Call this in a player's own subprocess."""
     _process_watch.__enter__()
 
 
 def report_process(player: object) -> Inputs:
+    """Return the inputs recorded since `watch_process`."""
     return _process_watch.report(player)
 
 
 def marks_now(_: object, files: list[str], variables: list[str]) -> Inputs:
-    """The present hashes of these names. This runs where the player is, which is given first."""
+    """Return the present hashes of the named files and variables.
+
+    This is called in the player's process, with the player as its unused first argument.
+    """
     return Inputs(
         frozenset((name, file_mark(name)) for name in files),
         frozenset((name, variable_mark(name)) for name in variables),
@@ -150,7 +164,8 @@ def marks_now(_: object, files: list[str], variables: list[str]) -> Inputs:
 
 
 def file_mark(name: str) -> str:
-    with _unheard(), contextlib.suppress(OSError):
+    """Return a file's hash, or its size and modification time if it is large, or `ABSENT`."""
+    with _recording_paused(), contextlib.suppress(OSError):
         if os.path.isfile(name):
             stat = os.stat(name)
             return _file_mark(name, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
@@ -163,13 +178,14 @@ def _file_mark(name: str, size: int, modified: int, _changed: int) -> str:
 
 
 def variable_mark(name: str) -> str:
-    with _unheard():
+    """Return the SHA-256 of an environment variable's value, or `ABSENT` if it is not set."""
+    with _recording_paused():
         value = os.environ.get(name)
     return ABSENT if value is None else hashlib.sha256(os.fsencode(value)).hexdigest()
 
 
 def _named_files(player: object) -> set[str]:
-    """The files that strings in the player name, from the current folder or beside its code."""
+    """Return the files that the player's strings name, in the current folder or beside its code."""
     names = {each for each in plain_state(player) if isinstance(each, str) and "." in each}
     names = {each for each in names if len(each) < _LONGEST_PATH}
     folders = {"", *(str(file.parent) for file in users_modules().values())}
@@ -179,14 +195,16 @@ def _named_files(player: object) -> set[str]:
 
 @functools.lru_cache(_MOST_FILES)
 def _is_input(name: str) -> bool:
+    """Return whether a file is the user's own, and not a library's or a cache."""
     return is_users(Path(name)) and not _CACHES.search(name) and name not in sys.path
 
 
-def _cause(*also: int) -> int | None:
-    """Who is nearest on the stack: the user's code, an import, or one of `also`."""
+def _nearest_caller(*also: int) -> int | None:
+    """Return the kind of the innermost stack frame that is `_USER`, `_IMPORT` or one of `also`."""
     frame = inspect.currentframe()
     while frame is not None:
-        author = None if frame.f_code.co_filename == __file__ else _author(frame.f_code.co_filename)
+        file = frame.f_code.co_filename
+        author = None if file == __file__ else _kind_of_code(file)
         if author in (_USER, _IMPORT, *also):
             return author
         frame = frame.f_back
@@ -194,7 +212,8 @@ def _cause(*also: int) -> int | None:
 
 
 @functools.cache
-def _author(file: str) -> int:
+def _kind_of_code(file: str) -> int:
+    """Return whether a source file is the user's, Python's importer, ours or a library's."""
     if file.startswith("<frozen"):
         return _IMPORT if "importlib" in file else _LIBRARY
     if is_users(absolute(file)):
@@ -203,7 +222,8 @@ def _author(file: str) -> int:
 
 
 @contextlib.contextmanager
-def _unheard() -> Iterator[None]:
+def _recording_paused() -> Iterator[None]:
+    """Keep this thread's own reads, such as those for hashing, from counting as a player's."""
     before, _busy.now = getattr(_busy, "now", False), True
     try:
         yield
@@ -212,19 +232,20 @@ def _unheard() -> Iterator[None]:
 
 
 def _listeners() -> list[Watch]:
+    """Return the innermost active watch in a list, which is empty if none is recording."""
     return [] if getattr(_busy, "now", False) else _watches[-1:]
 
 
 @functools.cache
-def _listen() -> None:
-    """Python has an audit event for files and connections, but none for variables."""
+def _install_hooks() -> None:
+    """Install the audit hook and patch `os.environ`, which has no audit event, once per process."""
     environ: Any = type(os.environ)
     look_up = environ.__getitem__
 
     def hear(event: str, arguments: tuple[Any, ...]) -> None:
         if event in _EVENTS:
             for watch in _listeners():
-                with _unheard():
+                with _recording_paused():
                     watch.hear(event, arguments)
 
     def get_item(self: object, name: Any) -> Any:
@@ -238,6 +259,9 @@ def _listen() -> None:
 
 
 def _is_listing(lookup: FrameType | None) -> bool:
-    """Whether a variable is only read along with all others, many of which differ by job."""
+    """Return whether a lookup is part of copying or iterating over the whole environment.
+
+    Such lookups are not recorded, since many variables differ from job to job.
+    """
     caller = lookup and lookup.f_back
     return caller is not None and caller.f_code.co_name in ("__iter__", "copy")

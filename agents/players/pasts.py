@@ -1,8 +1,9 @@
-"""Histories for determinized games, so that a player with a memory enters them with that memory.
+"""Event histories for determinized games, so that a player with a memory can play on in them.
 
-Seat 0's events are true, and lack only the cards that it could not see. Those are filled in to fit
-the cards that came to light later, and the hands of each determinized game. Another seat's declined
-jumps leave no trace, so they stay out.
+A determinized game is a copy of a position with the hidden cards sampled. Seat 0 is the viewer,
+whose real history lacks only the cards that it could not see. Those are filled in to fit the cards
+that were revealed later, and the hands of each determinized game. The viewer cannot tell when
+another seat declined to jump in, so those events are left out.
 """
 
 import dataclasses
@@ -29,7 +30,7 @@ _WHOLE_HANDS = (events.DEAL, events.HAND, events.SHOW)
 
 @runtime_checkable
 class SharesPast(Protocol):
-    """A player that can copy its memory, which spares it reading a long match for every deal."""
+    """A player that can copy its memory, and so reads a history that many games share only once."""
 
     def share_past(self, context: Context, keys: Array) -> None:
         """Read the events of the context's one row, and remember them under each of `keys`."""
@@ -49,7 +50,10 @@ class Past:
         rng: np.random.Generator,
         drawn: int | None = None,
     ):
-        """`drawn` is the card of the last event, if another seat has yet to decide on it."""
+        """Follow the cards through `history`, the events that seat `viewer` saw.
+
+        `drawn` is the card that another seat has just drawn and has yet to play or keep, if any.
+        """
         self._rules, self._round_start = rules, 0
         self._cards: list[int] = []  # by slot
         self._held: list[list[int]] = [[] for _ in range(rules.players)]  # slots, the oldest first
@@ -71,7 +75,10 @@ class Past:
         self._columns = columns[self._slots]
 
     def deal(self, hands: Array, rng: np.random.Generator) -> Array:
-        """`[games, slots]`: the other seats' `hands`, put in the slots that those seats hold."""
+        """Assign the other seats' sampled cards to the slots that those seats still hold.
+
+        `hands` is `[games, seats, cards]`, as counts. Returns card ids, `[games, slots]`.
+        """
         parts = []
         for seat, known in enumerate(self._known[1:], start=1):
             counts = hands[:, seat].ravel()
@@ -86,7 +93,7 @@ class Past:
         return np.hstack(parts)
 
     def seen_by(self, seat: int, dealt: Array) -> tuple[Array, Array]:
-        """Return a seat's events in the games of `dealt`, which `deal` gave.
+        """Return the events that `seat` saw in each game, where `dealt` is the result of `deal`.
 
         The first part, `[events, columns]`, is the same in all games. The rest is
         `[games, events, columns]`, padded with zeros.
@@ -118,7 +125,7 @@ class Past:
     def _follow_all(
         self, history: Sequence[Event], viewer: int, rng: np.random.Generator, drawn: int | None
     ) -> list[list[int]]:
-        """Return a row for each card of each event: its columns, its slot, and its first row."""
+        """Return a row for each card of each event: `[*columns, slot, the event's first row]`."""
         rows: list[list[int]] = []
         drawer, top = None, _UNKNOWN
         for event, cards in _numbered(history, viewer, self._rules):
@@ -146,7 +153,7 @@ class Past:
         return rows
 
     def _follow(self, event: list[int], cards: list[int], has_drawn: bool) -> list[int]:
-        """Move the slots as the event says, and return those that it lists."""
+        """Update the seats' slots for one event, and return those that the event lists."""
         (kind, seat, other, _, number), held = event, self._held
         if kind in (events.ROUND, events.SHUFFLE):
             self._held = [[] for _ in held]
@@ -178,7 +185,7 @@ class Past:
         return taken
 
     def _guess_unknown(self, rng: np.random.Generator) -> None:
-        """Fill this round's unknown slots with cards that it has not shown, while those last."""
+        """Fill this round's unknown slots with random cards, first with those not seen in it."""
         cards, deck = self._cards[self._round_start :], np.array(self._rules.deck)
         shown = np.bincount(np.array(cards, int) + 1, minlength=CARD_COUNT + 1)[1:]
         spare, whole = (
@@ -191,9 +198,10 @@ class Past:
 
 
 def _settle_keeps(rows: Array) -> Array:
-    """Return the events with a `keep` only after a drawn card that could have been played.
+    """Return the events without the provisional `keep` rows whose drawn card was not playable.
 
-    Each possible one comes with the drawn card, and with the top card as its number.
+    A provisional row holds the drawn card, and the top card in its number column. Both are cleared
+    in the rows that stay. Dropped rows become zeros at the end.
     """
     cards, tops = rows[..., _CARD], rows[..., _NUMBER]
     is_possible = (rows[..., _KIND] == events.KEEP) & (cards >= 0)
@@ -207,7 +215,7 @@ def _settle_keeps(rows: Array) -> Array:
 def _numbered(
     history: Sequence[Event], viewer: int, rules: Rules
 ) -> Iterator[tuple[list[int], list[int]]]:
-    """Yield each event's columns as in an array, but for its cards, and then those."""
+    """Yield each event as integers, `([kind, seat, other, color, number], card ids)`."""
     kinds, cards, colors = (
         {name: number for number, name in enumerate(names)}
         for names in (events.KINDS, rules.actions, rules.colors)
@@ -226,12 +234,12 @@ def pasts_of(context: Context, rng: np.random.Generator) -> list[Past]:
 
 
 class Pasts:
-    """The pasts of a batch of determinized games, in place of the events that it has so far."""
+    """The histories of a batch of determinized games, which replace the batch's opening events."""
 
     def __init__(
         self, pasts: Sequence[Past], origins: Array, games: GameBatch, rng: np.random.Generator
     ):
-        """`origins` has each game's place in `pasts`, in rising order."""
+        """Fit `pasts` to the hands of `games`. `origins[game]` indexes `pasts`, and is sorted."""
         self._pasts, self._origins, self._games = pasts, origins, games
         self._starts = origins.searchsorted(np.arange(len(pasts)))
         self._dealt = [
@@ -244,9 +252,9 @@ class Pasts:
         ])  # fmt: skip
 
     def told(self, context: Context, rows: Array, sharer: SharesPast | None) -> Context:
-        """Return the batch's `context` of these rows, with the past before each new key's events.
+        """Return the `context` of these rows, with its history put first for a seat new to a game.
 
-        A `sharer` is given the events that several games have in common only once, here.
+        A `sharer` is instead given the events that several games share, once, by `share_past`.
         """
         news, seats, players = context.new_events, context.seats, self._games.players
 
@@ -281,17 +289,18 @@ class Pasts:
         return dataclasses.replace(context, new_events=whole, history=history)
 
     def _seen_by(self, seat: int, rows: Array) -> tuple[Array, Array]:
-        """As `Past.seen_by`, for rows of one origin."""
+        """Return `Past.seen_by` for `rows`, which must all be determinized from one position."""
         origin = int(self._origins[rows[0]])
         return self._pasts[origin].seen_by(seat, self._dealt[origin][rows - self._starts[origin]])
 
 
 class Reminded(Seating):
-    """A seating at determinized games, whose player can be told their pasts."""
+    """A `Seating` (which runs a player on a batch) that adds the games' histories to contexts."""
 
     _pasts: Pasts | None = None
 
     def reminding(self, player: object, pasts: Pasts | None) -> Self:
+        """Set the histories that `player` is given, or None for none, and return this seating."""
         self._pasts, self._sharer = pasts, player if isinstance(player, SharesPast) else None
         return self
 

@@ -1,4 +1,7 @@
-"""What a player holds in memory, read without pickling it: a client or a lock is no obstacle."""
+"""Hashing what a player holds in memory, by following its references.
+
+Nothing is pickled, so a player may hold a network client or a lock.
+"""
 
 import functools
 import gc
@@ -24,7 +27,7 @@ _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
 
 
 def state_hash(player: object) -> str:
-    """Hash the player's `plain_state`."""
+    """Return the SHA-256 of the player's arrays, tensors, code, strings and numbers."""
     digest = hashlib.sha256()
     for value in plain_state(player):
         if isinstance(value, np.ndarray):
@@ -55,9 +58,13 @@ def plain_state(player: object) -> Iterator[Any]:
 
 
 def reachable(player: object) -> Iterator[tuple[Any, bool]]:
-    """Yield each object that the player holds, and whether the user's code holds it directly."""
+    """Yield `(object, is_own)` for each object that the player refers to, directly or not.
+
+    `is_own` is True for what the user's code holds itself or in plain containers, and False inside
+    a library's objects. Random generators are skipped, and the walk ends after a million objects.
+    """
     waiting: list[tuple[Any, bool]] = [(player, True)]
-    seen: dict[int, Any] = {}  # it holds on to each, so that no id is used again
+    seen: dict[int, Any] = {}  # keeps each object alive, so that no id is used again
     while waiting and len(seen) < _MOST_OBJECTS:
         thing, is_own = waiting.pop()
         kind = type(thing)  # `isinstance` would run a proxy's code
@@ -69,17 +76,18 @@ def reachable(player: object) -> Iterator[tuple[Any, bool]]:
             if not _is_array(thing):
                 is_own &= kind.__module__ in _CONTAINERS and kind is not FunctionType
                 is_own |= _is_users(kind) or _is_users(thing)
-                waiting += [(each, is_own) for each in _parts(thing)]
+                waiting += [(each, is_own) for each in _children(thing)]
 
 
 def _is_array(thing: Any) -> bool:
-    """Whether this is an array or a tensor that holds numbers."""
+    """Return whether `thing` is an array or a tensor that holds numbers."""
     if (torch := sys.modules.get("torch")) and issubclass(type(thing), torch.Tensor):
         return not (thing.is_meta or torch.nn.parameter.is_lazy(thing))
     return issubclass(type(thing), np.ndarray) and not thing.dtype.hasobject
 
 
-def _parts(thing: Any) -> list[Any]:
+def _children(thing: Any) -> list[Any]:
+    """Return the objects that `thing` refers to, without a library's code and globals."""
     kind = type(thing)
     if kind is FunctionType:
         cells = [*itertools.chain(*map(gc.get_referents, thing.__closure__ or ()))]
@@ -100,11 +108,12 @@ def _parts(thing: Any) -> list[Any]:
     if issubclass(kind, np.ndarray):
         return list(thing.flat)
     if _is_users(kind) and hasattr(thing, "__dict__"):
-        vars(thing)  # makes its dict, so that the parts are the same whether it had one or not
+        vars(thing)  # Python creates `__dict__` lazily, and the result must not depend on when
     return gc.get_referents(thing)
 
 
 def _names(code: CodeType) -> Iterator[str]:
+    """Yield the global and attribute names that the code, or code nested in it, uses."""
     yield from code.co_names
     for each in code.co_consts:
         if isinstance(each, CodeType):
@@ -112,7 +121,7 @@ def _names(code: CodeType) -> Iterator[str]:
 
 
 def _is_users(thing: Any) -> bool:
-    """Whether this is a function, class or module that the user wrote."""
+    """Return whether `thing` is a function, class or module that the user wrote."""
     kind = type(thing)
     if kind is FunctionType:
         return _is_users_file(thing.__code__.co_filename)

@@ -1,4 +1,8 @@
-"""What a reader must know of a result. Every output takes its notes from here."""
+"""The warnings that go with a tournament's figures, such as truncated games or a failed player.
+
+The summary, the report, the LaTeX tables and the CSV files all take them from here. `results` is
+the document in `results.json`.
+"""
 
 from collections.abc import Collection
 
@@ -8,13 +12,13 @@ from .wording import LAPSE_MARK, counted
 
 
 def caveats(results: Entry, labels: Collection[str] | None = None) -> list[str]:
-    """The notes on the figures of these players, or on all figures."""
+    """Return the warnings, as sentences, on the figures of the players in `labels`, or of all."""
     own = {*(each["player"] for each in results["players"])} if labels is None else {*labels}
     lapses = wording.lapse_notes(results)
     return [
         *_sequential(results),
         *_failures(results, own, is_for_all=labels is None),
-        *_cut_off(results, own),
+        *_truncated_games(results, own),
         *_shared_seeds(results, own),
         *(f"{LAPSE_MARK} {note}" for label, note in lapses.items() if label in own),
         *(
@@ -26,18 +30,18 @@ def caveats(results: Entry, labels: Collection[str] | None = None) -> list[str]:
 
 
 def caveats_of(results: Entry, row: Entry) -> list[str]:
-    """The notes on one row of `matchups`, `group_matchups` or `partnerships`."""
-    if "partner" in row:  # which is measured against every entrant
+    """Return the warnings on one row of `matchups`, `group_matchups` or `partnerships`."""
+    if "partner" in row:  # a partnership is measured against every entrant
         return caveats(results)
     sides = (wording.members(results, row[key]) for key in ("player", "opponent"))
     notes = caveats(results, [label for side in sides for label in side])
-    if "runs" in row or results["mixed"]:  # others' games, or the lack of them, are part of it
+    if "runs" in row or results["mixed"]:  # any player's failure can change such a row
         return list(dict.fromkeys([*notes, *_failures(results, (), is_for_all=True)]))
     return notes
 
 
 def reuse_notes(results: Entry) -> list[str]:
-    """For each player that is code, how many of its games were played by an earlier command."""
+    """Return a sentence for each code player on how many of its stored games were reused."""
     return [
         f"Reused {counted(each['reused_games'], 'stored game')} of {each['player']}"
         + ("." if each["player"] in results["unchecked"] else ", which was shown to be the same.")
@@ -66,7 +70,7 @@ def _failures(results: Entry, labels: Collection[str], is_for_all: bool) -> list
     ]
 
 
-def _cut_off(results: Entry, labels: Collection[str]) -> list[str]:
+def _truncated_games(results: Entry, labels: Collection[str]) -> list[str]:
     matchups = (e for e in results["matchups"] if e["truncated"] and e["player"] in labels)
     most = max((each["truncated"] for each in matchups if each["opponent"] in labels), default=0)
     if not most:

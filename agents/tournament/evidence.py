@@ -1,4 +1,4 @@
-"""What a folder keeps of a player that is code, to tell later whether it is still the same."""
+"""What a tournament's folder stores about a code player, to tell later whether it has changed."""
 
 import uuid
 from collections.abc import Callable
@@ -12,24 +12,28 @@ from .schedule import Lineup
 
 
 class Sample(NamedTuple):
-    """Every move of one chunk of the player's games."""
+    """Every move of one chunk (a seeded batch of games), on which a player is tested later."""
 
     lineup: Lineup
     deals: range
-    has_memory: bool  # whether any side had, which changes the order of the questions
+    has_memory: bool  # whether any player had a memory, which changes the order of decisions
     games: tuple[Transcript, ...]
 
 
 @dataclass(frozen=True)
 class Evidence:
-    # Part of the names of the player's counts. A changed player gets another, so nothing is lost.
+    """A code player's fingerprint: what it read, a hash of its state, and a sample of its games."""
+
+    # A random id in the file names of the player's results. A changed player gets a new one, so
+    # its earlier results are neither counted nor overwritten.
     edition: str = field(default_factory=lambda: uuid.uuid4().hex)
     inputs: Inputs = field(default_factory=Inputs)
-    state: str | None = None  # its hash before play; None if nothing is known of the player
+    state: str | None = None  # `state_hash` before play; None if nothing is known of the player
     sample: Sample | None = None
     is_vouched_for: bool = False  # whether `--reuse` has kept games without a check
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the JSON document that `FORMATS` reads back."""
         inputs, sample = self.inputs, self.sample
         return {
             **FORMATS.stamp(),
@@ -50,7 +54,7 @@ class Evidence:
         }
 
 
-# For games from before evidence was kept, whose counts have no edition in their names.
+# The evidence of a player that has none stored. Its results' file names have no edition.
 UNKNOWN = Evidence(edition="")
 
 

@@ -1,4 +1,4 @@
-"""Putting a player's stored decisions to it again."""
+"""Asking a player again for decisions that it made in stored games, to see if it has changed."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -21,10 +21,11 @@ _FORFEIT = _NOBODY = -1
 
 
 def replay(guest: Guest, sample: Sample, rules: Rules, seed: int) -> tuple[Array, Array]:
-    """The player's stored moves in the sample, and those that it makes at the same decisions now.
+    """Return the player's stored actions in the sample, and those that it now takes in their place.
 
-    The games follow the stored moves, so no other player is asked, and the player gets the same
-    batches and random numbers as it did.
+    Both are `[decisions]`, with -1 for a forfeit. `guest` is the loaded player, and `seed` is the
+    tournament's. The games follow the stored actions, so no other player is asked, and the player
+    gets the same batches and random numbers as it did then.
     """
     chunk = Chunk(sample.lineup, seed, sample.deals)
     batch = GameBatch(
@@ -62,9 +63,10 @@ def replay(guest: Guest, sample: Sample, rules: Rules, seed: int) -> tuple[Array
 
 
 def repeats_replies(player: object, said: Sequence[tuple[str, str]]) -> bool:
-    """Whether the player's language model still gives these replies to these prompts.
+    """Return whether the player's language model repeats each `(prompt, reply)` in `said`.
 
-    This runs where the player is. Calls are paid for, so it stops at the first other reply.
+    This runs in the player's process. Calls cost money, so it stops at the first reply that
+    differs. The result is False for a player that holds no `TextPlayer`.
     """
     text = next((each for each, _ in reachable(player) if issubclass(type(each), TextPlayer)), None)
     if text is None:

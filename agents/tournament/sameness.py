@@ -1,7 +1,11 @@
-"""Whether a player that is code is still the one that played a folder's games.
+"""Checking that a code player is still the one that played the games stored in a folder.
 
-Code can depend on anything, so its file proves nothing. Its inputs and state must be as they were,
-and it must repeat a sample of its decisions. Where that leaves a doubt, it must repeat all games.
+Code can depend on anything, so an unchanged source file proves nothing. The files and environment
+variables that it reads, and the hash of its state, must be as they were, and it must repeat a
+sample of its moves. Where that leaves a doubt, its games are played again and must give the same
+counts. A language model is instead asked some of the prompts in its journals (its stored replies).
+
+A player is *opaque* if it depends on something that no hash shows, such as a server.
 """
 
 import contextlib
@@ -27,27 +31,27 @@ from .runner import Workers, plays_the_same
 Result = TypeVar("Result")
 
 REPLIES_ASKED_AGAIN = 64
-# By how many standard errors a player that draws its moves may differ more from its stored ones
-# than from its own.
+# The largest z-score that passes, for how much more a stochastic player's replay differs from its
+# stored moves than from a second replay.
 _MOST_EXCESS = 3
 
 
 class Doubt(NamedTuple):
-    """Why a player's stored games are not shown to be its own."""
+    """The reason why a player's stored games may not be its own."""
 
     reason: str
-    is_change: bool = True  # and not just a lack of proof
+    is_change: bool = True  # True if it has surely changed; False if proof is only lacking
 
 
 class Examiner:
-    """Compares the entrants with what folders hold of them."""
+    """Compares the loaded players, by label in `guests`, with the evidence that a folder stores."""
 
     def __init__(self, guests: Mapping[str, Guest], workers: Workers):
         self._runner, self._guests, self._workers = workers.runner, guests, workers
         self._present: dict[str, Evidence] = {}
 
     def present(self, folder: Folder, label: str) -> Evidence:
-        """The evidence of the player as it was loaded, before a check or a game could change it."""
+        """Return the player's evidence as of loading, before a check or a game could change it."""
         if label not in self._present:
             is_opaque, self._present[label] = folder.plan.by_label[label].is_opaque, Evidence()
             with contextlib.suppress(PlayerError):  # it will fail at its first decision too
@@ -58,9 +62,11 @@ class Examiner:
     def doubts(
         self, folder: Folder, vouched_for: Collection[str], expendable: Collection[str]
     ) -> dict[str, Doubt]:
-        """Check each player that has games in the folder, and update the others' evidence.
+        """Check each code player, and return a `Doubt` by label for each one that does not pass.
 
-        A player that fails when it is asked raises `PlayerError`, unless it is expendable.
+        The evidence of the others is updated in `folder`, but not saved. Players in `vouched_for`
+        (`--reuse`) pass unchecked. A player that fails during its check raises `PlayerError`,
+        unless it is in `expendable`, the players whose games may be discarded.
         """
         doubts, unproven = {}, {}
         for label in folder.plan.watched:
@@ -87,9 +93,10 @@ class Examiner:
         return doubts | self._replay_all(folder, unproven, doubts)
 
     def changed_in_play(self, folder: Folder) -> list[Fault]:
-        """The faults of players that no longer repeat their sample, now that the games are over.
+        """Return a fault for each player that no longer repeats its sample after the last game.
 
-        Only an opaque player can change unseen. One that had faults is not expected to repeat them.
+        Only opaque players are tested, since hashes show a change in any other. Players that had
+        faults, and language models, are skipped.
         """
         found, tallies = [], folder.tallies.items()
         faulty = {*folder.failed, *(fault.player for _, each in tallies for fault in each.faults)}
@@ -108,11 +115,12 @@ class Examiner:
         return found
 
     def _check(self, folder: Folder, label: str) -> Doubt | None:
+        """Compare a player with its evidence, short of playing all its games. None is a pass."""
         stored = folder.evidence[label]
         if stored.state is None:
             return Doubt("nothing is stored of what it read", False)
         now = self._inputs_now(stored.inputs, label)
-        if name := _changed(stored.inputs.files, now.files, is_absence_a_change=False):
+        if name := _first_changed(stored.inputs.files, now.files, is_absence_a_change=False):
             return Doubt(f"{name} is not what it was")
         if journals := folder.journals_of(label):
             return self._check_replies(folder, label, journal.read(journals[0]), now)
@@ -131,11 +139,12 @@ class Examiner:
     def _check_replies(
         self, folder: Folder, label: str, said: Sequence[tuple[str, str]], now: Inputs
     ) -> Doubt | None:
+        """Check a language model, whose stored `(prompt, reply)` pairs are `said`."""
         # How long a call may take changes no reply.
         variables = frozenset(
             e for e in folder.evidence[label].inputs.variables if "TIMEOUT" not in e[0]
         )
-        if name := _changed(variables, now.variables, is_absence_a_change=True):
+        if name := _first_changed(variables, now.variables, is_absence_a_change=True):
             return Doubt(f"{name} is not what it was")
         if doubt := self._check_settings(folder, label, now):
             return doubt
@@ -148,8 +157,9 @@ class Examiner:
         return None
 
     def _check_settings(self, folder: Folder, label: str, now: Inputs) -> Doubt | None:
+        """Check that the player's state and file contents are the same, and no limit is tighter."""
         stored, state = folder.evidence[label], self._present[label].state
-        if state != stored.state or _marks(now.files) != _marks(stored.inputs.files):
+        if state != stored.state or _hashes(now.files) != _hashes(stored.inputs.files):
             return Doubt("it was made with other settings or files", False)
         # Games without a fault say nothing of how they would go under a tighter limit.
         for name in ("decision_seconds", "player_memory"):
@@ -161,7 +171,11 @@ class Examiner:
         return None
 
     def _repeats(self, folder: Folder, label: str, sample: Sample) -> bool:
-        """Whether it makes the stored moves, or else differs from them no more than from itself."""
+        """Return whether the player repeats the sample's moves.
+
+        A player with randomness of its own cannot. It passes if it differs from the stored moves
+        not significantly more often than two replays differ from each other.
+        """
 
         def moves() -> tuple[Array, Array]:
             with self._runner.watching(label):
@@ -175,14 +189,17 @@ class Examiner:
         return from_itself > 0 and excess <= _MOST_EXCESS
 
     def _inputs_now(self, stored: Inputs, label: str) -> Inputs:
-        """What the player has read, and the rest of what it once read as that is today."""
+        """Return what the player has read so far, with the present hashes of its stored inputs.
+
+        A stored file is left out if the player has read the same contents, under any name.
+        """
         seen = self._present[label].inputs | self._runner.inputs_of(label)
-        files = [name for name, mark in stored.files if mark not in _marks(seen.files)]
+        files = [name for name, mark in stored.files if mark not in _hashes(seen.files)]
         rest = self._run(label, marks_now, files, [name for name, _ in stored.variables])
         return seen | rest | Inputs(written=stored.written, is_opaque=stored.is_opaque)
 
     def _adopt(self, folder: Folder, label: str, is_vouched_for: bool = False) -> None:
-        """Take the player as it is now for the one that played the stored games."""
+        """Accept the stored games as the present player's, and update its evidence to match."""
         stored = folder.evidence[label]
         folder.evidence[label] = dataclasses.replace(
             stored,
@@ -202,7 +219,7 @@ class Examiner:
                 f"--reuse {command_line([label])} skips this."
             )
 
-        # A language model is not paid to check its opponent, which has repeated its sample.
+        # Games against a language model cost money to play again, so they are skipped.
         passed_over = {*changed, *(e for e in folder.plan.watched if folder.journals_of(e))}
         for lineup in folder.plan.lineups:
             if unproven.keys().isdisjoint(lineup.sides) or {*passed_over, *doubts} & {
@@ -216,19 +233,20 @@ class Examiner:
         return doubts
 
     def _run(self, label: str, function: Callable[..., Result], *arguments: Any) -> Result:
+        """Call `function(player, *arguments)` in the player's process, or raise `PlayerError`."""
         try:
             return self._guests[label].run_again_if_killed(function, *arguments, decisions=UNTIMED)
         except Trouble as trouble:
             raise PlayerError(Fault(label, str(trouble), "none.", [], [])) from None
 
 
-def _marks(files: Marks) -> set[str]:
-    """The files' contents, wherever they lie."""
+def _hashes(files: Marks) -> set[str]:
+    """Return the hashes of the files that exist, without their names, so that files may move."""
     return {mark for _, mark in files} - {ABSENT}
 
 
-def _changed(then: Marks, now: Marks, is_absence_a_change: bool) -> str | None:
-    """The first name that has another hash."""
+def _first_changed(then: Marks, now: Marks, is_absence_a_change: bool) -> str | None:
+    """Return the first name, in sorted order, whose hash differs between `then` and `now`."""
     names = dict(then)
     others = (name for name, mark in now - then if name in names and (mark or is_absence_a_change))
     return min(others, default=None)

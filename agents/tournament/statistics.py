@@ -1,6 +1,7 @@
-"""Intervals, ratings and tests for contests played in groups. Nothing here knows the game.
+"""Confidence intervals and tests for games played in groups. Nothing here knows UNO.
 
-The games of one group may depend on each other in any way; the groups are independent.
+The games of one group (in a tournament, one deal) may depend on each other in any way; the groups
+are independent. A block is several groups of which only the totals are kept.
 """
 
 import itertools
@@ -18,12 +19,14 @@ BETTER, NOT_DISTINGUISHABLE = "better", "not distinguishable"
 ERROR_RATE = 0.05
 Z = NormalDist().inv_cdf(1 - ERROR_RATE / 2)
 SEQUENTIAL_BOUND = math.log((1 - ERROR_RATE) / ERROR_RATE)
-# Games that stop on their own result need this nominal error rate to keep the real one.
+# After a sequential stop, intervals are taken at this error rate so that they still cover 95%.
 _SEQUENTIAL_ERROR_RATE = 0.01
-_CLEAR = 1e-5  # of a half, for an interval's end when the test has ruled a half out
-# Imagined sweeps for both sides keep a first run of equal results from ending a sequential test.
+_LEAST_GAP = 1e-5  # the least gap between 0.5 and an interval, if the test ruled 0.5 out
+# A prior of one group all won and one all lost, as a sum of squares. Without it, a few equal
+# results at the start would show no variance, and end a sequential test.
 _PRIOR_VARIANCE = 0.5
-# Bessel's correction and Student's, which both widen a variance by so much over its observations.
+# A variance from n blocks is multiplied by 1 + this / n: Bessel's correction, and Student's t in
+# place of the normal, both to first order.
 _SMALL_SAMPLE = 1 + (Z**2 + 1) / 2
 
 
@@ -52,7 +55,10 @@ class Share(NamedTuple):
 
     @classmethod
     def of_groups(cls, counts: ArrayLike) -> "Share":
-        """The share from the number of groups at each score, in even steps from 0 to 1."""
+        """Build a share from a histogram of the groups' scores, in even steps from 0 to 1.
+
+        For example, `[1, 2, 5]` is one group that scored 0, two that scored 0.5 and five with 1.
+        """
         times = np.asarray(counts, np.float64)
         steps, groups = np.arange(len(times)), float(times.sum())
         rate = float(times @ steps) / (groups * (len(times) - 1))
@@ -62,7 +68,7 @@ class Share(NamedTuple):
 
     @classmethod
     def of_blocks(cls, wins: Array, games: Array, groups: int) -> "Share":
-        """The share from totals by block, when the blocks hold `groups` groups of equal size."""
+        """Build a share from `wins` and `games`, both `[blocks]`, over `groups` equal groups."""
         total, blocks = float(games.sum()), np.count_nonzero(games)
         rate = float(wins.sum()) / total
         squares = float((((wins - rate * games) * (groups / total)) ** 2).sum())
@@ -73,11 +79,15 @@ class Share(NamedTuple):
         return cls(rate, groups, squares, float(scores.min()), float(scores.max()))
 
     def interval(self, error_rate: float = ERROR_RATE) -> Interval:
+        """Return the rate with its two-sided interval, at confidence `1 - error_rate`."""
         low, high = (each.lower_end(error_rate / 2) for each in (self, self._losses))
         return Interval(self.rate, low, 1 - high)
 
     def p_value(self, rate: float) -> float:
-        """The two-sided p-value for a true rate: the least error rate that leaves it outside."""
+        """Return the two-sided p-value for the hypothesis that the true rate is `rate`.
+
+        This is the least `error_rate` at which `interval` leaves `rate` out.
+        """
         return min(1.0, 2 * self.lower_tail(rate), 2 * self._losses.lower_tail(1 - rate))
 
     @property
@@ -85,15 +95,15 @@ class Share(NamedTuple):
         return self._replace(rate=1 - self.rate, worst=1 - self.best, best=1 - self.worst)
 
     def lower_end(self, tail: float) -> float:
-        """The rate that the true one is below with only this chance."""
+        """Return the one-sided lower confidence bound, at confidence `1 - tail`."""
         return self.best * float(special.betaincinv(*self._beta(), tail)) if self.rate else 0.0
 
     def lower_tail(self, rate: float) -> float:
-        """The one-sided p-value for a true rate that is this low."""
+        """Return the one-sided p-value for the hypothesis that the true rate is at most `rate`."""
         return float(special.betainc(*self._beta(), rate / self.best)) if rate < self.rate else 1.0
 
     def _beta(self) -> tuple[float, float]:
-        """The bootstrap's distribution with one more group, all lost, in units of `best`."""
+        """Return the beta distribution's (a, b) for the lower bound, on a scale of 0 to `best`."""
         mean = self.rate * self.groups / (self.groups + 1)
         variance = (self.squares + mean * self.rate) / ((self.groups + 1) * (self.groups + 2))
         size = mean * (self.best - mean) / variance - 1
@@ -101,20 +111,23 @@ class Share(NamedTuple):
 
 
 def share(wins: ArrayLike, games: ArrayLike) -> Interval:
-    """The share of the games that were won, with its interval. Each entry is one group."""
+    """Return the win rate with its 95% interval, from the `wins` and `games` of each group."""
     won, played = np.broadcast_arrays(wins, games)
     return Share.of_blocks(won, played, int(np.count_nonzero(played))).interval()
 
 
 class Mean(NamedTuple):
+    """A mean with its 95% interval and its p-value."""
+
     interval: Interval
     p_value: float  # two-sided, for a mean of zero
 
 
 def crossed_mean(values: Array) -> Mean:
-    """Student's interval for a mean over `[seeds, seeds, deals]`, or the first of those axes.
+    """Return the mean of `values`, with Student's 95% interval and the p-value for a mean of 0.
 
-    The variance is that of a crossed random-effects analysis: the axes' mean squares less their
+    `values` is `[a method's seeds, the other's seeds, blocks]`; later axes may be left out. The
+    variance is that of a crossed random-effects analysis: the axes' mean squares less their
     interactions', and never below the largest axis's. The degrees of freedom are Welch's, for the
     seeds alone: counting the deals too covers only 92% with three seeds.
     """
@@ -137,12 +150,12 @@ def crossed_mean(values: Array) -> Mean:
 
 
 def games_for_precision(half_width: float) -> int:
-    """The independent games after which an interval reaches at most so far to either side."""
+    """Return how many independent games give a 95% interval of at most +/- `half_width`."""
     return math.ceil((Z / half_width) ** 2 / 4)
 
 
 def holm(p_values: ArrayLike) -> Array:
-    """P-values adjusted so that the chance of any false finding among them is the error rate."""
+    """Return the p-values with Holm's correction, which bounds the family-wise error rate."""
     raw = np.asarray(p_values, np.float64)
     order = np.argsort(raw)
     adjusted = np.empty_like(raw)
@@ -151,14 +164,14 @@ def holm(p_values: ArrayLike) -> Array:
 
 
 class SequentialTest(NamedTuple):
-    """Wald's two-sided test of "even" against "one side's share is `margin` above a half"."""
+    """Wald's sequential probability ratio test (SPRT) of a rate of 0.5 against 0.5 +/- margin."""
 
     log_likelihood_ratio: float
     lead: float  # the first side's share, less a half
 
     @classmethod
     def of(cls, groups_by_lead: ArrayLike, margin: float) -> "SequentialTest":
-        """From the number of groups at each lead, from losing all games up to winning all."""
+        """Compute the test from a histogram of the groups' scores, from all lost up to all won."""
         counts = np.asarray(groups_by_lead, np.float64)
         leads, groups = np.linspace(-0.5, 0.5, len(counts)), counts.sum()
         lead = float(counts @ leads / groups)
@@ -168,6 +181,7 @@ class SequentialTest(NamedTuple):
 
     @property
     def decided(self) -> bool:
+        """Whether the ratio has crossed either bound, so that play can stop."""
         return abs(self.log_likelihood_ratio) >= SEQUENTIAL_BOUND
 
     @property
@@ -175,12 +189,16 @@ class SequentialTest(NamedTuple):
         return self.log_likelihood_ratio >= SEQUENTIAL_BOUND
 
     def interval(self, share: Share, is_tested: bool = True) -> Interval:
-        """A share's interval after this test. That of the tested share agrees with the verdict."""
+        """Return a share's interval, widened because this test chose when to stop.
+
+        If the share is the one that was tested (`is_tested`), the ends are also moved so that the
+        interval contains 0.5 exactly when the test found no difference.
+        """
         rate, low, high = share.interval(_SEQUENTIAL_ERROR_RATE)
         if not is_tested:
             return Interval(rate, low, high)
         if not self.found_difference:
             return Interval(rate, min(low, 0.5), max(high, 0.5))
         if rate > 0.5:
-            return Interval(rate, max(low, 0.5 + _CLEAR), high)
-        return Interval(rate, low, min(high, 0.5 - _CLEAR))
+            return Interval(rate, max(low, 0.5 + _LEAST_GAP), high)
+        return Interval(rate, low, min(high, 0.5 - _LEAST_GAP))

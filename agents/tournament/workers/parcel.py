@@ -1,4 +1,4 @@
-"""Copying players' files into the folder that Ray sends to every node."""
+"""Copying players' files into the parcel: the folder that Ray sends to every node."""
 
 import dataclasses
 import os
@@ -14,14 +14,14 @@ _LARGEST_DATA = 50 * 2**20
 
 
 def pack(entrant: Entrant, parcel: Path, number: int) -> Entrant:
-    """Copy the entrant's files into the parcel, which is a worker's current folder.
+    """Copy a player's code, checkpoint and data into `parcel`, which is a worker's current folder.
 
-    Returns the entrant as a worker loads it.
+    `number` names the player's subfolder. Returns the entrant with the paths that a worker loads.
     """
     if entrant.source is None or entrant.is_object:
         return entrant
-    files, target = [*filter(_may_travel, entrant.facts.files)], parcel / f"player-{number}"
-    # What a player opens or imports from the current folder.
+    files, target = [*filter(_is_small_file, entrant.facts.files)], parcel / f"player-{number}"
+    # Files that the player opens or imports from the current folder keep their relative paths.
     _copy((file for file in files if entrant.module or file.suffix != ".py"), Path.cwd(), parcel)
     if entrant.module:
         return dataclasses.replace(entrant, source=None)
@@ -38,7 +38,7 @@ def pack(entrant: Entrant, parcel: Path, number: int) -> Entrant:
         from ...models.checkpoint import read_tensors
 
         code, run = read_tensors(entrant.source).facts["code"], run_of(entrant.source)
-        if "files" not in code:  # such a run kept no helpers
+        if "files" not in code:  # a run begun in format 1 has no copy of its model's modules
             _copy(files, Path(code["folder"]), target)
             _copy(files, run.resolve(), target)
         _copy(code_files(entrant.source), run, target)
@@ -49,12 +49,15 @@ def pack(entrant: Entrant, parcel: Path, number: int) -> Entrant:
     return dataclasses.replace(entrant, spec=entrant.spec_at(place.as_posix()), source=place)
 
 
-def _may_travel(file: Path) -> bool:
+def _is_small_file(file: Path) -> bool:
     return file.is_file() and file.stat().st_size <= _LARGEST_DATA
 
 
 def _copy(files: Iterable[Path], folder: Path, target: Path) -> None:
-    """Copy the files that lie in `folder`. Hidden data stays, since it is often a credential."""
+    """Copy those of `files` that lie under `folder` to the same relative paths under `target`.
+
+    Hidden files other than Python modules are skipped, since they often hold credentials.
+    """
     for file in files:
         if file.is_relative_to(folder):
             name = file.relative_to(folder)
