@@ -21,7 +21,7 @@ _MEMORY_FILES = (
 
 def usable_cores() -> int:
     """The number of cores within this process's affinity and the CPU quotas of its cgroups."""
-    cores = int(loky.cpu_count())  # which reads only the quota of the root cgroup
+    cores = int(loky.cpu_count())  # loky reads only the quota of the root cgroup
     for group in _cgroups("cpu"):
         v1 = _words(group / "cpu.cfs_quota_us") + _words(group / "cpu.cfs_period_us")
         match _words(group / "cpu.max") or v1:
@@ -31,18 +31,21 @@ def usable_cores() -> int:
 
 
 def total_memory() -> int:
-    """The bytes of the machine's memory, or of the job's limit if that is less."""
+    """The machine's memory in bytes, or the cgroup's or SLURM job's limit if that is less."""
     return min([int(psutil.virtual_memory().total), *(limit for limit, _ in _memory_limits())])
 
 
 def available_memory() -> int:
-    """The bytes that can still be taken, on the machine and within the job's limit."""
+    """The bytes that this process can still allocate, within any cgroup's or SLURM job's limit."""
     rooms = (max(0, limit - used) for limit, used in _memory_limits())
     return min([int(psutil.virtual_memory().available), *rooms])
 
 
 def _memory_limits() -> Iterator[tuple[int, int]]:
-    """Each limit on this process with the bytes in use under it, less the cache of files."""
+    """Yield (limit, used) in bytes for each memory limit on this process.
+
+    `used` leaves out the page cache, which the kernel can reclaim.
+    """
     for group in _cgroups("memory"):
         for limit_file, usage_file, prefix in _MEMORY_FILES:
             match _words(group / limit_file) + _words(group / usage_file):
@@ -52,16 +55,17 @@ def _memory_limits() -> Iterator[tuple[int, int]]:
                     cache = sum(stat.get(f"{prefix}{e}_file", 0) for e in ("active", "inactive"))
                     yield int(limit), max(0, sum(map(int, usage)) - cache)
     # Some SLURM clusters have no cgroups, and kill a job that they see above its request.
-    if megabytes := _variable("SLURM_MEM_PER_NODE") or (
-        _variable("SLURM_MEM_PER_CPU") * _variable("SLURM_CPUS_ON_NODE")
+    if megabytes := _env_int("SLURM_MEM_PER_NODE") or (
+        _env_int("SLURM_MEM_PER_CPU") * _env_int("SLURM_CPUS_ON_NODE")
     ):
         yield megabytes * 2**20, psutil.Process().memory_info().rss
 
 
 def _cgroups(controller: str) -> Iterator[Path]:
-    """The folders of this process's cgroups and of their parents, whose limits also bind it.
+    """Yield the folders of this process's cgroups and of their parents, whose limits also apply.
 
-    A container sees its own cgroup as the root, so the deeper folders may not exist.
+    `controller` is "cpu" or "memory". A container sees its own cgroup as the root, so the deeper
+    folders may not exist.
     """
     for line in _text(_MEMBERSHIPS).splitlines():
         _, controllers, path = line.split(":", 2)
@@ -81,14 +85,15 @@ def _words(file: Path) -> list[str]:
     return _text(file).split()
 
 
-def _variable(name: str) -> int:
+def _env_int(name: str) -> int:
+    """Return an environment variable as an integer, or 0 if it is unset or not a whole number."""
     value = os.environ.get(name, "")
     return int(value) if value.isdigit() else 0
 
 
 @contextlib.contextmanager
 def torch_threads(count: int) -> Iterator[None]:
-    """Set the number of torch's threads, if torch is loaded, and put the caller's back after."""
+    """Set torch's number of threads inside a `with` block, if torch is already imported."""
     if (torch := sys.modules.get("torch")) is None:
         yield
         return

@@ -1,4 +1,4 @@
-"""Completing a model that its constructor has just made: its critic, lazy layers and dtypes."""
+"""Finish a newly constructed model: add a default critic, initialize lazy layers, fix dtypes."""
 
 from collections.abc import Sequence
 
@@ -20,10 +20,11 @@ _SAMPLE_GAMES = 8
 
 
 def completed(model: Model, seed: int) -> Model:
-    """Return the model ready to play, in eval mode. The seed decides the weights that it gains.
+    """Make the model ready to play, in place, and return it in eval mode.
 
-    Its tensors keep their dtypes if it runs with them. Otherwise they become float32, as a
-    constant that came from NumPy must.
+    `seed` initializes the default critic, if the model has none, and any lazy layers. Tensors keep
+    their dtypes if the model runs with them. Otherwise all are cast to float32, which a float64
+    constant from NumPy needs.
     """
     if not list(model.parameters()):
         raise calls.model_error(model, "has no parameters. Make its layers in __init__.")
@@ -32,7 +33,7 @@ def completed(model: Model, seed: int) -> Model:
     calls.critic_parts(model)
     model.eval()
     with on_cpu(), seeded(seed):
-        if _has_other_floats(model):
+        if _has_non_float32(model):
             try:
                 sample_outputs(model, [Rules()])
             except UnoError:
@@ -43,7 +44,8 @@ def completed(model: Model, seed: int) -> Model:
         raise calls.model_error(
             model, f"never calls the lazy layer of {names[0]}. Remove it, or give it its sizes."
         )
-    for each in model.parameters():  # training writes each entry in place, so it must be only one
+    # Training updates entries in place, so none may be duplicated (sparse) or shared (`expand`).
+    for each in model.parameters():
         if each.is_sparse:
             each.data = each.data.coalesce()
         elif each.layout == torch.strided and not all(each.stride()):
@@ -53,7 +55,11 @@ def completed(model: Model, seed: int) -> Model:
 
 @torch.no_grad()
 def sample_outputs(model: Model, tables: Sequence[Rules]) -> list[Tensor]:
-    """Call each part of the model on a few opening deals, and return all that they give."""
+    """Run the model on a few fixed opening deals under the rules `tables`, and list its outputs.
+
+    They are the logits, any auxiliary losses, `win_chances` and `beliefs` if the model has them,
+    and the critic's scores. A faulty model raises `UnoError`.
+    """
     device, rows = calls.device_of(model), np.arange(_SAMPLE_GAMES)
     games = GameBatch(list(tables[: len(rows)]), len(rows), 0, events=bool(model.state_size))
     compact, masks = games.observe(compact=True)
@@ -79,7 +85,7 @@ def sample_outputs(model: Model, tables: Sequence[Rules]) -> list[Tensor]:
         return [*outputs, seats.checked(model, scores)]
 
 
-def _has_other_floats(model: Model) -> bool:
+def _has_non_float32(model: Model) -> bool:
     tensors = [*model.parameters(), *model.buffers()]
     return any(each.dtype.is_floating_point and each.dtype != torch.float32 for each in tensors)
 

@@ -1,7 +1,7 @@
-"""Gathering what a run must keep of a user's model, and checking that the copy is the same model.
+"""Collect the code and data that a run stores of a user's model, and check the stored copy.
 
-A class that an import gives is kept as source. Any other, such as a script's, is pickled. So is one
-that its files no longer describe, because they were edited or a script has set their globals.
+A class that can be imported is stored as source. Any other, such as a script's, is pickled. So is a
+class that no longer matches its files, because they were edited or a script has set their globals.
 """
 
 import ast
@@ -30,7 +30,7 @@ from .model import Model
 from .source import NO_FILE, PICKLE_FILE, Code, Kept, content_hash
 
 Build = Callable[[type[Model]], Model]
-_PICKLED = """\
+_PICKLED_HEADER = """\
 # {name} is kept in code/{file}, which only the Python that trained it can load.
 # For another version of Python, define {name} in this file. Its definitions were:
 
@@ -38,7 +38,11 @@ _PICKLED = """\
 
 
 def code_of(kind: type) -> Code:
-    """Say where the class comes from. The text is empty for a class that must be pickled."""
+    """Return a class's origin and the text of its `model.py`, without collecting other files.
+
+    The text is the class's file, an import if the class is in a package, or empty if it must be
+    pickled.
+    """
     module, name = sys.modules.get(kind.__module__), plain_name(kind.__module__)
     file = getattr(module, "__file__", None)
     if module is None or file is None:
@@ -57,22 +61,26 @@ def code_of(kind: type) -> Code:
 
 
 def kept_code(kind: type[Model], build: Build) -> Code:
-    """Return all that a run needs to make the model again, or raise `UnoError` with the cause."""
+    """Return the code and data from which a run can rebuild the model class `kind`.
+
+    `build` makes a model from a class. Each way to store the class is tried until a loaded copy
+    gives the original's outputs. If none does, a `UnoError` says why.
+    """
     code = code_of(kind)
     attempts = [*_attempts(kind, code)]  # before the model runs, which may change its globals
-    expected, problems = _behavior(build(kind)), []
+    expected, problems = _output_hash(build(kind)), []
     for attempt in attempts:
         if isinstance(attempt, Exception):
             problems.append(f"it uses something that cannot be pickled ({attempt})")
             continue
         try:
             with seeded(0):  # a module may seed torch when it is imported
-                copy, behavior = _tried(_gathered(kind, code, attempt, build), kind, build)
+                copy, behavior = _run_copy(_collect_files(kind, code, attempt, build), kind, build)
         except (Exception, SystemExit) as error:
             problems.append(f"a copy of it {raised(error.__cause__ or error)}")
             continue
-        # A model that differs from itself, by unseeded noise, cannot be compared with its copy.
-        if expected in (None, behavior) or expected != _behavior(build(kind)):
+        # Accept any copy of a model with unseeded noise, since two builds of it already differ.
+        if expected in (None, behavior) or expected != _output_hash(build(kind)):
             return copy
         problems.append("a copy of it gives other outputs")
     raise UnoError(
@@ -82,7 +90,10 @@ def kept_code(kind: type[Model], build: Build) -> Code:
 
 
 def _is_importable(kind: type, module: ModuleType) -> bool:
-    """Not from a script, nor from a module that is training as it is imported."""
+    """Whether another process can get the class by importing `module`.
+
+    It cannot if the module is a script, or if its top-level code is what started this training.
+    """
     frame = inspect.currentframe()
     while frame is not None:
         if frame.f_globals is vars(module) and frame.f_code.co_name == "<module>":
@@ -92,7 +103,11 @@ def _is_importable(kind: type, module: ModuleType) -> bool:
 
 
 def _attempts(kind: type, code: Code) -> Iterator[Pickled | Exception | None]:
-    """Yield the ways to keep a class, best first: None for its source, or a pickle or its error."""
+    """Yield the ways to store a class, best first. None means as source.
+
+    The others are pickles, or the errors that pickling raised. The last pickle holds all of the
+    user's modules by value.
+    """
     own = [kind.__module__]
     yield None if code.text else _pickle_or_error(kind, own)
     yield _pickle_or_error(kind, [*own, *users_modules()])
@@ -105,13 +120,13 @@ def _pickle_or_error(kind: type, by_value: list[str]) -> Pickled | Exception:
         return error
 
 
-def _gathered(kind: type, code: Code, pickle: Pickled | None, build: Build) -> Code:
-    """Make the model again from the user's files, and keep those that it imports or opens."""
+def _collect_files(kind: type, code: Code, pickle: Pickled | None, build: Build) -> Code:
+    """Rebuild and run the model, and return its code with the files that it imports or opens."""
     origin, folder, name = Path(code.origin), Path(code.folder), kind.__name__
     text, entry = code.text, origin if origin.parent == folder else folder / NO_FILE
     if pickle:
         listing = textwrap.indent(pickle.source, "# ")
-        text = (_PICKLED.format(name=name, file=PICKLE_FILE) + listing).encode()
+        text = (_PICKLED_HEADER.format(name=name, file=PICKLE_FILE) + listing).encode()
         entry = entry.with_name(NO_FILE)
     if loaded := namespace_of(kind.__module__):
         namespace = Namespace(loaded.folders, loaded.sources, loaded.hidden, adopts=True)
@@ -120,9 +135,9 @@ def _gathered(kind: type, code: Code, pickle: Pickled | None, build: Build) -> C
     with Opened() as opened:
         module = namespace.run(text, entry)
         if pickle:
-            _behavior(build(unpickled(pickle.content, namespace, module, entry.parent)))
+            _output_hash(build(unpickled(pickle.content, namespace, module, entry.parent)))
         else:
-            _behavior(build(getattr(module, name)))
+            _output_hash(build(getattr(module, name)))
     namespace.read(pickle.imports if pickle else ())
 
     sources = {file: namespace.source(file) for file in namespace.modules.values()}
@@ -147,18 +162,21 @@ def _gathered(kind: type, code: Code, pickle: Pickled | None, build: Build) -> C
     return Code(text, code.origin, code.folder, None, kept)
 
 
-def _tried(code: Code, kind: type, build: Build) -> tuple[Code, str | None]:
-    """Load a copy as a later process would. Returns the code with its `reads`, and its behavior."""
+def _run_copy(code: Code, kind: type, build: Build) -> tuple[Code, str | None]:
+    """Load and run a stored copy of the model, as a later process would.
+
+    Returns the code with `reads` and `digest` completed, and the hash of the copy's outputs.
+    """
     code = code.on_disk()
     assert code.file is not None
     assert code.kept is not None
     with Opened() as opened:
-        behavior = _behavior(build(code.load(kind.__name__)))
+        behavior = _output_hash(build(code.load(kind.__name__)))
     reads = {
         str(path): file_hash(path)
         for path in sorted(opened.read)
         if code.file.parent not in absolute(path).parents
-        and path.suffix != ".py"  # which a warning reads, to show its line
+        and path.suffix != ".py"  # Python opens a source file to show a warning's line
         and _lies_in(absolute(path), [Path(code.folder), *Path(code.folder).parents])
     }
     digest = _hash([code.kept.digest, *reads.values()])
@@ -166,15 +184,21 @@ def _tried(code: Code, kind: type, build: Build) -> tuple[Code, str | None]:
     return dataclasses.replace(code, kept=kept), behavior
 
 
-def _behavior(model: Model) -> str | None:
-    """Hash the model's outputs on some deals. None if it fails, which the trainer will report."""
+def _output_hash(model: Model) -> str | None:
+    """Hash the model's outputs on a few deals, or return None if it fails.
+
+    The trainer reports such a failure later.
+    """
     with contextlib.suppress(UnoError), on_cpu(), seeded(0):
         return fingerprint([model.learning_rate_scale, sample_outputs(model, [Rules()])])
     return None
 
 
 def _named_files(sources: dict[Path, bytes]) -> Iterator[Path]:
-    """Yield the files that a source names beside itself, which C or a later call may open."""
+    """Yield the files that string constants name beside a source that mentions `__file__`.
+
+    `Opened` misses these if a C extension opens them, or if they are opened only later.
+    """
     for file, text in sources.items():
         for node in ast.walk(parsed(text)) if b"__file__" in text else ():
             if isinstance(node, ast.Constant) and isinstance(node.value, str):
@@ -184,7 +208,7 @@ def _named_files(sources: dict[Path, bytes]) -> Iterator[Path]:
 
 
 def _lies_in(file: Path, folders: Iterable[Path]) -> bool:
-    """Not in a hidden folder below them, where libraries keep their caches."""
+    """Whether the file is under one of the folders, and not in a hidden one such as `.cache`."""
     below = (file.parent.relative_to(each) for each in folders if each in file.parents)
     return any(not any(part.startswith(".") for part in each.parts) for each in below)
 

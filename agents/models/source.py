@@ -1,4 +1,4 @@
-"""The code of a user's model as a run keeps it: `model.py`, and its helpers and data in `code/`."""
+"""A run's copy of a user's model: `model.py`, and the modules and data files in `code/`."""
 
 import atexit
 import dataclasses
@@ -22,30 +22,35 @@ from ..user_code.imports import Namespace
 from ..user_code.pickles import PYTHON, unpickled
 
 PICKLE_FILE = "__model__.pickle"
-# What `model.py` runs as when it is no copy of a file, so that it hides none of the user's modules.
+# The file name under which a generated `model.py` runs, so that it shadows no module of the user's.
 NO_FILE = "__model__.py"
 
 
 @dataclass(frozen=True)
 class Kept:
-    """What a run keeps beside `model.py`. Paths count from `code/`, which mirrors `root`."""
+    """The contents of a run's `code/`, which is a partial copy of the user's folder `root`.
+
+    The paths in `files`, `entry` and `path` are relative to `code/`.
+    """
 
     files: dict[str, bytes]
     root: str
-    entry: str  # the file that `model.py` runs as
-    path: list[str]  # the folders of its imports
+    entry: str  # the `__file__` that `model.py` has when it runs
+    path: list[str]  # the folders in which its imports are looked for, like `sys.path`
     python: str | None  # the version that pickled the class, if it is pickled
-    reads: dict[str, str]  # the hashes of files that the model opens by a path outside `code/`
-    digest: str  # the same for the same model in every process, which a pickle's bytes are not
-    sha256: str  # the `content_hash` when the run began
+    reads: dict[str, str]  # path -> hash, of the files that the model opens outside `code/`
+    digest: str  # identifies the model: unlike a pickle's bytes, it is the same in every process
+    sha256: str  # the `content_hash` when the run began, to detect edits
 
 
 @dataclass(frozen=True)
 class Code:
-    text: bytes  # of `model.py`
+    """The code of a user's model class, which can be written to a run's folder and loaded."""
+
+    text: bytes  # the content of `model.py`
     origin: str  # the file that the class came from, or where else it was defined
-    folder: str  # in which its imports were found
-    file: Path | None = None  # that holds `text`, once one does
+    folder: str  # the user's folder in which its imports were found
+    file: Path | None = None  # the path of `model.py`, once it is written
     kept: Kept | None = None  # None before training starts, and in a checkpoint of format 1
 
     @property
@@ -66,7 +71,10 @@ class Code:
 
     @classmethod
     def from_facts(cls, facts: Mapping[str, Any], name: str, file: Path) -> "Code":
-        """Read what a run keeps of the model `name`, and run nothing. `file` is its `model.py`."""
+        """Read the code of the model `name` from a run's folder, without running it.
+
+        `facts` is what the method `facts` returned, and `file` is the run's `model.py`.
+        """
 
         def read(path: Path, role: str) -> bytes:
             try:
@@ -81,14 +89,19 @@ class Code:
         if "files" not in facts:
             return code
         folder = file.parent / CODE_FOLDER
-        files = {each: read(folder / _inside(each), "belongs to") for each in facts["files"]}
-        entry, path = _inside(facts["entry"]), [_inside(each) for each in facts["path"]]
+        files = {
+            each: read(folder / _checked_relative(each), "belongs to") for each in facts["files"]
+        }
+        entry, path = (
+            _checked_relative(facts["entry"]),
+            [_checked_relative(each) for each in facts["path"]],
+        )
         reads, hashes = dict(facts["reads"]), (str(facts["digest"]), str(facts["sha256"]))
         kept = Kept(files, str(facts["root"]), entry, path, facts["python"], reads, *hashes)
         return dataclasses.replace(code, kept=kept)
 
     def write(self, folder: Path) -> None:
-        """Write into a run's folder those of the files that it lacks."""
+        """Write `model.py` and `code/` into a run's folder, leaving existing files as they are."""
         files = {folder / CODE_FILE: self.text}
         if self.kept:
             files |= {folder / CODE_FOLDER / name: each for name, each in self.kept.files.items()}
@@ -100,7 +113,10 @@ class Code:
                 write_atomically(file, content)
 
     def on_disk(self) -> "Code":
-        """Return the code with its files at hand: the run's, or a copy that lasts until exit."""
+        """Return the code with a `file` that exists, writing a temporary copy if it has none.
+
+        The copy is removed when the process exits.
+        """
         if self.file is not None and self.file.is_file():
             return self
         folder = Path(tempfile.mkdtemp(prefix="uno-code-")).resolve()
@@ -109,7 +125,7 @@ class Code:
         return dataclasses.replace(self, file=folder / CODE_FILE)
 
     def load(self, name: str) -> Any:
-        """Run the code, and return what it calls `name`. The user must have trusted it."""
+        """Run the code, and return its class `name`. The caller checks that the code is trusted."""
         try:
             return self._load(name) if self.kept else self._load_format_1(name)
         except UnoError:
@@ -141,7 +157,10 @@ class Code:
         return unpickled(kept.files[PICKLE_FILE], namespace, module, old_folder)
 
     def _load_format_1(self, name: str) -> Any:
-        """Such a run kept no helpers. They are beside `model.py`, or else where they were."""
+        """Load the class from a checkpoint of format 1, whose run has no `code/`.
+
+        The modules that it imports are looked for beside `model.py`, then in their original folder.
+        """
         assert self.file is not None
         file, origin, folder = self.file.resolve(), Path(self.origin), Path(self.folder)
         if not origin.is_absolute() or not origin.parent.is_dir():
@@ -153,19 +172,26 @@ class Code:
 
 
 def content_hash(text: bytes, files: Mapping[str, bytes]) -> str:
-    """Hash the kept files. Beside a pickle `model.py` does not count, as it is there to edit."""
+    """Hash the contents of `model.py`, given as `text`, and of the `files` in `code/`.
+
+    For a pickled class `model.py` is left out, since the user may define the class there.
+    """
     contents = [b"" if PICKLE_FILE in files else text, *(files[name] for name in sorted(files))]
     return hashlib.sha256(b"".join(hashlib.sha256(each).digest() for each in contents)).hexdigest()
 
 
-def _inside(name: str) -> str:
+def _checked_relative(name: str) -> str:
+    """Return a stored relative path, or raise `ValueError` if it leads out of `code/`."""
     if Path(name).anchor or ".." in Path(name).parts:
         raise ValueError(f"{name} is not in {CODE_FOLDER}/")
     return name
 
 
 def _check_reads(kept: Kept, name: str, folder: Path) -> None:
-    """A file that the model opens by a path of its own cannot be swapped for the run's copy."""
+    """Raise if a file that the model opens outside `code/` is missing or has changed.
+
+    The model names such a file by a fixed path, so the run's copy cannot take its place.
+    """
     for path, digest in kept.reads.items():
         if os.path.isfile(path) and file_hash(Path(path)) == digest:
             continue

@@ -1,4 +1,4 @@
-"""A module's whole state as named dense tensors: for saving, loading, copying and averaging it.
+"""Save, load, copy and average a module's whole state, as a dict of dense tensors.
 
 A model is never deep-copied. That fails for some layers, such as those with `weight_norm`, and
 leaves hooks and closures pointing at the original. A copy is a new model that loads this state.
@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-# The name of an entry that is not a plain tensor ends in this. It holds the bytes of `torch.save`.
+# The suffix of entries that are not plain tensors, and so are stored as the bytes of `torch.save`.
 _PACKED = ":packed"
 _PLAIN_DTYPES = (
     torch.float64, torch.float32, torch.float16,
@@ -33,7 +33,8 @@ _RUNNING_STATISTICS = ("running_mean", "running_var")
 def tensors_of(module: nn.Module) -> dict[str, Tensor]:
     """Return a copy of the module's `state_dict` and of its non-persistent buffers.
 
-    Those count too, since training may have changed them.
+    Training may change those buffers too. An entry that is not a plain dense tensor, such as a
+    sparse one or extra state, is serialized to a uint8 tensor named `NAME:packed`.
     """
     tensors = {}
     for name, value in (dict(module.named_buffers()) | module.state_dict()).items():
@@ -45,9 +46,9 @@ def tensors_of(module: nn.Module) -> dict[str, Tensor]:
 
 
 def load_tensors(module: nn.Module, tensors: Mapping[str, Tensor]) -> None:
-    """Give a module the state that `tensors_of` returned for one of its kind.
+    """Load into a module the state that `tensors_of` returned for one of the same architecture.
 
-    Raises a RuntimeError if they do not fit. Non-persistent buffers may be missing.
+    Raises a RuntimeError if the tensors do not fit. Non-persistent buffers may be missing.
     """
     given = {
         name.removesuffix(_PACKED): _unpacked(name, each) if name.endswith(_PACKED) else each
@@ -56,7 +57,7 @@ def load_tensors(module: nn.Module, tensors: Mapping[str, Tensor]) -> None:
     if any(_was_cast(each, given.get(name)) for name, each in module.named_parameters()):
         module.float()
     non_persistent = [name for name in given if _load_buffer(module, name, given[name])]
-    # The module's own dict carries its layers' versions, which some need in order to load.
+    # Reuse the module's own dict: its `_metadata` has version numbers that some layers need.
     state = module.state_dict()
     for name in set(non_persistent) - state.keys():
         del given[name]
@@ -66,27 +67,27 @@ def load_tensors(module: nn.Module, tensors: Mapping[str, Tensor]) -> None:
 
 
 def has_tensors(module: nn.Module, tensors: Mapping[str, Tensor]) -> bool:
-    """Return whether the module is in the state that these tensors, on the CPU, hold."""
+    """Return whether each of these CPU tensors equals the module's tensor of the same name."""
     own = tensors_of(module)
     return all(name in own and own[name].cpu().equal(each) for name, each in tensors.items())
 
 
 @torch.no_grad()
 def update_average(average: nn.Module, latest: nn.Module, weight: float) -> None:
-    """Move a moving average of a module this share of the way to the module.
+    """Update a moving average of weights in place: `average += weight * (latest - average)`.
 
-    A normalization layer's running statistics describe the weights, so they are averaged with
-    them. Frozen parameters, other buffers and extra state are copied.
+    A normalization layer's running statistics depend on the weights, so they are averaged too.
+    Frozen parameters, other buffers and extra state are copied from `latest`.
     """
-    pairs = zip(_averaged(average), _averaged(latest), strict=True)
+    pairs = zip(_tensors_to_average(average), _tensors_to_average(latest), strict=True)
     means = [old.to_dense().lerp(new.to_dense(), weight) for old, new in pairs]
     load_tensors(average, tensors_of(latest))
-    for tensor, mean in zip(_averaged(average), means, strict=True):
+    for tensor, mean in zip(_tensors_to_average(average), means, strict=True):
         assign(tensor, mean)
 
 
 def assign(tensor: Tensor, dense: Tensor) -> None:
-    """Copy dense values into a tensor. A sparse one takes only those at its own entries."""
+    """Copy `dense` into `tensor` in place. A sparse `tensor` keeps its sparsity pattern."""
     if tensor.layout == torch.strided:
         tensor.copy_(dense)
     else:
@@ -113,7 +114,7 @@ def trained_parameters(module: nn.Module) -> list[nn.Parameter]:
     return [each for each in module.parameters() if each.requires_grad]
 
 
-def _averaged(module: nn.Module) -> list[Tensor]:
+def _tensors_to_average(module: nn.Module) -> list[Tensor]:
     buffers = module.named_buffers()
     statistics = [each for name, each in buffers if name.endswith(_RUNNING_STATISTICS)]
     return [*trained_parameters(module), *statistics]
@@ -124,7 +125,10 @@ def _is_dense(value: object) -> bool:
 
 
 def _was_cast(parameter: Tensor, stored: Tensor | None) -> bool:
-    """Some stored runs cast their model to float32, whatever dtypes its constructor chose."""
+    """Whether a parameter was stored as float32 although the constructor gives it another dtype.
+
+    The run then cast its whole model to float32, and loading must do the same.
+    """
     return stored is not None and stored.dtype == torch.float32 != parameter.dtype
 
 
@@ -147,18 +151,23 @@ def _load_buffer(module: nn.Module, name: str, value: Tensor) -> bool:
 
 
 def _can_hold(buffer: Tensor, value: Tensor) -> bool:
+    """Whether `value` can be copied into `buffer` in place."""
     is_writable = _is_dense(buffer) and all(buffer.stride()) and not buffer.is_inference()
     return is_writable and (buffer.shape, buffer.dtype) == (value.shape, value.dtype)
 
 
 def _packed(value: object) -> Tensor:
+    """Serialize any value with `torch.save`, into a uint8 tensor."""
     file = io.BytesIO()
     torch.save(value, file)
     return torch.frombuffer(bytearray(file.getvalue()), dtype=torch.uint8)
 
 
 def _unpacked(name: str, packed: Tensor) -> Any:
-    """Only tensors, arrays and plain values are rebuilt, so a file cannot make this run code."""
+    """Return the value that `_packed` serialized.
+
+    Only tensors, arrays and plain values are rebuilt, so a file cannot make this run code.
+    """
     try:
         with torch.serialization.safe_globals(_NUMPY_PARTS):
             return torch.load(io.BytesIO(packed.numpy().tobytes()), "cpu", weights_only=True)

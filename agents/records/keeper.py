@@ -1,4 +1,4 @@
-"""Keeping a person's finished games in a record file, so that none is lost or overwritten."""
+"""Save the games that a person finishes to a record file, without losing or overwriting any."""
 
 import contextlib
 import itertools
@@ -10,10 +10,10 @@ from .record import Record
 
 
 class RecordKeeper:
-    """Writes all games so far to one file after each game.
+    """Rewrites one record file with all games so far, after each game.
 
-    A `path` is created at once, so that no other table can take it. Without one, the first game
-    takes a new file in the current folder.
+    `path` must not exist. It is created at once, so that no other process can take the name.
+    Without a path, the first game creates `uno-games-N.jsonl` in the current folder.
     """
 
     def __init__(self, path: Path | None = None):
@@ -24,7 +24,7 @@ class RecordKeeper:
         self._written = 0
 
     def add(self, record: Record) -> None:
-        """Keep a game. After an `OSError` it is still held, and `close` tries again."""
+        """Add a game and write the file. If that raises `OSError`, `close` tries again."""
         self.records.append(record)
         self._write()
 
@@ -38,7 +38,7 @@ class RecordKeeper:
                     self.path.unlink()
 
     def rescue(self) -> Path:
-        """Write the games to a new file in the system's temporary folder, and return its path."""
+        """Write the games to a new temporary file, for when `path` fails, and return its path."""
         path = Path(tempfile.mkdtemp(prefix="uno-"), "uno-games.jsonl")
         write_records(path, self.records)
         return path
@@ -51,6 +51,7 @@ class RecordKeeper:
 
 
 def _new_file() -> Path:
+    """Create the first `uno-games-N.jsonl` that does not exist, and return its path."""
     numbers = itertools.count(1)
     while True:
         path = Path(f"uno-games-{next(numbers)}.jsonl")

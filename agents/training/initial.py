@@ -1,4 +1,4 @@
-"""The network that `--init` names: a spec, a player that holds one, or a `Model` itself."""
+"""Load the network that a run starts from (`--init`), given as a spec, a player or a `Model`."""
 
 import hashlib
 import inspect
@@ -19,7 +19,7 @@ from .state import State
 
 
 def initial_network(plan: RunPlan) -> tuple[Model, Architecture | None]:
-    """The network of `plan.init`, and its architecture if its player knows that."""
+    """Return the network of `plan.init`, and its architecture, or None if that is not recorded."""
     assert plan.init is not None
     if isinstance(plan.init, Model):
         return plan.init, None
@@ -35,7 +35,7 @@ def initial_network(plan: RunPlan) -> tuple[Model, Architecture | None]:
 
 
 def checked_hash(network: Model, plan: RunPlan) -> str:
-    """A hash of the network's weights, which must be the one that a stored plan has."""
+    """Return a hash of the network's weights. Raises if `plan.init_hash` is set and differs."""
     digest = hashlib.sha256()
     for name, tensor in sorted(tensors_of(network).items()):
         digest.update(name.encode())
@@ -49,10 +49,11 @@ def checked_hash(network: Model, plan: RunPlan) -> str:
 
 
 def architecture_of(network: Model, options: dict[str, object]) -> Architecture:
-    """The architecture of a bare network, with `options` for the arguments that it does not show.
+    """Infer the architecture (class and constructor arguments) of a `Model` instance.
 
-    A module does not keep its constructor's arguments, so they are read from its attributes of
-    the same names. A network that is made with those must then compute the same.
+    A module does not record its arguments, so they are read from its attributes of the same names,
+    and `options` adds to or overrides them. Raises unless a network rebuilt from them, with the
+    same weights, gives the same logits.
     """
     names = [*inspect.signature(type(network)).parameters][2:]  # after inputs and actions
     shown = {name: getattr(network, name, None) for name in names}
@@ -74,7 +75,7 @@ def architecture_of(network: Model, options: dict[str, object]) -> Architecture:
 
 
 def with_critic(weights: State, built: Model) -> State:
-    """The weights, with those of the critic of `built` if they hold none."""
+    """Return `weights`, adding the critic's weights from the model `built` if they have none."""
     if any(name.startswith("critic.") for name in weights):
         return weights
     critic = {name: each for name, each in tensors_of(built).items() if name.startswith("critic.")}

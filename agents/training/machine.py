@@ -1,4 +1,8 @@
-"""Choosing a run's device, processes, threads and precision, and keeping to the stored ones."""
+"""Choose a run's `Machine`: its device, processes, threads and precision.
+
+Each of these affects the trained weights, so a resumed run reuses the machine stored in its
+`run.json` where it can. A rank is one process of a `torchrun` job.
+"""
 
 import dataclasses
 
@@ -13,12 +17,16 @@ from .plan import Budget, Machine
 from .ranks import Ranks
 from .workers import process_count
 
-# More threads than this only wait for each other on networks so small.
+# On networks as small as ours, more torch threads than this only wait for each other.
 DEFAULT_MOST_THREADS = 4
 
 
 def chosen_device(name: str, stored: Machine | None, ranks: Ranks) -> str:
-    """The device to train on. `auto` is the stored one, or else a GPU, if every rank's works."""
+    """Return "cpu" or "cuda" for the `--device` value `name`.
+
+    `auto` stays on the CPU if the stored run used it. Otherwise it takes the GPU if every rank has
+    one that works.
+    """
     if name == "cpu" or (name == "auto" and stored is not None and stored.device == "cpu"):
         return "cpu"
     problem = gpu_problem()
@@ -36,7 +44,11 @@ def notify_of_fallback(problem: str) -> None:
 
 
 def can_spread(learner: Learner, device: torch.device) -> bool:
-    """Whether workers can share the run. A user's opponent may hold a paid connection, so not."""
+    """Whether the run can be split over worker processes, which needs our own PPO on a CPU.
+
+    A run against a user's code is not split: each worker would load the opponent again, and it may
+    hold a paid connection.
+    """
     is_native = isinstance(learner, NativeLearner)
     return is_native and device.type == "cpu" and not learner.opponents.visitors
 
@@ -44,7 +56,10 @@ def can_spread(learner: Learner, device: torch.device) -> bool:
 def fastest(
     learner: Learner, budget: Budget, device: torch.device, ranks: Ranks, cores: int, is_asked: bool
 ) -> Machine:
-    """The best use of `cores` for a run without a past. `is_asked` says that --threads set them."""
+    """Return the fastest machine on `cores` cores, ignoring any stored one.
+
+    `is_asked` says that `--threads` set `cores`, which lifts the default limit on threads.
+    """
     processes = ranks.count
     threads: int | None = cores if is_asked else min(cores, DEFAULT_MOST_THREADS)
     if processes == 1 and can_spread(learner, device):
@@ -62,9 +77,10 @@ def fastest(
 def kept(
     stored: Machine, best: Machine, ranks: Ranks, spreads: bool, cap: int | None, may_grow: bool
 ) -> Machine:
-    """The stored machine, in as far as this job allows it, and otherwise the `best` one.
+    """Return the machine for a resumed run: `stored` as far as possible, and otherwise `best`.
 
-    `cap` is --threads. A cap below the stored cores is obeyed, and one above if it `may_grow`.
+    `best` comes from `fastest`, and `spreads` from `can_spread`. `cap` is `--threads`, if given. A
+    cap below the stored number of cores is always obeyed, and one above it only if `may_grow`.
     """
     if stored.device != best.device:
         return best
@@ -80,7 +96,7 @@ def kept(
 
 
 def announce(machine: Machine, stored: Machine | None, best: Machine) -> None:
-    """Say what trains, and how that differs from the stored run."""
+    """Print the machine that trains, and how it differs from that of the stored run."""
     notify(f"Training {machine}.")
     if stored is None:
         return

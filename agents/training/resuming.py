@@ -1,4 +1,8 @@
-"""Whether a stored run may go on: with the same settings, code and opponents, and with trust."""
+"""Check that a stored run may resume: the same settings, model and opponents, and trusted code.
+
+A plan is what `run.json` holds. It names a player by a spec, such as `greedy` or `mine.py:Player`.
+A Python object without a spec is stored as a placeholder, and must be passed again to resume.
+"""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
@@ -24,7 +28,7 @@ _MOST_DIFFERENCES = 6
 
 
 def refuse_code(players: Sequence[object], source: Path) -> None:
-    """Raise if any of the players, which the file `source` names, is code."""
+    """Raise if loading any of the players, which the file `source` names, runs a user's code."""
     if specs := code_in(players):
         raise UnoError(
             f"{source} names the player {specs[0]}, and loading it would run {specs[0].place}. "
@@ -33,13 +37,17 @@ def refuse_code(players: Sequence[object], source: Path) -> None:
 
 
 def refuse_objects(players: Sequence[object], source: Path, way_out: str) -> None:
-    """Raise if any of the players is only the stored note of an object."""
+    """Raise if any of the players is the placeholder of an object. `way_out` ends the message."""
     if notes := [each for each in players if isinstance(each, str) and each.startswith(AN_OBJECT)]:
         raise UnoError(f"{source} needs {notes[0]}, which a folder cannot hold. {way_out}")
 
 
 def resumable(stored: RunPlan, folder: Path, is_started: bool, again: Mapping[str, Any]) -> RunPlan:
-    """The stored plan, with the fields that the user has given `again` in place of its own."""
+    """Return the plan for `--resume folder`, or raise if the run cannot be resumed.
+
+    `again` holds the fields that the user passed with this call, which replace the stored ones.
+    `is_started` says that the run has a checkpoint, and so no longer needs its `init`.
+    """
     fields = {name: again[name] for name in again if name not in HANDLING_FLAGS}
     plan = dataclasses.replace(stored, **fields, handling=stored.handling.changed(again))
     assert stored.model is not None
@@ -74,12 +82,17 @@ def resumable(stored: RunPlan, folder: Path, is_started: bool, again: Mapping[st
 
 
 def same_run(stored: RunPlan, asked: RunPlan, folder: Path) -> RunPlan:
-    """The stored plan with the command's own class and players, if `asked` describes that run.
+    """Return the plan for a command repeated with the same `--out`. Raises if the run differs.
 
-    `asked` has every default filled in. Nothing that the folder names is loaded.
+    `asked` is the command's plan, with every default filled in. The result is the stored plan with
+    the command's own model class and players, so no code that the folder names is loaded.
     """
     assert stored.model is not None
-    model, then, now = asked.model or Architecture(), _described(stored), _described(asked)
+    model, then, now = (
+        asked.model or Architecture(),
+        _compared_values(stored),
+        _compared_values(asked),
+    )
     differences = []
     if stored.init_hash and asked.init_hash:
         del then["init"], now["init"]
@@ -111,14 +124,20 @@ def same_run(stored: RunPlan, asked: RunPlan, folder: Path) -> RunPlan:
 
 
 def object_hashes(plan: RunPlan) -> list[str | None]:
-    """A hash of the code and state of each opponent that has no spec. Play may change them."""
+    """Return a hash of each opponent's code and state, or None for one that has a spec.
+
+    Call this before any game, since playing may change an object's state.
+    """
     return [None if known_spec(each) else fingerprint(each) for each in plan.opponents]
 
 
 def with_opponents(
     plan: RunPlan, opponents: Opponents, objects: Sequence[str | None], folder: Path | None
 ) -> RunPlan:
-    """The plan with the hashes of the loaded opponents, which must be any that it already has."""
+    """Return the plan with its opponents' hashes. Raises if they differ from those it has.
+
+    `objects` comes from `object_hashes`. `folder` is the stored run's, for the error message.
+    """
     hashes = [own or other for own, other in zip(objects, opponents.hashes, strict=True)]
     read = {
         file: each.guest.label for each in opponents.visitors for file in each.guest.facts.files
@@ -134,7 +153,7 @@ def with_opponents(
 
 
 def accepting_opponents(plan: RunPlan) -> RunPlan:
-    """The plan without its opponents' hashes, so that it meets them as they are."""
+    """Return the plan without its opponents' hashes, so that a changed opponent is accepted."""
     return dataclasses.replace(plan, opponent_hashes=None, opponent_files=None)
 
 
@@ -153,12 +172,13 @@ def _changed_error(plan: RunPlan, opponent: str, folder: Path | None) -> UnoErro
 
 
 def with_changes(plan: RunPlan, stored: RunPlan, steps: int) -> RunPlan:
-    """`plan`, with a note of the `stored` values that it replaces after so many steps.
+    """Return `plan`, with an entry in `changes` if resuming at `steps` alters the final weights.
 
-    maskable-ppo deals new games when it resumes, so for it the stop itself is a change.
+    The entry holds the `stored` values that were replaced. maskable-ppo deals new games when it
+    resumes, so it gets an entry even if no value changed.
     """
 
-    def bearing_on_weights(each: RunPlan) -> dict[str, Any]:
+    def affecting_weights(each: RunPlan) -> dict[str, Any]:
         return {
             "budget": dataclasses.asdict(each.budget),
             "machine": each.machine and dataclasses.asdict(each.machine),
@@ -167,7 +187,7 @@ def with_changes(plan: RunPlan, stored: RunPlan, steps: int) -> RunPlan:
             "on_fault": each.handling.on_fault,
         }
 
-    then, now = bearing_on_weights(stored), bearing_on_weights(plan)
+    then, now = affecting_weights(stored), affecting_weights(plan)
     before = {key: old for key, old in then.items() if old != now[key]}
     if not steps or (not before and plan.algo == "ppo"):
         return plan
@@ -178,7 +198,8 @@ def _specs(players: Sequence[Any]) -> list[str]:
     return [spec_or_note(each) for each in players]
 
 
-def _described(plan: RunPlan) -> dict[str, Any]:
+def _compared_values(plan: RunPlan) -> dict[str, Any]:
+    """Return the values that a repeated command must match, by the names that errors show."""
     seconds = plan.budget.seconds
     return {
         "algo": plan.algo,

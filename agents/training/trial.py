@@ -1,4 +1,4 @@
-"""Trying a model before its run has a folder, so that a faulty one is named and leaves nothing."""
+"""Smoke-test a model before its run's folder is made, so that a faulty one leaves no files."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ _GAMES = 8
 
 
 def reloaded(model: Model, architecture: Architecture) -> Model:
-    """Return a copy of the model, on its device, made as loading its checkpoint would make it."""
+    """Return a copy of the model, on its device, built and loaded as from a checkpoint."""
     copy = architecture.build()
     try:
         load_tensors(copy.to(calls.device_of(model)), tensors_of(model))
@@ -37,7 +37,10 @@ def reloaded(model: Model, architecture: Architecture) -> Model:
 def take_one_step(
     model: Model, tables: Sequence[Rules], settings: PPOSettings, bfloat16: bool
 ) -> None:
-    """Play and learn from one decision in each of a few games, with a learning rate of zero."""
+    """Run one tiny PPO iteration, so that a model that cannot be trained raises now.
+
+    It plays one decision in each of a few games. The learning rate is zero, as at a run's end.
+    """
     agent = ActorCritic(model, has_matches=False, roles=0, rotates=False)
     agent.bfloat16 = bfloat16
     games = TrainingGames(tables[:_GAMES], _GAMES, 0, state_size=model.state_size)
@@ -49,7 +52,7 @@ def take_one_step(
 
 
 def check_reloading(model: Model, architecture: Architecture, tables: Sequence[Rules]) -> None:
-    """Refuse a model whose checkpoint would not play as the model does."""
+    """Raise if the model would give other outputs after it is saved and loaded again."""
 
     def outputs(each: Model) -> torch.Tensor:
         with seeded(0, calls.device_of(each)):
@@ -59,7 +62,7 @@ def check_reloading(model: Model, architecture: Architecture, tables: Sequence[R
         return first.allclose(second, rtol=1e-4, atol=1e-5, equal_nan=True)
 
     loaded, own = outputs(reloaded(model, architecture)), outputs(model)
-    # A model with a source of noise of its own does not even agree with itself.
+    # Accept a model with unseeded noise, since two calls of it already differ.
     if not agree(loaded, own) and agree(own, outputs(model)):
         raise calls.model_error(
             model,

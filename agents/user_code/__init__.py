@@ -1,4 +1,4 @@
-"""Importing the code that a user names, and saying what went wrong in it."""
+"""Import a class or function that a user names, and describe the errors that it raises."""
 
 import importlib
 import sys
@@ -18,7 +18,10 @@ _LONGEST_MESSAGE = 500
 
 
 def import_name(source: str, name: str) -> Any:
-    """Import `FILE.py:NAME` or `module:NAME`. A file and its helpers are read anew each time."""
+    """Return the object `name` from `source`, which is a `.py` file or a module's name.
+
+    A file and the modules beside it are read anew at each call. A module is an ordinary import.
+    """
     if source.endswith(".py"):
         file = user_path(source).resolve()
         if not file.is_file():
@@ -33,6 +36,7 @@ def import_name(source: str, name: str) -> Any:
 
 
 def member(module: ModuleType, name: str, source: object) -> Any:
+    """Return `module.name`, or raise a `UnoError` that names `source` and suggests other names."""
     if not hasattr(module, name):
         public = [each for each in vars(module) if not each.startswith("_")]
         raise unknown_name(f"name in {source}:", name, public)
@@ -40,7 +44,10 @@ def member(module: ModuleType, name: str, source: object) -> Any:
 
 
 def raised(error: BaseException) -> str:
-    """Describe the error, with the innermost line that is neither ours nor a library's."""
+    """Describe a caught error as in `raised KeyError: 'x' (mine.py, line 12)`.
+
+    The line is the innermost one in the user's own files, or else the innermost of all.
+    """
     frames = traceback.extract_tb(error.__traceback__)
     own = [
         frame

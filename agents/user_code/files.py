@@ -1,4 +1,4 @@
-"""Which files are a user's own, and which of them some code imports or opens."""
+"""Tell a user's own files from libraries', and find the files that code imports or opens."""
 
 import ast
 import contextlib
@@ -16,7 +16,7 @@ from typing import Any
 
 from uno_env import Rules
 
-_NOT_USERS = (
+_NON_USER_FOLDERS = (
     Path(__file__).parents[1],
     Path(inspect.getfile(Rules)).parent,
     Path(sysconfig.get_path("stdlib")),
@@ -24,13 +24,13 @@ _NOT_USERS = (
 )
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 _NUMBA_CACHE = (".nbi", ".nbc")
-_recordings: list[list[tuple[str, int]]] = []
+_recordings: list[list[tuple[str, int]]] = []  # (path, flags) for each active `Opened` block
 
 
 def is_users(path: Path) -> bool:
     """Whether the path belongs to neither uno-env, Python, an installed library nor the system."""
     is_library = not _LIBRARY_FOLDERS.isdisjoint(path.parts)
-    return not is_library and not any(map(path.is_relative_to, _NOT_USERS))
+    return not is_library and not any(map(path.is_relative_to, _NON_USER_FOLDERS))
 
 
 def is_installed_in(folder: Path, name: str) -> bool:
@@ -41,7 +41,7 @@ def is_installed_in(folder: Path, name: str) -> bool:
 
 
 def parsed(text: bytes) -> ast.Module:
-    """Parse what runs when a module is imported. A module with a syntax error runs nothing."""
+    """Return a module's syntax tree without its `__main__` block. A syntax error empties it."""
     try:
         body = ast.parse(text).body
     except (SyntaxError, ValueError):
@@ -55,7 +55,10 @@ def _is_main_guard(node: ast.stmt) -> bool:
 
 
 def imports_in_source(text: bytes) -> Iterator[str]:
-    """Yield each name that the source may import, in functions too. A relative one has its dots."""
+    """Yield each name that the source may import, also inside functions.
+
+    `from a import b` gives `a.b`, and `from . import b` gives `.b`.
+    """
     for node in ast.walk(parsed(text)):
         match node:
             case ast.Import(names):
@@ -69,7 +72,7 @@ def imports_in_source(text: bytes) -> Iterator[str]:
 
 
 def imports_in_bytecode(code: CodeType) -> Iterator[str]:
-    """Yield each name that one code object may import."""
+    """Yield each name that a code object may import, not counting its nested functions."""
     module = ""
     for instruction in dis.get_instructions(code):
         if instruction.opname == "IMPORT_NAME":
@@ -79,14 +82,18 @@ def imports_in_bytecode(code: CodeType) -> Iterator[str]:
 
 
 class Opened:
-    """The user's files that Python opens inside a `with` block. It cannot see what C opens."""
+    """Records which of the user's files Python reads inside a `with` block, and all it writes.
+
+    `read` and `written` are filled when the block ends. A file that is also written does not count
+    as read. Files that C extensions open are not seen.
+    """
 
     def __init__(self) -> None:
-        self.read: set[Path] = set()  # as they were named, so some are relative
+        self.read: set[Path] = set()  # as passed to `open`, so some are relative
         self.written: set[Path] = set()  # absolute
 
     def __enter__(self) -> "Opened":
-        _listen()
+        _install_audit_hook()
         _recordings.append([])
         return self
 
@@ -95,7 +102,7 @@ class Opened:
         writes = (name for name, flags in events if flags & (os.O_WRONLY | os.O_RDWR))
         self.written = set(map(absolute, writes))
         for name in {name for name, _ in events}:
-            with contextlib.suppress(ValueError):  # Python reads a cache in place of its source
+            with contextlib.suppress(ValueError):  # count a `.pyc` as its `.py`
                 name = importlib.util.source_from_cache(name)
             file = absolute(name)
             is_input = file not in self.written and file.suffix not in _NUMBA_CACHE
@@ -109,10 +116,12 @@ def absolute(path: str | Path) -> Path:
 
 
 @functools.cache
-def _listen() -> None:
-    def hear(event: str, arguments: tuple[Any, ...]) -> None:
+def _install_audit_hook() -> None:
+    """Install, once, the audit hook that reports each `open` to the active `Opened` blocks."""
+
+    def record_open(event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open" and not isinstance(arguments[0], int):
             for events in _recordings:
                 events.append((os.fsdecode(arguments[0]), arguments[2]))
 
-    sys.addaudithook(hear)
+    sys.addaudithook(record_open)

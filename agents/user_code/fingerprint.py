@@ -11,28 +11,33 @@ import cloudpickle
 
 from .imports import ModuleName, namespace_of, plain_name
 
-_OF_A_FUNCTION = "__defaults__", "__kwdefaults__", "__closure__", "__globals__"
-_CACHED = type(functools.cache(id))
+_FUNCTION_STATE = "__defaults__", "__kwdefaults__", "__closure__", "__globals__"
+_CACHED_FUNCTION_TYPE = type(functools.cache(id))
 
 
 def fingerprint(thing: object) -> str:
     """Hash what cloudpickle would store of `thing`. Raises whatever pickling it raises.
 
-    Stored tournaments know their objects by this hash, so it must not change.
+    Stored tournaments identify their player objects by this hash, so it must stay the same between
+    releases.
     """
-    return _SteadyPickler.hash(thing)
+    return _DeterministicPickler.hash(thing)
 
 
 def class_fingerprint(kind: type) -> str:
-    """Hash a class and all that it uses, whichever script or cell defines it."""
+    """Hash a class and all that it uses, regardless of which script or notebook cell defines it."""
     return _ClassPickler.hash(kind)
 
 
 def reduce_cache(thing: Any) -> tuple[Any, ...] | None:
-    """Reduce a cached function or property of a script, which cloudpickle cannot store."""
+    """Return a `__reduce__` tuple for a `functools` cache that cloudpickle cannot store, or None.
+
+    Those are cached properties, and cached functions that no import gives, such as a script's. The
+    copy starts with an empty cache.
+    """
     if isinstance(thing, functools.cached_property):
         return functools.cached_property, (thing.func,), {"attrname": thing.attrname}
-    if isinstance(thing, _CACHED):
+    if isinstance(thing, _CACHED_FUNCTION_TYPE):
         by_value = {"__main__", *cloudpickle.list_registry_pickle_by_value()}
         if thing.__module__ in by_value or "<locals>" in thing.__wrapped__.__qualname__:
             is_bounded = thing.cache_info().maxsize is not None
@@ -40,8 +45,11 @@ def reduce_cache(thing: Any) -> tuple[Any, ...] | None:
     return None
 
 
-class _SteadyPickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Leaves out the addresses, random ids, orders and cell numbers that differ by process."""
+class _DeterministicPickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """A pickler whose bytes are the same in every process. They are for hashing, not loading.
+
+    It leaves out memory addresses, random ids, the order of sets and notebook cell numbers.
+    """
 
     @classmethod
     def hash(cls, thing: object) -> str:
@@ -65,13 +73,16 @@ class _SteadyPickler(cloudpickle.Pickler):  # type: ignore[misc]
             return list, ([thing.co_code, thing.co_consts, thing.co_names],)
         reduced = super().reducer_override(thing)
         if isinstance(thing, type) and reduced is not NotImplemented:
-            members = [each for each in vars(thing).items() if _is_written(*each)]
+            members = [each for each in vars(thing).items() if _is_user_defined(*each)]
             return list, ([thing.__name__, thing.__bases__],), members
         return reduced
 
 
-class _ClassPickler(_SteadyPickler):
-    """Also leaves out a function's file, and which of two equal strings an object holds."""
+class _ClassPickler(_DeterministicPickler):
+    """A deterministic pickler that also ignores functions' file names and strings' identity.
+
+    Pickle writes a repeated string as a back-reference only if it is the same object.
+    """
 
     def persistent_id(self, thing: Any) -> Any:
         if isinstance(thing, str):
@@ -82,10 +93,10 @@ class _ClassPickler(_SteadyPickler):
         reduced = reduce_cache(thing) or super().reducer_override(thing)
         if isinstance(thing, FunctionType) and reduced is not NotImplemented:
             attributes, slots = reduced[2]
-            return list, ([thing.__code__],), [attributes, *map(slots.get, _OF_A_FUNCTION)]
+            return list, ([thing.__code__],), [attributes, *map(slots.get, _FUNCTION_STATE)]
         return reduced
 
 
-def _is_written(name: str, member: Any) -> bool:
-    """Whether the user wrote a class's member, and not Python for its own bookkeeping."""
+def _is_user_defined(name: str, member: Any) -> bool:
+    """Whether the user defined this member of a class, as opposed to Python's bookkeeping."""
     return isinstance(member, FunctionType) or not name.startswith(("__", "_abc_"))

@@ -1,8 +1,9 @@
-"""A user's modules under private names, so that two folders may each have a `utils.py`.
+"""Import a user's modules under private names, so that two folders may each have a `utils.py`.
 
-Each `Namespace` is a package with a random name, and its `utils` is `uno_code_RANDOM.utils` in
-`sys.modules`. Python has no hook for a name that is already imported, so the first namespace wraps
-`__import__` and `import_module`. They redirect only what a namespace's own code asks for.
+Each `Namespace` is a package with a random name. Its module with the plain name `utils` has the
+private name `uno_code_RANDOM.utils` in `sys.modules`. Python has no import hook for a name that is
+already imported, so creating the first namespace wraps `__import__` and `import_module`. The
+wrappers redirect only the imports that a namespace's own code makes.
 """
 
 import builtins
@@ -25,19 +26,21 @@ import cloudpickle
 from .files import absolute, imports_in_source, is_installed_in, is_users
 
 _INIT = "__init__.py"
-# Shared with the whole process, even where they are editable installs.
+# Modules that are never private to a namespace, even where they are editable installs.
 _SHARED = {*sys.stdlib_module_names, "__main__", "uno_env", "uno_agents", "numba", "numpy", "torch"}
 _namespaces: dict[str, "Namespace"] = {}
-_extensions: dict[bytes, ModuleType] = {}
+_extensions: dict[bytes, ModuleType] = {}  # the loaded C extensions, by their file's content
+# What `sys.modules` held under the plain names that point at private modules for the moment.
 _displaced: dict[str, ModuleType | None] = {}
 
 
 class Namespace:
-    """The modules of some folders, imported apart from any others with the same names.
+    """A private package of the modules in `folders`, isolated from others of the same names.
 
-    `sources` holds each file as it was first read, or as given, so later edits change nothing.
-    `hidden` is a file that is no module. With `adopts`, the namespace also takes any module of the
-    user's that Python would find elsewhere.
+    `sources` maps files to contents that are used in place of those on disk. Any other file is
+    added when it is first read, so later edits change nothing. `hidden` is a file that imports must
+    not find. With `adopts`, the namespace also takes in the user's modules that Python finds
+    outside `folders`. `name` is the package's name, random by default.
     """
 
     def __init__(
@@ -51,11 +54,11 @@ class Namespace:
         self.name = name or f"uno_code_{uuid.uuid4().hex[:12]}"
         self.folders = [each for each in folders if is_users(each) or str(each) not in sys.path]
         self.sources, self.hidden, self._adopts = dict(sources or {}), hidden, adopts
-        self.modules: dict[str, Path] = {}  # imported or named in an import, by their plain names
+        self.modules: dict[str, Path] = {}  # plain name -> file, of all imported or `read`
         self.entry: Path | None = None  # the file that `run` ran
         self._is_own: dict[str, bool] = {}
         self._path_seen: list[str] = []
-        self._path_before: list[str] | None = None  # while `run` is running
+        self._path_before: list[str] | None = None  # `sys.path` as `run` found it, while it runs
         _redirect_imports()
         _namespaces[self.name] = self
         spec = ModuleSpec(self.name, None, is_package=True)
@@ -65,7 +68,10 @@ class Namespace:
         return _reopen, (self.name, self.folders, self.sources, self.hidden)
 
     def run(self, text: bytes, file: Path, shown: Path | None = None) -> ModuleType:
-        """Run `text` as the module in `file`. Tracebacks name `shown`, if that holds the text."""
+        """Execute the source `text` as if it were the file `file`, and return the module.
+
+        Tracebacks name `shown` if it is given, for a text that is really stored there.
+        """
         self.entry, self.sources[file] = file, text
         root = file.parent
         while self._has(root / _INIT) and root != root.parent:
@@ -79,9 +85,9 @@ class Namespace:
         if file.stem not in _SHARED:
             self.modules[file.stem] = file
         sys.modules[name] = module
-        # So that another process gets the values of its globals, and need not run it again.
+        # Pickle by value, so that another process gets the globals without rerunning the module.
         cloudpickle.register_pickle_by_value(module)
-        with self._taking_added_folders():
+        with self._capturing_sys_path():
             exec(compile(text, shown or file, "exec", dont_inherit=True), vars(module))
         self.read(imports_in_source(text), ".".join(package))
         return module
@@ -92,7 +98,7 @@ class Namespace:
         if top in _SHARED or top in _namespaces or not top:
             return False
         if sys.path != self._path_seen:
-            self._follow_path()
+            self._add_from_sys_path()
         if top not in self._is_own:
             if self._adopts and not self._finds(top):
                 self._adopt(top)
@@ -100,7 +106,10 @@ class Namespace:
         return self._is_own[top]
 
     def read(self, names: Iterable[str], package: str = "") -> None:
-        """Read these modules and all that they may import, without running any."""
+        """Add the named modules and all that they may import to `sources`, without running any.
+
+        Relative names are resolved against `package`.
+        """
         waiting = [(name, package) for name in names] + [(name, "") for name in self.modules]
         seen = {self.entry}
         while waiting:
@@ -112,19 +121,23 @@ class Namespace:
                     waiting += [(each, parent) for each in imports_in_source(self.source(file))]
 
     def source(self, file: Path) -> bytes:
+        """Return a file's content as this namespace first read it."""
         if file not in self.sources:
             self.sources[file] = file.read_bytes()
         return self.sources[file]
 
     def locate(self, name: str, folders: Sequence[Path]) -> Path | None:
-        """Find the file of an undotted name, or else its folder, in Python's own order."""
+        """Return the file of the undotted module `name` in `folders`, in Python's search order.
+
+        A package without `__init__.py` gives its folder, and a missing module gives None.
+        """
         endings = [f"/{_INIT}", *EXTENSION_SUFFIXES, ".py"]
         files = (folder / (name + ending) for folder in folders for ending in endings)
         plain = (folder / name for folder in folders)
         return next(filter(self._has, files), None) or next(filter(self._has_code, plain), None)
 
     def _files_for(self, name: str, package: str) -> Iterator[tuple[str, Path]]:
-        """Yield the modules that importing `name` runs: its packages, and then itself."""
+        """Yield the plain name and file of each package above the module `name`, then its own."""
         plain = name.lstrip(".")
         if level := len(name) - len(plain):
             parents = package.split(".") if package else []
@@ -143,22 +156,24 @@ class Namespace:
         return file != self.hidden and (file in self.sources or file.is_file())
 
     def _has_code(self, folder: Path) -> bool:
-        return self._has_read_in(folder) or any(folder.rglob("*.py"))
+        return self._has_source_in(folder) or any(folder.rglob("*.py"))
 
-    def _has_read_in(self, folder: Path) -> bool:
+    def _has_source_in(self, folder: Path) -> bool:
         return any(folder in file.parents for file in self.sources)
 
     def _finds(self, top: str) -> bool:
+        """Whether the top-level module `top` is the user's own code in one of `folders`."""
         found = self.locate(top, self.folders)
         if found is None or any(is_installed_in(folder, top) for folder in self.folders):
             return False
-        if self._has(found) or self._has_read_in(found):
+        if self._has(found) or self._has_source_in(found):
             return True
         # As in Python, a folder without `__init__.py` gives way to any other module.
         spec = _usual_spec(top)
         return spec is None or spec.origin is None
 
     def _adopt(self, top: str) -> None:
+        """Add the folder in which Python finds the top-level module `top`, if it is the user's."""
         if spec := _usual_spec(top):
             places = spec.submodule_search_locations or [spec.origin or ""]
             for place in map(Path, places):
@@ -170,8 +185,8 @@ class Namespace:
             self.folders.append(folder)
             self._is_own.clear()
 
-    def _follow_path(self) -> None:
-        """Take the folders that the user's code has put on `sys.path`."""
+    def _add_from_sys_path(self) -> None:
+        """Add the user's folders on `sys.path` that are new since `run`, or in `folders[0]`."""
         self._path_seen, before = list(sys.path), self._path_before
         for entry in self._path_seen:
             folder = absolute(entry)
@@ -180,31 +195,35 @@ class Namespace:
                 self._add(folder)
 
     @contextlib.contextmanager
-    def _taking_added_folders(self) -> Iterator[None]:
-        """Folders that are added to `sys.path` inside end up in this namespace alone."""
+    def _capturing_sys_path(self) -> Iterator[None]:
+        """Move the folders that the block adds to `sys.path` into this namespace.
+
+        Folders of installed libraries stay on `sys.path`.
+        """
         self._path_before = before = list(sys.path)
         try:
             yield
         finally:
-            self._follow_path()
+            self._add_from_sys_path()
             self._path_before = None
             sys.path[:] = [e for e in sys.path if e in before or _holds_libraries(absolute(e))]
             _restore_displaced()
 
 
 class ModuleName(str):
-    """A private module's name. Its pickle brings the namespace, so any process can import it."""
+    """A module's private name, which pickles with its namespace so any process can import it."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _name_in, (namespace_of(self), plain_name(self))
 
 
 def namespace_of(module_name: object) -> Namespace | None:
+    """Return the namespace that a private module name belongs to, or None for any other name."""
     return _namespaces.get(module_name.partition(".")[0]) if isinstance(module_name, str) else None
 
 
 def plain_name(module_name: str) -> str:
-    """Return the name by which the user's code imports a module."""
+    """Return the name by which the user imports a module: `uno_code_RANDOM.utils` gives `utils`."""
     return module_name.partition(".")[2] if namespace_of(module_name) else module_name
 
 
@@ -229,6 +248,7 @@ def _loaded_modules() -> Iterator[tuple[str, ModuleType]]:
 
 
 def _reopen(name: str, *arguments: Any) -> Namespace:
+    """Unpickle a namespace: return this process's one of that name, or create it."""
     folders, sources, hidden = arguments
     return _namespaces.get(name) or Namespace(folders, sources, hidden, name=name)
 
@@ -242,6 +262,7 @@ def _holds_libraries(folder: Path) -> bool:
 
 
 def _usual_spec(name: str) -> ModuleSpec | None:
+    """Return the spec that an ordinary import of `name` finds, or None."""
     try:
         return importlib.util.find_spec(name)
     except ValueError:  # a module in `sys.modules` that no import made
@@ -249,6 +270,8 @@ def _usual_spec(name: str) -> ModuleSpec | None:
 
 
 class _Finder(importlib.abc.MetaPathFinder):
+    """Finds the modules that have private names, in their namespace's folders."""
+
     def find_spec(
         self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
@@ -267,7 +290,10 @@ class _Finder(importlib.abc.MetaPathFinder):
 
 
 class _Loader(SourceFileLoader):
-    """Runs a namespace's own copy of a source. A `.pyc` can miss an edit in the same second."""
+    """Runs a module from its namespace's `sources`.
+
+    It uses no `.pyc`, which can miss an edit made in the same second.
+    """
 
     def exec_module(self, module: ModuleType) -> None:
         namespace, file = namespace_of(self.name), Path(self.path)
@@ -283,7 +309,7 @@ class _Loader(SourceFileLoader):
 
 
 def _extension(name: str, file: Path, content: bytes) -> ModuleType:
-    """Load a compiled module once for the whole process, since many refuse a second time."""
+    """Load a C extension once for the whole process, since many fail when loaded twice."""
     if content not in _extensions:
         module = sys.modules.get(name)
         loaded = getattr(module, "__file__", None)
@@ -298,6 +324,7 @@ def _extension(name: str, file: Path, content: bytes) -> ModuleType:
 
 @functools.cache
 def _redirect_imports() -> None:
+    """Wrap `__import__` and `import_module`, once, to give a namespace's code its own modules."""
     usual_import, usual_import_module = builtins.__import__, importlib.import_module
 
     def import_module(name: str, package: str | None = None) -> ModuleType:
@@ -311,15 +338,14 @@ def _redirect_imports() -> None:
         name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
     ) -> ModuleType:
         _restore_displaced()
-        # C code such as pickle's passes a list, and an import statement never does.
+        # C code such as pickle's passes a list as `fromlist`. An import statement never does.
         is_statement = isinstance(globals, dict) and not isinstance(fromlist, list)
         namespace = namespace_of(globals.get("__name__")) if is_statement else _calling_namespace()
         if level or namespace is None or not namespace.owns(name):
             return usual_import(name, globals, locals, fromlist, level)
         usual_import(private := _name_in(namespace, name), globals, locals, fromlist)
-        if (
-            not is_statement
-        ):  # pickle then looks the plain name up, so lend it until the next import
+        if not is_statement:
+            # Pickle then looks up the plain name in `sys.modules`. Alias it until the next import.
             _displaced[name], sys.modules[name] = sys.modules.get(name), sys.modules[private]
         return sys.modules[private if fromlist else _name_in(namespace, name.partition(".")[0])]
 
@@ -328,7 +354,7 @@ def _redirect_imports() -> None:
 
 
 def _calling_namespace() -> Namespace | None:
-    """Return the namespace of the nearest caller that has one."""
+    """Return the namespace of the innermost frame on the call stack that belongs to one."""
     frame = inspect.currentframe()
     while frame is not None:
         if namespace := namespace_of(frame.f_globals.get("__name__")):
@@ -338,6 +364,7 @@ def _calling_namespace() -> Namespace | None:
 
 
 def _restore_displaced() -> None:
+    """Put back the entries of `sys.modules` that were replaced for pickle's lookup."""
     while _displaced:
         name, module = _displaced.popitem()
         if module is None:

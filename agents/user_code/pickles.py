@@ -1,4 +1,4 @@
-"""Storing a class that no import gives, such as a script's or a notebook's, with cloudpickle."""
+"""Store and load, with cloudpickle, a class that cannot be imported, such as a notebook's."""
 
 import ast
 import contextlib
@@ -25,14 +25,20 @@ PYTHON = "{}.{}".format(*sys.version_info)
 
 
 class Pickled(NamedTuple):
+    """A pickled class, with its hash, its imports and its source."""
+
     content: bytes
     fingerprint: str
-    imports: set[str]  # that its functions may make when they are called
+    imports: set[str]  # the names that its functions may import when they are called
     source: str  # of its classes and functions, where Python has kept that
 
 
 def pickled(kind: type, by_value: Iterable[str] = ()) -> Pickled:
-    """Pickle a class with all that it uses. The modules in `by_value` go in as they are now."""
+    """Pickle the class `kind` with all that it uses.
+
+    What it uses of the modules named in `by_value` is stored in the pickle, with the current values
+    of their globals. Other modules are imported again on loading.
+    """
     stream = io.BytesIO()
     with _by_value(by_value):
         (pickler := _Pickler(stream)).dump(kind)
@@ -42,9 +48,10 @@ def pickled(kind: type, by_value: Iterable[str] = ()) -> Pickled:
 
 
 def unpickled(content: bytes, namespace: Namespace, module: ModuleType, old_folder: Path) -> Any:
-    """Load the class as one that `module` defines, with the namespace's helpers. This runs code.
+    """Load a pickled class as if `module` defined it. This runs the pickle's code.
 
-    Globals that are paths to data in `old_folder` are pointed at the copies beside `module`.
+    Its imports are resolved in `namespace`. Globals that are paths in `old_folder`, where the class
+    was defined, are redirected to the copies beside `module`.
     """
     unpickler, file = _Unpickler(content, namespace, module), Path(str(module.__file__))
     kind = unpickler.load()
@@ -60,6 +67,7 @@ def unpickled(content: bytes, namespace: Namespace, module: ModuleType, old_fold
 
 @contextlib.contextmanager
 def _by_value(names: Iterable[str]) -> Iterator[None]:
+    """Make cloudpickle store the named modules by value inside the block."""
     added = (set(names) & set(sys.modules)) - cloudpickle.list_registry_pickle_by_value()
     with contextlib.ExitStack() as registered:
         for module in {sys.modules[name] for name in added}:
@@ -69,6 +77,8 @@ def _by_value(names: Iterable[str]) -> Iterator[None]:
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """A cloudpickler that lists the definitions that it stores, and the imports in their code."""
+
     def __init__(self, stream: io.BytesIO):
         super().__init__(stream)
         self.imports: set[str] = set()
@@ -88,28 +98,31 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             self.definitions.append(thing)
         if isinstance(thing, FunctionType):
             return reduced
-        # Without its tracking id, or loading would overwrite the class that it was made from.
+        # Drop cloudpickle's tracking id, or loading in this process would overwrite the original.
         make, (*arguments, _, extra), *rest = reduced
         return make, (*arguments, None, extra), *rest
 
 
 class _Unpickler(pickle.Unpickler):
+    """An unpickler that imports the user's modules from a namespace."""
+
     def __init__(self, content: bytes, namespace: Namespace, module: ModuleType):
         super().__init__(io.BytesIO(content))
         self._namespace, self._module = namespace, module
         self.globals: list[dict[str, Any]] = []  # of the user's functions
 
     def find_class(self, module: str, name: str) -> Any:
-        found = super().find_class(self._private(module), name)
+        found = super().find_class(self._import_name(module), name)
         if not module.startswith("cloudpickle"):
             return found
         if name == "subimport":
-            return lambda imported: found(self._private(imported))
+            return lambda imported: found(self._import_name(imported))
         if name == "_make_function":
-            return lambda code, names, *rest: found(code, self._rehomed(names), *rest)
+            return lambda code, names, *rest: found(code, self._moved_globals(names), *rest)
         return found
 
-    def _private(self, module: str) -> str:
+    def _import_name(self, module: str) -> str:
+        """Return the name to import `module` by: its private one if the namespace owns it."""
         if self._namespace.owns(module):
             return f"{self._namespace.name}.{module}"
         loaded = sys.modules.get(module.partition(".")[0])
@@ -117,18 +130,21 @@ class _Unpickler(pickle.Unpickler):
             raise ImportError(f"no other process can import what it uses of {module}")
         return module
 
-    def _rehomed(self, names: dict[str, Any]) -> dict[str, Any]:
-        """Change a function's globals so that its imports find what was kept."""
+    def _moved_globals(self, names: dict[str, Any]) -> dict[str, Any]:
+        """Move a function's globals into the new module, so that its imports use the namespace."""
         if names.get("__name__") is not self._module.__name__:
             self.globals.append(names)
             names["__name__"] = self._module.__name__
             if self._namespace.owns(names.get("__package__") or ""):
-                names["__package__"] = self._private(names["__package__"])
+                names["__package__"] = self._import_name(names["__package__"])
         return names
 
 
 def _source_of(thing: Any) -> str:
-    """`inspect` finds no class in a notebook, but a method knows its cell and its line."""
+    """Return the source of a class or function, or "" if Python no longer has it.
+
+    `inspect` cannot find a class in a notebook, so the class is located by its methods' lines.
+    """
     for member in vars(thing).values() if isinstance(thing, type) else [thing]:
         code = getattr(member, "__code__", None) if isinstance(member, FunctionType) else None
         with contextlib.suppress(SyntaxError):

@@ -10,15 +10,18 @@ _NUMERAL = re.compile(
     )(?:[eE][+-]?\d{1,3})?)[ ]?(?P<unit>[kKM%]?)""",
     re.VERBOSE | re.ASCII,
 )
-# 0,5 and 0,004 have a decimal comma. 1,500 has not.
+# The comma is a decimal point in 0,5, 0,004 and 1,25, but separates thousands in 1,500.
 _DECIMAL_COMMA = re.compile(r"[+-]?(?:0,\d+|\d+,\d\d?)")
 _EXPONENTS = {"": 0, "k": 3, "K": 3, "M": 6, "%": -2}
-_LONGEST = 100
+_MAX_LENGTH = 100
 
 
 def read_number(text: str) -> int | float | None:
-    """The number in a text such as `1e6`, `10,000`, `.004`, `07`, `2M` or `0.5%`, or else None."""
-    if len(text) > _LONGEST:
+    """Parse a number such as `1e6`, `10,000`, `.004`, `07`, `2M` or `0.5%`, or return None.
+
+    A whole number is returned as an int: `2M` gives 2000000, and `0.5%` gives 0.005.
+    """
+    if len(text) > _MAX_LENGTH:
         return None
     # `split` also knows the no-break and thin spaces that come with a pasted number.
     text = " ".join(text.replace("\N{MINUS SIGN}", "-").split())
