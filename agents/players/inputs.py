@@ -31,7 +31,12 @@ _MOST_FILES = 10_000
 _LONGEST_PATH = 1024
 _CACHES = re.compile(r"__pycache__|\.nb[ic]\b|\.replies$")
 # A new credential makes no new player, and its hash should not be stored.
-_SECRET = re.compile(r"(API_?KEY|ACCESS_KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+_SECRET = re.compile(
+    r"(KEYS?|SECRET|PASS(WORD|WD|PHRASE)?|_PWD|CREDENTIALS?|AUTH"
+    r"|(?<!STOP_)(?<![EB]OS_)(?<!PAD_)(?<!MAX_)(?<!END_)TOKEN)$",
+    re.IGNORECASE,
+)
+_LOGIN_IN_URL = re.compile(r"(?<=://)[^/\s]*@")
 _MACHINE_SPECIFIC = re.compile(
     r"^(CUDA|LC|NUMBA|RAY|SLURM|SSL|XDG)_|^PYTHON|THREADS|CACHE|PROXY|TE?MP$|TMPDIR"
     r"|^(HOME|HOSTNAME|LANG|PATH|PWD|TERM|USER)$"
@@ -181,7 +186,9 @@ def variable_mark(name: str) -> str:
     """Return the SHA-256 of an environment variable's value, or `ABSENT` if it is not set."""
     with _recording_paused():
         value = os.environ.get(name)
-    return ABSENT if value is None else hashlib.sha256(os.fsencode(value)).hexdigest()
+    if value is None:
+        return ABSENT
+    return hashlib.sha256(os.fsencode(_LOGIN_IN_URL.sub("", value))).hexdigest()
 
 
 def _named_files(player: object) -> set[str]:

@@ -30,12 +30,14 @@ def state_hash(player: object) -> str:
     """Return the SHA-256 of the player's arrays, tensors, code, strings and numbers."""
     digest = hashlib.sha256()
     for value in plain_state(player):
-        if isinstance(value, np.ndarray):
-            digest.update(value.tobytes())
-        elif isinstance(value, _PLAIN):
-            digest.update(f"{value:x}".encode() if type(value) is int else ascii(value).encode())
+        if isinstance(value, _PLAIN):
+            kind = type(value).__name__
+            content = (hex(value) if type(value) is int else ascii(value)).encode()
         else:
-            digest.update(_tensor_bytes(value))
+            kind = f"{value.dtype}{tuple(value.shape)}"
+            content = value.tobytes() if isinstance(value, np.ndarray) else _tensor_bytes(value)
+        digest.update(f"{kind} {len(content)}:".encode())
+        digest.update(content)
     return digest.hexdigest()
 
 

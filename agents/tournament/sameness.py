@@ -191,10 +191,12 @@ class Examiner:
     def _inputs_now(self, stored: Inputs, label: str) -> Inputs:
         """Return what the player has read so far, with the present hashes of its stored inputs.
 
-        A stored file is left out if the player has read the same contents, under any name.
+        A stored file is left out if it has moved: the player read its contents under a new name.
         """
         seen = self._present[label].inputs | self._runner.inputs_of(label)
-        files = [name for name, mark in stored.files if mark not in _hashes(seen.files)]
+        names = {name for name, _ in stored.files}
+        moved = _hashes(frozenset(each for each in seen.files if each[0] not in names))
+        files = [name for name, mark in stored.files if mark not in moved]
         rest = self._run(label, marks_now, files, [name for name, _ in stored.variables])
         return seen | rest | Inputs(written=stored.written, is_opaque=stored.is_opaque)
 
@@ -219,17 +221,18 @@ class Examiner:
                 f"--reuse {command_line([label])} skips this."
             )
 
-        # Games against a language model cost money to play again, so they are skipped.
-        passed_over = {*changed, *(e for e in folder.plan.watched if folder.journals_of(e))}
+        paid = {label for label in folder.plan.watched if folder.journals_of(label)}
         for lineup in folder.plan.lineups:
-            if unproven.keys().isdisjoint(lineup.sides) or {*passed_over, *doubts} & {
-                *lineup.sides
-            }:
+            labels = unproven.keys() & lineup.sides
+            if not labels or not {*changed, *doubts}.isdisjoint(lineup.sides):
                 continue
-            if not plays_the_same(folder, lineup, self._workers):
-                for label in unproven.keys() & lineup.sides:
-                    reason = f"{unproven[label].reason}, and its games now go otherwise"
-                    doubts[label] = Doubt(reason, False)
+            if not paid.isdisjoint(lineup.sides):
+                problem = "its games with a text player are not played again unasked"
+            elif not plays_the_same(folder, lineup, self._workers):
+                problem = "its games now go otherwise"
+            else:
+                continue
+            doubts |= {e: Doubt(f"{unproven[e].reason}, and {problem}", False) for e in labels}
         return doubts
 
     def _run(self, label: str, function: Callable[..., Result], *arguments: Any) -> Result:

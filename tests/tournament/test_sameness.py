@@ -1,5 +1,7 @@
 """Stored games of a player that is code count only if it is shown to be the same player."""
 
+import hashlib
+import json
 import os
 import socketserver
 import threading
@@ -19,6 +21,7 @@ from tests.tournament.evaluating import (
     write_player,
 )
 from uno_agents.players.inputs import Inputs
+from uno_agents.players.state import state_hash
 from uno_agents.storage import locked
 from uno_agents.tournament.play import ChunkRunner
 from uno_env import ScriptedPlayer, UnoError
@@ -260,3 +263,48 @@ def test_a_job_whose_default_folder_is_in_use_takes_another():
     with locked(folder):
         assert without_out(*words).status == 0
     assert len(list(Path("results").glob("*/results.json"))) == 2
+
+
+def test_a_change_is_found_in_a_file_that_was_a_copy_of_another(become):
+    Path("first").write_text("strong")
+    code = "open('first').read()" + RARELY.replace("({}) and ", "").replace(
+        "9:", "9 and open('SETTING'.lower()).read() == 'weak':"
+    )
+    words = write_player(Path("mine.py"), code), "greedy", "--games", 40
+    before = without_out(*words).results
+    become("weak")
+    assert without_out(*words).results["matchups"] != before["matchups"]
+
+
+def test_a_doubted_player_does_not_keep_its_games_with_a_text_player_unchecked(
+    become, server, monkeypatch
+):
+    monkeypatch.setenv("UNO_MODEL", "small")
+    Path("asker.py").write_text(ASKER.replace("PORT", server.port))
+    mine = write_player(
+        Path("mine.py"), RARELY.format(SOURCES["server"].replace("PORT", server.port))
+    )
+    words = f"mine={mine}", "asker.py:player", "--games", 2, "--set", "hand_size=2"
+    assert evaluate(Path("out"), *words).status == 0
+    refused = evaluate(Path("out"), *words)
+    assert (refused.status, "--reuse mine" in refused.stderr) == (2, True)
+    assert evaluate(Path("out"), *words, "--reuse", "mine").results["unchecked"] == ["mine"]
+
+
+def test_states_with_the_same_digits_or_bytes_differ():
+    numbers = np.arange(4)
+    states = [(1, 17), (17, 1), numbers, numbers.reshape(2, 2), numbers.view(np.uint64)]
+    assert len({state_hash(each) for each in states}) == len(states)
+
+
+def test_no_hash_of_a_password_is_stored(monkeypatch):
+    names = ["DB_PASS", "OPENAI_KEY", "HF_TOKEN", "STOP_TOKEN"]
+    values = dict.fromkeys(names, "hunter2") | {"DATABASE_URL": "db://ann:hunter2@host/uno"}
+    for name, value in values.items():
+        monkeypatch.setenv(name, value)
+    mine = write_player(Path("mine.py"), f"[os.environ[name] for name in {[*values]}]")
+    evaluate(Path("out"), mine, "greedy", "--games", 2)
+    (file,) = Path("out/players").glob("*.json")
+    stored = dict(json.loads(file.read_text())["variables"])
+    assert set(stored) == {"STOP_TOKEN", "DATABASE_URL"}
+    assert stored["DATABASE_URL"] == hashlib.sha256(b"db://host/uno").hexdigest()
