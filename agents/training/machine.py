@@ -106,7 +106,9 @@ def announce(machine: Machine, stored: Machine | None, best: Machine) -> None:
         had = ", ".join(f"{name} {value}" for name, value in others)
         notify(f"The stored run had {had}, which may give other weights.")
     elif best.cores > machine.cores:
-        notify(f"That is as the run began. For more cores, give --threads {best.cores}.")
+        notify(
+            f"That is as the run began. For more cores, use --resume with --threads {best.cores}."
+        )
     if machine.bfloat16 and not has_native_bfloat16(torch.device(machine.device)):
         notify(
             "This processor emulates bfloat16, which is slow. For speed, and other weights, set "

@@ -1,7 +1,7 @@
 """Reading numbers as people type them."""
 
 import re
-from decimal import Decimal
+from fractions import Fraction
 
 _NUMERAL = re.compile(
     r"""(?P<digits>[+-]?(?:
@@ -12,7 +12,7 @@ _NUMERAL = re.compile(
 )
 # The comma is a decimal point in 0,5, 0,004 and 1,25, but separates thousands in 1,500.
 _DECIMAL_COMMA = re.compile(r"[+-]?(?:0,\d+|\d+,\d\d?)")
-_EXPONENTS = {"": 0, "k": 3, "K": 3, "M": 6, "%": -2}
+_UNITS: dict[str, int | Fraction] = {"": 1, "k": 1000, "K": 1000, "M": 10**6, "%": Fraction(1, 100)}
 _MAX_LENGTH = 100
 
 
@@ -30,5 +30,5 @@ def read_number(text: str) -> int | float | None:
     match = _NUMERAL.fullmatch(re.sub(r"(?<=\d)_(?=\d)", "", text))
     if match is None:
         return None
-    number = Decimal(re.sub("[, ]", "", match["digits"])).scaleb(_EXPONENTS[match["unit"]])
+    number = Fraction(re.sub("[, ]", "", match["digits"])) * _UNITS[match["unit"]]
     return int(number) if number == int(number) else float(number)
