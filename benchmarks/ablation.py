@@ -38,7 +38,7 @@ class WithBlindCritic(CorrectedScorer):
         sizes_only[..., 0] = games.hands.sum(axis=2)
 
         def write(compact: Array, rows: Array, movers: Array, _: Array, *others: Array) -> None:
-            write_seats(compact, rows, movers, sizes_only, *others)
+            write_seats(True, compact, rows, movers, sizes_only, *others)
 
         return encode_seats(games, rows, compact, device, write)
 

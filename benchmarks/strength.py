@@ -12,8 +12,9 @@ from uno_env.rules import FULL_PRESETS
 from .harness import Table, Target, target_table
 from .learning import on_each_core
 
-SEED = 2027
-GAMES, MATCHES = 200_000, 20_000
+SEED = 2027  # of the suites that watch the champions play
+STRENGTH_SEED = 7919  # not SEED: champion-2's mix of tables was chosen by its results there
+GAMES, MATCHES = 200_000, 20_000  # of a headline; other cells have half as many
 SIZES = (2, 3, 4, 6, 10)
 CLASSIC, MATCH, FOUR = Rules(), Rules(target_score=500), Rules(players=4)
 STRANGERS = ("Bluffer", "Challenger", "Counter", "Dumper", "Switcher", "Stayer", "Turncoat")
@@ -60,8 +61,10 @@ ELSEWHERE = [*(cell for row in GRID.values() for cell in row), *map(Cell, OTHER_
 
 def measure(cell: Cell, quick: bool) -> WinRate:
     games = 2 if quick else MATCHES if cell.rules.target_score else GAMES
+    if (cell.rules, cell.opponent) not in HEADLINES:
+        games //= 2
     player, opponent = (load(spec, cell.rules) for spec in (cell.player, cell.opponent))
-    return win_rate(player, opponent, cell.rules, games, SEED)
+    return win_rate(player, opponent, cell.rules, games, STRENGTH_SEED)
 
 
 def tables(rates: dict[Cell, WinRate]) -> Iterator[Table]:
@@ -76,7 +79,7 @@ def tables(rates: dict[Cell, WinRate]) -> Iterator[Table]:
         + [shown(Cell(rules, opponent, player)) for player in (CHAMPION_2, CHAMPION)]
         for rules, opponent in HEADLINES
     ]
-    note = f"At least {GAMES:,} games or {MATCHES:,} matches a cell."
+    note = f"At least {GAMES:,} games or {MATCHES:,} matches a cell, and half as many below."
     yield Table("Both champions", ["table", "opponent", CHAMPION_2, CHAMPION], rows, note)
     rows = [[str(size), f"{1 / size:.1%}", *map(shown, row)] for size, row in GRID.items()]
     yield Table("Every preset, against champion", ["players", "fair share", *FULL_PRESETS], rows)

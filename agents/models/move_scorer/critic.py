@@ -8,6 +8,7 @@ Its features come in two forms. The uncorrected ones guess a bluff from the hand
 links by the order of the colors. Weights always get the form that they were trained with.
 """
 
+import functools
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -23,10 +24,11 @@ from uno_env.support.arrays import Array
 from uno_env.support.threads import run_in_parts
 
 from ..layers import CPU, Layers, host_threads, staging
-from .features import SEAT, size_of, write_seats, write_seats_with_right_links
+from .features import SEAT, size_of, write_seats
 from .features.declared import column_of
 
 SEAT_SIZE = size_of(SEAT)
+_WRITE_UNCORRECTED = functools.partial(write_seats, False)
 _BLUFF = column_of(SEAT, "moment") + column_of(SEAT["moment"], "is_bluffing")
 _TOP_DRAW_FOUR = layout.TOP + RANK_COUNT + WILD_DRAW_FOUR - WILD
 _CHALLENGES = CHOICES["wild_draw_four"].index("challenge")
@@ -37,7 +39,7 @@ def encode_seats(
     rows: Array,
     compact: Array,
     device: torch.device,
-    kernel: Callable[..., None] = write_seats,
+    kernel: Callable[..., None] = _WRITE_UNCORRECTED,
     size: int = SEAT_SIZE,
     bluff_column: int | None = None,
 ) -> Tensor:
@@ -94,7 +96,7 @@ class AllHandsCritic(nn.Sequential):
         """Return the features that these weights read, as `Model.critic_inputs` does."""
         if self.corrected is None:
             return encode_seats(games, rows, compact, device)
-        kernel = write_seats_with_right_links
+        kernel = functools.partial(write_seats, True)
         return encode_seats(games, rows, compact, device, kernel, bluff_column=_BLUFF)
 
     def _load_from_state_dict(

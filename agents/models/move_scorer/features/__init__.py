@@ -7,7 +7,7 @@ serves every color and number. Weights depend on these values, so they never cha
 """
 
 from .declared import BELIEF, MOVE, PASSIVE_KINDS, SEAT, SITUATION, size_of
-from .loops import write_beliefs, write_features, write_seats, write_seats_with_right_links
+from .loops import write_beliefs, write_features, write_seats
 
 __all__ = [
     "BELIEF",
@@ -19,5 +19,4 @@ __all__ = [
     "write_beliefs",
     "write_features",
     "write_seats",
-    "write_seats_with_right_links",
 ]

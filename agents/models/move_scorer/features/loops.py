@@ -101,9 +101,18 @@ def write_seat(
 
 @entry_point
 def write_seats(
-    observations: Array, rows: Array, movers: Array, hands: Array, known: Array, seat_rows: Array
+    corrects_links: bool,
+    observations: Array,
+    rows: Array,
+    movers: Array,
+    hands: Array,
+    known: Array,
+    seat_rows: Array,
 ) -> None:
-    """Fill a row for each seat. `hands` and `known` are a whole batch's."""
+    """Fill a row for each seat. `hands` and `known` are a whole batch's.
+
+    Without `corrects_links`, `links` and `is_connected` are those that stored critics learned on.
+    """
     seats = seat_rows.reshape(-1).view(SEAT)
     summaries = np.zeros((MAX_PLAYERS, SUMMARY_SIZE), np.int64)
     first = 0
@@ -114,25 +123,8 @@ def write_seats(
         for turns in range(players):
             seat = (mover + seat_in_turn(observation, turns)) % players
             write_seat(observation, turns, mover, hands[row], summaries, seats[first + seat])
-        first += players
-
-
-@entry_point
-def write_seats_with_right_links(
-    observations: Array, rows: Array, movers: Array, hands: Array, known: Array, seat_rows: Array
-) -> None:
-    """Fill the rows of `write_seats`, with `links` and `is_connected` corrected."""
-    seats = seat_rows.reshape(-1).view(SEAT)
-    summaries = np.zeros((MAX_PLAYERS, SUMMARY_SIZE), np.int64)
-    first = 0
-    for place in range(len(rows)):
-        observation, row, mover = observations[place], rows[place], movers[place]
-        players = int(observation[layout.PLAYERS])
-        summarize_table(observation, hands[row], known[row], summaries)
-        for turns in range(players):
-            seat = (mover + seat_in_turn(observation, turns)) % players
-            write_seat(observation, turns, mover, hands[row], summaries, seats[first + seat])
-            correct_links(summaries[seat], seats[first + seat].holding)
+            if corrects_links:
+                correct_links(summaries[seat], seats[first + seat].holding)
         first += players
 
 
