@@ -26,11 +26,12 @@ PHASES = ("play", "drawn", "color", "target", "uno", "catch", "challenge", "jump
     PHASE_JUMP,
     PHASE_OVER,
 ) = range(len(PHASES))
-# A seat is asked these only because of a card that the others cannot see.
+# These phases arise only because of a hidden card, so other seats must not learn of them.
 PRIVATE_PHASES = (PHASE_DRAWN, PHASE_JUMP)
 
 
 def action_names(colors: Sequence[str]) -> tuple[str, ...]:
+    """Return every action's name in the order of the ids, given the names of the four colors."""
     return (
         *card_names(colors),
         "draw",

@@ -1,4 +1,4 @@
-"""Thousands of games, played by arrays."""
+"""`GameBatch`: thousands of games that are observed and stepped together, as arrays."""
 
 import copy
 import functools
@@ -30,9 +30,9 @@ MAX_GAMES = 2**20
 MAX_THREADS = 1024
 REWARDS = ("win", "points", "shaped")
 _SETTINGS = ("reward", "auto_reset", "skip_forced", "threads", "events")
-_NEW_EVENTS, _CONTEXTS = range(2)  # the archive's readers
-_RENEWAL_BITS = 42
-# Their observations would push the games out of the processor's caches.
+_NEW_EVENTS, _CONTEXTS = range(2)  # `new_events` and `context` each keep their own place in the log
+_RENEWAL_BITS = 42  # a renewed context key is 2**42 higher than before
+# From this many games on, their observations would push the games out of the processor's caches.
 _MANY_GAMES = 8192
 _INT8, _FLOAT32 = np.dtype(np.int8), np.dtype(np.float32)
 
@@ -42,24 +42,53 @@ def checked_reward(reward: object) -> str:
 
 
 class Outcomes(NamedTuple):
-    """Finished games. Arrays are `[games]` or `[games, players]`."""
+    """The results of finished games, as `GameBatch.outcomes` returns them.
 
-    winner: Array  # -1 for a truncated game
+    Attributes:
+        winner: `[games]`, the winning seat, or -1 for a truncated game.
+        rounds: `[games]`, the number of rounds finished.
+        scores: `[games, players]`, the final scores.
+        points: `[games, players]`, the points that each seat won by going out. They equal `scores`
+            unless the lowest total wins or partners share a score.
+        behavior: `[games, players]` counts of each seat's chances and choices, by name, such as
+            `could_challenge` and `challenged`.
+    """
+
+    winner: Array
     rounds: Array
     scores: Array
-    points: Array  # won by going out; the same as `scores` unless the lowest total wins
+    points: Array
     behavior: dict[str, Array]
 
 
 class GameBatch:
-    """Games that step together. Each has its own random state, so none depends on the others.
+    """Many games that step together. Each has its own random state, so none depends on the others.
 
-    `rules` may be a list of tables, which the games take in turn. `seed` is one number, or an array
-    with each game's own, as `Game` takes it. With `skip_forced`, a step also takes every following
-    decision that has one legal action. Without `auto_reset`, a finished game waits for `reset`.
-    With `events`, the batch keeps what happens in its games.
+    Methods that take `rows` work on those games only. `rows` is an array of indices, one bool for
+    each game, or None for all games. In the shapes of results, `n` is the number of games chosen.
 
-    Methods that take `rows` work on those games only: indices, or one bool for each game.
+    Args:
+        rules: A preset's name, a rule file, a dict of options or a `Rules`. Given a list of these,
+            game `i` is played under `rules[i % len(rules)]`.
+        games: The number of games, at most 1,048,576.
+        seed: One number for the batch, one for each game (which then deals as `Game` does with that
+            seed), or None for a fresh one.
+        reward: `"win"` pays the winner 1 when the game ends. `"points"` pays each round's points
+            over 100. `"shaped"` adds the change in a seat's lead at every step, and sums to
+            `"win"` over a game that has a winner. All are zero-sum.
+        auto_reset: Whether `step` deals a finished game again. Otherwise it waits for `reset`.
+        skip_forced: Whether `step` also takes each following decision that has one legal action.
+        threads: The most threads to use. Each gets at least 512 games.
+        events: Whether to keep the event log that `events`, `new_events` and `context` read.
+        **options: Fields of `Rules` to override at every table, such as `players=4`.
+
+    Attributes:
+        games: The number of games.
+        players: The number of seats at the largest table.
+        tables: The given rules, as a tuple of `Rules`.
+
+    Raises:
+        UnoError: If a setting, or an argument of any method, is invalid.
     """
 
     def __init__(
@@ -97,7 +126,15 @@ class GameBatch:
 
     @classmethod
     def from_games(cls, games: Sequence[Game], **settings: Any) -> "GameBatch":
-        """A batch that goes on from copies of these games, each under its own rules."""
+        """Make a batch that goes on from copies of the given games, each under its own rules.
+
+        Args:
+            games: A list of at least one `Game`.
+            **settings: `reward`, `auto_reset`, `skip_forced`, `threads` or `events`.
+
+        Returns:
+            A batch whose row `i` is a copy of `games[i]`.
+        """
         if not isinstance(games, Sequence) or {type(game) for game in games} != {Game}:
             raise UnoError(f"games must be a list of at least one Game, not {quoted(games)}.")
         settings = {choose("setting", name, _SETTINGS): value for name, value in settings.items()}
@@ -113,28 +150,35 @@ class GameBatch:
 
     @property
     def to_move(self) -> NDArray[np.int64]:
+        """The seat that is to move in each game, `[games]`."""
         return self._records["to_move"].copy()
 
     @property
     def over(self) -> NDArray[np.bool_]:
-        """The games that wait for `reset`."""
+        """Whether each game has ended and waits for `reset`, `[games]`."""
         return np.asarray(self._records["phase"] == PHASE_OVER)
 
     @property
     def seeds(self) -> NDArray[np.uint64]:
-        """The seed with which `Game` deals each game now in play."""
+        """The seed with which `Game` would deal each game now in play, `[games]`."""
         return self._records["seed"].copy()
 
     @property
     def hands(self) -> NDArray[np.int8]:
-        """A live, read-only view of all hands, `[games, players, cards]`: for critics only."""
+        """A live, read-only view of all hands as counts of each card, `[games, players, 60]`.
+
+        This is hidden information: give it to a critic, never to a player.
+        """
         hands = self._records["seats"]["hand"][..., :CARD_COUNT]
         hands.flags.writeable = False
         return hands
 
     @property
     def known(self) -> NDArray[np.int8]:
-        """Likewise, the cards known to be in each hand: `[games, owner, viewer, cards]`."""
+        """A live, read-only view of the cards that each seat knows another to hold, for critics.
+
+        The shape is `[games, owner, viewer, 60]`, and an entry counts the copies of one card.
+        """
         known = self._records["known"][..., :CARD_COUNT]
         known.flags.writeable = False
         return known
@@ -146,7 +190,13 @@ class GameBatch:
         return flags
 
     def reset(self, seed: ArrayLike | None = None, rows: ArrayLike | None = None) -> None:
-        """Deal new games."""
+        """Deal new games.
+
+        Args:
+            seed: One number, from which each row derives its own seed; `[n]` numbers, one for each
+                chosen game; or None for a fresh one.
+            rows: The games to deal again; by default all.
+        """
         chosen = self._checked_rows(rows)
         if isinstance(seed, list | tuple):
             # NumPy would turn a list of small and huge ints into floats.
@@ -167,10 +217,17 @@ class GameBatch:
         compact: bool = False,
         out: tuple[Array, Array] | None = None,
     ) -> tuple[Array, NDArray[np.int8]]:
-        """Observations and masks, of the seats to move unless `seats` names others.
+        """Return an observation and an action mask for one seat of each game.
 
-        They are new arrays, or the two buffers in `out`. `compact` gives int8 observations, before
-        their scaling by `layout.UNITS`.
+        Args:
+            rows: The games to observe; by default all.
+            seats: `[n]`, the observing seat in each game; by default the seat to move.
+            compact: Whether to give int8 observations, before their scaling by `layout.UNITS`.
+            out: Contiguous `(observations, masks)` buffers to fill, in place of new arrays.
+
+        Returns:
+            The observations, `[n, 494]` float32 or int8, and the masks, `[n, 79]` int8. A mask has
+            1 for each legal action, and is all zero for a seat that is not to move.
         """
         chosen = self._checked_rows(rows)
         viewers = self._checked_seats(seats, chosen)
@@ -185,9 +242,18 @@ class GameBatch:
     def step(
         self, actions: ArrayLike, rows: ArrayLike | None = None
     ) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
-        """Take an action in each game: all of them, or none if one is illegal.
+        """Take one action in each game, for the seat that is to move.
 
-        Returns the rewards, `[games, players]`, and which games ended; see `outcomes` for how.
+        Args:
+            actions: `[n]` action ids.
+            rows: The games to step; by default all. Indices must be in rising order.
+
+        Returns:
+            Every seat's reward, `[n, players]` float32, and whether each game ended, `[n]` bool.
+            `outcomes` says how a game ended.
+
+        Raises:
+            IllegalActionError: If any action is illegal. No game has then moved.
         """
         chosen = self._checked_rows(rows, must_rise=True)
         ids = whole_numbers("actions", actions, len(chosen)).astype(np.int64)
@@ -201,7 +267,15 @@ class GameBatch:
         return rewards.astype(np.float32), done
 
     def outcomes(self, rows: ArrayLike | None = None) -> Outcomes:
-        """How the last game to finish in each row ended."""
+        """Return the result of the last game to finish in each row.
+
+        Args:
+            rows: The rows to report, such as the `done` of a step of all games; by default all.
+
+        Returns:
+            An `Outcomes` of `[n]` and `[n, players]` arrays. A row in which no game has finished
+            has the winner -1 and zeros.
+        """
         chosen, kept = self._checked_rows(rows), self._outcomes
         behavior = kept["behavior"][chosen]
         return Outcomes(
@@ -219,21 +293,51 @@ class GameBatch:
         *,
         finished: bool = False,
     ) -> NDArray[np.int32]:
-        """`[rows, events, columns]`, padded with zeros: what each seat has seen of its game.
+        """Return the events that one seat of each game has seen since that game began.
 
-        They are the seats to move, unless `seats` names others. With `finished`, it is the last
-        game to finish in each row.
+        Args:
+            rows: The games to read; by default all.
+            seats: `[n]`, the viewing seat in each game; by default the seat to move.
+            finished: Whether to read the last game to finish in each row, not the one in play.
+
+        Returns:
+            `[n, events, 6]` int32, padded with zeros. `uno_env.events` describes the columns.
+
+        Raises:
+            UnoError: If the batch was made without `events=True`.
         """
         return self._kept().read(*self._viewers(rows, seats), finished=finished)
 
     def new_events(
         self, rows: ArrayLike | None = None, seats: ArrayLike | None = None
     ) -> NDArray[np.int32]:
-        """Likewise, but only what has happened since this was last called for each seat."""
+        """Return the events of each current game since this method was last called for the seat.
+
+        Args:
+            rows: The games to read; by default all.
+            seats: `[n]`, the viewing seat in each game; by default the seat to move.
+
+        Returns:
+            `[n, events, 6]` int32, padded with zeros, in the form of `events`.
+
+        Raises:
+            UnoError: If the batch was made without `events=True`.
+        """
         return self._kept().read_new(*self._viewers(rows, seats), _NEW_EVENTS)
 
     def context(self, rows: ArrayLike | None = None) -> Context:
-        """For the seats to move, as the fourth argument of a player's `act`."""
+        """Return the `Context` of the seats to move, for a player with `wants_context = True`.
+
+        Args:
+            rows: The games in which the player is to act; by default all.
+
+        Returns:
+            The fourth argument of the player's `act`, with `n` rows. Its `new_events` are those
+            since the last call for the same seat, so call this once for each decision.
+
+        Raises:
+            UnoError: If the batch was made without `events=True`.
+        """
         archive, (chosen, seats) = self._kept(), self._viewers(rows, None)
         new_events = archive.read_new(chosen, seats, _CONTEXTS)
         serials, lengths = archive.serials[chosen], archive.bookmarks[chosen, _CONTEXTS, seats]
@@ -249,7 +353,10 @@ class GameBatch:
         return Context(self._keys(chosen, seats), seats.copy(), new_events, tables, history)
 
     def game(self, row: int) -> Game:
-        """A copy of one game."""
+        """Return an independent copy of the game in `row`, as a `Game`.
+
+        The copy has a history only if the batch keeps events.
+        """
         row = whole_number("row", row, 0, self.games - 1)
         tape = NO_TAPE if self._archive is None else self._archive.words(row)
         table = self._table(row)
@@ -270,12 +377,12 @@ class GameBatch:
             "_outcomes": state["_outcomes"].copy().view(OUTCOME),
             "_first_key": first_key(),
         }
-        if self._archive is not None:  # new keys begin at the beginning
+        if self._archive is not None:  # a copy has new keys, so contexts retell each game
             self._archive = copy.deepcopy(self._archive)
             self._archive.bookmarks[:, _CONTEXTS] = 0
 
     def _deal(self, rows: Array, seeds: Array) -> None:
-        """This, `_observe` and `_step` take arrays that have been checked."""
+        """Deal new games in `rows`. Like `_observe` and `_step`, it expects checked arrays."""
         if self._archive is None:
             loops.deal_games(self._memory, rows, seeds, NO_STACKED_CARDS, NO_TAPE, 0, NO_ENDS)
         else:
@@ -307,13 +414,14 @@ class GameBatch:
     def _write(
         self, compact: bool, is_large: bool, rows: Array, seats: Array, out: Array, masks: Array
     ) -> None:
+        """Fill `out` with the observations of `seats`, and `masks` with their masks."""
         if compact:
             loops.observe_compactly(self._memory, rows, seats, out, masks)
         else:
             loops.observe_games(self._memory, rows, seats, out, masks, is_large)
 
     def _step(self, rows: Array, actions: Array, rewards: Array, done: Array) -> None:
-        """Adds to `rewards`, and may change `actions`."""
+        """Step the games, adding to `rewards` and filling `done`. It may overwrite `actions`."""
         if self._archive is not None:
             tapes: list[tuple[Array, ...]] = []
             step = functools.partial(self._step_on_tape, tapes)
@@ -344,12 +452,16 @@ class GameBatch:
         rewards: Array,
         done: Array,
     ) -> None:
+        """Step the games, and append their events to `tapes` as arguments for `Archive.add`."""
+
         def run(rest: slice, *tape: Any) -> tuple[int, int]:
             return self._step_games(rows[rest], actions[rest], rewards[rest], done[rest], *tape)
 
         tapes.append((rows, *taped(run, len(rows)), done))
 
     def _in_parts(self, work: Callable[..., object], *arrays: Array) -> None:
+        """Call `work` on matching slices of `arrays`, spread over the batch's threads."""
+
         def run(part: slice) -> None:
             work(*[each[part] for each in arrays])
 
@@ -367,10 +479,11 @@ class GameBatch:
             raise IllegalActionError(f"Game {row}: {error}") from None
 
     def _begin(self, rows: Array, run: Callable[..., tuple[int, int]]) -> None:
+        """Start a new event log in each of `rows`, with the events that the kernel `run` writes."""
         self._kept().add(rows, *taped(run, len(rows)))
 
     def _keep_events(self) -> None:
-        """If it does not yet. The histories of the games in play begin at their positions."""
+        """Turn the event log on. Games in play get histories that begin at their positions."""
         if self._archive is None:
             self._archive, rows = Archive(self._records["players"].copy()), self._rows
             self._begin(
@@ -378,12 +491,13 @@ class GameBatch:
             )
 
     def _kept(self) -> Archive:
+        """Return the event log, or raise if the batch keeps none."""
         if self._archive is None:
             raise no_history()
         return self._archive
 
     def _keys(self, rows: Array | None = None, seats: Array | None = None) -> Array:
-        """Of those seats, or `[games, seats]` of all."""
+        """Return the context keys of the given rows and seats, or all as `[games, players]`."""
         if rows is None or seats is None:
             rows, seats = self._rows[:, None], np.arange(self.players)
         games = self._kept().serials[rows] * self.games + rows
@@ -392,28 +506,31 @@ class GameBatch:
         return keys
 
     def _renew_keys(self, rows: Array, seats: Array) -> None:
+        """Give these seats new context keys, so that their next contexts retell the whole game."""
         self._kept().renewals[rows, seats] += 1
         self._kept().bookmarks[rows, _CONTEXTS, seats] = 0
 
     def _viewers(self, rows: ArrayLike | None, seats: ArrayLike | None) -> tuple[Array, Array]:
+        """Return the checked rows and seats. The seats default to those that are to move."""
         chosen = self._checked_rows(rows)
         if seats is None:
             return chosen, self._records["to_move"][chosen]
         return chosen, self._checked_seats(seats, chosen)
 
     def _are_private(self, rows: Array) -> Array:
+        """Return whether each game is in one of the `PRIVATE_PHASES`."""
         return np.isin(self._records["phase"][rows], PRIVATE_PHASES)
 
     def _table(self, row: int) -> Rules:
         return self.tables[row % len(self.tables)]
 
     def _waiting_for_others(self, rows: Array, seats: Array) -> Array:
-        """Those of `rows` that are in play, with another seat to move than that in `seats`."""
+        """Return the unfinished games among `rows` in which `seats[row]` is not to move."""
         waiting = np.empty_like(rows)
         return waiting[: loops.find_waiting(self._memory, rows, seats, waiting)]
 
     def _start_from(self, game: Game, rows: Array) -> None:
-        """Put copies of a game, which must have their rules, in these rows."""
+        """Put a copy of `game` in each of `rows`, whose rules must be the game's."""
         if self._archive is not None:
             if not game._used:
                 raise no_history()
@@ -436,6 +553,7 @@ class GameBatch:
         return chosen
 
     def _checked_seats(self, seats: ArrayLike | None, rows: Array) -> Array:
+        """Validate `seats`. None gives NOBODY in each row, which stands for the seat to move."""
         if seats is None:
             return (
                 self._movers[: len(rows)] if len(rows) <= self.games else np.full(len(rows), NOBODY)

@@ -33,13 +33,14 @@ MAX_COPIES = 4
 MAX_CUSTOM_CARDS = CARD_COUNT - FIRST_CUSTOM
 MAX_DECK = 108 + 3 * MAX_COPIES + MAX_CUSTOM_CARDS
 
-# Rule 20.
+# The points that each card scores, by id (rule 20 in docs/rules.md).
 POINTS = (*range(10), 20, 20, 20) * COLOR_COUNT + (50, 50, 50) + (40,) * 5
 
 NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 
 
 def _draws(count: int) -> tuple[str, ...]:
+    """Return the ways to type a card that makes a player draw `count`, such as `+2` and `d2`."""
     verbs = ("+", "plus", "draw", "take", "pickup")
     amounts = (str(count), NUMBER_WORDS[count])
     return f"d{count}", f"{count}+", *(verb + amount for verb in verbs for amount in amounts)
@@ -59,18 +60,28 @@ _SHORTHANDS = {
 
 
 class Spelled(NamedTuple):
+    """A card as read from a typed name."""
+
     card: int
-    named_color: str | None = None  # that came with a wild card, as in RLCard's `g-wild`
+    named_color: str | None = None  # the color typed with a wild card, as in RLCard's `g-wild`
 
 
 def card_names(colors: Sequence[str]) -> tuple[str, ...]:
+    """Return every card's name in the order of the ids, given the names of the four colors."""
     return (*(f"{color}-{rank}" for color in colors for rank in RANK_NAMES), *WILD_NAMES)
 
 
 def read_card(name: str, colors: tuple[str, ...], is_played: bool = False) -> Spelled | None:
-    """Read a name as people type it, such as `R5`, `red three`, `blue +2` or `Wild Draw 4`.
+    """Parse a card's name as people type it, such as `R5`, `red three`, `blue +2` or `Wild Draw 4`.
 
-    There is no card `red +4`. That is read only if the card `is_played`, where a color is named.
+    Args:
+        name: The typed name, in any letter case and with any separators.
+        colors: The names of the four colors, as in `Rules.colors`.
+        is_played: Whether the name describes a play, in which a wild card comes with a color. Only
+            then is `red +4` accepted, since there is no such card.
+
+    Returns:
+        The card's id and any color named with a wild card, or None if the name is no card's.
     """
     spelled = _spellings(colors).get(plain(name).replace("card", "").replace("number", ""))
     if spelled and spelled.named_color and not is_played and "wild" not in plain(name):
@@ -80,6 +91,7 @@ def read_card(name: str, colors: tuple[str, ...], is_played: bool = False) -> Sp
 
 @functools.cache
 def _spellings(colors: tuple[str, ...]) -> dict[str, Spelled]:
+    """Map every accepted spelling, in lower case and without separators, to its card."""
     found = {}
     for color_id, color in enumerate(colors):
         for rank_id, rank in enumerate(RANK_NAMES):
@@ -88,7 +100,7 @@ def _spellings(colors: tuple[str, ...]) -> dict[str, Spelled]:
                     found[spelling] = Spelled(color_id * RANK_COUNT + rank_id)
     for card, name in enumerate(WILD_NAMES, start=WILD):
         kinds = (plain(name).removeprefix("wild"), *_SHORTHANDS.get(name, ()))
-        # These alone would be numbers.
+        # "4" and "four" need "wild" or "w" before them, since alone they mean a number card.
         endings = (*kinds, "4", "four") if card == WILD_DRAW_FOUR else kinds
         whole = ["wild" + each for each in endings]
         whole += [kind + end for kind in kinds if kind for end in ("", "wild")]

@@ -15,13 +15,14 @@ _COLORS_OF_ANY_EDITION = ("red", "pink", "yellow", "green", "blue")
 
 
 class StandardDeck(tuple[int, ...]):
-    """The deck that follows from the other options, and changes with them."""
+    """Marks a deck as derived from the other options, so that it is rebuilt when they change."""
 
     def __repr__(self) -> str:
         return "None"
 
 
 def standard_deck(wilds: Sequence[int], custom_cards: int) -> StandardDeck:
+    """Return the 108 classic cards, plus `wilds` copies of `COUNTED_WILDS` and the custom cards."""
     color = (1,) + (2,) * (cards.RANK_COUNT - 1)
     custom = (int(n < custom_cards) for n in range(cards.MAX_CUSTOM_CARDS))
     return StandardDeck((*color * cards.COLOR_COUNT, 4, 4, *wilds, *custom))
@@ -59,11 +60,12 @@ def _is_colored_wild(name: object) -> bool:
 
 
 def opening_cards(deck: Sequence[int], opening: str, opening_wild: str) -> int:
-    """How many of its cards may open a round."""
+    """Count the cards of `deck` that may open a round under these two options."""
     if opening == "number":
         return sum(deck[card] for card in range(cards.WILD) if card % cards.RANK_COUNT < cards.SKIP)
     return sum(deck) - deck[cards.WILD_DRAW_FOUR] - deck[cards.WILD] * (opening_wild == "reshuffle")
 
 
 def colors_in(deck: Sequence[int]) -> list[int]:
+    """Return the ids of the colors of which `deck` has a card."""
     return sorted({card // cards.RANK_COUNT for card in range(cards.WILD) if deck[card]})

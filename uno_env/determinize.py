@@ -24,11 +24,26 @@ def determinize(
     events: bool = False,
     skip_forced: bool = True,
 ) -> GameBatch:
-    """One game for each observation of a seat to move, which sits at seat 0.
+    """Deal the hidden cards at random to make one full game that fits each observation.
 
-    Hidden cards fit the known cards and hand sizes, and seldom match what their holder drew on.
-    `beliefs`, `[n, cards]`, weighs the next player's unknown cards in place of the colors drawn on.
-    The batch does not deal again. With `events`, each history begins at the position.
+    The hidden cards fit the known cards and the hand sizes. A card is less likely to go to a seat
+    that drew when the card's color or rank was on top.
+
+    Args:
+        rules: The rules of the observed games, in any form that `Rules.resolve` takes.
+        observations: `[n, 494]`, float32 or compact int8, each of a seat that is to move.
+        masks: `[n, 79]`, the action masks of those seats.
+        seed: One number, one for each game, or None for a fresh one.
+        beliefs: `[n, 60]` weights for the next player's unknown cards. They replace the evidence
+            from the colors on which that player drew.
+        events: Whether the batch keeps events. Each history then begins at the position.
+        skip_forced: Whether a step also takes each following decision that has one legal action.
+
+    Returns:
+        A `GameBatch` of `n` games with the observer at seat 0. Finished games are not dealt again.
+
+    Raises:
+        UnoError: If a shape is wrong, a mask is empty, or the inputs do not fit the rules.
     """
     resolved = Rules.resolve(rules)
     rows, legal = checked_inputs(observations, masks)
@@ -54,7 +69,10 @@ def determinize(
 
 
 def _could_arise(compact: Array, legal: Array, games: GameBatch) -> Array:
-    """The sums that keep the kernel, which checks no bounds, inside its arrays."""
+    """Return whether each observation and mask is consistent with the rules of `games`.
+
+    These checks keep `deal_to_fit`, which checks no bounds, inside its arrays.
+    """
 
     def field(name: str) -> Array:
         return layout.FIELDS[name].of(compact)

@@ -1,4 +1,4 @@
-"""What a table may write on a Customizable card (rule 15)."""
+"""The effects that a Customizable wild card can have (rule 15 in docs/rules.md)."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -22,6 +22,8 @@ MAX_DRAW = 10
 
 @dataclass(frozen=True)
 class Effect:
+    """One effect of a Customizable card. `EFFECT_FIELDS` says which take `who` and `count`."""
+
     effect: str
     who: str | None = None
     count: int | None = None
@@ -40,6 +42,7 @@ ALL_EFFECTS = tuple(
 
 
 def read_custom_cards(cards: object) -> tuple[tuple[Effect, ...], ...]:
+    """Validate the option `custom_cards`, and return each card's effects."""
     if not isinstance(cards, list | tuple) or not all(isinstance(c, list | tuple) for c in cards):
         raise UnoError(
             "custom_cards must be a list of cards, each a list of effects, as in "

@@ -1,4 +1,11 @@
-"""The kinds of event, and the columns that an event has in an array. Both only ever grow."""
+"""The kinds of event, and the columns that an event has in an array.
+
+An event in an array is a row of `COLUMNS`, or one row for each of its cards that the viewer sees.
+Its kind is an index into `KINDS`, where 0 is padding. Seats count clockwise from the viewer, which
+is 0, and -1 means no seat, card or color. docs/history.md says what each kind means.
+
+New kinds and columns are only ever appended, so existing ids stay valid.
+"""
 
 KINDS = (
     "padding",

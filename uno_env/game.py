@@ -28,7 +28,21 @@ _ONLY_ROW = np.zeros(1, np.int64)
 
 
 class Game:
-    """A single round, or a match when the rules have a `target_score`."""
+    """One game of UNO: a single round, or a match when the rules have a `target_score`.
+
+    Seats are numbered clockwise from 0. Cards and actions go by name, such as `red-5` or `draw`.
+
+    Args:
+        rules: A preset's name, a rule file, a dict of options or a `Rules`.
+        seed: A number from 0 to 2**64 - 1 that fixes every shuffle, or None for a fresh one.
+        **options: Fields of `Rules` to override, such as `players=4`.
+
+    Attributes:
+        rules: The `Rules` in force.
+
+    Raises:
+        UnoError: If the rules, the seed, or a seat given to any method is invalid.
+    """
 
     rules: Rules
     _first_key: int
@@ -43,7 +57,20 @@ class Game:
     def from_deck(
         cls, rules: RulesLike, cards: Iterable[str], seed: int | None = None, **options: Any
     ) -> "Game":
-        """Deal from a deck with `cards` on top, in order, and the rest shuffled below."""
+        """Deal a game from a deck with the given cards on top, and the rest shuffled below.
+
+        Args:
+            rules: The rules, in any form that `Game` takes.
+            cards: Card names, topmost first. They are dealt in turn, from the first player on.
+            seed: Fixes the order of the other cards and every later shuffle.
+            **options: Fields of `Rules` to override.
+
+        Returns:
+            The game at its first decision.
+
+        Raises:
+            UnoError: If a card is unknown, or is named more often than the deck holds it.
+        """
         game = cls(rules, seed, **options)
         stacked = position.card_ids(game.rules, "cards", cards)
         position.cards_left(game.rules, position.count_cards(stacked))
@@ -66,7 +93,29 @@ class Game:
         seed: int | None = None,
         **options: Any,
     ) -> "Game":
-        """Start in phase `play`. Cards not named go under the `"draw"` pile or to `"discard"`."""
+        """Set up a game in the `play` phase of a given position.
+
+        Args:
+            rules: The rules, in any form that `Game` takes.
+            hands: A list of card names for each seat. No hand may be empty.
+            top: The top card of the discard pile.
+            color: The current color, which is needed only when the top card is wild.
+            draw_pile: The next cards to be drawn, in order.
+            discard_pile: The cards under the top card.
+            rest: Where the cards not named go: `"draw"` shuffles them under the draw pile, and
+                `"discard"` discards them.
+            to_move: The seat whose turn it is.
+            direction: 1 for clockwise, or -1.
+            scores: Each seat's score so far; by default zeros.
+            seed: Fixes every shuffle.
+            **options: Fields of `Rules` to override.
+
+        Returns:
+            The game, whose history begins at this position.
+
+        Raises:
+            UnoError: If the position is impossible under the rules.
+        """
         game = cls(rules, seed, **options)
         rules = game.rules
         held = position.hand_counts(rules, hands)
@@ -92,14 +141,17 @@ class Game:
 
     @property
     def to_move(self) -> int:
+        """The seat whose decision it is."""
         return self._to_move.item()  # type: ignore[no-any-return]
 
     @property
     def phase(self) -> str:
+        """The kind of decision that is due, one of `actions.PHASES`; `"over"` after the game."""
         return PHASES[int(self._phase.item())]
 
     @property
     def top(self) -> str:
+        """The name of the top card of the discard pile."""
         return self.rules.actions[self._number("top")]
 
     @property
@@ -110,28 +162,32 @@ class Game:
 
     @property
     def direction(self) -> int:
+        """The direction of play: 1 for clockwise, -1 for counterclockwise."""
         return self._number("direction")
 
     @property
     def pending_draw(self) -> int:
-        """The cards that a Draw Two, a Wild Draw Four or a stack of them is about to cost."""
+        """The number of cards that a Draw Two, a Wild Draw Four or a stack is about to cost."""
         return self._number("pending_draw")
 
     @property
     def draw_pile_size(self) -> int:
+        """The number of cards in the draw pile."""
         return self._number("pile_size")
 
     @property
     def discard_pile_size(self) -> int:
-        """The top card counts."""
+        """The number of cards in the discard pile, including the top card."""
         return int(self._field("deck").sum() - self._field("undiscarded").sum())
 
     @property
     def hand_sizes(self) -> list[int]:
+        """The number of cards that each seat holds."""
         return self._per_seat("size")
 
     @property
     def scores(self) -> list[int]:
+        """Each seat's score over the finished rounds. Partners both show their team's."""
         return self._per_seat("score")
 
     @property
@@ -141,12 +197,13 @@ class Game:
 
     @property
     def winner(self) -> int | None:
+        """The seat that won the game, or None if the game goes on or was truncated."""
         winner = self._number("winner")
         return None if winner == NOBODY else winner
 
     @property
     def winners(self) -> list[int]:
-        """The winner and any partners."""
+        """The winning seat and its partners, or an empty list while there is no winner."""
         teams = self.rules.teams
         return (
             [] if self.winner is None else [*range(self.winner % teams, self.rules.players, teams)]
@@ -154,25 +211,36 @@ class Game:
 
     @property
     def truncated(self) -> bool:
+        """Whether the game ended without a winner, because a round reached `max_turns`."""
         return self._phase.item() == PHASE_OVER and self.winner is None
 
     @property
     def seed(self) -> int:
+        """The seed that fixes this game's shuffles, also if none was given."""
         return self._number("seed")
 
     def hand(self, seat: int) -> list[str]:
-        """The seat's cards, in the order of their ids."""
+        """Return the names of the cards that `seat` holds, in the order of their ids."""
         hands = self._field("seats")["hand"]
         return position.cards_by_name(self.rules, hands[self._checked_seat(seat)])
 
     def known_cards(self, viewer: int, owner: int) -> list[str]:
-        """The cards that `viewer` knows `owner` to hold, from being shown or giving the hand."""
+        """Return the cards that one seat knows another to hold, from seeing or passing on the hand.
+
+        Args:
+            viewer: The seat that knows.
+            owner: The seat that holds the cards. If it is the viewer, the whole hand is known.
+
+        Returns:
+            Card names, in the order of their ids.
+        """
         viewer, owner = self._checked_seat(viewer), self._checked_seat(owner)
         if viewer == owner:
             return self.hand(owner)
         return position.cards_by_name(self.rules, self._field("known")[owner, viewer])
 
     def legal_actions(self) -> list[str]:
+        """Return the names of the legal actions of the seat to move; none once the game is over."""
         legal = self._legal_cards.item() | self._legal_others.item() << DRAW
         names = []
         while legal:
@@ -182,11 +250,26 @@ class Game:
         return names
 
     def step(self, action: str | SupportsIndex) -> None:
-        """Take an action by name or id. An illegal one raises and changes nothing."""
+        """Take an action for the seat to move.
+
+        Args:
+            action: The action's name, such as `"red-5"` or `"draw"`, or its id from 0 to 78.
+
+        Raises:
+            IllegalActionError: If the action is unknown or illegal. The game is then unchanged.
+        """
         self._step(action, pay_points=False)
 
     def observe(self, seat: int) -> tuple[NDArray[np.float32], NDArray[np.int8]]:
-        """A summary of what the seat knows, and its legal actions: none unless it is to move."""
+        """Return a seat's observation and action mask.
+
+        Args:
+            seat: The observing seat, which need not be the one to move.
+
+        Returns:
+            The observation, `[494]` float32, with the fields in `layout.FIELDS`, and the mask,
+            `[79]` int8. The mask has 1 for each legal action, and none unless the seat is to move.
+        """
         self._argument[0] = self._checked_seat(seat)
         observations = np.empty((1, OBSERVATION_SIZE), np.float32)
         masks = np.empty((1, ACTION_COUNT), np.int8)
@@ -194,28 +277,48 @@ class Game:
         return observations[0], masks[0]
 
     def history(self, seat: int | None) -> list[Event]:
-        """What the seat has seen since the game began. None gives every event, with all cards."""
+        """Return the events that a seat has seen since the game began.
+
+        Args:
+            seat: The viewing seat, or None for every event with all its cards.
+
+        Returns:
+            A list of `Event`s, oldest first, through all rounds of a match.
+
+        Raises:
+            UnoError: If the game was copied from a `GameBatch` that kept no events.
+        """
         return self._history(ALL_SEEING if seat is None else self._checked_seat(seat))
 
     def public_history(self) -> list[Event]:
-        """What an onlooker has seen."""
+        """Return the events that an onlooker, who sees no hidden card, has seen, oldest first."""
         return self._history(ONLOOKER)
 
     def events(self, seat: int) -> NDArray[np.int32]:
-        """The seat's history as an array, in the form of `GameBatch.events`."""
+        """Return the history of `seat` as an `[events, 6]` array, as `uno_env.events` describes."""
         return self._read(self._checked_seat(seat), 0)
 
     def information_state(self, seat: int) -> str:
-        """Equal for two games under the same rules exactly when the seat cannot tell them apart."""
+        """Return everything that `seat` has seen, as a string with perfect recall.
+
+        Two games under the same rules give equal strings exactly when the seat cannot tell them
+        apart.
+        """
         is_asked = self._checked_seat(seat) == self.to_move and self.phase != "over"
         return information_state(self.history(seat), seat, self.phase if is_asked else None)
 
     def describe(self, seat: int) -> str:
-        """The rules, what the seat knows and its legal moves, as a prompt in plain words."""
+        """Return a prompt in plain words for `seat`: the rules, what it knows, its legal moves."""
         return describe(self.rules, *self.observe(seat), self.history(seat), seat)
 
     def context(self) -> Context:
-        """For the seat to move, as the fourth argument of a player's `act`. A copy has new keys."""
+        """Return the `Context` of the seat to move, for a player with `wants_context = True`.
+
+        Returns:
+            The fourth argument of the player's `act`, with one row. Its `new_events` are those
+            since the last call for the same seat. A copy of the game has new keys, and its
+            contexts tell the game again from the start.
+        """
         seat, history = self.to_move, self.history(self.to_move)
         self._first_key = self._first_key or first_key()
         new_events = self._read(seat, self._bookmarks.get(seat, 0))[None]
@@ -224,6 +327,7 @@ class Game:
         return Context(self._first_key + seats, seats, new_events, [self.rules], lambda _: history)
 
     def copy(self) -> "Game":
+        """Return an independent game that goes on identically under the same actions."""
         return self._from_record(*self.__getstate__())
 
     def __repr__(self) -> str:
@@ -233,7 +337,7 @@ class Game:
         return self.rules, self._memory[0], self._tape[: self._used]
 
     def __setstate__(self, state: tuple[Rules, Array, Array]) -> None:
-        # Copies share their past. The tape comes without room, so the first step makes a new one.
+        # Copies share the event log (`_tape`). It has no spare room, so a step first copies it.
         self.rules, record, self._tape = state
         self._used, self._ends = len(self._tape), np.empty((1, 2), np.int64)
         self._histories: dict[int, tuple[int, list[Event]]] = {}
@@ -260,10 +364,12 @@ class Game:
         self._begin(lambda _, *tape: loops.deal_games(*deal, *tape))
 
     def _begin(self, run: Callable[[slice, Array, int, Array], tuple[int, int]]) -> None:
+        """Start a new event log with the events that the kernel `run` writes."""
         self._tape, ends = taped(run, 1)
         self._used = int(ends[0, 1])
 
     def _read(self, viewer: int, start: int) -> Array:
+        """Return the events that `viewer` saw from offset `start` of the log on, as an array."""
         if not self._used:
             raise no_history()
         span = np.array([[start], [self._used], [viewer], [self.rules.players]])
@@ -271,6 +377,7 @@ class Game:
         return rows
 
     def _history(self, viewer: int) -> list[Event]:
+        """Return the viewer's events by name, decoding only those since the last call."""
         start, known = self._histories.get(viewer, (0, []))
         known += named_events(self._read(viewer, start), max(viewer, 0), self.rules)
         self._histories[viewer] = self._used, known
@@ -279,7 +386,7 @@ class Game:
     def _step(
         self, action: str | SupportsIndex, pay_points: bool, shaping_paid: Array | None = None
     ) -> list[float] | None:
-        """Returns each seat's reward if a round ended, or if the reward is shaped."""
+        """Take an action. Return each seat's reward if a round ended or rewards are shaped."""
         self._argument[0] = self._legal_id(action)
         while True:
             is_taken, self._used = loops.step_games(
@@ -300,6 +407,7 @@ class Game:
         return rewards
 
     def _legal_id(self, action: str | SupportsIndex) -> int:
+        """Return the id of an action given by name or id, or raise if it is not legal."""
         try:
             number = operator.index(
                 self.rules.action_id(action) if isinstance(action, str) else action
@@ -320,6 +428,7 @@ class Game:
         return number
 
     def _choices(self) -> str:
+        """Return the sentence of an error message that says which actions are legal."""
         if self.phase == "over":
             return "The game is over; start a new one."
         legal = ", ".join(self.legal_actions())

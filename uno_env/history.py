@@ -16,14 +16,26 @@ _COUNTS_CARDS = ("deal", "draw", "penalty", "discard", "show", "hand")
 
 
 class Event(NamedTuple):
-    """Something that happened, as one seat saw it. Seats are those of the table."""
+    """Something that happened in a game, as one seat saw it.
+
+    Seats are absolute, and not relative to the viewer as they are in arrays of events.
+
+    Attributes:
+        kind: One of `uno_env.events.KINDS`. docs/history.md says what each means.
+        seat: The seat that acted or was affected, if any.
+        other: A second seat, such as the one that was challenged or chosen, if any.
+        cards: The names of the event's cards. It is empty if the viewer could not see them.
+        color: The color in force before the event, or the one that it named.
+        number: The number of cards, hidden or not. For a kind without cards it is the round, the
+            points, the direction or the size of the new pile, or else 0.
+    """
 
     kind: str
     seat: int | None
     other: int | None
-    cards: tuple[str, ...]  # none if they were hidden
-    color: str | None  # the one in force
-    number: int  # of the cards, hidden or not, unless the kind says otherwise
+    cards: tuple[str, ...]
+    color: str | None
+    number: int
 
     def __str__(self) -> str:
         seats = [f"seat {seat}" for seat in (self.seat, self.other) if seat is not None]
@@ -36,7 +48,7 @@ class Event(NamedTuple):
 
 
 def named_events(rows: Array, viewer: int, rules: Rules) -> list[Event]:
-    """From one seat's rows of an array of events, whose seats count from the viewer's."""
+    """Convert one viewer's `[events, 6]` array to `Event`s, with absolute seats and no padding."""
     seats = [*((seat + viewer) % rules.players for seat in range(rules.players)), None]
     colors, names, listed = (*rules.colors, None), rules.actions, rows[rows[:, 0] > 0].tolist()
     named, at = [], 0
@@ -49,23 +61,24 @@ def named_events(rows: Array, viewer: int, rules: Rules) -> list[Event]:
 
 
 def information_state(history: Sequence[Event], seat: int, phase: str | None) -> str:
-    """`phase` is that of the seat's own decision, if it has one now."""
+    """Join a seat's history into one string. `phase` is None unless the seat is to move."""
     return "\n".join([f"seat {seat}", *map(str, history), *[f"to decide: {phase}"] * bool(phase)])
 
 
 def no_history() -> UnoError:
+    """Return the error for reading the events of a game that kept none."""
     return UnoError(
         "No events were kept. Make the GameBatch or the Gymnasium environment with events=True."
     )
 
 
 def first_key() -> int:
-    """Keys count up from here. They are names that no other game or process may have."""
+    """Return a random base for context keys, so that no other game or process has the same keys."""
     return 1 + secrets.randbits(62)
 
 
 class Note(NamedTuple):
-    """What a player that answers in text has to say of one decision."""
+    """A text player's replies to one decision, and whether a retry or a random move followed."""
 
     replies: tuple[str, ...]
     was_asked_again: bool
@@ -74,17 +87,30 @@ class Note(NamedTuple):
 
 @dataclass(frozen=True)
 class Context:
-    """The fourth argument of `act`, for a player with `wants_context = True`."""
+    """The fourth argument of `act`, for a player with `wants_context = True`.
 
-    keys: Array  # one for each row: the same for one seat throughout one game, and never again
+    Attributes:
+        keys: `[n]`, an id for each row under which to keep a memory. It stays the same for one seat
+            throughout one game, and is never used again.
+        seats: `[n]`, each row's seat.
+        new_events: `[n, events, 6]`, what each seat saw since its key was last given to the player.
+        tables: Each row's rules.
+        history: `history(row)` gives all of that seat's `Event`s. Call it inside `act`.
+        notes: Where a text player may leave a `Note` on its decision, by row.
+    """
+
+    keys: Array
     seats: Array
-    new_events: Array  # [rows, events, columns]: since that key was last given to the player
-    tables: Sequence[Rules]  # each row's rules
+    new_events: Array
+    tables: Sequence[Rules]
     history: Callable[[int], list[Event]] = field(repr=False)
     notes: dict[int, Note] = field(default_factory=dict, repr=False)
 
     def at(self, places: Array, again: bool = False) -> "Context":
-        """Some of the rows. `again` is for a second question about the same decisions."""
+        """Return the context of the rows at the indices `places`, with no notes.
+
+        With `again`, it has no new events: the player is asked about the same decisions once more.
+        """
         return Context(
             self.keys[places],
             self.seats[places],
@@ -94,9 +120,10 @@ class Context:
         )
 
     def again(self) -> "Context":
+        """Return this context without its new events, to ask about the same decisions once more."""
         return self.at(np.arange(len(self.keys)), again=True)
 
 
 def given(context: Context | None) -> tuple[Context, ...]:
-    """The last arguments of a player's method."""
+    """Return `(context,)`, or `()` for None, to unpack as a player's last argument."""
     return () if context is None else (context,)

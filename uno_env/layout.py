@@ -2,7 +2,7 @@
 
 Every entry is a small whole number. The compact observation holds it as int8, and the float32
 observation holds it times the field's `unit`. Seats are relative: the observer, then clockwise.
-Each constant here is the offset of a field.
+The constants from `HAND` to `CUSTOM_EFFECTS` are the offsets of the fields.
 """
 
 import math
@@ -29,9 +29,9 @@ from .rules import CHOICES, RANGES
 VERSION = 0
 MAX_TALLY = 15
 MAX_ENTRY = 127
-# Every Draw Two and Wild Draw Four in one stack. Only a reshuffle can bring some back for more.
+# The total of every Draw Two and Wild Draw Four in one stack. Only a reshuffle can allow more.
 MAX_PENDING_DRAW = 32
-MAX_SUMMARY = 32  # which only a deck of one's own can pass
+MAX_SUMMARY = 32  # the cap on a count in `known_far`, which only a custom deck can exceed
 NEIGHBORS = 2
 FAR_SEATS = MAX_PLAYERS - 1 - NEIGHBORS
 SUMMARY_ACTIONS, SUMMARY_WILDS, SUMMARY_SIZE = range(COLOR_COUNT, COLOR_COUNT + 3)
@@ -41,6 +41,17 @@ TARGET_SCORE_STEP = 10
 
 @dataclass(frozen=True)
 class Field:
+    """One named part of the observation.
+
+    Attributes:
+        name: The field's key in `FIELDS`.
+        start: The offset of its first entry.
+        shape: The shape of its entries; `()` for a single number.
+        most: The largest whole number that an entry can hold.
+        unit: The factor by which the float32 observation scales an entry.
+        meaning: Its description in the manual.
+    """
+
     name: str
     start: int
     shape: tuple[int, ...]
@@ -50,10 +61,11 @@ class Field:
 
     @property
     def stop(self) -> int:
+        """The offset just past the field's last entry."""
         return self.start + math.prod(self.shape)
 
     def of(self, observations: NDArray[Any]) -> NDArray[Any]:
-        """A view of this field in one observation or many, in the field's shape."""
+        """Return a view of this field in `[..., size]` observations, with shape `[..., *shape]`."""
         numbers = observations[..., self.start : self.stop]
         return numbers.reshape(observations.shape[:-1] + self.shape)
 
@@ -62,24 +74,30 @@ class Fields(dict[str, Field]):
     """An observation's fields by name, each starting where the one before ends."""
 
     def add(self, name: str, shape: tuple[int, ...], most: int, unit: float, meaning: str) -> int:
-        """Returns the new field's offset."""
+        """Append a field with these attributes of `Field`, and return its offset."""
         self[name] = Field(name, self.size, shape, most, unit, meaning)
         return self[name].start
 
     @property
     def size(self) -> int:
+        """The number of entries in an observation."""
         return max((field.stop for field in self.values()), default=0)
 
     @property
     def units(self) -> NDArray[np.float32]:
+        """The factor that scales each entry of a compact observation to float32, `[size]`."""
         return self._for_each_entry([field.unit for field in self.values()])
 
     @property
     def highs(self) -> NDArray[np.float32]:
+        """The upper bound of each float32 entry at a table without partners, `[size]`."""
         return self._for_each_entry([field.most for field in self.values()]) * self.units
 
     def highs_with(self, partners: bool) -> NDArray[np.float32]:
-        """Saved models compare spaces, so those of other tables cannot grow."""
+        """Return `highs`, with room for the value of `scoring` that means partners if `partners`.
+
+        Other tables keep the lower bound, because saved models compare observation spaces.
+        """
         highs = self.highs
         highs[self["scoring"].start] += partners
         return highs
@@ -94,9 +112,10 @@ _field = FIELDS.add
 
 
 def _option(name: str, unit: float = 1) -> int:
+    """Add the field that shows the rule option `name`, and return its offset."""
     if name in CHOICES:
         meaning = ", ".join(f"{code} `{word}`" for code, word in enumerate(CHOICES[name]))
-        # Only the spaces of tables with partners have room for that value: see `highs_with`.
+        # The bound of `scoring` leaves out its last value, "partners": see `highs_with`.
         most = len(CHOICES[name]) - 1 - (name == "scoring")
         return _field(name, (), most, unit, f"the option: {meaning}")
     return _field(name, (), RANGES[name][1] if name in RANGES else 1, unit, "the option")

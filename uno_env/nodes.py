@@ -16,14 +16,24 @@ CHANCE = -1
 
 
 class Step(NamedTuple):
+    """One edge of the tree: a seat's action or a chance outcome."""
+
     seat: int  # or CHANCE
     phase: int
-    action: int  # for chance a card, or at the root the seat that starts
+    action: int  # for CHANCE, the card drawn, or at the root the seat that starts
     round: int
 
 
 class Node:
-    """At a chance node, `game` is as it was before the action whose cards are being drawn."""
+    """A decision, a chance node or the end of a game. Start from `Node.root`.
+
+    Attributes:
+        game: The game here. At a chance node, it is as it was before the action whose cards are
+            being drawn.
+        steps: The path from the root.
+        outcomes: A chance node's pairs of an outcome and its probability; empty at other nodes.
+        is_dealt: Whether the first deal is complete.
+    """
 
     def __init__(
         self,
@@ -34,16 +44,17 @@ class Node:
         is_dealt: bool = True,
     ):
         self.game, self.steps, self.outcomes, self.is_dealt = game, steps, outcomes, is_dealt
-        self._pending = pending  # that action, or the starting seat, and its cards so far
+        self._pending = pending  # the unfinished action or starting seat, then its cards so far
 
     @classmethod
     def root(cls, rules: Rules) -> "Node":
-        """If the first player is drawn by lot, that is the first chance node."""
+        """Return the first chance node: it picks a random first player, or else the first card."""
         lots = tuple((seat, 1 / rules.players) for seat in range(rules.players))
         node = cls(Game(rules, 0), outcomes=lots, is_dealt=False)
         return node if rules.first_player == "random" else node._run((rules.first_player,), ())
 
     def after(self, action: int) -> "Node":
+        """Return the child that an action id leads to, or at a chance node an outcome."""
         game = self.game
         if self.outcomes and action not in dict(self.outcomes):
             raise IllegalActionError(f"{action} is not one of the chance outcomes.")
@@ -52,9 +63,10 @@ class Node:
         return self._run((*self._pending, action), (*self.steps, step))
 
     def resampled(self, seat: int, rng: np.random.Generator) -> list[int]:
-        """The actions of a game that the seat, which is to move, cannot tell from this one.
+        """Sample a game that `seat`, which must be to move, cannot tell from this one.
 
-        Earlier rounds of a match keep their cards, which no longer bear on anything.
+        Returns the actions and chance outcomes that lead to that game from the root. Earlier rounds
+        of a match keep their cards, which no longer bear on anything.
         """
         if self.outcomes or self.game.phase == "over" or seat != self.game.to_move:
             raise UnoError("Only the information state of the seat to move can be resampled.")
@@ -86,7 +98,7 @@ class Node:
         return [each.action for each in node.steps]
 
     def _run(self, pending: tuple[int, ...], steps: tuple[Step, ...]) -> "Node":
-        """Take the action with its cards so far. If it needs more, that is a chance node."""
+        """Play `pending`, an action and its cards so far. Return a chance node if it draws more."""
         game, cards = self.game.copy(), pending[1:]
         script = new_script(len(cards) + 1, cards)
         game._records["script"] = script.ctypes.data

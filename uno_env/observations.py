@@ -19,7 +19,20 @@ COMPACT_HIGHS = np.rint(layout.FIELDS.highs_with(partners=True) / layout.UNITS).
 
 @dataclass(frozen=True)
 class DecodedObservation:
-    """What one seat knows. Seats are relative: the own seat first, then clockwise."""
+    """One seat's observation, by names. Seats are relative: the observer is 0, then clockwise.
+
+    Attributes:
+        hand: The observer's cards.
+        top: The top card of the discard pile.
+        color: The current color, or None until an opening wild card's color is named.
+        phase: One of `actions.PHASES`. Another seat's `drawn` or `jump` shows as `play`.
+        direction: 1 for clockwise, or -1.
+        hand_sizes: The number of cards that each seat holds.
+        draw_pile_size: The number of cards in the draw pile.
+        pending_draw: The number of cards that the next player is about to draw.
+        known: The cards known to be in the hands of the neighbors, seats 1 and `players - 1`.
+        fields: Every field of `layout.FIELDS`, as whole numbers in the field's shape.
+    """
 
     hand: list[str]
     top: str
@@ -29,12 +42,12 @@ class DecodedObservation:
     hand_sizes: list[int]
     draw_pile_size: int
     pending_draw: int
-    known: dict[int, list[str]]  # cards known to be in each neighbor's hand
-    fields: dict[str, Array]  # every field of `layout`, as whole numbers
+    known: dict[int, list[str]]
+    fields: dict[str, Array]
 
 
 def compact_observations(observations: ArrayLike) -> Array:
-    """Observations as the int8 that `GameBatch.observe(compact=True)` gives."""
+    """Convert observations to the unscaled int8 that `GameBatch.observe(compact=True)` gives."""
     array = np.asarray(observations)
     if array.shape[-1:] != (layout.OBSERVATION_SIZE,) or array.dtype.kind not in "fi":
         raise UnoError(
@@ -48,7 +61,18 @@ def compact_observations(observations: ArrayLike) -> Array:
 
 
 def decode_observation(observation: ArrayLike, rules: RulesLike = "classic") -> DecodedObservation:
-    """The observation by names. `rules` supplies only the names of the colors."""
+    """Read one observation back into the names of cards, colors and phases.
+
+    Args:
+        observation: `[494]`, float32 or compact int8, before any normalization.
+        rules: The game's rules, which supply only the names of the colors.
+
+    Returns:
+        A `DecodedObservation`, with `hand`, `top`, `color`, `phase`, `hand_sizes` and more.
+
+    Raises:
+        UnoError: If the array is not a single observation.
+    """
     resolved = Rules.resolve(rules)
     numbers = compact_observations(observation)
     if numbers.ndim != 1:

@@ -1,4 +1,4 @@
-"""What every player looks like, and the scripted ones."""
+"""The `Policy` protocol that every player follows, and the scripted baseline players."""
 
 from typing import Protocol, runtime_checkable
 
@@ -17,15 +17,28 @@ from .support.errors import UnoError, choose
 
 @runtime_checkable
 class Policy(Protocol):
-    def act(self, observations: Array, masks: Array, rng: np.random.Generator) -> Array:
-        """One legal action id for each row, with all randomness taken from `rng`.
+    """The interface of a player: any object with this `act` method.
 
-        A player with `wants_context = True` gets a `Context` as a fourth argument.
+    A player may also set `wants_context = True` to get a `Context` as a fourth argument of `act`,
+    define `forget(keys)` to learn that the games with those context keys are over, and set
+    `takes_compact = True` if it also reads compact int8 observations.
+    """
+
+    def act(self, observations: Array, masks: Array, rng: np.random.Generator) -> Array:
+        """Choose an action for each of `n` decisions.
+
+        Args:
+            observations: `[n, 494]` float32, each of a seat that is to move.
+            masks: `[n, 79]` int8, with 1 for each legal action.
+            rng: The source of all the player's randomness.
+
+        Returns:
+            `[n]` legal action ids.
         """
 
 
 def checked_inputs(observations: ArrayLike, masks: ArrayLike) -> tuple[Array, Array]:
-    """A policy's inputs as contiguous arrays. Observations are float32 unless they are compact."""
+    """Check a policy's inputs, and return them contiguous: float32 or compact, and int8 masks."""
     rows, legal = np.asarray(observations), np.asarray(masks)
     if rows.shape[1:] != (OBSERVATION_SIZE,) or legal.shape != (len(rows), ACTION_COUNT):
         raise UnoError(
@@ -38,7 +51,10 @@ def checked_inputs(observations: ArrayLike, masks: ArrayLike) -> tuple[Array, Ar
 
 
 def checked_compact_inputs(observations: ArrayLike, masks: ArrayLike) -> tuple[Array, Array]:
-    """A policy's inputs, compact, for kernels that use some of their numbers as indices."""
+    """Check a policy's inputs, and return compact observations and the masks.
+
+    The range of each entry is checked too, because kernels use some entries as indices.
+    """
     rows, legal = checked_inputs(observations, masks)
     compact = compact_observations(rows)
     # For one row, counting is several times faster than `any`.
@@ -49,16 +65,26 @@ def checked_compact_inputs(observations: ArrayLike, masks: ArrayLike) -> tuple[A
 
 
 def no_legal_action(row: int) -> UnoError:
+    """Return the error for an all-zero mask in `row`."""
     return UnoError(f"Mask {row} has no legal action. Ask only the seat that is to move.")
 
 
 def _plain_array(array: Array, dtype: type[np.generic]) -> Array:
-    """Numba compiles anew for an array that is read-only or strided."""
+    """Return a writable, contiguous array of `dtype`. Numba would compile anew for any other."""
     return array if array.dtype == dtype and array.flags.carray else array.astype(dtype, order="C")
 
 
 class ScriptedPlayer:
-    """One of the yardsticks: `random`, `casual`, `saver` or `greedy`."""
+    """A baseline player with a fixed strategy, which can play under any rules.
+
+    Args:
+        name: `"random"` takes any legal action. `"casual"` plays any card that is no bluff.
+            `"saver"` keeps its wild cards for last. `"greedy"` does too, and prefers action cards
+            and then its longest color.
+
+    Raises:
+        UnoError: If the name is none of these.
+    """
 
     def __init__(self, name: str):
         self.name = choose("scripted player", name, SCRIPTED_PLAYERS)
@@ -67,6 +93,19 @@ class ScriptedPlayer:
     def act(
         self, observations: ArrayLike, masks: ArrayLike, rng: np.random.Generator
     ) -> NDArray[np.int64]:
+        """Choose an action for each of `n` decisions.
+
+        Args:
+            observations: `[n, 494]`, float32 or compact int8, each of a seat that is to move.
+            masks: `[n, 79]`, with 1 for each legal action.
+            rng: Breaks ties between the actions that the strategy likes best.
+
+        Returns:
+            `[n]` legal action ids.
+
+        Raises:
+            UnoError: If a shape is wrong, or a mask has no legal action.
+        """
         rows, legal = checked_inputs(observations, masks)
         actions = np.empty(len(rows), np.int64)
         stuck = choose_actions(self._style, rows, legal, rng.random(len(rows)), actions)
@@ -75,7 +114,15 @@ class ScriptedPlayer:
         return actions
 
     def action_chances(self, observations: ArrayLike, masks: ArrayLike) -> Array:
-        """`[n, actions]`: how often `act` takes each."""
+        """Return the probability with which `act` takes each action.
+
+        Args:
+            observations: `[n, 494]`, float32 or compact int8.
+            masks: `[n, 79]`, with 1 for each legal action.
+
+        Returns:
+            `[n, 79]` probabilities. A row with no legal action is all zero.
+        """
         rows, legal = checked_inputs(observations, masks)
         chances = np.zeros(legal.shape)
         write_chances(self._style, rows, legal, chances)
@@ -95,7 +142,7 @@ def wants_context(player: object) -> bool:
 
 
 def forget(player: object, keys: Array) -> None:
-    """Tell the player that these games are over, if it cares."""
+    """Tell the player that the games with these context keys are over, if it has `forget`."""
     if len(keys) and hasattr(player, "forget"):
         player.forget(keys)
 
@@ -107,4 +154,5 @@ def act(
     rng: np.random.Generator,
     context: Context | None,
 ) -> Array:
+    """Call `player.act`, with `context` as a fourth argument unless it is None."""
     return player.act(observations, masks, rng, *given(context))

@@ -1,4 +1,4 @@
-"""Turning a position written in card names into the engine's arrays, if it is possible."""
+"""Validating a position that is written in card names, and converting it to the engine's arrays."""
 
 from collections.abc import Iterable, Sequence
 
@@ -12,21 +12,24 @@ from .support.errors import UnoError, choose, quoted, whole_number
 
 
 def card_ids(rules: Rules, name: str, cards: Iterable[str]) -> Array:
+    """Convert card names to ids. `name` is what an error message calls the argument."""
     if isinstance(cards, str) or not isinstance(cards, Iterable):
         raise UnoError(f"{name} must be a list of card names, not {quoted(cards)}.")
     return np.array([rules.card_id(card) for card in cards], np.int64)
 
 
 def count_cards(cards: Array) -> Array:
+    """Convert an array of card ids to the copies of each card, `[CARD_COUNT]`."""
     return np.bincount(cards, minlength=CARD_COUNT)
 
 
 def cards_by_name(rules: Rules, counts: Array) -> list[str]:
+    """Convert the copies of each card to a list with a name for each copy."""
     return [rules.actions[card] for card in np.repeat(np.arange(len(counts)), counts)]
 
 
 def cards_left(rules: Rules, named: Array) -> Array:
-    """The deck's counts less the `named` counts, which the deck must be able to supply."""
+    """Return the deck's copies of each card less those `named`, or raise if it has too few."""
     left: Array = np.array(rules.deck) - named
     for card in np.flatnonzero(left < 0):
         raise UnoError(
@@ -37,6 +40,7 @@ def cards_left(rules: Rules, named: Array) -> Array:
 
 
 def hand_counts(rules: Rules, hands: Sequence[Iterable[str]]) -> Array:
+    """Validate a list of hands, and return the copies of each card, `[players, CARD_COUNT]`."""
     if not isinstance(hands, list | tuple) or len(hands) != rules.players:
         raise UnoError(f"hands must be a list of {rules.players} hands, one for each player.")
     counts = np.array([count_cards(card_ids(rules, "Each hand", hand)) for hand in hands])
@@ -46,7 +50,7 @@ def hand_counts(rules: Rules, hands: Sequence[Iterable[str]]) -> Array:
 
 
 def top_card(rules: Rules, top: str, color: str | None) -> tuple[int, str | None]:
-    """The top card's id and its named color, which may come with it, as in `g-wild`."""
+    """Return the top card's id and the named color, which `top` may include, as in `g-wild`."""
     spelled = read_card(str(top), rules.colors, is_played=True)
     if spelled is None or spelled.named_color is None:
         return rules.card_id(top), color
@@ -58,6 +62,7 @@ def top_card(rules: Rules, top: str, color: str | None) -> tuple[int, str | None
 
 
 def current_color(rules: Rules, top: int, color: str | None) -> int:
+    """Return the id of the current color: the top card's own, or `color` for a wild card."""
     if color is None:
         if top >= WILD:
             raise UnoError(f"The top card is wild, so give a color: {', '.join(rules.colors)}.")
@@ -74,6 +79,7 @@ def current_color(rules: Rules, top: int, color: str | None) -> int:
 
 
 def match_scores(rules: Rules, scores: Sequence[int] | None) -> Array:
+    """Validate the scores of an unfinished match, and return them as an array. None gives zeros."""
     if scores is None:
         return np.zeros(rules.players, np.int64)
     if not isinstance(scores, list | tuple | np.ndarray) or len(scores) != rules.players:

@@ -19,7 +19,10 @@ from .support.settings_file import read_settings
 
 
 def _small_table(deck: str) -> dict[str, Any]:
-    """Opening on a number, no card is ever put back, so the game's tree is finite."""
+    """Return the options of a preset that is small enough to solve, with the cards in `deck`.
+
+    It opens on a number, so no card is ever put back and the game's tree is finite.
+    """
     options = {"hand_size": 2, "opening": "number", "uno_call": "auto", "reshuffle": False}
     return options | {"deck": Counter(deck.split())}
 
@@ -33,7 +36,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "small": _small_table("R0 R1 R2 Y0 Y1 Y2 wild wild-draw-four"),
 }
 FULL_PRESETS = tuple(name for name, options in PRESETS.items() if "deck" not in options)
-# `to_dict` leaves these out where they change nothing, since stored files are known by that dict.
+# `to_dict` omits these options at these defaults, since stored files are matched by that dict.
 _SELDOM_STORED = {"deck": None, "reshuffle": True}
 # The engine and the observation hold a choice as its place in the tuple.
 CHOICES = {
@@ -60,7 +63,47 @@ RANGES = {
 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
-    """A frozen, validated set of options. Make one with `preset`, `load` or `resolve`."""
+    """A frozen, validated set of options for a table. Make one with `preset`, `load` or `resolve`.
+
+    docs/rules.md has the full rules. Invalid options raise `UnoError`.
+
+    Attributes:
+        preset_name: The preset that the options started from. It also names the colors.
+        players: The number of seats, from 2 to 10.
+        hand_size: The cards dealt to each seat.
+        first_player: The seat that starts the first round, or `"random"`.
+        swap_hands: The copies of Wild Swap Hands in the deck, from 0 to 4.
+        shuffle_hands: The copies of Wild Shuffle Hands, from 0 to 4.
+        played_with_too_much: The copies of Wild Played With Too Much, from 0 to 4.
+        custom_cards: Up to three Customizable wild cards, each a list of up to four effects.
+        opening: `"act"` lets the opening card take effect. `"number"` turns up cards until one is
+            a number.
+        opening_wild: On an opening Wild, `"choose"` lets the first player name the color, and
+            `"reshuffle"` puts the card back.
+        wild_draw_four: A bluff is a Wild Draw Four played while holding the current color.
+            `"challenge"` lets the next player challenge it, `"strict"` forbids it, and `"free"`
+            allows it.
+        wilds_block_draw_four: Whether holding another wild card also makes it a bluff.
+        two_player_reverse_skips: Whether Reverse also skips when there are two players.
+        uno_call: With `"explicit"`, players decide whether to call UNO and to catch a missed call.
+            With `"auto"`, everybody always calls.
+        uno_penalty: The cards drawn by a player who is caught not calling.
+        target_score: The score that ends a match, or None for a single round.
+        max_turns: The most turns in a round. One that needs more truncates the game.
+        stacking: Which draw cards may answer a draw card: `"off"`, the `"same"` kind, or `"any"`.
+        draw_until_playable: Whether `draw` goes on until a card is playable.
+        forced_play: Whether a player who can play without bluffing must do so.
+        seven_zero: Whether a 7 swaps hands with an opponent, and a 0 passes all hands on.
+        jump_in: Whether the very same colored card as the one just played may follow out of turn.
+        finish_on_number: Whether a player's last card must be a number.
+        scoring: With `"winner"`, the round's winner scores the other hands. With `"lowest"`, each
+            scores its own hand and the lowest total wins. With `"partners"`, the even seats play
+            the odd ones.
+        deck: Given as card names and copies, such as `{"red-1": 2, "wild": 1}`, or None for the
+            standard deck. The attribute then holds the copies of each card, by id.
+        reshuffle: Whether the discards refill an empty draw pile. Otherwise the round ends when a
+            card cannot be drawn, and the smallest hand wins.
+    """
 
     preset_name: str = "classic"
     players: int = 2
@@ -109,12 +152,35 @@ class Rules:
 
     @classmethod
     def preset(cls, name: str = "classic", **options: Any) -> "Rules":
+        """Make the rules of a preset.
+
+        Args:
+            name: `classic`, `classic-swap`, `classic-shuffle`, `barbie`, `tiny` or `small`.
+            **options: Fields to override, such as `players=4`.
+
+        Returns:
+            The preset's rules with those changes.
+
+        Raises:
+            UnoError: If the preset or an option is unknown, or a value is invalid.
+        """
         name = choose("preset", name, PRESETS)
         return cls(preset_name=name, **{**PRESETS[name], **named_settings(options, OPTIONS)})
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], **options: Any) -> "Rules":
-        """Read a TOML or JSON file with the key `preset` and any options."""
+        """Read rules from a file.
+
+        Args:
+            path: A TOML or JSON file with any options, and a `preset`, by default `classic`.
+            **options: Fields to override, which take precedence over the file's.
+
+        Returns:
+            The file's rules with those changes.
+
+        Raises:
+            UnoError: If the file cannot be read, or its rules are invalid.
+        """
         settings = read_settings(path)
         try:
             return cls.resolve(settings, **options)
@@ -123,7 +189,19 @@ class Rules:
 
     @classmethod
     def resolve(cls, source: "RulesLike" = "classic", /, **options: Any) -> "Rules":
-        """Rules from a preset's name, a file, a dict like `to_dict`'s or a `Rules`."""
+        """Make rules from any of the forms in which they can be given.
+
+        Args:
+            source: A preset's name, a rule file's path, a dict like `to_dict`'s, or a `Rules`. A
+                string with a file extension is taken as a path.
+            **options: Fields to override, such as `players=4`.
+
+        Returns:
+            The source's rules with those changes.
+
+        Raises:
+            UnoError: If the source cannot be read, or the rules are invalid.
+        """
         options = named_settings(options, OPTIONS)
         if isinstance(source, Rules):
             return dataclasses.replace(source, **options) if options else source
@@ -135,7 +213,10 @@ class Rules:
         return cls.preset(source, **options)
 
     def to_dict(self) -> dict[str, Any]:
-        """The preset and every option, as plain JSON values."""
+        """Return the preset's name and the options as JSON values, which `resolve` reads back.
+
+        `deck` and `reshuffle` are left out at their defaults, unless the preset sets them.
+        """
         settings = {"preset": self.preset_name} | {name: getattr(self, name) for name in OPTIONS}
         settings["custom_cards"] = [[each.to_dict() for each in card] for card in self.custom_cards]
         named = {self.actions[card]: copies for card, copies in enumerate(self.deck) if copies}
@@ -152,19 +233,22 @@ class Rules:
 
     @property
     def has_own_deck(self) -> bool:
+        """Whether the option `deck` gives other cards than the standard deck's."""
         return not isinstance(self.deck, decks.StandardDeck)
 
     @property
     def has_partners(self) -> bool:
+        """Whether the even seats play as a team against the odd seats."""
         return self.scoring == "partners"
 
     @property
     def teams(self) -> int:
-        """Seat `s` is in team `s % teams`. Without partners, each seat is its own."""
+        """The number of teams: 2 with partners, else `players`. Seat `s` is in team `s % teams`."""
         return 2 if self.has_partners else self.players
 
     @property
     def colors(self) -> tuple[str, ...]:
+        """The names of the four colors, by id. The `barbie` preset has pink in place of red."""
         return ("pink" if self.preset_name == "barbie" else "red", "yellow", "green", "blue")
 
     @functools.cached_property
@@ -173,14 +257,28 @@ class Rules:
         return action_names(self.colors)
 
     def card_id(self, name: str) -> int:
-        """The id of a card named as people type it: `red-5`, `R5`, `blue +2`, `Wild Draw 4`."""
+        """Return the id of a card, from 0 to 59.
+
+        Args:
+            name: The card as people type it: `red-5`, `R5`, `blue +2`, `Wild Draw 4`.
+
+        Raises:
+            UnoError: If no card has that name.
+        """
         spelled = cards.read_card(name, self.colors) if isinstance(name, str) else None
         if spelled is None:
             raise unknown_name("card", name, self.actions[: cards.CARD_COUNT])
         return spelled.card
 
     def action_id(self, name: str) -> int:
-        """The id of an action, in any letter case and with any separators."""
+        """Return the id of an action, from 0 to 78.
+
+        Args:
+            name: A card or another name in `actions`, in any letter case and with any separators.
+
+        Raises:
+            UnoError: If no action has that name, or it names both a wild card and a color.
+        """
         if name in self.actions:
             return self.actions.index(name)
         if spelled := cards.read_card(name, self.colors):
@@ -198,7 +296,10 @@ class Rules:
         return ids[plain(name)]
 
     def _deck_and_its_options(self) -> dict[str, Any]:
-        """An own deck replaces the preset's cards. Options that ask for others still add theirs."""
+        """Return `deck` and the options that count its wild cards, made to agree.
+
+        A given deck replaces the preset's cards. Options that ask for more wild cards add them.
+        """
         options = {name: getattr(self, name) for name in decks.COUNTED_WILDS}
         custom, deck = self.custom_cards, decks.read_deck(self.deck, self.card_id)
         if deck is not None:
@@ -236,6 +337,7 @@ class Rules:
             raise UnoError("No card of the deck scores, so the match could not end. Add one.")
 
     def _checked(self, name: str) -> object:
+        """Validate the field `name`, and return its value in the standard form."""
         value = getattr(self, name)
         word = plain(value) if isinstance(value, str) else value
         if name == "preset_name":
@@ -265,7 +367,7 @@ OPTIONS = tuple(field.name for field in dataclasses.fields(Rules))[1:]
 
 
 def changed_options(rules: Rules) -> dict[str, Any]:
-    """Those that differ from the preset's, apart from `players`."""
+    """Return the options that differ from the preset's, apart from `players`."""
     usual = _SELDOM_STORED | Rules.preset(rules.preset_name).to_dict() | {"players": rules.players}
     return {key: value for key, value in rules.to_dict().items() if value != usual[key]}
 

@@ -1,4 +1,4 @@
-"""Every history of a small table, for exact solvers."""
+"""Enumerating every history of a small two-player game, for exact solvers."""
 
 import math
 from collections.abc import Iterator
@@ -24,20 +24,20 @@ _SMALLER = "Try --rules tiny or small, or a deck of about eight cards with reshu
 
 
 class Part(NamedTuple):
-    """A stretch of the walk. `engine/walk.py` says what its arrays hold."""
+    """One chunk of the results of `walk`. `engine/walk.py` defines the records in its arrays."""
 
-    decisions: Array
-    endings: Array
-    histories: int  # so far: the decisions, forced ones too, and the endings
-    longest: int  # so far: the most rows of events at a decision
-    observations: Array  # compact; this and the rest are of the wanted decisions
+    decisions: Array  # a DECISION record for each decision with more than one legal action
+    endings: Array  # an ENDING record for each terminal history
+    histories: int  # the decisions, forced ones too, and the endings that were visited so far
+    longest: int  # the most rows of events at any decision so far
+    observations: Array  # compact; this and the arrays below have a row for each wanted decision
     masks: Array
     seats: Array
     events: Array
 
 
 def estimated_histories(rules: Rules) -> float:
-    """Refuses a table that cannot be walked."""
+    """Estimate the number of histories by random play, or raise if `walk` cannot list them all."""
     games, logs = blank_record(rules)[None].copy(), np.empty(_PROBES)
     kernels.probe(games, new_script(_MOST_DRAWS), np.uint64(0), logs)
     digits = (np.logaddexp.reduce(logs) - math.log(_PROBES)) / math.log(10)
@@ -56,7 +56,17 @@ def estimated_histories(rules: Rules) -> float:
 
 
 def walk(rules: Rules, wanted: Array | None = None, event_rows: int = 0) -> Iterator[Part]:
-    """`wanted` has a flag for each decision of an earlier walk. Check the table's size first."""
+    """Visit every history depth first, and yield the decisions and endings in chunks.
+
+    Call `estimated_histories` first, which refuses tables that cannot be walked.
+
+    Args:
+        rules: A table for a single round between two players.
+        wanted: A flag for each decision of an earlier walk. The flagged ones come with their
+            observations, masks, seats and events.
+        event_rows: The room for each wanted decision's events: an earlier walk's `longest`, or 0
+            to leave the events out.
+    """
     games = np.tile(blank_record(rules), (_MOST_DEPTH, 1))
     scripts = np.tile(new_script(_MOST_DRAWS), (_MOST_DEPTH, 1))
     scripts[:, TAKES_LOWEST] = 1

@@ -15,9 +15,12 @@ def checked_mode(mode: str | None) -> str | None:
 
 
 def show(game: Game, mode: str | None, learner: int | None = None) -> Any:
-    """What an environment's `render` returns. The picture marks the `learner`'s seat."""
+    """Render the game as an environment's `render` does: return a picture or text, or print it.
+
+    The picture marks the seat `learner`.
+    """
     if mode == "rgb_array":
-        from .picture import draw_table  # Pillow would slow every other start
+        from .picture import draw_table  # imported late, since Pillow is slow to load
 
         return draw_table(game, learner)
     if mode == "ansi":

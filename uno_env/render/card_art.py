@@ -1,4 +1,4 @@
-"""Our own card faces."""
+"""Drawing the faces and backs of cards with Pillow. The designs are our own."""
 
 import functools
 
@@ -14,7 +14,7 @@ _WILD_WORDS = (
 )  # fmt: skip
 # Pillow does not smooth edges, so art is drawn large and scaled down.
 _WIDTH, _HEIGHT = 280, 400
-# The left part of a card that says what it is, for hands whose cards overlap.
+# The share of a card's width, from the left, that must stay visible when cards overlap.
 CORNER_SHARE = 0.4
 
 Point = tuple[float, float]
@@ -31,7 +31,7 @@ def card_width(height: int) -> int:
 
 @functools.lru_cache(maxsize=1024)
 def card_image(card: int | None, colors: tuple[str, ...], height: int) -> Image.Image:
-    """The face of a card id, or a card's back for None."""
+    """Draw the face of the card with this id, or a card's back for None, `height` pixels tall."""
     image = Image.new("RGBA", (_WIDTH, _HEIGHT))
     pen = ImageDraw.Draw(image)
     if card is None:
@@ -46,6 +46,7 @@ def card_image(card: int | None, colors: tuple[str, ...], height: int) -> Image.
 
 @functools.lru_cache(maxsize=64)
 def color_image(color: int, colors: tuple[str, ...], size: int) -> Image.Image:
+    """Draw the shape that stands for a color, on a transparent square of `size` pixels."""
     image = Image.new("RGBA", (_WIDTH, _WIDTH))
     look = LOOKS[colors[color]]
     _draw_shape(ImageDraw.Draw(image), look.shape, (_WIDTH / 2, _WIDTH / 2), 110, look.fill)
@@ -75,6 +76,7 @@ def _draw_wild(pen: ImageDraw.ImageDraw, label: str, words: str, colors: tuple[s
 
 
 def _draw_rank(pen: ImageDraw.ImageDraw, rank: int, at: Point, reach: int, ink: str) -> None:
+    """Draw a rank's digit or symbol, centered on `at`, with a radius of about `reach` pixels."""
     (x, y), thick = at, reach // 4
     if rank == SKIP:
         pen.ellipse((x - reach, y - reach, x + reach, y + reach), outline=ink, width=thick)

@@ -30,7 +30,7 @@ _PROMPTS = {
 
 
 def draw_table(game: Game, learner: int | None = None) -> NDArray[np.uint8]:
-    """A `[HEIGHT, WIDTH, 3]` frame."""
+    """Draw the game as a `[HEIGHT, WIDTH, 3]` RGB frame, with the seat `learner` marked "(you)"."""
     image = Image.new("RGB", (WIDTH, HEIGHT), _FELT)
     _draw_center(image, game)
     players = game.rules.players
@@ -42,6 +42,7 @@ def draw_table(game: Game, learner: int | None = None) -> NDArray[np.uint8]:
 
 
 def _draw_center(image: Image.Image, game: Game) -> None:
+    """Draw the left panel: the rules, the piles, the color, the direction and who is to move."""
     pen, rules = ImageDraw.Draw(image), game.rules
     middle = _CENTER_WIDTH // 2 + _GAP
 
@@ -110,7 +111,10 @@ def _draw_seat(
 
 
 def _hand_layout(cards: int, width: int, height: int) -> tuple[int, int, float]:
-    """The tallest cards that keep every corner in view: height, cards per line, and stride."""
+    """Fit a hand in a box, with the tallest cards that keep every corner in view.
+
+    Returns a card's height, the cards per line, and the pixels from one card to the next.
+    """
     for card_height in range(min(height, _TALLEST_CARD), 0, -2):
         wide = card_width(card_height)
         fitting = 1 + int((width - wide) / (wide * CORNER_SHARE))

@@ -1,4 +1,4 @@
-"""How cards look, in pictures and on pages. A color also has a shape, so hue is never needed."""
+"""How cards look in pictures and on pages. Each color has a shape too, for color-blind readers."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ INK, PAPER, CARD_BACK = "#1b1f2a", "#f7f5ef", "#46506b"
 
 class Look(NamedTuple):
     fill: str
-    ink: str  # of what is drawn on the fill
+    ink: str  # the color of what is drawn on the fill
     shape: str
 
 

@@ -1,1 +1,1 @@
-"""What the game's modules share, and that knows nothing of UNO."""
+"""General helpers that know nothing of UNO: errors, input checks, files, threads and Numba."""

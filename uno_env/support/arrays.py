@@ -13,7 +13,7 @@ MAX_SEED = 2**64 - 1
 
 
 def checked_seed(seed: object) -> int:
-    """The seed itself, or a fresh one from the operating system for None."""
+    """Validate a seed and return it as an int. None gives a fresh one from the operating system."""
     if seed is None:
         return int(np.random.SeedSequence().generate_state(1, np.uint64)[0])
     return whole_number("seed", seed, 0, MAX_SEED)
@@ -32,6 +32,7 @@ def flat_array(name: str, values: ArrayLike, count: int | None) -> Array:
 
 
 def whole_numbers(name: str, values: ArrayLike, count: int | None) -> Array:
+    """Return `values` as `flat_array` does, and raise unless they are integers."""
     array = flat_array(name, values, count)
     if array.dtype.kind not in "iu" and len(array):
         raise UnoError(f"{name} must be whole numbers, not {array.dtype}.")
@@ -39,6 +40,7 @@ def whole_numbers(name: str, values: ArrayLike, count: int | None) -> Array:
 
 
 def check_buffer(name: str, buffer: Any, shape: tuple[int, int], dtype: type[np.generic]) -> None:
+    """Raise unless `buffer` is a writable, contiguous array of this shape and dtype."""
     if not (
         isinstance(buffer, np.ndarray)
         and buffer.shape == shape
@@ -53,7 +55,7 @@ def check_buffer(name: str, buffer: Any, shape: tuple[int, int], dtype: type[np.
 
 
 def sample_places(probabilities: Array, rng: np.random.Generator) -> Array:
-    """One place in each row, by its weight. A place with none is never drawn."""
+    """Sample a column index from each row, in proportion to its weight. A zero is never drawn."""
     running = probabilities.cumsum(axis=1, dtype=np.float64)
     places: Array = (running <= rng.random((len(running), 1)) * running[:, -1:]).sum(axis=1)
     return places

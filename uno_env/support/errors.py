@@ -14,7 +14,7 @@ _MOST_NAMES_LISTED = 12
 
 
 class UnoError(ValueError):
-    """Bad input. The message names the cause and the way out, and nothing was changed."""
+    """Raised for bad input. The message gives the cause and the remedy, and nothing was changed."""
 
 
 class IllegalActionError(UnoError):
@@ -22,19 +22,19 @@ class IllegalActionError(UnoError):
 
 
 def quoted(value: object) -> str:
-    """A user's value as it is safe to print: short, with control characters escaped."""
+    """Return a repr of a user's value that is safe to print: short, control characters escaped."""
     if isinstance(value, int) and value.bit_length() > 256:
         return "a huge number"
     return _SHORT.repr(value)
 
 
 def plain(name: str) -> str:
-    """A name without its letter case and separators, so `Draw Two` equals `draw_two`."""
+    """Return a name in lower case without separators, so that `Draw Two` equals `draw_two`."""
     return re.sub(r"[\s_\-\u2010-\u2015]+", "", name).lower()
 
 
 def unknown_name(kind: str, name: object, valid: Iterable[str]) -> UnoError:
-    """The error for a name that is not among `valid`, with the nearest one that is."""
+    """Return the error for a name that is not in `valid`. It suggests one, or lists the choices."""
     by_plain = {plain(each): each for each in valid}
     message = f"Unknown {kind} {quoted(name)}."
     if isinstance(name, str) and (meant := _meant(name[:80], list(by_plain))):
@@ -46,13 +46,16 @@ def unknown_name(kind: str, name: object, valid: Iterable[str]) -> UnoError:
 
 
 def _meant(name: str, valid: list[str]) -> str | None:
-    """A wrong guess is worse than the list of names, so it takes a clear sign and no tie."""
+    """Return the valid name that `name` is probably a mistake for, or None.
+
+    A wrong guess is worse than a list of names, so a guess needs clear evidence and no tie.
+    """
     typed = plain(name)
-    # The other edition's first color is a likely slip, and is far off in spelling.
+    # The barbie preset has pink for red. Mixing them up is likely, but is no small misspelling.
     recolored = (typed.replace("red", "pink"), typed.replace("pink", "red"))
     slips = {each: _slips(typed, each) for each in valid}
     fewest = min([*slips.values(), 1 + (len(typed) > 4)])
-    # As `stack` in `stackDrawFour` is of `stacking`.
+    # The long words in the name: `stack` in `stackDrawFour` points to `stacking`.
     stems = tuple(word.lower() for word in re.findall(r"[A-Za-z][a-z]{4,}", name))
     signs = (
         [each for each in valid if each in recolored],
@@ -66,13 +69,13 @@ def _meant(name: str, valid: list[str]) -> str | None:
 
 
 def _slips(typed: str, name: str) -> int:
-    """About how many letters are wrong, missing, extra or out of place."""
+    """Estimate how many letters of `typed` are wrong, missing, extra or out of place."""
     shared = difflib.SequenceMatcher(None, typed, name).get_matching_blocks()
     return max(len(typed), len(name)) - sum(block.size for block in shared)
 
 
 def choose(kind: str, name: object, valid: Iterable[str]) -> str:
-    """The member of `valid` that `name` spells, in any letter case and with any separators."""
+    """Return the member of `valid` that `name` spells, ignoring case and separators, or raise."""
     names = list(valid)
     if isinstance(name, str):
         wanted = plain(name)
@@ -83,7 +86,7 @@ def choose(kind: str, name: object, valid: Iterable[str]) -> str:
 
 
 def real_number(name: str, value: object, low: float, high: float) -> float:
-    """`value` as a float, if it is a number from `low` to `high` or the text of one."""
+    """Return a number or its text as a float, or raise unless it is from `low` to `high`."""
     number = _as_number(value)
     if number is not None and low <= number <= high:
         return float(number)
@@ -91,7 +94,10 @@ def real_number(name: str, value: object, low: float, high: float) -> float:
 
 
 def whole_number(name: str, value: object, low: int, high: int) -> int:
-    """`value` as an int, if it is a whole number from `low` to `high`. `1e6` and `"07"` are."""
+    """Return `value` as an int, or raise unless it is a whole number from `low` to `high`.
+
+    Floats and text such as `1e6` and `"07"` are accepted.
+    """
     number = _as_number(value)
     if number is not None and low <= number <= high and number == int(number):
         return int(number)

@@ -14,16 +14,17 @@ _RETRY_SECONDS = (0.01, 0.05, 0.2, 0.5, 1.0)
 
 
 def user_path(given: object) -> Path:
-    """A path as the user wrote it. A shell leaves the `~` in `--out=~/run` as it is."""
+    """Validate a user's path and expand its `~`, which a shell leaves as it is in `--out=~/run`."""
     if not isinstance(given, str | os.PathLike) or "\0" in str(given) or given == "":
         raise UnoError(f"Give a path, not {quoted(given)}.")
     return Path(os.path.expanduser(given))
 
 
 def open_text(path: Path) -> TextIO:
-    """UTF-8, or the UTF-16 that Windows PowerShell writes. Any line ending reads as a newline.
+    """Open a text file to read, as UTF-8 or as the UTF-16 that Windows PowerShell writes.
 
-    Bytes of another encoding become U+FFFD: every name is ASCII, so they can only garble a comment.
+    Any line ending reads as a newline. Bytes of another encoding become U+FFFD: every name is
+    ASCII, so they can only garble a comment.
     """
     raw = path.open("rb")
     is_wide = raw.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
@@ -31,8 +32,11 @@ def open_text(path: Path) -> TextIO:
 
 
 def write_atomically(path: Path, content: bytes | str, is_shared: bool = False) -> None:
-    """`is_shared` says that other processes may be writing the same file just now."""
-    # Otherwise the name is fixed, so that what a killed process left is cleared by the next.
+    """Write to a temporary file and rename it to `path`, so that no reader sees half a file.
+
+    `is_shared` says that other processes may be writing the same file at the same time.
+    """
+    # An unshared file has a fixed temporary name, so the next write clears a killed one's remains.
     partial = path.with_name(f".{uuid.uuid4().hex if is_shared else path.name}.partial")
     try:
         with partial.open("wb") as stream:
@@ -49,7 +53,7 @@ def write_atomically(path: Path, content: bytes | str, is_shared: bool = False) 
 
 
 def _replace(partial: Path, path: Path) -> None:
-    """Rename `partial` to `path`. Windows refuses while a virus scanner reads either of them."""
+    """Rename `partial` to `path`, with retries: Windows refuses while a virus scanner reads one."""
     for seconds in _RETRY_SECONDS:
         try:
             partial.replace(path)

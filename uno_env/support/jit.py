@@ -16,28 +16,31 @@ _entry_points: set[object] = set()
 
 
 def kernel(function: Function) -> Function:
-    """A function for compiled code to call. It may not allocate, so it counts no references."""
+    """Mark a function for compiled code to call. It counts no references, so may not allocate."""
     return register_jitable(_nrt=False, error_model="numpy")(function)
 
 
 def inlined(function: Function) -> Function:
-    """A kernel that is small and hot enough to be copied into its callers."""
+    """Mark a kernel that is small and hot enough to be inlined into its callers."""
     return register_jitable(_nrt=False, error_model="numpy", forceinline=True)(function)
 
 
 def summing(function: Function) -> Function:
-    """A kernel whose floats may be added in any order, which lets its sums be vectorized."""
+    """Mark a kernel whose floats may be added in any order, which lets its sums be vectorized."""
     loose = {"reassoc", "contract"}
     return register_jitable(_nrt=False, error_model="numpy", fastmath=loose)(function)
 
 
 def entry_point(function: Function) -> Function:
-    """A function for Python to call: compiled on first use, cached, and free of the GIL."""
+    """Mark a function for Python to call: compiled on first use, cached, and free of the GIL."""
     return _entry_point(function, {})
 
 
 def light_entry_point(function: Function) -> Function:
-    """One that allocates nothing. It counts no references, so calling it costs half as much."""
+    """Mark an entry point that allocates nothing.
+
+    It counts no references, so a call costs half as much as one of an `entry_point`.
+    """
     return _entry_point(function, {"_nrt": False})
 
 
@@ -53,7 +56,7 @@ def _compile(function: Callable[..., Any], options: dict[str, Any], cache: bool)
 
 
 def _cached(function: Callable[..., Any], options: dict[str, Any]) -> Any:
-    """None where there is no cache that we can keep fresh."""
+    """Wrap `function` in Numba with our disk cache, or return None if that cannot be used."""
     folder = cache_folder()
     config: Any = numba.config
     if folder is None or config.DISABLE_JIT:
@@ -75,7 +78,7 @@ def _cached(function: Callable[..., Any], options: dict[str, Any]) -> Any:
 
 
 class _CompileNotice(event.Listener):
-    """Says once why the first use is slow."""
+    """Prints a notice when the first entry point is compiled, to explain the delay."""
 
     shown = False
     outlook = "Later runs start at once."

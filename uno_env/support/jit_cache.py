@@ -26,7 +26,7 @@ _IMPORTS_JIT = re.compile(rb"^from \S*jit import", re.MULTILINE)
 
 
 class CompiledFiles:
-    """A file for each signature of a function, named after everything that it was made from.
+    """The disk cache of one compiled function: a file for each signature, named by a source hash.
 
     It replaces Numba's index of numbered files, in which two processes that compile different
     signatures at once can take the same number, and then load each other's code.
@@ -36,7 +36,7 @@ class CompiledFiles:
         self._folder, self._name = folder, function.__qualname__
         source = Path(inspect.getfile(function))
         versions = (sys.version, numba.__version__, np.__version__, function.__module__)
-        # uno_env's kernels name the folder. These are the kernels of the function's own package.
+        # The folder's name hashes only uno_env's kernels, so hash the function's own package too.
         kernels = _kernel_sources(source.parents[max(function.__module__.count(".") - 1, 0)])
         self._origin = hashlib.sha256(repr((versions, str(source))).encode() + kernels).digest()
 
@@ -47,7 +47,7 @@ class CompiledFiles:
             return None  # missing or cut off, so it is compiled again
 
     def save(self, key: object, data: object) -> None:
-        # A full disk costs the next run some time, and this one nothing.
+        # A failed write, as on a full disk, only means that the next run compiles again.
         with contextlib.suppress(OSError):
             write_atomically(self._path(key), serialize.dumps(data), is_shared=True)
 
@@ -62,7 +62,10 @@ class CompiledFiles:
 
 @functools.cache
 def cache_folder() -> Path | None:
-    """A folder named after the compiled sources: Numba itself watches only one file of them."""
+    """Return a writable folder for compiled code, or None if there is none.
+
+    Its name is a hash of all the compiled sources, since Numba watches only a function's own file.
+    """
     digest = hashlib.sha256(os.environ.get("NUMBA_BOUNDSCHECK", "").encode())
     for name in _CONSTANT_MODULES:
         digest.update((_PACKAGE / f"{name}.py").read_bytes())
@@ -80,13 +83,14 @@ def cache_folder() -> Path | None:
 
 @functools.cache
 def _kernel_sources(package: Path) -> bytes:
-    """Every file in a folder that has kernels, since their constants lie beside them."""
+    """Return the source of all files in folders with kernels, since their constants are there."""
     sources = {path: path.read_bytes() for path in sorted(package.rglob("*.py"))}
     folders = {path.parent for path, text in sources.items() if _IMPORTS_JIT.search(text)}
     return b"".join(text for path, text in sources.items() if path.parent in folders)
 
 
 def _cache_roots() -> Iterator[Path]:
+    """Yield the places where the cache may go, the preferred one first."""
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
         yield Path(chosen, "uno-env")
     caches = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
@@ -98,7 +102,10 @@ def _cache_roots() -> Iterator[Path]:
 
 
 def _private_temporary_folder() -> Path | None:
-    """The cache holds code, so a folder that someone else made, or can write to, will not do."""
+    """Return a temporary folder that only this user can access, or None.
+
+    The cache holds code, so a folder that someone else made, or can write to, is not safe.
+    """
     if not hasattr(os, "getuid"):
         return None
     try:

@@ -1,4 +1,4 @@
-"""Large new arrays in the memory of one that has been dropped.
+"""Allocating a large array in the memory of an earlier one that is no longer used.
 
 The C library does this for arrays of up to some megabytes. A larger one goes back to the system,
 which takes longer to clear its pages for the next one than the engine takes to fill them.
@@ -13,11 +13,11 @@ from .arrays import Array
 
 
 class _Spare(list[Array]):
-    """At most one block. Only the arrays in use keep it, so it goes with the last of them."""
+    """Holds at most one free block. Only live arrays refer to it, so it is freed with the last."""
 
 
 class _Loan:
-    """The base of an array and of all its views."""
+    """The base object of an array and its views, which gives the block back when all are gone."""
 
     def __init__(self, block: Array, spare: _Spare):
         self.__array_interface__ = block.__array_interface__
@@ -28,10 +28,13 @@ class _Loan:
 
 
 class Recycler:
+    """An allocator that reuses the memory of the last of its arrays to be dropped."""
+
     def __init__(self) -> None:
         self._spare = weakref.ref(_Spare())
 
     def empty(self, shape: tuple[int, int], dtype: np.dtype[Any]) -> Array:
+        """Return an uninitialized array as `np.empty` does, in the spare block if that matches."""
         if (spare := self._spare()) is None:
             self._spare = weakref.ref(spare := _Spare())
         try:

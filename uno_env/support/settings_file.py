@@ -1,4 +1,4 @@
-"""Reading the settings that users write: TOML and JSON files, however saved, and KEY=VALUE."""
+"""Reading the settings that users write: TOML and JSON files, and KEY=VALUE flags."""
 
 import json
 import os
@@ -45,6 +45,7 @@ def read_settings(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def parse_settings(text: str, suffix: str) -> Any:
+    """Parse TOML if `suffix` is `.toml`, and otherwise JSON. Invalid text raises `ValueError`."""
     _refuse_deep_nesting(text)
     if suffix == ".toml":
         return tomllib.loads(text)
@@ -52,6 +53,7 @@ def parse_settings(text: str, suffix: str) -> Any:
 
 
 def key_values(flag: str, pairs: Sequence[str] | None) -> dict[str, Any]:
+    """Parse the KEY=VALUE arguments of the command-line flag `flag` into a dict."""
     values = {}
     for pair in pairs or []:
         key, equals, text = pair.partition("=")
@@ -62,7 +64,7 @@ def key_values(flag: str, pairs: Sequence[str] | None) -> dict[str, Any]:
 
 
 def _value(text: str) -> Any:
-    """A number, or a value as TOML or JSON writes it; anything else is a word."""
+    """Parse a number or a TOML or JSON value. Any other text is returned as it is."""
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
     for suffix, document in ((".toml", f"value = {text}"), (".json", f'{{"value": {text}}}')):
@@ -70,13 +72,16 @@ def _value(text: str) -> Any:
             return parse_settings(document, suffix)["value"]
         except ValueError:
             continue
-    # Both refuse .004 and 07. A text like 256,256 stays one until a setting asks for a number.
+    # TOML and JSON refuse .004 and 07. 256,256 stays text until a setting asks for a number.
     number = read_number(text) if re.fullmatch(r"[\d.eE+-]+", text) else None
     return text if number is None else number
 
 
 def _refuse_deep_nesting(text: str) -> None:
-    """The parsers recurse on brackets, and take quadratic time on a long dotted key."""
+    """Raise `ValueError` if brackets and dotted keys nest deeper than `MAX_DEPTH`.
+
+    The parsers recurse on brackets, and take quadratic time on a long dotted key.
+    """
     brackets = dots = 0
     for match in _NESTING_TOKENS.finditer(text):
         token = match.group()

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from queue import SimpleQueue
 from typing import TypeAlias
 
-# Waking a thread costs about as much as this many games.
+# Waking a thread takes about as long as working on this many games.
 _FEWEST_GAMES_PER_THREAD = 512
 
 _Answer: TypeAlias = SimpleQueue[BaseException | None]
@@ -15,6 +15,7 @@ _Job: TypeAlias = tuple[Callable[[slice], None], slice, _Answer]
 
 
 def _attempt(work: Callable[[slice], None], part: slice, answer: _Answer) -> None:
+    """Run `work(part)`, and put its exception, or None, on the queue `answer`."""
     try:
         work(part)
     except BaseException as error:
@@ -30,17 +31,24 @@ def _serve(jobs: SimpleQueue[_Job]) -> None:
 
 @functools.cache
 def _pool(process: int) -> SimpleQueue[_Job]:
-    """One per `process`, since threads do not survive a fork. An executor's futures cost more."""
+    """Return the job queue for this process id. Threads do not survive a fork, so each has its own.
+
+    A plain queue is cheaper than an executor's futures.
+    """
     return SimpleQueue()
 
 
 @functools.cache
 def _hire(jobs: SimpleQueue[_Job], worker: int) -> None:
+    """Start the worker thread with this number. The cache makes later calls do nothing."""
     threading.Thread(target=_serve, args=(jobs,), name=f"uno-env-{worker}", daemon=True).start()
 
 
 def run_in_parts(work: Callable[[slice], None], count: int, threads: int) -> None:
-    """Call `work` on slices that together cover `count` games. The first part's error wins."""
+    """Call `work` in up to `threads` threads, on slices that together cover `count` games.
+
+    It waits for all of them, and then raises the error of the first slice that failed, if any.
+    """
     parts = min(threads, count // _FEWEST_GAMES_PER_THREAD)
     if parts < 2:
         work(slice(None))

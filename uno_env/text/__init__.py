@@ -1,1 +1,1 @@
-"""A game in plain words: events told, a seat's prompt, and replies read back into actions."""
+"""The text interface: events as sentences, a seat's prompt, and replies parsed into actions."""

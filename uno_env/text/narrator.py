@@ -45,7 +45,10 @@ _SENTENCES = {
 
 
 class Narrator:
-    """Give it one viewer's events in order, since it keeps the score."""
+    """Turns one viewer's events into sentences, calling each seat by its entry in `names`.
+
+    It must get the events in order, since it adds up the scores.
+    """
 
     def __init__(self, rules: Rules, names: Sequence[str]):
         self._rules, self._names = rules, names
@@ -53,11 +56,11 @@ class Narrator:
         self._is_setting_up = False
 
     def news(self, history: Sequence[Event]) -> list[str]:
-        """The sentences for what this history has beyond the last one."""
+        """Return sentences for the events of the whole `history` that have not been told yet."""
         return [line for line in self.sentences(history[self.told :]) if line]
 
     def sentences(self, events: Iterable[Event]) -> list[str | None]:
-        """One for each event, or None where the table itself shows it."""
+        """Return a sentence for each event, or None for one that the table shows, like a deal."""
         lines = [self._sentence(event) for event in events]
         self.told += len(lines)
         return lines

@@ -14,14 +14,17 @@ from .rulebook import rulebook
 from .words import QUESTIONS, card_words, cards_words, choice_words, counted, direction_words
 
 RECENT_LINES, MORE_FOR_EACH_SEAT = 12, 4
-# It has no placeholder, which small models would copy.
+# This instruction has no placeholder for the move, since small models would copy it.
 ANSWER_FORM = 'End your reply with "Answer:" and then one of these moves.'
 
 
 def describe(
     rules: Rules, observation: Array, mask: Array, history: Sequence[Event], seat: int
 ) -> str:
-    """Opponents are numbered clockwise from the seat, as the `target:` actions are."""
+    """Return a seat's prompt: the rules, recent events, the table, its hand and its legal moves.
+
+    Opponents are numbered clockwise from the seat, as the `target:` actions are.
+    """
     seen, clockwise = decode_observation(observation, rules), _names(rules)
     narrator = Narrator(rules, [clockwise[each - seat] for each in range(rules.players)])
     story = narrator.news(history)[-RECENT_LINES - MORE_FOR_EACH_SEAT * rules.players :]
@@ -38,6 +41,7 @@ def describe(
 
 
 def question(rules: Rules, observation: Array, mask: Array) -> str:
+    """Return the end of a prompt: the decision, the legal moves and how to answer."""
     seen, clockwise = decode_observation(observation, rules), _names(rules)
     if not mask.any():
         return "The game is over." if seen.phase == "over" else "It is not your move."
@@ -56,6 +60,7 @@ def _listed(heading: str, lines: Sequence[str]) -> str:
 
 
 def _table(rules: Rules, seen: DecodedObservation, scores: Sequence[int] | None) -> Iterator[str]:
+    """Yield the prompt's lines on the top card, the opponents, the draw pile and the scores."""
     is_naming = seen.phase == "color" or seen.color is None
     color = "The color is yet to be named." if is_naming else f"The color is {seen.color}."
     yield f"The top card is {card_words(seen.top)}. {color}"

@@ -30,6 +30,7 @@ _STACKING = {
 
 @functools.lru_cache(maxsize=64)
 def rulebook(rules: Rules) -> str:
+    """Return the rules in force as a bulleted list, for a prompt."""
     return "\n".join(f"- {line}" for line in _lines(rules))
 
 
@@ -74,6 +75,7 @@ def _lines(rules: Rules) -> Iterator[str]:
 
 
 def _goal(rules: Rules) -> Iterator[str]:
+    """Yield the lines on how the game is won, and in a match on what the cards score."""
     if not rules.target_score:
         yield "The first player with no cards left wins."
         return

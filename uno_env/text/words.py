@@ -33,7 +33,7 @@ _EFFECTS = {
 
 
 def card_words(card: str) -> str:
-    """`red-draw-two` is `red Draw Two`."""
+    """Return a card's name as people write it: `red-draw-two` gives `red Draw Two`."""
     color, *rest = card.split("-")
     return " ".join(["Wild" if color == "wild" else color, *(word.capitalize() for word in rest)])
 
@@ -43,6 +43,7 @@ def cards_words(cards: Iterable[str]) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """Return a count with its noun, as in `1 card` or `2 cards`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
@@ -51,6 +52,7 @@ def direction_words(direction: int) -> str:
 
 
 def effects_words(effects: Sequence[Effect]) -> str:
+    """Describe a Customizable card's effects, as in `the next player draws 2; ...`."""
     parts = (
         _EFFECTS[each.effect].format(who=_WHO.get(each.who or ""), count=each.count)
         for each in effects
@@ -59,7 +61,7 @@ def effects_words(effects: Sequence[Effect]) -> str:
 
 
 def choice_words(action: str, phase: str, pending_draw: int, clockwise: Sequence[str]) -> str:
-    """A legal action, as a choice in a menu. `clockwise` names the seats from the one to move."""
+    """Word a legal action for a menu. `clockwise` names the seats, from the one to move."""
     if phase == "color":
         return action.removeprefix("color:")
     if phase == "target":
