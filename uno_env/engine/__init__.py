@@ -6,5 +6,6 @@ next is due. A played card passes through these stages, each of which may stop t
     play_card -> color -> target -> effects on hands -> UNO calls and catches -> jump-in
               -> Draw Two, Wild Draw Four or Skip -> the next turn
 
-Kernels check no bounds: callers validate every action and array first.
+A kernel is a function compiled with Numba. Kernels check no bounds: callers validate every action
+and array first. "Rule N" in a docstring refers to the numbered rules in `docs/rules.md`.
 """

@@ -31,12 +31,13 @@ from .tape import tell
 
 @inlined
 def bit(action: int) -> int:
-    """The bit in `legal_others` of an action that is not a card."""
+    """Return the bit in `legal_others` of an action that is not a card."""
     return 1 << (action - DRAW)
 
 
 @inlined
 def ask(game: State, seat: int, phase: int, cards: int, others: int) -> None:
+    """Make `seat` the one to move in `phase`, with the bit sets `cards` and `others` as legal."""
     game.to_move = seat
     game.phase = phase
     game.legal_cards = cards
@@ -45,7 +46,10 @@ def ask(game: State, seat: int, phase: int, cards: int, others: int) -> None:
 
 @inlined
 def is_legal(game: State, action: int) -> bool:
-    """Without a branch, which the processor could not predict."""
+    """Return whether the seat to move may take `action`, which can be any integer.
+
+    It is written without a branch, which the processor could not predict.
+    """
     is_card = action < DRAW
     bits = game.legal_cards * is_card | game.legal_others * (not is_card)
     has_bit = bits >> (action - DRAW * (not is_card) & 63) & 1 != 0
@@ -54,7 +58,7 @@ def is_legal(game: State, action: int) -> bool:
 
 @inlined
 def forced_action(game: State) -> int:
-    """The only legal action, or NO_CARD where there is a choice or the game is over."""
+    """Return the only legal action, or NO_CARD if there is a choice or the game is over."""
     cards, others = game.legal_cards, game.legal_others
     if cards == 0 and others != 0 and others & (others - 1) == 0:
         return DRAW + lowest_bit(others)
@@ -65,6 +69,7 @@ def forced_action(game: State) -> int:
 
 @kernel
 def end_game(game: State, winner: int) -> None:
+    """End the game. A `winner` of NOBODY means that it is truncated."""
     game.winner = winner
     tell(game, events.CUT_OFF if winner == NOBODY else events.WIN, winner)
     ask(game, game.to_move, PHASE_OVER, 0, 0)
@@ -72,6 +77,10 @@ def end_game(game: State, winner: int) -> None:
 
 @kernel
 def begin_turn(game: State, seat: int) -> None:
+    """Ask `seat` to play or draw, or truncate the game at `max_turns`.
+
+    Does nothing if a seat could not draw, since `apply_action` then ends the round.
+    """
     if game.stuck:
         return
     game.pending_draw = 0
@@ -120,6 +129,7 @@ def ask_jump(game: State, seat: int) -> None:
 
 @kernel
 def ask_challenge(game: State, seat: int) -> None:
+    """Ask `seat` to answer a draw card: accept it or, where allowed, challenge or stack."""
     others = bit(ACCEPT)
     if game.top == WILD_DRAW_FOUR and game.wild_draw_four == CHALLENGE_ALLOWED:
         others |= bit(CHALLENGE)

@@ -12,7 +12,7 @@ from .state import State
 
 @inlined
 def count_behavior(game: State, action: int) -> None:
-    """Call this before the action is applied."""
+    """Count `action` in the behavior of the seat to move. Call this before applying it."""
     seat, phase = game.to_move, game.phase
     counts = seat_of(game, seat).behavior
     if phase == actions.PHASE_PLAY:

@@ -16,12 +16,16 @@ _WORD_BYTES = 8
 
 @inlined
 def game_ahead(games: Array, rows: Array, place: int) -> State:
+    """Return the game in `rows[place]`, or the last one if `place` is past the end."""
     return game_in(games, rows[min(place, len(rows) - 1)])
 
 
 @inlined
 def fetch_table(games: Array, rows: Array, place: int) -> State:
-    """A game's first lines are fetched earlier, since they say which of the rest are needed."""
+    """Prefetch the cache lines that most steps touch in a later game, and return that game.
+
+    A game's first lines are fetched earlier still, since they say which of the rest are needed.
+    """
     latest = game_ahead(games, rows, place + 2 * _GAMES_AHEAD)
     prefetch(latest, 0)
     prefetch(latest, CACHE_LINE)
@@ -46,11 +50,13 @@ def fetch_for_observation(games: Array, rows: Array, place: int) -> None:
 
 @inlined
 def fetch_for_check(games: Array, rows: Array, place: int) -> None:
+    """Prefetch the first cache line of a later game, which has its legal actions."""
     prefetch(game_ahead(games, rows, place + 4 * _GAMES_AHEAD), 0)
 
 
 @inlined
 def can_stream(rows: Array) -> bool:
+    """Return whether every row starts on a multiple of 8 bytes, as `stream_floats` needs."""
     return bool((address_of(rows) | rows.strides[0]) % _WORD_BYTES == 0)
 
 

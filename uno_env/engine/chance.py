@@ -15,6 +15,7 @@ _new_places = scratch(types.uint64, PILE_ROOM)
 
 @inlined
 def scramble(value: Any) -> Any:
+    """Hash a uint64 with SplitMix64's output function."""
     value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return value ^ (value >> np.uint64(31))
@@ -22,18 +23,25 @@ def scramble(value: Any) -> Any:
 
 @kernel
 def seed_round(game: State) -> None:
-    """Each round has its own stream, so a seed fixes a match's deals however they are played."""
+    """Seed the round's random numbers from the game's seed and the round's number.
+
+    Each round has its own stream, so a seed fixes a match's deals however they are played.
+    """
     game.random_state = scramble(scramble(game.seed + GOLDEN_STEP) + np.uint64(game.rounds))
 
 
 @kernel
 def following_seed(seed: Any) -> Any:
+    """Return the seed of the game that is dealt after the one with `seed`."""
     return scramble(~seed)
 
 
 @inlined
 def below(bound: int, state: Any) -> int:
-    """Scales 40 random bits, which leaves a bias under one in a billion for a deck."""
+    """Map a random state to an integer in `range(bound)`.
+
+    It scales 40 random bits, which leaves a bias under one in a billion for a deck.
+    """
     return int(np.int64(scramble(state) >> np.uint64(24))) * bound >> 40
 
 
@@ -45,7 +53,10 @@ def random_below(game: State, bound: int) -> int:
 
 @kernel
 def shuffle_pile(game: State, start: int, stop: int) -> None:
-    """The places are drawn first, which the processor does several at a time."""
+    """Shuffle `pile[start:stop]`.
+
+    All random indices are drawn before any swap, so the processor computes several at a time.
+    """
     others, state, swaps = _new_places(), game.random_state, max(stop - start - 1, 0)
     for swap in range(swaps):
         state += GOLDEN_STEP

@@ -25,6 +25,7 @@ from .tape import tell, tell_hand
 
 @kernel
 def needs_target(game: State) -> bool:
+    """Return whether the Customizable card on top has an effect on a chosen opponent."""
     chooses = False
     for place in range(MAX_EFFECTS):
         chooses |= game.effect_who[game.top - FIRST_CUSTOM, place] == WHO_CHOSEN
@@ -33,7 +34,7 @@ def needs_target(game: State) -> bool:
 
 @kernel
 def affected_seats(game: State, who: int, chosen: int) -> int:
-    """A bit per seat."""
+    """Return the seats that an effect's `who` selects, with a bit per seat."""
     if who == WHO_NEXT:
         return 1 << next_seat(game, game.actor)
     if who == WHO_CHOSEN:
@@ -54,7 +55,7 @@ def affected_seats(game: State, who: int, chosen: int) -> int:
 
 @kernel
 def affect_opponents(game: State, effect: int, seats: int, count: int) -> None:
-    """In turn order from the player."""
+    """Apply an effect to the bit set `seats`, in turn order from the card's player."""
     for distance in range(1, game.players):
         seat = seat_at(game, game.actor, distance * game.direction)
         if game.stuck or not seats >> seat & 1:
@@ -71,6 +72,7 @@ def affect_opponents(game: State, effect: int, seats: int, count: int) -> None:
 
 @kernel
 def run_custom_effects(game: State, chosen: int) -> None:
+    """Run the top card's effects in order. `chosen` is its target, or NOBODY."""
     card = game.top - FIRST_CUSTOM
     for place in range(MAX_EFFECTS):
         effect = 0 if game.stuck else game.effect_kinds[card, place]

@@ -23,6 +23,7 @@ _new_counts = scratch(types.int8, CARD_ROW)
 
 @kernel
 def clear_game(game: State, seed: Any) -> None:
+    """Start a new game from `seed`: reset the scores and counters, and pick the first player."""
     game.seed = seed
     game.rounds = game.conceded_to = 0
     game.winner = NOBODY
@@ -37,6 +38,7 @@ def clear_game(game: State, seed: Any) -> None:
 
 @kernel
 def clear_table(game: State) -> None:
+    """Reset a round to before its deal, with empty hands and empty piles."""
     empty_hands(game)
     game.direction = 1
     game.color = game.previous_color = NO_COLOR
@@ -49,7 +51,10 @@ def clear_table(game: State) -> None:
 
 @kernel
 def build_pile(game: State, stacked: Array) -> None:
-    """The `stacked` cards on top, the first one next, over the other undiscarded ones, shuffled."""
+    """Build the draw pile from the cards that are neither held nor discarded.
+
+    The `stacked` cards go on top, the first one to be drawn next. The rest are shuffled under them.
+    """
     for card in stacked:
         game.undiscarded[card] -= 1
     copies = _new_counts()
@@ -67,6 +72,7 @@ def build_pile(game: State, stacked: Array) -> None:
 
 @kernel
 def turn_up(game: State) -> None:
+    """Move the next card of the draw pile to the top of the discard pile."""
     game.top = take_from_pile(game)
     game.undiscarded[game.top] -= 1
     tell_card(game, events.TURN_UP, NOBODY, game.top)
@@ -74,7 +80,7 @@ def turn_up(game: State) -> None:
 
 @kernel
 def turn_up_number(game: State) -> bool:
-    """Rule 2. False if the pile holds no number."""
+    """Turn up cards until one is a number (rule 2). Return False if the pile holds none."""
     while game.pile_size > 0:
         turn_up(game)
         if NUMBER_CARDS >> game.top & 1:
@@ -84,7 +90,7 @@ def turn_up_number(game: State) -> bool:
 
 @kernel
 def turn_up_opening_card(game: State) -> None:
-    """Rule 3."""
+    """Turn up the opening card, shuffling back any that may not open (rule 3)."""
     turn_up(game)
     while game.top == WILD_DRAW_FOUR or (
         game.top == WILD and game.opening_wild == RESHUFFLE_OPENING_WILD
@@ -98,7 +104,7 @@ def turn_up_opening_card(game: State) -> None:
 
 @kernel
 def act_on_opening_card(game: State) -> None:
-    """Rule 3."""
+    """Apply the opening card's effect, and ask for the first decision (rule 3)."""
     game.color = color_of(game.top)
     rank, first = rank_of(game.top), game.starter
     if game.top >= WILD:
@@ -116,6 +122,10 @@ def act_on_opening_card(game: State) -> None:
 
 @kernel
 def deal_round(game: State, stacked: Array) -> None:
+    """Deal a round, `stacked` cards first, and ask for its first decision.
+
+    If the round must open on a number and the pile has none, deal again without `stacked`.
+    """
     while True:
         clear_table(game)
         build_pile(game, stacked)
@@ -133,7 +143,7 @@ def deal_round(game: State, stacked: Array) -> None:
 
 @kernel
 def deal_next_round(game: State) -> None:
-    """Rule 21."""
+    """Deal a match's next round, which the next seat clockwise starts (rule 21)."""
     seed_round(game)
     game.starter = seat_at(game, game.starter, 1)
     deal_round(game, game.pile[:0])

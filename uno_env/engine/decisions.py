@@ -1,4 +1,8 @@
-"""What each decision does. A stage returns True once the card is ready for the UNO calls."""
+"""What each decision does to a game.
+
+`play_card`, `name_color`, `pick_target` and `call_or_catch` are stages of a played card. Each
+returns True once the card is ready for the UNO calls.
+"""
 
 from .. import actions, events
 from ..actions import CATCH, CHALLENGE, DRAW, FIRST_COLOR, FIRST_TARGET, PASS
@@ -93,7 +97,7 @@ def apply_action(game: State, action: int) -> None:
 
 @kernel
 def draw_for_turn(game: State) -> None:
-    """Rule 5."""
+    """Take the `draw` action: offer to play the drawn card, or else end the turn (rule 5)."""
     seat, drawn = game.to_move, 0
     while True:
         card = draw_card(game, seat)
@@ -112,6 +116,7 @@ def draw_for_turn(game: State) -> None:
 
 @kernel
 def play_card(game: State, card: int) -> bool:
+    """Discard a card of the seat to move, and apply its effects up to the next question."""
     seat, rank = game.to_move, rank_of(card)
     if game.phase == actions.PHASE_JUMP:
         game.jumps += 1
@@ -159,7 +164,7 @@ def play_card(game: State, card: int) -> bool:
 
 @kernel
 def name_color(game: State, color: int) -> bool:
-    """Rule 8."""
+    """Set the color of a wild card (rule 8), then ask for its target or run its effects."""
     note_switch(game, game.actor, color)
     seat_of(game, game.actor).named_color = color + 1
     game.color = color
@@ -181,6 +186,7 @@ def name_color(game: State, color: int) -> bool:
 
 @kernel
 def pick_target(game: State, target: int) -> bool:
+    """Apply the top card to the chosen opponent: its custom effects, or a swap of hands."""
     tell(game, events.TARGET, game.actor, target)
     if game.top >= FIRST_CUSTOM:
         run_custom_effects(game, target)
@@ -191,7 +197,10 @@ def pick_target(game: State, target: int) -> bool:
 
 @kernel
 def ask_for_owed_call(game: State) -> bool:
-    """Rules 16 and 17: in turn order from the player who moved. False if no call is owed."""
+    """Ask the next seat that owes an UNO call, or return False if none does.
+
+    Seats are asked in turn order from the player who moved (rules 16 and 17).
+    """
     if game.uno_call == AUTOMATIC_CALLS:
         return False
     seat = game.actor
@@ -207,7 +216,7 @@ def ask_for_owed_call(game: State) -> bool:
 
 @kernel
 def call_or_catch(game: State, action: int) -> bool:
-    """Rule 18."""
+    """Apply a decision to call UNO or to catch (rule 18). A pass asks the next opponent."""
     if game.phase == actions.PHASE_UNO:
         tell(game, events.SILENT if action == PASS else events.UNO, game.to_move)
     else:
@@ -224,7 +233,10 @@ def call_or_catch(game: State, action: int) -> bool:
 
 @kernel
 def offer_jump(game: State, after: int) -> bool:
-    """To the next seat that can, on the way round to the one that played the card."""
+    """Offer a jump-in to the first seat past `after` that can, or return False if none can.
+
+    The search goes in turn order, and stops at the seat that played the card.
+    """
     if game.jump_in and game.top < WILD:
         seat = next_seat(game, after)
         while seat != game.actor:
@@ -237,7 +249,7 @@ def offer_jump(game: State, after: int) -> bool:
 
 @kernel
 def hit_next_player(game: State) -> None:
-    """Rules 7 and 10."""
+    """Apply any skip or pending draw to the next player, and go on (rules 7 and 10)."""
     victim = next_seat(game, game.actor)
     if game.pending_draw == 0:
         if game.skip_next:
@@ -261,7 +273,10 @@ def draw_and_lose_turn(game: State, seat: int, count: int) -> None:
 
 @kernel
 def answer_draw(game: State, challenged: bool) -> None:
-    """Rules 10 and 11: a bluffer draws the cards; a failed challenge costs two more."""
+    """Resolve a draw card that the seat to move accepted or challenged (rules 10 and 11).
+
+    A bluffer draws the cards itself, and a failed challenge costs two more.
+    """
     seat = game.to_move
     if not challenged:
         tell(game, events.ACCEPT, seat)

@@ -26,13 +26,15 @@ from .scoring import publish_scores
 from .state import NO_COLOR, State
 from .table import NUMBER_CARDS, WILD_CARDS, cards_of_color, color_of, rank_of, seat_at
 
-# How likely a card stays when its holder drew on its color or rank: good players draw by choice.
+# The factor on a card's weight for a seat that drew when its color or rank was on top. It is above
+# zero because good players sometimes draw by choice.
 DOUBT = 0.15
 _TICKETS = 1 << 22
 
 
 @kernel
 def read_table(game: State, observation: Array, mask: Array) -> None:
+    """Set the top card, color, direction and pending decision from an observation and mask."""
     cards, others = read_mask(mask)
     for phase in range(actions.PHASE_OVER):
         if observation[layout.PHASE + phase]:
@@ -59,12 +61,14 @@ def read_table(game: State, observation: Array, mask: Array) -> None:
 
 @kernel
 def read_row(target: Array, observation: Array, field: int, row: int) -> None:
+    """Copy one row of the two-dimensional field that starts at offset `field` to `target`."""
     for place in range(len(target)):
         target[place] = observation[field + row * len(target) + place]
 
 
 @kernel
 def read_history(game: State, observation: Array) -> None:
+    """Set the seats' scores, public histories and known cards from an observation."""
     for seat in range(game.players):
         player = seat_of(game, seat)
         # Rounded up, so that the score shows as the same percent again.
@@ -87,7 +91,7 @@ def read_history(game: State, observation: Array) -> None:
 
 @kernel
 def deal_seen_cards(game: State, observation: Array, pool: Array) -> None:
-    """The own hand and the neighbors' known cards. What is left unseen goes to `pool`."""
+    """Deal the observer's hand and the neighbors' known cards. Count the rest in `pool`."""
     for card in range(CARD_COUNT):
         pool[card] = observation[layout.UNSEEN + card]
         game.undiscarded[card] = pool[card] + observation[layout.HAND + card]
@@ -101,7 +105,7 @@ def deal_seen_cards(game: State, observation: Array, pool: Array) -> None:
 
 @kernel
 def deal_by_weight(game: State, seat: int, pool: Array, weights: Array) -> int:
-    """Give the seat one card of the pool. Every weight is above zero."""
+    """Move a random card from `pool` to the seat, and return it. Weights must be positive."""
     total = 0.0
     for card in range(CARD_COUNT):
         total += pool[card] * weights[card]
@@ -117,7 +121,10 @@ def deal_by_weight(game: State, seat: int, pool: Array, weights: Array) -> int:
 
 @kernel
 def deal_far_known(game: State, seat: int, observation: Array, pool: Array, weights: Array) -> None:
-    """Of a seat that is not a neighbor, only the colors and kinds of known cards are observed."""
+    """Deal cards that fit what the observer knows of a seat that is not its neighbor.
+
+    For such a seat, only the colors and kinds of the known cards are observed.
+    """
     start = layout.KNOWN_FAR + (seat - 2) * layout.SUMMARY_SIZE
     action_cards = observation[start + layout.SUMMARY_ACTIONS] + 0
     for sort in range(COLOR_COUNT + 1):
@@ -133,7 +140,10 @@ def deal_far_known(game: State, seat: int, observation: Array, pool: Array, weig
 def deal_unknown(
     game: State, seat: int, size: int, belief: Array, pool: Array, weights: Array
 ) -> None:
-    """The oldest cards first: they have sat through the most draws."""
+    """Fill a seat's hand up to `size` from `pool`, weighted by `belief` unless that is empty.
+
+    The oldest cards are dealt first: they were held through the most draws, so most hints apply.
+    """
     holder = seat_of(game, seat)
     for age in range(size - holder.size):
         for card in range(CARD_COUNT):
@@ -147,6 +157,7 @@ def deal_unknown(
 
 @kernel
 def settle_pending_bluff(game: State) -> None:
+    """Work out from the dealt hands whether a pending Wild Draw Four was a bluff."""
     if game.top == WILD_DRAW_FOUR and game.pending_draw == 4 and game.previous_color != NO_COLOR:
         holds_another = seat_of(game, game.actor).hand[WILD_DRAW_FOUR] > 0
         game.was_bluff = hand_bluffs(game, game.actor, game.previous_color + 0, holds_another)
@@ -154,6 +165,10 @@ def settle_pending_bluff(game: State) -> None:
 
 @entry_point
 def deal_to_fit(games: Array, observations: Array, masks: Array, beliefs: Array) -> None:
+    """Set each game to a random position that fits its compact observation and mask.
+
+    `beliefs[row]` weights the cards of the next player's hand, or is empty.
+    """
     pool, weights = np.empty(CARD_COUNT, np.int64), np.empty(CARD_COUNT)
     for row in range(len(games)):
         game, observation = game_in(games, row), observations[row]

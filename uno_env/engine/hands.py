@@ -25,7 +25,10 @@ def give_card(game: State, seat: int, card: int) -> None:
 
 @inlined
 def put_on_pile(game: State, card: int, copies: int) -> None:
-    """The pile has room to spare, and writing too many is faster than counting."""
+    """Put `copies` of a card on top of the draw pile.
+
+    It always writes `MAX_COPIES`: the pile has room to spare, and that is faster than counting.
+    """
     size = game.pile_size
     for copy in range(MAX_COPIES):
         game.pile[np.uint64(size + copy)] = card
@@ -34,6 +37,7 @@ def put_on_pile(game: State, card: int, copies: int) -> None:
 
 @inlined
 def take_from_pile(game: State, floor: int = 0) -> int:
+    """Remove and return the pile's top card, or the one a script picks from `pile[floor:]`."""
     if game.script:
         follow_script(game, floor + 0)
     game.pile_size -= 1
@@ -69,7 +73,7 @@ def reshuffle_discards(game: State) -> None:
 
 @kernel
 def draw_card(game: State, seat: int) -> int:
-    """The card drawn, or NO_CARD when there is none to draw."""
+    """Give the seat the next card and return it, or return NO_CARD if there is none to draw."""
     if game.pile_size == 0:
         if not game.reshuffle:
             game.stuck = seat + 1
@@ -84,6 +88,7 @@ def draw_card(game: State, seat: int) -> int:
 
 @kernel
 def draw_cards(game: State, seat: int, count: int) -> None:
+    """Make a seat draw `count` cards as a penalty, or as many as there are."""
     for place in range(count):
         card = draw_card(game, seat)
         if card != NO_CARD:
@@ -92,6 +97,7 @@ def draw_cards(game: State, seat: int, count: int) -> None:
 
 @kernel
 def show_hand(game: State, owner: int, viewer: int) -> None:
+    """Record that `viewer` knows every card that `owner` now holds."""
     seat_of(game, owner).watchers |= 1 << viewer
     copy_bytes(known_cards(game, owner, viewer), 0, seat_of(game, owner).hand, CARD_ROW)
 
@@ -107,7 +113,7 @@ def empty_hands(game: State) -> None:
 
 @kernel
 def exchange_hands(game: State, first: int, second: int) -> None:
-    """A hand takes along its history and whatever others know of it."""
+    """Exchange two hands, each with its history and whatever others know of it."""
     swap_bytes(seat_of(game, first), seat_of(game, second), HAND_BYTES)
     swap_bytes(known_cards(game, first, 0), known_cards(game, second, 0), game.players * CARD_ROW)
     game.owing |= 1 << first | 1 << second
@@ -115,7 +121,7 @@ def exchange_hands(game: State, first: int, second: int) -> None:
 
 @kernel
 def swap_hands(game: State, first: int, second: int) -> None:
-    """Rule 13."""
+    """Swap two seats' hands and log it (rule 13). Each seat knows the hand that it gave away."""
     show_hand(game, first, first)
     show_hand(game, second, second)
     exchange_hands(game, first, second)
@@ -126,7 +132,7 @@ def swap_hands(game: State, first: int, second: int) -> None:
 
 @kernel
 def rotate_hands(game: State) -> None:
-    """Every hand moves one seat in the direction of play."""
+    """Move every hand one seat in the direction of play."""
     for seat in range(game.players):
         show_hand(game, seat, seat)
     for distance in range(1, game.players):
@@ -137,7 +143,7 @@ def rotate_hands(game: State) -> None:
 
 @kernel
 def deal_cards(game: State, first_seat: int, count: int, floor: int) -> None:
-    """One at a time, clockwise whatever the direction."""
+    """Deal `count` cards one at a time from `first_seat`, clockwise whatever the direction."""
     seat = first_seat
     for _ in range(count):
         give_card(game, seat, take_from_pile(game, floor))
@@ -146,7 +152,10 @@ def deal_cards(game: State, first_seat: int, count: int, floor: int) -> None:
 
 @kernel
 def shuffle_hands(game: State) -> None:
-    """Rule 14. The gathered cards lie on the draw pile for a moment, and are dealt off it."""
+    """Shuffle all hands together and deal them out again (rule 14).
+
+    The gathered cards lie on the draw pile for a moment, and are dealt off it.
+    """
     bottom = game.pile_size
     for seat in range(game.players):
         for card in range(CARD_COUNT):
@@ -161,7 +170,7 @@ def shuffle_hands(game: State) -> None:
 
 @kernel
 def replace_color(game: State, seat: int) -> None:
-    """Rule 12: discard every card of the current color and draw as many."""
+    """Make a seat discard every card of the current color and draw as many (rule 12)."""
     holder = seat_of(game, seat)
     size = holder.size
     for card in range(game.color * RANK_COUNT, (game.color + 1) * RANK_COUNT):

@@ -28,13 +28,15 @@ Real: TypeAlias = Annotated[float, np.float64]
 
 
 class Learner(Protocol):
+    """The record of the learner's episode in one environment."""
+
     next_seed: Annotated[Any, np.uint64]
     earned: Real  # not yet paid: in a match, a round can end before the learner's first move
     total: Real  # paid in this episode
     length: Whole
     finished: Flag
 
-    # The last step. A new deal leaves these as they are.
+    # The results of the last step. A new deal leaves these as they are.
     terminated: Flag
     truncated: Flag
     won: Flag
@@ -46,8 +48,9 @@ class Learner(Protocol):
 
 _new_observation = scratch(types.int8, OBSERVATION_SIZE)
 LEARNER = record_of(Learner)
-# The entries of a tally: real choices; draws and passes among them; how many chance would give;
-# calls owed; calls left out; games ended; games won.
+# The entries of the `tally` that `envs/traps.py` reads: decisions with several legal actions; draws
+# and passes among them; how many of those random play would make; UNO calls owed; calls left out;
+# games ended; games won.
 CHOICES, PASSIVE, PASSIVE_BY_CHANCE, CALLS, SILENT, GAMES, WINS, TALLY_SIZE = range(8)
 
 
@@ -55,7 +58,10 @@ CHOICES, PASSIVE, PASSIVE_BY_CHANCE, CALLS, SILENT, GAMES, WINS, TALLY_SIZE = ra
 def take_seats(
     learners: Array, seats: Array, rows: Array, players: int, seeds: Array, draws: Array
 ) -> None:
-    """Begin episodes in random seats. Write the seed of each, and a number to pick opponents by."""
+    """Begin an episode in each of `rows`, with the learner in a random seat.
+
+    `seeds` gets each episode's seed, and `draws` a random number to pick its opponents by.
+    """
     for place, row in enumerate(rows):
         learner = learners[row]
         seeds[place] = learner.next_seed
@@ -68,7 +74,10 @@ def take_seats(
 
 @kernel
 def find_forced(games: Array, learners: Array, rows: Array, moves: Array, skips: bool) -> int:
-    """Write the rows with one legal action and that action, and count them."""
+    """Write the rows that have one legal action to `moves[0]`, and that action to `moves[1]`.
+
+    Returns how many there are, or 0 unless `skips`. Also updates each learner's `finished`.
+    """
     count = 0
     for row in rows:
         game = game_in(games, row)
@@ -80,6 +89,7 @@ def find_forced(games: Array, learners: Array, rows: Array, moves: Array, skips:
 
 @inlined
 def count_choice(game: State, action: int, tally: Array) -> None:
+    """Add the learner's decision to `tally`, before its action is applied."""
     legal = count_bits(game.legal_cards) + count_bits(game.legal_others)
     is_choice, owes_call = legal > 1, is_legal(game, UNO + 0)
     passive_ways = is_legal(game, DRAW + 0) + is_legal(game, PASS + 0)
@@ -101,10 +111,11 @@ def take_actions(
     tally: Array,
     moves: Array,
 ) -> int:
-    """Write the rows whose action is legal and that action, and count them. The others forfeit.
+    """Check the learners' actions and list the legal ones in `moves`, without applying them.
 
-    `actions` has one for each game, and is renumbered by `action_ids` unless that is empty. Without
-    `forfeits`, an illegal one is written first and NOBODY is returned.
+    `actions` has one for each game, and is renumbered by `action_ids` unless that is empty.
+    `moves[0]` gets the rows and `moves[1]` their actions, and their number is returned. An illegal
+    action forfeits its game. Without `forfeits`, it goes to `moves[:, 0]` and NOBODY is returned.
     """
     for place, row in enumerate(rows):
         action = actions[row]
@@ -134,7 +145,11 @@ def first_moves(
     actions: Array, action_ids: Array, forfeits: bool, skip_forced: bool, tally: Array,
     moves: Array,
 ) -> int:  # fmt: skip
-    """Those before the opponents': `actions`, or forced ones after a deal, which has none."""
+    """List the moves that precede the opponents' in `moves`, and return how many there are.
+
+    They are the learners' `actions`, or the forced moves after a deal, when `actions` is empty.
+    Returns NOBODY for an illegal action, as `take_actions` does.
+    """
     if len(actions):
         return take_actions(games, learners, rows, actions, action_ids, forfeits, tally, moves)
     return find_forced(games, learners, rows, moves, skip_forced)
@@ -142,7 +157,10 @@ def first_moves(
 
 @light_entry_point
 def credit(learners: Array, seats: Array, rows: Array, rewards: Array, done: Array) -> None:
-    """After a step in those rows. A reward is rounded as `GameBatch.step` rounds it."""
+    """Add each learner's reward to its `earned` after a step in `rows`, and note finished games.
+
+    A reward is rounded to float32, as `GameBatch.step` rounds it.
+    """
     for place, row in enumerate(rows):
         learners[row].earned += np.float32(rewards[place, seats[row]])
         learners[row].finished = done[place]
@@ -152,7 +170,7 @@ def credit(learners: Array, seats: Array, rows: Array, rewards: Array, done: Arr
 def settle(
     games: Array, learners: Array, seats: Array, rows: Array, is_shaped: bool, tally: Array
 ) -> None:
-    """Once the opponents have answered, write what the step came to."""
+    """Write each learner's results for the step, once the opponents have answered."""
     for row in rows:
         learner = learners[row]
         learner.rewards, learner.earned = learner.earned, 0.0
@@ -173,7 +191,11 @@ def settle(
 def choose_for_pool(
     games: Array, rows: Array, seated: Array, styles: Array, generator: int, actions: Array
 ) -> None:
-    """Random numbers are drawn in the order in which `OpponentPool.move` asks the players."""
+    """Write the action of the scripted opponent in each of `rows` to `actions`.
+
+    Random numbers are drawn in the order in which `OpponentPool.move` asks the players, so that
+    both give the same games.
+    """
     observation = _new_observation()
     for member, style in enumerate(styles):
         for place, row in enumerate(rows):
@@ -195,9 +217,10 @@ def advance_with_scripted(
     seated: Array, styles: Array, generator: int,
     moves: Array, rewards: Array, done: Array,
 ) -> int:  # fmt: skip
-    """`first_moves`, the opponents' moves until each learner is asked, and `settle`, in one call.
+    """Run a whole step against scripted opponents in one call.
 
-    The last three arrays are room to work in.
+    That is `first_moves`, the opponents' moves until each learner is asked, and `settle`. Returns
+    what `first_moves` does. The last three arrays are scratch space.
     """
     taken = count = first_moves(
         games, learners, rows, actions, action_ids, forfeits, skip_forced, tally, moves

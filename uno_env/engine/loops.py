@@ -1,8 +1,9 @@
 """The engine's entry points: loops over chosen `rows` of an array of games.
 
-Those that take a `tape` write their events on it from `used` on, unless it is empty. They stop
-where it might fill up, and return the rows finished and the words used. `ends[place]` gets the
-words used when that row's game ended or paused, and when any game that followed it paused.
+A `place` is an index into `rows`. A loop that takes a `tape` (see `tape.py`) writes events on it
+from word `used` on, unless it is empty. The loop stops early if the tape might fill up, and returns
+the number of rows finished and of words used. `ends[place, 0]` gets the end of the events of the
+game that the row had, and `ends[place, 1]` the end of those of any new game dealt there.
 """
 
 from numba import types
@@ -38,6 +39,7 @@ _new_floats = scratch(types.float32, OBSERVATION_SIZE)
 def deal_games(
     games: Array, rows: Array, seeds: Array, stacked: Array, tape: Array, used: int, ends: Array
 ) -> tuple[int, int]:
+    """Deal a new game in each row from its seed, with the `stacked` cards first."""
     for place, row in enumerate(rows):
         if len(tape):
             if len(tape) - used < ROOM:
@@ -55,6 +57,7 @@ def deal_games(
 def tell_positions(
     games: Array, rows: Array, tape: Array, used: int, ends: Array
 ) -> tuple[int, int]:
+    """Log each row's position on the tape, as the start of a new game."""
     for place, row in enumerate(rows):
         if len(tape) - used < ROOM:
             return place, used
@@ -74,7 +77,10 @@ def set_position(
     scores: Array,
     turn: tuple[int, int, int, int],
 ) -> None:
-    """Rearrange the first game. `turn` is the top card, the color, the seat and the direction."""
+    """Put the first game in a given position, at the start of a turn.
+
+    `turn` is the top card, the color, the seat to move and the direction.
+    """
     game = game_in(games, 0)
     clear_table(game)
     game.top, game.color, seat_to_move, game.direction = turn
@@ -92,7 +98,7 @@ def set_position(
 
 @light_entry_point
 def check_rows(rows: Array, count: int) -> tuple[bool, bool]:
-    """Whether all are among so many games, and whether they rise."""
+    """Return whether all `rows` are in `range(count)`, and whether they strictly increase."""
     exist = rise = True
     for place in range(len(rows)):
         exist &= 0 <= rows[place] < count
@@ -102,6 +108,7 @@ def check_rows(rows: Array, count: int) -> tuple[bool, bool]:
 
 @light_entry_point
 def are_seated(games: Array, rows: Array, seats: Array) -> bool:
+    """Return whether each of `seats` exists in its row's game."""
     seated = True
     for place, row in enumerate(rows):
         seated &= 0 <= seats[place] < game_in(games, row).players
@@ -110,7 +117,7 @@ def are_seated(games: Array, rows: Array, seats: Array) -> bool:
 
 @light_entry_point
 def first_illegal(games: Array, rows: Array, actions: Array) -> int:
-    """The place of the first illegal action, or NOBODY."""
+    """Return the index of the first illegal action, or NOBODY."""
     for place, row in enumerate(rows):
         fetch_for_check(games, rows, place)
         if not is_legal(game_in(games, row), actions[place]):
@@ -120,7 +127,7 @@ def first_illegal(games: Array, rows: Array, actions: Array) -> int:
 
 @light_entry_point
 def find_waiting(games: Array, rows: Array, seats: Array, out: Array) -> int:
-    """Write the rows in play whose seat is not to move, and return how many there are."""
+    """Write to `out` the unfinished rows where `seats[row]` is not to move, and count them."""
     count = 0
     for row in rows:
         out[count] = row
@@ -131,6 +138,7 @@ def find_waiting(games: Array, rows: Array, seats: Array, out: Array) -> int:
 
 @kernel
 def keep_outcome(game: State, outcomes: Array) -> None:
+    """Copy a finished game's results to `outcomes`, which has an `Outcome` for each seat."""
     for seat in range(game.players):
         outcome, sitter = outcomes[seat], seat_of(game, seat)
         outcome.winner, outcome.rounds = game.winner, game.rounds
@@ -154,7 +162,10 @@ def step_games(
     used: int,
     ends: Array,
 ) -> tuple[int, int]:
-    """Apply legal actions, and add to `rewards`. Where it stops, it leaves the action now due."""
+    """Apply a legal action in each row, add to `rewards`, and set `done`.
+
+    If the tape runs short, the action now due in that row is left in `actions` for the next call.
+    """
     is_told = len(tape) > 0
     for place, row in enumerate(rows):
         fetch_for_step(games, rows, place)
@@ -188,6 +199,7 @@ def step_games(
 def observe_game(
     games: Array, rows: Array, seats: Array, place: int, out: Array, mask: Array
 ) -> None:
+    """Write the int8 observation and the mask of the game in `rows[place]`."""
     fetch_for_observation(games, rows, place)
     game = game_in(games, rows[place])
     seat = game.to_move if seats[place] == NOBODY else seats[place]
@@ -199,9 +211,9 @@ def observe_game(
 def observe_games(
     games: Array, rows: Array, seats: Array, out: Array, masks: Array, streams: bool
 ) -> None:
-    """Write float32 observations; a seat of NOBODY stands for the seat to move.
+    """Write float32 observations and their masks. A seat of NOBODY means the seat to move.
 
-    `streams` is for more of them than the processor's caches hold.
+    `streams` writes past the processor's caches, for more observations than those can hold.
     """
     streams &= can_stream(out)
     compact, scaled = _new_observation(), _new_floats()
@@ -214,5 +226,6 @@ def observe_games(
 
 @light_entry_point
 def observe_compactly(games: Array, rows: Array, seats: Array, out: Array, masks: Array) -> None:
+    """Write unscaled int8 observations and their masks, with `seats` as in `observe_games`."""
     for place in range(len(rows)):
         observe_game(games, rows, seats, place, out[place], masks[place])

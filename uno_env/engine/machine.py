@@ -1,4 +1,8 @@
-"""Processor instructions that Numba does not offer by name."""
+"""Processor instructions that Numba does not offer by name, as intrinsics for kernels.
+
+Most private functions here generate the LLVM code of one intrinsic. The end of the file gives
+each intrinsic its public name and signature, and says what it does.
+"""
 
 from collections.abc import Callable
 from typing import Any, cast
@@ -19,14 +23,14 @@ _FLAGS, _BYTES = (ir.VectorType(ir.IntType(bits), LANES) for bits in (1, 8))
 
 
 def _address(context: Any, builder: Any, kind: Any, holder: Any, offset: Any) -> Any:
-    """Of a byte in an array or a record."""
+    """Emit a pointer to the byte at `offset` in an array or a record."""
     if isinstance(kind, types.Array):
         holder = context.make_array(kind)(context, builder, holder).data
     return builder.gep(builder.bitcast(holder, _BYTE_POINTER), [offset])
 
 
 def array_at(context: Any, builder: Any, element: Any, address: Any, length: int) -> Any:
-    """A flat array that does not own its memory."""
+    """Emit a flat array over the memory at `address`, which the array does not own."""
     array, size = context.make_array(element[::1])(context, builder), WORD(element.bitwidth // 8)
     data = builder.bitcast(address, array.data.type)
     context.populate_array(
@@ -36,7 +40,10 @@ def array_at(context: Any, builder: Any, element: Any, address: Any, length: int
 
 
 def scratch(element: Any, length: int) -> Callable[[], Array]:
-    """A maker of uninitialized arrays that last until the kernel that calls it returns."""
+    """Return an intrinsic that allocates an uninitialized array on the stack.
+
+    The array lasts until the kernel that calls the intrinsic returns.
+    """
 
     def make(typing_context: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -85,6 +92,8 @@ def _read_bits(typing_context: Any, source: Any, start: Any) -> Any:
 
 
 def _streaming(size: int) -> Any:
+    """Return an intrinsic that copies `size` bytes with a store that bypasses the caches."""
+
     def stream(typing_context: Any, target: Any, source: Any, at: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             kind = (ir.VectorType(WORD, size // 8) if size > 8 else WORD).as_pointer()
@@ -186,13 +195,15 @@ def _load_word(typing_context: Any, address: Any) -> Any:
     return types.int64(types.int64), generate
 
 
-# The place of the lowest set bit; `bits` must not be zero.
+# The index of the lowest set bit; `bits` must not be zero.
 lowest_bit: Callable[[int], int] = instruction(_lowest_bit)
 count_bits: Callable[[int], int] = instruction(_count_bits)
-# write_bits(target, start, bits): a byte for each of the lowest LANES; and the reverse.
+# write_bits(target, start, bits) unpacks the lowest LANES bits into bytes of 0 or 1.
+# read_bits(source, start) packs LANES bytes into bits.
 write_bits: Callable[[Array, int, int], None] = instruction(_write_bits)
 read_bits: Callable[[Array, int], int] = instruction(_read_bits)
-# stream_line(target, source, offset): copy bytes straight to memory, to an aligned address.
+# stream_line(target, source, offset): copy a cache line to an aligned address, bypassing the
+# caches. stream_word does the same for 8 bytes.
 stream_line: Callable[[Array, Array, int], None] = _streaming(CACHE_LINE)
 stream_word: Callable[[Array, Array, int], None] = _streaming(8)
 # Take one from each count that is above zero, in a record's field of int8.
@@ -200,11 +211,13 @@ count_down: Callable[[Array], None] = instruction(_count_down)
 # clear_bytes(target, start, count) and swap_bytes(first, second, count), of arrays or records.
 clear_bytes: Callable[[Any, int, int], None] = instruction(_clear_bytes)
 swap_bytes: Callable[[Any, Any, int], None] = instruction(_swap_bytes)
-# copy_bytes(target, start, source, count). A loop would be left scalar, for fear of overlap.
+# copy_bytes(target, start, source, count). The compiler would not vectorize a plain loop, since
+# the arrays might overlap.
 copy_bytes: Callable[[Array, int, Array, int], None] = instruction(_copy_bytes)
 # Start loading the cache line at a byte offset into an array or a record.
 prefetch: Callable[[Any, int], None] = instruction(_prefetch)
-# A record cannot hold an array, only its address.
+# A record cannot hold an array, only its address. store_word(address, word) and load_word(address)
+# write and read an int64 there.
 address_of: Callable[[Array], int] = instruction(_address_of)
 store_word: Callable[[int, int], None] = instruction(_store_word)
 load_word: Callable[[int], int] = instruction(_load_word)

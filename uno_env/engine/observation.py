@@ -1,4 +1,4 @@
-"""A seat's observation, written in the order of `layout`, and where it has each seat."""
+"""Writing a seat's observation and mask in the order of `layout`, and finding seats in one."""
 
 from typing import Any
 
@@ -25,9 +25,10 @@ _LAST_BITS = ACTION_COUNT - LANES
 
 @inlined
 def seat_in_turn(observation: Array, turns: int) -> Any:
-    """Where a compact observation has the seat whose turn is that many away, or that many back.
+    """Return the relative seat that plays `turns` after the observer, or before if negative.
 
-    It also works outside kernels, and for many observations at once if they are transposed.
+    `observation` is compact (int8). This also works outside kernels, and for many observations at
+    once if they are transposed.
     """
     players = observation[layout.PLAYERS]
     seat = turns * (1 - 2 * observation[layout.COUNTERCLOCKWISE])
@@ -36,19 +37,19 @@ def seat_in_turn(observation: Array, turns: int) -> Any:
 
 @inlined
 def neighbor_seat(observation: Array, neighbor: int) -> Any:
-    """Neighbor 0 is the next seat in turn, and neighbor 1 the one before."""
+    """Return the relative seat of neighbor 0, the next in turn, or 1, the one before."""
     return seat_in_turn(observation, 1 - 2 * neighbor)
 
 
 @inlined
 def neighbor_row(observation: Array, neighbor: int) -> Any:
-    """That neighbor's row in the fields that have one for each side."""
+    """Return a neighbor's row in the fields that have two: clockwise, then counterclockwise."""
     return neighbor ^ observation[layout.COUNTERCLOCKWISE]
 
 
 @inlined
 def write_observation(game: State, seat: int, out: Array) -> None:
-    """Fill `out`, an int8 row."""
+    """Write a seat's compact observation to `out`, an int8 row."""
     clear_bytes(out, 0, OBSERVATION_SIZE)
     copy_bytes(out, layout.HAND, seat_of(game, seat).hand, CARD_COUNT)
     # The padding spills zeros into the next field, which is written later.
@@ -70,6 +71,7 @@ def write_observation(game: State, seat: int, out: Array) -> None:
 
 @inlined
 def write_table(game: State, seat: int, out: Array) -> None:
+    """Write the fields that belong to no seat, such as the top card, the color and the phase."""
     out[layout.TOP + (rank_of(game.top) if game.top < WILD else RANK_COUNT + game.top - WILD)] = 1
     if game.color != NO_COLOR:
         out[layout.COLOR + game.color] = 1
@@ -90,6 +92,7 @@ def write_table(game: State, seat: int, out: Array) -> None:
 
 @inlined
 def write_seat(seat: Seat, distance: int, out: Array) -> None:
+    """Write the public fields of the seat that is `distance` clockwise from the observer."""
     out[layout.HAND_SIZES + distance] = seat.size
     out[layout.SCORES + distance] = seat.score_percent
     out[layout.DRAW_STREAKS + distance] = seat.draw_streak
@@ -101,6 +104,7 @@ def write_seat(seat: Seat, distance: int, out: Array) -> None:
 
 @inlined
 def write_neighbor(game: State, viewer: int, seat: int, side: int, out: Array) -> None:
+    """Write the fields that only the two neighbors have, in their row `side`."""
     neighbor = seat_of(game, seat)
     copy_row(out, layout.LACKS_RANK, side, neighbor.lacks_rank, RANK_COUNT)
     copy_row(out, layout.PLAYS_BY_COLOR, side, neighbor.plays_by_color, COLOR_COUNT)
@@ -111,11 +115,13 @@ def write_neighbor(game: State, viewer: int, seat: int, side: int, out: Array) -
 
 @inlined
 def copy_row(out: Array, field: int, row: int, source: Array, width: int) -> None:
+    """Copy `source` to one row of the two-dimensional field that starts at offset `field`."""
     copy_bytes(out, field + row * width, source, width)
 
 
 @kernel
 def summarize_known(game: State, viewer: int, owner: int, start: int, out: Array) -> None:
+    """Count the cards that `viewer` knows `owner` to hold, by color and kind, into `out`."""
     cards = seat_of(game, owner).held
     while cards:
         card = lowest_bit(cards)
@@ -130,12 +136,14 @@ def summarize_known(game: State, viewer: int, owner: int, start: int, out: Array
 
 @inlined
 def scale_observation(compact: Array, out: Array) -> None:
+    """Convert a compact observation to floats, by multiplying each entry by its unit."""
     for place in range(OBSERVATION_SIZE):
         out[place] = compact[place] * UNITS[place]
 
 
 @inlined
 def write_mask(game: State, seat: int, mask: Array) -> None:
+    """Write a seat's action mask, which is all zero unless the seat is to move."""
     is_asked = seat == game.to_move
     cards, others = game.legal_cards * is_asked, game.legal_others * is_asked
     for first in range(0, DRAW, LANES):
@@ -146,7 +154,7 @@ def write_mask(game: State, seat: int, mask: Array) -> None:
 
 @inlined
 def read_mask(mask: Array) -> tuple[int, int]:
-    """The legal cards and the other legal actions, as a game holds them."""
+    """Pack a mask into two bit sets, like a game's `legal_cards` and `legal_others`."""
     cards = 0
     for first in range(0, DRAW, LANES):
         cards |= read_bits(mask, first) << first

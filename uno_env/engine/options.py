@@ -36,7 +36,7 @@ WHO_NEXT, WHO_OTHERS, WHO_CHOSEN, WHO_FEWEST, WHO_MOST = range(1, len(WHO) + 1)
 
 @functools.lru_cache(maxsize=256)
 def blank_record(rules: Rules) -> Array:
-    """The bytes, read-only, of a record that holds the rules and no game yet."""
+    """Return the read-only bytes of a record that holds the rules and no game yet."""
     codes = {name: getattr(rules, name) for name in OPTIONS}
     codes |= {name: words.index(codes[name]) for name, words in CHOICES.items()}
     codes["first_player"] = NOBODY if rules.first_player == "random" else rules.first_player

@@ -17,7 +17,7 @@ _STATE, _SEAT = _from_dtype(STATE), _from_dtype(SEAT)
 
 
 def _check(context: Any, builder: Any, index: Any, count: Any) -> None:
-    """Under NUMBA_BOUNDSCHECK. No index counts from the end here."""
+    """Emit a bounds check, if NUMBA_BOUNDSCHECK is set. A negative index is out of bounds."""
     if context.enable_boundscheck:
         checker: Any = cgutils.do_boundscheck
         checker(context, builder, index, count)
@@ -28,6 +28,7 @@ def _byte_at(builder: Any, game: Any, offset: Any) -> Any:
 
 
 def _room(builder: Any, game: Any) -> Any:
+    """Emit a load of the number of seats that a record has room for."""
     return builder.zext(builder.load(_byte_at(builder, game, WORD(offset_of(STATE, "room")))), WORD)
 
 
@@ -68,7 +69,7 @@ def _known_cards(typing_context: Any, game: Any, owner: Any, viewer: Any) -> Any
     return types.int8[::1](game, types.int64, types.int64), generate
 
 
-# game_in(games, row)
+# game_in(games, row) and seat_of(game, seat) return views into the record, not copies.
 game_in: Callable[[Array, int], State] = instruction(_game_in)
 seat_of: Callable[[State, int], Seat] = instruction(_seat_of)
 # known_cards(game, owner, viewer): the copies of each card that one seat knows another to hold.

@@ -1,4 +1,4 @@
-"""Records as Python holds them: rows of bytes for kernels and copies, and by field to read."""
+"""Game records on Python's side: rows of bytes for kernels and copies, and views by field."""
 
 from typing import Any
 
@@ -11,6 +11,7 @@ from .state import CARD_ROW, SEAT, STATE
 
 
 def _record_with(room: int) -> np.dtype[Any]:
+    """Build the dtype of a whole record with `room` seats."""
     fields: Any = dict(STATE.fields or {})
     fields["seats"] = (SEAT, (room,)), STATE.itemsize
     # [owner, viewer, card]
@@ -24,12 +25,15 @@ _BY_SIZE = {record.itemsize: record for record in _BY_ROOM.values()}
 
 
 def as_records(memory: Array) -> Array:
-    """A live view of rows of bytes, which NumPy copies and pickles far faster than fields."""
+    """View `[games, bytes]` memory as `[games]` records with named fields, without copying.
+
+    Games are stored as plain bytes because NumPy copies and pickles those far faster than fields.
+    """
     return memory.view(_BY_SIZE[memory.shape[1]])[:, 0]
 
 
 def new_memory(games: int, room: int) -> Array:
-    """Zeros, with each record starting on a cache line."""
+    """Allocate `[games, bytes]` zeroed records of `room` seats, each starting on a cache line."""
     size = games * _BY_ROOM[room].itemsize
     memory = np.zeros(size + CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % CACHE_LINE
@@ -37,7 +41,7 @@ def new_memory(games: int, room: int) -> Array:
 
 
 def with_room(record: Array, room: int) -> Array:
-    """The bytes of the same game in a record for that many seats, no fewer than its players."""
+    """Return a game's bytes resized to a record of `room` seats, no fewer than its players."""
     if len(record) == _BY_ROOM[room].itemsize:
         return record
     memory = new_memory(1, room)

@@ -27,7 +27,10 @@ _TRIES_FOR_EACH_DRAW = 40
 def replay(
     game: State, script: Array, moves: Array, viewer: int, keys: Array, tape: Array, scratch: Array
 ) -> bool:
-    """Whether the viewer sees what `keys` says before each move, and at the end. Fills in zeros."""
+    """Replay `moves` on a script, and return whether the viewer's history stays the same.
+
+    `keys` has the hash of the viewer's events before each move. Any that is zero is filled in.
+    """
     lend_script(game, script)
     lend_tape(game, tape, 0)
     clear_game(game, game.seed)
@@ -54,7 +57,10 @@ def replay(
 def resample(
     games: Array, script: Array, first: int, moves: Array, viewer: int, kinds: Array, rng: Any
 ) -> None:
-    """Change the script's draws from `first` on. The last move is the one that is now due."""
+    """Resample the script's draws from `first` on, in place, keeping what `viewer` has seen.
+
+    The last of `moves` is the one that is now due. `kinds` lists the ids of the deck's cards.
+    """
     game, keys, length = game_in(games, 0), np.zeros(len(moves), np.uint64), script[LENGTH]
     tape, scratch = np.empty(2 * ROOM, np.int64), np.empty((2 * ROOM, COLUMN_COUNT), np.int32)
     replay(game, script, moves, viewer, keys, tape, scratch)

@@ -30,6 +30,7 @@ def hand_points(game: State, seat: int) -> int:
 
 @kernel
 def publish_scores(game: State) -> None:
+    """Update each seat's score as observations show it: in percent of the target score."""
     if game.target_score:
         for seat in range(game.players):
             player = seat_of(game, seat)
@@ -38,7 +39,7 @@ def publish_scores(game: State) -> None:
 
 @kernel
 def score_round(game: State, winner: int) -> None:
-    """Rule 20."""
+    """Add the points left in the losers' hands to the scores, and count the round (rule 20)."""
     total = 0
     for seat in range(game.players):
         points = 0 if are_partners(game, seat, winner) else hand_points(game, seat)
@@ -64,7 +65,7 @@ def score_round(game: State, winner: int) -> None:
 
 @kernel
 def match_winner(game: State, round_winner: int) -> int:
-    """Rule 21. NOBODY while the match goes on."""
+    """Return the seat that has won the game, or NOBODY while the match goes on (rule 21)."""
     if game.target_score == 0:
         return round_winner
     if game.scoring != LOWEST_WINS:
@@ -80,7 +81,7 @@ def match_winner(game: State, round_winner: int) -> int:
 
 @kernel
 def finish_round(game: State, round_winner: int) -> None:
-    """Rule 19."""
+    """End a round won by going out, once the next seat has drawn any pending cards (rule 19)."""
     tell(game, events.OUT, round_winner)
     draw_cards(game, next_seat(game, round_winner), game.pending_draw)
     close_round(game, round_winner)
@@ -88,7 +89,10 @@ def finish_round(game: State, round_winner: int) -> None:
 
 @kernel
 def finish_by_running_out(game: State) -> None:
-    """The smallest hand wins, and of several the first after the seat that could not draw."""
+    """End a round in which a seat could not draw, in favor of the smallest hand.
+
+    A tie goes to the first in turn order after the seat that could not draw.
+    """
     stuck = game.stuck - 1
     winner = seat = next_seat(game, stuck)
     while seat != stuck:
@@ -101,7 +105,7 @@ def finish_by_running_out(game: State) -> None:
 
 @kernel
 def close_round(game: State, round_winner: int) -> None:
-    """If the match goes on, `apply_action` deals the next round."""
+    """Score the round, and end the game if it is won. If not, `apply_action` deals again."""
     game.pending_draw = game.stuck = 0
     score_round(game, round_winner)
     winner = match_winner(game, round_winner)
@@ -111,7 +115,10 @@ def close_round(game: State, round_winner: int) -> None:
 
 @kernel
 def finish_by_forfeit(game: State) -> None:
-    """No rule of the game, but a tournament's: the seat to move has failed to. Nobody scores."""
+    """End the game as a forfeit of the seat to move, with no points scored.
+
+    This is not a rule of UNO. Tournaments use it for a player that fails to move.
+    """
     for seat in range(game.players):
         seat_of(game, seat).round_points = 0
     game.round_just_ended = True
@@ -122,7 +129,7 @@ def finish_by_forfeit(game: State) -> None:
 
 @kernel
 def add_rewards(game: State, pay_points: bool, rewards: Array) -> None:
-    """Add what the round that just ended pays."""
+    """Add what the round that just ended pays to `rewards`, which has an entry for each seat."""
     team = team_size(game)
     for seat in range(game.players):
         if pay_points:

@@ -1,7 +1,8 @@
-"""Chance made explicit: while a game has a script, that says which cards are drawn.
+"""Explicit chance: a *script* lists the cards that a game draws, in place of its shuffles.
 
-A script is an array of words. The first `LENGTH` draws take the cards that it lists, and later ones
-are added to it. So the same rules serve for walking the game's tree, and as chance nodes.
+A script is an array of int64 words: a header, then `DRAW_WORDS` for each draw. The first `LENGTH`
+draws take the cards that it lists, and later ones are added to it. So the same rules serve for
+walking the game's tree and for chance nodes.
 """
 
 import numpy as np
@@ -11,15 +12,18 @@ from ..support.jit import inlined, kernel
 from .machine import address_of, load_word, lowest_bit, store_word
 from .state import CARD_ROW, State
 
+# The header. `USED` counts the draws made, and `CAPACITY` those that the script has room for.
 # With `TAKES_LOWEST`, an added draw takes the lowest card and not the one on top. `POOL` has the
 # copies of each card that the first added draw chose from.
 LENGTH, USED, CAPACITY, TAKES_LOWEST, POOL = range(5)
 DRAWS = POOL + CARD_ROW
-# The words of a draw: its card, a bit for each that it could have been, its copies, and all cards.
+# The words of a draw: its card; a bit for each card that it could have been; the copies of its card
+# among those that it chose from; and the number of those.
 CARD, CHOICES, COPIES, TOTAL, DRAW_WORDS = range(5)
 
 
 def new_script(capacity: int, cards: tuple[int, ...] = ()) -> Array:
+    """Return a script with room for `capacity` draws, of which the first take `cards`."""
     script = np.zeros(DRAWS + DRAW_WORDS * capacity, np.int64)
     script[LENGTH], script[CAPACITY] = len(cards), capacity
     script[DRAWS + CARD :: DRAW_WORDS][: len(cards)] = cards
@@ -28,28 +32,35 @@ def new_script(capacity: int, cards: tuple[int, ...] = ()) -> Array:
 
 @inlined
 def word_of(draw: int, part: int) -> int:
+    """Return the index in a script of one part, such as `CARD`, of a draw."""
     return DRAWS + DRAW_WORDS * draw + part
 
 
 @inlined
 def lend_script(game: State, script: Array) -> None:
+    """Make the game follow `script` from its first draw."""
     script[USED] = 0
     game.script = address_of(script)
 
 
 @inlined
 def read(game: State, word: int) -> int:
+    """Return a word of the game's script."""
     return load_word(game.script + 8 * word)
 
 
 @inlined
 def write(game: State, word: int, value: int) -> None:
+    """Set a word of the game's script."""
     store_word(game.script + 8 * word, value)
 
 
 @kernel
 def follow_script(game: State, floor: int) -> None:
-    """Bring the next card to the top, from those above `floor`, if it is among them."""
+    """Bring the script's next card to the top of the pile, and record the draw's odds.
+
+    Only `pile[floor:]` is searched. If the card is not there, the pile stays as it is.
+    """
     draw, top = read(game, USED + 0), game.pile_size - 1
     write(game, USED + 0, draw + 1)
     if draw >= read(game, CAPACITY + 0):
@@ -78,7 +89,7 @@ def follow_script(game: State, floor: int) -> None:
 
 @kernel
 def log_chance(script: Array) -> float:
-    """Of the draws that were made. Minus infinity if one was impossible."""
+    """Return the log probability of the draws made, or minus infinity if one was impossible."""
     total = 0.0
     for draw in range(min(script[USED], script[CAPACITY])):
         total += np.log(script[word_of(draw, COPIES + 0)] / script[word_of(draw, TOTAL + 0)])
@@ -87,7 +98,10 @@ def log_chance(script: Array) -> float:
 
 @kernel
 def turn_to_next(script: Array) -> bool:
-    """Like an odometer: the last draw that has a higher card takes it. False if none has."""
+    """Advance the script to the next sequence of draws, or return False if there is none.
+
+    As in an odometer, the last draw that could take a higher card does, and later ones are dropped.
+    """
     for draw in range(script[USED] - 1, -1, -1):
         higher = script[word_of(draw, CHOICES + 0)] & -(2 << script[word_of(draw, CARD + 0)])
         if higher:

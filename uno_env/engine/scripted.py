@@ -1,4 +1,8 @@
-"""The yardstick players. They read an observation and a mask, like any other player."""
+"""The scripted baseline players. They read an observation and a mask, like any other player.
+
+A `style` is an index into `SCRIPTED_PLAYERS`. `cards` and `others` are the legal actions as bit
+sets, as `observation.read_mask` returns them.
+"""
 
 import numpy as np
 from numba import types
@@ -16,7 +20,7 @@ from .table import color_of, rank_of
 SCRIPTED_PLAYERS = ("random", "casual", "saver", "greedy")
 RANDOM, CASUAL, SAVER, GREEDY = range(len(SCRIPTED_PLAYERS))
 
-# Preferences in steps wide enough that a later one only breaks ties.
+# Scores for actions. They lie so far apart that a smaller term added to one only breaks ties.
 _NEVER, _RELUCTANT, _WILLING, _COLORED, _ACTION_CARD = -2000.0, -1000.0, 0.0, 1000.0, 100.0
 _new_actions = scratch(types.int64, actions.ACTION_COUNT)
 
@@ -31,7 +35,10 @@ def held_of_color(observation: Array, color: int) -> float:
 
 @kernel
 def draw_four_is_honest(observation: Array) -> bool:
-    """A second Wild Draw Four does not count against it, or the hand could never go out."""
+    """Return whether the observer can play a Wild Draw Four without bluffing.
+
+    A second Wild Draw Four does not count against it, or the hand could never go out.
+    """
     if observation[layout.PHASE + actions.PHASE_CHALLENGE]:
         return True
     holds_color = holds_other_wild = False
@@ -61,6 +68,7 @@ def card_preference(style: int, observation: Array, card: int) -> float:
 
 @kernel
 def preference(style: int, observation: Array, action: int) -> float:
+    """Return a style's score for an action. The player takes a legal one that scores highest."""
     if style == RANDOM:
         return _WILLING
     if action < actions.DRAW:
@@ -78,7 +86,7 @@ def preference(style: int, observation: Array, action: int) -> float:
 
 @inlined
 def most_preferred(style: int, observation: Array, cards: int, others: int, best: Array) -> int:
-    """Of the legal cards and other actions, write those, and return how many there are."""
+    """Write the legal actions that score highest to `best`, and return how many there are."""
     count, highest = 0, -np.inf
     while cards | others:
         if cards:
@@ -95,7 +103,7 @@ def most_preferred(style: int, observation: Array, cards: int, others: int, best
 
 @kernel
 def choose_action(style: int, observation: Array, cards: int, others: int, uniform: float) -> int:
-    """Pick among the most preferred by `uniform`. Some action must be legal."""
+    """Return one of the best actions, picked by `uniform` in [0, 1). One must be legal."""
     best = _new_actions()
     return int(best[int(uniform * most_preferred(style, observation, cards, others, best))])
 
@@ -104,7 +112,10 @@ def choose_action(style: int, observation: Array, cards: int, others: int, unifo
 def choose_actions(
     style: int, observations: Array, masks: Array, uniform: Array, out: Array
 ) -> int:
-    """Returns a row with no legal action, or NOBODY."""
+    """Write an action for each row to `out`, and return NOBODY.
+
+    If a row has no legal action, stop there and return that row instead.
+    """
     for row in range(len(out)):
         cards, others = read_mask(masks[row])
         if not cards | others:
@@ -115,6 +126,7 @@ def choose_actions(
 
 @light_entry_point
 def write_chances(style: int, observations: Array, masks: Array, out: Array) -> None:
+    """Write each row's action probabilities to `out`, which must start as zeros."""
     best = _new_actions()
     for row in range(len(out)):
         cards, others = read_mask(masks[row])

@@ -15,13 +15,14 @@ from .table import team_size
 CARD_WORTH = 1 / 16
 # In a match, the target score is worth 1, and a card about what it scores.
 POINTS_PER_CARD = 12
-# Whole numbers of ticks add up without rounding, in float32 too.
+# Leads are rounded to multiples of 1 / _TICKS, which add up exactly, even in float32.
 _TICKS = 2**16
 _new_leads = scratch(types.float64, MAX_PLAYERS)
 
 
 @kernel
 def standing(game: State, seat: int) -> float:
+    """Return how well a seat is doing: a cost per card held, plus its progress in a match."""
     if game.target_score == 0:
         return float(-CARD_WORTH * seat_of(game, seat).size)
     progress = min(seat_of(game, seat).score / game.target_score, 1.0)
@@ -32,7 +33,7 @@ def standing(game: State, seat: int) -> float:
 
 @kernel
 def write_leads(game: State, leads: Array) -> None:
-    """Each seat's standing less the mean of the others'. They sum to zero."""
+    """Write each seat's lead: its standing less the mean of the others'. Leads sum to zero."""
     total = 0.0
     if game.scoring == PARTNERS:  # the team's mean less the other team's
         for seat in range(game.players):
@@ -51,13 +52,16 @@ def write_leads(game: State, leads: Array) -> None:
 def add_shaping(
     games: Array, outcomes: Array, rows: Array, done: Array, paid: Array, rewards: Array
 ) -> None:
-    """Call this after `step_games`. `paid` holds what shaping has paid so far in each game."""
+    """Add the change in each seat's lead to `rewards`. Call this after `step_games`.
+
+    `paid[row, seat]` holds what shaping has paid so far in that game, and is updated.
+    """
     leads = _new_leads()
     for place, row in enumerate(rows):
         game = game_in(games, row)
         if not done[place]:
             write_leads(game, leads)
-        # Whoever stalls until the cut-off must not be handed back what drawing cost.
+        # A truncated game takes nothing back, or stalling would refund the cost of drawing.
         is_cut_off = done[place] and outcomes[row, 0].winner == NOBODY
         for seat in range(game.players):
             lead = 0.0 if done[place] else leads[seat]

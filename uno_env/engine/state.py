@@ -1,7 +1,8 @@
 """The record of one game, rules and random state included. Copying it copies the game.
 
-A record is a `State`, then a `Seat` for each seat that it has room for, then what each of those
-knows of each hand. So its size follows the table, and kernels are compiled once for all sizes.
+A record is a `State`, then a `Seat` for each seat that it has room for, then the cards that each
+seat knows of each hand. Its size depends on the number of seats, but the types of its parts do not,
+so kernels are compiled once for all sizes.
 """
 
 from typing import Annotated, Any, Protocol, TypeAlias, get_type_hints
@@ -20,7 +21,7 @@ CARD_ROW = CACHE_LINE
 PILE_ROOM = 128
 OPTION_BYTES = layout.OBSERVATION_SIZE - layout.FIRST_OPTION
 
-# What each seat did, in pairs of a chance and the times it was taken.
+# The counters in `Seat.behavior`. Each line has an opportunity, then how often it was taken.
 BEHAVIORS = (
     "could_play", "drew_by_choice",
     "drew_playable", "kept_playable",
@@ -38,14 +39,18 @@ BEHAVIORS = (
     COULD_CATCH, CAUGHT,
 ) = range(len(BEHAVIORS))  # fmt: skip
 
-# Whatever is passed between kernels is 64 bits wide, or each width would be compiled anew.
+# Fields that are passed between kernels are 64 bits wide, since Numba compiles a kernel again for
+# each width of its arguments. For the same reason, kernels widen narrower fields with `+ 0`.
 Whole: TypeAlias = Annotated[int, np.int64]
 Small: TypeAlias = Annotated[int, np.int8]
 Flag: TypeAlias = Annotated[bool, np.bool_]
 
 
 class State(Protocol):
-    """The fields in the order of memory: those that every step touches come first."""
+    """The part of a game's record that belongs to no seat.
+
+    The fields are in memory order, and those that every step touches come first.
+    """
 
     legal_cards: Whole  # a bit per card
     legal_others: Whole  # a bit per other action, counted from `draw`
@@ -56,7 +61,7 @@ class State(Protocol):
     actor: Whole  # the seat whose card is being resolved
     pending_draw: Whole
     pile_size: Whole
-    tape: Whole  # where the next event goes, or 0; see `tape.py`
+    tape: Whole  # the address where the next event goes, or 0; see `tape.py`
     script: Whole  # the address of the cards that are to be drawn, or 0; see `script.py`
     turns: Annotated[int, np.int32]
     max_turns: Annotated[int, np.int32]
@@ -64,16 +69,16 @@ class State(Protocol):
     phase: Small
     direction: Small
     previous_color: Small
-    jumps: Small  # since the turn began
+    jumps: Small  # jump-ins since the turn began
     is_opening_card: Flag
     skip_next: Flag
     was_bluff: Flag
     round_just_ended: Flag
-    conceded_to: Small  # one more than the seat that wins in place of the next action, or 0
-    stuck: Small  # one more than the seat that could not draw, until that has ended the round
+    conceded_to: Small  # 1 + the seat that wins by forfeit in place of the next action, or 0
+    stuck: Small  # 1 + the seat that could not draw, until that has ended the round; otherwise 0
     room: Small  # the seats in this record, which in a batch are those of its largest table
 
-    # Options. A choice is held as its place in `rules.CHOICES`.
+    # The options of `Rules`. One whose value is a word is held as its index in `rules.CHOICES`.
     hand_size: Small
     first_player: Small
     opening: Small
@@ -93,10 +98,11 @@ class State(Protocol):
     reshuffle: Flag
     colors: Small  # a bit per color that the deck has
 
-    silent: Whole  # the seat whose call is being settled
+    silent: Whole  # the seat that is being asked to call UNO, or may be caught for not calling
     observed_options: Annotated[Array, np.int8, (OPTION_BYTES,)]
 
-    # The discard pile's order never matters, so it is whatever the deck has beyond these.
+    # The copies of each card in the hands and the draw pile. The discard pile is not stored: its
+    # order never matters, and it is `deck - undiscarded`.
     undiscarded: Annotated[Array, np.int8, (CARD_ROW,)]
     pile: Annotated[Array, np.int8, (PILE_ROOM,)]  # the draw pile; the last card is drawn next
 
@@ -113,7 +119,10 @@ class State(Protocol):
 
 
 class Seat(Protocol):
-    """Three cache lines: the hand; all else that most steps touch; the rest."""
+    """One seat's part of a game's record.
+
+    It fills three cache lines: the hand; the other fields that most steps touch; the rest.
+    """
 
     hand: Annotated[Array, np.int8, (CARD_ROW,)]
     held: Whole  # a bit per card in the hand
@@ -138,7 +147,7 @@ class Seat(Protocol):
 
 
 class Outcome(Protocol):
-    """What is kept for each seat of a finished game, once its place in a batch is dealt again."""
+    """One seat's result in a finished game, kept after its row in a batch is dealt again."""
 
     winner: Whole
     rounds: Whole
@@ -148,7 +157,10 @@ class Outcome(Protocol):
 
 
 def record_of(fields: type, multiple: int = 8) -> np.dtype[Any]:
-    """The dtype of a class like those above. A row of cards starts on a cache line."""
+    """Build the NumPy dtype of a class with annotated fields, such as `State`.
+
+    Its size is padded to a `multiple` of bytes. A row of cards starts on a cache line.
+    """
     names, formats, offsets, size = [], [], [], 0
     for name, hint in get_type_hints(fields, include_extras=True).items():
         field = np.dtype([(name, *hint.__metadata__)])[name]
@@ -164,6 +176,7 @@ def record_of(fields: type, multiple: int = 8) -> np.dtype[Any]:
 
 
 def offset_of(record: np.dtype[Any], name: str) -> int:
+    """Return the byte offset of a field in a record."""
     fields: Any = record.fields
     return int(fields[name][1])
 

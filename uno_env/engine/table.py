@@ -19,12 +19,13 @@ WILD_CARDS = (1 << CARD_COUNT) - (1 << WILD)
 
 @inlined
 def color_of(card: int) -> int:
+    """Return a card's color, or NO_COLOR for a wild card."""
     return int(_COLORS[np.uint64(card)])
 
 
 @inlined
 def rank_of(card: int) -> int:
-    """A wild card has no rank."""
+    """Return a card's rank, or NO_CARD for a wild card."""
     return int(_RANKS[np.uint64(card)])
 
 
@@ -40,7 +41,10 @@ def cards_of_rank(rank: int) -> int:
 
 @inlined
 def seat_at(game: State, seat: int, clockwise: int) -> int:
-    """The seat less than one lap away. Comparing is several times faster than dividing."""
+    """Return the seat that is `clockwise` places on from `seat`, less than one lap either way.
+
+    It wraps around by comparing, which is several times faster than dividing.
+    """
     seat += clockwise
     if seat >= game.players:
         return seat - game.players
@@ -54,7 +58,7 @@ def next_seat(game: State, seat: int) -> int:
 
 @inlined
 def are_partners(game: State, seat: int, other: int) -> bool:
-    """A seat is its own."""
+    """Return whether two seats are on one team. A seat counts as its own partner."""
     return seat == other or (game.scoring == PARTNERS and (seat ^ other) & 1 == 0)
 
 

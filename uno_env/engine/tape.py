@@ -1,7 +1,8 @@
-"""Writing down what happens, once for all seats, and reading it as one seat saw it.
+"""The event log, or *tape*: written once for all seats, and read as one seat saw it.
 
-An entry point lends a game a tape of 64-bit words while it runs the rules. Without one, telling
-costs a single test. An event with several cards takes a word for each.
+An entry point lends a game a tape of 64-bit words while it runs the rules, and the `tell` functions
+append events to it. Without a tape, each costs a single test. An event with several cards takes a
+word for each.
 """
 
 import numpy as np
@@ -14,28 +15,35 @@ from .machine import address_of, store_word
 from .places import seat_of
 from .state import NO_CARD, NOBODY, State
 
-# More than one action or deal can write: four effects that each move every card twice take half.
+# The free words that a tape needs before an action or a deal. The worst case, four effects that
+# each move every card twice, takes half as many.
 ROOM = 2048
-# Viewers that are no seat. They get absolute seats.
+# Viewers without a seat: one sees every card, the other only what is public. In their events, seats
+# are absolute and not relative to the viewer.
 ALL_SEEING, ONLOOKER = -1, -2
 COLUMN_COUNT = len(events.COLUMNS)
 
 _WORD_BYTES = 8
-# Where each part of a word starts. The parts before the number are a byte or less, stored plus one.
+# The bit at which each part of a word starts. Seats, color and card are stored plus one, to fit -1.
 _KIND, _SEAT, _OTHER, _COLOR, _CARD, _NUMBER = 0, 8, 12, 16, 20, 28
-# Sets of kinds, a bit each: only their own seat sees their cards; only it learns of them at all.
+# Sets of event kinds, a bit each. Other seats do not see the cards of a `_HIDDEN_CARDS` event, and
+# do not learn of a `_SECRET` event at all.
 _HIDDEN_CARDS = sum(1 << kind for kind in (events.DEAL, events.DRAW, events.PENALTY, events.HAND))
 _SECRET = 1 << events.KEEP | 1 << events.WAIT
 
 
 @inlined
 def lend_tape(game: State, tape: Array, used: int) -> None:
+    """Make the game write its events to `tape`, after the first `used` words."""
     game.tape = address_of(tape) + _WORD_BYTES * used
 
 
 @inlined
 def return_tape(game: State, tape: Array) -> int:
-    """The words now used. A record at rest holds no address, so that copying it stays safe."""
+    """Detach the tape from the game, and return how many of its words are now used.
+
+    Between calls a record holds no address, so that copying it stays safe.
+    """
     used = (game.tape - address_of(tape)) // _WORD_BYTES
     game.tape = 0
     return used
@@ -43,6 +51,7 @@ def return_tape(game: State, tape: Array) -> int:
 
 @kernel
 def write_word(game: State, kind: int, seat: int, other: int, card: int, number: int) -> None:
+    """Pack an event into one word, and append it to the game's tape."""
     people = (seat + 1) << _SEAT | (other + 1) << _OTHER
     things = (game.color + 1) << _COLOR | (card + 1) << _CARD | number << _NUMBER
     store_word(game.tape, kind << _KIND | people | things)
@@ -51,20 +60,24 @@ def write_word(game: State, kind: int, seat: int, other: int, card: int, number:
 
 @inlined
 def tell(game: State, kind: int, seat: int, other: int = NOBODY, number: int = 0) -> None:
+    """Log an event without cards, if the game has a tape."""
     if game.tape:
         write_word(game, kind + 0, seat + 0, other + 0, NO_CARD + 0, number + 0)
 
 
 @inlined
 def tell_card(game: State, kind: int, seat: int, card: int, place: int = 0) -> None:
-    """`place` counts the cards of one event, from 0."""
+    """Log one card of an event, if the game has a tape. `place` is its index in the event."""
     if game.tape:
         write_word(game, kind + 0, seat + 0, NOBODY + 0, card + 0, place + 0)
 
 
 @kernel
 def write_hand(game: State, kind: int, seat: int, other: int) -> None:
-    """In the order of the ids, since any other order could tell where a card came from."""
+    """Append an event that lists a seat's whole hand.
+
+    The cards go in the order of their ids, since any other order could tell where one came from.
+    """
     place = 0
     for card in range(CARD_COUNT):
         for _ in range(seat_of(game, seat).hand[card]):
@@ -74,12 +87,14 @@ def write_hand(game: State, kind: int, seat: int, other: int) -> None:
 
 @inlined
 def tell_hand(game: State, kind: int, seat: int, other: int = NOBODY) -> None:
+    """Log an event that lists a seat's whole hand, if the game has a tape."""
     if game.tape:
         write_hand(game, kind + 0, seat + 0, other + 0)
 
 
 @inlined
 def tell_hands(game: State, kind: int) -> None:
+    """Log an event for each seat that lists its hand, if the game has a tape."""
     if game.tape:
         for seat in range(game.players):
             write_hand(game, kind + 0, seat, NOBODY + 0)
@@ -87,7 +102,7 @@ def tell_hands(game: State, kind: int) -> None:
 
 @kernel
 def tell_position(game: State) -> None:
-    """For a game that does not begin with a deal."""
+    """Log the starting position of a game that does not begin with a deal."""
     tell(game, events.POSITION, game.to_move)
     for seat in range(game.players):
         if seat_of(game, seat).score:
@@ -105,12 +120,13 @@ def tell_position(game: State) -> None:
 
 @inlined
 def part(word: int, start: int, stop: int) -> int:
+    """Unpack the value that is stored, plus one, in bits `start` to `stop` of a word."""
     return (word >> start & (1 << stop - start) - 1) - 1
 
 
 @inlined
 def cards_from(tape: Array, first: int, stop: int) -> int:
-    """How many cards the event that starts here has. A reshuffle splits a draw in two."""
+    """Count the cards of the event that starts at `first`. A reshuffle splits a draw in two."""
     last = first + 1
     while last < stop and tape[last] >> _NUMBER > 0 and (tape[last] ^ tape[first]) & 0xFFFF == 0:
         last += 1
@@ -119,6 +135,7 @@ def cards_from(tape: Array, first: int, stop: int) -> int:
 
 @inlined
 def as_seen_from(viewer: int, seat: int, players: int) -> int:
+    """Return `seat` counted clockwise from `viewer`, or unchanged if either is not a seat."""
     if seat < 0 or viewer < 0:
         return seat
     return seat - viewer + players * (seat < viewer)
@@ -126,7 +143,10 @@ def as_seen_from(viewer: int, seat: int, players: int) -> int:
 
 @kernel
 def read_span(tape: Array, at: int, stop: int, viewer: int, players: int, out: Array) -> int:
-    """Returns the rows that the viewer gets, and writes them unless `out` is empty."""
+    """Decode `tape[at:stop]` into the event rows that `viewer` sees, and return their number.
+
+    The rows are written to `out`. If that is empty, they are only counted.
+    """
     rows = 0
     while at < stop:
         word = tape[at]
@@ -152,7 +172,10 @@ def read_span(tape: Array, at: int, stop: int, viewer: int, players: int, out: A
 
 @entry_point
 def read_events(tape: Array, starts: Array, stops: Array, viewers: Array, players: Array) -> Array:
-    """`[spans, rows, columns]`. Even the padding depends only on what the viewers saw."""
+    """Decode spans of a tape, each for its viewer, into `[spans, rows, columns]` events.
+
+    Shorter spans are padded with zeros. Even the padding depends only on what the viewers saw.
+    """
     nowhere, longest = np.empty((0, COLUMN_COUNT), np.int32), 0
     for n in range(len(starts)):
         if stops[n] - starts[n] > longest:

@@ -23,7 +23,8 @@ from .script import CARD, lend_script, log_chance, turn_to_next, word_of
 from .state import NOBODY, State
 from .tape import COLUMN_COUNT, ROOM, lend_tape, read_span, return_tape
 
-# A decision on the way down from the root, whose choices are the players that may start.
+# One level of the walk's stack: a decision on the path down from the root. At the root, the choices
+# are the players that may start.
 FRAME = np.dtype(
     [
         ("keys", np.uint64, 2),
@@ -40,8 +41,10 @@ FRAME = np.dtype(
 DECISION = np.dtype(
     [("key", np.uint64), ("parent", np.int32), ("seat", np.int8), ("count", np.int8)]
 )
-# Its worth is its chance, times a half for a win of seat 0 and minus a half for a loss.
+# A terminal history. `worth` is the probability of its draws, times 1/2 if seat 0 wins, -1/2 if it
+# loses, and 0 if nobody wins.
 ENDING = np.dtype([("sequences", np.int32, 2), ("worth", np.float64)])
+# The entries of `progress`, and then the values of `progress[DEPTH]` that end the walk.
 DEPTH, HISTORIES, DECISIONS, SEQUENCES, LONGEST, PROGRESS_SIZE = range(6)
 FINISHED, TOO_DEEP = -1, -2
 _MOST_PROBED_STEPS = 1000
@@ -49,6 +52,7 @@ _MOST_PROBED_STEPS = 1000
 
 @kernel
 def list_actions(game: State, out: Array) -> int:
+    """Write the legal actions to `out`, and return how many there are."""
     count = 0
     for action in range(ACTION_COUNT):
         if is_legal(game, action):
@@ -59,7 +63,7 @@ def list_actions(game: State, out: Array) -> int:
 
 @kernel
 def log_orders_of_deal(game: State, script: Array) -> float:
-    """In how many orders these hands could have been dealt."""
+    """Return the log of the number of orders in which these hands could have been dealt."""
     total = 0.0
     for draw in range(game.players * game.hand_size):
         alike = 0
@@ -71,7 +75,10 @@ def log_orders_of_deal(game: State, script: Array) -> float:
 
 @kernel
 def was_dealt_in_order(game: State, script: Array) -> bool:
-    """Nobody sees the order of a deal, so one order stands for all."""
+    """Return whether each hand was dealt in rising order of card ids.
+
+    Nobody sees the order of a deal, so the walk lets this one order stand for all.
+    """
     for draw in range(game.players, game.players * game.hand_size):
         if script[word_of(draw, CARD + 0)] < script[word_of(draw - game.players, CARD + 0)]:
             return False
@@ -90,9 +97,11 @@ def walk(
     wanted: Array,
     views: tuple[Array, Array, Array, Array],
 ) -> tuple[int, int, int]:
-    """Go on until an output is full. Returns how many decisions, endings and views it wrote.
+    """Continue the walk from `progress` until it ends or an output array is full.
 
-    A view is the observation, mask, seat and events at a decision that is `wanted`.
+    `games`, `frames` and `scripts` are its stack, with an entry for each depth. A view is the
+    observation, mask, seat and events at a decision that is `wanted`. Returns how many decisions,
+    endings and views were written.
     """
     observations, masks, seats, events = views
     scratch = np.empty((ROOM, COLUMN_COUNT), np.int32)
@@ -161,9 +170,10 @@ def walk(
 
 @entry_point
 def probe(games: Array, script: Array, seed: Any, out: Array) -> None:
-    """Knuth's estimate: play at random, and count each history for as many as it stands for.
+    """Estimate the number of histories by Knuth's method, from random games.
 
-    Writes the logarithm of one estimate for each entry of `out`.
+    Each history on a game's path counts for the inverse of its probability. Each entry of `out`
+    gets the logarithm of one estimate.
     """
     game, actions = game_in(games, 0), np.empty(ACTION_COUNT, np.int8)
     for number in range(len(out)):

@@ -17,6 +17,7 @@ _DEFAULTS: dict[str, dict[str, object]] = {
 
 
 def register() -> None:
+    """Register the environments with Gymnasium and, where possible, PettingZoo and OpenSpiel."""
     for name, defaults in _DEFAULTS.items():
         gymnasium.register(
             f"uno_env/{name}-v{VERSION}",
@@ -33,7 +34,19 @@ def register() -> None:
 
 
 def openspiel(rules: RulesLike = "classic", **options: Any) -> Any:
-    """The game as a `pyspiel.Game`."""
+    """Return UNO as an OpenSpiel game.
+
+    Args:
+        rules: A preset's name, a rule file, a dict of settings or a `Rules`.
+        **options: Rule options that override `rules`, such as `players=3`.
+
+    Returns:
+        A `pyspiel.Game` with explicit chance nodes. Its `as_player`, `as_bot` and `as_policy`
+        convert between OpenSpiel's players and this package's.
+
+    Raises:
+        UnoError: If OpenSpiel is not installed, or the rules are invalid.
+    """
     if not importlib.util.find_spec("pyspiel"):
         raise UnoError('That needs OpenSpiel. Install the extra: pip install ".[openspiel]"')
     from .spiel.game import UnoGame, parameters

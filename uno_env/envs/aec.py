@@ -24,7 +24,25 @@ from .settings import checked_start, forfeits, step_limit
 
 
 class UnoAECEnv(AECEnv):  # type: ignore[misc]
-    """It checks order and legality itself: PettingZoo's wrappers cost ten times a step."""
+    """A PettingZoo AEC environment in which every seat is an agent. Also `uno_env.env`.
+
+    The agents are "player_0", "player_1" and so on. The environment checks order and legality
+    itself and needs no wrappers, since PettingZoo's cost ten times as much as a step.
+
+    Args:
+        rules: A preset's name, a rule file, a dict of settings or a `Rules`.
+        render_mode: None, "ansi", "human" or "rgb_array".
+        reward: "win", "points" or "shaped".
+        on_illegal: "raise" refuses an illegal action. "forfeit" ends the game with -1 for the
+            offender and 0 for the rest, and takes back any shaping paid.
+        view: "raw", or "canonical", which renumbers colors, numbers and actions.
+        max_cycles: Truncate after `max_cycles * players` decisions. None means no limit.
+        events: Whether an agent's `info["events"]` lists the `Event`s since its last step.
+        **options: Rule options that override `rules`, such as `players=4`.
+
+    Raises:
+        UnoError: If the rules or a setting are invalid.
+    """
 
     metadata = {  # noqa: RUF012
         "name": f"uno_v{VERSION}",
@@ -50,7 +68,7 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
         self.render_mode = render.checked_mode(render_mode)
         self._reward, self._is_canonical = checked_reward(reward), is_canonical(view)
         self._pays_points = self._reward == "points"
-        # Seats do not take one decision each in turn, so a cycle is as many as there are seats.
+        # Seats do not decide in a fixed rotation, so a cycle is any `players` decisions.
         self._most_steps = step_limit("max_cycles", max_cycles) * self.rules.players
         self._forfeits, self._tells_events = forfeits(on_illegal), bool(events)
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
@@ -70,19 +88,29 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
 
     @property
     def game(self) -> Game:
-        """The game in play, hidden cards and all."""
+        """The live game (not a copy), with its hidden cards. Raises `UnoError` before a reset."""
         if self._game is None:
             raise UnoError("Call reset() before using the environment.")
         return self._game
 
     def observation_space(self, agent: str) -> Space[Any]:
+        """Return an agent's `Dict` space, with the keys and shapes that `observe` gives."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> Space[Any]:
+        """Return an agent's action space, which is `Discrete(79)` under all rules."""
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """Deal what `Game(rules, seed)` deals, or start from a copy of `options["game"]`."""
+        """Start a new game. Call `last` for its first observation.
+
+        Args:
+            seed: Deals what `Game(rules, seed)` deals, and fixes the unseeded resets after it.
+            options: `{"game": game}` starts from a copy of a `Game` instead of a deal.
+
+        Raises:
+            UnoError: If the seed is invalid, or the given game has other rules or is over.
+        """
         start = checked_start((options or {}).get("game"), self.rules)
         if seed is not None or self._rng is None:
             seed = checked_seed(seed)
@@ -108,6 +136,19 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
             self.render()
 
     def observe(self, agent: str) -> dict[str, Array]:
+        """Return what an agent sees now.
+
+        Args:
+            agent: A name such as "player_0".
+
+        Returns:
+            A dict of "observation", float32 `[494]` or `[188]` if canonical, and "action_mask",
+            int8 `[79]` with 1 for each legal action. The mask is all zero unless the agent is to
+            move in an unfinished game.
+
+        Raises:
+            UnoError: For an unknown agent, or before the first reset.
+        """
         if (seat := self._seats.get(agent)) is None:
             raise unknown_name("agent", agent, self._seats)
         if self._is_canonical:
@@ -119,6 +160,16 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
         return {"observation": observation, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Return `(observation, reward, terminated, truncated, info)` for the agent to step.
+
+        The reward is all that the agent has been paid since its last step.
+
+        Args:
+            observe: Whether to compute the observation, as `observe` does. If not, it is None.
+
+        Raises:
+            UnoError: Before the first reset.
+        """
         self.game  # noqa: B018  # raises before the first reset
         agent = self.agent_selection
         observed = self.observe(agent) if observe else None
@@ -126,10 +177,29 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
         return observed, reward, self.terminations[agent], self.truncations[agent], info
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
+        """Iterate over the names of the agents to step, until every agent has left.
+
+        Args:
+            max_iter: The most names to yield.
+
+        Raises:
+            UnoError: Before the first reset.
+        """
         self.game  # noqa: B018  # raises before the first reset
         return super().agent_iter(max_iter)
 
     def step(self, action: Any) -> None:
+        """Take an action for `agent_selection`, and select the next agent.
+
+        Args:
+            action: An id in this environment's view, or a name such as "red-5". Once the game is
+                over it must be None, which removes the agent.
+
+        Raises:
+            IllegalActionError: If the action is illegal and `on_illegal` is "raise", or if the
+                game is over and the action is not None.
+            UnoError: Before the first reset, or after every agent has left.
+        """
         game, agent = self.game, self.agent_selection
         if self._ended:
             self._step_finished_agent(action)
@@ -145,7 +215,7 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
                 rewards = (rewards - self._shaping_paid[0]).tolist()
             self._end(truncated=False)
         self._steps += 1
-        # Callers keep these, and PettingZoo's parallel wrapper writes in them.
+        # Make new infos: callers keep the old ones, and PettingZoo's parallel wrapper edits them.
         self.infos = {}
         for each in self.agents:
             self.infos[each] = {}
@@ -165,16 +235,32 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
             self.render()
 
     def state(self) -> NDArray[np.float32]:
+        """Return the whole game, hidden cards included, for a centralized critic.
+
+        Returns:
+            A float32 `[1237]`: seat 0's raw observation; all hands as 10 x 60 counts; the draw
+            pile as `(card id + 1) / 60`, next card first; the seat to move and the true phase,
+            both one-hot; and whether a pending Wild Draw Four is a bluff.
+        """
         return spaces.whole_state(self.game)
 
     def render(self) -> Any:
+        """Show the table, with every hand open.
+
+        Returns:
+            A string for "ansi", a `[height, width, 3]` image for "rgb_array", or None for
+            "human", which prints.
+        """
         return render.show(self.game, self.render_mode)
 
     def close(self) -> None:
-        """There is nothing to release."""
+        """Do nothing, since the environment holds no resources."""
 
     def _tell_events(self) -> None:
-        """Only to an agent that is to step: news at other times would betray private decisions."""
+        """Put the new events in the info of the agent to step, or of all once the game ends.
+
+        Events that arrived at other times would betray other seats' private decisions.
+        """
         for agent in self.agents if self._ended else [self.agent_selection]:
             seat = self._seats[agent]
             history = self.game.history(seat)
@@ -188,7 +274,10 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
         return canonical_view(compact_observations(observation[None]), mask[None])
 
     def _raw_action(self, action: Any) -> Any:
-        """A name means the same in every view, and the game refuses what is not an id."""
+        """Translate a canonical action id to the raw one, and return anything else as it is.
+
+        A name means the same in every view, and the game itself refuses an invalid action.
+        """
         with contextlib.suppress(TypeError):
             if 0 <= operator.index(action) < ACTION_COUNT and not isinstance(action, bool):
                 return self._canonical_view(self.game.to_move).action_ids[0, action]

@@ -24,13 +24,16 @@ from .settings import forfeits
 from .traps import TrapWatch
 
 _MOST_DEALS = 1000
-_AFTER_DEAL = np.empty(0, np.int64)  # in place of actions
+_AFTER_DEAL = np.empty(0, np.int64)  # passed as the actions after a deal, which has none
 _VIEWS = ("finished", "lengths", "last_step")
 _NOT_RENUMBERED = np.empty((0, ACTION_COUNT), np.int8)
 
 
 class Step(NamedTuple):
-    """One entry for each environment. One that did not step has no reward and no flags."""
+    """The results of a step, with one entry for each environment in each field.
+
+    An environment that did not step has no reward and no flags.
+    """
 
     rewards: Array
     terminated: Array
@@ -42,9 +45,10 @@ class Step(NamedTuple):
 
 
 class LearnerBatch:
-    """Between calls, each environment either awaits the learner's move or is `finished`.
+    """A batch of games, each with one learner and its opponents. See `UnoEnv` for the settings.
 
-    Its seed fixes its whole series of deals, seats and opponents, however the games go.
+    Between calls, each environment either awaits the learner's move or is `finished`. An
+    environment's seed fixes its whole series of deals, seats and opponents, however the games go.
     """
 
     def __init__(
@@ -82,7 +86,7 @@ class LearnerBatch:
         self.masks = np.zeros((num_envs, ACTION_COUNT), np.int8)
         self._action_ids = self.masks if self.is_canonical else _NOT_RENUMBERED
         self._traps = TrapWatch(num_envs, self._is_shaped)
-        # Room for the engine: some rows over their actions, and what stepping those gives.
+        # Scratch space for the engine. `_moves[0]` holds rows, and `_moves[1]` their actions.
         self._moves = np.zeros((2, num_envs), np.int64)
         self._rewards = np.zeros((num_envs, self.rules.players))
         self._done = np.zeros(num_envs, np.bool_)
@@ -93,7 +97,10 @@ class LearnerBatch:
             self.games._keep_events()
 
     def new_events(self, rows: Array) -> Array:
-        """`[environments, events, columns]`, with none outside `rows`."""
+        """Return the learner's unread events as `[environments, events, columns]`.
+
+        Environments outside `rows` get only padding.
+        """
         seen = self.games.new_events(rows, self.seats[rows])
         if len(rows) == len(self.rows):
             return seen
@@ -102,12 +109,12 @@ class LearnerBatch:
         return spread
 
     def seed(self, rows: Array, seeds: Sequence[int]) -> None:
-        """Begin new series: each row's next deal is that of `Game(rules, seed)`."""
+        """Restart each row's series of games: its next deal is that of `Game(rules, seed)`."""
         checked = np.array([checked_seed(each) for each in seeds], np.uint64)
         self._learners["next_seed"][rows] = checked
 
     def deal(self, rows: Array, rng: Generator) -> None:
-        """Start games, and play up to the learner's first move. A game without one is redealt."""
+        """Deal games and play up to the learner's first move. Redeal any that ends before it."""
         for _ in range(_MOST_DEALS):
             self.games._deal(rows, self._take_seats(rows))
             self._advance(_AFTER_DEAL, rows, rng)
@@ -121,7 +128,7 @@ class LearnerBatch:
         )
 
     def start_from(self, game: Game, rows: Array, rng: Generator) -> None:
-        """Go on from copies of `game`, in the seat to move unless the seat is fixed."""
+        """Start `rows` from copies of `game`, in the seat to move unless the seat is fixed."""
         self.games._start_from(game, rows)
         self._take_seats(rows)
         if self._fixed_seat is None:
@@ -144,17 +151,20 @@ class LearnerBatch:
         self._traps.assess()
 
     def action_id(self, name: str) -> int:
-        """The id, in this view, that a name now has in the first environment."""
+        """Return the id, in this view, that an action's name now has in the first environment."""
         raw = self.rules.action_id(name)
         return int(np.argmax(self._action_ids[0] == raw)) if self.is_canonical else raw
 
     def observe(self) -> Array:
-        """A new array of the learner's observations. It also renews `masks`."""
+        """Return a new array of the learner's observations, and update `masks`."""
         observations, self.masks, self._action_ids = self.view()
         return observations
 
     def view(self, rows: Array | None = None) -> tuple[Array, Array, Array]:
-        """Observations, masks and any renumbering. A finished game's mask is empty."""
+        """Return the learner's observations, its masks and the raw id of each canonical action.
+
+        The last is empty in the raw view. A finished game's mask is all zero.
+        """
         if rows is None:
             rows, seats, finished = self.rows, self.seats, self.finished
         else:
@@ -179,13 +189,13 @@ class LearnerBatch:
         self._hold(state["_learners"].copy().view(kernels.LEARNER))
 
     def _hold(self, learners: Array) -> None:
-        """Looking a field up takes as long as a step, so these live views are kept."""
+        """Keep `learners` and views of its fields: looking a field up takes as long as a step."""
         self._learners = learners
         self.finished, self.lengths = learners["finished"], learners["length"]
         self.last_step = Step(*(learners[name] for name in Step._fields))
 
     def _take_seats(self, rows: Array) -> Array:
-        """Returns the seeds of the new episodes."""
+        """Pick the learner's seat and opponents for new episodes, and return their seeds."""
         seeds, draws = np.empty(len(rows), np.uint64), np.empty_like(rows)
         kernels.take_seats(self._learners, self.seats, rows, self.rules.players, seeds, draws)
         if self._fixed_seat is not None:
@@ -194,7 +204,10 @@ class LearnerBatch:
         return seeds
 
     def _advance(self, actions: Array, rows: Array, rng: Generator) -> int:
-        """Play until the learner is asked again. Returns what `first_moves` does."""
+        """Take `actions`, if any, and play until the learner is asked again.
+
+        Returns what `first_moves` does: the number of moves taken, or NOBODY for an illegal action.
+        """
         games, pool, moves, tally = self.games, self.opponents, self._moves, self._traps.tally
         if pool.styles is not None and games._archive is None and type(rng) is Generator:
             source = rng.bit_generator
@@ -229,10 +242,12 @@ class LearnerBatch:
             raise
 
     def _step_games(self, actions: ArrayLike, rows: Array) -> None:
+        """Step the games in `rows`, and credit the learners with their rewards."""
         kernels.credit(self._learners, self.seats, rows, *self.games.step(actions, rows))
 
 
 def _checked_seat(seat: object, players: int) -> int | None:
+    """Check the `seat` setting and return it, or None for a random seat."""
     if seat is None or (isinstance(seat, str) and plain(seat) == "random"):
         return None
     return whole_number('seat, unless "random",', seat, 0, players - 1)

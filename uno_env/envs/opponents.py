@@ -15,13 +15,13 @@ Opponents: TypeAlias = str | Policy | Sequence[str | Policy]
 
 
 class OpponentPool:
-    """Each game draws one entry of the pool, which holds all the other seats to its end."""
+    """The opponents of many games. Each game draws one, which holds all other seats to its end."""
 
     def __init__(self, opponents: Opponents, num_envs: int):
         # The pool's members, and former members that are still finishing a game.
         self._players: list[Policy] = [_policies(opponents)[0]]
-        self.seated = np.zeros(num_envs, np.int64)  # each game's, by place
-        self._seatings: dict[int, Seating] = {}  # by place
+        self.seated = np.zeros(num_envs, np.int64)  # each game's opponent, in `_players`
+        self._seatings: dict[int, Seating] = {}  # by index in `_players`
         self.replace(opponents)
 
     @property
@@ -29,6 +29,7 @@ class OpponentPool:
         return any(map(wants_context, self._players))
 
     def replace(self, opponents: Opponents) -> None:
+        """Replace the pool for future games. Games in play keep their opponents."""
         pool = _policies(opponents)
         in_play, seated = np.unique(self.seated, return_inverse=True)
         kept = [self._players[place] for place in in_play]
@@ -40,21 +41,23 @@ class OpponentPool:
             left.forget_all()
         self._players, self.seated = list(players.values()), seated.astype(np.int64)
         self._pool = np.array([places[_identity(player)] for player in pool])
-        # By place, if all are scripted: the engine can then play them by itself.
+        # Each player's style, or None unless all are scripted: the engine can then play them alone.
         styles = [each._style for each in self._players if type(each) is ScriptedPlayer]
         self.styles = np.array(styles) if len(styles) == len(self._players) else None
 
     def assign(self, rows: Array, draws: Array) -> None:
+        """Pick the opponent of each of `rows`, by its random integer in `draws`."""
         self.seated[rows] = self._pool[draws % len(self._pool) if len(self._pool) > 1 else 0]
 
     def seatings(self, games: GameBatch) -> dict[int, Seating]:
-        """By the players' places in the pool."""
+        """Return the `Seating` that runs each player in `games`, by the player's index."""
         if len(self._seatings) < len(self._players):
             for place, player in enumerate(self._players):
                 self._seatings[place] = self._seatings.get(place) or seat(player, games)
         return self._seatings
 
     def forget_finished(self) -> None:
+        """Tell the players with a memory which of their games are over."""
         for seating in self._seatings.values():
             seating.forget_finished()
 
@@ -66,7 +69,7 @@ class OpponentPool:
         rng: np.random.Generator,
         play: Callable[[Array, Array], object],
     ) -> Array:
-        """One decision in each of `rows` that waits for an opponent. Returns those rows.
+        """Play one decision in each of `rows` that waits for an opponent, and return those rows.
 
         `play(actions, rows)` steps the games. Call this again until it returns no rows.
         """
@@ -91,7 +94,7 @@ class OpponentPool:
 
 
 def _identity(player: Policy) -> object:
-    """Entries that are the same player move in one batch."""
+    """Return a key that is equal for entries of the same player, which move in one batch."""
     return player.name if type(player) is ScriptedPlayer else id(player)
 
 

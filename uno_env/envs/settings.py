@@ -11,16 +11,17 @@ NO_LIMIT = sys.maxsize
 
 
 def forfeits(on_illegal: object) -> bool:
+    """Check `on_illegal`, and return whether an illegal action forfeits the game."""
     return choose("value of on_illegal", on_illegal, ON_ILLEGAL) == "forfeit"
 
 
 def step_limit(name: str, limit: object) -> int:
-    """None and -1 stand for no limit, as they do in `make`."""
+    """Check a limit on steps and return it. As in `make`, None and -1 mean `NO_LIMIT`."""
     return NO_LIMIT if limit in (None, -1) else whole_number(name, limit, 1, sys.maxsize)
 
 
 def checked_start(game: object, rules: Rules) -> Game | None:
-    """The game in `reset(options={"game": game})`, if there is one."""
+    """Check the game in `reset(options={"game": game})` and return it, or None if absent."""
     if game is None:
         return None
     if not isinstance(game, Game):

@@ -22,7 +22,31 @@ _PLAIN_IDS = (int, np.int64)
 
 
 class UnoEnv(gymnasium.Env[Array, Any]):
-    """`settings` are those of `LearnerBatch`, such as `opponents` and `view`, and rule options."""
+    """A Gymnasium environment in which one learner plays UNO against given opponents.
+
+    A step takes the learner's action, then the opponents' until the learner is to move again.
+    Observations are float32 `[494]`, or `[188]` in the canonical view. There are 79 actions.
+
+    Args:
+        rules: A preset's name, a rule file, a dict of settings or a `Rules`.
+        render_mode: None, "ansi", "human" or "rgb_array".
+        **settings: Rule options, such as `players=4`, and the keywords below.
+
+    Keyword Args:
+        opponents: A scripted player's name ("greedy" by default), an object with `act`, or a list
+            of these. Each game draws one entry, which holds all the other seats.
+        seat: The learner's seat, or "random" (default) to draw one for each game.
+        view: "raw" (default), or "canonical", which renumbers colors, numbers and actions.
+        reward: "win" (default), "points" or "shaped".
+        on_illegal: "forfeit" (default) ends the game with -1, and takes back any shaping paid.
+            "raise" refuses the action and changes nothing.
+        skip_forced: Whether to take decisions with one legal action unasked (default False).
+        events: Whether `info["events"]` has what the learner saw since its last step (default
+            False).
+
+    Raises:
+        UnoError: If the rules or a setting are invalid.
+    """
 
     metadata = {"render_modes": list(render.MODES), "render_fps": render.FPS}  # noqa: RUF012
 
@@ -40,22 +64,45 @@ class UnoEnv(gymnasium.Env[Array, Any]):
 
     @property
     def game(self) -> Game:
-        """A copy of the game in play, hidden cards and all."""
+        """A copy of the game in play, with its hidden cards. Raises `UnoError` before a reset."""
         self._batch.check_started()
         return self._batch.games.game(0)
 
     def set_opponents(self, opponents: Opponents) -> None:
-        """Replace the opponents, from the next game on."""
+        """Replace the opponents, from the next game on.
+
+        Args:
+            opponents: A scripted player's name, an object with `act`, or a list of these.
+        """
         self._batch.set_opponents(opponents)
 
     def action_masks(self) -> NDArray[np.int8]:
+        """Return the learner's mask: int8 `[79]`, with 1 for each legal action.
+
+        It is all zero once the game is over. Raises `UnoError` before the first reset.
+        """
         self._batch.check_started()
         return self._batch.masks[0].copy()  # type: ignore[no-any-return]
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        """Deal a new game, or start from a copy of `options["game"]`."""
+        """Start a game, and play up to the learner's first decision.
+
+        A deal that ends before that decision is replaced by the next one.
+
+        Args:
+            seed: Fixes the series of deals, seats and opponents, and the opponents' choices.
+                None continues the current series.
+            options: `{"game": game}` starts from a copy of a `Game` instead of a deal. The
+                learner takes the seat to move, unless `seat` is fixed.
+
+        Returns:
+            The observation, and an info with `action_mask`, `seat` and, if enabled, `events`.
+
+        Raises:
+            UnoError: If the seed is invalid, or the given game has other rules or is over.
+        """
         batch = self._batch
         start = checked_start((options or {}).get("game"), self.rules)
         if seed is not None:
@@ -68,6 +115,20 @@ class UnoEnv(gymnasium.Env[Array, Any]):
         return self._observe()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        """Take the learner's action, then the opponents' until the learner is to move again.
+
+        Args:
+            action: An id in this environment's view, or a name such as "red-5".
+
+        Returns:
+            `(observation, reward, terminated, truncated, info)`. The info is as in `reset`, and
+            on a game's last step also has `is_success` and `forfeited`.
+
+        Raises:
+            IllegalActionError: If the action is not one id or name, or if it is illegal and
+                `on_illegal` is "raise".
+            UnoError: If no game is in play, or no action has the given name.
+        """
         batch = self._batch
         if batch.finished.item():
             batch.check_started()
@@ -81,6 +142,12 @@ class UnoEnv(gymnasium.Env[Array, Any]):
         return observation, step.rewards.item(), step.terminated.item(), step.truncated.item(), info
 
     def render(self) -> Any:
+        """Show the table, with every hand open.
+
+        Returns:
+            A string for "ansi", a `[height, width, 3]` image for "rgb_array", or None for
+            "human", which prints.
+        """
         return render.show(self.game, self.render_mode, int(self._batch.seats[0]))
 
     def _observe(self) -> tuple[Array, dict[str, Any]]:
@@ -95,6 +162,7 @@ class UnoEnv(gymnasium.Env[Array, Any]):
         return observations[0], info
 
     def _as_ids(self, action: Any) -> Array:
+        """Convert an action's id or name to an int64 array of one id."""
         if type(action) in _PLAIN_IDS and 0 <= action < ACTION_COUNT:
             self._ids[0] = action
             return self._ids

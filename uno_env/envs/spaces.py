@@ -1,4 +1,4 @@
-"""The spaces, which have the same shape at every table, and the whole-game state for critics."""
+"""The Gymnasium spaces, the same shape under all rules, and the whole-game state for critics."""
 
 import numpy as np
 from gymnasium import spaces
@@ -42,7 +42,10 @@ def state_space(rules: Rules) -> spaces.Box:
 
 
 def whole_state(game: Game) -> NDArray[np.float32]:
-    """Seat 0's observation, then `HIDDEN_PARTS`. The pile is `(id + 1) / 60`, next card first."""
+    """Return the whole game as a vector: seat 0's observation, then `HIDDEN_PARTS`.
+
+    The draw pile is written as `(card id + 1) / 60`, with the next card first.
+    """
     pile = np.zeros(MAX_DECK)
     pile[: game.draw_pile_size] = game._field("pile")[: game.draw_pile_size][::-1] + 1
     hands = np.zeros((MAX_PLAYERS, CARD_COUNT))

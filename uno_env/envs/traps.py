@@ -1,4 +1,4 @@
-"""Warning a learner's owner, once, of the two ways in which training fails in silence."""
+"""One-time warnings for two silent failures of training: ignoring the mask, and stalling."""
 
 import warnings
 
@@ -16,12 +16,12 @@ from ..engine.learners import (
 )
 from ..support.arrays import Array
 
-# Gymnasium's own checker forfeits fewer games than this.
+# The forfeits allowed before a warning. Gymnasium's own checker forfeits fewer games than this.
 MOST_FORFEITS = 4
 # A learner is assessed once it has made some choices in each environment and ended some games, or
 # has made so many choices that games should have ended. Fewer than 16 environments count as 16.
 FEWEST_CHOICES, FEWEST_GAMES, MOST_CHOICES, FEWEST_ENVS = 50, 100, 1500, 16
-# A learner that hoards cards and still wins this share of its games has a plan.
+# A learner that wins more than this share of its games is not stalling, however much it draws.
 FEWEST_WINS = 0.01
 # An untrained learner loses too, but draws and passes only as often as chance would.
 MOST_PASSIVE_OVER_CHANCE = 1.25
@@ -45,12 +45,15 @@ _DISCOUNT_IT = 'Start again with view="canonical", a discount such as 0.99, or a
 
 
 def _shows_stalling(tally: Array) -> bool:
+    """Return whether a learner hardly wins, and draws too often or hardly ever calls UNO."""
     draws = tally[PASSIVE] > MOST_PASSIVE_OVER_CHANCE * tally[PASSIVE_BY_CHANCE]
     never_calls = tally[CALLS] >= FEWEST_CALLS and tally[SILENT] > MOST_SILENT_SHARE * tally[CALLS]
     return bool(tally[WINS] <= FEWEST_WINS * tally[GAMES] and (draws or never_calls))
 
 
 class TrapWatch:
+    """Counts a learner's forfeits and choices, and warns once of each kind of failure."""
+
     def __init__(self, num_envs: int, is_shaped: bool):
         self._num_envs = max(num_envs, FEWEST_ENVS)
         self._stall_advice: str | None = _STALL + (_DISCOUNT_IT if is_shaped else _SHAPE_IT)
@@ -58,12 +61,13 @@ class TrapWatch:
         self.tally = np.zeros(TALLY_SIZE)  # the engine adds to it
 
     def note_forfeits(self, games: int) -> None:
+        """Count forfeited games, and warn when their total passes `MOST_FORFEITS`."""
         before, self._forfeits = self._forfeits, self._forfeits + games
         if before <= MOST_FORFEITS < self._forfeits:
             warnings.warn(_MASK_ADVICE, stacklevel=1)
 
     def assess(self) -> None:
-        """After each step."""
+        """Warn if the tally is large enough and shows stalling. Call this after each step."""
         tally = self.tally
         enough = FEWEST_CHOICES if tally.item(GAMES) >= FEWEST_GAMES else MOST_CHOICES
         if self._stall_advice is None or tally.item(CHOICES) < enough * self._num_envs:

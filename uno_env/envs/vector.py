@@ -21,7 +21,24 @@ from .settings import NO_LIMIT, checked_start, step_limit
 
 
 class UnoVectorEnv(VectorEnv[Array, Any, Array]):
-    """It takes the settings of `UnoEnv`, and returns what `SyncVectorEnv` of that would."""
+    """A Gymnasium vector environment that steps many UNO games in one batch.
+
+    It returns what a `SyncVectorEnv` of `UnoEnv`s would, except that the opponents of all
+    environments share one random generator.
+
+    Args:
+        rules: A preset's name, a rule file, a dict of settings or a `Rules`.
+        num_envs: The number of environments.
+        autoreset_mode: When a finished game is dealt again. "NextStep" does so in the next step,
+            which ignores that environment's action; "SameStep" at once; "Disabled" on `reset`.
+        render_mode: None, "ansi", "human" or "rgb_array".
+        max_episode_steps: Truncate after this many steps of the learner. None means no limit.
+        **settings: Rule options, and the keywords of `UnoEnv`: `opponents`, `seat`, `view`,
+            `reward`, `on_illegal`, `skip_forced` and `events`.
+
+    Raises:
+        UnoError: If the rules or a setting are invalid.
+    """
 
     metadata = {  # noqa: RUF012
         "render_modes": list(render.MODES),
@@ -59,24 +76,49 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
 
     @property
     def last_step(self) -> Step:
-        """Live views, which the next step renews."""
+        """The last step's rewards, end flags, episode returns and episode lengths.
+
+        Each field is a `[num_envs]` view that the next step overwrites. Its `truncated` does not
+        include `max_episode_steps`.
+        """
         return self._batch.last_step
 
     def game(self, index: int) -> Game:
-        """A copy of one environment's game, hidden cards and all."""
+        """Return a copy of the game in environment `index`, with its hidden cards."""
         self._batch.check_started()
         return self._batch.games.game(index)
 
     def set_opponents(self, opponents: Opponents) -> None:
-        """Replace the opponents. Games in play end with the ones that they began with."""
+        """Replace the opponents. Games in play end with the ones that they began with.
+
+        Args:
+            opponents: A scripted player's name, an object with `act`, or a list of these.
+        """
         self._batch.set_opponents(opponents)
 
     def action_masks(self) -> NDArray[np.int8]:
+        """Return the masks: int8 `[num_envs, 79]`, with 1 for each legal action.
+
+        A finished game's row is all zero. Raises `UnoError` before the first reset.
+        """
         self._batch.check_started()
         return self._batch.masks.copy()
 
     def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
-        """A method's result or an attribute for each environment, as in `SyncVectorEnv`."""
+        """Call a method or read an attribute for each environment, as `SyncVectorEnv` does.
+
+        Args:
+            name: The method or attribute. "action_masks", "render" and "game" give each
+                environment's own result. Any other is evaluated once, and the result repeated.
+            *arguments: Passed to the method.
+            **keywords: Passed to the method.
+
+        Returns:
+            A tuple of `num_envs` results.
+
+        Raises:
+            UnoError: For "reset" and "step", which only the vector environment can do.
+        """
         rows = range(self.num_envs)
         if name in ("action_masks", "render"):
             return tuple(getattr(self, name)(*arguments, **keywords))
@@ -88,6 +130,7 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
         return (shared(*arguments, **keywords) if callable(shared) else shared,) * self.num_envs
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
+        """Return a tuple with the attribute `name` of each environment, as `call` does."""
         return self.call(name)
 
     def reset(
@@ -96,9 +139,21 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Array, dict[str, Any]]:
-        """Deal in every environment, or those in `options["reset_mask"]`. The ith gets `seed + i`.
+        """Start new games, and play up to the learner's first decision in each.
 
-        With `options["game"]`, each of them starts from a copy of that game instead.
+        Args:
+            seed: One seed, of which environment `i` gets `seed + i`, or a seed or None for each.
+                None continues an environment's series of deals.
+            options: "reset_mask", a bool `[num_envs]`, picks the environments to reset (all by
+                default). With "game", each starts from a copy of that `Game` instead of a deal.
+
+        Returns:
+            The float32 observations, `[num_envs, 494]` or `[num_envs, 188]` if canonical, and
+            infos with `action_mask` `[num_envs, 79]`, `seat` `[num_envs]` and, if enabled,
+            `events` `[num_envs, events, 6]`. Each `_key` marks the environments that have `key`.
+
+        Raises:
+            UnoError: If a seed, the mask or the game is invalid.
         """
         chosen = self._checked_reset_mask((options or {}).get("reset_mask"))
         start = checked_start((options or {}).get("game"), self.rules)
@@ -111,6 +166,22 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
         return self._observe(chosen)
 
     def step(self, actions: ArrayLike) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        """Take the learner's action in each environment, then the opponents' replies.
+
+        Args:
+            actions: `[num_envs]` action ids, in this environment's view.
+
+        Returns:
+            `(observations, rewards, terminated, truncated, infos)`. The middle three are
+            `[num_envs]`, and the others as in `reset`. When a game ends, the infos also have
+            `is_success` and `forfeited`. Under "SameStep" those are inside `final_info`, and
+            `final_obs` has the game's last observation.
+
+        Raises:
+            IllegalActionError: If an action is illegal and `on_illegal` is "raise".
+            UnoError: Before the first reset, if `actions` is not one integer for each
+                environment, or if autoreset is disabled and a finished game was not reset.
+        """
         batch, rng = self._batch, self.np_random
         batch.check_started()
         is_waiting = batch.finished | (batch.lengths >= self._most_steps)
@@ -139,16 +210,19 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
         return observations, step.rewards.copy(), terminated, truncated, infos | endings
 
     def render(self) -> tuple[Any, ...]:
+        """Return a tuple with what `UnoEnv.render` gives for each environment."""
         seats = enumerate(self._batch.seats.tolist())
         return tuple(render.show(self.game(row), self.render_mode, seat) for row, seat in seats)
 
     def _seed(self, rows: Array, seeds: Sequence[int | None]) -> None:
+        """Reseed those of `rows` that have a seed. The first such seed also seeds `np_random`."""
         seeded = {row: each for row in rows.tolist() if (each := seeds[row]) is not None}
         if seeded:
             self._batch.seed(np.array(list(seeded)), list(seeded.values()))
             super().reset(seed=next(iter(seeded.values())))
 
     def _observe(self, reported: Array) -> tuple[Array, dict[str, Any]]:
+        """Return all observations, and infos marked for the `reported` environments."""
         observations = self._batch.observe()
         if self.render_mode == "human":
             self.render()
@@ -160,6 +234,7 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
         return _marked(reported, events=self._batch.new_events(np.flatnonzero(reported)))
 
     def _finals(self, ended: Array, rows: Array, endings: dict[str, Any]) -> dict[str, Any]:
+        """Return `final_obs` and `final_info` for the `ended` games, before a new deal."""
         last_observations = np.empty(self.num_envs, object)  # of None
         last_masks = np.zeros(self._batch.masks.shape, np.int8)
         observations, last_masks[rows], _ = self._batch.view(rows)
@@ -194,7 +269,10 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
 def start_each_from(
     envs: UnoVectorEnv, games: Sequence[object], seeds: Sequence[int | None]
 ) -> tuple[Array, dict[str, Any]]:
-    """For `sb3_vec_env`: as a `reset` of each that has a game, but observing only once."""
+    """Reset each environment whose entry of `games` is not None to a copy of that game.
+
+    This is for `sb3_vec_env`. It equals one `reset` for each game, but observes only once.
+    """
     seeds = envs._seed_of_each(seeds)
     for row, game in enumerate(games):
         if (start := checked_start(game, envs.rules)) is not None:
@@ -204,9 +282,10 @@ def start_each_from(
 
 
 def _endings(step: Step, ended: Array) -> dict[str, Any]:
+    """Return the infos `is_success` and `forfeited`, marked for the `ended` games."""
     return _marked(ended, is_success=step.won.copy(), forfeited=step.forfeited.copy())
 
 
 def _marked(holders: Array, **values: Any) -> dict[str, Any]:
-    """Infos in Gymnasium's form, where `_key` says which environments have a `key`."""
+    """Return `values` as Gymnasium's infos, where `_key` marks the `holders` of each `key`."""
     return values | {f"_{key}": holders.copy() for key in values}

@@ -23,17 +23,23 @@ VIEWS = ("raw", "canonical")
 
 
 def is_canonical(view: object) -> bool:
+    """Check the `view` setting, and return whether it is "canonical"."""
     return choose("view", view, VIEWS) == "canonical"
 
 
 class CanonicalView(NamedTuple):
+    """A batch of canonical observations and masks, with the way back to raw action ids."""
+
     observations: Array
     masks: Array
     action_ids: Array  # [n, actions]: the raw id of each canonical action
 
 
 def canonical_view(compact: Array, masks: Array) -> CanonicalView:
-    """From compact observations that the engine gave, or that have been checked."""
+    """Convert compact (int8) raw observations and their masks to the canonical view.
+
+    Nothing is checked here, so they must come from the engine or have been checked.
+    """
     observations = np.empty((len(compact), SIZE), np.float32)
     view = CanonicalView(observations, np.empty_like(masks), np.empty(masks.shape, np.int8))
     encode(compact, masks, *view)
@@ -41,13 +47,26 @@ def canonical_view(compact: Array, masks: Array) -> CanonicalView:
 
 
 def raw_actions(action_ids: Array, actions: Array) -> Array:
-    """One for each row. An id that does not exist stays as it is, to be refused as usual."""
+    """Translate one canonical action for each row to its raw id.
+
+    An id that does not exist stays as it is, to be refused as usual.
+    """
     renumbered = action_ids[np.arange(len(actions)), actions % ACTION_COUNT]
     return np.where((actions >= 0) & (actions < ACTION_COUNT), renumbered, actions)
 
 
 class CanonicalPlayer:
-    """Makes an ordinary player of one whose `act` sees and answers in the canonical view."""
+    """Wraps a policy that learned the canonical view, so that it plays in the raw one.
+
+    Opponents, tournaments and records always use the raw view.
+
+    Args:
+        policy: An object whose `act(observations, masks, rng)` takes canonical observations
+            `[n, 188]` and masks `[n, 79]`, and returns `[n]` canonical action ids.
+
+    Raises:
+        UnoError: If `policy` is a class, or has no `act`.
+    """
 
     takes_compact = True
 
@@ -62,12 +81,32 @@ class CanonicalPlayer:
     def act(
         self, observations: ArrayLike, masks: ArrayLike, rng: np.random.Generator, *context: Context
     ) -> Array:
+        """Ask the policy in the canonical view, and translate its actions back.
+
+        Args:
+            observations: Raw observations `[n, 494]`, as float32 or compact int8.
+            masks: Raw masks `[n, 79]`, with 1 for each legal action.
+            rng: The generator for the policy's random choices.
+            *context: A `Context`, if the policy wants one. It is passed on with its raw ids.
+
+        Returns:
+            `[n]` raw action ids.
+
+        Raises:
+            UnoError: If the inputs are not raw observations and masks, or the policy does not
+                return one integer for each row.
+        """
         view = canonical_view(*checked_compact_inputs(observations, masks))
         answer = self.policy.act(view.observations, view.masks, rng, *context)
         actions = whole_numbers("actions", answer, len(view.masks)).astype(np.int64)
         return raw_actions(view.action_ids, actions)
 
     def forget(self, keys: Array) -> None:
+        """Tell the policy, if it has a `forget`, that some games are over.
+
+        Args:
+            keys: The `Context.keys` of those games.
+        """
         forget(self.policy, keys)
 
     def __repr__(self) -> str:

@@ -1,4 +1,8 @@
-"""Compiled: from a compact observation and its mask to the canonical ones."""
+"""The kernels that turn a compact observation and its mask into the canonical ones.
+
+`raw` is a compact (int8) raw observation. `colors` and `ranks` list the raw colors and ranks in
+canonical order. Neighbor 0 is the next seat in turn, and neighbor 1 the one before.
+"""
 
 import numpy as np
 from numba import types
@@ -17,7 +21,7 @@ from .fields import NUMBER_COUNT, SIZE, UNITS
 _RAW_RULES = np.array([layout.FIELDS[name].start for name in fields.RULES])
 _LAST_COLORS = (layout.NAMED_COLORS, layout.PLAYED_COLORS, layout.LEFT_COLORS)
 _LAST_COLOR_FIELDS = (fields.NAMED_COLORS, fields.PLAYED_COLORS, fields.LEFT_COLORS)
-# What a color is sorted by: its cards, then each entry that the view has for it.
+# The length of a color's sort key, which has its cards and then each entry of the view about it.
 _KEY_SIZE = 24
 _FIXED = -NUMBER_COUNT - 1  # below the key of any number that may move
 _new_color_keys = scratch(types.int64, COLOR_COUNT * _KEY_SIZE)
@@ -27,11 +31,13 @@ _new_entries = scratch(types.int16, SIZE)
 
 @inlined
 def held(raw: Array, color: int, rank: int) -> int:
+    """Return the copies of one colored card in the observer's hand."""
     return int(raw[np.uint64(layout.HAND + color * RANK_COUNT + rank)])
 
 
 @inlined
 def count(raw: Array, start: int, cards: int) -> int:
+    """Sum the `cards` entries of `raw` from `start` on."""
     total = 0
     for place in range(cards):
         total += raw[np.uint64(start + place)]
@@ -40,11 +46,13 @@ def count(raw: Array, start: int, cards: int) -> int:
 
 @inlined
 def count_color(raw: Array, field: int, color: int) -> int:
+    """Sum one color's cards in the field, indexed by card, that starts at offset `field`."""
     return count(raw, field + color * RANK_COUNT, RANK_COUNT)
 
 
 @inlined
 def count_number(raw: Array, number: int) -> int:
+    """Count the cards of one number, in any color, in the observer's hand."""
     total = 0
     for color in range(COLOR_COUNT):
         total += held(raw, color, number)
@@ -53,22 +61,25 @@ def count_number(raw: Array, number: int) -> int:
 
 @inlined
 def neighbors(raw: Array) -> int:
+    """Return how many distinct neighbors the observer has."""
     return 1 if raw[layout.PLAYERS] == 2 else NEIGHBORS
 
 
 @inlined
 def known_cards(raw: Array, neighbor: int) -> int:
+    """Return the offset in `raw` of the cards that a neighbor is known to hold."""
     return layout.KNOWN + int(neighbor_row(raw, neighbor)) * CARD_COUNT
 
 
 @inlined
 def is_free(raw: Array, number: int) -> bool:
-    """Under `seven_zero` those two numbers have effects, so they keep their places."""
+    """Return whether a number may be renumbered. Under `seven_zero`, 0 and 7 have effects."""
     return bool(raw[layout.SEVEN_ZERO] == 0 or (number != 0 and number != 7))
 
 
 @inlined
 def comes_before(keys: Array, first: int, second: int) -> bool:
+    """Return whether color `first` has a lexicographically higher key than `second`."""
     for place in range(_KEY_SIZE):
         one, other = keys[first * _KEY_SIZE + place], keys[second * _KEY_SIZE + place]
         if one != other:
@@ -78,7 +89,7 @@ def comes_before(keys: Array, first: int, second: int) -> bool:
 
 @kernel
 def write_links(raw: Array, links: Array) -> None:
-    """For each number: its cards, and after that the sizes of the colors that they lead to."""
+    """Score each number by its cards held, and then by the cards held in their colors."""
     links[:] = 0
     for color in range(COLOR_COUNT):
         worth = 1024 + count_color(raw, layout.HAND, color)
@@ -90,11 +101,12 @@ def write_links(raw: Array, links: Array) -> None:
 def write_color_key(
     raw: Array, mask: Array, links: Array, color: int, current: int, key: Array
 ) -> None:
+    """Write the key by which `order_colors` sorts a color. Earlier entries count first."""
     key[0] = color == current
     key[1] = count_color(raw, layout.HAND, color)
     for rank in range(SKIP, RANK_COUNT):
         key[2 + rank - SKIP] = held(raw, color, rank)
-    # Of its numbers, only what stays the same when they are renamed.
+    # Describe the color's number cards only in ways that renumbering does not change.
     on_top = in_current = linked = doubled = values = 0
     for number in range(NUMBER_COUNT):
         copies = held(raw, color, number)
@@ -122,7 +134,10 @@ def write_color_key(
 
 @kernel
 def order_colors(raw: Array, mask: Array, colors: Array) -> None:
-    """The current color, then the most held. While one is being named, none is current."""
+    """Write the canonical order to `colors`: the current color, then the most held.
+
+    While a color is being named, none is current.
+    """
     keys, links, current = _new_color_keys(), _new_list(), -1
     for color in range(COLOR_COUNT):
         if raw[layout.COLOR + color] and not raw[layout.PHASE + PHASE_COLOR]:
@@ -140,7 +155,10 @@ def order_colors(raw: Array, mask: Array, colors: Array) -> None:
 
 @inlined
 def number_key(raw: Array, mask: Array, colors: Array, number: int) -> int:
-    """Held in the first color, then the most held, then by the colors that it is held in."""
+    """Return a number's sort key, where the highest comes first and the top card's last.
+
+    Numbers held in the first color lead, then the most held, then by the colors they are held in.
+    """
     key = 32 * (held(raw, colors[0], number) > 0) + count_number(raw, number)
     for place in range(COLOR_COUNT):
         key = 8 * key + held(raw, colors[place], number)
@@ -151,7 +169,10 @@ def number_key(raw: Array, mask: Array, colors: Array, number: int) -> int:
 
 @kernel
 def order_ranks(raw: Array, mask: Array, colors: Array, ranks: Array) -> None:
-    """The top card's number comes last, so that the first places always mean the same."""
+    """Write the canonical order to `ranks`: numbers by `number_key`, action cards unmoved.
+
+    The top card's number comes last, so that the first places always mean the same.
+    """
     for rank in range(RANK_COUNT):
         ranks[rank] = rank
     keys, free, free_count = _new_list(), _new_list(), 0
@@ -170,6 +191,7 @@ def order_ranks(raw: Array, mask: Array, colors: Array, ranks: Array) -> None:
 
 @kernel
 def write_action_ids(raw: Array, colors: Array, ranks: Array, ids: Array) -> None:
+    """Write the raw id of each canonical action to `ids`."""
     for action in range(ACTION_COUNT):
         ids[action] = action
     for place in range(COLOR_COUNT):
@@ -183,6 +205,7 @@ def write_action_ids(raw: Array, colors: Array, ranks: Array, ids: Array) -> Non
 
 @kernel
 def write_cards(raw: Array, colors: Array, ranks: Array, ids: Array, out: Array) -> None:
+    """Write the fields on the hand, the unseen cards and the top card, in canonical order."""
     for card in range(CARD_COUNT):
         out[fields.HAND + card] = raw[np.uint8(layout.HAND + ids[card])]
     for place in range(COLOR_COUNT):
@@ -200,6 +223,7 @@ def write_cards(raw: Array, colors: Array, ranks: Array, ids: Array, out: Array)
 
 @kernel
 def write_table(raw: Array, out: Array) -> None:
+    """Write the phase, pending draw, pile size, rules, and hand sizes and scores in turn order."""
     for phase in range(PHASE_OVER):
         out[fields.PHASE + phase] = raw[layout.PHASE + phase]
     out[fields.PENDING_DRAW] = raw[layout.PENDING_DRAW]
@@ -213,6 +237,7 @@ def write_table(raw: Array, out: Array) -> None:
 
 @kernel
 def write_neighbor(raw: Array, colors: Array, neighbor: int, out: Array) -> None:
+    """Write one neighbor's color history and known cards, in canonical order."""
     seat, known = neighbor_seat(raw, neighbor), known_cards(raw, neighbor)
     for place in range(COLOR_COUNT):
         color = colors[place]
@@ -226,7 +251,10 @@ def write_neighbor(raw: Array, colors: Array, neighbor: int, out: Array) -> None
 
 @light_entry_point
 def encode(raws: Array, raw_masks: Array, out: Array, masks: Array, action_ids: Array) -> None:
-    """`action_ids[row, action]` gets the raw id of each canonical action."""
+    """Write each row's canonical observation to `out`, and its canonical mask to `masks`.
+
+    `action_ids[row, action]` gets the raw id of each canonical action.
+    """
     colors, ranks, entries = _new_list(), _new_list(), _new_entries()
     for row in range(len(raws)):
         raw, mask, ids = raws[row], raw_masks[row], action_ids[row]

@@ -33,18 +33,33 @@ GAME_TYPE = pyspiel.GameType(
     provides_observation_tensor=True,
     parameter_specification={"rules": "classic", "players": 0, "options": "{}"},
 )
-# OpenSpiel wants a bound, which a match lacks. These are far beyond any game that is played.
+# OpenSpiel wants a bound on a game's length, which a match lacks. These are far beyond real games.
 _DECISIONS_A_TURN, _ROUNDS_A_MATCH, _LONGEST = 30, 1000, 10**8
 
 
 def parameters(rules: Rules) -> dict[str, Any]:
-    """Percent-encoded, since OpenSpiel cuts a game's string at commas and brackets."""
+    """Return the OpenSpiel parameters that stand for `rules`.
+
+    The options are percent-encoded, since OpenSpiel cuts a game's string at commas and brackets.
+    """
     options = changed_options(rules)
     encoded = {"options": quote(json.dumps(options), safe="")} if options else {}
     return {"rules": rules.preset_name, "players": rules.players, **encoded}
 
 
 class UnoGame(pyspiel.Game):  # type: ignore[misc]
+    """UNO as a zero-sum OpenSpiel game, in which every card drawn is a chance node.
+
+    `uno_env.openspiel` builds one from rules and options.
+
+    Args:
+        params: "rules" is a preset's name, "players" the number of seats (0 for the preset's),
+            and "options" any other rule options as a JSON object, which may be percent-encoded.
+
+    Raises:
+        UnoError: If the parameters are not valid rules.
+    """
+
     def __init__(self, params: Mapping[str, Any] | None = None):
         given = dict(params or {})
         try:
@@ -73,13 +88,24 @@ class UnoGame(pyspiel.Game):  # type: ignore[misc]
 
     @functools.cached_property
     def root(self) -> Node:
+        """The first node of the game tree, which all initial states share."""
         return Node.root(self.rules)
 
     def new_initial_state(self) -> UnoState:
+        """Return the state before the deal, which is a chance node."""
         return UnoState(self)
 
     def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> Observer | None:
-        """Return an observer of a seat's own view, or None for any other kind."""
+        """Return an observer of a seat's own view, or None for any other kind.
+
+        Args:
+            iig_obs_type: A `pyspiel.IIGObservationType`. With `perfect_recall` the observer gives
+                information states. Without it, or with None, it gives observations.
+            params: Must be None or empty.
+
+        Raises:
+            UnoError: If any parameters are given.
+        """
         if params or (iig_obs_type and not isinstance(iig_obs_type, pyspiel.IIGObservationType)):
             raise UnoError("python_uno's observers take no parameters. Leave them out.")
         kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
@@ -88,18 +114,46 @@ class UnoGame(pyspiel.Game):  # type: ignore[misc]
         return Observer(self.rules, kind.perfect_recall)
 
     def as_player(self, policy: Any) -> Policy:
-        """An OpenSpiel policy, for our tournaments and `exploitability`."""
+        """Wrap an OpenSpiel policy as a player for our tournaments and `exploitability`.
+
+        Args:
+            policy: An object with `action_probabilities(state)`. The states that it gets hold
+                only its own information state and legal actions, so it cannot search.
+
+        Returns:
+            A player that samples the policy's moves, and plays only under this game's rules.
+        """
         from .players import SpielPlayer  # which imports all of OpenSpiel's games
 
         return SpielPlayer(self, policy)  # type: ignore[return-value]
 
     def as_bot(self, player: Policy, seat: int, seed: int | None = None) -> Any:
+        """Wrap one of our players as an OpenSpiel bot.
+
+        Args:
+            player: An object with `act`.
+            seat: The bot's player id.
+            seed: Seeds the player's random choices. None takes a fresh seed.
+
+        Returns:
+            A `pyspiel.Bot`.
+        """
         from .players import Bot
 
         return Bot(player, seat, seed)
 
     def as_policy(self, player: Policy) -> Any:
-        """For OpenSpiel's exact algorithms."""
+        """Wrap one of our players as an OpenSpiel policy, for OpenSpiel's exact algorithms.
+
+        Args:
+            player: A player with `action_chances`.
+
+        Returns:
+            An `open_spiel.python.policy.Policy` for all seats.
+
+        Raises:
+            UnoError: If the player has no `action_chances`.
+        """
         from .players import PlayersPolicy
 
         return PlayersPolicy(self, player)

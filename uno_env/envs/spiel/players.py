@@ -16,7 +16,7 @@ from .state import SeenState
 
 
 class SpielPlayer:
-    """It draws its moves by the policy's `action_probabilities`."""
+    """A player that samples its moves from an OpenSpiel policy's `action_probabilities`."""
 
     wants_context = True
 
@@ -26,9 +26,15 @@ class SpielPlayer:
     def act(
         self, observations: Array, masks: Array, rng: np.random.Generator, context: Context
     ) -> Array:
+        """Return `[n]` action ids, sampled with `rng` from `action_chances`."""
         return sample_places(self.action_chances(observations, masks, context), rng)
 
     def action_chances(self, observations: Array, masks: Array, context: Context) -> Array:
+        """Return the policy's `[n, 79]` probabilities, and remember each row's new events.
+
+        Raises:
+            UnoError: If the context's rules are not those of the policy's game.
+        """
         if context.tables[0] != self._game.rules:
             raise UnoError(f"This policy is for another table: {self._game.rules}")
         chances = np.zeros((len(masks), ACTION_COUNT))
@@ -44,11 +50,14 @@ class SpielPlayer:
     probabilities = action_chances
 
     def forget(self, keys: Array) -> None:
+        """Drop the events kept under these context keys, whose games are over."""
         for key in keys.tolist():
             self._events.pop(key, None)
 
 
 class Bot(pyspiel.Bot):  # type: ignore[misc]
+    """An OpenSpiel bot that takes the moves of one of our players."""
+
     def __init__(self, player: Policy, seat: int, seed: int | None):
         super().__init__()
         self._player, self._seat, self._rng = player, seat, np.random.default_rng(seed)
@@ -57,9 +66,10 @@ class Bot(pyspiel.Bot):  # type: ignore[misc]
         return self._seat
 
     def restart_at(self, state: Any) -> None:
-        """Each step is told the whole game."""
+        """Do nothing, since each `step` reads the whole game from its state."""
 
     def step(self, state: Any) -> int:
+        """Return the player's action for the seat to move in `state`."""
         game = state.node.game
         observation, mask = game.observe(game.to_move)
         with context_for(self._player, game) as context:
@@ -67,6 +77,8 @@ class Bot(pyspiel.Bot):  # type: ignore[misc]
 
 
 class PlayersPolicy(SpielPolicy):  # type: ignore[misc]
+    """An OpenSpiel policy that gives the `action_chances` of one of our players."""
+
     def __init__(self, game: Any, player: Any):
         if not hasattr(player, "action_chances"):
             raise UnoError("A policy needs the player's action_chances. Without them, use as_bot.")
@@ -74,6 +86,7 @@ class PlayersPolicy(SpielPolicy):  # type: ignore[misc]
         self._player = player
 
     def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
+        """Return each legal action's probability for the seat to move, whatever `player_id` is."""
         game = state.node.game
         observation, mask = game.observe(game.to_move)
         with context_for(self._player, game) as context:

@@ -15,11 +15,14 @@ from .views import NOTHING_SEEN, View
 
 
 class UnoState(pyspiel.State):  # type: ignore[misc]
+    """An OpenSpiel state of `python_uno`, which wraps a `Node` of the game tree."""
+
     def __init__(self, game: Any):
         super().__init__(game)
         self.node: Node = game.root
 
     def current_player(self) -> int:
+        """Return the seat to move, or OpenSpiel's id for chance or for a finished game."""
         if self.node.outcomes:
             return int(pyspiel.PlayerId.CHANCE)
         return int(pyspiel.PlayerId.TERMINAL) if self.is_terminal() else self.node.game.to_move
@@ -28,21 +31,32 @@ class UnoState(pyspiel.State):  # type: ignore[misc]
         return not self.node.outcomes and self.node.game.phase == "over"
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
+        """Return `(outcome, probability)` pairs: card ids, or seats if the starter is drawn."""
         return list(self.node.outcomes)
 
     def returns(self) -> list[float]:
-        """As `reward="win"` pays."""
+        """Return each seat's payoff as `reward="win"` pays it: all zero unless somebody won."""
         rules, winners = self.node.game.rules, self.node.game.winners
         loss = -1 / (rules.teams - 1) if winners else 0.0
         return [1.0 if seat in winners else loss for seat in range(rules.players)]
 
     def resample_from_infostate(self, player: int, uniform: Callable[[], float]) -> "UnoState":
+        """Return a random state that `player` cannot tell from this one.
+
+        Args:
+            player: The seat to move.
+            uniform: Returns a random number in [0, 1). It is called once, for a seed.
+
+        Raises:
+            UnoError: If `player` is not to move.
+        """
         state = UnoState(self.get_game())
         for action in self.node.resampled(player, np.random.default_rng(int(uniform() * 2**53))):
             state.apply_action(action)
         return state
 
     def view(self, seat: int) -> View:
+        """Return what a seat knows of this state, for an `Observer` to encode."""
         game = self.node.game
         if not self.node.is_dealt:
             return NOTHING_SEEN
@@ -74,7 +88,10 @@ class UnoState(pyspiel.State):  # type: ignore[misc]
 
 
 class SeenState(UnoState):
-    """What a policy gets in our tournaments. It has no hidden cards, so it cannot be played on."""
+    """The state that an OpenSpiel policy gets in our tournaments: one seat's view only.
+
+    It has no hidden cards, so it cannot be cloned or played on.
+    """
 
     def __init__(self, game: Any, observation: Array, mask: Array, events: Array, context: Context):
         pyspiel.State.__init__(self, game)

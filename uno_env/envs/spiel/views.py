@@ -13,12 +13,13 @@ from ...observations import compact_observations
 from ...rules import Rules
 from ...support.arrays import Array
 
-# The tensor has the latest rows of events, so many for each card. At a small table that is all.
+# The information state tensor keeps only the latest events: 4 rows for each card of the deck, and
+# at most 64. At a small table that is the whole history.
 _ROWS_FOR_EACH_CARD, _MOST_ROWS = 4, 64
 
 
 class View(NamedTuple):
-    """The parts are made when they are asked for."""
+    """What one seat knows of a game. The large parts are functions, so are computed on demand."""
 
     observation: Callable[[], Array]
     events: Callable[[], Array]
@@ -32,6 +33,8 @@ NOTHING_SEEN = View(
 
 
 class Observer:
+    """An OpenSpiel observer: a seat's observation and, with `perfect_recall`, its events."""
+
     def __init__(self, rules: Rules, perfect_recall: bool):
         self._has_history, deck = perfect_recall, np.array(rules.deck)
         self._card_places = np.append((deck > 0).cumsum() - 1, -1)
@@ -46,6 +49,7 @@ class Observer:
             self.dict["events"] = events.reshape(shape)
 
     def set_from(self, state: Any, player: int) -> None:
+        """Fill `tensor`, and so its views in `dict`, for `player`. The newest event is first."""
         view = state.view(player)
         self.tensor.fill(0)
         self.dict["observation"][:] = view.observation()
@@ -58,6 +62,7 @@ class Observer:
             out[: len(latest), -1] = latest[:, -1] / 8
 
     def string_from(self, state: Any, player: int) -> str:
+        """Return the seat's information state, or else its observation's nonzero fields."""
         view = state.view(player)
         if self._has_history:
             return information_state(view.history(), player, view.phase)
