@@ -61,11 +61,28 @@ def sb3_vec_env(
     reward: str = "shaped",
     **settings: Any,
 ) -> "UnoVecEnv":
-    """Return a Stable-Baselines3 `VecEnv` on the batch engine.
+    """Return a Stable-Baselines3 `VecEnv` in which a learner plays one seat of many games.
 
-    An opponent is a policy or any spec that `load` takes; a list is a pool. The settings and their
-    defaults are those of `uno_env/Uno-v0`, but for `reward`: on "win", MaskablePPO learns to draw
-    for ever. Over a finished game, "shaped" pays the same in all.
+    Args:
+        rules: A preset's name, a rule file, a mapping of options, or a `Rules`.
+        num_envs: The number of games that are played side by side.
+        opponents: The player of the other seats: a policy, or any spec that `load` takes. A list is
+            a pool to draw from.
+        seed: Fixes the deals, seats and opponents from the next `reset` on. None leaves them
+            random.
+        reward: "shaped", "win" or "points". The default differs from that of `uno_env/Uno-v0`,
+            because on "win" MaskablePPO learns to draw for ever. Over a finished game, "shaped"
+            adds up to what "win" pays.
+        **settings: Any other setting of `uno_env/Uno-v0`, with the same default, such as `seat`,
+            `view`, or a rule option like `players`.
+
+    Returns:
+        An environment that resets each game as it ends. It takes actions `[num_envs]` and gives
+        observations `[num_envs, features]`. `action_masks()` gives the legal actions, `[num_envs,
+        actions]`.
+
+    Raises:
+        UnoError: If the rules, an opponent or a setting is invalid.
     """
     from .training.sb3_env import UnoVecEnv
 

@@ -21,7 +21,10 @@ _WEIGHTS = (".safetensors", ".zip")
 def labelled(
     entrants: Any, group: Any, dropped: Sequence[str] = ()
 ) -> tuple[dict[str, Player], tuple[Group, ...]]:
-    """All players by label, and the groups among them."""
+    """Return every player by its label, the groups' runs included, and the groups.
+
+    `entrants` and `group` are as `evaluate` takes them. The labels in `dropped` are left out.
+    """
     pairs: list[tuple[str, Any]]
     if isinstance(entrants, Mapping):
         pairs = [(str(label), _player(each)) for label, each in entrants.items()]
@@ -54,7 +57,7 @@ def labelled(
 
 
 def with_seeds(group: Group, entrants: Sequence[Entrant]) -> Group:
-    """The group with its runs' training seeds, since runs that share one are not independent."""
+    """Return the group with its runs' training seeds. Runs that share one are not independent."""
     by_label = {each.label: each for each in entrants}
     members = [by_label[label] for label in group.labels]
     if len({each.identity for each in members}) < len(members):
@@ -66,6 +69,7 @@ def with_seeds(group: Group, entrants: Sequence[Entrant]) -> Group:
 
 
 def _training_seed(entrant: Entrant) -> int | None:
+    """Return the seed in the entrant's `run.json`, or None if it does not come from a run."""
     if entrant.source is None or entrant.is_code:
         return None
     if not (file := run_of(entrant.source) / PLAN_FILE).is_file():
@@ -76,7 +80,7 @@ def _training_seed(entrant: Entrant) -> int | None:
 
 
 def _by_name(group: Any) -> dict[str, list[Any]]:
-    """From a mapping, or from `NAME=PATTERN`s, of which several may have the same name."""
+    """Return each group's sources, from a mapping or from `NAME=PATTERN`s. Names may repeat."""
     if isinstance(group, Mapping):
         return {str(name): [*listed(sources)] for name, sources in group.items()}
     named: dict[str, list[Any]] = {}
@@ -91,6 +95,7 @@ def _by_name(group: Any) -> dict[str, list[Any]]:
 
 
 def _members(name: str, source: Any) -> list[tuple[str | None, Player]]:
+    """Return `(label, player)` for each run that a pattern matches, or for a given player."""
     if not isinstance(source, str | os.PathLike):
         return [(known_spec(_player(source)), _player(source))]
     pattern = os.path.expanduser(source)
@@ -102,14 +107,16 @@ def _members(name: str, source: Any) -> list[tuple[str | None, Player]]:
 
 
 def _named(given: Any) -> tuple[str, Player]:
+    """Return a label and the player. The label is its spec, or else the name of its class."""
     player = _player(given)
     return known_spec(player) or type(player).__name__, player
 
 
 def _player(given: Any) -> Any:
-    """What `train` returns stands for its player."""
+    """Return the trained player if `given` is a result of `train`, and otherwise `given`."""
     return given.player if hasattr(given, "folder") and not hasattr(given, "act") else given
 
 
 def listed(given: Any) -> Sequence[Any]:
+    """Return a list or tuple as it is, None as an empty list, and anything else as `[given]`."""
     return given if isinstance(given, list | tuple) else [] if given is None else [given]

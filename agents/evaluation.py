@@ -43,9 +43,20 @@ _TABLES = {CSV_FILE: "matchups", GROUPS_FILE: "group_matchups", "partners.csv": 
 
 
 class Results(SimpleNamespace):
-    """Each key of `results.json` as an attribute, which prints as the summary.
+    """A tournament's results, with each key of `results.json` as an attribute.
 
-    It also has the `folder`, and as `reused` the number of games that were in it already.
+    Printing it shows the summary of `uno evaluate`. `docs/tournaments.md` lists all keys. `low` and
+    `high` always bound a 95% interval.
+
+    Attributes:
+        ratings: A dict for each player, the best first: `player`, `elo`, `low` and `high`.
+        matchups: A dict for each ordered pair, with `player`, `opponent`, `games`, `win_rate`,
+            `low` and `high` among its keys.
+        verdicts: A dict for each pair, whose `verdict` says whether `player` is "better" than
+            `opponent` or "not distinguishable".
+        faults: A dict for each player that failed, with its `problem` and `position`.
+        folder: The `Path` of the folder that holds the files.
+        reused: The number of counted games that were in that folder already.
     """
 
     def __repr__(self) -> str:
@@ -79,10 +90,55 @@ def evaluate(
     replace: str | Sequence[str] | None = None,
     reuse: str | Sequence[str] | None = None,
 ) -> Results:
-    """Rank players as `uno evaluate` does; each keyword is the flag of that name.
+    """Play a round-robin, write its report and other files, and return its results.
 
-    An entrant is a spec, a path, an object with `act`, or what `train` returned. A group is a
-    pattern, or a list of those.
+    This is `uno evaluate`, and each keyword is the flag of that name. All line-ups (who holds how
+    many seats) play the same deals, once for each rotation of the seats. A second call on the same
+    folder plays only the games that are missing.
+
+    Args:
+        entrants: The players, as a list or as a mapping from label to player. Each is a spec such
+            as "greedy" (in a list also "LABEL=SPEC"), a path, an object with `act`, or what `train`
+            returned. With the groups' runs, there must be 2 to 64.
+        rules: A preset's name, a rule file, a mapping of options, or a `Rules`.
+        players: The number of seats, in place of that in `rules`.
+        set: Rule options to change, such as `{"stacking": "same"}`.
+        games: The games of each line-up, rounded up to a multiple of the seats: 10,000 by default.
+            With `sprt` it is the most to play, 1,000,000 by default.
+        precision: In place of `games`, play enough for 95% intervals of about plus or minus this
+            share, such as 0.005.
+        sprt: Stop once a sequential test has decided. It needs two players at two seats, or two
+            teams.
+        margin: The edge over a win rate of 0.5 that `sprt` looks for, 0.01 by default.
+        mixed: Seat different players together, instead of one against copies of another.
+        anchor: The label of the player whose Elo is 0. By default it is the first of `casual`,
+            `greedy` and `saver` that is entered, or else the last player.
+        group: Methods to compare over their training seeds, each with two or more runs: a mapping
+            from a name to a glob pattern or to a list of patterns and players, or a list of
+            "NAME=PATTERN".
+        latex: Also write tables and figures for a paper.
+        record: How many games of each line-up to keep as records and replay pages.
+        seed: Fixes the deals and the random numbers that the players are given.
+        out: The folder to write to or resume. By default it is one in `results/`.
+        threads: The most cores to use. By default all are used, or one if a text player is entered.
+        ray_address: "HOST:PORT" or "auto", to play on a Ray cluster instead of local cores.
+        trust_code: Allow a run of a user's model to execute the code that is stored with it.
+        on_fault: What happens when a player crashes, hangs or answers wrongly. "fail" marks its
+            matchups failed, "forfeit" loses it that game, and "random" moves for it.
+        decision_seconds: The time that a user's player has for a decision. None is no limit.
+        player_memory: The memory that a user's player may hold, in GB. None is no limit.
+        drop: The label or labels of players in `out` to leave out.
+        replace: The label or labels of changed players whose games in `out` are played anew.
+        reuse: The label or labels of players whose games in `out` are kept without checking that
+            the player is the same.
+
+    Returns:
+        A `Results`, with `ratings`, `matchups`, `verdicts` and the other keys of `results.json` as
+        attributes. A player that fails in play raises nothing, and is listed in `faults`.
+
+    Raises:
+        UnoError: If an argument is invalid, or if `out` is in use, holds another tournament, or
+            holds games of a player that has changed or is no longer entered.
     """
     handling = Handling().changed(locals())
     table = table_of(rules, players, set)
@@ -93,7 +149,7 @@ def evaluate(
     consent = Consent(listed(drop), listed(replace), listed(reuse))
     _check_consent(consent, given, has_out=out is not None)
     entered, guests = enter(given, table, trust_code, handling)
-    # Each core plays its own chunk, and torch's sums differ with the number of its threads.
+    # One torch thread: each core plays its own games, and torch's sums vary with the thread count.
     with closing(guests.values()), torch_threads(1):
         groups = tuple(with_seeds(each, entered) for each in groups)
         plan = TournamentPlan(
@@ -112,6 +168,7 @@ def evaluate(
 
 
 def _check_consent(consent: Consent, labels: Collection[str], has_out: bool) -> None:
+    """Refuse `--drop`, `--replace` and `--reuse` that clash, misname a player or lack `--out`."""
     for flag, named in (("--replace", consent.replace), ("--reuse", consent.reuse)):
         for label in (each for each in named if each not in labels):
             raise unknown_name(f"player for {flag}:", label, labels)
@@ -124,6 +181,11 @@ def _check_consent(consent: Consent, labels: Collection[str], has_out: bool) -> 
 
 
 def _cores_for(plan: TournamentPlan, threads: int | None, is_on_cluster: bool) -> int:
+    """Return how many cores play.
+
+    An object that cannot be pickled allows only one. A text player gets one unless `threads` is
+    given, since every core would make its own calls.
+    """
     cores = min(threads or MAX_THREADS, usable_cores())
     for stuck in (each.label for each in plan.entrants if each.is_object and each.pickled is None):
         if is_on_cluster:
@@ -148,8 +210,11 @@ def run_tournament(
     latex: bool = False,
     consent: Consent = Consent(),  # noqa: B008
 ) -> Results:
-    """Play what `out` or else the default folder still lacks, and write and return the results."""
-    plan.lineups  # noqa: B018  # too many are refused before the folder is made
+    """Play the games that the folder lacks, then write and return the results.
+
+    `guests` has the loaded players by label. If `out` is None, the plan's default folder is used.
+    """
+    plan.lineups  # noqa: B018  # refuses too many line-ups before the folder is made
     if ray_address is not None:
         check_cluster(ray_address)
     workers = Workers(ChunkRunner(plan.rules, guests), cores, ray_address)
@@ -186,7 +251,7 @@ def run_tournament(
 
 
 def _write_recording(out: Path, lineup: Lineup, records: Sequence[Record]) -> dict[str, Any]:
-    """Returns its entry in the results."""
+    """Write a line-up's record file and replay page, and return their entry in `recordings`."""
     stem = f"{GAMES_FOLDER}/{recording_name(lineup)}"
     (out / GAMES_FOLDER).mkdir(exist_ok=True)
     write_records(out / f"{stem}.jsonl", records)

@@ -1,4 +1,4 @@
-"""Processes that work for this one and never outlive it, and requests to stop it."""
+"""Child processes that never outlive their parent, and the handling of signals to stop."""
 
 import contextlib
 import functools
@@ -43,7 +43,10 @@ _stops: ContextVar[list[Callable[[], object]] | None] = ContextVar("stops", defa
 
 @contextlib.contextmanager
 def ending_children() -> Iterator[None]:
-    """Those that are started inside, whoever holds them by then. A traceback may."""
+    """Kill every `Child` that was started inside the `with` block when the block ends.
+
+    Garbage collection is not enough, since a traceback may still refer to one.
+    """
     stops: list[Callable[[], object]] = []
     token = _stops.set(stops)
     try:
@@ -55,7 +58,10 @@ def ending_children() -> Iterator[None]:
 
 
 class Child:
-    """Runs `serve(pipe, *arguments)`. The pipe is its own: in a pool, one death hangs the rest."""
+    """A process that runs `serve(pipe, *arguments)`, until `stop()` or its parent's end kills it.
+
+    Each child has its own pipe, because in a pool one worker's death hangs the rest.
+    """
 
     def __init__(self, serve: Callable[..., None], *arguments: Any):
         # Torch does not survive a fork, and "spawn" would run the user's script again.
@@ -69,7 +75,7 @@ class Child:
             self._process.start()
             self.pid: int = self._process.pid
             _tell_guardian(self.pid)
-            # Also when it is garbage, and at exit before multiprocessing waits for it.
+            # `stop` also runs on garbage collection, and at exit before multiprocessing joins.
             self.stop = util.Finalize(self, _kill, (self._process, self.pipe), exitpriority=0)
         if (stops := _stops.get()) is not None:
             stops.append(self.stop)
@@ -78,13 +84,17 @@ class Child:
             self.pipe.send("It is guarded, and may begin.")
 
     def exit_status(self, seconds: float = 0) -> int | None:
-        """None while it runs, and minus the signal if one ended it."""
+        """Wait up to `seconds`, and return the exit status, or None if the child still runs.
+
+        If a signal ended the child, the status is minus the signal's number.
+        """
         self._process.join(seconds)
         status: int | None = self._process.exitcode
         return status
 
 
 def _run(serve: Callable[..., None], pipe: Connection, arguments: tuple[Any, ...]) -> None:
+    """Run `serve` in the child, once the parent says that the guardian knows of this process."""
     # A scheduler signals every process of a job, and the parent needs its children to save.
     for number in _STOP_REQUESTS - {signal.SIGTERM}:
         signal.signal(number, signal.SIG_IGN)
@@ -97,6 +107,7 @@ def _run(serve: Callable[..., None], pipe: Connection, arguments: tuple[Any, ...
 
 
 def _kill(process: Any, pipe: Connection) -> None:
+    """Kill a child and its process group, and take it off the guardian's list."""
     if sys.platform != "win32":
         with contextlib.suppress(OSError):  # it has no group of its own yet
             os.killpg(process.pid, _KILL)
@@ -109,13 +120,18 @@ def _kill(process: Any, pipe: Connection) -> None:
 
 
 def _tell_guardian(pid: int) -> None:
+    """Add a process to those that the guardian is to kill, or remove it if it is among them."""
     with contextlib.suppress(OSError):  # someone has killed it
         os.write(_guardian(os.getpid())[1], b"%d\n" % pid)
 
 
 @functools.cache
 def _guardian(parent: int) -> tuple["subprocess.Popen[bytes]", int]:
-    """It starts with stop requests held, and never takes them."""
+    """Start the process that kills a dead parent's children, and return it with its input pipe.
+
+    `parent` is the cache's key, so a fork gets its own. The guardian starts with the stop signals
+    blocked, and never unblocks them.
+    """
     source, sink = os.pipe()
     process = subprocess.Popen(
         [sys.executable, "-I", "-S", "-c", _GUARDIAN],
@@ -130,12 +146,15 @@ def _guardian(parent: int) -> tuple["subprocess.Popen[bytes]", int]:
 
 @contextlib.contextmanager
 def _stop_requests_held() -> Iterator[None]:
-    """A new process inherits the hold, so Ctrl-C cannot catch it while it imports."""
+    """Block the stop signals inside the `with` block.
+
+    A new process inherits the blocking, so Ctrl-C cannot interrupt it while it imports.
+    """
     if sys.platform == "win32":
         yield
         return
     for tracker in (resource_tracker, loky_tracker):
-        tracker.ensure_running()  # its first start would lift the hold
+        tracker.ensure_running()  # starting it later would unblock the signals
     before = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_REQUESTS)
     try:
         yield
@@ -145,7 +164,10 @@ def _stop_requests_held() -> Iterator[None]:
 
 @contextlib.contextmanager
 def stop_requests() -> Iterator[threading.Event]:
-    """The first Ctrl-C lets the step finish and be saved; a second one stops at once."""
+    """Yield an event that Ctrl-C or another stop signal sets, instead of interrupting.
+
+    The caller can then finish its step and save. A second Ctrl-C raises `KeyboardInterrupt`.
+    """
     stop = threading.Event()
 
     def request(number: int, frame: object) -> None:
@@ -164,6 +186,7 @@ def stop_requests_as_interrupts() -> contextlib.AbstractContextManager[None]:
 
 @contextlib.contextmanager
 def _stop_requests_handled_by(handler: Callable[[int, Any], object]) -> Iterator[None]:
+    """Install `handler` for the stop signals in the `with` block, if this is the main thread."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

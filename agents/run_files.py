@@ -1,4 +1,4 @@
-"""The files of a run folder that others than its trainer read."""
+"""The names of the files in a run's folder that code outside the trainer reads."""
 
 import hashlib
 from pathlib import Path
@@ -15,13 +15,13 @@ SNAPSHOTS_FOLDER = "snapshots"
 
 
 def run_of(checkpoint: Path) -> Path:
-    """The folder that the checkpoint's run is in, if it has not been moved."""
+    """Return the folder of a checkpoint's run, assuming that the checkpoint has not been moved."""
     folder = checkpoint.absolute().parent
     return folder.parent if folder.name == SNAPSHOTS_FOLDER else checkpoint.parent
 
 
 def code_file(checkpoint: Path) -> Path:
-    """Where a user's model is defined."""
+    """Return the path of the `model.py` in which the checkpoint's run keeps a user's model."""
     return run_of(checkpoint) / CODE_FILE
 
 

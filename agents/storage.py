@@ -44,7 +44,10 @@ class Formats(Generic[Reader]):
         return {"format": max(self.readers), "environment_version": layout.VERSION}
 
     def reader(self, document: object, source: object) -> Reader:
-        """That of the document's own format. Older environment versions stay beside newer ones."""
+        """Return the reader for the document's format, or raise `UnoError` if there is none.
+
+        Documents of older environment versions are accepted. `source` names the document in errors.
+        """
         known = {"format": self.readers, "environment_version": range(layout.VERSION + 1)}
         if not isinstance(document, dict) or any(type(document.get(k)) is not int for k in known):
             raise UnoError(f"{source} was not written by uno-env: it has no format number.")
@@ -58,7 +61,7 @@ class Formats(Generic[Reader]):
 
 
 def read_json(path: Path, formats: Formats[Callable[[Any], Content]]) -> Content:
-    """What the reader of the file's format makes of it."""
+    """Read a JSON file with its format's reader. A missing or damaged file raises `UnoError`."""
     try:
         with open_text(path) as stream:
             document = json.load(stream)
@@ -77,7 +80,10 @@ def read_json(path: Path, formats: Formats[Callable[[Any], Content]]) -> Content
 
 @contextlib.contextmanager
 def unless_in_use(path: Path, warn: Callable[[str], None]) -> Iterator[Path]:
-    """For a file that people look at and nothing depends on. Windows locks one that is open."""
+    """Turn a `PermissionError` in writing `path` into a warning.
+
+    This is for files that people look at and nothing depends on: Windows locks a file that is open.
+    """
     try:
         yield path
     except PermissionError:
@@ -94,7 +100,7 @@ def hash_if_any(file: Path | None) -> str | None:
 
 
 def holds_files(folder: Path) -> bool:
-    """Hidden files, such as the lock, do not count."""
+    """Return whether the folder exists and holds anything but hidden files, such as the lock."""
     return folder.is_dir() and any(not path.name.startswith(".") for path in folder.iterdir())
 
 

@@ -11,6 +11,7 @@ from uno_env.support.errors import quoted
 def table_of(
     rules: RulesLike | None, players: int | None, changes: Mapping[str, Any] | None
 ) -> Rules:
+    """Return `rules` ("classic" if None) with `players` seats and the options in `changes`."""
     if not isinstance(changes, Mapping | None):
         raise UnoError(f'set takes options, as in {{"stacking": "same"}}, not {quoted(changes)}.')
     options = named_settings(changes or {}, OPTIONS)

@@ -11,7 +11,7 @@ from rich.console import Console
 
 class _Console(Console):
     def on_broken_pipe(self) -> None:
-        """As after `| head`. Nobody is reading, but the files are still to be written."""
+        """Discard further output, as after `| head`, and go on, so that files are still written."""
         self.quiet = True
         os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
 
@@ -38,13 +38,18 @@ def _quoted_for_windows(word: str) -> str:
 
 
 def console(stderr: bool = False) -> Console:
-    """Markup is off, so `[bold]` in a label is text. Style with `rich.text.Text`."""
+    """Return a Rich console without markup, so that `[bold]` in a label is plain text.
+
+    Use `rich.text.Text` for styles.
+    """
     return _Console(stderr=stderr, markup=False, emoji=False, highlight=False, force_jupyter=False)
 
 
 def say(message: str, stderr: bool = False) -> None:
+    """Print a message, with its control characters spelled out."""
     console(stderr).print(printable(message), soft_wrap=True)
 
 
 def notify(message: str) -> None:
+    """Print a message on standard error, as `say` does."""
     say(message, stderr=True)

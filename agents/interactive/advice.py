@@ -23,6 +23,8 @@ ERRORS_PER_MARGIN = 1.96
 
 
 class RankedMove(NamedTuple):
+    """A legal move, its description for people, and the chance of winning after it."""
+
     action: str
     words: str
     chance: float
@@ -31,11 +33,14 @@ class RankedMove(NamedTuple):
 
 class Advice(NamedTuple):
     ranking: list[RankedMove]  # the best first
-    bluff: float | None
+    bluff: float | None  # the chance that the Wild Draw Four to be answered is a bluff
 
 
 def consult(coach: Guest, question: Callable[..., Result], game: Game, *more: Any) -> Result:
-    """`question(policy, game, *more)`, where the coach is. It all counts as one decision."""
+    """Return `question(policy, game, *more)`, called in the coach's process.
+
+    The coach is the player that gives advice. For its time limit, the call counts as one decision.
+    """
     try:
         return coach.run_again_if_killed(question, game, *more)
     except Trouble as trouble:
@@ -45,7 +50,7 @@ def consult(coach: Guest, question: Callable[..., Result], game: Game, *more: An
 def advise(
     policy: Policy, game: Game, names: Sequence[str], rng: np.random.Generator, deals: int
 ) -> Advice:
-    """From what the seat to move knows."""
+    """Rank the legal moves on `deals` deals of the cards that the seat to move cannot see."""
     appraisal, ranking = appraise(policy, game, rng, deals), []
     for action, chances in zip(appraisal.moves, appraisal.chances, strict=True):
         chance, error = appraisal.mean(chances)
@@ -58,7 +63,7 @@ def advise(
 def _plan(
     game: Game, action: str, policy: Policy, names: Sequence[str], rng: np.random.Generator
 ) -> str:
-    """The move, with the color and the target that the policy would add to a card."""
+    """Describe a move, with the color and the target that the policy would choose after it."""
     words, ahead = [action_words(game, action, names)], game.copy()
     ahead.step(action)
     # These bring new cards first, and a choice made with them in hand would give them away.

@@ -1,4 +1,7 @@
-"""Every move of one decision, played out on the same deals of the hidden cards."""
+"""Every move of one decision, played out on the same deals of the hidden cards.
+
+The *coach* is the player that plays them out. A *style* is a scripted training opponent.
+"""
 
 import math
 from typing import NamedTuple
@@ -29,13 +32,15 @@ class Estimate(NamedTuple):
 
 
 class Appraisal(NamedTuple):
+    """The chance of winning after each legal move, on each deal of the hidden cards."""
+
     moves: list[str]
     chances: Array  # [moves, deals]: of winning, if all seats then play as the coach expects
     weights: Array  # [deals]: how often each was drawn
-    bluff: float | None  # the chance that the Wild Draw Four to be answered is one
+    bluff: float | None  # the chance that the Wild Draw Four to be answered is a bluff
 
     def mean(self, values: Array) -> Estimate:
-        """Of one value for each deal."""
+        """Return the weighted mean of `values`, which is `[deals]`, with its standard error."""
         shares, count = self.weights / self.weights.sum(), len(self.weights)
         mean = float(values @ shares)
         scatter = float((values - mean) ** 2 @ shares**2)
@@ -43,7 +48,10 @@ class Appraisal(NamedTuple):
 
 
 def coach_of(player: Policy) -> Policy:
-    """A search in every seat of every playout would never finish, so its policy stands in."""
+    """Return the policy that plays the playouts: a search's own policy, or else the player.
+
+    A search in every seat of every playout would never finish.
+    """
     return player.policy if isinstance(player, SearchPlayer) else player
 
 
@@ -56,7 +64,7 @@ def appraise(player: Policy, game: Game, rng: np.random.Generator, deals: int) -
     if isinstance(policy, GuidesSearch):
         with context_for(policy, game) as context:
             if context is not None:
-                ask(policy, compact, legal, rng, context)  # which reads the events
+                ask(policy, compact, legal, rng, context)  # so that the policy reads the events
             again = context and context.again()
             beliefs = policy.beliefs(compact, legal, *given(again))
             impressions = impressions_of(policy, compact, legal, again)
@@ -92,7 +100,10 @@ def appraise(player: Policy, game: Game, rng: np.random.Generator, deals: int) -
 
 
 def _as_shown(impressions: Impressions, game: Game) -> Impressions:
-    """Take the opponents to be as strong as the coach, until their play shows otherwise."""
+    """Return the coach's opponent model, expecting styles only as far as play has shown them.
+
+    Until then, the opponents are taken to be as strong as the coach.
+    """
     kinds, seats = game.events(game.to_move)[:, :2].T
     turns = np.isin(kinds, (events.PLAY, events.DRAW)) & (seats % game.rules.teams > 0)
     if np.count_nonzero(turns) < _LEAST_TURNS:

@@ -1,8 +1,9 @@
-"""What lies behind a Wild Draw Four, by Bayes's rule over hands and over kinds of player.
+"""Whether a Wild Draw Four is a bluff, by Bayes's rule over hands and over kinds of player.
 
 The seat's observation is wound back to just before the card. Hands are dealt there, the engine
 plays the card again, and each deal is weighed by the chance of the card and its color. The attacker
-is either a player like the coach, or a scripted style that bluffs at some unknown rate.
+is either a player like the coach (the policy that gives advice), or a *style*: a scripted player
+that bluffs at some unknown rate.
 """
 
 import functools
@@ -30,11 +31,12 @@ GAMES_AT_ONCE = 4096
 _HANDS_PER_DEAL, _MOST_HANDS = 20, 40_000
 # No hand is ruled out, since the card was played.
 _LEAST_CHANCE = 1e-5
-# The coach's color follows from small things that a deal gets wrong, so this share is at random.
+# The share of colors that are taken to be named at random. The coach's choice of color depends on
+# details that a sampled deal gets wrong.
 _RANDOM_COLORS = 0.1
-# The prior odds of a style against the coach, where the coach's own reading of the history is even.
+# The prior odds that the attacker is a style, when the coach's opponent model says 50%.
 _STYLE_ODDS = 0.04
-# In place of that reading, for a coach that forms none.
+# The chance of a style that is used for a coach without an opponent model.
 _UNREAD = 0.1
 # How often a style bluffs when it could, and the prior of each rate.
 _RATES = np.linspace(0, 1, 11)
@@ -52,7 +54,10 @@ class DrawFour:
     """A Wild Draw Four to be answered. Seats count clockwise from the one that is to answer it."""
 
     def __init__(self, game: Game, history: list[Event], under: int, last: int):
-        """`last` is the place of its play in `history`, and `under` that of the card before it."""
+        """Rebuild the observation from just before the card was played.
+
+        `last` is the index of that play in `history`, and `under` that of the card before it.
+        """
         rules, attacker, since = game.rules, history[last].seat, history[last:]
         assert attacker is not None
         self._rules, self._attacker = rules, (attacker - game.to_move) % rules.players
@@ -77,7 +82,10 @@ class DrawFour:
 
     @classmethod
     def faced_in(cls, game: Game) -> "DrawFour | None":
-        """If the seat to move may challenge, and the card is no answer, which is never a bluff."""
+        """Return the Wild Draw Four that the seat to move may challenge, or None.
+
+        A card that was stacked or jumped in with is never a bluff, and gives None too.
+        """
         if "challenge" not in game.legal_actions():
             return None
         history = game.history(game.to_move)
@@ -107,7 +115,7 @@ class DrawFour:
         return seeds[places], counts, min(1.0, float(weights @ is_bluff))
 
     def deal(self, seeds: Array, events: bool) -> GameBatch:
-        """Games in which seat 0 is to answer the card."""
+        """Return a game for each seed, in which seat 0 is to answer the card."""
         games = self._dealt_before(seeds, events)
         for _ in self._play_again(games):
             pass
@@ -116,9 +124,9 @@ class DrawFour:
     def _weigh(
         self, policy: Policy, seeds: Array, past: Past | None, rng: np.random.Generator
     ) -> Array:
-        """`[3, deals]`: the card's chance for the coach and for a style, and whether it bluffs.
+        """Return each deal's likelihood for the coach and for a style, and whether it is a bluff.
 
-        The style is one that bluffs whenever it can.
+        The result is `[3, deals]`. The style is one that bluffs whenever it can.
         """
         games = self._dealt_before(seeds, events=True, skip_forced=False)
         pasts = None if past is None else Pasts([past], np.zeros(len(seeds), int), games, rng)
@@ -144,7 +152,10 @@ class DrawFour:
         )
 
     def _drew_by_choice(self, hands: Array) -> Array:
-        """Whether each hand has more cards of the color than have come since it drew on that."""
+        """Return whether each hand implies that the attacker drew while it held the color.
+
+        That is so if it has more cards of the color than it has received since it drew on that.
+        """
         color = self._before[layout.PREVIOUS_COLOR] - 1
         older = layout.FIELDS["lacks_color"].of(self._before)[self._attacker, color]
         held = hands[:, color * RANK_COUNT : (color + 1) * RANK_COUNT].sum(axis=1)
@@ -152,7 +163,7 @@ class DrawFour:
         return too_many
 
     def _attackers_view(self, games: GameBatch, rows: Array) -> tuple[Array, Array]:
-        """The observations and masks, with what the attacker knew and a deal leaves out."""
+        """Return the attacker's observations and masks, with what it knew and a deal omits."""
         compact, masks = games.observe(rows, compact=True)
         sides = self._sides(-self._attacker % self._rules.players)
         layout.FIELDS["known"].of(compact)[:, sides] = self._shown
@@ -167,11 +178,15 @@ class DrawFour:
         return compact, masks
 
     def _sides(self, seat: int) -> list[int]:
-        """The rows that a neighbor has in an observation. At a table of two it has both."""
+        """Return a neighbor's rows in an observation's `known`. At a table of two it has both."""
         return [side for side, each in enumerate((1, self._rules.players - 1)) if each == seat]
 
     def _wind_back(self, under: int, caught_with: int) -> None:
-        """To seat 0's UNO call after the card underneath, from which the engine begins the turn."""
+        """Edit `_before` into an observation from just before the attacker's turn.
+
+        It shows seat 0's UNO call after the card `under`, from which the engine begins that turn.
+        `caught_with` is the number of penalty cards that the attacker has drawn since.
+        """
         before, attacker = self._before, self._attacker
 
         def only(name: str, place: int) -> None:
@@ -197,6 +212,7 @@ class DrawFour:
                 return
 
     def _dealt_before(self, seeds: Array, events: bool, skip_forced: bool = True) -> GameBatch:
+        """Return a game for each seed, dealt to fit `_before` and stepped past the UNO call."""
         masks = np.zeros((len(seeds), actions.ACTION_COUNT), np.int8)
         masks[:, [actions.UNO, actions.PASS]] = 1
         observations = np.tile(self._before, (len(seeds), 1))

@@ -45,6 +45,8 @@ class Description:
 
 
 class Position(NamedTuple):
+    """A described position as a game, and as text for the person to check."""
+
     game: Game  # the opponents' cards are mere stand-ins
     words: str  # as it was understood, so that a misread name does not go unnoticed
 
@@ -57,7 +59,7 @@ def read_numbers(flag: str, text: str) -> list[int]:
 
 
 def read_cards(rules: Rules, text: str) -> list[str]:
-    """Cards with commas between them. Spaces will do for one-word names, as in `R5 B7 W`."""
+    """Parse a list of cards with commas between them. Spaces will do for names like `R5 B7 W`."""
     names = list[str]()
     for part in re.split(r"[,;\n]|\band\b", text, flags=re.IGNORECASE):
         words = part.split()
@@ -73,11 +75,12 @@ def read_cards(rules: Rules, text: str) -> list[str]:
 
 
 def card_name(rules: Rules, typed: str) -> str:
+    """Return the standard name of a card as a person typed it, such as `red-5` for `R5`."""
     return rules.actions[rules.card_id(typed)]
 
 
 def read_top(rules: Rules, top: str, color: str | None) -> tuple[str, str | None]:
-    """The card and its named color, which may come with it, as in `g-wild`."""
+    """Parse the top card and its named color, which may come with it, as in `g-wild`."""
     card, named = top_card(rules, top, read_color(rules, color) if color else None)
     return rules.actions[card], named
 
@@ -92,6 +95,7 @@ def table_size(opponents: Sequence[int]) -> int:
 
 
 def described_position(rules: Rules, told: Description) -> Position:
+    """Build the game that a person describes, or raise `UnoError` if it is impossible."""
     _check(rules, told)
     if told.facing is not None:
         game, assumed = _facing(rules, told, told.facing)
@@ -113,6 +117,7 @@ def described_position(rules: Rules, told: Description) -> Position:
 
 
 def _check(rules: Rules, told: Description) -> None:
+    """Raise `UnoError` for flags that contradict each other, the rules or the deck."""
     given = {
         "--facing": told.facing is not None,
         "--drawn": told.drawn is not None,
@@ -151,6 +156,7 @@ def _check(rules: Rules, told: Description) -> None:
 
 
 def _assumed_of_a_turn(rules: Rules, top: str) -> str:
+    """Return the note that the top card has had its effect, or "" if it is of no concern."""
     assumed = f"Assumed: the {card_words(top)} has had its effect, and it is now your turn."
     if not (cost := _cost(top)):
         return assumed if top.endswith("skip") else ""
@@ -161,6 +167,7 @@ def _assumed_of_a_turn(rules: Rules, top: str) -> str:
 
 
 def _draw(game: Game, card: str) -> str:
+    """Make seat 0 draw `card`, which must be playable, and return the line that says so."""
     if "draw" not in game.legal_actions():
         raise UnoError("Under forced_play this hand may not draw. Leave out --drawn.")
     game.step("draw")
@@ -170,6 +177,7 @@ def _draw(game: Game, card: str) -> str:
 
 
 def _just_played(rules: Rules, told: Description, seat: int) -> tuple[Game, str]:
+    """Return the game just after `seat` has played the top card, and a note on what was assumed."""
     # The hands have been shuffled by now, so what is left to do is what a Wild leaves.
     card = "wild" if told.top == _SHUFFLE else told.top
     for game, under in _after(rules, told, [card], seat):
@@ -192,6 +200,7 @@ def _just_played(rules: Rules, told: Description, seat: int) -> tuple[Game, str]
 
 
 def _facing(rules: Rules, told: Description, total: int) -> tuple[Game, str]:
+    """Return a game in which seat 0 faces drawing `total` cards, and a note on what was assumed."""
     whole_number("--facing", total, 2, _MOST_FACED)
     cost, words = _cost(told.top), card_words(told.top)
     if not cost:
@@ -222,7 +231,10 @@ def _facing(rules: Rules, told: Description, total: int) -> tuple[Game, str]:
 
 
 def _stacks(rules: Rules, told: Description, total: int) -> Iterator[list[str]]:
-    """Draw cards that cost so much, the remembered ones and those like the top card first."""
+    """Yield lists of Draw Twos and Wild Draw Fours that add up to `total` cards to draw.
+
+    Remembered discards and cards like the top card come first.
+    """
     pool = [*told.discards, *_unnamed(rules, told)]
     twos, fours = ([card for card in pool if _cost(card) == cost] for cost in (2, 4))
     counts = range(min(total // 4, len(fours)) + 1)
@@ -235,7 +247,10 @@ def _stacks(rules: Rules, told: Description, total: int) -> Iterator[list[str]]:
 def _after(
     rules: Rules, told: Description, cards: Sequence[str], last_seat: int
 ) -> Iterator[tuple[Game, str]]:
-    """The game after seats in turn have played these cards, on each card that allows it."""
+    """Yield games in which seats in turn, ending with `last_seat`, have just played `cards`.
+
+    There is one for each card underneath that allows it, together with that card's description.
+    """
     seats = [(last_seat - back) % rules.players for back in reversed(range(len(cards)))]
     # Where the previous color is not given, one that makes no bluff of the asker's card.
     held, own = [*map(_color_of, told.hand)], _color_of(cards[0])
@@ -273,7 +288,7 @@ def _start(
     color: str | None,
     plays: Sequence[tuple[int, str]] = (),
 ) -> Game:
-    """With `top` on the pile, and each card of `plays` still in its seat's hand."""
+    """Return a game with `top` on the pile, and each `(seat, card)` of `plays` still in hand."""
     discards, unseen = [*told.discards, told.top], _unnamed(rules, told)
     for card in (top, *(card for _, card in plays)):
         if card not in discards and card not in unseen:
@@ -295,17 +310,18 @@ def _start(
 
 
 def _settle(game: Game) -> None:
-    """Everyone calls, and nobody jumps in."""
+    """Step past the UNO calls and chances to jump in: everyone calls, and nobody jumps."""
     while game.phase in ("uno", "jump"):
         game.step("uno" if game.phase == "uno" else "pass")
 
 
 def _holds(game: Game, told: Description) -> bool:
-    """False after a card that has moved the hands."""
+    """Return whether seat 0 holds the described hand, which a card that moves hands changes."""
     return sorted(game.hand(0)) == sorted(told.hand)
 
 
 def _unnamed(rules: Rules, told: Description) -> list[str]:
+    """Return the cards of the deck that the description does not name, one for each copy."""
     named = [*told.hand, told.top, *told.discards, *filter(None, [told.drawn])]
     left = cards_left(rules, count_cards(card_ids(rules, "cards", named)))
     return [rules.actions[card] for card, copies in enumerate(left) for _ in range(copies)]
@@ -320,5 +336,5 @@ def _is_wild(card: str) -> bool:
 
 
 def _cost(card: str) -> int:
-    """The number on its face."""
+    """Return how many cards this card makes the next seat draw: 4, 2 or 0."""
     return 4 if card == _DRAW_FOUR else 2 * card.endswith("draw-two")

@@ -18,7 +18,7 @@ _MOST_CARDS_IN_FLIGHT = 4
 
 
 def table_facts(rules: Rules, names: Sequence[str]) -> dict[str, Any]:
-    """What stays the same throughout a game."""
+    """Return the page's data that stays the same throughout a game."""
     return {
         "rules": str(rules),
         "target": rules.target_score,
@@ -30,6 +30,7 @@ def table_facts(rules: Rules, names: Sequence[str]) -> dict[str, Any]:
 
 
 def options(game: Game, names: Sequence[str]) -> list[dict[str, Any]]:
+    """Return the id, name and description of each legal action."""
     return [
         {"id": game.rules.action_id(action), "name": action}
         | {"words": action_words(game, action, names)}
@@ -38,7 +39,7 @@ def options(game: Game, names: Sequence[str]) -> list[dict[str, Any]]:
 
 
 class Camera:
-    """Follows one game for a seat, and reads only what that seat knows. None sees everything."""
+    """Turns one game into frames, with only what the seat `viewer` knows. None sees everything."""
 
     def __init__(self, rules: Rules, names: Sequence[str], viewer: int | None):
         self._rules, self._viewer = rules, viewer
@@ -47,7 +48,7 @@ class Camera:
         self.sheet: list[list[int]] = []  # the scores after each round
 
     def frames(self, game: Game) -> Iterator[Frame]:
-        """Call it for the deal and after every move."""
+        """Yield the frames since the last call. Call it after the deal and after every move."""
         seen = game.history(self._viewer)[self._narrator.told :]
         public = game.public_history()[self._onlooker.told :]
         if game.rounds > self._last["rounds"]:
@@ -60,6 +61,7 @@ class Camera:
         yield self._last | self._story(seen, public)
 
     def _table(self, game: Game) -> Frame:
+        """Return the part of a frame that shows the present hands, piles and scores."""
         seats, viewer = range(self._rules.players), self._viewer
         frame = {
             "sizes": game.hand_sizes,
@@ -90,7 +92,10 @@ class Camera:
         }
 
     def _closed_round(self, game: Game, seen: list[Event], public: list[Event]) -> Frame:
-        """The last frame, with the cards moved as the events say."""
+        """Return the table as a round ended, by applying its last events to the previous frame.
+
+        The game cannot show it, since the engine has dealt the next round already.
+        """
         frame = {key: value for key, value in self._last.items() if key not in ("seat", "phase")}
         frame |= {"scores": game.scores, "rounds": game.rounds, "pending": 0}
         frame["hands"] = [self._after(*each, seen) for each in enumerate(frame["hands"])]
@@ -120,7 +125,7 @@ class Camera:
         return frame
 
     def _after(self, owner: int, cards: list[int], events: list[Event]) -> list[int]:
-        """Those of a hand's cards that are known, once these events are over."""
+        """Return the known cards of `owner`'s hand after these events, from the `cards` before."""
         cards = [*cards]
         for event in (each for each in events if each.seat == owner):
             moved = self._ids(event.cards)
@@ -133,6 +138,7 @@ class Camera:
         return sorted(cards)
 
     def _story(self, seen: list[Event], public: list[Event]) -> Frame:
+        """Return the part of a frame that tells what happened: sentences, and cards to animate."""
         is_deal = bool(public) and public[0].kind == "round"
         return {
             "events": list(self._news(seen, [*public])),
@@ -141,7 +147,10 @@ class Camera:
         }
 
     def _news(self, seen: list[Event], public: list[Event]) -> Iterator[list[str | int | None]]:
-        """For each event: what the table is told, what a seat that saw more is, and that seat."""
+        """Yield `[public sentence, private sentence, the seat that saw more]` for each event.
+
+        The last two are None for a public event, and the first for one that is wholly private.
+        """
         public_lines = self._onlooker.sentences(public)
         for event, line in zip(seen, self._narrator.sentences(seen), strict=True):
             public_line = None
@@ -153,7 +162,7 @@ class Camera:
                 yield [line, None, None] if line == public_line else [public_line, line, knower]
 
     def _flights(self, event: Event) -> list[list[str | int | None]]:
-        """Cards on their way: from where, to where, and which if it is face up."""
+        """Return the cards to animate for an event, each as `[from, to, id if it is face up]`."""
         if event.kind in (*_LAID, "discard"):
             return [[event.seat, "top", card] for card in self._ids(event.cards)]
         if event.kind in _DRAWN:
@@ -170,5 +179,6 @@ class Camera:
 
 
 def _at_deal(events: list[Event]) -> tuple[list[Event], list[Event]]:
+    """Split events into those before the next round's deal, and those from the deal on."""
     place = [event.kind for event in events].index("round")
     return events[:place], events[place:]

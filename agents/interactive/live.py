@@ -1,4 +1,7 @@
-"""What the browser is shown of one game in play. It moves on only where the seat may look."""
+"""What the browser is shown of one game in play.
+
+The view never stops at another seat's private decision, since that would give away a hidden card.
+"""
 
 import collections
 from typing import Any
@@ -14,6 +17,8 @@ _ENTRIES_KEPT = 80
 
 
 class LiveGame:
+    """The page's view of a game. `number` counts the games, and `stop` the updates shown."""
+
     def __init__(self, seated: SeatedGame, number: int):
         self.seated, self.number = seated, number
         self._camera = Camera(seated.game.rules, seated.names, seated.seat)
@@ -43,14 +48,16 @@ class LiveGame:
         return any(option["name"] == action for option in self.options)
 
     def take(self, action: str) -> bool:
-        """True if there is something new to show."""
+        """Make the person's move, and return whether there is something new to show."""
         self.options, self._hint, self.has_moved = [], None, True
         return self._follow(self.seated.take(action))
 
     def let_opponent_move(self) -> bool:
+        """Let the opponent to move decide, and return whether there is something new to show."""
         return self._follow(self.seated.let_opponent_move())
 
     def next_round(self) -> None:
+        """Show the next round's deal, which was held back at the end of the last round."""
         self._show(len(self._unseen))
 
     def show_hint(self, advice: Advice, coach: str) -> None:
@@ -58,6 +65,7 @@ class LiveGame:
         self._hint = {"moves": [move._asdict() for move in advice.ranking], "bluff": bluff}
 
     def shown(self) -> dict[str, Any]:
+        """Return all that the page draws of this game, ready for JSON."""
         rules, seat = self.seated.game.rules, self.seated.seat
         return table_facts(rules, self.seated.names) | {
             "number": self.number,
@@ -72,6 +80,7 @@ class LiveGame:
         }
 
     def _follow(self, is_public: bool) -> bool:
+        """Collect the new frames, and show them if `is_public`, which is also returned."""
         self._unseen += self._camera.frames(self.seated.game)
         if is_public:
             # The next deal waits until the person has seen how the round ended.
@@ -80,7 +89,7 @@ class LiveGame:
         return is_public
 
     def _show(self, count: int) -> None:
-        """So many frames as one step, so that nothing tells how many there were."""
+        """Show the next `count` frames as one update, so that nothing tells how many there were."""
         frames, self._unseen = self._unseen[:count], self._unseen[count:]
         self.stop += 1
         told = [secret or public for each in frames for public, secret, _ in each["events"]]

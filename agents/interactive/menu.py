@@ -14,7 +14,7 @@ USUAL_TARGET = 500
 
 
 class Choice(NamedTuple):
-    """As the page sends it."""
+    """A new game's settings as the page sends them. `table` and `opponents` index the menu."""
 
     table: int
     opponents: int
@@ -23,7 +23,7 @@ class Choice(NamedTuple):
 
 
 class Menu:
-    """The command line's own table and opponents come first."""
+    """The tables and opponents that the page offers, with those of the command line first."""
 
     def __init__(self, rules: Rules, specs: Sequence[str]):
         self._tables = {_table_words(rules): rules}
@@ -34,6 +34,7 @@ class Menu:
         self.first = Choice(0, 0, rules.players, rules.target_score is not None)
 
     def listed(self) -> dict[str, Any]:
+        """Return the menu as the page shows it, ready for JSON."""
         return {
             "tables": [
                 {"words": words, "players": each.players if each.has_own_deck else None}
@@ -44,7 +45,7 @@ class Menu:
         }
 
     def chosen(self, choice: Choice) -> tuple[Rules, list[str]]:
-        """The rules, and a spec for each of the other seats."""
+        """Return the chosen rules, and a player's spec for each seat but the person's."""
         tables = list(self._tables.values())
         table = tables[whole_number("table", choice.table, 0, len(tables) - 1)]
         place = whole_number("opponents", choice.opponents, 0, len(self._opponents) - 1)

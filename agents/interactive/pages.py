@@ -11,7 +11,7 @@ from uno_env.text.words import QUESTIONS
 
 
 def render(template: str, **values: Any) -> str:
-    """One page that holds its own styles, scripts and pictures."""
+    """Fill a template, and return one page that holds its own styles, scripts and pictures."""
     shapes = {name: look.shape for name, look in theme.LOOKS.items()}
     page = _templates().get_template(template)
     return page.render(theme=theme, shapes=shapes, questions=QUESTIONS, **values)

@@ -25,6 +25,8 @@ _HINT_WORDS, _QUIT_WORDS = ("h", "?", "hint"), ("q", "quit", "exit")
 
 
 class TerminalGame:
+    """One game at the terminal. `invite_coach` loads the player that gives hints."""
+
     def __init__(
         self,
         rules: Rules,
@@ -38,12 +40,12 @@ class TerminalGame:
         self.seated = SeatedGame(rules, seed, opponents, pace)
         self._game, self._seat, self._names = self.seated.game, self.seated.seat, self.seated.names
         self._narrator = Narrator(rules, self._names)
-        # At the first hint, since a game against scripted players needs no torch.
+        # The coach is loaded at the first hint, so a game against scripted players needs no torch.
         self._invite_coach, self._coaches = invite_coach, list[Guest]()
         self._color: str | None = None  # typed together with a wild card
 
     def play(self) -> bool:
-        """False if the person left before the end."""
+        """Play the game, and return False if the person left before its end."""
         if isinstance(sys.stdin, io.TextIOWrapper):
             sys.stdin.reconfigure(errors="replace")  # a stray byte is just a mistyped entry
         self._console.print(f"{self._game.rules}. {_KEYS}\n")
@@ -68,12 +70,14 @@ class TerminalGame:
                 self._tell()
 
     def _tell(self) -> None:
+        """Print the events that the person has not been told yet."""
         for line in screen.event_lines(self._narrator.news(self._game.history(self._seat))):
             self._console.print(line)
 
     def _ask_person(self) -> str:
+        """Prompt until the person names a legal action, and return it. Quitting raises EOFError."""
         named, self._color = f"color:{self._color}", None
-        # Not once hands were shuffled, or a new round opens on a wild card.
+        # A color typed with a wild card is void once hands were shuffled or a new round has opened.
         is_answer = self._game.history(self._seat)[-1].kind in ("play", "stack")
         if named in self._game.legal_actions() and is_answer:
             return named

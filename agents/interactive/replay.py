@@ -30,7 +30,11 @@ def write_replay(
     trust_code: bool = False,
     handling: Handling = STRICT,
 ) -> None:
-    """After Ctrl-C, the page is written with what the coach has judged by then."""
+    """Write the replay page of a record file, or of its game number `game`, as `uno replay` does.
+
+    With a `coach`, every decision is reviewed on `deals` deals, and the mean losses are printed.
+    After Ctrl-C, the page is written with what the coach has judged by then.
+    """
     records = read_records(source)
     first = 1 if game is None else whole_number("--game", game, 1, len(records))
     shown = records[:GAMES_ON_A_PAGE] if game is None else records[first - 1 : first]
@@ -67,7 +71,7 @@ def _review(
     coaches: Mapping[Rules, Guest],
     deals: int | None,
 ) -> bool:
-    """Fills `reviews`. False after Ctrl-C."""
+    """Fill `reviews` with the coach's verdicts. Return False if Ctrl-C stopped it."""
     total, screen = sum(1 for each in records for _ in choices(each)), console(stderr=True)
     if total >= _DECISIONS_WORTH_A_NOTICE:
         notify(f"Judging {total:,} decisions. Ctrl-C keeps those that are done.")
@@ -86,7 +90,8 @@ def _review(
         notify(f"Stopped after {sum(map(len, reviews)):,} of {total:,} decisions.")
         return False
     except PlayerError as error:
-        # A solution, for one, has probabilities but cannot play on from a position.
+        # Some coaches, such as a solved equilibrium, have probabilities but cannot play a position
+        # out. Their page is still worth writing.
         if not any(reviews) and not all(each.facts.has_thoughts for each in coaches.values()):
             raise
         notify(

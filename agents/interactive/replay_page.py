@@ -21,7 +21,9 @@ _DIGITS = 4
 
 
 class Coaching(NamedTuple):
-    coach: str  # whose thoughts the records hold
+    """A coach's reviews of the games on a page."""
+
+    coach: str  # the label of the player whose probabilities the records hold
     reviews: Sequence[Review]  # one for each game
 
 
@@ -32,7 +34,10 @@ def write_replay_page(
     coaching: Coaching | None = None,
     total: int | None = None,
 ) -> None:
-    """A page with the first `GAMES_ON_A_PAGE` records, which are some of a `total`."""
+    """Write a page with the first `GAMES_ON_A_PAGE` records, numbered from `first_number`.
+
+    `total` is the number of games in their file, if these are only some of them.
+    """
     in_tournament = (path.absolute().parent.parent / PLAN_FILE).is_file()
     back = ("The tournament's report", "../report.html") if in_tournament else None
     shown = records[:GAMES_ON_A_PAGE]
@@ -46,7 +51,7 @@ def replay_page(
     total: int,
     back: tuple[str, str] | None,
 ) -> str:
-    """`back` is the words and the address of a link."""
+    """Return the page's HTML. `back` is the text and the address of a link back, if any."""
     coach, reviews = coaching or (None, [{}] * len(records))
     numbered = enumerate(zip(records, reviews, strict=True), first_number)
     games = [_game(record, review, number) for number, (record, review) in numbered]
@@ -55,11 +60,13 @@ def replay_page(
 
 
 def is_replay_page(path: Path) -> bool:
+    """Return whether the file is a replay page that this module wrote, and so may be replaced."""
     with path.open("rb") as stream:
         return _MARK.encode() in stream.read(1024)
 
 
 def _game(record: Record, review: Review, number: int) -> dict[str, Any]:
+    """Return the page's data for one game, with all its frames."""
     names, frames = seat_names(record.players), list[Frame]()
     camera = Camera(record.rules, names, None)
     for step, (game, move) in enumerate(itertools.zip_longest(replayed(record), record.moves)):
@@ -75,7 +82,10 @@ def _game(record: Record, review: Review, number: int) -> dict[str, Any]:
 
 
 def _decision(game: Game, move: Move, verdict: Verdict | None, names: Sequence[str]) -> Frame:
-    """The chance is that after the move where that is known, and else that before it."""
+    """Return a frame's data on a decision: the options, the move taken and any verdict.
+
+    Its `chance` of winning is that after the move where a verdict gives one, and else that before.
+    """
     listed, chance = options(game, names), move.win_chance
     frame: Frame = {"options": listed, "taken": move.action}
     for option in listed:

@@ -1,4 +1,7 @@
-"""What each decision of a recorded game cost, beside the coach's best move."""
+"""What each decision of a recorded game cost, compared with the best move that a coach finds.
+
+The coach is a player that plays every move out. A *cost* is a loss in the chance of winning.
+"""
 
 import collections
 import math
@@ -20,12 +23,15 @@ from .appraisal import Appraisal, appraise, coach_of
 
 # A script has no critic, so each of its deals ends in a win or a loss. But it is fast.
 DEALS, SCRIPTED_DEALS = 200, 1000
-# In standard errors. It is strict, since the best of several noisy moves looks better than it is.
+# The standard errors by which the best move must lead for a cost to be shown. It is strict, since
+# the best of several noisy moves looks better than it is.
 CLEAR_LEAD = 3.0
 LEAST_COST = 0.002
 
 
 class Verdict(NamedTuple):
+    """The coach's judgment of one decision."""
+
     chances: dict[str, float]  # of winning, after each legal move
     best: str
     cost: float | None  # None where the best move's lead may be noise
@@ -37,6 +43,8 @@ Review: TypeAlias = dict[int, Verdict]  # by place in the record's moves
 
 
 class MeanLoss(NamedTuple):
+    """One player's mean `Verdict.loss` over its decisions that were not forced."""
+
     player: str
     games: int
     decisions: int
@@ -51,13 +59,16 @@ class MeanLoss(NamedTuple):
 
 
 def with_coachs_thoughts(record: Record, coach: Guest) -> Record:
-    """In place of the players' own, which would pass for the coach's if it had none."""
+    """Return the record with the coach's probabilities and win chances on every move.
+
+    The players' own are removed first, since they would pass for the coach's if it had none.
+    """
     moves = [replace(move, probabilities=None, win_chance=None) for move in record.moves]
     return with_thoughts(replace(record, moves=tuple(moves)), [coach] * record.rules.players)
 
 
 def choices(record: Record, seats: Collection[int] | None = None) -> Iterator[tuple[int, Game]]:
-    """The place of each move that was not forced, and the game before it."""
+    """Yield the index of each unforced move of `seats` (None is all), and the game before it."""
     for step, (move, game) in enumerate(zip(record.moves, replayed(record), strict=False)):
         if (seats is None or move.seat in seats) and len(game.legal_actions()) > 1:
             yield step, game
@@ -66,6 +77,7 @@ def choices(record: Record, seats: Collection[int] | None = None) -> Iterator[tu
 def verdicts(
     record: Record, coach: Guest, deals: int | None = None, seats: Collection[int] | None = None
 ) -> Iterator[tuple[int, Verdict]]:
+    """Yield the index of each unforced move of `seats` (None is all), and the coach's verdict."""
     for step, game in choices(record, seats):
         rng = np.random.default_rng([record.seed, step])
         yield step, consult(coach, judge, game, record.moves[step].action, rng, deals)
@@ -74,10 +86,11 @@ def verdicts(
 def judge(
     policy: Policy, game: Game, taken: str, rng: np.random.Generator, deals: int | None
 ) -> Verdict:
+    """Compare the action `taken` with the best one, by playing each out on `deals` deals."""
     usual = SCRIPTED_DEALS if isinstance(coach_of(policy), ScriptedPlayer) else DEALS
     appraisal = appraise(policy, game, rng, deals or usual)
     place = appraisal.moves.index(taken)
-    if wins_on_the_spot(game, taken):  # which deals may miss, as a seat observes rounded scores
+    if wins_on_the_spot(game, taken):  # playouts may miss this: a seat observes rounded scores
         appraisal.chances[place] = 1
     means = [appraisal.mean(row).value for row in appraisal.chances]
     best = max(range(len(means)), key=lambda each: (means[each], each == place))
@@ -93,6 +106,7 @@ def judge(
 
 
 def wins_on_the_spot(game: Game, action: str) -> bool:
+    """Return whether the action plays the seat's last card and thereby wins the game."""
     if game.rules.action_id(action) >= CARD_COUNT or game.hand_sizes[game.to_move] > 1:
         return False
     ahead = game.copy()
@@ -101,7 +115,10 @@ def wins_on_the_spot(game: Game, action: str) -> bool:
 
 
 def _crossed_loss(appraisal: Appraisal, taken: int) -> float:
-    """Each half of the deals measures the move that the other half finds best."""
+    """Estimate what the move at index `taken` loses, without the bias of choosing the best.
+
+    Each half of the deals measures the move that the other half finds best.
+    """
     gains = (appraisal.chances - appraisal.chances[taken]) * appraisal.weights
     halves = gains[:, ::2].sum(axis=1), gains[:, 1::2].sum(axis=1)
     crossed = sum(
@@ -111,7 +128,7 @@ def _crossed_loss(appraisal: Appraisal, taken: int) -> float:
 
 
 def mean_losses(reviewed: Sequence[tuple[Record, Mapping[int, Verdict]]]) -> list[MeanLoss]:
-    """By label, the least first. The decisions of one round count as one observation."""
+    """Return each player's mean loss, the least first. A round counts as one observation."""
     rounds = collections.defaultdict[str, dict[tuple[int, int], list[Verdict]]](dict)
     for number, (record, review) in enumerate(reviewed):
         for step, game in choices(record):

@@ -22,7 +22,7 @@ _CARD = re.compile(rf"\b({'|'.join(_STYLES)})\b( \d| Skip| Reverse| Draw Two)?")
 
 
 def colored(words: str) -> Text:
-    """Color only repeats what the words say, so nothing is lost without it."""
+    """Return the text with its cards in color, which only repeats what the words say."""
     text = Text(words)
     for card in _CARD.finditer(words):
         text.stylize(_STYLES[card[1]], *card.span())

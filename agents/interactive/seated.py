@@ -26,7 +26,7 @@ _LONGEST_COVER = 2.0
 
 
 class Pace:
-    """Holds every event back equally long, so that a delay does not tell of a private decision."""
+    """Delays every public event equally, so that timing does not reveal a private decision."""
 
     def __init__(self, seconds: float):
         if not 0 <= seconds <= MAX_PAUSE:
@@ -42,6 +42,7 @@ class Pace:
         self._thinking.append(seconds)
 
     def wait(self) -> None:
+        """Sleep until the delay has passed since the last restart, and restart."""
         # An event may hide a second decision, such as keeping a drawn card. The slowest decision
         # is left out, since a player's first may include compiling.
         beat = max(self._seconds, min(2 * sorted(self._thinking)[-2], _LONGEST_COVER))
@@ -56,7 +57,7 @@ def seat_opponents(
     trust_code: bool = False,
     handling: Handling = STRICT,
 ) -> dict[int, Guest]:
-    """A player for each seat clockwise from the person's. One spec fills them all."""
+    """Load a player for each seat clockwise from the person's `seat`. One spec fills them all."""
     whole_number("--seat", seat, 0, rules.players - 1)
     if len(specs) not in (1, rules.players - 1):
         raise UnoError(
@@ -72,7 +73,7 @@ def seat_opponents(
 
 
 class SeatedGame:
-    """The person has the seat that the opponents leave free."""
+    """A game between a person and `opponents` by seat. The person has the seat left free."""
 
     def __init__(self, rules: Rules, seed: int | None, opponents: Mapping[int, Guest], pace: Pace):
         self.game, self.opponents, self._pace = Game(rules, seed), opponents, pace
@@ -89,14 +90,14 @@ class SeatedGame:
         self._rng, self._hint_rng = np.random.default_rng(self.game.seed).spawn(2)
 
     def take(self, action: str) -> bool:
-        """The person's move. True if they may be told of the game now."""
+        """Make the person's move, and return whether they may be shown the game now."""
         self._pace.restart()
         self._step(self.game.rules.action_id(action))
         # Under `jump_in`, another's private decision may follow the person's own move.
         return self._paused(self.game.rules.jump_in)
 
     def let_opponent_move(self) -> bool:
-        """True if the person may be told of the game now."""
+        """Let the opponent to move decide, and return whether the person may be shown the game."""
         guest, started = self.opponents[self.game.to_move], time.monotonic()
         rivals = [e for e in range(len(self._labels)) if self.opponents.get(e) is not guest]
         (action,) = self._callers[guest].choose(np.zeros(1, np.int64), self._rng, lambda _: rivals)
@@ -109,11 +110,15 @@ class SeatedGame:
         return consult(coach, advise, self.game, self.names, rng, HINT_DEALS)
 
     def let_players_forget(self) -> None:
+        """Tell the opponents that have a memory to drop this game."""
         for caller in self._callers.values():
             caller.forget_all()
 
     def lapses(self) -> Iterator[str]:
-        """For after the game, since a fault's position shows a hand, and its moment may too."""
+        """Yield sentences on the opponents' faults, forfeits, random moves and second questions.
+
+        Show them only after the game: a fault's position reveals a hand, and its timing may too.
+        """
         for guest, caller in self._callers.items():
             if lapses := lapse_words(caller.ledger.counts):
                 yield f"{guest.label} {lapses}."
@@ -121,6 +126,7 @@ class SeatedGame:
                 yield f"The first fault: {caller.ledger.first_fault}"
 
     def record(self) -> Record:
+        """Return the finished game's record, with the opponents' probabilities if they give any."""
         record = record_game(self.game.rules, self.game.seed, self._labels, self._transcript)
         try:
             return with_thoughts(record, [*map(self.opponents.get, range(len(self._labels)))])
@@ -137,6 +143,7 @@ class SeatedGame:
             forfeit(self.game, self._transcript.forfeited_to)
 
     def _paused(self, waits: bool) -> bool:
+        """Return whether the person may be shown this moment. If so, and `waits`, delay first."""
         if (is_public := may_pause(self.game, self.seat)) and waits:
             self._pace.wait()
         return is_public

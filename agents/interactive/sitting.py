@@ -1,7 +1,7 @@
-"""A person's games in the browser, one after another.
+"""A browser session: a person's games, one after another.
 
-One thread does all the work, so players are called as in the terminal and Ctrl-C reaches them.
-The server's threads only hand in orders and read what was last posted.
+One thread does all the work, so players are called as in the terminal and Ctrl-C reaches them. The
+server's threads only queue the page's commands (`Order`) and read the last published state.
 """
 
 import collections
@@ -34,7 +34,7 @@ _LONGEST_WAIT = 0.5
 
 @dataclasses.dataclass(frozen=True)
 class Setup:
-    """The command line."""
+    """The options of `uno play --browser`. `specs` names the opponents."""
 
     rules: Rules
     specs: Sequence[str]
@@ -48,7 +48,11 @@ class Setup:
 
 
 class Order(NamedTuple):
-    """It is dropped unless it answers the present moment, so nothing is done twice."""
+    """A command from the page: "move", "hint", "next", "new" or "review".
+
+    `moment` names the position that the page showed. A command for a position that has passed is
+    dropped, so nothing is done twice. "new" need only be from this game, and "review" from any.
+    """
 
     kind: str
     moment: str
@@ -56,12 +60,16 @@ class Order(NamedTuple):
 
 
 class Finished(NamedTuple):
+    """A finished game, the person's seat in it, and the result: "won", "lost" or "cut off"."""
+
     record: Record
     seat: int
     result: str
 
 
 class Sitting:
+    """A session of games. Its `run` does the work, and other threads call `order` and `state`."""
+
     def __init__(self, setup: Setup):
         self._setup, self._menu = setup, Menu(setup.rules, setup.specs)
         self._pace = Pace(PAUSE if setup.pause is None else setup.pause)
@@ -79,22 +87,23 @@ class Sitting:
         self._notice: str | None = None
         self._busy: str | None = None
         self.finished: dict[int, Finished] = {}  # by the game's number
-        self.reviews: dict[int, str] = {}  # their pages
+        self.reviews: dict[int, str] = {}  # the HTML of each review, by the game's number
         self._live = self._deal(setup.rules, setup.specs, setup.seat, 1)
         self._choice = self._menu.first
         self._post()
 
     def order(self, order: Order | None) -> None:
-        """None ends `run`."""
+        """Queue a command for `run`, from any thread. None makes `run` return."""
         self._orders.put(order)
 
     def state(self, other_than: str | None, seconds: float) -> str:
-        """As JSON, once its version is another, or after so long."""
+        """Return the state as JSON, once its version is not `other_than` or `seconds` pass."""
         with self._posted:
             self._posted.wait_for(lambda: self._state[0] != other_than, seconds)
             return self._state[1]
 
     def run(self) -> None:
+        """Obey commands until None comes. Between them, let opponents move and advance a review."""
         while True:
             has_work = self._live.waits_for_opponent or self._reviewing is not None
             try:
@@ -114,6 +123,7 @@ class Sitting:
             guest.close()
 
     def tally(self) -> list[dict[str, str]]:
+        """Return the person's score against each set of opponents under each set of rules."""
         rows = []
         for (against, rules), counts in self._tally.items():
             played = counts["won"] + counts["lost"] + counts["cut off"]
@@ -146,7 +156,7 @@ class Sitting:
         return number in self.finished and number not in self.reviews and not is_running
 
     def _attempt(self, work: Callable[[], None], words: str | None = None) -> None:
-        """What goes wrong is told on the page, and the game goes on."""
+        """Do `work` while the page shows `words`. An error is shown there, and play goes on."""
         if words:
             self._notice, self._busy = None, words
             self._post()
@@ -174,6 +184,7 @@ class Sitting:
             self._post()
 
     def _moved_on(self) -> None:
+        """Publish the state after a move, and first finish the game if it is over."""
         if self._live.is_over:
             self._finish()
         self._post()
@@ -194,6 +205,7 @@ class Sitting:
                 )
 
     def _count(self, result: str) -> None:
+        """Add the present game's result to the tally, and print its opponents' faults."""
         seated = self._live.seated
         against = ", ".join(dict.fromkeys(guest.label for guest in seated.opponents.values()))
         self._tally[against, str(seated.game.rules)][result] += 1
@@ -210,6 +222,7 @@ class Sitting:
         before.seated.let_players_forget()
 
     def _deal(self, rules: Rules, specs: Sequence[str], seat: int, number: int) -> LiveGame:
+        """Start a game, and load its opponents unless the rules and specs are as before."""
         setup = self._setup
         if self._seating != (rules, specs):
             opponents = seat_opponents(rules, seat, specs, setup.trust_code, setup.handling)
@@ -221,7 +234,7 @@ class Sitting:
         return LiveGame(SeatedGame(rules, seed, self._opponents, self._pace), number)
 
     def _coach(self, rules: Rules) -> Guest:
-        """At the first question, since a game against scripted players needs no torch."""
+        """Return the coach, loading it at first use so that scripted games need no torch."""
         if rules not in self._coaches:
             setup = self._setup
             self._coaches[rules] = invite(
@@ -234,7 +247,7 @@ class Sitting:
         self._live.show_hint(seated.hint(self._coach(seated.game.rules)), self._setup.coach)
 
     def _review(self, number: int) -> Iterator[None]:
-        """It pauses after each decision, so that the table stays awake."""
+        """Review a finished game, yielding after each decision to keep the page responsive."""
         record, seat, _ = self.finished[number]
         total, review = sum(1 for _ in choices(record, [seat])), {}
         self._progress, self._notice = {"game": number, "done": 0, "total": total}, None
@@ -249,6 +262,7 @@ class Sitting:
         self.reviews[number] = replay_page(games, number, coaching, 1, back)
 
     def _review_on(self) -> None:
+        """Advance the running review by one step, and clear it when it ends or fails."""
         job, self._reviewing = self._reviewing, None
         try:
             for _ in job or ():
@@ -259,9 +273,11 @@ class Sitting:
                 self._progress = None
 
     def _moment(self) -> str:
+        """Return the id of the position on the page: the server, the game and its step."""
         return f"{self._name}.{self._live.number}.{self._live.stop}"
 
     def _post(self) -> None:
+        """Publish the present state, and wake the requests that wait in `state`."""
         self._posts += 1
         version = f"{self._name}.{self._posts}"
         state = {

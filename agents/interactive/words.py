@@ -8,7 +8,7 @@ from uno_env.text.words import choice_words
 
 
 def seat_names(labels: Sequence[str]) -> list[str]:
-    """A label that several seats share gets the seat's number."""
+    """Return a name for each seat: its label, with the seat's number if others share the label."""
     return [
         f"{label} #{seat}" if labels.count(label) > 1 else label
         for seat, label in enumerate(labels)
@@ -16,12 +16,16 @@ def seat_names(labels: Sequence[str]) -> list[str]:
 
 
 def action_words(game: Game, action: str, names: Sequence[str]) -> str:
+    """Describe an action of the seat to move for a person. `names` has each seat's name."""
     clockwise = [*names[game.to_move :], *names[: game.to_move]]
     return choice_words(action, game.phase, game.pending_draw, clockwise)
 
 
 def may_pause(game: Game, seat: int) -> bool:
-    """Whether the seat may be shown this moment. A stop in another's private phase betrays it."""
+    """Return whether the seat may be shown the game at this moment.
+
+    Stopping at another seat's private decision would reveal that it has one.
+    """
     return PHASES.index(game.phase) not in PRIVATE_PHASES or game.to_move == seat
 
 

@@ -15,7 +15,10 @@ from .record import Record
 
 
 class Transitions(NamedTuple):
-    """A row for each decision. An episode is one seat in one game, and its rows are adjacent."""
+    """Arrays with a row for each decision. `record_arrays` gives their shapes and meanings.
+
+    An episode is one seat in one game. Its rows are adjacent, and in the order of play.
+    """
 
     observations: Array
     masks: Array
@@ -31,7 +34,31 @@ class Transitions(NamedTuple):
 def record_arrays(
     records: str | os.PathLike[str] | Iterable[Record], reward: str = "win"
 ) -> Transitions:
-    """Replay a record file, or games from `read_records`, into what each seat saw, did and won."""
+    """Replay recorded games into arrays for offline RL, with a row for each decision.
+
+    An episode is one seat in one game. Its rows are adjacent and in order, so a row's next
+    observation is in the next row, unless it is `terminated` or `truncated`. Forced decisions have
+    rows too.
+
+    Args:
+        records: The path of a record file, or games from `read_records`.
+        reward: "win", "points" or "shaped", as in the environments.
+
+    Returns:
+        A named tuple of arrays, for `n` decisions in all:
+        - `observations`: float32 `[n, features]`, as the seat saw them.
+        - `masks`: int8 `[n, actions]`, 1 for each legal action.
+        - `actions`: `[n]`, the id of the action taken.
+        - `rewards`: float32 `[n]`, what the seat was paid from this decision until its next. An
+        episode's first row also gets what was paid before it.
+        - `terminated`: bool `[n]`, true on an episode's last row if the game has a winner.
+        - `truncated`: bool `[n]`, true on an episode's last row if `max_turns` cut the game off.
+        - `games`, `seats`, `players`: each `[n]`, the game's index in `records`, the seat, and its
+        player's label.
+
+    Raises:
+        UnoError: If the file cannot be read, there are no games, or `reward` is unknown.
+    """
     if isinstance(records, str | os.PathLike):
         records = read_records(records)
     games = list(records) if isinstance(records, Iterable) else []

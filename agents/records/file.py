@@ -20,7 +20,7 @@ from ..storage import Formats
 from .record import Move, Record, forfeit
 
 MAX_LINE = 1_000_000
-GAMES_ON_A_PAGE = 100  # of a replay
+GAMES_ON_A_PAGE = 100  # the most games that one replay page holds
 _MAX_GAMES = 2**31
 
 Line: TypeAlias = dict[str, Any]
@@ -47,6 +47,7 @@ def write_records(path: Path, records: Sequence[Record]) -> None:
 
 
 def records_text(records: Sequence[Record]) -> str:
+    """Return the contents of a record file that holds these games."""
     texts = []
     for number, record in enumerate(records, start=1):
         game = Game(record.rules, record.seed)
@@ -61,7 +62,19 @@ def records_text(records: Sequence[Record]) -> str:
 
 
 def read_records(path: str | os.PathLike[str]) -> list[Record]:
-    """The games in a record file, each replayed to prove that it is whole and unchanged."""
+    """Read the games in a record file, and replay each to check that it is whole and unchanged.
+
+    Args:
+        path: A `.jsonl` file, as `uno evaluate --record` and `uno play --record` write.
+
+    Returns:
+        A `Record` for each game, in the file's order, with its `rules`, `seed`, `players` and
+        `moves`. Its `positions()` gives the game before each move.
+
+    Raises:
+        UnoError: If the file cannot be read, is empty or of a newer format, or was cut off or
+            edited. The message names the line at fault.
+    """
     reader, number = _Reader(), 0
     try:
         for number, text in _numbered_lines(user_path(path)):  # noqa: B007
@@ -99,7 +112,7 @@ def _play(game: Game, move: Move) -> Line:
 
 
 def _end_line(game: Game, forfeited_to: int | None = None) -> Line:
-    """It also ends a game that is forfeited."""
+    """Return a game's last line. With `forfeited_to`, first end `game` as a win for that seat."""
     line = {} if forfeited_to is None else {"forfeit": game.to_move}
     if forfeited_to is not None:
         forfeit(game, forfeited_to)
@@ -108,12 +121,16 @@ def _end_line(game: Game, forfeited_to: int | None = None) -> Line:
 
 
 def _checksum(previous: str, line: Line) -> str:
-    """It depends on the values alone, however a tool has spaced, ordered or spelled them."""
+    """Return the CRC-32 of the previous checksum and this line's values.
+
+    It stays the same however a tool has spaced, ordered or spelled the JSON.
+    """
     text = json.dumps(json.loads(json.dumps(line), parse_float=_number), sort_keys=True)
     return f"{zlib.crc32((previous + text).encode()):08x}"
 
 
 def _number(text: str) -> float:
+    """Parse a JSON float, as an int if it is whole, so that 1.0 and 1 have the same checksum."""
     number = float(text)
     return int(number) if number.is_integer() else number
 
@@ -148,7 +165,7 @@ def _is_share(value: object) -> bool:
 
 
 class _GameOfFormat1:
-    """Replays a game's lines as they come, and holds each against the line that it would write."""
+    """Reads one game by replaying it, and compares each line with the one that it would write."""
 
     def __init__(self, line: Line):
         rules, players = line.get("rules"), line.get("players")
@@ -165,7 +182,7 @@ class _GameOfFormat1:
         self._compare(line, heading | _deal_line(self._game, players))
 
     def take(self, line: Line) -> Record | None:
-        """The record, once this is its last line."""
+        """Check the game's next line. Return the record after the last line, and None before."""
         game = self._game
         if game.phase != "over":
             self._compare(line, self._move(game, line))
@@ -183,6 +200,7 @@ class _GameOfFormat1:
             raise _damaged("Its checksum does not match.")
 
     def _move(self, game: Game, line: Line) -> Line:
+        """Validate a move's line, make the move, and return the line as it would be written."""
         legal = game.legal_actions()
         action, weights, chance = map(line.get, ("action", "probabilities", "win_chance"))
         if not isinstance(action, str) or action not in legal:
@@ -202,11 +220,12 @@ class _GameOfFormat1:
         return _play(game, self._moves[-1])
 
     def _said(self, line: Line) -> tuple[tuple[str, ...], bool]:
+        """Return a move's `replies` and `is_random`, neither of which format 1 stores."""
         return (), False
 
 
 class _GameOfFormat2(_GameOfFormat1):
-    """With replies, moves made at random, and forfeits."""
+    """Reads one game of format 2, which adds text replies, moves made at random, and forfeits."""
 
     def take(self, line: Line) -> Record | None:
         game, winner = self._game, line.get("winner")

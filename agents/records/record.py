@@ -23,7 +23,17 @@ _DIGITS = 4
 
 @dataclass(frozen=True)
 class Move:
-    """One decision, with what the deciding policy thought or said of it, if anything."""
+    """One decision of a recorded game.
+
+    Attributes:
+        seat: The seat that decided.
+        phase: The kind of decision, as `Game.phase` names it.
+        action: The name of the action taken, such as "red-5".
+        probabilities: The policy's probability for each legal action by name, if it gives any.
+        win_chance: The policy's estimate of its chance of winning before the move, if it has one.
+        replies: What a text player answered.
+        is_random: Whether the move was made at random, for a player that gave no legal one.
+    """
 
     seat: int
     phase: str
@@ -31,24 +41,39 @@ class Move:
     probabilities: dict[str, float] | None = None
     win_chance: float | None = None
     replies: tuple[str, ...] = ()
-    is_random: bool = False  # made for a player that gave no legal one
+    is_random: bool = False
 
 
 @dataclass(frozen=True)
 class Record:
+    """A finished game, which `Game(rules, seed)` and the moves replay exactly.
+
+    Attributes:
+        rules: The game's rules.
+        seed: The seed that deals the game.
+        players: A label for each seat.
+        moves: Every decision in the order of play, forced ones included.
+        forfeited_to: The winner's seat, if the seat to move after the last move forfeited.
+    """
+
     rules: Rules
     seed: int
-    players: tuple[str, ...]  # a label for each seat
+    players: tuple[str, ...]
     moves: tuple[Move, ...]
-    forfeited_to: int | None = None  # the winner, if the seat to move after the moves forfeited
+    forfeited_to: int | None = None
 
     def positions(self) -> Iterator[Game]:
-        """The game before each move, and last the finished game. Each is a copy of its own."""
+        """Replay the game, and yield its positions.
+
+        Returns:
+            An iterator over `len(moves) + 1` independent `Game`s: one before each move, and then
+            the finished game.
+        """
         return map(Game.copy, replayed(self))
 
 
 def replayed(record: Record) -> Iterator[Game]:
-    """One and the same game: before each move, and last when it is finished."""
+    """Yield the game before each move and at its end, as one `Game` that is changed in place."""
     game = Game(record.rules, record.seed)
     for move in record.moves:
         yield game
@@ -59,20 +84,25 @@ def replayed(record: Record) -> Iterator[Game]:
 
 
 def forfeit(game: Game, winner: int) -> None:
+    """End the game at once, as a win for the seat `winner`."""
     concede(game, 0, winner)
     game.step(game.legal_actions()[0])
 
 
 @dataclass
 class Transcript:
-    """A game as it is played: the least that its record can be made from."""
+    """The actions of a game in play, and the little else that `record_game` needs for a record."""
 
     actions: list[int] = field(default_factory=list)
     notes: dict[int, Note] = field(default_factory=dict)  # by place in `actions`
     forfeited_to: int | None = None
 
     def add(self, action: int, caller: Caller | None = None, row: int = 0) -> None:
-        """`caller` has just chosen it, for the game in this row."""
+        """Append an action, or note the forfeit that took its place.
+
+        `caller` is the policy runner that has just chosen the action for the game in `row`, if any.
+        Its note on the decision (replies, or a move at random) is kept too.
+        """
         if caller is not None and row in caller.conceded:
             self.forfeited_to = caller.conceded[row]
             return
@@ -96,9 +126,10 @@ def record_game(
     transcript: Transcript,
     skip_forced: bool = False,
 ) -> Record:
-    """The game that `transcript` plays from `Game(rules, seed)` to its end.
+    """Return the record of the game that `transcript` plays from `Game(rules, seed)` to its end.
 
-    With `skip_forced`, it lacks the forced decisions after each step, as in `GameBatch`.
+    With `skip_forced`, the transcript lacks the forced decisions after each step, as in
+    `GameBatch`, and they are filled in.
     """
     game, moves = Game(rules, int(seed)), []
 
@@ -120,7 +151,10 @@ def record_game(
 
 
 def with_thoughts(record: Record, guests: Sequence[Guest | None]) -> Record:
-    """The record with the probabilities and win chances of each seat's player, where it has any."""
+    """Return the record with the probabilities and win chances of the players that give them.
+
+    `guests` has the loaded player of each seat, or None for a seat that is to stay as it is.
+    """
     for seat, guest in enumerate(guests):
         steps = sum(move.seat == seat for move in record.moves)
         if steps and guest is not None and guest.facts.has_thoughts:
@@ -135,7 +169,11 @@ def with_thoughts(record: Record, guests: Sequence[Guest | None]) -> Record:
 
 
 def _thought_over(policy: Policy, record: Record, seat: int) -> Record:
-    """This runs where the player is. One with a memory is asked in the order of play."""
+    """Return the record with the policy's probabilities and win chances on one seat's moves.
+
+    This runs in the player's process. A player with a memory is asked in the order of play, and any
+    other in one batch.
+    """
     game, moves, asked = Game(record.rules, record.seed), list(record.moves), []
     for step, move in enumerate(moves):
         if move.seat == seat:
@@ -162,6 +200,7 @@ def _thought_over(policy: Policy, record: Record, seat: int) -> Record:
 def _thoughts(
     policy: Policy, observations: Array, masks: Array, context: Context | None
 ) -> tuple[Array | None, Array | None]:
+    """Return the probabilities `[n, actions]` and win chances `[n]`, or None if absent."""
     weights = chances = None
     if isinstance(policy, HasProbabilities):
         answer = policy.probabilities(observations.copy(), masks.copy(), *given(context))
@@ -176,6 +215,7 @@ def _thoughts(
 
 
 def _shares(method: str, answer: Array, shape: tuple[int, ...]) -> Array:
+    """Return a player's answer rounded, after checking its shape and that it lies from 0 to 1."""
     shares = np.asarray(answer, np.float64).round(_DIGITS)
     if shares.shape != shape or not ((shares >= 0) & (shares <= 1)).all():
         raise Trouble(

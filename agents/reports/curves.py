@@ -17,23 +17,25 @@ YARDSTICKS = {YARDSTICK: "", "champion": "champion_"}
 
 
 class Metrics(NamedTuple):
+    """The contents of a `metrics.csv`: the numeric cells of each row, by column name."""
+
     rows: list[dict[str, float]]
     is_whole: bool  # false if a cell is no number, as after some spreadsheets have saved the file
 
 
 class Point(NamedTuple):
-    """The columns of a run's metrics that a curve needs."""
+    """One point of a learning curve: a win rate and its 95% interval, after so many steps."""
 
     steps: float
     seconds: float
-    yardstick_games: float  # behind the win rate; 0 if the file does not say
+    yardstick_games: float  # the games that measured the win rate; 0 if the file does not say
     win_rate: float
     low: float
     high: float
 
 
 def read_metrics(path: Path) -> Metrics:
-    """The cells that are numbers, by row. A file that is missing has no rows."""
+    """Read the numeric cells of a `metrics.csv`. A missing file has no rows."""
     try:
         with open_text(path) as lines:
             cells = list(csv.DictReader(map(str.lower, lines)))
@@ -49,7 +51,7 @@ def read_metrics(path: Path) -> Metrics:
 
 
 def write_metrics(path: Path, rows: Sequence[Mapping[str, float]]) -> None:
-    """With the columns of the last row, then any others."""
+    """Write rows as CSV, with the last row's columns first and then any others."""
     text = io.StringIO()
     columns = list(dict.fromkeys(name for row in reversed(rows) for name in row))
     writer = csv.DictWriter(text, columns, lineterminator="\n")
@@ -59,7 +61,7 @@ def write_metrics(path: Path, rows: Sequence[Mapping[str, float]]) -> None:
 
 
 def learning_curve(rows: Iterable[Mapping[str, float]], against: str = YARDSTICK) -> list[Point]:
-    """By steps, and without the rows that hold no whole measurement."""
+    """Return the win rates against one baseline, sorted by steps, skipping incomplete rows."""
     filled = ({"yardstick_games": 0.0, **row} for row in rows)
     columns = [*Point._fields[:3], *(YARDSTICKS[against] + name for name in Point._fields[3:])]
     points = (Point(*(row.get(name, math.nan) for name in columns)) for row in filled)

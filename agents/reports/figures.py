@@ -19,7 +19,7 @@ from .caveats import caveats
 from .curves import Point
 from .wording import marked, one_line
 
-# Okabe and Ito's, which stay apart with color blindness. Dashes keep them apart in print.
+# Okabe and Ito's palette, which suits color-blind readers. Dashes tell the lines apart in print.
 COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#777777")
 _DASHES = ("-", "--", "-.", ":")
 _STYLE: dict[Any, Any] = {
@@ -36,6 +36,7 @@ _LINE_LENGTH = 65  # in letters, under a figure of that width
 def draw_curves(
     path: Path, curves: Mapping[str, Sequence[Point]], teams: int, against: str | None = None
 ) -> None:
+    """Save a chart of labelled learning curves, with a line at the fair share of `1 / teams`."""
     with matplotlib.rc_context(_STYLE):
         axes = _axes(path, 3.4)
         lines = []
@@ -61,6 +62,7 @@ def draw_curves(
 
 
 def draw_ratings(path: Path, results: Entry) -> None:
+    """Save a chart of the Elo ratings and their intervals, with the caveats under it."""
     ratings = results["ratings"]
     notes = [line for note in caveats(results) for line in textwrap.wrap(note, _LINE_LENGTH)]
     lines = [f"Elo, with {results['anchor']} at 0", *notes]

@@ -34,7 +34,10 @@ _PAGE = r"""% Shows every table and figure in this folder. In a paper, the table
 
 
 def escaped(label: str) -> str:
-    """Text that pdflatex sets as it reads. A letter that its fonts lack is given by its number."""
+    """Return a label as LaTeX that pdflatex prints literally.
+
+    A letter that its fonts lack is shown as its code point.
+    """
     return "{" + "".join(map(_escaped_character, wording.one_line(label))) + "}"
 
 
@@ -49,7 +52,10 @@ def _escaped_character(character: str) -> str:
 
 
 def write_latex(folder: Path, results: Entry, plan: TournamentPlan) -> None:
-    """Each table is a bare `tabular`, so that the paper gives it its own float and caption."""
+    """Write the results' tables and figures into `folder`, with an `all.tex` that shows them all.
+
+    Each table is a bare `tabular`, so that the paper gives it its own float and caption.
+    """
     seats = wording.table_format(results)
     tables = {
         "win_rates": (
@@ -69,7 +75,7 @@ def write_latex(folder: Path, results: Entry, plan: TournamentPlan) -> None:
         } | tables
     folder.mkdir(exist_ok=True)
     parts = []
-    # Part of each table's own file, so that no paper shows a result without them.
+    # The caveats go into each table's own file, so that no paper shows a result without them.
     notes = "".join(f"\\par{{\\footnotesize {escaped(note)}}}\n" for note in caveats(results))
     for name, (note, table) in tables.items():
         write_atomically(folder / f"{name}.tex", f"% {wording.one_line(note)}\n{table}{notes}")
@@ -84,13 +90,14 @@ def write_latex(folder: Path, results: Entry, plan: TournamentPlan) -> None:
         pictures.append(f"curves_{against}")
     parts += [f"\\includegraphics{{{name}}}" for name in pictures]
     written = {*(f"{name}.tex" for name in tables), *(f"{name}.pdf" for name in pictures)}
-    for name in _FILES - written:  # of earlier results
+    for name in _FILES - written:  # left over from earlier results
         (folder / name).unlink(missing_ok=True)
     body = "\\par\\bigskip\n".join(parts)
     write_atomically(folder / "all.tex", f"{_PAGE}{body}\n\\end{{document}}\n")
 
 
 def _win_rates(results: Entry, matchups: wording.Pairs, is_one_order_enough: bool) -> str:
+    """Return a cross table of win rates or, for many players, a list of the pairs."""
     labels = wording.ranking(results)
     if len(labels) <= _MOST_COLUMNS:
         rows = [[escaped(a), *(_rate(matchups.get((a, b))) for b in labels)] for a in labels]

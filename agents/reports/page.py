@@ -22,7 +22,7 @@ from .curves import YARDSTICKS, Point
 from .figures import COLORS
 from .run_curves import curve_of, curves_by_yardstick
 
-# Rounding outward to whole steps may add one more.
+# The most intervals between an axis's ticks. Rounding its ends outward may add one more.
 _STEPS = 5
 # The colors of a heat map never run over less than this, so that noise stays pale.
 _LEAST_HEAT_RANGE = 0.1
@@ -37,6 +37,7 @@ class Axis(NamedTuple):
 
     @classmethod
     def over(cls, values: Iterable[float], least_step: float) -> "Axis":
+        """Return an axis that covers the values, with ticks at multiples of `least_step`."""
         steps = [value / least_step for value in values]
         low = math.floor(min(steps))
         locator = MaxNLocator(_STEPS, steps=[1, 2, 5, 10], integer=True)
@@ -91,12 +92,13 @@ def write_report(path: Path, results: Entry, plan: TournamentPlan) -> None:
 
 
 def _axis_of(charts: Mapping[str, Mapping[str, list[Point]]], fair: float) -> Axis:
+    """Return one win-rate axis that covers the intervals of every curve in the charts."""
     curves = [curve for chart in charts.values() for curve in chart.values()]
     return Axis.over([end for c in curves for p in c for end in (p.low, p.high)] or [fair], 0.01)
 
 
 def _headline(results: Entry) -> str:
-    """It claims a winner only where the verdicts do."""
+    """Return the page's title, which names a winner only if its verdicts beat every rival."""
     if not results["ratings"]:
         return "No matchup finished"
     names, verdicts = [each["player"] for each in results["ratings"]], results["verdicts"]

@@ -16,7 +16,7 @@ _MOST_POINTS = 300
 
 
 def curve_of(entrant: Entrant, against: str = YARDSTICK) -> list[Point]:
-    """Empty if there are no metrics beside the entrant's weights."""
+    """Return an entrant's learning curve, which is empty if no metrics lie beside its weights."""
     if entrant.source is None or entrant.is_code:
         return []
     points = learning_curve(read_metrics(entrant.source.with_name(METRICS_FILE)).rows, against)
@@ -25,10 +25,10 @@ def curve_of(entrant: Entrant, against: str = YARDSTICK) -> list[Point]:
 
 
 def pooled_curve(seeds: Sequence[Sequence[Sequence[Point]]]) -> list[Point]:
-    """The runs' mean with Student's interval, over the steps that all of them measured.
+    """Return the runs' mean curve with Student's interval, over the steps that all of them cover.
 
     `seeds` has the curves of each training seed, which are averaged first. Runs with a budget of
-    steps measure at the same ones. Others are interpolated.
+    steps measure at the same steps. Other runs are interpolated.
     """
     curves = [curve for runs in seeds for curve in runs]
     if not all(curves):
@@ -38,14 +38,14 @@ def pooled_curve(seeds: Sequence[Sequence[Sequence[Point]]]) -> list[Point]:
     grid = [steps for steps in grid if first <= steps <= last]
 
     def by_seed(name: str) -> Array:
-        """`[steps, seeds]`"""
+        """Return one field of the points, averaged over each seed's runs: `[steps, seeds]`."""
         return np.transpose([np.mean([_at(grid, c, name) for c in runs], 0) for runs in seeds])
 
     points, games = [], curves[0][-1].yardstick_games
     columns = map(by_seed, ("seconds", "win_rate", "low", "high"))
     for steps, seconds, rates, lows, highs in zip(grid, *columns, strict=True):
         rate, low, high = crossed_mean(rates).interval
-        if len(seeds) == 1:  # which shows no spread
+        if len(seeds) == 1:  # one seed cannot show how seeds differ
             low, high = 0, 1
         elif low == high:  # seeds that happen to agree are no surer than their measurements
             low, high = lows.mean(), highs.mean()
@@ -54,11 +54,15 @@ def pooled_curve(seeds: Sequence[Sequence[Sequence[Point]]]) -> list[Point]:
 
 
 def _at(grid: Sequence[float], curve: Sequence[Point], name: str) -> Array:
+    """Return one field of a curve's points, interpolated at the steps in `grid`."""
     return np.array(np.interp(grid, [p.steps for p in curve], [getattr(p, name) for p in curve]))
 
 
 def curves_by_yardstick(plan: TournamentPlan) -> dict[str, dict[str, list[Point]]]:
-    """Each group's curve or, if there are no groups, each run's. None is empty."""
+    """Return the learning curves by baseline opponent and then by label, without empty ones.
+
+    There is a curve for each group or, if there are no groups, for each run.
+    """
     found = {}
     for against in reversed(YARDSTICKS):
         own = {each.label: curve_of(each, against) for each in plan.entrants}

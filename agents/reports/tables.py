@@ -41,12 +41,13 @@ def write_csv(path: Path, results: Entry, key: str) -> None:
 
 
 def _as_text(label: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
+    """Return a CSV cell, with a leading `'` if a spreadsheet would run it as a formula."""
     line = one_line(label)
     return f"'{line}" if line.lstrip().startswith(_FORMULA_STARTS) else line
 
 
 def summary(results: Entry) -> str:
+    """Return the text that `print_summary` prints."""
     screen = console()
     screen.file = text = io.StringIO()
     print_summary(results, screen)
@@ -54,7 +55,10 @@ def summary(results: Entry) -> str:
 
 
 def print_summary(results: Entry, screen: Console) -> None:
-    """With groups, their verdicts stand in for those between single runs."""
+    """Print the win rates, ratings, verdicts and notes of a tournament.
+
+    With groups, their win rates and verdicts replace those between single runs.
+    """
     if not screen.is_terminal:  # a log has no width to keep to
         screen.width = _UNLIMITED
     if not results["group_matchups"]:
@@ -86,6 +90,7 @@ def print_summary(results: Entry, screen: Console) -> None:
 
 
 def _print_rates(results: Entry, matchups: Pairs, screen: Console) -> None:
+    """Print win rates in the first layout that fits: one line a cell, two lines, or a list."""
     layouts = (_cross_table(results, matchups, gap) for gap in " \n")
     screen.print(next((e for e in layouts if _fits(screen, e)), _matchup_list(results, matchups)))
 
@@ -120,6 +125,7 @@ def _heading(screen: Console, text: str) -> None:
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]], labels: int = 1) -> Table:
+    """Return a table whose first `labels` columns are aligned left, and the others right."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for place, heading in enumerate(headings):
         table.add_column(
@@ -131,6 +137,7 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]], labels
 
 
 def _cell(entry: Entry | None, results: Entry, gap: str = " ") -> Text:
+    """Return a win rate with its interval, in green or red if it clearly leads or trails."""
     if entry is None:
         return Text()
     if entry["win_rate"] is None:
@@ -142,7 +149,7 @@ def _cell(entry: Entry | None, results: Entry, gap: str = " ") -> Text:
 
 
 def _cross_table(results: Entry, matchups: Pairs, gap: str) -> Table:
-    """`gap` stands between a rate and its interval."""
+    """Return the win rate of each row against each column, with `gap` before each interval."""
     labels = wording.ranking(results)
     rows: list[list[str | Text]] = [
         [one_line(row), *(_cell(matchups.get((row, column)), results, gap) for column in labels)]
@@ -152,7 +159,7 @@ def _cross_table(results: Entry, matchups: Pairs, gap: str) -> Table:
 
 
 def _matchup_list(results: Entry, matchups: Pairs) -> Table:
-    """The cross table for a terminal that is too narrow for it."""
+    """Return the win rates with a row for each pair, for when a cross table is too wide."""
     labels = wording.ranking(results)
     pairs = sorted(matchups, key=lambda pair: labels.index(pair[0]))
     rows = [(one_line(a), one_line(b), _cell(matchups[a, b], results)) for a, b in pairs]

@@ -1,4 +1,8 @@
-"""How the terminal and the report put results into words."""
+"""How the terminal and the report put results into words.
+
+`results` is the document in `results.json`, and an `entry` is an item of one of its lists. A
+*lapse* is a forfeit, a move at random or a second question, for a player that gave no legal move.
+"""
 
 from typing import TypeAlias
 
@@ -31,7 +35,7 @@ HABIT_WORDS = {
 
 
 def one_line(text: str) -> str:
-    """A label with nothing in it that moves the cursor or hides text."""
+    """Return text with its line breaks and other control characters spelled out."""
     return printable(text).replace("\n", "\\n")
 
 
@@ -44,6 +48,7 @@ def percent(share: float | None) -> str:
 
 
 def span(entry: Entry, between: str = " to ") -> str:
+    """Return an entry's interval in percentage points, such as "48.1 to 51.9"."""
     return f"{100 * entry['low']:.1f}{between}{100 * entry['high']:.1f}"
 
 
@@ -69,7 +74,7 @@ def verdict(entry: Entry) -> str:
 
 
 def edge(entry: Entry) -> str:
-    """Of a verdict between groups. Few seeds can show little, and it says so."""
+    """Describe the edge in a verdict between groups, and say so if more seeds are needed."""
     value, low, high = (f"{100 * entry[key]:+.1f}" for key in ("edge", "low", "high"))
     words = f"The edge is {value} points ({low} to {high})."
     if entry["verdict"] == BETTER:
@@ -88,7 +93,7 @@ def p_value(entry: Entry) -> str:
 
 
 def grounds(results: Entry, entry: Entry) -> str:
-    """What a verdict between two players rests on, where their win rates do not show it."""
+    """Return a verdict's p-value, and its edge too where the win rates do not show that."""
     words = p_value(entry)
     if entry["p_value"] is not None and entry["p_value"] < ERROR_RATE <= entry["p_holm"]:
         words += f", and {entry['p_value']:.3f} before the correction"
@@ -99,6 +104,7 @@ def grounds(results: Entry, entry: Entry) -> str:
 
 
 def sequential_test(results: Entry) -> str:
+    """Describe what the sequential test found."""
     sprt, games, cut_off = results["sprt"], results["games"], results["matchups"][0]["truncated"]
     if cut_off == games:
         return (
@@ -117,29 +123,34 @@ def sequential_test(results: Entry) -> str:
 
 
 def mark(matchup: Entry) -> str:
-    """For a win rate with a lapse of either side behind it."""
+    """Return the mark for a win rate in whose games either side lapsed, and otherwise ""."""
     return LAPSE_MARK * any(matchup[name] or matchup[f"opponent_{name}"] for name in LAPSES)
 
 
 def lapse_notes(results: Entry) -> dict[str, str]:
-    """By label, for the players that lapsed."""
+    """Return a sentence on the lapses of each player that had any, by label."""
     notes = {each["player"]: lapse_words(each) for each in results["lapses"]}
     return {label: f"{label} {words}." for label, words in notes.items() if words}
 
 
 def marked(results: Entry, label: str) -> str:
+    """Return the label, with the lapse mark if that player had any lapses."""
     return label + LAPSE_MARK * (label in lapse_notes(results))
 
 
 def fair_share(results: Entry) -> float:
+    """Return the win rate of a seat or a team among equally strong players."""
     rules = results["rules"]
     return 0.5 if rules["scoring"] == "partners" else 1 / int(rules["players"])
 
 
 def par(results: Entry, entry: Entry) -> float:
-    """The rate at which an entry neither leads nor trails. Games cut off are won by nobody."""
+    """Return the win rate at which an entry neither leads nor trails.
+
+    This is the fair share of the games that were not cut off, since nobody wins the others.
+    """
     matchups = [entry]
-    if "truncated" not in entry:  # that of a seat, a partnership or a group
+    if "truncated" not in entry:  # the entry is a seat's, a partnership's or a group's
         players = members(results, entry["player"])
         matchups = [each for each in results["matchups"] if each["player"] in players]
         if "opponent" in entry:
@@ -150,11 +161,12 @@ def par(results: Entry, entry: Entry) -> float:
 
 
 def members(results: Entry, name: str) -> list[str]:
+    """Return the labels of a group's runs, or `[name]` if `name` is a single player."""
     return next((each["players"] for each in results["groups"] if each["group"] == name), [name])
 
 
 def overlap_note(results: Entry) -> str:
-    """For ratings whose intervals overlap though the verdict is clear."""
+    """Return a note on a pair whose Elo intervals overlap despite a clear verdict, or ""."""
     ratings = {each["player"]: each for each in results["ratings"]}
     for entry in results["verdicts"]:
         better, worse = entry["player"], entry["opponent"]
@@ -168,7 +180,7 @@ def overlap_note(results: Entry) -> str:
 
 
 def table_format(results: Entry) -> str:
-    """What a cell of the cross table means."""
+    """Return the sentence that says what a cell of the cross table means."""
     seats = results["rules"]["players"]
     if results["rules"]["scoring"] == "partners":
         return "How often a team of the row beats a team of the column."
@@ -199,7 +211,7 @@ def games_played(results: Entry) -> str:
 
 
 def points_per_round(results: Entry, label: str) -> float | None:
-    """Over all the player's matchups."""
+    """Return the player's mean points in a round, over all its matchups. None if it has none."""
     own = [entry for entry in results["matchups"] if entry["player"] == label and entry["rounds"]]
     rounds = sum(entry["rounds"] for entry in own)
     return sum(e["points_per_round"] * e["rounds"] for e in own) / rounds if rounds else None

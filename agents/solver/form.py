@@ -9,16 +9,26 @@ from uno_env.support.arrays import Array
 
 
 class Form(NamedTuple):
-    """An information set comes after those that lead to it. Sequence 0 is the empty one."""
+    """A two-player game in sequence form, as flat arrays.
 
-    seats: Array  # of each information set
-    parents: Array  # the seat's sequence that leads to it
-    starts: Array  # its first sequence, with one more entry for the end
-    endings: Array  # [endings, 2]: each seat's sequence
-    worths: Array  # chance times seat 0's share of the win, less a half
+    A sequence is one seat's own actions so far, and is numbered by its last information set and
+    action. Sequence 0 is the empty one. An information set comes after those that lead to it.
+    """
+
+    seats: Array  # [sets]: the seat that decides at each information set
+    parents: Array  # [sets]: that seat's sequence that leads to the set
+    starts: Array  # [sets + 1]: set i has the sequences from starts[i] up to starts[i + 1]
+    endings: Array  # [endings, 2]: each seat's sequence at each terminal history
+    worths: Array  # [endings]: the chance of its cards, times (seat 0's share of the win - 0.5)
 
 
 class SmallGame:
+    """The sequence form of a small table, built by walking its whole game tree.
+
+    `keys` identifies each information set of `form`, and `is_first` marks the decision at which the
+    walk first meets each set.
+    """
+
     def __init__(self, rules: Rules):
         tree.estimated_histories(rules)
         parts = [
@@ -29,12 +39,12 @@ class SmallGame:
         del parts
 
         _, firsts, sets = np.unique(decisions["key"], return_index=True, return_inverse=True)
-        self.is_first = np.zeros(len(decisions), np.bool_)  # of its information set, in the walk
+        self.is_first = np.zeros(len(decisions), np.bool_)  # by decision, in the walk's order
         self.is_first[firsts] = True
         sets = (self.is_first.cumsum(dtype=np.int32) - 1)[firsts][sets]
         kept = decisions[self.is_first]
         starts = np.concatenate([[1], kept["count"]]).cumsum(dtype=np.int32)
-        # The walk numbers the sequences of each decision, and those of one set become the same.
+        # The walk numbers each decision's sequences apart. Merge those of one information set.
         counts = decisions["count"]
         shifts = starts[sets] - (counts.cumsum(dtype=np.int32) - counts + 1)
         merged = np.concatenate([np.zeros(1, np.int32), shifts.repeat(counts)])

@@ -1,4 +1,7 @@
-"""Passes over a sequence form. A *policy* has the chance of each sequence's last action."""
+"""Compiled passes over a sequence form: best responses, and counterfactual regret minimization.
+
+A *policy* is `[sequences]`: the probability of each sequence's last action.
+"""
 
 import numpy as np
 
@@ -10,7 +13,7 @@ from .form import Form
 
 @kernel
 def write_reach(form: Form, policy: Array, seat: int, reach: Array) -> None:
-    """The chance that the seat plays each of its sequences, if it is let."""
+    """Write into `reach` the product of the seat's action probabilities along each sequence."""
     reach[0] = 1
     for each in range(len(form.seats)):
         if form.seats[each] == seat:
@@ -20,7 +23,10 @@ def write_reach(form: Form, policy: Array, seat: int, reach: Array) -> None:
 
 @kernel
 def write_endings(form: Form, seat: int, reach: Array, values: Array) -> None:
-    """What each of the seat's sequences earns where the game ends without another choice of its."""
+    """Write into `values` what each of the seat's sequences earns if the seat never acts again.
+
+    Each ending is weighted by chance and by the opponent's `reach`.
+    """
     values[:] = 0
     for ending in range(len(form.worths)):
         worth = (1 - 2 * seat) * form.worths[ending] * reach[form.endings[ending, 1 - seat]]
@@ -29,7 +35,7 @@ def write_endings(form: Form, seat: int, reach: Array, values: Array) -> None:
 
 @entry_point
 def best_response(form: Form, policy: Array, seat: int) -> float:
-    """The most that the seat can win against the policy, less a half."""
+    """Return the win rate, less 0.5, of the seat's best response to the policy."""
     reach, values = np.empty_like(policy), np.empty_like(policy)
     write_reach(form, policy, 1 - seat, reach)
     write_endings(form, seat, reach, values)
@@ -44,7 +50,7 @@ def best_response(form: Form, policy: Array, seat: int) -> float:
 
 @kernel
 def share_out(weights: Array, start: int, stop: int, policy: Array) -> None:
-    """In proportion to the positive weights, or evenly if there are none."""
+    """Set `policy[start:stop]` in proportion to the positive weights, or evenly if none is."""
     total = 0.0
     for sequence in range(start, stop):
         total += max(weights[sequence], 0.0)
@@ -54,6 +60,7 @@ def share_out(weights: Array, start: int, stop: int, policy: Array) -> None:
 
 @entry_point
 def policy_of(form: Form, weights: Array) -> Array:
+    """Return the policy that normalizes the positive `weights` within each information set."""
     policy = np.ones_like(weights)
     for each in range(len(form.seats)):
         share_out(weights, form.starts[each], form.starts[each + 1], policy)
@@ -62,7 +69,11 @@ def policy_of(form: Form, weights: Array) -> Array:
 
 @entry_point
 def iterate(form: Form, regrets: Array, sums: Array, first: int, stop: int) -> None:
-    """Discounted CFR (Brown and Sandholm, 2019) with its usual weights, the seats in turn."""
+    """Run iterations `first + 1` to `stop` of discounted CFR (Brown and Sandholm, 2019).
+
+    It uses the paper's usual weights, and updates the seats in turn. `regrets` and `sums` (the
+    average policy before normalizing) are `[sequences]`, and are changed in place.
+    """
     policy, reach, values = np.ones_like(sums), np.empty_like(sums), np.empty_like(sums)
     for each in range(len(form.seats)):
         share_out(regrets, form.starts[each], form.starts[each + 1], policy)

@@ -22,13 +22,23 @@ from .passes import best_response
 def exploitability(
     player: Player, rules: RulesLike = "tiny", *, sampled: bool = False, trust_code: bool = False
 ) -> float:
-    """Return the exact best response's win rate less a half, as the mean of both seats.
+    """Return the win rate of the exact best response to a player, less 0.5.
 
-    It is 0 at an equilibrium. The response has perfect recall, and a game that is cut off counts as
-    half a win. `player` is a spec or an object, and `rules` a small table for two.
+    The best response has perfect recall, and a game that is cut off counts as half a win.
 
-    The player is scored as it acts, and a trained one mostly takes its likeliest move. With
-    `sampled`, it is scored as if it drew each move by its `probabilities`, if it has them.
+    Args:
+        player: A spec that `load` takes, the path of a run or checkpoint, or an object with `act`.
+        rules: A single round for two that is small enough to enumerate, such as "tiny" or "small".
+        sampled: Score the player as if it drew each move from its `probabilities`, if it has them.
+            By default it is scored as it acts, and a trained one mostly takes its likeliest move.
+        trust_code: Allow a run of a user's model to execute the code that is stored with it.
+
+    Returns:
+        The mean over both seats, which is 0 at an equilibrium and at most 0.5.
+
+    Raises:
+        UnoError: If the table cannot be solved exactly, if the player fails, or if its chance of
+            each move cannot be known, as for a search or a text player.
     """
     table = Rules.resolve(rules)
     tree.estimated_histories(table)
@@ -37,7 +47,7 @@ def exploitability(
 
 
 def edges_over(guest: Guest, game: SmallGame, sampled: bool = False) -> list[float]:
-    """What a best response wins above a half, in seat 0 and in seat 1."""
+    """Return the win rate, less 0.5, of a best response to the player, in seat 0 and in seat 1."""
     chances, has_memory = [np.ones(1)], guest.facts.wants_context
     for part in tree.walk(game.rules, game.is_first, game.longest * has_memory):
         if rows := len(part.masks):
@@ -51,11 +61,12 @@ def edges_over(guest: Guest, game: SmallGame, sampled: bool = False) -> list[flo
 
 
 def edges(game: SmallGame, policy: Array) -> list[float]:
+    """Return the same as `edges_over`, for a policy that is given as `[sequences]`."""
     return [best_response(game.form, policy, seat) for seat in range(2)]
 
 
 def _context(part: tree.Part, rules: Rules) -> Context:
-    """Each row is a game of its own, told from its start."""
+    """Return the context for a player with a memory: each row is a new game with its history."""
     rows = len(part.seats)
     return Context(
         first_key() + np.arange(rows),
@@ -69,7 +80,7 @@ def _context(part: tree.Part, rules: Rules) -> Context:
 def _legal_chances(
     player: Policy, compact: Array, masks: Array, context: Context | None, seed: int, sampled: bool
 ) -> Array:
-    """This runs where the player is."""
+    """Return the probabilities of all rows' legal actions, flattened, in the player's process."""
     if sampled and isinstance(player, HasProbabilities):
         chances = stated_chances(player, compact, masks, context, "probabilities")
     else:

@@ -1,4 +1,4 @@
-"""`uno solve`: an equilibrium of a small table, as a folder that resumes and is a player."""
+"""`uno solve`: find a small table's equilibrium, in a folder that resumes and loads as a player."""
 
 import time
 from pathlib import Path
@@ -26,7 +26,11 @@ _ITERATIONS_BETWEEN_CHECKS, _SECONDS_BETWEEN_LINES, _SECONDS_BETWEEN_SAVES = 10,
 
 
 def solve(rules: Rules, folder: Path, target: float) -> dict[str, Any]:
-    """Go on until the exploitability is under `target`. Returns the facts that were saved."""
+    """Run discounted CFR, from what `folder` holds, until the exploitability is under `target`.
+
+    Returns the facts that are saved with the solution, such as `iterations` and `exploitability`.
+    After a stop signal, it saves and raises `KeyboardInterrupt`.
+    """
     target = real_number("--target", target, 1e-7, 0.5)
     estimate = tree.estimated_histories(rules)
     if (holds_files(folder) and not (folder / STATE_FILE).is_file()) or folder.is_file():
@@ -49,6 +53,8 @@ def solve(rules: Rules, folder: Path, target: float) -> dict[str, Any]:
 def _iterate(
     game: SmallGame, state: Array, facts: dict[str, Any], folder: Path, target: float
 ) -> None:
+    """Update `state` and `facts` in place until the target or a stop signal, saving on the way."""
+
     def save() -> None:
         write_tensors(folder / STATE_FILE, {"state": torch.from_numpy(state)}, facts)
         policy = passes.policy_of(game.form, state[1])
@@ -70,7 +76,7 @@ def _iterate(
             if now > last_save + _SECONDS_BETWEEN_SAVES:
                 last_save = now
                 save()
-        # A kill between the two files leaves a player that is behind the state.
+        # A kill between the two writes of `save` leaves a policy that is older than the regrets.
         if is_new or read_tensors(folder / NETWORK_FILE).facts["iterations"] != facts["iterations"]:
             save()
     if facts["exploitability"] >= target:

@@ -33,9 +33,9 @@ HABITS = {
 
 @dataclass(frozen=True)
 class Counts:
-    """The games of one line-up. Its players are called sides, and numbered from 0."""
+    """The totals of one line-up's games. Its players are called sides, and numbered from 0."""
 
-    deals: Array  # [blocks]
+    deals: Array  # [blocks]: the deals played in each block
     wins: Array  # [blocks, sides, seats]
     deals_by_wins: Array  # [sides, seats + 1]: deals on which the side won 0, 1, ... games
     deals_by_lead: Array  # [2 * seats + 1]: by side 0's wins less side 1's, from -seats up
@@ -44,7 +44,7 @@ class Counts:
     habits: Array  # [sides, habits, 2]: times and chances
     decisions: Array  # [sides]
     nanoseconds: Array  # [sides]
-    lapses: Array  # [sides, kinds]
+    lapses: Array  # [sides, kinds]: second questions, moves at random and forfeits (`LAPSES`)
 
     def __add__(self, other: "Counts") -> "Counts":
         return Counts(**{name: getattr(self, name) + getattr(other, name) for name in _FIELDS})
@@ -71,12 +71,12 @@ class Counts:
         return Share.of_groups(self.deals_by_wins[side]).interval()
 
     def lapses_of(self, side: int) -> dict[str, int]:
-        """With the decisions that they are out of."""
+        """Return a side's number of decisions and of each kind of lapse, by name."""
         lapses = dict(zip(LAPSES, self.lapses[side].tolist(), strict=True))
         return {"decisions": int(self.decisions[side]), **lapses}
 
     def check(self, sides: int, seats: int) -> None:
-        """That counts from a file could be those of such a line-up."""
+        """Raise `UnoError` unless counts from a file add up, and fit so many sides and seats."""
         shapes = (
             *((BLOCKS,), (BLOCKS, sides, seats), (sides, seats + 1), (2 * seats + 1,), ()),
             *((sides,), (sides, len(HABITS), 2), (sides,), (sides,), (sides, len(LAPSES))),
@@ -104,7 +104,11 @@ _FIELDS = tuple(field.name for field in dataclasses.fields(Counts))
 def count_games(
     outcomes: Outcomes, seating: Array, first_deal: int, ledgers: Sequence[Ledger]
 ) -> Counts:
-    """`seating` is `[games, seats]`, the side in each seat. A deal's games are adjacent."""
+    """Return the counts of a batch of finished games, in which each deal's games are adjacent.
+
+    `seating` is `[games, seats]`, the side in each seat. `ledgers` has each side's decisions, time
+    and lapses.
+    """
     games, seats = seating.shape
     sides, deals = len(ledgers), games // seats
     holds = seating == np.arange(sides)[:, None, None]
@@ -130,5 +134,6 @@ def count_games(
 
 
 def lapse_columns(own: Array, theirs: Array) -> dict[str, int]:
+    """Name both sides' lapse counts, as in `forfeits` and `opponent_forfeits`."""
     names = [*LAPSES, *(f"opponent_{name}" for name in LAPSES)]
     return dict(zip(names, [*own.tolist(), *theirs.tolist()], strict=True))

@@ -26,9 +26,19 @@ class _Figures(NamedTuple):
 
 
 class WinRate(_Figures):
-    """`low` and `high` bound a 95% interval. A truncated game is one that nobody won."""
+    """A win rate with its 95% interval, which prints as one line.
 
-    lapses: tuple[str, ...] = ()  # a sentence for each side that had any
+    Attributes:
+        games: The number of games played.
+        wins: The number that the player won.
+        truncated: The number that were cut off at `max_turns`, and that nobody won.
+        rate: `wins / games`.
+        low: The lower end of the interval.
+        high: The upper end of the interval.
+        lapses: A sentence for each side that was asked again, moved at random or forfeited.
+    """
+
+    lapses: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         text = f"{self.rate:.1%} of {self.games:,} games ({self.low:.1%} to {self.high:.1%})"
@@ -43,9 +53,25 @@ def win_rate(
     games: int = 10_000,
     seed: int = 0,
 ) -> WinRate:
-    """How often `player`, in one seat, beats `opponent` in all the others; or team against team.
+    """Measure how often `player`, in one seat, wins against `opponent` in all the others.
 
-    Each deal is played from every seat, so `games` is rounded up to a multiple of the seats.
+    With partners, a team of one plays a team of the other. The games run in this process, with the
+    deals and intervals of a tournament.
+
+    Args:
+        player: An object with `act`. `load` makes one from a spec.
+        opponent: An object with `act`, which plays the other seats.
+        rules: A preset's name, a rule file, a mapping of options, or a `Rules`.
+        games: How many games to play. Each deal is played from every seat, so this is rounded up to
+            a multiple of the seats.
+        seed: Fixes the deals and the random numbers that the players are given.
+
+    Returns:
+        A `WinRate`, with the `rate`, the ends `low` and `high` of its 95% interval, and the numbers
+        of `games`, `wins` and `truncated` games.
+
+    Raises:
+        UnoError: If an argument is invalid, or a player fails or takes an illegal action.
     """
     guests = []
     for name, given in {"player": player, "opponent": opponent}.items():
@@ -65,6 +91,7 @@ def win_rate(
 
 
 def win_rate_of(counts: Counts) -> WinRate:
+    """Return the win rate of side 0 in these counts."""
     wins = int(counts.wins[:, 0].sum())
     return WinRate(counts.games, wins, counts.truncated, *counts.win_rate(0))
 
@@ -78,6 +105,10 @@ def play_duel(
     chunk_games: int = FAST_CHUNK,
     on_progress: Callable[[Counts], None] = lambda _: None,
 ) -> Counts:
+    """Play `win_rate`'s games and return their counts, in which `player` is side 0.
+
+    `on_progress` is called with the counts of each chunk of about `chunk_games` games.
+    """
     resolved = Rules.resolve(rules)
     deals = deals_for(whole_number("games", games, 1, MAX_GAMES), resolved)
     seed = whole_number("seed", seed, 0, MAX_SEED)

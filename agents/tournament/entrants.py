@@ -28,22 +28,27 @@ MAX_ENTRANTS = 64
 
 @dataclass(frozen=True)
 class Entrant:
+    """A player's description, by which a worker loads it again and a folder recognizes it."""
+
     label: str
     spec: str
     source: Path | None  # the file that defines it
     sha256: str | None  # of that file
-    chunk_games: int
-    code: Path | None = None  # that defines its model, which the user has trusted or given
+    chunk_games: int  # how many games to play in one batch with this player
+    code: Path | None = None  # the `model.py` of a user's model, which the user has trusted
     mark: str = ""  # a hash of what else makes it this player: that code, or an object's state
-    is_object: bool = False
+    is_object: bool = False  # whether it was entered as a Python object
     pickled: bytes | None = field(default=None, repr=False)  # the object, if it can be sent
     facts: Facts = field(default=Facts(), repr=False)
-    is_apart: bool = False
+    is_apart: bool = False  # whether it runs in a subprocess of its own
     failure: str | None = None  # why it could not be made
 
     @property
     def identity(self) -> str:
-        """Its file or state, whatever its label or path. That is not all of a watched player."""
+        """A string that identifies the player by its file's hash or state, not by its path.
+
+        A player that runs a user's code can change without it: see `sameness.py`.
+        """
         return (self.spec_at(self.sha256) if self.sha256 else self.spec.lower()) + self.mark
 
     @property
@@ -67,14 +72,17 @@ class Entrant:
         return Spec.parse(self.spec).module if self.is_code else None
 
     def spec_at(self, place: str) -> str:
-        """The spec with `place` for its file."""
+        """Return the spec with its file's path replaced by `place`."""
         return str(dataclasses.replace(Spec.parse(self.spec), place=place))
 
 
 def enter(
     given: Mapping[str, Player], rules: Rules, trust_code: bool = False, handling: Handling = STRICT
 ) -> tuple[tuple[Entrant, ...], dict[str, Guest]]:
-    """The entrants, and their players by label. The caller closes those."""
+    """Load the players, and return their entrants and the loaded players by label.
+
+    The caller must close the loaded players.
+    """
     if not 2 <= len(given) <= MAX_ENTRANTS:
         raise UnoError(
             f"A tournament takes 2 to {MAX_ENTRANTS} players, not {len(given)}. "
@@ -115,7 +123,7 @@ def _entrant(given: Player, guest: Guest, trust_code: bool) -> Entrant:
 
 
 def load_again(entrants: Sequence[Entrant], rules: Rules, handling: Handling) -> dict[str, Guest]:
-    """The entrants' players, in a worker."""
+    """Load the entrants' players in a worker process, and return them by label."""
     guests = {}
     for each in entrants:
         guests[each.label] = Guest(
@@ -144,6 +152,7 @@ def _load_again(entrant: Entrant, rules: Rules, handling: Handling) -> Policy | 
 
 
 def check_unchanged(entrant: Entrant, file: Path | None) -> None:
+    """Raise `UnoError` if `file` does not have the hash that the entrant's file had on entry."""
     if file is not None and file_hash(file) != entrant.sha256:
         raise UnoError(
             f"{entrant.source} changed after the tournament began. "

@@ -30,16 +30,17 @@ ELSEWHERE = "Choose another --out."
 
 @dataclass(frozen=True)
 class Tally:
-    """A line-up's chunks so far, which are always its first ones.
+    """The results of a line-up's chunks (seeded batches of games) so far, always its first ones.
 
-    A last chunk that is short is kept apart: asked for more games, the line-up plays it again in
-    full, and so ends with the counts that it would have had in one go.
+    A last chunk that is short is kept in `short`, apart from the `whole` ones. Asked for more
+    games, the line-up plays it again in full, and so ends with the counts that it would have had in
+    one go.
     """
 
     whole: Counts | None = None
     short: Counts | None = None
     transcripts: tuple[Transcript, ...] = ()
-    faults: tuple[Fault, ...] = ()  # each player's first, if they were let off
+    faults: tuple[Fault, ...] = ()  # each player's first fault that `--on-fault` played past
 
     @property
     def counts(self) -> Counts | None:
@@ -54,6 +55,7 @@ class Tally:
         return self.whole_deals + (int(self.short.deals.sum()) if self.short else 0)
 
     def after(self, chunk: Chunk, played: Played, chunk_size: int) -> "Tally":
+        """Return this tally with one more chunk's results. `chunk_size` is a full chunk's deals."""
         told, known = self.transcripts, [fault.player for fault in self.faults]
         if chunk.recorded:
             told = (*told[: chunk.deals.start * chunk.lineup.seats], *played.transcripts)
@@ -68,13 +70,13 @@ class Tally:
 
 
 class _Entered(NamedTuple):
-    """What a folder says of the tournament in it."""
+    """The contents of a folder's `tournament.json`."""
 
     work: dict[str, Any]  # as `TournamentPlan.work` gives it
     rules: Rules
     record: int
     identities: dict[str, str]  # by label, of the players that may not change unasked
-    replaceable: list[str]
+    replaceable: list[str]  # the labels of those that may
     handling: Handling
 
 
@@ -115,10 +117,19 @@ COUNTS_FORMATS: Formats[Callable[[Any], Tally]] = Formats(
 
 
 class Folder:
+    """A tournament's stored state, which is held in memory until `save` writes it.
+
+    `tallies` has each line-up's results. `evidence` has the fingerprint of each player that runs a
+    user's code. A *journal* is a file of a text player's replies.
+    """
+
     def __init__(self, path: Path, plan: TournamentPlan, released: Collection[str] = ()):
-        """Reads what is there, and writes nothing. The `released` may have changed, or be gone."""
+        """Read the folder, and raise `UnoError` if it does not fit the plan. Nothing is written.
+
+        The players in `released` may have changed, or be left out.
+        """
         self.path, self.plan = path, plan
-        self.handling = plan.handling  # that the stored games were played under
+        self.handling = plan.handling  # the fault policy that the stored games were played under
         self._replaceable: list[str] = []
         if (path / PLAN_FILE).exists():
             entered = read_json(path / PLAN_FILE, PLAN_FORMATS)
@@ -144,11 +155,15 @@ class Folder:
         return all(each.deals >= self.plan.goal(each.counts) for each in self.tallies.values())
 
     def has_work_of(self, label: str) -> bool:
+        """Return whether any games or replies of this player are stored."""
         tallies = (tally for lineup, tally in self.tallies.items() if label in lineup.sides)
         return any(tally.deals for tally in tallies) or bool(self.journals_of(label))
 
     def journals(self, lineup: Lineup, first_deal: int) -> tuple[Path | None, ...]:
-        """For each side, the file for its replies in a chunk. Only a text player makes one."""
+        """Return the path for each side's replies in a chunk, or None if it runs no user's code.
+
+        Only a text player creates its file.
+        """
         chunk = f"{short_hash([lineup.sides, lineup.held])}-{first_deal}"
         return tuple(
             self.path / PLAYERS_FOLDER / f"{self._edition_name(label)}-{chunk}-{side}.replies"
@@ -163,7 +178,11 @@ class Folder:
         return sorted(files, key=lambda file: (-file.stat().st_size, file))
 
     def mendable(self) -> list[str]:
-        """The labels that may change unasked. Replies that were paid for are never given up so."""
+        """Return the labels of the code players that may change without `--replace`.
+
+        These have failed, had faults or played no games. A player with stored replies is never
+        among them, since those were paid for.
+        """
         labels = (label for label in self._replaceable if label in self.evidence)
         return [label for label in labels if not self.journals_of(label)]
 
@@ -174,7 +193,7 @@ class Folder:
             self.tallies[lineup] = self._saved[lineup] = Tally()
 
     def take_evidence(self, played: Played) -> Fault | None:
-        """Add a chunk's evidence. Returns the fault of a player that has changed in mid-play."""
+        """Add a chunk's evidence, or return the fault of a player whose inputs have changed."""
         for label, seen in played.inputs.items():
             if name := self.evidence[label].inputs.conflict_with(seen):
                 problem = (
@@ -193,11 +212,12 @@ class Folder:
         return None
 
     def wants_sample(self, label: str, deals: range) -> bool:
+        """Return whether these deals would be a larger sample of the player's moves than it has."""
         sample = self.evidence[label].sample
         return sample is None or len(sample.deals) < len(deals)
 
     def save(self) -> None:
-        """The plan is first, since it is what makes this a tournament's folder."""
+        """Write whatever has changed. The plan goes first, since it marks a tournament's folder."""
         self._save_plan()
         for label, known in self.evidence.items():
             if known != self._saved_evidence[label]:
@@ -220,7 +240,10 @@ class Folder:
                 self._saved[lineup] = tally
 
     def _save_plan(self) -> None:
-        """A player that has failed, has been let off or has no games yet is free to be mended."""
+        """Write `tournament.json` if it has changed.
+
+        A player that has failed, has had faults or has no games yet is listed as replaceable.
+        """
         tallies = self.tallies.items()
         sound = {label for lineup, tally in tallies if tally.deals for label in lineup.sides}
         sound -= {*self.failed, *(fault.player for _, each in tallies for fault in each.faults)}
@@ -236,7 +259,10 @@ class Folder:
             self._saved_plan = document
 
     def _file(self, lineup: Lineup) -> Path:
-        """Named after all that its counts depend on, so no others can be mistaken for them."""
+        """Return the path of a line-up's counts.
+
+        Its name is a hash of all that the counts depend on, so no others can be mistaken for them.
+        """
         players = [(label, self.plan.by_label[label].identity) for label in lineup.sides]
         key: list[Any] = [self.plan.work(), players, lineup.held, self.plan.chunk_size(lineup)]
         editions = (self.evidence.get(label, UNKNOWN).edition for label in lineup.sides)
@@ -244,6 +270,7 @@ class Folder:
         return self.path / COUNTS_FOLDER / f"{short_hash(key, 16)}.json"
 
     def _edition_name(self, label: str) -> str:
+        """Return the prefix of the player's journals, which changes when its games start anew."""
         return short_hash(
             [label, self.plan.by_label[label].identity, self.evidence[label].edition], 16
         )
@@ -257,6 +284,7 @@ class Folder:
         return read_json(file, evidence.FORMATS) if file.exists() else UNKNOWN
 
     def _read(self, lineup: Lineup) -> Tally:
+        """Return a line-up's stored tally, or an empty one if its file is missing or damaged."""
         file = self._file(lineup)
         if not file.exists():
             return Tally()
@@ -271,6 +299,7 @@ class Folder:
             return Tally()
 
     def _check_same_work(self, entered: _Entered, released: Collection[str]) -> None:
+        """Raise `UnoError` if the settings differ, or a stored player is missing or has changed."""
         work, rules = entered.work, entered.rules
         margin = work["sprt_margin"]
         settings = {

@@ -15,12 +15,15 @@ class Group(NamedTuple):
     """The runs of one method."""
 
     name: str
-    patterns: tuple[str, ...]  # that find them
+    patterns: tuple[str, ...]  # the glob patterns that find the runs
     labels: tuple[str, ...]
     seeds: tuple[int | None, ...] = ()  # of each run's training, where it is known
 
     def by_seed(self, among: Collection[str]) -> list[list[str]]:
-        """The runs among those labels, in a list for each seed. An unknown seed is a new one."""
+        """Return the group's labels that are in `among`, as a list for each training seed.
+
+        A run whose seed is unknown gets a list of its own.
+        """
         runs = defaultdict(list)
         for label, seed in itertools.zip_longest(self.labels, self.seeds):
             if label in among:
@@ -29,7 +32,7 @@ class Group(NamedTuple):
 
 
 class Blocks(NamedTuple):
-    """One matchup, for each block of deals."""
+    """One matchup's wins and games, each `[blocks]`: summed within each block of deals."""
 
     wins: Array
     games: Array
@@ -46,7 +49,11 @@ class Blocks(NamedTuple):
 def group_results(
     groups: Sequence[Group], ranking: Sequence[str], blocks: Mapping[tuple[str, str], Blocks]
 ) -> dict[str, list[dict[str, Any]]]:
-    """`ranking` has the players that did not fail. One in no group is a fixed opponent."""
+    """Return the `groups`, `group_matchups` and `group_verdicts` of `results.json`.
+
+    `ranking` has the players that did not fail, and one that is in no group is a fixed opponent.
+    `blocks` has each matchup by `(player, opponent)`.
+    """
     members = {each.name: [label for label in each.labels if label in ranking] for each in groups}
     seeds = {each.name: each.by_seed(ranking) for each in groups}
     entries = [
@@ -62,7 +69,7 @@ def group_results(
         return [blocks[a, b] for a, b in itertools.product(*runs)]
 
     def rates(first: str, second: str) -> Array:
-        """`[seeds, the other's seeds, blocks]`. Runs that share a seed are averaged."""
+        """Return win rates `[seeds, the other's seeds, blocks]`, averaging each seed's runs."""
         means = [
             np.mean([blocks[a, b].rates for a in own for b in theirs], axis=0)
             for own, theirs in itertools.product(sides[first], sides[second])
@@ -100,13 +107,13 @@ def group_results(
             measured = dict(zip(("edge", "low", "high"), edge, strict=True))
             verdicts.append(who(*pair) | measured | {"p_value": mean.p_value})
     judge(verdicts)
-    # Between two methods first, since that is the question.
+    # Verdicts between two groups come first, since they are what groups are entered for.
     verdicts.sort(key=lambda entry: min(entry["runs"], entry["opponent_runs"]) == 1)
     return {"groups": entries, "group_matchups": matchups, "group_verdicts": verdicts}
 
 
 def _over_seeds_and_deals(shares: Array, deals: int) -> Mean:
-    """The mean of `[seeds, seeds, blocks]`, with the p-value for a half.
+    """Return the mean of `[seeds, seeds, blocks]`, its interval, and the p-value for a mean of 0.5.
 
     Runs may agree on a few deals by chance, so the interval is never narrower than the deals allow.
     """

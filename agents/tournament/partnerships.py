@@ -13,6 +13,7 @@ from .statistics import Share
 
 
 def partnerships(labels: Sequence[str], counts: Mapping[Lineup, Counts]) -> list[dict[str, Any]]:
+    """Return the `partnerships` of `results.json`: a win rate for each player and partner."""
     teams: dict[tuple[str, ...], list[tuple[Counts, list[int], int]]] = defaultdict(list)
     for lineup, counted in counts.items():
         if not lineup.has_strangers:

@@ -38,6 +38,8 @@ _LONGEST_NAME = 60
 
 @dataclass(frozen=True)
 class TournamentPlan:
+    """A tournament's settings and players. Most fields are `evaluate`'s arguments, checked."""
+
     rules: Rules
     entrants: tuple[Entrant, ...]
     games: int = DEFAULT_GAMES  # of each line-up; the most, for a sequential test
@@ -76,7 +78,7 @@ class TournamentPlan:
 
     @functools.cached_property
     def by_label(self) -> dict[str, Entrant]:
-        """In an order that the players alone decide, so their labels and order change nothing."""
+        """The entrants by label, sorted by identity so that labels and order do not matter."""
         ordered = sorted(self.entrants, key=lambda entrant: (entrant.identity, entrant.label))
         return {entrant.label: entrant for entrant in ordered}
 
@@ -85,7 +87,10 @@ class TournamentPlan:
         return lineups_for(list(self.by_label), self.rules, self.mixed)
 
     def chunk_size(self, lineup: Lineup) -> int:
-        """In deals. It depends on this line-up's players, never on the others or on the cores."""
+        """Return the number of deals in one of the line-up's chunks.
+
+        It depends on this line-up's players, never on the other players or on the cores.
+        """
         sizes = [self.by_label[label].chunk_games for label in lineup.sides]
         return chunk_deals(min(sizes + [SEQUENTIAL_CHUNK] * (self.margin is not None)), self.rules)
 
@@ -95,18 +100,18 @@ class TournamentPlan:
         return SequentialTest.of(counts.deals_by_lead, self.margin)
 
     def goal(self, counts: Counts | None) -> int:
-        """The deals that a line-up with these counts is to have."""
+        """Return the deals that a line-up needs in all: no more, once a sequential test decides."""
         test = self.sequential_test(counts)
         return int(counts.deals.sum()) if counts and test and test.decided else self.deals
 
     def anchor_among(self, labels: Sequence[str]) -> str:
-        """The player rated 0: the one asked for, else a scripted yardstick, else the last."""
+        """Return the label to rate 0: `anchor`, else a scripted baseline, else the last."""
         scripted = {self.by_label[label].identity: label for label in reversed(labels)}
         choices = [self.anchor, *map(scripted.get, _ANCHORS), labels[-1]]
         return next(label for label in choices if label is not None and label in labels)
 
     def work(self) -> dict[str, Any]:
-        """What must stay the same for counts to be added to earlier ones."""
+        """Return the settings that must stay the same for counts to be added to earlier ones."""
         return {
             "rules": self.rules.to_dict(),
             "seed": self.seed,
@@ -115,7 +120,7 @@ class TournamentPlan:
         }
 
     def default_folder(self) -> Path:
-        """The first folder of this command, which no other command has."""
+        """Return the folder for a command without `--out`, named by its players and settings."""
         players = sorted((each.label, each.identity) for each in self.entrants)
         key = short_hash([self.work(), self.deals, players])
         return Path("results", f"{file_name('-'.join(sorted(self.labels)))}-{key}")
@@ -150,7 +155,7 @@ def rule_flags(rules: Rules) -> list[str]:
 def games_and_margin(
     games: int | None, precision: float | None, sprt: bool, margin: float | None
 ) -> tuple[int, float | None]:
-    """How long to play, from the options that say so."""
+    """Return the games of each line-up, and the sequential test's margin (None without `sprt`)."""
     if precision is not None and (games is not None or sprt):
         other = "--sprt" if sprt else "--games"
         raise UnoError(f"--precision and {other} both say how long to play. Give only one.")

@@ -1,4 +1,4 @@
-"""Playing one chunk of games."""
+"""Playing one chunk: a seeded batch of games among the same players."""
 
 import contextlib
 import itertools
@@ -22,22 +22,24 @@ from .counts import Counts, count_games
 from .evidence import Sample
 from .schedule import Chunk
 
-# Players' processes that are kept for later chunks. Each has its own copy of its libraries.
+# The most players' processes that are kept between chunks. Each has its own copy of its libraries.
 MOST_KEPT_RUNNING = 12
-UNTIMED = 10**6  # as many decisions as no time limit is felt for
+UNTIMED = 10**6  # a call that counts as this many decisions has no time limit in effect
 
 
 @dataclass(frozen=True)
 class Played:
+    """The results of one chunk."""
+
     counts: Counts
     transcripts: list[Transcript]  # of the recorded games, without the moves that were forced
-    faults: list[Fault]  # each player's first, if they were let off
-    inputs: dict[str, Inputs]  # of the watched players, so far
-    sample: Sample | None
+    faults: list[Fault]  # each player's first fault that `--on-fault` played past
+    inputs: dict[str, Inputs]  # the files and variables that each code player has read so far
+    sample: Sample | None  # the moves of all games, if the chunk asked for them
 
 
 class ChunkRunner:
-    """Plays chunks among `guests`, who are keyed by label."""
+    """Plays chunks in this process. `guests` has the loaded players by label."""
 
     def __init__(self, rules: Rules, guests: Mapping[str, Guest]):
         self._rules, self._guests = rules, dict(guests)
@@ -45,6 +47,7 @@ class ChunkRunner:
         self._watches = defaultdict[str, Watch](Watch)  # of the players in this process
 
     def play(self, chunk: Chunk) -> Played:
+        """Play all the chunk's games to their end. A player that fails raises `PlayerError`."""
         guests = self._call_up(chunk)
         has_memory = any(guest.facts.wants_context for guest in guests)
         batch, seating = self._deal(chunk, has_memory), chunk.seating()
@@ -90,25 +93,31 @@ class ChunkRunner:
         )
 
     def watching(self, label: str) -> contextlib.AbstractContextManager[None]:
-        """A context in which the player's inputs are noted. A process of its own always does."""
+        """Return a context that notes the files and variables that the player reads.
+
+        A player in its own process is always watched, so its context does nothing.
+        """
         is_apart = isinstance(self._guests[label].player, Apart)
         return contextlib.nullcontext() if is_apart else self._watches[label]
 
     def inputs_of(self, label: str) -> Inputs:
+        """Return the files and environment variables that the player has read so far."""
         guest = self._guests[label]
         report = report_process if isinstance(guest.player, Apart) else self._watches[label].report
         try:
             return guest.run_again_if_killed(report, decisions=UNTIMED)
-        except Trouble:  # which is no fault in a game, but leaves its inputs unknown
+        except Trouble:  # this is no fault in a game, but the player's inputs stay unknown
             return Inputs(is_opaque=True)
 
     def attempt(self, chunk: Chunk) -> Played | Fault:
+        """Play a chunk, and return its results or the fault of the player that failed."""
         try:
             return self.play(chunk)
         except PlayerError as error:
             return error.fault
 
     def _call_up(self, chunk: Chunk) -> list[Guest]:
+        """Return the chunk's players, and close all but the most recently used players."""
         for label in chunk.lineup.sides:
             self._guests[label] = self._guests.pop(label)  # so the idlest come first
         for guest in list(self._guests.values())[:-MOST_KEPT_RUNNING]:
@@ -116,7 +125,10 @@ class ChunkRunner:
         return [self._guests[label] for label in chunk.lineup.sides]
 
     def _deal(self, chunk: Chunk, events: bool) -> GameBatch:
-        """Making a batch costs a good part of playing it, so one is kept from chunk to chunk."""
+        """Return a batch with the chunk's games dealt in its first rows.
+
+        Making a batch costs a good part of playing it, so one is kept from chunk to chunk.
+        """
         if len(self._batches.get(events, ())) < chunk.games:
             self._batches[events] = GameBatch(
                 self._rules, chunk.games, 0, auto_reset=False, skip_forced=True, events=events

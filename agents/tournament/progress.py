@@ -38,6 +38,7 @@ class ProgressBar:
             self._bar.stop()
 
     def advance(self, games: int, cut_off: int) -> None:
+        """Count `games` more as played, and `cut_off` more as truncated."""
         self._cut_off += cut_off
         stalled = f", {self._cut_off:,} cut off at max_turns" if self._cut_off else ""
         self._bar.update(self._task, advance=games, description=stalled)
@@ -46,5 +47,5 @@ class ProgressBar:
             notify(f"{task.completed:,} of {task.total:,} games{stalled}")
 
     def give_up(self, games: int) -> None:
-        """These games will not be played after all."""
+        """Take games that will not be played after all off the total."""
         self._bar.update(self._task, total=(self._bar.tasks[0].total or 0) - games)

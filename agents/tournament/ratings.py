@@ -1,6 +1,7 @@
-"""Ratings by Luce's choice model, which is Bradley-Terry at two seats. It knows no game either.
+"""Elo ratings by Luce's choice model, which is Bradley-Terry at two seats.
 
-Each seat wins with a chance in proportion to the strength of the player in it.
+Each seat wins with a chance in proportion to the strength of the player in it. A *group* is an
+independent unit of games: in a tournament, a block of deals. Nothing here knows UNO.
 """
 
 import itertools
@@ -40,7 +41,9 @@ def elo_ratings(
     rng: np.random.Generator,
     resamples: int = RESAMPLES,
 ) -> list[Interval]:
-    """Each player's rating above the anchor's, with an interval by a Bayesian bootstrap.
+    """Return each player's Elo above the anchor's, with a 95% interval by a Bayesian bootstrap.
+
+    Players are numbered from 0 to `players - 1`, and `anchor` is one of them.
 
     The bootstrap weighs whole groups at random, and the prior's games too, so a player who never
     won still gets an interval of some width. As for a `Share`, each end also weighs one more group,
@@ -89,10 +92,12 @@ def elo_ratings(
 
 
 def _sweeps(seats: Array, anchor: int) -> tuple[Array, Array, Array]:
-    """One group for each player, from `seats[line-up, player]`, with a game for each seat.
+    """Return, for each player, the extra group of games that widens its interval.
 
-    Returns its games by line-up, and the wins by player if that player lost or won them all. It
-    loses to the anchor where the two meet, which is the worst for its rating.
+    `seats` is `[line-ups, players]`, and the group has a game for each seat of the player's
+    line-ups. The results are its games `[players, line-ups]`, and everyone's wins `[players,
+    players]` if the row's player lost them all, and if it won them all. It loses to the anchor
+    where the two meet, which is the worst for its rating.
     """
     games = (seats.T > 0) * seats.sum(axis=1)
     has_anchor = seats[:, anchor] > 0
@@ -105,10 +110,10 @@ def _sweeps(seats: Array, anchor: int) -> tuple[Array, Array, Array]:
 def pair_ratings(
     contests: Sequence[Contest], anchor: int, share: Interval, games: int
 ) -> list[Interval]:
-    """The ratings of two players, with the interval that follows from that of their lead.
+    """Return the ratings of two players, with an interval converted from their head-to-head score.
 
-    `share` is a half plus half of the other's lead over the anchor for each of the contests'
-    `games`. The rating's interval therefore holds 0 just when that of `share` holds a half.
+    `share` is that score: 0.5 + (the other's wins - the anchor's) / (2 * `games`). The rating's
+    interval therefore contains 0 exactly when that of `share` contains 0.5.
     """
     model = _Model([*((c.players, c.held) for c in contests), ((0, 1), (1, 1))], 2)
     decided = np.array([contest.wins.sum() for contest in contests], np.float64)
@@ -126,6 +131,8 @@ def pair_ratings(
 
 
 class _Model:
+    """Luce's model for line-ups given as `(players, the seats of each)`, fit by Newton's method."""
+
     def __init__(self, lineups: Sequence[tuple[Sequence[int], Sequence[int]]], players: int):
         self.seats = np.zeros((len(lineups), players))
         for row, (members, held) in zip(self.seats, lineups, strict=True):
@@ -135,7 +142,11 @@ class _Model:
         self._seat_pairs = each[:, first] * each[:, second]
 
     def fit(self, wins: Array, games: Array, start: Array, anchor: int) -> Array:
-        """The likeliest log-strengths for each row of wins by player and games by line-up."""
+        """Return the maximum-likelihood log-strengths, `[fits, players]`.
+
+        `wins` is `[fits, players]` and `games` is `[fits, line-ups]`. The anchor's strength stays
+        as it is in `start`.
+        """
         fitted = np.broadcast_to(start, wins.shape).copy()
         moving = np.arange(len(wins))
         for _ in range(_MOST_STEPS):

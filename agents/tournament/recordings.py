@@ -17,7 +17,7 @@ def recorded_games(
     moves: Mapping[Lineup, Sequence[Transcript]],
     notify: Callable[[str], None],
 ) -> Iterator[tuple[Lineup, list[Record]]]:
-    """The games that `moves` were counted from, with what their players thought."""
+    """Yield each line-up with its records, which include the players' probabilities."""
     telling = dict(guests)
     if moves:
         notify(f"Writing {sum(map(len, moves.values())):,} recorded games.")
@@ -31,6 +31,7 @@ def recorded_games(
 
 
 def records_of(plan: TournamentPlan, lineup: Lineup, games: Sequence[Transcript]) -> list[Record]:
+    """Return the records of a line-up's first games, by replaying their transcripts."""
     records: list[Record] = []
     for deals in cut(0, plan.deals, plan.chunk_size(lineup)):
         chunk, left = Chunk(lineup, plan.seed, deals), games[len(records) :]
@@ -45,7 +46,10 @@ def records_of(plan: TournamentPlan, lineup: Lineup, games: Sequence[Transcript]
 def _with_thoughts(
     record: Record, telling: dict[str, Guest], notify: Callable[[str], None]
 ) -> Record:
-    """A player that fails to tell its thoughts is dropped from `telling`. Its games still count."""
+    """Return the record with the probabilities and win chances of the players in `telling`.
+
+    A player that fails to give them is removed from `telling`. Its games still count.
+    """
     for label in dict.fromkeys(record.players):
         if label in telling:
             seats = [telling[label] if each == label else None for each in record.players]
@@ -58,7 +62,10 @@ def _with_thoughts(
 
 
 def recording_name(lineup: Lineup) -> str:
-    """Like `greedy-v-3x-casual`. A hash tells apart the labels that a file name cannot spell."""
+    """Return the stem of a line-up's record file, such as `greedy-v-3x-casual`.
+
+    A hash tells apart the labels that a file name cannot spell.
+    """
     seated = zip(lineup.sides, lineup.held, strict=True)
     text = "-v-".join(label if seats == 1 else f"{seats}x-{label}" for label, seats in seated)
     text = text.replace("-v-", "-with-", lineup.has_strangers)

@@ -40,9 +40,15 @@ def compile_results(
     reused: Mapping[str, int] = MappingProxyType({}),
     vouched_for: Collection[str] = (),
 ) -> Entry:
-    """`counts` holds the line-ups that finished, and `excused` their first faults.
+    """Return the document of `results.json`, whose keys `docs/tournaments.md` lists.
 
-    `reused` has the number of stored games that count for each player that is code.
+    Args:
+        plan: The tournament.
+        counts: The counts of each line-up that finished.
+        faults: The faults of the players that failed.
+        excused: The first faults in those line-ups that `--on-fault` played past.
+        reused: The number of stored games that count, for each player that runs a user's code.
+        vouched_for: The labels whose stored games `--reuse` kept without a check.
     """
     everywhere: dict[str, list[Place]] = defaultdict(list)
     measured: dict[str, list[Place]] = defaultdict(list)  # all but those where it is "the rest"
@@ -103,7 +109,7 @@ def compile_results(
 
 
 def _is_measured(lineup: Lineup, is_mixed: bool) -> list[bool]:
-    """For each side, whether these games are part of its matchups."""
+    """Return, for each side, whether this line-up counts toward its win rates."""
     if lineup.has_partners:
         return [not lineup.has_strangers] * len(lineup.sides)
     return [is_mixed or held == 1 for held in lineup.held]
@@ -133,7 +139,7 @@ def _blocks(places: Sequence[Place]) -> Blocks:
 
 def _win_rate(places: Sequence[Place], test: SequentialTest | None) -> Interval:
     share = share_won(places)
-    if test:  # it says nothing of a half when games are cut off
+    if test:  # with games cut off, the test does not compare this win rate with 0.5
         return test.interval(share, is_tested=not places[0].counts.truncated)
     return Interval(*(each / seats_held(places) for each in share.interval()))
 
@@ -141,7 +147,7 @@ def _win_rate(places: Sequence[Place], test: SequentialTest | None) -> Interval:
 def _matchup(
     player: str, opponent: str, places: Sequence[Place], test: SequentialTest | None
 ) -> Entry:
-    """A player that holds two seats in a mixed line-up has played two games in one."""
+    """Return an entry of `matchups`. A game counts once for each seat that the player holds."""
     rounds = sum(int(place.counts.rounds) * place.held for place in places)
     points = sum(int(place.counts.points[place.side]) for place in places)
     return {
@@ -160,7 +166,7 @@ def _matchup(
 def _lapses_in(
     counts: Mapping[Lineup, Counts], is_mixed: bool, players: Sequence[str], others: Sequence[str]
 ) -> Entry:
-    """Those of both sides, in the games behind the win rate of these players against the others."""
+    """Return both sides' lapse counts in the games behind `players`' win rate against `others`."""
     own, theirs = np.zeros((2, len(LAPSES)), np.int64)
     for lineup, counted in counts.items():
         is_own, is_other = np.isin(lineup.sides, players), np.isin(lineup.sides, others)
@@ -172,6 +178,7 @@ def _lapses_in(
 
 
 def _lapses(label: str, places: Sequence[Place], excused: Sequence[Fault]) -> Entry:
+    """Return an entry of `lapses`: the player's totals over all line-ups, and its first fault."""
     each = [place.counts.lapses_of(place.side) for place in places]
     first = next((dataclasses.asdict(fault) for fault in excused if fault.player == label), None)
     totals = {name: sum(lapses[name] for lapses in each) for name in each[0]}

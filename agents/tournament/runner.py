@@ -23,15 +23,15 @@ SECONDS_BETWEEN_SAVES = 1.0
 class Workers(NamedTuple):
     """Where games are played."""
 
-    runner: ChunkRunner  # of this process
+    runner: ChunkRunner  # plays in this process
     cores: int = 1
     ray_address: str | None = None
 
     def play(
         self, plan: TournamentPlan, chunks: Iterator[Chunk]
     ) -> Generator[tuple[Chunk, Played | Fault], None, None]:
-        """Each chunk with its result, in order."""
-        if self.ray_address is not None:  # whose nodes share no folder for journals
+        """Play the chunks, and yield each with its result, in order."""
+        if self.ray_address is not None:  # a cluster's nodes share no folder for journals
             chunks = (dataclasses.replace(chunk, journals=()) for chunk in chunks)
             return play_on_cluster(plan, self.ray_address, notify, chunks)
         first = list(itertools.islice(chunks, self.cores))
@@ -39,6 +39,8 @@ class Workers(NamedTuple):
 
 
 class Outcome(NamedTuple):
+    """What `play_tournament` returns: the line-ups' results, and the faults of failed players."""
+
     tallies: dict[Lineup, Tally]  # of the line-ups without a fault
     reused: dict[Lineup, int]  # how many of their games were in the folder already
     faults: list[Fault]
@@ -83,6 +85,7 @@ def plays_the_same(folder: Folder, lineup: Lineup, workers: Workers) -> bool:
 
 
 def _chunk(folder: Folder, lineup: Lineup, deals: range, recorded: int = 0) -> Chunk:
+    """Return the chunk for these deals, set to collect the evidence that the folder needs."""
     watched = tuple(label for label in dict.fromkeys(lineup.sides) if label in folder.evidence)
     is_sample = any(folder.wants_sample(label, deals) for label in watched)
     journals = folder.journals(lineup, deals.start)
@@ -111,6 +114,7 @@ class _Games:
         self._folder.save()
 
     def chunks(self) -> Iterator[Chunk]:
+        """Yield the chunks that are not yet counted, or whose games are still to be recorded."""
         for lineup in self._plan.lineups:
             before = self._tallies[lineup]
             for deals in cut(0, self._goal(lineup), self._plan.chunk_size(lineup)):
@@ -146,6 +150,7 @@ class _Games:
             self._folder.save()
 
     def _take(self, chunk: Chunk, result: Played | Fault, bar: ProgressBar) -> None:
+        """Add a chunk's result to its line-up's tally, or mark the player at fault as failed."""
         lineup, before = chunk.lineup, self._tallies[chunk.lineup]
         if chunk.deals.stop > self._goal(lineup):  # it was handed out before the line-up ended
             return
@@ -166,7 +171,7 @@ class _Games:
                 notify(f"Warning: {fault}\nPlay goes on, and such faults are counted.")
 
     def _goal(self, lineup: Lineup) -> int:
-        """The deals that the line-up is to have."""
+        """Return the deals that the line-up needs in all, which is 0 if a player in it failed."""
         if self.has_failed(lineup):
             return 0
         return self._plan.goal(self._tallies[lineup].counts if self._plan.margin else None)

@@ -29,11 +29,13 @@ class Lineup:
 
     sides: tuple[str, ...]
     held: tuple[int, ...]
-    # Then the last side is one team, and the others, of which the first has one seat, the other.
+    # With partners, the last side is one team and the other sides form the other team. If there
+    # are two of those, the first has one seat.
     has_partners: bool = False
 
     @property
     def has_strangers(self) -> bool:
+        """Whether one team is made of two sides, as in the line-ups that compare partners."""
         return self.has_partners and len(self.sides) > 2
 
     @property
@@ -48,7 +50,7 @@ class Lineup:
         )
 
     def table(self) -> dict[str, int]:
-        """The seats of each label."""
+        """Return the number of seats that each label holds."""
         return dict(Counter(np.repeat(np.array(self.sides, object), self.held)))
 
 
@@ -63,7 +65,7 @@ class Chunk:
     seed: int
     deals: range
     recorded: int = 0  # the moves of this many of its first games are kept
-    is_sample: bool = False  # then those of all games are, to check a player by
+    is_sample: bool = False  # whether all moves are kept, to check later that a player is the same
     watched: tuple[str, ...] = ()  # the labels of the players whose inputs are noted
     journals: tuple[Path | None, ...] = ()  # the file of each side's replies, if it is to keep any
 
@@ -72,13 +74,16 @@ class Chunk:
         return len(self.deals) * self.lineup.seats
 
     def game_seeds(self) -> Array:
-        """All line-ups get the same deals, and they are not those of a batch with this seed."""
+        """Return each game's seed, `[games]`. The games of one deal share theirs.
+
+        All line-ups get the same deals, which are not those of a `GameBatch` with this seed.
+        """
         first = np.random.SeedSequence(self.seed, spawn_key=[_DEALS]).generate_state(1, np.uint64)
         numbers = np.arange(self.deals.start, self.deals.stop, dtype=np.uint64)
         return np.repeat(first + numbers, self.lineup.seats)
 
     def seating(self) -> Array:
-        """`[games, seats]`: the side in each seat."""
+        """Return the side in each seat of each game: `[games, seats]`."""
         held, seats = self.lineup.held, np.arange(self.lineup.seats)
         orders = np.tile(np.repeat(np.arange(len(held)), held), (len(self.deals), 1))
         if self.lineup.has_partners:
@@ -88,6 +93,7 @@ class Chunk:
         return orders[:, (seats - seats[:, None]) % len(seats)].reshape(-1, len(seats))
 
     def generator(self, side: int) -> np.random.Generator:
+        """Return the random generator that a side's player is given in this chunk."""
         return self._generator(_CHOICES, side)
 
     def _generator(self, *purpose: int) -> np.random.Generator:
@@ -96,15 +102,19 @@ class Chunk:
 
 
 def one_against_the_rest(labels: Sequence[str], seats: int) -> list[Lineup]:
-    """With two seats, one line-up serves both orders of a pair."""
+    """Return a line-up for each ordered pair: the first in one seat, the second in all others.
+
+    With two seats, one line-up serves both orders of a pair.
+    """
     pairs = itertools.combinations if seats == 2 else itertools.permutations
     return [Lineup(pair, (1, seats - 1)) for pair in pairs(labels, 2)]
 
 
 def team_lineups(labels: Sequence[str], seats: int, mixed: bool = False) -> list[Lineup]:
-    """Each team of one player against each other. If `mixed`, also each player with each partner.
+    """Return a line-up for each pair of players, each of which fills a team.
 
-    Those teams all meet the same opponents, so that their win rates can be compared.
+    If `mixed`, each player is also teamed with each partner. Those teams all meet the same
+    opponents, so that their win rates can be compared.
     """
     team = seats // 2
     pairs = itertools.combinations if team == 2 else itertools.permutations
@@ -132,7 +142,7 @@ def lineups_for(labels: Sequence[str], rules: Rules, mixed: bool = False) -> lis
 
 
 def mixed_lineups(labels: Sequence[str], seats: int) -> list[Lineup]:
-    """Every way to share out the seats as evenly as they go."""
+    """Return a line-up for every way to share out the seats as evenly as possible."""
     each, spare = divmod(seats, len(labels))
     _check_count(math.comb(len(labels), spare), len(labels), seats)
     lineups = []
@@ -143,7 +153,7 @@ def mixed_lineups(labels: Sequence[str], seats: int) -> list[Lineup]:
 
 
 def deals_for(games: int, rules: Rules) -> int:
-    """Rounded up, so that every player has each seat equally often."""
+    """Return the deals that make `games` games, rounded up so that seats are shared equally."""
     return -(-games // rules.players)
 
 
@@ -154,4 +164,5 @@ def chunk_deals(games: int, rules: Rules) -> int:
 
 
 def cut(start: int, stop: int, size: int) -> Iterator[range]:
+    """Split `range(start, stop)` into ranges of `size`. The last may be shorter."""
     return (range(first, min(first + size, stop)) for first in range(start, stop, size))

@@ -29,7 +29,10 @@ _SECONDS_TO_CONNECT, _FIRST_NOTICE_SECONDS = 5, 60
 
 
 def check_cluster(address: str) -> None:
-    """Ray itself would retry a wrong address for minutes."""
+    """Raise `UnoError` if Ray is not installed, or nothing listens at the address.
+
+    Ray itself would retry a wrong address for minutes.
+    """
     if not importlib.util.find_spec("ray"):
         raise UnoError('--ray-address needs Ray. Install the extra: pip install ".[ray]"')
     if address == "auto":
@@ -50,7 +53,10 @@ def check_cluster(address: str) -> None:
 def play_on_cluster(
     plan: TournamentPlan, address: str, notify: Callable[[str], None], chunks: Iterator[Chunk]
 ) -> Generator[tuple[Chunk, Played | Fault], None, None]:
-    """Each chunk with its result, in order. Ray plays again what a lost worker or node held."""
+    """Play the chunks on a Ray cluster, and yield each with its result, in order.
+
+    Ray plays again what a lost worker or node held.
+    """
     # Under `uv run`, Ray would upload the current folder and look for its project in our parcel.
     os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
     import ray
@@ -112,6 +118,7 @@ def _no_cluster(address: str, error: Exception) -> UnoError:
 def _play(
     version: str, rules: Rules, entrants: tuple[Entrant, ...], handling: Handling, chunk: Chunk
 ) -> Played | Fault:
+    """Play one chunk as a Ray task. `version` is that of uno-env on the machine that sent it."""
     if version != __version__:
         raise UnoError(f"A node has uno-env {__version__}.")
     return _runner(rules, entrants, handling).attempt(chunk)
@@ -119,4 +126,5 @@ def _play(
 
 @functools.lru_cache(maxsize=1)
 def _runner(rules: Rules, entrants: tuple[Entrant, ...], handling: Handling) -> ChunkRunner:
+    """Return a worker's runner, which is cached so that the players are loaded only once."""
     return ChunkRunner(rules, load_again(entrants, rules, handling))

@@ -31,7 +31,7 @@ def play_on_cores(
     notify: Callable[[str], None],
     chunks: Iterator[Chunk],
 ) -> Generator[tuple[Chunk, Played | Fault], None, None]:
-    """Each chunk with its result, in order.
+    """Play the chunks on local cores, and yield each with its result, in order.
 
     This process is one of the cores. It plays while the workers start, so a short tournament never
     waits for them, and it takes over the chunks of one that dies.
@@ -95,12 +95,14 @@ class _Worker:
         return None
 
     def stop(self) -> None:
+        """Kill the worker, and free its unfinished jobs for the others."""
         self._child.stop()
         for job in self._jobs:
             job.is_taken = False
 
 
 def _serve(pipe: Connection, plan: TournamentPlan) -> None:
+    """Load the players in a worker, send None or an error's text, then play the chunks sent."""
     try:
         runner = ChunkRunner(plan.rules, load_again(plan.entrants, plan.rules, plan.handling))
     except UnoError as error:
