@@ -8,16 +8,17 @@ from uno_env.support.arrays import Array
 from uno_env.support.jit import entry_point, inlined
 
 # In self-play a later seat makes any catch that this one passes up, so the network never learns
-# that catching matters. Other players may not, so one that is prompted catches unless its
-# probability is under this.
+# that catching matters. Other players may not catch, so with `is_prompted` a player catches
+# unless its probability of doing so is under this.
 _LEAST_SHARED_CATCH = 0.02
 
 
 @entry_point
 def find_choices(masks: Array, weights: Array, rows: Array) -> int:
-    """Write the rows with a choice, and return their number; a forced move gets all the weight.
+    """List in `rows` the decisions with several legal actions, and return their number.
 
-    A row with no legal action is returned as its complement, `~row`.
+    `weights` gets the masks, so a forced move has all the weight. If a row has no legal action, the
+    result is its complement, `~row`.
     """
     found = 0
     for row in range(len(masks)):
@@ -34,7 +35,7 @@ def find_choices(masks: Array, weights: Array, rows: Array) -> int:
 
 @inlined
 def likeliest(compact: Array, mask: Array, weights: Array, is_prompted: bool) -> int:
-    """The move that it takes unless it draws a challenge or a Wild Draw Four."""
+    """Return the likeliest legal move other than a challenge or a Wild Draw Four, or a catch."""
     # Seats are asked in turn order from the silent one, so the last has it next.
     is_last_to_catch = compact[layout.SILENT_SEAT] == seat_in_turn(compact, 1) + 1
     if is_prompted and weights[CATCH] >= _LEAST_SHARED_CATCH and not is_last_to_catch:
@@ -52,6 +53,11 @@ def likeliest(compact: Array, mask: Array, weights: Array, is_prompted: bool) ->
 def choose_moves(
     compact: Array, masks: Array, weights: Array, is_prompted: bool, uniform: Array, out: Array
 ) -> None:
+    """Write each row's move, given its probabilities `weights` and a `uniform` random number.
+
+    A challenge and a Wild Draw Four are sampled by their probability. Otherwise the move is the
+    `likeliest`.
+    """
     for row in range(len(out)):
         if uniform[row] < weights[row, CHALLENGE]:
             out[row] = CHALLENGE
@@ -65,7 +71,7 @@ def choose_moves(
 def write_move_chances(
     compact: Array, masks: Array, weights: Array, is_prompted: bool, out: Array
 ) -> None:
-    """How often `choose_moves` takes each action. `out` comes as zeros."""
+    """Write into a zeroed `out` the probability with which `choose_moves` takes each action."""
     for row in range(len(out)):
         out[row, CHALLENGE] = weights[row, CHALLENGE]
         out[row, WILD_DRAW_FOUR] = weights[row, WILD_DRAW_FOUR]

@@ -16,6 +16,7 @@ def _dot(first: Array, second: Array) -> np.float32:
 
 @entry_point
 def dense(inputs: Array, weight: Array, bias: Array, rectifies: bool) -> Array:
+    """Return `inputs @ weight.T + bias`, after a ReLU if `rectifies`."""
     out = np.empty((len(inputs), len(weight)), np.float32)
     for row in range(len(inputs)):
         for unit in range(len(weight)):

@@ -9,7 +9,7 @@ from uno_env.support.jit import entry_point
 
 @entry_point
 def write_hands_in_turn(hands: Array, movers: Array, compact: Array, out: Array) -> None:
-    """`out` comes as zeros, which the seats past a table's size stay."""
+    """Copy each game's hands into a zeroed `out`, in turn order from the mover."""
     for row, mover in enumerate(movers):
         players = compact[row, layout.PLAYERS]
         for turns in range(players):

@@ -1,4 +1,4 @@
-"""PPO's two losses, as their gradients by the network's outputs."""
+"""The gradients of PPO's policy loss and value loss with respect to the network's outputs."""
 
 import math
 
@@ -24,8 +24,13 @@ def write_policy_gradients(
     barrier: float,
     out: Array,
 ) -> tuple[float, float, float, float]:
-    """Of the mean of: the clipped loss - the expected gain over the moves that were `tried`
-    - entropy_bonus * (entropy + barrier * sum of log p).
+    """Write to `out` the gradient of the policy loss with respect to `logits`.
+
+    The loss is the mean over the rows of:
+
+        PPO's clipped loss
+        - the sum of probability * gain, over the moves that were `tried`
+        - entropy_bonus * (entropy + barrier * sum of log p)
 
     Entropy lets a rare move die out, and then nothing can show that it has become good; the
     barrier does not. Returns the clipped loss, entropy, approximate KL and clip fraction.
@@ -62,7 +67,10 @@ def write_policy_gradients(
 
 @entry_point
 def write_value_gradients(scores: Array, players: Array, returns: Array, out: Array) -> float:
-    """Of the cross-entropy between the shares that `write_shares` gives and `returns`."""
+    """Write to `out` the gradient of the value loss with respect to `scores`, and return the loss.
+
+    The loss is the cross-entropy between `returns` and the shares that `write_shares` gives.
+    """
     _, logs, chances = new_scratch()
     first, loss = 0, 0.0
     for game, count in enumerate(players):

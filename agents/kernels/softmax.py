@@ -11,7 +11,7 @@ from uno_env.support.jit import entry_point, inlined, kernel
 
 @inlined
 def softmax(logs: Array, count: int, chances: Array) -> None:
-    """The first `count` of `logs` go in as scores, and come out as the logarithms of `chances`."""
+    """Write the softmax of `logs[:count]` to `chances`, and its logarithm back to `logs`."""
     highest, total = logs[0], 0.0
     for place in range(count):
         highest = max(highest, logs[place])
@@ -27,7 +27,7 @@ def softmax(logs: Array, count: int, chances: Array) -> None:
 
 @inlined
 def list_legal(mask: Array, legal: Array) -> int:
-    """Packs the legal actions to the left of `legal`, and returns their number."""
+    """Write the legal action ids to the start of `legal`, and return their number."""
     count = 0
     for action in range(ACTION_COUNT):
         legal[count] = action
@@ -37,7 +37,10 @@ def list_legal(mask: Array, legal: Array) -> int:
 
 @kernel
 def legal_softmax(logits: Array, mask: Array, legal: Array, logs: Array, chances: Array) -> int:
-    """Likewise for the three last arrays."""
+    """Take a softmax over the legal actions, and return their number.
+
+    `legal`, `logs` and `chances` get their ids, log-probabilities and probabilities, from index 0.
+    """
     count = list_legal(mask, legal)
     for place in range(count):
         logs[place] = logits[legal[place]]
@@ -47,13 +50,13 @@ def legal_softmax(logits: Array, mask: Array, legal: Array, logs: Array, chances
 
 @entry_point
 def new_scratch() -> tuple[Array, Array, Array]:
-    """The last arguments of `legal_softmax`."""
+    """Return the scratch arrays `legal`, `logs` and `chances` of `legal_softmax`."""
     return np.empty(ACTION_COUNT, np.int64), np.empty(ACTION_COUNT), np.empty(ACTION_COUNT)
 
 
 @entry_point
 def write_policy(logits: Array, masks: Array, rows: Array, out: Array) -> bool:
-    """Put each decision's probabilities in its row of `out`. False if any is not a number."""
+    """Write each decision's probabilities to its row of `out`. Return False if any is NaN."""
     legal, logs, chances = new_scratch()
     for decision, row in enumerate(rows):
         for place in range(legal_softmax(logits[decision], masks[decision], legal, logs, chances)):
@@ -74,10 +77,11 @@ def draw_actions(
     likely: Array,
     weights: Array,
 ) -> bool:
-    """False if a legal action's logit is not a number.
+    """Sample each row's action, and write it and its log-probability.
 
-    A row of `likely` gets the likeliest actions of at least its `least` probability, and one of
-    `weights` their probabilities. The places left over get -1 and 0.
+    A row of `likely` gets the likeliest actions whose probability is at least the row's `least`,
+    and a row of `weights` gets their probabilities. The places left over get -1 and 0. Returns
+    False if a legal action's logit is not finite.
     """
     legal, logs, chances = new_scratch()
     total = 0.0
@@ -103,7 +107,10 @@ def draw_actions(
 
 @entry_point
 def write_shares(scores: Array, players: Array, out: Array) -> None:
-    """From `[seats of all games, heads]` to their shares of the win, `[games, heads, seats]`."""
+    """Write each seat's share of the win, by a softmax over the scores of its game's seats.
+
+    `scores` is `[seats of all games, heads]`, and `out` is `[games, heads, seats]`.
+    """
     _, logs, chances = new_scratch()
     first = 0
     for game, count in enumerate(players):

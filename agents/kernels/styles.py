@@ -32,6 +32,7 @@ _THREAT = 2  # cards in the next hand
 
 @inlined
 def color_taste(habits: Array, observation: Array, color: int) -> float:
+    """Return the score that a player with these habits gives to leaving `color` in force."""
     seat = seat_in_turn(observation, 1)
     lacking = observation[layout.LACKS_COLOR + seat * COLOR_COUNT + color]
     void = lacking / max(observation[layout.HAND_SIZES + seat], 1)
@@ -41,6 +42,7 @@ def color_taste(habits: Array, observation: Array, color: int) -> float:
 
 @kernel
 def card_taste(habits: Array, observation: Array, card: int, dice: Array) -> float:
+    """Return the score that a player with these habits gives to playing `card`."""
     is_threat = observation[layout.HAND_SIZES + seat_in_turn(observation, 1)] <= _THREAT
     hurts = card == WILD_DRAW_FOUR or (card < WILD and card % RANK_COUNT >= SKIP)
     taste = 12 * habits[ATTACKS] * is_threat * hurts + habits[DUMPS_POINTS] * _POINTS[card] / 2
@@ -58,6 +60,7 @@ def card_taste(habits: Array, observation: Array, card: int, dice: Array) -> flo
 
 @kernel
 def liking(habits: Array, observation: Array, action: int, dice: Array) -> float:
+    """Return the score that a player with these habits gives to `action`, before any noise."""
     if action < actions.DRAW:
         return card_taste(habits, observation, action, dice)
     if action < actions.FIRST_COLOR:
@@ -83,7 +86,10 @@ def liking(habits: Array, observation: Array, action: int, dice: Array) -> float
 def choose_by_habit(
     habits: Array, observations: Array, masks: Array, dice: Array, noise: Array, out: Array
 ) -> None:
-    """`dice` has three uniform numbers a row, and `noise` a Gumbel one for each legal action."""
+    """Write each row's action to `out`: the legal one with the highest `liking` plus noise.
+
+    `dice` has three uniform numbers a row, and `noise` a Gumbel one for each legal action.
+    """
     drawn = 0
     for row in range(len(out)):
         highest, blur = -np.inf, 0.05 + 4 * habits[row, IS_CARELESS]

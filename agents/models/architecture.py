@@ -38,20 +38,25 @@ BUILT_IN: dict[str, type[Model]] = {
 
 @dataclass(frozen=True)
 class Architecture:
+    """A recipe for a model: a built-in or a user's class, and its constructor's arguments."""
+
     name: str = MOVE_SCORER  # a built-in one's, or that of a user's class
-    options: dict[str, Any] = field(default_factory=dict)  # its constructor's later arguments
+    options: dict[str, Any] = field(default_factory=dict)  # the arguments after inputs and actions
     code: Code | None = None
     given: type[Model] | None = None  # a user's class, once they have given or trusted it
     is_trusted: bool = field(default=False, compare=False)  # `given` is what `code` defines
 
     def __getstate__(self) -> dict[str, Any]:
-        """Another process makes the class from the kept code, since the user's files may change."""
+        """Pickle without the class, if another process can load it from the stored code.
+
+        The user's own files may have changed by then.
+        """
         is_kept = self.is_trusted and self.code is not None and self.code.kept is not None
         return vars(self) | {"given": None} if is_kept else vars(self)
 
     @classmethod
     def of(cls, model: object) -> "Architecture":
-        """From a class, a built-in name, `FILE.py:NAME` or `module:NAME`."""
+        """Return the architecture of a class, a built-in name, `FILE.py:NAME` or `module:NAME`."""
         if isinstance(model, str):
             source, _, name = model.rpartition(":")
             if not source or not name.isidentifier():
@@ -69,6 +74,7 @@ class Architecture:
 
     @property
     def kind(self) -> type[Model]:
+        """The model's class. Raises `UnoError` if getting it would run untrusted code."""
         if self.given is not None:
             return self.given
         if self.is_trusted:
@@ -96,14 +102,17 @@ class Architecture:
         return dataclasses.replace(self, given=kind, is_trusted=True)
 
     def kept(self) -> "Architecture":
-        """Return the architecture with all the code that a new run keeps. It needs its options."""
+        """Return the architecture with all the code that a new run stores.
+
+        Call `with_options` first, since this builds the model.
+        """
         if self.code is None or self.code.kept is not None:
             return self
         code = kept_code(self.kind, lambda kind: dataclasses.replace(self, given=kind).build())
         return dataclasses.replace(self, code=code, is_trusted=True)
 
     def same_code(self, stored: "Architecture") -> bool:
-        """Whether a stored run trains this very model. This one needs its options."""
+        """Whether `stored` has the same class and code. Call `with_options` on this one first."""
         if self.name != stored.name or self.code is None or stored.code is None:
             return (self.name, self.code) == (stored.name, stored.code)
         code, kept = self.kept().code, stored.code.kept
@@ -117,7 +126,11 @@ class Architecture:
         return code.digest == kept.digest
 
     def with_options(self, changes: Mapping[str, Any]) -> "Architecture":
-        """Plain defaults are noted too, so that a change to one cannot change a stored run."""
+        """Return the architecture with `changes` checked and applied to its options.
+
+        Defaults that are numbers or strings are recorded too, so that editing one cannot change a
+        stored run.
+        """
         named, takes_any = _parameters(self.kind)
         options = {
             name: each.default
@@ -144,7 +157,7 @@ class Architecture:
         return dataclasses.replace(self, options=options)
 
     def build(self, seed: int = 0) -> Model:
-        """On the CPU, with the first weights that the seed gives."""
+        """Return a new, checked model on the CPU, with its weights initialized from `seed`."""
         kind = self.kind
         if kind.view not in INPUTS:
             raise unknown_name(f"view of {self.name}:", kind.view, INPUTS)
@@ -181,6 +194,7 @@ class Architecture:
 
 
 def _built_in_name(text: str) -> str:
+    """Return the built-in architecture that `text` names, with or without its version number."""
     for name in BUILT_IN:
         if plain(text) in (plain(name), plain(name.rpartition("-")[0])):
             return name
@@ -199,7 +213,7 @@ def _checked_class(model: object) -> type[Model]:
 
 
 def _parameters(kind: type[Model]) -> tuple[dict[str, inspect.Parameter], bool]:
-    """Those after `inputs` and `actions`, and whether it takes any keyword."""
+    """Return the constructor's parameters after `actions`, and whether it takes `**kwargs`."""
     found = list(inspect.signature(kind.__init__).parameters.values())[1:]
     placed = [each for each in found if each.kind <= each.POSITIONAL_OR_KEYWORD]
     named = placed[2:] + [each for each in found if each.kind == each.KEYWORD_ONLY]
@@ -207,6 +221,7 @@ def _parameters(kind: type[Model]) -> tuple[dict[str, inspect.Parameter], bool]:
 
 
 def _is_plain(value: object) -> bool:
+    """Whether the value can be stored as JSON."""
     try:
         json.dumps(value, allow_nan=False)
     except (TypeError, ValueError):

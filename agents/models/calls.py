@@ -27,35 +27,39 @@ def model_error(model: Model, problem: str) -> UnoError:
 
 
 class Decisions(NamedTuple):
-    """Some decisions, as a model takes them."""
+    """A batch of decisions, in the form that a model's `forward` takes."""
 
-    observations: Any  # what its `prepare` made
+    observations: Any  # what the model's `prepare` returned
     masks: Tensor
-    legal: Array  # the same on the host, as int8
+    legal: Array  # the masks on the host, as int8
     action_ids: Array | None  # the raw id of each of the view's actions, if they differ
     seed: int  # a hash of the first observation
     state: tuple[Tensor, ...] = ()  # the last argument of a recurrent model's methods
 
     def raw(self, actions: Array) -> Array:
-        """The raw ids of `[n, any]` actions of the view."""
+        """Convert `[n, any]` actions from the ids of the model's view to raw ids."""
         ids = self.action_ids
         return actions if ids is None else np.take_along_axis(ids, actions, 1)
 
 
 class Seats(NamedTuple):
-    """Some games, as a model's critic takes them."""
+    """A batch of games, in the form that a model's critic takes."""
 
     inputs: Any  # a row for each seat
-    players: Array  # of each game
+    players: Array  # the number of seats in each game
 
     def checked(self, model: Model, scores: Tensor) -> Tensor:
+        """Return the critic's scores as float32, or raise unless there is one for each seat."""
         shape = int(self.players.sum()), 1
         check_shape(model, "its critic", "a score for each seat", scores, shape)
         return scores.float()
 
 
 class Calling:
-    """Names the model in whatever is raised inside. A generator would cost a lone decision more."""
+    """A context manager that turns any error inside it into a `UnoError` that names the model.
+
+    It is a class since the overhead of `contextlib.contextmanager` would show in a single decision.
+    """
 
     def __init__(self, model: Model, part: str):
         self._model, self._part = model, part
@@ -75,7 +79,10 @@ def device_of(model: Model) -> torch.device:
 def decisions_for(
     model: Model, compact: Array, masks: Array, device: torch.device, states: Array | None = None
 ) -> Decisions:
-    """`states` are those of a model with a memory."""
+    """Convert compact observations and masks to the model's input, with its `prepare`.
+
+    `states` is the memory at each decision, for a model that has one.
+    """
     viewed = in_view(model.view, compact, masks)
     legal = viewed.masks.copy()  # the model may write in what it is given
     with Calling(model, "prepare"):
@@ -91,6 +98,7 @@ def decisions_for(
 def seats_for(
     model: Model, games: GameBatch, rows: Array, compact: Array, device: torch.device
 ) -> Seats:
+    """Return the critic's input for `rows` of `games`, whose movers observe `compact`."""
     with Calling(model, "critic_inputs"):
         inputs = model.critic_inputs(games, rows, compact, device)
     return Seats(inputs, compact[:, layout.PLAYERS].astype(np.int64))
@@ -117,6 +125,7 @@ def _repeatably(model: Model, decisions: Decisions) -> contextlib.AbstractContex
 def logits_and_losses(
     model: Model, decisions: Decisions, targets: Targets
 ) -> tuple[Tensor, dict[str, Tensor]]:
+    """Call the model's `forward_with_losses`, and return its checked logits and losses."""
     part = "forward_with_losses"
     with Calling(model, part):
         answer = model.forward_with_losses(
@@ -136,7 +145,7 @@ def logits_and_losses(
 
 
 def remember(model: Model, state: Tensor, events: Tensor) -> Tensor:
-    """`[n, length, size]`"""
+    """Call the model's `remember`, and return the state after each event, `[n, length, size]`."""
     with Calling(model, "remember"):
         states: Tensor = model.remember(state, events)  # type: ignore[operator]
     shape = (*events.shape[:2], model.state_size)
@@ -145,7 +154,7 @@ def remember(model: Model, state: Tensor, events: Tensor) -> Tensor:
 
 
 def critic_parts(model: Model) -> tuple[nn.Sequential, nn.Linear]:
-    """Its body and its last layer, beside which the trainer may add heads."""
+    """Split the critic into its body and its last layer, so that the trainer can add heads."""
 
     def unnested(module: Any) -> list[Any]:
         is_plain = isinstance(module, nn.Sequential) and type(module).forward is _IN_SEQUENCE
@@ -162,6 +171,7 @@ def critic_parts(model: Model) -> tuple[nn.Sequential, nn.Linear]:
 
 
 def check_shape(model: Model, part: str, what: str, answer: object, shape: tuple[int, ...]) -> None:
+    """Raise unless `answer`, which the model's `part` returned, is a float tensor of `shape`."""
     if not (isinstance(answer, Tensor) and answer.is_floating_point() and answer.shape == shape):
         given = (
             f"{answer.dtype} of shape {tuple(answer.shape)}"
@@ -176,11 +186,13 @@ def check_shape(model: Model, part: str, what: str, answer: object, shape: tuple
 
 
 def check_numbers(model: Model, what: str, values: Array) -> None:
+    """Raise if the model's output `values` holds NaN or infinity."""
     if not np.isfinite(values).all():
         raise not_numbers(model, what)
 
 
 def not_numbers(model: Model, what: str) -> UnoError:
+    """Return the error for a model that gave NaN or infinity in `what`."""
     return model_error(
         model,
         f"gave NaN or infinity in {what}. Look for a division by zero or a log of it, "

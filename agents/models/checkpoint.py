@@ -51,6 +51,7 @@ FORMATS: Formats[Callable[[dict[str, Tensor], Any], Checkpoint]] = Formats(
 
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], facts: Mapping[str, Any]) -> None:
+    """Write a checkpoint atomically, with the metadata `facts` and a checksum in its header."""
     # Cloned, since safetensors refuses weights that two layers share.
     plain = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
     document = FORMATS.stamp() | dict(facts)
@@ -59,6 +60,7 @@ def write_tensors(path: Path, tensors: Mapping[str, Tensor], facts: Mapping[str,
 
 
 def read_tensors(path: Path) -> Checkpoint:
+    """Read a checkpoint's tensors and metadata, and verify its format and any checksum."""
     try:
         with safetensors.safe_open(path, "pt") as file:
             facts = json.loads((file.metadata() or {}).get(_KEY, "null"))
@@ -85,6 +87,7 @@ def _checksum(tensors: Mapping[str, Tensor], facts: Mapping[str, Any]) -> str:
 
 
 def foreign_model(path: Path) -> UnoError:
+    """Return the error for a file that is not a kind of model that we can load."""
     return UnoError(
         f"{path} is not a checkpoint of uno-env or a MaskablePPO model. To make any other "
         "model a player, write a class that takes the rules, loads the model and has "
@@ -101,7 +104,10 @@ def save_model(
 def load_model(
     path: Path, trust_code: bool = False, given: Architecture | None = None
 ) -> tuple[Model, Architecture]:
-    """`given` is the file's architecture, if the caller has its class at hand."""
+    """Return the model in a checkpoint, with its weights loaded, and its architecture.
+
+    `given` is the file's architecture, if the caller already has its class.
+    """
     tensors, facts = read_tensors(path)
     architecture = given or _architecture_in(facts, path).trusted(trust_code)
     try:
@@ -120,6 +126,7 @@ def load_model(
 
 
 def _architecture_in(facts: Mapping[str, Any], path: Path) -> Architecture:
+    """Return the architecture that a checkpoint's metadata describes, without running code."""
     try:
         if "architecture" not in facts:
             return Architecture(MOVE_SCORER, dict(facts["shape"]))
@@ -138,6 +145,7 @@ def _architecture_in(facts: Mapping[str, Any], path: Path) -> Architecture:
 
 
 def _is_in_its_run(facts: Mapping[str, Any], path: Path) -> bool:
+    """Whether the checkpoint lies in a run whose `run.json` records the same code."""
     plan = run_of(path) / PLAN_FILE
     return plan.is_file() and facts["code"]["sha256"].encode() in plan.read_bytes()
 

@@ -19,6 +19,8 @@ Result = TypeVar("Result")
 
 
 def inference(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Decorate a function to run in torch's inference mode, with the CPU's autocast off."""
+
     @functools.wraps(function)
     def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
         with torch.inference_mode():
@@ -31,23 +33,26 @@ def inference(function: Callable[Arguments, Result]) -> Callable[Arguments, Resu
 
 
 def staging(device: torch.device, *shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
-    """Host memory to fill, from which a GPU can copy while the host goes on."""
+    """Return an empty host tensor, pinned if `device` is a GPU so that copies need not block."""
     return torch.empty(shape, dtype=dtype, device=CPU, pin_memory=device.type == "cuda")
 
 
 def sent(array: Array, device: torch.device) -> Tensor:
+    """Return the array as a tensor on `device`. On the CPU the two share their memory."""
     return torch.from_numpy(array).to(device, non_blocking=True)
 
 
 def exactly(device: torch.device) -> contextlib.AbstractContextManager[Any]:
+    """Return a context in which autocast is off on `device`."""
     is_cast = torch.is_autocast_enabled(device.type)
     return torch.autocast(device.type, enabled=False) if is_cast else contextlib.nullcontext()
 
 
 def padded(rows: Tensor) -> Tensor:
-    """Where a CPU computes in bfloat16, with zeros up to one of a few lengths.
+    """Under CPU autocast, pad `rows` with zeros to one of a few lengths, as bfloat16 if floats.
 
-    It compiles and keeps a product for each new shape.
+    Torch compiles and caches a bfloat16 matrix product for each new shape. Without CPU autocast,
+    `rows` is returned as it is.
     """
     if not (rows.is_cpu and torch.is_autocast_enabled("cpu")):
         return rows
@@ -59,7 +64,10 @@ def padded(rows: Tensor) -> Tensor:
 
 
 def host_threads(device: torch.device) -> int:
-    """For the kernels that feed a network. On a CPU, the network has the threads."""
+    """Return the number of threads for computing features and stepping games.
+
+    It is 1 if `device` is the CPU, where the network has the threads.
+    """
     return 1 if device == CPU else torch.get_num_threads()
 
 
@@ -77,7 +85,7 @@ def on_cpu() -> Iterator[None]:
 
 @contextlib.contextmanager
 def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
-    """Users' layers draw on torch's global generators: seed those, and put them back after."""
+    """Seed torch's global generators, which users' layers draw on, and restore them after."""
     gpus = [device] if device is not None and device.type == "cuda" else []
     with torch.random.fork_rng(gpus):
         torch.default_generator.manual_seed(seed)
@@ -87,10 +95,13 @@ def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
 
 
 class Layers:
+    """Makes layers whose initial weights come from a private, seeded generator."""
+
     def __init__(self, seed: int):
         self._generator = torch.Generator().manual_seed(seed)
 
     def linear(self, inputs: int, outputs: int, gain: float = 1.0) -> nn.Linear:
+        """Return a linear layer with zero bias, and weights of deviation `gain / sqrt(inputs)`."""
         layer = nn.Linear(inputs, outputs, device="meta")
         noise = torch.randn(outputs, inputs, generator=self._generator, **HOST_FLOATS)
         layer.weight = nn.Parameter(noise * gain / inputs**0.5)
@@ -98,6 +109,7 @@ class Layers:
         return layer
 
     def stack(self, *sizes: int) -> nn.Sequential:
+        """Return an MLP with these sizes, the input's first, and a ReLU after every layer."""
         layers: list[nn.Module] = []
         for inputs, outputs in itertools.pairwise(sizes):
             layers += [self.linear(inputs, outputs, 2**0.5), nn.ReLU(inplace=True)]

@@ -15,7 +15,10 @@ _FIRST_SPAN, _LONGEST_SPAN = 4, 64
 
 
 class Memory:
-    """A state depends on the seat's events alone, and not on when the seat was asked."""
+    """A model's recurrent state for each seat of each game, by the keys of a `Context`.
+
+    A state depends on the seat's events alone, and not on when the seat was asked.
+    """
 
     wants_context = True
 
@@ -25,9 +28,11 @@ class Memory:
         self._free: list[int] = []
 
     def recall(self, keys: Array) -> Array:
+        """Return the states of these keys, `[n, size]`, with zeros for an unknown key."""
         return self._states.take([self._places.get(key, 0) for key in keys.tolist()], 0)
 
     def keep(self, keys: Array, states: Array) -> None:
+        """Store `states`, `[n, size]`, under these keys."""
         places = [self._places.get(key) or self._make_room(key) for key in keys.tolist()]
         self._states[places] = states
 
@@ -36,13 +41,17 @@ class Memory:
         self._free += map(self._places.pop, known)
 
     def _make_room(self, key: int) -> int:
+        """Assign a free row to `key` and return it, doubling the storage if it is full."""
         if not self._free:
             self._free = list(range(len(self._states), 2 * len(self._states)))
             self._states = np.concatenate([self._states, np.empty_like(self._states)])
         return self._places.setdefault(key, self._free.pop())
 
     def advance(self, model: Model, context: Context, before: Array | None = None) -> Array:
-        """Read the new events, and return the states after them. `before` saves recalling them."""
+        """Update the states with the context's new events, and store and return them.
+
+        `before` is the result of `recall` for the context's keys, if the caller has it.
+        """
         states = self.recall(context.keys) if before is None else before.copy()
         if isinstance(model, FixedMemory):
             model.take_notes(states, np.ascontiguousarray(context.new_events, np.int32))
@@ -53,6 +62,7 @@ class Memory:
 
 
 def _remembered(model: Model, before: Array, new_events: Array) -> Array:
+    """Run a recurrent model from the states `before` over padded events, to its last states."""
     device = calls.device_of(model)
     states, lengths, start = torch.tensor(before, device=device), event_counts(new_events), 0
     while len(rows := np.flatnonzero(lengths > start)):
@@ -67,5 +77,6 @@ def _remembered(model: Model, before: Array, new_events: Array) -> Array:
 
 
 def event_counts(padded: Array) -> Array:
+    """Return the number of real events in each row of a padded `[n, length, columns]`."""
     counts: Array = np.count_nonzero(padded[:, :, 0], axis=1)
     return counts

@@ -27,8 +27,11 @@ _SHORTEST_SPAN, _LONGEST_SPAN = 3, 600
 
 
 def _card_sorts() -> Tensor:
-    """`[cards + 1, colors]`: 0 for no card; then a number, and an action card, of another color
-    and of this one; a wild card; a Wild Draw Four."""
+    """Return each card's category relative to each color, `[cards + 1, colors]`.
+
+    0 is no card. 1 and 2 are a number and an action card of another color, and 3 and 4 those of
+    this color. 5 is a wild card, and 6 a Wild Draw Four.
+    """
     cards, colors = np.arange(CARD_COUNT)[:, None], np.arange(COLOR_COUNT)
     colored = 1 + (cards % RANK_COUNT >= SKIP) + 2 * (cards // RANK_COUNT == colors)
     sorts = np.where(cards < WILD, colored, 5 + (cards == WILD_DRAW_FOUR))
@@ -36,7 +39,7 @@ def _card_sorts() -> Tensor:
 
 
 def _action_colors() -> Tensor:
-    """The color that each action leaves in force, or -1 if it keeps it or has yet to name it."""
+    """Return the color that each action sets, or -1 if it keeps it or has yet to name it."""
     colors = np.full(ACTION_COUNT, -1)
     colors[:WILD] = np.arange(WILD) // RANK_COUNT
     colors[FIRST_COLOR : FIRST_COLOR + COLOR_COUNT] = np.arange(COLOR_COUNT)
@@ -71,7 +74,10 @@ class Recurrent(MoveScorer):
         self.log_spans = nn.Parameter(spans.float())
 
     def gates(self, events: Tensor) -> tuple[Tensor, Tensor]:
-        """How much of the state each event keeps, and what it adds: `[..., colors * channels]`."""
+        """Return the share of the state that each event keeps, and what it adds to the state.
+
+        Both are `[..., colors * channels]`.
+        """
         kind, seat, _, card, color, _ = events.unbind(-1)
         deed = kind.clamp(max=_KINDS - 1) * _PEOPLE + torch.where(seat < 0, 2, seat.clamp(max=2))
         is_in_force = color[..., None] == torch.arange(COLOR_COUNT, device=events.device)
@@ -88,7 +94,10 @@ class Recurrent(MoveScorer):
         return torch.stack(states).transpose(0, 1)
 
     def with_state(self, decisions: DecisionFeatures, *state: Tensor) -> DecisionFeatures:
-        """Each color as it differs from the others, which over a long span is by very little."""
+        """Append the state to the features: its mean over the colors, and each color's offset.
+
+        The offsets are scaled up, since over a long span the colors differ by very little.
+        """
         by_color = state[0].view(-1, COLOR_COUNT, self.channels)
         mean = by_color.mean(1)
         gains = (self.log_spans.detach() / 2).exp()

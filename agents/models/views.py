@@ -20,6 +20,7 @@ class Viewed(NamedTuple):
 
 
 def in_view(view: str, compact: Array, masks: Array) -> Viewed:
+    """Convert compact (unscaled int8) observations and their masks to the named view."""
     if view == "canonical":
         return Viewed(*canonical_view(compact, masks))
     return Viewed(compact * layout.UNITS if view == "raw" else compact, masks, None)

@@ -31,17 +31,21 @@ from .loader import load
 
 Result = TypeVar("Result")
 
-# With a limit on decisions, making the player may take this long, or as long as one of them.
+# Under `--decision-seconds`, loading the player may take this long, or that limit if it is longer.
 LOADING_SECONDS = 120
 FIRST_NOTICE_SECONDS = 15
-# Without `--player-memory`: when the first share is left, a player that holds the second is ended.
+# Without `--player-memory`, a player is ended when less than the first share of the machine's
+# memory is free, and it holds more than the second.
 _LAST_RESERVE, _LARGE_SHARE = 0.04, 0.1
 _TICK, _SECONDS_BEFORE_STOPPING = 0.05, 2
 _DONE, _TROUBLE, _REFUSED, _HISTORY, _UNTIMED = range(5)
 
 
 class Apart:
-    """Its process starts when it is needed, and again after it was lost or closed."""
+    """A user's player that runs in a subprocess, under the limits of `handling`.
+
+    The process starts when it is needed, and again after it was lost or closed.
+    """
 
     def __init__(
         self,
@@ -53,19 +57,22 @@ class Apart:
     ):
         self.label, self._handling = label, handling
         self._load = functools.partial(load, spec, rules, trust_code=trust_code)
-        self.endings = 0  # of its process
+        self.endings = 0  # how many times its process has ended
         self.stop_request = threading.Event()  # once this is set, a long wait is given up
         self._child: Child | None = None
         self._pinned: dict[Path, str | None] = {}
         self._patience, self._next_weighing = FIRST_NOTICE_SECONDS, 0.0
 
     def pin(self, file: Path | None, sha256: str | None) -> None:
-        """A later process must not load another player under the same name."""
+        """Require `file` to have this hash at each restart, so that the same player is loaded."""
         if file is not None:
             self._pinned[file] = sha256
 
     def start(self) -> None:
-        """`UnoError` is the loader's own refusal, and `Lost` a crash or a hang."""
+        """Start the process and load the player, unless it is running.
+
+        Raises `UnoError` if the loader refuses the player, and `Lost` on a crash or a hang.
+        """
         if self._child is not None:
             return
         for file, sha256 in self._pinned.items():
@@ -81,7 +88,7 @@ class Apart:
     def run(
         self, function: Callable[..., Result], *arguments: Any, seconds: float | None = None
     ) -> Result:
-        """`function(player, *arguments)`, over there."""
+        """Return `function(player, *arguments)`, called in the subprocess within `seconds`."""
         try:
             self.start()
         except Killed:
@@ -103,6 +110,7 @@ class Apart:
             self._child.pipe.send(message)
 
     def _wait(self, seconds: float | None, context: Context | None = None) -> Any:
+        """Return the subprocess's answer, and end the process if it is lost or on Ctrl-C."""
         try:
             return self._answer(seconds, context)
         except (Lost, KeyboardInterrupt):
@@ -110,6 +118,7 @@ class Apart:
             raise
 
     def _answer(self, seconds: float | None, context: Context | None) -> Any:
+        """Poll for the answer, while enforcing the limits and serving requests for histories."""
         child, spent, untimed_calls, last = self._child, 0.0, 0, time.monotonic()
         assert child is not None
         began = last
@@ -147,6 +156,7 @@ class Apart:
                 notify(f"Still waiting for {self.label}, after {spent:.0f} s.{hint}")
 
     def _weigh(self, pid: int) -> None:
+        """Raise `Lost` if the process holds too much memory."""
         with contextlib.suppress(psutil.Error):
             held, limit = psutil.Process(pid).memory_info().rss, self._handling.player_memory
             if limit is not None and held > limit * 1e9:
@@ -160,7 +170,10 @@ class Apart:
 def within(
     player: object, function: Callable[..., Result], *arguments: Any, seconds: float | None = None
 ) -> Result:
-    """`function(player, *arguments)`, wherever the player is. All that goes wrong is `Trouble`."""
+    """Return `function(player, *arguments)`, called in the process where the player is.
+
+    Any failure is raised as `Trouble`. `seconds` limits only a player in a subprocess.
+    """
     if not isinstance(player, Apart):
         return _call(function, player, *arguments)
     return player.run(function, *arguments, seconds=seconds)
@@ -176,6 +189,7 @@ def _call(function: Callable[..., Result], *arguments: Any) -> Result:
 
 
 def _ending(status: int | None) -> Lost:
+    """Return the error that describes how a process with this exit status ended."""
     if status is None or status >= 0:
         return Lost("closed its pipe." if status is None else f"exited with the status {status}.")
     name = next((each.name for each in signal.Signals if each == -status), f"signal {-status}")
@@ -185,7 +199,10 @@ def _ending(status: int | None) -> Lost:
 
 
 def _for_the_pipe(argument: object) -> object:
-    """Histories are long and seldom read, so they are sent when they are asked for."""
+    """Return the argument, with a context's `history` replaced by a request to the parent.
+
+    Histories are long and seldom read, so they are sent only when they are asked for.
+    """
     if isinstance(argument, Context):
         return dataclasses.replace(argument, history=_history_from_parent)
     return argument
@@ -214,7 +231,7 @@ def _history_from_parent(row: int) -> list[Event]:
 
 
 class _Compiling(event.Listener):
-    """Compiling is no thinking, and most of it is our own engine's."""
+    """Stops the decision clock while Numba compiles, which is mostly our own engine's work."""
 
     def on_start(self, _: object) -> None:
         _say(_UNTIMED, 1)
@@ -234,12 +251,14 @@ def untimed() -> Iterator[None]:
 
 
 def _say(kind: int, content: object) -> None:
+    """Send a message to the parent, if this is a player's own process."""
     if os.getpid() == _own_pid:  # and not one that the player has forked
         with _talking:
             _parent.send((kind, content))
 
 
 def _serve(pipe: Connection, make: Callable[[], object]) -> None:
+    """Run the subprocess: make the player, then answer the parent's calls for ever."""
     global _parent, _own_pid
     _parent, _own_pid = pipe, os.getpid()
     with contextlib.suppress(OSError):  # Linux then kills it first, if memory runs out

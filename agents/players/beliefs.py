@@ -20,7 +20,8 @@ from .guest import Guest
 from .pasts import Past, Pasts, Reminded, pasts_of
 
 HANDS = 64
-# No move is ruled out, since a belief is rough. And a few hands can move it only so far.
+# A belief is rough, so no move gets a likelihood under the first number. The second is a
+# pseudo-count, which limits how far a few sampled hands can move a belief.
 _LEAST_CHANCE, _PRIOR_HANDS = 0.01, 2
 _ACTIONS = {
     "draw": actions.DRAW, "uno": actions.UNO, "catch": actions.CATCH, "accept": actions.ACCEPT,
@@ -42,15 +43,17 @@ def seat_target(
 
 
 class _Step(NamedTuple):
-    """From one decision of a seat to its next."""
+    """What happened between one decision of a seat and its next."""
 
     observation: Array  # the earlier one, where the cards since played from that hand are known
     mask: Array
     moves: list[tuple[int, int]]  # seats and actions, until the next seat gets new cards
-    drawn: int  # by the next seat
+    drawn: int  # the number of cards that the next seat drew
 
 
 class Beliefs:
+    """Tracks, for each game, a belief about the next seat's hand, given how `opponent` plays."""
+
     def __init__(self, opponent: Guest, rules: Rules):
         self._opponent, self._rules = opponent, rules
         self._last: dict[int, tuple[Array, Array, Array]] = {}  # observation, mask and belief
@@ -59,7 +62,10 @@ class Beliefs:
     def update(
         self, compact: Array, masks: Array, context: Context, rng: np.random.Generator
     ) -> Array:
-        """`[n, cards]`, with a mean of 1 over the unseen copies."""
+        """Update the beliefs with the new events, and return them as `[n, cards]`.
+
+        Each row has a mean of 1 over the unseen copies.
+        """
         keys, beliefs, steps = context.keys.tolist(), np.ones((len(masks), CARD_COUNT)), {}
         for row, key in enumerate(keys):
             news = named_events(context.new_events[row], 0, self._rules)
@@ -88,7 +94,10 @@ class Beliefs:
             self._pasts.pop(key, None)
 
     def _step(self, before: Array, mask: Array, now: Array, news: list[Event]) -> _Step | None:
-        """None if the next seat's hand is another one by now."""
+        """Return the moves since the last decision, or None if the old belief no longer applies.
+
+        That is so if the next seat has another hand by now, or another seat is next.
+        """
         watched = seat_in_turn(before, 1)
         if seat_in_turn(now, 1) != watched or any(each.kind in _NEW_HANDS for each in news):
             return None
@@ -108,6 +117,7 @@ class Beliefs:
         return _Step(before, mask, moves, drawn) if is_possible.all() else None
 
     def _action(self, event: Event) -> int | None:
+        """Return the id of the action that caused an event, or None if it was no decision."""
         if event.kind in ("play", "jump", "stack"):
             return self._rules.action_id(event.cards[0])
         if event.kind == "color":
@@ -119,7 +129,7 @@ class Beliefs:
     def _evidence(
         self, steps: list[_Step], beliefs: Array, pasts: list[Past] | None, rng: np.random.Generator
     ) -> Array:
-        """The factor by which the moves make each card likelier."""
+        """Return the factor by which the moves make each card likelier, `[steps, cards]`."""
         origins = np.arange(len(steps)).repeat(HANDS)
         before, masks = (np.array([each[part] for each in steps])[origins] for part in range(2))
         games = determinize(
@@ -162,7 +172,10 @@ class Beliefs:
     def _chances(
         self, caller: Caller, rows: Array, chosen: Array, rng: np.random.Generator
     ) -> Array:
-        """Of a player that cannot tell them, one move is a fair sample."""
+        """Return the opponent's probability of each `chosen` action.
+
+        A player that cannot state it is asked for one move, which gives an unbiased 0 or 1.
+        """
         if not self._opponent.facts.has_action_chances:
             is_same: Array = caller.choose(rows, rng, lambda _: [0]) == chosen
             return is_same
@@ -173,6 +186,7 @@ class Beliefs:
 
 
 def with_mean_of_one(beliefs: Array, compact: Array) -> Array:
+    """Rescale each row of `beliefs` to a mean of 1 over the unseen copies."""
     unseen = layout.FIELDS["unseen"].of(compact)
     scaled: Array = beliefs * (unseen.sum(axis=1) / (beliefs * unseen).sum(axis=1))[:, None]
     return scaled

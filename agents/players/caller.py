@@ -30,14 +30,15 @@ from .faults import (
 from .guest import Guest
 from .journal import Journal, Step, current_step
 
-# With a time limit, which a call gets for each of its rows. So a hang is found soon.
+# The most rows in one call under a time limit. The limit grows with the rows, so small calls find
+# a hang soon.
 MOST_TIMED_ROWS = 16
 # After so many lost processes in a row, the player is not started again for these games.
 MOST_LOSSES_IN_A_ROW = 5
 
 
 class Ledger:
-    """What a player has cost and how it has lapsed, at one or several batches of games."""
+    """A player's totals of decisions, time and faults, over one or several batches of games."""
 
     def __init__(self) -> None:
         self.counts = collections.Counter[str]()  # `LAPSES`, decisions and nanoseconds
@@ -48,11 +49,15 @@ class _Answer(NamedTuple):
     actions: Array
     notes: dict[int, Note]
     nanoseconds: int
-    rng: tuple[Any, Any] | None  # as the player left it, in a process of its own
+    rng: tuple[Any, Any] | None  # the generator's state after the call, if it was in a subprocess
 
 
 class Caller(Seating):
-    """After `choose`, `notes` and `conceded` tell of its rows, and `step` takes its actions."""
+    """Runs a player on a batch of games, checks its moves, and applies its fault policy.
+
+    After `choose`, `notes` holds what was recorded of each row's decision, and `conceded` the
+    winner of each game that was forfeited. The caller then steps the games with the actions.
+    """
 
     def __init__(
         self,
@@ -64,8 +69,9 @@ class Caller(Seating):
     ):
         """Seat a player at a batch of games.
 
-        In endless games, a player that is given up would never play again, so it fails. A text
-        player keeps its replies in the file `journal`, and first uses those that are there.
+        `is_endless` says that the games restart for ever, as in training. A player that keeps
+        crashing then raises, since it would never play again. A text player keeps its replies in
+        the file `journal`, and first uses those that are there.
         """
         super().__init__(guest.facts, games)
         self.guest, self.ledger = guest, ledger or Ledger()
@@ -101,7 +107,7 @@ class Caller(Seating):
             self._note(Fault(self.guest.label, str(trouble), "none; it was in forget.", [], []))
 
     def _try(self, rows: Array, rng: np.random.Generator, troubles: dict[int, Trouble]) -> Array:
-        """The actions. Rows with none that will do are added to `troubles`."""
+        """Return the player's actions, and add each row that got no legal one to `troubles`."""
         try:
             actions = self._ask(rows, rng)
         except Trouble as trouble:
@@ -113,7 +119,7 @@ class Caller(Seating):
             parts = np.array_split(rows, len(rows) if isinstance(trouble, Lost) else 2)
             found = len(troubles)
             actions = np.concatenate([self._try(part, rng, troubles) for part in parts])
-            if len(troubles) == found:  # the first stands for all
+            if len(troubles) == found:  # no part failed alone, so blame the first row
                 self._blame(rows[:1], trouble, troubles)
             return actions
         for place in self.illegal(rows, actions):
@@ -124,12 +130,14 @@ class Caller(Seating):
         return actions
 
     def _blame(self, rows: Array, trouble: Trouble, troubles: dict[int, Trouble]) -> None:
+        """Record `trouble` for these rows, and raise if the fault policy does not let it pass."""
         if isinstance(trouble, Unusable) or self.ledger.first_fault is None:
             fault = Fault.at(self.games.game(rows[0]), self.guest.label, trouble)
             self._note(fault, trouble)
         troubles.update(dict.fromkeys(rows.tolist(), trouble))
 
     def _note(self, fault: Fault, trouble: Trouble | None = None) -> None:
+        """Raise `PlayerError` if the fault is fatal, and otherwise keep it if it is the first."""
         if self.guest.handling.on_fault == FAIL or isinstance(trouble, Unusable):
             raise PlayerError(fault) from (trouble and trouble.__cause__)
         self.ledger.first_fault = self.ledger.first_fault or fault
@@ -138,6 +146,7 @@ class Caller(Seating):
         return self._losses_in_a_row >= MOST_LOSSES_IN_A_ROW
 
     def _ask(self, rows: Array, rng: np.random.Generator) -> Array:
+        """Return the player's unchecked actions, asking once more if its process was killed."""
         if self._is_given_up():
             raise self._last_loss.with_traceback(None)
         try:
@@ -181,6 +190,7 @@ class Caller(Seating):
         rivals: Rivals,
         troubles: dict[int, Trouble],
     ) -> None:
+        """Give the faulty rows a random action, and forfeit their games if the policy says so."""
         is_faulty = np.isin(rows, list(troubles))
         observed = self.games.observe(rows[is_faulty], compact=True)
         actions[is_faulty] = ScriptedPlayer("random").act(*observed, rng)
@@ -194,7 +204,10 @@ class Caller(Seating):
         self.ledger.counts["forfeits"] += len(self.conceded)
 
     def _leader(self, row: int, rivals: Rivals) -> int:
-        """The rival with the best score, then the fewest cards, then the nearest on the left."""
+        """Return the seat that wins a forfeited game.
+
+        It is the rival with the best score, then the fewest cards, then the nearest on the left.
+        """
         game = self.games.game(row)
         scores, sizes, seats = game.scores, game.hand_sizes, game.rules.players
         sign = 1 if game.rules.scoring == "lowest" else -1
@@ -207,7 +220,7 @@ class Caller(Seating):
 
 
 class Visitor:
-    """Stands in for a guest where `seat` is given a policy, so that a `Caller` asks it."""
+    """Wraps a `Guest` for use as an environment's opponent, so that a `Caller` checks its moves."""
 
     def __init__(self, guest: Guest, ledger: Ledger):
         self.guest, self._ledger, self.wants_context = guest, ledger, guest.facts.wants_context
@@ -217,7 +230,10 @@ class Visitor:
 
 
 def _rng_state(rng: np.random.Generator) -> tuple[Any, Any]:
-    """A pickled generator may leave out the seeds that it spawns others from."""
+    """Return a generator's seed sequence and state, to send to another process.
+
+    A pickled generator may leave out the seeds that it spawns others from.
+    """
     return rng.bit_generator.seed_seq, rng.bit_generator.state
 
 

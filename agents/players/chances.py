@@ -1,4 +1,4 @@
-"""How often a player takes each action, which its `probabilities` need not tell."""
+"""The probability with which a player takes each action, which can differ from `probabilities`."""
 
 import numpy as np
 
@@ -14,14 +14,19 @@ from .search import SearchPlayer
 from .text import TextPlayer
 
 _WAY_OUT = "Give it action_chances(observations, masks), which returns how often act takes each."
-# In standard errors. An honest player all but never gets so far.
+# The most standard errors by which moves may differ from their stated probabilities. An honest
+# player all but never exceeds it.
 _MOST_SURPRISE = 6.5
 
 
 def true_chances(
     player: Policy, compact: Array, masks: Array, context: Context | None, seed: int
 ) -> Array:
-    """`[n, actions]`. What a user's player claims is held against what it does."""
+    """Return the probability with which the player takes each action, `[n, actions]`.
+
+    What a user's player states is tested against the moves that it makes. Raises `Trouble` if they
+    disagree, or if the probabilities cannot be known.
+    """
     if isinstance(player, SearchPlayer | TextPlayer):
         rests_on = "random deals" if isinstance(player, SearchPlayer) else "a model's replies"
         raise Trouble(f"cannot tell its chances of each move, which rest on {rests_on}.")
@@ -50,6 +55,7 @@ def stated_chances(
     context: Context | None,
     method: str = "action_chances",
 ) -> Array:
+    """Return what the player's `method` states, checked to be a distribution over legal moves."""
     seen = compact if takes_compact(player) else compact * layout.UNITS
     chances = np.asarray(getattr(player, method)(seen, masks.copy(), *given(context)), np.float64)
     if not (
@@ -63,6 +69,7 @@ def stated_chances(
 
 
 def _taken(actions: Array, masks: Array) -> Array:
+    """Return the actions as one-hot rows, or raise `Trouble` if any is illegal."""
     taken: Array = np.reshape(actions, (-1, 1)) == np.arange(masks.shape[1])
     if taken.shape != masks.shape or not (taken & (masks != 0)).any(axis=1).all():
         raise Trouble("did not return one legal action for each row.")
@@ -70,7 +77,10 @@ def _taken(actions: Array, masks: Array) -> Array:
 
 
 def _could_give(chances: Array, taken: Array) -> bool:
-    """By how often each action was taken, and by how likely the taken ones were said to be."""
+    """Whether the one-hot actions `taken` are a plausible sample from `chances`.
+
+    This tests how often each action was taken, and how likely the taken ones were said to be.
+    """
     said, expected = (chances * taken).sum(axis=1), (chances**2).sum(axis=1)
     gaps = np.append((taken - chances).sum(axis=0), (said - expected).sum())
     spreads = np.append((chances * (1 - chances)).sum(0), ((chances**3).sum(1) - expected**2).sum())

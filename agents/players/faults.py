@@ -9,7 +9,8 @@ from uno_env import Game, UnoError, decode_observation
 from uno_env.support.errors import choose, real_number
 
 FAIL, FORFEIT, RANDOM = ON_FAULT = ("fail", "forfeit", "random")
-# What is counted of a player that is let off. A text player lapses without any fault of its code.
+# What is counted when a player gives no legal move and play goes on. For a text player, that needs
+# no fault in its code.
 LAPSES = ("asked_again", "random_moves", "forfeits")
 COUNTED = ("decisions", *LAPSES)
 _RANGES = {"decision_seconds": (0.001, 86_400), "player_memory": (0.1, 1_000_000)}
@@ -17,14 +18,14 @@ _RANGES = {"decision_seconds": (0.001, 86_400), "player_memory": (0.1, 1_000_000
 
 @dataclass(frozen=True)
 class Handling:
-    """The flags of these names."""
+    """A fault policy: the values of `--on-fault`, `--decision-seconds` and `--player-memory`."""
 
     on_fault: str = FAIL
     decision_seconds: float | None = None
     player_memory: float | None = None  # in GB
 
     def changed(self, flags: Mapping[str, Any]) -> "Handling":
-        """By those of the flags that are its own and are given."""
+        """Return a copy with the fields that `flags` sets, checked. Other keys are ignored."""
         checked: dict[str, Any] = {}
         if flags.get("on_fault") is not None:
             checked["on_fault"] = choose("value of --on-fault", flags["on_fault"], ON_FAULT)
@@ -34,10 +35,11 @@ class Handling:
         return dataclasses.replace(self, **checked)
 
     def seconds_for(self, decisions: int) -> float | None:
+        """Return the time limit for a call with so many decisions, or None for no limit."""
         return self.decision_seconds and self.decision_seconds * decisions
 
     def flags(self) -> list[str]:
-        """For a command line."""
+        """Return the command-line words that give this policy, leaving out the defaults."""
         given = {name: value for name, value in vars(self).items() if value not in (None, FAIL)}
         return [word for name, value in given.items() for word in (_flag(name), str(value))]
 
@@ -51,11 +53,11 @@ def _flag(name: str) -> str:
 
 
 class Trouble(Exception):
-    """What a player did, as the rest of a sentence that begins with its name."""
+    """A player's fault, worded as the rest of a sentence that begins with the player's name."""
 
 
 class WrongAnswer(Trouble):
-    """It is no array of actions at all, so no one row is to blame."""
+    """The player's answer is not an array of actions at all, so no one row is to blame."""
 
 
 class Unusable(Trouble):
@@ -63,15 +65,17 @@ class Unusable(Trouble):
 
 
 class Lost(Trouble):
-    """Its process is gone, and its memory with it."""
+    """The player's process is gone, and with it what the player remembered."""
 
 
 class Killed(Lost):
-    """By a signal that may have come from anyone."""
+    """The player's process was ended by SIGKILL or SIGTERM, which anyone may have sent."""
 
 
 @dataclass(frozen=True)
 class Fault:
+    """A report of a player's fault, with the position in which it happened."""
+
     player: str
     problem: str
     position: str
@@ -80,6 +84,7 @@ class Fault:
 
     @classmethod
     def at(cls, game: Game, player: str, problem: object) -> "Fault":
+        """Return the report of `problem` at the game's current decision."""
         observation, mask = game.observe(game.to_move)
         seen = decode_observation(observation, game.rules)
         position = (
@@ -103,7 +108,7 @@ class PlayerError(UnoError):
 
 
 def lapse_words(lapses: Mapping[str, Any]) -> str:
-    """Of the `COUNTED`. Empty if there are none."""
+    """Describe the counts that `COUNTED` names, as in "forfeited 2 games", or return ""."""
     parts = [
         f"{did} {lapses[name]:,} of {lapses['decisions']:,} decisions "
         f"({lapses[name] / lapses['decisions']:.1%})"

@@ -1,4 +1,4 @@
-"""A player as a command holds it: labelled, and apart from the command if it is a user's code."""
+"""A player as a command holds it: with a label, and in a subprocess if it is a user's code."""
 
 import contextlib
 import sys
@@ -26,17 +26,17 @@ Result = TypeVar("Result")
 
 
 class Facts(NamedTuple):
-    """What others need to know of a player that they cannot see."""
+    """A player's capabilities, in a form that can be sent from its subprocess."""
 
     wants_context: bool = False
     takes_compact: bool = False
-    has_thoughts: bool = False
+    has_thoughts: bool = False  # it has `probabilities` or `win_chances`
     has_action_chances: bool = False
     reads_text: bool = False
     is_network: bool = False
     has_own_model: bool = False
-    files: tuple[Path, ...] = ()  # of the user's, that its process has read or may import
-    module_file: Path | None = None  # of `module:NAME`
+    files: tuple[Path, ...] = ()  # the user's files that its process has read or may import
+    module_file: Path | None = None  # the source of the module, for a spec `module:NAME`
 
 
 def _facts(player: Policy, module: str | None = None, is_apart: bool = False) -> Facts:
@@ -58,11 +58,14 @@ def _facts(player: Policy, module: str | None = None, is_apart: bool = False) ->
 
 
 def _files_of(player: Policy) -> tuple[Path, ...]:
+    """Return the user's files and modules that the player's process has read."""
     opened = {Path(name) for name, mark in report_process(player).files if mark != ABSENT}
     return tuple(sorted(filter(Path.is_file, opened | {*users_modules().values()})))
 
 
 class Guest:
+    """A player with its label and fault policy, called alike in this process or a subprocess."""
+
     def __init__(
         self,
         label: str,
@@ -75,7 +78,10 @@ class Guest:
         self.failure: str | None = None  # why it could not be made
 
     def run(self, function: Callable[..., Result], *arguments: Any, decisions: int = 1) -> Result:
-        """`function(player, *arguments)`, in the time of so many decisions. May raise `Trouble`."""
+        """Return `function(player, *arguments)`, or raise `Trouble`.
+
+        The call gets the time limit of so many `decisions`.
+        """
         if self.failure is not None:
             raise Unusable(self.failure)
         return within(
@@ -91,16 +97,16 @@ class Guest:
 
     @property
     def endings(self) -> int:
-        """How often it has lost its memory."""
+        """How many times the player's subprocess has ended, and so lost what it remembered."""
         return self.player.endings if isinstance(self.player, Apart) else 0
 
     def give_up_on(self, stop_request: threading.Event) -> None:
-        """Once that is set, a long wait for the player raises KeyboardInterrupt."""
+        """Make a long wait for the player raise KeyboardInterrupt once `stop_request` is set."""
         if isinstance(self.player, Apart):
             self.player.stop_request = stop_request
 
     def close(self) -> None:
-        """End its process, if it has one. The next call starts another."""
+        """End the player's subprocess, if it has one. The next call starts another."""
         if isinstance(self.player, Apart):
             self.player.close()
 
@@ -113,7 +119,10 @@ def invite(
     handling: Handling = STRICT,
     may_fail: bool = False,
 ) -> Guest:
-    """With `may_fail`, a player that cannot be made fails at its first decision instead."""
+    """Load a player as a `Guest`, in a subprocess if it runs a user's code.
+
+    With `may_fail`, a player that cannot be made fails at its first decision instead.
+    """
     if not runs_apart(given, trust_code):
         guest = Guest(label, as_player(given, rules, trust_code), handling)
         if known_spec(given) is None and (handling.decision_seconds or handling.player_memory):
@@ -149,7 +158,7 @@ def invite(
 
 
 def source_of(given: Player, facts: Facts) -> Path | None:
-    """The file that defines the player, if one does."""
+    """Return the file of code or weights that defines the player, or None."""
     spec = known_spec(given)
     return None if spec is None else facts.module_file or Spec.parse(spec).file()
 

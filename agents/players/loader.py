@@ -22,12 +22,29 @@ _SAFETENSORS_START_BYTES = 9  # the length of its JSON header, then that header'
 def load(
     spec: str | os.PathLike[str], rules: RulesLike = "classic", *, trust_code: bool = False
 ) -> Policy:
-    """The player that `spec` names, ready for a table with these rules.
+    """Return the player that `spec` names, ready for a table with these rules.
 
-    A spec is `random`, `casual`, `saver`, `greedy`, `champion`, `champion-2`, `search:SPEC`, a
-    run folder, a checkpoint, a MaskablePPO model, `FILE.py:NAME` or `module:NAME`. A `Path` is
-    never taken for a built-in player. The run of a user's model runs its code, so it needs
-    `trust_code`.
+    Args:
+        spec: One of the following. A `Path` is never taken for a built-in player.
+
+            - `random`, `casual`, `saver` or `greedy`: a scripted player.
+            - `champion` or `champion-2`: a trained network that ships with the package.
+            - The path of a run folder, a checkpoint, a solution or a MaskablePPO model.
+            - `FILE.py:NAME` or `module:NAME`: your own player, which `NAME(rules)` returns. Its
+              code runs in this process.
+            - `search:SPEC` or `search@DEALS:SPEC`: any of those with determinized search.
+        rules: A `Rules`, or anything that `Rules.resolve` takes, such as a preset's name.
+        trust_code: Whether to run the code stored with a run of a user's own `Model`. Such a run
+            cannot be loaded without it.
+
+    Returns:
+        A policy. Its `act(observations, masks, rng)` takes `[n, observation size]` observations,
+        `[n, actions]` masks and a NumPy generator, and returns `[n]` action ids. If its
+        `wants_context` is true, as for `champion-2`, pass `game.context()` or
+        `batch.context(rows)` as a fourth argument.
+
+    Raises:
+        UnoError: The spec names no player, or its file is missing, damaged or not trusted.
     """
     parsed = Spec.parse(spec if isinstance(spec, str) else spec_of(spec))
     resolved = Rules.resolve(rules)
@@ -46,6 +63,7 @@ def load(
 
 
 def as_player(given: Player, rules: Rules, trust_code: bool = False) -> Policy:
+    """Load `given` if it is a spec or a path, and otherwise check that it is a policy."""
     if isinstance(given, str | os.PathLike):
         return load(given, rules, trust_code=trust_code)
     if isinstance(given, type) or not isinstance(given, Policy):
@@ -57,7 +75,7 @@ def as_player(given: Player, rules: Rules, trust_code: bool = False) -> Policy:
 
 
 def known_spec(given: Player) -> str | None:
-    """A spec that gives this very player, if there is one."""
+    """Return a spec that loads exactly this player, or None if there is none."""
     if isinstance(given, str | os.PathLike):
         return given if isinstance(given, str) else spec_of(given)
     if type(given) is ScriptedPlayer:
@@ -70,11 +88,15 @@ def known_spec(given: Player) -> str | None:
 
 
 def spec_or_note(given: Player) -> str:
+    """Return the player's spec or, for an object without one, a placeholder naming its class."""
     return known_spec(given) or f"{AN_OBJECT}{type(given).__name__}>"
 
 
 def _load_weights(file: Path, trust_code: bool) -> Policy:
-    """Stable-Baselines3 saves under any name, so the first bytes say what a file is."""
+    """Load a checkpoint, a solution or a MaskablePPO model as a player.
+
+    Stable-Baselines3 saves under any name, so the first bytes say what a file is.
+    """
     from ..models.checkpoint import foreign_model, read_tensors
     from .neural import load_network_player
     from .sb3 import load_sb3_player

@@ -21,7 +21,10 @@ MOST_CARDS_OF_A_SHORT_GAME = 16
 
 
 class LocalResponse(SearchPlayer):
-    """It improves on `policy`, which plays its own later moves and values the positions."""
+    """A search player that exploits the known opponent `target`.
+
+    It improves on `policy`, which plays its own later moves and values the positions.
+    """
 
     def __init__(self, policy: Policy, target: Guest, rules: Rules):
         super().__init__(policy, rules)

@@ -33,9 +33,10 @@ _ROWS_AT_ONCE = 1024
 
 
 class NetworkPlayer:
-    """Takes the network's most likely move, but for those that must not be predictable.
+    """A player that takes its network's likeliest move, except where it must be unpredictable.
 
-    Whether to challenge, and whether to play a Wild Draw Four, is drawn by its probability.
+    Whether to challenge, and whether to play a Wild Draw Four, is sampled by its probability.
+    `protocols.py` describes the methods other than `act`.
     """
 
     takes_compact = True
@@ -46,7 +47,7 @@ class NetworkPlayer:
         self.network, self.architecture, self.file = network, architecture, file
         self._device = calls.device_of(network)
         self.wants_context, self.memory = bool(network.state_size), Memory(network.state_size)
-        self._is_prompted = not isinstance(network, NoteTaker)  # to catch
+        self._is_prompted = not isinstance(network, NoteTaker)  # to catch: see kernels/choices.py
         self._few = (
             FewDecisions(network)
             if isinstance(network, MoveScorer)
@@ -86,6 +87,7 @@ class NetworkPlayer:
         return self._weights(*checked_compact_inputs(observations, masks), context)
 
     def _weights(self, compact: Array, legal: Array, context: Context | None) -> Array:
+        """Return the policy's probabilities, `[n, actions]`. Forced moves skip the network."""
         weights, choices = np.empty(legal.shape, np.float32), np.empty(len(legal), np.int64)
         if (count := find_choices(legal, weights, choices)) < 0:
             raise no_legal_action(~count)
@@ -101,6 +103,7 @@ class NetworkPlayer:
     def _weigh_in_parts(
         self, compact: Array, legal: Array, rows: Array, context: Context | None, weights: Array
     ) -> None:
+        """Write the probabilities of `rows` into `weights`, by raw action id, using torch."""
         for part, decisions in self._in_parts(compact, legal, rows, context):
             logits = calls.logits(self.network, decisions).numpy(force=True)
             if decisions.action_ids is not None:
@@ -110,6 +113,7 @@ class NetworkPlayer:
                 weights[part[:, None], decisions.action_ids] = weights[part]
 
     def _weigh(self, logits: Array, masks: Array, rows: Array, weights: Array) -> None:
+        """Write the masked softmax of `logits` into `rows` of `weights`."""
         if not write_policy(logits, masks, rows, weights):
             raise calls.not_numbers(self.network, "its logits")
 
@@ -129,6 +133,7 @@ class NetworkPlayer:
         return calls.seats_for(self.network, games, rows, compact, self._device)
 
     def _shares(self, seats: calls.Seats) -> Array:
+        """Return each seat's chance of winning by the critic, `[games, MAX_PLAYERS]`."""
         with calls.Calling(self.network, "its critic"):
             scores = self.network.critic(seats.inputs)
         chances = np.empty((len(seats.players), 1, MAX_PLAYERS), np.float32)
@@ -165,6 +170,7 @@ class NetworkPlayer:
     def _predict(
         self, method: str, observations: Array, masks: Array, context: Context | None, *cards: int
     ) -> Array:
+        """Return the checked output of the network's `method`, of shape `[n, *cards]`."""
         compact, legal = checked_compact_inputs(observations, masks)
         answers = np.empty((len(compact), *cards))
         for rows, decisions in self._in_parts(compact, legal, np.arange(len(compact)), context):
@@ -183,6 +189,7 @@ class NetworkPlayer:
     def _in_parts(
         self, compact: Array, legal: Array, rows: Array, context: Context | None
     ) -> Iterator[tuple[Array, calls.Decisions]]:
+        """Yield `(row indices, model input)` for `rows`, in chunks that fit the cache."""
         states = self._states(context, len(compact))
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             part = rows[start : start + _ROWS_AT_ONCE]
@@ -191,6 +198,7 @@ class NetworkPlayer:
             yield part, calls.decisions_for(self.network, *seen, self._device, own)
 
     def _states(self, context: Context | None, rows: int) -> Array | None:
+        """Advance the memory by the context's events and return it, or None without a memory."""
         if not self.wants_context:
             return None
         if not isinstance(context, Context) or len(context.keys) != rows:
@@ -202,7 +210,7 @@ class NetworkPlayer:
 
 
 class Snapshot(NetworkPlayer):
-    """A past self that draws its moves, so that a learner cannot lean on one line of play."""
+    """A past copy of the learner, which samples its moves so that no one line of play beats it."""
 
     def act(
         self,
@@ -227,7 +235,7 @@ def load_network_player(
 
 
 def spec_if_unchanged(player: NetworkPlayer) -> str | None:
-    """That of the file that it came from, unless either has been given other weights since."""
+    """Return the spec of the player's file, or None unless the two still have the same weights."""
     if player.file is None or not player.file.is_file():
         return None
     if not has_tensors(player.network, read_tensors(player.file).tensors):

@@ -27,11 +27,12 @@ class Roots(NamedTuple):
     observations: Array  # compact
     masks: Array
     moves: Array
-    context: Context | None = None  # whose events the policy has already been given
+    context: Context | None = None  # the policy has already been given its events
     beliefs: Array | None = None  # in place of the policy's own
     pasts: Sequence[Past] | None = None  # without them, memories begin at the decision
 
     def at(self, rows: Array) -> "Roots":
+        """Return the roots of these rows only."""
         context = self.context and self.context.at(rows, again=True)
         beliefs = None if self.beliefs is None else self.beliefs[rows]
         pasts = None if self.pasts is None else [self.pasts[row] for row in rows]
@@ -43,14 +44,17 @@ class Playouts(NamedTuple):
     """How games are played on after the move that is tried."""
 
     depth: float = DEPTH
-    # Seats the player of the other teams, if that is not the policy.
+    # Makes the `Seating` that plays for the other teams. With None, the policy plays for them too.
     rival: Callable[[GameBatch, Pasts | None], Seating] | None = None
 
 
 def play_out(
     policy: Policy, rules: Rules, roots: Roots, deals: int, rng: np.random.Generator, how: Playouts
 ) -> Array:
-    """`[moves, deals]`: the mover's chance of winning. A decision's moves share their deals."""
+    """Return the mover's chance of winning after each move on each deal, `[moves, deals]`.
+
+    The moves are those of `roots.moves`, row by row. A decision's moves share their deals.
+    """
     count, games = len(roots.moves), deals * int(np.count_nonzero(roots.moves))
     at_once = max(1, _GAMES_AT_ONCE * count // games)
     parts = [roots.at(np.arange(count)[row : row + at_once]) for row in range(0, count, at_once)]
@@ -60,6 +64,7 @@ def play_out(
 def ask(
     policy: Policy, compact: Array, masks: Array, rng: np.random.Generator, context: Context | None
 ) -> Array:
+    """Return the policy's actions for compact observations, scaling those if it needs that."""
     observations = compact if takes_compact(policy) else compact * layout.UNITS
     return act(policy, observations, masks.copy(), rng, context)
 
@@ -86,6 +91,7 @@ def _play_out(
 def impressions_of(
     policy: Policy, compact: Array, masks: Array, context: Context | None
 ) -> Impressions | None:
+    """Return the policy's model of its opponents, or None if it has none."""
     if context is None or not isinstance(policy, ReadsOpponents):
         return None
     return policy.impressions(compact, masks, context)
@@ -100,9 +106,10 @@ def play_on(
     impressions: Impressions | None,
     pasts: Pasts | None = None,
 ) -> Array:
-    """Seat 0's chance of winning each game after its move there.
+    """Make seat 0's move in each game, play on, and return its team's chance of winning.
 
-    Players with a memory are told the `pasts`. A policy with `impressions` takes up those instead.
+    Players with a memory are told the `pasts`. If `impressions` are given, the policy's memory
+    starts from those instead.
     """
     rules, guide = games.rules, policy if isinstance(policy, GuidesSearch) else None
     own = Reminded(policy, games).reminding(policy, None if impressions else pasts)
@@ -137,7 +144,7 @@ def play_on(
 
 
 def _step(games: GameBatch, actions: Array, rows: Array, chances: Array) -> Array:
-    """Returns the rows still in play, and writes the others' results to `chances`."""
+    """Step the games, write the finished ones' results to `chances`, and return the other rows."""
     rewards, ended = games.step(actions, rows)
     teams = games.tables[0].teams
     chances[rows[ended]] = (rewards[ended, 0] * (teams - 1) + 1) / teams

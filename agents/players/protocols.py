@@ -1,4 +1,4 @@
-"""What a player may offer besides `act`. One that wants a context gets it in these too."""
+"""Optional methods of a player besides `act`. One that wants a context gets it in these too."""
 
 from typing import Protocol, runtime_checkable
 
@@ -12,40 +12,40 @@ from .styles import Impressions
 @runtime_checkable
 class HasProbabilities(Protocol):
     def probabilities(self, observations: Array, masks: Array, *context: Context) -> Array:
-        """`[n, actions]`: the policy's weight on each action, zero on the illegal ones."""
+        """Return the policy's weight on each action, `[n, actions]`, zero on illegal ones."""
 
 
 @runtime_checkable
 class HasActionChances(Protocol):
     def action_chances(self, observations: Array, masks: Array, *context: Context) -> Array:
-        """`[n, actions]`: exactly how often `act` takes each action."""
+        """Return the exact probability with which `act` takes each action, `[n, actions]`."""
 
 
 @runtime_checkable
 class HasWinChances(Protocol):
     def win_chances(self, observations: Array, masks: Array, *context: Context) -> Array:
-        """`[n]`: the chance that the seat to move wins, as that seat sees it."""
+        """Return the chance that the seat to move wins, as that seat sees it, `[n]`."""
 
 
 @runtime_checkable
 class GuidesSearch(Protocol):
-    """Beliefs let a search deal likelier hands, and values let it cut its playouts short."""
+    """A player whose beliefs let a search deal likelier hands, and whose values end playouts."""
 
     def beliefs(self, observations: Array, masks: Array, *context: Context) -> Array | None:
-        """`[n, cards]`: how likely each unseen copy is to be in the next player's hand."""
+        """Return `[n, cards]`: how likely each unseen copy is to be in the next player's hand."""
 
     def values(self, games: GameBatch, rows: Array) -> Array:
-        """`[rows, seats]`: each seat's chance of winning, in determinized games."""
+        """Return each seat's chance of winning, `[rows, seats]`, in determinized games."""
 
 
 @runtime_checkable
 class ReadsOpponents(Protocol):
-    """With this, made-up games go on from what the player has seen, against whom it expects."""
+    """A player with a model of its opponents, which a search carries into determinized games."""
 
     def impressions(self, observations: Array, masks: Array, context: Context) -> Impressions: ...
 
     def take_up(self, keys: Array, notes: Array) -> None:
-        """The seats of these keys are to remember that."""
+        """Set the memory of the seats with these keys to `notes`."""
 
     def values_against(self, games: GameBatch, rows: Array, habits: Array) -> Array:
-        """As `values`, where seat 0's opponents play by these habits."""
+        """Return `GuidesSearch.values`, given that seat 0's opponents play by these habits."""

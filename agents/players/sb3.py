@@ -28,7 +28,7 @@ _HIDDEN = "mlp_extractor.policy_net."
 
 
 class MlpPlayer:
-    """The stock `MlpPolicy`. It takes its most likely move, like `predict(deterministic=True)`."""
+    """A stock `MlpPolicy` that takes its likeliest move, like `predict(deterministic=True)`."""
 
     def __init__(self, actor: nn.Module):
         self._actor = actor.eval()
@@ -50,7 +50,7 @@ class MlpPlayer:
 
 
 class CanonicalMlpPlayer(MlpPlayer):
-    """One that was trained on the canonical view."""
+    """An `MlpPlayer` that was trained on the canonical view."""
 
     takes_compact = True
 
@@ -81,14 +81,20 @@ class MoveScoringPlayer:
 
 
 class WinTrainedPlayer(MoveScoringPlayer):
-    """Only where we chose the reward is the network's value known to be a chance of winning."""
+    """A `MoveScoringPlayer` from our own trainer, which also tells its chance of winning.
+
+    Only where we chose the reward is the network's value known to be such a chance.
+    """
 
     def win_chances(self, observations: Array, masks: Array) -> Array:
         return self._player.win_chances(observations, masks)
 
 
 def without_critic(width: int = WIDTH, depth: int = DEPTH, seed: int = 0) -> MoveScorer:
-    """That critic reads the hidden hands, which a Gymnasium environment does not show."""
+    """Return a new `MoveScorer` without its critic.
+
+    That critic reads the hidden hands, which a Gymnasium environment does not show.
+    """
     with seeded(seed):
         network = MoveScorer(width=width, depth=depth)
     del network.critic
@@ -124,6 +130,7 @@ def _own_network(archive: Archive) -> MoveScorer:
 
 
 def _stock_player(archive: Archive) -> MlpPlayer:
+    """Rebuild the actor of a stock `MlpPolicy` from the shapes of its weights."""
     extractor = archive.options.get("features_extractor_class", _FLATTEN)
     if extractor != _FLATTEN:
         raise UnoError(f"it has its own features extractor, {quoted(extractor)}")
@@ -147,6 +154,7 @@ def _stock_player(archive: Archive) -> MlpPlayer:
 
 
 def _activation(described: object) -> type[nn.Module]:
+    """Return the class of `torch.nn` whose `str` the archive holds, by default `Tanh`."""
     if described is None:
         return nn.Tanh
     named = _ACTIVATION.fullmatch(str(described))
@@ -157,9 +165,10 @@ def _activation(described: object) -> type[nn.Module]:
 
 
 def _linear_for(weight: Tensor) -> nn.Linear:
-    # Without values, since the stock start draws on the global generator.
+    # On the meta device, since the usual initialization draws on the global generator.
     return nn.Linear(weight.shape[1], weight.shape[0], device="meta")
 
 
 def _under(prefix: str, weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Return the weights whose names begin with `prefix`, without that prefix."""
     return {name[len(prefix) :]: each for name, each in weights.items() if name.startswith(prefix)}

@@ -87,7 +87,11 @@ def _tensors(parts: zipfile.ZipFile, name: str) -> Any:
 
 
 def _saw_changed_observations(data: Mapping[str, Any], moments: Mapping[int, Any]) -> bool:
-    """`set_env`, `load` and `exclude` drop the last observations, so Adam's state is read too."""
+    """Whether the model seems to have been trained on normalized or rescaled observations.
+
+    The last observations saved with it show that. `set_env`, `load` and `exclude` drop them, so
+    Adam's state, `moments`, is read too.
+    """
     last = data.get("_last_obs")
     if last is not None and _are_changed(last):
         return True

@@ -26,7 +26,22 @@ _PARTNERS = CHOICES["scoring"].index("partners")
 
 
 class MoveScoringPolicy(MaskableActorCriticPolicy):
-    """The native trainer's network for MaskablePPO. It reads the raw view, as it is."""
+    """The native trainer's network, which scores each legal move, as a MaskablePPO policy.
+
+    Pass the class to MaskablePPO, as in `MaskablePPO(MoveScoringPolicy, env)`, and set `width` and
+    `depth` with `policy_kwargs`. It reads the raw view, which must not be normalized. Its values
+    come from the observation alone, and not from the native critic, which sees all hands.
+
+    Args:
+        observation_space: The environment's, which must be that of the raw view.
+        action_space: The environment's.
+        lr_schedule: The learning rate as a function of the remaining progress.
+        width: The units in a hidden layer, from 8 to 4096.
+        depth: The number of hidden layers of that width, from 1 to 8.
+
+    Raises:
+        UnoError: The observations are not the raw view's, or a size is out of its range.
+    """
 
     def __init__(
         self,
@@ -48,6 +63,19 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
+        """Choose an action for each observation.
+
+        Args:
+            obs: `[n, observation size]`, in the raw view.
+            deterministic: Whether to take the likeliest action, and not a sampled one.
+            action_masks: `[n, actions]`, nonzero for the legal actions. It is required.
+
+        Returns:
+            The actions, `[n]`, the values, `[n, 1]`, and the actions' log-probabilities, `[n]`.
+
+        Raises:
+            UnoError: `action_masks` is None.
+        """
         ids, log_policy, values = self._evaluate(obs, action_masks)
         if deterministic:
             places = log_policy.argmax(1, keepdim=True)
@@ -58,11 +86,36 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
+        """Evaluate actions under the current policy, for PPO's update.
+
+        Args:
+            obs: `[n, observation size]`, in the raw view.
+            actions: `[n]`, the action ids that were taken.
+            action_masks: `[n, actions]`, nonzero for the legal actions. It is required.
+
+        Returns:
+            The values, `[n, 1]`, the actions' log-probabilities, `[n]`, and the entropies, `[n]`.
+
+        Raises:
+            UnoError: `action_masks` is None.
+        """
         ids, log_policy, values = self._evaluate(obs, action_masks)
         taken = log_policy.where(ids == actions[:, None], IMPOSSIBLE).amax(1)
         return values, taken, -(log_policy.exp() * log_policy).sum(1)
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+        """Return the policy's distribution over the actions.
+
+        Args:
+            obs: A tensor, `[n, observation size]`, in the raw view.
+            action_masks: `[n, actions]`, nonzero for the legal actions. It is required.
+
+        Returns:
+            A masked categorical distribution, whose probabilities are `[n, actions]`.
+
+        Raises:
+            UnoError: `action_masks` is None.
+        """
         ids, log_policy, _ = self._evaluate(obs, action_masks)
         logits = log_policy.new_full((len(ids), ACTION_COUNT), IMPOSSIBLE)
         logits[torch.nonzero(ids >= 0)[:, 0], ids[ids >= 0]] = log_policy[ids >= 0]
@@ -71,6 +124,14 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         return distribution
 
     def predict_values(self, obs: Any) -> Tensor:
+        """Return the value of each observation.
+
+        Args:
+            obs: A tensor, `[n, observation size]`, in the raw view.
+
+        Returns:
+            `[n, 1]`, the expected reward if a win pays 1 and a loss `-1 / (teams - 1)`.
+        """
         decisions = self._encode(obs, np.zeros((len(obs), ACTION_COUNT)))
         return self._values(decisions, self.network.embed(decisions))
 
@@ -89,7 +150,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         }
 
     def _evaluate(self, observations: Tensor, masks: Any) -> tuple[Tensor, Tensor, Tensor]:
-        """Each row's legal action ids, padded with -1; their log-probabilities; and its value."""
+        """Return the legal action ids (padded with -1), their log-probabilities, and values."""
         if masks is None:
             raise UnoError(
                 "This policy needs action masks. Pass action_masks=..., and evaluate with the "
@@ -108,7 +169,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         return encode_decisions(*inputs, device=self.device)
 
     def _values(self, decisions: DecisionFeatures, embedding: Tensor) -> Tensor:
-        """Return the expected reward: 1 for a win, and the same shared among the other teams."""
+        """Return the expected reward, if a win pays 1 and the losing teams share a reward of -1."""
         wins = self.network.predict(decisions, embedding)[0].sigmoid()
         has_partners = sent(decisions.compact[:, layout.SCORING] == _PARTNERS, self.device)
         teams = decisions.players.masked_fill(has_partners, 2)
@@ -116,7 +177,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
 
 
 def _packed(legal: Array) -> Array:
-    """Each row's legal actions on the left, as few of the actions ever are legal."""
+    """Return each row's legal action ids, padded with -1. Few of the actions ever are legal."""
     rows, actions = np.divmod(np.flatnonzero(legal), legal.shape[1])
     counts = np.bincount(rows, minlength=len(legal))
     ids = np.full((len(legal), max(1, counts.max(initial=0))), -1)

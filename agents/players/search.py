@@ -32,6 +32,8 @@ PRIOR_DIFFERENCE = 0.15
 
 
 class SearchPlayer:
+    """A player that improves on `policy` by search, with at most `deals` deals a decision."""
+
     takes_compact = True
 
     def __init__(self, policy: Policy, rules: Rules, deals: int = DEFAULT_DEALS):
@@ -61,12 +63,13 @@ class SearchPlayer:
     def _inferences(
         self, compact: Array, legal: Array, context: Context | None, rng: np.random.Generator
     ) -> tuple[Array | None, list[Past] | None]:
-        """Return the `beliefs` and the `pasts` of the roots."""
+        """Return what the history adds to a search: `Roots.beliefs` and `Roots.pasts`, or None."""
         if context is None or not self.wants_context or isinstance(self.policy, ReadsOpponents):
             return None, None
         return None, pasts_of(context, rng)
 
     def _candidates(self, compact: Array, legal: Array, context: Context | None) -> Array:
+        """Return a mask of the moves that are worth searching, `[n, actions]`."""
         # Calls and catches need no thought, and a challenge rests on a verdict that no deal shows.
         is_turn = compact[:, layout.PHASE : layout.PHASE + PHASE_UNO].any(axis=1, keepdims=True)
         candidates: Array = (legal != 0) & is_turn
@@ -78,7 +81,7 @@ class SearchPlayer:
         return candidates
 
     def _best(self, roots: Roots, actions: Array, rng: np.random.Generator) -> Array:
-        """Of the policy's `actions`, and the roots' moves."""
+        """Return each decision's best move, among the policy's `actions` and `roots.moves`."""
         roots.moves[np.arange(len(actions)), actions] = False
         elimination = SuccessiveElimination(actions, roots.moves)
         while elimination.candidates.any() and elimination.dealt < self.deals:
@@ -91,7 +94,7 @@ class SearchPlayer:
 
 
 class SuccessiveElimination:
-    """For each decision, what each candidate has gained over the incumbent, the policy's move."""
+    """Tracks, for each decision, each candidate's gain over the incumbent (the policy's move)."""
 
     def __init__(self, incumbents: Array, candidates: Array):
         self.incumbents, self.candidates = incumbents, candidates
@@ -99,13 +102,16 @@ class SuccessiveElimination:
         self._sums, self._squares = np.zeros((2, *candidates.shape))
 
     def moves_to_try(self) -> Array:
-        """A mask of the moves to try in the next round."""
+        """Return a mask of the moves to try in the next round."""
         is_incumbent = self.incumbents[:, None] == np.arange(self.candidates.shape[1])
         tried: Array = (self.candidates | is_incumbent) & self.candidates.any(axis=1, keepdims=True)
         return tried
 
     def finish_round(self, chances: Array) -> None:
-        """Take a row of chances for each move tried. Drop the weak, and settle what is clear."""
+        """Add a round's results, drop the weak candidates, and settle the clear decisions.
+
+        `chances` is `[moves, deals]`, with a row for each move of `moves_to_try`.
+        """
         rows, moves = np.nonzero(self.moves_to_try())
         is_incumbent = moves == self.incumbents[rows]
         gains = chances - chances[is_incumbent][np.searchsorted(rows[is_incumbent], rows)]
@@ -124,20 +130,21 @@ class SuccessiveElimination:
         self.candidates[is_clear] = False
 
     def choices(self) -> Array:
+        """Return each decision's move: a candidate that leads by enough, or else the incumbent."""
         if not self.candidates.any():
             return self.incumbents
         lower_bounds = self._bounds(-FINAL_LEAD)
         return np.where(lower_bounds.max(axis=1) > 0, lower_bounds.argmax(axis=1), self.incumbents)
 
     def _bounds(self, errors: float) -> Array:
-        """Each candidate's mean gain plus so many standard errors; minus infinity for others."""
+        """Return each candidate's mean gain plus `errors` standard errors, and -inf for others."""
         means = self._sums / self.dealt
         scatter = self._squares - self._sums * means + PRIOR_DIFFERENCE**2
         return np.where(self.candidates, means + errors * np.sqrt(scatter) / self.dealt, -np.inf)
 
 
 def with_search(policy: Policy, rules: Rules, deals: str | None) -> SearchPlayer:
-    """The player of the spec `search:SPEC`, or with a budget `search@DEALS:SPEC`."""
+    """Return the player of the spec `search:SPEC`, or with a budget `search@DEALS:SPEC`."""
     if isinstance(policy, SearchPlayer):  # a user's code may return one
         raise UnoError("That player searches already. Leave out search:.")
     if deals is not None and not (deals.isdecimal() and len(deals) < 10):

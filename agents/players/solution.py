@@ -21,6 +21,11 @@ SOLUTION = "solution-1"
 def save_solution(
     path: Path, keys: Array, starts: Array, policy: Array, facts: Mapping[str, Any]
 ) -> None:
+    """Write a solved policy as a checkpoint.
+
+    `keys` holds the hash of each information state. `starts` holds the index in `policy` of each
+    state's first probability, and its legal actions follow in order.
+    """
     order = keys.view(np.int64).argsort()
     arrays = {
         "keys": keys.view(np.int64)[order],
@@ -32,6 +37,8 @@ def save_solution(
 
 
 class SolutionPlayer:
+    """A player that looks its move's probabilities up by the hash of the game's events."""
+
     wants_context = takes_compact = True
 
     def __init__(self, stored: Checkpoint):

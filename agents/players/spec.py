@@ -21,7 +21,7 @@ _CODE = re.compile(r"(?P<place>.+\.py|[\w.]{2,}):(?P<name>\w+)")
 
 @dataclass(frozen=True)
 class Spec:
-    """`[search[@DEALS]:]PLACE[:NAME]`"""
+    """A parsed spec, whose text has the form `[search[@DEALS]:]PLACE[:NAME]`."""
 
     place: str  # a built-in player, a path or a module
     name: str | None = None  # of the function or class, if the player is code
@@ -54,29 +54,29 @@ class Spec:
         return None if self.name is None or self.place.endswith(".py") else self.place
 
     def file(self) -> Path | None:
-        """The weights or the code that define the player. None for one that is installed."""
+        """Return the player's file of weights or code, or None for a scripted one or a module."""
         if self.is_scripted or self.module:
             return None
         return user_path(self.place) if self.name else weights_file(self.place)
 
 
 def spec_of(path: os.PathLike[str]) -> str:
-    """The spec of a run folder or checkpoint, which may be named like a built-in player."""
+    """Return the spec of a path, with `./` before one that would be read as a built-in name."""
     text = os.fspath(path)
     is_name = text.lower() in (*SCRIPTED_PLAYERS, *SHIPPED, SELF, PAST, STYLES)
     return os.path.join(os.curdir, text) if is_name or _SEARCH.match(text) else text
 
 
 def code_in(players: Iterable[object]) -> list[Spec]:
-    """Those of the players that are specs of code."""
+    """Return the parsed specs of those players that are `FILE.py:NAME` or `module:NAME`."""
     specs = (Spec.parse(each) for each in players if isinstance(each, str))
     return [spec for spec in specs if spec.name is not None]
 
 
 def split_label(text: str) -> tuple[str, str]:
-    """The label and the spec in `LABEL=SPEC`. A bare spec is its own label."""
+    """Return the label and the spec in `LABEL=SPEC`. A bare spec is its own label."""
     label, equals, spec = text.partition("=")
-    if not equals or _is_saved(text):  # often named like `lr=0.1`
+    if not equals or _is_saved(text):  # a run's folder is often named like `lr=0.1`
         return text, text
     if os.path.dirname(label) and spec and not _is_known(spec):
         return text, text  # a path that is missing, which the loader will name whole
@@ -94,7 +94,7 @@ def _is_known(spec: str) -> bool:
 
 
 def weights_file(place: str) -> Path:
-    """The checkpoint of a shipped player, of a run folder, or at a path."""
+    """Return the checkpoint of a shipped player, of a run folder, or at a path."""
     if place.lower() in SHIPPED:
         return _WEIGHTS / f"{place.lower()}.safetensors"
     if file := _in_folder(place):
@@ -112,6 +112,7 @@ def weights_file(place: str) -> Path:
 
 
 def shipped_name(file: Path) -> str | None:
+    """Return the name of the shipped player whose weights `file` holds, or None."""
     return file.stem if file.parent == _WEIGHTS else None
 
 
@@ -121,11 +122,12 @@ def _is_saved(text: str) -> bool:
 
 
 def _in_folder(place: str) -> Path | None:
+    """Return the player's file in the run folder `place`, or None."""
     files = (Path(os.path.expanduser(place), name) for name in (NETWORK_FILE, SB3_FILE))
     return next(filter(os.path.isfile, files), None) if place else None
 
 
 def _saved_file(name: str) -> Path | None:
-    """The file of that name, or the one to which `model.save(name)` added `.zip`."""
+    """Return the file of that name, or the one to which `model.save(name)` added `.zip`."""
     path = os.path.expanduser(name)
     return next((Path(each) for each in (path, f"{path}.zip") if os.path.isfile(each)), None)

@@ -1,4 +1,7 @@
-"""The family of scripted styles: each game's seed draws the habits of its opponents."""
+"""A family of scripted opponents, or "styles", each defined by numbers called its habits.
+
+Each game's seed picks the style of its opponents. `kernels/styles.py` lists the habits.
+"""
 
 from typing import NamedTuple
 
@@ -29,12 +32,13 @@ _SPREAD = {
     "is_careless": (0.45, 0, 1),
 }
 _TRACE = 0.004
-# Some play meekly for so many decisions of a round of two, and then as the learner does.
+# The share of styles that are "turncoats", and the range of their patience: they play by their
+# habits for so many decisions (in a round of two players), and then as the learner does.
 _TURNCOATS, _PATIENCE = 0.25, (8, 70)
 
 
 def play_by_habit(habits: Array, compact: Array, masks: Array, rng: np.random.Generator) -> Array:
-    """Habits past the last column are absent."""
+    """Return the action of a scripted player with each row's `habits`. Missing columns are 0."""
     habits = np.pad(habits, [(0, 0), (0, len(HABITS) - habits.shape[1])])
     actions, dice = np.empty(len(masks), np.int64), rng.random((len(masks), 3))
     choose_by_habit(habits, compact, masks, dice, rng.gumbel(size=np.count_nonzero(masks)), actions)
@@ -42,21 +46,21 @@ def play_by_habit(habits: Array, compact: Array, masks: Array, rng: np.random.Ge
 
 
 def styles_by_seat(habits: Array, is_opponent: Array) -> Array:
-    """For a critic: whether each seat plays by the `habits` of its game, and then those."""
+    """Return a critic's row for each seat: whether it is scripted, then its game's `habits`."""
     return np.concatenate([habits[:, :1] * is_opponent[:, None], habits], axis=1)
 
 
 class Impressions(NamedTuple):
-    """What a player has made of its opponents, at each of some decisions."""
+    """A player's model of its opponents at each of some decisions: its memory and a prediction."""
 
     notes: Array
-    habits: Array  # expected, so the first is the chance that they are scripted at all
+    habits: Array  # expected values; column 0 is the chance that the opponents are scripted
 
     def at(self, rows: Array) -> "Impressions":
         return Impressions(self.notes[rows], self.habits[rows])
 
     def if_shown(self) -> "Impressions":
-        """Expect styles only as far as they are likelier than not.
+        """Return a copy that expects scripted opponents only as far as they are likelier than not.
 
         A network expects its training's share of styles before it has seen a move.
         """
@@ -64,7 +68,10 @@ class Impressions(NamedTuple):
         return self._replace(habits=self.habits * (2 * chances - 1).clip(0) / chances.clip(1e-9))
 
     def drawn_habits(self, seeds: Array) -> Array:
-        """For a made-up game from each. Zeros where the opponents play as the player does."""
+        """Sample the opponents' habits for each row's determinized game, from its seed.
+
+        A row is zeros where the opponents are to play as the player itself does.
+        """
         chances = self.habits[:, :1]
         is_scripted = (seeds % MEMBERS)[:, None] < chances * MEMBERS
         habits: Array = is_scripted * np.minimum(self.habits / chances.clip(1e-9), 1)
@@ -72,7 +79,10 @@ class Impressions(NamedTuple):
 
 
 class Styles:
-    """An opponent in training. It has no `act`, as only a seating knows the games' seeds."""
+    """The family of styles, as an opponent in training.
+
+    It has no `act`, since only the `Seating` that `seated_at` returns knows the games' seeds.
+    """
 
     takes_compact = True
 
@@ -86,9 +96,11 @@ class Styles:
         self._patience = np.where(turns, rng.uniform(*_PATIENCE, MEMBERS), np.inf)
 
     def habits(self, seeds: Array) -> Array:
+        """Return the habits of the style that each game's seed picks, `[n, habits]`."""
         return self._habits.take(seeds % MEMBERS, 0)
 
     def patience(self, seeds: Array) -> Array:
+        """Return the decisions after which each seed's style plays as the learner, or infinity."""
         return self._patience.take(seeds % MEMBERS)
 
     def seated_at(self, games: GameBatch) -> Seating:

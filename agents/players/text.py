@@ -20,7 +20,7 @@ from .faults import Unusable
 from .journal import current_step
 
 MAX_CONCURRENCY, MAX_PATIENCE = 1024, 1_000_000
-# Of a longer reply, a record keeps both ends.
+# The most characters of a reply that a record keeps. A longer one loses its middle.
 LONGEST_KEPT = 20_000
 CUT_OFF = "[no reply: cut off]"
 _LONGEST_QUOTED = 500
@@ -38,6 +38,9 @@ class TextPlayer:
         rules: The rules to describe when `act` is called without a context.
         concurrency: How many threads may call `ask` at a time.
         patience: The seconds to wait for an endpoint that is busy or down, before failing.
+
+    Raises:
+        UnoError: `ask` is not callable, or another argument is invalid.
     """
 
     wants_context = True
@@ -62,7 +65,22 @@ class TextPlayer:
         rng: np.random.Generator,
         context: Context | None = None,
     ) -> Array:
-        """Return an action for each row. Without a context, prompts lack the recent events."""
+        """Ask the model for a move in each row that has a choice.
+
+        Args:
+            observations: `[n, observation size]`, in the raw view.
+            masks: `[n, actions]`, nonzero for the legal actions.
+            rng: The generator that draws a move where no reply names a legal one.
+            context: The rows' rules and histories, from `game.context()` or `batch.context(rows)`.
+                Its `notes` get the replies. Without one, prompts lack the recent events.
+
+        Returns:
+            `[n]`, a legal action id for each row.
+
+        Raises:
+            Unusable: `ask` returned neither text nor None, raised twice for one prompt with an
+                error that is not temporary, or gave no answer for `patience` seconds.
+        """
         seen, legal = checked_inputs(observations, masks)
         # A random fallback move is drawn for every row, needed or not, so that the random numbers
         # do not depend on the replies.

@@ -38,6 +38,12 @@ GAME, ROUND = 0, -1
 
 
 class ActorCritic:
+    """A model with the extra value heads and the optimizer that only training needs.
+
+    `has_matches` adds the head for rounds, `roles` is the number of corrections for each head, and
+    `rotates` chooses SOAP over plain Adam.
+    """
+
     def __init__(self, network: Model, has_matches: bool, roles: int, rotates: bool):
         self.network, self.device = network, calls.device_of(network)
         self._critic_body, game_head = calls.critic_parts(network)
@@ -63,16 +69,20 @@ class ActorCritic:
     def seats(
         self, games: TrainingGames, rows: Array, batch: GameBatch, places: Array, compact: Array
     ) -> tuple[calls.Seats, Tensor | None]:
-        """The arguments of `scores`, for `places` in `batch`: those rows, or copies of them."""
+        """Return the arguments of `scores` for the games at `places` in `batch`.
+
+        Those are the games `rows` of `games`, or copies of them.
+        """
         seats = calls.seats_for(self.network, batch, places, compact, self.device)
         if is_told := isinstance(self.network, NoteTaker):
             NoteTaker.tell_critic(seats.inputs, sent(games.styles_by_seat(rows), self.device))
         return seats, sent(games.roles(rows, not is_told), self.device) if self.role_heads else None
 
     def scores(self, seats: calls.Seats, roles: Tensor | None) -> Tensor:
-        """`[seats of all games, heads]`. A softmax over a game's gives their shares of the win.
+        """Return the critic's scores, `[seats of all games, heads]`.
 
-        Ours ends in float32, as two moves may differ by less than bfloat16 can tell.
+        A softmax over a game's seats gives their shares of the win. Our own critic ends in float32,
+        since two moves may differ by less than bfloat16 can tell.
         """
         with calls.Calling(self.network, "its critic, which reads a row for each seat"):
             hidden = self._hidden(seats.inputs)
@@ -100,7 +110,11 @@ class ActorCritic:
         losses: Iterable[Tensor],
         learning_rate: float,
     ) -> None:
-        """One step. `outputs` come with the loss's gradients by them."""
+        """Backpropagate, and take one step of the optimizer.
+
+        `outputs` pairs each output of the network with the gradient of PPO's loss with respect to
+        it. `losses` are the model's own scalar losses.
+        """
         pairs = [(each, gradient.to(self.device, non_blocking=True)) for each, gradient in outputs]
         pairs += [(loss, torch.ones_like(loss)) for loss in losses]
         with calls.Calling(self.network, "the backward pass"):

@@ -23,6 +23,8 @@ LEAST_PROBABILITY = 0.005
 
 
 class _Pending(NamedTuple):
+    """One step's afterstates, whose scores may still be on their way from a GPU."""
+
     step: int
     places: tuple[Array, Array]  # rows and slots
     players: Array
@@ -31,7 +33,7 @@ class _Pending(NamedTuple):
 
 
 class Tries:
-    """`[steps, games, slots]` of one rollout."""
+    """The likely moves of one rollout and their afterstates, as `[steps, games, slots]` arrays."""
 
     def __init__(self, horizon: int, games: int, slots: int):
         self.choices = np.empty((horizon, games, slots), np.int64)  # in the view; padded with -1
@@ -47,7 +49,10 @@ class Tries:
         taken: Array,
         rng: np.random.Generator,
     ) -> None:
-        """The move that is taken needs no copy, as the rollout goes on from it."""
+        """Play this step's likely moves on copies of the games, and start the critic on them.
+
+        The move that is `taken` needs no copy, since the rollout goes on from it.
+        """
         actions = self.actions[step]
         rows, slots = np.nonzero((self.choices[step] >= 0) & (actions != taken[:, None]))
         if not len(rows):
@@ -61,7 +66,10 @@ class Tries:
         self._pending.append(_Pending(step, (rows, slots), seats.players, scores, rounds))
 
     def values(self, after: Array, movers: Array) -> Array:
-        """The mover's share after each move. `after` holds that for the moves that were taken."""
+        """Return the mover's expected share of the win after each move, `[steps, games, slots]`.
+
+        `after`, `[steps, games]`, holds that share for the moves that were taken.
+        """
         values = after[:, :, None].repeat(self.choices.shape[2], 2)
         for step, (rows, slots), players, pending, rounds in self._pending:
             (scores,) = pending.wait()
@@ -72,9 +80,10 @@ class Tries:
         return values
 
     def apart(self, advantages: Array, gains: Array, taken: Array) -> tuple[Array, Array]:
-        """What the gains leave of each advantage, and the gains over their expected one.
+        """Split each advantage into a residual, and the part that the afterstates explain.
 
-        A move that was not tried counts as gaining the expected, and so keeps all its advantage.
+        Returns the residuals, and the `gains` less their expectation under the policy. A move that
+        was not tried counts as having the expected gain, so it keeps all its advantage beyond that.
         """
         weights = self.probabilities
         expected = np.einsum("...k,...k", gains, weights) / np.einsum("...k->...", weights).clip(

@@ -26,7 +26,7 @@ FLAGS = (
 )
 # Fields of a plan that are no flags, and that only a run.json gives.
 REPEATED = ("machine", "opponent_hashes", "opponent_files", "init_hash")
-# Giving a flag also sets aside these of the file, which say the same thing in another way.
+# For each flag, the config file's other flags that it overrides, since they set the same thing.
 _REPLACES = {
     "minutes": ("steps",),
     "steps": ("minutes",),
@@ -37,7 +37,10 @@ _REPLACES = {
 
 
 def merged_flags(given: Mapping[str, Any]) -> dict[str, Any]:
-    """The flags that are set, with `config`'s under them. `set` and `tune` merge key by key."""
+    """Return the flags that are set, laid over those of the file that `config` names.
+
+    `set` and `tune` are merged key by key.
+    """
     flags = _normalized({name: value for name, value in given.items() if name != "config"})
     if given.get("config") is None:
         return flags
@@ -54,6 +57,7 @@ def merged_flags(given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _read(config: str | os.PathLike[str], flags: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the flags in a config file, or those that repeat a stored run."""
     if isinstance(config, str | os.PathLike) and user_path(config).is_dir():
         config = Path(config, PLAN_FILE)
     document = read_settings(config)
@@ -70,9 +74,10 @@ def _read(config: str | os.PathLike[str], flags: Mapping[str, Any]) -> dict[str,
 
 
 def _of_run(path: Path, flags: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the flags that repeat the run in a `run.json`, given the overriding `flags`."""
     plan = run_folder.read_plan_file(path)
     seconds, machine = plan.budget.seconds, plan.machine
-    if machine and flags.keys() & {"model", "algo", "init"}:  # another network's may be another
+    if machine and flags.keys() & {"model", "algo", "init"}:  # another model may prefer float32
         machine = dataclasses.replace(machine, bfloat16=None)
     stored = _normalized(
         {
@@ -109,6 +114,7 @@ def _of_run(path: Path, flags: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _normalized(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the flags without those that are None, and with `set` and `tune` as flat dicts."""
     flags = {name: value for name, value in flags.items() if value is not None}
     if "set" in flags:
         flags["set"] = named_settings(_table("--set", flags["set"]), OPTIONS)
@@ -122,6 +128,7 @@ def _normalized(flags: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _table(flag: str, value: object) -> dict[str, Any]:
+    """Return a flag's mapping, or its `KEY=VALUE` texts, as a dict."""
     if isinstance(value, Mapping):
         return {str(key): each for key, each in value.items()}
     pairs = value if isinstance(value, list | tuple) else [value]

@@ -29,7 +29,10 @@ class Endings:
 
 
 class Payouts:
-    """What the games and rounds of a batch pay, for tables that its games take in turn."""
+    """Converts the results of a batch's games and rounds to each seat's share of one win.
+
+    `table_ids` holds each game's index in `tables`.
+    """
 
     def __init__(self, tables: Sequence[Rules], table_ids: Array):
         players = np.array([table.players for table in tables])[table_ids, None]
@@ -52,7 +55,11 @@ class Payouts:
         points: Array,
         ended: Array,
     ) -> None:
-        """Note what a step of `places` in `batch` ended. They are the `rows`, or copies of them."""
+        """Add to `games` and `rounds` the episodes that one step of `batch` ended.
+
+        `points` and `ended` are what stepping `places` returned. Those games are the `rows` of the
+        training batch, or copies of them.
+        """
         # A round that scores nothing leaves the match as it was, so its episode goes on.
         if self._has_matches and (scored := self._is_match[rows] & points.any(axis=1)).any():
             rounds.add(places[scored], self.of_rounds(rows[scored], points[scored]))
@@ -63,13 +70,19 @@ class Payouts:
             rounds.add(over, shares, winners < 0)
 
     def of_games(self, rows: Array, winners: Array) -> Array:
-        """The winning team shares it out, and a game that is cut off is shared equally."""
+        """Return the seats' shares of finished games, `[rows, seats]`.
+
+        The winning team shares the win, and all seats share a game that was cut off.
+        """
         won = self._parts(rows, winners)
         shares: Array = np.where(winners[:, None] < 0, self._equal[rows], won)
         return shares
 
     def of_rounds(self, rows: Array, rewards: Array) -> Array:
-        """From what `reward="points"` paid: each loser gives the winner part of an equal share."""
+        """Return the seats' shares of finished rounds, from what `reward="points"` paid.
+
+        Each loser gives the winner a part of its equal share, which grows with the points.
+        """
         points = rewards.astype(np.float64)
         against = np.where(self._lowest_wins[rows, None], -points, points.max(1, keepdims=True))
         against *= self.team_sizes[rows, None]
@@ -80,6 +93,7 @@ class Payouts:
         return shares
 
     def _parts(self, rows: Array, winners: Array) -> Array:
+        """Return `[rows, seats]` shares that split one win equally over each winner's team."""
         is_in_team = (winners[:, None] - self._seats) % self.teams[rows, None] == 0
         parts: Array = (is_in_team & (self._equal[rows] > 0)) / self.team_sizes[rows, None]
         return parts

@@ -26,13 +26,16 @@ Entry: TypeAlias = Sequence[Policy]
 
 
 def kinds_of(pool: Sequence[Entry]) -> list[int]:
-    """0 for self-play, and from 1 up for the others. An entry that is repeated keeps its kind."""
+    """Number the pool's entries: 0 for self-play, and from 1 up for the others.
+
+    An entry that is repeated keeps its number, which is called its kind.
+    """
     others = list(dict.fromkeys(id(entry) for entry in pool if entry))
     return [1 + others.index(id(entry)) if entry else 0 for entry in pool]
 
 
 class TrainingGames:
-    """Games that always wait on a decision of the learner: any seat, or one team's.
+    """A batch of games that always wait on the learner, who holds every seat or one team's.
 
     Each game draws an entry of `pool` by its seed, then one of that entry's players. An entry with
     none is self-play. A game is saved as its seed and its actions. That outlives any change to the
@@ -73,28 +76,30 @@ class TrainingGames:
             if entry and isinstance(entry[0], Styles):
                 self._styles, self._styles_kind = entry[0], kind
         rounds = np.array([1 + (each.target_score or 0) / _POINTS_A_ROUND for each in tables])
-        self._pace = rounds[self.table_ids] * players / 2  # beside a round of two
+        self._pace = rounds[self.table_ids] * players / 2  # length relative to a two-player round
         self._actions = np.zeros((games, 64), np.int8)
         self._lengths = np.zeros(games, np.int64)
         self._let_opponents_move(np.random.default_rng(seed), *self._no_endings(games))
 
     def roles(self, rows: Array, has_styles: bool = True) -> Array:
-        """Of each seat: 2k - 1 for an opponent of kind k, 2k for its learner, 0 in self-play.
+        """Return a role for each seat of these games, which tells the critic whom it faces.
 
-        A critic that is told the styles' habits needs no role for them.
+        It is 2k - 1 for an opponent of kind k, 2k for the learner against it, and 0 in self-play. A
+        critic that is told the styles' habits needs no role for them, and passes
+        `has_styles=False`.
         """
         places, is_opponent = self._seats(rows)
         kinds = self.kinds[rows[places]]
         return np.where(has_styles | (kinds != self._styles_kind), 2 * kinds - is_opponent, 0)
 
     def one_in(self, decisions: int) -> Array:
-        """The rows that are at one of every so many decisions, counted from a random one."""
+        """Return the rows that are at every `decisions`-th move, with an offset set by the seed."""
         return np.flatnonzero(
             ((self.batch.seeds.view(np.int64) >> 40) + self._lengths) % decisions == 0
         )
 
     def habits(self, rows: Array) -> Array:
-        """Of each game's scripted style, or zeros."""
+        """Return the habits of each game's scripted style, or zeros, `[rows, habits]`."""
         habits = np.zeros((len(rows), TRAINED_HABITS), np.float32)
         if self._styles is not None:
             places = np.flatnonzero(self.kinds[rows] == self._styles_kind)
@@ -102,18 +107,22 @@ class TrainingGames:
         return habits
 
     def styles_by_seat(self, rows: Array) -> Array:
+        """Return for each seat of these games whether it is scripted, and its game's habits."""
         places, is_opponent = self._seats(rows)
         return styles_by_seat(self.habits(rows).take(places, 0), is_opponent)
 
     @property
     def are_usual(self) -> Array:
-        """The games of self-play or, where the pool has none, of its first entry."""
+        """A mask of the self-play games or, if the pool has none, of those of its first entry."""
         usual: Array = self.kinds == self._entry_kinds.min()
         return usual
 
     @property
     def can_be_copied(self) -> Array:
-        """Other opponents cost too much to ask on copies, or would lose track of them."""
+        """A mask of the games that afterstates may copy: self-play, and those against styles.
+
+        Other opponents cost too much to ask on copies, or would lose track of them.
+        """
         copyable: Array = (self.kinds == 0) | (self.kinds == self._styles_kind)
         return copyable
 
@@ -121,7 +130,10 @@ class TrainingGames:
         return self._learner.context(np.arange(len(self.batch))) if self._learner else None
 
     def step(self, actions: Array, rng: np.random.Generator) -> tuple[Endings, Endings]:
-        """The games that ended, and the rounds. They differ only in a match."""
+        """Play the learner's actions and any replies, and return the games and rounds that ended.
+
+        The two differ only in a match.
+        """
         games, rounds = self._no_endings(len(actions))
         self._play(games, rounds, actions, np.arange(len(actions)))
         self._let_opponents_move(rng, games, rounds)
@@ -130,9 +142,9 @@ class TrainingGames:
     def afterstates(
         self, rows: Array, actions: Array, rng: np.random.Generator
     ) -> tuple[GameBatch, Endings]:
-        """Copies of those games, after each action and any replies, and the rounds that ended.
+        """Play `actions` and any replies on copies of `rows`. Return those, and the ended rounds.
 
-        They are the first games of a batch that the next call uses again.
+        The copies are the first games of a batch that the next call uses again.
         """
         if self._copies is None or len(self._copies) < len(rows):
             self._copies = GameBatch(
@@ -153,6 +165,7 @@ class TrainingGames:
             actions = self._styles.seated_at(copies).choose(places, rng, lambda _: ())
 
     def saved(self) -> dict[str, Array]:
+        """Return the arrays that `restore` needs: seeds, actions so far, and networks' memories."""
         played = np.arange(self._actions.shape[1]) < self._lengths[:, None]
         seeds = self.batch.seeds.view(np.int64)
         saved: dict[str, Array] = {
@@ -167,6 +180,7 @@ class TrainingGames:
         return saved
 
     def restore(self, saved: Mapping[str, Array]) -> None:
+        """Bring back the games that `saved` returned, by replaying their actions."""
         lengths = saved["lengths"]
         starts = lengths.cumsum() - lengths
         self.batch.reset(saved["seeds"].view(np.uint64))
@@ -184,7 +198,7 @@ class TrainingGames:
         self._draw_opponents(np.arange(len(lengths)))
 
     def _seats(self, rows: Array) -> tuple[Array, Array]:
-        """For each seat of these games, its game's place and whether an opponent holds it."""
+        """Return each seat's game, as an index into `rows`, and whether an opponent holds it."""
         places, seats = np.nonzero(np.arange(self.batch.players) < self.players[rows, None])
         return places, self._is_opponent(rows[places], seats)
 
@@ -197,9 +211,10 @@ class TrainingGames:
         return Endings(count, self.batch.players), Endings(count, self.batch.players)
 
     def _memories(self) -> dict[str, tuple[Seating, Memory]]:
-        """Of networks. Their states came from earlier weights, so a replay cannot give them back.
+        """Return the seating and memory of each network that has one, by its name in a checkpoint.
 
-        Any other player is told its games from the start again, under new keys.
+        Their states came from earlier weights, so a replay cannot give them back. Any other player
+        is told its games from the start again, under new keys.
         """
         found = {"learner": (self._learner, self.memory)} if self._learner else {}
         for place, each in self._opponents.seatings(self.batch).items() if self._opponents else ():
@@ -208,7 +223,10 @@ class TrainingGames:
         return found
 
     def _draw_opponents(self, rows: Array) -> None:
-        """A turncoat's game becomes self-play once its patience has run out."""
+        """Set the opponent of each of these games from its seed.
+
+        A game against a style becomes self-play once that style's patience has run out.
+        """
         if self._opponents is None:
             return
         seeds = self.batch.seeds[rows].view(np.int64)
@@ -222,6 +240,7 @@ class TrainingGames:
         self.kinds[rows] = kinds
 
     def _apply(self, actions: Array, rows: Array) -> tuple[Array, Array]:
+        """Step these games, and log the actions for `saved`."""
         points, ended = self.batch.step(actions, rows)
         if self._lengths.max() == self._actions.shape[1]:
             self._actions = np.concatenate([self._actions, np.zeros_like(self._actions)], axis=1)

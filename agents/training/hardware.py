@@ -34,7 +34,10 @@ def pick_device(name: str) -> torch.device:
 
 
 def gpu_problem() -> str | None:
-    """Why this rank's GPU cannot compute, or None. Torch calls an old or full one available."""
+    """Return why this rank's GPU cannot compute, or None if it can.
+
+    It tries a product, since torch calls a GPU available even if it is too old or full.
+    """
     if not torch.cuda.is_available():
         return "this build of torch sees no CUDA device"
     try:
@@ -48,7 +51,7 @@ def gpu_problem() -> str | None:
 
 
 def gpu_failure(error: Exception) -> str | None:
-    """What the GPU said, if it caused this error, whatever was blamed on the way out."""
+    """Return the GPU's message if a GPU error is among the causes of `error`, or else None."""
     for cause in _causes(error):
         if isinstance(cause, torch.cuda.OutOfMemoryError) or (
             isinstance(cause, RuntimeError) and _OF_A_GPU.search(str(cause))
@@ -62,7 +65,10 @@ def gpu_error(problem: str) -> UnoError:
 
 
 def _causes(error: Exception) -> Iterator[BaseException]:
-    """The error and those that led to it. A player's fault is its own, whatever led to that."""
+    """Yield the error and its chain of causes, or nothing for a player's fault.
+
+    A player's fault is its own, whatever led to it.
+    """
     cause: BaseException | None = None if isinstance(error, PlayerError) else error
     while cause is not None:
         yield cause
@@ -75,7 +81,10 @@ def _first_line(error: BaseException) -> str:
 
 @contextlib.contextmanager
 def on_device(name: str) -> Iterator[torch.device]:
-    """With torch's global settings as training needs them, and as the caller had them after."""
+    """Yield the named device, with torch's global settings as training needs them.
+
+    The caller's settings are restored afterward.
+    """
     device, dtype = pick_device(name), torch.get_default_dtype()
     with contextlib.ExitStack() as held:
         held.enter_context(torch.inference_mode(False))
@@ -96,7 +105,10 @@ def on_device(name: str) -> Iterator[torch.device]:
 
 @contextlib.contextmanager
 def explaining_memory() -> Iterator[None]:
-    """Name a lack of memory, whatever was blamed on the way out, such as the checkpoint."""
+    """Turn any error that a lack of memory caused into a `UnoError` that says so.
+
+    The error may have been reported as another, such as a checkpoint that does not fit.
+    """
     try:
         yield
     except Exception as error:
@@ -119,14 +131,20 @@ def _is_out_of_memory(error: BaseException) -> bool:
 
 
 def check_room(decisions: int, bytes_each: int) -> None:
-    """Linux promises memory that it lacks, and later kills the process without a word."""
+    """Raise if a rollout of so many decisions cannot fit in the machine's memory.
+
+    Linux promises memory that it lacks, and later kills the process without a word.
+    """
     needed, present = decisions * bytes_each / 1e9, total_memory() / 1e9
     if needed > present:
         raise too_little_memory(f"a rollout takes over {needed:.0f} GB, of {present:.0f} GB")
 
 
 def has_native_bfloat16(device: torch.device) -> bool:
-    """Emulated bfloat16 is about ten times slower than float32."""
+    """Whether the device has bfloat16 hardware.
+
+    Emulated bfloat16 is about ten times slower than float32.
+    """
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device)[0] >= 8
     probe = getattr(torch.cpu, "_is_avx512_bf16_supported", None)
@@ -134,7 +152,10 @@ def has_native_bfloat16(device: torch.device) -> bool:
 
 
 def prefers_bfloat16(device: torch.device, has_fixed_shapes: bool) -> bool:
-    """Whether bfloat16 is the faster here. A CPU compiles and keeps a product for each shape."""
+    """Whether bfloat16 is faster than float32 on this device.
+
+    On a CPU that needs fixed shapes, since torch compiles and caches a product for each shape.
+    """
     return has_native_bfloat16(device) and (has_fixed_shapes or device != CPU)
 
 
@@ -156,6 +177,7 @@ class HostCopy:
         self._arrived = torch.cuda.current_stream().record_event() if tensors[0].is_cuda else None
 
     def wait(self) -> list[Array]:
+        """Wait for the copies to arrive, and return them as float32 arrays."""
         if self._arrived is not None:
             self._arrived.synchronize()
         return [each.numpy() for each in self._host]

@@ -20,7 +20,7 @@ USUAL_TURNS_PER_SEAT = 50
 
 
 class Health:
-    """Judges by the latest training games, and by the progress games against the yardstick."""
+    """Diagnoses a run from its latest training games, and its games against a scripted baseline."""
 
     def __init__(self, plan: RunPlan, settings: Any, yardstick: str):
         self._plan, self._settings, self._yardstick = plan, settings, yardstick
@@ -28,13 +28,16 @@ class Health:
         self._totals: deque[tuple[int, int, int]] = deque()
 
     def note(self, steps: int, games: int, cut_off: int) -> None:
-        """The learner's totals, before its first rollout and after each."""
+        """Record the learner's totals. Call this before the first rollout and after each."""
         self._totals.append((steps, games, cut_off))
         while len(self._totals) > 1 and steps - self._totals[1][0] >= SETTLED_STEPS:
             self._totals.popleft()
 
     def warning(self, measured: Counts, is_at_end: bool) -> str | None:
-        """Until its end, a run is given time to get going."""
+        """Return a warning with symptoms and a likely cause, or None if the run looks healthy.
+
+        Before its end, a run is not judged until it has taken `SETTLED_STEPS`.
+        """
         steps = self._totals[-1][0]
         if not is_at_end and steps < SETTLED_STEPS:
             return None
@@ -106,9 +109,11 @@ class Health:
 
 
 def _rate(measured: Counts, habit: str) -> float:
+    """Return how often the learner showed a habit, as a share of its chances to."""
     times, chances = measured.habits[0, list(HABITS).index(habit)]
     return float(times / max(chances, 1))
 
 
 def _higher(draw_cost: float) -> str:
+    """Return a higher `draw_cost` to suggest, as text."""
     return f"{min(max(3 * draw_cost, 0.003), 1):.3g}"

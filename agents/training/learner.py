@@ -1,4 +1,4 @@
-"""What `session` needs of an algorithm."""
+"""The interface that `session` needs of a training algorithm."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -20,7 +20,7 @@ class Learner(Protocol):
     player_file: str
     steps: int
     games: int
-    cut_off: int  # of those games, since this object was made
+    cut_off: int  # the games that ended without a winner, since this object was made
 
     def advance(self, progress: float) -> dict[str, float]:
         """Play and learn once, with `progress` of the budget used. Returns numbers to log.
@@ -34,7 +34,7 @@ class Learner(Protocol):
         """Write, atomically, the file that `uno_agents.load` reads."""
 
     def is_sound(self) -> bool:
-        """Whether its weights and their optimizer hold nothing but numbers."""
+        """Whether the weights and the optimizer's state are free of NaN and infinity."""
 
     def state_dict(self) -> State:
-        """Everything needed to go on, the counts of steps and games too."""
+        """Return everything needed to resume, including the counts of steps and games."""

@@ -93,6 +93,8 @@ class _DrawCost(BaseCallback):
 
 
 class MaskableLearner:
+    """The `Learner` that trains a `MoveScoringPolicy` with MaskablePPO."""
+
     player_file, bfloat16 = SB3_FILE, False
 
     def __init__(
@@ -181,7 +183,7 @@ class MaskableLearner:
         return state.are_numbers(networks, state.moments_of(self.model.policy.optimizer))
 
     def state_dict(self) -> State:
-        """Games in play are not kept: a resumed run deals new ones."""
+        """Return the state to resume from. It has no games in play: a resumed run deals anew."""
         parts: dict[str, Mapping[str, Any]] = {
             "network": self.network.state_dict(),
             "optimizer": state.moments_of(self.model.policy.optimizer),
@@ -190,7 +192,10 @@ class MaskableLearner:
         return state.joined(parts)
 
     def _opponents(self) -> list[Player]:
-        """Each entry as often as the others. `casual` stands in until the first snapshot."""
+        """Return the environment's list of opponents, with each entry as often as the others.
+
+        `casual` stands in for the learner's snapshots until there is one.
+        """
         times = max(1, len(self.pool))
         entries: list[list[Player]] = [[*entry] or ["casual"] for entry in self._entries]
         return [player for entry in entries for player in entry * (times // len(entry))]
@@ -209,7 +214,7 @@ class MaskableLearner:
 
     @contextlib.contextmanager
     def _own_randomness(self) -> Iterator[int]:
-        """Stable-Baselines3 draws on the global generators: seed them, and put them back after."""
+        """Seed the global generators, which SB3 draws on, yield the seed, and restore them."""
         seed = int(np.random.default_rng([self.plan.seed, self._rollouts]).integers(2**32))
         python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
         with seeded(seed, self._device):
@@ -225,7 +230,7 @@ class MaskableLearner:
 def starting_point(
     plan: RunPlan, ranks: Ranks, is_resumed: bool
 ) -> tuple[RunPlan, MaskableSettings, MoveScorer | None]:
-    """The plan with every default filled in, its settings, and the network of its `init`."""
+    """Return the plan with every default filled in, its settings, and any network of `init`."""
     if plan.mix or ranks.count > 1:
         raise UnoError("maskable-ppo trains at one table, in one process. Use --algo ppo.")
     if plan.model is not None and plan.model.name != MOVE_SCORER:

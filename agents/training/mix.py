@@ -12,7 +12,11 @@ MAX_TABLES = 512
 
 
 def read_mix(path: Any, changes: Mapping[str, Any]) -> list[Rules]:
-    """Each table as often as its weight. A list of `players` stands for a table of each size."""
+    """Return the tables of a mix, each repeated as often as its weight.
+
+    `path` is a file or a list of rules, and `changes` apply to every table. A list of `players`
+    stands for a table of each size.
+    """
     if isinstance(path, list | tuple):  # the tables themselves
         entries = [each if type(each) is dict else Rules.resolve(each).to_dict() for each in path]
         document, path = {"tables": entries}, "mix"
@@ -33,6 +37,7 @@ def read_mix(path: Any, changes: Mapping[str, Any]) -> list[Rules]:
 
 
 def _expand(entry: dict[str, Any], changes: Mapping[str, Any]) -> list[Rules]:
+    """Return the tables of one entry of a mix: one for each size, repeated by its weight."""
     options = named_settings(entry, ("weight", "preset", *OPTIONS))
     weight = whole_number("weight", options.pop("weight", 1), 1, MAX_TABLES)
     players = options.get("players", 2)

@@ -21,13 +21,16 @@ PENDING_FILE = "metrics-pending.csv"
 
 
 def newest_metrics(folder: Path) -> Path:
-    """The file that holds all the rows of the run's metrics."""
+    """Return the file that holds all the rows of the run's metrics."""
     return folder / (PENDING_FILE if (folder / PENDING_FILE).exists() else METRICS_FILE)
 
 
 class Monitor:
     def __init__(self, folder: Path, steps: int, teams: int):
-        """Rows logged after the checkpoint at `steps` are dropped, as that work is done again."""
+        """Open the logs of a run that is at `steps`.
+
+        Rows logged after that checkpoint are dropped, since their work is done again.
+        """
         self._folder, self._teams = folder, teams
         self._rows = [row for row in _read_rows(folder) if row["steps"] <= steps]
         self._board = SummaryWriter(str(folder / "tensorboard"), purge_step=steps + 1)
@@ -92,6 +95,7 @@ class Monitor:
 
 
 def _summary(row: Mapping[str, float]) -> str:
+    """Return the line that the terminal shows for a row of metrics."""
     parts = {name.removesuffix("_seconds"): row[name] for name in row if name.endswith("_seconds")}
     shares = " ".join(f"{name} {spent / sum(parts.values()):.0%}" for name, spent in parts.items())
     rates = []
@@ -110,7 +114,10 @@ def _summary(row: Mapping[str, float]) -> str:
 
 
 def _read_rows(folder: Path) -> list[dict[str, float]]:
-    """A spreadsheet may have saved the file since, so it is set aside unless it still reads."""
+    """Return the rows logged so far, or rename the file and return none if it is unreadable.
+
+    A spreadsheet may have saved the file in another form.
+    """
     path = newest_metrics(folder)
     rows, is_whole = read_metrics(path)
     if is_whole and all({"steps", "win_rate", "low", "high"} <= set(row) for row in rows):

@@ -35,6 +35,8 @@ _LEAST_BYTES_A_DECISION = 2000
 
 
 class NativeLearner:
+    """The `Learner` for our own PPO. Its saved player is a moving average of its weights."""
+
     player_file = NETWORK_FILE
 
     def __init__(
@@ -154,5 +156,8 @@ class NativeLearner:
         return [TrainingGames(self.plan.tables, games, seed, *others) for seed in seeds]
 
     def _rng(self, purpose: int) -> np.random.Generator:
-        """A stream of its own for each rollout, so that no random state has to be saved."""
+        """Return a generator seeded by the rank, the rollout's number and the purpose.
+
+        So no random state has to be saved.
+        """
         return np.random.default_rng([self.plan.seed, self.ranks.rank, self._rollouts, purpose])

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from ..models.weights import assign, trained_parameters
 
 BETAS, EPSILON = (0.9, 0.99), 1e-7
-# The raw view and a bias fit.
+# Only layers with both sizes under this are rotated. An input of the raw view and a bias fits.
 LARGEST_ROTATED = 520
 # A rotated step is spread over all directions, so it can be this much longer than Adam's.
 ROTATED_STEP = 1.5
@@ -21,16 +21,21 @@ _WARM_UP_STEPS = 10
 
 
 class _Block:
-    """One parameter. Its tensors are views of the optimizer's, which treats them all at once."""
+    """One parameter under plain Adam.
+
+    Its state tensors are views of the optimizer's flat ones, so that all are updated at once.
+    """
 
     def __init__(self, weight: Tensor):
         self.weight, self.shape = weight, tuple(_real(weight).shape)
         self.state: dict[str, Tensor] = {}
 
     def read(self, step: int, out: Tensor) -> None:
+        """Write the parameter's gradient to `out`, in the basis in which Adam works."""
         out.copy_(_gradient(self.weight))
 
     def write(self, change: Tensor, rate: float, step: int) -> None:
+        """Subtract `rate * change` from the parameter, where `change` is in Adam's basis."""
         if self.weight.layout == torch.strided:
             _real(self.weight).sub_(change, alpha=rate)
         else:
@@ -38,7 +43,7 @@ class _Block:
 
 
 class _RotatedBlock(_Block):
-    """A linear layer, with its bias as one more column."""
+    """A linear layer under SOAP, with its bias as one more column of its weight."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None):
         super().__init__(weight)
@@ -69,7 +74,10 @@ class _RotatedBlock(_Block):
         self.weight.sub_(change, alpha=rate)
 
     def _renew_bases(self) -> None:
-        """The momentum is carried over. The squares stay with the rank of their eigenvalue."""
+        """Recompute the eigenbases, and rotate the momentum into them.
+
+        The second moments are not rotated: each stays with the rank of its eigenvalue.
+        """
         state = self.state
         momentum = state["left"].T @ state["exp_avg"] @ state["right"]
         for side in ("left", "right"):
@@ -126,7 +134,7 @@ class Optimizer:
             parameter.grad = None
 
     def state_dict(self) -> dict[str, Tensor]:
-        """By a parameter's place, as torch's Adam has it."""
+        """Return the state under keys `INDEX.NAME`, with parameters indexed as in torch's Adam."""
         return {
             f"{place}.{name}": tensor
             for place, block in self._blocks.items()
@@ -134,7 +142,7 @@ class Optimizer:
         }
 
     def load_state_dict(self, saved: Mapping[str, Tensor]) -> None:
-        """A parameter that has nothing saved starts afresh."""
+        """Load what `state_dict` returned. A parameter that has nothing saved starts afresh."""
         for key, tensor in saved.items():
             place, _, name = key.partition(".")
             if name == "step":
@@ -146,6 +154,7 @@ class Optimizer:
 def _blocks(
     model: nn.Module, parameters: list[nn.Parameter], rotates: bool
 ) -> Iterator[tuple[int, _Block]]:
+    """Yield `(index, block)` for the parameters. A rotated layer's bias joins its weight."""
     layers = {id(each.weight): each for each in model.modules() if type(each) is nn.Linear}
     left = {id(each) for each in parameters}
     for place, parameter in enumerate(parameters):

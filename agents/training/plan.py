@@ -28,10 +28,12 @@ class Budget:
     seconds: float | None = None
 
     def share_used(self, steps: int, seconds: float) -> float:
+        """Return the share of the budget that is used, which is 1 or more at the run's end."""
         return steps / self.steps if self.steps else seconds / (self.seconds or 1)
 
 
 def budget_of(minutes: Any, steps: Any) -> Budget | None:
+    """Return the budget that `--minutes` or `--steps` gives, or None if neither is set."""
     if minutes is None:
         return None if steps is None else Budget(steps=whole_number("--steps", steps, 1, MAX_STEPS))
     if steps is not None:
@@ -48,7 +50,7 @@ class Machine:
 
     device: str  # "cpu" or "cuda"
     processes: int
-    threads: int | None  # of each process. On a GPU they only step the games, and do not count
+    threads: int | None  # of each process. None on a GPU, where they do not affect the weights
     bfloat16: bool | None  # None leaves the choice open, for another model than the stored one
     platform: dict[str, str]  # what cannot be chosen: the processor, and versions of libraries
 
@@ -68,6 +70,8 @@ class Machine:
 
 @dataclass(frozen=True)
 class RunPlan:
+    """Everything that defines a run: its tables, opponents, model, settings and budget."""
+
     algo: str = "ppo"
     rules: dict[str, Any] = field(default_factory=Rules().to_dict)  # where progress is measured
     mix: list[dict[str, Any]] = field(default_factory=list)  # the tables, if more than `rules`
@@ -93,10 +97,10 @@ class RunPlan:
 
     @property
     def init_spec(self) -> str | None:
-        """`init` as run.json has it: a spec, or the note of an object."""
+        """`init` as run.json has it: a spec, or the placeholder of an object."""
         return None if self.init is None else spec_or_note(cast(Player, self.init))
 
     def changed_opponents(self, hashes: Sequence[str | None]) -> list[Player]:
-        """Those whose files had other hashes when the run began, if it kept them."""
+        """Return the opponents whose stored hash, if they have one, differs from `hashes`."""
         pairs = zip(self.opponents, self.opponent_hashes or (), hashes, strict=False)
         return [opponent for opponent, then, now in pairs if then not in (None, now)]

@@ -21,7 +21,7 @@ from ..storage import hash_if_any
 from .games import Entry
 from .plan import RunPlan
 
-# Unless `--keep-every` says.
+# The default, which `--keep-every` overrides.
 STEPS_BETWEEN_SNAPSHOTS = 500_000
 
 
@@ -37,7 +37,10 @@ class PastSelves:
         self.players = [Snapshot(copy_network()) for _ in range(count)]
 
     def note(self, network: Model, before: int, steps: int) -> None:
-        """After the rollout from `before` to `steps`. Until the first snapshot, all keep up."""
+        """Update the snapshots with `network`, after the rollout from step `before` to `steps`.
+
+        Until the first snapshot is due, all of them follow the latest weights.
+        """
         number = steps // self._gap
         if number == 0 or number > before // self._gap:
             draws = np.random.default_rng([self._seed, number]).random(len(self.players))
@@ -48,10 +51,13 @@ class PastSelves:
 
 
 class Opponents:
-    """`own` says what `self` and `past` stand for. A repeated entry is loaded once."""
+    """The players of a plan's opponents, as `entries`, with the `hashes` of their files.
+
+    `own` gives the players that `self` and `past` stand for. A repeated entry is loaded once.
+    """
 
     def __init__(self, plan: RunPlan, own: dict[str, Entry]):
-        self.ledger, self.visitors = Ledger(), list[Visitor]()  # it is of them all
+        self.ledger, self.visitors = Ledger(), list[Visitor]()  # one ledger for all visitors
         loaded: dict[object, tuple[Entry, Path | None]] = {key: (own[key], None) for key in own}
         if STYLES in plan.opponents:
             loaded[STYLES] = [cast(Policy, Styles())], None
@@ -66,10 +72,11 @@ class Opponents:
         self.hashes = [hash_if_any(loaded[key][1]) for key in keys]
 
     def take_lapses(self) -> list[int]:
-        """The visitors' `COUNTED` since the last call."""
+        """Return and reset the counts of decisions and faults, in the order of `COUNTED`."""
         return [self.ledger.counts.pop(name, 0) for name in COUNTED]
 
     def _member(self, guest: Guest) -> Policy:
+        """Return a scripted or network player as it is, and any other in a checking `Visitor`."""
         if type(guest.player) not in (ScriptedPlayer, NetworkPlayer):
             self.visitors.append(Visitor(guest, self.ledger))
             return cast(Policy, self.visitors[-1])

@@ -37,16 +37,17 @@ from .settings import PPOSettings
 # Past this many cards, the cost of a draw grows with the square of the hand. Where hands can be
 # swapped, both seats would otherwise hoard the whole deck and wait each other out.
 USUAL_HAND = 10
-# Without one, drawing for ever keeps whatever value the critic hoped for. In self-play the other
-# seat gains by ending such a game; a fixed opponent may not be able to.
+# Without a discount, drawing for ever keeps whatever value the critic hoped for. In self-play the
+# other seat gains by ending such a game; a fixed opponent may not be able to.
 DISCOUNT_AGAINST_OPPONENT = 0.999
+# A `FixedMemory` is wiped once in so many decisions of a game: see `_remember`.
 DECISIONS_TO_A_LAPSE = 200
 
 
 class Iteration(NamedTuple):
     metrics: dict[str, float]
-    games: int  # that ended
-    cut_off: int  # of those
+    games: int  # the number that ended
+    cut_off: int  # how many of those ended without a winner
 
 
 def iterate(
@@ -57,7 +58,10 @@ def iterate(
     rng: np.random.Generator,
     ranks: Ranks,
 ) -> Iteration:
-    """`progress` runs from 0 to 1 over the run, and drives the schedules."""
+    """Run one iteration of PPO: collect a rollout from each batch, and update on it once.
+
+    `progress` runs from 0 to 1 over the run, and drives the schedules.
+    """
     watch = Stopwatch()
     agent.modules.eval()
     buffers = collect(agent, batches, settings, rng, watch)
@@ -101,7 +105,11 @@ class Inputs(NamedTuple):
 
 
 class RolloutBuffer:
-    """`[steps, games]` of one batch. `movers` and `values` have one more step, to bootstrap."""
+    """One batch's rollout, in arrays of `[steps, games, ...]`.
+
+    `movers` and `values` have one more step, to bootstrap from. `ended` and `results` have an axis
+    of value heads first.
+    """
 
     def __init__(self, games: TrainingGames, horizon: int, heads: int, tries: int):
         self.games, self.horizon, shape = games, horizon, (horizon, len(games.batch))
@@ -122,6 +130,7 @@ class RolloutBuffer:
         self.cut_off = 0  # games that ended without a winner
 
     def minibatches(self, estimates: "Estimates", agent: ActorCritic) -> list["Minibatch"]:
+        """Return a minibatch for each step of the rollout."""
         wins = _own(estimates.returns[:, :, GAME], self.movers[:-1])
         wins *= self.games.team_sizes  # a partner's share is a part of its chance of winning
         columns = [wins, self.choices, self.log_probabilities, estimates.advantages]
@@ -133,7 +142,10 @@ class RolloutBuffer:
     def _by_games(
         self, minibatches: list["Minibatch"], columns: list[Array], agent: ActorCritic
     ) -> list["Minibatch"]:
-        """With the policy's part replaced. The critic has no memory, and keeps its steps."""
+        """Regroup the policy's part of each minibatch by games, for a recurrent model.
+
+        The critic has no memory, so its part stays one step of every game.
+        """
         seen = Recollection(*map(np.concatenate, zip(*self.recollections, strict=True)))
         hands = np.concatenate([each.hands for each in self.inputs])
         every = np.arange(self.choices.size).reshape(self.choices.shape)
@@ -156,7 +168,10 @@ def collect(
     rng: np.random.Generator,
     watch: Stopwatch,
 ) -> list[RolloutBuffer]:
-    """The batches take turns, so on a GPU the engine steps one while the network reads another."""
+    """Play `settings.horizon` decisions in every game, and return a buffer for each batch.
+
+    The batches take turns, so on a GPU the engine steps one while the network reads another.
+    """
     horizon, heads = settings.horizon, len(agent.heads)
     buffers = [RolloutBuffer(games, horizon, heads, settings.afterstates) for games in batches]
     outputs = [_start_inference(agent, buffer, 0, watch) for buffer in buffers]
@@ -180,7 +195,10 @@ def collect(
 def _start_inference(
     agent: ActorCritic, buffer: RolloutBuffer, step: int, watch: Stopwatch
 ) -> HostCopy:
-    """The seats' scores and, but for the last step, the logits, without waiting for them."""
+    """Start computing the critic's scores and the logits, without waiting for them.
+
+    The step after the last needs only the scores, to bootstrap from.
+    """
     network, device, games = agent.network, agent.device, buffer.games
     batch, rows = games.batch, np.arange(len(games.batch))
     with watch("environment"):
@@ -206,12 +224,13 @@ def _start_inference(
 def _remember(
     network: Model, buffer: RolloutBuffer, context: Context, observations: Array, masks: Array
 ) -> Array:
+    """Advance the learner's memory by the new events, and return the states."""
     memory = buffer.games.memory
     if not isinstance(network, FixedMemory):
         before = memory.recall(context.keys)
         buffer.recollections.append(Recollection.of(observations, masks, context, before))
         return memory.advance(network, context, before)
-    # Advice and search begin in the middle of games, so it has to learn that too.
+    # Advice and search begin in mid-game, so now and then the model trains with its memory wiped.
     states, rows = memory.advance(network, context), buffer.games.one_in(DECISIONS_TO_A_LAPSE)
     states[rows] = network.without_past(states[rows])
     memory.keep(context.keys[rows], states[rows])
@@ -221,6 +240,7 @@ def _remember(
 def _choose(
     agent: ActorCritic, buffer: RolloutBuffer, step: int, logits: Array, rng: np.random.Generator
 ) -> None:
+    """Sample this step's actions into the buffer, and list the likely moves for afterstates."""
     decisions, choices, tries = buffer.inputs[step].decisions, buffer.choices[step], buffer.tries
     least = np.where(buffer.games.can_be_copied, LEAST_PROBABILITY, np.inf)
     drawn = choices, buffer.log_probabilities[step]
@@ -232,6 +252,7 @@ def _choose(
 
 
 def _act(buffer: RolloutBuffer, step: int, rng: np.random.Generator) -> None:
+    """Play this step's actions, and record the episodes that ended."""
     games_and_rounds = buffer.games.step(buffer.actions[step], rng)
     buffer.cut_off += int(games_and_rounds[GAME].cut_off.sum())
     for head, endings in enumerate(games_and_rounds[: len(buffer.ended)]):
@@ -249,6 +270,7 @@ class Estimates(NamedTuple):
 
 
 def estimate(buffer: RolloutBuffer, settings: PPOSettings) -> Estimates:
+    """Compute a rollout's normalized advantages and afterstate gains, and the critic's targets."""
     by_head = list(zip(np.moveaxis(buffer.values, 2, 0), buffer.results, buffer.ended, strict=True))
     (values, results, ended), tries, discount = by_head[ROUND], buffer.tries, buffer.discounts
     movers, seats = buffer.movers[:-1], np.arange(values.shape[-1])
@@ -283,6 +305,7 @@ def estimate(buffer: RolloutBuffer, settings: PPOSettings) -> Estimates:
 
 
 def _own(shares: Array, movers: Array) -> Array:
+    """Pick the mover's entry from `[steps, games, seats]`, giving `[steps, games]`."""
     return np.take_along_axis(shares, movers[..., None], 2)[..., 0]
 
 
@@ -298,7 +321,7 @@ def lambda_returns(
     lambdas: Array | float,
     discount: Array | float = 1.0,
 ) -> Array:
-    """Each seat's return after each decision, `[steps, games, seats]`.
+    """Return each seat's lambda-return after each decision, `[steps, games, seats]`.
 
     `values` holds the critic's before each decision, and one more row for after the last. Where a
     decision `ended` its episode, `results` holds the outcome. A return trusts the value at a later
@@ -322,14 +345,17 @@ def mover_advantages(
     decay: float,
     discount: Array | float = 1.0,
 ) -> Array:
-    """GAE, `[steps, games]`. Each seat's estimate decays at its own decisions only."""
+    """Return the movers' GAE, `[steps, games]`. A seat's estimate decays only at its own moves."""
     is_mover = movers[..., None] == np.arange(values.shape[-1])
     returns = lambda_returns(values, results, ended, np.where(is_mover, decay, 1.0), discount)
     return _own(returns - values[:-1], movers[:-1])
 
 
 def spreads(advantages: Array, table_ids: Array) -> Array:
-    """For each table of a mix apart, since a move decides far less at some than at others."""
+    """Return each game's advantage scale: the root mean square of the advantages at its table.
+
+    Each table of a mix has its own, since a move decides far less at some than at others.
+    """
     squares = np.bincount(table_ids, (advantages**2).mean(axis=0)) / np.bincount(table_ids)
     of_games: Array = np.sqrt(squares)[table_ids] + 1e-6
     return of_games
@@ -355,7 +381,7 @@ class Minibatch(NamedTuple):
 def update(
     agent: ActorCritic, batch: Minibatch, settings: PPOSettings, rate: float, entropy_bonus: float
 ) -> dict[str, float]:
-    """Returns columns of `metrics.csv`."""
+    """Take one gradient step on a minibatch, and return its metrics by their names in the log."""
     (decisions, seats, roles, hands), device = batch.inputs, agent.device
     wins, choices = sent(batch.wins, device), sent(batch.choices, device)
     targets = Targets(wins, choices, hands, decisions.action_ids)

@@ -22,16 +22,21 @@ class RankLostError(ConnectionError):
 
 
 class Ranks:
+    """This process's place among those that train together, and the messages between them."""
+
     def __init__(self, rank: int = 0, count: int = 1):
         self.rank, self.count = rank, count
 
     @property
     def is_leader(self) -> bool:
-        """Only the leader touches the run folder, so the others need not share its disk."""
+        """Whether this is rank 0.
+
+        Only the leader touches the run folder, so the others need not share its disk.
+        """
         return self.rank == 0
 
     def from_leader(self, work: Callable[[], Result]) -> Result:
-        """Run `work` on the leader alone. Every rank gets its result, or its user's mistake."""
+        """Run `work` on the leader alone. Every rank gets its result, or raises its `UnoError`."""
         if self.count == 1:
             return work()
         box: list[Any] = [None]
@@ -47,7 +52,7 @@ class Ranks:
         return cast(Result, box[0])
 
     def gathered(self, own: Result) -> list[Result]:
-        """For the leader, each rank's value in their order. The other ranks get an empty list."""
+        """Return every rank's value, in order, on the leader, and an empty list on the others."""
         if self.count == 1:
             return [own]
         values: list[Any] | None = [None] * self.count if self.is_leader else None
@@ -56,12 +61,14 @@ class Ranks:
         return values or []
 
     def average(self, values: Tensor) -> None:
+        """Replace `values`, in place, with their mean over all ranks."""
         if self.count > 1:
             with _while_connected():
                 dist.all_reduce(values)
             values /= self.count
 
     def totals(self, counts: Sequence[int]) -> list[int]:
+        """Return the sum of each count over all ranks."""
         means = torch.tensor(counts, dtype=torch.float64)
         self.average(means)
         return [round(mean * self.count) for mean in means.tolist()]
@@ -104,7 +111,10 @@ def _variable(name: str, least: int, most: int) -> int:
 
 
 def backend_for(device: torch.device) -> str:
-    """NCCL needs a GPU for each rank, and Windows lacks it."""
+    """Return the backend for `torch.distributed`: NCCL where it can be used, or else Gloo.
+
+    NCCL needs a GPU for each rank, and Windows lacks it.
+    """
     neighbors = _variable("LOCAL_WORLD_SIZE", 1, MAX_RANKS)
     fits = device.type == "cuda" and neighbors <= torch.cuda.device_count()
     return "cpu:gloo,cuda:nccl" if fits and dist.is_nccl_available() else "gloo"
@@ -112,6 +122,7 @@ def backend_for(device: torch.device) -> str:
 
 @contextlib.contextmanager
 def _while_connected() -> Iterator[None]:
+    """Turn torch's error from a failed collective into a `RankLostError`."""
     try:
         yield
     except RuntimeError as error:

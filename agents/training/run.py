@@ -42,7 +42,15 @@ _FREE_ON_RESUMING = (
 
 
 class Run:
-    """A run's folder, and what is in it."""
+    """A finished training run, as `train` returns it.
+
+    It can be passed to a later `train` as `init` or as an `opponent`.
+
+    Attributes:
+        folder: The `Path` of the run's folder, which `load` takes as a spec.
+        steps: The number of decisions that the learner made, over the whole run.
+        seconds: The time spent in training, over the whole run.
+    """
 
     def __init__(self, ending: session.Ending):
         self.folder, self.steps, self.seconds = ending.folder, ending.steps, ending.seconds
@@ -50,18 +58,22 @@ class Run:
 
     @functools.cached_property
     def player(self) -> Policy:
+        """The trained policy, as `load` gives it. It is read from the folder on first use."""
         if self._plan.algo != "ppo":
             return load(self.folder)
         return load_network_player(self.folder / NETWORK_FILE, given=self._plan.model)
 
     @property
     def metrics(self) -> list[dict[str, float]]:
-        """The rows of `metrics.csv`."""
+        """The rows of `metrics.csv`, the earliest first, each a dict from column to number.
+
+        Columns include `steps`, `seconds`, `win_rate` against a scripted baseline, and the losses.
+        """
         return read_metrics(newest_metrics(self.folder)).rows
 
     @property
     def snapshots(self) -> list[Path]:
-        """What `keep_every` kept, the earliest first."""
+        """The checkpoints that `keep_every` kept, the earliest first. `load` takes each path."""
         return sorted((self.folder / SNAPSHOTS_FOLDER).glob("[0-9]*"))
 
     def __repr__(self) -> str:
@@ -93,10 +105,50 @@ def train(
     decision_seconds: float | None = None,
     player_memory: float | None = None,
 ) -> Run:
-    """Train as `uno train` does; each keyword is the flag of that name, with the same default.
+    """Train an agent as `uno train` does, by self-play unless an opponent is given.
 
-    Ctrl-C, SIGTERM or SIGUSR1 saves the run, and then raises KeyboardInterrupt so that a loop over
-    runs stops too. The same call with the same `out` goes on, or returns the finished run.
+    Each keyword is the flag of that name, and None stands for its default. The same call with the
+    same `out` goes on with an unfinished run, or returns the finished one.
+
+    Args:
+        model: A `Model` subclass, `FILE.py:NAME`, `module:NAME`, or a built-in name such as
+            "recurrent" or "note-taker". The default is that of `init`, or else "move-scorer-3".
+        rules: A `Rules`, a preset's name or a rule file. The default is "classic".
+        players: The number of seats, in place of that of `rules`.
+        set: Options of the rules to change, as in `{"stacking": "same"}`.
+        mix: A file or a list of tables to train on together, in place of `rules` and `players`.
+        minutes: How long to train, counted from now with `resume`. The default is 2.
+        steps: The run's total of the learner's decisions, in place of `minutes`.
+        out: The run's folder. The default is the first free `runs/run-N`.
+        resume: The folder of a run to go on with. It keeps its rules, seed and settings.
+        algo: "ppo" (the default) or "maskable-ppo".
+        opponent: "self" (the default), "past" for the learner's snapshots, "styles" for a family
+            of scripted players, or any spec, policy or `Run`. A list is a pool, from which each
+            game draws one.
+        init: The weights to start from: a spec or path of a network, its player, a `Model` or a
+            `Run`.
+        tune: Settings of the trainer to change, and arguments of the model, as in
+            `{"learning_rate": 1e-3, "model.width": 256}`.
+        keep_every: The steps between snapshots to keep. By default none are kept.
+        config: A TOML file of these keywords, or a run's folder or `run.json` to repeat. Keywords
+            that are given override it.
+        seed: The seed of the first weights and the games. The default is 0.
+        device: "auto" (the default), "cpu" or "cuda".
+        threads: The most cores to use. The default is torch's number of threads.
+        trust_code: Whether to run code that a stored run holds or names.
+        on_fault: What follows when an opponent crashes, hangs or answers wrongly: "fail" (the
+            default), "forfeit" that game, or move at "random".
+        decision_seconds: The time that a user's player, given by a spec, has for a decision.
+        player_memory: The memory in GB that such a player may hold.
+
+    Returns:
+        The finished `Run`, with its `folder`, `player`, `metrics` and `snapshots`.
+
+    Raises:
+        UnoError: An argument is invalid, `out` holds another run, or the model or an opponent
+            fails.
+        KeyboardInterrupt: Ctrl-C, SIGTERM or SIGUSR1 stopped the run, which was saved first. It is
+            raised so that a loop over runs stops too.
     """
     flags = {name: value for name, value in locals().items() if value is not None}
     call = ", ".join(f"{name}={quoted(value)}" for name, value in flags.items())
@@ -111,6 +163,7 @@ def train(
 
 
 def run_training(given: Mapping[str, Any], command: str) -> session.Ending:
+    """Start or resume the run that the flags describe. `command` is recorded in `run.json`."""
     flags = merged_flags(given)
     budget = budget_of(flags.get("minutes"), flags.get("steps"))
     machine = flags.get("device", "auto"), flags.get("threads")
@@ -146,7 +199,10 @@ def _plan(flags: Mapping[str, Any]) -> RunPlan:
 
 
 def _given_again(flags: Mapping[str, Any]) -> dict[str, Any]:
-    """What a resumed run may be given again: its class, and its opponents as they are now."""
+    """Return the plan's fields that the flags replace on resuming, or raise if any may not.
+
+    They are the model's class, the opponents as they are now, the fault policy and `trust_code`.
+    """
     again: dict[str, Any] = {"trust_code": flags.get("trust_code", False)}
     again |= {name: flags.get(name) for name in HANDLING_FLAGS}
     for name in (name for name in flags if name not in _FREE_ON_RESUMING):

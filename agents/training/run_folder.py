@@ -61,7 +61,10 @@ def _plan_of_format_2(folder: Path, stored: Any) -> RunPlan:
 
 
 def _as_meant(spec: Player, stored_hash: str | None) -> Player:
-    """In formats 1 and 2, a user's folder named `styles` or `champion-2` came before ours."""
+    """Return an old plan's opponent, as a path if it meant a folder and not the built-in name.
+
+    In formats 1 and 2, a user's folder named `styles` or `champion-2` came before ours.
+    """
     name = str(spec).lower()
     if name not in (STYLES, CHAMPION_2):
         return spec
@@ -168,7 +171,10 @@ def write_state(folder: Path, state: State, facts: Mapping[str, Any]) -> None:
 
 
 def is_current(player: Path, steps: int) -> bool:
-    """False if it is missing or damaged, or the run was killed after its state and before it."""
+    """Whether the player's file is readable, and was saved at `steps`.
+
+    It is behind if the run was killed between saving its state and saving its player.
+    """
     try:
         stored = read_archive(player) if player.name == SB3_FILE else read_tensors(player)
     except UnoError:
@@ -177,7 +183,7 @@ def is_current(player: Path, steps: int) -> bool:
 
 
 def read_state(folder: Path) -> Checkpoint | None:
-    """None for a run that was stopped before its first checkpoint."""
+    """Return the checkpoint to resume from, or None if the run stopped before its first one."""
     path = folder / RESUME_FILE
     if path.exists():
         try:
@@ -194,6 +200,7 @@ def read_state(folder: Path) -> Checkpoint | None:
 
 
 def cannot_go_on(folder: Path, problem: str) -> UnoError:
+    """Return the error for a run whose `resume.safetensors` has this problem."""
     return UnoError(
         f"{folder / RESUME_FILE} {problem}, so the run cannot go on. Restore it, or start a new "
         f"run from these weights with --init {folder}."

@@ -17,7 +17,10 @@ from ..players.loader import Player, load
 
 
 class UnoVecEnv(VecEnv):
-    """Each environment is one seat's games, one after another. All share their attributes."""
+    """A Stable-Baselines3 `VecEnv` on the batch engine, as `sb3_vec_env` returns it.
+
+    Each environment is one seat's games, one after another. All share their attributes.
+    """
 
     def __init__(
         self, rules: Any, num_envs: int, opponents: Player | Sequence[Player], **settings: Any
@@ -43,6 +46,7 @@ class UnoVecEnv(VecEnv):
         )
 
     def action_masks(self) -> Array:
+        """Return the legal actions of each environment, `[num_envs, actions]`."""
         return self._envs.action_masks()
 
     def reset(self) -> Array:
@@ -123,6 +127,7 @@ class UnoVecEnv(VecEnv):
         self._envs.close()
 
     def _note_deals(self, batched: dict[str, Any], rows: Iterable[int]) -> None:
+        """Put the opening events of these rows' new games in `reset_infos`, if events are kept."""
         for row in rows if "events" in batched else ():
             self.reset_infos[row] = {"events": _own_events(batched, row)}
 
@@ -130,10 +135,12 @@ class UnoVecEnv(VecEnv):
         return list(self._get_indices(indices))
 
     def _check_all(self, name: str, indices: VecEnvIndices) -> None:
+        """Raise unless `indices` selects every environment."""
         if set(self._rows(indices)) != set(range(self.num_envs)):
             raise UnoError(f"All environments share {name}. Leave out `indices`.")
 
 
 def _own_events(batched: dict[str, Any], row: int) -> Array:
+    """Return one environment's events from the batched info, without their padding."""
     padded: Array = batched["events"][row]
     return padded[: np.count_nonzero(padded[:, 0])]

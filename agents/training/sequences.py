@@ -19,18 +19,20 @@ from ..models.model import Model
 
 
 class Sequences(NamedTuple):
+    """A minibatch's events, as one padded sequence for each seat of each game."""
+
     first_states: Tensor
     events: Tensor  # [sequences, length, columns]
     owners: Tensor  # each decision's sequence
-    lasts: Tensor  # and the place in it of the decision's last event
+    lasts: Tensor  # the index of each decision's last event in its sequence
 
     def states(self, model: Model) -> Tensor:
-        """At each decision."""
+        """Run the model over the sequences, and return its state at each decision, `[n, size]`."""
         return calls.remember(model, self.first_states, self.events)[self.owners, self.lasts]
 
 
 class Recollection(NamedTuple):
-    """What some decisions saw, and the states that they started from."""
+    """The observations and new events of some decisions, and the states before those events."""
 
     observations: Array  # compact
     masks: Array
@@ -48,9 +50,9 @@ class Recollection(NamedTuple):
         return cls(observations, masks, context.keys, states, event_counts(padded), events)
 
     def sequences(self, rows: Array, device: torch.device) -> Sequences:
-        """For these decisions, which are in the order of play."""
+        """Group the events of the decisions `rows`, which are in the order of play, by seat."""
         _, firsts, owners = np.unique(self.keys[rows], return_index=True, return_inverse=True)
-        # By first decision, since keys differ after resuming and the order of a sum shows in it.
+        # Sort by first decision: keys differ after resuming, and the order affects how sums round.
         firsts, owners = np.unique(firsts[owners], return_inverse=True)
         counts, order = self.counts[rows], np.argsort(owners, kind="stable")
         lengths = np.bincount(owners, counts).astype(np.int64)

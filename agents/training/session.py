@@ -54,6 +54,8 @@ YARDSTICK_TURNS = 500
 
 @dataclass(frozen=True)
 class Ending:
+    """The state of a run when a command stopped training it."""
+
     folder: Path
     plan: RunPlan
     steps: int
@@ -61,15 +63,16 @@ class Ending:
     interrupted: bool
     is_leader: bool
     warning: str | None  # if the run has gone wrong
-    lapses: dict[str, int]  # of the opponents that are users' players, over the whole run
+    lapses: dict[str, int]  # the decisions and faults of users' opponents, over the whole run
 
     @property
     def has_code(self) -> bool:
+        """Whether the run trains a user's model, and so needs `--trust-code` to load."""
         return self.plan.model is not None and self.plan.model.code is not None
 
 
 def learner_class(algo: str) -> Callable[[RunPlan, torch.device, Ranks, State | None], Learner]:
-    """Its last argument is the saved state, or None for a new run."""
+    """Return the learner's class for `algo`. Its last argument is the saved state, or None."""
     if choose("algorithm", algo, ALGORITHMS) == "ppo":
         return NativeLearner
     from .maskable import MaskableLearner
@@ -122,7 +125,7 @@ def resume(
 
 
 def _filled(plan: RunPlan, ranks: Ranks) -> RunPlan:
-    """The plan as a new run would store it, with every default filled in."""
+    """Return the plan as a new run would store it, with every default filled in."""
     if plan.algo == "ppo":
         return starting_point(plan, ranks, is_resumed=False).plan
     from . import maskable
@@ -132,7 +135,10 @@ def _filled(plan: RunPlan, ranks: Ranks) -> RunPlan:
 
 @contextlib.contextmanager
 def _job(device: str, threads: int | None) -> Iterator["_Job"]:
-    """The default number of cores is torch's, which heeds OMP_NUM_THREADS."""
+    """Yield a `_Job` for the flags `--device` and `--threads`, with torch set up for it.
+
+    The default number of cores is torch's, which heeds OMP_NUM_THREADS.
+    """
     device = choose("device", device, DEVICES)
     cap = None if threads is None else whole_number("--threads", threads, 1, MAX_THREADS)
     cores = min(cap or torch.get_num_threads(), usable_cores())
@@ -159,6 +165,8 @@ class _Job:
     may_grow: bool = True  # to a larger --threads than the stored run had
 
     def reopen(self, folder: Path) -> RunPlan:
+        """Lock a stored run's folder, read its plan and checkpoint, and return the plan."""
+
         def read() -> tuple[RunPlan, Checkpoint | None]:
             if self.stored is None:
                 run_folder.read_plan(folder)  # first, since locking would make a missing folder
@@ -223,6 +231,7 @@ class _Job:
         return learner
 
     def _whole_budget(self, steps: int, seconds: float) -> Budget:
+        """Return the run's total budget, given that it has used `steps` and `seconds` so far."""
         if self.budget is None:
             return self.plan.budget
         if self.budget.seconds is not None:
@@ -258,6 +267,10 @@ class _Job:
         return plan, ranks
 
     def _hire(self, learner: Learner, wanted: Machine, is_stored: bool) -> tuple[Ranks, Machine]:
+        """Start the worker processes, and return their ranks and the machine that is used.
+
+        If they cannot start, one process trains, unless the stored run had several (`is_stored`).
+        """
         assert isinstance(learner, NativeLearner)
         try:
             return hire(learner, wanted, self.saved and self.saved.tensors), wanted
@@ -271,6 +284,7 @@ class _Job:
             return self.ranks, dataclasses.replace(wanted, processes=1)
 
     def _store(self, plan: RunPlan) -> Path:
+        """Write the plan, first making and locking the folder of a new run. Return the folder."""
         folder = self.folder or run_folder.unused_folder(Path("runs"), self.stem)
         if self.stored is None:
             self.held.enter_context(locked(folder))
@@ -322,6 +336,7 @@ class _Session:
 
     @contextlib.contextmanager
     def _telling_what_is_kept(self) -> Iterator[None]:
+        """On a forced stop or a player's fault, tell the user that the last checkpoint is kept."""
         kept = f"{self._folder} is kept up to its last checkpoint."
         try:
             yield
@@ -333,7 +348,7 @@ class _Session:
             raise
 
     def _train(self, monitor: Monitor | None, stop: threading.Event) -> bool:
-        """Returns whether the run was stopped before its end."""
+        """Run the training loop, and return whether it was stopped before the budget's end."""
         numbers: dict[str, float] = {}
         learner, by_steps = self._learner, self._plan.budget.steps is not None
         self._measure(Rules(max_turns=9), games=1)  # compiles what the clock should not count
@@ -370,12 +385,16 @@ class _Session:
                 self._keep_snapshot(before)
 
     def _order(self, is_due: bool, stop: threading.Event) -> Order:
-        """A run with nothing new keeps its files, by which tournaments know it."""
+        """Decide whether all ranks are to save a checkpoint now, and whether they are to stop.
+
+        A run with no new steps does not save, since tournaments know a player by its file's hash.
+        """
         ends = self._progress() >= 1 or stop.is_set()
         saves = (is_due or ends) and self._learner.steps != self._saved_steps
         return Order(self._progress(), saves, ends)
 
     def _count_lapses(self, monitor: Monitor | None) -> None:
+        """Add up the opponents' faults over all ranks, and warn of the first one."""
         opponents = self._learner.opponents
         if opponents.visitors:
             added = zip(COUNTED, self._ranks.totals(opponents.take_lapses()), strict=True)
@@ -395,6 +414,7 @@ class _Session:
         }
 
     def _facts(self) -> dict[str, Any]:
+        """Return the metadata that a checkpoint stores."""
         facts = self._counts() | {"rules": self._plan.rules, "commands": self._plan.commands}
         return facts | ({"lapses": self._lapses} if self._lapses else {})
 
@@ -420,6 +440,7 @@ class _Session:
             self._learner.save_player(player, self._facts())
 
     def _keep_snapshot(self, before: int) -> None:
+        """Save a snapshot if the steps since `before` have passed a multiple of `keep_every`."""
         steps, gap = self._learner.steps, self._plan.keep_every
         if gap and steps // gap > before // gap:
             self._check_weights()
@@ -428,6 +449,7 @@ class _Session:
             self._learner.save_player(path.with_stem(f"{steps:012}"), self._facts())
 
     def _report(self, monitor: Monitor, numbers: dict[str, float], is_at_end: bool) -> None:
+        """Measure the policy, log a row of metrics with `numbers`, and update the warning."""
         steps = self._learner.steps
         if steps == self._logged_steps:
             return
@@ -445,9 +467,10 @@ class _Session:
         self._logged_steps, self._logged_seconds = steps, self._seconds
 
     def _measure(self, rules: Rules, games: int) -> dict[str, Counts]:
-        """Nothing learns from these games, and no checkpoint is chosen by them.
+        """Play the policy against each scripted baseline, and return the results by its name.
 
-        Each seed of a sweep gets deals of its own, so that their spread shows all the noise.
+        Nothing learns from these games, and no checkpoint is chosen by them. Each seed of a sweep
+        gets deals of its own, so that their spread shows all the noise.
         """
         player = Guest("The policy in training", self._learner.player())
         seed = int(np.random.default_rng([self._plan.seed, self._learner.steps]).integers(2**62))
@@ -458,6 +481,7 @@ class _Session:
 
 
 def next_mark(steps: int) -> int:
+    """Return the first step count after `steps` at which a run with `--steps` is measured."""
     mark = 0
     while mark <= steps and (gap := MARK * (1 + mark // (4 * MARK))) < LONGEST_MARK_GAP:
         mark += gap

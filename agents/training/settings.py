@@ -15,6 +15,7 @@ Settings = TypeVar("Settings", bound=Any)
 
 
 def setting(default: float, low: float, high: float, meaning: str) -> Any:
+    """Return a dataclass field for a setting, with its default, its range and its help."""
     return field(default=default, metadata={"range": (low, high), "meaning": meaning})
 
 
@@ -47,7 +48,7 @@ FINE_TUNING: dict[str, Any] = {
 
 
 def split_options(changes: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The trainer's settings, and the arguments of the model's constructor."""
+    """Split `--tune`'s values into the trainer's settings and the model's arguments."""
     settings, options = {}, {}
     for key, value in changes.items():
         if key.lower().startswith(MODEL_PREFIX):
@@ -60,7 +61,10 @@ def split_options(changes: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str,
 
 
 def tuned(defaults: Settings, changes: Mapping[str, Any], others: tuple[str, ...] = ()) -> Settings:
-    """The user's changes, checked against their ranges. A typo may have meant one of `others`."""
+    """Return the settings `defaults` with `changes` applied, each checked against its range.
+
+    `others` are more names to suggest for a misspelled key.
+    """
     fields = {each.name: each for each in dataclasses.fields(defaults)}
     checked: dict[str, float] = {}
     for key, value in changes.items():

@@ -26,6 +26,7 @@ class Start(NamedTuple):
 
 
 def starting_point(plan: RunPlan, ranks: Ranks, is_resumed: bool) -> Start:
+    """Return a plan's settings, architecture and network, with any weights of `init` loaded."""
     architecture, weights = plan.model or Architecture(TRAINED_BY_DEFAULT), None
     changes, options = split_options(plan.settings)
     if plan.init is not None and not is_resumed:
@@ -64,13 +65,16 @@ def starting_point(plan: RunPlan, ranks: Ranks, is_resumed: bool) -> Start:
 
 
 def _has_our_critic(network: Model) -> bool:
-    """Another may be costly to run for every move, or read more of a batch than copies have."""
+    """Whether the network has the default critic and its inputs, and so uses afterstates.
+
+    Another may be costly to run for every move, or read more of a batch than copies have.
+    """
     is_ours = isinstance(network.critic, AllHandsCritic)
     return is_ours and type(network).critic_inputs in (Model.critic_inputs, NoteTaker.critic_inputs)
 
 
 def _initial(plan: RunPlan, ranks: Ranks) -> tuple[Architecture, State, str]:
-    """The architecture of `plan.init`, its weights and their hash."""
+    """Return the architecture of `plan.init`, its weights and their hash."""
 
     def read() -> tuple[Architecture, State, str]:
         network, architecture = initial_network(plan)

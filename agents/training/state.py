@@ -13,6 +13,7 @@ State: TypeAlias = Mapping[str, Tensor]
 
 
 def joined(parts: Mapping[str, Mapping[str, Any]]) -> State:
+    """Flatten `{part: {name: value}}` to `{"part/name": tensor}`."""
     return {
         f"{part}/{name}": torch.as_tensor(value)
         for part, values in parts.items()
@@ -21,7 +22,7 @@ def joined(parts: Mapping[str, Mapping[str, Any]]) -> State:
 
 
 def split(saved: State) -> dict[str, dict[str, Tensor]]:
-    """The parts that were `joined`. One that held nothing reads as empty."""
+    """Return the parts that `joined` flattened. A part that held nothing reads as empty."""
     parts: dict[str, dict[str, Tensor]] = defaultdict(dict)
     for key, tensor in saved.items():
         part, _, name = key.partition("/")
@@ -30,15 +31,18 @@ def split(saved: State) -> dict[str, dict[str, Tensor]]:
 
 
 def moments_of(optimizer: torch.optim.Optimizer) -> dict[str, Tensor]:
+    """Return a torch optimizer's state, under keys `INDEX.NAME`."""
     state = optimizer.state_dict()["state"]
     return {f"{index}.{name}": value for index in state for name, value in state[index].items()}
 
 
 def are_numbers(modules: Iterable[nn.Module], moments: State) -> bool:
+    """Whether the modules pass `is_sound`, and the optimizer's `moments` are finite."""
     return all(map(is_sound, modules)) and are_finite(moments.values())
 
 
 def restore_moments(optimizer: torch.optim.Optimizer, moments: Mapping[str, Tensor]) -> None:
+    """Load into an optimizer the state that `moments_of` returned."""
     state: dict[int, dict[str, Tensor]] = {}
     for key, value in moments.items():
         index, _, name = key.partition(".")

@@ -31,7 +31,7 @@ from .state import State
 # With less than this to do, a process is not worth its start. And the same steps teach less when
 # more processes share them, since they make fewer updates.
 LEAST_SECONDS, LEAST_STEPS_EACH = 10.0, 2_000_000
-# Over what a process is known to need.
+# A safety factor on the memory that a process is known to need.
 _ROOM_TO_GROW = 1.5
 # What a process that has imported torch holds, at the least.
 _LEAST_BYTES_EACH = 200_000_000
@@ -47,11 +47,14 @@ class Order(NamedTuple):
 
 
 class PipedRanks(Ranks):
-    """The leader has a pipe to each of the others, and they have that one."""
+    """`Ranks` over pipes, for the worker processes of one machine.
+
+    The leader has a pipe to each worker, and a worker has only its pipe to the leader.
+    """
 
     def __init__(self, rank: int, count: int, pipes: list[Connection], children: list[Child]):
         super().__init__(rank, count)
-        self._pipes, self._children = pipes, children  # which end when they are garbage
+        self._pipes, self._children = pipes, children  # a child ends when it is garbage collected
 
     def from_leader(self, work: Callable[[], Result]) -> Result:
         if not self.is_leader:
@@ -90,7 +93,7 @@ class PipedRanks(Ranks):
 
 
 def process_count(cores: int, budget: Budget, rollout_bytes: int) -> int:
-    """How many processes a new run is worth, within its cores and the free memory."""
+    """Return how many processes a new run is worth, within its cores and the free memory."""
     if budget.steps is not None:
         cores = min(cores, budget.steps // LEAST_STEPS_EACH)
     elif (budget.seconds or 0) < LEAST_SECONDS:
@@ -126,7 +129,7 @@ def hire(learner: NativeLearner, machine: Machine, saved: State | None) -> Ranks
 
 
 def gathered_state(learner: Learner, ranks: Ranks) -> State:
-    """For the leader, its state, and under `rankN/` each part in which rank N's differs.
+    """Collect the leader's state, and under `rankN/` each part in which rank N's differs.
 
     The ranks share their weights, but each has games and an optimizer of its own.
     """
@@ -142,7 +145,7 @@ def gathered_state(learner: Learner, ranks: Ranks) -> State:
 
 
 def state_of_rank(saved: State, rank: int) -> State:
-    """One rank's share of a `gathered_state`. A rank that it lacks gets no games."""
+    """Return one rank's state from a `gathered_state`. A rank that it lacks gets no games."""
     parts = state.split(saved)
     left_out: Sequence[str] = BATCHES if rank else ()
     shared = {n: e for n, e in parts.items() if not n.startswith(_RANK) and n not in left_out}
@@ -154,6 +157,7 @@ def _are_equal(first: State, second: State) -> bool:
 
 
 def _work(pipe: Connection, rank: int, machine: Machine) -> None:
+    """Run a worker process: build a learner, then follow the leader's orders until the end."""
     # A scheduler signals every process of a job, and the leader needs this one to save.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     ranks = PipedRanks(rank, machine.processes, [pipe], [])
@@ -178,6 +182,7 @@ def _work(pipe: Connection, rank: int, machine: Machine) -> None:
 
 @contextlib.contextmanager
 def _while_alive() -> Iterator[None]:
+    """Turn the error of a broken pipe into a `RankLostError`."""
     try:
         yield
     except (EOFError, OSError):

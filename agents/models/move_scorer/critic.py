@@ -45,7 +45,8 @@ def encode_seats(
 ) -> Tensor:
     """Return a row of features for each seat of the games in `rows`.
 
-    `bluff_column` gets the engine's own record of a bluff, in place of the kernel's guess.
+    If `bluff_column` is given, that column gets the engine's own record of a bluff, in place of the
+    kernel's guess.
     """
     players, movers = compact[:, layout.PLAYERS], games.to_move[rows]
     features = staging(device, int(players.sum()), size)
@@ -75,7 +76,10 @@ def _bluffing_seats(was_bluff: Array, movers: Array, compact: Array) -> Array:
 
 
 class AllHandsCritic(nn.Sequential):
-    """Scores a seat. It reads the corrected features if it has the buffer `corrected`."""
+    """An MLP that scores one seat from features of all the hands.
+
+    It reads the corrected features if it has the buffer `corrected`.
+    """
 
     corrected: Tensor | None
 

@@ -13,12 +13,15 @@ from ...kernels.dense import dense
 from .features import write_features
 from .network import MOVE_SIZE, SITUATION_SIZE, MoveScorer
 
-# Past this many, torch's matrix products make up for it.
+# For more decisions than this, torch's faster matrix products outweigh its overhead.
 MOST_DECISIONS = 12
 
 
 class FewDecisions:
-    """It reads the network's own memory, so it follows any change to the weights."""
+    """Small-batch inference for a `MoveScorer` on the CPU.
+
+    Its arrays are views of the network's parameters, so it follows any change to the weights.
+    """
 
     def __init__(self, network: MoveScorer):
         self._network, self._parameters = network, list(network.parameters())
@@ -28,6 +31,7 @@ class FewDecisions:
         return FewDecisions, (self._network,)
 
     def logits(self, compact: Array, masks: Array) -> Array:
+        """Return the logits, `[n, actions]`, with zeros for the illegal actions."""
         if (addresses := [each.data_ptr() for each in self._parameters]) != self._addresses:
             self._look_up(addresses)
         count, move_count = len(compact), np.count_nonzero(masks)
@@ -49,6 +53,7 @@ class FewDecisions:
         return logits
 
     def _look_up(self, addresses: list[int]) -> None:
+        """Take new NumPy views of the parameters, which now lie at `addresses`."""
         network = self._network
         self._layers = [
             (each.weight.detach().numpy(), each.bias.detach().numpy())

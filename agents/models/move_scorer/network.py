@@ -26,10 +26,12 @@ WIDTHS, DEPTHS = (8, 4096), (1, 8)
 
 
 class DecisionFeatures(NamedTuple):
+    """The move scorer's input for a batch of decisions."""
+
     situations: Tensor  # a row for each decision
     moves: Tensor  # a row for each legal move
-    rows: Tensor  # each move's decision
-    actions: Tensor  # and its id
+    rows: Tensor  # the index of each move's decision
+    actions: Tensor  # each move's action id
     color_orders: Tensor  # [decisions, colors]: the order in which the features have the colors
     compact: Array
 
@@ -46,7 +48,11 @@ def encode_decisions(
     sizes: tuple[int, int] = (SITUATION_SIZE, MOVE_SIZE),
     *others: Array,
 ) -> DecisionFeatures:
-    """`others` have a row for each decision, and the kernel gets them after the masks."""
+    """Compute the features of compact observations and their legal moves, on `device`.
+
+    `kernel` writes rows of `sizes`, for a situation and for a move. The arrays `others` have a row
+    for each decision, and the kernel gets them after the masks.
+    """
     count, moves = len(compact), int(np.count_nonzero(masks))
     filled = (
         staging(device, count, sizes[0]),
@@ -70,7 +76,7 @@ def encode_decisions(
 
 
 def true_beliefs(hands: Tensor, color_orders: Tensor) -> Tensor:
-    """`[n, cards]` as the rows of `BELIEF` that the policy should predict."""
+    """Convert hands, `[n, cards]`, to the rows of `BELIEF` that the policy should predict."""
     by_color = hands[:, :WILD].reshape(len(hands), COLOR_COUNT, RANK_COUNT)
     held = by_color.sum(2).gather(1, color_orders)
     action_cards = by_color[:, :, SKIP:].sum(2).gather(1, color_orders)
@@ -80,6 +86,12 @@ def true_beliefs(hands: Tensor, color_orders: Tensor) -> Tensor:
 
 
 class MoveScorer(Model):
+    """`move-scorer-1`: embeds the situation once, and scores each legal move with one MLP.
+
+    Auxiliary heads predict the chance of winning, and the next player's hand. `guess_weight` weighs
+    the loss on that hand.
+    """
+
     view = "compact"
     # Inputs that a subclass adds to each situation, and to each move.
     more_inputs = (0, 0)
@@ -118,6 +130,7 @@ class MoveScorer(Model):
         return encode_decisions(observations, masks, device)
 
     def with_state(self, decisions: DecisionFeatures, *state: Tensor) -> DecisionFeatures:
+        """Return the features with a recurrent state joined in. Only subclasses have a state."""
         return decisions
 
     def forward(self, decisions: DecisionFeatures, masks: Tensor, *state: Tensor) -> Tensor:
@@ -138,10 +151,12 @@ class MoveScorer(Model):
         }
 
     def win_chances(self, decisions: DecisionFeatures, masks: Tensor, *state: Tensor) -> Tensor:
+        """Return the mover's chance of winning, `[n]`."""
         decisions = self.with_state(decisions, *state)
         return self.predict(decisions, self.embed(decisions))[0].sigmoid()
 
     def beliefs(self, decisions: DecisionFeatures, masks: Tensor, *state: Tensor) -> Tensor:
+        """Return `[n, cards]`: how likely each unseen copy is to be in the next player's hand."""
         decisions = self.with_state(decisions, *state)
         predicted = self.predict(decisions, self.embed(decisions))[1].contiguous()
         weights = np.empty((len(predicted), CARD_COUNT))
@@ -149,10 +164,12 @@ class MoveScorer(Model):
         return torch.from_numpy(weights)
 
     def embed(self, decisions: DecisionFeatures) -> Tensor:
+        """Return the embedding of each decision's situation, `[n, width]`."""
         embedding: Tensor = self.trunk(decisions.situations)
         return embedding
 
     def logits(self, decisions: DecisionFeatures, embedding: Tensor) -> Tensor:
+        """Score the legal moves, and return `[n, actions]` with zeros for the illegal ones."""
         moves = decisions.moves
         joined = self.move(padded(moves))
         joined += self.context(embedding).index_select(0, padded(decisions.rows))
@@ -163,13 +180,16 @@ class MoveScorer(Model):
         return logits.index_put_((decisions.rows, decisions.actions), scores)
 
     def predict(self, decisions: DecisionFeatures, embedding: Tensor) -> tuple[Tensor, Tensor]:
-        """The auxiliary heads: the log-odds of winning, and beliefs about the next hand."""
+        """Return the auxiliary outputs: the log-odds of winning, and rows of `BELIEF`."""
         outputs = self.guess(embedding).float()
         return outputs[:, 0] - (decisions.players - 1.0).log(), outputs[:, 1:]
 
 
 class NarrowScorer(MoveScorer):
-    """`move-scorer-2`. In a run of minutes the critic limits play, not the policy's width."""
+    """`move-scorer-2`: a narrower policy, and a critic whose width is set separately.
+
+    In a run of minutes the critic limits play, not the policy's width.
+    """
 
     def __init__(
         self,
@@ -194,5 +214,5 @@ class CorrectedScorer(NarrowScorer):
     corrects_critic = True
 
 
-# Whose policies are alike, unlike those of their subclasses.
+# The classes whose policy is exactly `MoveScorer.forward`. Other subclasses add inputs to it.
 PLAIN_SCORERS = (MoveScorer, NarrowScorer, CorrectedScorer)

@@ -36,14 +36,17 @@ _POINTS_A_CARD = 13
 
 @inlined
 def watched(observation: Array, neighbor: int) -> int:
-    """Where the notes have that neighbor."""
+    """Return a neighbor's index in the notes, `LEFT` or `RIGHT`."""
     is_right = neighbor_row(observation, neighbor) and observation[layout.PLAYERS] > 2
     return noted.RIGHT if is_right else noted.LEFT
 
 
 @inlined
 def chance_of_no(observation: Array, counts: Array, column: int, covered: float) -> float:
-    """That the next hand has none of a sort, if `covered` of its cards are not of it."""
+    """Return the chance that the next player holds no card of the kind in `column`.
+
+    `covered` of that player's cards are taken not to be of that kind.
+    """
     size = counting.hand_size(observation, neighbor_seat(observation, NEXT))
     open_cards = max(size - max(counts[KNOWN_NEXT, TOTAL], covered), 0)
     share = counts[POOL, column] / max(counts[POOL, TOTAL], 1)
@@ -54,6 +57,7 @@ def chance_of_no(observation: Array, counts: Array, column: int, covered: float)
 def write_reading(
     observation: Array, counts: Array, covered: Array, color: int, out: Reading
 ) -> None:
+    """Write what the notes on the next player, and any partner's play, say of one color."""
     size = max(counting.hand_size(observation, neighbor_seat(observation, NEXT)), 1)
     for claim in range(noted.CLAIM_COUNT):
         out.covered[claim] = covered[claim, 2 * color + (claim == noted.PLAYED_NUMBER)] / size
@@ -69,7 +73,11 @@ def write_reading(
 
 @kernel
 def write_tallies(notes: Array, observation: Array, out: Situation) -> None:
-    """Short tallies level off, since once is what matters. Long ones become rates."""
+    """Write the notes' tallies of each watched seat's behavior as features.
+
+    Short-term tallies level off, since what matters is that a thing happened once. The next
+    player's long-term ones become rates.
+    """
     own, ahead = notes["tallies"][noted.SELF], notes["tallies"][watched(observation, NEXT)]
     behind = notes["tallies"][watched(observation, PREVIOUS)]
     per_turn, has_two = 5 / (ahead[LONG, noted.TURNS] + 20), observation[layout.PLAYERS] > 2
@@ -84,6 +92,7 @@ def write_tallies(notes: Array, observation: Array, out: Situation) -> None:
 
 @inlined
 def levelled(amount: float) -> float:
+    """Squash a count into the range from 0 to 2, leaving small ones nearly as they are."""
     return 2 * amount / (amount + 2)
 
 
@@ -91,6 +100,7 @@ def levelled(amount: float) -> float:
 def write_position(
     observation: Array, counts: Array, summaries: Array, points: Array, out: Situation
 ) -> None:
+    """Write the features of the match, the other seats and the hand, before any move."""
     colors, ranks = current_color(observation), top_rank(observation)
     keepers, hand, pool = turn_keepers(observation), summaries[_HAND], counts[POOL]
     for seat in range(observation[layout.PLAYERS]):
@@ -116,6 +126,7 @@ def write_next_outlook(
     ranks: int,
     out: Situation | Move,
 ) -> None:
+    """Write what the next player's known cards, if any, can do on these colors and ranks."""
     if counts[KNOWN_NEXT, TOTAL]:
         keepers, known = turn_keepers(observation), summaries[_KNOWN]
         write_outlook(counts[KNOWN_NEXT], known, colors, ranks, keepers, out.next_outlook)
@@ -125,6 +136,7 @@ def write_next_outlook(
 def write_consequences(
     observation: Array, counts: Array, summaries: Array, readings: Array, action: int, out: Move
 ) -> None:
+    """Write the features of the hand and the top card as `action` would leave them."""
     own, hand, keepers = counts[OWN], summaries[_HAND], turn_keepers(observation)
     if action < WILD:
         colors, ranks = 1 << action // RANK_COUNT, 1 << action % RANK_COUNT
@@ -169,7 +181,10 @@ def write_features(
     move_actions: Array,
     first_owner: int,
 ) -> None:
-    """As the move scorer's, with each row's notes in `states`."""
+    """Write features as the move scorer's `write_features` does, and those from the notes.
+
+    `states` holds each row's notes.
+    """
     situations, moves = situation_rows.reshape(-1).view(SITUATION), move_rows.reshape(-1).view(MOVE)
     everyone = states.reshape(-1).view(NOTES)
     counts, colors, color_rows, order = new_scratch()

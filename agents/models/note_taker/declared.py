@@ -1,4 +1,7 @@
-"""The features that `note-taker-1` reads after the move scorer's, declared as those are."""
+"""The features that `note-taker-1` adds to the move scorer's.
+
+They are declared as in `move_scorer/features/declared.py`.
+"""
 
 from typing import Annotated, Protocol
 
@@ -45,6 +48,8 @@ class Race(Protocol):
 
 
 class Company(Protocol):
+    """The hand sizes of a seat's partners and rivals, and the size of the deck."""
+
     has_partners: float
     partner_scarcity: float
     rival_scarcity: float
@@ -57,7 +62,7 @@ class Reading(Protocol):
     """What the notes, and any partner's play, say of one color."""
 
     covered: Annotated[list[float], CLAIM_COUNT]  # shares of the next hand
-    chance_of_none: float  # if it draws only when it must
+    chance_of_none: float  # in the next hand, if that player draws only when it must
     partner_lacking_share: float
     partner_named: float
     partner_played: float
@@ -69,7 +74,7 @@ class Situation(Protocol):
     company: Company
     outlook: Outlook
     shape: Shape
-    next_outlook: Outlook  # of the cards that it is known to hold
+    next_outlook: Outlook  # of the cards that the next player is known to hold
     next_unknown_scarcity: float
     next_chance_of_no_wild: float
     next_wilds_covered: float
@@ -81,7 +86,7 @@ class Situation(Protocol):
 
 
 class Move(Protocol):
-    """The hand and the top card are as the move leaves them."""
+    """The features of one move, with the hand and the top card as the move leaves them."""
 
     scorer: scorer.Move
     reading: Reading
@@ -105,7 +110,7 @@ class Seat(Protocol):
     pile_wilds: float
     pile_in_own_colors: float
     known_voids: float  # colors that it has drawn on, and lacks
-    false_voids: float  # and those that it holds all the same
+    false_voids: float  # colors that it has drawn on, and holds all the same
     next_voids_held: float  # the share of its cards in colors that the next seat lacks
     next_known_voids_held: float
     # The trainer fills these two. Zeros stand for a table of networks.

@@ -36,6 +36,11 @@ _JUDGE_WIDTH = 32
 
 
 class NoteTaker(MoveScorer, FixedMemory):
+    """The move scorer, with features from notes on how its neighbors have played.
+
+    One more auxiliary head predicts the parameters ("habits") of scripted opponents.
+    """
+
     state_size = size_of(NOTES)
     more_inputs = (size_of(SITUATION) - SITUATION_SIZE, size_of(MOVE) - MOVE_SIZE)
 
@@ -53,7 +58,7 @@ class NoteTaker(MoveScorer, FixedMemory):
         critic_width = whole_number("critic_width", critic_width, *WIDTHS)
         self.critic = AllHandsCritic(layers, critic_width, self.depth, size_of(SEAT))
         self.habits = layers.linear(self.width, TRAINED_HABITS, 0.1)
-        # The trunk serves the policy, which cares little for the score.
+        # Corrects the chance of winning for the match's score, which the trunk mostly ignores.
         self.judge = layers.stack(self.width + _RACE.stop - _RACE.start, _JUDGE_WIDTH)
         self.judge.append(layers.linear(_JUDGE_WIDTH, 1, 0.1))
 
@@ -79,7 +84,10 @@ class NoteTaker(MoveScorer, FixedMemory):
 
     @staticmethod
     def tell_critic(inputs: Tensor, styles: Tensor) -> None:
-        """For each seat, whether it is scripted, and the habits of those at its table that are."""
+        """Write `styles` into the critic's `inputs`, in place.
+
+        A seat's row says whether it is scripted, and then the habits of its table's scripted seats.
+        """
         inputs[:, _STYLE:] = styles
 
     def forward_with_losses(
@@ -102,6 +110,6 @@ class NoteTaker(MoveScorer, FixedMemory):
         return log_odds + judged[:, 0].float(), beliefs
 
     def expected_habits(self, decisions: DecisionFeatures, masks: Tensor) -> Tensor:
-        """Of the opponents. A network's are all 0."""
+        """Return the opponents' predicted habits, `[n, habits]`. A network's are all 0."""
         habits: Tensor = self.habits(self.embed(decisions)).sigmoid()
         return habits

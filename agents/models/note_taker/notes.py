@@ -17,7 +17,7 @@ from uno_env.support.jit import entry_point, inlined, kernel
 
 # A card's sort is `2 * color`, one more for an action card, or one of these.
 WILDS, DRAW_FOURS, SORT_COUNT = range(2 * COLOR_COUNT, 2 * COLOR_COUNT + 3)
-# Choices that make a claim. Naming a color is the odd one: playing it "breaks" that claim.
+# Choices that make a claim. `NAMED` is reversed: playing the named color counts as breaking it.
 DREW, SPENT_WILD, PLAYED_NUMBER, PLAYED_ACTION, SWITCHED, NAMED, CLAIM_COUNT = range(7)
 (
     TURNS, DRAWS, UNLIKELY_DRAWS, DRAWN_PLAYS, DRAWN_WILDS, EARLY_WILDS, EARLY_ACTIONS, SWITCHES,
@@ -26,7 +26,8 @@ DREW, SPENT_WILD, PLAYED_NUMBER, PLAYED_ACTION, SWITCHED, NAMED, CLAIM_COUNT = r
 ) = range(19)  # fmt: skip
 TESTED = BROKEN + CLAIM_COUNT
 TALLY_COUNT = TESTED + CLAIM_COUNT
-# What a tally keeps at each turn of its seat. The short one forgets a player who has changed.
+# The decay of the short and the long tallies at each turn of their seat. The short ones follow a
+# player whose style has changed.
 _KEPT = np.array([1 - 1 / 24, 1 - 1 / 300], np.float32)
 SHORT, LONG, SPAN_COUNT = range(3)
 SELF, LEFT, RIGHT, WATCHED_COUNT = range(4)
@@ -58,12 +59,14 @@ def sort_of(card: int) -> int:
 
 @inlined
 def tally(tallies: Array, what: int, amount: float) -> None:
+    """Add `amount` to both the short-term and the long-term tally of `what`."""
     for span in range(SPAN_COUNT):
         tallies[span, what] += amount
 
 
 @inlined
 def begin_turn(tallies: Array) -> None:
+    """Decay a seat's tallies, and count one more turn."""
     for span in range(SPAN_COUNT):
         for what in range(TALLY_COUNT):
             tallies[span, what] *= _KEPT[span]
@@ -72,12 +75,13 @@ def begin_turn(tallies: Array) -> None:
 
 @inlined
 def cover_color(covered: Array, claim: int, color: int, size: float) -> None:
+    """Record a claim that `size` cards of the hand are not of this color."""
     covered[claim, 2 * color] = covered[claim, 2 * color + 1] = size
 
 
 @kernel
 def weigh_card(covered: Array, tallies: Array, sort: int, size: float, weight: float) -> None:
-    """A card of that sort has come to light, in a hand of `size`."""
+    """Tally how far a card of `sort`, seen in a hand of `size`, tests and breaks each claim."""
     for claim in range(CLAIM_COUNT):
         ruled_out = 0.0
         for other in range(SORT_COUNT):
@@ -91,7 +95,10 @@ def weigh_card(covered: Array, tallies: Array, sort: int, size: float, weight: f
 
 @kernel
 def remove_card(covered: Array, sort: int, size: float) -> None:
-    """Claims cover the oldest cards, and it was any of those that could be of its sort."""
+    """Update the claims after a card of `sort` leaves a hand of `size`.
+
+    Claims cover the oldest cards. The card is taken to be any of those that could be of its sort.
+    """
     for claim in range(CLAIM_COUNT):
         older = covered[claim, sort]
         if size - older < 0.5:
@@ -104,7 +111,10 @@ def remove_card(covered: Array, sort: int, size: float) -> None:
 
 @kernel
 def note_draw(covered: Array, tallies: Array, color: int, size: float) -> None:
-    """Unless it is played, the new card does not fit either."""
+    """Record a draw on `color`, which claims that the hand has no such card and no wild one.
+
+    The claim covers the new card too, unless that is then played.
+    """
     begin_turn(tallies)
     tally(tallies, DRAWS, 1.0)
     tally(tallies, UNLIKELY_DRAWS, min(size - covered[DREW, 2 * color], 12) / 6)
@@ -116,7 +126,10 @@ def note_draw(covered: Array, tallies: Array, color: int, size: float) -> None:
 def note_choice(
     covered: Array, tallies: Array, card: int, color: int, size: float, fewest: float
 ) -> None:
-    """It played the card from among others, on `color`, and has `size` left."""
+    """Record the claims made by choosing to play `card` on `color`, with `size` cards left.
+
+    `fewest` is the size of the smallest other hand.
+    """
     sort, is_early = sort_of(card), min(size, fewest) >= _SAFE_HAND
     if card >= WILD:
         cover_color(covered, SPENT_WILD, color, size)
@@ -131,7 +144,7 @@ def note_choice(
 
 @kernel
 def note_event(notes: Array, watched: int, event: Array) -> None:
-    """Before the hand's size changes."""
+    """Update the notes on the seat `watched` for one event. Call this before `count_cards`."""
     kind, seat, card, color = event[0], event[1], event[3], event[4]
     covered, tallies = notes["covered"][watched], notes["tallies"][watched]
     size, fewest = notes["sizes"][seat], math.inf
@@ -166,7 +179,10 @@ def note_event(notes: Array, watched: int, event: Array) -> None:
 
 @kernel
 def count_cards(notes: Array, event: Array) -> None:
-    """An event has a row for each card that is seen, or one for all that are not."""
+    """Update the hand sizes in the notes, and who has just drawn, for one row of an event.
+
+    An event has a row for each card that is seen, or one for all that are not.
+    """
     kind, seat, card, number = event[0], event[1], event[3], event[5]
     if kind in (events.DEAL, events.HAND):
         notes["sizes"][seat], notes["drawer"] = number, 0

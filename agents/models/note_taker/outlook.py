@@ -13,14 +13,14 @@ from .declared import Outlook, Shape
 
 @inlined
 def turn_keepers(observation: Array) -> int:
-    """A bit for each rank after which the same seat plays again."""
+    """Return a bit mask of the ranks after which the same seat plays again."""
     keepers = 1 << SKIP | 1 << DRAW_TWO | reverse_skips(observation) << REVERSE
     return keepers if observation[layout.PLAYERS] == 2 else 0
 
 
 @inlined
 def top_rank(observation: Array) -> int:
-    """As a bit, or 0 for a wild card."""
+    """Return the top card's rank as a bit mask, or 0 for a wild card."""
     rank = 0
     for each in range(RANK_COUNT):
         rank |= observation[layout.TOP + each] << each
@@ -29,7 +29,7 @@ def top_rank(observation: Array) -> int:
 
 @inlined
 def current_color(observation: Array) -> int:
-    """As a bit, or 0 for none."""
+    """Return the current color as a bit mask, or 0 for none."""
     color = 0
     for each in range(COLOR_COUNT):
         color |= observation[layout.COLOR + each] << each
@@ -38,7 +38,10 @@ def current_color(observation: Array) -> int:
 
 @kernel
 def study_run(held: Array, hand: Array, colors: int, ranks: int, keepers: int) -> tuple[int, int]:
-    """The cards in the run, and the colors left out of it. It ignores the order of play."""
+    """Return the length of the hand's run of turn-keeping cards, and how many colors it misses.
+
+    The run starts on the bit masks `colors` and `ranks`. The order of play is ignored.
+    """
     reached, run, stranded = joined_colors(hand, colors, ranks, keepers), 0, 0
     for color in range(COLOR_COUNT):
         if reached >> color & 1:
@@ -51,6 +54,7 @@ def study_run(held: Array, hand: Array, colors: int, ranks: int, keepers: int) -
 
 @inlined
 def goes_within(hand: Array, run: int, stranded: int, cards: int) -> float:
+    """Return 1.0 if the hand could go out with its run and at most `cards` more, or else 0.0."""
     return flag(hand[SIZE] - run <= cards and stranded < min(run, hand[DRAW_FOURS]) + cards)
 
 
@@ -73,7 +77,7 @@ def write_outlook(
 
 @kernel
 def write_shape(held: Array, hand: Array, pool: Array, keepers: int, out: Shape) -> None:
-    """`pool` counts the unseen cards, with their sums."""
+    """Write how well a hand holds together. `pool` counts the unseen cards, with their sums."""
     groups = seen = best = unanswered = 0
     out.could_go_out = 0.0
     for color in range(COLOR_COUNT):
@@ -95,7 +99,7 @@ def write_shape(held: Array, hand: Array, pool: Array, keepers: int, out: Shape)
 
 @inlined
 def unmatched(pool: Array, color: int, ranks: int) -> int:
-    """The pool's cards of the color that have none of these ranks."""
+    """Count the pool's cards of this color whose rank is not in the bit mask `ranks`."""
     count = 0
     for rank in range(RANK_COUNT):
         count += pool[color * RANK_COUNT + rank] * (~ranks >> rank & 1)
@@ -104,7 +108,7 @@ def unmatched(pool: Array, color: int, ranks: int) -> int:
 
 @kernel
 def count_replies(pool: Array, hand: Array, colors: int, ranks: int) -> tuple[int, int]:
-    """The pool's colored cards that fit, and those of them that the hand could not follow."""
+    """Count the pool's colored cards that fit, and those of them that the hand cannot follow."""
     fitting = unanswered = 0
     for color in range(COLOR_COUNT):
         if colors >> color & 1:

@@ -46,7 +46,10 @@ def has_bluffed(observation: Array, hand: Array) -> bool:
 def write_voids(
     observation: Array, seat: int, after: int, hand: Array, ahead: Array, pile: Array, out: Seat
 ) -> None:
-    """`after` is the next seat, which holds `ahead`. `out` comes as zeros."""
+    """Write the features of the colors that `seat` and the next seat lack, or seem to lack.
+
+    `after` is the next seat, and `ahead` the summary of its hand. `out` must be zeroed.
+    """
     for color in range(COLOR_COUNT):
         seems = cards_lacking(observation, seat, color) / max(hand[SIZE], 1)
         if hand[color]:
@@ -65,7 +68,7 @@ def write_voids(
 def write_seats(
     observations: Array, rows: Array, movers: Array, hands: Array, known: Array, seat_rows: Array
 ) -> None:
-    """As the move scorer's."""
+    """Write the critic's features for each seat. `hands` and `known` are a whole batch's."""
     seats = seat_rows.reshape(-1).view(SEAT)
     summaries, points = np.zeros((MAX_PLAYERS, SUMMARY_SIZE), np.int64), np.zeros(MAX_PLAYERS)
     pile, first = np.zeros(TOTAL + 1, np.int32), 0

@@ -13,7 +13,7 @@ from ..move_scorer.features.declared import flag, scarcity
 from .declared import Company, Race
 
 _LOWEST_WINS, _PARTNERS = map(CHOICES["scoring"].index, ("lowest", "partners"))
-# About what a loser is left with.
+# About the points in a loser's hand at the end of a round.
 _POINTS_A_HAND = 45
 
 
@@ -46,14 +46,20 @@ def write_company(observation: Array, seat: int, unseen: int, out: Company) -> N
 
 @inlined
 def points_to_go(observation: Array, seat: int) -> float:
-    """Scores are in percent, rounded down."""
+    """Return the points that a seat still needs to reach the match's target.
+
+    The observation has scores in percent of the target, rounded down.
+    """
     target = observation[layout.TARGET_SCORE] * layout.TARGET_SCORE_STEP
     return float(max(target * (99.5 - observation[layout.SCORES + seat]) / 100, 1.0))
 
 
 @kernel
 def write_race(observation: Array, seat: int, points: Array, out: Race) -> None:
-    """`points` are those in each hand, from the observer's on. `out` comes as zeros."""
+    """Write how `seat` stands in the match into a zeroed `out`, or nothing in a single round.
+
+    `points` holds the points in each hand, from the observer's on.
+    """
     if not observation[layout.TARGET_SCORE]:
         return
     sign = -1.0 if observation[layout.SCORING] == _LOWEST_WINS else 1.0

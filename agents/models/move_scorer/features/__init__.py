@@ -2,8 +2,8 @@
 
 Only the critic's features (`hands`, `seats`) use hidden cards.
 
-It never sees which color or number a card has, only what that means for this hand, so one lesson
-serves every color and number. Weights depend on these values, so they never change.
+The network never sees which color or number a card has, only what that means for this hand, so one
+lesson serves every color and number. Weights depend on these values, so they never change.
 """
 
 from .declared import BELIEF, MOVE, PASSIVE_KINDS, SEAT, SITUATION, size_of

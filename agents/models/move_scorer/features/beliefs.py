@@ -21,6 +21,7 @@ def spread(counts: Array, first: int, stop: int, expected: float, weights: Array
 
 @kernel
 def write_card_weights(belief: Belief, counts: Array, order: Array, weights: Array) -> None:
+    """Convert one predicted `Belief` to a weight for each unseen copy of each card."""
     for place in range(COLOR_COUNT):
         first, color = order[place] * RANK_COUNT, belief.colors[place]
         spread(counts, first, first + SKIP, 2.0 * color.cards - color.action_cards, weights)

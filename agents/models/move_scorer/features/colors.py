@@ -78,11 +78,14 @@ def write_color(observation: Array, counts: Array, color: int, out: Color) -> No
 
 @kernel
 def order_colors(observation: Array, counts: Array, color_rows: Array, order: Array) -> None:
-    """The current color first, then by cards held, then by what its features add up to."""
+    """Write the colors to `order`: the current one first, then by the number of cards held.
+
+    The sum of a color's features breaks ties.
+    """
     keys = color_rows[COLOR_COUNT]
     for color in range(COLOR_COUNT):
         keys[color] = 200 * observation[layout.COLOR + color] + counts[OWN, BY_COLOR + color]
-    # The sums must round as released, so they keep their order, and only run side by side.
+    # Trained weights depend on how these sums round, so each must add its terms in this order.
     first, second, third, fourth = keys[0], keys[1], keys[2], keys[3]
     for place in range(COLOR_SIZE):
         first += color_rows[0, place] * _SMALL
@@ -102,7 +105,10 @@ def order_colors(observation: Array, counts: Array, color_rows: Array, order: Ar
 def study_colors(
     observation: Array, counts: Array, colors: Array, color_rows: Array, order: Array
 ) -> None:
-    """Fill the scratch arrays. `color_rows` is `colors` as flat rows, with one to spare."""
+    """Count the cards, compute each color's features, and sort the colors into `order`.
+
+    `color_rows` is a view of `colors` as flat rows, with a spare row for the sort keys.
+    """
     count_cards(observation, counts)
     for color in range(COLOR_COUNT):
         write_color(observation, counts, color, colors[color])

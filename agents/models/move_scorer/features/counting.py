@@ -18,7 +18,7 @@ NEXT, PREVIOUS = range(layout.NEIGHBORS)
 
 @inlined
 def action_cards(counts: Array, first: int) -> int:
-    """Skips, Reverses and Draw Twos, among counts by rank that start at `first`."""
+    """Count the Skips, Reverses and Draw Twos, among counts by rank that start at `first`."""
     return int(counts[first + SKIP] + counts[first + REVERSE] + counts[first + DRAW_TWO])
 
 
@@ -29,17 +29,22 @@ def hand_size(observation: Array, seat: int) -> int:
 
 @inlined
 def cards_lacking(observation: Array, seat: int, color: int) -> int:
+    """Return how many of the seat's cards are probably not of this color.
+
+    They are those still held from when it last drew on the color, or discarded all of it.
+    """
     return int(observation[layout.LACKS_COLOR + seat * COLOR_COUNT + color])
 
 
 @inlined
 def reverse_skips(observation: Array) -> bool:
+    """Whether a Reverse acts as a Skip at this table."""
     return bool(observation[layout.PLAYERS] == 2 and observation[layout.TWO_PLAYER_REVERSE_SKIPS])
 
 
 @inlined
 def share_lacking(observation: Array, seat: int) -> float:
-    """The largest share of the seat's hand that has sat through a draw on one color."""
+    """Return the largest `cards_lacking` over the colors, as a share of the seat's hand."""
     lacking = 0
     for color in range(COLOR_COUNT):
         lacking = max(lacking, cards_lacking(observation, seat, color))
@@ -48,6 +53,7 @@ def share_lacking(observation: Array, seat: int) -> float:
 
 @kernel
 def closest_to_winning(observation: Array) -> int:
+    """Return the opponent with the fewest cards, and of several the first in turn order."""
     best: int = seat_in_turn(observation, 1)
     for turns in range(2, observation[layout.PLAYERS]):
         seat = seat_in_turn(observation, turns)
@@ -58,6 +64,7 @@ def closest_to_winning(observation: Array) -> int:
 
 @kernel
 def sum_counts(row: Array) -> None:
+    """Fill the end of a row of card counts with its sums by color, by rank and in all."""
     row[BY_COLOR:] = 0
     for color in range(COLOR_COUNT):
         for rank in range(RANK_COUNT):
@@ -71,6 +78,7 @@ def sum_counts(row: Array) -> None:
 
 @kernel
 def count_cards(observation: Array, counts: Array) -> None:
+    """Fill the rows `OWN`, `POOL`, `KNOWN_NEXT` and `KNOWN_PREVIOUS` of `counts`."""
     ahead = layout.KNOWN + neighbor_row(observation, NEXT) * CARD_COUNT
     behind = layout.KNOWN + neighbor_row(observation, PREVIOUS) * CARD_COUNT
     two_neighbors = observation[layout.PLAYERS] > 2
@@ -88,7 +96,10 @@ def count_cards(observation: Array, counts: Array) -> None:
 def expected_copies(
     observation: Array, counts: Array, neighbor: int, column: int, lacking: int
 ) -> float:
-    """How many of a sort of card the neighbor holds, if `lacking` of their cards are not it."""
+    """Return how many cards of the kind in `column` the neighbor is expected to hold.
+
+    `lacking` of the neighbor's cards are taken not to be of that kind.
+    """
     known = counts[KNOWN_NEXT + neighbor]
     size = hand_size(observation, neighbor_seat(observation, neighbor))
     open_cards = min(size - known[TOTAL], size - lacking)

@@ -40,7 +40,7 @@ POINTS = np.array(cards.POINTS)
 class NeighborColor(Protocol):
     """What is known of one color in a neighbor's hand."""
 
-    lacking_share: float  # of the hand, which has sat through a draw on the color
+    lacking_share: float  # the share of the hand that was already held at a draw on this color
     chance_of_none: float
     named: float
     played: float
@@ -50,6 +50,8 @@ class NeighborColor(Protocol):
 
 
 class Color(Protocol):
+    """The features of one color, for the seat to move."""
+
     numbers: float
     skips: float
     reverses: float
@@ -61,7 +63,7 @@ class Color(Protocol):
     unseen_action_cards: float
     is_current: float
     was_previous: float
-    own_lacking_share: float  # as the others see it
+    own_lacking_share: float  # this seat's own `lacking_share`, which the others can see
     leader_lacking_share: float  # the leader is the opponent with the fewest cards
     leader_named: float
     holds_top_rank: float
@@ -88,6 +90,8 @@ class OwnHand(Protocol):
 
 
 class Surroundings(Protocol):
+    """The unseen cards, the state of the table and the phase."""
+
     unseen_wilds: float
     unseen_draw_fours: float
     unseen_hand_movers: float
@@ -119,6 +123,8 @@ class Neighbor(Protocol):
 
 
 class Stakes(Protocol):
+    """The rules in force and, in a match, the scores."""
+
     is_match: float
     lowest_wins: float
     own_score: float
@@ -201,6 +207,8 @@ class Belief(Protocol):
 
 
 class Holding(Protocol):
+    """The critic's features of one seat's hand."""
+
     cards: float
     scarcity: float
     holds_one: float
@@ -223,8 +231,8 @@ class Holding(Protocol):
     links: float  # its colors, less the groups that shared ranks join them in
     repeated_ranks: float
     points: float
-    hand_movers: float  # under `seven_zero`
-    known_share: float  # to the seat before it
+    hand_movers: float  # Sevens and Zeros, under `seven_zero`
+    known_share: float  # the share of the hand that the seat before it knows
 
 
 class Fit(Protocol):
@@ -299,6 +307,7 @@ class Seat(Protocol):
 
 
 def record_type(group: type) -> np.dtype[Any]:
+    """Return the NumPy record dtype, of float32 fields, that a class of features declares."""
     fields = []
     for name, hint in get_type_hints(group, include_extras=True).items():
         is_list = get_origin(hint) is Annotated
@@ -311,16 +320,17 @@ COLOR, SITUATION, MOVE, BELIEF, SEAT = map(record_type, (Color, Situation, Move,
 
 
 def size_of(record: np.dtype[Any]) -> int:
+    """Return the number of floats in a record."""
     return record.itemsize // np.dtype(np.float32).itemsize
 
 
 def as_records(rows: Array, record: np.dtype[Any]) -> Array:
-    """A view of contiguous float32 rows."""
+    """View contiguous float32 rows as records, whose features can be read by name."""
     return rows.reshape(-1).view(record)
 
 
 def column_of(record: np.dtype[Any], name: str) -> int:
-    """Where a feature, or a group's first, lies in the flat row."""
+    """Return the column of a feature, or of a group's first feature, in the flat row."""
     names = record.names or ()
     return sum(size_of(record[each]) for each in names[: names.index(name)])
 
@@ -332,10 +342,14 @@ def flag(condition: object) -> float:
 
 @inlined
 def scarcity(size: int) -> float:
-    """The step from three cards to two matters more than that from nine to eight."""
+    """Return a feature that is 1 for one card, and falls toward 0 for many.
+
+    The step from three cards to two matters more than that from nine to eight.
+    """
     return 2.0 / (1.0 + size)
 
 
 @inlined
 def chance_of_none(expected: float) -> float:
+    """Approximate the chance of holding none of a kind of card, from the number expected."""
     return 1.0 / (1.0 + expected * (1.0 + expected))

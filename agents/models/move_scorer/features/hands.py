@@ -15,7 +15,7 @@ from uno_env.cards import (
 from uno_env.support.arrays import Array
 from uno_env.support.jit import inlined, kernel
 
-# Columns of a summary. It starts with a bit for each rank held, by color.
+# Columns of a summary. The first four are, for each color, a bit mask of the ranks held.
 IN_COLOR = COLOR_COUNT
 RANKS, DISTINCT, SKIPS, REVERSES, DRAW_TWOS, WILDS, DRAW_FOURS, SIZE, KNOWN, SUMMARY_SIZE = range(
     2 * COLOR_COUNT, 2 * COLOR_COUNT + 10
@@ -26,6 +26,7 @@ BIT_COUNTS = np.array([bits.bit_count() for bits in range(1 << RANK_COUNT)], np.
 
 @kernel
 def summarize_hand(hand: Array, known: Array, out: Array) -> None:
+    """Write a summary of `hand`, a count of each card. `known` counts those that were seen."""
     out[:] = 0
     for color in range(COLOR_COUNT):
         first, bits, held = color * RANK_COUNT, 0, 0
@@ -50,7 +51,11 @@ def summarize_hand(hand: Array, known: Array, out: Array) -> None:
 
 @inlined
 def joined_colors(hand: Array, colors: int, ranks: int, links: int) -> int:
-    """The colors that can be reached from these and from `ranks`, by cards of the `links`."""
+    """Return the colors that the hand can reach from `colors` and `ranks`, as a bit mask.
+
+    Two colors are joined if the hand holds one of the ranks `links` in both. `hand` is a summary,
+    and the other arguments are bit masks.
+    """
     ranks &= links
     for _ in range(COLOR_COUNT):
         before = colors, ranks
@@ -64,7 +69,7 @@ def joined_colors(hand: Array, colors: int, ranks: int, links: int) -> int:
 
 @inlined
 def share_unanswered(hand: Array, other: Array) -> float:
-    """The share of the hand's colored cards on which the other could play no colored card."""
+    """Return the share of the hand's colored cards that `other` has no colored card to play on."""
     count = 0
     for color in range(COLOR_COUNT):
         count += 0 if other[color] else BIT_COUNTS[hand[color] & ~other[RANKS]]

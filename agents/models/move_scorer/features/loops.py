@@ -31,7 +31,7 @@ from .situation import write_hand, write_neighbor, write_stakes, write_surroundi
 def write_situation(
     observation: Array, counts: Array, colors: Array, order: Array, out: Situation
 ) -> None:
-    """After `study_colors`. `out` comes as zeros."""
+    """Write the features of a whole decision into a zeroed `out`. Call `study_colors` first."""
     write_hand(observation, counts[OWN], out.hand)
     write_surroundings(observation, counts[POOL], out.surroundings)
     for neighbor in range(layout.NEIGHBORS):
@@ -52,9 +52,10 @@ def write_features(
     move_actions: Array,
     first_owner: int,
 ) -> None:
-    """Fill a row of situations for each observation, and one of moves for each legal action.
+    """Write a row of features for each observation, and one for each legal move.
 
-    Each observation's order of the colors, and each move's observation and action id, are noted.
+    `orders` gets each observation's order of the colors. `move_owners` gets the index of each
+    move's observation, counted from `first_owner`, and `move_actions` gets its action id.
     """
     situations = situation_rows.reshape(-1).view(SITUATION)
     moves = move_rows.reshape(-1).view(MOVE)
@@ -77,6 +78,7 @@ def write_features(
 
 @inlined
 def summarize_table(observation: Array, hands: Array, known: Array, summaries: Array) -> None:
+    """Write a summary of each seat's hand, with the cards that the seat before it knows."""
     players = int(observation[layout.PLAYERS])
     for seat in range(players):
         viewer = (seat + players - seat_in_turn(observation, 1)) % players
@@ -87,7 +89,7 @@ def summarize_table(observation: Array, hands: Array, known: Array, summaries: A
 def write_seat(
     observation: Array, turns: int, mover: int, hands: Array, summaries: Array, out: Seat
 ) -> None:
-    """The seat whose turn is that many away, after `summarize_table`."""
+    """Write the features of the seat `turns` after the mover. Call `summarize_table` first."""
     players, step = int(observation[layout.PLAYERS]), seat_in_turn(observation, 1)
     relative = seat_in_turn(observation, turns)
     seat = (mover + relative) % players
@@ -109,7 +111,7 @@ def write_seats(
     known: Array,
     seat_rows: Array,
 ) -> None:
-    """Fill a row for each seat. `hands` and `known` are a whole batch's.
+    """Write the critic's features for each seat. `hands` and `known` are a whole batch's.
 
     Without `corrects_links`, `links` and `is_connected` are those that stored critics learned on.
     """
@@ -140,7 +142,7 @@ def write_beliefs(observations: Array, predicted: Array, weights: Array) -> None
 
 @entry_point
 def new_scratch() -> tuple[Array, Array, Array, Array]:
-    """The arguments of `study_colors`."""
+    """Return the scratch arrays of `study_colors`: counts, colors, color_rows and order."""
     color_rows = np.zeros((COLOR_COUNT + 1, COLOR_SIZE), np.float32)
     counts, order = np.zeros((COUNT_ROWS, TOTAL + 1), np.int32), np.zeros(COLOR_COUNT, np.int64)
     return counts, color_rows.reshape(-1).view(COLOR), color_rows, order

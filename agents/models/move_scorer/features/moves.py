@@ -72,6 +72,7 @@ def write_colored_card(observation: Array, counts: Array, card: int, out: Colore
 
 @kernel
 def would_bluff(observation: Array, own: Array) -> bool:
+    """Whether a Wild Draw Four would be a bluff now, from the hand that `own` counts."""
     if observation[layout.PHASE + actions.PHASE_CHALLENGE]:
         return False
     of_color = 0
@@ -92,7 +93,7 @@ def write_target(observation: Array, seat: int, out: Target) -> None:
 def write_move(
     observation: Array, counts: Array, colors: Array, action: int, out: Move, row: Array
 ) -> None:
-    """`row` is `out` as a flat row."""
+    """Write the features of one legal action. `row` is a view of `out` as a flat row."""
     row[:] = 0
     out.kind[KINDS[action]] = 1
     if action < WILD:

@@ -70,7 +70,7 @@ def write_holding(observation: Array, cards_held: Array, hand: Array, out: Holdi
 
 @kernel
 def correct_links(hand: Array, out: Holding) -> None:
-    """Count the links between a hand's colors as they are, whatever the order of the colors."""
+    """Rewrite `links` and `is_connected` with values that do not depend on the colors' order."""
     colors = groups = seen = 0
     for color in range(COLOR_COUNT):
         colors += hand[color] != 0
@@ -122,7 +122,10 @@ def write_neighbors(hand: Array, ahead: Array, behind: Array, out: Seat) -> None
 
 @kernel
 def write_moment(observation: Array, turns: int, seat: int, was_bluff: bool, out: Moment) -> None:
-    """The seat is `turns` after the mover, and `seat` places clockwise from it."""
+    """Write where the turn stands for one seat.
+
+    That seat moves `turns` after the mover, and sits `seat` places clockwise from it.
+    """
     players, phase = observation[layout.PLAYERS], observation[layout.PHASE :]
     has_played = phase[actions.PHASE_COLOR] | phase[actions.PHASE_TARGET] | phase[actions.PHASE_UNO]
     is_actor = observation[layout.LAST_PLAYER] == seat + 1

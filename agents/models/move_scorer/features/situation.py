@@ -96,7 +96,7 @@ def write_neighbor(observation: Array, counts: Array, neighbor: int, out: Neighb
 
 @kernel
 def write_stakes(observation: Array, own: Array, out: Stakes) -> None:
-    """The rules in force and, in a match, the scores."""
+    """Write the rules in force and, in a match, the scores."""
     is_match, most, least, points = flag(observation[layout.TARGET_SCORE]), 0, layout.MAX_ENTRY, 0
     for seat in range(1, observation[layout.PLAYERS]):
         most = max(most, observation[layout.SCORES + seat])
