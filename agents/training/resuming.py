@@ -145,7 +145,8 @@ def with_opponents(
     files = {file_hash(file): file for file in read}
     changed = _specs(plan.changed_opponents(hashes))
     if plan.opponent_files is not None:
-        new = [file for digest, file in files.items() if digest not in plan.opponent_files]
+        known = {*plan.opponent_files, *hashes}  # an opponent's own file was compared above
+        new = [file for digest, file in files.items() if digest not in known]
         changed += [f"{read[file]}, which reads {file.name}," for file in new]
     if changed:
         raise _changed_error(plan, changed[0], folder)

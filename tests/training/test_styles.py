@@ -91,9 +91,8 @@ def test_any_learner_trains_against_styles(tmp_path, algo):
     assert run.steps >= ROLLOUT
 
 
-def test_a_run_named_styles_is_still_that_opponent(tmp_path, monkeypatch):
+def test_a_run_named_styles_is_an_opponent_only_as_a_path(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     tiny_run("styles")
-    with pytest.warns(UserWarning, match="Rename it"):
-        (entry,) = learner_for(tiny_plan(opponents=("styles",))).opponents.entries
-    assert entry[0].file.parent.name == "styles"
+    built_in, own = learner_for(tiny_plan(opponents=("styles", "./styles"))).opponents.entries
+    assert (type(built_in[0]).__name__, own[0].file.parent.name) == ("Styles", "styles")
