@@ -79,9 +79,10 @@ def edge(entry: Entry) -> str:
     words = f"The edge is {value} points ({low} to {high})."
     if entry["verdict"] == BETTER:
         return words
-    if entry["high"] - entry["low"] == 1:
-        return f"The edge is {value} points, but one seed gives it no interval: add seeds."
     counts = (entry["seeds"], entry["opponent_seeds"])
+    runs = (entry["runs"], entry["opponent_runs"])
+    if any(seeds == 1 < count for seeds, count in zip(counts, runs, strict=True)):
+        return f"The edge is {value} points, but one seed gives it no interval: add seeds."
     seeds = " and ".join(str(each) for each in counts if each > 1)
     reach = 100 * (entry["high"] - entry["low"]) / 2
     return f"{words} With {seeds} seeds, an edge under about {reach:.1f} cannot show: add seeds."

@@ -63,8 +63,16 @@ def test_the_commands_read_numbers_as_meant(uno):
     results = json.loads(Path("a/results.json").read_text())
     assert (results["games"], results["seed"], results["rules"]["hand_size"]) == (1000, 1000, 7)
     line = "train --steps 1e2 --tune learning_rate=.004 --tune minibatch=3.2e1 --threads 01 --out b"
-    assert uno(f"{line} --tune width=16")[0] == 0
+    assert uno(f"{line} --tune width=1.6e1 --tune depth=1.0")[0] == 0
     run = json.loads(Path("b/run.json").read_text())
     assert (run["budget"]["steps"], run["settings"]["learning_rate"]) == (100, 0.004)
     status, _, errors = uno("evaluate greedy casual --games 1.5")
     assert (status, "'1.5' is not a whole number" in errors) == (2, True)
+
+
+def test_a_point_that_may_separate_thousands_is_refused_in_a_whole_number(uno):
+    Path("rules.toml").write_text("target_score = 1.000")
+    for flags in ("--games 1.000", "--set target_score=1.000", "--rules rules.toml"):
+        status, _, errors = uno(f"evaluate greedy casual {flags}")
+        assert (status, "1.000" in errors) == (2, True)
+    assert real_number("rate", key_values("--tune", ["rate=1.000"])["rate"], 0, 1) == 1

@@ -6,7 +6,7 @@ import re
 import reprlib
 from collections.abc import Iterable
 
-from .numerals import read_number
+from .numerals import MaybeThousands, read_number
 
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = _SHORT.maxother = 80
@@ -99,6 +99,8 @@ def whole_number(name: str, value: object, low: int, high: int) -> int:
     Floats and text such as `1e6` and `"07"` are accepted.
     """
     number = _as_number(value)
+    if isinstance(number, MaybeThousands):
+        raise UnoError(f"{name} is {number:.3f}. Write {number:.0f} or {1000 * number:.0f}.")
     if number is not None and low <= number <= high and number == int(number):
         return int(number)
     raise UnoError(f"{name} must be a whole number from {low} to {high:,}, not {quoted(value)}.")
@@ -107,6 +109,8 @@ def whole_number(name: str, value: object, low: int, high: int) -> int:
 def _as_number(value: object) -> int | float | None:
     if isinstance(value, str):
         return read_number(value)
+    if isinstance(value, float):
+        return value
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         return None
     return int(value) if isinstance(value, numbers.Integral) else float(value)

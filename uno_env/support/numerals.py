@@ -12,8 +12,18 @@ _NUMERAL = re.compile(
 )
 # The comma is a decimal point in 0,5, 0,004 and 1,25, but separates thousands in 1,500.
 _DECIMAL_COMMA = re.compile(r"[+-]?(?:0,\d+|\d+,\d\d?)")
+_MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.000")
 _UNITS: dict[str, int | Fraction] = {"": 1, "k": 1000, "K": 1000, "M": 10**6, "%": Fraction(1, 100)}
 _MAX_LENGTH = 100
+
+
+class MaybeThousands(float):
+    """A number written like `10.000`, which many people mean as 10,000. It is no whole number."""
+
+
+def read_float(text: str) -> float:
+    """Return `float(text)`, as a `MaybeThousands` if its point may separate thousands."""
+    return MaybeThousands(text) if _MAYBE_THOUSANDS.fullmatch(text) else float(text)
 
 
 def read_number(text: str) -> int | float | None:
@@ -30,5 +40,7 @@ def read_number(text: str) -> int | float | None:
     match = _NUMERAL.fullmatch(re.sub(r"(?<=\d)_(?=\d)", "", text))
     if match is None:
         return None
+    if _MAYBE_THOUSANDS.fullmatch(text):
+        return MaybeThousands(text)
     number = Fraction(re.sub("[, ]", "", match["digits"])) * _UNITS[match["unit"]]
     return int(number) if number == int(number) else float(number)

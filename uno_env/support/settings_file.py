@@ -10,7 +10,7 @@ from typing import Any
 
 from .errors import UnoError, quoted
 from .files import open_text
-from .numerals import read_number
+from .numerals import read_float, read_number
 
 MAX_CHARACTERS = 1_000_000
 MAX_DEPTH = 16
@@ -48,8 +48,8 @@ def parse_settings(text: str, suffix: str) -> Any:
     """Parse TOML if `suffix` is `.toml`, and otherwise JSON. Invalid text raises `ValueError`."""
     _refuse_deep_nesting(text)
     if suffix == ".toml":
-        return tomllib.loads(text)
-    return json.loads(text, object_pairs_hook=_without_repeats)
+        return tomllib.loads(text, parse_float=read_float)
+    return json.loads(text, parse_float=read_float, object_pairs_hook=_without_repeats)
 
 
 def key_values(flag: str, pairs: Sequence[str] | None) -> dict[str, Any]:

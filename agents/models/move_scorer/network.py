@@ -107,8 +107,8 @@ class MoveScorer(Model):
         guess_weight: float = 1.0,
     ):
         super().__init__()
-        self.width = whole_number("width", width, *WIDTHS)
-        self.depth = whole_number("depth", depth, *DEPTHS)
+        self.width = width = whole_number("width", width, *WIDTHS)
+        self.depth = depth = whole_number("depth", depth, *DEPTHS)
         self.guess_weight = real_number("guess_weight", guess_weight, 0, 100)
         # The same step in every weight moves a wider layer's output further.
         self.learning_rate_scale = min(1, WIDTH / width)
