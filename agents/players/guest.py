@@ -1,6 +1,7 @@
 """A player as a command holds it: with a label, and in a subprocess if it is a user's code."""
 
 import contextlib
+import hashlib
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -11,12 +12,12 @@ from uno_env import Policy, Rules, UnoError
 from uno_env.policy import takes_compact, wants_context
 
 from ..run_files import code_file
-from ..storage import hash_if_any
+from ..storage import file_hash, hash_if_any
 from ..terminal import notify
 from ..user_code.imports import users_modules
 from .apart import Apart, within
 from .faults import FAIL, STRICT, Handling, Killed, Lost, Unusable
-from .inputs import ABSENT, report_process
+from .inputs import ABSENT, Marks, report_process, variables_read
 from .loader import Player, as_player, known_spec
 from .protocols import HasActionChances, HasProbabilities, HasWinChances
 from .spec import Spec, spec_of
@@ -37,6 +38,15 @@ class Facts(NamedTuple):
     has_own_model: bool = False
     files: tuple[Path, ...] = ()  # the user's files that its process has read or may import
     module_file: Path | None = None  # the source of the module, for a spec `module:NAME`
+    variables: Marks = frozenset()  # the environment variables that it read on loading
+
+    def input_hashes(self) -> dict[str, str]:
+        """Return the name of each file and variable that the player read on loading, by a hash."""
+        variables = {
+            hashlib.sha256(f"{name}={mark}".encode()).hexdigest(): name
+            for name, mark in self.variables
+        }
+        return {file_hash(file): file.name for file in self.files} | variables
 
 
 def _facts(player: Policy, module: str | None = None, is_apart: bool = False) -> Facts:
@@ -54,6 +64,7 @@ def _facts(player: Policy, module: str | None = None, is_apart: bool = False) ->
         bool(network and network.architecture and network.architecture.code),
         _files_of(player) if is_apart else (),
         Path(file) if file and file.endswith(".py") else None,
+        variables_read() if is_apart else frozenset(),
     )
 
 

@@ -39,7 +39,7 @@ _SECRET = re.compile(
 _LOGIN_IN_URL = re.compile(r"(?<=://)[^/\s]*@")
 _MACHINE_SPECIFIC = re.compile(
     r"^(CUDA|LC|NUMBA|RAY|SLURM|SSL|XDG)_|^PYTHON|THREADS|CACHE|PROXY|TE?MP$|TMPDIR"
-    r"|^(HOME|HOSTNAME|LANG|PATH|PWD|TERM|USER)$"
+    r"|^MASTER_|RANK$|WORLD_SIZE$|^(HOME|HOSTNAME|LANG|PATH|PWD|TERM|USER)$"
 )
 _CONNECTIONS = {"socket.connect", "socket.sendto", "subprocess.Popen", "os.system", "os.fork"}
 _EVENTS = {"open", "sqlite3.connect", *_CONNECTIONS}
@@ -108,6 +108,10 @@ class Watch:
         seen = Inputs(frozenset(self._files), frozenset(self._variables))
         return seen | Inputs(written=frozenset(self._written), is_opaque=is_opaque)
 
+    def variables(self) -> Marks:
+        """Return the variables recorded so far, but for those that differ by machine."""
+        return frozenset(e for e in self._variables if not _MACHINE_SPECIFIC.search(e[0]))
+
     def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
         """Record an audit event: an opened file, or a socket or subprocess, which no hash shows."""
         if event == "open":
@@ -155,6 +159,11 @@ def watch_process() -> None:
 def report_process(player: object) -> Inputs:
     """Return the inputs recorded since `watch_process`."""
     return _process_watch.report(player)
+
+
+def variables_read() -> Marks:
+    """Return the variables that this process's player has read since `watch_process`."""
+    return _process_watch.variables()
 
 
 def marks_now(_: object, files: list[str], variables: list[str]) -> Inputs:

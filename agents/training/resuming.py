@@ -17,7 +17,6 @@ from ..players.faults import HANDLING_FLAGS
 from ..players.loader import AN_OBJECT, known_spec, spec_or_note
 from ..players.spec import code_in, spec_of
 from ..run_files import PLAN_FILE
-from ..storage import file_hash
 from ..terminal import command_line
 from ..tournament.objects import fingerprint
 from .plan import RunPlan
@@ -140,17 +139,17 @@ def with_opponents(
     """
     hashes = [own or other for own, other in zip(objects, opponents.hashes, strict=True)]
     read = {
-        file: each.guest.label for each in opponents.visitors for file in each.guest.facts.files
+        digest: f"{each.guest.label}, which reads {name},"
+        for each in opponents.visitors
+        for digest, name in each.guest.facts.input_hashes().items()
     }
-    files = {file_hash(file): file for file in read}
     changed = _specs(plan.changed_opponents(hashes))
     if plan.opponent_files is not None:
         known = {*plan.opponent_files, *hashes}  # an opponent's own file was compared above
-        new = [file for digest, file in files.items() if digest not in known]
-        changed += [f"{read[file]}, which reads {file.name}," for file in new]
+        changed += [words for digest, words in read.items() if digest not in known]
     if changed:
         raise _changed_error(plan, changed[0], folder)
-    return dataclasses.replace(plan, opponent_hashes=hashes, opponent_files=sorted(files))
+    return dataclasses.replace(plan, opponent_hashes=hashes, opponent_files=sorted(read))
 
 
 def accepting_opponents(plan: RunPlan) -> RunPlan:

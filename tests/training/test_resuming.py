@@ -187,6 +187,19 @@ def test_an_opponent_whose_weights_have_changed_is_refused(uno):
     assert "rival.py:Player, which reads table.txt, has changed" in uno(line)[2]
 
 
+@pytest.mark.parametrize("command", [f"{TRAIN} --opponent", "exploit --games 2 --search-games 0"])
+def test_an_opponent_that_a_variable_has_changed_is_refused(uno, monkeypatch, command):
+    spec = write_player(Path("rival.py"))
+    Path("rival.py").write_text(Path("rival.py").read_text() + "KIND = os.environ['RIVAL']")
+    monkeypatch.setenv("RIVAL", "greedy")
+    monkeypatch.setattr("uno_agents.training.start.FINE_TUNING", {"minibatch": 32})
+    line = f"{command} {spec} --steps 1 --set max_turns=20 --out run"
+    assert (uno(line)[0], uno(line)[0]) == (0, 0)
+    monkeypatch.setenv("RIVAL", "random")
+    status, _, errors = uno(line)
+    assert (status, "RIVAL" in errors) == (2, True)
+
+
 class Nth:
     def __init__(self, place):
         self.place = place
