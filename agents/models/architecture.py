@@ -123,7 +123,7 @@ class Architecture:
             return not is_copy or code.text == stored.code.text
         if kept.python not in (None, PYTHON):  # bytecode differs between versions
             return code.text == stored.code.text
-        return code.digest == kept.digest
+        return code.kept.is_same_model(kept)
 
     def with_options(self, changes: Mapping[str, Any]) -> "Architecture":
         """Return the architecture with `changes` checked and applied to its options.

@@ -16,6 +16,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from types import ModuleType
 
+import torch
+
 from uno_env import Rules, UnoError
 
 from ..storage import file_hash
@@ -154,24 +156,26 @@ def _collect_files(kind: type, code: Code, pickle: Pickled | None, build: Build)
     contents = {within(file): content for file, content in files.items()}
     named = sorted(contents)
     digest = _hash([pickle and pickle.fingerprint, named, content_hash(code.text, contents)])
+    definitions = None
     if pickle:
+        definitions = _hash([pickle.bytecode, named, content_hash(code.text, contents)])
         contents[PICKLE_FILE] = pickle.content
     python, path = PYTHON if pickle else None, [*map(within, used)]
     sha256 = content_hash(text, contents)
-    kept = Kept(contents, str(root), within(entry), path, python, {}, digest, sha256)
+    kept = Kept(contents, str(root), within(entry), path, python, {}, digest, sha256, definitions)
     return Code(text, code.origin, code.folder, None, kept)
 
 
 def _run_copy(code: Code, kind: type, build: Build) -> tuple[Code, str | None]:
     """Load and run a stored copy of the model, as a later process would.
 
-    Returns the code with `reads` and `digest` completed, and the hash of the copy's outputs.
+    Returns the code with its `kept` completed, and the hash of the copy's outputs.
     """
     code = code.on_disk()
     assert code.file is not None
     assert code.kept is not None
     with Opened() as opened:
-        behavior = _output_hash(build(code.load(kind.__name__)))
+        behavior = _output_hash(model := build(code.load(kind.__name__)))
     reads = {
         str(path): file_hash(path)
         for path in sorted(opened.read)
@@ -181,6 +185,9 @@ def _run_copy(code: Code, kind: type, build: Build) -> tuple[Code, str | None]:
     }
     digest = _hash([code.kept.digest, *reads.values()])
     kept = dataclasses.replace(code.kept, reads=reads, digest=digest)
+    if kept.definitions:
+        definitions = _hash([kept.definitions, *reads.values()])
+        kept = dataclasses.replace(kept, definitions=definitions, outputs=_output_summary(model))
     return dataclasses.replace(code, kept=kept), behavior
 
 
@@ -191,6 +198,20 @@ def _output_hash(model: Model) -> str | None:
     """
     with contextlib.suppress(UnoError), on_cpu(), seeded(0):
         return fingerprint([model.learning_rate_scale, sample_outputs(model, [Rules()])])
+    return None
+
+
+def _output_summary(model: Model) -> list[float] | None:
+    """Reduce each output and loss of the model to a number, or return None if it fails.
+
+    It runs in both modes, so that settings such as a dropout rate count. This may change the model.
+    """
+    with contextlib.suppress(UnoError), on_cpu(), seeded(0):
+        parts = [*sample_outputs(model, [Rules()]), *sample_outputs(model.train(), [Rules()])]
+        # Compressed, so that the logits of masked actions do not drown the others.
+        flat = [each.double().flatten().nan_to_num().clamp(-1e3, 1e3).asinh() for each in parts]
+        sums = [float((each * torch.arange(len(each)).cos()).sum()) for each in flat]
+        return [float(model.learning_rate_scale), *sums]
     return None
 
 

@@ -3,6 +3,7 @@
 import atexit
 import dataclasses
 import hashlib
+import math
 import os
 import shutil
 import tempfile
@@ -41,6 +42,24 @@ class Kept:
     reads: dict[str, str]  # path -> hash, of the files that the model opens outside `code/`
     digest: str  # identifies the model: unlike a pickle's bytes, it is the same in every process
     sha256: str  # the `content_hash` when the run began, to detect edits
+    # For a pickled class: `digest` without the pickled values, and a summary of the first outputs.
+    definitions: str | None = None
+    outputs: list[float] | None = None
+
+    def is_same_model(self, other: "Kept") -> bool:
+        """Whether both keep the same model.
+
+        A pickle holds whole objects, such as a script's arguments, of which the model may read only
+        a part. So two pickles also match if they have the same definitions and outputs.
+        """
+        if self.digest == other.digest:
+            return True
+        if self.definitions != other.definitions or not self.outputs or not other.outputs:
+            return False
+        return len(self.outputs) == len(other.outputs) and all(
+            math.isclose(*pair, rel_tol=1e-3, abs_tol=1e-5)  # processors round differently
+            for pair in zip(self.outputs, other.outputs, strict=True)
+        )
 
 
 @dataclass(frozen=True)
@@ -98,7 +117,8 @@ class Code:
         )
         reads, hashes = dict(facts["reads"]), (str(facts["digest"]), str(facts["sha256"]))
         kept = Kept(files, str(facts["root"]), entry, path, facts["python"], reads, *hashes)
-        return dataclasses.replace(code, kept=kept)
+        optional = {key: facts.get(key) for key in ("definitions", "outputs")}
+        return dataclasses.replace(code, kept=dataclasses.replace(kept, **optional))
 
     def write(self, folder: Path) -> None:
         """Write `model.py` and `code/` into a run's folder, leaving existing files as they are."""

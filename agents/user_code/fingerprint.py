@@ -24,8 +24,8 @@ def fingerprint(thing: object) -> str:
     return _DeterministicPickler.hash(thing)
 
 
-def class_fingerprint(kind: type) -> str:
-    """Hash a class and all that it uses, regardless of which script or notebook cell defines it."""
+def class_fingerprint(kind: type | CodeType) -> str:
+    """Hash a class and all that it uses, or bytecode, whichever script or cell defines it."""
     return _ClassPickler.hash(kind)
 
 

@@ -29,6 +29,7 @@ class Pickled(NamedTuple):
 
     content: bytes
     fingerprint: str
+    bytecode: list[str]  # a hash of each of its functions' code, without the values that they use
     imports: set[str]  # the names that its functions may import when they are called
     source: str  # of its classes and functions, where Python has kept that
 
@@ -44,7 +45,8 @@ def pickled(kind: type, by_value: Iterable[str] = ()) -> Pickled:
         (pickler := _Pickler(stream)).dump(kind)
         digest = class_fingerprint(kind)
     sources = dict.fromkeys(filter(None, map(_source_of, pickler.definitions)))
-    return Pickled(stream.getvalue(), digest, pickler.imports, "\n\n".join(reversed(sources)))
+    source = "\n\n".join(reversed(sources))
+    return Pickled(stream.getvalue(), digest, sorted(pickler.bytecode), pickler.imports, source)
 
 
 def unpickled(content: bytes, namespace: Namespace, module: ModuleType, old_folder: Path) -> Any:
@@ -83,6 +85,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         super().__init__(stream)
         self.imports: set[str] = set()
         self.definitions: list[Any] = []
+        self.bytecode: set[str] = set()
 
     def reducer_override(self, thing: Any) -> Any:
         if isinstance(thing, ModuleName):
@@ -91,6 +94,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return cache
         if isinstance(thing, CodeType):
             self.imports.update(imports_in_bytecode(thing))
+            self.bytecode.add(class_fingerprint(thing))
         reduced = super().reducer_override(thing)
         if reduced is NotImplemented or len(reduced) < 3:
             return reduced

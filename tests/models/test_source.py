@@ -269,6 +269,28 @@ def test_two_runs_of_one_notebook_class_keep_their_own_settings(tmp_path):
     assert policy(again.folder) == policy(again.player)
 
 
+def test_a_script_resumes_with_other_arguments_unless_they_change_its_model(tmp_path):
+    def kind(edit="", **changes):
+        args = {"job": 1, "gain": 2, "dropout": 0.1, "loss": 1} | changes
+        body = f"gain = nn.functional.dropout(torch.ones(99), args.dropout, self.training){edit}"
+        return in_a_notebook(
+            f"import argparse; args = argparse.Namespace(**{args})"
+            + MLP
+            + SCALED.format(body=body + "; gain = args.gain * gain.std().exp()")
+            + "    def forward_with_losses(self, o, m, targets):\n"
+            + "        return self(o, m), {'size': args.loss * self(o, m).square().mean()}"
+        )
+
+    run = tiny_run(tmp_path / "run", model=kind())
+    assert tiny_run(run.folder, model=kind(job=2)).steps == run.steps
+    for other in (kind(gain=3), kind(dropout=0.5), kind(loss=2), kind(edit=" * 1")):
+        with pytest.raises(UnoError, match="code of Mine has changed"):
+            uno_agents.train(model=other, resume=run.folder, steps=2 * run.steps)
+    resumed = uno_agents.train(model=kind(job=3), resume=run.folder, steps=2 * run.steps)
+    assert resumed.steps == 2 * run.steps
+    assert policy(resumed.player) == policy(run.folder)
+
+
 def test_a_class_that_cannot_be_kept_does_not_train(tmp_path):
     kind, lock = Architecture.of(write_model(tmp_path / "mine.py")).kind, threading.Lock()
 
