@@ -3,6 +3,7 @@
 One file holds both, so that a crash can never pair new weights with old settings.
 """
 
+import dataclasses
 import hashlib
 import json
 from collections.abc import Callable, Mapping
@@ -21,9 +22,10 @@ from ..run_files import PLAN_FILE, code_file, run_of
 from ..storage import Formats
 from .architecture import MOVE_SCORER, Architecture
 from .model import Model
+from .probe import differ, probe
 from .weights import is_sound, load_tensors, tensors_of
 
-_KEY, _CHECKSUM = "uno-env", "checksum"
+_KEY, _CHECKSUM, _LOGITS = "uno-env", "checksum", "logits"
 
 
 class DamagedError(UnoError):
@@ -98,7 +100,11 @@ def foreign_model(path: Path) -> UnoError:
 def save_model(
     path: Path, model: Model, architecture: Architecture, facts: Mapping[str, Any]
 ) -> None:
-    write_tensors(path, tensors_of(model), {**facts, **architecture.facts()})
+    """Write a model's checkpoint. That of a user's model also holds a few of its logits."""
+    tensors, facts = tensors_of(model), {**facts, **architecture.facts()}
+    if architecture.code and architecture.code.is_as_kept and (logits := probe(model, tensors)):
+        facts = {**facts, _LOGITS: logits}
+    write_tensors(path, tensors, facts)
 
 
 def load_model(
@@ -108,8 +114,27 @@ def load_model(
 
     `given` is the file's architecture, if the caller already has its class.
     """
-    tensors, facts = read_tensors(path)
-    architecture = given or _architecture_in(facts, path).trusted(trust_code)
+    stored = read_tensors(path)
+    architecture = given or _architecture_in(stored.facts, path).trusted(trust_code)
+    return _model_of(stored, architecture, path), architecture
+
+
+def check_model(path: Path, given: Architecture) -> None:
+    """Raise if the user's class in `given` does not give the logits that a checkpoint stores.
+
+    A missing or damaged checkpoint passes, since the run that resumes writes it anew.
+    """
+    try:
+        stored = read_tensors(path)
+    except UnoError:
+        return
+    if _LOGITS in stored.facts:
+        _model_of(stored, dataclasses.replace(given, options=stored.facts["options"]), path)
+
+
+def _model_of(stored: Checkpoint, architecture: Architecture, path: Path) -> Model:
+    """Build the model, load the checkpoint's weights into it, and check the result."""
+    tensors, facts = stored
     try:
         model = architecture.build()
         load_tensors(model, tensors)
@@ -118,11 +143,21 @@ def load_model(
             raise _no_policy(path) from None
         raise UnoError(
             f"The weights in {path} do not fit {architecture.name}: {' '.join(str(error).split())} "
-            f"Undo any edits to {code_file(path)}."
+            f"Undo any edits to {code_file(path)}, and any change to the environment variables or "
+            "files that it reads."
         ) from error
     if not is_sound(model):
         raise UnoError(f"{path} holds weights that are not numbers. Restore it from a copy.")
-    return model, architecture
+    if _LOGITS in facts and architecture.code and architecture.code.is_as_kept:
+        logits = probe(model, tensors)
+        if logits and differ(facts[_LOGITS], logits):
+            raise UnoError(
+                f"The model {architecture.name} gives other outputs than when {path} was saved. "
+                "Something that it reads has changed, such as an environment variable, a file, a "
+                "global or a library. Put that back as it was in training, or train with another "
+                "--out. To accept the change, add the line `pass` to the run's model.py."
+            )
+    return model
 
 
 def _architecture_in(facts: Mapping[str, Any], path: Path) -> Architecture:

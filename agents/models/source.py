@@ -18,7 +18,7 @@ from uno_env.support.files import write_atomically
 from ..run_files import CODE_FILE, CODE_FOLDER
 from ..storage import MissingFileError, file_hash
 from ..user_code import member, raised
-from ..user_code.files import absolute
+from ..user_code.files import absolute, parsed
 from ..user_code.imports import Namespace
 from ..user_code.pickles import PYTHON, unpickled
 
@@ -82,6 +82,13 @@ class Code:
         """Whether the files differ from those that the run began with."""
         kept = self.kept
         return kept is not None and kept.sha256 != content_hash(self.text, kept.files)
+
+    @property
+    def is_as_kept(self) -> bool:
+        """Whether the run has all its code, unedited, and no class in place of a pickled one."""
+        if self.kept is None or self.is_edited:
+            return False
+        return self.kept.python is None or not parsed(self.text).body
 
     def facts(self) -> dict[str, Any]:
         """Describe the code for a checkpoint or `run.json`, without the files' contents."""

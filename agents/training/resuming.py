@@ -13,10 +13,11 @@ from uno_env import UnoError
 from uno_env.support.errors import quoted
 
 from ..models.architecture import Architecture
+from ..models.checkpoint import check_model
 from ..players.faults import HANDLING_FLAGS
 from ..players.loader import AN_OBJECT, known_spec, spec_or_note
 from ..players.spec import code_in, spec_of
-from ..run_files import PLAN_FILE
+from ..run_files import NETWORK_FILE, PLAN_FILE
 from ..terminal import command_line
 from ..tournament.objects import fingerprint
 from .plan import RunPlan
@@ -75,7 +76,8 @@ def resumable(stored: RunPlan, folder: Path, is_started: bool, again: Mapping[st
         unnamed.append(plan.init)
     if not plan.trust_code:
         refuse_code(unnamed, folder / PLAN_FILE)
-    model = dataclasses.replace(stored.model, given=plan.model.given)
+    model = dataclasses.replace(stored.model, given=plan.model.given).trusted(plan.trust_code)
+    check_model(folder / NETWORK_FILE, model)
     plan = dataclasses.replace(plan, model=model)
     return accepting_opponents(plan) if "opponents" in again else plan
 
@@ -112,9 +114,11 @@ def same_run(stored: RunPlan, asked: RunPlan, folder: Path) -> RunPlan:
             f"{'; '.join(differences[:_MOST_DIFFERENCES])}. Go on with --resume {folder}, which "
             "also takes a larger budget, or give another --out."
         )
+    model = dataclasses.replace(stored.model, given=model.given)
+    check_model(folder / NETWORK_FILE, model)
     return dataclasses.replace(
         stored,
-        model=dataclasses.replace(stored.model, given=model.given),
+        model=model,
         opponents=asked.opponents,
         init=asked.init,
         handling=asked.handling,

@@ -3,6 +3,7 @@
 import importlib
 import json
 import pickle
+import random
 import shutil
 import subprocess
 import sys
@@ -10,7 +11,9 @@ import threading
 from pathlib import Path
 
 import cloudpickle
+import numpy as np
 import pytest
+import safetensors.torch
 import torch
 
 import uno_agents
@@ -253,6 +256,81 @@ def test_a_file_that_the_model_opens_by_its_own_path_cannot_change_unnoticed(tmp
         policy(run.folder)
     shutil.copy(run.folder / "code/lib/gain.txt", tmp_path / "lib")
     assert policy(run.folder) == expected
+
+
+@pytest.mark.parametrize("cause", ["variable", "file"])
+def test_a_model_is_refused_once_something_that_it_reads_has_changed(tmp_path, monkeypatch, cause):
+    def set_gain(gain):
+        monkeypatch.setenv("GAIN", str(gain))
+        safetensors.torch.save_file({"gain": torch.tensor(gain)}, "gain.safetensors")
+
+    read = {
+        "variable": "float(os.environ['GAIN'])",
+        "file": "load_file('gain.safetensors')['gain']",
+    }
+    top = f"import os; from safetensors.torch import load_file; GAIN = {read[cause]}"
+    set_gain(2.0)
+    model = write_project(tmp_path, (top, "gain = GAIN"), 0)
+    run = tiny_run(tmp_path / "run", model=model)
+    expected = policy(run.player)
+    set_gain(-2.0)
+    for call in (
+        lambda: policy(run.folder),
+        lambda: tiny_run(run.folder, model=model),
+        lambda: tiny_run(tmp_path / "next", init=run.folder, trust_code=True),
+        lambda: uno_agents.train(resume=run.folder, steps=2 * run.steps, trust_code=True),
+    ):
+        with pytest.raises(UnoError, match=r"Mine gives other outputs .* environment variable"):
+            call()
+    set_gain(2.02)  # as much as bfloat16 rounds
+    assert policy(run.folder) != expected
+    set_gain(2.0)
+    assert policy(run.folder) == expected
+    set_gain(-2.0)
+    with (run.folder / "model.py").open("a") as file:
+        file.write("pass")
+    assert policy(run.folder) != expected
+
+
+@pytest.mark.parametrize("kept_as", ["source", "pickle"])
+def test_code_that_was_edited_in_its_run_may_give_other_outputs(tmp_path, kept_as):
+    model = in_a_notebook(MLP) if kept_as == "pickle" else write_model(tmp_path / "mine.py")
+    run = tiny_run(tmp_path / "run", model=model)
+    before, copy = policy(run.folder), run.folder / "model.py"
+    original = copy.read_text()
+    copy.write_text(MLP + SCALED.format(body="gain = -9"))
+    assert policy(run.folder) != before
+    uno_agents.train(resume=run.folder, steps=2 * run.steps, trust_code=True)
+    edited = policy(run.folder)
+    copy.write_text(original)
+    assert policy(run.folder) != edited
+
+
+@pytest.mark.parametrize(
+    "gain",
+    [
+        "torch.randn(())",
+        "np.random.randn()",
+        "1 + (random.random() < 0.01)",
+        "np.random.default_rng().normal()",
+        "self.head.bias.data.add_(1)[0]",
+    ],
+)
+def test_saving_a_noisy_model_changes_no_state_and_it_loads(tmp_path, gain):
+    def states():
+        numpy = np.random.get_state()  # noqa: NPY002
+        own = [each.tolist() for each in (torch.get_rng_state(), numpy[1], model.head.bias)]
+        return [random.getstate(), numpy[2:], own]
+
+    spec = write_project(tmp_path, ("import random, numpy as np", f"gain = {gain}"), 0)
+    architecture = Architecture.of(spec).with_options({}).kept()
+    architecture.code.write(tmp_path)
+    model, path = architecture.build(), tmp_path / "a.safetensors"
+    before = states()
+    save_model(path, model, architecture, {})
+    assert states() == before
+    assert "logits" not in read_tensors(path).facts
+    assert uno_agents.load(path, trust_code=True).network.head.bias.equal(model.head.bias)
 
 
 def test_two_runs_of_one_notebook_class_keep_their_own_settings(tmp_path):
