@@ -342,7 +342,10 @@ def _redirect_imports() -> None:
         is_statement = isinstance(globals, dict) and not isinstance(fromlist, list)
         namespace = namespace_of(globals.get("__name__")) if is_statement else _calling_namespace()
         if level or namespace is None or not namespace.owns(name):
-            return usual_import(name, globals, locals, fromlist, level)
+            module = usual_import(name, globals, locals, fromlist, level)
+            if namespace and not level and name.partition(".")[0] == "torch":
+                _alias_safe_globals()
+            return module
         usual_import(private := _name_in(namespace, name), globals, locals, fromlist)
         if not is_statement:
             # Pickle then looks up the plain name in `sys.modules`. Alias it until the next import.
@@ -351,6 +354,25 @@ def _redirect_imports() -> None:
 
     builtins.__import__, importlib.import_module = __import__, import_module
     sys.meta_path.insert(0, _Finder())
+
+
+@functools.cache
+def _alias_safe_globals() -> None:
+    """Make `torch.load` know by their plain names the classes that its caller's namespace allowed.
+
+    Torch matches its allow-list by name, and a file names `model.Net` without a private prefix.
+    Torch's public (class, name) pairs are global, so two players' `model.Net` would collide.
+    """
+    unpickler: Any = sys.modules["torch"]._weights_only_unpickler
+    usual = unpickler._get_user_allowed_globals
+
+    def allowed_globals() -> dict[str, Any]:
+        allowed: dict[str, Any] = usual()
+        caller = _calling_namespace()
+        own = [name for name in allowed if caller and namespace_of(name) is caller]
+        return allowed | {plain_name(name): allowed[name] for name in own}
+
+    unpickler._get_user_allowed_globals = allowed_globals
 
 
 def _calling_namespace() -> Namespace | None:

@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 import textwrap
+import types
 
 import cloudpickle
 import pytest
@@ -65,6 +66,32 @@ def own_path(monkeypatch):
 def test_two_players_each_get_their_own_modules(tmp_path, way):
     ann, bob = (load(write_player(tmp_path / name, way)) for name in ("ann", "bob"))
     assert [each.owner() for each in (ann, bob, ann)] == ["ann", "bob", "ann"]
+
+
+@pytest.mark.parametrize("allow", ["add_safe_globals([Net]); nullcontext()", "safe_globals([Net])"])
+def test_torch_loads_the_classes_that_each_player_has_allowed(tmp_path, monkeypatch, allow):
+    torch = pytest.importorskip("torch")
+    net = "class Net:\n    owner = {!r}"
+    saved = types.ModuleType("utils")
+    exec(net.format("nobody"), vars(saved))
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "utils", saved)
+        torch.save(saved.Net(), tmp_path / "net.pt")
+
+    def player(name, allow):
+        spec = write_player(tmp_path / name, "plain")
+        first, _, context = allow.rpartition("; ")
+        top = "import torch; from torch.serialization import *; from contextlib import nullcontext"
+        body = f"with {context}: return torch.load(HERE.parent / 'net.pt').owner"
+        text = PLAYER.format(top=f"{top}\nfrom utils import Net\n{first}", body=body)
+        (tmp_path / name / "player.py").write_text(text)
+        (tmp_path / name / "utils.py").write_text(net.format(name))
+        return load(spec)
+
+    ann, bob, eve = player("ann", allow), player("bob", allow), player("eve", "nullcontext()")
+    assert [each.owner() for each in (ann, bob, ann)] == ["ann", "bob", "ann"]
+    with pytest.raises(pickle.UnpicklingError, match=r"utils\.Net"):
+        eve.owner()
 
 
 @pytest.mark.parametrize("way", ["plain", "lazy", "by pickle"])
