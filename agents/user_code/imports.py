@@ -343,7 +343,8 @@ def _redirect_imports() -> None:
         namespace = namespace_of(globals.get("__name__")) if is_statement else _calling_namespace()
         if level or namespace is None or not namespace.owns(name):
             module = usual_import(name, globals, locals, fromlist, level)
-            if namespace and not level and name.partition(".")[0] == "torch":
+            # Only after the user's own statement: C code imports torch while it is half made.
+            if namespace and is_statement and not level and name.partition(".")[0] == "torch":
                 _alias_safe_globals()
             return module
         usual_import(private := _name_in(namespace, name), globals, locals, fromlist)

@@ -92,6 +92,9 @@ def test_torch_loads_the_classes_that_each_player_has_allowed(tmp_path, monkeypa
     assert [each.owner() for each in (ann, bob, ann)] == ["ann", "bob", "ann"]
     with pytest.raises(pickle.UnpicklingError, match=r"utils\.Net"):
         eve.owner()
+    # In a new process, the player is the first to import torch.
+    script = "import uno_agents; print(uno_agents.load('ann/player.py:Player').owner())"
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path).strip() == b"ann"
 
 
 @pytest.mark.parametrize("way", ["plain", "lazy", "by pickle"])
