@@ -124,7 +124,7 @@ class Code:
         )
         reads, hashes = dict(facts["reads"]), (str(facts["digest"]), str(facts["sha256"]))
         kept = Kept(files, str(facts["root"]), entry, path, facts["python"], reads, *hashes)
-        optional = {key: facts.get(key) for key in ("definitions", "outputs")}
+        optional: dict[str, Any] = {key: facts.get(key) for key in ("definitions", "outputs")}
         return dataclasses.replace(code, kept=dataclasses.replace(kept, **optional))
 
     def write(self, folder: Path) -> None:
