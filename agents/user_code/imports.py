@@ -364,8 +364,10 @@ def _alias_safe_globals() -> None:
     Torch matches its allow-list by name, and a file names `model.Net` without a private prefix.
     Torch's public (class, name) pairs are global, so two players' `model.Net` would collide.
     """
-    unpickler: Any = sys.modules["torch"]._weights_only_unpickler
-    usual = unpickler._get_user_allowed_globals
+    unpickler: Any = sys.modules.get("torch._weights_only_unpickler")
+    usual: Any = getattr(unpickler, "_get_user_allowed_globals", None)
+    if usual is None:  # it is private, and a later torch must still be importable
+        return
 
     def allowed_globals() -> dict[str, Any]:
         allowed: dict[str, Any] = usual()
