@@ -362,20 +362,23 @@ def _alias_safe_globals() -> None:
     """Make `torch.load` know by their plain names the classes that its caller's namespace allowed.
 
     Torch matches its allow-list by name, and a file names `model.Net` without a private prefix.
-    Torch's public (class, name) pairs are global, so two players' `model.Net` would collide.
+    The names hold for one call only, or two players' `model.Net` would collide.
     """
-    unpickler: Any = sys.modules.get("torch._weights_only_unpickler")
-    usual: Any = getattr(unpickler, "_get_user_allowed_globals", None)
-    if usual is None:  # it is private, and a later torch must still be importable
-        return
+    torch: Any = sys.modules["torch"]
+    usual_load = torch.load
 
-    def allowed_globals() -> dict[str, Any]:
-        allowed: dict[str, Any] = usual()
+    @functools.wraps(usual_load)
+    def load(*arguments: Any, **keywords: Any) -> Any:
         caller = _calling_namespace()
-        own = [name for name in allowed if caller and namespace_of(name) is caller]
-        return allowed | {plain_name(name): allowed[name] for name in own}
+        aliases = [
+            (each, f"{plain_name(each.__module__)}.{each.__qualname__}")
+            for each in torch.serialization.get_safe_globals()
+            if caller and namespace_of(getattr(each, "__module__", None)) is caller
+        ]
+        with torch.serialization.safe_globals(aliases):
+            return usual_load(*arguments, **keywords)
 
-    unpickler._get_user_allowed_globals = allowed_globals
+    torch.load = load
 
 
 def _calling_namespace() -> Namespace | None:
