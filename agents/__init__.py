@@ -13,12 +13,12 @@ from .records.file import read_records
 from .tournament.duel import win_rate
 
 if TYPE_CHECKING:
-    from .evaluation import evaluate
+    from .analysis.solver.responses import exploitability
+    from .integrations.sb3.policy import MoveScoringPolicy
+    from .integrations.sb3.vec_env import UnoVecEnv
     from .models.model import Model
-    from .players.sb3_policy import MoveScoringPolicy
-    from .solver.responses import exploitability
-    from .training.run import train
-    from .training.sb3_env import UnoVecEnv
+    from .runs.train import train
+    from .tournament.evaluate import evaluate
 
 __all__ = [
     "Model",
@@ -35,10 +35,10 @@ __all__ = [
 ]
 _SLOW_TO_IMPORT = {
     "Model": ".models.model",
-    "MoveScoringPolicy": ".players.sb3_policy",
-    "evaluate": ".evaluation",
-    "exploitability": ".solver.responses",
-    "train": ".training.run",
+    "MoveScoringPolicy": ".integrations.sb3.policy",
+    "evaluate": ".tournament.evaluate",
+    "exploitability": ".analysis.solver.responses",
+    "train": ".runs.train",
 }
 
 
@@ -84,7 +84,7 @@ def sb3_vec_env(
     Raises:
         UnoError: If the rules, an opponent or a setting is invalid.
     """
-    from .training.sb3_env import UnoVecEnv
+    from .integrations.sb3.vec_env import UnoVecEnv
 
     env = UnoVecEnv(rules, num_envs, opponents, reward=reward, **settings)
     if seed is not None:

@@ -9,7 +9,7 @@ import sys
 from importlib import metadata
 from pathlib import Path
 
-from uno_agents.cores import usable_cores
+from uno_agents.support.cores import usable_cores
 from uno_env import UnoError
 from uno_env.support.errors import choose
 

@@ -8,12 +8,12 @@ import numpy as np
 import torch
 
 from uno_agents import Model
+from uno_agents.algorithms.settings import PPOSettings
 from uno_agents.models.architecture import Architecture
 from uno_agents.models.move_scorer.critic import encode_seats
 from uno_agents.models.move_scorer.features import write_seats
 from uno_agents.models.move_scorer.network import CorrectedScorer, MoveScorer
-from uno_agents.training.plan import RunPlan
-from uno_agents.training.settings import PPOSettings
+from uno_agents.runs.plan import RunPlan
 from uno_env import GameBatch, layout
 from uno_env.support.arrays import Array
 

@@ -7,8 +7,8 @@ from typing import cast
 import numpy as np
 
 from uno_agents import load
-from uno_agents.interactive.appraisal import appraise
-from uno_agents.kernels.styles import BLUFFS
+from uno_agents.analysis.move_values import appraise
+from uno_agents.players.kernels.styles import BLUFFS
 from uno_agents.players.protocols import HasWinChances
 from uno_agents.players.spec import CHAMPION_2, SHIPPED
 from uno_agents.players.styles import MEMBERS, Styles, play_by_habit

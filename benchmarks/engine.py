@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import uno_env
-from uno_agents.cores import usable_cores
+from uno_agents.support.cores import usable_cores
 from uno_env import GameBatch, ScriptedPlayer
 
 from . import peers

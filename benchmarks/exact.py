@@ -11,11 +11,11 @@ import numpy as np
 
 import uno_env
 from uno_agents import exploitability, load, train
-from uno_agents.players.guest import Guest
-from uno_agents.solver import passes
-from uno_agents.solver.form import Form, SmallGame
-from uno_agents.solver.responses import edges_over
-from uno_agents.solver.solve import solve
+from uno_agents.analysis.solver import passes
+from uno_agents.analysis.solver.form import Form, SmallGame
+from uno_agents.analysis.solver.responses import edges_over
+from uno_agents.analysis.solver.solve import solve
+from uno_agents.players.adapter import Guest
 from uno_env import Rules
 from uno_env.support.arrays import Array
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from uno_agents import load, win_rate
-from uno_agents.training.plan import RunPlan
+from uno_agents.runs.plan import RunPlan
 
 from .harness import Table, Target, target_table, uses_cpu_time
 from .learning import cores, new_learner, training

@@ -8,11 +8,11 @@ import torch
 from torch import Tensor, nn
 
 from uno_agents import Model
-from uno_agents.cores import torch_threads
 from uno_agents.models.architecture import Architecture
 from uno_agents.models.layers import CPU
-from uno_agents.training.hardware import on_device
-from uno_agents.training.plan import RunPlan
+from uno_agents.runs.hardware import on_device
+from uno_agents.runs.plan import RunPlan
+from uno_agents.support.cores import torch_threads
 from uno_env import Rules, UnoError
 
 from .harness import Table, Target, figure, target_table

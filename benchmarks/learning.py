@@ -9,14 +9,14 @@ from typing import Any, TypeVar
 import torch
 
 from uno_agents import load, win_rate
-from uno_agents.cores import usable_cores
 from uno_agents.models.layers import CPU
+from uno_agents.runs.learner import Learner
+from uno_agents.runs.plan import RunPlan
+from uno_agents.runs.ranks import Ranks
+from uno_agents.runs.session import learner_class
+from uno_agents.runs.state import State
+from uno_agents.support.cores import usable_cores
 from uno_agents.tournament.duel import WinRate
-from uno_agents.training.learner import Learner
-from uno_agents.training.plan import RunPlan
-from uno_agents.training.ranks import Ranks
-from uno_agents.training.session import learner_class
-from uno_agents.training.state import State
 from uno_env import Rules
 
 from .harness import clock, pinned, use_cpu_time, uses_cpu_time

@@ -14,7 +14,7 @@ import psutil
 
 from uno_agents import load, win_rate
 from uno_agents.reports.curves import read_metrics
-from uno_agents.run_files import METRICS_FILE
+from uno_agents.support.run_files import METRICS_FILE
 from uno_env import UnoError
 
 from .harness import Table, Target, target_table

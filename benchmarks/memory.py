@@ -12,9 +12,9 @@ from torch import Tensor
 from uno_agents import load
 from uno_agents.models.architecture import Architecture
 from uno_agents.models.recurrent import Recurrent
-from uno_agents.players.guest import Guest
+from uno_agents.players.adapter import Guest
+from uno_agents.runs.plan import RunPlan
 from uno_agents.tournament.duel import WinRate, play_duel, win_rate_of
-from uno_agents.training.plan import RunPlan
 from uno_env import Rules, actions, events, layout
 from uno_env.cards import COLOR_COUNT
 from uno_env.support.arrays import Array

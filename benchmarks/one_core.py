@@ -10,8 +10,8 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 import uno_agents
-from uno_agents.training import plan, session
-from uno_agents.training.ranks import Ranks
+from uno_agents.runs import plan, session
+from uno_agents.runs.ranks import Ranks
 from uno_env import GameBatch
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from uno_agents import exploitability
 from uno_agents.players.spec import SHIPPED
+from uno_agents.runs import exploit
+from uno_agents.runs.plan import Budget
 from uno_agents.tournament.duel import win_rate_of
-from uno_agents.training import exploit
-from uno_agents.training.plan import Budget
 from uno_env import Rules
 
 from .harness import Table, Target, target_table

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from uno_agents import load
-from uno_agents.interactive.review import mean_losses, verdicts
-from uno_agents.players.guest import invite
+from uno_agents.analysis.review import mean_losses, verdicts
+from uno_agents.players.adapter import invite
 from uno_agents.records.record import Record, Transcript, record_game
 from uno_agents.tournament.statistics import share
 from uno_env import Game, Rules

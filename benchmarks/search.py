@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from uno_agents import load, win_rate
-from uno_agents.players.search import DEFAULT_DEALS
+from uno_agents.analysis.search import DEFAULT_DEALS
 from uno_agents.players.spec import CHAMPION_2
 from uno_agents.tournament.duel import WinRate
 from uno_env import Game

@@ -8,9 +8,9 @@ from torch import Tensor, nn
 from uno_agents import Model
 from uno_agents.models.architecture import Architecture
 from uno_agents.models.layers import CPU
-from uno_agents.training.native import NativeLearner
-from uno_agents.training.plan import RunPlan
-from uno_agents.training.ranks import Ranks
+from uno_agents.runs.native import NativeLearner
+from uno_agents.runs.plan import RunPlan
+from uno_agents.runs.ranks import Ranks
 from uno_env import Rules, UnoError
 
 from .harness import Table, Target, target_table

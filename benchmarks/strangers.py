@@ -8,7 +8,7 @@ import collections
 import numpy as np
 
 from uno_agents import load
-from uno_agents.kernels.styles import HABITS
+from uno_agents.models.kernels.habits import HABITS
 from uno_agents.players.styles import play_by_habit
 from uno_env import Rules, ScriptedPlayer, actions, cards, layout
 from uno_env.engine.observation import seat_in_turn

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from uno_agents import load, win_rate
+from uno_agents.runs import session
+from uno_agents.runs.plan import Budget, RunPlan
 from uno_agents.tournament.duel import WinRate
-from uno_agents.training import session
-from uno_agents.training.plan import Budget, RunPlan
 from uno_env import Policy, Rules
 from uno_env.rules import FULL_PRESETS
 

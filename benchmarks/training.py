@@ -13,7 +13,7 @@ from pathlib import Path
 
 from uno_agents import load, win_rate
 from uno_agents.reports.curves import read_metrics
-from uno_agents.run_files import METRICS_FILE
+from uno_agents.support.run_files import METRICS_FILE
 from uno_env import Rules, UnoError
 
 from .harness import Rate, Table, Target, figure, pinned, target_table

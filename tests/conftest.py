@@ -15,7 +15,7 @@ if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
 
 @pytest.fixture
 def quick_reports(monkeypatch):
-    monkeypatch.setattr("uno_agents.training.session.YARDSTICK_GAMES", 20)
+    monkeypatch.setattr("uno_agents.runs.session.YARDSTICK_GAMES", 20)
 
 
 @pytest.fixture

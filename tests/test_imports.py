@@ -16,26 +16,26 @@ ROOT = Path(__file__).parents[1]
 # A module may import from its own layer and from those before it.
 LAYERS = [
     "uno_env",
-    "uno_agents.terminal",
-    "uno_agents.cores",
-    "uno_agents.processes",
-    "uno_agents.storage",
-    "uno_agents.run_files",
-    "uno_agents.user_code",
-    "uno_agents.tables",
-    "uno_agents.kernels",
+    "uno_agents.support",
     "uno_agents.models",
     "uno_agents.players",
     "uno_agents.records",
-    "uno_agents.solver",
+    "uno_agents.analysis",
     "uno_agents.tournament",
     "uno_agents.reports",
-    "uno_agents.training",
-    "uno_agents.interactive",
-    "uno_agents.entries",
-    "uno_agents.evaluation",
+    "uno_agents.algorithms",
+    "uno_agents.runs",
+    "uno_agents.integrations",
+    "uno_agents.ui",
     "uno_agents.cli",
 ]
+# The modules that turn a user's choice into an object, and what they import from later layers.
+FORWARD = {
+    "players.loader": ["analysis.search", "integrations.sb3.player"],
+    "players.sb3_policy": ["integrations.sb3.policy"],
+    "tournament.evaluate": ["reports", "ui.replay_page"],
+    "runs.session": ["integrations.sb3.trainer"],
+}
 # What `agents/` may use of `uno_env`: these modules whole, and these names of others.
 OPEN_MODULES = [
     "actions",
@@ -106,12 +106,23 @@ def layer_of(name):
     return next((n for n, layer in enumerate(LAYERS) if f"{name}.".startswith(f"{layer}.")), None)
 
 
+def may_look_forward(module, name):
+    allowed = FORWARD.get(module.removeprefix("uno_agents."), [])
+    return f"{name}.".startswith(tuple(f"uno_agents.{each}." for each in allowed))
+
+
 @pytest.mark.parametrize("layer", LAYERS)
 def test_a_layer_imports_only_from_those_below(layer):
     height = LAYERS.index(layer)
-    names = {name for module in FILES if layer_of(module) == height for name in imports_of(module)}
-    assert names
-    assert not {name for name in names if (layer_of(name) or 0) > height}
+    modules = [module for module in FILES if layer_of(module) == height]
+    assert modules
+    forward = {
+        (module, name)
+        for module in modules
+        for name in imports_of(module)
+        if (layer_of(name) or 0) > height and not may_look_forward(module, name)
+    }
+    assert forward == set()
 
 
 def test_every_module_has_a_layer():

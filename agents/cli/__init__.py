@@ -9,8 +9,8 @@ import typer
 from uno_env import UnoError, __version__
 
 from ..players.faults import PlayerError
-from ..processes import stop_requests_as_interrupts
-from ..terminal import notify
+from ..support.processes import stop_requests_as_interrupts
+from ..support.terminal import notify
 
 COMMANDS = ("train", "evaluate", "exploit", "solve", "play", "advise", "replay")
 PLAYER_FAILED = NOT_SAVED = 1

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ..players.search import MAX_DEALS
+from ..analysis.search import MAX_DEALS
 from ..players.spec import CHAMPION_2
 from .options import (
     MemoryOption,
@@ -82,10 +82,10 @@ def command(
     """Rank the moves of a position by their chance of winning."""
     import numpy as np
 
-    from ..interactive import advice, described
+    from ..analysis import advice, described
+    from ..players.adapter import invite
     from ..players.faults import Handling
-    from ..players.guest import invite
-    from ..terminal import console, printable
+    from ..support.terminal import console, printable
 
     handling = Handling().changed(locals())
     sizes = described.read_numbers("--opponents", opponents)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ..terminal import console, printable
+from ..support.terminal import console, printable
 from . import PLAYER_FAILED
 from .options import (
     MemoryOption,
@@ -129,8 +129,8 @@ def command(
     flags = dict(locals())
     flags["rules"] = table_rules(rules, players, flags.pop("changes"))
 
-    from ..evaluation import LATEX_FOLDER, REPORT_FILE, evaluate
     from ..reports.tables import print_summary
+    from ..tournament.evaluate import LATEX_FOLDER, REPORT_FILE, evaluate
 
     results = evaluate(flags.pop("specs") or [], **flags)
     print_summary(vars(results), console())

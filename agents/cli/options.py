@@ -13,7 +13,7 @@ from uno_env.support.errors import quoted
 from uno_env.support.numerals import read_number
 from uno_env.support.settings_file import key_values
 
-from ..tables import table_of
+from ..support.tables import table_of
 
 MAX_SEED = 2**63 - 1
 

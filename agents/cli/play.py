@@ -12,11 +12,11 @@ from uno_env import UnoError
 from uno_env.support.files import user_path
 from uno_env.text.words import counted
 
+from ..players.adapter import closing, invite
 from ..players.faults import Handling
-from ..players.guest import closing, invite
 from ..players.spec import CHAMPION_2, Spec
 from ..records.keeper import RecordKeeper
-from ..terminal import command_line, notify, say
+from ..support.terminal import command_line, notify, say
 from . import NOT_SAVED
 from .options import (
     MAX_SEED,
@@ -92,8 +92,8 @@ def command(
     player_memory: MemoryOption = None,
 ) -> None:
     """Play in the terminal or the browser. For a match, add --set target_score=500."""
-    from ..interactive.play import TerminalGame
-    from ..interactive.seated import seat_opponents
+    from ..ui.play import TerminalGame
+    from ..ui.seated import seat_opponents
 
     handling = Handling().changed(locals())
     if port is not None and not browser:
@@ -104,8 +104,8 @@ def command(
     )
     with _keeping_games(record and user_path(record)) as keeper:
         if browser:
-            from ..interactive.server import play_in_browser
-            from ..interactive.sitting import Setup
+            from ..ui.server import play_in_browser
+            from ..ui.session import Setup
 
             Spec.parse(coach).file()  # a mistyped coach would show only at the first hint
             setup = Setup(table, specs, coach, seat, seed, pause, keeper, trust_code, handling)

@@ -8,8 +8,8 @@ import typer
 from uno_env import UnoError
 from uno_env.support.files import user_path
 
+from ..analysis.search import MAX_DEALS
 from ..players.faults import Handling
-from ..players.search import MAX_DEALS
 from .options import MemoryOption, SecondsOption, TrustOption, whole
 
 
@@ -47,7 +47,7 @@ def command(
     player_memory: MemoryOption = None,
 ) -> None:
     """Write a page that steps through recorded games. It opens in any browser, offline."""
-    from ..interactive.replay import write_replay
+    from ..ui.replay import write_replay
 
     handling = Handling().changed(locals())
     if deals is not None and coach is None:

@@ -9,12 +9,12 @@ import typer
 from uno_env import Rules
 
 from ..players.spec import code_in, spec_of
-from ..terminal import command_line, notify, say
+from ..support.terminal import command_line, notify, say
 from ..tournament.plan import rule_flags
 from . import INTERRUPTED
 
 if TYPE_CHECKING:
-    from ..training.session import Ending
+    from ..runs.session import Ending
 
 
 def typed_command() -> str:

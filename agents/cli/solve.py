@@ -7,7 +7,7 @@ import typer
 
 from uno_env.support.files import user_path
 
-from ..terminal import say
+from ..support.terminal import say
 from . import options
 
 
@@ -32,7 +32,7 @@ def command(
     """Find an equilibrium of a small table, and save it as a player. Run it again to resume."""
     table = options.table_rules(rules, None, changes)
 
-    from ..solver.solve import solve
+    from ..analysis.solver.solve import solve
     from ..tournament.plan import short_hash
 
     named = Path("runs", f"solution-{table.preset_name}-{short_hash(table.to_dict())}")

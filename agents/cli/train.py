@@ -79,6 +79,6 @@ def command(
     flags = dict(locals())
     flags |= {"set": flags.pop("changes"), "trust_code": trust_code or None}
 
-    from ..training.run import run_training
+    from ..runs.train import run_training
 
     report_ending(run_training(flags, typed_command()))

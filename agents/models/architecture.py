@@ -12,9 +12,9 @@ from uno_env import UnoError
 from uno_env.actions import ACTION_COUNT
 from uno_env.support.errors import choose, plain, quoted, unknown_name
 
-from ..run_files import CODE_FOLDER
-from ..user_code import import_name, raised
-from ..user_code.pickles import PYTHON
+from ..support.run_files import CODE_FOLDER
+from ..support.user_code import import_name, raised
+from ..support.user_code.pickles import PYTHON
 from .calls import model_error
 from .completion import completed
 from .keeping import code_of, kept_code

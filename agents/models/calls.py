@@ -12,7 +12,7 @@ from uno_env import GameBatch, UnoError, layout
 from uno_env.support.arrays import Array
 from uno_env.support.errors import quoted
 
-from ..user_code import raised
+from ..support.user_code import raised
 from .layers import seeded, sent
 from .model import FixedMemory, Model, Targets
 from .views import in_view

@@ -18,8 +18,8 @@ from torch import Tensor
 from uno_env import UnoError
 from uno_env.support.files import write_atomically
 
-from ..run_files import PLAN_FILE, code_file, run_of
-from ..storage import Formats
+from ..support.run_files import PLAN_FILE, code_file, run_of
+from ..support.storage import Formats
 from .architecture import MOVE_SCORER, Architecture
 from .model import Model
 from .probe import differ, probe

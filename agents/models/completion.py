@@ -9,8 +9,8 @@ from torch.nn.parameter import is_lazy
 
 from uno_env import GameBatch, Rules, UnoError
 
-from ..kernels.styles import TRAINED_HABITS
 from . import calls
+from .kernels.habits import TRAINED_HABITS
 from .layers import Layers, exactly, on_cpu, seeded, sent
 from .memory import Memory
 from .model import Company, Model, Targets, hands_in_turn

@@ -20,12 +20,12 @@ import torch
 
 from uno_env import Rules, UnoError
 
-from ..storage import file_hash
-from ..user_code import raised
-from ..user_code.files import Opened, absolute, is_users, parsed
-from ..user_code.fingerprint import fingerprint
-from ..user_code.imports import Namespace, namespace_of, plain_name, users_modules
-from ..user_code.pickles import PYTHON, Pickled, pickled, unpickled
+from ..support.storage import file_hash
+from ..support.user_code import raised
+from ..support.user_code.files import Opened, absolute, is_users, parsed
+from ..support.user_code.fingerprint import fingerprint
+from ..support.user_code.imports import Namespace, namespace_of, plain_name, users_modules
+from ..support.user_code.pickles import PYTHON, Pickled, pickled, unpickled
 from .completion import sample_outputs
 from .layers import on_cpu, seeded
 from .model import Model

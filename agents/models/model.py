@@ -13,7 +13,7 @@ from uno_env.actions import PHASE_OVER
 from uno_env.cards import CARD_COUNT
 from uno_env.support.arrays import Array
 
-from ..kernels.hands import write_hands_in_turn
+from .kernels.hands import write_hands_in_turn
 from .layers import sent
 from .move_scorer.critic import AllHandsCritic
 from .views import in_view

@@ -15,12 +15,12 @@ from typing import Any
 from uno_env import UnoError
 from uno_env.support.files import write_atomically
 
-from ..run_files import CODE_FILE, CODE_FOLDER
-from ..storage import MissingFileError, file_hash
-from ..user_code import member, raised
-from ..user_code.files import absolute, parsed
-from ..user_code.imports import Namespace
-from ..user_code.pickles import PYTHON, unpickled
+from ..support.run_files import CODE_FILE, CODE_FOLDER
+from ..support.storage import MissingFileError, file_hash
+from ..support.user_code import member, raised
+from ..support.user_code.files import absolute, parsed
+from ..support.user_code.imports import Namespace
+from ..support.user_code.pickles import PYTHON, unpickled
 
 PICKLE_FILE = "__model__.pickle"
 # The file name under which a generated `model.py` runs, so that it shadows no module of the user's.

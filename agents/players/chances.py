@@ -7,10 +7,10 @@ from uno_env.history import Context, given
 from uno_env.policy import takes_compact
 from uno_env.support.arrays import Array
 
+from ..analysis.playouts import ask
+from ..analysis.search import SearchPlayer
 from .faults import Trouble
-from .playouts import ask
 from .protocols import HasActionChances, HasProbabilities
-from .search import SearchPlayer
 from .text import TextPlayer
 
 _WAY_OUT = "Give it action_chances(observations, masks), which returns how often act takes each."

@@ -2,7 +2,7 @@
 
 from uno_env import Policy, Rules, UnoError
 
-from ..user_code import import_name
+from ..support.user_code import import_name
 
 
 def load_custom(source: str, name: str, rules: Rules) -> Policy:

@@ -10,10 +10,10 @@ from typing import Any, NoReturn
 
 from uno_env.support.errors import quoted
 
-from ..terminal import notify
-from ..user_code import raised
-from .apart import untimed
+from ..support.terminal import notify
+from ..support.user_code import raised
 from .faults import Unusable
+from .subprocess_player import untimed
 
 FIRST_PAUSE, LONGEST_PAUSE, SECONDS_BETWEEN_NOTICES = 1.0, 30.0, 60.0
 _TICK = 0.1

@@ -19,9 +19,9 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from ..storage import file_hash
-from ..user_code.files import absolute, is_users
-from ..user_code.imports import users_modules
+from ..support.storage import file_hash
+from ..support.user_code.files import absolute, is_users
+from ..support.user_code.imports import users_modules
 from .state import plain_state
 
 ABSENT = ""

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..storage import Formats
+from ..support.storage import Formats
 
 
 class Entry(NamedTuple):

@@ -57,7 +57,7 @@ def load(
         player = _load_weights(weights_file(parsed.place), trust_code)
     if not parsed.is_search:
         return player
-    from .search import with_search
+    from ..analysis.search import with_search
 
     return with_search(player, resolved, parsed.deals)
 
@@ -97,9 +97,9 @@ def _load_weights(file: Path, trust_code: bool) -> Policy:
 
     Stable-Baselines3 saves under any name, so the first bytes say what a file is.
     """
+    from ..integrations.sb3.player import load_sb3_player
     from ..models.checkpoint import foreign_model, read_tensors
     from .neural import load_network_player
-    from .sb3 import load_sb3_player
     from .solution import SOLUTION, SolutionPlayer
 
     try:

@@ -11,20 +11,20 @@ from uno_env.history import Context
 from uno_env.policy import checked_compact_inputs, no_legal_action
 from uno_env.support.arrays import Array, sample_places
 
-from ..kernels.choices import choose_moves, find_choices, write_move_chances
-from ..kernels.softmax import write_policy, write_shares
-from ..kernels.styles import TRAINED_HABITS
 from ..models import calls
 from ..models.architecture import Architecture
 from ..models.checkpoint import load_model, read_tensors
+from ..models.kernels.habits import TRAINED_HABITS
+from ..models.kernels.softmax import write_policy, write_shares
 from ..models.layers import CPU, inference, on_cpu, sent
 from ..models.memory import Memory
 from ..models.model import Model
-from ..models.move_scorer.few import MOST_DECISIONS, FewDecisions
 from ..models.move_scorer.network import PLAIN_SCORERS, MoveScorer
+from ..models.move_scorer.small_batch import MOST_DECISIONS, FewDecisions
 from ..models.note_taker.network import NoteTaker
 from ..models.weights import has_tensors
-from ..run_files import NETWORK_FILE
+from ..support.run_files import NETWORK_FILE
+from .kernels.choices import choose_moves, find_choices, write_move_chances
 from .spec import shipped_name, spec_of
 from .styles import Impressions, styles_by_seat
 

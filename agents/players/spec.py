@@ -10,7 +10,7 @@ from uno_env import SCRIPTED_PLAYERS, UnoError
 from uno_env.support.errors import unknown_name
 from uno_env.support.files import user_path
 
-from ..run_files import NETWORK_FILE, SB3_FILE
+from ..support.run_files import NETWORK_FILE, SB3_FILE
 
 CHAMPION, CHAMPION_2 = SHIPPED = "champion", "champion-2"
 SELF, PAST, STYLES = "self", "past", "styles"

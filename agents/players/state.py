@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from ..user_code.files import is_users
+from ..support.user_code.files import is_users
 
 _MOST_OBJECTS = 1_000_000
 _PLAIN = (str, bytes, int, float, complex, np.generic)

@@ -1,6 +1,6 @@
 """A family of scripted opponents, or "styles", each defined by numbers called its habits.
 
-Each game's seed picks the style of its opponents. `kernels/styles.py` lists the habits.
+Each game's seed picks the style of its opponents. `models/kernels/habits.py` lists the habits.
 """
 
 from typing import NamedTuple
@@ -11,7 +11,8 @@ from uno_env import GameBatch
 from uno_env.seating import Rivals, Seating
 from uno_env.support.arrays import Array
 
-from ..kernels.styles import HABITS, choose_by_habit
+from ..models.kernels.habits import HABITS
+from .kernels.styles import choose_by_habit
 
 MEMBERS = 2**16
 # The share of the family that has a habit, and its range among those. Others have a trace of it.

@@ -14,7 +14,7 @@ from uno_env.support.arrays import Array
 from uno_env.support.errors import quoted, real_number, whole_number
 from uno_env.text.prompt import describe, question
 
-from ..terminal import notify
+from ..support.terminal import notify
 from .endpoint import Endpoint
 from .faults import Unusable
 from .journal import current_step

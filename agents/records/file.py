@@ -16,7 +16,7 @@ from uno_env import Game, Rules, UnoError
 from uno_env.support.errors import quoted, whole_number
 from uno_env.support.files import open_text, user_path, write_atomically
 
-from ..storage import Formats
+from ..support.storage import Formats
 from .record import Move, Record, forfeit
 
 MAX_LINE = 1_000_000

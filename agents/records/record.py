@@ -13,10 +13,10 @@ from uno_env.policy import forget, wants_context
 from uno_env.seating import concede
 from uno_env.support.arrays import Array
 
-from ..players.caller import Caller
+from ..players.adapter import Guest
 from ..players.faults import Trouble
-from ..players.guest import Guest
 from ..players.protocols import HasProbabilities, HasWinChances
+from ..players.runner import Caller
 
 _DIGITS = 4
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..run_files import METRICS_FILE
+from ..support.run_files import METRICS_FILE
 from ..tournament.entrants import Entrant
 from ..tournament.plan import TournamentPlan
 from ..tournament.statistics import Array, crossed_mean

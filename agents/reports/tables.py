@@ -13,7 +13,7 @@ from rich.text import Text
 
 from uno_env.support.files import write_atomically
 
-from ..terminal import console
+from ..support.terminal import console
 from ..tournament.results import Entry
 from ..tournament.statistics import BETTER
 from . import wording

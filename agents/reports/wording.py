@@ -7,7 +7,7 @@
 from typing import TypeAlias
 
 from ..players.faults import LAPSES, lapse_words
-from ..terminal import printable
+from ..support.terminal import printable
 from ..tournament.results import Entry
 from ..tournament.statistics import BETTER, ERROR_RATE
 

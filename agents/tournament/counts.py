@@ -11,8 +11,8 @@ from uno_env import UnoError
 from uno_env.batch import Outcomes
 from uno_env.support.arrays import Array
 
-from ..players.caller import Ledger
 from ..players.faults import LAPSES
+from ..players.runner import Ledger
 from .statistics import Interval, Share
 
 # All line-ups play the same deals, so their results are correlated. Deal number `d` is counted in

@@ -8,9 +8,9 @@ from uno_env.rules import RulesLike
 from uno_env.support.arrays import MAX_SEED
 from uno_env.support.errors import quoted, whole_number
 
+from ..players.adapter import Guest
 from ..players.faults import lapse_words
-from ..players.guest import Guest
-from ..terminal import notify
+from ..support.terminal import notify
 from .counts import Counts
 from .play import ChunkRunner
 from .schedule import FAST_CHUNK, MAX_GAMES, Chunk, chunk_deals, cut, deals_for, lineups_for

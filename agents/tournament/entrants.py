@@ -11,14 +11,14 @@ import cloudpickle
 
 from uno_env import Policy, Rules, UnoError
 
-from ..players.apart import Apart
+from ..players.adapter import Facts, Guest, invite, runs_apart, source_of
 from ..players.faults import STRICT, Handling
-from ..players.guest import Facts, Guest, invite, runs_apart, source_of
 from ..players.loader import AN_OBJECT, Player, known_spec, load, spec_or_note
 from ..players.spec import Spec
-from ..run_files import code_digest, code_file
-from ..storage import file_hash, hash_if_any
-from ..user_code.files import is_users
+from ..players.subprocess_player import Apart
+from ..support.run_files import code_digest, code_file
+from ..support.storage import file_hash, hash_if_any
+from ..support.user_code.files import is_users
 from . import objects
 from .play import MOST_KEPT_RUNNING
 from .schedule import CUSTOM_CHUNK, FAST_CHUNK, SEARCH_CHUNK

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ..players.inputs import Inputs
 from ..records.record import Transcript
-from ..storage import Formats
+from ..support.storage import Formats
 from .schedule import Lineup
 
 

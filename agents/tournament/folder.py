@@ -13,8 +13,8 @@ from uno_env.support.files import write_atomically
 
 from ..players.faults import LAPSES, Fault, Handling
 from ..records.record import Transcript
-from ..storage import Formats, read_json, write_json
-from ..terminal import command_line, notify
+from ..support.storage import Formats, read_json, write_json
+from ..support.terminal import command_line, notify
 from . import evidence
 from .counts import Counts
 from .evidence import UNKNOWN, Evidence

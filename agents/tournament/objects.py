@@ -3,7 +3,7 @@
 import cloudpickle
 
 from ..players.state import state_hash
-from ..user_code.fingerprint import fingerprint as steady_hash
+from ..support.user_code.fingerprint import fingerprint as steady_hash
 
 
 def pickled(player: object) -> bytes | None:

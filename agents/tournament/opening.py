@@ -9,8 +9,8 @@ from typing import NamedTuple
 from uno_env import UnoError
 from uno_env.support.errors import quoted
 
-from ..storage import InUseError, holds_files, locked
-from ..terminal import command_line, notify
+from ..support.storage import InUseError, holds_files, locked
+from ..support.terminal import command_line, notify
 from .folder import ELSEWHERE, PLAN_FILE, Folder
 from .plan import TournamentPlan
 from .sameness import Doubt, Examiner

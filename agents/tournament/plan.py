@@ -14,7 +14,7 @@ from uno_env.rules import changed_options
 from uno_env.support.errors import unknown_name, whole_number
 
 from ..players.faults import STRICT, Handling
-from ..terminal import command_line
+from ..support.terminal import command_line
 from .counts import Counts
 from .entrants import Entrant
 from .groups import Group

@@ -12,11 +12,11 @@ from uno_env import GameBatch, Rules
 from uno_env.seating import private_first
 from uno_env.support.arrays import Array
 
-from ..players.apart import Apart
-from ..players.caller import Caller
+from ..players.adapter import Guest
 from ..players.faults import Fault, PlayerError, Trouble
-from ..players.guest import Guest
 from ..players.inputs import Inputs, Watch, report_process
+from ..players.runner import Caller
+from ..players.subprocess_player import Apart
 from ..records.record import Transcript
 from .counts import Counts, count_games
 from .evidence import Sample

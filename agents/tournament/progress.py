@@ -5,7 +5,7 @@ from typing import Self
 
 from rich import progress
 
-from ..terminal import console, notify
+from ..support.terminal import console, notify
 
 _SECONDS_BETWEEN_LINES = 10
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from uno_env import UnoError
 
-from ..players.guest import Guest
+from ..players.adapter import Guest
 from ..records.record import Record, Transcript, record_game, with_thoughts
 from .plan import TournamentPlan, file_name, short_hash
 from .play import MOST_KEPT_RUNNING

@@ -9,9 +9,9 @@ from uno_env import GameBatch, Rules
 from uno_env.seating import concede, private_first
 from uno_env.support.arrays import Array
 
-from ..players.caller import Caller
+from ..players.adapter import Guest
 from ..players.endpoint import Endpoint
-from ..players.guest import Guest
+from ..players.runner import Caller
 from ..players.state import reachable
 from ..players.text import TextPlayer
 from .evidence import Sample

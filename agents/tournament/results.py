@@ -16,7 +16,7 @@ import numpy as np
 from uno_env import __version__
 
 from ..players.faults import LAPSES, Fault
-from ..storage import Formats
+from ..support.storage import Formats
 from .counts import HABITS, Counts, lapse_columns
 from .groups import Blocks, group_results
 from .partnerships import partnerships

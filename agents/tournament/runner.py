@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator, Iterator
 from typing import NamedTuple
 
 from ..players.faults import Fault
-from ..terminal import notify
+from ..support.terminal import notify
 from .folder import Folder, Tally
 from .plan import TournamentPlan
 from .play import ChunkRunner, Played

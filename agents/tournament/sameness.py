@@ -17,11 +17,11 @@ from typing import Any, NamedTuple, TypeVar
 from uno_env.support.arrays import Array
 
 from ..players import journal
+from ..players.adapter import Guest
 from ..players.faults import Fault, PlayerError, Trouble
-from ..players.guest import Guest
 from ..players.inputs import ABSENT, Inputs, Marks, marks_now
 from ..players.state import state_hash
-from ..terminal import command_line, notify
+from ..support.terminal import command_line, notify
 from .evidence import Evidence, Sample
 from .folder import Folder
 from .play import MOST_KEPT_RUNNING, UNTIMED

@@ -8,7 +8,7 @@ from benchmarks.strangers import Bluffer, Challenger, Counter
 from benchmarks.training import seconds_to_reach
 from tests.docs.test_pages import PAGES, snippets
 from tests.players.play import choice
-from tests.training.runs import same
+from tests.runs.helpers import same
 from uno_env import Game
 
 

@@ -13,11 +13,11 @@ from pathlib import Path
 
 import pytest
 
+from tests.runs.helpers import TINY_FLAGS
 from tests.tournament.evaluating import arguments, evaluate, read_results, write_player
-from tests.training.runs import TINY_FLAGS
-from uno_agents import processes
-from uno_agents.storage import file_hash
-from uno_agents.terminal import command_line
+from uno_agents.support import processes
+from uno_agents.support.storage import file_hash
+from uno_agents.support.terminal import command_line
 
 EVALUATE = [sys.executable, str(Path(__file__).parents[2] / "evaluate.py")]
 # What the manual's light install leaves out.
@@ -80,7 +80,7 @@ def test_every_path_may_begin_with_a_tilde(uno, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", os.path.expanduser("~/.cache"))
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setattr("sys.stdin", io.StringIO("1\n" * 500))
-    monkeypatch.setattr("uno_agents.training.start.FINE_TUNING", {"minibatch": 32})
+    monkeypatch.setattr("uno_agents.runs.start.FINE_TUNING", {"minibatch": 32})
     write_player(home / "mine.py")
     (home / "rules.toml").write_text("max_turns = 30")
     for line in (

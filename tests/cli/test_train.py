@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from tests.training.runs import ROLLOUT, TINY_FLAGS, saved_steps
+from tests.runs.helpers import ROLLOUT, TINY_FLAGS, saved_steps
 from uno_agents.cli import COMMANDS
-from uno_agents.training import health, session
+from uno_agents.runs import health, session
 
 
 def test_house_rules_reach_the_run_and_each_run_gets_its_own_folder(uno, tmp_path):

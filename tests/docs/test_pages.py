@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from uno_agents.training.settings import PPOSettings
+from uno_agents.algorithms.settings import PPOSettings
 from uno_env import events
 
 ROOT = Path(__file__).parents[2]

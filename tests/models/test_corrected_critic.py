@@ -10,10 +10,10 @@ import pytest
 import torch
 from scipy.sparse.csgraph import connected_components
 
-from tests.training.runs import tiny_run, write_model
+from tests.runs.helpers import tiny_run, write_model
 from uno_agents import load, train
 from uno_agents.models.move_scorer.features.declared import SEAT, as_records
-from uno_agents.models.note_taker import declared
+from uno_agents.models.note_taker.features import declared
 from uno_env import Game, GameBatch, Rules, ScriptedPlayer, actions, layout
 
 pytestmark = pytest.mark.usefixtures("quick_reports")

@@ -9,12 +9,12 @@ import torch
 
 import uno_agents
 from tests.players.play import TABLES, games_in_play
-from tests.training.runs import ROLLOUT, TINY_FLAGS, same, tiny_run, weights, write_model
+from tests.runs.helpers import ROLLOUT, TINY_FLAGS, same, tiny_run, weights, write_model
 from uno_agents.models.checkpoint import read_tensors
 from uno_agents.models.model import Targets, hands_in_turn
 from uno_agents.models.move_scorer.network import CorrectedScorer, MoveScorer
 from uno_agents.models.views import in_view
-from uno_agents.training.native import NativeLearner
+from uno_agents.runs.native import NativeLearner
 from uno_env import Game, GameBatch, Rules, UnoError
 from uno_env.cards import CARD_COUNT
 

@@ -6,8 +6,8 @@ from tests.players.play import TABLES
 from uno_agents.models.layers import CPU, padded
 from uno_agents.models.memory import Memory
 from uno_agents.models.move_scorer.features.declared import as_records
-from uno_agents.models.note_taker import notes
-from uno_agents.models.note_taker.declared import MOVE, SEAT, SITUATION
+from uno_agents.models.note_taker.features import notes
+from uno_agents.models.note_taker.features.declared import MOVE, SEAT, SITUATION
 from uno_agents.models.note_taker.network import NoteTaker
 from uno_env import Game, GameBatch, Rules, ScriptedPlayer, layout
 

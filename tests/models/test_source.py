@@ -17,7 +17,7 @@ import safetensors.torch
 import torch
 
 import uno_agents
-from tests.training.runs import MLP, TINY, tiny_run, write_model
+from tests.runs.helpers import MLP, TINY, tiny_run, write_model
 from uno_agents.models.architecture import Architecture
 from uno_agents.models.checkpoint import read_tensors, save_model, write_tensors
 from uno_env import GameBatch, UnoError
@@ -31,7 +31,7 @@ import torch
 import torch.nn as nn
 from torch import relu
 from uno_agents import Model, evaluate, train
-from uno_agents.training import session
+from uno_agents.runs import session
 from uno_env import GameBatch
 import helper
 
@@ -212,8 +212,8 @@ def test_a_worker_gets_the_kept_code_and_not_the_edited_files(tmp_path, monkeypa
 
 
 def test_two_processes_resume_a_moved_run_without_the_original_files(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("uno_agents.training.session.usable_cores", lambda: 2)
-    monkeypatch.setattr("uno_agents.training.workers.LEAST_STEPS_EACH", 1)
+    monkeypatch.setattr("uno_agents.runs.session.usable_cores", lambda: 2)
+    monkeypatch.setattr("uno_agents.runs.workers.LEAST_STEPS_EACH", 1)
     model = write_project(tmp_path / "mine", "package", 2)
     run = tiny_run(tmp_path / "run", 2, model=model, threads=2, rules="barbie", players=4)
     shutil.rmtree(tmp_path / "mine")

@@ -8,7 +8,7 @@ from tests.players.play import games_in_play
 from uno_agents import load, win_rate
 from uno_agents.models.checkpoint import read_tensors
 from uno_agents.players import loader
-from uno_agents.training.mix import read_mix
+from uno_agents.runs.mix import read_mix
 from uno_env import Rules
 from uno_env.actions import CATCH, UNO
 

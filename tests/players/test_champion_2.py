@@ -3,8 +3,8 @@ import pytest
 
 from benchmarks.strangers import Bluffer, Turncoat
 from uno_agents import load, win_rate
-from uno_agents.interactive.appraisal import appraise
-from uno_agents.players.playouts import Playouts, play_on
+from uno_agents.analysis.move_values import appraise
+from uno_agents.analysis.playouts import Playouts, play_on
 from uno_agents.players.styles import Impressions
 from uno_env import GameBatch, Rules, ScriptedPlayer, determinize
 from uno_env.actions import CATCH, CHALLENGE, PASS, UNO

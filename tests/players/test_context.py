@@ -8,6 +8,7 @@ import pytest
 from tests.players import remembering
 from tests.players.play import TABLES
 from tests.players.remembering import Remembers
+from tests.runs.helpers import same, tiny_run, weights
 from tests.tournament.evaluating import (
     arguments,
     evaluate,
@@ -15,7 +16,6 @@ from tests.tournament.evaluating import (
     read_results,
     start_evaluate,
 )
-from tests.training.runs import same, tiny_run, weights
 from uno_agents import load, read_records, win_rate
 
 SPEC = f"{remembering.__file__}:Remembers"
@@ -58,7 +58,7 @@ def test_it_is_an_opponent_in_training_wherever_it_runs(tmp_path, quick_reports)
 
 def test_it_plays_a_person_and_coaches_one(uno, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO("h\n" + "1\n" * 500))
-    monkeypatch.setattr("uno_agents.interactive.seated.HINT_DEALS", 4)
+    monkeypatch.setattr("uno_agents.ui.seated.HINT_DEALS", 4)
     status, output, _ = uno(f"play {SPEC} --players 3 --seed 0 --coach {SPEC} --record g.jsonl")
     assert status == 0
     assert "chance of winning" in output

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from uno_agents.players.guest import Guest
+from uno_agents.players.adapter import Guest
 from uno_agents.records.record import Transcript, record_game, with_thoughts
 from uno_env import Game, Rules, ScriptedPlayer, layout
 

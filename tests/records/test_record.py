@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.records.games import EVERYTHING, Thinker, played
-from uno_agents.players.guest import Guest
+from uno_agents.players.adapter import Guest
 from uno_agents.records.record import Transcript, record_game, with_thoughts
 from uno_env import GameBatch, Rules, ScriptedPlayer, UnoError
 

@@ -20,7 +20,7 @@ from uno_agents.models.checkpoint import read_tensors
 UNO = """
 import sys
 if sys.argv[1] != "evaluate":
-    from uno_agents.training import session, start
+    from uno_agents.runs import session, start
     session.FIRST_CHECKPOINT_GAP, session.YARDSTICK_GAMES = 0.1, 2
     start.FINE_TUNING["minibatch"] = 32
 from uno_agents.cli import main

@@ -10,8 +10,8 @@ import pytest
 from tests.tournament.evaluating import counted
 from uno_agents import load, read_records
 from uno_agents.cli import main
-from uno_agents.training import session
-from uno_agents.training.plan import Budget
+from uno_agents.runs import session
+from uno_agents.runs.plan import Budget
 from uno_env import GameBatch, Rules
 
 SAMPLES = Path(__file__).with_name("format-1")

@@ -13,7 +13,7 @@ def test_the_run_decides_as_it_did():
 
 
 def test_the_run_resumes_in_its_two_processes(monkeypatch):
-    monkeypatch.setattr("uno_agents.training.session.usable_cores", lambda: 1)
+    monkeypatch.setattr("uno_agents.runs.session.usable_cores", lambda: 1)
     before, seeds = read_json("run/run.json"), load_file("run/resume.safetensors")
     seeds = set(seeds["rank1/arena0/seeds"].tolist())
     assert_resumes("run")

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from tests.records.games import CUSTOM_CARDS, EVERYTHING, played
-from uno_agents.interactive.words import may_pause
+from uno_agents.ui.words import may_pause
 from uno_env import Game, Rules
 from uno_env.text.narrator import Narrator
 from uno_env.text.words import card_words

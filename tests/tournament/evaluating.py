@@ -66,7 +66,7 @@ def run_command(words, out):
 def start_evaluate(words, **settings):
     """The command in a process group of its own. It sees two cores, whatever the machine has."""
     program = (
-        "import uno_agents.cores as t; t.usable_cores = lambda: 2;"
+        "import uno_agents.support.cores as t; t.usable_cores = lambda: 2;"
         "from uno_agents.cli import main; main('evaluate')"
     )
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.tournament.evaluating import evaluate, measured, run_command, snapshot, write_player
-from uno_agents.storage import locked
+from uno_agents.support.storage import locked
 from uno_agents.tournament.play import ChunkRunner
 
 PAIR = ("greedy", "casual")

@@ -13,8 +13,8 @@ from scipy import stats
 
 import uno_agents
 from benchmarks import seed_coverage
+from tests.runs.helpers import tiny_run
 from tests.tournament.evaluating import measured
-from tests.training.runs import tiny_run
 from uno_agents.reports.curves import Point
 from uno_agents.reports.latex import escaped
 from uno_agents.reports.run_curves import pooled_curve
@@ -37,7 +37,7 @@ class Noisy:
 def runs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("uno_agents.training.session.YARDSTICK_GAMES", 20)
+        patch.setattr("uno_agents.runs.session.YARDSTICK_GAMES", 20)
         for seed, name in enumerate(("a-0", "a-1", "b-0", "b-1")):
             tiny_run(folder / name, seed=seed)
     (folder / "a-0.log").touch()
@@ -184,7 +184,7 @@ def test_an_object_is_known_again_in_another_process_unless_its_code_differs():
 
 
 def test_an_object_that_cannot_be_pickled_plays_here(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("uno_agents.evaluation.usable_cores", lambda: 2)
+    monkeypatch.setattr("uno_agents.tournament.evaluate.usable_cores", lambda: 2)
     player = Noisy(0)
     player.lock = threading.Lock()
     results = uno_agents.evaluate([player, "casual"], games=4000, out=tmp_path)

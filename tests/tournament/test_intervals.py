@@ -21,7 +21,7 @@ def test_a_few_deals_at_ten_seats_cover_the_rate_among_equals(deals, table, trut
 
 @pytest.fixture
 def quick(monkeypatch):
-    monkeypatch.setattr("uno_agents.evaluation.write_report", lambda *_: None)
+    monkeypatch.setattr("uno_agents.tournament.evaluate.write_report", lambda *_: None)
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 import uno_env
+from tests.runs.helpers import learner_for, tiny_plan
 from tests.tournament.evaluating import evaluate, write_player
-from tests.training.runs import learner_for, tiny_plan
 from uno_agents import load, read_records, win_rate
-from uno_agents.training.episodes import Payouts
+from uno_agents.algorithms.episodes import Payouts
 from uno_env import GameBatch, Rules
 
 TEAMS = Rules(players=4, scoring="partners")

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from uno_agents.players.guest import Guest
+from uno_agents.players.adapter import Guest
 from uno_agents.tournament.counts import BLOCKS, HABITS, Counts
 from uno_agents.tournament.play import ChunkRunner
 from uno_agents.tournament.schedule import Chunk, Lineup

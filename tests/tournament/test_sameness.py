@@ -22,7 +22,7 @@ from tests.tournament.evaluating import (
 )
 from uno_agents.players.inputs import Inputs
 from uno_agents.players.state import state_hash
-from uno_agents.storage import locked
+from uno_agents.support.storage import locked
 from uno_agents.tournament.play import ChunkRunner
 from uno_env import ScriptedPlayer, UnoError
 

@@ -1,5 +1,4 @@
 """The architecture of `champion-2`: the move scorer, with notes on how its neighbors play.
 
-The notes are a memory without weights, computed from the events: see `notes.py`. Trained weights
-depend on the notes and the features, so their definitions never change.
+The notes are a memory without weights, computed from the events: see `features/notes.py`.
 """

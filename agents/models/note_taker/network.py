@@ -9,7 +9,7 @@ from uno_env.actions import ACTION_COUNT
 from uno_env.support.arrays import Array
 from uno_env.support.errors import whole_number
 
-from ...kernels.styles import TRAINED_HABITS
+from ..kernels.habits import TRAINED_HABITS
 from ..layers import Layers
 from ..model import FixedMemory, Targets
 from ..move_scorer.critic import AllHandsCritic, encode_seats
@@ -24,10 +24,10 @@ from ..move_scorer.network import (
     encode_decisions,
     true_beliefs,
 )
-from .decisions import write_features
-from .declared import MOVE, SEAT, SITUATION
-from .notes import NOTES, take_notes
-from .seats import write_seats
+from .features.decisions import write_features
+from .features.declared import MOVE, SEAT, SITUATION
+from .features.notes import NOTES, take_notes
+from .features.seats import write_seats
 
 _RACE = slice(column_of(SITUATION, "race"), column_of(SITUATION, "outlook"))
 _STYLE = column_of(SEAT, "is_scripted")

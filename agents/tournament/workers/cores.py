@@ -8,7 +8,7 @@ from multiprocessing.connection import Connection, wait
 from uno_env import UnoError
 
 from ...players.faults import Fault
-from ...processes import Child
+from ...support.processes import Child
 from ..entrants import load_again
 from ..plan import TournamentPlan
 from ..play import ChunkRunner, Played

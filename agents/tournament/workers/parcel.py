@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from ...run_files import code_files, run_of
+from ...support.run_files import code_files, run_of
 from ..entrants import Entrant, check_unchanged
 
 # Ray limits the size of the whole parcel, so a larger data file must be on the nodes already.

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import pytest
 
 from tests.players import remembering
+from tests.runs.helpers import tiny_run, write_model
 from tests.tournament.evaluating import (
     arguments,
     evaluate,
@@ -20,7 +21,6 @@ from tests.tournament.evaluating import (
     wait_until,
     write_player,
 )
-from tests.training.runs import tiny_run, write_model
 
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="Ray is an extra")
 

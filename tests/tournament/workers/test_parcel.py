@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from tests.models.test_source import policy, write_project
-from tests.players.test_own_modules import write_player
-from tests.training.runs import tiny_run
+from tests.runs.helpers import tiny_run
+from tests.support.user_code.test_imports import write_player
 from uno_agents import load
 from uno_agents.tournament.entrants import enter
 from uno_agents.tournament.workers.parcel import pack

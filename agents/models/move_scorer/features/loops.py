@@ -8,7 +8,7 @@ from uno_env.engine.observation import seat_in_turn
 from uno_env.support.arrays import Array
 from uno_env.support.jit import entry_point, inlined
 
-from ....kernels.softmax import list_legal
+from ...kernels.softmax import list_legal
 from .beliefs import write_card_weights
 from .colors import COLOR_SIZE, study_colors
 from .counting import COUNT_ROWS, OWN, POOL, TOTAL

@@ -1,0 +1,269 @@
+"""The games that a learner trains in, and how to get them back after an interruption."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from uno_env import GameBatch, Policy, Rules, UnoError
+from uno_env.envs.opponents import OpponentPool
+from uno_env.history import Context
+from uno_env.policy import wants_context
+from uno_env.seating import Seating, copy_games
+from uno_env.support.arrays import Array
+
+from ..models.kernels.habits import TRAINED_HABITS
+from ..models.memory import Memory
+from ..players.styles import Styles, styles_by_seat
+from .episodes import Endings, Payouts
+
+_MOST_MOVES_IN_A_ROW = 20_000
+# A match lasts about one more round for so many points of its target.
+_POINTS_A_ROUND = 60
+
+Entry: TypeAlias = Sequence[Policy]
+
+
+def kinds_of(pool: Sequence[Entry]) -> list[int]:
+    """Number the pool's entries: 0 for self-play, and from 1 up for the others.
+
+    An entry that is repeated keeps its number, which is called its kind.
+    """
+    others = list(dict.fromkeys(id(entry) for entry in pool if entry))
+    return [1 + others.index(id(entry)) if entry else 0 for entry in pool]
+
+
+class TrainingGames:
+    """A batch of games that always wait on the learner, who holds every seat or one team's.
+
+    Each game draws an entry of `pool` by its seed, then one of that entry's players. An entry with
+    none is self-play. A game is saved as its seed and its actions. That outlives any change to the
+    engine's record, and a damaged file cannot get past the check for legal actions.
+    """
+
+    def __init__(
+        self,
+        tables: Sequence[Rules],
+        games: int,
+        seed: int,
+        pool: Sequence[Entry] = ((),),
+        state_size: int = 0,
+        threads: int = 1,
+    ):
+        everyone = [player for entry in pool for player in entry]
+        events = bool(state_size) or any(map(wants_context, everyone))
+        self.batch = GameBatch(
+            list(tables), games, seed, reward="points", skip_forced=True, events=events,
+            threads=threads,
+        )  # fmt: skip
+        self._copies: GameBatch | None = None
+        self._threads = threads
+        self.memory = Memory(state_size)  # the learner's
+        self._learner = Seating(self.memory, self.batch) if state_size else None
+        self._opponents = OpponentPool(everyone, games) if everyone else None
+        self._entry_sizes = np.array([len(entry) for entry in pool])
+        self._entry_kinds = np.array(kinds_of(pool))
+        self.kinds = np.full(games, self._entry_kinds[0])  # of each game's opponent
+        rows = np.arange(games)
+        self.table_ids = rows % len(tables)
+        self.players = players = np.array([table.players for table in tables])[self.table_ids]
+        self._learner_seats = rows // len(tables) % players
+        self._payouts = Payouts(tables, self.table_ids)
+        self.team_sizes, self._teams = self._payouts.team_sizes, self._payouts.teams
+        self._styles, self._styles_kind = None, -1
+        for entry, kind in zip(pool, self._entry_kinds, strict=True):
+            if entry and isinstance(entry[0], Styles):
+                self._styles, self._styles_kind = entry[0], kind
+        rounds = np.array([1 + (each.target_score or 0) / _POINTS_A_ROUND for each in tables])
+        self._pace = rounds[self.table_ids] * players / 2  # length relative to a two-player round
+        self._actions = np.zeros((games, 64), np.int8)
+        self._lengths = np.zeros(games, np.int64)
+        self._let_opponents_move(np.random.default_rng(seed), *self._no_endings(games))
+
+    def roles(self, rows: Array, has_styles: bool = True) -> Array:
+        """Return a role for each seat of these games, which tells the critic whom it faces.
+
+        It is 2k - 1 for an opponent of kind k, 2k for the learner against it, and 0 in self-play. A
+        critic that is told the styles' habits needs no role for them, and passes
+        `has_styles=False`.
+        """
+        places, is_opponent = self._seats(rows)
+        kinds = self.kinds[rows[places]]
+        return np.where(has_styles | (kinds != self._styles_kind), 2 * kinds - is_opponent, 0)
+
+    def one_in(self, decisions: int) -> Array:
+        """Return the rows that are at every `decisions`-th move, with an offset set by the seed."""
+        return np.flatnonzero(
+            ((self.batch.seeds.view(np.int64) >> 40) + self._lengths) % decisions == 0
+        )
+
+    def habits(self, rows: Array) -> Array:
+        """Return the habits of each game's scripted style, or zeros, `[rows, habits]`."""
+        habits = np.zeros((len(rows), TRAINED_HABITS), np.float32)
+        if self._styles is not None:
+            places = np.flatnonzero(self.kinds[rows] == self._styles_kind)
+            habits[places] = self._styles.habits(self.batch.seeds[rows[places]])[:, :TRAINED_HABITS]
+        return habits
+
+    def styles_by_seat(self, rows: Array) -> Array:
+        """Return for each seat of these games whether it is scripted, and its game's habits."""
+        places, is_opponent = self._seats(rows)
+        return styles_by_seat(self.habits(rows).take(places, 0), is_opponent)
+
+    @property
+    def are_usual(self) -> Array:
+        """A mask of the self-play games or, if the pool has none, of those of its first entry."""
+        usual: Array = self.kinds == self._entry_kinds.min()
+        return usual
+
+    @property
+    def can_be_copied(self) -> Array:
+        """A mask of the games that afterstates may copy: self-play, and those against styles.
+
+        Other opponents cost too much to ask on copies, or would lose track of them.
+        """
+        copyable: Array = (self.kinds == 0) | (self.kinds == self._styles_kind)
+        return copyable
+
+    def learner_context(self) -> Context | None:
+        return self._learner.context(np.arange(len(self.batch))) if self._learner else None
+
+    def step(self, actions: Array, rng: np.random.Generator) -> tuple[Endings, Endings]:
+        """Play the learner's actions and any replies, and return the games and rounds that ended.
+
+        The two differ only in a match.
+        """
+        games, rounds = self._no_endings(len(actions))
+        self._play(games, rounds, actions, np.arange(len(actions)))
+        self._let_opponents_move(rng, games, rounds)
+        return games, rounds
+
+    def afterstates(
+        self, rows: Array, actions: Array, rng: np.random.Generator
+    ) -> tuple[GameBatch, Endings]:
+        """Play `actions` and any replies on copies of `rows`. Return those, and the ended rounds.
+
+        The copies are the first games of a batch that the next call uses again.
+        """
+        if self._copies is None or len(self._copies) < len(rows):
+            self._copies = GameBatch(
+                self.batch.tables, len(rows) + len(self.batch) // 4, 0, reward="points",
+                auto_reset=False, skip_forced=True, threads=self._threads,
+            )  # fmt: skip
+        copies, places = self._copies, np.arange(len(rows))
+        copy_games(self.batch, rows, copies)
+        games, rounds = self._no_endings(len(rows))
+        while True:
+            stepped = copies.step(actions, places)
+            self._payouts.pay(games, rounds, rows[places], places, copies, *stepped)
+            places = places[(self.kinds[rows[places]] > 0) & ~rounds.ended[places]]
+            if len(places):
+                places = places[self._is_opponent(rows[places], copies.to_move[places])]
+            if self._styles is None or not len(places):
+                return copies, rounds
+            actions = self._styles.seated_at(copies).choose(places, rng, lambda _: ())
+
+    def saved(self) -> dict[str, Array]:
+        """Return the arrays that `restore` needs: seeds, actions so far, and networks' memories."""
+        played = np.arange(self._actions.shape[1]) < self._lengths[:, None]
+        seeds = self.batch.seeds.view(np.int64)
+        saved: dict[str, Array] = {
+            "seeds": seeds,
+            "lengths": self._lengths.copy(),
+            "actions": self._actions[played],
+        }
+        for name, (seating, memory) in self._memories().items():
+            seating.forget_finished()
+            saved[f"{name}_seats"] = seating.keys != 0
+            saved[f"{name}_states"] = memory.recall(seating.keys[seating.keys != 0])
+        return saved
+
+    def restore(self, saved: Mapping[str, Array]) -> None:
+        """Bring back the games that `saved` returned, by replaying their actions."""
+        lengths = saved["lengths"]
+        starts = lengths.cumsum() - lengths
+        self.batch.reset(saved["seeds"].view(np.uint64))
+        self._lengths[:] = 0
+        memories = self._memories()
+        for seating, _ in memories.values():
+            seating.forget_all()
+        for step in range(lengths.max()):
+            rows = np.flatnonzero(lengths > step)
+            for name, (seating, _) in memories.items():  # to bring their bookmarks up to date
+                seating.context(rows[saved[f"{name}_seats"][rows, self.batch.to_move[rows]]])
+            self._apply(saved["actions"][starts[rows] + step], rows)
+        for name, (seating, memory) in memories.items():
+            memory.keep(seating.keys[saved[f"{name}_seats"]], saved[f"{name}_states"])
+        self._draw_opponents(np.arange(len(lengths)))
+
+    def _seats(self, rows: Array) -> tuple[Array, Array]:
+        """Return each seat's game, as an index into `rows`, and whether an opponent holds it."""
+        places, seats = np.nonzero(np.arange(self.batch.players) < self.players[rows, None])
+        return places, self._is_opponent(rows[places], seats)
+
+    def _is_opponent(self, rows: Array, seats: Array) -> Array:
+        is_other_team = (seats - self._learner_seats[rows]) % self._teams[rows] != 0
+        held: Array = is_other_team & (self.kinds[rows] > 0)
+        return held
+
+    def _no_endings(self, count: int) -> tuple[Endings, Endings]:
+        return Endings(count, self.batch.players), Endings(count, self.batch.players)
+
+    def _memories(self) -> dict[str, tuple[Seating, Memory]]:
+        """Return the seating and memory of each network that has one, by its name in a checkpoint.
+
+        Their states came from earlier weights, so a replay cannot give them back. Any other player
+        is told its games from the start again, under new keys.
+        """
+        found = {"learner": (self._learner, self.memory)} if self._learner else {}
+        for place, each in self._opponents.seatings(self.batch).items() if self._opponents else ():
+            if each.wants_context and isinstance(own := getattr(each.player, "memory", 0), Memory):
+                found[f"opponent{place}"] = each, own
+        return found
+
+    def _draw_opponents(self, rows: Array) -> None:
+        """Set the opponent of each of these games from its seed.
+
+        A game against a style becomes self-play once that style's patience has run out.
+        """
+        if self._opponents is None:
+            return
+        seeds = self.batch.seeds[rows].view(np.int64)
+        draws, entries = np.divmod(seeds >> 16, len(self._entry_sizes))
+        kinds, sizes = self._entry_kinds[entries], self._entry_sizes[entries]
+        firsts = (self._entry_sizes.cumsum() - self._entry_sizes)[entries]
+        self._opponents.assign(rows, firsts + draws % np.maximum(sizes, 1))
+        if self._styles is not None:
+            has_turned = self._lengths[rows] >= self._styles.patience(seeds) * self._pace[rows]
+            kinds[has_turned & (kinds == self._styles_kind)] = 0
+        self.kinds[rows] = kinds
+
+    def _apply(self, actions: Array, rows: Array) -> tuple[Array, Array]:
+        """Step these games, and log the actions for `saved`."""
+        points, ended = self.batch.step(actions, rows)
+        if self._lengths.max() == self._actions.shape[1]:
+            self._actions = np.concatenate([self._actions, np.zeros_like(self._actions)], axis=1)
+        self._actions[rows, self._lengths[rows]] = actions
+        self._lengths[rows] = np.where(ended, 0, self._lengths[rows] + 1)
+        return points, ended
+
+    def _play(self, games: Endings, rounds: Endings, actions: Array, rows: Array) -> None:
+        points, ended = self._apply(actions, rows)
+        self._payouts.pay(games, rounds, rows, rows, self.batch, points, ended)
+
+    def _let_opponents_move(
+        self, rng: np.random.Generator, games: Endings, rounds: Endings
+    ) -> None:
+        if self._opponents is None:
+            return
+        rows, play = np.arange(len(self.batch)), functools.partial(self._play, games, rounds)
+        for _ in range(_MOST_MOVES_IN_A_ROW):
+            self._draw_opponents(rows)
+            rows = rows[self.kinds[rows] > 0]
+            movers = self.batch.to_move  # the learner holds its whole team
+            seats = movers - (movers - self._learner_seats) % self._teams
+            rows = self._opponents.move(self.batch, seats % self.players, rows, rng, play)
+            if not len(rows):
+                return
+        raise UnoError("Games end before the learner gets a choice. Raise max_turns or hand_size.")

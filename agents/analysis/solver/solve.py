@@ -1,0 +1,84 @@
+"""`uno solve`: find a small table's equilibrium, in a folder that resumes and loads as a player."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from uno_env import Rules, UnoError, tree
+from uno_env.support.arrays import Array
+from uno_env.support.errors import real_number
+
+from ...models.checkpoint import read_tensors, write_tensors
+from ...players.solution import save_solution
+from ...support.processes import stop_requests
+from ...support.run_files import NETWORK_FILE
+from ...support.storage import holds_files, locked
+from ...support.terminal import notify
+from . import passes
+from .form import SmallGame
+from .responses import edges
+
+STATE_FILE = "regrets.safetensors"
+_ITERATIONS_BETWEEN_CHECKS, _SECONDS_BETWEEN_LINES, _SECONDS_BETWEEN_SAVES = 10, 5, 30
+
+
+def solve(rules: Rules, folder: Path, target: float) -> dict[str, Any]:
+    """Run discounted CFR, from what `folder` holds, until the exploitability is under `target`.
+
+    Returns the facts that are saved with the solution, such as `iterations` and `exploitability`.
+    After a stop signal, it saves and raises `KeyboardInterrupt`.
+    """
+    target = real_number("--target", target, 1e-7, 0.5)
+    estimate = tree.estimated_histories(rules)
+    if (holds_files(folder) and not (folder / STATE_FILE).is_file()) or folder.is_file():
+        raise UnoError(f"{folder} holds something other than a solution. Give another --out.")
+    with locked(folder):
+        saved = read_tensors(folder / STATE_FILE) if (folder / STATE_FILE).exists() else None
+        if saved and saved.facts.get("rules") != rules.to_dict():
+            raise UnoError(f"{folder} holds the solution of other rules. Give another --out.")
+        notify(f"Walking about {estimate:,.0f} histories ({rules}).")
+        game = SmallGame(rules)
+        facts: dict[str, Any] = {"iterations": 0, "seconds": 0.0, "exploitability": 0.5}
+        facts |= {"rules": rules.to_dict(), "histories": game.histories}
+        state = np.zeros((2, game.sequences))  # the regrets, and the sums for the average policy
+        if saved:
+            facts, state = saved.facts, saved.tensors["state"].numpy()
+        _iterate(game, state, facts, folder, target)
+    return facts
+
+
+def _iterate(
+    game: SmallGame, state: Array, facts: dict[str, Any], folder: Path, target: float
+) -> None:
+    """Update `state` and `facts` in place until the target or a stop signal, saving on the way."""
+
+    def save() -> None:
+        write_tensors(folder / STATE_FILE, {"state": torch.from_numpy(state)}, facts)
+        policy = passes.policy_of(game.form, state[1])
+        save_solution(folder / NETWORK_FILE, game.keys, game.form.starts, policy, facts)
+
+    last = last_line = last_save = time.monotonic()
+    is_new = not (folder / NETWORK_FILE).exists()
+    with stop_requests() as stop:
+        while facts["exploitability"] >= target and not stop.is_set():
+            done, is_new = facts["iterations"], True
+            facts["iterations"] += _ITERATIONS_BETWEEN_CHECKS
+            passes.iterate(game.form, state[0], state[1], done, facts["iterations"])
+            facts["exploitability"] = sum(edges(game, passes.policy_of(game.form, state[1]))) / 2
+            now = time.monotonic()
+            facts["seconds"], last = facts["seconds"] + now - last, now
+            if now > last_line + _SECONDS_BETWEEN_LINES:
+                last_line = now
+                notify(f"{facts['iterations']:,} iterations: {facts['exploitability']:.5f}")
+            if now > last_save + _SECONDS_BETWEEN_SAVES:
+                last_save = now
+                save()
+        # A kill between the two writes of `save` leaves a policy that is older than the regrets.
+        if is_new or read_tensors(folder / NETWORK_FILE).facts["iterations"] != facts["iterations"]:
+            save()
+    if facts["exploitability"] >= target:
+        notify(f"Stopped and saved. The same command goes on from what is in {folder}.")
+        raise KeyboardInterrupt

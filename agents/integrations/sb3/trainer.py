@@ -1,0 +1,256 @@
+"""`--algo maskable-ppo`: sb3-contrib's MaskablePPO, against an opponent or its own snapshots."""
+
+import contextlib
+import copy
+import dataclasses
+import io
+import json
+import random
+import time
+import zipfile
+from collections import deque
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import ConstantSchedule
+
+from uno_env import UnoError, layout
+from uno_env.actions import DRAW, PASS
+from uno_env.support.files import write_atomically
+
+from ...algorithms.settings import setting, split_options, tuned
+from ...models.architecture import MOVE_SCORER
+from ...models.checkpoint import FORMATS
+from ...models.layers import seeded
+from ...models.move_scorer.network import DEPTH, DEPTHS, PLAIN_SCORERS, WIDTH, WIDTHS, MoveScorer
+from ...players.loader import Player
+from ...players.neural import Snapshot
+from ...players.spec import PAST, SELF
+from ...runs import state
+from ...runs.hardware import check_room
+from ...runs.initial import checked_hash, initial_network
+from ...runs.plan import RunPlan
+from ...runs.pool import Opponents
+from ...runs.ranks import Ranks
+from ...runs.state import State
+from ...support.run_files import SB3_FILE
+from .archive import FACTS_FILE
+from .player import MoveScoringPlayer
+from .policy import MoveScoringPolicy
+from .vec_env import UnoVecEnv
+
+EARLY_DRAW_COST = 0.2
+
+
+@dataclass(frozen=True)
+class MaskableSettings:
+    width: int = setting(WIDTH, *WIDTHS, "units in a hidden layer")
+    depth: int = setting(DEPTH, *DEPTHS, "hidden layers of that width")
+    minibatch: int = setting(1024, 8, 65536, "decisions in one update; as many games run")
+    horizon: int = setting(16, 1, 256, "decisions of each game in one rollout")
+    epochs: int = setting(1, 1, 100, "passes over each rollout")
+    learning_rate: float = setting(2e-3, 0, 1, "Adam's rate, which falls linearly to zero")
+    entropy: float = setting(0.03, 0, 10, "the entropy bonus at the start")
+    final_entropy: float = setting(0.003, 0, 10, "the entropy bonus at the end")
+    advantage_lambda: float = setting(0.6, 0, 1, "MaskablePPO's gae_lambda")
+    value_weight: float = setting(2.0, 0, 100, "MaskablePPO's vf_coef")
+    clip: float = setting(0.2, 0.001, 10, "PPO's bound on the change of a probability")
+    coached_rollouts: int = setting(5, 0, 100_000, "first rollouts, in which drawing costs 0.2")
+    draw_cost: float = setting(0.01, 0, 1, "what a draw or a pass costs after those")
+    pool: int = setting(3, 1, 100, "with --opponent self, the latest snapshots that it meets")
+    snapshot_every: int = setting(10, 1, 100_000, "rollouts between two snapshots")
+
+
+class _DrawCost(BaseCallback):
+    """Counts a rollout's games, and charges `cost` for each draw or pass.
+
+    An untrained player draws so often that it almost never beats a sensible one. With nothing but
+    losses to learn from, it learns to put them off by drawing still more, and never recovers.
+    A strong one can fall into endless drawing too, since no result then corrects a hopeful value.
+    """
+
+    def __init__(self, cost: float):
+        super().__init__()
+        self.cost, self.games, self.cut_off = cost, 0, 0
+
+    def _on_step(self) -> bool:
+        if self.cost:
+            self.locals["rewards"] -= self.cost * np.isin(self.locals["actions"], (DRAW, PASS))
+        for row in np.flatnonzero(self.locals["dones"]):
+            self.games += 1
+            self.cut_off += self.locals["infos"][row]["TimeLimit.truncated"]
+        return True
+
+    def _on_rollout_end(self) -> None:
+        self.rollout_ended = time.perf_counter()
+
+
+class MaskableLearner:
+    """The `Learner` that trains a `MoveScoringPolicy` with MaskablePPO."""
+
+    player_file, bfloat16 = SB3_FILE, False
+
+    def __init__(
+        self,
+        plan: RunPlan,
+        device: torch.device,
+        ranks: Ranks,
+        saved: State | None,
+    ):
+        self.plan, settings, start = starting_point(plan, ranks, is_resumed=bool(saved))
+        self.settings, self._device = settings, device
+        check_room(settings.horizon * settings.minibatch, 4 * layout.OBSERVATION_SIZE)
+        self.steps = self.games = self.cut_off = self._rollouts = 0
+        self.pool: deque[Snapshot] = deque(maxlen=settings.pool)
+        self.opponents = Opponents(plan, {SELF: self.pool, PAST: self.pool})
+        self._entries = self.opponents.entries
+        self._plays_itself = any(entry is self.pool for entry in self._entries)
+        self._env = UnoVecEnv(
+            plan.tables[0], settings.minibatch, self._opponents(), skip_forced=True
+        )
+        with self._own_randomness():
+            self.model = MaskablePPO(
+                MoveScoringPolicy,
+                self._env,
+                learning_rate=settings.learning_rate,
+                n_steps=settings.horizon,
+                batch_size=settings.minibatch,
+                n_epochs=settings.epochs,
+                gamma=1.0,
+                gae_lambda=settings.advantage_lambda,
+                clip_range=settings.clip,
+                vf_coef=settings.value_weight,
+                policy_kwargs={"width": settings.width, "depth": settings.depth},
+                device=device,
+            )
+        self.model.set_logger(Logger(None, []))
+        assert isinstance(self.model.policy, MoveScoringPolicy)
+        self.network = self.model.policy.network
+        if start is not None:
+            self.network.load_state_dict(start.state_dict(), strict=False)  # all but a critic
+        if saved:
+            self._restore(saved)
+
+    def advance(self, progress: float) -> dict[str, float]:
+        settings, model = self.settings, self.model
+        is_early = self.plan.init is None and self._rollouts < settings.coached_rollouts
+        callback = _DrawCost(EARLY_DRAW_COST if is_early else settings.draw_cost)
+        if self._plays_itself and self._rollouts % settings.snapshot_every == 0:
+            self.pool.append(Snapshot(copy.deepcopy(self.network)))
+            self._env.set_opponents(self._opponents())
+        model.lr_schedule = ConstantSchedule(settings.learning_rate * (1 - progress))
+        model.ent_coef = settings.entropy + progress * (settings.final_entropy - settings.entropy)
+
+        started = time.perf_counter()
+        with self._own_randomness() as seed:
+            self._env.seed(seed)  # counts only for the first deals, at the start or on resuming
+            model.learn(settings.horizon * settings.minibatch, callback, reset_num_timesteps=False)
+        self._rollouts += 1
+        self.steps, self.games = model.num_timesteps, self.games + callback.games
+        self.cut_off += callback.cut_off
+
+        logged = model.logger.name_to_value
+        return {
+            "policy_loss": float(logged["train/policy_gradient_loss"]),
+            "value_loss": float(logged["train/value_loss"]),
+            "entropy": -float(logged["train/entropy_loss"]),
+            "approximate_kl": float(logged["train/approx_kl"]),
+            "clip_fraction": float(logged["train/clip_fraction"]),
+            "explained_variance": float(logged["train/explained_variance"]),
+            "rollout_seconds": callback.rollout_ended - started,
+            "update_seconds": time.perf_counter() - callback.rollout_ended,
+        }
+
+    def player(self) -> MoveScoringPlayer:
+        return MoveScoringPlayer(self.network)
+
+    def save_player(self, path: Path, facts: Mapping[str, Any]) -> None:
+        file = io.BytesIO()
+        self.model.save(file, exclude=["_last_obs", "_last_episode_starts"])
+        with zipfile.ZipFile(file, "a") as archive:
+            archive.writestr(FACTS_FILE, json.dumps(FORMATS.stamp() | dict(facts)))
+        write_atomically(path, file.getvalue())
+
+    def is_sound(self) -> bool:
+        networks = [self.network, *(each.network for each in self.pool)]
+        return state.are_numbers(networks, state.moments_of(self.model.policy.optimizer))
+
+    def state_dict(self) -> State:
+        """Return the state to resume from. It has no games in play: a resumed run deals anew."""
+        parts: dict[str, Mapping[str, Any]] = {
+            "network": self.network.state_dict(),
+            "optimizer": state.moments_of(self.model.policy.optimizer),
+            "counts": {"all": [self.steps, self.games, self._rollouts]},
+        } | {f"pool{age}": each.network.state_dict() for age, each in enumerate(self.pool)}
+        return state.joined(parts)
+
+    def _opponents(self) -> list[Player]:
+        """Return the environment's list of opponents, with each entry as often as the others.
+
+        `casual` stands in for the learner's snapshots until there is one.
+        """
+        times = max(1, len(self.pool))
+        entries: list[list[Player]] = [[*entry] or ["casual"] for entry in self._entries]
+        return [player for entry in entries for player in entry * (times // len(entry))]
+
+    def _restore(self, saved: State) -> None:
+        parts = state.split(saved)
+        self.network.load_state_dict(parts["network"])
+        self.steps, self.games, self._rollouts = parts["counts"]["all"].tolist()
+        self.model.num_timesteps = self.steps
+        state.restore_moments(self.model.policy.optimizer, parts["optimizer"])
+        for age in range(sum(part.startswith("pool") for part in parts)):
+            self.pool.append(Snapshot(copy.deepcopy(self.network)))
+            self.pool[-1].network.load_state_dict(parts[f"pool{age}"])
+        if self.pool:
+            self._env.set_opponents(self._opponents())
+
+    @contextlib.contextmanager
+    def _own_randomness(self) -> Iterator[int]:
+        """Seed the global generators, which SB3 draws on, yield the seed, and restore them."""
+        seed = int(np.random.default_rng([self.plan.seed, self._rollouts]).integers(2**32))
+        python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
+        with seeded(seed, self._device):
+            random.seed(seed)
+            np.random.seed(seed)  # noqa: NPY002
+            try:
+                yield seed
+            finally:
+                random.setstate(python_state)
+                np.random.set_state(numpy_state)  # noqa: NPY002
+
+
+def starting_point(
+    plan: RunPlan, ranks: Ranks, is_resumed: bool
+) -> tuple[RunPlan, MaskableSettings, MoveScorer | None]:
+    """Return the plan with every default filled in, its settings, and any network of `init`."""
+    if plan.mix or ranks.count > 1:
+        raise UnoError("maskable-ppo trains at one table, in one process. Use --algo ppo.")
+    if plan.model is not None and plan.model.name != MOVE_SCORER:
+        raise UnoError(f"maskable-ppo trains {MOVE_SCORER} alone. Use --algo ppo.")
+    start = None if is_resumed or plan.init is None else _starting_network(plan)
+    usual = MaskableSettings(start.width, start.depth) if start else MaskableSettings()
+    changes, options = split_options(plan.settings)
+    settings = tuned(usual, changes | options)
+    if start and (settings.width, settings.depth) != (start.width, start.depth):
+        raise UnoError("--init keeps the shape of its weights. Leave out width and depth.")
+    init_hash = checked_hash(start, plan) if start else plan.init_hash
+    filled = dataclasses.replace(plan, settings=dataclasses.asdict(settings), init_hash=init_hash)
+    return filled, settings, start
+
+
+def _starting_network(plan: RunPlan) -> MoveScorer:
+    network, _ = initial_network(plan)
+    if not isinstance(network, MoveScorer) or type(network) not in PLAIN_SCORERS:
+        raise UnoError(
+            f"{plan.init_spec} is not a move scorer without a memory. "
+            "Start from champion or a run folder."
+        )
+    return network

@@ -1,0 +1,221 @@
+"""The policy's features, from an observation, its mask and the seat's notes."""
+
+import numpy as np
+
+from uno_env import actions, layout
+from uno_env.cards import CARD_COUNT, COLOR_COUNT, MAX_PLAYERS, RANK_COUNT, WILD, WILD_DRAW_FOUR
+from uno_env.engine.observation import neighbor_row, neighbor_seat, seat_in_turn
+from uno_env.support.arrays import Array
+from uno_env.support.jit import entry_point, inlined, kernel
+
+from ...kernels.softmax import list_legal
+from ...move_scorer.features import counting, hands
+from ...move_scorer.features.colors import study_colors
+from ...move_scorer.features.counting import BY_COLOR, KNOWN_NEXT, NEXT, OWN, POOL, PREVIOUS, TOTAL
+from ...move_scorer.features.declared import POINTS, chance_of_none, flag, scarcity
+from ...move_scorer.features.loops import new_scratch, write_situation
+from ...move_scorer.features.moves import write_move
+from . import notes as noted
+from .declared import MOVE, READING, SITUATION, Move, Reading, Situation
+from .notes import DREW, LONG, NOTES, SHORT, TALLY_COUNT
+from .outlook import (
+    count_replies,
+    current_color,
+    top_rank,
+    turn_keepers,
+    write_outlook,
+    write_shape,
+)
+from .standing import has_partners, is_same_team, write_company, write_race
+
+# Rows of the scratch array of summaries.
+_HAND, _KNOWN, _LEFT_OVER = range(3)
+_ANY_COLOR = (1 << COLOR_COUNT) - 1
+_POINTS_A_CARD = 13
+
+
+@inlined
+def watched(observation: Array, neighbor: int) -> int:
+    """Return a neighbor's index in the notes, `LEFT` or `RIGHT`."""
+    is_right = neighbor_row(observation, neighbor) and observation[layout.PLAYERS] > 2
+    return noted.RIGHT if is_right else noted.LEFT
+
+
+@inlined
+def chance_of_no(observation: Array, counts: Array, column: int, covered: float) -> float:
+    """Return the chance that the next player holds no card of the kind in `column`.
+
+    `covered` of that player's cards are taken not to be of that kind.
+    """
+    size = counting.hand_size(observation, neighbor_seat(observation, NEXT))
+    open_cards = max(size - max(counts[KNOWN_NEXT, TOTAL], covered), 0)
+    share = counts[POOL, column] / max(counts[POOL, TOTAL], 1)
+    return chance_of_none(counts[KNOWN_NEXT, column] + open_cards * share)
+
+
+@kernel
+def write_reading(
+    observation: Array, counts: Array, covered: Array, color: int, out: Reading
+) -> None:
+    """Write what the notes on the next player, and any partner's play, say of one color."""
+    size = max(counting.hand_size(observation, neighbor_seat(observation, NEXT)), 1)
+    for claim in range(noted.CLAIM_COUNT):
+        out.covered[claim] = covered[claim, 2 * color + (claim == noted.PLAYED_NUMBER)] / size
+    out.chance_of_none = chance_of_no(
+        observation, counts, BY_COLOR + color, covered[DREW, 2 * color]
+    )
+    partner, has_one = seat_in_turn(observation, 2), flag(has_partners(observation))
+    size = max(counting.hand_size(observation, partner), 1)
+    out.partner_lacking_share = has_one * counting.cards_lacking(observation, partner, color) / size
+    out.partner_named = has_one * flag(observation[layout.NAMED_COLORS + partner] == color + 1)
+    out.partner_played = has_one * flag(observation[layout.PLAYED_COLORS + partner] == color + 1)
+
+
+@kernel
+def write_tallies(notes: Array, observation: Array, out: Situation) -> None:
+    """Write the notes' tallies of each watched seat's behavior as features.
+
+    Short-term tallies level off, since what matters is that a thing happened once. The next
+    player's long-term ones become rates.
+    """
+    own, ahead = notes["tallies"][noted.SELF], notes["tallies"][watched(observation, NEXT)]
+    behind = notes["tallies"][watched(observation, PREVIOUS)]
+    per_turn, has_two = 5 / (ahead[LONG, noted.TURNS] + 20), observation[layout.PLAYERS] > 2
+    for what in range(TALLY_COUNT):
+        out.next_tallies[what] = levelled(ahead[SHORT, what])
+        out.next_tallies[TALLY_COUNT + what] = levelled(4 * ahead[LONG, what] * per_turn)
+        out.previous_tallies[what] = has_two * levelled(behind[LONG, what])
+        out.own_tallies[what] = levelled(own[SHORT, what])
+    out.next_tallies[noted.TURNS] = ahead[SHORT, noted.TURNS] / 12
+    out.next_tallies[TALLY_COUNT + noted.TURNS] = levelled(ahead[LONG, noted.TURNS] / 20)
+
+
+@inlined
+def levelled(amount: float) -> float:
+    """Squash a count into the range from 0 to 2, leaving small ones nearly as they are."""
+    return 2 * amount / (amount + 2)
+
+
+@kernel
+def write_position(
+    observation: Array, counts: Array, summaries: Array, points: Array, out: Situation
+) -> None:
+    """Write the features of the match, the other seats and the hand, before any move."""
+    colors, ranks = current_color(observation), top_rank(observation)
+    keepers, hand, pool = turn_keepers(observation), summaries[_HAND], counts[POOL]
+    for seat in range(observation[layout.PLAYERS]):
+        points[seat] = _POINTS_A_CARD * counting.hand_size(observation, seat) * (seat > 0)
+    for card in range(CARD_COUNT):
+        points[0] += counts[OWN, card] * POINTS[card]
+    write_race(observation, 0, points, out.race)
+    write_company(observation, 0, pool[TOTAL], out.company)
+    write_outlook(counts[OWN], hand, colors, ranks, keepers, out.outlook)
+    write_shape(counts[OWN], hand, pool, keepers, out.shape)
+    write_next_outlook(observation, counts, summaries, colors, ranks, out)
+    size = counting.hand_size(observation, neighbor_seat(observation, NEXT))
+    out.next_unknown_scarcity = scarcity(max(size - counts[KNOWN_NEXT, TOTAL], 0))
+    out.unseen_fitting = 3 * count_replies(pool, hand, colors, ranks)[0] / max(pool[TOTAL], 1)
+
+
+@inlined
+def write_next_outlook(
+    observation: Array,
+    counts: Array,
+    summaries: Array,
+    colors: int,
+    ranks: int,
+    out: Situation | Move,
+) -> None:
+    """Write what the next player's known cards, if any, can do on these colors and ranks."""
+    if counts[KNOWN_NEXT, TOTAL]:
+        keepers, known = turn_keepers(observation), summaries[_KNOWN]
+        write_outlook(counts[KNOWN_NEXT], known, colors, ranks, keepers, out.next_outlook)
+
+
+@kernel
+def write_consequences(
+    observation: Array, counts: Array, summaries: Array, readings: Array, action: int, out: Move
+) -> None:
+    """Write the features of the hand and the top card as `action` would leave them."""
+    own, hand, keepers = counts[OWN], summaries[_HAND], turn_keepers(observation)
+    if action < WILD:
+        colors, ranks = 1 << action // RANK_COUNT, 1 << action % RANK_COUNT
+        out.reading = readings[action // RANK_COUNT]
+    elif action < CARD_COUNT:
+        colors, ranks = _ANY_COLOR, 0
+    elif action < actions.FIRST_COLOR:
+        colors, ranks = current_color(observation), top_rank(observation)
+    elif action < actions.FIRST_TARGET:
+        colors, ranks = 1 << action - actions.FIRST_COLOR, 0
+        out.reading = readings[action - actions.FIRST_COLOR]
+    else:
+        seat = action - actions.FIRST_TARGET + 1
+        out.targets_partner = flag(action < actions.UNO and is_same_team(observation, 0, seat))
+        if action == actions.CHALLENGE and observation[layout.PREVIOUS_COLOR]:
+            out.reading = readings[observation[layout.PREVIOUS_COLOR] - 1]
+        return
+    is_played = action < CARD_COUNT and own[action] > 0
+    if is_played:
+        own[action] -= 1
+        hand = summaries[_LEFT_OVER]
+        hands.summarize_hand(own, own, hand)
+    write_outlook(own, hand, colors, ranks, keepers, out.outlook)
+    write_shape(own, hand, counts[POOL], keepers, out.shape)
+    if is_played:
+        own[action] += 1
+        out.keeps_turn = flag(ranks & keepers or (keepers and action == WILD_DRAW_FOUR))
+    write_next_outlook(observation, counts, summaries, colors, ranks, out)
+    fitting, unanswered = count_replies(counts[POOL], hand, colors, ranks)
+    out.unanswered_replies = 2 * unanswered / max(fitting, 1)
+
+
+@entry_point
+def write_features(
+    observations: Array,
+    masks: Array,
+    states: Array,
+    situation_rows: Array,
+    orders: Array,
+    move_rows: Array,
+    move_owners: Array,
+    move_actions: Array,
+    first_owner: int,
+) -> None:
+    """Write features as the move scorer's `write_features` does, and those from the notes.
+
+    `states` holds each row's notes.
+    """
+    situations, moves = situation_rows.reshape(-1).view(SITUATION), move_rows.reshape(-1).view(MOVE)
+    everyone = states.reshape(-1).view(NOTES)
+    counts, colors, color_rows, order = new_scratch()
+    readings = np.zeros(COLOR_COUNT, READING)
+    summaries, points = np.zeros((3, hands.SUMMARY_SIZE), np.int64), np.zeros(MAX_PLAYERS)
+    legal, move = np.empty(actions.ACTION_COUNT, np.int64), 0
+    for row in range(len(observations)):
+        observation, notes, out = observations[row], everyone[row], situations[row]
+        for place in range(situation_rows.shape[1]):
+            situation_rows[row, place] = 0
+        study_colors(observation, counts, colors, color_rows, order)
+        write_situation(observation, counts, colors, order, out.scorer)
+
+        size = counting.hand_size(observation, neighbor_seat(observation, NEXT))
+        hands.summarize_hand(counts[OWN], counts[OWN], summaries[_HAND])
+        if counts[KNOWN_NEXT, TOTAL]:
+            hands.summarize_hand(counts[KNOWN_NEXT], counts[OWN], summaries[_KNOWN])
+            summaries[_KNOWN, hands.SIZE] = max(size, counts[KNOWN_NEXT, TOTAL])
+        write_position(observation, counts, summaries, points, out)
+        write_tallies(notes, observation, out)
+        covered = notes["covered"][watched(observation, NEXT)]
+        wilds = covered[DREW, noted.WILDS]
+        out.next_wilds_covered = wilds / max(size, 1)
+        out.next_chance_of_no_wild = chance_of_no(observation, counts, counting.WILDS, wilds)
+        for place, color in enumerate(order):
+            write_reading(observation, counts, covered, color, readings[color])
+            out.colors[place], orders[row, place] = readings[color], color
+
+        for place in range(list_legal(masks[row], legal)):
+            action = legal[place]
+            write_move(observation, counts, colors, action, moves[move].scorer, move_rows[move])
+            write_consequences(observation, counts, summaries, readings, action, moves[move])
+            move_owners[move], move_actions[move] = first_owner + row, action
+            move += 1

@@ -1,0 +1,1 @@
+"""What every algorithm gets: a config, a budget, checkpoints, metrics and processes."""

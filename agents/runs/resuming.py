@@ -1,0 +1,219 @@
+"""Check that a stored run may resume: the same settings, model and opponents, and trusted code.
+
+A plan is what `run.json` holds. It names a player by a spec, such as `greedy` or `mine.py:Player`.
+A Python object without a spec is stored as a placeholder, and must be passed again to resume.
+"""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from uno_env import UnoError
+from uno_env.support.errors import quoted
+
+from ..algorithms.settings import split_options
+from ..models.architecture import Architecture
+from ..models.checkpoint import check_model
+from ..players.faults import HANDLING_FLAGS
+from ..players.loader import AN_OBJECT, known_spec, spec_or_note
+from ..players.spec import code_in, spec_of
+from ..support.run_files import NETWORK_FILE, PLAN_FILE
+from ..support.terminal import command_line
+from ..tournament.objects import fingerprint
+from .plan import RunPlan
+from .pool import Opponents
+
+_MOST_DIFFERENCES = 6
+
+
+def refuse_code(players: Sequence[object], source: Path) -> None:
+    """Raise if loading any of the players, which the file `source` names, runs a user's code."""
+    if specs := code_in(players):
+        raise UnoError(
+            f"{source} names the player {specs[0]}, and loading it would run {specs[0].place}. "
+            "Read it, and if you trust it, pass --trust-code (trust_code=True in Python)."
+        )
+
+
+def refuse_objects(players: Sequence[object], source: Path, way_out: str) -> None:
+    """Raise if any of the players is the placeholder of an object. `way_out` ends the message."""
+    if notes := [each for each in players if isinstance(each, str) and each.startswith(AN_OBJECT)]:
+        raise UnoError(f"{source} needs {notes[0]}, which a folder cannot hold. {way_out}")
+
+
+def resumable(stored: RunPlan, folder: Path, is_started: bool, again: Mapping[str, Any]) -> RunPlan:
+    """Return the plan for `--resume folder`, or raise if the run cannot be resumed.
+
+    `again` holds the fields that the user passed with this call, which replace the stored ones.
+    `is_started` says that the run has a checkpoint, and so no longer needs its `init`.
+    """
+    fields = {name: again[name] for name in again if name not in HANDLING_FLAGS}
+    plan = dataclasses.replace(stored, **fields, handling=stored.handling.changed(again))
+    assert stored.model is not None
+    assert plan.model is not None
+    if plan.model.name != stored.model.name:
+        raise UnoError(f"{folder} trains {stored.model.name}, not {plan.model.name}.")
+    options = split_options(stored.settings)[1]
+    if "model" in again and not plan.model.with_options(options).same_code(stored.model):
+        raise UnoError(
+            f"The code of {plan.model.name} has changed since {folder} began. To go on with the "
+            "run's own copy, leave out model and pass trust_code=True."
+        )
+    then, now = _specs(stored.opponents), _specs(plan.opponents)
+    if len(then) != len(now) or any(
+        old != new and not old.startswith(AN_OBJECT) for old, new in zip(then, now, strict=True)
+    ):
+        raise UnoError(
+            f"{folder} trains against {', '.join(then)}. Give those, or start a new run from its "
+            f"weights with --init {folder}."
+        )
+    unnamed: list[object] = [] if "opponents" in again else [*plan.opponents]
+    way_out = "Go on from Python, with the same opponents: train(resume=..., opponent=...)."
+    refuse_objects(unnamed, folder, way_out)
+    if not is_started and plan.init not in again.get("opponents", ()):
+        refuse_objects([plan.init], folder, "Make the call that began the run again.")
+        unnamed.append(plan.init)
+    if not plan.trust_code:
+        refuse_code(unnamed, folder / PLAN_FILE)
+    model = dataclasses.replace(stored.model, given=plan.model.given).trusted(plan.trust_code)
+    check_model(folder / NETWORK_FILE, model)
+    plan = dataclasses.replace(plan, model=model)
+    return accepting_opponents(plan) if "opponents" in again else plan
+
+
+def same_run(stored: RunPlan, asked: RunPlan, folder: Path) -> RunPlan:
+    """Return the plan for a command repeated with the same `--out`. Raises if the run differs.
+
+    `asked` is the command's plan, with every default filled in. The result is the stored plan with
+    the command's own model class and players, so no code that the folder names is loaded.
+    """
+    assert stored.model is not None
+    model, then, now = (
+        asked.model or Architecture(),
+        _compared_values(stored),
+        _compared_values(asked),
+    )
+    differences = []
+    if stored.init_hash and asked.init_hash:
+        del then["init"], now["init"]
+        if stored.init_hash != asked.init_hash:
+            differences.append("init has other weights")
+    if model.name == stored.model.name and not model.same_code(stored.model):
+        differences.append(f"the code of {model.name} has changed")
+    differences += [
+        f"{key} is {quoted(then.get(key))} there and {quoted(now.get(key))} here"
+        for key in then | now
+        if then.get(key) != now.get(key)
+    ]
+    if stored.mix != asked.mix:
+        differences.append("the mix has other tables")
+    if differences:
+        raise UnoError(
+            f"{folder} already holds a run, and it differs from this one: "
+            f"{'; '.join(differences[:_MOST_DIFFERENCES])}. Go on with --resume {folder}, which "
+            "also takes a larger budget, or give another --out."
+        )
+    model = dataclasses.replace(stored.model, given=model.given)
+    check_model(folder / NETWORK_FILE, model)
+    return dataclasses.replace(
+        stored,
+        model=model,
+        opponents=asked.opponents,
+        init=asked.init,
+        handling=asked.handling,
+        trust_code=asked.trust_code,
+    )
+
+
+def object_hashes(plan: RunPlan) -> list[str | None]:
+    """Return a hash of each opponent's code and state, or None for one that has a spec.
+
+    Call this before any game, since playing may change an object's state.
+    """
+    return [None if known_spec(each) else fingerprint(each) for each in plan.opponents]
+
+
+def with_opponents(
+    plan: RunPlan, opponents: Opponents, objects: Sequence[str | None], folder: Path | None
+) -> RunPlan:
+    """Return the plan with its opponents' hashes. Raises if they differ from those it has.
+
+    `objects` comes from `object_hashes`. `folder` is the stored run's, for the error message.
+    """
+    hashes = [own or other for own, other in zip(objects, opponents.hashes, strict=True)]
+    read = {
+        digest: f"{each.guest.label}, which reads {name},"
+        for each in opponents.visitors
+        for digest, name in each.guest.facts.input_hashes().items()
+    }
+    changed = _specs(plan.changed_opponents(hashes))
+    if plan.opponent_files is not None:
+        known = {*plan.opponent_files, *hashes}  # an opponent's own file was compared above
+        changed += [words for digest, words in read.items() if digest not in known]
+    if changed:
+        raise _changed_error(plan, changed[0], folder)
+    return dataclasses.replace(plan, opponent_hashes=hashes, opponent_files=sorted(read))
+
+
+def accepting_opponents(plan: RunPlan) -> RunPlan:
+    """Return the plan without its opponents' hashes, so that a changed opponent is accepted."""
+    return dataclasses.replace(plan, opponent_hashes=None, opponent_files=None)
+
+
+def _changed_error(plan: RunPlan, opponent: str, folder: Path | None) -> UnoError:
+    specs = _specs(plan.opponents)
+    flags = [word for spec in specs for word in ("--opponent", spec)]
+    if any(spec.startswith(AN_OBJECT) for spec in specs):
+        again = "train(resume=..., opponent=...)"
+    else:
+        resume = ["uno", "train", "--resume", spec_of(folder)] if folder else []
+        again = command_line([*resume, *flags, *(["--trust-code"] if plan.trust_code else [])])
+    return UnoError(
+        f"The opponent {opponent} has changed since {folder or 'the stored run'} began. Put it "
+        f"back, or name it again to meet it as it is: {again}"
+    )
+
+
+def with_changes(plan: RunPlan, stored: RunPlan, steps: int) -> RunPlan:
+    """Return `plan`, with an entry in `changes` if resuming at `steps` alters the final weights.
+
+    The entry holds the `stored` values that were replaced. maskable-ppo deals new games when it
+    resumes, so it gets an entry even if no value changed.
+    """
+
+    def affecting_weights(each: RunPlan) -> dict[str, Any]:
+        return {
+            "budget": dataclasses.asdict(each.budget),
+            "machine": each.machine and dataclasses.asdict(each.machine),
+            "opponent_hashes": each.opponent_hashes,
+            "opponent_files": each.opponent_files,
+            "on_fault": each.handling.on_fault,
+        }
+
+    then, now = affecting_weights(stored), affecting_weights(plan)
+    before = {key: old for key, old in then.items() if old != now[key]}
+    if not steps or (not before and plan.algo == "ppo"):
+        return plan
+    return dataclasses.replace(plan, changes=[*plan.changes, {"steps": steps, "before": before}])
+
+
+def _specs(players: Sequence[Any]) -> list[str]:
+    return [spec_or_note(each) for each in players]
+
+
+def _compared_values(plan: RunPlan) -> dict[str, Any]:
+    """Return the values that a repeated command must match, by the names that errors show."""
+    seconds = plan.budget.seconds
+    return {
+        "algo": plan.algo,
+        "model": (plan.model or Architecture()).name,
+        "seed": plan.seed,
+        "steps": plan.budget.steps,
+        "minutes": seconds and round(seconds / 60, 9),
+        "opponent": ", ".join(_specs(plan.opponents)),
+        "init": plan.init_spec,
+        "keep_every": plan.keep_every,
+        **plan.tables[0].to_dict(),
+        **plan.settings,
+    }

@@ -1,0 +1,97 @@
+"""What a run of our PPO starts from: its settings, its architecture and its first weights."""
+
+import dataclasses
+import os
+from typing import NamedTuple
+
+from uno_env import UnoError
+
+from ..algorithms.settings import (
+    BARE_OPTIONS,
+    FINE_TUNING,
+    MODEL_PREFIX,
+    PPOSettings,
+    split_options,
+    tuned,
+)
+from ..models.architecture import TRAINED_BY_DEFAULT, Architecture
+from ..models.model import Model
+from ..models.move_scorer.critic import AllHandsCritic
+from ..models.note_taker.network import NoteTaker
+from ..models.weights import load_tensors, tensors_of
+from .initial import architecture_of, checked_hash, initial_network, with_critic
+from .plan import RunPlan
+from .ranks import Ranks
+from .state import State
+
+
+class Start(NamedTuple):
+    plan: RunPlan  # with every default filled in
+    settings: PPOSettings
+    architecture: Architecture
+    network: Model
+
+
+def starting_point(plan: RunPlan, ranks: Ranks, is_resumed: bool) -> Start:
+    """Return a plan's settings, architecture and network, with any weights of `init` loaded."""
+    architecture, weights = plan.model or Architecture(TRAINED_BY_DEFAULT), None
+    changes, options = split_options(plan.settings)
+    if plan.init is not None and not is_resumed:
+        initial, weights, init_hash = _initial(plan, ranks)
+        plan = dataclasses.replace(plan, init_hash=init_hash)
+        architecture = dataclasses.replace(plan.model or initial, options=initial.options)
+    architecture = architecture.trusted(plan.trust_code).with_options(options)
+    if not is_resumed:
+        architecture = architecture.kept()
+    bare = BARE_OPTIONS if architecture.name.startswith(("move-scorer-", "note-taker-")) else ()
+    named = {
+        key if key in bare else MODEL_PREFIX + key: value
+        for key, value in architecture.options.items()
+    }
+
+    network = architecture.build(plan.seed)
+    usual = PPOSettings(**FINE_TUNING) if weights else PPOSettings()
+    if not _has_our_critic(network):
+        usual = dataclasses.replace(usual, afterstates=0)
+    settings = tuned(usual, changes, tuple(named))
+    if len(plan.tables) > settings.minibatch:
+        raise UnoError(f"minibatch must be at least {len(plan.tables)}, the size of the mix.")
+
+    if weights:
+        try:
+            load_tensors(network, with_critic(weights, network))
+        except RuntimeError:
+            raise UnoError(
+                "--init keeps the shape of its weights. Leave out --model, and settings such as "
+                "width and depth."
+            ) from None
+    filled = dataclasses.replace(
+        plan, settings=named | dataclasses.asdict(settings), model=architecture
+    )
+    return Start(filled, settings, architecture, network)
+
+
+def _has_our_critic(network: Model) -> bool:
+    """Whether the network has the default critic and its inputs, and so uses afterstates.
+
+    Another may be costly to run for every move, or read more of a batch than copies have.
+    """
+    is_ours = isinstance(network.critic, AllHandsCritic)
+    return is_ours and type(network).critic_inputs in (Model.critic_inputs, NoteTaker.critic_inputs)
+
+
+def _initial(plan: RunPlan, ranks: Ranks) -> tuple[Architecture, State, str]:
+    """Return the architecture of `plan.init`, its weights and their hash."""
+
+    def read() -> tuple[Architecture, State, str]:
+        network, architecture = initial_network(plan)
+        architecture = architecture or architecture_of(network, split_options(plan.settings)[1])
+        return architecture, tensors_of(network), checked_hash(network, plan)
+
+    def read_to_send() -> tuple[Architecture, State, str]:
+        architecture, weights, init_hash = read()
+        return dataclasses.replace(architecture, given=None), weights, init_hash
+
+    # Every rank has an object, but only the leader need have a file.
+    is_sent = ranks.count > 1 and isinstance(plan.init, str | os.PathLike)
+    return ranks.from_leader(read_to_send) if is_sent else read()

@@ -1,0 +1,71 @@
+"""Smoke-test a model before its run's folder is made, so that a faulty one leaves no files."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from uno_env import Rules
+
+from ..algorithms import ppo
+from ..algorithms.actor_critic import ActorCritic
+from ..algorithms.games import TrainingGames
+from ..algorithms.settings import PPOSettings
+from ..models import calls
+from ..models.architecture import Architecture
+from ..models.completion import sample_outputs
+from ..models.layers import seeded
+from ..models.model import Model
+from ..models.weights import is_sound, load_tensors, tensors_of
+from .ranks import Ranks
+
+_GAMES = 8
+
+
+def reloaded(model: Model, architecture: Architecture) -> Model:
+    """Return a copy of the model, on its device, built and loaded as from a checkpoint."""
+    copy = architecture.build()
+    try:
+        load_tensors(copy.to(calls.device_of(model)), tensors_of(model))
+    except Exception as error:  # pickle and a user's hooks may raise anything
+        problem = " ".join(str(error).split()).rstrip(".")
+        raise calls.model_error(model, f"cannot be saved and loaded again: {problem}.") from error
+    return copy
+
+
+def take_one_step(
+    model: Model, tables: Sequence[Rules], settings: PPOSettings, bfloat16: bool
+) -> None:
+    """Run one tiny PPO iteration, so that a model that cannot be trained raises now.
+
+    It plays one decision in each of a few games. The learning rate is zero, as at a run's end.
+    """
+    agent = ActorCritic(model, has_matches=False, roles=0, rotates=False)
+    agent.bfloat16 = bfloat16
+    games = TrainingGames(tables[:_GAMES], _GAMES, 0, state_size=model.state_size)
+    settings = dataclasses.replace(settings, horizon=1)
+    with seeded(0, agent.device):
+        ppo.iterate(agent, [games], settings, 1.0, np.random.default_rng(0), Ranks())
+    if not is_sound(model):
+        raise calls.not_numbers(model, "its buffers")
+
+
+def check_reloading(model: Model, architecture: Architecture, tables: Sequence[Rules]) -> None:
+    """Raise if the model would give other outputs after it is saved and loaded again."""
+
+    def outputs(each: Model) -> torch.Tensor:
+        with seeded(0, calls.device_of(each)):
+            return torch.cat([part.flatten() for part in sample_outputs(each.eval(), tables)])
+
+    def agree(first: torch.Tensor, second: torch.Tensor) -> bool:
+        return first.allclose(second, rtol=1e-4, atol=1e-5, equal_nan=True)
+
+    loaded, own = outputs(reloaded(model, architecture)), outputs(model)
+    # Accept a model with unseeded noise, since two calls of it already differ.
+    if not agree(loaded, own) and agree(own, outputs(model)):
+        raise calls.model_error(
+            model,
+            "plays differently once it is saved and loaded, as it depends on something that is "
+            "neither a parameter nor a buffer. Keep that with register_buffer or get_extra_state.",
+        )

@@ -1,0 +1,1 @@
+"""What any command needs: the terminal, cores, storage, child processes and users' code."""

@@ -1,0 +1,265 @@
+"""`uno_agents.evaluate`: a tournament, from the flags of `uno evaluate` to the files it writes."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from uno_env import UnoError
+from uno_env.rules import RulesLike
+from uno_env.support.arrays import MAX_SEED
+from uno_env.support.errors import quoted, unknown_name, whole_number
+from uno_env.support.files import user_path
+
+from ..players.adapter import Guest, closing
+from ..players.faults import Fault, Handling
+from ..players.loader import Player
+from ..records.file import write_records
+from ..records.record import Record
+from ..reports.latex import write_latex
+from ..reports.page import write_report
+from ..reports.tables import summary, write_csv
+from ..support.cores import MAX_THREADS, torch_threads, usable_cores
+from ..support.storage import write_json
+from ..support.tables import table_of
+from ..support.terminal import command_line, notify
+from ..ui.replay_page import write_replay_page
+from .entrants import enter
+from .entries import labelled, listed, with_seeds
+from .opening import Consent, open_default_folder, open_folder
+from .plan import TournamentPlan, games_and_margin
+from .play import ChunkRunner
+from .recordings import recorded_games, recording_name
+from .results import compile_results
+from .runner import Workers, play_tournament
+from .sameness import Examiner
+from .schedule import Lineup
+from .workers.cluster import check_cluster
+
+RESULTS_FILE, CSV_FILE, REPORT_FILE = "results.json", "results.csv", "report.html"
+GROUPS_FILE, GAMES_FOLDER, LATEX_FOLDER = "groups.csv", "games", "latex"
+_TABLES = {CSV_FILE: "matchups", GROUPS_FILE: "group_matchups", "partners.csv": "partnerships"}
+
+
+class Results(SimpleNamespace):
+    """A tournament's results, with each key of `results.json` as an attribute.
+
+    Printing it shows the summary of `uno evaluate`. `docs/tournaments.md` lists all keys. `low` and
+    `high` always bound a 95% interval.
+
+    Attributes:
+        ratings: A dict for each player, the best first: `player`, `elo`, `low` and `high`.
+        matchups: A dict for each ordered pair, with `player`, `opponent`, `games`, `win_rate`,
+            `low` and `high` among its keys.
+        verdicts: A dict for each pair, whose `verdict` says whether `player` is "better" than
+            `opponent` or "not distinguishable".
+        faults: A dict for each player that failed, with its `problem` and `position`.
+        folder: The `Path` of the folder that holds the files.
+        reused: The number of counted games that were in that folder already.
+    """
+
+    def __repr__(self) -> str:
+        return summary(vars(self))
+
+
+def evaluate(
+    entrants: Mapping[str, Player] | Sequence[Player] = (),
+    *,
+    rules: RulesLike = "classic",
+    players: int | None = None,
+    set: Mapping[str, Any] | None = None,
+    games: int | None = None,
+    precision: float | None = None,
+    sprt: bool = False,
+    margin: float | None = None,
+    mixed: bool = False,
+    anchor: str | None = None,
+    group: Mapping[str, Any] | Sequence[str] | None = None,
+    latex: bool = False,
+    record: int = 0,
+    seed: int = 0,
+    out: str | os.PathLike[str] | None = None,
+    threads: int | None = None,
+    ray_address: str | None = None,
+    trust_code: bool = False,
+    on_fault: str = "fail",
+    decision_seconds: float | None = None,
+    player_memory: float | None = None,
+    drop: str | Sequence[str] | None = None,
+    replace: str | Sequence[str] | None = None,
+    reuse: str | Sequence[str] | None = None,
+) -> Results:
+    """Play a round-robin, write its report and other files, and return its results.
+
+    This is `uno evaluate`, and each keyword is the flag of that name. All line-ups (who holds how
+    many seats) play the same deals, once for each rotation of the seats. A second call on the same
+    folder plays only the games that are missing.
+
+    Args:
+        entrants: The players, as a list or as a mapping from label to player. Each is a spec such
+            as "greedy" (in a list also "LABEL=SPEC"), a path, an object with `act`, or what `train`
+            returned. With the groups' runs, there must be 2 to 64.
+        rules: A preset's name, a rule file, a mapping of options, or a `Rules`.
+        players: The number of seats, in place of that in `rules`.
+        set: Rule options to change, such as `{"stacking": "same"}`.
+        games: The games of each line-up, rounded up to a multiple of the seats: 10,000 by default.
+            With `sprt` it is the most to play, 1,000,000 by default.
+        precision: In place of `games`, play enough for 95% intervals of about plus or minus this
+            share, such as 0.005.
+        sprt: Stop once a sequential test has decided. It needs two players at two seats, or two
+            teams.
+        margin: The edge over a win rate of 0.5 that `sprt` looks for, 0.01 by default.
+        mixed: Seat different players together, instead of one against copies of another.
+        anchor: The label of the player whose Elo is 0. By default it is the first of `casual`,
+            `greedy` and `saver` that is entered, or else the last player.
+        group: Methods to compare over their training seeds, each with two or more runs: a mapping
+            from a name to a glob pattern or to a list of patterns and players, or a list of
+            "NAME=PATTERN".
+        latex: Also write tables and figures for a paper.
+        record: How many games of each line-up to keep as records and replay pages.
+        seed: Fixes the deals and the random numbers that the players are given.
+        out: The folder to write to or resume. By default it is one in `results/`.
+        threads: The most cores to use. By default all are used, or one if a text player is entered.
+        ray_address: "HOST:PORT" or "auto", to play on a Ray cluster instead of local cores.
+        trust_code: Allow a run of a user's model to execute the code that is stored with it.
+        on_fault: What happens when a player crashes, hangs or answers wrongly. "fail" marks its
+            matchups failed, "forfeit" loses it that game, and "random" moves for it.
+        decision_seconds: The time that a user's player has for a decision. None is no limit.
+        player_memory: The memory that a user's player may hold, in GB. None is no limit.
+        drop: The label or labels of players in `out` to leave out.
+        replace: The label or labels of changed players whose games in `out` are played anew.
+        reuse: The label or labels of players whose games in `out` are kept without checking that
+            the player is the same.
+
+    Returns:
+        A `Results`, with `ratings`, `matchups`, `verdicts` and the other keys of `results.json` as
+        attributes. A player that fails in play raises nothing, and is listed in `faults`.
+
+    Raises:
+        UnoError: If an argument is invalid, or if `out` is in use, holds another tournament, or
+            holds games of a player that has changed or is no longer entered.
+    """
+    handling = Handling().changed(locals())
+    table = table_of(rules, players, set)
+    games, margin = games_and_margin(games, precision, sprt, margin)
+    seed = whole_number("--seed", seed, 0, MAX_SEED)
+    threads = None if threads is None else whole_number("--threads", threads, 1, MAX_THREADS)
+    given, groups = labelled(entrants, group, listed(drop))
+    consent = Consent(listed(drop), listed(replace), listed(reuse))
+    _check_consent(consent, given, has_out=out is not None)
+    entered, guests = enter(given, table, trust_code, handling)
+    # One torch thread: each core plays its own games, and torch's sums vary with the thread count.
+    with closing(guests.values()), torch_threads(1):
+        groups = tuple(with_seeds(each, entered) for each in groups)
+        plan = TournamentPlan(
+            table, entered, games, seed, bool(mixed), margin, record, anchor, groups, handling
+        )
+        cores = _cores_for(plan, threads, ray_address is not None)
+        path = None if out is None else user_path(out)
+        results = run_tournament(plan, guests, path, cores, ray_address, latex, consent)
+    for fault in results.faults:
+        notify(
+            f"Error: {Fault(**fault)}\nIts matchups are marked failed. Mend it or leave it out, "
+            f"and run this again with --out {command_line([results.folder])} to keep the other "
+            "games. --on-fault lets it play on."
+        )
+    return results
+
+
+def _check_consent(consent: Consent, labels: Collection[str], has_out: bool) -> None:
+    """Refuse `--drop`, `--replace` and `--reuse` that clash, misname a player or lack `--out`."""
+    for flag, named in (("--replace", consent.replace), ("--reuse", consent.reuse)):
+        for label in (each for each in named if each not in labels):
+            raise unknown_name(f"player for {flag}:", label, labels)
+    if both := sorted({*consent.replace} & {*consent.reuse}):
+        raise UnoError(f"--replace and --reuse both name {quoted(both[0])}. Give only one.")
+    if any(consent) and not has_out:
+        raise UnoError(
+            "--drop, --replace and --reuse speak of a folder's games. Name it with --out."
+        )
+
+
+def _cores_for(plan: TournamentPlan, threads: int | None, is_on_cluster: bool) -> int:
+    """Return how many cores play.
+
+    An object that cannot be pickled allows only one. A text player gets one unless `threads` is
+    given, since every core would make its own calls.
+    """
+    cores = min(threads or MAX_THREADS, usable_cores())
+    for stuck in (each.label for each in plan.entrants if each.is_object and each.pickled is None):
+        if is_on_cluster:
+            raise UnoError(f"{stuck} cannot be pickled for the cluster. Enter it as FILE.py:NAME.")
+        if cores > 1:
+            notify(f"{stuck} cannot be pickled for other processes, so one core plays.")
+        cores = 1
+    for reader in (each.label for each in plan.entrants if each.facts.reads_text):
+        if threads is None and not is_on_cluster:
+            return 1
+        if cores > 1 or is_on_cluster:
+            notify(f"Each core has its own {reader}, which makes as many calls as its concurrency.")
+    return cores
+
+
+def run_tournament(
+    plan: TournamentPlan,
+    guests: Mapping[str, Guest],
+    out: Path | None,
+    cores: int = 1,
+    ray_address: str | None = None,
+    latex: bool = False,
+    consent: Consent = Consent(),  # noqa: B008
+) -> Results:
+    """Play the games that the folder lacks, then write and return the results.
+
+    `guests` has the loaded players by label. If `out` is None, the plan's default folder is used.
+    """
+    plan.lineups  # noqa: B018  # refuses too many line-ups before the folder is made
+    if ray_address is not None:
+        check_cluster(ray_address)
+    workers = Workers(ChunkRunner(plan.rules, guests), cores, ray_address)
+    examiner = Examiner(guests, workers)
+    with (
+        open_folder(out, plan, examiner, consent) if out else open_default_folder(plan, examiner)
+    ) as folder:
+        plan, out = folder.plan, folder.path
+        tallies, reused, faults = play_tournament(folder, workers, examiner.changed_in_play)
+        counts = {lineup: counted for lineup, each in tallies.items() if (counted := each.counts)}
+        results = compile_results(
+            plan,
+            counts,
+            faults,
+            [e for tally in tallies.values() for e in tally.faults],
+            {
+                label: sum(n for e, n in reused.items() if label in e.sides)
+                for label in plan.watched
+            },
+            [label for label, known in folder.evidence.items() if known.is_vouched_for],
+        )
+        moves = {lineup: each.transcripts for lineup, each in tallies.items() if each.transcripts}
+        results["recordings"] = [
+            _write_recording(out, lineup, records)
+            for lineup, records in recorded_games(plan, guests, moves, notify)
+        ]
+        write_json(out / RESULTS_FILE, results)
+        write_report(out / REPORT_FILE, results, plan)
+        if latex or (out / LATEX_FOLDER).is_dir():  # old tables must not outlive their results
+            write_latex(out / LATEX_FOLDER, results, plan)
+        for name, rows in _TABLES.items():  # last, since a spreadsheet may have one locked
+            write_csv(out / name, results, rows)
+    return Results(**results, folder=out, reused=sum(reused.values()))
+
+
+def _write_recording(out: Path, lineup: Lineup, records: Sequence[Record]) -> dict[str, Any]:
+    """Write a line-up's record file and replay page, and return their entry in `recordings`."""
+    stem = f"{GAMES_FOLDER}/{recording_name(lineup)}"
+    (out / GAMES_FOLDER).mkdir(exist_ok=True)
+    write_records(out / f"{stem}.jsonl", records)
+    write_replay_page(out / f"{stem}.html", records)
+    return {
+        "table": lineup.table(),
+        **({"teams": str(lineup)} if lineup.has_strangers else {}),
+        "games": len(records),
+        "records": f"{stem}.jsonl",
+        "replay": f"{stem}.html",
+    }

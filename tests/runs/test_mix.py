@@ -1,0 +1,45 @@
+from pathlib import Path
+
+import pytest
+
+from uno_agents.runs.mix import read_mix
+from uno_env import Rules, UnoError
+from uno_env.rules import FULL_PRESETS
+
+
+def mix_from(tmp_path, text, **changes):
+    path = tmp_path / "mix.toml"
+    path.write_bytes(text.encode())
+    return read_mix(path, changes)
+
+
+def test_weights_and_sizes_expand_however_the_file_is_saved(tmp_path):
+    text = (
+        '\ufeff[[Tables]]\r\nWeight = 2\r\n[[Tables]]\r\npreset = "Barbie"\r\nPLAYERS = [3, 4]\r\n'
+    )
+    barbie = [Rules.preset("barbie", players=size, hand_size=5) for size in (3, 4)]
+    assert mix_from(tmp_path, text, hand_size=5) == [Rules(hand_size=5)] * 2 + barbie
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("tables = []", r"\[\[tables\]\]"),
+        ("tables = [1]", r"\[\[tables\]\]"),
+        ("[[table]]", "Did you mean 'tables'"),
+        ("[[tables]]\nstackng = 'any'", "Did you mean 'stacking'"),
+        ("[[tables]]\nwieght = 2", "Did you mean 'weight'"),
+        ("[[tables]]\nweight = 2\nWeight = 3", "given twice"),
+        ("[[tables]]\nweight = 0", "weight must be a whole number"),
+        ("[[tables]]\nplayers = []", "players must be a whole number"),
+        ("[[tables]]\nweight = 300\nplayers = [2, 3]", "more than 512"),
+    ],
+)
+def test_a_bad_mix_is_explained(tmp_path, text, message):
+    with pytest.raises(UnoError, match=f"mix.toml: .*{message}"):
+        mix_from(tmp_path, text)
+
+
+def test_the_champions_mix_has_every_preset():
+    tables = read_mix(Path(__file__).parents[2] / "examples/champion-mix.toml", {})
+    assert {table.preset_name for table in tables} == set(FULL_PRESETS)

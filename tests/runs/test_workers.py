@@ -1,0 +1,84 @@
+"""A process for each core."""
+
+import threading
+
+import psutil
+import pytest
+import torch
+
+import uno_agents
+from tests.players.remembering import Remembers
+from tests.runs.helpers import ROLLOUT, same, saved_steps, tiny_run, weights, write_model
+from uno_agents.runs import session, workers
+from uno_agents.runs.native import NativeLearner
+from uno_agents.runs.plan import Budget
+from uno_agents.runs.ranks import RankLostError
+from uno_env import UnoError
+
+
+@pytest.fixture(autouse=True)
+def two_cores(monkeypatch, quick_reports):
+    monkeypatch.setattr(session, "usable_cores", lambda: 2)
+    monkeypatch.setattr(workers, "LEAST_STEPS_EACH", ROLLOUT)
+
+
+@pytest.fixture
+def hired(monkeypatch):
+    children, child = [], workers.Child
+    monkeypatch.setattr(workers, "Child", lambda *how: children.append(child(*how)) or children[-1])
+    return children
+
+
+def test_two_processes_learn_together_and_the_same_each_time(tmp_path, capsys, hired):
+    flags = {"model": write_model(tmp_path / "mine.py"), "opponent": ["self", "past", "greedy"]}
+    threads = torch.get_num_threads()
+    first, second = (tiny_run(tmp_path / name, 4, threads=2, **flags) for name in "ab")
+    assert capsys.readouterr().err.count("Training in 2 processes") == len(hired) == 2
+    assert first.steps == 4 * ROLLOUT
+    assert same(weights(first.folder), weights(second.folder))
+    # This one plays the leader's games on the leader's schedule, and lacks only the averaging.
+    alone = tiny_run(tmp_path / "c", 2, threads=1, **flags)
+    assert not same(weights(first.folder), weights(alone.folder))
+    assert not any(psutil.pid_exists(child.pid) for child in hired)
+    assert torch.get_num_threads() == threads
+
+
+def test_a_killed_process_is_explained_and_the_run_goes_on(tmp_path, monkeypatch, hired):
+    run, advance = tiny_run(tmp_path / "run", 1), NativeLearner.advance
+
+    def kill_and_advance(learner, progress):
+        psutil.Process(hired[0].pid).kill()
+        return advance(learner, progress)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(NativeLearner, "advance", kill_and_advance)
+        with pytest.raises(RankLostError, match="go on with --resume"):
+            uno_agents.train(resume=run.folder, steps=5 * ROLLOUT, threads=2)
+    assert saved_steps(run.folder) == ROLLOUT
+    assert uno_agents.train(resume=run.folder, threads=1).steps == 5 * ROLLOUT
+
+
+def test_a_model_that_fails_in_another_process_is_named(tmp_path):
+    more = """
+    def forward(self, observations, masks):
+        import multiprocessing
+        assert len(masks) < 32 or not multiprocessing.parent_process(), "not here"
+        return self.head(self.body(observations))
+    """
+    with pytest.raises(UnoError, match="The model Mine raised AssertionError: not here"):
+        tiny_run(tmp_path / "run", 2, threads=2, model=write_model(tmp_path / "mine.py", more))
+
+
+def test_what_cannot_be_shared_trains_in_one_process(tmp_path, capsys, hired):
+    tiny_run(tmp_path / "visitor", 2, threads=2, opponent=Remembers())
+    locked = uno_agents.load("greedy")
+    locked.lock = threading.Lock()
+    assert tiny_run(tmp_path / "locked", 3, threads=2, opponent=locked).steps == 3 * ROLLOUT
+    assert "one process trains" in capsys.readouterr().err
+    assert not hired
+
+
+def test_a_short_or_large_run_takes_fewer_processes():
+    budgets = [Budget(steps=ROLLOUT - 1), Budget(steps=3 * ROLLOUT), Budget(seconds=1)]
+    assert [workers.process_count(4, each, 0) for each in budgets] == [1, 3, 1]
+    assert [workers.process_count(2, Budget(seconds=120), each) for each in (0, 10**15)] == [2, 1]

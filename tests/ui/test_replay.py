@@ -1,0 +1,100 @@
+import itertools
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.records.games import Thinker, played
+from uno_agents.analysis import review
+from uno_agents.players.adapter import Guest
+from uno_agents.records.file import write_records
+from uno_agents.ui import replay
+from uno_env import Rules
+
+SHORT = Rules(hand_size=2, max_turns=12)
+
+
+@pytest.fixture(autouse=True)
+def _two_games(uno):
+    write_records(Path("games.jsonl"), [played(SHORT, seed) for seed in (1, 2)])
+
+
+def games_in(page):
+    data = re.search(r'type="application/json">(.*)</script>', Path(page).read_text())
+    return json.loads(data[1])["games"]
+
+
+def test_the_page_is_written_beside_the_record_and_can_be_written_again(uno):
+    for _ in range(2):
+        assert uno("replay", "games.jsonl") == (0, "Wrote games.html with 2 of 2 games.\n")
+    assert [game["seed"] for game in games_in("games.html")] == ["1", "2"]
+
+
+def test_a_coach_judges_every_move_of_one_game(uno):
+    coach = "--coach", "tests.records.games:Thinker", "--deals", "4"
+    _, output = uno("replay", "games.jsonl", "--game", "2", *coach)
+    (game,) = games_in("games-game-2-coached.html")
+    assert (game["number"], game["seed"]) == (2, "2")
+    for frame in game["frames"][:-1]:
+        assert "chance" in frame
+        assert all(option["share"] for option in frame["options"])
+        assert ("verdict" in frame) == (len(frame["options"]) > 1)
+    assert "needs two rounds" in output
+
+
+def test_a_review_prints_each_players_mean_loss_and_comes_out_the_same_again(uno):
+    first, second = (uno("replay", "games.jsonl", "--coach", "greedy", "--deals=20") for _ in "12")
+    assert first == second
+    rows = re.findall(r"(?m)^(P\d) +2 +\d+ +\d+ +(\S+) +(\S+) to (\S+)", first[1])
+    assert sorted(name for name, *_ in rows) == ["P0", "P1"]
+    assert all(float(low) <= float(mean) <= float(high) for _, mean, low, high in rows)
+
+
+def test_ctrl_c_keeps_what_the_coach_has_judged(uno, monkeypatch):
+    def interrupted(*arguments):
+        yield from itertools.islice(review.verdicts(*arguments), 2)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(replay, "verdicts", interrupted)
+    status, output = uno("replay", "games.jsonl", "--coach", "greedy", "--deals=4")
+    game, _ = games_in("games-coached.html")
+    assert (status, sum("verdict" in frame for frame in game["frames"])) == (130, 2)
+    assert "Stopped after 2 of " in output
+
+
+def test_a_coach_that_cannot_play_on_still_gives_its_probabilities(uno, monkeypatch):
+    thinker = Thinker()
+    thinker.act = lambda *_: 1 / 0
+    monkeypatch.setattr(replay, "invite", lambda label, *_: Guest(label, thinker))
+    status, output = uno("replay", "games.jsonl", "--coach", "broken")
+    assert status == 0
+    assert "Warning: broken raised ZeroDivisionError" in output
+    assert games_in("games-coached.html")[0]["frames"][0]["options"][0]["share"]
+
+
+def test_games_left_out_are_mentioned(uno, monkeypatch):
+    monkeypatch.setattr(replay, "GAMES_ON_A_PAGE", 1)
+    _, output = uno("replay", "games.jsonl", "--out", "new/page.html")
+    assert "1 of 2 games. See a later one with --game." in output
+    assert len(games_in("new/page.html")) == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["none.jsonl"], "Cannot read none.jsonl"),
+        (["."], "Name a .jsonl record"),
+        (["games.jsonl", "--game", "3"], "from 1 to 2"),
+        (["games.jsonl", "--out", "games.jsonl"], "already exists"),
+        (["games.jsonl", "--out", "games.jsonl/page.html"], "Cannot write"),
+        (["games.jsonl", "--coach", "gredy"], "Did you mean"),
+        (["games.jsonl", "--deals", "9"], "Add --coach"),
+    ],
+)
+def test_a_mistake_gets_one_message_and_changes_nothing(uno, arguments, message):
+    before = Path("games.jsonl").read_bytes()
+    status, output = uno("replay", *arguments)
+    assert status == 2
+    assert message in output
+    assert [path.read_bytes() for path in Path().iterdir()] == [before]

@@ -1,0 +1,207 @@
+import http.client
+import json
+import re
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import urlopen
+
+import pytest
+
+from tests.ui.serving import table
+from uno_agents import read_records
+from uno_agents.players.adapter import Guest
+from uno_agents.ui import seated
+from uno_agents.ui.menu import Choice
+from uno_agents.ui.server import listen
+from uno_agents.ui.session import Order
+
+JSON = {"Content-Type": "application/json"}
+
+
+class Stubborn:
+    def act(self, observations, masks, rng):
+        return masks.argmin(axis=1)
+
+
+def ask(address, path, body=None, **headers):
+    connection = http.client.HTTPConnection(address.split("/")[2])
+    path = urlsplit(address).path.removesuffix("/") + path
+    connection.request("POST" if body else "GET", path, body, headers)
+    with connection.getresponse() as reply:
+        return reply.status, reply.read().decode()
+
+
+def until(sitting, is_reached):
+    state = json.loads(sitting.state(None, 0))
+    while not is_reached(state):
+        before, state = state, json.loads(sitting.state(state["version"], 60))
+        assert state != before
+    return state
+
+
+def play_out(sitting):
+    moment = None
+    while True:
+        state = until(
+            sitting,
+            lambda s, m=moment: (
+                s["moment"] != m
+                and (
+                    s["game"]["options"] or "winners" in s["game"]["frame"] or s["game"]["failure"]
+                )
+            ),
+        )
+        if not state["game"]["options"]:
+            return state
+        sitting.order(Order("move", moment := state["moment"], state["game"]["options"][0]["name"]))
+
+
+@pytest.fixture(scope="module")
+def idle():
+    with table() as sitting:
+        yield sitting
+
+
+def test_it_listens_on_the_loopback_address_only():
+    with listen(0) as listener:
+        assert listener.getsockname()[0] == "127.0.0.1"
+
+
+@pytest.mark.parametrize(
+    ("path", "headers", "status"),
+    [
+        ("/state", {"Host": "localhost:9"}, 200),
+        ("/", {"Sec-Fetch-Site": "cross-site"}, 200),
+        ("/", {"Host": "cards.example"}, 400),
+        ("/state", {"Host": "127.0.0.1.cards.example"}, 400),
+        ("/state", {"Origin": "http://cards.example"}, 403),
+        ("/state", {"Origin": "http://127.0.0.1:9"}, 403),
+        ("/state", {"Origin": "null"}, 403),
+        ("/state", {"Sec-Fetch-Site": "same-site"}, 403),
+        ("/record/1", {}, 404),
+        ("/record", {}, 404),
+        ("/review/1", {}, 404),
+        ("/static/play.js", {}, 404),
+    ],
+)
+def test_other_hosts_and_origins_and_unfinished_games_are_refused(idle, path, headers, status):
+    assert ask(idle.address, path, **headers)[0] == status
+
+
+@pytest.mark.parametrize("path", ["/", "/state", "/order", "/record", "/review/1"])
+@pytest.mark.parametrize("guess", ["", "0" * 32 + "/", "%C3%A9/"])
+def test_another_user_of_the_machine_gets_nothing_without_the_token(idle, path, guess):
+    body = '{"kind": "hint", "moment": ""}' if path == "/order" else None
+    status, text = ask(f"http://{urlsplit(idle.address).netloc}/{guess}", path, body, **JSON)
+    assert status == 403
+    assert urlsplit(idle.address).path.strip("/") not in text
+
+
+def test_each_table_has_its_own_token_and_its_ticket_leads_there_once(idle):
+    with table(seed=0) as other:
+        assert urlsplit(other.address).path != urlsplit(idle.address).path
+        assert urlopen(other.ticket).url == other.address
+        assert ask(other.ticket, "")[0] == 403
+
+
+@pytest.mark.parametrize(
+    ("body", "headers", "status"),
+    [
+        ('{"kind": "move", "moment": "", "detail": "draw"}', JSON, 202),
+        ('{"kind": "move", "moment": "", "detail": "draw"}', {}, 415),
+        ('{"kind": "hint", "moment": ""}', JSON | {"Origin": "http://cards.example"}, 403),
+        ('{"kind": "new", "moment": "", "detail": {"spec": "mine.py:Mine"}}', JSON, 400),
+        ('{"kind": "review", "moment": "", "detail": "../file"}', JSON, 400),
+        ('{"kind": [], "moment": ""}', JSON, 400),
+        ("[1]", JSON, 400),
+        ("{", JSON, 400),
+        (" " * 2000, JSON, 413),
+    ],
+)
+def test_only_the_pages_own_orders_are_taken(idle, body, headers, status):
+    assert ask(idle.address, "/order", body, **headers)[0] == status
+
+
+@pytest.mark.parametrize(
+    ("choice", "message"),
+    [
+        (Choice(0, "mine.py:Mine", 2, False), "opponents must be a whole number"),
+        (Choice("rules.toml", 0, 2, False), "table must be a whole number"),
+        (Choice(-1, 0, 2, False), "table must be a whole number"),
+        (Choice(4, 0, 9, False), "lower players"),
+    ],
+)
+def test_a_new_game_that_cannot_be_dealt_leaves_the_old_one(idle, choice, message):
+    before = until(idle, bool)
+    idle.order(Order("move", before["moment"], "challenge"))
+    idle.order(Order("new", before["moment"], choice))
+    after = until(idle, lambda state: state["notice"] and state["version"] != before["version"])
+    assert message in after["notice"]
+    assert after["game"] == before["game"]
+
+
+def test_a_seed_gives_the_terminals_game_and_the_record_keeps_every_finished_one(uno):
+    uno("play", "casual", "--seed", "5", "--record", "typed.jsonl", typed="1\n" * 500)
+    with table(specs=["casual"], seed=4, file=Path("clicked.jsonl")) as sitting:
+        moment = play_out(sitting)["moment"]
+        for _ in range(2):  # as from a double click
+            sitting.order(Order("new", moment, Choice(0, 0, 2, False)))
+        until(sitting, lambda state: state["game"]["number"] == 2)
+        state = play_out(sitting)
+        Path("saved.jsonl").write_text(ask(sitting.address, "/record")[1])
+    records = read_records("clicked.jsonl")
+    assert records[1:] == read_records("typed.jsonl")
+    assert records == read_records("saved.jsonl")
+    wins = sum([*each.positions()][-1].winner == 0 for each in records)
+    assert [row["score"] for row in state["tally"]] == [f"won {wins} of 2 games"]
+
+
+def test_a_failing_opponent_or_coach_is_named_and_shows_no_card(monkeypatch):
+    monkeypatch.setattr(seated, "invite", lambda label, *_: Guest(label, Stubborn()))
+    with table(specs=["Stu"], coach="runs/missing", seed=3) as sitting:
+        sitting.order(Order("hint", until(sitting, bool)["moment"]))
+        assert "runs/missing" in until(sitting, lambda state: state["notice"])["notice"]
+        failure = play_out(sitting)["game"]["failure"]
+    assert failure.startswith("Stu failed")
+    assert "red" not in failure
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--browser", "--port", "BUSY"], "another program is using it. Give another --port"),
+        (["--port", "8000"], "Add --browser"),
+        (["--browser", "--coach", "champoin"], "Did you mean 'champion'"),
+        (["--browser", "--seat", "2"], "--seat must be"),
+    ],
+)
+def test_a_mistake_gets_one_message(uno, arguments, message):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = str(taken.getsockname()[1])
+        status, output = uno("play", "greedy", *(e.replace("BUSY", port) for e in arguments))
+    assert status == 2
+    assert message in output
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no SIGINT to send")
+def test_the_command_opens_the_page_and_ctrl_c_closes_the_table():
+    script = (
+        "import webbrowser; webbrowser.open = lambda url: print('Opened', url, flush=True)\n"
+        "from uno_agents.cli import main; main()"
+    )
+    command = [sys.executable, "-c", script, "play", "greedy", "--browser"]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as run:
+        try:
+            opened = next(line for line in run.stdout if line.startswith("Opened"))
+            status, text = ask(urlopen(re.search(r"http\S+", opened)[0]).url, "/state")
+        finally:
+            run.send_signal(signal.SIGINT)
+        assert (status, json.loads(text)["game"]["names"]) == (200, ["you", "greedy"])
+        assert run.communicate() == ("\nYou left the table.\n", "")
+    assert run.returncode == 0

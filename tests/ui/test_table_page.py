@@ -1,0 +1,167 @@
+import pytest
+
+from tests.browser import (  # noqa: F401
+    DESKTOP,
+    FIREFOX,
+    PHONE,
+    browser,
+    open_page,
+    out_of_sight,
+    scrolls_sideways,
+)
+from tests.records.games import EVERYTHING
+from tests.ui.serving import check_nothing_hidden_was_sent, table
+from uno_agents import read_records
+from uno_env import Rules
+from uno_env.text.words import QUESTIONS
+
+# Long enough that no response could hold it by chance. What is added to it gives short games.
+SEED = 987_654_321_000
+DRAWS_A_CARD_THAT_FITS = 0
+MARKUP = "</script><img><b>{{7*7}}"
+MATCH = Rules.resolve(EVERYTHING, scoring="partners", hand_size=2, target_score=100)
+# Clicks a challenge or else the first choice until the game ends, or until the selector matches.
+PLAY = """(until) => new Promise((done) => {
+  const phases = new Set();
+  const act = () => {
+    if (document.querySelector(until)) return (watcher.disconnect(), done([...phases]));
+    const choice = document.querySelector("[data-action=challenge]") ?? document.querySelector(".choice");
+    if (choice) phases.add(state.game.frame.phase ?? "next round");
+    choice?.click();
+  };
+  const watcher = new MutationObserver(act);
+  watcher.observe(document.getElementById("table"), { childList: true });
+  act();
+})"""  # noqa: E501
+OVER = "#prompt [data-review]"
+
+
+@pytest.fixture
+def sit(open_page):  # noqa: F811
+    def open_table(sitting, size=DESKTOP, reduced_motion="reduce", **settings):
+        page = open_page(sitting.address, size, reduced_motion=reduced_motion, **settings)
+        page.wait_for_selector("#prompt")
+        return page
+
+    return open_table
+
+
+@pytest.mark.parametrize(
+    ("rules", "specs", "seed", "seat"),
+    [
+        (Rules(players=10, hand_size=3), ["greedy"], SEED + 18, 4),
+        (Rules.preset("barbie", players=3, hand_size=3), ["greedy", "casual"], SEED + 1, 0),
+        (MATCH, ["random", "casual", "casual"], SEED + 2088, 1),
+    ],
+    ids=["ten", "barbie", "match"],
+)
+def test_a_whole_game_is_played_and_no_response_holds_a_hidden_card(sit, rules, specs, seed, seat):
+    with table(rules, specs, seed=seed, seat=seat) as sitting:
+        page = sit(sitting, PHONE)
+        page.wait_for_selector(".choice")
+        assert out_of_sight(page, ".who b, #top, #latest p:last-child, .choice") == []
+        phases = page.evaluate(PLAY, OVER)
+        record = sitting.finished[1].record
+        check_nothing_hidden_was_sent(sitting.sent, record, seat)
+        *_, end = record.positions()
+        assert all(
+            record.players[each] in page.inner_text("#question").lower() for each in end.winners
+        )
+        assert not scrolls_sideways(page)
+        if rules is MATCH:
+            assert set(phases) == {*QUESTIONS, "next round"}
+            assert page.locator("#scores td b").all_inner_texts() == list(map(str, end.scores[:2]))
+            assert "partner" in page.inner_text("[data-seat='3']")
+            assert " showed you " in "".join(text for _, text in sitting.sent)
+
+
+def test_two_play_then_the_game_is_saved_reviewed_and_followed_by_another(sit, tmp_path):
+    kept = tmp_path / "kept.jsonl"
+    with table(Rules(hand_size=3), [f"{MARKUP}=greedy"], seed=SEED + 27, file=kept) as sitting:
+        page = sit(sitting)
+        page.click("#hint")
+        best = page.inner_text("#advice li span").split(",")[0]
+        assert best in (
+            page.get_attribute(".choice.hinted", "data-action"),
+            *page.locator(".choice.hinted title").all_text_contents(),
+        )
+        page.evaluate(PLAY, OVER)
+        record = sitting.finished[1].record
+        check_nothing_hidden_was_sent(sitting.sent, record, 0)
+        assert f"of 1 game against {MARKUP}" in page.inner_text("#tally")
+        assert page.locator("img").count() == 0
+        with page.expect_download() as saving:
+            page.click("#prompt a")
+        assert saving.value.suggested_filename == "uno-game-1.jsonl"
+        (saved := tmp_path / "saved.jsonl").write_text(page.request.get(saving.value.url).text())
+        assert read_records(saved) == read_records(kept) == [record]
+
+        page.click(OVER)
+        page.click("#mistakes button")
+        assert "points beside the best move" in page.inner_text("#verdict")
+        page.click("#way-back")
+        page.click("#new")
+        page.select_option("[name=table]", label="barbie")
+        page.select_option("[name=opponents]", label="casual")
+        page.select_option("[name=players]", "3")
+        page.select_option("[name=match]", "yes")
+        page.click("#deal")
+        page.wait_for_selector("#scores")
+        assert page.inner_text("#rules") == "barbie, 3 players, target_score=500"
+        assert page.locator(".who b").all_inner_texts() == ["casual", "casual", "you"]
+        assert "Game 1" in page.inner_text("#finished")
+
+
+def test_the_keyboard_alone_plays_a_game_and_deals_the_next(sit):
+    with table("small") as sitting:
+        page = sit(sitting)
+        page.keyboard.press("h")
+        page.wait_for_selector("#advice")
+        page.keyboard.press("ArrowRight")
+        for key in ["Enter", "1"] * 6:
+            page.wait_for_selector(".choice:focus")
+            if page.locator(OVER).count():
+                break
+            page.keyboard.press(key)
+        assert list(sitting.finished) == [1]
+        page.keyboard.press("n")
+        page.keyboard.press("Enter")
+        page.wait_for_function("() => state.game.number === 2")
+
+
+def test_a_double_click_a_reload_and_a_second_tab_play_nothing_twice(sit):
+    with table(seed=DRAWS_A_CARD_THAT_FITS) as sitting:
+        first, second = sit(sitting, has_touch=True), sit(sitting)
+        stale = second.evaluate("state.moment")
+        first.click("#pile button")
+        # The second click comes down on the next question.
+        first.locator("[data-action=pass]").dispatch_event("click", {"detail": 2})
+        late = {"kind": "move", "moment": stale, "detail": "pass"}
+        assert second.request.post(f"{sitting.address}order", data=late).ok
+        first.reload()
+        first.click("#hint")  # orders are taken in turn, so the earlier ones are done by then
+        for page in (first, second):
+            page.wait_for_selector("#advice")
+            assert page.locator("#log li").count() == 2
+            assert "that you drew" in page.inner_text("#question")
+        (first.click if FIREFOX else first.tap)("[data-action=pass]")
+        second.wait_for_selector("#log li:has-text('You kept the card.')")
+
+
+def test_cards_fly_unless_motion_is_reduced_and_a_lost_server_is_told(sit):
+    watch = """() => new MutationObserver((all) => {
+      window.flown ||= all.some(({ addedNodes }) => addedNodes[0]?.className === "flying");
+    }).observe(document.body, { childList: true })"""
+    with table() as sitting:
+        pages = {True: sit(sitting, reduced_motion="no-preference"), False: sit(sitting)}
+        for page in pages.values():
+            page.evaluate(watch)
+        pages[True].click("#pile button")
+        for flies, page in pages.items():
+            page.wait_for_selector("#log li >> nth=1")
+            # Playwright cannot make a stock Firefox ask for reduced motion.
+            assert page.evaluate("window.flown === true") == (flies or bool(FIREFOX))
+        assert not pages[True].is_visible("#gone")
+    # A process that ends also breaks the page's open connection. This one lives on.
+    pages[True].evaluate("order('hint')")
+    assert "server is gone" in pages[True].wait_for_selector("#gone").inner_text()
