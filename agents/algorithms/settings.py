@@ -2,25 +2,18 @@
 
 import dataclasses
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
-from uno_env.support.errors import choose, plain, real_number, whole_number
+from uno_env.support.errors import choose, plain
+
+from ..support.settings import Settings, setting
 
 MODEL_PREFIX = "model."
 # The move scorers' arguments, which need no prefix.
 BARE_OPTIONS = ("width", "depth", "guess_weight")
 
-Settings = TypeVar("Settings", bound=Any)
 
-
-def setting(default: float, low: float, high: float, meaning: str) -> Any:
-    """Return a dataclass field for a setting, with its default, its range and its help."""
-    return field(default=default, metadata={"range": (low, high), "meaning": meaning})
-
-
-@dataclass(frozen=True)
-class PPOSettings:
+class PPOSettings(Settings):
     minibatch: int = setting(1024, 8, 65536, "decisions in one update; twice as many games run")
     horizon: int = setting(16, 1, 256, "decisions of each game in one rollout")
     learning_rate: float = setting(8e-3, 0, 1, "the first rate, which falls linearly to zero")
@@ -60,16 +53,12 @@ def split_options(changes: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str,
     return settings, options
 
 
-def tuned(defaults: Settings, changes: Mapping[str, Any], others: tuple[str, ...] = ()) -> Settings:
-    """Return the settings `defaults` with `changes` applied, each checked against its range.
-
-    `others` are more names to suggest for a misspelled key.
-    """
-    fields = {each.name: each for each in dataclasses.fields(defaults)}
-    checked: dict[str, float] = {}
-    for key, value in changes.items():
-        name = choose("setting", key, (*fields, *others))
-        check = whole_number if fields[name].type is int else real_number
-        checked[name] = check(name, value, *fields[name].metadata["range"])
-    changed: Settings = dataclasses.replace(defaults, **checked)
-    return changed
+# For callers that treat the settings as a dataclass.
+tuned = PPOSettings.changed
+PPOSettings.__dataclass_fields__ = dataclasses.make_dataclass(  # type: ignore[attr-defined]
+    "Fields",
+    [
+        (name, Any, dataclasses.field(default=each.default, metadata={"meaning": each.description}))
+        for name, each in PPOSettings.model_fields.items()
+    ],
+).__dataclass_fields__  # type: ignore[attr-defined]

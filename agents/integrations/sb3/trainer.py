@@ -10,7 +10,6 @@ import time
 import zipfile
 from collections import deque
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +24,7 @@ from uno_env import UnoError, layout
 from uno_env.actions import DRAW, PASS
 from uno_env.support.files import write_atomically
 
-from ...algorithms.settings import setting, split_options, tuned
+from ...algorithms.settings import split_options
 from ...models.architecture import MOVE_SCORER
 from ...models.checkpoint import FORMATS
 from ...models.layers import seeded
@@ -41,6 +40,7 @@ from ...runs.pool import Opponents
 from ...runs.ranks import Ranks
 from ...runs.state import State
 from ...support.run_files import SB3_FILE
+from ...support.settings import Settings, setting
 from .archive import FACTS_FILE
 from .player import MoveScoringPlayer
 from .policy import MoveScoringPolicy
@@ -49,8 +49,9 @@ from .vec_env import UnoVecEnv
 EARLY_DRAW_COST = 0.2
 
 
-@dataclass(frozen=True)
-class MaskableSettings:
+class MaskableSettings(Settings):
+    """What `--tune` changes with `--algo maskable-ppo`."""
+
     width: int = setting(WIDTH, *WIDTHS, "units in a hidden layer")
     depth: int = setting(DEPTH, *DEPTHS, "hidden layers of that width")
     minibatch: int = setting(1024, 8, 65536, "decisions in one update; as many games run")
@@ -236,13 +237,13 @@ def starting_point(
     if plan.model is not None and plan.model.name != MOVE_SCORER:
         raise UnoError(f"maskable-ppo trains {MOVE_SCORER} alone. Use --algo ppo.")
     start = None if is_resumed or plan.init is None else _starting_network(plan)
-    usual = MaskableSettings(start.width, start.depth) if start else MaskableSettings()
+    usual = MaskableSettings(width=start.width, depth=start.depth) if start else MaskableSettings()
     changes, options = split_options(plan.settings)
-    settings = tuned(usual, changes | options)
+    settings = usual.changed(changes | options)
     if start and (settings.width, settings.depth) != (start.width, start.depth):
         raise UnoError("--init keeps the shape of its weights. Leave out width and depth.")
     init_hash = checked_hash(start, plan) if start else plan.init_hash
-    filled = dataclasses.replace(plan, settings=dataclasses.asdict(settings), init_hash=init_hash)
+    filled = dataclasses.replace(plan, settings=dict(settings), init_hash=init_hash)
     return filled, settings, start
 
 

@@ -1,4 +1,3 @@
-import dataclasses
 import random
 from pathlib import Path
 
@@ -98,5 +97,5 @@ def test_a_mix_of_tables_is_refused():
 
 def test_the_manuals_table_of_settings_is_the_codes():
     page = (Path(__file__).parents[3] / "docs/frameworks.md").read_text()
-    for field in dataclasses.fields(MaskableSettings):
-        assert f"| `{field.name}` | {field.default} | {field.metadata['meaning']} |" in page
+    for name, field in MaskableSettings.model_fields.items():
+        assert f"| `{name}` | {field.default} | {field.description} |" in page
