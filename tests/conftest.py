@@ -1,9 +1,16 @@
+import gc
 import os
 import shlex
 import signal
 import sys
+from pathlib import Path
 
 import pytest
+
+from tests.startup import sitecustomize  # for this process, and below for its children
+
+_paths = [str(Path(sitecustomize.__file__).parent), os.environ.get("PYTHONPATH")]
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, _paths))
 
 # Tests run two at a time, and the same seed gives the same weights only on one thread.
 os.environ["OMP_NUM_THREADS"] = "1"
@@ -11,6 +18,12 @@ os.environ["OMP_NUM_THREADS"] = "1"
 # A shell starts background jobs deaf to Ctrl-C, and the commands under test would inherit that.
 if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_runtest_setup():
+    """Free the last test's garbage, and spare later collections the search through what is left."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture
