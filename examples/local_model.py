@@ -16,7 +16,7 @@ def player(rules):
     model = transformers.AutoModelForCausalLM.from_pretrained(MODEL)
 
     def ask(prompt):
-        # Its reply is begun for it. A model this small otherwise repeats the rules.
+        # Begin the reply for the model, since one this small would otherwise repeat the rules.
         chat = [{"role": "user", "content": prompt}, {"role": "assistant", "content": "Answer:"}]
         inputs = tokenizer.apply_chat_template(
             chat, continue_final_message=True, return_dict=True, return_tensors="pt"

@@ -1,6 +1,6 @@
 """A hand-written player. Enter it in a tournament with
 
-    python evaluate.py mine=examples/own_player.py:Thrifty greedy casual --out results/mine
+    uno evaluate mine=examples/own_player.py:Thrifty greedy casual --out results/mine
 
 or measure it alone: python examples/own_player.py [GAMES]
 """
@@ -20,7 +20,7 @@ class Thrifty:
         self.rules = rules
 
     def act(self, observations, masks, rng):
-        """One action id for each row. A row is a summary of what its seat knows."""
+        """Return a legal action id for each row of observations."""
         chosen = []
         for observation, mask in zip(observations, masks, strict=True):
             legal = np.flatnonzero(mask)

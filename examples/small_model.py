@@ -15,7 +15,7 @@ class Actor(nn.Sequential):
 
     @torch.no_grad()
     def act(self, observations, masks, rng):
-        """With this method, `CanonicalPlayer` can make a player of it."""
+        """Choose an action for each row, so that `CanonicalPlayer` can wrap this network."""
         logits = self(torch.as_tensor(observations))
         return logits.masked_fill(torch.as_tensor(masks) == 0, -torch.inf).argmax(1).numpy()
 

@@ -22,7 +22,7 @@ OBSERVATION = ("observation", "observation")
 
 
 def own_decisions(game):
-    """Each seat's decisions as a trajectory of its own, with what it was paid until its next."""
+    """Split play into a trajectory for each seat, with the rewards between its decisions."""
     for seat in range(game["agents"].shape[1]):
         rows = game["agents"][:, seat]
         paid = game["next", "agents", "reward"][:, seat]

@@ -25,20 +25,20 @@ class Agent(nn.Module):
         self.actor, self.critic = nn.Linear(64, actions), nn.Linear(64, 1)
 
     def forward(self, observations, masks):
-        """The log-probability of each action, and the value."""
+        """Return the log-probability of each action, and the value."""
         hidden = self.trunk(torch.as_tensor(observations))
         logits = self.actor(hidden).masked_fill(torch.as_tensor(masks) == 0, -30.0)
         return logits.log_softmax(1), self.critic(hidden)[:, 0]
 
     @torch.no_grad()
     def act(self, observations, masks, rng):
-        """With this method, `CanonicalPlayer` can make a player of it."""
+        """Choose an action for each row, so that `CanonicalPlayer` can wrap this network."""
         return np.where(masks, self(observations, masks)[0].numpy(), -np.inf).argmax(1)
 
 
 @torch.no_grad()
 def collect(agent, envs, observations, rng):
-    """Play on from `observations`. Returns a flat batch, and where play has got to."""
+    """Play a rollout from `observations`, and return a flat batch and the state after it."""
     steps = []
     for _ in range(HORIZON):
         masks = envs.action_masks()

@@ -6,6 +6,8 @@ import re
 from fractions import Fraction
 from pathlib import Path
 
+from uno_agents.algorithms.settings import PPOSettings
+from uno_agents.integrations.sb3.trainer import MaskableSettings
 from uno_env import CANONICAL_FIELDS, Rules, layout
 from uno_env.cards import RANK_COUNT, WILD
 from uno_env.effects import ALL_EFFECTS, MAX_EFFECTS
@@ -13,7 +15,7 @@ from uno_env.envs.spaces import HIDDEN_PARTS
 from uno_env.rules import CHOICES, FULL_PRESETS, OPTIONS, PRESETS, RANGES
 
 DOCS = Path(__file__).parents[2] / "docs"
-PAGES = (DOCS / "rules.md", DOCS / "environment.md")
+PAGES = [DOCS / f"{name}.md" for name in ("rules", "environment", "training", "frameworks")]
 GENERATED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -73,7 +75,7 @@ def canonical():
 
 
 def observation(fields=layout.FIELDS):
-    yield "index", "field", "shape", "most", "unit", "meaning"
+    yield "index", "field", "shape", "max", "unit", "meaning"
     for field in fields.values():
         shape = " x ".join(map(str, field.shape)) or 1
         unit = Fraction(field.unit).limit_denominator()
@@ -105,10 +107,18 @@ def state():
         start += size
 
 
-TABLES = {
-    each.__name__: each
-    for each in (presets, options, actions, observation, canonical, effects, state)
-}
+def settings(model=PPOSettings):
+    yield "setting", "default", "meaning"
+    for name, field in model.model_fields.items():
+        yield f"`{name}`", field.default, field.description
+
+
+def maskable():
+    return settings(MaskableSettings)
+
+
+MAKERS = (presets, options, actions, observation, canonical, effects, state, settings, maskable)
+TABLES = {maker.__name__: maker for maker in MAKERS}
 
 
 def markdown(rows):

@@ -1,20 +1,21 @@
-"""The manual's pages on the rules and the environment keep up with the code."""
+"""The manual's tables, and its pages on the rules and the environment, keep up with the code."""
 
 import re
 from pathlib import Path
 
-from tests.docs.manual import GENERATED, PAGES, TABLES, refreshed
+from tests.docs.manual import DOCS, GENERATED, PAGES, TABLES, refreshed
 from uno_env import CANONICAL_FIELDS, Rules
 from uno_env.actions import ACTION_COUNT
 from uno_env.engine.state import BEHAVIORS
 from uno_env.layout import OBSERVATION_SIZE
 from uno_env.rules import OPTIONS
 
-RULES, ENVIRONMENT = (page.read_text("utf-8") for page in PAGES)
+RULES = (DOCS / "rules.md").read_text("utf-8")
+ENVIRONMENT = (DOCS / "environment.md").read_text("utf-8")
 
 
 def test_the_generated_tables_are_up_to_date():
-    text = RULES + ENVIRONMENT
+    text = "".join(page.read_text("utf-8") for page in PAGES)
     assert {found[2] for found in GENERATED.finditer(text)} == set(TABLES)
     assert refreshed(text) == text, "run: python -m tests.docs.manual"
 

@@ -1,16 +1,19 @@
-"""The manual's snippets run, and its links and tables of settings hold."""
+"""The manual's snippets run, and its links, names and flags exist."""
 
-import dataclasses
 import re
+import sys
 from pathlib import Path
 
 import pytest
 
-from uno_agents.algorithms.settings import PPOSettings
+import uno_agents
+import uno_env
+from uno_agents.cli import COMMANDS, main
 from uno_env import events
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FLAG = r"--[a-z][a-z-]*"
 
 
 def snippets(page):
@@ -50,7 +53,18 @@ def test_every_kind_of_event_is_explained():
     assert [kind for kind in events.KINDS if f"`{kind}`" not in page] == []
 
 
-def test_the_table_of_training_settings_is_the_codes():
-    page = (ROOT / "docs/training.md").read_text()
-    for field in dataclasses.fields(PPOSettings):
-        assert f"| `{field.name}` | {field.default} | {field.metadata['meaning']} |" in page
+def test_the_reference_lists_every_public_name():
+    page = (ROOT / "docs/reference.md").read_text()
+    assert [name for name in uno_env.__all__ + uno_agents.__all__ if f"`{name}`" not in page] == []
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_commands_shown_use_real_flags(command, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["uno", command, "--help"])
+    with pytest.raises(SystemExit):
+        main()
+    real = set(re.findall(FLAG, capsys.readouterr().out))
+    lines = re.findall(rf"uno {command} [^`\n]*", "".join(page.read_text() for page in PAGES))
+    shown = set(re.findall(FLAG, " ".join(lines)))
+    assert shown
+    assert shown <= real
