@@ -34,10 +34,10 @@ def plain(name: str) -> str:
 
 
 def unknown_name(kind: str, name: object, valid: Iterable[str]) -> UnoError:
-    """Return the error for a name that is not in `valid`. It suggests one, or lists the choices."""
+    """Return the error for a name that is not in `valid`, with a suggestion or the choices."""
     by_plain = {plain(each): each for each in valid}
     message = f"Unknown {kind} {quoted(name)}."
-    if isinstance(name, str) and (meant := _meant(name[:80], list(by_plain))):
+    if isinstance(name, str) and (meant := _suggestion(name[:80], list(by_plain))):
         return UnoError(f"{message} Did you mean {by_plain[meant]!r}?")
     names = list(by_plain.values())
     if len(names) > 3 * _MOST_NAMES_LISTED:
@@ -45,37 +45,37 @@ def unknown_name(kind: str, name: object, valid: Iterable[str]) -> UnoError:
     return UnoError(f"{message} Choose from: {', '.join(names)}.")
 
 
-def _meant(name: str, valid: list[str]) -> str | None:
-    """Return the valid name that `name` is probably a mistake for, or None.
+def _suggestion(name: str, valid: list[str]) -> str | None:
+    """Return the one of the `plain` names in `valid` that the user probably meant, or None.
 
-    A wrong guess is worse than a list of names, so a guess needs clear evidence and no tie.
+    A wrong guess is worse than a list of names, so a tie gives None.
     """
     typed = plain(name)
     # The barbie preset has pink for red. Mixing them up is likely, but is no small misspelling.
-    recolored = (typed.replace("red", "pink"), typed.replace("pink", "red"))
-    slips = {each: _slips(typed, each) for each in valid}
-    fewest = min([*slips.values(), 1 + (len(typed) > 4)])
-    # The long words in the name: `stack` in `stackDrawFour` points to `stacking`.
-    stems = tuple(word.lower() for word in re.findall(r"[A-Za-z][a-z]{4,}", name))
-    signs = (
-        [each for each in valid if each in recolored],
-        [each for each in valid if slips[each] == fewest < len(typed) - 1],
-        [each for each in valid if len(typed) > 3 and typed in each],
-        [each for each in valid if each.endswith("ing") and each.removesuffix("ing") in stems],
-        [each for each in valid if each in stems],
+    recolored = {typed.replace("red", "pink"), typed.replace("pink", "red")}
+    # One long word may be enough: `stack` in `stackDrawFour` points to `stacking`.
+    words = {word.lower() for word in re.findall(r"[A-Za-z][a-z]{4,}", name)}
+    words |= {f"{word}ing" for word in words}
+    found = (
+        [each for each in valid if each in recolored]
+        or _closest(typed, valid)
+        or [each for each in valid if each in words or (len(typed) > 3 and typed in each)]
     )
-    found = next(filter(None, signs), [])
     return found[0] if len(found) == 1 else None
 
 
-def _slips(typed: str, name: str) -> int:
-    """Estimate how many letters of `typed` are wrong, missing, extra or out of place."""
-    shared = difflib.SequenceMatcher(None, typed, name).get_matching_blocks()
-    return max(len(typed), len(name)) - sum(block.size for block in shared)
+def _closest(typed: str, valid: list[str]) -> list[str]:
+    """Return the valid names that are spelled most like `typed`, if any is close."""
+    cutoff = 0.8 if len(typed) > 5 else 0.65  # one wrong letter is a large share of a short name
+    ratios = {each: difflib.SequenceMatcher(None, each, typed).ratio() for each in valid}
+    return [each for each in valid if ratios[each] == max(ratios.values()) >= cutoff]
 
 
 def choose(kind: str, name: object, valid: Iterable[str]) -> str:
-    """Return the member of `valid` that `name` spells, ignoring case and separators, or raise."""
+    """Return the name in `valid` that equals `name` but for case and separators.
+
+    If none does, the `UnoError` calls `name` an unknown `kind`, such as "option" or "preset".
+    """
     names = list(valid)
     if isinstance(name, str):
         wanted = plain(name)
@@ -86,7 +86,7 @@ def choose(kind: str, name: object, valid: Iterable[str]) -> str:
 
 
 def real_number(name: str, value: object, low: float, high: float) -> float:
-    """Return a number or its text as a float, or raise unless it is from `low` to `high`."""
+    """Return `value`, a number or its text, as a float from `low` to `high`, or raise."""
     number = _as_number(value)
     if number is not None and low <= number <= high:
         return float(number)

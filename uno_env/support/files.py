@@ -1,7 +1,7 @@
 """Reading text as people's editors save it, and writing so that a crash leaves no half file."""
 
-import codecs
 import io
+import json
 import os
 import time
 import uuid
@@ -21,14 +21,13 @@ def user_path(given: object) -> Path:
 
 
 def open_text(path: Path) -> TextIO:
-    """Open a text file to read, as UTF-8 or as the UTF-16 that Windows PowerShell writes.
+    """Open a text file to read, in UTF-8 or UTF-16, with or without a byte-order mark.
 
     Any line ending reads as a newline. Bytes of another encoding become U+FFFD: every name is
     ASCII, so they can only garble a comment.
     """
     raw = path.open("rb")
-    is_wide = raw.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return io.TextIOWrapper(raw, "utf-16" if is_wide else "utf-8-sig", errors="replace")
+    return io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)), errors="replace")
 
 
 def write_atomically(path: Path, content: bytes | str, is_shared: bool = False) -> None:
@@ -53,7 +52,7 @@ def write_atomically(path: Path, content: bytes | str, is_shared: bool = False) 
 
 
 def _replace(partial: Path, path: Path) -> None:
-    """Rename `partial` to `path`, with retries: Windows refuses while a virus scanner reads one."""
+    """Rename `partial` to `path`, with retries: Windows refuses while a virus scanner reads it."""
     for seconds in _RETRY_SECONDS:
         try:
             partial.replace(path)

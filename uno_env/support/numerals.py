@@ -18,7 +18,7 @@ _MAX_LENGTH = 100
 
 
 class MaybeThousands(float):
-    """A number written like `10.000`, which many people mean as 10,000. It is no whole number."""
+    """A number written like `10.000`, which may mean 10,000, so `whole_number` refuses it."""
 
 
 def read_float(text: str) -> float:

@@ -19,7 +19,7 @@ _NESTING_TOKENS = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|\'[^\'\n]*+\'?|#[^\n]*+|[\[
 
 
 def read_settings(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """The top-level table of a `.toml` or `.json` file."""
+    """Return the top-level table of a `.toml` or `.json` file, or raise `UnoError`."""
     if not isinstance(path, str | os.PathLike) or "\0" in str(path):
         raise UnoError(f"Give the path of a .toml or a .json file, not {quoted(path)}.")
     file = Path(os.path.expanduser(path))
@@ -36,7 +36,7 @@ def read_settings(path: str | os.PathLike[str]) -> dict[str, Any]:
     if len(text) > MAX_CHARACTERS:
         raise UnoError(f"{file} is over the limit of 1 MB. Check that it is the right file.")
     try:
-        settings = parse_settings(text, suffix)
+        settings = _parse(text, suffix)
     except ValueError as error:
         raise UnoError(f"{file} is not valid {suffix[1:].upper()}: {error}") from None
     if not isinstance(settings, dict):
@@ -44,7 +44,7 @@ def read_settings(path: str | os.PathLike[str]) -> dict[str, Any]:
     return settings
 
 
-def parse_settings(text: str, suffix: str) -> Any:
+def _parse(text: str, suffix: str) -> Any:
     """Parse TOML if `suffix` is `.toml`, and otherwise JSON. Invalid text raises `ValueError`."""
     _refuse_deep_nesting(text)
     if suffix == ".toml":
@@ -59,17 +59,17 @@ def key_values(flag: str, pairs: Sequence[str] | None) -> dict[str, Any]:
         key, equals, text = pair.partition("=")
         if not equals:
             raise UnoError(f"{flag} takes KEY=VALUE, not {pair!r}.")
-        values[key.strip()] = _value(text.strip())
+        values[key.strip()] = _parse_value(text.strip())
     return values
 
 
-def _value(text: str) -> Any:
+def _parse_value(text: str) -> Any:
     """Parse a number or a TOML or JSON value. Any other text is returned as it is."""
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
     for suffix, document in ((".toml", f"value = {text}"), (".json", f'{{"value": {text}}}')):
         try:
-            return parse_settings(document, suffix)["value"]
+            return _parse(document, suffix)["value"]
         except ValueError:
             continue
     # TOML and JSON refuse .004 and 07. 256,256 stays text until a setting asks for a number.
@@ -85,13 +85,20 @@ def _refuse_deep_nesting(text: str) -> None:
     brackets = dots = 0
     for match in _NESTING_TOKENS.finditer(text):
         token = match.group()
-        brackets += (token in "[{") - (token in "]}")
-        dots = 0 if token in "\n,=" else dots + (token == ".")
+        if token in "[{":
+            brackets += 1
+        elif token in "]}":
+            brackets -= 1
+        elif token == ".":
+            dots += 1
+        elif token in "\n,=":
+            dots = 0
         if brackets + dots > MAX_DEPTH:
             raise ValueError(f"it nests deeper than the limit of {MAX_DEPTH} levels.")
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Return a JSON object's pairs as a dict. `json` alone lets a repeated key overwrite."""
     settings = {}
     for key, value in pairs:
         if key in settings:
