@@ -1,4 +1,4 @@
-"""Which class a model is, with which arguments, and whether its code may be run."""
+"""The recipe for a model: its class and arguments, as a run or a checkpoint stores them."""
 
 import dataclasses
 import inspect
@@ -13,17 +13,16 @@ from uno_env.actions import ACTION_COUNT
 from uno_env.support.errors import choose, plain, quoted, unknown_name
 
 from ..support.run_files import CODE_FOLDER
-from ..support.user_code import import_name, raised
-from ..support.user_code.pickles import PYTHON
+from ..support.user_code import describe_exception, import_name
+from .bundling import bundle_code, locate_code
 from .calls import model_error
 from .completion import completed
-from .keeping import code_of, kept_code
 from .layers import on_cpu, seeded
-from .model import FixedMemory, Model
+from .model import Model
 from .move_scorer.network import CorrectedScorer, MoveScorer, NarrowScorer
 from .note_taker.network import NoteTaker
 from .recurrent import Recurrent
-from .source import NO_FILE, Code
+from .stored_code import ModelCode
 from .views import INPUTS
 
 MOVE_SCORER, TRAINED_BY_DEFAULT, NOTE_TAKER = "move-scorer-1", "move-scorer-3", "note-taker-1"
@@ -38,21 +37,24 @@ BUILT_IN: dict[str, type[Model]] = {
 
 @dataclass(frozen=True)
 class Architecture:
-    """A recipe for a model: a built-in or a user's class, and its constructor's arguments."""
+    """A recipe for a model: a built-in or a user's class, and its constructor's arguments.
 
-    name: str = MOVE_SCORER  # a built-in one's, or that of a user's class
+    One that is read from a file has a user's class only as `code`, until `trusted` runs that.
+    """
+
+    name: str = MOVE_SCORER  # a key of `BUILT_IN`, or the name of a user's class
     options: dict[str, Any] = field(default_factory=dict)  # the arguments after inputs and actions
-    code: Code | None = None
-    given: type[Model] | None = None  # a user's class, once they have given or trusted it
-    is_trusted: bool = field(default=False, compare=False)  # `given` is what `code` defines
+    code: ModelCode | None = None  # None for a built-in class
+    given: type[Model] | None = None  # the user's class, if it was passed in or has been loaded
+    is_trusted: bool = field(default=False, compare=False)  # `code` may be run to get the class
 
     def __getstate__(self) -> dict[str, Any]:
         """Pickle without the class, if another process can load it from the stored code.
 
         The user's own files may have changed by then.
         """
-        is_kept = self.is_trusted and self.code is not None and self.code.kept is not None
-        return vars(self) | {"given": None} if is_kept else vars(self)
+        can_load = self.is_trusted and self.code is not None and self.code.bundle is not None
+        return vars(self) | {"given": None} if can_load else vars(self)
 
     @classmethod
     def of(cls, model: object) -> "Architecture":
@@ -66,64 +68,61 @@ class Architecture:
             except UnoError:
                 raise
             except (Exception, SystemExit) as error:
-                raise UnoError(f"Importing {source} {raised(error)}.") from error
-        kind = _checked_class(model)
-        for name in (name for name, each in BUILT_IN.items() if each is kind):
-            return cls(name)
-        return cls(kind.__name__, {}, code_of(kind), kind)
+                raise UnoError(f"Importing {source} {describe_exception(error)}.") from error
+        model_class = _checked_class(model)
+        for name, built_in in BUILT_IN.items():
+            if built_in is model_class:
+                return cls(name)
+        return cls(model_class.__name__, {}, locate_code(model_class), model_class)
 
     @property
-    def kind(self) -> type[Model]:
+    def model_class(self) -> type[Model]:
         """The model's class. Raises `UnoError` if getting it would run untrusted code."""
-        if self.given is not None:
-            return self.given
-        if self.is_trusted:
-            return self.trusted(True).kind
-        if (code := self.code) is not None:
-            assert code.file is not None
-            more = (
-                f" and {code.file.with_name(CODE_FOLDER)}" if code.kept and code.kept.files else ""
-            )
-            raise UnoError(
-                f"Loading the model {self.name} would run the code in {code.file}{more}, which "
-                f"came from {code.origin}. Read it, and if you trust it, pass --trust-code "
-                "(trust_code=True in Python)."
-            )
-        if self.name not in BUILT_IN:
-            raise UnoError(f"The architecture {quoted(self.name)} is unknown. Upgrade uno-env.")
-        return BUILT_IN[self.name]
+        return self.trusted(False).given or BUILT_IN[self.name]
 
     def trusted(self, trust_code: bool) -> "Architecture":
-        """Return the architecture with its class at hand. Only this runs stored code."""
-        if self.code is None or self.given is not None or not (trust_code or self.is_trusted):
-            self.kind  # noqa: B018  # refuses what is not trusted
-            return self
-        kind = _checked_class(self.code.load(self.name))
-        return dataclasses.replace(self, given=kind, is_trusted=True)
+        """Return the architecture with its class loaded. No other method runs stored code.
 
-    def kept(self) -> "Architecture":
-        """Return the architecture with all the code that a new run stores.
+        Raises:
+            UnoError: If there is code to run, and neither `trust_code` nor `is_trusted` allows it.
+        """
+        if self.given is not None:
+            return self
+        if (code := self.code) is None:
+            if self.name not in BUILT_IN:
+                raise UnoError(f"The architecture {quoted(self.name)} is unknown. Upgrade uno-env.")
+            return self
+        if not (trust_code or self.is_trusted):
+            files = str(code.file)
+            if code.file and code.bundle and code.bundle.files:
+                files += f" and {code.file.with_name(CODE_FOLDER)}"
+            raise UnoError(
+                f"Loading the model {self.name} would run the code in {files}, which came from "
+                f"{code.origin}. Read it, and if you trust it, pass --trust-code "
+                "(trust_code=True in Python)."
+            )
+        loaded = _checked_class(code.load(self.name))
+        return dataclasses.replace(self, given=loaded, is_trusted=True)
+
+    def bundled(self) -> "Architecture":
+        """Return the architecture with the modules and data files that a new run stores of it.
 
         Call `with_options` first, since this builds the model.
         """
-        if self.code is None or self.code.kept is not None:
+        if self.code is None or self.code.bundle is not None:
             return self
-        code = kept_code(self.kind, lambda kind: dataclasses.replace(self, given=kind).build())
+        code = bundle_code(
+            self.model_class, lambda cls: dataclasses.replace(self, given=cls).build()
+        )
         return dataclasses.replace(self, code=code, is_trusted=True)
 
     def same_code(self, stored: "Architecture") -> bool:
         """Whether `stored` has the same class and code. Call `with_options` on this one first."""
-        if self.name != stored.name or self.code is None or stored.code is None:
-            return (self.name, self.code) == (stored.name, stored.code)
-        code, kept = self.kept().code, stored.code.kept
-        assert code is not None
-        assert code.kept is not None
-        if kept is None:  # format 1 can be compared only where it copied a file
-            is_copy = code.kept.python is None and Path(code.kept.entry).name != NO_FILE
-            return not is_copy or code.text == stored.code.text
-        if kept.python not in (None, PYTHON):  # bytecode differs between versions
-            return code.text == stored.code.text
-        return code.kept.is_same_model(kept)
+        if self.name != stored.name:
+            return False
+        if stored.code is None or (code := self.bundled().code) is None:
+            return self.code == stored.code
+        return code.is_same_as(stored.code)
 
     def with_options(self, changes: Mapping[str, Any]) -> "Architecture":
         """Return the architecture with `changes` checked and applied to its options.
@@ -131,22 +130,24 @@ class Architecture:
         Defaults that are numbers or strings are recorded too, so that editing one cannot change a
         stored run.
         """
-        named, takes_any = _parameters(self.kind)
+        named, takes_kwargs = _parameters(self.model_class)
         options = {
             name: each.default
             for name, each in named.items()
-            if isinstance(each.default, int | float | str) and _is_plain(each.default)
+            if isinstance(each.default, int | float | str) and _is_json(each.default)
         }
-        options |= {key: value for key, value in self.options.items() if takes_any or key in named}
+        options |= {
+            key: value for key, value in self.options.items() if takes_kwargs or key in named
+        }
         for key, value in changes.items():
-            if not named and not takes_any:
+            if not named and not takes_kwargs:
                 raise UnoError(f"{self.name} takes no arguments after inputs and actions.")
-            if not _is_plain(value):
+            if not _is_json(value):
                 raise UnoError(
                     f"A run must store model.{key}, so give a number, a word or a list of them, "
                     f"not {quoted(value)}."
                 )
-            is_exact = takes_any or key in named
+            is_exact = takes_kwargs or key in named
             name = key if is_exact else choose(f"argument of {self.name}:", key, named)
             options[name] = json.loads(json.dumps(value))
         for name, each in named.items():
@@ -158,39 +159,43 @@ class Architecture:
 
     def build(self, seed: int = 0) -> Model:
         """Return a new, checked model on the CPU, with its weights initialized from `seed`."""
-        kind = self.kind
-        if kind.view not in INPUTS:
-            raise unknown_name(f"view of {self.name}:", kind.view, INPUTS)
+        model_class = self.model_class
+        if model_class.view not in INPUTS:
+            raise unknown_name(f"view of {self.name}:", model_class.view, INPUTS)
         with on_cpu(), seeded(seed):
             try:
-                model = kind(INPUTS[kind.view], ACTION_COUNT, **self.options)
+                model = model_class(INPUTS[model_class.view], ACTION_COUNT, **self.options)
             except UnoError:
                 raise
             except (Exception, SystemExit) as error:
                 raise UnoError(
-                    f"The model {self.name} {raised(error)} when it was made as "
+                    f"The model {self.name} {describe_exception(error)} when it was made as "
                     f"{self.name}(inputs, actions, **{self.options})."
                 ) from error
-        if model.view != kind.view:
+        if model.view != model_class.view:
             raise model_error(model, "sets its view in __init__. Set it on the class.")
         size = model.state_size
-        has_memory = hasattr(model, "remember") or isinstance(model, FixedMemory)
+        has_memory = hasattr(model, "remember") or (bool(size) and hasattr(model, "update_state"))
         if type(size) is not int or size < 0 or bool(size) != has_memory:
             raise model_error(
                 model, "needs both a whole state_size and remember(state, events), or neither."
             )
         return completed(model, seed)
 
-    def facts(self) -> dict[str, Any]:
+    def metadata(self) -> dict[str, Any]:
         """Describe the architecture for a checkpoint or `run.json`."""
-        code = self.code and self.code.facts()
+        code = self.code.metadata() if self.code else None
         return {"architecture": self.name, "options": self.options, "code": code}
 
     @classmethod
-    def from_facts(cls, facts: Mapping[str, Any], code_file: Path) -> "Architecture":
-        """Read what `facts` wrote, and the code beside it. Nothing is run."""
-        name, options, code = str(facts["architecture"]), dict(facts["options"]), facts["code"]
-        return cls(name, options, None if code is None else Code.from_facts(code, name, code_file))
+    def from_metadata(cls, metadata: Mapping[str, Any], code_file: Path) -> "Architecture":
+        """Read a stored architecture. A user's code is read from `code_file`, but not run."""
+        name, code = str(metadata["architecture"]), metadata["code"]
+        if code is not None:
+            code = ModelCode.from_metadata(code, name, code_file)
+        return cls(name, dict(metadata["options"]), code)
+
+    kind, kept, facts, from_facts = model_class, bundled, metadata, from_metadata  # ALIAS
 
 
 def _built_in_name(text: str) -> str:
@@ -204,6 +209,7 @@ def _built_in_name(text: str) -> str:
 
 
 def _checked_class(model: object) -> type[Model]:
+    """Return `model`, or raise `UnoError` unless it is a subclass of `Model`."""
     if isinstance(model, Model):
         name = type(model).__name__
         raise UnoError(f'Give the class, as in model={name}, tune={{"model.width": 64}}.')
@@ -212,16 +218,15 @@ def _checked_class(model: object) -> type[Model]:
     return model
 
 
-def _parameters(kind: type[Model]) -> tuple[dict[str, inspect.Parameter], bool]:
+def _parameters(model_class: type[Model]) -> tuple[dict[str, inspect.Parameter], bool]:
     """Return the constructor's parameters after `actions`, and whether it takes `**kwargs`."""
-    found = list(inspect.signature(kind.__init__).parameters.values())[1:]
-    placed = [each for each in found if each.kind <= each.POSITIONAL_OR_KEYWORD]
-    named = placed[2:] + [each for each in found if each.kind == each.KEYWORD_ONLY]
+    found = list(inspect.signature(model_class.__init__).parameters.values())[1:]
+    positional = [each for each in found if each.kind <= each.POSITIONAL_OR_KEYWORD]
+    named = positional[2:] + [each for each in found if each.kind == each.KEYWORD_ONLY]
     return {each.name: each for each in named}, any(e.kind == e.VAR_KEYWORD for e in found)
 
 
-def _is_plain(value: object) -> bool:
-    """Whether the value can be stored as JSON."""
+def _is_json(value: object) -> bool:
     try:
         json.dumps(value, allow_nan=False)
     except (TypeError, ValueError):

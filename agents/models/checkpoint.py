@@ -16,19 +16,21 @@ import torch
 from torch import Tensor
 
 from uno_env import UnoError
-from uno_env.support.files import write_atomically
+from uno_env.support.files import open_text, write_atomically
 
 from ..support.run_files import PLAN_FILE, code_file, run_of
 from ..support.storage import Formats
 from .architecture import MOVE_SCORER, Architecture
 from .model import Model
-from .probe import differ, probe
-from .weights import is_sound, load_tensors, tensors_of
+from .reference_logits import logits_differ, reference_logits
+from .weights import has_valid_weights, load_tensors, tensors_of
 
 _KEY, _CHECKSUM, _LOGITS = "uno-env", "checksum", "logits"
 
 
 class DamagedError(UnoError):
+    """A file is not a whole checkpoint. `problem` says what is wrong with it."""
+
     def __init__(self, path: Path, problem: object):
         super().__init__(path, str(problem))
         self.problem = problem
@@ -41,47 +43,49 @@ class DamagedError(UnoError):
 
 
 class Checkpoint(NamedTuple):
+    """The contents of a checkpoint file: its tensors by name, and the JSON in its header."""
+
     tensors: dict[str, Tensor]
-    facts: dict[str, Any]
+    metadata: dict[str, Any]
+    facts = property(lambda self: self.metadata)  # ALIAS
 
 
-# A reader gives a file's tensors and facts under today's names. In format 2, `code` lists the
-# helpers and data that the run keeps.
+# Both formats read alike. In format 2, `code` also lists the files in the run's `code/`.
 FORMATS: Formats[Callable[[dict[str, Tensor], Any], Checkpoint]] = Formats(
     {1: Checkpoint, 2: Checkpoint}
 )
 
 
-def write_tensors(path: Path, tensors: Mapping[str, Tensor], facts: Mapping[str, Any]) -> None:
-    """Write a checkpoint atomically, with the metadata `facts` and a checksum in its header."""
+def write_tensors(path: Path, tensors: Mapping[str, Tensor], metadata: Mapping[str, Any]) -> None:
+    """Write a checkpoint atomically, with `metadata` and a checksum in its header."""
     # Cloned, since safetensors refuses weights that two layers share.
-    plain = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
-    document = FORMATS.stamp() | dict(facts)
-    header = {_KEY: json.dumps(document | {_CHECKSUM: _checksum(plain, document)})}
-    write_atomically(path, safetensors.torch.save(plain, header))
+    copies = {name: each.detach().cpu().contiguous().clone() for name, each in tensors.items()}
+    document = FORMATS.stamp() | dict(metadata)
+    header = {_KEY: json.dumps(document | {_CHECKSUM: _checksum(copies, document)})}
+    write_atomically(path, safetensors.torch.save(copies, header))
 
 
 def read_tensors(path: Path) -> Checkpoint:
     """Read a checkpoint's tensors and metadata, and verify its format and any checksum."""
     try:
         with safetensors.safe_open(path, "pt") as file:
-            facts = json.loads((file.metadata() or {}).get(_KEY, "null"))
+            metadata = json.loads((file.metadata() or {}).get(_KEY, "null"))
             # Copied, or the tensors would stay tied to a file that a live run replaces.
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
     except OSError:
         raise UnoError(f"Cannot read the checkpoint {path}. Check the path.") from None
     except (safetensors.SafetensorError, ValueError, RecursionError) as error:
         raise DamagedError(path, error) from None
-    if facts is None:
+    if metadata is None:
         raise foreign_model(path)
-    read = FORMATS.reader(facts, path)
-    if _CHECKSUM in facts and facts.pop(_CHECKSUM) != _checksum(tensors, facts):
+    read = FORMATS.reader(metadata, path)
+    if _CHECKSUM in metadata and metadata.pop(_CHECKSUM) != _checksum(tensors, metadata):
         raise DamagedError(path, "its checksum does not match")
-    return read(tensors, facts)
+    return read(tensors, metadata)
 
 
-def _checksum(tensors: Mapping[str, Tensor], facts: Mapping[str, Any]) -> str:
-    digest = hashlib.sha256(json.dumps(facts).encode())
+def _checksum(tensors: Mapping[str, Tensor], metadata: Mapping[str, Any]) -> str:
+    digest = hashlib.sha256(json.dumps(metadata).encode())
     for name, tensor in sorted(tensors.items()):
         digest.update(f"{name} {tensor.dtype} {list(tensor.shape)}".encode())
         digest.update(tensor.flatten().view(torch.uint8).numpy().data)
@@ -98,13 +102,14 @@ def foreign_model(path: Path) -> UnoError:
 
 
 def save_model(
-    path: Path, model: Model, architecture: Architecture, facts: Mapping[str, Any]
+    path: Path, model: Model, architecture: Architecture, metadata: Mapping[str, Any]
 ) -> None:
-    """Write a model's checkpoint. That of a user's model also holds a few of its logits."""
-    tensors, facts = tensors_of(model), {**facts, **architecture.facts()}
-    if architecture.code and architecture.code.is_as_kept and (logits := probe(model, tensors)):
-        facts = {**facts, _LOGITS: logits}
-    write_tensors(path, tensors, facts)
+    """Write a model's checkpoint, with reference logits if the model is a user's."""
+    tensors, metadata = tensors_of(model), {**metadata, **architecture.metadata()}
+    code = architecture.code
+    if code and code.is_original and (logits := reference_logits(model, tensors)):
+        metadata[_LOGITS] = logits
+    write_tensors(path, tensors, metadata)
 
 
 def load_model(
@@ -112,11 +117,12 @@ def load_model(
 ) -> tuple[Model, Architecture]:
     """Return the model in a checkpoint, with its weights loaded, and its architecture.
 
-    `given` is the file's architecture, if the caller already has its class.
+    A user's model needs `trust_code`, unless the caller has its class already and passes the
+    architecture as `given`.
     """
     stored = read_tensors(path)
-    architecture = given or _architecture_in(stored.facts, path).trusted(trust_code)
-    return _model_of(stored, architecture, path), architecture
+    architecture = given or _architecture_in(stored.metadata, path).trusted(trust_code)
+    return _build_and_load(stored, architecture, path), architecture
 
 
 def check_model(path: Path, given: Architecture) -> None:
@@ -128,13 +134,15 @@ def check_model(path: Path, given: Architecture) -> None:
         stored = read_tensors(path)
     except UnoError:
         return
-    if _LOGITS in stored.facts:
-        _model_of(stored, dataclasses.replace(given, options=stored.facts["options"]), path)
+    if _LOGITS in stored.metadata:
+        _build_and_load(
+            stored, dataclasses.replace(given, options=stored.metadata["options"]), path
+        )
 
 
-def _model_of(stored: Checkpoint, architecture: Architecture, path: Path) -> Model:
+def _build_and_load(stored: Checkpoint, architecture: Architecture, path: Path) -> Model:
     """Build the model, load the checkpoint's weights into it, and check the result."""
-    tensors, facts = stored
+    tensors, metadata = stored
     try:
         model = architecture.build()
         load_tensors(model, tensors)
@@ -146,11 +154,11 @@ def _model_of(stored: Checkpoint, architecture: Architecture, path: Path) -> Mod
             f"Undo any edits to {code_file(path)}, and any change to the environment variables or "
             "files that it reads."
         ) from error
-    if not is_sound(model):
+    if not has_valid_weights(model):
         raise UnoError(f"{path} holds weights that are not numbers. Restore it from a copy.")
-    if _LOGITS in facts and architecture.code and architecture.code.is_as_kept:
-        logits = probe(model, tensors)
-        if logits and differ(facts[_LOGITS], logits):
+    if _LOGITS in metadata and architecture.code and architecture.code.is_original:
+        logits = reference_logits(model, tensors)
+        if logits and logits_differ(metadata[_LOGITS], logits):
             raise UnoError(
                 f"The model {architecture.name} gives other outputs than when {path} was saved. "
                 "Something that it reads has changed, such as an environment variable, a file, a "
@@ -160,18 +168,18 @@ def _model_of(stored: Checkpoint, architecture: Architecture, path: Path) -> Mod
     return model
 
 
-def _architecture_in(facts: Mapping[str, Any], path: Path) -> Architecture:
+def _architecture_in(metadata: Mapping[str, Any], path: Path) -> Architecture:
     """Return the architecture that a checkpoint's metadata describes, without running code."""
     try:
-        if "architecture" not in facts:
-            return Architecture(MOVE_SCORER, dict(facts["shape"]))
-        architecture = Architecture.from_facts(facts, code_file(path))
+        if "architecture" not in metadata:
+            return Architecture(MOVE_SCORER, dict(metadata["shape"]))
+        architecture = Architecture.from_metadata(metadata, code_file(path))
     except UnoError:
         raise
     except (KeyError, TypeError, ValueError):
         raise _no_policy(path) from None
-    # A run's owner may mend its code. Anywhere else, other code is most likely another run's.
-    if architecture.code and architecture.code.is_edited and not _is_in_its_run(facts, path):
+    # Users may edit the code in their run. Elsewhere, different code is most likely another run's.
+    if architecture.code and architecture.code.is_edited and not _is_in_its_run(metadata, path):
         raise UnoError(
             f"{path} was trained with other code than {code_file(path)} and what that imports. "
             "Put it in a folder of its own, with the model.py and the code/ of its run."
@@ -179,10 +187,13 @@ def _architecture_in(facts: Mapping[str, Any], path: Path) -> Architecture:
     return architecture
 
 
-def _is_in_its_run(facts: Mapping[str, Any], path: Path) -> bool:
+def _is_in_its_run(metadata: Mapping[str, Any], path: Path) -> bool:
     """Whether the checkpoint lies in a run whose `run.json` records the same code."""
     plan = run_of(path) / PLAN_FILE
-    return plan.is_file() and facts["code"]["sha256"].encode() in plan.read_bytes()
+    if not plan.is_file():
+        return False
+    with open_text(plan) as stream:
+        return metadata["code"]["sha256"] in stream.read()
 
 
 def _no_policy(path: Path) -> UnoError:

@@ -94,7 +94,7 @@ def assign(tensor: Tensor, dense: Tensor) -> None:
         tensor.values().copy_(dense.sparse_mask(tensor).values())
 
 
-def is_sound(module: nn.Module) -> bool:
+def has_valid_weights(module: nn.Module) -> bool:
     """Return whether all trained parameters are finite, and no other tensor holds a NaN.
 
     A buffer or a frozen parameter may be infinite, as a mask is.
@@ -176,3 +176,6 @@ def _unpacked(name: str, packed: Tensor) -> Any:
             f"{name.removesuffix(_PACKED)} may hold only tensors, arrays, numbers and text, or "
             "lists and dicts of them"
         ) from None
+
+
+is_sound = has_valid_weights  # ALIAS

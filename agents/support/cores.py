@@ -20,7 +20,7 @@ _MEMORY_FILES = (
 
 
 def usable_cores() -> int:
-    """The number of cores within this process's affinity and the CPU quotas of its cgroups."""
+    """Return the number of cores within this process's affinity and its cgroups' CPU quotas."""
     cores = int(loky.cpu_count())  # loky reads only the quota of the root cgroup
     for group in _cgroups("cpu"):
         v1 = _words(group / "cpu.cfs_quota_us") + _words(group / "cpu.cfs_period_us")
@@ -31,12 +31,12 @@ def usable_cores() -> int:
 
 
 def total_memory() -> int:
-    """The machine's memory in bytes, or the cgroup's or SLURM job's limit if that is less."""
+    """Return the machine's memory in bytes, or a cgroup's or SLURM job's limit if that is less."""
     return min([int(psutil.virtual_memory().total), *(limit for limit, _ in _memory_limits())])
 
 
 def available_memory() -> int:
-    """The bytes that this process can still allocate, within any cgroup's or SLURM job's limit."""
+    """Return the bytes that this process can still allocate, within cgroup and SLURM limits."""
     rooms = (max(0, limit - used) for limit, used in _memory_limits())
     return min([int(psutil.virtual_memory().available), *rooms])
 

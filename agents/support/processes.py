@@ -19,13 +19,13 @@ from loky.backend.context import get_context
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
 # SLURM warns of a job's end with SIGUSR1 or SIGUSR2, and a closed terminal sends SIGHUP.
-_STOP_REQUESTS = {
+_STOP_SIGNALS = {
     each
     for each in signal.Signals
     if each.name in ("SIGINT", "SIGTERM", "SIGUSR1", "SIGUSR2", "SIGHUP")
 }
-# A child that hangs in C cannot notice that its parent is gone, so a third process watches. It
-# reads the ids of children as they start and end, and its input ends when the parent does.
+# A child that hangs in C cannot notice that its parent is gone, so a third process, the guardian,
+# kills it. The guardian reads children's ids as they start and end, until the parent's pipe closes.
 _GUARDIAN = f"""
 import os, sys
 living = set()
@@ -60,7 +60,8 @@ def ending_children() -> Iterator[None]:
 class Child:
     """A process that runs `serve(pipe, *arguments)`, until `stop()` or its parent's end kills it.
 
-    Each child has its own pipe, because in a pool one worker's death hangs the rest.
+    The parent talks to it through `self.pipe`. Each child has its own pipe, because in a pool one
+    worker's death hangs the rest.
     """
 
     def __init__(self, serve: Callable[..., None], *arguments: Any):
@@ -71,7 +72,7 @@ class Child:
         self._process = context.Process(
             target=_run, args=(serve, far_end, arguments), env=_ONE_THREAD
         )
-        with _stop_requests_held():
+        with _stop_signals_blocked():
             self._process.start()
             self.pid: int = self._process.pid
             _tell_guardian(self.pid)
@@ -96,11 +97,11 @@ class Child:
 def _run(serve: Callable[..., None], pipe: Connection, arguments: tuple[Any, ...]) -> None:
     """Run `serve` in the child, once the parent says that the guardian knows of this process."""
     # A scheduler signals every process of a job, and the parent needs its children to save.
-    for number in _STOP_REQUESTS - {signal.SIGTERM}:
+    for number in _STOP_SIGNALS - {signal.SIGTERM}:
         signal.signal(number, signal.SIG_IGN)
     if sys.platform != "win32":
         os.setsid()  # so that whatever it starts can be ended with it
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_REQUESTS)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
     with contextlib.suppress(EOFError, ConnectionError):  # the parent is gone
         pipe.recv()
         serve(pipe, *arguments)
@@ -121,7 +122,7 @@ def _kill(process: Any, pipe: Connection) -> None:
 
 def _tell_guardian(pid: int) -> None:
     """Add a process to those that the guardian is to kill, or remove it if it is among them."""
-    with contextlib.suppress(OSError):  # someone has killed it
+    with contextlib.suppress(OSError):  # the guardian was killed
         os.write(_guardian(os.getpid())[1], b"%d\n" % pid)
 
 
@@ -145,7 +146,7 @@ def _guardian(parent: int) -> tuple["subprocess.Popen[bytes]", int]:
 
 
 @contextlib.contextmanager
-def _stop_requests_held() -> Iterator[None]:
+def _stop_signals_blocked() -> Iterator[None]:
     """Block the stop signals inside the `with` block.
 
     A new process inherits the blocking, so Ctrl-C cannot interrupt it while it imports.
@@ -155,7 +156,7 @@ def _stop_requests_held() -> Iterator[None]:
         return
     for tracker in (resource_tracker, loky_tracker):
         tracker.ensure_running()  # starting it later would unblock the signals
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_REQUESTS)
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
     try:
         yield
     finally:
@@ -175,27 +176,27 @@ def stop_requests() -> Iterator[threading.Event]:
             raise KeyboardInterrupt
         stop.set()
 
-    with _stop_requests_handled_by(request):
+    with _stop_signals_handled_by(request):
         yield stop
 
 
 def stop_requests_as_interrupts() -> contextlib.AbstractContextManager[None]:
     """Raise `KeyboardInterrupt` for every request to stop, as Ctrl-C does."""
-    return _stop_requests_handled_by(signal.default_int_handler)
+    return _stop_signals_handled_by(signal.default_int_handler)
 
 
 @contextlib.contextmanager
-def _stop_requests_handled_by(handler: Callable[[int, Any], object]) -> Iterator[None]:
+def _stop_signals_handled_by(handler: Callable[[int, Any], object]) -> Iterator[None]:
     """Install `handler` for the stop signals in the `with` block, if this is the main thread."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    ours = (signal.SIG_DFL, signal.default_int_handler)
+    defaults = (signal.SIG_DFL, signal.default_int_handler)
     # `nohup` ignores SIGHUP, and a launcher such as submitit has its own use for SIGUSR2.
     taken = [
         number
-        for number in _STOP_REQUESTS
-        if number in (signal.SIGINT, signal.SIGTERM) or signal.getsignal(number) in ours
+        for number in _STOP_SIGNALS
+        if number in (signal.SIGINT, signal.SIGTERM) or signal.getsignal(number) in defaults
     ]
     before = {number: signal.signal(number, handler) for number in taken}
     try:

@@ -26,14 +26,14 @@ def code_file(checkpoint: Path) -> Path:
 
 
 def code_files(checkpoint: Path) -> list[Path]:
-    """All that the checkpoint's run keeps of a user's model: `model.py`, then `code/`."""
-    kept = (run_of(checkpoint) / CODE_FOLDER).rglob("*")
-    files = (file for file in kept if file.is_file() and file.parent.name != "__pycache__")
+    """Return the files in which a checkpoint's run keeps a user's model, `model.py` first."""
+    paths = (run_of(checkpoint) / CODE_FOLDER).rglob("*")
+    files = (file for file in paths if file.is_file() and file.parent.name != "__pycache__")
     return [code_file(checkpoint), *sorted(files, key=Path.as_posix)]
 
 
 def code_digest(checkpoint: Path) -> str:
-    """A hash of the `code_files`. For a run that keeps only `model.py`, it is that file's hash."""
+    """Hash the `code_files`. A run that has only `model.py` gets that file's own hash."""
     first, *others = code_files(checkpoint)
     digest = file_hash(first)
     for file in others:

@@ -1,4 +1,4 @@
-"""Stored documents: their formats, and the folders that hold them."""
+"""Reading and writing versioned JSON files, hashing files, and locking output folders."""
 
 import contextlib
 import hashlib
@@ -19,7 +19,7 @@ Content = TypeVar("Content")
 
 
 class MissingFileError(UnoError):
-    """A document is whole, but a file that it needs is not there."""
+    """A stored file is intact, but another file that it refers to is missing."""
 
 
 class InUseError(UnoError):
@@ -27,6 +27,7 @@ class InUseError(UnoError):
 
 
 def write_json(path: Path, document: Mapping[str, Any]) -> None:
+    """Write indented JSON atomically. A NaN or an infinity raises `ValueError`."""
     write_atomically(path, json.dumps(document, indent=2, allow_nan=False) + "\n")
 
 
@@ -40,7 +41,7 @@ class Formats(Generic[Reader]):
         self.readers = dict(readers)
 
     def stamp(self) -> dict[str, int]:
-        """The keys that every stored document starts with."""
+        """Return the version numbers that every stored document starts with."""
         return {"format": max(self.readers), "environment_version": layout.VERSION}
 
     def reader(self, document: object, source: object) -> Reader:
@@ -91,6 +92,7 @@ def unless_in_use(path: Path, warn: Callable[[str], None]) -> Iterator[Path]:
 
 
 def file_hash(file: Path) -> str:
+    """Return the SHA-256 of the file's contents, in hex."""
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
@@ -106,9 +108,10 @@ def holds_files(folder: Path) -> bool:
 
 @contextlib.contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Make the folder and keep other processes out. The lock dies with its process.
+    """Create the folder and hold its lock, or raise `InUseError` if another process holds it.
 
-    On a disk without `flock` the lock is the file itself, which a killed process leaves behind.
+    The lock ends with its process. But on a disk without `flock` the lock is the file itself, which
+    a killed process leaves behind.
     """
     lock = filelock.FileLock(folder / LOCK_FILE)
     try:

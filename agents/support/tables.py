@@ -1,4 +1,4 @@
-"""The table that `--rules`, `--players` and `--set` describe together."""
+"""Combining the flags `--rules`, `--players` and `--set` into one `Rules`."""
 
 from collections.abc import Mapping
 from typing import Any

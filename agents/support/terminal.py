@@ -1,4 +1,4 @@
-"""Printing to a terminal without letting users' text act on it."""
+"""Printing to a terminal, so that escape codes and markup in users' text have no effect."""
 
 import os
 import platform
@@ -17,12 +17,12 @@ class _Console(Console):
 
 
 def printable(text: str) -> str:
-    """`text` with control characters, line breaks apart, spelled out."""
+    """Return `text` with its control characters escaped, except for newlines."""
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 
 def command_line(words: Iterable[object]) -> str:
-    """The words as one line that the user can paste into this system's shell."""
+    """Quote and join the words into a command that the user can paste into this system's shell."""
     texts = map(str, words)
     if platform.system() == "Windows":
         return " ".join(map(_quoted_for_windows, texts))
@@ -30,7 +30,7 @@ def command_line(words: Iterable[object]) -> str:
 
 
 def _quoted_for_windows(word: str) -> str:
-    """`subprocess.list2cmdline` would leave `&`, `|` and brackets for the shell to act on."""
+    """Quote a word for cmd.exe. `subprocess.list2cmdline` would leave `&` and `|` unquoted."""
     if re.fullmatch(r"[\w=:./\\-]+", word):
         return word
     escaped = re.sub(r'(\\*)("|\Z)', lambda found: 2 * found[1] + 2 * found[2], word)
@@ -46,7 +46,7 @@ def console(stderr: bool = False) -> Console:
 
 
 def say(message: str, stderr: bool = False) -> None:
-    """Print a message, with its control characters spelled out."""
+    """Print a message, with its control characters escaped."""
     console(stderr).print(printable(message), soft_wrap=True)
 
 

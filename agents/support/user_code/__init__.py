@@ -1,4 +1,12 @@
-"""Import a class or function that a user names, and describe the errors that it raises."""
+"""Running the code that users write: their players and models.
+
+This module imports what a user names, and describes the exceptions that it raises. Beside it:
+
+- `imports` keeps each user's modules apart from other modules of the same names.
+- `dependencies` records the files, environment variables and servers that the code uses.
+- `pickles` stores a class that cannot be imported, such as a notebook's.
+- `fingerprint` and `state_hash` hash an object, to recognize it in a later process.
+"""
 
 import importlib
 import sys
@@ -11,7 +19,7 @@ from uno_env import UnoError
 from uno_env.support.errors import unknown_name
 from uno_env.support.files import user_path
 
-from .files import is_users
+from .files import is_user_file
 from .imports import Namespace
 
 _LONGEST_MESSAGE = 500
@@ -32,19 +40,19 @@ def import_name(source: str, name: str) -> Any:
         if str(Path.cwd()) not in sys.path:
             sys.path.append(str(Path.cwd()))
         module = importlib.import_module(source)
-    return member(module, name, source)
+    return get_name(module, name, source)
 
 
-def member(module: ModuleType, name: str, source: object) -> Any:
-    """Return `module.name`, or raise a `UnoError` that names `source` and suggests other names."""
+def get_name(module: ModuleType, name: str, source: object) -> Any:
+    """Return the module's attribute `name`, or raise a `UnoError` that names its file `source`."""
     if not hasattr(module, name):
         public = [each for each in vars(module) if not each.startswith("_")]
         raise unknown_name(f"name in {source}:", name, public)
     return getattr(module, name)
 
 
-def raised(error: BaseException) -> str:
-    """Describe a caught error as in `raised KeyError: 'x' (mine.py, line 12)`.
+def describe_exception(error: BaseException) -> str:
+    """Describe a caught exception, as in `raised KeyError: 'x' (mine.py, line 12)`.
 
     The line is the innermost one in the user's own files, or else the innermost of all.
     """
@@ -52,8 +60,11 @@ def raised(error: BaseException) -> str:
     own = [
         frame
         for frame in frames
-        if is_users(Path(frame.filename)) and not frame.filename.startswith("<frozen")
+        if is_user_file(Path(frame.filename)) and not frame.filename.startswith("<frozen")
     ]
     frame = (own or frames)[-1]
     message = f"{type(error).__name__}: {str(error)[:_LONGEST_MESSAGE]}"
     return f"raised {message} ({Path(frame.filename).name}, line {frame.lineno})"
+
+
+raised = describe_exception  # ALIAS

@@ -23,7 +23,8 @@ from typing import Any
 
 import cloudpickle
 
-from .files import absolute, imports_in_source, is_installed_in, is_users
+from .files import absolute, is_installed_in, is_user_file
+from .static_imports import imports_in_source
 
 _INIT = "__init__.py"
 # Modules that are never private to a namespace, even where they are editable installs.
@@ -37,10 +38,13 @@ _displaced: dict[str, ModuleType | None] = {}
 class Namespace:
     """A private package of the modules in `folders`, isolated from others of the same names.
 
-    `sources` maps files to contents that are used in place of those on disk. Any other file is
-    added when it is first read, so later edits change nothing. `hidden` is a file that imports must
-    not find. With `adopts`, the namespace also takes in the user's modules that Python finds
-    outside `folders`. `name` is the package's name, random by default.
+    Args:
+        folders: Where modules are looked for, like `sys.path`.
+        sources: File contents to use in place of those on disk. Any other file is added when it is
+            first read, so later edits change nothing.
+        hidden: A file that imports must not find.
+        adds_folders: Whether to add the folder of each user's module that Python finds elsewhere.
+        name: The package's name, random by default.
     """
 
     def __init__(
@@ -48,16 +52,18 @@ class Namespace:
         folders: Iterable[Path],
         sources: Mapping[Path, bytes] | None = None,
         hidden: Path | None = None,
-        adopts: bool = False,
+        adds_folders: bool = False,
         name: str | None = None,
     ):
         self.name = name or f"uno_code_{uuid.uuid4().hex[:12]}"
-        self.folders = [each for each in folders if is_users(each) or str(each) not in sys.path]
-        self.sources, self.hidden, self._adopts = dict(sources or {}), hidden, adopts
-        self.modules: dict[str, Path] = {}  # plain name -> file, of all imported or `read`
+        # A folder of libraries that Python searches anyway must not be imported a second time.
+        self.folders = [each for each in folders if is_user_file(each) or str(each) not in sys.path]
+        self.sources, self.hidden = dict(sources or {}), hidden
+        self._adds_folders = adds_folders
+        self.modules: dict[str, Path] = {}  # plain name -> file, also of those only read
         self.entry: Path | None = None  # the file that `run` ran
-        self._is_own: dict[str, bool] = {}
-        self._path_seen: list[str] = []
+        self._is_own: dict[str, bool] = {}  # the cache of `owns`
+        self._path_seen: list[str] = []  # `sys.path` when its folders were last added
         self._path_before: list[str] | None = None  # `sys.path` as `run` found it, while it runs
         _redirect_imports()
         _namespaces[self.name] = self
@@ -65,7 +71,7 @@ class Namespace:
         sys.modules[self.name] = importlib.util.module_from_spec(spec)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _reopen, (self.name, self.folders, self.sources, self.hidden)
+        return _unpickle_namespace, (self.name, self.folders, self.sources, self.hidden)
 
     def run(self, text: bytes, file: Path, shown: Path | None = None) -> ModuleType:
         """Execute the source `text` as if it were the file `file`, and return the module.
@@ -73,13 +79,13 @@ class Namespace:
         Tracebacks name `shown` if it is given, for a text that is really stored there.
         """
         self.entry, self.sources[file] = file, text
-        root = file.parent
-        while self._has(root / _INIT) and root != root.parent:
+        root = file.parent  # becomes the folder above the file's outermost package
+        while self._has_file(root / _INIT) and root != root.parent:
             root = root.parent
         if root != file.parent:
-            self._add(root)
+            self._add_folder(root)
         package = file.parent.relative_to(root).parts
-        name = ModuleName(f"{self.name}.{file.stem.replace('.', '_')}")
+        name = ModuleName(self.private_name(file.stem.replace(".", "_")))
         module = ModuleType(name)
         module.__file__, module.__package__ = str(file), ".".join([self.name, *package])
         if file.stem not in _SHARED:
@@ -89,8 +95,12 @@ class Namespace:
         cloudpickle.register_pickle_by_value(module)
         with self._capturing_sys_path():
             exec(compile(text, shown or file, "exec", dont_inherit=True), vars(module))
-        self.read(imports_in_source(text), ".".join(package))
+        self.read_modules(imports_in_source(text), ".".join(package))
         return module
+
+    def private_name(self, name: str) -> str:
+        """Return the key in `sys.modules` of the module with this plain name."""
+        return f"{self.name}.{name}"
 
     def owns(self, name: str) -> bool:
         """Whether an import of this absolute name gives a module of this namespace."""
@@ -100,25 +110,25 @@ class Namespace:
         if sys.path != self._path_seen:
             self._add_from_sys_path()
         if top not in self._is_own:
-            if self._adopts and not self._finds(top):
-                self._adopt(top)
-            self._is_own[top] = self._finds(top)
+            if self._adds_folders and not self._has_module(top):
+                self._add_folder_of(top)
+            self._is_own[top] = self._has_module(top)
         return self._is_own[top]
 
-    def read(self, names: Iterable[str], package: str = "") -> None:
+    def read_modules(self, names: Iterable[str], package: str = "") -> None:
         """Add the named modules and all that they may import to `sources`, without running any.
 
         Relative names are resolved against `package`.
         """
-        waiting = [(name, package) for name in names] + [(name, "") for name in self.modules]
+        stack = [(name, package) for name in names] + [(name, "") for name in self.modules]
         seen = {self.entry}
-        while waiting:
-            for name, file in self._files_for(*waiting.pop()):
+        while stack:
+            for name, file in self._files_for(*stack.pop()):
                 if file not in seen:
                     seen.add(file)
                     self.modules[name] = file
                     parent = name if file.name == _INIT else name.rpartition(".")[0]
-                    waiting += [(each, parent) for each in imports_in_source(self.source(file))]
+                    stack += [(each, parent) for each in imports_in_source(self.source(file))]
 
     def source(self, file: Path) -> bytes:
         """Return a file's content as this namespace first read it."""
@@ -134,7 +144,9 @@ class Namespace:
         endings = [f"/{_INIT}", *EXTENSION_SUFFIXES, ".py"]
         files = (folder / (name + ending) for folder in folders for ending in endings)
         plain = (folder / name for folder in folders)
-        return next(filter(self._has, files), None) or next(filter(self._has_code, plain), None)
+        return next(filter(self._has_file, files), None) or next(
+            filter(self._has_code, plain), None
+        )
 
     def _files_for(self, name: str, package: str) -> Iterator[tuple[str, Path]]:
         """Yield the plain name and file of each package above the module `name`, then its own."""
@@ -148,11 +160,11 @@ class Namespace:
         for count, part in enumerate(parts, 1):
             if not part or (found := self.locate(part, folders)) is None:
                 return
-            if self._has(found):
+            if self._has_file(found):
                 yield ".".join(parts[:count]), found
             folders = [found.parent if found.name == _INIT else found]
 
-    def _has(self, file: Path) -> bool:
+    def _has_file(self, file: Path) -> bool:
         return file != self.hidden and (file in self.sources or file.is_file())
 
     def _has_code(self, folder: Path) -> bool:
@@ -161,38 +173,40 @@ class Namespace:
     def _has_source_in(self, folder: Path) -> bool:
         return any(folder in file.parents for file in self.sources)
 
-    def _finds(self, top: str) -> bool:
+    def _has_module(self, top: str) -> bool:
         """Whether the top-level module `top` is the user's own code in one of `folders`."""
         found = self.locate(top, self.folders)
         if found is None or any(is_installed_in(folder, top) for folder in self.folders):
             return False
-        if self._has(found) or self._has_source_in(found):
+        if self._has_file(found) or self._has_source_in(found):
             return True
         # As in Python, a folder without `__init__.py` gives way to any other module.
-        spec = _usual_spec(top)
+        spec = _ordinary_spec(top)
         return spec is None or spec.origin is None
 
-    def _adopt(self, top: str) -> None:
+    def _add_folder_of(self, top: str) -> None:
         """Add the folder in which Python finds the top-level module `top`, if it is the user's."""
-        if spec := _usual_spec(top):
+        if spec := _ordinary_spec(top):
             places = spec.submodule_search_locations or [spec.origin or ""]
             for place in map(Path, places):
-                if place.is_absolute() and is_users(place):
-                    self._add(place.parent.resolve())
+                if place.is_absolute() and is_user_file(place):
+                    self._add_folder(place.parent.resolve())
 
-    def _add(self, folder: Path) -> None:
+    def _add_folder(self, folder: Path) -> None:
         if folder not in self.folders:
             self.folders.append(folder)
             self._is_own.clear()
 
     def _add_from_sys_path(self) -> None:
-        """Add the user's folders on `sys.path` that are new since `run`, or in `folders[0]`."""
+        """Add the user's folders on `sys.path` that `run` put there, or that lie in the first."""
         self._path_seen, before = list(sys.path), self._path_before
         for entry in self._path_seen:
             folder = absolute(entry)
             is_new = before is not None and entry not in before
-            if is_users(folder) and (is_new or any(f in folder.parents for f in self.folders[:1])):
-                self._add(folder)
+            if is_user_file(folder) and (
+                is_new or any(f in folder.parents for f in self.folders[:1])
+            ):
+                self._add_folder(folder)
 
     @contextlib.contextmanager
     def _capturing_sys_path(self) -> Iterator[None]:
@@ -214,7 +228,7 @@ class ModuleName(str):
     """A module's private name, which pickles with its namespace so any process can import it."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _name_in, (namespace_of(self), plain_name(self))
+        return Namespace.private_name, (namespace_of(self), plain_name(self))
 
 
 def namespace_of(module_name: object) -> Namespace | None:
@@ -227,41 +241,31 @@ def plain_name(module_name: str) -> str:
     return module_name.partition(".")[2] if namespace_of(module_name) else module_name
 
 
-def users_modules() -> dict[str, Path]:
+def user_modules() -> dict[str, Path]:
     """Return the files of the user's modules that this process has loaded, or may import lazily."""
-    files = {name: vars(module).get("__file__") for name, module in _loaded_modules()}
-    shared = {
-        name: Path(file)
-        for name, file in files.items()
-        if file and name.partition(".")[0] not in (*_SHARED, *_namespaces)
-    }
-    private = {
-        f"{each.name}.{name}": file
-        for each in _namespaces.values()
-        for name, file in each.modules.items()
-    }
-    return {name: file for name, file in shared.items() if is_users(file)} | private
+    modules = {}
+    for name, module in list(sys.modules.items()):
+        if type(module) is ModuleType and name.partition(".")[0] not in _SHARED:
+            file = vars(module).get("__file__")
+            if file and not namespace_of(name) and is_user_file(Path(file)):
+                modules[name] = Path(file)
+    for namespace in _namespaces.values():
+        modules |= {namespace.private_name(name): file for name, file in namespace.modules.items()}
+    return modules
 
 
-def _loaded_modules() -> Iterator[tuple[str, ModuleType]]:
-    return (each for each in list(sys.modules.items()) if type(each[1]) is ModuleType)
-
-
-def _reopen(name: str, *arguments: Any) -> Namespace:
-    """Unpickle a namespace: return this process's one of that name, or create it."""
-    folders, sources, hidden = arguments
+def _unpickle_namespace(
+    name: str, folders: list[Path], sources: dict[Path, bytes], hidden: Path | None
+) -> Namespace:
+    """Return this process's namespace of that name, or create it."""
     return _namespaces.get(name) or Namespace(folders, sources, hidden, name=name)
 
 
-def _name_in(namespace: Namespace, name: str) -> str:
-    return f"{namespace.name}.{name}"
-
-
 def _holds_libraries(folder: Path) -> bool:
-    return not is_users(folder) or any(folder.glob("*.dist-info"))
+    return not is_user_file(folder) or any(folder.glob("*.dist-info"))
 
 
-def _usual_spec(name: str) -> ModuleSpec | None:
+def _ordinary_spec(name: str) -> ModuleSpec | None:
     """Return the spec that an ordinary import of `name` finds, or None."""
     try:
         return importlib.util.find_spec(name)
@@ -299,7 +303,7 @@ class _Loader(SourceFileLoader):
         namespace, file = namespace_of(self.name), Path(self.path)
         assert namespace is not None
         module.__name__ = ModuleName(self.name)
-        if not file.suffix:
+        if not file.suffix:  # a package without `__init__.py`
             return
         namespace.modules[plain_name(self.name)], text = file, namespace.source(file)
         if file.suffix == ".py":
@@ -331,8 +335,9 @@ def _redirect_imports() -> None:
         _restore_displaced()
         name = importlib.util.resolve_name(name, package) if package else name
         namespace = _calling_namespace()
-        is_private = namespace is not None and namespace.owns(name)
-        return usual_import_module(_name_in(namespace, name) if namespace and is_private else name)
+        if namespace is not None and namespace.owns(name):
+            name = namespace.private_name(name)
+        return usual_import_module(name)
 
     def __import__(
         name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
@@ -347,11 +352,11 @@ def _redirect_imports() -> None:
             if namespace and is_statement and not level and name.partition(".")[0] == "torch":
                 _alias_safe_globals()
             return module
-        usual_import(private := _name_in(namespace, name), globals, locals, fromlist)
+        usual_import(private := namespace.private_name(name), globals, locals, fromlist)
         if not is_statement:
             # Pickle then looks up the plain name in `sys.modules`. Alias it until the next import.
             _displaced[name], sys.modules[name] = sys.modules.get(name), sys.modules[private]
-        return sys.modules[private if fromlist else _name_in(namespace, name.partition(".")[0])]
+        return sys.modules[private if fromlist else namespace.private_name(name.partition(".")[0])]
 
     builtins.__import__, importlib.import_module = __import__, import_module
     sys.meta_path.insert(0, _Finder())
@@ -399,3 +404,6 @@ def _restore_displaced() -> None:
             sys.modules.pop(name, None)
         else:
             sys.modules[name] = module
+
+
+users_modules = user_modules  # ALIAS

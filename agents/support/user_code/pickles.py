@@ -16,15 +16,15 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
-from .files import imports_in_bytecode
 from .fingerprint import class_fingerprint, reduce_cache
 from .imports import ModuleName, Namespace, plain_name
+from .static_imports import imports_in_bytecode
 
 # Bytecode runs only in the minor version of Python that compiled it.
-PYTHON = "{}.{}".format(*sys.version_info)
+PYTHON_VERSION = "{}.{}".format(*sys.version_info)
 
 
-class Pickled(NamedTuple):
+class PickledClass(NamedTuple):
     """A pickled class, with its hash, its imports and its source."""
 
     content: bytes
@@ -34,37 +34,41 @@ class Pickled(NamedTuple):
     source: str  # of its classes and functions, where Python has kept that
 
 
-def pickled(kind: type, by_value: Iterable[str] = ()) -> Pickled:
-    """Pickle the class `kind` with all that it uses.
+def pickle_class(cls: type, by_value: Iterable[str] = ()) -> PickledClass:
+    """Pickle the class `cls` with all that it uses.
 
     What it uses of the modules named in `by_value` is stored in the pickle, with the current values
     of their globals. Other modules are imported again on loading.
     """
     stream = io.BytesIO()
     with _by_value(by_value):
-        (pickler := _Pickler(stream)).dump(kind)
-        digest = class_fingerprint(kind)
+        (pickler := _Pickler(stream)).dump(cls)
+        digest = class_fingerprint(cls)
     sources = dict.fromkeys(filter(None, map(_source_of, pickler.definitions)))
     source = "\n\n".join(reversed(sources))
-    return Pickled(stream.getvalue(), digest, sorted(pickler.bytecode), pickler.imports, source)
+    return PickledClass(
+        stream.getvalue(), digest, sorted(pickler.bytecode), pickler.imports, source
+    )
 
 
-def unpickled(content: bytes, namespace: Namespace, module: ModuleType, old_folder: Path) -> Any:
+def unpickle_class(
+    content: bytes, namespace: Namespace, module: ModuleType, old_folder: Path
+) -> Any:
     """Load a pickled class as if `module` defined it. This runs the pickle's code.
 
     Its imports are resolved in `namespace`. Globals that are paths in `old_folder`, where the class
     was defined, are redirected to the copies beside `module`.
     """
     unpickler, file = _Unpickler(content, namespace, module), Path(str(module.__file__))
-    kind = unpickler.load()
-    kind.__module__ = module.__name__
+    cls = unpickler.load()
+    cls.__module__ = module.__name__
     for names in unpickler.globals:
         for name, value in names.items():
             if isinstance(value, str | Path) and Path(value).is_relative_to(old_folder):
                 copy = file.parent / Path(value).relative_to(old_folder)
                 if os.path.exists(copy.parent if name == "__file__" else copy):
                     names[name] = type(value)(copy)
-    return kind
+    return cls
 
 
 @contextlib.contextmanager
@@ -87,20 +91,20 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         self.definitions: list[Any] = []
         self.bytecode: set[str] = set()
 
-    def reducer_override(self, thing: Any) -> Any:
-        if isinstance(thing, ModuleName):
-            return str, (plain_name(thing),)
-        if cache := reduce_cache(thing):
+    def reducer_override(self, obj: Any) -> Any:
+        if isinstance(obj, ModuleName):
+            return str, (plain_name(obj),)
+        if cache := reduce_cache(obj):
             return cache
-        if isinstance(thing, CodeType):
-            self.imports.update(imports_in_bytecode(thing))
-            self.bytecode.add(class_fingerprint(thing))
-        reduced = super().reducer_override(thing)
-        if reduced is NotImplemented or len(reduced) < 3:
+        if isinstance(obj, CodeType):
+            self.imports.update(imports_in_bytecode(obj))
+            self.bytecode.add(class_fingerprint(obj))
+        reduced = super().reducer_override(obj)
+        if reduced is NotImplemented or len(reduced) < 3:  # not a function or class by value
             return reduced
-        if thing.__qualname__.rpartition("<locals>.")[2].isidentifier():
-            self.definitions.append(thing)
-        if isinstance(thing, FunctionType):
+        if obj.__qualname__.rpartition("<locals>.")[2].isidentifier():  # no method or lambda
+            self.definitions.append(obj)
+        if isinstance(obj, FunctionType):
             return reduced
         # Drop cloudpickle's tracking id, or loading in this process would overwrite the original.
         make, (*arguments, _, extra), *rest = reduced
@@ -116,6 +120,7 @@ class _Unpickler(pickle.Unpickler):
         self.globals: list[dict[str, Any]] = []  # of the user's functions
 
     def find_class(self, module: str, name: str) -> Any:
+        """Look up a global, and wrap cloudpickle's helpers that import or make functions."""
         found = super().find_class(self._import_name(module), name)
         if not module.startswith("cloudpickle"):
             return found
@@ -128,7 +133,7 @@ class _Unpickler(pickle.Unpickler):
     def _import_name(self, module: str) -> str:
         """Return the name to import `module` by: its private one if the namespace owns it."""
         if self._namespace.owns(module):
-            return f"{self._namespace.name}.{module}"
+            return self._namespace.private_name(module)
         loaded = sys.modules.get(module.partition(".")[0])
         if module == "__main__" or (loaded is not None and loaded.__spec__ is None):
             raise ImportError(f"no other process can import what it uses of {module}")
@@ -144,21 +149,21 @@ class _Unpickler(pickle.Unpickler):
         return names
 
 
-def _source_of(thing: Any) -> str:
+def _source_of(obj: Any) -> str:
     """Return the source of a class or function, or "" if Python no longer has it.
 
     `inspect` cannot find a class in a notebook, so the class is located by its methods' lines.
     """
-    for member in vars(thing).values() if isinstance(thing, type) else [thing]:
-        code = getattr(member, "__code__", None) if isinstance(member, FunctionType) else None
+    candidates = vars(obj).values() if isinstance(obj, type) else [obj]
+    for code in (each.__code__ for each in candidates if isinstance(each, FunctionType)):
+        lines = linecache.getlines(code.co_filename)
         with contextlib.suppress(SyntaxError):
-            lines = linecache.getlines(code.co_filename) if code else []
             for node in ast.walk(ast.parse("".join(lines))):
-                if isinstance(node, ast.ClassDef | ast.FunctionDef) and node.name == thing.__name__:
+                if isinstance(node, ast.ClassDef | ast.FunctionDef) and node.name == obj.__name__:
                     first = min(each.lineno for each in [node, *node.decorator_list])
-                    if code and first <= code.co_firstlineno <= (node.end_lineno or first):
+                    if first <= code.co_firstlineno <= (node.end_lineno or first):
                         return textwrap.dedent("".join(lines[first - 1 : node.end_lineno]))
     try:
-        return textwrap.dedent(inspect.getsource(thing)) if isinstance(thing, type) else ""
+        return textwrap.dedent(inspect.getsource(obj)) if isinstance(obj, type) else ""
     except (OSError, TypeError, SyntaxError):
         return ""

@@ -1,4 +1,4 @@
-"""A few logits that a checkpoint stores, to tell on loading whether it is still the same model.
+"""Reference logits, which a checkpoint stores so that loading can detect a changed model.
 
 A user's model may depend on things that its run cannot keep, such as an environment variable or a
 file that a C extension opens.
@@ -15,19 +15,19 @@ from torch import Tensor
 from uno_env import GameBatch, Rules, UnoError
 
 from . import calls
-from .layers import exactly, seeded
+from .layers import seeded, without_autocast
 from .memory import Memory
 from .model import Model
 from .weights import load_tensors
 
 _GAMES = 8
-# Several times the rounding of bfloat16, as a share of the largest logit, and a floor for it.
-_TOLERANCE, _LEAST_TOLERANCE = 0.03, 1e-3
+_RELATIVE_TOLERANCE = 0.03  # of the largest logit; several times the rounding of bfloat16
+_ABSOLUTE_TOLERANCE = 1e-3
 
 Logits = list[list[float]]
 
 
-def probe(model: Model, tensors: Mapping[str, Tensor]) -> Logits | None:
+def reference_logits(model: Model, tensors: Mapping[str, Tensor]) -> Logits | None:
     """Return the model's logits for the legal moves of a few fixed opening deals.
 
     Returns None if the model adds noise or fails on these deals. `tensors` is its state, which is
@@ -42,25 +42,26 @@ def probe(model: Model, tensors: Mapping[str, Tensor]) -> Logits | None:
     return first if first == second else None
 
 
-def differ(stored: Logits, found: Logits) -> bool:
-    """Whether two results of `probe` differ by more than rounding in at least half of the deals.
+def logits_differ(stored: Logits, found: Logits) -> bool:
+    """Whether two `reference_logits` differ by more than rounding in at least half the deals.
 
     Rounding alone may change a single deal, in a model that makes discrete choices.
     """
     largest = max(abs(each) for row in stored for each in row)
     gaps = [np.abs(np.subtract(*rows)).max() for rows in zip(stored, found, strict=True)]
-    return 2 * sum(int(gap > _TOLERANCE * largest + _LEAST_TOLERANCE) for gap in gaps) >= len(gaps)
+    tolerance = _RELATIVE_TOLERANCE * largest + _ABSOLUTE_TOLERANCE
+    return bool(np.mean(np.greater(gaps, tolerance)) >= 0.5)
 
 
 @torch.no_grad()
 def _logits(model: Model) -> Logits | None:
-    """Run the model once, leaving the global generators as they were. None if it drew on one."""
+    """Run the model once, and restore the global random generators. Returns None if it used one."""
     device = calls.device_of(model)
     games = GameBatch([Rules()], _GAMES, 0, events=bool(model.state_size))
     compact, masks = games.observe(compact=True)
     python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
     try:
-        with seeded(0, device), exactly(device):
+        with seeded(0, device), without_autocast(device):
             before, states = _random_states(device), None
             if model.state_size:
                 states = Memory(model.state_size).advance(model, games.context(np.arange(_GAMES)))

@@ -1,10 +1,12 @@
 """The code that a run keeps, for classes from files, packages, scripts and notebooks."""
 
+import contextlib
 import importlib
 import json
 import pickle
 import random
 import shutil
+import sqlite3
 import subprocess
 import sys
 import threading
@@ -323,13 +325,13 @@ def test_saving_a_noisy_model_changes_no_state_and_it_loads(tmp_path, gain):
         return [random.getstate(), numpy[2:], own]
 
     spec = write_project(tmp_path, ("import random, numpy as np", f"gain = {gain}"), 0)
-    architecture = Architecture.of(spec).with_options({}).kept()
+    architecture = Architecture.of(spec).with_options({}).bundled()
     architecture.code.write(tmp_path)
     model, path = architecture.build(), tmp_path / "a.safetensors"
     before = states()
     save_model(path, model, architecture, {})
     assert states() == before
-    assert "logits" not in read_tensors(path).facts
+    assert "logits" not in read_tensors(path).metadata
     assert uno_agents.load(path, trust_code=True).network.head.bias.equal(model.head.bias)
 
 
@@ -370,7 +372,7 @@ def test_a_script_resumes_with_other_arguments_unless_they_change_its_model(tmp_
 
 
 def test_a_class_that_cannot_be_kept_does_not_train(tmp_path):
-    kind, lock = Architecture.of(write_model(tmp_path / "mine.py")).kind, threading.Lock()
+    kind, lock = Architecture.of(write_model(tmp_path / "mine.py")).model_class, threading.Lock()
 
     class Tied(kind):
         def forward(self, observations, masks):
@@ -405,9 +407,12 @@ def test_a_pickle_is_not_opened_without_trust(tmp_path):
 
 def test_another_python_is_told_a_way_out_that_works(tmp_path):
     run = tiny_run(tmp_path / "run", model=in_a_notebook(MLP))
-    expected, (tensors, facts) = policy(run.player), read_tensors(run.folder / "policy.safetensors")
-    facts["code"]["python"] = "3.9"
-    write_tensors(run.folder / "policy.safetensors", tensors, facts)
+    expected, (tensors, metadata) = (
+        policy(run.player),
+        read_tensors(run.folder / "policy.safetensors"),
+    )
+    metadata["code"]["python"] = "3.9"
+    write_tensors(run.folder / "policy.safetensors", tensors, metadata)
     with pytest.raises(UnoError, match=r"Use Python 3\.9, or define Mine in .*model\.py"):
         policy(run.folder)
     (run.folder / "model.py").write_text(MLP)
@@ -417,7 +422,7 @@ def test_another_python_is_told_a_way_out_that_works(tmp_path):
 def test_the_digest_is_the_same_in_every_process_and_follows_the_code(tmp_path):
     script = SCRIPT[: SCRIPT.index("class First")] + (
         "from uno_agents.models.architecture import Architecture\n"
-        "digest = lambda: print(Architecture.of(Mine).kept().code.digest)\n"
+        "digest = lambda: print(Architecture.of(Mine).bundled().code.bundle.digest)\n"
         "digest(); digest(); SIZES.hidden = 8; digest()\n"
         "Path('lazy.py').write_text('GAIN = 3 # edited'); digest()\n"
     )
@@ -439,9 +444,12 @@ def test_the_digest_is_the_same_in_every_process_and_follows_the_code(tmp_path):
 
 def test_a_checkpoint_without_kept_helpers_prefers_a_copy_beside_its_model(tmp_path):
     run = tiny_run(tmp_path / "run", model=write_project(tmp_path, "lazy", 20))
-    expected, (tensors, facts) = policy(run.player), read_tensors(run.folder / "policy.safetensors")
-    facts["code"] = {key: facts["code"][key] for key in ("origin", "folder")}
-    write_tensors(run.folder / "policy.safetensors", tensors, facts | {"format": 1})
+    expected, (tensors, metadata) = (
+        policy(run.player),
+        read_tensors(run.folder / "policy.safetensors"),
+    )
+    metadata["code"] = {key: metadata["code"][key] for key in ("origin", "folder")}
+    write_tensors(run.folder / "policy.safetensors", tensors, metadata | {"format": 1})
     shutil.rmtree(run.folder / "code", ignore_errors=True)
     assert policy(run.folder) == expected
     shutil.copy(tmp_path / "src/helper.py", run.folder)
@@ -489,5 +497,14 @@ def test_a_run_cannot_name_files_outside_its_folder(tmp_path):
 def test_a_checkpoint_has_no_shape(tmp_path):
     architecture = Architecture(options={"width": 16, "depth": 2})
     save_model(tmp_path / "a.safetensors", architecture.build(), architecture, {})
-    assert "shape" not in read_tensors(tmp_path / "a.safetensors").facts
+    assert "shape" not in read_tensors(tmp_path / "a.safetensors").metadata
     assert uno_agents.load(tmp_path / "a.safetensors").network.width == 16
+
+
+def test_a_database_beside_the_model_is_kept_although_sqlite_could_write_it(tmp_path):
+    top = "import sqlite3; from pathlib import Path; FILE = Path(__file__).parent / 'gain.db'"
+    body = "db = sqlite3.connect(FILE); (gain,), = db.execute('pragma user_version'); db.close()"
+    spec = write_project(tmp_path, (top, body), 0)
+    with contextlib.closing(sqlite3.connect(tmp_path / "src/gain.db")) as database:
+        database.execute("pragma user_version = 3")
+    assert set(Architecture.of(spec).with_options({}).bundled().code.bundle.files) == {"gain.db"}
