@@ -1,8 +1,7 @@
-"""The options that several commands share."""
+"""The options that several commands share. Those that train take theirs from `runs.config`."""
 
 import math
 from collections.abc import Callable
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -29,7 +28,7 @@ def number(given: object) -> float:
 
 
 def whole(low: float = -math.inf, high: float = math.inf) -> Callable[[object], int]:
-    """A parser of a flag's value as a whole number in this range, however people write one."""
+    """Return a parser of a flag's value as a whole number in this range, however it is written."""
 
     def parse(given: object) -> int:
         parsed = read_number(str(given))
@@ -72,24 +71,6 @@ ThreadsOption = Annotated[
     int | None,
     typer.Option("--threads", parser=whole(1, 1024), metavar="N", help="The most cores to use."),
 ]
-StepsOption = Annotated[
-    int | None,
-    typer.Option(
-        "--steps",
-        parser=whole(1, 10**15),
-        metavar="N",
-        help="Train until the run has this many steps.",
-    ),
-]
-RunFolderOption = Annotated[
-    Path | None,
-    typer.Option(
-        "--out", metavar="FOLDER", help="The run's folder.  [default: a new one in runs/]"
-    ),
-]
-DeviceOption = Annotated[
-    str | None, typer.Option("--device", metavar="NAME", help="auto, cpu or cuda.  [default: auto]")
-]
 TrustOption = Annotated[
     bool,
     typer.Option("--trust-code", help="Run the code that a stored run of a user's model holds."),
@@ -124,4 +105,5 @@ MemoryOption = Annotated[
 
 
 def table_rules(rules: str | None, players: int | None, changes: list[str] | None) -> Rules:
+    """Return the rules that `--rules`, `--players` and `--set` describe together."""
     return table_of(rules, players, key_values("--set", changes))

@@ -1,52 +1,94 @@
-"""What the commands that train share."""
+"""What `uno train` and `uno exploit` share: their flags, and what they say at the end."""
 
+import inspect
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import typer
+from pydantic.fields import FieldInfo
 
 from uno_env import Rules
 
 from ..players.spec import code_in, spec_of
+from ..runs.config import RunConfig
 from ..support.terminal import command_line, notify, say
 from ..tournament.plan import rule_flags
 from . import INTERRUPTED
 
 if TYPE_CHECKING:
-    from ..runs.session import Ending
+    from ..runs.session import TrainingResult
+
+
+def with_flags(config: type[RunConfig]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command a Typer option for each field of `config`, in place of its `**flags`.
+
+    The command gets each flag as it was typed, or None, and the config checks them.
+    """
+
+    def decorate(command: Any) -> Any:
+        *own, _ = inspect.signature(command).parameters.values()
+        flags = [_option(name, field) for name, field in config.model_fields.items()]
+        command.__signature__ = inspect.Signature([*own, *flags])
+        return command
+
+    return decorate
+
+
+def _option(name: str, field: FieldInfo) -> inspect.Parameter:
+    extra: Any = field.json_schema_extra or {"metavar": "N", "repeats": False}
+    annotation: Any = bool if field.annotation is bool else str
+    text = str(field.description)
+    if extra["repeats"]:
+        annotation, text = list[str], f"{text} Repeatable."
+    if field.default not in (None, {}) and annotation is not bool:
+        text = f"{text}  [default: {field.default}]"
+    option = typer.Option(None, RunConfig.label(name), metavar=extra["metavar"] or None, help=text)
+    kind = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Parameter(name, kind, default=option, annotation=annotation | None)
 
 
 def typed_command() -> str:
+    """Return the command line that started this process."""
     return command_line([Path(sys.argv[0]).name, *sys.argv[1:]])
 
 
-def _ranking_command(ending: "Ending") -> str:
-    """At the table that it trained for, since `evaluate` takes none from its players."""
-    rules = Rules.resolve(ending.plan.rules)
-    flags = [] if rules == Rules() else rule_flags(rules)
-    players = [spec_of(ending.folder), "champion", "greedy", "casual"]
-    return command_line(["uno", "evaluate", *players, *flags, *["--trust-code"] * ending.has_code])
+def report_result(result: "TrainingResult", go_on: str | None = None) -> None:
+    """Say what was saved and what to run next. An interrupted command exits here.
 
-
-def _needs_trust(ending: "Ending") -> bool:
-    """Whether resuming runs code, such as that of an opponent that is a user's run."""
-    return ending.has_code or ending.plan.trust_code or bool(code_in(ending.plan.opponents))
-
-
-def report_ending(ending: "Ending", go_on: str | None = None) -> None:
-    """Says what was saved and what to run next. An interrupted command exits here."""
-    folder = command_line([spec_of(ending.folder)])
-    if ending.is_leader:
-        saved = f"{ending.steps:,} steps in {ending.seconds:,.0f} s are saved in {folder}."
-        if ending.interrupted:
-            trust = " --trust-code" if _needs_trust(ending) else ""
+    `go_on` says how to continue an interrupted run, for a command other than `uno train`.
+    """
+    folder = command_line([spec_of(result.folder)])
+    if result.is_leader:
+        saved = f"{result.steps:,} steps in {result.seconds:,.0f} s are saved in {folder}."
+        if result.interrupted:
+            trust = " --trust-code" if _resuming_runs_code(result) else ""
             resume = go_on or f"uno train --resume {folder}{trust}"
             message = f"Stopped. {saved} Go on with: {resume}"
         else:
-            message = saved if go_on else f"{saved} Rank it with: {_ranking_command(ending)}"
-        say(message, stderr=ending.interrupted or go_on is not None)
-        if ending.warning:
-            notify(ending.warning)
-    if ending.interrupted:
+            message = saved if go_on else f"{saved} Rank it with: {_ranking_command(result)}"
+        say(message, stderr=result.interrupted or go_on is not None)
+        if result.warning:
+            notify(result.warning)
+    if result.interrupted:
         raise typer.Exit(INTERRUPTED)
+
+
+def _ranking_command(result: "TrainingResult") -> str:
+    """Return a `uno evaluate` command that ranks the run at the table that it trained for."""
+    rules = Rules.resolve(result.plan.rules)
+    flags = [] if rules == Rules() else rule_flags(rules)
+    trust = ["--trust-code"] if _has_users_model(result) else []
+    players = [spec_of(result.folder), "champion", "greedy", "casual"]
+    return command_line(["uno", "evaluate", *players, *flags, *trust])
+
+
+def _has_users_model(result: "TrainingResult") -> bool:
+    return result.plan.model is not None and result.plan.model.code is not None
+
+
+def _resuming_runs_code(result: "TrainingResult") -> bool:
+    """Whether resuming needs `--trust-code`, for the model or for an opponent."""
+    plan = result.plan
+    return _has_users_model(result) or plan.trust_code or bool(code_in(plan.opponents))

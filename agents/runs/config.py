@@ -1,135 +1,228 @@
-"""The flags of `uno train`, as keywords, and the files that `--config` reads them from."""
+"""The flags of `uno train` and `uno exploit`, each with its type, default, range and help.
 
-import dataclasses
+The command line, the keywords of `uno_agents.train` and the keys of a `--config` file all follow
+from these classes. This module does not import torch, so that `--help` is quick.
+"""
+
+import contextlib
 import os
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, TypeAlias, TypeVar
 
-from uno_env import UnoError
-from uno_env.rules import OPTIONS, named_settings
-from uno_env.support.errors import choose, quoted
-from uno_env.support.files import user_path
-from uno_env.support.settings_file import key_values, read_settings
+from pydantic import Field, field_validator, model_validator
 
-from ..algorithms.settings import MODEL_PREFIX, split_options
-from ..players.faults import HANDLING_FLAGS
-from ..support.run_files import PLAN_FILE
-from ..support.terminal import notify
-from . import run_folder
-from .resuming import refuse_code, refuse_objects
+from uno_env import Rules, UnoError
+from uno_env.rules import OPTIONS, PRESETS, RulesLike, named_settings
+from uno_env.support.arrays import MAX_SEED
+from uno_env.support.errors import quoted, real_number
+from uno_env.support.settings_file import key_values
 
-FLAGS = (
-    *("rules", "players", "set", "mix", "minutes", "steps", "out", "resume", "algo", "model"),
-    *("opponent", "init", "tune", "keep_every", "seed", "device", "threads", "trust_code"),
-    *HANDLING_FLAGS,
-)
-# Fields of a plan that are no flags, and that only a run.json gives.
-REPEATED = ("machine", "opponent_hashes", "opponent_files", "init_hash")
-# For each flag, the config file's other flags that it overrides, since they set the same thing.
-_REPLACES = {
-    "minutes": ("steps",),
-    "steps": ("minutes",),
-    "mix": ("rules", "players"),
-    "rules": ("mix",),
-    "players": ("mix",),
-}
+from ..algorithms.settings import MODEL_PREFIX
+from ..players.faults import FaultPolicy
+from ..players.loader import PlayerLike
+from ..players.spec import SELF
+from ..support.cores import MAX_THREADS
+from ..support.settings import Settings, checked_as, setting
+from ..support.tables import table_of
+
+if TYPE_CHECKING:
+    from ..models.model import Model
+else:
+    Model = TypeVar("Model")  # a stand-in by the same name, which needs no torch
+
+MAX_MINUTES, MAX_STEPS, MAX_GAMES = 1_000_000, 10**15, 10**9
+
+T = TypeVar("T")
+# A value that is checked where it is used, as rules are by `Rules` and players by the loader.
+CheckedOnUse: TypeAlias = Annotated[T, checked_as(Any)]
+PathLike: TypeAlias = str | os.PathLike[str]
 
 
-def merged_flags(given: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the flags that are set, laid over those of the file that `config` names.
+def flag(default: Any, metavar: str, meaning: str, repeats: bool = False, noun: str = "") -> Any:
+    """Declare a flag that has no range.
 
-    `set` and `tune` are merged key by key.
+    Args:
+        default: The value if the flag is not given.
+        metavar: What `--help` shows for the value, such as "FOLDER".
+        meaning: The help, for the command line and for Python.
+        repeats: Whether the command line takes the flag several times.
+        noun: What an error calls a choice, as in "Unknown algorithm".
     """
-    flags = _normalized({name: value for name, value in given.items() if name != "config"})
-    if given.get("config") is None:
-        return flags
-    stored = _read(given["config"], flags)
-    for name in flags:
-        for other in _REPLACES.get(name, ()):
-            stored.pop(other, None)
-    if "players" in flags:
-        stored.get("set", {}).pop("players", None)
-    if "players" in flags.get("set", {}):
-        stored.pop("players", None)
-    tables = {n: stored[n] | flags[n] for n in ("set", "tune") if n in stored and n in flags}
-    return stored | flags | tables
+    extra: dict[str, Any] = {"metavar": metavar, "repeats": repeats}
+    return Field(default=default, description=meaning, title=noun or None, json_schema_extra=extra)
 
 
-def _read(config: str | os.PathLike[str], flags: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the flags in a config file, or those that repeat a stored run."""
-    if isinstance(config, str | os.PathLike) and user_path(config).is_dir():
-        config = Path(config, PLAN_FILE)
-    document = read_settings(config)
-    path = user_path(config)
-    if path.name == PLAN_FILE or "format" in document:
-        return _of_run(path, flags)
-    try:
-        named = {choose("flag", key, FLAGS): value for key, value in document.items()}
-        if len(named) < len(document):
-            raise UnoError("A flag is given twice, in two spellings. Remove one.")
-        return _normalized(named)
-    except UnoError as error:
-        raise UnoError(f"{path}: {error}") from None
+class RunConfig(Settings):
+    """The flags of every command that trains."""
 
+    noun: ClassVar[str] = "flag"
 
-def _of_run(path: Path, flags: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the flags that repeat the run in a `run.json`, given the overriding `flags`."""
-    plan = run_folder.read_plan_file(path)
-    seconds, machine = plan.budget.seconds, plan.machine
-    if machine and flags.keys() & {"model", "algo", "init"}:  # another model may prefer float32
-        machine = dataclasses.replace(machine, bfloat16=None)
-    stored = _normalized(
-        {
-            "rules": None if plan.mix else plan.rules,
-            "mix": plan.mix or None,
-            "minutes": None if seconds is None else seconds / 60,
-            "steps": plan.budget.steps,
-            "algo": plan.algo,
-            "model": plan.model,
-            "opponent": list(plan.opponents),
-            "init": plan.init,
-            # Another model has arguments of its own.
-            "tune": split_options(plan.settings)[0] if "model" in flags else plan.settings,
-            "keep_every": plan.keep_every,
-            "seed": plan.seed,
-            **vars(plan.handling),
-            "machine": machine,
-            "opponent_hashes": None if "opponent" in flags else plan.opponent_hashes,
-            "opponent_files": None if "opponent" in flags else plan.opponent_files,
-            "init_hash": None if "init" in flags else plan.init_hash,
-        }
+    rules: CheckedOnUse[RulesLike] = flag(
+        "classic", "PRESET|FILE", f"{', '.join(PRESETS)}, a TOML or JSON file, or a `Rules` object."
     )
-    named = {"opponent": plan.opponents, "init": [plan.init]}
-    used = [each for name in named if name not in flags for each in named[name]]
-    refuse_objects(used, path, "Give it again from Python, as opponent or init.")
-    if not flags.get("trust_code"):
-        refuse_code(used, path)
-    if plan.changes:
-        notify(
-            f"The run of {path} changed along the way, as its `changes` say. This one has its "
-            "last settings throughout, which gives other weights."
+    players: CheckedOnUse[int | None] = flag(None, "N", "Seats, 2 to 10, in place of the rules'.")
+    set: CheckedOnUse[Mapping[str, Any]] = flag(
+        {}, "KEY=VALUE", "Rule options to change, as in stacking=same.", repeats=True
+    )
+    minutes: float = flag(2, "N", "How long to train. On resuming, it counts from now.")
+    steps: int | None = setting(
+        None, 1, MAX_STEPS, "The run's total of the learner's decisions, in place of minutes."
+    )
+    out: CheckedOnUse[PathLike | None] = flag(
+        None, "FOLDER", "The run's folder. The default is a new one in runs/."
+    )
+    seed: int = setting(0, 0, MAX_SEED // 2, "The seed of the first weights and the games.")
+    device: Literal["auto", "cpu", "cuda"] = flag(
+        "auto", "NAME", "auto, cpu or cuda.", noun="device"
+    )
+    threads: int | None = setting(
+        None, 1, MAX_THREADS, "The most cores to use. The default is torch's number of threads."
+    )
+    trust_code: bool = flag(False, "", "Run the code that a stored run holds or names.")
+    on_fault: CheckedOnUse[str] = flag(
+        FaultPolicy.on_fault,
+        "WHAT",
+        "When an opponent crashes, hangs or answers wrongly: fail, forfeit that game, or move at "
+        "random.",
+    )
+    decision_seconds: CheckedOnUse[float | None] = flag(
+        None, "N", "The time that a user's player, given by a spec, has for a decision."
+    )
+    player_memory: CheckedOnUse[float | None] = flag(
+        None, "GB", "The memory in GB that such a player may hold."
+    )
+
+    @classmethod
+    def of(cls, flags: Mapping[str, Any]) -> Self:
+        """Check `flags`, among which None stands for a flag that is not given."""
+        return cls(**{name: value for name, value in flags.items() if value is not None})
+
+    @classmethod
+    def label(cls, name: str) -> str:
+        return f"--{name.replace('_', '-')}"
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """The flags that were given, as opposed to left at their defaults."""
+        return {name: value for name, value in self if name in self.model_fields_set}
+
+    @property
+    def table(self) -> Rules:
+        """The rules that `rules`, `players` and `set` describe together."""
+        return table_of(self.rules, self.players, self.set)
+
+    @property
+    def fault_policy(self) -> FaultPolicy:
+        return FaultPolicy.of(self.on_fault, self.decision_seconds, self.player_memory)
+
+    @field_validator("set", mode="before")
+    @classmethod
+    def _read_set(cls, value: object) -> dict[str, Any]:
+        return named_settings(_as_dict("--set", value), OPTIONS)
+
+    @field_validator("minutes", mode="before")
+    @classmethod
+    def _read_minutes(cls, value: object) -> float:
+        with contextlib.suppress(UnoError):
+            if minutes := real_number("--minutes", value, 0, MAX_MINUTES):
+                return minutes
+        raise UnoError(
+            f"--minutes must be above 0 and at most {MAX_MINUTES:,}, not {quoted(value)}."
         )
-    return stored
+
+    @field_validator("trust_code", mode="before")
+    @classmethod
+    def _read_trust_code(cls, value: object) -> bool:
+        if not isinstance(value, bool):
+            raise UnoError(f"trust_code is true or false, not {quoted(value)}.")
+        return value
+
+    @model_validator(mode="after")
+    def _check_budget(self) -> Self:
+        if {"minutes", "steps"} <= self.model_fields_set:
+            raise UnoError("Give --minutes or --steps, not both.")
+        return self
 
 
-def _normalized(flags: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the flags without those that are None, and with `set` and `tune` as flat dicts."""
-    flags = {name: value for name, value in flags.items() if value is not None}
-    if "set" in flags:
-        flags["set"] = named_settings(_table("--set", flags["set"]), OPTIONS)
-    if "tune" in flags:
-        tune = _table("--tune", flags["tune"])
+class TrainConfig(RunConfig):
+    """The flags of `uno train`, which are also the keywords of `uno_agents.train`."""
+
+    mix: CheckedOnUse[PathLike | Sequence[RulesLike] | None] = flag(
+        None, "FILE", "A file or a list of tables to train on, in place of rules and players."
+    )
+    algo: Literal["ppo", "maskable-ppo"] = flag(
+        "ppo", "NAME", "ppo or maskable-ppo.", noun="algorithm"
+    )
+    model: CheckedOnUse[type[Model] | str | None] = flag(
+        None,
+        "NAME",
+        "recurrent, note-taker, or your own `Model` subclass, also as FILE.py:NAME or module:NAME. "
+        "The default is that of init, or else move-scorer-3.",
+    )
+    opponent: CheckedOnUse[PlayerLike | Sequence[PlayerLike]] = flag(
+        SELF,
+        "SPEC",
+        "self, past for the learner's snapshots, styles for a family of scripted players, or any "
+        "player. Several make a pool, from which each game draws one.",
+        repeats=True,
+    )
+    init: CheckedOnUse[PlayerLike | Model | None] = flag(
+        None, "SPEC", "The weights to start from: a champion, a run, a checkpoint or a `Model`."
+    )
+    tune: CheckedOnUse[Mapping[str, Any]] = flag(
+        {},
+        "KEY=VALUE",
+        "Settings of the algorithm and arguments of the model to change, as in learning_rate=0.001 "
+        "or model.width=256.",
+        repeats=True,
+    )
+    keep_every: int | None = setting(
+        None, 1, MAX_STEPS, "Keep a snapshot, which is a player, every so many steps."
+    )
+    resume: CheckedOnUse[PathLike | None] = flag(
+        None, "FOLDER", "Go on with the run in this folder. It keeps its rules, seed and settings."
+    )
+    config: CheckedOnUse[PathLike | None] = flag(
+        None,
+        "FILE",
+        "A TOML file of these flags, or a run's folder or run.json to repeat. Flags that are given "
+        "override it.",
+    )
+
+    @field_validator("tune", mode="before")
+    @classmethod
+    def _read_tune(cls, value: object) -> dict[str, Any]:
+        tune = _as_dict("--tune", value)
+        # TOML reads `model.width = 16` as a nested table.
         nested = tune.pop("model") if isinstance(tune.get("model"), dict) else {}
-        flags["tune"] = tune | {MODEL_PREFIX + key: value for key, value in nested.items()}
-    if not isinstance(flags.get("trust_code", False), bool):
-        raise UnoError(f"trust_code is true or false, not {quoted(flags['trust_code'])}.")
-    return flags
+        return tune | {MODEL_PREFIX + key: each for key, each in nested.items()}
+
+    @model_validator(mode="after")
+    def _check_mix(self) -> Self:
+        if self.mix is not None and self.model_fields_set & {"rules", "players"}:
+            raise UnoError(
+                "A mix names its own rules and players. Leave out --rules and --players."
+            )
+        return self
 
 
-def _table(flag: str, value: object) -> dict[str, Any]:
-    """Return a flag's mapping, or its `KEY=VALUE` texts, as a dict."""
+class ExploitConfig(RunConfig):
+    """The flags of `uno exploit`."""
+
+    minutes: float = flag(20, "N", "How long to train.")
+    games: int = setting(200_000, 1, MAX_GAMES, "Fresh games to measure on.")
+    search_games: int | None = setting(
+        None,
+        0,
+        MAX_GAMES,
+        "Games for the local best response. The default is a hundredth of games.",
+    )
+    exact: bool = flag(False, "", "At a small table, compute the best response instead.")
+
+
+def _as_dict(name: str, value: object) -> dict[str, Any]:
+    """Return a mapping, or the `KEY=VALUE` texts of the flag `name`, as a dict."""
     if isinstance(value, Mapping):
         return {str(key): each for key, each in value.items()}
     pairs = value if isinstance(value, list | tuple) else [value]
-    return key_values(flag, [str(pair) for pair in pairs])
+    return key_values(name, [str(pair) for pair in pairs])

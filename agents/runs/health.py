@@ -22,12 +22,12 @@ USUAL_TURNS_PER_SEAT = 50
 class Health:
     """Diagnoses a run from its latest training games, and its games against a scripted baseline."""
 
-    def __init__(self, plan: RunPlan, settings: Any, yardstick: str):
-        self._plan, self._settings, self._yardstick = plan, settings, yardstick
+    def __init__(self, plan: RunPlan, settings: Any, baseline: str):
+        self._plan, self._settings, self._baseline = plan, settings, baseline
         self._rules = Rules.resolve(plan.rules)
         self._totals: deque[tuple[int, int, int]] = deque()
 
-    def note(self, steps: int, games: int, cut_off: int) -> None:
+    def record(self, steps: int, games: int, cut_off: int) -> None:
         """Record the learner's totals. Call this before the first rollout and after each."""
         self._totals.append((steps, games, cut_off))
         while len(self._totals) > 1 and steps - self._totals[1][0] >= SETTLED_STEPS:
@@ -61,12 +61,12 @@ class Health:
         symptoms, games, fair_share = [], measured.games, 1 / self._rules.teams
         if measured.truncated > MOST_CUT_OFF * games:
             symptoms.append(
-                f"{measured.truncated:,} of {games:,} games against {self._yardstick} were cut off"
+                f"{measured.truncated:,} of {games:,} games against {self._baseline} were cut off"
             )
         rate, low, high = measured.win_rate(0)
         if high < FAR_UNDER * fair_share:
             symptoms.append(
-                f"it wins {rate:.1%} of {games:,} games against {self._yardstick} ({low:.1%} to "
+                f"it wins {rate:.1%} of {games:,} games against {self._baseline} ({low:.1%} to "
                 f"{high:.1%}), far under the fair share of {fair_share:.1%}"
             )
         return symptoms

@@ -13,7 +13,7 @@ from ..models import calls
 from ..models.architecture import Architecture
 from ..models.model import Model
 from ..models.weights import load_tensors, tensors_of
-from ..players.loader import as_player
+from ..players.loader import as_policy
 from .plan import RunPlan
 from .state import State
 
@@ -23,7 +23,7 @@ def initial_network(plan: RunPlan) -> tuple[Model, Architecture | None]:
     assert plan.init is not None
     if isinstance(plan.init, Model):
         return plan.init, None
-    player = as_player(plan.init, plan.tables[0], plan.trust_code)
+    player = as_policy(plan.init, plan.tables[0], plan.trust_code)
     network = getattr(player, "network", None)
     if not isinstance(network, Model):
         raise UnoError(

@@ -1,10 +1,11 @@
 """Choose a run's `Machine`: its device, processes, threads and precision.
 
 Each of these affects the trained weights, so a resumed run reuses the machine stored in its
-`run.json` where it can. A rank is one process of a `torchrun` job.
+`run.json` where it can.
 """
 
 import dataclasses
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,7 +15,7 @@ from ..support.terminal import notify
 from .hardware import gpu_error, gpu_problem
 from .learner import Learner
 from .native import NativeLearner
-from .plan import Budget, Machine
+from .plan import Budget, Machine, RunPlan
 from .ranks import Ranks
 from .workers import process_count
 
@@ -22,7 +23,16 @@ from .workers import process_count
 DEFAULT_MOST_THREADS = 4
 
 
-def chosen_device(name: str, stored: Machine | None, ranks: Ranks) -> str:
+class Resources(NamedTuple):
+    """What a command may use."""
+
+    device: str  # `--device`
+    threads: int | None  # `--threads`, if given
+    cores: int  # those that are there to use, within `threads`
+    may_grow: bool = True  # whether `threads` may give a stored run more cores than it had
+
+
+def choose_device(name: str, stored: Machine | None, ranks: Ranks) -> str:
     """Return "cpu" or "cuda" for the `--device` value `name`.
 
     `auto` stays on the CPU if the stored run used it. Otherwise it takes the GPU if every rank has
@@ -44,26 +54,37 @@ def notify_of_fallback(problem: str) -> None:
     notify(f"The GPU cannot be used ({problem}), so the CPU trains.")
 
 
-def can_spread(learner: Learner, device: torch.device) -> bool:
-    """Whether the run can be split over worker processes, which needs our own PPO on a CPU.
+def choose(
+    learner: Learner, plan: RunPlan, device: torch.device, ranks: Ranks, resources: Resources
+) -> tuple[Machine, Machine]:
+    """Return the machine to train on, which is the same for all ranks, and the fastest one.
 
-    A run against a user's code is not split: each worker would load the opponent again, and it may
-    hold a paid connection.
+    They differ if the plan has a stored machine that can be used again.
     """
-    is_native = isinstance(learner, NativeLearner)
-    return is_native and device.type == "cpu" and not learner.opponents.visitors
+    # Each worker would load a user's opponent again, and that may hold a paid connection.
+    can_spawn = (
+        isinstance(learner, NativeLearner)
+        and device.type == "cpu"
+        and not learner.opponents.checked
+    )
+    fastest = chosen = _fastest(learner, plan.budget, device, ranks, resources, can_spawn)
+    if plan.machine is not None:
+        chosen = _closest_to(plan.machine, fastest, ranks, resources, can_spawn)
+    return ranks.broadcast(chosen), fastest
 
 
-def fastest(
-    learner: Learner, budget: Budget, device: torch.device, ranks: Ranks, cores: int, is_asked: bool
+def _fastest(
+    learner: Learner,
+    budget: Budget,
+    device: torch.device,
+    ranks: Ranks,
+    resources: Resources,
+    can_spawn: bool,
 ) -> Machine:
-    """Return the fastest machine on `cores` cores, ignoring any stored one.
-
-    `is_asked` says that `--threads` set `cores`, which lifts the default limit on threads.
-    """
-    processes = ranks.count
-    threads: int | None = cores if is_asked else min(cores, DEFAULT_MOST_THREADS)
-    if processes == 1 and can_spread(learner, device):
+    """Return the fastest machine within the resources, ignoring any stored one."""
+    processes, cores = ranks.count, resources.cores
+    threads: int | None = cores if resources.threads else min(cores, DEFAULT_MOST_THREADS)
+    if processes == 1 and can_spawn:
         assert isinstance(learner, NativeLearner)
         processes = process_count(cores, budget, learner.rollout_bytes)
         threads = 1 if processes > 1 else threads
@@ -75,28 +96,29 @@ def fastest(
     return Machine(device.type, processes, threads, learner.bfloat16, platform)
 
 
-def kept(
-    stored: Machine, best: Machine, ranks: Ranks, spreads: bool, cap: int | None, may_grow: bool
+def _closest_to(
+    stored: Machine, fastest: Machine, ranks: Ranks, resources: Resources, can_spawn: bool
 ) -> Machine:
-    """Return the machine for a resumed run: `stored` as far as possible, and otherwise `best`.
+    """Return the machine for a resumed run: `stored` as far as possible, and otherwise `fastest`.
 
-    `best` comes from `fastest`, and `spreads` from `can_spread`. `cap` is `--threads`, if given. A
-    cap below the stored number of cores is always obeyed, and one above it only if `may_grow`.
+    A `--threads` below the stored number of cores is always obeyed, and one above it only if
+    `resources.may_grow`.
     """
-    if stored.device != best.device:
-        return best
+    if stored.device != fastest.device:
+        return fastest
     # A CPU emulates bfloat16 if it must, but an old GPU refuses it.
-    has_choice = stored.bfloat16 is None or (stored.bfloat16 and best.device != "cpu")
-    machine = best if has_choice else dataclasses.replace(best, bfloat16=stored.bfloat16)
-    if stored.processes != ranks.count and (ranks.count > 1 or not spreads):
+    is_open = stored.bfloat16 is None or (stored.bfloat16 and fastest.device != "cpu")
+    machine = fastest if is_open else dataclasses.replace(fastest, bfloat16=stored.bfloat16)
+    if stored.processes != ranks.count and (ranks.count > 1 or not can_spawn):
         return machine
-    # Under torchrun, --threads counts for each rank.
-    if cap and (stored.cores > cap * ranks.count or (may_grow and best.cores > stored.cores)):
-        return machine
+    if resources.threads:
+        shrinks = stored.cores > resources.threads * ranks.count  # --threads counts for each rank
+        if shrinks or (resources.may_grow and fastest.cores > stored.cores):
+            return machine
     return dataclasses.replace(machine, processes=stored.processes, threads=stored.threads)
 
 
-def announce(machine: Machine, stored: Machine | None, best: Machine) -> None:
+def announce(machine: Machine, stored: Machine | None, fastest: Machine) -> None:
     """Print the machine that trains, and how it differs from that of the stored run."""
     notify(f"Training {machine}.")
     if stored is None:
@@ -106,9 +128,10 @@ def announce(machine: Machine, stored: Machine | None, best: Machine) -> None:
     elif others := [e for e in stored.platform.items() if e not in machine.platform.items()]:
         had = ", ".join(f"{name} {value}" for name, value in others)
         notify(f"The stored run had {had}, which may give other weights.")
-    elif best.cores > machine.cores:
+    elif fastest.cores > machine.cores:
         notify(
-            f"That is as the run began. For more cores, use --resume with --threads {best.cores}."
+            "That is as the run began. For more cores, use --resume with "
+            f"--threads {fastest.cores}."
         )
     if machine.bfloat16 and not has_native_bfloat16(torch.device(machine.device)):
         notify(

@@ -8,7 +8,7 @@ from typing import Self
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from torch.utils.tensorboard import SummaryWriter
 
-from ..players.faults import COUNTED, lapse_words
+from ..players.faults import COUNTED, describe_fallbacks
 from ..reports.curves import YARDSTICKS, learning_curve, read_metrics, write_metrics
 from ..reports.figures import draw_curves
 from ..support.run_files import METRICS_FILE
@@ -26,6 +26,8 @@ def newest_metrics(folder: Path) -> Path:
 
 
 class Monitor:
+    """A context manager that owns a run's logs, and its progress bar in the terminal."""
+
     def __init__(self, folder: Path, steps: int, teams: int):
         """Open the logs of a run that is at `steps`.
 
@@ -57,12 +59,14 @@ class Monitor:
             self._write_rows()
 
     def show(self, progress: float, steps: int, seconds: float) -> None:
+        """Move the progress bar to `progress`, the share of the budget that is used."""
         minutes, rest = divmod(int(seconds), 60)
         speed = steps / max(seconds, 1e-9)
         status = f"{minutes}:{rest:02}  {steps:,} steps  {speed:,.0f} a second"
         self._display.update(self._task, completed=progress, description=status)
 
     def log(self, row: Mapping[str, float]) -> None:
+        """Add a row to metrics.csv and to TensorBoard, and print its summary."""
         self._rows.append(dict(row))
         self._write_rows()
         for name, value in row.items():
@@ -88,6 +92,7 @@ class Monitor:
             self._display.console.print(printable(warning), style="yellow", soft_wrap=True)
 
     def draw_curve(self) -> None:
+        """Draw curve.png: the win rate against each baseline, over the rows so far."""
         curves = {f"against {name}": learning_curve(self._rows, name) for name in YARDSTICKS}
         with unless_in_use(self._folder / CURVE_FILE, self.warn) as path:
             draw_curves(path, curves, self._teams)
@@ -104,8 +109,8 @@ def _summary(row: Mapping[str, float]) -> str:
         games, cut_off = row["yardstick_games"], row[f"{prefix or 'yardstick_'}cut_off"]
         lost = f", {cut_off:,.0f} cut off" if cut_off else ""
         rates.append(f"v {name} {rate:.1%} ({low:.1%} to {high:.1%}, {games:,.0f} games{lost})")
-    lapses = {name: int(row.get(f"opponent_{name}", 0)) for name in COUNTED}
-    if words := lapse_words(lapses):
+    fallbacks = {name: int(row.get(f"opponent_{name}", 0)) for name in COUNTED}
+    if words := describe_fallbacks(fallbacks):
         shares += f"  So far the opponents {words}."
     return (
         f"{row['seconds']:5.0f} s {row['steps']:>13,.0f} steps {row['steps_per_second']:>8,.0f}/s  "

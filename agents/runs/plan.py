@@ -1,56 +1,54 @@
-"""What a run is to do, as `run.json` keeps it."""
+"""`RunPlan`: everything that defines a run, as `run.json` stores it."""
 
-import contextlib
 import functools
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, cast
+from typing import Annotated, Any, Literal, cast
 
-from uno_env import Rules, UnoError
-from uno_env.support.errors import quoted, real_number, whole_number
+from pydantic import Field
 
-from ..players.faults import STRICT, Handling
-from ..players.loader import Player, spec_or_note
+from uno_env import Rules
+
+from ..models.architecture import Architecture
+from ..models.model import Model
+from ..players.faults import STRICT, FaultPolicy
+from ..players.loader import PlayerLike, spec_or_note
 from ..players.spec import SELF
-
-if TYPE_CHECKING:
-    from ..models.architecture import Architecture
-    from ..models.model import Model
-
-MAX_MINUTES, MAX_STEPS = 1_000_000, 10**15
+from ..support.cores import MAX_THREADS
+from ..support.settings import checked_as
+from .config import RunConfig
+from .ranks import MAX_RANKS
 
 
 @dataclass(frozen=True)
 class Budget:
-    """The run's total, in decisions of the learner or in seconds."""
+    """A run's total length, in decisions of the learner or in seconds."""
 
     steps: int | None = None
     seconds: float | None = None
+
+    @classmethod
+    def of(cls, config: RunConfig) -> "Budget":
+        """Return the budget of `--steps`, or else that of `--minutes` or its default."""
+        return cls(steps=config.steps) if config.steps else cls(seconds=60 * config.minutes)
+
+    @classmethod
+    def if_given(cls, config: RunConfig) -> "Budget | None":
+        """Return the budget of `--steps` or `--minutes`, or None if neither is given."""
+        return cls.of(config) if config.given.keys() & {"minutes", "steps"} else None
 
     def share_used(self, steps: int, seconds: float) -> float:
         """Return the share of the budget that is used, which is 1 or more at the run's end."""
         return steps / self.steps if self.steps else seconds / (self.seconds or 1)
 
 
-def budget_of(minutes: Any, steps: Any) -> Budget | None:
-    """Return the budget that `--minutes` or `--steps` gives, or None if neither is set."""
-    if minutes is None:
-        return None if steps is None else Budget(steps=whole_number("--steps", steps, 1, MAX_STEPS))
-    if steps is not None:
-        raise UnoError("Give --minutes or --steps, not both.")
-    with contextlib.suppress(UnoError):
-        if number := real_number("--minutes", minutes, 0, MAX_MINUTES):
-            return Budget(seconds=60 * number)
-    raise UnoError(f"--minutes must be above 0 and at most {MAX_MINUTES:,}, not {quoted(minutes)}.")
-
-
 @dataclass(frozen=True)
 class Machine:
-    """How a run is computed. Each field changes its weights."""
+    """How a run is computed. Each field changes the trained weights."""
 
-    device: str  # "cpu" or "cuda"
-    processes: int
-    threads: int | None  # of each process. None on a GPU, where they do not affect the weights
+    device: Literal["cpu", "cuda"]
+    processes: Annotated[int, Field(ge=1, le=MAX_RANKS)]
+    # Of each process. None on a GPU, where they do not affect the weights.
+    threads: Annotated[int, Field(ge=1, le=MAX_THREADS)] | None
     bfloat16: bool | None  # None leaves the choice open, for another model than the stored one
     platform: dict[str, str]  # what cannot be chosen: the processor, and versions of libraries
 
@@ -70,25 +68,30 @@ class Machine:
 
 @dataclass(frozen=True)
 class RunPlan:
-    """Everything that defines a run: its tables, opponents, model, settings and budget."""
+    """A run's tables, opponents, model, settings and budget, with hashes of what it depends on.
+
+    A config holds what the user typed. A plan holds what that resolved to, so that neither a file
+    that has changed nor a later release's defaults can alter a run that resumes. The annotations
+    are checked when `run.json` is read.
+    """
 
     algo: str = "ppo"
     rules: dict[str, Any] = field(default_factory=Rules().to_dict)  # where progress is measured
     mix: list[dict[str, Any]] = field(default_factory=list)  # the tables, if more than `rules`
-    opponents: tuple[Player, ...] = (SELF,)  # each game draws one
-    init: "Player | Model | None" = None
     seed: int = 0
-    settings: dict[str, Any] = field(default_factory=dict)
-    budget: Budget = Budget(seconds=120)
-    commands: list[str] = field(default_factory=list)
-    model: "Architecture | None" = None  # by default that of `init`, or else ours
-    keep_every: int | None = None  # steps between snapshots
-    handling: Handling = STRICT  # of the opponents' faults
-    opponent_hashes: list[str | None] | None = None  # of their files, or an object's state
-    opponent_files: list[str] | None = None  # hashes of all that users' players read on loading
-    init_hash: str | None = None  # of its weights
-    machine: Machine | None = None  # None until it is chosen
+    settings: dict[str, Any] = field(default_factory=dict)  # the algorithm's and the model's
+    commands: list[str] = field(default_factory=list)  # each that has trained the run
     changes: list[dict[str, Any]] = field(default_factory=list)  # made on resuming
+    model: Annotated[Architecture | None, checked_as(Any)] = None  # None: `init`'s, or the default
+    opponents: Annotated[tuple[PlayerLike, ...], checked_as(Any)] = (SELF,)  # each game draws one
+    opponent_hashes: list[str | None] | None = None  # of each one's file, or of an object's state
+    opponent_files: list[str] | None = None  # hashes of all that users' players read on loading
+    fault_policy: Annotated[FaultPolicy, checked_as(Any)] = STRICT  # for the opponents
+    init: Annotated[PlayerLike | Model | None, checked_as(str | None)] = None
+    init_hash: str | None = None  # of its weights
+    keep_every: int | None = None  # steps between snapshots
+    budget: Budget = Budget(seconds=120)
+    machine: Machine | None = None  # None until it is chosen
     trust_code: bool = False  # never stored
 
     @functools.cached_property
@@ -97,10 +100,14 @@ class RunPlan:
 
     @property
     def init_spec(self) -> str | None:
-        """`init` as run.json has it: a spec, or the placeholder of an object."""
-        return None if self.init is None else spec_or_note(cast(Player, self.init))
+        """`init` as `run.json` has it: a spec, or the placeholder of an object."""
+        return None if self.init is None else spec_or_note(cast(PlayerLike, self.init))
 
-    def changed_opponents(self, hashes: Sequence[str | None]) -> list[Player]:
-        """Return the opponents whose stored hash, if they have one, differs from `hashes`."""
-        pairs = zip(self.opponents, self.opponent_hashes or (), hashes, strict=False)
-        return [opponent for opponent, then, now in pairs if then not in (None, now)]
+    @property
+    def opponent_specs(self) -> list[str]:
+        """The opponents as `run.json` has them: specs, or the placeholders of objects."""
+        return [spec_or_note(each) for each in self.opponents]
+
+    @property
+    def handling(self) -> FaultPolicy:
+        return self.fault_policy

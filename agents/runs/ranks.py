@@ -1,11 +1,18 @@
-"""The processes of a `torchrun` job. Alone, there is one rank and nothing is sent."""
+"""The processes that train one run together, and their messages over `torch.distributed`.
+
+Each process is a rank. They are those of a `torchrun` job, or the workers that a run spawns on its
+own machine. A run in one process has one rank, and sends nothing.
+"""
 
 import atexit
 import contextlib
+import datetime
 import os
+import pickle
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar, cast
 
+import psutil
 import torch
 import torch.distributed as dist
 from torch import Tensor
@@ -13,19 +20,25 @@ from torch import Tensor
 from uno_env import UnoError
 from uno_env.support.errors import whole_number
 
-Result = TypeVar("Result")
+T = TypeVar("T")
 MAX_RANKS = 2**20
+_INTERFACE_VARIABLE = "GLOO_SOCKET_IFNAME"
+# A local process that dies closes its connections, and one that is suspended may be waited for.
+_LOCAL_TIMEOUT = datetime.timedelta(days=20)
 
 
 class RankLostError(ConnectionError):
-    pass
+    """Another process of the run has died."""
 
 
 class Ranks:
-    """This process's place among those that train together, and the messages between them."""
+    """This process's `rank` among the `count` that train together over the process `group`.
 
-    def __init__(self, rank: int = 0, count: int = 1):
-        self.rank, self.count = rank, count
+    The methods are collective: every rank must make the same calls in the same order.
+    """
+
+    def __init__(self, rank: int = 0, count: int = 1, group: Any = None):
+        self.rank, self.count, self._group = rank, count, group
 
     @property
     def is_leader(self) -> bool:
@@ -35,36 +48,37 @@ class Ranks:
         """
         return self.rank == 0
 
-    def from_leader(self, work: Callable[[], Result]) -> Result:
-        """Run `work` on the leader alone. Every rank gets its result, or raises its `UnoError`."""
-        if self.count == 1:
-            return work()
-        box: list[Any] = [None]
-        if self.is_leader:
-            try:
-                box[0] = work()
-            except UnoError as error:
-                box[0] = error
-        with _while_connected():
-            dist.broadcast_object_list(box, device=torch.device("cpu"))
-        if isinstance(box[0], UnoError):
-            raise box[0]
-        return cast(Result, box[0])
+    def broadcast(self, value: Any = None) -> Any:
+        """Return the leader's `value` on every rank."""
+        if not self.is_leader:
+            return self._receive(0)
+        for rank in range(1, self.count):
+            self._send(value, rank)
+        return value
 
-    def gathered(self, own: Result) -> list[Result]:
+    def from_leader(self, work: Callable[[], T]) -> T:
+        """Run `work` on the leader alone. Every rank gets its result, or raises its `UnoError`."""
+        try:
+            result = work() if self.is_leader else None
+        except UnoError as error:
+            self.broadcast(error)
+            raise
+        if isinstance(received := self.broadcast(result), UnoError):
+            raise received
+        return cast(T, received)
+
+    def gathered(self, own: T) -> list[T]:
         """Return every rank's value, in order, on the leader, and an empty list on the others."""
-        if self.count == 1:
-            return [own]
-        values: list[Any] | None = [None] * self.count if self.is_leader else None
-        with _while_connected():
-            dist.gather_object(own, values)
-        return values or []
+        if self.is_leader:
+            return [own, *map(self._receive, range(1, self.count))]
+        self._send(own, 0)
+        return []
 
     def average(self, values: Tensor) -> None:
-        """Replace `values`, in place, with their mean over all ranks."""
+        """Replace `values`, in place, with their mean over all ranks, by one all-reduce."""
         if self.count > 1:
             with _while_connected():
-                dist.all_reduce(values)
+                self._group.allreduce([values]).wait()
             values /= self.count
 
     def totals(self, counts: Sequence[int]) -> list[int]:
@@ -73,8 +87,45 @@ class Ranks:
         self.average(means)
         return [round(mean * self.count) for mean in means.tolist()]
 
+    # Torch's own functions for objects need a default group, which local workers leave to the user.
+    def _send(self, value: object, rank: int) -> None:
+        data = torch.frombuffer(bytearray(pickle.dumps(value)), dtype=torch.uint8)
+        with _while_connected():
+            self._group.send([torch.tensor([len(data)])], rank, 0).wait()
+            self._group.send([data], rank, 0).wait()
 
-def joined_ranks(device: str) -> Ranks:
+    def _receive(self, rank: int) -> Any:
+        with _while_connected():
+            self._group.recv([size := torch.zeros(1, dtype=torch.int64)], rank, 0).wait()
+            self._group.recv([data := torch.empty(int(size), dtype=torch.uint8)], rank, 0).wait()
+        return pickle.loads(data.numpy().tobytes())
+
+
+def join_locally(store_file: str, rank: int, count: int) -> Ranks:
+    """Connect to the other `count - 1` processes on this machine that name the same `store_file`.
+
+    The group listens on the loopback interface only, so it needs no network or host name. It is
+    separate from torch's default group, which the user's program may have for itself.
+    """
+    interfaces = psutil.net_if_addrs().items()
+    loopback = [name for name, each in interfaces if any(a.address == "127.0.0.1" for a in each)]
+    if not loopback:
+        raise UnoError("this machine has no loopback interface")
+    users_interface = os.environ.get(_INTERFACE_VARIABLE)
+    os.environ[_INTERFACE_VARIABLE] = loopback[0]  # torch's only public way to choose one
+    try:
+        with _while_connected():
+            store = dist.FileStore(store_file, count)
+            ranks = Ranks(rank, count, dist.ProcessGroupGloo(store, rank, count, _LOCAL_TIMEOUT))
+    finally:
+        del os.environ[_INTERFACE_VARIABLE]
+        if users_interface is not None:
+            os.environ[_INTERFACE_VARIABLE] = users_interface
+    ranks.totals([0])  # after this barrier, no rank needs the file
+    return ranks
+
+
+def join_torchrun(device: str) -> Ranks:
     """Join the job that torchrun's variables describe, if any, for a `--device` of that name.
 
     The group lasts as long as the process, since a script may train many runs.
@@ -97,16 +148,18 @@ def joined_ranks(device: str) -> Ranks:
                 "Check MASTER_ADDR and MASTER_PORT, or unset WORLD_SIZE."
             ) from None
         atexit.register(lambda: dist.is_initialized() and dist.destroy_process_group())
-    is_joined = dist.is_available() and dist.is_initialized()
-    return Ranks(dist.get_rank(), dist.get_world_size()) if is_joined else Ranks()
+    if dist.is_available() and dist.is_initialized():
+        return Ranks(dist.get_rank(), dist.get_world_size(), dist.group.WORLD)
+    return Ranks()
 
 
 def local_rank() -> int:
+    """Return this process's number among torchrun's ranks on the same machine."""
     return _variable("LOCAL_RANK", 0, MAX_RANKS)
 
 
 def _variable(name: str, least: int, most: int) -> int:
-    """The whole number in an environment variable, or `least` if it is unset or empty."""
+    """Return the whole number in an environment variable, or `least` if it is unset or empty."""
     return whole_number(f"The variable {name}", os.environ.get(name) or least, least, most)
 
 

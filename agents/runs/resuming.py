@@ -15,14 +15,15 @@ from uno_env.support.errors import quoted
 from ..algorithms.settings import split_options
 from ..models.architecture import Architecture
 from ..models.checkpoint import check_model
-from ..players.faults import HANDLING_FLAGS
-from ..players.loader import AN_OBJECT, known_spec, spec_or_note
+from ..players.faults import FAULT_FLAGS
+from ..players.loader import AN_OBJECT, known_spec
+from ..players.player import Player
 from ..players.spec import code_in, spec_of
 from ..support.run_files import NETWORK_FILE, PLAN_FILE
 from ..support.terminal import command_line
 from ..tournament.objects import fingerprint
+from .learner import Learner
 from .plan import RunPlan
-from .pool import Opponents
 
 _MOST_DIFFERENCES = 6
 
@@ -42,25 +43,30 @@ def refuse_objects(players: Sequence[object], source: Path, way_out: str) -> Non
         raise UnoError(f"{source} needs {notes[0]}, which a folder cannot hold. {way_out}")
 
 
-def resumable(stored: RunPlan, folder: Path, is_started: bool, again: Mapping[str, Any]) -> RunPlan:
+def plan_to_resume(
+    stored: RunPlan, folder: Path, is_started: bool, overrides: Mapping[str, Any]
+) -> RunPlan:
     """Return the plan for `--resume folder`, or raise if the run cannot be resumed.
 
-    `again` holds the fields that the user passed with this call, which replace the stored ones.
+    `overrides` holds what the user passed with this call: the plan's `model`, `opponents` or
+    `trust_code`, or flags of its fault policy. Opponents among them are accepted even if changed.
     `is_started` says that the run has a checkpoint, and so no longer needs its `init`.
     """
-    fields = {name: again[name] for name in again if name not in HANDLING_FLAGS}
-    plan = dataclasses.replace(stored, **fields, handling=stored.handling.changed(again))
+    fields = {name: value for name, value in overrides.items() if name not in FAULT_FLAGS}
+    plan = dataclasses.replace(
+        stored, **fields, fault_policy=stored.fault_policy.changed(overrides)
+    )
     assert stored.model is not None
     assert plan.model is not None
     if plan.model.name != stored.model.name:
         raise UnoError(f"{folder} trains {stored.model.name}, not {plan.model.name}.")
     options = split_options(stored.settings)[1]
-    if "model" in again and not plan.model.with_options(options).same_code(stored.model):
+    if "model" in overrides and not plan.model.with_options(options).same_code(stored.model):
         raise UnoError(
             f"The code of {plan.model.name} has changed since {folder} began. To go on with the "
             "run's own copy, leave out model and pass trust_code=True."
         )
-    then, now = _specs(stored.opponents), _specs(plan.opponents)
+    then, now = stored.opponent_specs, plan.opponent_specs
     if len(then) != len(now) or any(
         old != new and not old.startswith(AN_OBJECT) for old, new in zip(then, now, strict=True)
     ):
@@ -68,10 +74,11 @@ def resumable(stored: RunPlan, folder: Path, is_started: bool, again: Mapping[st
             f"{folder} trains against {', '.join(then)}. Give those, or start a new run from its "
             f"weights with --init {folder}."
         )
-    unnamed: list[object] = [] if "opponents" in again else [*plan.opponents]
+    # The players that only the folder names, and the user has not.
+    unnamed: list[object] = [] if "opponents" in overrides else [*plan.opponents]
     way_out = "Go on from Python, with the same opponents: train(resume=..., opponent=...)."
     refuse_objects(unnamed, folder, way_out)
-    if not is_started and plan.init not in again.get("opponents", ()):
+    if not is_started and plan.init not in overrides.get("opponents", ()):
         refuse_objects([plan.init], folder, "Make the call that began the run again.")
         unnamed.append(plan.init)
     if not plan.trust_code:
@@ -79,21 +86,18 @@ def resumable(stored: RunPlan, folder: Path, is_started: bool, again: Mapping[st
     model = dataclasses.replace(stored.model, given=plan.model.given).trusted(plan.trust_code)
     check_model(folder / NETWORK_FILE, model)
     plan = dataclasses.replace(plan, model=model)
-    return accepting_opponents(plan) if "opponents" in again else plan
+    return drop_opponent_hashes(plan) if "opponents" in overrides else plan
 
 
-def same_run(stored: RunPlan, asked: RunPlan, folder: Path) -> RunPlan:
+def plan_for_same_command(stored: RunPlan, asked: RunPlan, folder: Path) -> RunPlan:
     """Return the plan for a command repeated with the same `--out`. Raises if the run differs.
 
     `asked` is the command's plan, with every default filled in. The result is the stored plan with
     the command's own model class and players, so no code that the folder names is loaded.
     """
     assert stored.model is not None
-    model, then, now = (
-        asked.model or Architecture(),
-        _compared_values(stored),
-        _compared_values(asked),
-    )
+    model = asked.model or Architecture()
+    then, now = _compared_values(stored), _compared_values(asked)
     differences = []
     if stored.init_hash and asked.init_hash:
         del then["init"], now["init"]
@@ -121,7 +125,8 @@ def same_run(stored: RunPlan, asked: RunPlan, folder: Path) -> RunPlan:
         model=model,
         opponents=asked.opponents,
         init=asked.init,
-        handling=asked.handling,
+        fault_policy=asked.fault_policy,
+        commands=[*stored.commands, *asked.commands],
         trust_code=asked.trust_code,
     )
 
@@ -134,35 +139,58 @@ def object_hashes(plan: RunPlan) -> list[str | None]:
     return [None if known_spec(each) else fingerprint(each) for each in plan.opponents]
 
 
-def with_opponents(
-    plan: RunPlan, opponents: Opponents, objects: Sequence[str | None], folder: Path | None
+def check_opponents(
+    learner: Learner, objects: Sequence[str | None], folder: Path | None
 ) -> RunPlan:
-    """Return the plan with its opponents' hashes. Raises if they differ from those it has.
+    """Return the learner's plan with its opponents' hashes. Raises if it holds other ones.
 
     `objects` comes from `object_hashes`. `folder` is the stored run's, for the error message.
     """
+    plan, opponents = learner.plan, learner.opponents
     hashes = [own or other for own, other in zip(objects, opponents.hashes, strict=True)]
-    read = {
-        digest: f"{each.guest.label}, which reads {name},"
-        for each in opponents.visitors
-        for digest, name in each.guest.facts.input_hashes().items()
-    }
-    changed = _specs(plan.changed_opponents(hashes))
-    if plan.opponent_files is not None:
-        known = {*plan.opponent_files, *hashes}  # an opponent's own file was compared above
-        changed += [words for digest, words in read.items() if digest not in known]
-    if changed:
-        raise _changed_error(plan, changed[0], folder)
+    if change := find_changed_opponent(plan, hashes, opponents.checked):
+        label, source = change
+        raise _changed_error(plan, f"{label}, which reads {source}," if source else label, folder)
+    read = {digest for player in opponents.checked for digest in player.info.input_hashes()}
     return dataclasses.replace(plan, opponent_hashes=hashes, opponent_files=sorted(read))
 
 
-def accepting_opponents(plan: RunPlan) -> RunPlan:
+def find_changed_opponent(
+    plan: RunPlan, hashes: Sequence[str | None], players: Sequence[Player]
+) -> tuple[str, str | None] | None:
+    """Find an opponent that is not as the plan's hashes describe it, if the plan has hashes.
+
+    Args:
+        plan: The stored plan.
+        hashes: Of each opponent's own file or state, as it is now.
+        players: The loaded opponents that may read further files or environment variables.
+
+    Returns:
+        The opponent's label, and the name of the further input if that is what changed. None if
+        nothing has changed.
+    """
+    for spec, then, now in zip(
+        plan.opponent_specs, plan.opponent_hashes or (), hashes, strict=False
+    ):
+        if then not in (None, now):
+            return spec, None
+    if plan.opponent_files is None:
+        return None
+    known = {*plan.opponent_files, *hashes}
+    for player in players:
+        for digest, name in player.info.input_hashes().items():
+            if digest not in known:
+                return player.label, name
+    return None
+
+
+def drop_opponent_hashes(plan: RunPlan) -> RunPlan:
     """Return the plan without its opponents' hashes, so that a changed opponent is accepted."""
     return dataclasses.replace(plan, opponent_hashes=None, opponent_files=None)
 
 
 def _changed_error(plan: RunPlan, opponent: str, folder: Path | None) -> UnoError:
-    specs = _specs(plan.opponents)
+    specs = plan.opponent_specs
     flags = [word for spec in specs for word in ("--opponent", spec)]
     if any(spec.startswith(AN_OBJECT) for spec in specs):
         again = "train(resume=..., opponent=...)"
@@ -175,7 +203,7 @@ def _changed_error(plan: RunPlan, opponent: str, folder: Path | None) -> UnoErro
     )
 
 
-def with_changes(plan: RunPlan, stored: RunPlan, steps: int) -> RunPlan:
+def record_changes(plan: RunPlan, stored: RunPlan, steps: int) -> RunPlan:
     """Return `plan`, with an entry in `changes` if resuming at `steps` alters the final weights.
 
     The entry holds the `stored` values that were replaced. maskable-ppo deals new games when it
@@ -188,7 +216,7 @@ def with_changes(plan: RunPlan, stored: RunPlan, steps: int) -> RunPlan:
             "machine": each.machine and dataclasses.asdict(each.machine),
             "opponent_hashes": each.opponent_hashes,
             "opponent_files": each.opponent_files,
-            "on_fault": each.handling.on_fault,
+            "on_fault": each.fault_policy.on_fault,
         }
 
     then, now = affecting_weights(stored), affecting_weights(plan)
@@ -196,10 +224,6 @@ def with_changes(plan: RunPlan, stored: RunPlan, steps: int) -> RunPlan:
     if not steps or (not before and plan.algo == "ppo"):
         return plan
     return dataclasses.replace(plan, changes=[*plan.changes, {"steps": steps, "before": before}])
-
-
-def _specs(players: Sequence[Any]) -> list[str]:
-    return [spec_or_note(each) for each in players]
 
 
 def _compared_values(plan: RunPlan) -> dict[str, Any]:
@@ -211,7 +235,7 @@ def _compared_values(plan: RunPlan) -> dict[str, Any]:
         "seed": plan.seed,
         "steps": plan.budget.steps,
         "minutes": seconds and round(seconds / 60, 9),
-        "opponent": ", ".join(_specs(plan.opponents)),
+        "opponent": ", ".join(plan.opponent_specs),
         "init": plan.init_spec,
         "keep_every": plan.keep_every,
         **plan.tables[0].to_dict(),

@@ -1,66 +1,56 @@
-"""A run's folder: its plan, what it needs to go on, and the player that it has made."""
+"""Reading and writing a run's folder: its plan in `run.json`, and the state to resume from."""
 
 import contextlib
 import dataclasses
 import functools
 import itertools
+import json
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from uno_env import UnoError, __version__
-from uno_env.support.errors import choose, quoted, whole_number
+from pydantic import TypeAdapter, ValidationError
 
-from ..integrations.sb3.archive import read_archive
+from uno_env import UnoError, __version__
+from uno_env.support.errors import quoted
+
 from ..models.architecture import MOVE_SCORER, Architecture
 from ..models.checkpoint import Checkpoint, DamagedError, read_tensors, write_tensors
-from ..players.faults import Handling
-from ..players.loader import Player, spec_or_note
+from ..players.faults import STRICT
+from ..players.loader import PlayerLike
 from ..players.spec import CHAMPION_2, STYLES, weights_file
-from ..support.cores import MAX_THREADS
-from ..support.run_files import CODE_FILE, PLAN_FILE, SB3_FILE
+from ..support.run_files import CODE_FILE, PLAN_FILE
 from ..support.storage import Formats, file_hash, holds_files, read_json, write_json
-from .plan import Budget, Machine, RunPlan
-from .ranks import MAX_RANKS
+from .plan import RunPlan
 from .state import State
 
 RESUME_FILE = "resume.safetensors"
-_AS_STORED = {
-    "algo": str,
-    "rules": dict,
-    "mix": list,
-    "seed": int,
-    "settings": dict,
-    "commands": list,
-    "changes": list,
-}
-_MAY_BE_NULL: dict[str, Any] = {
-    "init": str | None,
-    "init_hash": str | None,
-    "keep_every": int | None,
-    "opponent_hashes": list | None,
-    "opponent_files": list | None,
-    "the budget's steps": int | None,
-    "the budget's seconds": int | float | None,
-}
+_PLAN = TypeAdapter(RunPlan)
+# The fields of a plan that `run.json` has under their own names.
+_KEYS = [
+    field.name
+    for field in dataclasses.fields(RunPlan)
+    if field.name not in ("model", "opponents", "fault_policy", "trust_code")
+]
+# PPO's settings that a run of format 1 or 2 may lack, with the values that it trains with.
+_OLD_SETTINGS = {"draw_cost": 0, "afterstates": 0, "soap": 0, "sync_every": 16, "pool": 4}
 
 
 def _plan_of_format_1(folder: Path, stored: Any) -> RunPlan:
     added = {"architecture": MOVE_SCORER, "code": None, "keep_every": None, "opponent_hashes": None}
-    free_draws = {"draw_cost": 0} if stored["algo"] == "ppo" else {}  # unless it says otherwise
-    return _plan_of_format_2(folder, stored | added | {"settings": free_draws | stored["settings"]})
+    return _plan_of_format_2(folder, stored | added)
 
 
 def _plan_of_format_2(folder: Path, stored: Any) -> RunPlan:
     plan = _plan_of_format_3(folder, stored | {"machine": None, "init_hash": None, "changes": []})
-    if plan.algo == "ppo":  # a run goes on by the method that it began with
-        plan = dataclasses.replace(plan, settings={"soap": 0, "afterstates": 0} | plan.settings)
+    if plan.algo == "ppo":
+        plan = dataclasses.replace(plan, settings=_OLD_SETTINGS | plan.settings)
     hashes = plan.opponent_hashes or [""] * len(plan.opponents)
-    return dataclasses.replace(plan, opponents=tuple(map(_as_meant, plan.opponents, hashes)))
+    return dataclasses.replace(plan, opponents=tuple(map(_old_opponent, plan.opponents, hashes)))
 
 
-def _as_meant(spec: Player, stored_hash: str | None) -> Player:
+def _old_opponent(spec: PlayerLike, stored_hash: str | None) -> PlayerLike:
     """Return an old plan's opponent, as a path if it meant a folder and not the built-in name.
 
     In formats 1 and 2, a user's folder named `styles` or `champion-2` came before ours.
@@ -73,32 +63,19 @@ def _as_meant(spec: Player, stored_hash: str | None) -> Player:
 
 
 def _plan_of_format_3(folder: Path, stored: Any) -> RunPlan:
-    flat = stored | {f"the budget's {key}": value for key, value in stored["budget"].items()}
-    for key, kind in (_AS_STORED | _MAY_BE_NULL).items():
-        if not isinstance(flat.get(key), kind):
-            raise TypeError(f"{key} cannot be {quoted(flat.get(key))}")
+    stored = {"opponent_files": None} | stored
+    try:
+        plan = _PLAN.validate_json(json.dumps({key: stored[key] for key in _KEYS}), strict=True)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = ".".join(map(str, problem["loc"]))
+        raise TypeError(f"{place} cannot be {quoted(problem['input'])}") from None
     opponent = stored["opponent"]
-    return RunPlan(
-        **{key: stored[key] for key in _AS_STORED},
-        **{key: stored[key] for key in ("init", "init_hash", "keep_every", "opponent_hashes")},
-        opponent_files=stored.get("opponent_files"),
-        machine=None if stored["machine"] is None else _machine(**stored["machine"]),
-        opponents=tuple(map(str, opponent)) if isinstance(opponent, list) else (str(opponent),),
-        budget=Budget(**stored["budget"]),
-        model=Architecture.from_facts(stored | {"options": {}}, folder / CODE_FILE),
-        handling=Handling().changed(stored),
-    )
-
-
-def _machine(device: Any, processes: Any, threads: Any, bfloat16: Any, platform: Any) -> Machine:
-    if not isinstance(bfloat16, bool):
-        raise TypeError(f"bfloat16 cannot be {quoted(bfloat16)}")
-    return Machine(
-        choose("device", device, ("cpu", "cuda")),
-        whole_number("processes", processes, 1, MAX_RANKS),
-        None if device == "cuda" else whole_number("threads", threads, 1, MAX_THREADS),
-        bfloat16,
-        dict(platform),
+    return dataclasses.replace(
+        plan,
+        model=Architecture.from_metadata(stored | {"options": {}}, folder / CODE_FILE),
+        opponents=tuple(map(str, opponent if isinstance(opponent, list) else [opponent])),
+        fault_policy=STRICT.changed(stored),
     )
 
 
@@ -110,6 +87,7 @@ PLAN_READERS: dict[int, Callable[[Path, Any], RunPlan]] = {
 
 
 def refuse_if_used(folder: Path) -> None:
+    """Raise unless a new run may be written to `folder`, which must be missing or empty."""
     if (folder / PLAN_FILE).exists():
         raise UnoError(
             f"{folder} already holds a run. Go on with --resume {folder}, or give another --out."
@@ -132,26 +110,22 @@ def unused_folder(parent: Path, stem: str) -> Path:
 
 
 def write_plan(folder: Path, plan: RunPlan) -> None:
-    model, opponents = plan.model or Architecture(), [*map(spec_or_note, plan.opponents)]
-    described = model.facts()
-    del described["options"]  # they are among the settings
+    """Write `run.json`, and the code of a user's model beside it."""
+    model, opponents = plan.model or Architecture(), plan.opponent_specs
     if model.code is not None:
         model.code.write(folder)
     document = {
         **Formats(PLAN_READERS).stamp(),
         "uno_env": __version__,
-        **{key: getattr(plan, key) for key in _AS_STORED},
-        **described,
-        "opponent": opponents if opponents[1:] else opponents[0],
-        "opponent_hashes": plan.opponent_hashes,
-        "opponent_files": plan.opponent_files,
-        **vars(plan.handling),
+        **{key: getattr(plan, key) for key in _KEYS},
+        **model.metadata(),
+        "opponent": opponents if len(opponents) > 1 else opponents[0],
+        **vars(plan.fault_policy),
         "init": plan.init_spec,
-        "init_hash": plan.init_hash,
-        "keep_every": plan.keep_every,
         "budget": dataclasses.asdict(plan.budget),
         "machine": plan.machine and dataclasses.asdict(plan.machine),
     }
+    del document["options"]  # the model's are among the settings
     write_json(folder / PLAN_FILE, document)
 
 
@@ -166,20 +140,8 @@ def read_plan_file(path: Path) -> RunPlan:
     return read_json(path, Formats[Callable[[Any], RunPlan]](readers))
 
 
-def write_state(folder: Path, state: State, facts: Mapping[str, Any]) -> None:
-    write_tensors(folder / RESUME_FILE, state, facts)
-
-
-def is_current(player: Path, steps: int) -> bool:
-    """Whether the player's file is readable, and was saved at `steps`.
-
-    It is behind if the run was killed between saving its state and saving its player.
-    """
-    try:
-        stored = read_archive(player) if player.name == SB3_FILE else read_tensors(player)
-    except UnoError:
-        return False
-    return stored.facts.get("steps") == steps
+def write_state(folder: Path, state: State, metadata: Mapping[str, Any]) -> None:
+    write_tensors(folder / RESUME_FILE, state, metadata)
 
 
 def read_state(folder: Path) -> Checkpoint | None:
@@ -189,17 +151,17 @@ def read_state(folder: Path) -> Checkpoint | None:
         try:
             saved = read_tensors(path)
         except DamagedError as error:
-            raise cannot_go_on(folder, f"is damaged ({error.problem})") from None
+            raise cannot_resume(folder, f"is damaged ({error.problem})") from None
         # Without tensors it would pass for no checkpoint, and `init` would be loaded unchecked.
-        if not (saved.tensors and isinstance(saved.facts.get("seconds"), int | float)):
-            raise cannot_go_on(folder, "holds no run's state")
+        if not (saved.tensors and isinstance(saved.metadata.get("seconds"), int | float)):
+            raise cannot_resume(folder, "holds no run's state")
         return saved
     if any(each.suffix in (".safetensors", ".zip") for each in folder.iterdir()):
-        raise cannot_go_on(folder, "is missing")
+        raise cannot_resume(folder, "is missing")
     return None
 
 
-def cannot_go_on(folder: Path, problem: str) -> UnoError:
+def cannot_resume(folder: Path, problem: str) -> UnoError:
     """Return the error for a run whose `resume.safetensors` has this problem."""
     return UnoError(
         f"{folder / RESUME_FILE} {problem}, so the run cannot go on. Restore it, or start a new "

@@ -1,44 +1,35 @@
 """`uno_agents.train`: from the flags of `uno train` to a finished run."""
 
-import dataclasses
 import functools
-import os
-from collections.abc import Mapping, Sequence
+import inspect
+import textwrap
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec
 
 from uno_env import Policy, UnoError
-from uno_env.rules import RulesLike
-from uno_env.support.arrays import MAX_SEED
-from uno_env.support.errors import quoted, whole_number
+from uno_env.support.errors import quoted
 from uno_env.support.files import user_path
 
 from ..models.architecture import Architecture
-from ..models.model import Model
-from ..players.faults import HANDLING_FLAGS, Handling
-from ..players.loader import Player, load
+from ..players.faults import FAULT_FLAGS
+from ..players.loader import PlayerLike, load
 from ..players.neural import load_network_player
 from ..players.spec import PAST, SELF, STYLES
 from ..reports.curves import read_metrics
 from ..support.run_files import NETWORK_FILE, SNAPSHOTS_FOLDER
-from ..support.tables import table_of
 from ..support.terminal import notify
 from . import session
-from .config import REPEATED, merged_flags
+from .config import TrainConfig
+from .config_file import apply_config_file
 from .mix import read_mix
 from .monitor import newest_metrics
-from .plan import MAX_STEPS, RunPlan, budget_of
+from .plan import Budget, RunPlan
+from .session import TrainingResult
 
+Flags = ParamSpec("Flags")
 MAX_OPPONENTS = 64
-_FREE_ON_RESUMING = (
-    "resume",
-    "minutes",
-    "steps",
-    "device",
-    "threads",
-    "trust_code",
-    *HANDLING_FLAGS,
-)
+_FREE_ON_RESUMING = ("resume", "minutes", "steps", "device", "threads")
 
 
 class Run:
@@ -52,9 +43,9 @@ class Run:
         seconds: The time spent in training, over the whole run.
     """
 
-    def __init__(self, ending: session.Ending):
-        self.folder, self.steps, self.seconds = ending.folder, ending.steps, ending.seconds
-        self._plan = ending.plan
+    def __init__(self, result: TrainingResult):
+        self.folder, self.steps, self.seconds = result.folder, result.steps, result.seconds
+        self._plan = result.plan
 
     @functools.cached_property
     def player(self) -> Policy:
@@ -80,66 +71,43 @@ class Run:
         return f"<Run of {self.steps:,} steps in {self.folder}>"
 
 
-def train(
-    *,
-    model: type[Model] | str | None = None,
-    rules: RulesLike | None = None,
-    players: int | None = None,
-    set: Mapping[str, Any] | None = None,
-    mix: str | os.PathLike[str] | Sequence[RulesLike] | None = None,
-    minutes: float | None = None,
-    steps: int | None = None,
-    out: str | os.PathLike[str] | None = None,
-    resume: str | os.PathLike[str] | None = None,
-    algo: str | None = None,
-    opponent: Player | Sequence[Player] | None = None,
-    init: Player | Model | None = None,
-    tune: Mapping[str, Any] | None = None,
-    keep_every: int | None = None,
-    config: str | os.PathLike[str] | None = None,
-    seed: int | None = None,
-    device: str | None = None,
-    threads: int | None = None,
-    trust_code: bool | None = None,
-    on_fault: str | None = None,
-    decision_seconds: float | None = None,
-    player_memory: float | None = None,
-) -> Run:
+def _takes_fields_of(
+    config: Callable[Flags, TrainConfig],
+) -> Callable[[Callable[..., Run]], Callable[Flags, Run]]:
+    """Give a function of `**flags` the config's fields as its keywords.
+
+    Type checkers learn them from `Flags`, and `help` from the signature and the docstring's Args.
+    """
+
+    def decorate(function: Any) -> Any:
+        keywords, lines = [], []
+        for name, field in TrainConfig.model_fields.items():
+            annotation: Any = field.annotation
+            kind = inspect.Parameter.KEYWORD_ONLY
+            keywords.append(
+                inspect.Parameter(name, kind, default=None, annotation=annotation | None)
+            )
+            default = "" if field.default in (None, {}) else f" The default is {field.default!r}."
+            line = f"{name}: {field.description}{default}"
+            lines += textwrap.wrap(line, 92, subsequent_indent="    ")
+        function.__signature__ = inspect.Signature(keywords, return_annotation=Run)
+        args = textwrap.indent("\n".join(lines), "    ").lstrip()
+        function.__doc__ = inspect.cleandoc(function.__doc__ or "").replace("{flags}", args)
+        return function
+
+    return decorate
+
+
+@_takes_fields_of(TrainConfig)
+def train(**flags: Any) -> Run:
     """Train an agent as `uno train` does, by self-play unless an opponent is given.
 
-    Each keyword is the flag of that name, and None stands for its default. The same call with the
-    same `out` goes on with an unfinished run, or returns the finished one.
+    Each keyword is the flag of that name, and None stands for its default. `set` and `tune` take
+    dicts, `opponent` takes a list, and a player may also be a policy or a `Run`. The same call with
+    the same `out` goes on with an unfinished run, or returns the finished one.
 
     Args:
-        model: A `Model` subclass, `FILE.py:NAME`, `module:NAME`, or a built-in name such as
-            "recurrent" or "note-taker". The default is that of `init`, or else "move-scorer-3".
-        rules: A `Rules`, a preset's name or a rule file. The default is "classic".
-        players: The number of seats, in place of that of `rules`.
-        set: Options of the rules to change, as in `{"stacking": "same"}`.
-        mix: A file or a list of tables to train on together, in place of `rules` and `players`.
-        minutes: How long to train, counted from now with `resume`. The default is 2.
-        steps: The run's total of the learner's decisions, in place of `minutes`.
-        out: The run's folder. The default is the first free `runs/run-N`.
-        resume: The folder of a run to go on with. It keeps its rules, seed and settings.
-        algo: "ppo" (the default) or "maskable-ppo".
-        opponent: "self" (the default), "past" for the learner's snapshots, "styles" for a family
-            of scripted players, or any spec, policy or `Run`. A list is a pool, from which each
-            game draws one.
-        init: The weights to start from: a spec or path of a network, its player, a `Model` or a
-            `Run`.
-        tune: Settings of the trainer to change, and arguments of the model, as in
-            `{"learning_rate": 1e-3, "model.width": 256}`.
-        keep_every: The steps between snapshots to keep. By default none are kept.
-        config: A TOML file of these keywords, or a run's folder or `run.json` to repeat. Keywords
-            that are given override it.
-        seed: The seed of the first weights and the games. The default is 0.
-        device: "auto" (the default), "cpu" or "cuda".
-        threads: The most cores to use. The default is torch's number of threads.
-        trust_code: Whether to run code that a stored run holds or names.
-        on_fault: What follows when an opponent crashes, hangs or answers wrongly: "fail" (the
-            default), "forfeit" that game, or move at "random".
-        decision_seconds: The time that a user's player, given by a spec, has for a decision.
-        player_memory: The memory in GB that such a player may hold.
+        {flags}
 
     Returns:
         The finished `Run`, with its `folder`, `player`, `metrics` and `snapshots`.
@@ -150,79 +118,73 @@ def train(
         KeyboardInterrupt: Ctrl-C, SIGTERM or SIGUSR1 stopped the run, which was saved first. It is
             raised so that a loop over runs stops too.
     """
-    flags = {name: value for name, value in locals().items() if value is not None}
-    call = ", ".join(f"{name}={quoted(value)}" for name, value in flags.items())
-    ending = run_training(flags, f"uno_agents.train({call})")
-    if ending.is_leader and ending.warning:
-        notify(ending.warning)
-    if ending.interrupted:
-        if ending.is_leader:
-            notify(f"Stopped and saved. Go on with resume={str(ending.folder)!r}.")
+    call = ", ".join(f"{name}={quoted(each)}" for name, each in flags.items() if each is not None)
+    result = start_or_resume(TrainConfig.of(flags), f"uno_agents.train({call})")
+    if result.is_leader and result.warning:
+        notify(result.warning)
+    if result.interrupted:
+        if result.is_leader:
+            notify(f"Stopped and saved. Go on with resume={str(result.folder)!r}.")
         raise KeyboardInterrupt
-    return Run(ending)
+    return Run(result)
 
 
-def run_training(given: Mapping[str, Any], command: str) -> session.Ending:
-    """Start or resume the run that the flags describe. `command` is recorded in `run.json`."""
-    flags = merged_flags(given)
-    budget = budget_of(flags.get("minutes"), flags.get("steps"))
-    machine = flags.get("device", "auto"), flags.get("threads")
-    if "resume" in flags:
-        folder = user_path(flags["resume"])
-        return session.resume(folder, budget, command, *machine, _given_again(flags))
-    plan = dataclasses.replace(_plan(flags), budget=budget or RunPlan.budget, commands=[command])
-    return session.start(plan, user_path(flags["out"]) if "out" in flags else None, *machine)
+def start_or_resume(config: TrainConfig, command: str) -> TrainingResult:
+    """Train the run that the flags describe. `command` is what the user typed, for `run.json`."""
+    config, inherited = apply_config_file(config)
+    if config.resume is not None:
+        folder, budget = user_path(config.resume), Budget.if_given(config)
+        overrides = _overrides(config)
+        return session.resume(folder, budget, command, config.device, config.threads, overrides)
+    plan = _new_plan(config, command, inherited)
+    out = None if config.out is None else user_path(config.out)
+    return session.start(plan, out, config.device, config.threads)
 
 
-def _plan(flags: Mapping[str, Any]) -> RunPlan:
-    if "mix" in flags and ("rules" in flags or "players" in flags):
-        raise UnoError("A mix names its own rules and players. Leave out --rules and --players.")
-    table = table_of(flags.get("rules"), flags.get("players"), flags.get("set"))
-    tables = read_mix(flags["mix"], flags.get("set", {})) if "mix" in flags else []
-    keep_every = flags.get("keep_every")
-    if keep_every is not None:
-        keep_every = whole_number("--keep-every", keep_every, 1, MAX_STEPS)
+def _new_plan(config: TrainConfig, command: str, inherited: Mapping[str, Any]) -> RunPlan:
+    table = config.table
+    mix = [] if config.mix is None else read_mix(config.mix, config.set)
     return RunPlan(
-        algo=flags.get("algo", "ppo"),
-        rules=(tables[0] if tables else table).to_dict(),
-        mix=[each.to_dict() for each in tables],
-        opponents=_opponents(flags.get("opponent", SELF)),
-        init=_player(flags.get("init")),
-        seed=whole_number("--seed", flags.get("seed", 0), 0, MAX_SEED // 2),
-        settings=flags.get("tune", {}),
-        model=_architecture(flags.get("model")),
-        keep_every=keep_every,
-        handling=Handling().changed(flags),
-        **{name: flags[name] for name in REPEATED if name in flags},
-        trust_code=flags.get("trust_code", False),
+        algo=config.algo,
+        rules=(mix[0] if mix else table).to_dict(),
+        mix=[each.to_dict() for each in mix],
+        seed=config.seed,
+        settings=dict(config.tune),
+        commands=[command],
+        model=_architecture(config.model),
+        opponents=_opponents(config.opponent),
+        fault_policy=config.fault_policy,
+        init=_player(config.init),
+        keep_every=config.keep_every,
+        budget=Budget.of(config),
+        trust_code=config.trust_code,
+        **inherited,
     )
 
 
-def _given_again(flags: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the plan's fields that the flags replace on resuming, or raise if any may not.
-
-    They are the model's class, the opponents as they are now, the fault policy and `trust_code`.
-    """
-    again: dict[str, Any] = {"trust_code": flags.get("trust_code", False)}
-    again |= {name: flags.get(name) for name in HANDLING_FLAGS}
-    for name in (name for name in flags if name not in _FREE_ON_RESUMING):
-        if name == "model" and isinstance(flags[name], type):
-            again["model"] = _architecture(flags[name])
+def _overrides(config: TrainConfig) -> dict[str, Any]:
+    """Return what the flags replace in a resumed run's plan. Raises for one that cannot change."""
+    overrides: dict[str, Any] = {}
+    for name, value in config.given.items():
+        if name in ("trust_code", *FAULT_FLAGS):
+            overrides[name] = value
+        elif name == "model" and isinstance(value, type):
+            overrides["model"] = _architecture(value)
         elif name == "opponent":
-            again["opponents"] = _opponents(flags[name])
-        else:
+            overrides["opponents"] = _opponents(value)
+        elif name not in _FREE_ON_RESUMING:
             raise UnoError(
-                f"--{name.replace('_', '-')} cannot change in a resumed run. Leave it out, or "
-                f"start a new run from these weights with --init {flags['resume']}."
+                f"{config.label(name)} cannot change in a resumed run. Leave it out, or start a "
+                f"new run from these weights with --init {config.resume}."
             )
-    return again
+    return overrides
 
 
 def _architecture(model: object) -> Architecture | None:
     return model if model is None or isinstance(model, Architecture) else Architecture.of(model)
 
 
-def _opponents(given: Any) -> tuple[Player, ...]:
+def _opponents(given: Any) -> tuple[PlayerLike, ...]:
     entries = given if isinstance(given, list | tuple) else [given]
     if not 1 <= len(entries) <= MAX_OPPONENTS:
         raise UnoError(f"A pool takes 1 to {MAX_OPPONENTS} opponents, not {len(entries)}.")

@@ -2,9 +2,9 @@
 
 import typing
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, ValidationError
 from pydantic.fields import FieldInfo
 
 from uno_env import UnoError
@@ -14,6 +14,11 @@ from uno_env.support.errors import choose, quoted, real_number, whole_number
 def setting(default: float | None, low: float, high: float, meaning: str) -> Any:
     """Declare a numeric field of `Settings`: its default, its inclusive range and its help."""
     return Field(default=default, ge=low, le=high, description=meaning)
+
+
+def checked_as(kind: Any) -> GetPydanticSchema:
+    """Mark an `Annotated` type, so that pydantic checks its values as `kind` instead."""
+    return GetPydanticSchema(lambda _, schema_of: schema_of(kind))
 
 
 class Settings(BaseModel):
@@ -28,10 +33,13 @@ class Settings(BaseModel):
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", protected_namespaces=())
+    noun: ClassVar[str] = "setting"  # what error messages call any one field
 
     def __init__(self, /, **values: Any):
         fields = type(self).model_fields
-        named = {choose("setting", key, fields): value for key, value in values.items()}
+        named = {choose(self.noun, key, fields): value for key, value in values.items()}
+        if len(named) < len(values):
+            raise UnoError(f"A {self.noun} is given twice, in two spellings. Remove one.")
         parsed = {name: _parse(self.label(name), fields[name], named[name]) for name in named}
         try:
             super().__init__(**parsed)
@@ -49,7 +57,7 @@ class Settings(BaseModel):
         `others` are further names to suggest for a misspelled key.
         """
         names = (*type(self).model_fields, *others)
-        named = {choose("setting", key, names): value for key, value in changes.items()}
+        named = {choose(self.noun, key, names): value for key, value in changes.items()}
         return type(self)(**(dict(self) | named))
 
     def _first_problem(self, error: ValidationError) -> UnoError:

@@ -4,7 +4,7 @@ import pytest
 
 from tests.runs.helpers import ROLLOUT, TINY_FLAGS, saved_steps
 from uno_agents.cli import COMMANDS
-from uno_agents.runs import health, session
+from uno_agents.runs import health, reporter
 
 
 def test_house_rules_reach_the_run_and_each_run_gets_its_own_folder(uno, tmp_path):
@@ -27,7 +27,7 @@ def test_house_rules_reach_the_run_and_each_run_gets_its_own_folder(uno, tmp_pat
 @pytest.mark.parametrize("algo", ["ppo", "maskable-ppo"])
 def test_a_run_that_goes_wrong_says_so_while_it_runs_and_at_its_end(uno, monkeypatch, algo):
     monkeypatch.setattr(health, "SETTLED_STEPS", 1)
-    monkeypatch.setattr(session, "MARK", ROLLOUT // 2)
+    monkeypatch.setattr(reporter, "MARK", ROLLOUT // 2)
     line = f"train --algo {algo} --set max_turns=5 --steps {2 * ROLLOUT} "
     status, _, err = uno(line + " ".join(TINY_FLAGS))
     *running, last = err.splitlines()

@@ -16,7 +16,7 @@ def warning(player, *totals, is_at_end=False, algo="ppo", **options):
     rules = Rules(**{"max_turns": 300} | options)
     health = Health(RunPlan(algo, rules.to_dict()), PPOSettings(), "greedy")
     for each in totals or [(0, 0, 0), (SETTLED_STEPS, 9000, 0)]:
-        health.note(*each)
+        health.record(*each)
     player = load(player) if isinstance(player, str) else player
     return health.warning(
         play_duel(Guest("a", player), Guest("b", load("greedy")), rules, 200, 0), is_at_end

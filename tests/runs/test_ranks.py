@@ -1,6 +1,7 @@
 """Two real ranks on this machine, each in a folder of its own as on two machines."""
 
 import os
+import shutil
 import socket
 import sys
 
@@ -19,16 +20,16 @@ from tests.runs.helpers import (
     wait_for,
     weights,
 )
-from uno_agents.runs import session
+from uno_agents.runs import reporter, session, workers
 from uno_agents.runs.plan import Budget
 
 SPY = """
 import os
 from safetensors.torch import save_file
 from uno_agents.cli import main
-from uno_agents.runs import native, session
+from uno_agents.runs import loop, native, reporter
 
-session.FIRST_CHECKPOINT_GAP, session.YARDSTICK_GAMES = 0.2, 2
+loop.FIRST_CHECKPOINT_GAP, reporter.BASELINE_GAMES = 0.2, 2
 advance = native.NativeLearner.advance
 
 def advance_and_tell(learner, progress):
@@ -50,13 +51,14 @@ def free_port():
 @pytest.fixture
 def job(tmp_path, monkeypatch):
     (tmp_path / "spy.py").write_text(SPY)
-    monkeypatch.setattr(session, "YARDSTICK_GAMES", 2)
+    monkeypatch.setattr(reporter, "BASELINE_GAMES", 2)
     loopback = "lo0" if sys.platform == "darwin" else "lo"
     return os.environ | {"SPY": str(tmp_path / "rank"), "GLOO_SOCKET_IFNAME": loopback}
 
 
-def test_torchrun_resumes_a_lone_run_and_keeps_the_ranks_identical(tmp_path, job):
+def test_torchrun_resumes_a_lone_run_and_keeps_the_ranks_identical(tmp_path, job, monkeypatch):
     run = session.start(tiny_plan(2), tmp_path / "run").folder
+    local = shutil.copytree(run, tmp_path / "local")
     torchrun = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
     arguments = [f"--master-port={free_port()}", tmp_path / "spy.py", "--resume", run]
     process = launch(*torchrun, *arguments, "--steps", 8 * ROLLOUT, env=job)
@@ -68,6 +70,11 @@ def test_torchrun_resumes_a_lone_run_and_keeps_the_ranks_identical(tmp_path, job
     shared = [key for key in first if not key.startswith(("arena", "optimizer"))]
     assert same({key: first[key] for key in shared}, {key: second[key] for key in shared})
     assert first["counts/all"].tolist()[::2] == [8 * ROLLOUT, 2 + 3]
+
+    monkeypatch.setattr(session, "usable_cores", lambda: 2)
+    monkeypatch.setattr(workers, "LEAST_STEPS_EACH", 1)
+    session.resume(local, Budget(steps=8 * ROLLOUT), threads=2)
+    assert same(weights(local), weights(run)), "two workers train as two ranks do"
 
 
 def test_a_killed_rank_ends_the_job_and_one_machine_goes_on(tmp_path, job):
@@ -92,14 +99,14 @@ def test_a_killed_rank_ends_the_job_and_one_machine_goes_on(tmp_path, job):
     assert "Traceback" not in said
     assert not list(machines[1].iterdir())
     steps = saved_steps(run) + 2 * ROLLOUT
-    ending = session.resume(run, Budget(steps=steps))
-    assert (ending.steps, ending.plan.machine.processes) == (steps, 2)
+    result = session.resume(run, Budget(steps=steps))
+    assert (result.steps, result.plan.machine.processes) == (steps, 2)
 
 
 def test_ranks_train_a_users_model_twice_in_one_script_and_fine_tune_it(tmp_path, job):
     (tmp_path / "script.py").write_text(
-        f"{MLP}\nimport os\nfrom uno_agents.runs import session\n"
-        "session.YARDSTICK_GAMES = 2\n"
+        f"{MLP}\nimport os\nfrom uno_agents.runs import reporter\n"
+        "reporter.BASELINE_GAMES = 2\n"
         f"flags = dict(tune={TINY}, steps=1, set=dict(max_turns=30))\n"
         "first = uno_agents.train(model=Mine, out='first', **flags)\n"
         "second = uno_agents.train(init='first', out='second', trust_code=True, **flags)\n"

@@ -23,6 +23,7 @@ from tests.runs.helpers import (
     write_model,
 )
 from tests.tournament.evaluating import write_player
+from uno_agents.algorithms.settings import PPOSettings
 from uno_agents.models.architecture import Architecture
 from uno_agents.models.checkpoint import read_tensors, write_tensors
 from uno_agents.runs import run_folder, session, workers
@@ -36,9 +37,9 @@ TRAIN = f"train {' '.join(TINY_FLAGS)} --set max_turns=60"
 JOB = """
 import os, time
 from uno_agents.cli import main
-from uno_agents.runs import native, session, workers
+from uno_agents.runs import native, reporter, session, workers
 
-session.YARDSTICK_GAMES, session.usable_cores, workers.LEAST_STEPS_EACH = 2, lambda: 2, 1
+reporter.BASELINE_GAMES, session.usable_cores, workers.LEAST_STEPS_EACH = 2, lambda: 2, 1
 advance = native.NativeLearner.advance
 
 def advance_once_signalled(learner, progress):
@@ -154,10 +155,10 @@ def test_a_class_that_is_given_again_must_be_the_same_and_reaches_the_workers(mo
     """
     model = write_model(Path("mine.py"), more)
     tiny_run("run", model=model)
-    kind = Architecture.of(model).kind
+    kind = Architecture.of(model).model_class
     uno_agents.train(resume="run", model=kind, steps=5 * ROLLOUT, threads=2)
     assert run_folder.read_plan(Path("run")).machine.processes == 2
-    edited = Architecture.of(write_model(Path("mine.py"), more.replace("*", "+"))).kind
+    edited = Architecture.of(write_model(Path("mine.py"), more.replace("*", "+"))).model_class
     with pytest.raises(UnoError, match="code of Mine has changed"):
         uno_agents.train(resume="run", model=edited, steps=9 * ROLLOUT)
 
@@ -274,7 +275,7 @@ def test_a_runs_init_never_runs_without_trust(uno, gift):
     edit_plan("gift/run", init="gift/rival.py:Player")
     assert_refused(uno, "train --config gift/run")
     state = Path("gift/run/resume.safetensors")
-    write_tensors(state, {}, read_tensors(state).facts)
+    write_tensors(state, {}, read_tensors(state).metadata)
     assert (uno("train --resume gift/run")[0], Path("ran").exists()) == (2, False)
     for file in state.parent.glob("*.safetensors"):
         file.unlink()
@@ -290,6 +291,16 @@ def test_a_stored_plan_is_not_trusted_under_another_name_but_the_users_own_flags
         assert_refused(uno, f"train --config {config}")
     Path("mine.toml").write_text('opponent = "gift/rival.py:Player"\nsteps = 1')
     assert (uno(f"{TRAIN} --config mine.toml")[0], Path("ran").exists()) == (0, True)
+
+
+def test_no_stored_run_takes_a_setting_from_the_defaults_which_may_change():
+    files = (Path(__file__).parents[1] / "stored").rglob("run.json")
+    plans = [run_folder.read_plan_file(file) for file in files if "unkept" not in file.parts]
+    lacking = [
+        PPOSettings.model_fields.keys() - e.settings.keys() for e in plans if e.algo == "ppo"
+    ]
+    assert len(lacking) > 10
+    assert not any(lacking)
 
 
 def test_a_released_run_against_a_folder_named_like_a_built_in_still_means_the_folder():

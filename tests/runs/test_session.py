@@ -2,7 +2,6 @@ import csv
 import json
 import signal
 
-import numpy as np
 import pytest
 from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -62,8 +61,8 @@ def test_a_run_gives_the_same_weights_after_ctrl_c_and_kill(tmp_path):
     script.write_text(
         "import time\n"
         "from uno_agents.cli import main\n"
-        "from uno_agents.runs import native, session\n"
-        "session.FIRST_CHECKPOINT_GAP, session.YARDSTICK_GAMES = 0.2, 2\n"
+        "from uno_agents.runs import loop, native, reporter\n"
+        "loop.FIRST_CHECKPOINT_GAP, reporter.BASELINE_GAMES = 0.2, 2\n"
         "advance = native.NativeLearner.advance\n"
         "native.NativeLearner.advance = lambda *given: time.sleep(0.1) or advance(*given)\n"
         "main('train')\n"
@@ -156,29 +155,6 @@ def test_metrics_that_a_spreadsheet_rewrote_are_kept_aside(run):
     session.resume(run, Budget(steps=3 * ROLLOUT))
     assert [path.read_text() for path in run.glob("metrics-*.csv")] == [rewritten]
     assert int(logged(run)[-1]["steps"]) == 3 * ROLLOUT
-
-
-def test_runs_of_so_many_steps_measure_at_the_same_ones_against_both_yardsticks(
-    tmp_path, monkeypatch
-):
-    monkeypatch.setattr(session, "MARK", 2 * ROLLOUT)
-    first = tiny_run(tmp_path / "first", 7)
-    second = tiny_run(tmp_path / "second", 7, seed=1, tune={"minibatch": 16})
-    for each in (first, second):
-        assert [row["steps"] / ROLLOUT for row in each.metrics] == [2, 4, 6, 7]
-    assert all(
-        r["champion_low"] <= r["champion_win_rate"] < r["champion_high"] for r in first.metrics
-    )
-
-
-def test_marks_thin_out_to_a_longest_gap():
-    marks = [0]
-    while marks[-1] < 10**8:
-        marks.append(session.next_mark(marks[-1]))
-        assert session.next_mark(marks[-1] - 1) == marks[-1]
-    gaps = np.diff(marks)
-    assert (gaps[0], gaps[-1]) == (session.MARK, session.LONGEST_MARK_GAP)
-    assert (np.diff(gaps) >= 0).all()
 
 
 @pytest.mark.parametrize(("algo", "suffix"), [("ppo", ".safetensors"), ("maskable-ppo", ".zip")])

@@ -2,6 +2,9 @@
 
 import inspect
 import json
+import pydoc
+import subprocess
+import sys
 
 import pytest
 import torch
@@ -10,7 +13,8 @@ import uno_agents
 from tests.runs.helpers import ROLLOUT, same, tiny_run, weights
 from uno_agents.cli import evaluate as evaluate_command
 from uno_agents.cli import train as train_command
-from uno_agents.runs.config import FLAGS, merged_flags
+from uno_agents.runs.config import TrainConfig
+from uno_agents.runs.config_file import apply_config_file
 from uno_env import UnoError
 
 pytestmark = pytest.mark.usefixtures("quick_reports")
@@ -39,8 +43,23 @@ def names(function):
 
 
 def test_every_flag_is_a_keyword():
-    assert names(uno_agents.train) == names(train_command.command) == {*FLAGS, "config"}
+    assert names(uno_agents.train) == names(train_command.command) == set(TrainConfig.model_fields)
     assert names(uno_agents.evaluate) == names(evaluate_command.command)
+
+
+def test_help_explains_every_keyword_and_a_near_miss_gets_a_suggestion():
+    text = pydoc.render_doc(uno_agents.train, renderer=pydoc.plaintext)
+    assert [name for name in TrainConfig.model_fields if f"        {name}: " not in text] == []
+    with pytest.raises(UnoError, match="Did you mean 'minutes'"):
+        uno_agents.train(minuts=1)
+
+
+def test_pydantic_is_loaded_only_for_training_and_its_help_needs_no_torch():
+    code = (
+        "import sys, uno_agents.cli.evaluate; print('pydantic' in sys.modules);"
+        "import uno_agents.cli.train, uno_agents.cli.exploit; print('torch' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code]).split() == [b"False"] * 2
 
 
 def test_flags_on_the_line_win_and_a_runs_own_file_repeats_it(uno, tmp_path):
@@ -60,8 +79,8 @@ def test_flags_on_the_line_win_and_a_runs_own_file_repeats_it(uno, tmp_path):
 
 
 def test_a_released_run_is_repeated_without_a_cost_on_drawing():
-    flags = merged_flags({"config": "tests/stored/format-1/run/run.json"})
-    assert (flags["tune"]["draw_cost"], flags["steps"]) == (0, 320)
+    config, _ = apply_config_file(TrainConfig(config="tests/stored/format-1/run/run.json"))
+    assert (config.tune["draw_cost"], config.steps) == (0, 320)
 
 
 @pytest.mark.parametrize(
@@ -71,6 +90,7 @@ def test_a_released_run_is_repeated_without_a_cost_on_drawing():
         ("keep-every = 1\nkeep_every = 2", "given twice"),
         ('steps = "many"', "--steps must be a whole number"),
         ('minutes = "two"', "--minutes must be above 0"),
+        ('config = "run.toml"', "cannot name another"),
         ("out = 5", "Give a path"),
         ("opponent = []", "1 to 64 opponents"),
         ("opponent = 5", "A player is a spec"),

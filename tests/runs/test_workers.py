@@ -1,10 +1,13 @@
 """A process for each core."""
 
+import os
+import sys
 import threading
 
 import psutil
 import pytest
 import torch
+import torch.distributed as dist
 
 import uno_agents
 from tests.players.remembering import Remembers
@@ -23,31 +26,31 @@ def two_cores(monkeypatch, quick_reports):
 
 
 @pytest.fixture
-def hired(monkeypatch):
+def spawned(monkeypatch):
     children, child = [], workers.Child
     monkeypatch.setattr(workers, "Child", lambda *how: children.append(child(*how)) or children[-1])
     return children
 
 
-def test_two_processes_learn_together_and_the_same_each_time(tmp_path, capsys, hired):
+def test_two_processes_learn_together_and_the_same_each_time(tmp_path, capsys, spawned):
     flags = {"model": write_model(tmp_path / "mine.py"), "opponent": ["self", "past", "greedy"]}
     threads = torch.get_num_threads()
     first, second = (tiny_run(tmp_path / name, 4, threads=2, **flags) for name in "ab")
-    assert capsys.readouterr().err.count("Training in 2 processes") == len(hired) == 2
+    assert capsys.readouterr().err.count("Training in 2 processes") == len(spawned) == 2
     assert first.steps == 4 * ROLLOUT
     assert same(weights(first.folder), weights(second.folder))
     # This one plays the leader's games on the leader's schedule, and lacks only the averaging.
     alone = tiny_run(tmp_path / "c", 2, threads=1, **flags)
     assert not same(weights(first.folder), weights(alone.folder))
-    assert not any(psutil.pid_exists(child.pid) for child in hired)
+    assert not any(psutil.pid_exists(child.pid) for child in spawned)
     assert torch.get_num_threads() == threads
 
 
-def test_a_killed_process_is_explained_and_the_run_goes_on(tmp_path, monkeypatch, hired):
+def test_a_killed_process_is_explained_and_the_run_goes_on(tmp_path, monkeypatch, spawned):
     run, advance = tiny_run(tmp_path / "run", 1), NativeLearner.advance
 
     def kill_and_advance(learner, progress):
-        psutil.Process(hired[0].pid).kill()
+        psutil.Process(spawned[0].pid).kill()
         return advance(learner, progress)
 
     with monkeypatch.context() as patch:
@@ -56,6 +59,31 @@ def test_a_killed_process_is_explained_and_the_run_goes_on(tmp_path, monkeypatch
             uno_agents.train(resume=run.folder, steps=5 * ROLLOUT, threads=2)
     assert saved_steps(run.folder) == ROLLOUT
     assert uno_agents.train(resume=run.folder, threads=1).steps == 5 * ROLLOUT
+
+
+def test_three_processes_listen_only_on_loopback_and_leave_the_users_own_group_alone(
+    tmp_path, monkeypatch, spawned
+):
+    addresses, advance = set(), NativeLearner.advance
+
+    def look_and_advance(learner, progress):
+        for child in spawned:
+            addresses.update(each.laddr.ip for each in psutil.Process(child.pid).net_connections())
+        return advance(learner, progress)
+
+    monkeypatch.setattr(NativeLearner, "advance", look_and_advance)
+    monkeypatch.setattr(session, "usable_cores", lambda: 3)
+    monkeypatch.setattr(workers, "available_memory", lambda: 10**11)
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
+    dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)
+    try:
+        monkeypatch.setenv("GLOO_SOCKET_IFNAME", "no-such-interface")
+        assert tiny_run(tmp_path / "run", 3, threads=3).steps == 3 * ROLLOUT
+        assert dist.get_world_size() == 1
+    finally:
+        dist.destroy_process_group()
+    assert (len(spawned), addresses) == (2, {"127.0.0.1"})
+    assert os.environ["GLOO_SOCKET_IFNAME"] == "no-such-interface"
 
 
 def test_a_model_that_fails_in_another_process_is_named(tmp_path):
@@ -69,13 +97,13 @@ def test_a_model_that_fails_in_another_process_is_named(tmp_path):
         tiny_run(tmp_path / "run", 2, threads=2, model=write_model(tmp_path / "mine.py", more))
 
 
-def test_what_cannot_be_shared_trains_in_one_process(tmp_path, capsys, hired):
-    tiny_run(tmp_path / "visitor", 2, threads=2, opponent=Remembers())
+def test_what_cannot_be_shared_trains_in_one_process(tmp_path, capsys, spawned):
+    tiny_run(tmp_path / "users", 2, threads=2, opponent=Remembers())
     locked = uno_agents.load("greedy")
     locked.lock = threading.Lock()
     assert tiny_run(tmp_path / "locked", 3, threads=2, opponent=locked).steps == 3 * ROLLOUT
     assert "one process trains" in capsys.readouterr().err
-    assert not hired
+    assert not spawned
 
 
 def test_a_short_or_large_run_takes_fewer_processes():

@@ -24,7 +24,7 @@ from uno_env import CANONICAL_FIELDS, UnoError, layout
 
 from ...models.checkpoint import FORMATS, foreign_model
 
-FACTS_FILE = "uno-env.json"
+METADATA_FILE = "uno-env.json"
 MAX_PART_BYTES = 2**29
 WAY_OUT = "If you trust the file, load it in a player of your own, and name that as FILE.py:NAME."
 # The two views, by the size of their observations.
@@ -35,7 +35,7 @@ class Archive(NamedTuple):
     policy_module: str
     options: Mapping[str, Any]  # `policy_kwargs`, with classes as their `str`
     saw_changed_observations: bool
-    facts: dict[str, Any]  # empty unless our trainer wrote it
+    metadata: dict[str, Any]  # empty unless our trainer wrote it
     weights: dict[str, Tensor]
 
 
@@ -49,10 +49,10 @@ def read_archive(path: Path) -> Archive:
                 raise UnoError(f"{path} has a part over {MAX_PART_BYTES >> 20} MB. {WAY_OUT}")
             data = json.loads(parts.read("data"))
             weights = _tensors(parts, "policy.pth")
-            facts: dict[str, Any] = {}
-            if FACTS_FILE in names:
-                facts = json.loads(parts.read(FACTS_FILE))
-                weights = FORMATS.reader(facts, path)(weights, facts).tensors
+            metadata: dict[str, Any] = {}
+            if METADATA_FILE in names:
+                metadata = json.loads(parts.read(METADATA_FILE))
+                weights = FORMATS.reader(metadata, path)(weights, metadata).tensors
             moments = {}
             with contextlib.suppress(KeyError, pickle.UnpicklingError):  # it plays without them
                 moments = _tensors(parts, "policy.optimizer.pth")["state"]
@@ -60,7 +60,7 @@ def read_archive(path: Path) -> Archive:
             policy_module=str(data["policy_class"]["__module__"]),
             options=dict(data.get("policy_kwargs") or {}),
             saw_changed_observations=_saw_changed_observations(data, moments),
-            facts=facts,
+            metadata=metadata,
             weights={str(name): tensor.float() for name, tensor in weights.items()},
         )
     except UnoError:

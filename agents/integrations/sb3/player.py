@@ -112,7 +112,7 @@ def load_sb3_player(path: Path) -> Policy:
         if archive.saw_changed_observations:
             raise UnoError("VecNormalize or another wrapper changed its observations")
         if archive.policy_module in _OWN_MODULES:
-            kind = WinTrainedPlayer if archive.facts else MoveScoringPlayer
+            kind = WinTrainedPlayer if archive.metadata else MoveScoringPlayer
             return kind(_own_network(archive))
         if archive.policy_module == _STOCK_MODULE:
             return _stock_player(archive)

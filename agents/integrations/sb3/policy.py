@@ -26,11 +26,11 @@ _PARTNERS = CHOICES["scoring"].index("partners")
 
 
 class MoveScoringPolicy(MaskableActorCriticPolicy):
-    """The native trainer's network, which scores each legal move, as a MaskablePPO policy.
+    """Our PPO's default network, which scores each legal move, as a MaskablePPO policy.
 
     Pass the class to MaskablePPO, as in `MaskablePPO(MoveScoringPolicy, env)`, and set `width` and
     `depth` with `policy_kwargs`. It reads the raw view, which must not be normalized. Its values
-    come from the observation alone, and not from the native critic, which sees all hands.
+    come from the observation alone, and not from our PPO's critic, which sees all hands.
 
     Args:
         observation_space: The environment's, which must be that of the raw view.

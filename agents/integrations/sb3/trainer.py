@@ -29,7 +29,7 @@ from ...models.architecture import MOVE_SCORER
 from ...models.checkpoint import FORMATS
 from ...models.layers import seeded
 from ...models.move_scorer.network import DEPTH, DEPTHS, PLAIN_SCORERS, WIDTH, WIDTHS, MoveScorer
-from ...players.loader import Player
+from ...players.loader import PlayerLike
 from ...players.neural import Snapshot
 from ...players.spec import PAST, SELF
 from ...runs import state
@@ -41,7 +41,7 @@ from ...runs.ranks import Ranks
 from ...runs.state import State
 from ...support.run_files import SB3_FILE
 from ...support.settings import Settings, setting
-from .archive import FACTS_FILE
+from .archive import METADATA_FILE, read_archive
 from .player import MoveScoringPlayer
 from .policy import MoveScoringPolicy
 from .vec_env import UnoVecEnv
@@ -105,7 +105,7 @@ class MaskableLearner:
         ranks: Ranks,
         saved: State | None,
     ):
-        self.plan, settings, start = starting_point(plan, ranks, is_resumed=bool(saved))
+        self.plan, settings, start = _starting_point(plan, ranks, is_resumed=bool(saved))
         self.settings, self._device = settings, device
         check_room(settings.horizon * settings.minibatch, 4 * layout.OBSERVATION_SIZE)
         self.steps = self.games = self.cut_off = self._rollouts = 0
@@ -172,11 +172,11 @@ class MaskableLearner:
     def player(self) -> MoveScoringPlayer:
         return MoveScoringPlayer(self.network)
 
-    def save_player(self, path: Path, facts: Mapping[str, Any]) -> None:
+    def save_player(self, path: Path, metadata: Mapping[str, Any]) -> None:
         file = io.BytesIO()
         self.model.save(file, exclude=["_last_obs", "_last_episode_starts"])
         with zipfile.ZipFile(file, "a") as archive:
-            archive.writestr(FACTS_FILE, json.dumps(FORMATS.stamp() | dict(facts)))
+            archive.writestr(METADATA_FILE, json.dumps(FORMATS.stamp() | dict(metadata)))
         write_atomically(path, file.getvalue())
 
     def is_sound(self) -> bool:
@@ -192,13 +192,13 @@ class MaskableLearner:
         } | {f"pool{age}": each.network.state_dict() for age, each in enumerate(self.pool)}
         return state.joined(parts)
 
-    def _opponents(self) -> list[Player]:
+    def _opponents(self) -> list[PlayerLike]:
         """Return the environment's list of opponents, with each entry as often as the others.
 
         `casual` stands in for the learner's snapshots until there is one.
         """
         times = max(1, len(self.pool))
-        entries: list[list[Player]] = [[*entry] or ["casual"] for entry in self._entries]
+        entries: list[list[PlayerLike]] = [[*entry] or ["casual"] for entry in self._entries]
         return [player for entry in entries for player in entry * (times // len(entry))]
 
     def _restore(self, saved: State) -> None:
@@ -228,7 +228,17 @@ class MaskableLearner:
                 np.random.set_state(numpy_state)  # noqa: NPY002
 
 
-def starting_point(
+def read_metadata(path: Path) -> dict[str, Any]:
+    """Return the metadata that `MaskableLearner.save_player` wrote to `path`."""
+    return read_archive(path).metadata
+
+
+def fill_defaults(plan: RunPlan, ranks: Ranks) -> RunPlan:
+    """Return the plan as a new run would store it."""
+    return _starting_point(plan, ranks, is_resumed=False)[0]
+
+
+def _starting_point(
     plan: RunPlan, ranks: Ranks, is_resumed: bool
 ) -> tuple[RunPlan, MaskableSettings, MoveScorer | None]:
     """Return the plan with every default filled in, its settings, and any network of `init`."""

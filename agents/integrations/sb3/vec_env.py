@@ -13,7 +13,7 @@ from uno_env import Rules, UnoError
 from uno_env.envs.vector import UnoVectorEnv, start_each_from
 from uno_env.support.arrays import Array
 
-from ...players.loader import Player, load
+from ...players.loader import PlayerLike, load
 
 
 class UnoVecEnv(VecEnv):
@@ -23,7 +23,11 @@ class UnoVecEnv(VecEnv):
     """
 
     def __init__(
-        self, rules: Any, num_envs: int, opponents: Player | Sequence[Player], **settings: Any
+        self,
+        rules: Any,
+        num_envs: int,
+        opponents: PlayerLike | Sequence[PlayerLike],
+        **settings: Any,
     ):
         self._envs = UnoVectorEnv(rules, num_envs=num_envs, autoreset_mode="SameStep", **settings)
         self.rules: Rules = self._envs.rules
@@ -35,7 +39,7 @@ class UnoVecEnv(VecEnv):
         self._began = time.monotonic()
         self.metadata["render_fps"] = self._envs.metadata["render_fps"]
 
-    def set_opponents(self, opponents: Player | Sequence[Player]) -> None:
+    def set_opponents(self, opponents: PlayerLike | Sequence[PlayerLike]) -> None:
         """Replace the opponents. Games in play end with the ones that they began with."""
         pool: Sequence[Any] = opponents if isinstance(opponents, list | tuple) else [opponents]
         self._envs.set_opponents(

@@ -1,0 +1,117 @@
+"""`--config`: take flags from a TOML or JSON file, or repeat the run of a `run.json`."""
+
+import dataclasses
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from uno_env import UnoError
+from uno_env.support.files import user_path
+from uno_env.support.settings_file import read_settings
+
+from ..algorithms.settings import split_options
+from ..support.run_files import PLAN_FILE
+from ..support.terminal import notify
+from .config import TrainConfig
+from .plan import RunPlan
+from .resuming import refuse_code, refuse_objects
+from .run_folder import read_plan_file
+
+# For each flag, the file's other flags that it overrides, since they set the same thing.
+_REPLACES = {
+    "minutes": ("steps",),
+    "steps": ("minutes",),
+    "mix": ("rules", "players"),
+    "rules": ("mix",),
+    "players": ("mix",),
+}
+
+
+def apply_config_file(config: TrainConfig) -> tuple[TrainConfig, dict[str, Any]]:
+    """Lay the given flags over those of the file that `config.config` names, if any.
+
+    Returns:
+        The merged config, and the fields of `RunPlan` that a repeated run inherits although they
+        are no flags: its machine, and the hashes of its opponents and first weights.
+    """
+    source, given = config.config, config.given
+    if source is None:
+        return config, {}
+    del given["config"]
+    if isinstance(source, str | os.PathLike) and user_path(source).is_dir():
+        source = Path(source, PLAN_FILE)
+    document, path = read_settings(source), user_path(source)
+    inherited: dict[str, Any] = {}
+    if path.name == PLAN_FILE or "format" in document:
+        plan = _plan_to_repeat(path, given)
+        document, inherited = _flags_of(plan, given), _inherited_fields(plan, given)
+    try:
+        stored = TrainConfig.of(document)
+        if stored.config is not None:
+            raise UnoError("A config file cannot name another. Remove config.")
+    except UnoError as error:
+        raise UnoError(f"{path}: {error}") from None
+    return TrainConfig.of(_merge(stored.given, given)), inherited
+
+
+def _merge(stored: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    """Return the `stored` flags overridden by the `given` ones; `set` and `tune` key by key."""
+    for name in given:
+        for other in _REPLACES.get(name, ()):
+            stored.pop(other, None)
+    if "players" in given:
+        stored.get("set", {}).pop("players", None)
+    if "players" in given.get("set", {}):
+        stored.pop("players", None)
+    merged = {name: stored.get(name, {}) | given[name] for name in given.keys() & {"set", "tune"}}
+    return stored | given | merged
+
+
+def _plan_to_repeat(path: Path, given: Mapping[str, Any]) -> RunPlan:
+    """Read a `run.json`. Raises if it names a player that may not be loaded and is not replaced."""
+    plan = read_plan_file(path)
+    players: list[object] = [] if "opponent" in given else [*plan.opponents]
+    if "init" not in given:
+        players.append(plan.init)
+    refuse_objects(players, path, "Give it again from Python, as opponent or init.")
+    if not given.get("trust_code"):
+        refuse_code(players, path)
+    if plan.changes:
+        notify(
+            f"The run of {path} changed along the way, as its `changes` say. This one has its "
+            "last settings throughout, which gives other weights."
+        )
+    return plan
+
+
+def _flags_of(plan: RunPlan, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the flags that repeat a stored run."""
+    seconds = plan.budget.seconds
+    return {
+        **({"mix": plan.mix} if plan.mix else {"rules": plan.rules}),
+        "minutes": None if seconds is None else seconds / 60,
+        "steps": plan.budget.steps,
+        "algo": plan.algo,
+        "model": plan.model,
+        "opponent": plan.opponents,
+        "init": plan.init,
+        # Another model has arguments of its own.
+        "tune": split_options(plan.settings)[0] if "model" in given else plan.settings,
+        "keep_every": plan.keep_every,
+        "seed": plan.seed,
+        **vars(plan.fault_policy),
+    }
+
+
+def _inherited_fields(plan: RunPlan, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the stored run's machine, and its hashes of whatever is not given anew."""
+    machine = plan.machine
+    if machine and given.keys() & {"model", "algo", "init"}:  # another model may prefer float32
+        machine = dataclasses.replace(machine, bfloat16=None)
+    return {
+        "machine": machine,
+        "opponent_hashes": None if "opponent" in given else plan.opponent_hashes,
+        "opponent_files": None if "opponent" in given else plan.opponent_files,
+        "init_hash": None if "init" in given else plan.init_hash,
+    }
