@@ -1,6 +1,6 @@
-"""The `Policy` protocol that every player follows, and the scripted baseline players."""
+"""The `Policy` protocol, the scripted baseline players, and the adapter that calls any policy."""
 
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,7 +9,7 @@ from .actions import ACTION_COUNT
 from .engine.scripted import SCRIPTED_PLAYERS, choose_actions, write_chances
 from .engine.state import NOBODY
 from .history import Context, given
-from .layout import OBSERVATION_SIZE, PLAYERS
+from .layout import OBSERVATION_SIZE, PLAYERS, UNITS
 from .observations import COMPACT_HIGHS, compact_observations
 from .support.arrays import Array
 from .support.errors import UnoError, choose
@@ -132,27 +132,49 @@ class ScriptedPlayer:
         return f"ScriptedPlayer({self.name!r})"
 
 
-def takes_compact(player: Policy) -> bool:
-    """Whether the player has said that it also reads compact observations, which are faster."""
-    return type(player) is ScriptedPlayer or getattr(player, "takes_compact", False) is True
+class Adapter:
+    """Calls any policy in one way: with compact observations, masks, and a context or None.
+
+    The policy gets floats unless it has `takes_compact`, the context only if it has
+    `wants_context`, and masks of its own, which it may overwrite.
+    """
+
+    def __init__(self, policy: Any):
+        self.policy, self.wants_context = policy, wants_context(policy)
+        self._takes_compact = (
+            type(policy) is ScriptedPlayer or getattr(policy, "takes_compact", False) is True
+        )
+
+    def act(
+        self, compact: Array, masks: Array, rng: np.random.Generator, context: Context | None = None
+    ) -> Array:
+        """Return the policy's `[n]` actions, unchecked, for `[n, 494]` int8 observations."""
+        actions: Array = self.ask("act", compact, masks, context, rng)
+        return actions
+
+    def ask(
+        self, method: str, compact: Array, masks: Array, context: Context | None, *more: Any
+    ) -> Any:
+        """Return `policy.method(observations, masks, *more, context)`, in the policy's own form."""
+        observations = compact if self._takes_compact else compact * UNITS
+        last = given(context) if self.wants_context else ()
+        return getattr(self.policy, method)(observations, masks.copy(), *more, *last)
+
+    def forget(self, keys: Array) -> None:
+        """Tell the policy that the games with these context keys are over."""
+        forget(self.policy, keys)
 
 
-def wants_context(player: object) -> bool:
-    return bool(getattr(player, "wants_context", False))
+def wants_context(policy: object) -> bool:
+    """Whether the policy takes a `Context` as its last argument."""
+    return bool(getattr(policy, "wants_context", False))
 
 
-def forget(player: object, keys: Array) -> None:
-    """Tell the player that the games with these context keys are over, if it has `forget`."""
-    if len(keys) and hasattr(player, "forget"):
-        player.forget(keys)
+def forget(policy: object, keys: Array) -> None:
+    """Tell the policy that the games with these context keys are over, if it has `forget`."""
+    if len(keys) and hasattr(policy, "forget"):
+        policy.forget(keys)
 
 
-def act(
-    player: Policy,
-    observations: Array,
-    masks: Array,
-    rng: np.random.Generator,
-    context: Context | None,
-) -> Array:
-    """Call `player.act`, with `context` as a fourth argument unless it is None."""
+def act(player: Any, observations: Array, masks: Array, rng: Any, context: Context | None) -> Any:
     return player.act(observations, masks, rng, *given(context))

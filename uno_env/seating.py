@@ -1,124 +1,17 @@
-"""Running a player on a batch of games: building its inputs, and telling it when games end."""
+from typing import Any
 
-import contextlib
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeAlias
+from .policy import Adapter
+from .runner import PolicyRunner, Rivals, concede, context_for, copy_games
 
-import numpy as np
-
-from .batch import GameBatch
-from .engine import loops
-from .engine.state import NOBODY
-from .game import Game
-from .history import Context
-from .policy import Policy, act, forget, takes_compact, wants_context
-from .support.arrays import Array
-
-# Maps a game's row to the seats that the player does not hold. One of them wins if it forfeits.
-Rivals: TypeAlias = Callable[[int], Iterable[int]]
+__all__ = ["Rivals", "Seating", "concede", "context_for", "copy_games"]
 
 
-class Seating:
-    """Asks one player for its actions in a `GameBatch`, and tracks the context keys that it has."""
-
-    def __init__(self, player: Any, games: GameBatch):
-        self.player, self.games, self.wants_context = player, games, wants_context(player)
-        self.takes_compact = takes_compact(player)
-        # `[games, seats]`: the keys that the player has been given and not told to forget, or 0.
-        self.keys = np.zeros((len(games) * self.wants_context, games.players), np.int64)
-
-    def choose(self, rows: Array, rng: np.random.Generator, rivals: Rivals) -> Array:
-        """Return the player's action in each of `rows`. `rivals` is for subclasses that forfeit."""
-        observed = self.games.observe(rows, compact=self.takes_compact)
-        return act(self.player, *observed, rng, self.context(rows))
-
-    def illegal(self, rows: Array, actions: Array) -> list[int]:
-        """Return the indices into `actions` of those that are illegal in their games."""
-        places, start = [], 0
-        while (
-            at := loops.first_illegal(self.games._memory, rows[start:], actions[start:])
-        ) != NOBODY:
-            places.append(start + at)
-            start += at + 1
-        return places
-
-    def context(self, rows: Array) -> Context | None:
-        """Return the context for `rows`, or None if the player wants none.
-
-        The player is told to forget any key that a new one replaces.
-        """
-        if not self.wants_context:
-            return None
-        context = self.games.context(rows)
-        before = self.keys[rows, context.seats]
-        self.keys[rows, context.seats] = context.keys
-        self.forget(before[(before != 0) & (before != context.keys)])
-        return context
-
-    def start_over(self) -> None:
-        """Renew the keys of a player that lost its memory, so that its games are told again."""
-        if self.wants_context:
-            self.games._renew_keys(*self.keys.nonzero())
-
-    def forget_finished(self) -> None:
-        """Tell the player to forget the keys of games that have ended or have new keys."""
-        if self.wants_context:
-            self._let_go((self.keys != self.games._keys()) | self.games.over[:, None])
-
-    def forget_all(self) -> None:
-        """Tell the player to forget every key that it has been given."""
-        self._let_go(np.ones_like(self.keys, np.bool_))
-
-    def forget(self, keys: Array) -> None:
-        forget(self.player, keys)
-
-    def _let_go(self, chosen: Array) -> None:
-        """Drop the keys where the `[games, seats]` mask `chosen` is set, and tell the player."""
-        keys = self.keys[chosen]
-        self.keys[chosen] = 0
-        self.forget(keys[keys != 0])
+class _Adapter(Adapter):
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.policy, name)
 
 
-def seat(player: Policy, games: GameBatch) -> Seating:
-    """Return the `Seating` that runs `player` on `games`.
-
-    A player with a `seated_at` method supplies its own. `uno_agents` uses that to handle the faults
-    of users' players.
-    """
-    seating: Seating = getattr(player, "seated_at", lambda _: Seating(player, games))(games)
-    return seating
-
-
-@contextlib.contextmanager
-def context_for(player: Policy, game: Game) -> Iterator[Context | None]:
-    """Yield a context for one decision, or None if the player wants none.
-
-    The context tells the game from its start under a new key, which the player then forgets.
-    """
-    context = game.copy().context() if wants_context(player) else None
-    yield context
-    if context is not None:
-        forget(player, context.keys)
-
-
-def private_first(games: GameBatch, rows: Array) -> Array:
-    """Return the rows that are in one of the `PRIVATE_PHASES`, or all `rows` if none is.
-
-    The other games wait while those decisions are made. Otherwise a player that tells its games
-    apart could count the calls that one missed, and so learn of a kept card or a declined jump.
-    """
-    private = rows[games._are_private(rows)]
-    return private if len(private) else rows
-
-
-def concede(games: GameBatch | Game, row: int, winner: int) -> None:
-    """Make the next step of the game in `row` a forfeit to seat `winner`, whatever its action."""
-    games._records["conceded_to"][row] = winner + 1
-
-
-def copy_games(source: GameBatch, rows: Array, target: GameBatch) -> None:
-    """Copy the games in `rows` to the first rows of `target`, without their events.
-
-    Both batches must have the same tables.
-    """
-    source._memory.take(rows, 0, target._memory[: len(rows)], "clip")  # "raise" would copy twice
+class Seating(PolicyRunner):
+    def __init__(self, player: Any, games: Any):
+        super().__init__(_Adapter(player), games)
+        self.wants_context = self.player.wants_context

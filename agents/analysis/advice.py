@@ -1,20 +1,16 @@
 """The legal moves of a position, ranked by the chance of winning after each."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from rich.console import Group
-from rich.table import Table
 
-from uno_env import Game, Policy
-from uno_env.policy import act
-from uno_env.seating import context_for
+from uno_env import Game
+from uno_env.observations import compact_observations
+from uno_env.runner import context_for
 
-from ..players.adapter import Guest
-from ..players.faults import Fault, PlayerError, Trouble
-from ..support.terminal import printable
-from ..ui.words import action_words, bluff_words
+from ..players.faults import FaultReport, PlayerError, PlayerFault
+from ..players.player import Player
 from .move_values import appraise
 
 Result = TypeVar("Result")
@@ -23,10 +19,10 @@ ERRORS_PER_MARGIN = 1.96
 
 
 class RankedMove(NamedTuple):
-    """A legal move, its description for people, and the chance of winning after it."""
+    """A legal move, and the chance of winning after it."""
 
     action: str
-    words: str
+    follow_ups: tuple[str, ...]  # the color and the target that the coach would then choose
     chance: float
     margin: float  # half of a 95% interval
 
@@ -36,54 +32,40 @@ class Advice(NamedTuple):
     bluff: float | None  # the chance that the Wild Draw Four to be answered is a bluff
 
 
-def consult(coach: Guest, question: Callable[..., Result], game: Game, *more: Any) -> Result:
-    """Return `question(policy, game, *more)`, called in the coach's process.
+def consult(coach: Player, question: Callable[..., Result], game: Game, *more: Any) -> Result:
+    """Return `question(coach, game, *more)`, called in the coach's process.
 
     The coach is the player that gives advice. For its time limit, the call counts as one decision.
     """
     try:
-        return coach.run_again_if_killed(question, game, *more)
-    except Trouble as trouble:
-        raise PlayerError(Fault.at(game, coach.label, trouble)) from trouble.__cause__
+        return coach.call(question, game, *more)
+    except PlayerFault as fault:
+        raise PlayerError(FaultReport.at(game, coach.label, fault)) from fault.__cause__
 
 
-def advise(
-    policy: Policy, game: Game, names: Sequence[str], rng: np.random.Generator, deals: int
-) -> Advice:
+def advise(coach: Player, game: Game, rng: np.random.Generator, deals: int) -> Advice:
     """Rank the legal moves on `deals` deals of the cards that the seat to move cannot see."""
-    appraisal, ranking = appraise(policy, game, rng, deals), []
+    appraisal, ranking = appraise(coach, game, rng, deals), []
     for action, chances in zip(appraisal.moves, appraisal.chances, strict=True):
         chance, error = appraisal.mean(chances)
-        words = _plan(game, action, policy, names, rng)
-        ranking.append(RankedMove(action, words, chance, error * ERRORS_PER_MARGIN))
+        follow_ups = _follow_ups(coach, game, action, rng)
+        ranking.append(RankedMove(action, follow_ups, chance, error * ERRORS_PER_MARGIN))
     ranking.sort(key=lambda move: -move.chance)
     return Advice(ranking, appraisal.bluff)
 
 
-def _plan(
-    game: Game, action: str, policy: Policy, names: Sequence[str], rng: np.random.Generator
-) -> str:
-    """Describe a move, with the color and the target that the policy would choose after it."""
-    words, ahead = [action_words(game, action, names)], game.copy()
+def _follow_ups(
+    coach: Player, game: Game, action: str, rng: np.random.Generator
+) -> tuple[str, ...]:
+    """Return the actions by which the coach would choose a color and a target after `action`."""
+    chosen, ahead = [], game.copy()
     ahead.step(action)
     # These bring new cards first, and a choice made with them in hand would give them away.
     unforeseen = action == "wild-shuffle-hands" or ahead.rounds > game.rounds
     while ahead.phase in ("color", "target") and not unforeseen:
         observation, mask = ahead.observe(ahead.to_move)
-        with context_for(policy, ahead) as context:
-            (chosen,) = act(policy, observation[None], mask[None], rng, context)
-        choice = ahead.rules.actions[int(chosen)]
-        verb = "name" if ahead.phase == "color" else "choose"
-        words.append(f"{verb} {action_words(ahead, choice, names)}")
-        ahead.step(choice)
-    return ", ".join(words)
-
-
-def advice_table(advice: Advice, coach: str) -> Group:
-    table = Table("", "move", "chance of winning", box=None, pad_edge=False)
-    for place, move in enumerate(advice.ranking):
-        chance = f"{move.chance:6.1%} ± {move.margin:.1%}"
-        table.add_row(" " if place else ">", printable(move.words), chance)
-    if advice.bluff is None:
-        return Group(table)
-    return Group(table, "", printable(bluff_words(advice.bluff, coach)))
+        with context_for(coach, ahead) as context:
+            (choice,) = coach.act(compact_observations(observation[None]), mask[None], rng, context)
+        chosen.append(ahead.rules.actions[int(choice)])
+        ahead.step(chosen[-1])
+    return tuple(chosen)

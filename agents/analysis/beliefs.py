@@ -14,10 +14,10 @@ from uno_env.engine.observation import neighbor_row, seat_in_turn
 from uno_env.history import Context, named_events
 from uno_env.support.arrays import Array
 
-from ..players.adapter import Guest
-from ..players.chances import stated_chances
-from ..players.runner import Caller
-from .pasts import Past, Pasts, Reminded, pasts_of
+from ..players.player import Player
+from ..players.runner import PlayerRunner
+from .chances import stated_chances
+from .pasts import Past, Pasts, history_for, pasts_of
 
 HANDS = 64
 # A belief is rough, so no move gets a likelihood under the first number. The second is a
@@ -31,15 +31,11 @@ _NEW_HANDS = {"round", "position", "swap", "rotate", "shuffle"}
 _PRIVATE = [layout.PHASE + phase for phase in actions.PRIVATE_PHASES]
 
 
-class _RemindedCaller(Reminded, Caller):
-    pass
-
-
-def seat_target(
-    target: Guest, games: GameBatch, pasts: Pasts | None, is_endless: bool = False
-) -> Caller:
-    """Seat the known opponent at determinized games, with the memory of their pasts."""
-    return _RemindedCaller(target, games, is_endless=is_endless).reminding(target.player, pasts)
+def target_runner(
+    target: Player, games: GameBatch, pasts: Pasts | None, is_endless: bool = False
+) -> PlayerRunner:
+    """Return the runner of the known opponent in determinized games that have these pasts."""
+    return PlayerRunner(target, games, history_for(target, pasts), is_endless=is_endless)
 
 
 class _Step(NamedTuple):
@@ -54,7 +50,7 @@ class _Step(NamedTuple):
 class Beliefs:
     """Tracks, for each game, a belief about the next seat's hand, given how `opponent` plays."""
 
-    def __init__(self, opponent: Guest, rules: Rules):
+    def __init__(self, opponent: Player, rules: Rules):
         self._opponent, self._rules = opponent, rules
         self._last: dict[int, tuple[Array, Array, Array]] = {}  # observation, mask and belief
         self._pasts: dict[int, Past] = {}  # at that decision, if the opponent has a memory
@@ -80,13 +76,13 @@ class Beliefs:
             beliefs[rows] += fresh * (1 - beliefs[rows])
         for row, key in enumerate(keys):
             self._last[key] = compact[row].copy(), masks[row].copy(), beliefs[row].copy()
-        if self._opponent.facts.wants_context:
+        if self._opponent.wants_context:
             self._pasts.update(zip(keys, pasts_of(context, rng), strict=True))
         return beliefs
 
     def pasts(self, keys: list[int]) -> list[Past] | None:
         """Return each game's past at its last update, if the opponent has a memory."""
-        return [self._pasts[key] for key in keys] if self._opponent.facts.wants_context else None
+        return [self._pasts[key] for key in keys] if self._opponent.wants_context else None
 
     def forget(self, keys: Array) -> None:
         for key in keys.tolist():
@@ -134,7 +130,7 @@ class Beliefs:
         before, masks = (np.array([each[part] for each in steps])[origins] for part in range(2))
         games = determinize(
             self._rules, before, masks, rng.integers(2**63, size=len(origins)), beliefs[origins],
-            events=self._opponent.facts.wants_context, skip_forced=False,
+            events=self._opponent.wants_context, skip_forced=False,
         )  # fmt: skip
         rows, watched = np.arange(len(origins)), seat_in_turn(before.T, 1)
         hands = games.hands[rows, watched] - games.known[rows, watched, 0]
@@ -143,7 +139,7 @@ class Beliefs:
             moves[place, : len(step.moves)] = np.reshape(step.moves, (-1, 2))
 
         told = None if pasts is None else Pasts(pasts, origins, games, rng)
-        caller = seat_target(self._opponent, games, told)
+        runner = target_runner(self._opponent, games, told)
         weights, done = np.ones(len(rows)), np.zeros_like(rows)
         while len(rows := rows[(moves[origins[rows], done[rows], 0] >= 0) & ~games.over[rows]]):
             seen, legal = games.observe(rows, compact=True)
@@ -157,11 +153,11 @@ class Beliefs:
             is_watched = movers == watched[rows]
             chances = fits.astype(np.float64)
             if (asked := places[is_watched & fits & (legal.sum(axis=1) > 1)]).size:
-                chances[asked] = self._chances(caller, rows[asked], chosen[asked], rng)
+                chances[asked] = self._chances(runner, rows[asked], chosen[asked], rng)
             weights[rows[is_watched]] *= np.maximum(chances[is_watched], _LEAST_CHANCE)
             done[rows] += is_listed
             games.step(chosen[fits], rows := rows[fits])
-        caller.forget_all()
+        runner.forget_all()
 
         by_step = weights.reshape(len(steps), HANDS, 1)
         held = hands.reshape(len(steps), HANDS, CARD_COUNT)
@@ -170,17 +166,17 @@ class Beliefs:
         return factors
 
     def _chances(
-        self, caller: Caller, rows: Array, chosen: Array, rng: np.random.Generator
+        self, runner: PlayerRunner, rows: Array, chosen: Array, rng: np.random.Generator
     ) -> Array:
         """Return the opponent's probability of each `chosen` action.
 
         A player that cannot state it is asked for one move, which gives an unbiased 0 or 1.
         """
-        if not self._opponent.facts.has_action_chances:
-            is_same: Array = caller.choose(rows, rng, lambda _: [0]) == chosen
+        if self._opponent.action_chances is None:
+            is_same: Array = runner.choose(rows, rng, lambda _: [0]) == chosen
             return is_same
-        seen = *caller.games.observe(rows, compact=True), caller.context(rows)
-        chances = self._opponent.run_again_if_killed(stated_chances, *seen, decisions=len(rows))
+        seen = *runner.games.observe(rows, compact=True), runner.context(rows)
+        chances = self._opponent.call(stated_chances, *seen, decisions=len(rows))
         taken: Array = chances[np.arange(len(rows)), chosen]
         return taken
 

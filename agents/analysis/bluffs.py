@@ -12,19 +12,18 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
-from uno_env import Event, Game, GameBatch, Policy, actions, determinize, events, layout
+from uno_env import Event, Game, GameBatch, actions, determinize, events, layout
 from uno_env.cards import CARD_COUNT, COLOR_COUNT, RANK_COUNT, WILD, WILD_DRAW_FOUR
 from uno_env.history import Context
 from uno_env.observations import compact_observations
-from uno_env.policy import wants_context
+from uno_env.runner import PolicyRunner
 from uno_env.support.arrays import Array
 
-from ..players.chances import stated_chances
 from ..players.kernels.styles import BLUFFS
-from ..players.protocols import HasActionChances
+from ..players.player import Player
 from ..players.styles import Styles, play_by_habit
-from .pasts import Past, Pasts, Reminded
-from .playouts import ask
+from .chances import stated_chances
+from .pasts import Past, Pasts, history_for
 
 GAMES_AT_ONCE = 4096
 # Few hands would have played the card, so many are weighed for each that is played out.
@@ -93,7 +92,7 @@ class DrawFour:
         return cls(game, history, under, last) if history[last].kind == "play" else None
 
     def likely_deals(
-        self, policy: Policy, rng: np.random.Generator, deals: int, scripted: float | None = None
+        self, coach: Player, rng: np.random.Generator, deals: int, scripted: float | None = None
     ) -> tuple[Array, Array, float]:
         """Return seeds for `deal`, how often each was drawn, and the chance of a bluff.
 
@@ -101,10 +100,10 @@ class DrawFour:
         """
         seeds = rng.integers(2**63, size=min(deals * _HANDS_PER_DEAL, _MOST_HANDS))
         past, card = None, WILD_DRAW_FOUR if self._was_drawn else None
-        if wants_context(policy):
+        if coach.wants_context:
             past = Past(self._earlier, self._viewer, self._rules, rng, card)
         parts = np.split(seeds, range(GAMES_AT_ONCE, len(seeds), GAMES_AT_ONCE))
-        by_coach, by_style, is_bluff = np.hstack([self._weigh(policy, p, past, rng) for p in parts])
+        by_coach, by_style, is_bluff = np.hstack([self._weigh(coach, p, past, rng) for p in parts])
         share, rate = _style_posterior(*self._verdicts, scripted)
         by_style *= np.where(is_bluff, rate, 1)
         weights = (1 - share) * (by_coach + _LEAST_CHANCE) + share * by_style
@@ -122,7 +121,7 @@ class DrawFour:
         return games
 
     def _weigh(
-        self, policy: Policy, seeds: Array, past: Past | None, rng: np.random.Generator
+        self, coach: Player, seeds: Array, past: Past | None, rng: np.random.Generator
     ) -> Array:
         """Return each deal's likelihood for the coach and for a style, and whether it is a bluff.
 
@@ -130,7 +129,8 @@ class DrawFour:
         """
         games = self._dealt_before(seeds, events=True, skip_forced=False)
         pasts = None if past is None else Pasts([past], np.zeros(len(seeds), int), games, rng)
-        coach, habits = Reminded(policy, games).reminding(policy, pasts), _styles().habits(seeds)
+        runner = PolicyRunner(coach, games, history_for(coach, pasts))
+        habits = _styles().habits(seeds)
         habits[:, BLUFFS] = 1
         drew_by_choice = self._drew_by_choice(games.hands[:, self._attacker])
         by_coach, by_style = (
@@ -139,11 +139,11 @@ class DrawFour:
         )
         for rows, moves in self._play_again(games):
             compact, masks = self._attackers_view(games, rows)
-            chances = _chances(policy, compact, masks, coach.context(rows), moves, rng)
+            chances = _chances(coach, compact, masks, runner.context(rows), moves, rng)
             blurred = chances + _RANDOM_COLORS * (1 / COLOR_COUNT - chances)
             by_coach[rows] *= np.where(moves == WILD_DRAW_FOUR, chances, blurred)
             by_style[rows] *= play_by_habit(habits[rows], compact, masks, rng) == moves
-        coach.forget_all()
+        runner.forget_all()
         games.step(np.full(len(seeds), actions.CHALLENGE))
         kinds = games.events(seats=np.zeros(len(seeds), np.int64))[:, :, 0]
         is_possible = ~drew_by_choice | (not self._rules.forced_play)
@@ -253,17 +253,15 @@ def _phases(games: GameBatch, rows: Array | None = None) -> Array:
 
 
 def _chances(
-    policy: Policy,
+    coach: Player,
     compact: Array,
     masks: Array,
     context: Context | None,
     moves: Array,
     rng: np.random.Generator,
 ) -> Array:
-    """Return the policy's chance of each row's move. If it cannot tell, one move is a sample."""
-    if isinstance(policy, HasActionChances):
-        stated: Array = stated_chances(policy, compact, masks, context)[
-            np.arange(len(moves)), moves
-        ]
+    """Return the coach's chance of each row's move. If it cannot tell, one move is a sample."""
+    if coach.action_chances:
+        stated: Array = stated_chances(coach, compact, masks, context)[np.arange(len(moves)), moves]
         return stated
-    return np.asarray(np.equal(ask(policy, compact, masks, rng, context), moves), np.float64)
+    return np.asarray(np.equal(coach.act(compact, masks, rng, context), moves), np.float64)

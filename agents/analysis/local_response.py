@@ -6,12 +6,11 @@ from functools import partial
 import numpy as np
 
 from uno_env import Policy, Rules
-from uno_env.history import Context, given
+from uno_env.history import Context
 from uno_env.support.arrays import Array
 
-from ..players.adapter import Guest
-from ..players.protocols import GuidesSearch
-from .beliefs import Beliefs, seat_target
+from ..players.player import Player
+from .beliefs import Beliefs, target_runner
 from .pasts import Past
 from .playouts import Playouts, Roots
 from .search import SearchPlayer
@@ -26,11 +25,11 @@ class LocalResponse(SearchPlayer):
     It improves on `policy`, which plays its own later moves and values the positions.
     """
 
-    def __init__(self, policy: Policy, target: Guest, rules: Rules):
+    def __init__(self, policy: Policy, target: Player, rules: Rules):
         super().__init__(policy, rules)
         self.wants_context, self._inferred = True, Beliefs(target, rules)
         self._is_short = not rules.reshuffle and sum(rules.deck) <= MOST_CARDS_OF_A_SHORT_GAME
-        rival = partial(seat_target, target, is_endless=True)
+        rival = partial(target_runner, target, is_endless=True)
         self._how = Playouts(math.inf, rival) if self._is_short else Playouts(rival=rival)
 
     def forget(self, keys: Array) -> None:
@@ -49,8 +48,8 @@ class LocalResponse(SearchPlayer):
 
     def _best(self, roots: Roots, actions: Array, rng: np.random.Generator) -> Array:
         # Over a full deck the belief is noisy, and the policy's learned one steadies it.
-        if not self._is_short and isinstance(self.policy, GuidesSearch):
-            learned = self.policy.beliefs(roots.observations, roots.masks, *given(roots.context))
+        if not self._is_short and self.player.beliefs:
+            learned = self.player.beliefs(roots.observations, roots.masks, roots.context)
             if learned is not None:
                 roots = roots._replace(beliefs=np.sqrt(roots.beliefs * learned))
         return super()._best(roots, actions, rng)

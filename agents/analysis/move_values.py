@@ -8,18 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uno_env import Game, GameBatch, Policy, determinize, events
-from uno_env.history import given
+from uno_env import Game, GameBatch, determinize, events
 from uno_env.observations import compact_observations
-from uno_env.policy import wants_context
-from uno_env.seating import context_for
+from uno_env.runner import context_for
 from uno_env.support.arrays import Array
 
-from ..players.protocols import GuidesSearch
-from ..players.styles import Impressions
+from ..players.player import Player
+from ..players.styles import OpponentModel
 from .bluffs import GAMES_AT_ONCE, DrawFour
 from .pasts import Past, Pasts
-from .playouts import Playouts, ask, impressions_of, play_on
+from .playouts import Playouts, play_on
 from .search import SearchPlayer
 
 # One turn is no evidence of a style, and a described position has at most that.
@@ -47,59 +45,59 @@ class Appraisal(NamedTuple):
         return Estimate(mean, math.sqrt(scatter * count / max(count - 1, 1)))
 
 
-def coach_of(player: Policy) -> Policy:
-    """Return the policy that plays the playouts: a search's own policy, or else the player.
+def coach_of(player: Player) -> Player:
+    """Return the player of the playouts: the one under a search, or else `player` itself.
 
     A search in every seat of every playout would never finish.
     """
-    return player.policy if isinstance(player, SearchPlayer) else player
+    return player.policy.player if isinstance(player.policy, SearchPlayer) else player
 
 
-def appraise(player: Policy, game: Game, rng: np.random.Generator, deals: int) -> Appraisal:
+def appraise(player: Player, game: Game, rng: np.random.Generator, deals: int) -> Appraisal:
     """Play out each legal move, from nothing but what the seat to move has seen and shown."""
-    policy, moves = coach_of(player), game.legal_actions()
+    coach, moves = coach_of(player), game.legal_actions()
     observation, mask = game.observe(game.to_move)
     compact, legal = compact_observations(observation[None]), mask[None]
-    draw_four, beliefs, impressions, bluff = DrawFour.faced_in(game), None, None, None
-    if isinstance(policy, GuidesSearch):
-        with context_for(policy, game) as context:
+    draw_four, beliefs, model, bluff = DrawFour.faced_in(game), None, None, None
+    if coach.beliefs:
+        with context_for(coach, game) as context:
             if context is not None:
-                ask(policy, compact, legal, rng, context)  # so that the policy reads the events
+                coach.act(compact, legal, rng, context)  # so that the coach reads the events
             again = context and context.again()
-            beliefs = policy.beliefs(compact, legal, *given(again))
-            impressions = impressions_of(policy, compact, legal, again)
+            beliefs = coach.beliefs(compact, legal, again)
+            model = coach.opponent_model(compact, legal, again) if coach.opponent_model else None
     if draw_four is not None:
-        scripted = float(impressions.habits[0, 0]) if impressions else None
-        seeds, weights, bluff = draw_four.likely_deals(policy, rng, deals, scripted)
+        scripted = float(model.habits[0, 0]) if model else None
+        seeds, weights, bluff = draw_four.likely_deals(coach, rng, deals, scripted)
     else:
         seeds, weights = rng.integers(2**63, size=deals), np.ones(deals)
     past = None
-    if impressions:
-        impressions = _as_shown(impressions, game)
-    elif wants_context(policy):
+    if model:
+        model = _as_shown(model, game)
+    elif coach.wants_context:
         past = Past(game.history(game.to_move), game.to_move, game.rules, rng)
 
     def deal(seeds: Array) -> GameBatch:
         if draw_four is not None:
-            return draw_four.deal(seeds, wants_context(policy))
+            return draw_four.deal(seeds, coach.wants_context)
         first = np.zeros(len(seeds), np.int64)
         weighed = None if beliefs is None else beliefs[first]
         return determinize(
-            game.rules, compact[first], legal[first], seeds, weighed, events=wants_context(policy)
+            game.rules, compact[first], legal[first], seeds, weighed, events=coach.wants_context
         )
 
     actions, at_once, parts = np.flatnonzero(mask), GAMES_AT_ONCE // len(moves), []
     for part in np.split(seeds, range(at_once, len(seeds), at_once)):
         games = deal(np.tile(part, len(moves)))
         first = np.zeros(len(games), np.int64)
-        each = impressions and impressions.at(first)
+        each = model and model.at(first)
         pasts = None if past is None else Pasts([past], first, games, rng)
-        chances = play_on(policy, games, actions.repeat(len(part)), rng, Playouts(), each, pasts)
+        chances = play_on(coach, games, actions.repeat(len(part)), rng, Playouts(), each, pasts)
         parts.append(chances.reshape(len(moves), len(part)))
     return Appraisal(moves, np.hstack(parts), weights, bluff)
 
 
-def _as_shown(impressions: Impressions, game: Game) -> Impressions:
+def _as_shown(model: OpponentModel, game: Game) -> OpponentModel:
     """Return the coach's opponent model, expecting styles only as far as play has shown them.
 
     Until then, the opponents are taken to be as strong as the coach.
@@ -107,5 +105,5 @@ def _as_shown(impressions: Impressions, game: Game) -> Impressions:
     kinds, seats = game.events(game.to_move)[:, :2].T
     turns = np.isin(kinds, (events.PLAY, events.DRAW)) & (seats % game.rules.teams > 0)
     if np.count_nonzero(turns) < _LEAST_TURNS:
-        return impressions._replace(habits=np.zeros_like(impressions.habits))
-    return impressions.if_shown()
+        return model._replace(habits=np.zeros_like(model.habits))
+    return model.if_shown()

@@ -7,17 +7,19 @@ another seat declined to jump in, so those events are left out.
 """
 
 import dataclasses
+import functools
 import itertools
-from collections.abc import Iterator, Sequence
-from typing import Protocol, Self, runtime_checkable
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from uno_env import Event, GameBatch, Rules, events
 from uno_env.cards import CARD_COUNT, MAX_COPIES, RANK_COUNT, WILD
 from uno_env.history import Context, named_events
-from uno_env.seating import Seating
+from uno_env.runner import AddHistory
 from uno_env.support.arrays import Array
+
+from ..players.player import Player
 
 _KIND, _SEAT, _OTHER, _CARD, _COLOR, _NUMBER = range(len(events.COLUMNS))
 _UNKNOWN = -1
@@ -26,14 +28,6 @@ _LOSSES = (events.PLAY, events.JUMP, events.STACK, events.DISCARD)
 _LAID = (events.TURN_UP, events.PLAY, events.JUMP, events.STACK)
 # The engine lists a whole hand in the order of the ids.
 _WHOLE_HANDS = (events.DEAL, events.HAND, events.SHOW)
-
-
-@runtime_checkable
-class SharesPast(Protocol):
-    """A player that can copy its memory, and so reads a history that many games share only once."""
-
-    def share_past(self, context: Context, keys: Array) -> None:
-        """Read the events of the context's one row, and remember them under each of `keys`."""
 
 
 class Past:
@@ -251,10 +245,12 @@ class Pasts:
             for seat in range(games.players)
         ])  # fmt: skip
 
-    def told(self, context: Context, rows: Array, sharer: SharesPast | None) -> Context:
+    def told(
+        self, context: Context, rows: Array, share_past: Callable[[Context, Array], None] | None
+    ) -> Context:
         """Return the `context` of these rows, with its history put first for a seat new to a game.
 
-        A `sharer` is instead given the events that several games share, once, by `share_past`.
+        The events that several games share go to `share_past` instead, once, if there is one.
         """
         news, seats, players = context.new_events, context.seats, self._games.players
 
@@ -269,11 +265,11 @@ class Pasts:
         for group in np.unique(groups[is_new]):
             places = np.flatnonzero(groups == group)
             shared, rest = self._seen_by(group % players, rows[places])
-            if sharer is None:
+            if share_past is None:
                 rest = np.hstack([np.tile(shared, (len(places), 1, 1)), rest])
             else:
                 first = dataclasses.replace(context.at(places[:1]), new_events=shared[None])
-                sharer.share_past(first, context.keys[places])
+                share_past(first, context.keys[places])
             beginnings.append((places, rest))
         # Each row's own events move from after the replaced ones to after its past.
         starts, skipped = np.zeros(len(rows), int), self._replaced[seats, rows] * is_new
@@ -294,18 +290,6 @@ class Pasts:
         return self._pasts[origin].seen_by(seat, self._dealt[origin][rows - self._starts[origin]])
 
 
-class Reminded(Seating):
-    """A `Seating` (which runs a player on a batch) that adds the games' histories to contexts."""
-
-    _pasts: Pasts | None = None
-
-    def reminding(self, player: object, pasts: Pasts | None) -> Self:
-        """Set the histories that `player` is given, or None for none, and return this seating."""
-        self._pasts, self._sharer = pasts, player if isinstance(player, SharesPast) else None
-        return self
-
-    def context(self, rows: Array) -> Context | None:
-        context = super().context(rows)
-        if context is None or self._pasts is None:
-            return context
-        return self._pasts.told(context, rows, self._sharer)
+def history_for(player: Player, pasts: Pasts | None) -> AddHistory | None:
+    """Return the `add_history` with which a runner tells `player` these histories, if any."""
+    return None if pasts is None else functools.partial(pasts.told, share_past=player.share_past)

@@ -1,19 +1,18 @@
 """Playouts: deal cards that fit the observation, try a move, play on, and value the result."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
-from uno_env import GameBatch, Policy, Rules, determinize, layout
-from uno_env.history import Context, given
-from uno_env.policy import act, takes_compact, wants_context
-from uno_env.seating import Seating
+from uno_env import GameBatch, Rules, determinize
+from uno_env.history import Context
+from uno_env.runner import PolicyRunner
 from uno_env.support.arrays import Array
 
-from ..players.protocols import GuidesSearch, ReadsOpponents
-from ..players.styles import Impressions, play_by_habit
-from .pasts import Past, Pasts, Reminded
+from ..players.player import Player
+from ..players.styles import OpponentModel, play_by_habit
+from .pasts import Past, Pasts, history_for
 
 # Decisions played out before a critic takes over. Without one, games are played to their end.
 DEPTH = 3
@@ -44,12 +43,12 @@ class Playouts(NamedTuple):
     """How games are played on after the move that is tried."""
 
     depth: float = DEPTH
-    # Makes the `Seating` that plays for the other teams. With None, the policy plays for them too.
-    rival: Callable[[GameBatch, Pasts | None], Seating] | None = None
+    # Makes the runner that plays for the other teams. With None, the player plays for them too.
+    rival: Callable[[GameBatch, Pasts | None], PolicyRunner] | None = None
 
 
 def play_out(
-    policy: Policy, rules: Rules, roots: Roots, deals: int, rng: np.random.Generator, how: Playouts
+    player: Player, rules: Rules, roots: Roots, deals: int, rng: np.random.Generator, how: Playouts
 ) -> Array:
     """Return the mover's chance of winning after each move on each deal, `[moves, deals]`.
 
@@ -58,87 +57,70 @@ def play_out(
     count, games = len(roots.moves), deals * int(np.count_nonzero(roots.moves))
     at_once = max(1, _GAMES_AT_ONCE * count // games)
     parts = [roots.at(np.arange(count)[row : row + at_once]) for row in range(0, count, at_once)]
-    return np.concatenate([_play_out(policy, rules, part, deals, rng, how) for part in parts])
-
-
-def ask(
-    policy: Policy, compact: Array, masks: Array, rng: np.random.Generator, context: Context | None
-) -> Array:
-    """Return the policy's actions for compact observations, scaling those if it needs that."""
-    observations = compact if takes_compact(policy) else compact * layout.UNITS
-    return act(policy, observations, masks.copy(), rng, context)
+    return np.concatenate([_play_out(player, rules, part, deals, rng, how) for part in parts])
 
 
 def _play_out(
-    policy: Policy, rules: Rules, roots: Roots, deals: int, rng: np.random.Generator, how: Playouts
+    player: Player, rules: Rules, roots: Roots, deals: int, rng: np.random.Generator, how: Playouts
 ) -> Array:
     decisions, moves = np.nonzero(roots.moves)
     seeds = rng.integers(2**63, size=(len(roots.moves), deals))[decisions].ravel()
     origins, beliefs = decisions.repeat(deals), roots.beliefs
-    if beliefs is None and isinstance(policy, GuidesSearch):
-        beliefs = policy.beliefs(roots.observations, roots.masks, *given(roots.context))
-    impressions = impressions_of(policy, roots.observations, roots.masks, roots.context)
-    events = wants_context(policy) or roots.pasts is not None
+    if beliefs is None and player.beliefs:
+        beliefs = player.beliefs(roots.observations, roots.masks, roots.context)
+    model = None
+    if player.opponent_model:
+        model = player.opponent_model(roots.observations, roots.masks, roots.context).at(origins)
+    events = player.wants_context or roots.pasts is not None
     seen = roots.observations[origins], roots.masks[origins]
     games = determinize(
         rules, *seen, seeds, None if beliefs is None else beliefs[origins], events=events
     )
-    tried, impressions = moves.repeat(deals), impressions and impressions.at(origins)
+    tried = moves.repeat(deals)
     pasts = None if roots.pasts is None else Pasts(roots.pasts, origins, games, rng)
-    return play_on(policy, games, tried, rng, how, impressions, pasts).reshape(len(moves), deals)
-
-
-def impressions_of(
-    policy: Policy, compact: Array, masks: Array, context: Context | None
-) -> Impressions | None:
-    """Return the policy's model of its opponents, or None if it has none."""
-    if context is None or not isinstance(policy, ReadsOpponents):
-        return None
-    return policy.impressions(compact, masks, context)
+    return play_on(player, games, tried, rng, how, model, pasts).reshape(len(moves), deals)
 
 
 def play_on(
-    policy: Policy,
+    player: Player,
     games: GameBatch,
     moves: Array,
     rng: np.random.Generator,
     how: Playouts,
-    impressions: Impressions | None,
+    model: OpponentModel | None,
     pasts: Pasts | None = None,
 ) -> Array:
     """Make seat 0's move in each game, play on, and return its team's chance of winning.
 
-    Players with a memory are told the `pasts`. If `impressions` are given, the policy's memory
-    starts from those instead.
+    Players with a memory are told the `pasts`. If an opponent `model` is given, the player's memory
+    starts from that instead.
     """
-    rules, guide = games.rules, policy if isinstance(policy, GuidesSearch) else None
-    own = Reminded(policy, games).reminding(policy, None if impressions else pasts)
+    own = PolicyRunner(player, games, None if model else history_for(player, pasts))
     rival = how.rival(games, pasts) if how.rival else None
     chances, everywhere = np.empty(len(games)), np.arange(len(games))
-    reader, habits = cast(ReadsOpponents, policy), np.zeros((len(games), 1))
-    if impressions and (context := own.context(everywhere)):
-        reader.take_up(context.keys, impressions.notes)
-        habits = impressions.drawn_habits(games.seeds) * (rival is None)
+    rules, habits = games.rules, np.zeros((len(games), 1))
+    if model and player.set_memory and (context := own.context(everywhere)):
+        player.set_memory(context.keys, model.memory)
+        habits = model.drawn_habits(games.seeds) * (rival is None)
     rows, depth = _step(games, moves, everywhere, chances), 0
-    while len(rows) and (guide is None or depth < how.depth):
+    while len(rows) and (player.values is None or depth < how.depth):
         actions = np.empty(len(rows), np.int64)
         is_other = games.to_move[rows] % rules.teams > 0
         is_rival, is_scripted = is_other & bool(rival), is_other & (habits[rows, 0] > 0)
-        for seating, chosen in ((own, ~(is_rival | is_scripted)), (rival, is_rival)):
-            if seating and chosen.any():
-                actions[chosen] = seating.choose(rows[chosen], rng, lambda _: [0])
+        for runner, chosen in ((own, ~(is_rival | is_scripted)), (rival, is_rival)):
+            if runner and chosen.any():
+                actions[chosen] = runner.choose(rows[chosen], rng, lambda _: [0])
         if len(scripted := rows[is_scripted]):
             seen = games.observe(scripted, compact=True)
             actions[is_scripted] = play_by_habit(habits[scripted], *seen, rng)
         rows, depth = _step(games, actions, rows, chances), depth + 1
-    for seating in filter(None, (own, rival)):
-        seating.forget_all()
-    if guide is not None and len(rows):
-        values = (
-            reader.values_against(games, rows, habits[rows])
-            if impressions
-            else guide.values(games, rows)
-        )
+    for runner in filter(None, (own, rival)):
+        runner.forget_all()
+    if player.values and len(rows):
+        if model and player.values_against:
+            values = player.values_against(games, rows, habits[rows])
+        else:
+            values = player.values(games, rows)
         chances[rows] = values[:, : rules.players : rules.teams].sum(axis=1)
     return chances
 

@@ -12,11 +12,11 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from scipy import special
 
-from uno_env import Game, Policy, ScriptedPlayer
+from uno_env import Game, ScriptedPlayer
 from uno_env.cards import CARD_COUNT
 
-from ..players.adapter import Guest
-from ..records.record import Record, replayed, with_thoughts
+from ..players.player import Player
+from ..records.record import Record, replayed, with_policy_outputs
 from .advice import ERRORS_PER_MARGIN, consult
 from .move_values import Appraisal, appraise, coach_of
 from .search import PRIOR_DIFFERENCE
@@ -58,13 +58,13 @@ class MeanLoss(NamedTuple):
         return f"{100 * (self.loss - self.margin):.2f} to {100 * (self.loss + self.margin):.2f}"
 
 
-def with_coachs_thoughts(record: Record, coach: Guest) -> Record:
+def with_coach_outputs(record: Record, coach: Player) -> Record:
     """Return the record with the coach's probabilities and win chances on every move.
 
     The players' own are removed first, since they would pass for the coach's if it had none.
     """
     moves = [replace(move, probabilities=None, win_chance=None) for move in record.moves]
-    return with_thoughts(replace(record, moves=tuple(moves)), [coach] * record.rules.players)
+    return with_policy_outputs(replace(record, moves=tuple(moves)), [coach] * record.rules.players)
 
 
 def choices(record: Record, seats: Collection[int] | None = None) -> Iterator[tuple[int, Game]]:
@@ -75,7 +75,7 @@ def choices(record: Record, seats: Collection[int] | None = None) -> Iterator[tu
 
 
 def verdicts(
-    record: Record, coach: Guest, deals: int | None = None, seats: Collection[int] | None = None
+    record: Record, coach: Player, deals: int | None = None, seats: Collection[int] | None = None
 ) -> Iterator[tuple[int, Verdict]]:
     """Yield the index of each unforced move of `seats` (None is all), and the coach's verdict."""
     for step, game in choices(record, seats):
@@ -84,11 +84,11 @@ def verdicts(
 
 
 def judge(
-    policy: Policy, game: Game, taken: str, rng: np.random.Generator, deals: int | None
+    coach: Player, game: Game, taken: str, rng: np.random.Generator, deals: int | None
 ) -> Verdict:
     """Compare the action `taken` with the best one, by playing each out on `deals` deals."""
-    usual = SCRIPTED_DEALS if isinstance(coach_of(policy), ScriptedPlayer) else DEALS
-    appraisal = appraise(policy, game, rng, deals or usual)
+    usual = SCRIPTED_DEALS if isinstance(coach_of(coach).policy, ScriptedPlayer) else DEALS
+    appraisal = appraise(coach, game, rng, deals or usual)
     place = appraisal.moves.index(taken)
     if wins_on_the_spot(game, taken):  # playouts may miss this: a seat observes rounded scores
         appraisal.chances[place] = 1

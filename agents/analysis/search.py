@@ -7,14 +7,14 @@ import numpy as np
 
 from uno_env import Policy, Rules, UnoError, layout
 from uno_env.actions import PHASE_UNO
-from uno_env.history import Context, given
-from uno_env.policy import checked_compact_inputs, forget, wants_context
+from uno_env.history import Context
+from uno_env.policy import checked_compact_inputs
 from uno_env.support.arrays import Array
 from uno_env.support.errors import whole_number
 
-from ..players.protocols import HasProbabilities, ReadsOpponents
+from ..players.player import Player
 from .pasts import Past, pasts_of
-from .playouts import Playouts, Roots, ask, play_out
+from .playouts import Playouts, Roots, play_out
 
 DEFAULT_DEALS = 192
 MAX_DEALS = 20_000
@@ -37,13 +37,13 @@ class SearchPlayer:
     takes_compact = True
 
     def __init__(self, policy: Policy, rules: Rules, deals: int = DEFAULT_DEALS):
-        self.policy, self.rules = policy, rules
-        self.wants_context = wants_context(policy)
+        self.policy, self.player, self.rules = policy, Player(policy), rules
+        self.wants_context = self.player.wants_context
         self.deals = whole_number("A search's number of deals", deals, 2, MAX_DEALS)
         self._how = Playouts()
 
     def forget(self, keys: Array) -> None:
-        forget(self.policy, keys)
+        self.player.forget(keys)
 
     def act(
         self,
@@ -54,9 +54,8 @@ class SearchPlayer:
     ) -> Array:
         compact, legal = checked_compact_inputs(observations, masks)
         beliefs, pasts = self._inferences(compact, legal, context, rng)
-        own = context if wants_context(self.policy) else None
-        actions = np.array(ask(self.policy, compact, legal, rng, own))
-        again = own and own.again()
+        actions = np.array(self.player.act(compact, legal, rng, context))
+        again = context and context.again()
         candidates = self._candidates(compact, legal, again)
         return self._best(Roots(compact, legal, candidates, again, beliefs, pasts), actions, rng)
 
@@ -64,7 +63,7 @@ class SearchPlayer:
         self, compact: Array, legal: Array, context: Context | None, rng: np.random.Generator
     ) -> tuple[Array | None, list[Past] | None]:
         """Return what the history adds to a search: `Roots.beliefs` and `Roots.pasts`, or None."""
-        if context is None or not self.wants_context or isinstance(self.policy, ReadsOpponents):
+        if context is None or not self.wants_context or self.player.opponent_model:
             return None, None
         return None, pasts_of(context, rng)
 
@@ -73,11 +72,8 @@ class SearchPlayer:
         # Calls and catches need no thought, and a challenge rests on a verdict that no deal shows.
         is_turn = compact[:, layout.PHASE : layout.PHASE + PHASE_UNO].any(axis=1, keepdims=True)
         candidates: Array = (legal != 0) & is_turn
-        if isinstance(self.policy, HasProbabilities):
-            candidates &= (
-                self.policy.probabilities(compact * layout.UNITS, legal, *given(context))
-                >= LEAST_PROBABILITY
-            )
+        if self.player.probabilities:
+            candidates &= self.player.probabilities(compact, legal, context) >= LEAST_PROBABILITY
         return candidates
 
     def _best(self, roots: Roots, actions: Array, rng: np.random.Generator) -> Array:
@@ -88,7 +84,7 @@ class SearchPlayer:
             deals = min(max(elimination.dealt, FIRST_DEALS), self.deals - elimination.dealt)
             open_rows = np.flatnonzero(elimination.candidates.any(1))
             tried = roots._replace(moves=elimination.moves_to_try()).at(open_rows)
-            chances = play_out(self.policy, self.rules, tried, deals, rng, self._how)
+            chances = play_out(self.player, self.rules, tried, deals, rng, self._how)
             elimination.finish_round(chances)
         return elimination.choices()
 

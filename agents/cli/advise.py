@@ -83,11 +83,12 @@ def command(
     import numpy as np
 
     from ..analysis import advice, described
-    from ..players.adapter import invite
-    from ..players.faults import Handling
+    from ..players.faults import FaultPolicy
+    from ..players.loader import load_player
     from ..support.terminal import console, printable
+    from ..ui.screen import advice_table
 
-    handling = Handling().changed(locals())
+    fault_policy = FaultPolicy.of(decision_seconds=decision_seconds, player_memory=player_memory)
     sizes = described.read_numbers("--opponents", opponents)
     table = table_rules(rules, described.table_size(sizes), changes)
     card, named = described.read_top(table, top, color)
@@ -113,12 +114,12 @@ def command(
         ),
     ]
     with (
-        contextlib.closing(invite(coach, coach, table, trust_code, handling)) as guest,
+        contextlib.closing(load_player(coach, table, trust_code, fault_policy)) as player,
         console(stderr=True).status("Playing the moves out"),
     ):
         rng = np.random.default_rng(seed)
-        advised = advice.consult(guest, advice.advise, game, names, rng, deals)
+        advised = advice.consult(player, advice.advise, game, rng, deals)
     screen = console()
     screen.print(understood, end="\n\n")
-    screen.print(advice.advice_table(advised, coach))
+    screen.print(advice_table(game, advised, names, coach))
     screen.print(printable(f"\nPlayed out by {coach}, over {deals:,} deals; 95% intervals."))

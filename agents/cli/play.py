@@ -12,8 +12,9 @@ from uno_env import UnoError
 from uno_env.support.files import user_path
 from uno_env.text.words import counted
 
-from ..players.adapter import closing, invite
-from ..players.faults import Handling
+from ..players.faults import FaultPolicy
+from ..players.loader import load_player
+from ..players.player import closing
 from ..players.spec import CHAMPION_2, Spec
 from ..records.keeper import RecordKeeper
 from ..support.terminal import command_line, notify, say
@@ -95,7 +96,7 @@ def command(
     from ..ui.play import TerminalGame
     from ..ui.seated import seat_opponents
 
-    handling = Handling().changed(locals())
+    fault_policy = FaultPolicy.of(on_fault, decision_seconds, player_memory)
     if port is not None and not browser:
         raise UnoError("--port is for the table in the browser. Add --browser.")
     specs = opponents or [CHAMPION_2]
@@ -108,13 +109,13 @@ def command(
             from ..ui.session import Setup
 
             Spec.parse(coach).file()  # a mistyped coach would show only at the first hint
-            setup = Setup(table, specs, coach, seat, seed, pause, keeper, trust_code, handling)
+            setup = Setup(table, specs, coach, seat, seed, pause, keeper, trust_code, fault_policy)
             play_in_browser(setup, port)
         else:
-            seated = seat_opponents(table, seat, specs, trust_code, handling)
+            seated = seat_opponents(table, seat, specs, trust_code, fault_policy)
             with closing(seated.values()):
-                invite_coach = functools.partial(invite, coach, coach, table, trust_code, handling)
-                game = TerminalGame(table, seed, seated, invite_coach, pause)
+                load_coach = functools.partial(load_player, coach, table, trust_code, fault_policy)
+                game = TerminalGame(table, seed, seated, load_coach, pause)
                 if game.play() and record:
                     with contextlib.suppress(OSError):  # it is tried again at the end
                         keeper.add(game.seated.record())
@@ -139,4 +140,4 @@ def _keeping_games(path: Path | None) -> Iterator[RecordKeeper]:
         if keeper.records:
             games = counted(len(keeper.records), "game")
             replay = command_line(["uno", "replay", keeper.path])
-            say(f"Kept {games} in {keeper.path}. Watch it again with: {replay}")
+            say(f"Kept {games} in {keeper.path}. DependencyRecorder it again with: {replay}")

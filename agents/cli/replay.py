@@ -9,7 +9,7 @@ from uno_env import UnoError
 from uno_env.support.files import user_path
 
 from ..analysis.search import MAX_DEALS
-from ..players.faults import Handling
+from ..players.faults import FaultPolicy
 from .options import MemoryOption, SecondsOption, TrustOption, whole
 
 
@@ -49,8 +49,8 @@ def command(
     """Write a page that steps through recorded games. It opens in any browser, offline."""
     from ..ui.replay import write_replay
 
-    handling = Handling().changed(locals())
+    fault_policy = FaultPolicy.of(decision_seconds=decision_seconds, player_memory=player_memory)
     if deals is not None and coach is None:
         raise UnoError("--deals is for a review. Add --coach champion-2.")
     page = out and user_path(out)
-    write_replay(user_path(record), game, coach, page, deals, trust_code, handling)
+    write_replay(user_path(record), game, coach, page, deals, trust_code, fault_policy)

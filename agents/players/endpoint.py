@@ -11,8 +11,8 @@ from typing import Any, NoReturn
 from uno_env.support.errors import quoted
 
 from ..support.terminal import notify
-from ..support.user_code import raised
-from .faults import Unusable
+from ..support.user_code import describe_exception
+from .faults import FatalFault
 from .subprocess_player import untimed
 
 FIRST_PAUSE, LONGEST_PAUSE, SECONDS_BETWEEN_NOTICES = 1.0, 30.0, 60.0
@@ -39,13 +39,13 @@ class Endpoint:
     def __init__(self, ask: Callable[[str], str | None], patience: float):
         self._ask, self._patience = ask, patience
         self._last_answer = self._next_notice = time.monotonic()
-        self._failure: Unusable | None = None
+        self._failure: FatalFault | None = None
         self._lock = threading.Lock()
 
     def reply(self, prompt: str) -> str | None:
         """Return the reply of `ask`, trying again after a pause while its errors are temporary.
 
-        Raise `Unusable` when patience runs out, or on the second error that is not temporary.
+        Raise `FatalFault` when patience runs out, or on the second error that is not temporary.
         """
         pause, down_since, has_had_other_error = FIRST_PAUSE, None, False
         with contextlib.ExitStack() as waiting:
@@ -55,7 +55,7 @@ class Endpoint:
                 except Exception as error:
                     if not is_temporary(error):
                         if has_had_other_error:
-                            self._fail(f"{raised(error)}.", error)
+                            self._fail(f"{describe_exception(error)}.", error)
                         has_had_other_error = True
                         continue
                     if down_since is None:
@@ -73,7 +73,7 @@ class Endpoint:
 
     def close(self) -> None:
         """End the waiting of any thread that is left, as after Ctrl-C."""
-        self._failure = self._failure or Unusable("was interrupted.")
+        self._failure = self._failure or FatalFault("was interrupted.")
 
     def _wait(self, error: Exception, seconds: float, down_since: float) -> None:
         now = time.monotonic()
@@ -81,8 +81,8 @@ class Endpoint:
         deadline = max(down_since, self._last_answer) + self._patience
         if now >= deadline:
             self._fail(
-                f"{raised(error)}, and has had no answer for {self._patience:g} s. Try again when "
-                "its endpoint is back, or give TextPlayer more patience.",
+                f"{describe_exception(error)}, and has had no answer for {self._patience:g} s. "
+                "Try again when its endpoint is back, or give TextPlayer more patience.",
                 error,
             )
         with self._lock:
@@ -98,7 +98,7 @@ class Endpoint:
             time.sleep(_TICK)
 
     def _fail(self, problem: str, cause: Exception | None = None) -> NoReturn:
-        failure = Unusable(problem)
+        failure = FatalFault(problem)
         failure.__cause__ = cause
         self._failure = self._failure or failure
         raise self._failure

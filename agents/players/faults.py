@@ -1,42 +1,47 @@
-"""What goes wrong in a user's player, how that is told, and what is to be done about it."""
+"""The faults of players, their reports, and the fault policy that says what to do about them."""
 
-import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from uno_env import Game, UnoError, decode_observation
 from uno_env.support.errors import choose, real_number
+from uno_env.text.words import counted
 
 FAIL, FORFEIT, RANDOM = ON_FAULT = ("fail", "forfeit", "random")
-# What is counted when a player gives no legal move and play goes on. For a text player, that needs
-# no fault in its code.
-LAPSES = ("asked_again", "random_moves", "forfeits")
-COUNTED = ("decisions", *LAPSES)
-_RANGES = {"decision_seconds": (0.001, 86_400), "player_memory": (0.1, 1_000_000)}
+# The fallbacks that keep a game going when a player gives no legal move. For a text player, that
+# needs no fault in its code. Results store these counts under the key "lapses".
+FALLBACKS = ("asked_again", "random_moves", "forfeits")
+COUNTED = ("decisions", *FALLBACKS)
 
 
 @dataclass(frozen=True)
-class Handling:
-    """A fault policy: the values of `--on-fault`, `--decision-seconds` and `--player-memory`."""
+class FaultPolicy:
+    """The values of `--on-fault`, `--decision-seconds` and `--player-memory`."""
 
     on_fault: str = FAIL
     decision_seconds: float | None = None
     player_memory: float | None = None  # in GB
 
-    def changed(self, flags: Mapping[str, Any]) -> "Handling":
-        """Return a copy with the fields that `flags` sets, checked. Other keys are ignored."""
-        checked: dict[str, Any] = {}
-        if flags.get("on_fault") is not None:
-            checked["on_fault"] = choose("value of --on-fault", flags["on_fault"], ON_FAULT)
-        for name, bounds in _RANGES.items():
-            if flags.get(name) is not None:
-                checked[name] = real_number(_flag(name), flags[name], *bounds)
-        return dataclasses.replace(self, **checked)
+    @classmethod
+    def of(
+        cls,
+        on_fault: str | None = None,
+        decision_seconds: float | None = None,
+        player_memory: float | None = None,
+    ) -> "FaultPolicy":
+        """Return the policy that these flags give, checked. None stands for a flag's default."""
+        if decision_seconds is not None:
+            decision_seconds = real_number("--decision-seconds", decision_seconds, 0.001, 86_400)
+        if player_memory is not None:
+            player_memory = real_number("--player-memory", player_memory, 0.1, 1_000_000)
+        action = FAIL if on_fault is None else choose("value of --on-fault", on_fault, ON_FAULT)
+        return cls(action, decision_seconds, player_memory)
 
-    def seconds_for(self, decisions: int) -> float | None:
-        """Return the time limit for a call with so many decisions, or None for no limit."""
-        return self.decision_seconds and self.decision_seconds * decisions
+    def changed(self, flags: Mapping[str, Any]) -> "FaultPolicy":
+        """Return a copy with the fields that `flags` sets, checked. Other keys are ignored."""
+        given = {name: flags[name] for name in vars(self) if flags.get(name) is not None}
+        return self.of(**vars(self) | given)
 
     def flags(self) -> list[str]:
         """Return the command-line words that give this policy, leaving out the defaults."""
@@ -44,36 +49,36 @@ class Handling:
         return [word for name, value in given.items() for word in (_flag(name), str(value))]
 
 
-STRICT = Handling()
-HANDLING_FLAGS = tuple(vars(STRICT))
+STRICT = FaultPolicy()
+FAULT_FLAGS = tuple(vars(STRICT))
 
 
 def _flag(name: str) -> str:
     return f"--{name.replace('_', '-')}"
 
 
-class Trouble(Exception):
+class PlayerFault(Exception):
     """A player's fault, worded as the rest of a sentence that begins with the player's name."""
 
 
-class WrongAnswer(Trouble):
+class MalformedActions(PlayerFault):
     """The player's answer is not an array of actions at all, so no one row is to blame."""
 
 
-class Unusable(Trouble):
+class FatalFault(PlayerFault):
     """The player could not be made, or cannot go on."""
 
 
-class Lost(Trouble):
+class ProcessLost(PlayerFault):
     """The player's process is gone, and with it what the player remembered."""
 
 
-class Killed(Lost):
+class ProcessKilled(ProcessLost):
     """The player's process was ended by SIGKILL or SIGTERM, which anyone may have sent."""
 
 
 @dataclass(frozen=True)
-class Fault:
+class FaultReport:
     """A report of a player's fault, with the position in which it happened."""
 
     player: str
@@ -83,7 +88,7 @@ class Fault:
     mask: list[int]
 
     @classmethod
-    def at(cls, game: Game, player: str, problem: object) -> "Fault":
+    def at(cls, game: Game, player: str, problem: object) -> "FaultReport":
         """Return the report of `problem` at the game's current decision."""
         observation, mask = game.observe(game.to_move)
         seen = decode_observation(observation, game.rules)
@@ -99,25 +104,25 @@ class Fault:
 
 
 class PlayerError(UnoError):
-    """A player failed. The argument is the `Fault`."""
+    """A player failed. The argument is the `FaultReport`."""
 
     @property
-    def fault(self) -> Fault:
-        fault: Fault = self.args[0]
+    def fault(self) -> FaultReport:
+        fault: FaultReport = self.args[0]
         return fault
 
 
-def lapse_words(lapses: Mapping[str, Any]) -> str:
+def describe_fallbacks(counts: Mapping[str, Any]) -> str:
     """Describe the counts that `COUNTED` names, as in "forfeited 2 games", or return ""."""
     parts = [
-        f"{did} {lapses[name]:,} of {lapses['decisions']:,} decisions "
-        f"({lapses[name] / lapses['decisions']:.1%})"
+        f"{did} {counts[name]:,} of {counts['decisions']:,} decisions "
+        f"({counts[name] / counts['decisions']:.1%})"
         for name, did in (
             ("asked_again", "was asked again in"),
             ("random_moves", "moved at random in"),
         )
-        if lapses[name]
+        if counts[name]
     ]
-    if lapses["forfeits"]:
-        parts.append(f"forfeited {lapses['forfeits']:,} game{'s' * (lapses['forfeits'] > 1)}")
+    if counts["forfeits"]:
+        parts.append(f"forfeited {counted(counts['forfeits'], 'game')}")
     return ", and ".join(parts)

@@ -1,5 +1,6 @@
-"""The one place where a spec becomes a player."""
+"""Loading: `load` turns a spec into a policy, and `load_player` adapts that as a `Player`."""
 
+import functools
 import os
 import sys
 from pathlib import Path
@@ -9,10 +10,15 @@ from uno_env import Policy, Rules, ScriptedPlayer, UnoError
 from uno_env.rules import RulesLike
 from uno_env.support.errors import quoted
 
-from .custom import load_custom
+from ..support.run_files import code_file
+from ..support.terminal import notify
+from ..support.user_code import import_name
+from .faults import FAIL, STRICT, FaultPolicy, ProcessLost
+from .player import Player
 from .spec import Spec, spec_of, weights_file
+from .subprocess_player import SubprocessPlayer
 
-Player: TypeAlias = str | os.PathLike[str] | Policy
+PlayerLike: TypeAlias = str | os.PathLike[str] | Policy
 
 AN_OBJECT = "<an object of the class "
 _ZIP_START = b"PK\x03\x04"
@@ -48,21 +54,63 @@ def load(
     """
     parsed = Spec.parse(spec if isinstance(spec, str) else spec_of(spec))
     resolved = Rules.resolve(rules)
-    player: Policy
+    policy: Policy
     if parsed.is_scripted:
-        player = ScriptedPlayer(parsed.place)
+        policy = ScriptedPlayer(parsed.place)
     elif parsed.name is not None:
-        player = load_custom(parsed.place, parsed.name, resolved)
+        policy = _load_code(parsed.place, parsed.name, resolved)
     else:
-        player = _load_weights(weights_file(parsed.place), trust_code)
+        policy = _load_weights(weights_file(parsed.place), trust_code)
     if not parsed.is_search:
-        return player
+        return policy
     from ..analysis.search import with_search
 
-    return with_search(player, resolved, parsed.deals)
+    return with_search(policy, resolved, parsed.deals)
 
 
-def as_player(given: Player, rules: Rules, trust_code: bool = False) -> Policy:
+def load_player(
+    given: PlayerLike,
+    rules: Rules,
+    trust_code: bool = False,
+    fault_policy: FaultPolicy = STRICT,
+    *,
+    label: str | None = None,
+    may_fail: bool = False,
+) -> Player:
+    """Return a spec, a path or a policy as a `Player`, which the caller must close.
+
+    A spec that runs a user's code is loaded in a subprocess. `label` is the spec by default. With
+    `may_fail`, such a player that cannot be made fails at its first decision instead of here.
+    """
+    spec = known_spec(given)
+    label = spec_or_note(given) if label is None else label
+    if spec is None or isinstance(given, Policy) or not _runs_user_code(spec, trust_code):
+        policy = as_policy(given, rules, trust_code)
+        if spec is None and (fault_policy.decision_seconds or fault_policy.player_memory):
+            notify(
+                f"Warning: {label} is an object in this process, so its time and memory have no "
+                "limit. Give it as FILE.py:NAME."
+            )
+        return Player(policy, label, fault_policy, spec)
+    make = functools.partial(load, spec, rules, trust_code=trust_code)
+    player = SubprocessPlayer(make, label, fault_policy, spec)
+    try:
+        player.load()
+    except ProcessLost as lost:
+        player.load_failure = f"could not be loaded: it {lost}"
+        if not may_fail:
+            raise UnoError(
+                f"{label} {player.load_failure} Mend it, or name another player."
+            ) from None
+    except UnoError as error:
+        file = player.source
+        if not may_fail or fault_policy.on_fault == FAIL or not (file and file.is_file()):
+            raise
+        player.load_failure = f"could not be loaded: {error}"
+    return player
+
+
+def as_policy(given: PlayerLike, rules: Rules, trust_code: bool = False) -> Policy:
     """Load `given` if it is a spec or a path, and otherwise check that it is a policy."""
     if isinstance(given, str | os.PathLike):
         return load(given, rules, trust_code=trust_code)
@@ -74,7 +122,7 @@ def as_player(given: Player, rules: Rules, trust_code: bool = False) -> Policy:
     return given
 
 
-def known_spec(given: Player) -> str | None:
+def known_spec(given: PlayerLike) -> str | None:
     """Return a spec that loads exactly this player, or None if there is none."""
     if isinstance(given, str | os.PathLike):
         return given if isinstance(given, str) else spec_of(given)
@@ -87,9 +135,37 @@ def known_spec(given: Player) -> str | None:
     return spec
 
 
-def spec_or_note(given: Player) -> str:
+def spec_or_note(given: PlayerLike) -> str:
     """Return the player's spec or, for an object without one, a placeholder naming its class."""
     return known_spec(given) or f"{AN_OBJECT}{type(given).__name__}>"
+
+
+def _runs_user_code(spec: str, trust_code: bool) -> bool:
+    """Whether the spec names a user's code, or a trusted run that holds some."""
+    parsed = Spec.parse(spec)
+    if parsed.name is not None:
+        return True
+    file = parsed.file()
+    return trust_code and file is not None and code_file(file).is_file()
+
+
+def _load_code(source: str, name: str, rules: Rules) -> Policy:
+    """Return the policy that `name(rules)` makes, where `name` is in a user's file or module."""
+    try:
+        policy = import_name(source, name)(rules)
+    except UnoError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise UnoError(
+            f"Could not make the player {source}:{name}: {type(error).__name__}: {error}. "
+            f"{name}(rules) must return an object with an act method."
+        ) from error
+    if not isinstance(policy, Policy):
+        raise UnoError(
+            f"{source}:{name} returned a {type(policy).__name__}. "
+            "It must return an object with act(observations, masks, rng)."
+        )
+    return policy
 
 
 def _load_weights(file: Path, trust_code: bool) -> Policy:
@@ -110,7 +186,7 @@ def _load_weights(file: Path, trust_code: bool) -> Policy:
     if start.startswith(_ZIP_START) or file.suffix.lower() == ".zip":
         return load_sb3_player(file)
     if start.endswith(b"{") or file.suffix.lower() == ".safetensors":
-        if (stored := read_tensors(file)).facts.get("architecture") == SOLUTION:
+        if (stored := read_tensors(file)).metadata.get("architecture") == SOLUTION:
             return SolutionPlayer(stored)
         return load_network_player(file, trust_code)
     raise foreign_model(file)

@@ -19,7 +19,7 @@ SOLUTION = "solution-1"
 
 
 def save_solution(
-    path: Path, keys: Array, starts: Array, policy: Array, facts: Mapping[str, Any]
+    path: Path, keys: Array, starts: Array, policy: Array, metadata: Mapping[str, Any]
 ) -> None:
     """Write a solved policy as a checkpoint.
 
@@ -33,7 +33,7 @@ def save_solution(
         "chances": policy.astype(np.float32),
     }
     tensors = {name: torch.from_numpy(each) for name, each in arrays.items()}
-    write_tensors(path, tensors, {**facts, "architecture": SOLUTION})
+    write_tensors(path, tensors, {**metadata, "architecture": SOLUTION})
 
 
 class SolutionPlayer:
@@ -42,7 +42,7 @@ class SolutionPlayer:
     wants_context = takes_compact = True
 
     def __init__(self, stored: Checkpoint):
-        self.rules = Rules.resolve(stored.facts["rules"])
+        self.rules = Rules.resolve(stored.metadata["rules"])
         self._keys, self._starts, self._chances = (
             stored.tensors[name].numpy() for name in ("keys", "starts", "chances")
         )

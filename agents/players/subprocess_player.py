@@ -2,7 +2,7 @@
 
 import contextlib
 import dataclasses
-import functools
+import math
 import os
 import signal
 import sys
@@ -11,23 +11,33 @@ import time
 from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
+import numpy as np
 import psutil
 from numba.core import event
 
-from uno_env import Rules, UnoError
+from uno_env import Policy, UnoError
 from uno_env.history import Context, Event
+from uno_env.support.arrays import Array
 from uno_env.support.errors import quoted
 
 from ..support.cores import available_memory, total_memory
 from ..support.processes import Child
-from ..support.storage import file_hash
+from ..support.storage import file_hash, hash_if_any
 from ..support.terminal import notify
-from ..support.user_code import raised
-from .faults import STRICT, Handling, Killed, Lost, Trouble, Unusable
-from .inputs import watch_process
-from .loader import load
+from ..support.user_code import describe_exception
+from ..support.user_code.dependencies import (
+    ABSENT,
+    Dependencies,
+    process_dependencies,
+    process_variables,
+    record_process,
+)
+from ..support.user_code.imports import user_modules
+from .faults import FatalFault, FaultPolicy, PlayerFault, ProcessKilled, ProcessLost
+from .player import Player, PlayerInfo
+from .spec import Spec
 
 Result = TypeVar("Result")
 
@@ -38,71 +48,110 @@ FIRST_NOTICE_SECONDS = 15
 # memory is free, and it holds more than the second.
 _LAST_RESERVE, _LARGE_SHARE = 0.04, 0.1
 _TICK, _SECONDS_BEFORE_STOPPING = 0.05, 2
-_DONE, _TROUBLE, _REFUSED, _HISTORY, _UNTIMED = range(5)
+_DONE, _FAULT, _REFUSED, _HISTORY, _UNTIMED = range(5)
 
 
-class Apart:
-    """A user's player that runs in a subprocess, under the limits of `handling`.
+class SubprocessPlayer(Player):
+    """A player whose policy lives in a subprocess, under the limits of its fault policy.
 
-    The process starts when it is needed, and again after it was lost or closed.
+    `make()` returns the policy there. The process starts when it is needed, and again after it was
+    lost or closed. Call `load` first, unless `info` is known from an earlier load. A search's hooks
+    are not forwarded, so run a search in the subprocess, by `call`.
     """
 
     def __init__(
         self,
+        make: Callable[[], Policy],
         label: str,
+        fault_policy: FaultPolicy,
         spec: str,
-        rules: Rules,
-        trust_code: bool = False,
-        handling: Handling = STRICT,
+        info: PlayerInfo | None = None,
     ):
-        self.label, self._handling = label, handling
-        self._load = functools.partial(load, spec, rules, trust_code=trust_code)
-        self.endings = 0  # how many times its process has ended
-        self.stop_request = threading.Event()  # once this is set, a long wait is given up
+        super().__init__(None, label, fault_policy, spec)
+        self._set_info(info or PlayerInfo())
+        self._make, self._module = make, Spec.parse(spec).module
+        self._stop_request = threading.Event()
         self._child: Child | None = None
         self._pinned: dict[Path, str | None] = {}
-        self._patience, self._next_weighing = FIRST_NOTICE_SECONDS, 0.0
+        self._patience, self._next_memory_check = FIRST_NOTICE_SECONDS, 0.0
+
+    def load(self) -> None:
+        """Make the policy for the first time, learn what it can do, and pin its source files.
+
+        Raises `UnoError` if the loader refuses the player, and `ProcessLost` on a crash or a hang.
+        """
+        with contextlib.suppress(ProcessKilled):
+            self._start()
+        self._start()
+        self._set_info(self.call(_describe_process, self._module, decisions=math.inf))
+        for file in (self.source, *(each for each in self.info.files if each.suffix == ".py")):
+            self.pin(file, hash_if_any(file))
 
     def pin(self, file: Path | None, sha256: str | None) -> None:
         """Require `file` to have this hash at each restart, so that the same player is loaded."""
         if file is not None:
             self._pinned[file] = sha256
 
-    def start(self) -> None:
-        """Start the process and load the player, unless it is running.
+    @property
+    def seconds_per_decision(self) -> float | None:
+        return self.fault_policy.decision_seconds
 
-        Raises `UnoError` if the loader refuses the player, and `Lost` on a crash or a hang.
-        """
+    def ask(
+        self, method: str, compact: Array, masks: Array, context: Context | None, *more: Any
+    ) -> Any:
+        return self.call(Player.ask, method, compact, masks, context, *more, decisions=len(masks))
+
+    def forget(self, keys: Array) -> None:
+        self.call(Player.forget, keys, decisions=max(len(keys), 1))
+
+    def call_once(
+        self, function: Callable[..., Result], *arguments: Any, decisions: float = 1
+    ) -> Result:
+        """Call `function` in the subprocess, and copy back its changes to generators and notes."""
+        if self.load_failure is not None:
+            raise FatalFault(self.load_failure)
+        try:
+            self._start()
+        except ProcessKilled:
+            raise
+        except (UnoError, ProcessLost) as error:
+            raise FatalFault(f"could not be loaded: {error}") from None
+        self._send((function, [_pack(each) for each in arguments]))
+        limit = self.seconds_per_decision
+        contexts = [each for each in arguments if isinstance(each, Context)]
+        result, changes = self._wait(limit and limit * decisions, *contexts)
+        for argument, change in zip(arguments, changes, strict=True):
+            _apply_change(argument, change)
+        return cast(Result, result)
+
+    def recording_inputs(self) -> contextlib.AbstractContextManager[None]:
+        return contextlib.nullcontext()  # the subprocess records them all the time
+
+    def inputs(self) -> Dependencies:
+        return self.inspect(process_dependencies)
+
+    def give_up_on(self, stop_request: threading.Event) -> None:
+        self._stop_request = stop_request
+
+    def close(self) -> None:
+        if self._child is not None:
+            self._child.stop()
+            self._child = None
+            self.memory_losses += 1
+
+    def _start(self) -> None:
+        """Start the process and make the policy, unless it is running."""
         if self._child is not None:
             return
         for file, sha256 in self._pinned.items():
             if not (file.is_file() and file_hash(file) == sha256):
                 raise UnoError(f"{file} changed after play began. Give a copy that stays as it is.")
-        self._child, limit = Child(_serve, self._load), self._handling.decision_seconds
+        self._child, limit = Child(_serve, self._make), self.seconds_per_decision
         try:
             self._wait(limit and max(limit, LOADING_SECONDS))
         except BaseException:
             self.close()
             raise
-
-    def run(
-        self, function: Callable[..., Result], *arguments: Any, seconds: float | None = None
-    ) -> Result:
-        """Return `function(player, *arguments)`, called in the subprocess within `seconds`."""
-        try:
-            self.start()
-        except Killed:
-            raise
-        except (UnoError, Lost) as error:
-            raise Unusable(f"could not be loaded: {error}") from None
-        contexts = [each for each in arguments if isinstance(each, Context)]
-        self._send((function, [_for_the_pipe(each) for each in arguments]))
-        return cast(Result, self._wait(seconds, *contexts))
-
-    def close(self) -> None:
-        if self._child is not None:
-            self._child.stop()
-            self._child, self.endings = None, self.endings + 1
 
     def _send(self, message: object) -> None:
         assert self._child is not None
@@ -113,7 +162,7 @@ class Apart:
         """Return the subprocess's answer, and end the process if it is lost or on Ctrl-C."""
         try:
             return self._answer(seconds, context)
-        except (Lost, KeyboardInterrupt):
+        except (ProcessLost, KeyboardInterrupt):
             self.close()
             raise
 
@@ -130,15 +179,18 @@ class Apart:
                 raise _ending(child.exit_status(seconds=5)) from None
             now = time.monotonic()
             # A longer gap than any tick is time for which the command itself was suspended.
-            spent, last = spent + (not untimed_calls) * min(now - last, 20 * _TICK), now
+            spent += 0 if untimed_calls else min(now - last, 20 * _TICK)
+            last = now
             if seconds is not None and spent > seconds:
-                raise Lost(f"took more than {seconds:g} s, which --decision-seconds allows it.")
-            if now >= self._next_weighing:
-                self._next_weighing = now + _TICK
-                self._weigh(child.pid)
+                raise ProcessLost(
+                    f"took more than {seconds:g} s, which --decision-seconds allows it."
+                )
+            if now >= self._next_memory_check:
+                self._next_memory_check = now + _TICK
+                self._check_memory(child.pid)
             if kind == _DONE:
                 return content
-            if kind == _TROUBLE:
+            if kind == _FAULT:
                 raise content
             if kind == _REFUSED:
                 raise UnoError(content)
@@ -148,64 +200,81 @@ class Apart:
                 self._send(_history_or_error(context, content))
             elif (status := child.exit_status()) is not None and not child.pipe.poll():
                 raise _ending(status)  # a process that it started holds the pipe open
-            if self.stop_request.is_set() and now > began + _SECONDS_BEFORE_STOPPING:
+            if self._stop_request.is_set() and now > began + _SECONDS_BEFORE_STOPPING:
                 raise KeyboardInterrupt
             if spent > self._patience:
                 self._patience *= 4
-                hint = " --decision-seconds sets a limit." * (seconds is None)
+                hint = " --decision-seconds sets a limit." if seconds is None else ""
                 notify(f"Still waiting for {self.label}, after {spent:.0f} s.{hint}")
 
-    def _weigh(self, pid: int) -> None:
-        """Raise `Lost` if the process holds too much memory."""
+    def _check_memory(self, pid: int) -> None:
+        """Raise `ProcessLost` if the process holds too much memory."""
         with contextlib.suppress(psutil.Error):
-            held, limit = psutil.Process(pid).memory_info().rss, self._handling.player_memory
+            held, limit = psutil.Process(pid).memory_info().rss, self.fault_policy.player_memory
             if limit is not None and held > limit * 1e9:
-                raise Lost(f"took more than {limit:g} GB, which --player-memory allows it.")
+                raise ProcessLost(f"took more than {limit:g} GB, which --player-memory allows it.")
             total = total_memory()
             is_large = held > _LARGE_SHARE * total
             if limit is None and is_large and available_memory() < _LAST_RESERVE * total:
-                raise Lost("was using up the machine's memory. --player-memory sets another limit.")
+                raise ProcessLost(
+                    "was using up the machine's memory. --player-memory sets another limit."
+                )
 
 
-def within(
-    player: object, function: Callable[..., Result], *arguments: Any, seconds: float | None = None
-) -> Result:
-    """Return `function(player, *arguments)`, called in the process where the player is.
-
-    Any failure is raised as `Trouble`. `seconds` limits only a player in a subprocess.
-    """
-    if not isinstance(player, Apart):
-        return _call(function, player, *arguments)
-    return player.run(function, *arguments, seconds=seconds)
-
-
-def _call(function: Callable[..., Result], *arguments: Any) -> Result:
-    try:
-        return function(*arguments)
-    except Trouble:
-        raise
-    except (Exception, SystemExit) as error:
-        raise Trouble(f"{raised(error)}.") from error
-
-
-def _ending(status: int | None) -> Lost:
+def _ending(status: int | None) -> ProcessLost:
     """Return the error that describes how a process with this exit status ended."""
     if status is None or status >= 0:
-        return Lost("closed its pipe." if status is None else f"exited with the status {status}.")
+        return ProcessLost(
+            "closed its pipe." if status is None else f"exited with the status {status}."
+        )
     name = next((each.name for each in signal.Signals if each == -status), f"signal {-status}")
-    if name in ("SIGKILL", "SIGTERM"):
-        return Killed(f"was killed by {name}{', perhaps for its memory' * (name == 'SIGKILL')}.")
-    return Lost(f"crashed with {name}.")
+    if name == "SIGKILL":
+        return ProcessKilled("was killed by SIGKILL, perhaps for its memory.")
+    if name == "SIGTERM":
+        return ProcessKilled("was killed by SIGTERM.")
+    return ProcessLost(f"crashed with {name}.")
 
 
-def _for_the_pipe(argument: object) -> object:
-    """Return the argument, with a context's `history` replaced by a request to the parent.
+class _RngState(NamedTuple):
+    """A generator as it crosses the pipe. Pickling it may lose the seeds that it spawns from."""
 
-    Histories are long and seldom read, so they are sent only when they are asked for.
-    """
-    if isinstance(argument, Context):
+    seeds: Any
+    state: Any
+
+
+def _pack(argument: object) -> object:
+    """Return a call's argument in the form in which it is sent to the subprocess."""
+    if isinstance(argument, np.random.Generator):
+        return _RngState(argument.bit_generator.seed_seq, argument.bit_generator.state)
+    if isinstance(argument, Context):  # histories are long and seldom read, so they go on request
         return dataclasses.replace(argument, history=_history_from_parent)
     return argument
+
+
+def _unpack(sent: object) -> object:
+    """Return the argument that `_pack` was given."""
+    if not isinstance(sent, _RngState):
+        return sent
+    rng = np.random.default_rng(sent.seeds)
+    rng.bit_generator.state = sent.state
+    return rng
+
+
+def _change_of(argument: object) -> object:
+    """Return what a call may have changed in an argument: a generator's state, or notes."""
+    if isinstance(argument, np.random.Generator):
+        return _pack(argument)
+    return argument.notes if isinstance(argument, Context) else None
+
+
+def _apply_change(argument: object, change: Any) -> None:
+    """Change the parent's argument as the subprocess changed its copy."""
+    if isinstance(argument, np.random.Generator):
+        argument.bit_generator.state = change.state
+        seeds: Any = argument.bit_generator.seed_seq
+        seeds.spawn(change.seeds.n_children_spawned - seeds.n_children_spawned)
+    elif isinstance(argument, Context):
+        argument.notes.update(change)
 
 
 def _history_or_error(context: Context, row: int) -> list[Event] | UnoError:
@@ -219,6 +288,19 @@ def _history_or_error(context: Context, row: int) -> list[Event] | UnoError:
 _parent: Connection
 _own_pid = 0
 _talking = threading.RLock()  # the player may have threads
+
+
+def _describe_process(player: Player, module: str | None) -> PlayerInfo:
+    """Return the player's `info`, with the files and variables that this process has read."""
+    opened = {
+        Path(name) for name, mark in process_dependencies(player.policy).files if mark != ABSENT
+    }
+    source = getattr(sys.modules.get(module or ""), "__file__", None)
+    return player.info._replace(
+        files=tuple(sorted(filter(Path.is_file, opened | {*user_modules().values()}))),
+        module_file=Path(source) if source and source.endswith(".py") else None,
+        variables=process_variables(),
+    )
 
 
 def _history_from_parent(row: int) -> list[Event]:
@@ -257,16 +339,16 @@ def _say(kind: int, content: object) -> None:
             _parent.send((kind, content))
 
 
-def _serve(pipe: Connection, make: Callable[[], object]) -> None:
+def _serve(pipe: Connection, make: Callable[[], Policy]) -> None:
     """Run the subprocess: make the player, then answer the parent's calls for ever."""
     global _parent, _own_pid
     _parent, _own_pid = pipe, os.getpid()
     with contextlib.suppress(OSError):  # Linux then kills it first, if memory runs out
         Path("/proc/self/oom_score_adj").write_text("1000")
     event.register("numba:compiler_lock", _Compiling())
-    watch_process()
+    record_process()
     try:
-        player = make()
+        player = Player(make())
     except UnoError as error:
         _say(_REFUSED, str(error))
         return
@@ -275,10 +357,12 @@ def _serve(pipe: Connection, make: Callable[[], object]) -> None:
         with contextlib.suppress(OSError, AttributeError, ValueError):
             sys.stdout.flush()  # it is never given the time to end by itself
         _say(*reply)
-        function, arguments = pipe.recv()
+        function, sent = pipe.recv()
+        arguments = [_unpack(each) for each in sent]
         try:
-            reply = _DONE, _call(function, player, *arguments)
-        except Trouble as trouble:
-            reply = _TROUBLE, trouble
+            result = player.call_once(function, *arguments)
+            reply = _DONE, (result, [_change_of(each) for each in arguments])
+        except PlayerFault as fault:
+            reply = _FAULT, fault
         except BaseException as error:
-            reply = _TROUBLE, Trouble(f"{raised(error)}.")
+            reply = _FAULT, PlayerFault(f"{describe_exception(error)}.")

@@ -16,7 +16,7 @@ from uno_env.text.prompt import describe, question
 
 from ..support.terminal import notify
 from .endpoint import Endpoint
-from .faults import Unusable
+from .faults import FatalFault
 from .journal import current_step
 
 MAX_CONCURRENCY, MAX_PATIENCE = 1024, 1_000_000
@@ -43,7 +43,7 @@ class TextPlayer:
         UnoError: `ask` is not callable, or another argument is invalid.
     """
 
-    wants_context = True
+    wants_context = reads_text = True
 
     def __init__(
         self,
@@ -78,7 +78,7 @@ class TextPlayer:
             `[n]`, a legal action id for each row.
 
         Raises:
-            Unusable: `ask` returned neither text nor None, raised twice for one prompt with an
+            FatalFault: `ask` returned neither text nor None, raised twice for one prompt with an
                 error that is not temporary, or gave no answer for `patience` seconds.
         """
         seen, legal = checked_inputs(observations, masks)
@@ -101,7 +101,7 @@ class TextPlayer:
         try:
             # With a concurrency of 1, `ask` runs in the calling thread, which some models require.
             decided = list((threads.map if self.concurrency > 1 else map)(decide, rows))
-        except Unusable:
+        except FatalFault:
             threads.shutdown(cancel_futures=True)  # so calls under way reach the journal
             raise
         finally:

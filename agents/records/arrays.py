@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uno_env import GameBatch, UnoError
-from uno_env.seating import concede
+from uno_env.runner import concede
 from uno_env.support.arrays import Array
 
 from .file import read_records

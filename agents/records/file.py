@@ -100,8 +100,8 @@ def _deal_line(game: Game, players: Sequence[str]) -> Line:
 def _play(game: Game, move: Move) -> Line:
     """Make the move, and return its line."""
     line: Line = {"seat": game.to_move, "phase": game.phase, "action": move.action}
-    thoughts = {"probabilities": move.probabilities, "win_chance": move.win_chance}
-    line |= {key: value for key, value in thoughts.items() if value is not None}
+    outputs = {"probabilities": move.probabilities, "win_chance": move.win_chance}
+    line |= {key: value for key, value in outputs.items() if value is not None}
     said = {"replies": list(move.replies), "random": move.is_random}
     line |= {key: value for key, value in said.items() if value}
     rounds = game.rounds

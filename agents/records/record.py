@@ -7,16 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from uno_env import Game, Policy, Rules, UnoError
-from uno_env.history import Context, Note, given
-from uno_env.policy import forget, wants_context
-from uno_env.seating import concede
+from uno_env import Game, Rules, UnoError
+from uno_env.history import Context, Note
+from uno_env.observations import compact_observations
+from uno_env.runner import concede
 from uno_env.support.arrays import Array
 
-from ..players.adapter import Guest
-from ..players.faults import Trouble
-from ..players.protocols import HasProbabilities, HasWinChances
-from ..players.runner import Caller
+from ..players.faults import PlayerFault
+from ..players.player import Player
+from ..players.runner import PlayerRunner
 
 _DIGITS = 4
 
@@ -97,17 +96,17 @@ class Transcript:
     notes: dict[int, Note] = field(default_factory=dict)  # by place in `actions`
     forfeited_to: int | None = None
 
-    def add(self, action: int, caller: Caller | None = None, row: int = 0) -> None:
+    def add(self, action: int, runner: PlayerRunner | None = None, row: int = 0) -> None:
         """Append an action, or note the forfeit that took its place.
 
-        `caller` is the policy runner that has just chosen the action for the game in `row`, if any.
+        `runner` has just chosen the action for the game in `row`, if any.
         Its note on the decision (replies, or a move at random) is kept too.
         """
-        if caller is not None and row in caller.conceded:
-            self.forfeited_to = caller.conceded[row]
+        if runner is not None and row in runner.conceded:
+            self.forfeited_to = runner.conceded[row]
             return
-        if caller is not None and row in caller.notes:
-            self.notes[len(self.actions)] = caller.notes[row]
+        if runner is not None and row in runner.notes:
+            self.notes[len(self.actions)] = runner.notes[row]
         self.actions.append(int(action))
 
     @classmethod
@@ -150,39 +149,44 @@ def record_game(
     return Record(rules, game.seed, tuple(players), tuple(moves), winner)
 
 
-def with_thoughts(record: Record, guests: Sequence[Guest | None]) -> Record:
+def with_policy_outputs(record: Record, players: Sequence[Player | None]) -> Record:
     """Return the record with the probabilities and win chances of the players that give them.
 
-    `guests` has the loaded player of each seat, or None for a seat that is to stay as it is.
+    `players` has the player of each seat, or None for a seat that is to stay as it is.
     """
-    for seat, guest in enumerate(guests):
+    for seat, player in enumerate(players):
         steps = sum(move.seat == seat for move in record.moves)
-        if steps and guest is not None and guest.facts.has_thoughts:
+        if steps and player and has_policy_outputs(player):
             try:
-                record = guest.run_again_if_killed(_thought_over, record, seat, decisions=steps)
-            except Trouble as trouble:
+                record = player.call(_with_outputs_of_seat, record, seat, decisions=steps)
+            except PlayerFault as fault:
                 raise UnoError(
-                    f"{guest.label} {trouble} It was judging seat {seat} of the game with the "
+                    f"{player.label} {fault} It was judging seat {seat} of the game with the "
                     f"seed {record.seed}."
-                ) from trouble.__cause__
+                ) from fault.__cause__
     return record
 
 
-def _thought_over(policy: Policy, record: Record, seat: int) -> Record:
-    """Return the record with the policy's probabilities and win chances on one seat's moves.
+def has_policy_outputs(player: Player) -> bool:
+    """Whether the player gives probabilities or win chances, which a record can hold."""
+    return bool(player.probabilities or player.win_chances)
 
-    This runs in the player's process. A player with a memory is asked in the order of play, and any
-    other in one batch.
+
+def _with_outputs_of_seat(player: Player, record: Record, seat: int) -> Record:
+    """Return the record with the player's probabilities and win chances on one seat's moves.
+
+    A player with a memory is asked in the order of play, and any other in one batch.
     """
     game, moves, asked = Game(record.rules, record.seed), list(record.moves), []
     for step, move in enumerate(moves):
         if move.seat == seat:
-            context = game.context() if wants_context(policy) else None
+            context = game.context() if player.wants_context else None
             asked.append((step, *game.observe(seat), context))
         game.step(move.action)
-    for part in [[each] for each in asked] if wants_context(policy) else [asked]:
+    for part in [[each] for each in asked] if player.wants_context else [asked]:
         steps, observations, masks, contexts = zip(*part, strict=True)
-        weights, chances = _thoughts(policy, np.stack(observations), np.stack(masks), contexts[0])
+        compact = compact_observations(np.stack(observations))
+        weights, chances = _outputs(player, compact, np.stack(masks), contexts[0])
         for row, step in enumerate(steps):
             legal = np.flatnonzero(masks[row])
             moves[step] = dataclasses.replace(
@@ -193,24 +197,21 @@ def _thought_over(policy: Policy, record: Record, seat: int) -> Record:
                 win_chance=None if chances is None else float(chances[row]),
             )
     if context := asked[-1][-1]:
-        forget(policy, context.keys)
+        player.forget(context.keys)
     return dataclasses.replace(record, moves=tuple(moves))
 
 
-def _thoughts(
-    policy: Policy, observations: Array, masks: Array, context: Context | None
+def _outputs(
+    player: Player, compact: Array, masks: Array, context: Context | None
 ) -> tuple[Array | None, Array | None]:
     """Return the probabilities `[n, actions]` and win chances `[n]`, or None if absent."""
     weights = chances = None
-    if isinstance(policy, HasProbabilities):
-        answer = policy.probabilities(observations.copy(), masks.copy(), *given(context))
-        weights, context = (
-            _shares("probabilities", answer, masks.shape),
-            context and context.again(),
-        )
-    if isinstance(policy, HasWinChances):
-        answer = policy.win_chances(observations.copy(), masks.copy(), *given(context))
-        chances = _shares("win_chances", answer, (len(masks),))
+    if player.probabilities:
+        answer = player.probabilities(compact.copy(), masks, context)
+        weights = _shares("probabilities", answer, masks.shape)
+        context = context and context.again()
+    if player.win_chances:
+        chances = _shares("win_chances", player.win_chances(compact, masks, context), (len(masks),))
     return weights, chances
 
 
@@ -218,7 +219,7 @@ def _shares(method: str, answer: Array, shape: tuple[int, ...]) -> Array:
     """Return a player's answer rounded, after checking its shape and that it lies from 0 to 1."""
     shares = np.asarray(answer, np.float64).round(_DIGITS)
     if shares.shape != shape or not ((shares >= 0) & (shares <= 1)).all():
-        raise Trouble(
+        raise PlayerFault(
             f"failed: {method} must return numbers from 0 to 1, in an array of shape {shape}."
         )
     return shares

@@ -6,7 +6,7 @@
 
 from typing import TypeAlias
 
-from ..players.faults import LAPSES, lapse_words
+from ..players.faults import FALLBACKS, describe_fallbacks
 from ..support.terminal import printable
 from ..tournament.results import Entry
 from ..tournament.statistics import BETTER, ERROR_RATE
@@ -125,12 +125,12 @@ def sequential_test(results: Entry) -> str:
 
 def mark(matchup: Entry) -> str:
     """Return the mark for a win rate in whose games either side lapsed, and otherwise ""."""
-    return LAPSE_MARK * any(matchup[name] or matchup[f"opponent_{name}"] for name in LAPSES)
+    return LAPSE_MARK * any(matchup[name] or matchup[f"opponent_{name}"] for name in FALLBACKS)
 
 
 def lapse_notes(results: Entry) -> dict[str, str]:
     """Return a sentence on the lapses of each player that had any, by label."""
-    notes = {each["player"]: lapse_words(each) for each in results["lapses"]}
+    notes = {each["player"]: describe_fallbacks(each) for each in results["lapses"]}
     return {label: f"{label} {words}." for label, words in notes.items() if words}
 
 

@@ -6,16 +6,16 @@ from typing import cast
 
 import numpy as np
 
-from uno_env import Policy, ScriptedPlayer
+from uno_env import GameBatch, Policy, ScriptedPlayer
 
 from ..algorithms.games import Entry
 from ..models.model import Model
 from ..models.weights import load_tensors, tensors_of
-from ..players.adapter import Guest, invite, source_of
 from ..players.faults import COUNTED
-from ..players.loader import spec_or_note
+from ..players.loader import load_player
 from ..players.neural import NetworkPlayer, Snapshot
-from ..players.runner import Ledger, Visitor
+from ..players.player import Player
+from ..players.runner import PlayerRunner, PlayerStats
 from ..players.spec import PAST, STYLES
 from ..players.styles import Styles
 from ..support.storage import hash_if_any
@@ -50,34 +50,43 @@ class PastSelves:
                     load_tensors(player.network, tensors_of(network))
 
 
+class _CheckedOpponent:
+    """An entry of an `OpponentPool` that is run by a `PlayerRunner`, which checks its moves."""
+
+    def __init__(self, player: Player, stats: PlayerStats):
+        self._player, self._stats, self.wants_context = player, stats, player.wants_context
+
+    def make_runner(self, games: GameBatch) -> PlayerRunner:
+        return PlayerRunner(self._player, games, stats=self._stats, is_endless=True)
+
+
 class Opponents:
     """The players of a plan's opponents, as `entries`, with the `hashes` of their files.
 
     `own` gives the players that `self` and `past` stand for. A repeated entry is loaded once.
+    `checked` lists the players that may fail, and `stats` has their totals.
     """
 
     def __init__(self, plan: RunPlan, own: dict[str, Entry]):
-        self.ledger, self.visitors = Ledger(), list[Visitor]()  # one ledger for all visitors
+        self.stats, self.checked = PlayerStats(), list[Player]()
         loaded: dict[object, tuple[Entry, Path | None]] = {key: (own[key], None) for key in own}
         if STYLES in plan.opponents:
             loaded[STYLES] = [cast(Policy, Styles())], None
         keys = [each if isinstance(each, str) else id(each) for each in plan.opponents]
         for key, each in zip(keys, plan.opponents, strict=True):
             if key not in loaded:
-                guest = invite(
-                    spec_or_note(each), each, plan.tables[0], plan.trust_code, plan.handling
-                )
-                loaded[key] = [self._member(guest)], source_of(each, guest.facts)
+                player = load_player(each, plan.tables[0], plan.trust_code, plan.fault_policy)
+                loaded[key] = [self._member(player)], player.source
         self.entries = [loaded[key][0] for key in keys]
         self.hashes = [hash_if_any(loaded[key][1]) for key in keys]
 
-    def take_lapses(self) -> list[int]:
-        """Return and reset the counts of decisions and faults, in the order of `COUNTED`."""
-        return [self.ledger.counts.pop(name, 0) for name in COUNTED]
+    def take_counts(self) -> list[int]:
+        """Return and reset the counts of decisions and fallbacks, in the order of `COUNTED`."""
+        return [self.stats.counts.pop(name, 0) for name in COUNTED]
 
-    def _member(self, guest: Guest) -> Policy:
-        """Return a scripted or network player as it is, and any other in a checking `Visitor`."""
-        if type(guest.player) not in (ScriptedPlayer, NetworkPlayer):
-            self.visitors.append(Visitor(guest, self.ledger))
-            return cast(Policy, self.visitors[-1])
-        return cast(Policy, guest.player)
+    def _member(self, player: Player) -> Policy:
+        """Return the player as a pool's member. Our scripts and networks need no checking."""
+        if type(player.policy) in (ScriptedPlayer, NetworkPlayer):
+            return cast(Policy, player.policy)
+        self.checked.append(player)
+        return cast(Policy, _CheckedOpponent(player, self.stats))

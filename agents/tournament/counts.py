@@ -11,8 +11,8 @@ from uno_env import UnoError
 from uno_env.batch import Outcomes
 from uno_env.support.arrays import Array
 
-from ..players.faults import LAPSES
-from ..players.runner import Ledger
+from ..players.faults import FALLBACKS
+from ..players.runner import PlayerStats
 from .statistics import Interval, Share
 
 # All line-ups play the same deals, so their results are correlated. Deal number `d` is counted in
@@ -44,7 +44,7 @@ class Counts:
     habits: Array  # [sides, habits, 2]: times and chances
     decisions: Array  # [sides]
     nanoseconds: Array  # [sides]
-    lapses: Array  # [sides, kinds]: second questions, moves at random and forfeits (`LAPSES`)
+    lapses: Array  # [sides, kinds]: second questions, moves at random and forfeits (`FALLBACKS`)
 
     def __add__(self, other: "Counts") -> "Counts":
         return Counts(**{name: getattr(self, name) + getattr(other, name) for name in _FIELDS})
@@ -72,14 +72,14 @@ class Counts:
 
     def lapses_of(self, side: int) -> dict[str, int]:
         """Return a side's number of decisions and of each kind of lapse, by name."""
-        lapses = dict(zip(LAPSES, self.lapses[side].tolist(), strict=True))
+        lapses = dict(zip(FALLBACKS, self.lapses[side].tolist(), strict=True))
         return {"decisions": int(self.decisions[side]), **lapses}
 
     def check(self, sides: int, seats: int) -> None:
         """Raise `UnoError` unless counts from a file add up, and fit so many sides and seats."""
         shapes = (
             *((BLOCKS,), (BLOCKS, sides, seats), (sides, seats + 1), (2 * seats + 1,), ()),
-            *((sides,), (sides, len(HABITS), 2), (sides,), (sides,), (sides, len(LAPSES))),
+            *((sides,), (sides, len(HABITS), 2), (sides,), (sides,), (sides, len(FALLBACKS))),
         )
         arrays = [getattr(self, name) for name in _FIELDS]
         if tuple(each.shape for each in arrays) != shapes or not (
@@ -102,15 +102,15 @@ _FIELDS = tuple(field.name for field in dataclasses.fields(Counts))
 
 
 def count_games(
-    outcomes: Outcomes, seating: Array, first_deal: int, ledgers: Sequence[Ledger]
+    outcomes: Outcomes, seating: Array, first_deal: int, stats: Sequence[PlayerStats]
 ) -> Counts:
     """Return the counts of a batch of finished games, in which each deal's games are adjacent.
 
-    `seating` is `[games, seats]`, the side in each seat. `ledgers` has each side's decisions, time
-    and lapses.
+    `seating` is `[games, seats]`, the side in each seat. `stats` has each side's decisions, time
+    and fallbacks.
     """
     games, seats = seating.shape
-    sides, deals = len(ledgers), games // seats
+    sides, deals = len(stats), games // seats
     holds = seating == np.arange(sides)[:, None, None]
     won = holds & (outcomes.winner[:, None] == np.arange(seats))
     by_deal = won.reshape(sides, deals, seats, seats).sum(axis=2)
@@ -127,13 +127,13 @@ def count_games(
         rounds=np.array(outcomes.rounds.sum()),
         points=np.array([outcomes.points[own].sum() for own in holds]),
         habits=np.array([(habits * own).sum(axis=(2, 3), dtype=np.int64) for own in holds]),
-        decisions=np.array([each.counts["decisions"] for each in ledgers]),
-        nanoseconds=np.array([each.counts["nanoseconds"] for each in ledgers]),
-        lapses=np.array([[each.counts[kind] for kind in LAPSES] for each in ledgers], np.int64),
+        decisions=np.array([each.counts["decisions"] for each in stats]),
+        nanoseconds=np.array([each.counts["nanoseconds"] for each in stats]),
+        lapses=np.array([[each.counts[kind] for kind in FALLBACKS] for each in stats], np.int64),
     )
 
 
 def lapse_columns(own: Array, theirs: Array) -> dict[str, int]:
     """Name both sides' lapse counts, as in `forfeits` and `opponent_forfeits`."""
-    names = [*LAPSES, *(f"opponent_{name}" for name in LAPSES)]
+    names = [*FALLBACKS, *(f"opponent_{name}" for name in FALLBACKS)]
     return dict(zip(names, [*own.tolist(), *theirs.tolist()], strict=True))

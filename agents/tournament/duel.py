@@ -8,8 +8,8 @@ from uno_env.rules import RulesLike
 from uno_env.support.arrays import MAX_SEED
 from uno_env.support.errors import quoted, whole_number
 
-from ..players.adapter import Guest
-from ..players.faults import lapse_words
+from ..players.faults import describe_fallbacks
+from ..players.player import Player
 from ..support.terminal import notify
 from .counts import Counts
 from .play import ChunkRunner
@@ -73,19 +73,19 @@ def win_rate(
     Raises:
         UnoError: If an argument is invalid, or a player fails or takes an illegal action.
     """
-    guests = []
+    players = []
     for name, given in {"player": player, "opponent": opponent}.items():
         if not isinstance(given, Policy):
             raise UnoError(
                 f"{name} must have an act method, and {quoted(given)} has none. "
                 "uno_agents.load(spec, rules) makes a player from its name."
             )
-        guests.append(Guest(name, given))
-    counts = play_duel(guests[0], guests[1], rules, games, seed)
+        players.append(Player(given, name))
+    counts = play_duel(players[0], players[1], rules, games, seed)
     result = win_rate_of(counts)
-    for side, guest in enumerate(guests):
-        if lapses := lapse_words(counts.lapses_of(side)):
-            result.lapses += (f"The {guest.label} {lapses}",)
+    for side, each in enumerate(players):
+        if lapses := describe_fallbacks(counts.lapses_of(side)):
+            result.lapses += (f"The {each.label} {lapses}",)
             notify(f"{result.lapses[-1]}.")
     return result
 
@@ -97,8 +97,8 @@ def win_rate_of(counts: Counts) -> WinRate:
 
 
 def play_duel(
-    player: Guest,
-    opponent: Guest,
+    player: Player,
+    opponent: Player,
     rules: RulesLike,
     games: int,
     seed: int,
@@ -112,8 +112,8 @@ def play_duel(
     resolved = Rules.resolve(rules)
     deals = deals_for(whole_number("games", games, 1, MAX_GAMES), resolved)
     seed = whole_number("seed", seed, 0, MAX_SEED)
-    guests = {"player": player, "opponent": opponent}
-    runner, lineup = ChunkRunner(resolved, guests), lineups_for(list(guests), resolved)[0]
+    players = {"player": player, "opponent": opponent}
+    runner, lineup = ChunkRunner(resolved, players), lineups_for(list(players), resolved)[0]
     total = None
     for part in cut(0, deals, chunk_deals(chunk_games, resolved)):
         counts = runner.play(Chunk(lineup, seed, part)).counts

@@ -1,26 +1,32 @@
 """Who is entered in a tournament: players and groups of runs, as users name or give them."""
 
 import glob
+import operator
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from uno_env import UnoError
 from uno_env.support.errors import quoted
 
-from ..players.loader import Player, known_spec
+from ..players.loader import PlayerLike, known_spec
 from ..players.spec import spec_of, split_label
 from ..support.run_files import PLAN_FILE, run_of
+from ..support.storage import Formats, read_json
 from .entrants import Entrant
 from .groups import Group
 
 _WEIGHTS = (".safetensors", ".zip")
+# Every format of `run.json` has the seed under the same key.
+_SEED_READERS = Formats[Callable[[Any], int]](
+    dict.fromkeys((1, 2, 3), lambda stored: operator.index(stored["seed"]))
+)
 
 
 def labelled(
     entrants: Any, group: Any, dropped: Sequence[str] = ()
-) -> tuple[dict[str, Player], tuple[Group, ...]]:
+) -> tuple[dict[str, PlayerLike], tuple[Group, ...]]:
     """Return every player by its label, the groups' runs included, and the groups.
 
     `entrants` and `group` are as `evaluate` takes them. The labels in `dropped` are left out.
@@ -45,7 +51,7 @@ def labelled(
         labels = tuple(label for label, _ in members)
         groups.append(Group(name, (*(sources if is_found else map(glob.escape, labels)),), labels))
         pairs += members
-    players: dict[str, Player] = {}
+    players: dict[str, PlayerLike] = {}
     for label, each in pairs:
         if label in players:
             other = f"other={known_spec(each) or '...'}"
@@ -74,9 +80,7 @@ def _training_seed(entrant: Entrant) -> int | None:
         return None
     if not (file := run_of(entrant.source) / PLAN_FILE).is_file():
         return None
-    from ..runs.run_folder import read_plan_file
-
-    return read_plan_file(file).seed
+    return read_json(file, _SEED_READERS)
 
 
 def _by_name(group: Any) -> dict[str, list[Any]]:
@@ -94,7 +98,7 @@ def _by_name(group: Any) -> dict[str, list[Any]]:
     return named
 
 
-def _members(name: str, source: Any) -> list[tuple[str | None, Player]]:
+def _members(name: str, source: Any) -> list[tuple[str | None, PlayerLike]]:
     """Return `(label, player)` for each run that a pattern matches, or for a given player."""
     if not isinstance(source, str | os.PathLike):
         return [(known_spec(_player(source)), _player(source))]
@@ -106,7 +110,7 @@ def _members(name: str, source: Any) -> list[tuple[str | None, Player]]:
     return [(spec_of(run), run) for run in runs]
 
 
-def _named(given: Any) -> tuple[str, Player]:
+def _named(given: Any) -> tuple[str, PlayerLike]:
     """Return a label and the player. The label is its spec, or else the name of its class."""
     player = _player(given)
     return known_spec(player) or type(player).__name__, player

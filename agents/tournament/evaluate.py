@@ -6,15 +6,15 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from uno_env import UnoError
+from uno_env import Rules, UnoError
 from uno_env.rules import RulesLike
 from uno_env.support.arrays import MAX_SEED
 from uno_env.support.errors import quoted, unknown_name, whole_number
 from uno_env.support.files import user_path
 
-from ..players.adapter import Guest, closing
-from ..players.faults import Fault, Handling
-from ..players.loader import Player
+from ..players.faults import STRICT, FaultPolicy, FaultReport
+from ..players.loader import PlayerLike, load_player
+from ..players.player import Player, closing
 from ..records.file import write_records
 from ..records.record import Record
 from ..reports.latex import write_latex
@@ -25,11 +25,11 @@ from ..support.storage import write_json
 from ..support.tables import table_of
 from ..support.terminal import command_line, notify
 from ..ui.replay_page import write_replay_page
-from .entrants import enter
+from .entrants import Entrant, entrant_of
 from .entries import labelled, listed, with_seeds
 from .opening import Consent, open_default_folder, open_folder
 from .plan import TournamentPlan, games_and_margin
-from .play import ChunkRunner
+from .play import MOST_KEPT_RUNNING, ChunkRunner
 from .recordings import recorded_games, recording_name
 from .results import compile_results
 from .runner import Workers, play_tournament
@@ -37,6 +37,7 @@ from .sameness import Examiner
 from .schedule import Lineup
 from .workers.cluster import check_cluster
 
+MAX_ENTRANTS = 64
 RESULTS_FILE, CSV_FILE, REPORT_FILE = "results.json", "results.csv", "report.html"
 GROUPS_FILE, GAMES_FOLDER, LATEX_FOLDER = "groups.csv", "games", "latex"
 _TABLES = {CSV_FILE: "matchups", GROUPS_FILE: "group_matchups", "partners.csv": "partnerships"}
@@ -64,7 +65,7 @@ class Results(SimpleNamespace):
 
 
 def evaluate(
-    entrants: Mapping[str, Player] | Sequence[Player] = (),
+    entrants: Mapping[str, PlayerLike] | Sequence[PlayerLike] = (),
     *,
     rules: RulesLike = "classic",
     players: int | None = None,
@@ -140,7 +141,7 @@ def evaluate(
         UnoError: If an argument is invalid, or if `out` is in use, holds another tournament, or
             holds games of a player that has changed or is no longer entered.
     """
-    handling = Handling().changed(locals())
+    fault_policy = FaultPolicy.of(on_fault, decision_seconds, player_memory)
     table = table_of(rules, players, set)
     games, margin = games_and_margin(games, precision, sprt, margin)
     seed = whole_number("--seed", seed, 0, MAX_SEED)
@@ -148,23 +149,50 @@ def evaluate(
     given, groups = labelled(entrants, group, listed(drop))
     consent = Consent(listed(drop), listed(replace), listed(reuse))
     _check_consent(consent, given, has_out=out is not None)
-    entered, guests = enter(given, table, trust_code, handling)
+    entered, loaded = enter(given, table, trust_code, fault_policy)
     # One torch thread: each core plays its own games, and torch's sums vary with the thread count.
-    with closing(guests.values()), torch_threads(1):
+    with closing(loaded.values()), torch_threads(1):
         groups = tuple(with_seeds(each, entered) for each in groups)
         plan = TournamentPlan(
-            table, entered, games, seed, bool(mixed), margin, record, anchor, groups, handling
+            table, entered, games, seed, bool(mixed), margin, record, anchor, groups, fault_policy
         )
         cores = _cores_for(plan, threads, ray_address is not None)
         path = None if out is None else user_path(out)
-        results = run_tournament(plan, guests, path, cores, ray_address, latex, consent)
+        results = run_tournament(plan, loaded, path, cores, ray_address, latex, consent)
     for fault in results.faults:
         notify(
-            f"Error: {Fault(**fault)}\nIts matchups are marked failed. Mend it or leave it out, "
-            f"and run this again with --out {command_line([results.folder])} to keep the other "
-            "games. --on-fault lets it play on."
+            f"Error: {FaultReport(**fault)}\nIts matchups are marked failed. Mend it or leave it "
+            f"out, and run this again with --out {command_line([results.folder])} to keep the "
+            "other games. --on-fault lets it play on."
         )
     return results
+
+
+def enter(
+    given: Mapping[str, PlayerLike],
+    rules: Rules,
+    trust_code: bool = False,
+    fault_policy: FaultPolicy = STRICT,
+) -> tuple[tuple[Entrant, ...], dict[str, Player]]:
+    """Load the players, and return their entrants and the players by label, which need closing."""
+    if not 2 <= len(given) <= MAX_ENTRANTS:
+        raise UnoError(
+            f"A tournament takes 2 to {MAX_ENTRANTS} players, not {len(given)}. "
+            "Name them like this: runs/first greedy casual"
+        )
+    loaded: dict[str, Player] = {}
+    try:
+        for label, each in given.items():
+            loaded[label] = load_player(
+                each, rules, trust_code, fault_policy, label=label, may_fail=True
+            )
+            if len(loaded) > MOST_KEPT_RUNNING:
+                loaded[label].close()
+        return tuple(entrant_of(given[label], loaded[label]) for label in given), loaded
+    except BaseException:
+        for player in loaded.values():
+            player.close()
+        raise
 
 
 def _check_consent(consent: Consent, labels: Collection[str], has_out: bool) -> None:
@@ -193,7 +221,7 @@ def _cores_for(plan: TournamentPlan, threads: int | None, is_on_cluster: bool) -
         if cores > 1:
             notify(f"{stuck} cannot be pickled for other processes, so one core plays.")
         cores = 1
-    for reader in (each.label for each in plan.entrants if each.facts.reads_text):
+    for reader in (each.label for each in plan.entrants if each.info.reads_text):
         if threads is None and not is_on_cluster:
             return 1
         if cores > 1 or is_on_cluster:
@@ -203,7 +231,7 @@ def _cores_for(plan: TournamentPlan, threads: int | None, is_on_cluster: bool) -
 
 def run_tournament(
     plan: TournamentPlan,
-    guests: Mapping[str, Guest],
+    loaded: Mapping[str, Player],
     out: Path | None,
     cores: int = 1,
     ray_address: str | None = None,
@@ -212,13 +240,13 @@ def run_tournament(
 ) -> Results:
     """Play the games that the folder lacks, then write and return the results.
 
-    `guests` has the loaded players by label. If `out` is None, the plan's default folder is used.
+    `loaded` has the players by label. If `out` is None, the plan's default folder is used.
     """
     plan.lineups  # noqa: B018  # refuses too many line-ups before the folder is made
     if ray_address is not None:
         check_cluster(ray_address)
-    workers = Workers(ChunkRunner(plan.rules, guests), cores, ray_address)
-    examiner = Examiner(guests, workers)
+    workers = Workers(ChunkRunner(plan.rules, loaded), cores, ray_address)
+    examiner = Examiner(loaded, workers)
     with (
         open_folder(out, plan, examiner, consent) if out else open_default_folder(plan, examiner)
     ) as folder:
@@ -239,7 +267,7 @@ def run_tournament(
         moves = {lineup: each.transcripts for lineup, each in tallies.items() if each.transcripts}
         results["recordings"] = [
             _write_recording(out, lineup, records)
-            for lineup, records in recorded_games(plan, guests, moves, notify)
+            for lineup, records in recorded_games(plan, loaded, moves, notify)
         ]
         write_json(out / RESULTS_FILE, results)
         write_report(out / REPORT_FILE, results, plan)

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ..players.inputs import Inputs
 from ..records.record import Transcript
 from ..support.storage import Formats
+from ..support.user_code.dependencies import Dependencies
 from .schedule import Lineup
 
 
@@ -27,7 +27,7 @@ class Evidence:
     # A random id in the file names of the player's results. A changed player gets a new one, so
     # its earlier results are neither counted nor overwritten.
     edition: str = field(default_factory=lambda: uuid.uuid4().hex)
-    inputs: Inputs = field(default_factory=Inputs)
+    inputs: Dependencies = field(default_factory=Dependencies)
     state: str | None = None  # `state_hash` before play; None if nothing is known of the player
     sample: Sample | None = None
     is_vouched_for: bool = False  # whether `--reuse` has kept games without a check
@@ -60,7 +60,7 @@ UNKNOWN = Evidence(edition="")
 
 def _evidence_of_format_1(stored: Any) -> Evidence:
     files, variables = (frozenset(map(tuple, stored[key])) for key in ("files", "variables"))
-    inputs = Inputs(files, variables, frozenset(stored["written"]), bool(stored["is_opaque"]))
+    inputs = Dependencies(files, variables, frozenset(stored["written"]), bool(stored["is_opaque"]))
     sample = stored["sample"] and _sample_of_format_1(stored["sample"])
     return Evidence(stored["edition"], inputs, stored["state"], sample, stored["is_vouched_for"])
 

@@ -11,7 +11,7 @@ from uno_env import Rules, UnoError
 from uno_env.support.errors import quoted
 from uno_env.support.files import write_atomically
 
-from ..players.faults import LAPSES, Fault, Handling
+from ..players.faults import FALLBACKS, FaultPolicy, FaultReport
 from ..records.record import Transcript
 from ..support.storage import Formats, read_json, write_json
 from ..support.terminal import command_line, notify
@@ -40,7 +40,7 @@ class Tally:
     whole: Counts | None = None
     short: Counts | None = None
     transcripts: tuple[Transcript, ...] = ()
-    faults: tuple[Fault, ...] = ()  # each player's first fault that `--on-fault` played past
+    faults: tuple[FaultReport, ...] = ()  # each player's first fault that `--on-fault` played past
 
     @property
     def counts(self) -> Counts | None:
@@ -77,7 +77,7 @@ class _Entered(NamedTuple):
     record: int
     identities: dict[str, str]  # by label, of the players that may not change unasked
     replaceable: list[str]  # the labels of those that may
-    handling: Handling
+    fault_policy: FaultPolicy
 
 
 def _entered_of_format_1(stored: Any) -> _Entered:
@@ -91,12 +91,12 @@ def _entered_of_format_2(stored: Any) -> _Entered:
         record=int(stored["record"]),
         identities={k: v for k, v in stored["players"].items() if k not in stored["replaceable"]},
         replaceable=list(stored["replaceable"]),
-        handling=Handling().changed(stored),
+        fault_policy=FaultPolicy().changed(stored),
     )
 
 
 def _tally_of_format_1(stored: Any) -> Tally:
-    lapses = {"lapses": [[0] * len(LAPSES)] * len(stored["table"])}
+    lapses = {"lapses": [[0] * len(FALLBACKS)] * len(stored["table"])}
     counts = {key: stored[key] and stored[key] | lapses for key in ("whole", "short")}
     games = [vars(Transcript(actions)) for actions in stored["moves"]]
     return _tally_of_format_2(counts | {"transcripts": games, "faults": []})
@@ -105,7 +105,7 @@ def _tally_of_format_1(stored: Any) -> Tally:
 def _tally_of_format_2(stored: Any) -> Tally:
     whole, short = (stored[key] and Counts.from_dict(stored[key]) for key in ("whole", "short"))
     transcripts = tuple(map(Transcript.from_dict, stored["transcripts"]))
-    return Tally(whole, short, transcripts, tuple(Fault(**each) for each in stored["faults"]))
+    return Tally(whole, short, transcripts, tuple(FaultReport(**each) for each in stored["faults"]))
 
 
 PLAN_FORMATS: Formats[Callable[[Any], _Entered]] = Formats(
@@ -129,13 +129,15 @@ class Folder:
         The players in `released` may have changed, or be left out.
         """
         self.path, self.plan = path, plan
-        self.handling = plan.handling  # the fault policy that the stored games were played under
+        self.fault_policy = (
+            plan.fault_policy
+        )  # the fault policy that the stored games were played under
         self._replaceable: list[str] = []
         if (path / PLAN_FILE).exists():
             entered = read_json(path / PLAN_FILE, PLAN_FORMATS)
             self._check_same_work(entered, released)
             self.plan = dataclasses.replace(plan, record=max(plan.record, entered.record))
-            self.handling = entered.handling
+            self.fault_policy = entered.fault_policy
             self._replaceable = entered.replaceable
         self.evidence = {label: self._read_evidence(label) for label in plan.watched}
         self.tallies = {lineup: self._read(lineup) for lineup in plan.lineups}
@@ -148,8 +150,8 @@ class Folder:
                 f"{path} already holds {most * plan.rules.players:,} games of a matchup. "
                 "Ask for at least as many, or choose another --out."
             )
-        if self.handling != plan.handling:
-            self._check_handling()
+        if self.fault_policy != plan.fault_policy:
+            self._check_fault_policy()
 
     def is_finished(self) -> bool:
         return all(each.deals >= self.plan.goal(each.counts) for each in self.tallies.values())
@@ -192,7 +194,7 @@ class Folder:
         for lineup in (each for each in self.plan.lineups if label in each.sides):
             self.tallies[lineup] = self._saved[lineup] = Tally()
 
-    def take_evidence(self, played: Played) -> Fault | None:
+    def take_evidence(self, played: Played) -> FaultReport | None:
         """Add a chunk's evidence, or return the fault of a player whose inputs have changed."""
         for label, seen in played.inputs.items():
             if name := self.evidence[label].inputs.conflict_with(seen):
@@ -200,7 +202,7 @@ class Folder:
                     f"changed while it played: {name} is not what it was. It must stay the same, "
                     "and be the same on every machine."
                 )
-                return Fault(label, problem, "none.", [], [])
+                return FaultReport(label, problem, "none.", [], [])
         for label, seen in played.inputs.items():
             seen |= self.evidence[label].inputs
             sample = self.evidence[label].sample
@@ -252,7 +254,7 @@ class Folder:
             "failed": list(self.failed),
             "replaceable": [label for label in self.plan.labels if label not in sound],
             "record": self.plan.record,
-            **vars(self.plan.handling),
+            **vars(self.plan.fault_policy),
         }
         if document != self._saved_plan:
             write_json(self.path / PLAN_FILE, PLAN_FORMATS.stamp() | self.plan.work() | document)
@@ -323,9 +325,9 @@ class Folder:
                     f"anew with --replace {command_line([label])}, or choose another --out."
                 )
 
-    def _check_handling(self) -> None:
+    def _check_fault_policy(self) -> None:
         """Refuse to add to games that had faults under other flags."""
-        earlier = self.handling
+        earlier = self.fault_policy
         flags = f"with {' '.join(earlier.flags())}" if earlier.flags() else "without limits"
         for fault in (fault for tally in self.tallies.values() for fault in tally.faults):
             raise UnoError(

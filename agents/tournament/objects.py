@@ -2,8 +2,8 @@
 
 import cloudpickle
 
-from ..players.state import state_hash
 from ..support.user_code.fingerprint import fingerprint as steady_hash
+from ..support.user_code.state_hash import state_hash
 
 
 def pickled(player: object) -> bytes | None:

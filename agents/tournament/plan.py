@@ -13,7 +13,7 @@ from uno_env import Rules, UnoError
 from uno_env.rules import changed_options
 from uno_env.support.errors import unknown_name, whole_number
 
-from ..players.faults import STRICT, Handling
+from ..players.faults import STRICT, FaultPolicy
 from ..support.terminal import command_line
 from .counts import Counts
 from .entrants import Entrant
@@ -49,7 +49,7 @@ class TournamentPlan:
     record: int = 0
     anchor: str | None = None
     groups: tuple[Group, ...] = ()
-    handling: Handling = STRICT
+    fault_policy: FaultPolicy = STRICT
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "record", whole_number("--record", self.record, 0, MAX_RECORDED))
@@ -134,7 +134,7 @@ class TournamentPlan:
         words += ["--record", str(self.record)] * (self.record > 0)
         words += ["--anchor", str(self.anchor)] * (self.anchor is not None)
         words += ["--trust-code"] * any(entrant.code for entrant in self.entrants)
-        words += self.handling.flags()
+        words += self.fault_policy.flags()
         for group in self.groups:
             words += [f"--group={group.name}={pattern}" for pattern in group.patterns]
         alone = [e for e in self.entrants if not any(e.label in g.labels for g in self.groups)]

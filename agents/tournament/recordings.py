@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from uno_env import UnoError
 
-from ..players.adapter import Guest
-from ..records.record import Record, Transcript, record_game, with_thoughts
+from ..players.player import Player
+from ..records.record import Record, Transcript, record_game, with_policy_outputs
 from .plan import TournamentPlan, file_name, short_hash
 from .play import MOST_KEPT_RUNNING
 from .schedule import Chunk, Lineup, cut
@@ -13,21 +13,21 @@ from .schedule import Chunk, Lineup, cut
 
 def recorded_games(
     plan: TournamentPlan,
-    guests: Mapping[str, Guest],
+    players: Mapping[str, Player],
     moves: Mapping[Lineup, Sequence[Transcript]],
     notify: Callable[[str], None],
 ) -> Iterator[tuple[Lineup, list[Record]]]:
     """Yield each line-up with its records, which include the players' probabilities."""
-    telling = dict(guests)
+    telling = dict(players)
     if moves:
         notify(f"Writing {sum(map(len, moves.values())):,} recorded games.")
     for lineup, games in moves.items():
         yield (
             lineup,
-            [_with_thoughts(each, telling, notify) for each in records_of(plan, lineup, games)],
+            [_with_outputs(each, telling, notify) for each in records_of(plan, lineup, games)],
         )
-        for label in lineup.sides if len(guests) > MOST_KEPT_RUNNING else ():
-            guests[label].close()
+        for label in lineup.sides if len(players) > MOST_KEPT_RUNNING else ():
+            players[label].close()
 
 
 def records_of(plan: TournamentPlan, lineup: Lineup, games: Sequence[Transcript]) -> list[Record]:
@@ -43,8 +43,8 @@ def records_of(plan: TournamentPlan, lineup: Lineup, games: Sequence[Transcript]
     return records
 
 
-def _with_thoughts(
-    record: Record, telling: dict[str, Guest], notify: Callable[[str], None]
+def _with_outputs(
+    record: Record, telling: dict[str, Player], notify: Callable[[str], None]
 ) -> Record:
     """Return the record with the probabilities and win chances of the players in `telling`.
 
@@ -54,7 +54,7 @@ def _with_thoughts(
         if label in telling:
             seats = [telling[label] if each == label else None for each in record.players]
             try:
-                record = with_thoughts(record, seats)
+                record = with_policy_outputs(record, seats)
             except UnoError as error:
                 notify(f"{label} is recorded without probabilities: {error}")
                 del telling[label]

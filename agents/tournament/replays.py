@@ -6,26 +6,26 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from uno_env import GameBatch, Rules
-from uno_env.seating import concede, private_first
+from uno_env.runner import concede, private_first
 from uno_env.support.arrays import Array
 
-from ..players.adapter import Guest
 from ..players.endpoint import Endpoint
-from ..players.runner import Caller
-from ..players.state import reachable
+from ..players.player import Player
+from ..players.runner import PlayerRunner
 from ..players.text import TextPlayer
+from ..support.user_code.state_hash import reachable
 from .evidence import Sample
 from .schedule import Chunk
 
 _FORFEIT = _NOBODY = -1
 
 
-def replay(guest: Guest, sample: Sample, rules: Rules, seed: int) -> tuple[Array, Array]:
+def replay(player: Player, sample: Sample, rules: Rules, seed: int) -> tuple[Array, Array]:
     """Return the player's stored actions in the sample, and those that it now takes in their place.
 
-    Both are `[decisions]`, with -1 for a forfeit. `guest` is the loaded player, and `seed` is the
-    tournament's. The games follow the stored actions, so no other player is asked, and the player
-    gets the same batches and random numbers as it did then.
+    Both are `[decisions]`, with -1 for a forfeit. `seed` is the tournament's. The games follow
+    the stored actions, so no other player is asked, and the player gets the same batches
+    and random numbers as it did then.
     """
     chunk = Chunk(sample.lineup, seed, sample.deals)
     batch = GameBatch(
@@ -33,8 +33,8 @@ def replay(guest: Guest, sample: Sample, rules: Rules, seed: int) -> tuple[Array
     )
     batch.reset(chunk.game_seeds(), playing := np.arange(chunk.games))
     seating, moves = chunk.seating(), [iter(game.actions) for game in sample.games]
-    sides = [side for side, label in enumerate(sample.lineup.sides) if label == guest.label]
-    callers = {side: (Caller(guest, batch), chunk.generator(side)) for side in sides}
+    sides = [side for side, label in enumerate(sample.lineup.sides) if label == player.label]
+    runners = {side: (PlayerRunner(player, batch), chunk.generator(side)) for side in sides}
     then: list[int] = []
     now: list[int] = []
 
@@ -45,20 +45,20 @@ def replay(guest: Guest, sample: Sample, rules: Rules, seed: int) -> tuple[Array
         rows = private_first(batch, playing) if sample.has_memory else playing
         movers = seating[rows, batch.to_move[rows]]
         actions = np.array([next(moves[row], _FORFEIT) for row in rows])
-        for side, (caller, rng) in callers.items():
+        for side, (runner, rng) in runners.items():
             if len(own := rows[movers == side]):
-                chosen = caller.choose(own, rng, rivals)
+                chosen = runner.choose(own, rng, rivals)
                 then += actions[movers == side].tolist()
-                now += np.where(np.isin(own, list(caller.conceded)), _FORFEIT, chosen).tolist()
-                for row in caller.conceded:
+                now += np.where(np.isin(own, list(runner.conceded)), _FORFEIT, chosen).tolist()
+                for row in runner.conceded:
                     concede(batch, row, _NOBODY)
         for place in np.flatnonzero(actions == _FORFEIT):
             concede(batch, rows[place], sample.games[rows[place]].forfeited_to)
             actions[place] = batch.observe(rows[[place]])[1].argmax()
         _, done = batch.step(actions, rows)
         playing = np.setdiff1d(playing, rows[done], True)
-        for caller, _ in callers.values():
-            caller.forget_finished()
+        for runner, _ in runners.values():
+            runner.forget_finished()
     return np.array(then), np.array(now)
 
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from uno_env import __version__
 
-from ..players.faults import LAPSES, Fault
+from ..players.faults import FALLBACKS, FaultReport
 from ..support.storage import Formats
 from .counts import HABITS, Counts, lapse_columns
 from .groups import Blocks, group_results
@@ -35,8 +35,8 @@ Entry: TypeAlias = dict[str, Any]
 def compile_results(
     plan: TournamentPlan,
     counts: Mapping[Lineup, Counts],
-    faults: Sequence[Fault],
-    excused: Sequence[Fault] = (),
+    faults: Sequence[FaultReport],
+    excused: Sequence[FaultReport] = (),
     reused: Mapping[str, int] = MappingProxyType({}),
     vouched_for: Collection[str] = (),
 ) -> Entry:
@@ -103,7 +103,7 @@ def compile_results(
         ],
         "unchecked": [label for label in played if label in vouched_for],
         "faults": [dataclasses.asdict(fault) for fault in faults],
-        **vars(plan.handling),
+        **vars(plan.fault_policy),
         "lapses": [_lapses(label, everywhere[label], excused) for label in played],
     }
 
@@ -167,7 +167,7 @@ def _lapses_in(
     counts: Mapping[Lineup, Counts], is_mixed: bool, players: Sequence[str], others: Sequence[str]
 ) -> Entry:
     """Return both sides' lapse counts in the games behind `players`' win rate against `others`."""
-    own, theirs = np.zeros((2, len(LAPSES)), np.int64)
+    own, theirs = np.zeros((2, len(FALLBACKS)), np.int64)
     for lineup, counted in counts.items():
         is_own, is_other = np.isin(lineup.sides, players), np.isin(lineup.sides, others)
         is_own &= _is_measured(lineup, is_mixed)
@@ -177,7 +177,7 @@ def _lapses_in(
     return lapse_columns(own, theirs)
 
 
-def _lapses(label: str, places: Sequence[Place], excused: Sequence[Fault]) -> Entry:
+def _lapses(label: str, places: Sequence[Place], excused: Sequence[FaultReport]) -> Entry:
     """Return an entry of `lapses`: the player's totals over all line-ups, and its first fault."""
     each = [place.counts.lapses_of(place.side) for place in places]
     first = next((dataclasses.asdict(fault) for fault in excused if fault.player == label), None)

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Generator, Iterator
 from typing import NamedTuple
 
-from ..players.faults import Fault
+from ..players.faults import FaultReport
 from ..support.terminal import notify
 from .folder import Folder, Tally
 from .plan import TournamentPlan
@@ -29,7 +29,7 @@ class Workers(NamedTuple):
 
     def play(
         self, plan: TournamentPlan, chunks: Iterator[Chunk]
-    ) -> Generator[tuple[Chunk, Played | Fault], None, None]:
+    ) -> Generator[tuple[Chunk, Played | FaultReport], None, None]:
         """Play the chunks, and yield each with its result, in order."""
         if self.ray_address is not None:  # a cluster's nodes share no folder for journals
             chunks = (dataclasses.replace(chunk, journals=()) for chunk in chunks)
@@ -43,11 +43,11 @@ class Outcome(NamedTuple):
 
     tallies: dict[Lineup, Tally]  # of the line-ups without a fault
     reused: dict[Lineup, int]  # how many of their games were in the folder already
-    faults: list[Fault]
+    faults: list[FaultReport]
 
 
 def play_tournament(
-    folder: Folder, workers: Workers, check: Callable[[Folder], list[Fault]]
+    folder: Folder, workers: Workers, check: Callable[[Folder], list[FaultReport]]
 ) -> Outcome:
     """Play what the folder still lacks. `check` then names the players that changed meanwhile."""
     games = _Games(folder)
@@ -75,7 +75,7 @@ def plays_the_same(folder: Folder, lineup: Lineup, workers: Workers) -> bool:
         contextlib.closing(workers.play(folder.plan, chunks)) as results,
     ):
         for chunk, result in results:
-            if isinstance(result, Fault) or folder.take_evidence(result):
+            if isinstance(result, FaultReport) or folder.take_evidence(result):
                 return False
             total = total + result.counts if total else result.counts
             if not total.is_part_of(stored):
@@ -101,14 +101,14 @@ class _Games:
 
     def __init__(self, folder: Folder):
         self._folder, self._plan, self._tallies = folder, folder.plan, folder.tallies
-        self.faults: list[Fault] = []
+        self.faults: list[FaultReport] = []
         self.reused_deals = {lineup: tally.deals for lineup, tally in self._tallies.items()}
         self._warned: set[str] = set()
 
     def has_failed(self, lineup: Lineup) -> bool:
         return any(fault.player in lineup.sides for fault in self.faults)
 
-    def fail(self, fault: Fault) -> None:
+    def fail(self, fault: FaultReport) -> None:
         self.faults.append(fault)
         self._folder.failed.append(fault.player)
         self._folder.save()
@@ -149,14 +149,14 @@ class _Games:
         finally:
             self._folder.save()
 
-    def _take(self, chunk: Chunk, result: Played | Fault, bar: ProgressBar) -> None:
+    def _take(self, chunk: Chunk, result: Played | FaultReport, bar: ProgressBar) -> None:
         """Add a chunk's result to its line-up's tally, or mark the player at fault as failed."""
         lineup, before = chunk.lineup, self._tallies[chunk.lineup]
         if chunk.deals.stop > self._goal(lineup):  # it was handed out before the line-up ended
             return
         if isinstance(result, Played):
             result = self._folder.take_evidence(result) or result
-        if isinstance(result, Fault):
+        if isinstance(result, FaultReport):
             left = self._games_left()
             self.fail(result)
             bar.give_up(left - self._games_left())

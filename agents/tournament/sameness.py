@@ -17,14 +17,14 @@ from typing import Any, NamedTuple, TypeVar
 from uno_env.support.arrays import Array
 
 from ..players import journal
-from ..players.adapter import Guest
-from ..players.faults import Fault, PlayerError, Trouble
-from ..players.inputs import ABSENT, Inputs, Marks, marks_now
-from ..players.state import state_hash
+from ..players.faults import FaultReport, PlayerError, PlayerFault
+from ..players.player import Player
 from ..support.terminal import command_line, notify
+from ..support.user_code.dependencies import ABSENT, Dependencies, Hashes, current_hashes
+from ..support.user_code.state_hash import state_hash
 from .evidence import Evidence, Sample
 from .folder import Folder
-from .play import MOST_KEPT_RUNNING, UNTIMED
+from .play import MOST_KEPT_RUNNING
 from .replays import repeats_replies, replay
 from .runner import Workers, plays_the_same
 
@@ -44,10 +44,10 @@ class Doubt(NamedTuple):
 
 
 class Examiner:
-    """Compares the loaded players, by label in `guests`, with the evidence that a folder stores."""
+    """Compares the `players`, by label, with the evidence that a folder stores."""
 
-    def __init__(self, guests: Mapping[str, Guest], workers: Workers):
-        self._runner, self._guests, self._workers = workers.runner, guests, workers
+    def __init__(self, players: Mapping[str, Player], workers: Workers):
+        self._runner, self._players, self._workers = workers.runner, players, workers
         self._present: dict[str, Evidence] = {}
 
     def present(self, folder: Folder, label: str) -> Evidence:
@@ -55,7 +55,7 @@ class Examiner:
         if label not in self._present:
             is_opaque, self._present[label] = folder.plan.by_label[label].is_opaque, Evidence()
             with contextlib.suppress(PlayerError):  # it will fail at its first decision too
-                inputs = self._runner.inputs_of(label) | Inputs(is_opaque=is_opaque)
+                inputs = self._runner.inputs_of(label) | Dependencies(is_opaque=is_opaque)
                 self._present[label] = Evidence(inputs=inputs, state=self._run(label, state_hash))
         return self._present[label]
 
@@ -88,11 +88,11 @@ class Examiner:
                     error.add_note(f"It was being checked, and {folder.path} is left as it is.")
                     raise
                 doubts[label] = Doubt(f"it {error.fault.problem.rstrip('.')}")
-            if len(self._guests) > MOST_KEPT_RUNNING:
-                self._guests[label].close()
+            if len(self._players) > MOST_KEPT_RUNNING:
+                self._players[label].close()
         return doubts | self._replay_all(folder, unproven, doubts)
 
-    def changed_in_play(self, folder: Folder) -> list[Fault]:
+    def changed_in_play(self, folder: Folder) -> list[FaultReport]:
         """Return a fault for each player that no longer repeats its sample after the last game.
 
         Only opaque players are tested, since hashes show a change in any other. Players that had
@@ -109,7 +109,7 @@ class Examiner:
             try:
                 if not self._repeats(folder, label, known.sample):
                     problem = "changed while it played: it no longer makes its first moves."
-                    found.append(Fault(label, problem, "none.", [], []))
+                    found.append(FaultReport(label, problem, "none.", [], []))
             except PlayerError as error:
                 found.append(error.fault)
         return found
@@ -137,7 +137,7 @@ class Examiner:
         return self._check_settings(folder, label, now)
 
     def _check_replies(
-        self, folder: Folder, label: str, said: Sequence[tuple[str, str]], now: Inputs
+        self, folder: Folder, label: str, said: Sequence[tuple[str, str]], now: Dependencies
     ) -> Doubt | None:
         """Check a language model, whose stored `(prompt, reply)` pairs are `said`."""
         # How long a call may take changes no reply.
@@ -156,7 +156,7 @@ class Examiner:
             return Doubt("it gives other replies, as a model that samples does too", False)
         return None
 
-    def _check_settings(self, folder: Folder, label: str, now: Inputs) -> Doubt | None:
+    def _check_settings(self, folder: Folder, label: str, now: Dependencies) -> Doubt | None:
         """Check that the player's state and file contents are the same, and no limit is tighter."""
         stored, state = folder.evidence[label], self._present[label].state
         if state != stored.state or _hashes(now.files) != _hashes(stored.inputs.files):
@@ -164,7 +164,8 @@ class Examiner:
         # Games without a fault say nothing of how they would go under a tighter limit.
         for name in ("decision_seconds", "player_memory"):
             earlier, limit = (
-                getattr(e, name) or math.inf for e in (folder.handling, folder.plan.handling)
+                getattr(e, name) or math.inf
+                for e in (folder.fault_policy, folder.plan.fault_policy)
             )
             if limit < earlier:
                 return Doubt(f"it played under a looser --{name.replace('_', '-')}", False)
@@ -178,8 +179,8 @@ class Examiner:
         """
 
         def moves() -> tuple[Array, Array]:
-            with self._runner.watching(label):
-                return replay(self._guests[label], sample, folder.plan.rules, folder.plan.seed)
+            with self._players[label].recording_inputs():
+                return replay(self._players[label], sample, folder.plan.rules, folder.plan.seed)
 
         then, now = moves()
         if not (from_stored := int((then != now).sum())):
@@ -188,7 +189,7 @@ class Examiner:
         excess = (from_stored - from_itself) / math.sqrt(from_stored + from_itself)
         return from_itself > 0 and excess <= _MOST_EXCESS
 
-    def _inputs_now(self, stored: Inputs, label: str) -> Inputs:
+    def _inputs_now(self, stored: Dependencies, label: str) -> Dependencies:
         """Return what the player has read so far, with the present hashes of its stored inputs.
 
         A stored file is left out if it has moved: the player read its contents under a new name.
@@ -197,8 +198,8 @@ class Examiner:
         names = {name for name, _ in stored.files}
         moved = _hashes(frozenset(each for each in seen.files if each[0] not in names))
         files = [name for name, mark in stored.files if mark not in moved]
-        rest = self._run(label, marks_now, files, [name for name, _ in stored.variables])
-        return seen | rest | Inputs(written=stored.written, is_opaque=stored.is_opaque)
+        rest = self._run(label, current_hashes, files, [name for name, _ in stored.variables])
+        return seen | rest | Dependencies(written=stored.written, is_opaque=stored.is_opaque)
 
     def _adopt(self, folder: Folder, label: str, is_vouched_for: bool = False) -> None:
         """Accept the stored games as the present player's, and update its evidence to match."""
@@ -236,19 +237,19 @@ class Examiner:
         return doubts
 
     def _run(self, label: str, function: Callable[..., Result], *arguments: Any) -> Result:
-        """Call `function(player, *arguments)` in the player's process, or raise `PlayerError`."""
+        """Call `function(policy, *arguments)` in the player's process, or raise `PlayerError`."""
         try:
-            return self._guests[label].run_again_if_killed(function, *arguments, decisions=UNTIMED)
-        except Trouble as trouble:
-            raise PlayerError(Fault(label, str(trouble), "none.", [], [])) from None
+            return self._players[label].inspect(function, *arguments)
+        except PlayerFault as fault:
+            raise PlayerError(FaultReport(label, str(fault), "none.", [], [])) from None
 
 
-def _hashes(files: Marks) -> set[str]:
+def _hashes(files: Hashes) -> set[str]:
     """Return the hashes of the files that exist, without their names, so that files may move."""
     return {mark for _, mark in files} - {ABSENT}
 
 
-def _first_changed(then: Marks, now: Marks, is_absence_a_change: bool) -> str | None:
+def _first_changed(then: Hashes, now: Hashes, is_absence_a_change: bool) -> str | None:
     """Return the first name, in sorted order, whose hash differs between `then` and `now`."""
     names = dict(then)
     others = (name for name, mark in now - then if name in names and (mark or is_absence_a_change))

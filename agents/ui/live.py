@@ -11,7 +11,7 @@ from uno_env.text.rulebook import rulebook
 from ..analysis.advice import Advice
 from .frames import Camera, Frame, options, table_facts
 from .seated import SeatedGame
-from .words import bluff_words
+from .words import bluff_words, move_words
 
 _ENTRIES_KEPT = 80
 
@@ -62,7 +62,9 @@ class LiveGame:
 
     def show_hint(self, advice: Advice, coach: str) -> None:
         bluff = None if advice.bluff is None else bluff_words(advice.bluff, coach)
-        self._hint = {"moves": [move._asdict() for move in advice.ranking], "bluff": bluff}
+        game, names = self.seated.game, self.seated.names
+        moves = [e._asdict() | {"words": move_words(game, e, names)} for e in advice.ranking]
+        self._hint = {"moves": moves, "bluff": bluff}
 
     def shown(self) -> dict[str, Any]:
         """Return all that the page draws of this game, ready for JSON."""

@@ -12,8 +12,7 @@ from uno_env.support.errors import plain, quoted
 from uno_env.text.narrator import Narrator
 from uno_env.text.words import card_words
 
-from ..analysis.advice import advice_table
-from ..players.adapter import Guest, closing
+from ..players.player import Player, closing
 from ..support.terminal import console, printable, say
 from . import screen
 from .seated import Pace, SeatedGame
@@ -25,14 +24,14 @@ _HINT_WORDS, _QUIT_WORDS = ("h", "?", "hint"), ("q", "quit", "exit")
 
 
 class TerminalGame:
-    """One game at the terminal. `invite_coach` loads the player that gives hints."""
+    """One game at the terminal. `load_coach` loads the player that gives hints."""
 
     def __init__(
         self,
         rules: Rules,
         seed: int | None,
-        opponents: Mapping[int, Guest],
-        invite_coach: Callable[[], Guest],
+        opponents: Mapping[int, Player],
+        load_coach: Callable[[], Player],
         pause: float | None,
     ):
         self._console = console()
@@ -41,7 +40,7 @@ class TerminalGame:
         self._game, self._seat, self._names = self.seated.game, self.seated.seat, self.seated.names
         self._narrator = Narrator(rules, self._names)
         # The coach is loaded at the first hint, so a game against scripted players needs no torch.
-        self._invite_coach, self._coaches = invite_coach, list[Guest]()
+        self._load_coach, self._coaches = load_coach, list[Player]()
         self._color: str | None = None  # typed together with a wild card
 
     def play(self) -> bool:
@@ -58,7 +57,7 @@ class TerminalGame:
             self.seated.let_players_forget()
             if self._game.rules.target_score:
                 self._console.print(Text(), screen.seats_table(self._game, self._seat, self._names))
-        for line in self.seated.lapses():
+        for line in self.seated.fault_notes():
             say(line)
         return self._game.phase == "over"
 
@@ -103,9 +102,11 @@ class TerminalGame:
     def _hint(self) -> None:
         with console(stderr=True).status("Thinking"):
             if not self._coaches:
-                self._coaches.append(self._invite_coach())
+                self._coaches.append(self._load_coach())
             advice = self.seated.hint(self._coaches[0])
-        self._console.print(advice_table(advice, self._coaches[0].label))
+        self._console.print(
+            screen.advice_table(self._game, advice, self._names, self._coaches[0].label)
+        )
 
 
 def read_entry(game: Game, entry: str, names: Sequence[str]) -> str:

@@ -10,11 +10,12 @@ from uno_env import Rules
 from uno_env.support.errors import whole_number
 from uno_env.text.words import counted
 
-from ..analysis.review import MeanLoss, Review, choices, mean_losses, verdicts, with_coachs_thoughts
-from ..players.adapter import Guest, closing, invite
-from ..players.faults import STRICT, Handling, PlayerError
+from ..analysis.review import MeanLoss, Review, choices, mean_losses, verdicts, with_coach_outputs
+from ..players.faults import STRICT, FaultPolicy, PlayerError
+from ..players.loader import load_player
+from ..players.player import Player, closing
 from ..records.file import GAMES_ON_A_PAGE, claim_file, read_records
-from ..records.record import Record
+from ..records.record import Record, has_policy_outputs
 from ..support.terminal import console, notify, printable, say
 from .replay_page import Coaching, is_replay_page, write_replay_page
 
@@ -28,7 +29,7 @@ def write_replay(
     out: Path | None,
     deals: int | None = None,
     trust_code: bool = False,
-    handling: Handling = STRICT,
+    fault_policy: FaultPolicy = STRICT,
 ) -> None:
     """Write the replay page of a record file, or of its game number `game`, as `uno replay` does.
 
@@ -52,11 +53,11 @@ def write_replay(
     if coach is None:
         write(shown, None)
         return
-    coaches, reviews = dict[Rules, Guest](), [Review() for _ in shown]
+    coaches, reviews = dict[Rules, Player](), [Review() for _ in shown]
     with closing(coaches.values()):
         for rules in dict.fromkeys(each.rules for each in shown):
-            coaches[rules] = invite(coach, coach, rules, trust_code, handling)
-        shown = [with_coachs_thoughts(each, coaches[each.rules]) for each in shown]
+            coaches[rules] = load_player(coach, rules, trust_code, fault_policy)
+        shown = [with_coach_outputs(each, coaches[each.rules]) for each in shown]
         is_whole = _review(shown, reviews, coaches, deals)
     write(shown, Coaching(coach, reviews))
     if any(reviews):
@@ -68,7 +69,7 @@ def write_replay(
 def _review(
     records: Sequence[Record],
     reviews: Sequence[Review],
-    coaches: Mapping[Rules, Guest],
+    coaches: Mapping[Rules, Player],
     deals: int | None,
 ) -> bool:
     """Fill `reviews` with the coach's verdicts. Return False if Ctrl-C stopped it."""
@@ -92,7 +93,7 @@ def _review(
     except PlayerError as error:
         # Some coaches, such as a solved equilibrium, have probabilities but cannot play a position
         # out. Their page is still worth writing.
-        if not any(reviews) and not all(each.facts.has_thoughts for each in coaches.values()):
+        if not any(reviews) and not all(map(has_policy_outputs, coaches.values())):
             raise
         notify(
             f"Warning: {error}\nOnly {sum(map(len, reviews)):,} of {total:,} decisions have a cost."

@@ -3,13 +3,16 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
 from uno_env import Game
 from uno_env.text.words import QUESTIONS, card_words, cards_words, counted, direction_words
 
-from .words import action_words
+from ..analysis.advice import Advice
+from ..support.terminal import printable
+from .words import action_words, bluff_words, move_words
 
 _STYLES = {
     "red": "bold red",
@@ -67,3 +70,14 @@ def menu(game: Game, names: Sequence[str]) -> Text:
         for number, action in enumerate(game.legal_actions(), start=1)
     ]
     return Text("\n").join([Text(f"{QUESTIONS[game.phase]}:", "bold"), *choices])
+
+
+def advice_table(game: Game, advice: Advice, names: Sequence[str], coach: str) -> Group:
+    """Return the ranked moves as a table, and under it the chance of a bluff if there is one."""
+    table = Table("", "move", "chance of winning", box=None, pad_edge=False)
+    for place, move in enumerate(advice.ranking):
+        chance = f"{move.chance:6.1%} ± {move.margin:.1%}"
+        table.add_row(" " if place else ">", printable(move_words(game, move, names)), chance)
+    if advice.bluff is None:
+        return Group(table)
+    return Group(table, "", printable(bluff_words(advice.bluff, coach)))

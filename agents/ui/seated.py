@@ -11,11 +11,12 @@ from uno_env import Game, GameBatch, Rules, UnoError
 from uno_env.support.errors import whole_number
 
 from ..analysis.advice import Advice, advise, consult
-from ..players.adapter import Guest, invite
-from ..players.faults import STRICT, Handling, lapse_words
-from ..players.runner import Caller
+from ..players.faults import STRICT, FaultPolicy, describe_fallbacks
+from ..players.loader import load_player
+from ..players.player import Player
+from ..players.runner import PlayerRunner
 from ..players.spec import split_label
-from ..records.record import Record, Transcript, forfeit, record_game, with_thoughts
+from ..records.record import Record, Transcript, forfeit, record_game, with_policy_outputs
 from ..support.terminal import notify, printable
 from .words import may_pause, seat_names
 
@@ -55,8 +56,8 @@ def seat_opponents(
     seat: int,
     specs: Sequence[str],
     trust_code: bool = False,
-    handling: Handling = STRICT,
-) -> dict[int, Guest]:
+    fault_policy: FaultPolicy = STRICT,
+) -> dict[int, Player]:
     """Load a player for each seat clockwise from the person's `seat`. One spec fills them all."""
     whole_number("--seat", seat, 0, rules.players - 1)
     if len(specs) not in (1, rules.players - 1):
@@ -64,10 +65,10 @@ def seat_opponents(
             f"{len(specs)} opponents do not fit a table of {rules.players}. Name one for all "
             "seats, or one for each."
         )
-    loaded = {
-        text: invite(*split_label(text), rules, trust_code, handling)
-        for text in dict.fromkeys(specs)
-    }
+    loaded = {}
+    for text in dict.fromkeys(specs):
+        label, spec = split_label(text)
+        loaded[text] = load_player(spec, rules, trust_code, fault_policy, label=label)
     others = [(seat + step) % rules.players for step in range(1, rules.players)]
     return {other: loaded[text] for other, text in zip(others, itertools.cycle(specs))}
 
@@ -75,12 +76,12 @@ def seat_opponents(
 class SeatedGame:
     """A game between a person and `opponents` by seat. The person has the seat left free."""
 
-    def __init__(self, rules: Rules, seed: int | None, opponents: Mapping[int, Guest], pace: Pace):
+    def __init__(self, rules: Rules, seed: int | None, opponents: Mapping[int, Player], pace: Pace):
         self.game, self.opponents, self._pace = Game(rules, seed), opponents, pace
         (self.seat,) = set(range(rules.players)) - set(opponents)
         # Players are asked through a batch, which follows the game step by step.
         self._batch = GameBatch.from_games([self.game], auto_reset=False, events=True)
-        self._callers = {guest: Caller(guest, self._batch) for guest in opponents.values()}
+        self._runners = {player: PlayerRunner(player, self._batch) for player in opponents.values()}
         self._labels = [
             opponents[e].label if e in opponents else PERSON for e in range(rules.players)
         ]
@@ -98,44 +99,44 @@ class SeatedGame:
 
     def let_opponent_move(self) -> bool:
         """Let the opponent to move decide, and return whether the person may be shown the game."""
-        guest, started = self.opponents[self.game.to_move], time.monotonic()
-        rivals = [e for e in range(len(self._labels)) if self.opponents.get(e) is not guest]
-        (action,) = self._callers[guest].choose(np.zeros(1, np.int64), self._rng, lambda _: rivals)
+        player, started = self.opponents[self.game.to_move], time.monotonic()
+        rivals = [e for e in range(len(self._labels)) if self.opponents.get(e) is not player]
+        (action,) = self._runners[player].choose(np.zeros(1, np.int64), self._rng, lambda _: rivals)
         self._pace.note_thinking(time.monotonic() - started)
-        self._step(int(action), self._callers[guest])
+        self._step(int(action), self._runners[player])
         return self._paused(True)
 
-    def hint(self, coach: Guest) -> Advice:
+    def hint(self, coach: Player) -> Advice:
         (rng,) = self._hint_rng.spawn(1)
-        return consult(coach, advise, self.game, self.names, rng, HINT_DEALS)
+        return consult(coach, advise, self.game, rng, HINT_DEALS)
 
     def let_players_forget(self) -> None:
         """Tell the opponents that have a memory to drop this game."""
-        for caller in self._callers.values():
-            caller.forget_all()
+        for runner in self._runners.values():
+            runner.forget_all()
 
-    def lapses(self) -> Iterator[str]:
+    def fault_notes(self) -> Iterator[str]:
         """Yield sentences on the opponents' faults, forfeits, random moves and second questions.
 
         Show them only after the game: a fault's position reveals a hand, and its timing may too.
         """
-        for guest, caller in self._callers.items():
-            if lapses := lapse_words(caller.ledger.counts):
-                yield f"{guest.label} {lapses}."
-            if caller.ledger.first_fault is not None:
-                yield f"The first fault: {caller.ledger.first_fault}"
+        for player, runner in self._runners.items():
+            if fallbacks := describe_fallbacks(runner.stats.counts):
+                yield f"{player.label} {fallbacks}."
+            if runner.stats.first_fault is not None:
+                yield f"The first fault: {runner.stats.first_fault}"
 
     def record(self) -> Record:
         """Return the finished game's record, with the opponents' probabilities if they give any."""
         record = record_game(self.game.rules, self.game.seed, self._labels, self._transcript)
         try:
-            return with_thoughts(record, [*map(self.opponents.get, range(len(self._labels)))])
+            return with_policy_outputs(record, [*map(self.opponents.get, range(len(self._labels)))])
         except UnoError as error:  # the person's game must not be lost to that
             notify(f"Warning: {error} The record lacks the players' probabilities.")
             return record
 
-    def _step(self, action: int, caller: Caller | None = None) -> None:
-        self._transcript.add(action, caller)
+    def _step(self, action: int, runner: PlayerRunner | None = None) -> None:
+        self._transcript.add(action, runner)
         self._batch.step([action])
         if self._transcript.forfeited_to is None:
             self.game.step(action)

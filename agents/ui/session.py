@@ -16,9 +16,10 @@ from typing import Any, NamedTuple
 from uno_env import Rules, UnoError
 from uno_env.text.words import counted
 
-from ..analysis.review import choices, verdicts, with_coachs_thoughts
-from ..players.adapter import Guest, invite
-from ..players.faults import Handling, PlayerError
+from ..analysis.review import choices, verdicts, with_coach_outputs
+from ..players.faults import FaultPolicy, PlayerError
+from ..players.loader import load_player
+from ..players.player import Player
 from ..records.keeper import RecordKeeper
 from ..records.record import Record
 from ..support.terminal import notify, say
@@ -44,7 +45,7 @@ class Setup:
     pause: float | None = None
     keeper: RecordKeeper | None = None
     trust_code: bool = False
-    handling: Handling = dataclasses.field(default_factory=Handling)
+    fault_policy: FaultPolicy = dataclasses.field(default_factory=FaultPolicy)
 
 
 class Order(NamedTuple):
@@ -76,8 +77,8 @@ class Sitting:
         self._orders = queue.SimpleQueue[Order | None]()
         self._name = secrets.token_hex(4)  # tells this server's moments from an earlier one's
         self._posted, self._posts, self._state = threading.Condition(), 0, ("", "")
-        self._opponents: dict[int, Guest] = {}
-        self._coaches: dict[Rules, Guest] = {}
+        self._opponents: dict[int, Player] = {}
+        self._coaches: dict[Rules, Player] = {}
         self._seating: tuple[Rules, Sequence[str]] | None = None
         self._tally = collections.defaultdict[tuple[str, str], collections.Counter[str]](
             collections.Counter
@@ -119,8 +120,8 @@ class Sitting:
             self._obey(order)
 
     def close(self) -> None:
-        for guest in (*self._opponents.values(), *self._coaches.values()):
-            guest.close()
+        for player in (*self._opponents.values(), *self._coaches.values()):
+            player.close()
 
     def tally(self) -> list[dict[str, str]]:
         """Return the person's score against each set of opponents under each set of rules."""
@@ -207,9 +208,9 @@ class Sitting:
     def _count(self, result: str) -> None:
         """Add the present game's result to the tally, and print its opponents' faults."""
         seated = self._live.seated
-        against = ", ".join(dict.fromkeys(guest.label for guest in seated.opponents.values()))
+        against = ", ".join(dict.fromkeys(player.label for player in seated.opponents.values()))
         self._tally[against, str(seated.game.rules)][result] += 1
-        for line in seated.lapses():
+        for line in seated.fault_notes():
             say(line)
 
     def _start(self, choice: Choice) -> None:
@@ -225,20 +226,20 @@ class Sitting:
         """Start a game, and load its opponents unless the rules and specs are as before."""
         setup = self._setup
         if self._seating != (rules, specs):
-            opponents = seat_opponents(rules, seat, specs, setup.trust_code, setup.handling)
-            for guest in self._opponents.values():
-                guest.close()
+            opponents = seat_opponents(rules, seat, specs, setup.trust_code, setup.fault_policy)
+            for player in self._opponents.values():
+                player.close()
             self._opponents, self._seating = opponents, (rules, specs)
         seed = None if setup.seed is None else setup.seed + number - 1
         self._pace.restart()
         return LiveGame(SeatedGame(rules, seed, self._opponents, self._pace), number)
 
-    def _coach(self, rules: Rules) -> Guest:
+    def _coach(self, rules: Rules) -> Player:
         """Return the coach, loading it at first use so that scripted games need no torch."""
         if rules not in self._coaches:
             setup = self._setup
-            self._coaches[rules] = invite(
-                setup.coach, setup.coach, rules, setup.trust_code, setup.handling
+            self._coaches[rules] = load_player(
+                setup.coach, rules, setup.trust_code, setup.fault_policy
             )
         return self._coaches[rules]
 
@@ -258,7 +259,7 @@ class Sitting:
             self._progress["done"] += 1
             yield
         coaching = Coaching(coach.label, [review])
-        games, back = [with_coachs_thoughts(record, coach)], ("Back to the table", "../")
+        games, back = [with_coach_outputs(record, coach)], ("Back to the table", "../")
         self.reviews[number] = replay_page(games, number, coaching, 1, back)
 
     def _review_on(self) -> None:

@@ -7,7 +7,7 @@ from tests.players.remembering import Remembers
 from uno_agents import load, win_rate
 from uno_agents.analysis.beliefs import Beliefs
 from uno_agents.analysis.local_response import LocalResponse
-from uno_agents.players.adapter import Guest
+from uno_agents.players.player import Player
 from uno_env import Rules
 from uno_env.observations import compact_observations
 
@@ -17,7 +17,7 @@ def belief_after(target, hands, moves):
     rng, found = np.random.default_rng(0), []
     for _ in range(10):
         game = position(*hands, pile="g9")
-        beliefs = Beliefs(Guest(target, load(target)), game.rules)
+        beliefs = Beliefs(Player(load(target), target), game.rules)
         for step in ("", moves):
             observation, mask = play(game, step).observe(0)
             seen = compact_observations(observation)[None], mask[None]
@@ -41,7 +41,7 @@ def test_greedy_names_the_color_that_it_holds():
 def test_a_local_response_plays_at_any_table_against_any_player(rules):
     rules = Rules.resolve(rules, max_turns=25, target_score=None)
     for target in (load("random"), Remembers()):
-        local = LocalResponse(load("champion"), Guest("target", target), rules)
+        local = LocalResponse(load("champion"), Player(target, "target"), rules)
         local.deals = 2
         assert win_rate(local, load("random"), rules, games=1).games == rules.players
     assert not target.seen

@@ -7,6 +7,7 @@ from benchmarks.strangers import Bluffer
 from tests.players.test_champion_2 import decisions
 from uno_agents import load
 from uno_agents.analysis.move_values import appraise
+from uno_agents.players.player import Player
 from uno_env import Game, Rules, ScriptedPlayer
 from uno_env.actions import CHALLENGE
 
@@ -15,11 +16,13 @@ COACH = load("champion-2")
 
 def chance_of_winning(games):
     rng = np.random.default_rng(0)
-    return np.mean([appraise(COACH, game, rng, 10).chances.mean(axis=1).max() for game in games])
+    return np.mean(
+        [appraise(Player(COACH), game, rng, 10).chances.mean(axis=1).max() for game in games]
+    )
 
 
 def chance_of_a_bluff(game, coach=COACH):
-    return appraise(coach, game, np.random.default_rng(0), 15).bluff
+    return appraise(Player(coach), game, np.random.default_rng(0), 15).bluff
 
 
 @pytest.mark.parametrize("rules", [Rules(), Rules(target_score=500)], ids=str)

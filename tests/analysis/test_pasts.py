@@ -9,12 +9,13 @@ from tests.runs.helpers import tiny_run
 from uno_agents import load, win_rate
 from uno_agents.analysis.local_response import LocalResponse
 from uno_agents.analysis.move_values import appraise
-from uno_agents.analysis.pasts import Past, Pasts, Reminded
+from uno_agents.analysis.pasts import Past, Pasts, history_for
 from uno_agents.analysis.search import SearchPlayer
 from uno_agents.models.architecture import Architecture
-from uno_agents.players.adapter import Guest
+from uno_agents.players.player import Player
 from uno_env import Rules, determinize, layout
 from uno_env.history import named_events
+from uno_env.runner import PolicyRunner
 
 TABLES = [
     Rules(hand_size=4, target_score=60),
@@ -65,7 +66,7 @@ class CountsItsCards:
 @pytest.mark.parametrize("rules", TABLES, ids=str)
 def test_a_local_response_tells_its_target_a_whole_history_that_fits_its_hand(rules):
     rules, target = Rules.resolve(rules, max_turns=30), CountsItsCards()
-    local = LocalResponse(load("champion"), Guest("target", target), rules)
+    local = LocalResponse(load("champion"), Player(target, "target"), rules)
     local.deals = 2
     win_rate(local, load("random"), rules, games=1)
     assert set(target.beginnings) == {"round"}
@@ -79,7 +80,7 @@ def test_a_search_and_a_coach_bring_their_memory_into_playouts(rules):
     win_rate(SearchPlayer(searcher, rules, 2), load("random"), rules, games=1)
     for game in played(rules, 1).positions():
         if game.phase != "over":
-            appraise(coach, game, rng, 2)
+            appraise(Player(coach), game, rng, 2)
     assert set(searcher.beginnings) == set(coach.beginnings) == {"round"}
 
 
@@ -88,7 +89,7 @@ def test_a_coach_with_a_memory_weighs_a_bluff_with_the_attackers_history():
     for seed in range(6):
         for game in played(rules, seed).positions():
             if game.phase == "challenge":
-                assert 0 <= appraise(coach, game, np.random.default_rng(0), 2).bluff <= 1
+                assert 0 <= appraise(Player(coach), game, np.random.default_rng(0), 2).bluff <= 1
     assert set(coach.beginnings) == {"round"}
 
 
@@ -98,10 +99,13 @@ def test_a_recurrent_network_is_told_a_past_as_if_it_had_read_it_whole(tmp_path,
     *_, game = (each.copy() for each in played(rules, 3).positions() if each.phase == "play")
     past, states = Past(game.history(game.to_move), game.to_move, rules, rng), []
     seen = [np.tile(each, (3, 1)) for each in game.observe(game.to_move)]
-    for sharer in (player, None):
+    sharing, reading = Player(player), Player(player)
+    assert sharing.share_past
+    reading.share_past = None
+    for each in (sharing, reading):
         dealt = determinize(rules, *seen, 0, events=True)
         pasts = Pasts([past], np.zeros(3, int), dealt, np.random.default_rng(0))
-        context = Reminded(player, dealt).reminding(sharer, pasts).context(np.arange(3))
+        context = PolicyRunner(each, dealt, history_for(each, pasts)).context(np.arange(3))
         with torch.no_grad():
             states.append(player.memory.advance(player.network, context))
     assert states[0].any()
@@ -124,6 +128,7 @@ def test_champion_2_has_the_same_notes_in_a_determinized_game_as_in_the_real_one
         pasts = Pasts([past], np.zeros(3, int), dealt, rng)
         dealt.step([rules.action_id(move := game.legal_actions()[0])] * 3)
         game.step(move)
-        context = Reminded(player, dealt).reminding(player, pasts).context(np.arange(3))
+        adapted = Player(player)
+        context = PolicyRunner(adapted, dealt, history_for(adapted, pasts)).context(np.arange(3))
         notes, true = (player.memory.advance(player.network, c) for c in (context, game.context()))
         assert np.array_equal(notes, true.repeat(3, 0))

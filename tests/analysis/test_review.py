@@ -7,6 +7,7 @@ from uno_agents import load
 from uno_agents.analysis.bluffs import DrawFour
 from uno_agents.analysis.move_values import Appraisal, appraise
 from uno_agents.analysis.review import Verdict, _crossed_loss, choices, judge, mean_losses
+from uno_agents.players.player import Player
 from uno_env import Game, Rules, ScriptedPlayer, layout
 from uno_env.cards import WILD_DRAW_FOUR
 
@@ -17,7 +18,7 @@ def sure_win(other=("blue-1",)):
 
 
 def judged(spec, game, move, deals=400):
-    return judge(load(spec), game, move, np.random.default_rng(0), deals)
+    return judge(Player(load(spec)), game, move, np.random.default_rng(0), deals)
 
 
 class Bluffer:
@@ -101,7 +102,7 @@ def facing(others, *moves, **options):
 
 def test_the_chance_of_a_bluff_follows_how_the_coach_plays():
     def bluff(coach, game):
-        return appraise(coach, game, np.random.default_rng(0), 200).bluff
+        return appraise(Player(coach), game, np.random.default_rng(0), 200).bluff
 
     three = facing(["blue-1", "blue-2", "blue-3"])
     # 24 of the 104 unseen cards are red.
@@ -136,6 +137,6 @@ def test_a_coach_with_a_memory_judges_every_phase_and_is_left_with_none():
     games["facing"] = facing(["blue-1", "blue-2"], max_turns=5)
     assert len(games) >= 7
     for game in games.values():
-        assert appraise(coach, game, rng, 2).chances.shape == (len(game.legal_actions()), 2)
+        assert appraise(Player(coach), game, rng, 2).chances.shape == (len(game.legal_actions()), 2)
     assert coach.forgotten
     assert not coach.seen

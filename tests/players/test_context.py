@@ -51,9 +51,13 @@ def test_it_is_an_opponent_in_gymnasium():
 
 def test_it_is_an_opponent_in_training_wherever_it_runs(tmp_path, quick_reports):
     whole = tiny_run(tmp_path / "whole", 4, opponent=Remembers())
-    apart = tiny_run(tmp_path / "apart", 4, opponent=SPEC)
-    assert same(weights(whole.folder), weights(apart.folder))
-    assert whole.metrics[-1]["opponent_decisions"] == apart.metrics[-1]["opponent_decisions"] > 0
+    in_subprocess = tiny_run(tmp_path / "in_subprocess", 4, opponent=SPEC)
+    assert same(weights(whole.folder), weights(in_subprocess.folder))
+    assert (
+        whole.metrics[-1]["opponent_decisions"]
+        == in_subprocess.metrics[-1]["opponent_decisions"]
+        > 0
+    )
 
 
 def test_it_plays_a_person_and_coaches_one(uno, monkeypatch):

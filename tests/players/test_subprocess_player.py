@@ -19,7 +19,7 @@ from tests.tournament.evaluating import (
     write_player,
 )
 from uno_agents import read_records, record_arrays
-from uno_agents.players import subprocess_player as apart
+from uno_agents.players import subprocess_player
 from uno_env import decode_observation
 
 AT_A_CHALLENGE = "if masks[:, self.rules.action_id('challenge')].any(): "
@@ -104,7 +104,7 @@ def test_a_player_that_is_let_off_is_counted_and_recorded(tmp_path, players, on_
 
 
 def test_a_long_wait_names_the_player(tmp_path, monkeypatch):
-    monkeypatch.setattr(apart, "FIRST_NOTICE_SECONDS", 0.1)
+    monkeypatch.setattr(subprocess_player, "FIRST_NOTICE_SECONDS", 0.1)
     run = evaluate(
         tmp_path / "out", f"slow={write_player(tmp_path / 'mine.py')}", "casual", games=2
     )

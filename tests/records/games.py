@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from uno_agents.players.adapter import Guest
-from uno_agents.records.record import Transcript, record_game, with_thoughts
+from uno_agents.players.player import Player
+from uno_agents.records.record import Transcript, record_game, with_policy_outputs
 from uno_env import Game, Rules, ScriptedPlayer, layout
 
 CUSTOM_CARDS = [
@@ -51,4 +51,4 @@ def played(rules="classic", seed=0, labels=None, slips=0.2):
 
 def thoughtful(rules="classic", seed=0, labels=None):
     record = played(rules, seed, labels)
-    return with_thoughts(record, [Guest("thinker", Thinker())] * record.rules.players)
+    return with_policy_outputs(record, [Player(Thinker(), "thinker")] * record.rules.players)

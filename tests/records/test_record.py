@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from tests.records.games import EVERYTHING, Thinker, played
-from uno_agents.players.adapter import Guest
-from uno_agents.records.record import Transcript, record_game, with_thoughts
+from uno_agents.players.player import Player
+from uno_agents.records.record import Transcript, record_game, with_policy_outputs
 from uno_env import GameBatch, Rules, ScriptedPlayer, UnoError
 
 
@@ -26,7 +26,9 @@ def test_an_unfinished_game_is_not_recorded():
 
 
 def test_thoughts_come_only_from_players_that_have_them():
-    record = with_thoughts(played(), [Guest("a", Thinker()), Guest("b", ScriptedPlayer("greedy"))])
+    record = with_policy_outputs(
+        played(), [Player(Thinker(), "a"), Player(ScriptedPlayer("greedy"), "b")]
+    )
     for game, move in zip(record.positions(), record.moves, strict=False):
         if move.seat == 1:
             assert (move.probabilities, move.win_chance) == (None, None)
@@ -41,4 +43,4 @@ def test_unusable_probabilities_are_refused(answer):
     thinker = Thinker()
     thinker.probabilities = lambda observations, masks: answer(masks)
     with pytest.raises(UnoError, match=r"mine failed: probabilities must return numbers.*seat 1"):
-        with_thoughts(played(), [None, Guest("mine", thinker)])
+        with_policy_outputs(played(), [None, Player(thinker, "mine")])

@@ -9,7 +9,7 @@ from uno_agents.reports.page import Axis, write_report
 from uno_agents.reports.run_curves import curve_of
 from uno_agents.reports.tables import print_summary
 from uno_agents.support.terminal import console
-from uno_agents.tournament.entrants import enter
+from uno_agents.tournament.evaluate import enter
 from uno_agents.tournament.plan import TournamentPlan
 from uno_env import Rules
 

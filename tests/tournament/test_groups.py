@@ -37,7 +37,7 @@ class Noisy:
 def runs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("uno_agents.runs.session.YARDSTICK_GAMES", 20)
+        patch.setattr("uno_agents.runs.reporter.BASELINE_GAMES", 20)
         for seed, name in enumerate(("a-0", "a-1", "b-0", "b-1")):
             tiny_run(folder / name, seed=seed)
     (folder / "a-0.log").touch()

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.tournament.evaluating import evaluate
-from uno_agents.tournament.entrants import enter
+from uno_agents.tournament.evaluate import enter
 from uno_agents.tournament.plan import TournamentPlan
 from uno_env import Rules
 

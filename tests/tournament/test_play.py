@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from uno_agents.players.adapter import Guest
+from uno_agents.players.player import Player
 from uno_agents.tournament.counts import BLOCKS, HABITS, Counts
 from uno_agents.tournament.play import ChunkRunner
 from uno_agents.tournament.schedule import Chunk, Lineup
@@ -12,7 +12,7 @@ PAIR = Lineup(("a", "b"), (1, 1))
 
 
 def runner_of(rules, players):
-    return ChunkRunner(rules, {label: Guest(label, each) for label, each in players.items()})
+    return ChunkRunner(rules, {label: Player(each, label) for label, each in players.items()})
 
 
 def replay(rules, seed, moves):

@@ -7,7 +7,7 @@ import pytest
 
 from tests.records.games import Thinker, played
 from uno_agents.analysis import review
-from uno_agents.players.adapter import Guest
+from uno_agents.players.player import Player
 from uno_agents.records.file import write_records
 from uno_agents.ui import replay
 from uno_env import Rules
@@ -66,7 +66,7 @@ def test_ctrl_c_keeps_what_the_coach_has_judged(uno, monkeypatch):
 def test_a_coach_that_cannot_play_on_still_gives_its_probabilities(uno, monkeypatch):
     thinker = Thinker()
     thinker.act = lambda *_: 1 / 0
-    monkeypatch.setattr(replay, "invite", lambda label, *_: Guest(label, thinker))
+    monkeypatch.setattr(replay, "load_player", lambda spec, *_: Player(thinker, spec))
     status, output = uno("replay", "games.jsonl", "--coach", "broken")
     assert status == 0
     assert "Warning: broken raised ZeroDivisionError" in output

@@ -5,7 +5,7 @@ import pytest
 from tests.browser import DESKTOP, PHONE, browser, open_page, out_of_sight, scrolls_sideways  # noqa: F401
 from tests.records.games import EVERYTHING, played, thoughtful
 from uno_agents.analysis.review import verdicts
-from uno_agents.players.adapter import invite
+from uno_agents.players.loader import load_player
 from uno_agents.ui.replay_page import Coaching, write_replay_page
 from uno_env import Rules
 from uno_env.text.words import card_words
@@ -38,7 +38,7 @@ def records():
 
 @pytest.fixture(scope="module")
 def review(records):
-    return dict(verdicts(records[0], invite("greedy", "greedy", records[0].rules), 200))
+    return dict(verdicts(records[0], load_player("greedy", records[0].rules), 200))
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ import pytest
 
 from tests.ui.serving import table
 from uno_agents import read_records
-from uno_agents.players.adapter import Guest
+from uno_agents.players.player import Player
 from uno_agents.ui import seated
 from uno_agents.ui.menu import Choice
 from uno_agents.ui.server import listen
@@ -161,7 +161,7 @@ def test_a_seed_gives_the_terminals_game_and_the_record_keeps_every_finished_one
 
 
 def test_a_failing_opponent_or_coach_is_named_and_shows_no_card(monkeypatch):
-    monkeypatch.setattr(seated, "invite", lambda label, *_: Guest(label, Stubborn()))
+    monkeypatch.setattr(seated, "load_player", lambda *_, label: Player(Stubborn(), label))
     with table(specs=["Stu"], coach="runs/missing", seed=3) as sitting:
         sitting.order(Order("hint", until(sitting, bool)["moment"]))
         assert "runs/missing" in until(sitting, lambda state: state["notice"])["notice"]

@@ -1,13 +1,13 @@
 """The players that a learner meets, and which of them sits in each game."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias, cast
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
 from ..batch import GameBatch
-from ..policy import Policy, ScriptedPlayer, wants_context
-from ..seating import Seating, seat
+from ..policy import Adapter, Policy, ScriptedPlayer, wants_context
+from ..runner import PolicyRunner
 from ..support.arrays import Array
 from ..support.errors import UnoError, quoted
 
@@ -21,7 +21,7 @@ class OpponentPool:
         # The pool's members, and former members that are still finishing a game.
         self._players: list[Policy] = [_policies(opponents)[0]]
         self.seated = np.zeros(num_envs, np.int64)  # each game's opponent, in `_players`
-        self._seatings: dict[int, Seating] = {}  # by index in `_players`
+        self._runners: dict[int, PolicyRunner] = {}  # by index in `_players`
         self.replace(opponents)
 
     @property
@@ -35,8 +35,8 @@ class OpponentPool:
         kept = [self._players[place] for place in in_play]
         players = {_identity(player): player for player in kept + pool}
         places = {identity: place for place, identity in enumerate(players)}
-        earlier = {_identity(self._players[at]): each for at, each in self._seatings.items()}
-        self._seatings = {places[key]: each for key, each in earlier.items() if key in places}
+        earlier = {_identity(self._players[at]): each for at, each in self._runners.items()}
+        self._runners = {places[key]: each for key, each in earlier.items() if key in places}
         for left in (each for key, each in earlier.items() if key not in places):
             left.forget_all()
         self._players, self.seated = list(players.values()), seated.astype(np.int64)
@@ -49,17 +49,23 @@ class OpponentPool:
         """Pick the opponent of each of `rows`, by its random integer in `draws`."""
         self.seated[rows] = self._pool[draws % len(self._pool) if len(self._pool) > 1 else 0]
 
-    def seatings(self, games: GameBatch) -> dict[int, Seating]:
-        """Return the `Seating` that runs each player in `games`, by the player's index."""
-        if len(self._seatings) < len(self._players):
+    def runners(self, games: GameBatch) -> dict[int, PolicyRunner]:
+        """Return the runner of each player in `games`, by the player's index."""
+        if len(self._runners) < len(self._players):
             for place, player in enumerate(self._players):
-                self._seatings[place] = self._seatings.get(place) or seat(player, games)
-        return self._seatings
+                self._runners[place] = self._runners.get(place) or _runner(player, games)
+        return self._runners
+
+    def seatings(self, games: GameBatch) -> dict[int, Any]:
+        for each in self.runners(games).values():
+            vars(each)["wants_context"] = each.player.wants_context
+            vars(each.player)["memory"] = getattr(each.player.policy, "memory", 0)
+        return self._runners
 
     def forget_finished(self) -> None:
         """Tell the players with a memory which of their games are over."""
-        for seating in self._seatings.values():
-            seating.forget_finished()
+        for runner in self._runners.values():
+            runner.forget_finished()
 
     def move(
         self,
@@ -78,7 +84,7 @@ class OpponentPool:
             own_rows = rows if len(self._players) == 1 else rows[self.seated[rows] == place]
             if not len(own_rows):
                 continue
-            actions = self.seatings(games)[place].choose(
+            actions = self.runners(games)[place].choose(
                 own_rows, rng, lambda row: [learner_seats[row]]
             )
             try:
@@ -91,6 +97,19 @@ class OpponentPool:
         if not len(rows):
             self.forget_finished()
         return rows
+
+
+def _runner(opponent: Policy, games: GameBatch) -> PolicyRunner:
+    """Return the runner of an opponent in `games`.
+
+    An opponent with a `make_runner` method supplies its own. `uno_agents` uses that to handle the
+    faults of users' players.
+    """
+    if hasattr(opponent, "seated_at"):
+        return cast(PolicyRunner, opponent.seated_at(games))
+    if hasattr(opponent, "make_runner"):
+        return cast(PolicyRunner, opponent.make_runner(games))
+    return PolicyRunner(Adapter(opponent), games)
 
 
 def _identity(player: Policy) -> object:
@@ -111,7 +130,9 @@ def _policy(entry: object) -> Policy:
             return ScriptedPlayer(entry)
         except UnoError as error:
             raise UnoError(f"{error} For any other player, pass uno_agents.load(SPEC).") from None
-    if isinstance(entry, type) or not (isinstance(entry, Policy) or hasattr(entry, "seated_at")):
+    if isinstance(entry, type) or not (
+        isinstance(entry, Policy) or hasattr(entry, "make_runner") or hasattr(entry, "seated_at")
+    ):
         raise UnoError(
             "An opponent is a scripted player's name or an object with "
             f"act(observations, masks, rng), not {quoted(entry)}. See uno_agents.load."

@@ -4,23 +4,25 @@ import contextlib
 
 import numpy as np
 
-from uno_env import Policy, Rules, UnoError, tree
+from uno_env import Rules, UnoError, tree
 from uno_env.history import Context, first_key, named_events
-from uno_env.policy import forget
 from uno_env.rules import RulesLike
 from uno_env.support.arrays import Array
 
-from ...players.adapter import Guest, invite
-from ...players.chances import stated_chances, true_chances
-from ...players.faults import Trouble
-from ...players.loader import Player, spec_or_note
-from ...players.protocols import HasProbabilities
+from ...players.faults import PlayerFault
+from ...players.loader import PlayerLike, load_player
+from ...players.player import Player
+from ..chances import stated_chances, true_chances
 from .form import SmallGame
 from .passes import best_response
 
 
 def exploitability(
-    player: Player, rules: RulesLike = "tiny", *, sampled: bool = False, trust_code: bool = False
+    player: PlayerLike,
+    rules: RulesLike = "tiny",
+    *,
+    sampled: bool = False,
+    trust_code: bool = False,
 ) -> float:
     """Return the win rate of the exact best response to a player, less 0.5.
 
@@ -42,21 +44,21 @@ def exploitability(
     """
     table = Rules.resolve(rules)
     tree.estimated_histories(table)
-    with contextlib.closing(invite(spec_or_note(player), player, table, trust_code)) as guest:
-        return sum(edges_over(guest, SmallGame(table), sampled)) / 2
+    with contextlib.closing(load_player(player, table, trust_code)) as loaded:
+        return sum(edges_over(loaded, SmallGame(table), sampled)) / 2
 
 
-def edges_over(guest: Guest, game: SmallGame, sampled: bool = False) -> list[float]:
+def edges_over(player: Player, game: SmallGame, sampled: bool = False) -> list[float]:
     """Return the win rate, less 0.5, of a best response to the player, in seat 0 and in seat 1."""
-    chances, has_memory = [np.ones(1)], guest.facts.wants_context
+    chances, has_memory = [np.ones(1)], player.wants_context
     for part in tree.walk(game.rules, game.is_first, game.longest * has_memory):
         if rows := len(part.masks):
             context = _context(part, game.rules) if has_memory else None
             seen = part.observations, part.masks, context, len(chances), sampled
             try:
-                chances.append(guest.run_again_if_killed(_legal_chances, *seen, decisions=rows))
-            except Trouble as trouble:
-                raise UnoError(f"{guest.label} {trouble}") from trouble.__cause__
+                chances.append(player.call(_legal_chances, *seen, decisions=rows))
+            except PlayerFault as fault:
+                raise UnoError(f"{player.label} {fault}") from fault.__cause__
     return edges(game, np.concatenate(chances))
 
 
@@ -78,14 +80,14 @@ def _context(part: tree.Part, rules: Rules) -> Context:
 
 
 def _legal_chances(
-    player: Policy, compact: Array, masks: Array, context: Context | None, seed: int, sampled: bool
+    player: Player, compact: Array, masks: Array, context: Context | None, seed: int, sampled: bool
 ) -> Array:
     """Return the probabilities of all rows' legal actions, flattened, in the player's process."""
-    if sampled and isinstance(player, HasProbabilities):
+    if sampled and player.probabilities:
         chances = stated_chances(player, compact, masks, context, "probabilities")
     else:
         chances = true_chances(player, compact, masks, context, seed)
     if context is not None:
-        forget(player, context.keys)
+        player.forget(context.keys)
     legal: Array = chances[masks != 0]
     return legal

@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 from uno_env import Rules, UnoError, __version__
 from uno_env.support.errors import quoted
 
-from ...players.faults import Fault, Handling
+from ...players.faults import FaultPolicy, FaultReport
 from ..entrants import Entrant, load_again
 from ..plan import TournamentPlan
 from ..play import ChunkRunner, Played
@@ -52,7 +52,7 @@ def check_cluster(address: str) -> None:
 
 def play_on_cluster(
     plan: TournamentPlan, address: str, notify: Callable[[str], None], chunks: Iterator[Chunk]
-) -> Generator[tuple[Chunk, Played | Fault], None, None]:
+) -> Generator[tuple[Chunk, Played | FaultReport], None, None]:
     """Play the chunks on a Ray cluster, and yield each with its result, in order.
 
     Ray plays again what a lost worker or node held.
@@ -84,7 +84,9 @@ def play_on_cluster(
                 # Asked anew each time, since nodes come and go.
                 room = _CHUNKS_AHEAD * max(1, count_cores())
                 for chunk in itertools.islice(chunks, max(0, room - len(running))):
-                    reference = task.remote(__version__, plan.rules, entrants, plan.handling, chunk)
+                    reference = task.remote(
+                        __version__, plan.rules, entrants, plan.fault_policy, chunk
+                    )
                     running.append((chunk, reference))
                 if not running:
                     return
@@ -116,15 +118,19 @@ def _no_cluster(address: str, error: Exception) -> UnoError:
 
 
 def _play(
-    version: str, rules: Rules, entrants: tuple[Entrant, ...], handling: Handling, chunk: Chunk
-) -> Played | Fault:
+    version: str,
+    rules: Rules,
+    entrants: tuple[Entrant, ...],
+    fault_policy: FaultPolicy,
+    chunk: Chunk,
+) -> Played | FaultReport:
     """Play one chunk as a Ray task. `version` is that of uno-env on the machine that sent it."""
     if version != __version__:
         raise UnoError(f"A node has uno-env {__version__}.")
-    return _runner(rules, entrants, handling).attempt(chunk)
+    return _runner(rules, entrants, fault_policy).attempt(chunk)
 
 
 @functools.lru_cache(maxsize=1)
-def _runner(rules: Rules, entrants: tuple[Entrant, ...], handling: Handling) -> ChunkRunner:
+def _runner(rules: Rules, entrants: tuple[Entrant, ...], fault_policy: FaultPolicy) -> ChunkRunner:
     """Return a worker's runner, which is cached so that the players are loaded only once."""
-    return ChunkRunner(rules, load_again(entrants, rules, handling))
+    return ChunkRunner(rules, load_again(entrants, rules, fault_policy))

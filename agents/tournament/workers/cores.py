@@ -7,7 +7,7 @@ from multiprocessing.connection import Connection, wait
 
 from uno_env import UnoError
 
-from ...players.faults import Fault
+from ...players.faults import FaultReport
 from ...support.processes import Child
 from ..entrants import load_again
 from ..plan import TournamentPlan
@@ -20,7 +20,7 @@ _CHUNKS_AHEAD = 2
 @dataclass
 class _Job:
     chunk: Chunk
-    result: Played | Fault | None = None
+    result: Played | FaultReport | None = None
     is_taken: bool = False
 
 
@@ -30,7 +30,7 @@ def play_on_cores(
     cores: int,
     notify: Callable[[str], None],
     chunks: Iterator[Chunk],
-) -> Generator[tuple[Chunk, Played | Fault], None, None]:
+) -> Generator[tuple[Chunk, Played | FaultReport], None, None]:
     """Play the chunks on local cores, and yield each with its result, in order.
 
     This process is one of the cores. It plays while the workers start, so a short tournament never
@@ -104,7 +104,7 @@ class _Worker:
 def _serve(pipe: Connection, plan: TournamentPlan) -> None:
     """Load the players in a worker, send None or an error's text, then play the chunks sent."""
     try:
-        runner = ChunkRunner(plan.rules, load_again(plan.entrants, plan.rules, plan.handling))
+        runner = ChunkRunner(plan.rules, load_again(plan.entrants, plan.rules, plan.fault_policy))
     except UnoError as error:
         pipe.send(str(error))
         return

@@ -20,7 +20,7 @@ def pack(entrant: Entrant, parcel: Path, number: int) -> Entrant:
     """
     if entrant.source is None or entrant.is_object:
         return entrant
-    files, target = [*filter(_is_small_file, entrant.facts.files)], parcel / f"player-{number}"
+    files, target = [*filter(_is_small_file, entrant.info.files)], parcel / f"player-{number}"
     # Files that the player opens or imports from the current folder keep their relative paths.
     _copy((file for file in files if entrant.module or file.suffix != ".py"), Path.cwd(), parcel)
     if entrant.module:
@@ -37,7 +37,7 @@ def pack(entrant: Entrant, parcel: Path, number: int) -> Entrant:
     elif entrant.code:
         from ...models.checkpoint import read_tensors
 
-        code, run = read_tensors(entrant.source).facts["code"], run_of(entrant.source)
+        code, run = read_tensors(entrant.source).metadata["code"], run_of(entrant.source)
         if "files" not in code:  # a run begun in format 1 has no copy of its model's modules
             _copy(files, Path(code["folder"]), target)
             _copy(files, run.resolve(), target)

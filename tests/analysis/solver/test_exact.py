@@ -13,9 +13,9 @@ from uno_agents import TextPlayer, exploitability, load, win_rate
 from uno_agents.analysis.local_response import LocalResponse
 from uno_agents.analysis.solver import passes
 from uno_agents.analysis.solver.form import SmallGame
-from uno_agents.players.adapter import Guest
+from uno_agents.players.player import Player
 from uno_env import Game, GameBatch, Rules, UnoError, tree
-from uno_env.seating import context_for
+from uno_env.runner import context_for
 
 GREEDY = load("greedy")
 SIX = Rules.preset("tiny", deck={"r0": 2, "r1": 1, "y0": 1, "y1": 1, "+4": 1})
@@ -161,7 +161,7 @@ def test_a_solution_resumes_exactly_and_is_a_player(uno, monkeypatch):
 
 def test_the_local_response_finds_much_of_what_can_be_won_and_no_more():
     rules, target = Rules.preset("tiny"), load("casual")
-    local = LocalResponse(target, Guest("target", target), rules)
+    local = LocalResponse(target, Player(target, "target"), rules)
     found, edge = win_rate(local, target, rules, 6000), exploitability(target)
     assert 0.5 + edge / 2 < found.rate
     assert found.low < 0.5 + edge

@@ -4,11 +4,11 @@ import shutil
 
 import pytest
 
-from tests.models.test_source import policy, write_project
+from tests.models.test_stored_code import policy, write_project
 from tests.runs.helpers import tiny_run
 from tests.support.user_code.test_imports import write_player
 from uno_agents import load
-from uno_agents.tournament.entrants import enter
+from uno_agents.tournament.evaluate import enter
 from uno_agents.tournament.workers.parcel import pack
 from uno_env import Rules
 
@@ -43,9 +43,9 @@ def test_helpers_and_data_travel(tmp_path, monkeypatch):
     )
     expected = policy(run.player)
     players = {"code": "mine/kit/reader.py:Player", "run": str(run.snapshots[-1])}
-    entrants, guests = enter(players, Rules(), trust_code=True)
-    for guest in guests.values():
-        guest.close()
+    entrants, loaded = enter(players, Rules(), trust_code=True)
+    for player in loaded.values():
+        player.close()
 
     code, trained = (pack(each, parcel, number) for number, each in enumerate(entrants))
     shutil.rmtree(mine)

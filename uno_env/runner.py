@@ -1,0 +1,117 @@
+"""Running a policy on a batch of games: building its inputs, and telling it when games end."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeAlias
+
+import numpy as np
+
+from .batch import GameBatch
+from .engine import loops
+from .engine.state import NOBODY
+from .game import Game
+from .history import Context
+from .policy import Adapter, forget, wants_context
+from .support.arrays import Array
+
+# Maps a game's row to the seats that the player does not hold. One of them wins if it forfeits.
+Rivals: TypeAlias = Callable[[int], Iterable[int]]
+# Maps a context and its rows to that context with the events from before the games began.
+AddHistory: TypeAlias = Callable[[Context, Array], Context]
+
+
+class PolicyRunner:
+    """Asks one player for its actions in a `GameBatch`, and tracks the context keys that it has.
+
+    `add_history` is for games that begin in the middle, such as those of a search.
+    """
+
+    def __init__(self, player: Adapter, games: GameBatch, add_history: AddHistory | None = None):
+        self.player, self.games, self._add_history = player, games, add_history
+        # `[games, seats]`: the keys that the player has been given and not told to forget, or 0.
+        self.keys = np.zeros((len(games) if player.wants_context else 0, games.players), np.int64)
+
+    def choose(self, rows: Array, rng: np.random.Generator, rivals: Rivals) -> Array:
+        """Return the player's action in each of `rows`. `rivals` is for subclasses that forfeit."""
+        return self.player.act(*self.games.observe(rows, compact=True), rng, self.context(rows))
+
+    def illegal(self, rows: Array, actions: Array) -> list[int]:
+        """Return the indices into `actions` of those that are illegal in their games."""
+        places, start = [], 0
+        while (
+            at := loops.first_illegal(self.games._memory, rows[start:], actions[start:])
+        ) != NOBODY:
+            places.append(start + at)
+            start += at + 1
+        return places
+
+    def context(self, rows: Array) -> Context | None:
+        """Return the context for `rows`, or None if the player wants none.
+
+        The player is told to forget any key that a new one replaces.
+        """
+        if not self.player.wants_context:
+            return None
+        context = self.games.context(rows)
+        before = self.keys[rows, context.seats]
+        self.keys[rows, context.seats] = context.keys
+        self.forget(before[(before != 0) & (before != context.keys)])
+        return self._add_history(context, rows) if self._add_history else context
+
+    def start_over(self) -> None:
+        """Renew the keys of a player that lost its memory, so that its games are told again."""
+        if self.player.wants_context:
+            self.games._renew_keys(*self.keys.nonzero())
+
+    def forget_finished(self) -> None:
+        """Tell the player to forget the keys of games that have ended or have new keys."""
+        if self.player.wants_context:
+            self._let_go((self.keys != self.games._keys()) | self.games.over[:, None])
+
+    def forget_all(self) -> None:
+        """Tell the player to forget every key that it has been given."""
+        self._let_go(np.ones_like(self.keys, np.bool_))
+
+    def forget(self, keys: Array) -> None:
+        self.player.forget(keys)
+
+    def _let_go(self, chosen: Array) -> None:
+        """Drop the keys where the `[games, seats]` mask `chosen` is set, and tell the player."""
+        keys = self.keys[chosen]
+        self.keys[chosen] = 0
+        self.forget(keys[keys != 0])
+
+
+@contextlib.contextmanager
+def context_for(player: Adapter, game: Game) -> Iterator[Context | None]:
+    """Yield a context for one decision, or None if the player wants none.
+
+    The context tells the game from its start under a new key, which the player then forgets.
+    """
+    context = game.copy().context() if wants_context(player) else None
+    yield context
+    if context is not None:
+        forget(player, context.keys)
+
+
+def private_first(games: GameBatch, rows: Array) -> Array:
+    """Return the rows that are in one of the `PRIVATE_PHASES`, or all `rows` if none is.
+
+    The other games wait while those decisions are made. Otherwise a player that tells its games
+    apart could count the calls that one missed, and so learn of a kept card or a declined jump.
+    """
+    private = rows[games._are_private(rows)]
+    return private if len(private) else rows
+
+
+def concede(games: GameBatch | Game, row: int, winner: int) -> None:
+    """Make the next step of the game in `row` a forfeit to seat `winner`, whatever its action."""
+    games._records["conceded_to"][row] = winner + 1
+
+
+def copy_games(source: GameBatch, rows: Array, target: GameBatch) -> None:
+    """Copy the games in `rows` to the first rows of `target`, without their events.
+
+    Both batches must have the same tables.
+    """
+    source._memory.take(rows, 0, target._memory[: len(rows)], "clip")  # "raise" would copy twice
