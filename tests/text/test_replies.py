@@ -297,7 +297,7 @@ def test_no_pattern_that_scans_the_whole_reply_can_run_far_and_then_fail():
 
 
 def test_the_manuals_replies_are_read_as_it_says():
-    page = (Path(__file__).parents[2] / "docs/history.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/language-models.md").read_text("utf-8")
     table = page.partition("| reply | move |")[2].partition("\n\n")[0]
     rows = re.findall(r"\| `(.*)` \| (?:`(.*)`|refused)", table)
     assert [read(reply, GREENS) for reply, _ in rows] == [move or UNCLEAR for _, move in rows] != []
