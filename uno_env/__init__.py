@@ -1,4 +1,13 @@
-"""UNO as a reinforcement-learning environment."""
+"""UNO as a reinforcement-learning environment.
+
+Where to start:
+
+- `gymnasium.make("uno_env/Uno-v0")`: one learner against given opponents. Importing registers it.
+- `env()`: a PettingZoo environment, in which every seat is an agent.
+- `openspiel()`: an OpenSpiel game with explicit chance nodes.
+- `Game`: one game, played by the names of cards. `GameBatch`: thousands of games, as arrays.
+- `Rules`: the presets and options that all of these take.
+"""
 
 from . import actions, cards, events, layout
 from .batch import GameBatch

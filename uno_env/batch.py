@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 from .actions import ACTION_COUNT, PHASE_OVER, PRIVATE_PHASES
 from .cards import CARD_COUNT
 from .engine import loops
-from .engine.archive import NO_ENDS, NO_TAPE, Archive, taped
-from .engine.chance import GOLDEN_STEP
+from .engine.batch_log import NO_ENDS, NO_LOG, BatchLog, run_logged
 from .engine.options import blank_record
-from .engine.records import as_records, new_memory, with_room
+from .engine.records import as_records, new_memory, resized_record
+from .engine.rng import GOLDEN_GAMMA
 from .engine.shaping import add_shaping
 from .engine.state import BEHAVIORS, NOBODY, OUTCOME
 from .game import NO_STACKED_CARDS, Game
@@ -30,7 +30,7 @@ MAX_GAMES = 2**20
 MAX_THREADS = 1024
 REWARDS = ("win", "points", "shaped")
 _SETTINGS = ("reward", "auto_reset", "skip_forced", "threads", "events")
-_NEW_EVENTS, _CONTEXTS = range(2)  # `new_events` and `context` each keep their own place in the log
+_NEW_EVENTS, _CONTEXTS = range(2)  # `new_events` and `context` each have their own cursors
 _RENEWAL_BITS = 42  # a renewed context key is 2**42 higher than before
 # From this many games on, their observations would push the games out of the processor's caches.
 _MANY_GAMES = 8192
@@ -38,6 +38,7 @@ _INT8, _FLOAT32 = np.dtype(np.int8), np.dtype(np.float32)
 
 
 def checked_reward(reward: object) -> str:
+    """Check the `reward` setting, and return it as one of `REWARDS`."""
     return choose("reward", reward, REWARDS)
 
 
@@ -112,15 +113,17 @@ class GameBatch:
         self._auto_reset, self._skip_forced = bool(auto_reset), bool(skip_forced)
         self._threads = whole_number("threads", threads, 1, MAX_THREADS)
         self._rows = np.arange(self.games)
-        self._movers = np.full(self.games, NOBODY)
+        self._default_seats = np.full(self.games, NOBODY)
         self._memory = new_memory(self.games, self.players)
         self._records = as_records(self._memory)
         for first, table in enumerate(self.tables):
-            self._memory[first :: len(self.tables)] = with_room(blank_record(table), self.players)
+            self._memory[first :: len(self.tables)] = resized_record(
+                blank_record(table), self.players
+            )
         self._outcomes = np.zeros((self.games, self.players), OUTCOME)
         self._outcomes["winner"] = NOBODY
         self._shaping_paid = np.zeros((self.games, self.players * (self._reward == "shaped")))
-        self._archive = Archive(self._records["players"].copy()) if events else None
+        self._logs = BatchLog(self._records["players"].copy()) if events else None
         self._first_key, self._recycler = first_key(), Recycler()
         self.reset(seed)
 
@@ -202,7 +205,7 @@ class GameBatch:
             # NumPy would turn a list of small and huge ints into floats.
             seeds = np.array([checked_seed(each) for each in seed], np.uint64)
         elif np.ndim(seed) == 0:  # type: ignore[arg-type]
-            seeds = np.uint64(checked_seed(seed)) + chosen.astype(np.uint64) * GOLDEN_STEP
+            seeds = np.uint64(checked_seed(seed)) + chosen.astype(np.uint64) * GOLDEN_GAMMA
         else:
             seeds = np.asarray(seed)
         if (whole_numbers("seed", seeds, len(chosen)) < 0).any():
@@ -306,7 +309,7 @@ class GameBatch:
         Raises:
             UnoError: If the batch was made without `events=True`.
         """
-        return self._kept().read(*self._viewers(rows, seats), finished=finished)
+        return self._checked_logs().read(*self._viewers(rows, seats), finished=finished)
 
     def new_events(
         self, rows: ArrayLike | None = None, seats: ArrayLike | None = None
@@ -323,7 +326,7 @@ class GameBatch:
         Raises:
             UnoError: If the batch was made without `events=True`.
         """
-        return self._kept().read_new(*self._viewers(rows, seats), _NEW_EVENTS)
+        return self._checked_logs().read_new(*self._viewers(rows, seats), _NEW_EVENTS)
 
     def context(self, rows: ArrayLike | None = None) -> Context:
         """Return the `Context` of the seats to move, for a player with `wants_context = True`.
@@ -338,29 +341,29 @@ class GameBatch:
         Raises:
             UnoError: If the batch was made without `events=True`.
         """
-        archive, (chosen, seats) = self._kept(), self._viewers(rows, None)
-        new_events = archive.read_new(chosen, seats, _CONTEXTS)
-        serials, lengths = archive.serials[chosen], archive.bookmarks[chosen, _CONTEXTS, seats]
+        log, (chosen, seats) = self._checked_logs(), self._viewers(rows, None)
+        new_events = log.read_new(chosen, seats, _CONTEXTS)
+        games_begun, lengths = log.games_begun[chosen], log.cursors[chosen, _CONTEXTS, seats]
         tables = np.array(self.tables, object)[chosen % len(self.tables)].tolist()
 
         def history(row: int) -> list[Event]:
             one = [whole_number("row", row, 0, len(chosen) - 1)]
-            if archive.serials[chosen[row]] != serials[row]:
+            if log.games_begun[chosen[row]] != games_begun[row]:
                 raise UnoError("That game is over. Call context.history(row) inside act.")
-            (seen,) = archive.read(chosen[one], seats[one], lengths[one])
+            (seen,) = log.read(chosen[one], seats[one], lengths[one])
             return named_events(seen, int(seats[row]), tables[row])
 
         return Context(self._keys(chosen, seats), seats.copy(), new_events, tables, history)
 
     def game(self, row: int) -> Game:
-        """Return an independent copy of the game in `row`, as a `Game`.
+        """Return an independent copy of the game at index `row`, as a `Game`.
 
-        The copy has a history only if the batch keeps events.
+        The copy has a history only if the batch was made with `events=True`.
         """
         row = whole_number("row", row, 0, self.games - 1)
-        tape = NO_TAPE if self._archive is None else self._archive.words(row)
+        log = NO_LOG if self._logs is None else self._logs.words(row)
         table = self._table(row)
-        return Game._from_record(table, with_room(self._memory[row], table.players), tape)
+        return Game._from_record(table, resized_record(self._memory[row], table.players), log)
 
     def __len__(self) -> int:
         return self.games
@@ -377,19 +380,19 @@ class GameBatch:
             "_outcomes": state["_outcomes"].copy().view(OUTCOME),
             "_first_key": first_key(),
         }
-        if self._archive is not None:  # a copy has new keys, so contexts retell each game
-            self._archive = copy.deepcopy(self._archive)
-            self._archive.bookmarks[:, _CONTEXTS] = 0
+        if self._logs is not None:  # a copy has new keys, so its contexts start over
+            self._logs = copy.deepcopy(self._logs)
+            self._logs.cursors[:, _CONTEXTS] = 0
 
     def _deal(self, rows: Array, seeds: Array) -> None:
         """Deal new games in `rows`. Like `_observe` and `_step`, it expects checked arrays."""
-        if self._archive is None:
-            loops.deal_games(self._memory, rows, seeds, NO_STACKED_CARDS, NO_TAPE, 0, NO_ENDS)
+        if self._logs is None:
+            loops.deal_games(self._memory, rows, seeds, NO_STACKED_CARDS, NO_LOG, 0, NO_ENDS)
         else:
             self._begin(
                 rows,
-                lambda part, *tape: loops.deal_games(
-                    self._memory, rows[part], seeds[part], NO_STACKED_CARDS, *tape
+                lambda part, *log: loops.deal_games(
+                    self._memory, rows[part], seeds[part], NO_STACKED_CARDS, *log
                 ),
             )
         if self._shaping_paid.size:
@@ -422,12 +425,12 @@ class GameBatch:
 
     def _step(self, rows: Array, actions: Array, rewards: Array, done: Array) -> None:
         """Step the games, adding to `rewards` and filling `done`. It may overwrite `actions`."""
-        if self._archive is not None:
-            tapes: list[tuple[Array, ...]] = []
-            step = functools.partial(self._step_on_tape, tapes)
+        if self._logs is not None:
+            chunks: list[tuple[Array, ...]] = []
+            step = functools.partial(self._step_logged, chunks)
             self._in_parts(step, rows, actions, rewards, done)
-            for tape in tapes:
-                self._archive.add(*tape)
+            for chunk in chunks:
+                self._logs.add(*chunk)
         elif self._threads == 1:
             self._step_games(rows, actions, rewards, done)
         else:
@@ -437,27 +440,27 @@ class GameBatch:
 
     def _step_games(
         self, rows: Array, actions: Array, rewards: Array, done: Array,
-        tape: Array = NO_TAPE, used: int = 0, ends: Array = NO_ENDS,
+        log: Array = NO_LOG, used: int = 0, ends: Array = NO_ENDS,
     ) -> tuple[int, int]:  # fmt: skip
         return loops.step_games(
             self._memory, self._outcomes, rows, actions, rewards, done,
-            self._reward == "points", self._skip_forced, self._auto_reset, tape, used, ends,
+            self._reward == "points", self._skip_forced, self._auto_reset, log, used, ends,
         )  # fmt: skip
 
-    def _step_on_tape(
+    def _step_logged(
         self,
-        tapes: list[tuple[Array, ...]],
+        chunks: list[tuple[Array, ...]],
         rows: Array,
         actions: Array,
         rewards: Array,
         done: Array,
     ) -> None:
-        """Step the games, and append their events to `tapes` as arguments for `Archive.add`."""
+        """Step the games, and append their events to `chunks` as arguments for `BatchLog.add`."""
 
-        def run(rest: slice, *tape: Any) -> tuple[int, int]:
-            return self._step_games(rows[rest], actions[rest], rewards[rest], done[rest], *tape)
+        def run(rest: slice, *log: Any) -> tuple[int, int]:
+            return self._step_games(rows[rest], actions[rest], rewards[rest], done[rest], *log)
 
-        tapes.append((rows, *taped(run, len(rows)), done))
+        chunks.append((rows, *run_logged(run, len(rows)), done))
 
     def _in_parts(self, work: Callable[..., object], *arrays: Array) -> None:
         """Call `work` on matching slices of `arrays`, spread over the batch's threads."""
@@ -468,11 +471,11 @@ class GameBatch:
         run_in_parts(run, len(arrays[0]), self._threads)
 
     def _check_actions(self, rows: Array, actions: Array) -> None:
-        if (place := loops.first_illegal(self._memory, rows, actions)) != NOBODY:
-            self._refuse(rows[place], actions[place])
+        if (index := loops.first_illegal(self._memory, rows, actions)) != NOBODY:
+            self._refuse(rows[index], actions[index])
 
     def _refuse(self, row: int, action: int) -> None:
-        """Raise the game's own reason why the action is illegal."""
+        """Raise the `IllegalActionError` that `Game.step` gives for this action, with its row."""
         try:
             self.game(row).step(int(action))
         except IllegalActionError as error:
@@ -480,35 +483,35 @@ class GameBatch:
 
     def _begin(self, rows: Array, run: Callable[..., tuple[int, int]]) -> None:
         """Start a new event log in each of `rows`, with the events that the kernel `run` writes."""
-        self._kept().add(rows, *taped(run, len(rows)))
+        self._checked_logs().add(rows, *run_logged(run, len(rows)))
 
     def _keep_events(self) -> None:
         """Turn the event log on. Games in play get histories that begin at their positions."""
-        if self._archive is None:
-            self._archive, rows = Archive(self._records["players"].copy()), self._rows
+        if self._logs is None:
+            self._logs, rows = BatchLog(self._records["players"].copy()), self._rows
             self._begin(
-                rows, lambda part, *tape: loops.tell_positions(self._memory, rows[part], *tape)
+                rows, lambda part, *log: loops.emit_positions(self._memory, rows[part], *log)
             )
 
-    def _kept(self) -> Archive:
+    def _checked_logs(self) -> BatchLog:
         """Return the event log, or raise if the batch keeps none."""
-        if self._archive is None:
+        if self._logs is None:
             raise no_history()
-        return self._archive
+        return self._logs
 
     def _keys(self, rows: Array | None = None, seats: Array | None = None) -> Array:
         """Return the context keys of the given rows and seats, or all as `[games, players]`."""
         if rows is None or seats is None:
             rows, seats = self._rows[:, None], np.arange(self.players)
-        games = self._kept().serials[rows] * self.games + rows
-        renewals = self._kept().renewals[rows, seats] << _RENEWAL_BITS
-        keys: Array = self._first_key + games * self.players + seats + renewals
+        games = self._checked_logs().games_begun[rows] * self.games + rows
+        key_renewals = self._checked_logs().key_renewals[rows, seats] << _RENEWAL_BITS
+        keys: Array = self._first_key + games * self.players + seats + key_renewals
         return keys
 
     def _renew_keys(self, rows: Array, seats: Array) -> None:
-        """Give these seats new context keys, so that their next contexts retell the whole game."""
-        self._kept().renewals[rows, seats] += 1
-        self._kept().bookmarks[rows, _CONTEXTS, seats] = 0
+        """Give these seats new context keys, so that their next contexts have all events again."""
+        self._checked_logs().key_renewals[rows, seats] += 1
+        self._checked_logs().cursors[rows, _CONTEXTS, seats] = 0
 
     def _viewers(self, rows: ArrayLike | None, seats: ArrayLike | None) -> tuple[Array, Array]:
         """Return the checked rows and seats. The seats default to those that are to move."""
@@ -531,11 +534,11 @@ class GameBatch:
 
     def _start_from(self, game: Game, rows: Array) -> None:
         """Put a copy of `game` in each of `rows`, whose rules must be the game's."""
-        if self._archive is not None:
+        if self._logs is not None:
             if not game._used:
                 raise no_history()
-            self._archive.begin(rows, game._tape[: game._used])
-        self._memory[rows] = with_room(game._memory[0], self.players)
+            self._logs.begin(rows, game._log[: game._used])
+        self._memory[rows] = resized_record(game._memory[0], self.players)
         self._shaping_paid[rows] = 0
 
     def _checked_rows(self, rows: ArrayLike | None, must_rise: bool = False) -> Array:
@@ -556,7 +559,9 @@ class GameBatch:
         """Validate `seats`. None gives NOBODY in each row, which stands for the seat to move."""
         if seats is None:
             return (
-                self._movers[: len(rows)] if len(rows) <= self.games else np.full(len(rows), NOBODY)
+                self._default_seats[: len(rows)]
+                if len(rows) <= self.games
+                else np.full(len(rows), NOBODY)
             )
         viewers = whole_numbers("seats", seats, len(rows)).astype(np.int64)
         if not loops.are_seated(self._memory, rows, viewers):

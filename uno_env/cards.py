@@ -60,7 +60,7 @@ _SHORTHANDS = {
 
 
 class Spelled(NamedTuple):
-    """A card as read from a typed name."""
+    """A card's id as parsed from a typed name, with any color that was typed beside a wild card."""
 
     card: int
     named_color: str | None = None  # the color typed with a wild card, as in RLCard's `g-wild`

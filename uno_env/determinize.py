@@ -1,4 +1,4 @@
-"""Games that fit an observation, for players that search without seeing hidden cards."""
+"""Determinization: full games that fit an observation, for search without hidden cards."""
 
 import numpy as np
 from numpy.typing import ArrayLike

@@ -29,10 +29,11 @@ class Effect:
     count: int | None = None
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the effect as a rule file writes it, without its unused fields."""
         return {key: value for key, value in asdict(self).items() if value is not None}
 
 
-# An effect's place here, plus one, is its code in the observation.
+# An effect's index here, plus one, is its code in the observation.
 ALL_EFFECTS = tuple(
     Effect(effect, who, count)
     for effect, fields in EFFECT_FIELDS.items()

@@ -1,4 +1,4 @@
-"""One game, played by the names of cards and actions."""
+"""`Game`: a single game of UNO, played by the names of cards and actions."""
 
 import operator
 from collections.abc import Callable, Iterable, Sequence
@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from . import position
 from .actions import ACTION_COUNT, DRAW, PHASE_OVER, PHASES
 from .engine import loops
-from .engine.archive import NO_TAPE, longer, taped
+from .engine.batch_log import NO_LOG, grown_log, run_logged
+from .engine.event_log import ALL_SEEING, ONLOOKER, read_events
 from .engine.options import blank_record
 from .engine.records import as_records
 from .engine.shaping import add_shaping
 from .engine.state import NO_COLOR, NOBODY, OUTCOME
-from .engine.tape import ALL_SEEING, ONLOOKER, read_events
 from .history import Context, Event, first_key, information_state, named_events, no_history
 from .layout import OBSERVATION_SIZE
 from .rules import Rules, RulesLike
@@ -46,11 +46,11 @@ class Game:
 
     rules: Rules
     _first_key: int
-    _bookmarks: dict[int, int]
+    _cursors: dict[int, int]
 
     def __init__(self, rules: RulesLike = "classic", seed: int | None = None, **options: Any):
         resolved = Rules.resolve(rules, **options)
-        self.__setstate__((resolved, blank_record(resolved), NO_TAPE))
+        self.__setstate__((resolved, blank_record(resolved), NO_LOG))
         self._deal(checked_seed(seed), NO_STACKED_CARDS)
 
     @classmethod
@@ -136,7 +136,7 @@ class Game:
         )
         totals = position.match_scores(rules, scores)
         loops.set_position(game._memory, held, discards, stacked.astype(np.int8), totals, turn)
-        game._begin(lambda _, *tape: loops.tell_positions(game._memory, _ONLY_ROW, *tape))
+        game._begin(lambda _, *log: loops.emit_positions(game._memory, _ONLY_ROW, *log))
         return game
 
     @property
@@ -295,7 +295,12 @@ class Game:
         return self._history(ONLOOKER)
 
     def events(self, seat: int) -> NDArray[np.int32]:
-        """Return the history of `seat` as an `[events, 6]` array, as `uno_env.events` describes."""
+        """Return the history of `seat` as numbers, for a network to read.
+
+        Returns:
+            `[events, 6]` int32, oldest first, with seats relative to `seat`. `uno_env.events`
+            describes the columns.
+        """
         return self._read(self._checked_seat(seat), 0)
 
     def information_state(self, seat: int) -> str:
@@ -316,13 +321,13 @@ class Game:
 
         Returns:
             The fourth argument of the player's `act`, with one row. Its `new_events` are those
-            since the last call for the same seat. A copy of the game has new keys, and its
-            contexts tell the game again from the start.
+            since the last call for the same seat. A copy of the game has new keys, so its first
+            context for each seat has all events from the start.
         """
         seat, history = self.to_move, self.history(self.to_move)
         self._first_key = self._first_key or first_key()
-        new_events = self._read(seat, self._bookmarks.get(seat, 0))[None]
-        self._bookmarks[seat] = self._used
+        new_events = self._read(seat, self._cursors.get(seat, 0))[None]
+        self._cursors[seat] = self._used
         seats = np.array([seat])
         return Context(self._first_key + seats, seats, new_events, [self.rules], lambda _: history)
 
@@ -334,14 +339,14 @@ class Game:
         return f"<Game ({self.rules}): phase {self.phase}, seat {self.to_move}, top {self.top}>"
 
     def __getstate__(self) -> tuple[Rules, Array, Array]:
-        return self.rules, self._memory[0], self._tape[: self._used]
+        return self.rules, self._memory[0], self._log[: self._used]
 
     def __setstate__(self, state: tuple[Rules, Array, Array]) -> None:
-        # Copies share the event log (`_tape`). It has no spare room, so a step first copies it.
-        self.rules, record, self._tape = state
-        self._used, self._ends = len(self._tape), np.empty((1, 2), np.int64)
+        # Copies share the event log. It has no spare room, so the next step first copies it.
+        self.rules, record, self._log = state
+        self._used, self._ends = len(self._log), np.empty((1, 2), np.int64)
         self._histories: dict[int, tuple[int, list[Event]]] = {}
-        self._first_key, self._bookmarks = 0, {}
+        self._first_key, self._cursors = 0, {}
         self._memory = record[np.newaxis].copy()
         self._records = records = as_records(self._memory)
         # Looking a field up takes longer than a step, so the busiest are kept as views.
@@ -354,18 +359,18 @@ class Game:
         self._done = np.zeros(1, np.bool_)
 
     @classmethod
-    def _from_record(cls, rules: Rules, record: Array, tape: Array) -> "Game":
+    def _from_record(cls, rules: Rules, record: Array, log: Array) -> "Game":
         game = cls.__new__(cls)
-        game.__setstate__((rules, record, tape))
+        game.__setstate__((rules, record, log))
         return game
 
     def _deal(self, seed: int, stacked: Array) -> None:
         deal = self._memory, _ONLY_ROW, np.array([seed], np.uint64), stacked
-        self._begin(lambda _, *tape: loops.deal_games(*deal, *tape))
+        self._begin(lambda _, *log: loops.deal_games(*deal, *log))
 
     def _begin(self, run: Callable[[slice, Array, int, Array], tuple[int, int]]) -> None:
         """Start a new event log with the events that the kernel `run` writes."""
-        self._tape, ends = taped(run, 1)
+        self._log, ends = run_logged(run, 1)
         self._used = int(ends[0, 1])
 
     def _read(self, viewer: int, start: int) -> Array:
@@ -373,7 +378,7 @@ class Game:
         if not self._used:
             raise no_history()
         span = np.array([[start], [self._used], [viewer], [self.rules.players]])
-        rows: Array = read_events(self._tape, *span)[0]
+        rows: Array = read_events(self._log, *span)[0]
         return rows
 
     def _history(self, viewer: int) -> list[Event]:
@@ -391,11 +396,11 @@ class Game:
         while True:
             is_taken, self._used = loops.step_games(
                 self._memory, self._outcome, _ONLY_ROW, self._argument, self._rewards, self._done,
-                pay_points, False, False, self._tape, self._used, self._ends,
+                pay_points, False, False, self._log, self._used, self._ends,
             )  # fmt: skip
             if is_taken:
                 break
-            self._tape = longer(self._tape, self._used)
+            self._log = grown_log(self._log, self._used)
         if shaping_paid is not None:
             add_shaping(
                 self._memory, self._outcome, _ONLY_ROW, self._done, shaping_paid, self._rewards

@@ -1,4 +1,4 @@
-"""Events by name, and the context that a player with memory gets."""
+"""`Event`, an event with names in place of ids, and `Context`, the input of players with memory."""
 
 import secrets
 from collections.abc import Callable, Sequence
@@ -106,17 +106,17 @@ class Context:
     history: Callable[[int], list[Event]] = field(repr=False)
     notes: dict[int, Note] = field(default_factory=dict, repr=False)
 
-    def at(self, places: Array, again: bool = False) -> "Context":
-        """Return the context of the rows at the indices `places`, with no notes.
+    def at(self, indices: Array, again: bool = False) -> "Context":
+        """Return the context of the rows at the indices `indices`, with no notes.
 
         With `again`, it has no new events: the player is asked about the same decisions once more.
         """
         return Context(
-            self.keys[places],
-            self.seats[places],
-            self.new_events[places, : 0 if again else None],
-            [self.tables[place] for place in places],
-            lambda row: self.history(int(places[row])),
+            self.keys[indices],
+            self.seats[indices],
+            self.new_events[indices, : 0 if again else None],
+            [self.tables[index] for index in indices],
+            lambda row: self.history(int(indices[row])),
         )
 
     def again(self) -> "Context":

@@ -1,4 +1,4 @@
-"""A game as a tree of immutable nodes, in which each card that is drawn is a chance node."""
+"""`Node`: a game as a tree of immutable nodes, in which each card drawn is a chance node."""
 
 from typing import Any, NamedTuple
 
@@ -6,8 +6,8 @@ import numpy as np
 
 from .actions import PASS, PHASES, PRIVATE_PHASES
 from .cards import CARD_COUNT
+from .engine.chance_trace import CARD, DRAW_WORDS, DRAWS, POOL, USED, new_trace
 from .engine.resample import resample
-from .engine.script import CARD, DRAW_WORDS, DRAWS, POOL, USED, new_script
 from .game import NO_STACKED_CARDS, Game
 from .rules import Rules
 from .support.errors import IllegalActionError, UnoError
@@ -49,8 +49,8 @@ class Node:
     @classmethod
     def root(cls, rules: Rules) -> "Node":
         """Return the first chance node: it picks a random first player, or else the first card."""
-        lots = tuple((seat, 1 / rules.players) for seat in range(rules.players))
-        node = cls(Game(rules, 0), outcomes=lots, is_dealt=False)
+        starters = tuple((seat, 1 / rules.players) for seat in range(rules.players))
+        node = cls(Game(rules, 0), outcomes=starters, is_dealt=False)
         return node if rules.first_player == "random" else node._run((rules.first_player,), ())
 
     def after(self, action: int) -> "Node":
@@ -71,8 +71,8 @@ class Node:
         if self.outcomes or self.game.phase == "over" or seat != self.game.to_move:
             raise UnoError("Only the information state of the seat to move can be resampled.")
         rules = self.game.rules
-        lot = self.steps[: rules.first_player == "random"]
-        draws = [each for each in self.steps[len(lot) :] if each.seat == CHANCE]
+        starter = self.steps[: rules.first_player == "random"]
+        draws = [each for each in self.steps[len(starter) :] if each.seat == CHANCE]
         moves = [
             each[:3]
             for each in self.steps
@@ -80,13 +80,15 @@ class Node:
             and (each.seat == seat or each.action != PASS or each.phase not in PRIVATE_PHASES)
         ]
         moves.append((seat, PHASES.index(self.game.phase), 0))
-        # A round's deal is drawn while the one before it ends.
+        # A round's deal counts as part of the round before it, whose last action draws it.
         first = sum(each.round < self.game.rounds - 1 for each in draws)
-        script = new_script(len(draws), tuple(each.action for each in draws))
+        trace = new_trace(len(draws), tuple(each.action for each in draws))
         memory, kinds = self.game.copy()._memory, np.flatnonzero(rules.deck)
-        resample(memory, script, first, np.array(moves), seat, kinds, rng)
+        resample(memory, trace, first, np.array(moves), seat, kinds, rng)
 
-        cards = iter([*(each.action for each in lot), *script[DRAWS + CARD :: DRAW_WORDS].tolist()])
+        cards = iter(
+            [*(each.action for each in starter), *trace[DRAWS + CARD :: DRAW_WORDS].tolist()]
+        )
         node, moves = Node.root(rules), moves[::-1]
         while node.outcomes or len(moves) > 1 or node.game.to_move != seat:
             if node.outcomes:
@@ -100,17 +102,17 @@ class Node:
     def _run(self, pending: tuple[int, ...], steps: tuple[Step, ...]) -> "Node":
         """Play `pending`, an action and its cards so far. Return a chance node if it draws more."""
         game, cards = self.game.copy(), pending[1:]
-        script = new_script(len(cards) + 1, cards)
-        game._records["script"] = script.ctypes.data
+        trace = new_trace(len(cards) + 1, cards)
+        game._records["trace_address"] = trace.ctypes.data
         if self.is_dealt:
             game.step(pending[0])
         else:
             game._records["first_player"] = pending[0]
             game._deal(0, NO_STACKED_CARDS)
-        game._records["script"] = 0
-        if script[USED] == len(cards):
+        game._records["trace_address"] = 0
+        if trace[USED] == len(cards):
             return Node(game, steps)
-        pool = script[POOL : POOL + CARD_COUNT]
+        pool = trace[POOL : POOL + CARD_COUNT]
         (kinds,) = pool.nonzero()
         outcomes = tuple(zip(kinds.tolist(), (pool[kinds] / pool.sum()).tolist(), strict=True))
         return Node(self.game, steps, pending, outcomes, self.is_dealt)

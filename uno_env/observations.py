@@ -1,4 +1,4 @@
-"""Reading an observation back into names."""
+"""Decoding an observation into names, and converting it to the compact int8 form."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""The options of a table, with their presets and limits."""
+"""`Rules`: the options of a game, with their presets and limits. A *table* is one `Rules`."""
 
 import dataclasses
 import functools
@@ -37,8 +37,8 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 FULL_PRESETS = tuple(name for name, options in PRESETS.items() if "deck" not in options)
 # `to_dict` omits these options at these defaults, since stored files are matched by that dict.
-_SELDOM_STORED = {"deck": None, "reshuffle": True}
-# The engine and the observation hold a choice as its place in the tuple.
+_OMITTED_DEFAULTS = {"deck": None, "reshuffle": True}
+# The engine and the observation hold a choice as its index in the tuple.
 CHOICES = {
     "opening": ("act", "number"),
     "opening_wild": ("choose", "reshuffle"),
@@ -221,13 +221,13 @@ class Rules:
         settings["custom_cards"] = [[each.to_dict() for each in card] for card in self.custom_cards]
         named = {self.actions[card]: copies for card, copies in enumerate(self.deck) if copies}
         settings["deck"] = named if self.has_own_deck else None
-        for name, usual in _SELDOM_STORED.items():
+        for name, usual in _OMITTED_DEFAULTS.items():
             if settings[name] == usual and name not in PRESETS[self.preset_name]:
                 del settings[name]
         return settings
 
     def __str__(self) -> str:
-        """The preset, the table size and the options that differ from the preset."""
+        """Return the preset, the table size and the options that differ from the preset."""
         changes = [f"{key}={value}" for key, value in changed_options(self).items()]
         return ", ".join([self.preset_name, f"{self.players} players", *changes])
 
@@ -368,12 +368,14 @@ OPTIONS = tuple(field.name for field in dataclasses.fields(Rules))[1:]
 
 def changed_options(rules: Rules) -> dict[str, Any]:
     """Return the options that differ from the preset's, apart from `players`."""
-    usual = _SELDOM_STORED | Rules.preset(rules.preset_name).to_dict() | {"players": rules.players}
+    usual = (
+        _OMITTED_DEFAULTS | Rules.preset(rules.preset_name).to_dict() | {"players": rules.players}
+    )
     return {key: value for key, value in rules.to_dict().items() if value != usual[key]}
 
 
 def named_settings(settings: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
-    """The settings under the proper spelling of their keys, each of which must be in `names`."""
+    """Return `settings` with each key spelled as in `names`. Raise if one is unknown or repeated."""
     named = {}
     for key, value in settings.items():
         name = choose("option", key, names)

@@ -8,23 +8,23 @@ import numpy as np
 
 from .actions import ACTION_COUNT
 from .cards import MAX_DECK, WILD, WILD_DRAW_FOUR
-from .engine import walk as kernels
+from .engine import tree as kernels
+from .engine.chance_trace import TAKES_LOWEST, new_trace
+from .engine.event_log import COLUMN_COUNT, MIN_FREE_WORDS
 from .engine.options import blank_record
-from .engine.script import TAKES_LOWEST, new_script
-from .engine.tape import COLUMN_COUNT, ROOM
 from .layout import OBSERVATION_SIZE
 from .rules import Rules
 from .support.arrays import Array
 from .support.errors import UnoError
 
 MAX_HISTORIES = 60_000_000
-_MOST_DEPTH, _PROBES, _PART, _VIEWS = 256, 2000, 2**18, 2**13
-_MOST_DRAWS = 8 * MAX_DECK  # in one action
+_MAX_DEPTH, _SAMPLES, _PART, _VIEWS = 256, 2000, 2**18, 2**13
+_MAX_DRAWS = 8 * MAX_DECK  # in one action
 _SMALLER = "Try --rules tiny or small, or a deck of about eight cards with reshuffle=false."
 
 
 class Part(NamedTuple):
-    """One chunk of the results of `walk`. `engine/walk.py` defines the records in its arrays."""
+    """One chunk of the results of `walk`. `engine/tree.py` defines the records in its arrays."""
 
     decisions: Array  # a DECISION record for each decision with more than one legal action
     endings: Array  # an ENDING record for each terminal history
@@ -37,10 +37,15 @@ class Part(NamedTuple):
 
 
 def estimated_histories(rules: Rules) -> float:
-    """Estimate the number of histories by random play, or raise if `walk` cannot list them all."""
-    games, logs = blank_record(rules)[None].copy(), np.empty(_PROBES)
-    kernels.probe(games, new_script(_MOST_DRAWS), np.uint64(0), logs)
-    digits = (np.logaddexp.reduce(logs) - math.log(_PROBES)) / math.log(10)
+    """Estimate the number of histories of a table, by random play.
+
+    Raises:
+        UnoError: If `walk` cannot list them: there are more than `MAX_HISTORIES` or infinitely
+            many, or the game is not a single round for two.
+    """
+    games, logs = blank_record(rules)[None].copy(), np.empty(_SAMPLES)
+    kernels.sample_tree_sizes(games, new_trace(_MAX_DRAWS), np.uint64(0), logs)
+    digits = (np.logaddexp.reduce(logs) - math.log(_SAMPLES)) / math.log(10)
     if digits > math.log10(MAX_HISTORIES):
         size = f"10^{digits:.0f}" if digits > 12 else f"{float(f'{10**digits:.2g}'):,.0f}"
         raise _too_large(rules, f"about {size}")
@@ -67,15 +72,18 @@ def walk(rules: Rules, wanted: Array | None = None, event_rows: int = 0) -> Iter
         event_rows: The room for each wanted decision's events: an earlier walk's `longest`, or 0
             to leave the events out.
     """
-    games = np.tile(blank_record(rules), (_MOST_DEPTH, 1))
-    scripts = np.tile(new_script(_MOST_DRAWS), (_MOST_DEPTH, 1))
-    scripts[:, TAKES_LOWEST] = 1
-    frames = np.zeros(_MOST_DEPTH, kernels.FRAME)
+    games = np.tile(blank_record(rules), (_MAX_DEPTH, 1))
+    traces = np.tile(new_trace(_MAX_DRAWS), (_MAX_DEPTH, 1))
+    traces[:, TAKES_LOWEST] = 1
+    frames = np.zeros(_MAX_DEPTH, kernels.FRAME)
     starters = [0, 1] if rules.first_player == "random" else [rules.first_player]
     frames["actions"][0, : len(starters)], frames["count"][0] = starters, len(starters)
-    frames["log_chance"][0] = -math.log(len(starters))
-    tape, progress = np.empty(4 * ROOM, np.int64), np.zeros(kernels.PROGRESS_SIZE, np.int64)
-    state = games, frames, scripts, tape, progress
+    frames["log_probability"][0] = -math.log(len(starters))
+    log, progress = (
+        np.empty(4 * MIN_FREE_WORDS, np.int64),
+        np.zeros(kernels.PROGRESS_SIZE, np.int64),
+    )
+    state = games, frames, traces, log, progress
     flags = np.zeros(0, np.bool_) if wanted is None else wanted
     while progress[kernels.DEPTH] != kernels.FINISHED:
         decisions, endings = np.empty(_PART, kernels.DECISION), np.empty(_PART, kernels.ENDING)

@@ -1,7 +1,7 @@
 """The referee's source of chance. It draws the numbers that a seed is promised to give.
 
 So the referee predicts every shuffle without looking at the engine, and a change to what a seed
-deals fails its tests. `tests/engine/test_chance.py` checks that the shuffles are fair.
+deals fails its tests. `tests/engine/test_rng.py` checks that the shuffles are fair.
 """
 
 WORD = 2**64 - 1

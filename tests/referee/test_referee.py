@@ -60,7 +60,7 @@ def test_the_referee_notices_one_wrong_number(field):
 
 def test_the_referee_notices_a_wrong_card_in_an_event():
     follower = Follower(Rules.preset(), 0)
-    follower.game._tape[1] ^= 1 << 20  # the first card of seat 0's deal
+    follower.game._log[1] ^= 1 << 20  # the first card of seat 0's deal
     follower.check(1)
     with pytest.raises(AssertionError):
         follower.check(0)

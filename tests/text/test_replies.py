@@ -270,7 +270,7 @@ def test_a_move_that_is_only_spoken_of_is_not_played(reply, legal):
 @pytest.mark.parametrize("unit", ["move: x ", "Move: x\n", "my move is x. "])
 def test_the_text_that_is_searched_for_moves_does_not_grow_with_the_reply(unit, monkeypatch):
     from uno_env.text.phrases import LONGEST_SENTENCE, MoveReader
-    from uno_env.text.replies import MOST_READ
+    from uno_env.text.replies import MAX_READ
 
     lengths, chosen = [], MoveReader.chosen
 
@@ -280,7 +280,7 @@ def test_the_text_that_is_searched_for_moves_does_not_grow_with_the_reply(unit, 
 
     monkeypatch.setattr(MoveReader, "chosen", counted)
     assert parse_action(f"Answer: green 4\n{unit * 2000}", GREENS) == "green-4"
-    assert len(lengths) <= 2 * MOST_READ + 1
+    assert len(lengths) <= 2 * MAX_READ + 1
     assert max(lengths) <= LONGEST_SENTENCE
 
 

@@ -4,9 +4,9 @@ from .. import actions
 from ..cards import WILD_DRAW_FOUR
 from ..support.jit import inlined
 from . import state
-from .asking import is_legal
+from .accessors import seat_of
 from .legality import has_honest_card, would_bluff
-from .places import seat_of
+from .phases import is_legal
 from .state import State
 
 

@@ -8,15 +8,15 @@ from .. import events
 from ..cards import CARD_COUNT, DRAW_TWO, REVERSE, SKIP, WILD, WILD_DRAW_FOUR
 from ..support.arrays import Array
 from ..support.jit import kernel
-from .asking import ask_color, begin_turn
-from .chance import random_below, seed_round, shuffle_pile
+from .accessors import seat_of
+from .event_log import emit, emit_card, emit_hands
 from .hands import deal_cards, draw_cards, empty_hands, put_on_pile, take_from_pile
-from .machine import clear_bytes, copy_bytes, scratch
+from .intrinsics import clear_bytes, copy_bytes, scratch
 from .options import OPEN_ON_NUMBER, RESHUFFLE_OPENING_WILD
-from .places import seat_of
+from .phases import ask_color, begin_turn
+from .rng import random_below, seed_round, shuffle_pile
 from .state import CARD_ROW, HAND_BYTES, NO_COLOR, NOBODY, SEAT_BYTES, State
 from .table import NUMBER_CARDS, color_of, next_seat, rank_of, seat_at
-from .tape import tell, tell_card, tell_hands
 
 _new_counts = scratch(types.int8, CARD_ROW)
 
@@ -38,14 +38,14 @@ def clear_game(game: State, seed: Any) -> None:
 
 @kernel
 def clear_table(game: State) -> None:
-    """Reset a round to before its deal, with empty hands and empty piles."""
+    """Reset the game to the start of a round, with empty hands and empty piles."""
     empty_hands(game)
     game.direction = 1
     game.color = game.previous_color = NO_COLOR
     game.actor = game.starter
     game.is_opening_card = True
     game.skip_next = game.was_bluff = False
-    game.turns = game.owing = game.pending_draw = game.pile_size = 0
+    game.turns = game.owes_call = game.pending_draw = game.pile_size = 0
     copy_bytes(game.undiscarded, 0, game.deck, CARD_ROW)
 
 
@@ -75,7 +75,7 @@ def turn_up(game: State) -> None:
     """Move the next card of the draw pile to the top of the discard pile."""
     game.top = take_from_pile(game)
     game.undiscarded[game.top] -= 1
-    tell_card(game, events.TURN_UP, NOBODY, game.top)
+    emit_card(game, events.TURN_UP, NOBODY, game.top)
 
 
 @kernel
@@ -95,7 +95,7 @@ def turn_up_opening_card(game: State) -> None:
     while game.top == WILD_DRAW_FOUR or (
         game.top == WILD and game.opening_wild == RESHUFFLE_OPENING_WILD
     ):
-        tell_card(game, events.PUT_BACK, NOBODY, game.top)
+        emit_card(game, events.PUT_BACK, NOBODY, game.top)
         game.undiscarded[game.top] += 1
         put_on_pile(game, game.top, 1)
         shuffle_pile(game, 0, game.pile_size)
@@ -112,11 +112,11 @@ def act_on_opening_card(game: State) -> None:
         return
     if rank == REVERSE:
         game.direction = -1
-        tell(game, events.REVERSE, NOBODY, NOBODY, game.direction)
+        emit(game, events.REVERSE, NOBODY, NOBODY, game.direction)
     elif rank == DRAW_TWO:
         draw_cards(game, first, 2)
     if rank in (SKIP, DRAW_TWO):
-        tell(game, events.SKIP, first)
+        emit(game, events.SKIP, first)
     begin_turn(game, next_seat(game, first) if rank >= SKIP else first)
 
 
@@ -130,8 +130,8 @@ def deal_round(game: State, stacked: Array) -> None:
         clear_table(game)
         build_pile(game, stacked)
         deal_cards(game, game.starter, game.players * game.hand_size, 0)
-        tell(game, events.ROUND, game.starter, NOBODY, game.rounds + 1)
-        tell_hands(game, events.DEAL)
+        emit(game, events.ROUND, game.starter, NOBODY, game.rounds + 1)
+        emit_hands(game, events.DEAL)
         if game.opening != OPEN_ON_NUMBER:
             turn_up_opening_card(game)
             break

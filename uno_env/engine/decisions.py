@@ -1,7 +1,8 @@
-"""What each decision does to a game.
+"""The game's transition function, `apply_action`, and the rule for each kind of decision.
 
-`play_card`, `name_color`, `pick_target` and `call_or_catch` are stages of a played card. Each
-returns True once the card is ready for the UNO calls.
+`play_card`, `name_color`, `pick_target` and `call_or_catch` are the stages of a played card. Each
+returns True if play goes on to the UNO calls, and False if it stopped for another decision or ended
+the round.
 """
 
 from .. import actions, events
@@ -19,7 +20,24 @@ from ..cards import (
 )
 from ..layout import ACCEPTS_MADE, BLUFFS_EXPOSED, CHALLENGES_MADE
 from ..support.jit import kernel
-from .asking import (
+from .accessors import seat_of
+from .behavior import count_behavior
+from .custom_cards import needs_target, run_custom_effects
+from .deal import deal_next_round
+from .event_log import emit, emit_card, emit_hand
+from .hands import (
+    discard,
+    draw_card,
+    draw_cards,
+    replace_color,
+    rotate_hands,
+    show_hand,
+    shuffle_hands,
+    swap_hands,
+)
+from .legality import playable_cards, usable_cards, would_bluff
+from .options import AUTOMATIC_CALLS, CHALLENGE_ALLOWED, NO_STACKING
+from .phases import (
     ask_about_drawn_card,
     ask_call,
     ask_catch,
@@ -31,31 +49,14 @@ from .asking import (
     end_game,
     is_legal,
 )
-from .behavior import count_behavior
-from .custom import needs_target, run_custom_effects
-from .deal import deal_next_round
-from .hands import (
-    discard,
-    draw_card,
-    draw_cards,
-    replace_color,
-    rotate_hands,
-    show_hand,
-    shuffle_hands,
-    swap_hands,
-)
-from .history import count_up, note_draw, note_play, note_switch
-from .legality import playable_cards, usable_cards, would_bluff
-from .options import AUTOMATIC_CALLS, CHALLENGE_ALLOWED, NO_STACKING
-from .places import seat_of
+from .public_history import increment_capped, record_color_switch, record_draw, record_play
 from .scoring import finish_by_forfeit, finish_by_running_out, finish_round
 from .state import NO_CARD, NOBODY, State
 from .table import are_partners, color_of, next_seat, rank_of, seat_at
-from .tape import tell, tell_card, tell_hand
 
 FAILED_CHALLENGE_PENALTY = 2
 # With both piles empty, catches can hand two Sevens back for ever, and no turn would be counted.
-MOST_JUMPS_IN_A_TURN = 100
+MAX_JUMPS_PER_TURN = 100
 
 
 @kernel
@@ -72,7 +73,7 @@ def apply_action(game: State, action: int) -> None:
     elif action == DRAW:
         draw_for_turn(game)
     elif phase == actions.PHASE_DRAWN:
-        tell(game, events.KEEP, game.to_move)
+        emit(game, events.KEEP, game.to_move)
         begin_turn(game, next_seat(game, game.to_move))
     elif phase == actions.PHASE_COLOR:
         ready_for_calls = name_color(game, action - FIRST_COLOR)
@@ -81,7 +82,7 @@ def apply_action(game: State, action: int) -> None:
     elif phase == actions.PHASE_CHALLENGE:
         answer_draw(game, action == CHALLENGE)
     elif phase == actions.PHASE_JUMP:
-        tell(game, events.WAIT, game.to_move)
+        emit(game, events.WAIT, game.to_move)
         if not offer_jump(game, game.to_move):
             hit_next_player(game)
     else:
@@ -102,12 +103,12 @@ def draw_for_turn(game: State) -> None:
     while True:
         card = draw_card(game, seat)
         if card != NO_CARD or drawn == 0:
-            tell_card(game, events.DRAW, seat, card, drawn)
+            emit_card(game, events.DRAW, seat, card, drawn)
         drawn += 1
         playable = card != NO_CARD and playable_cards(game, seat) >> card & 1 != 0
         if playable or card == NO_CARD or not game.draw_until_playable:
             break
-    note_draw(game, seat)
+    record_draw(game, seat)
     if playable:
         ask_about_drawn_card(game, seat, card)
     else:
@@ -120,13 +121,13 @@ def play_card(game: State, card: int) -> bool:
     seat, rank = game.to_move, rank_of(card)
     if game.phase == actions.PHASE_JUMP:
         game.jumps += 1
-        if game.jumps > MOST_JUMPS_IN_A_TURN:
+        if game.jumps > MAX_JUMPS_PER_TURN:
             end_game(game, NOBODY)
             return False
-        tell_card(game, events.JUMP, seat, card)
+        emit_card(game, events.JUMP, seat, card)
     else:
         is_answer = game.phase == actions.PHASE_CHALLENGE
-        tell_card(game, events.STACK if is_answer else events.PLAY, seat, card)
+        emit_card(game, events.STACK if is_answer else events.PLAY, seat, card)
     if card == WILD_DRAW_FOUR:
         game.was_bluff = game.phase != actions.PHASE_CHALLENGE and would_bluff(game, seat)
         game.pending_draw += 4
@@ -134,15 +135,15 @@ def play_card(game: State, card: int) -> bool:
         game.pending_draw += 2
     elif rank == REVERSE:
         game.direction = -game.direction
-        tell(game, events.REVERSE, NOBODY, NOBODY, game.direction)
+        emit(game, events.REVERSE, NOBODY, NOBODY, game.direction)
     reverse_skips = game.players == 2 and game.two_player_reverse_skips
     game.skip_next = rank == SKIP or (rank == REVERSE and reverse_skips)
 
     discard(game, seat, card)
-    note_play(game, seat, card)
+    record_play(game, seat, card)
     game.top, game.actor, game.is_opening_card = card, seat, False
     game.previous_color = game.color
-    game.owing = 1 << seat
+    game.owes_call = 1 << seat
     if card < WILD:
         game.color = color_of(card)
 
@@ -165,10 +166,10 @@ def play_card(game: State, card: int) -> bool:
 @kernel
 def name_color(game: State, color: int) -> bool:
     """Set the color of a wild card (rule 8), then ask for its target or run its effects."""
-    note_switch(game, game.actor, color)
+    record_color_switch(game, game.actor, color)
     seat_of(game, game.actor).named_color = color + 1
     game.color = color
-    tell(game, events.COLOR, game.actor)
+    emit(game, events.COLOR, game.actor)
     if game.is_opening_card and game.top != SWAP_HANDS:
         begin_turn(game, game.actor)
         return False
@@ -187,7 +188,7 @@ def name_color(game: State, color: int) -> bool:
 @kernel
 def pick_target(game: State, target: int) -> bool:
     """Apply the top card to the chosen opponent: its custom effects, or a swap of hands."""
-    tell(game, events.TARGET, game.actor, target)
+    emit(game, events.TARGET, game.actor, target)
     if game.top >= FIRST_CUSTOM:
         run_custom_effects(game, target)
     else:
@@ -204,9 +205,9 @@ def ask_for_owed_call(game: State) -> bool:
     if game.uno_call == AUTOMATIC_CALLS:
         return False
     seat = game.actor
-    while game.owing:
-        if game.owing >> seat & 1:
-            game.owing ^= 1 << seat
+    while game.owes_call:
+        if game.owes_call >> seat & 1:
+            game.owes_call ^= 1 << seat
             if seat_of(game, seat).size == 1:
                 ask_call(game, seat)
                 return True
@@ -218,9 +219,9 @@ def ask_for_owed_call(game: State) -> bool:
 def call_or_catch(game: State, action: int) -> bool:
     """Apply a decision to call UNO or to catch (rule 18). A pass asks the next opponent."""
     if game.phase == actions.PHASE_UNO:
-        tell(game, events.SILENT if action == PASS else events.UNO, game.to_move)
+        emit(game, events.SILENT if action == PASS else events.UNO, game.to_move)
     else:
-        tell(game, events.SPARE if action == PASS else events.CATCH, game.to_move, game.silent)
+        emit(game, events.SPARE if action == PASS else events.CATCH, game.to_move, game.silent)
     if action == CATCH:
         draw_cards(game, game.silent, game.uno_penalty + 0)
     elif action == PASS and next_seat(game, game.to_move) != game.silent:
@@ -253,7 +254,7 @@ def hit_next_player(game: State) -> None:
     victim = next_seat(game, game.actor)
     if game.pending_draw == 0:
         if game.skip_next:
-            tell(game, events.SKIP, victim)
+            emit(game, events.SKIP, victim)
         begin_turn(game, next_seat(game, victim) if game.skip_next else victim)
     elif game.stacking != NO_STACKING or (
         game.top == WILD_DRAW_FOUR and game.wild_draw_four == CHALLENGE_ALLOWED
@@ -265,9 +266,10 @@ def hit_next_player(game: State) -> None:
 
 @kernel
 def draw_and_lose_turn(game: State, seat: int, count: int) -> None:
+    """Make `seat` draw `count` cards, and begin the turn of the seat after it."""
     draw_cards(game, seat, count)
     if not game.stuck:
-        tell(game, events.SKIP, seat)
+        emit(game, events.SKIP, seat)
     begin_turn(game, next_seat(game, seat))
 
 
@@ -279,18 +281,18 @@ def answer_draw(game: State, challenged: bool) -> None:
     """
     seat = game.to_move
     if not challenged:
-        tell(game, events.ACCEPT, seat)
+        emit(game, events.ACCEPT, seat)
         if is_legal(game, CHALLENGE):
-            count_up(seat_of(game, seat).reputation, ACCEPTS_MADE)
+            increment_capped(seat_of(game, seat).reputation, ACCEPTS_MADE)
         draw_and_lose_turn(game, seat, game.pending_draw)
         return
-    count_up(seat_of(game, seat).reputation, CHALLENGES_MADE)
+    increment_capped(seat_of(game, seat).reputation, CHALLENGES_MADE)
     show_hand(game, game.actor, seat)
-    tell(game, events.CHALLENGE, seat, game.actor)
-    tell_hand(game, events.SHOW, game.actor, seat)
-    tell(game, events.BLUFF if game.was_bluff else events.HONEST, game.actor)
+    emit(game, events.CHALLENGE, seat, game.actor)
+    emit_hand(game, events.SHOW, game.actor, seat)
+    emit(game, events.BLUFF if game.was_bluff else events.HONEST, game.actor)
     if game.was_bluff:
-        count_up(seat_of(game, game.actor).reputation, BLUFFS_EXPOSED)
+        increment_capped(seat_of(game, game.actor).reputation, BLUFFS_EXPOSED)
         draw_cards(game, game.actor, game.pending_draw)
         begin_turn(game, seat)
     else:

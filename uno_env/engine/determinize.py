@@ -1,4 +1,7 @@
-"""Dealing the hidden cards so that they fit one seat's observation, which becomes seat 0."""
+"""Determinization: sampling the hidden cards so that they fit one seat's observation.
+
+The observer becomes seat 0. `pool` counts the copies of each card that are still to be dealt.
+"""
 
 import numpy as np
 
@@ -15,21 +18,21 @@ from ..cards import (
 )
 from ..support.arrays import Array
 from ..support.jit import entry_point, kernel
-from .asking import ask
-from .chance import random_below
+from .accessors import game_in, known_cards, seat_of
 from .deal import build_pile, clear_game, clear_table
 from .hands import give_card
 from .legality import hand_bluffs
 from .observation import read_mask
-from .places import game_in, known_cards, seat_of
+from .phases import ask
+from .rng import random_below
 from .scoring import publish_scores
 from .state import NO_COLOR, State
 from .table import NUMBER_CARDS, WILD_CARDS, cards_of_color, color_of, rank_of, seat_at
 
 # The factor on a card's weight for a seat that drew when its color or rank was on top. It is above
 # zero because good players sometimes draw by choice.
-DOUBT = 0.15
-_TICKETS = 1 << 22
+LACK_FACTOR = 0.15
+_UNIFORM_STEPS = 1 << 22
 
 
 @kernel
@@ -52,7 +55,7 @@ def read_table(game: State, observation: Array, mask: Array) -> None:
     game.actor = max(observation[layout.LAST_PLAYER] - 1, 0)
     game.silent = max(observation[layout.SILENT_SEAT] - 1, 0)
     if game.phase in (actions.PHASE_COLOR, actions.PHASE_TARGET) and not game.is_opening_card:
-        game.owing = (1 << game.players) - 1 if game.top == SHUFFLE_HANDS else 1
+        game.owes_call = (1 << game.players) - 1 if game.top == SHUFFLE_HANDS else 1
     if game.phase not in (actions.PHASE_PLAY, actions.PHASE_DRAWN):
         reverse_skips = game.players == 2 and game.two_player_reverse_skips
         rank = rank_of(game.top)
@@ -62,8 +65,8 @@ def read_table(game: State, observation: Array, mask: Array) -> None:
 @kernel
 def read_row(target: Array, observation: Array, field: int, row: int) -> None:
     """Copy one row of the two-dimensional field that starts at offset `field` to `target`."""
-    for place in range(len(target)):
-        target[place] = observation[field + row * len(target) + place]
+    for index in range(len(target)):
+        target[index] = observation[field + row * len(target) + index]
 
 
 @kernel
@@ -86,7 +89,7 @@ def read_history(game: State, observation: Array) -> None:
         read_row(neighbor.plays_by_color, observation, layout.PLAYS_BY_COLOR, side)
         read_row(neighbor.reputation, observation, layout.REPUTATION, side)
         read_row(known_cards(game, seat, 0)[:CARD_COUNT], observation, layout.KNOWN, side)
-        neighbor.watchers = 1
+        neighbor.known_by = 1
 
 
 @kernel
@@ -98,7 +101,7 @@ def deal_seen_cards(game: State, observation: Array, pool: Array) -> None:
         for _ in range(observation[layout.HAND + card]):
             give_card(game, 0, card)
         for seat in range(1, game.players):
-            for _ in range(known_cards(game, seat, 0)[card] if seat_of(game, seat).watchers else 0):
+            for _ in range(known_cards(game, seat, 0)[card] if seat_of(game, seat).known_by else 0):
                 give_card(game, seat, card)
                 pool[card] -= 1
 
@@ -109,7 +112,7 @@ def deal_by_weight(game: State, seat: int, pool: Array, weights: Array) -> int:
     total = 0.0
     for card in range(CARD_COUNT):
         total += pool[card] * weights[card]
-    left, chosen = total * random_below(game, _TICKETS) / _TICKETS, 0
+    left, chosen = total * random_below(game, _UNIFORM_STEPS) / _UNIFORM_STEPS, 0
     for card in range(CARD_COUNT):
         if pool[card] > 0 and left >= 0:
             chosen = card
@@ -127,12 +130,14 @@ def deal_far_known(game: State, seat: int, observation: Array, pool: Array, weig
     """
     start = layout.KNOWN_FAR + (seat - 2) * layout.SUMMARY_SIZE
     action_cards = observation[start + layout.SUMMARY_ACTIONS] + 0
-    for sort in range(COLOR_COUNT + 1):
-        cards = cards_of_color(sort) if sort < COLOR_COUNT else WILD_CARDS
-        for _ in range(observation[start + (sort if sort < COLOR_COUNT else layout.SUMMARY_WILDS)]):
-            liked = ~NUMBER_CARDS if action_cards > 0 else NUMBER_CARDS
+    for group in range(COLOR_COUNT + 1):
+        cards = cards_of_color(group) if group < COLOR_COUNT else WILD_CARDS
+        for _ in range(
+            observation[start + (group if group < COLOR_COUNT else layout.SUMMARY_WILDS)]
+        ):
+            preferred = ~NUMBER_CARDS if action_cards > 0 else NUMBER_CARDS
             for card in range(CARD_COUNT):
-                weights[card] = 1e-30 if not cards >> card & 1 else max(liked >> card & 1, 1e-9)
+                weights[card] = 1e-30 if not cards >> card & 1 else max(preferred >> card & 1, 1e-9)
             action_cards -= rank_of(deal_by_weight(game, seat, pool, weights)) >= SKIP
 
 
@@ -142,21 +147,23 @@ def deal_unknown(
 ) -> None:
     """Fill a seat's hand up to `size` from `pool`, weighted by `belief` unless that is empty.
 
-    The oldest cards are dealt first: they were held through the most draws, so most hints apply.
+    A seat that drew on a color or a rank probably lacked it, which says nothing of cards drawn
+    later. So the cards are dealt oldest first, and `lacks_color` and `lacks_rank` say to how many
+    of them `LACK_FACTOR` applies.
     """
     holder = seat_of(game, seat)
     for age in range(size - holder.size):
         for card in range(CARD_COUNT):
             weights[card] = max(belief[card], 1e-6) if len(belief) else 1.0
             if card < WILD and age < holder.lacks_rank[rank_of(card)]:
-                weights[card] *= DOUBT
+                weights[card] *= LACK_FACTOR
             if card < WILD and age < holder.lacks_color[color_of(card)] and not len(belief):
-                weights[card] *= DOUBT
+                weights[card] *= LACK_FACTOR
         deal_by_weight(game, seat, pool, weights)
 
 
 @kernel
-def settle_pending_bluff(game: State) -> None:
+def recompute_pending_bluff(game: State) -> None:
     """Work out from the dealt hands whether a pending Wild Draw Four was a bluff."""
     if game.top == WILD_DRAW_FOUR and game.pending_draw == 4 and game.previous_color != NO_COLOR:
         holds_another = seat_of(game, game.actor).hand[WILD_DRAW_FOUR] > 0
@@ -186,4 +193,4 @@ def deal_to_fit(games: Array, observations: Array, masks: Array, beliefs: Array)
                 game, seat, observation[layout.HAND_SIZES + seat] + 0, belief, pool, weights
             )
         build_pile(game, game.pile[:0])
-        settle_pending_bluff(game)
+        recompute_pending_bluff(game)

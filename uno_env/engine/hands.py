@@ -1,22 +1,23 @@
-"""Cards moving between piles and hands, and who knows which of them."""
+"""Moving cards between piles and hands, and tracking which of them each seat knows."""
 
 import numpy as np
 
 from .. import events
 from ..cards import CARD_COUNT, MAX_COPIES, RANK_COUNT
 from ..support.jit import inlined, kernel
-from .chance import shuffle_pile
-from .history import note_card_gone
-from .machine import clear_bytes, copy_bytes, swap_bytes
-from .places import known_cards, seat_of
-from .script import follow_script
+from .accessors import known_cards, seat_of
+from .chance_trace import follow_trace
+from .event_log import emit, emit_card, emit_hand, emit_hands
+from .intrinsics import clear_bytes, copy_bytes, swap_bytes
+from .public_history import record_card_gone
+from .rng import shuffle_pile
 from .state import CARD_ROW, HAND_BYTES, NO_CARD, NOBODY, State
 from .table import seat_at
-from .tape import tell, tell_card, tell_hand, tell_hands
 
 
 @inlined
 def give_card(game: State, seat: int, card: int) -> None:
+    """Add a card to a seat's hand."""
     holder = seat_of(game, seat)
     holder.hand[card] += 1
     holder.held |= 1 << card
@@ -37,22 +38,26 @@ def put_on_pile(game: State, card: int, copies: int) -> None:
 
 @inlined
 def take_from_pile(game: State, floor: int = 0) -> int:
-    """Remove and return the pile's top card, or the one a script picks from `pile[floor:]`."""
-    if game.script:
-        follow_script(game, floor + 0)
+    """Remove and return the draw pile's top card.
+
+    With a chance trace attached, that picks the card from `pile[floor:]`.
+    """
+    if game.trace_address:
+        follow_trace(game, floor + 0)
     game.pile_size -= 1
     return int(game.pile[game.pile_size]) + 0  # the sum widens the byte
 
 
 @inlined
 def discard(game: State, seat: int, card: int) -> None:
+    """Move a card from a seat's hand to the discard pile, and update what others know."""
     holder = seat_of(game, seat)
     holder.hand[card] -= 1
     holder.held ^= (holder.hand[card] == 0) << card
     holder.size -= 1
     game.undiscarded[card] -= 1
-    note_card_gone(holder, card)
-    if holder.watchers:
+    record_card_gone(holder, card)
+    if holder.known_by:
         # Copies look alike, so a viewer must assume that the one they knew of has gone.
         for viewer in range(game.players):
             known = known_cards(game, seat, viewer)
@@ -61,14 +66,14 @@ def discard(game: State, seat: int, card: int) -> None:
 
 @kernel
 def reshuffle_discards(game: State) -> None:
-    """Rule 6: all discards but the top one become the draw pile."""
+    """Shuffle all discards but the top one into a new draw pile (rule 6)."""
     for card in range(CARD_COUNT):
         copies = game.deck[card] - game.undiscarded[card] - (card == game.top)
         put_on_pile(game, card, copies)
         game.undiscarded[card] += copies
     shuffle_pile(game, 0, game.pile_size)
     if game.pile_size:
-        tell(game, events.RESHUFFLE, NOBODY, NOBODY, game.pile_size)
+        emit(game, events.RESHUFFLE, NOBODY, NOBODY, game.pile_size)
 
 
 @kernel
@@ -89,24 +94,24 @@ def draw_card(game: State, seat: int) -> int:
 @kernel
 def draw_cards(game: State, seat: int, count: int) -> None:
     """Make a seat draw `count` cards as a penalty, or as many as there are."""
-    for place in range(count):
+    for index in range(count):
         card = draw_card(game, seat)
         if card != NO_CARD:
-            tell_card(game, events.PENALTY, seat, card, place)
+            emit_card(game, events.PENALTY, seat, card, index)
 
 
 @kernel
 def show_hand(game: State, owner: int, viewer: int) -> None:
     """Record that `viewer` knows every card that `owner` now holds."""
-    seat_of(game, owner).watchers |= 1 << viewer
+    seat_of(game, owner).known_by |= 1 << viewer
     copy_bytes(known_cards(game, owner, viewer), 0, seat_of(game, owner).hand, CARD_ROW)
 
 
 @kernel
 def empty_hands(game: State) -> None:
-    """Take every hand away, with its history and all that was known about it."""
+    """Empty every hand, and clear its public history and what other seats know of it."""
     for seat in range(game.players):
-        if seat_of(game, seat).watchers:
+        if seat_of(game, seat).known_by:
             clear_bytes(known_cards(game, seat, 0), 0, game.players * CARD_ROW)
         clear_bytes(seat_of(game, seat), 0, HAND_BYTES)
 
@@ -116,7 +121,7 @@ def exchange_hands(game: State, first: int, second: int) -> None:
     """Exchange two hands, each with its history and whatever others know of it."""
     swap_bytes(seat_of(game, first), seat_of(game, second), HAND_BYTES)
     swap_bytes(known_cards(game, first, 0), known_cards(game, second, 0), game.players * CARD_ROW)
-    game.owing |= 1 << first | 1 << second
+    game.owes_call |= 1 << first | 1 << second
 
 
 @kernel
@@ -125,9 +130,9 @@ def swap_hands(game: State, first: int, second: int) -> None:
     show_hand(game, first, first)
     show_hand(game, second, second)
     exchange_hands(game, first, second)
-    tell(game, events.SWAP, first, second)
-    tell_hand(game, events.HAND, first)
-    tell_hand(game, events.HAND, second)
+    emit(game, events.SWAP, first, second)
+    emit_hand(game, events.HAND, first)
+    emit_hand(game, events.HAND, second)
 
 
 @kernel
@@ -137,8 +142,8 @@ def rotate_hands(game: State) -> None:
         show_hand(game, seat, seat)
     for distance in range(1, game.players):
         exchange_hands(game, game.actor, seat_at(game, game.actor, distance * game.direction))
-    tell(game, events.ROTATE, NOBODY, NOBODY, game.direction)
-    tell_hands(game, events.HAND)
+    emit(game, events.ROTATE, NOBODY, NOBODY, game.direction)
+    emit_hands(game, events.HAND)
 
 
 @kernel
@@ -163,9 +168,9 @@ def shuffle_hands(game: State) -> None:
     shuffle_pile(game, bottom, game.pile_size)
     empty_hands(game)
     deal_cards(game, seat_at(game, game.actor, 1), game.pile_size - bottom, bottom)
-    game.owing = (1 << game.players) - 1
-    tell(game, events.SHUFFLE, NOBODY)
-    tell_hands(game, events.HAND)
+    game.owes_call = (1 << game.players) - 1
+    emit(game, events.SHUFFLE, NOBODY)
+    emit_hands(game, events.HAND)
 
 
 @kernel
@@ -175,7 +180,7 @@ def replace_color(game: State, seat: int) -> None:
     size = holder.size
     for card in range(game.color * RANK_COUNT, (game.color + 1) * RANK_COUNT):
         while holder.hand[card] > 0:
-            tell_card(game, events.DISCARD, seat, card, size - holder.size)
+            emit_card(game, events.DISCARD, seat, card, size - holder.size)
             discard(game, seat, card)
     holder.lacks_color[game.color] = holder.size
     draw_cards(game, seat, size - holder.size)

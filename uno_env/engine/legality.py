@@ -2,8 +2,8 @@
 
 from ..cards import DRAW_TWO, WILD, WILD_DRAW_FOUR
 from ..support.jit import inlined, kernel
+from .accessors import seat_of
 from .options import BLUFFS_MASKED, NO_STACKING, STACK_ANY
-from .places import seat_of
 from .state import State
 from .table import NUMBER_CARDS, WILD_CARDS, cards_of_color, cards_of_rank, rank_of
 
@@ -12,7 +12,13 @@ DRAW_FOURS = 1 << WILD_DRAW_FOUR
 
 @inlined
 def is_bluff(holds_color: bool, holds_other_wild: bool, wilds_block: bool) -> bool:
-    """Return whether a Wild Draw Four is a bluff (rule 9). The color is the one before it."""
+    """Return whether a Wild Draw Four is a bluff (rule 9).
+
+    Args:
+        holds_color: Whether the hand has the color that was current before the card.
+        holds_other_wild: Whether the hand has another wild card.
+        wilds_block: The option `wilds_block_draw_four`.
+    """
     return holds_color or (wilds_block and holds_other_wild)
 
 

@@ -1,9 +1,11 @@
 """The engine's entry points: loops over chosen `rows` of an array of games.
 
-A `place` is an index into `rows`. A loop that takes a `tape` (see `tape.py`) writes events on it
-from word `used` on, unless it is empty. The loop stops early if the tape might fill up, and returns
-the number of rows finished and of words used. `ends[place, 0]` gets the end of the events of the
-game that the row had, and `ends[place, 1]` the end of those of any new game dealt there.
+Arguments and results that belong to one game have an entry for each of `rows`.
+
+A loop that takes an event `log` writes to it from word `used` on, unless it is empty. The loop
+stops early if the log might fill up, and returns the number of rows finished and of words used. For
+`rows[i]`, `ends[i, 0]` gets the end of the events of the game that the row had, and `ends[i, 1]`
+the end of those of any new game dealt there.
 """
 
 from numba import types
@@ -12,24 +14,24 @@ from ..actions import PHASE_OVER
 from ..layout import OBSERVATION_SIZE
 from ..support.arrays import Array
 from ..support.jit import inlined, kernel, light_entry_point
-from .asking import begin_turn, forced_action, is_legal
-from .caches import (
+from .accessors import game_in, seat_of
+from .cpu_cache import (
     can_stream,
-    fetch_for_check,
-    fetch_for_observation,
-    fetch_for_step,
+    prefetch_for_check,
+    prefetch_for_observation,
+    prefetch_for_step,
     stream_floats,
 )
-from .chance import following_seed
 from .deal import build_pile, clear_game, clear_table, deal_round
 from .decisions import apply_action
+from .event_log import MIN_FREE_WORDS, attach_log, detach_log, emit_position
 from .hands import give_card
-from .machine import scratch
+from .intrinsics import scratch
 from .observation import scale_observation, write_mask, write_observation
-from .places import game_in, seat_of
+from .phases import begin_turn, forced_action, is_legal
+from .rng import following_seed
 from .scoring import add_rewards, publish_scores
 from .state import NO_CARD, NOBODY, State
-from .tape import ROOM, lend_tape, return_tape, tell_position
 
 _new_observation = scratch(types.int8, OBSERVATION_SIZE)
 _new_floats = scratch(types.float32, OBSERVATION_SIZE)
@@ -37,34 +39,34 @@ _new_floats = scratch(types.float32, OBSERVATION_SIZE)
 
 @light_entry_point
 def deal_games(
-    games: Array, rows: Array, seeds: Array, stacked: Array, tape: Array, used: int, ends: Array
+    games: Array, rows: Array, seeds: Array, stacked: Array, log: Array, used: int, ends: Array
 ) -> tuple[int, int]:
     """Deal a new game in each row from its seed, with the `stacked` cards first."""
-    for place, row in enumerate(rows):
-        if len(tape):
-            if len(tape) - used < ROOM:
-                return place, used
-            ends[place, 0] = used
-            lend_tape(game_in(games, row), tape, used)
-        clear_game(game_in(games, row), seeds[place])
+    for index, row in enumerate(rows):
+        if len(log):
+            if len(log) - used < MIN_FREE_WORDS:
+                return index, used
+            ends[index, 0] = used
+            attach_log(game_in(games, row), log, used)
+        clear_game(game_in(games, row), seeds[index])
         deal_round(game_in(games, row), stacked)
-        if len(tape):
-            ends[place, 1] = used = return_tape(game_in(games, row), tape)
+        if len(log):
+            ends[index, 1] = used = detach_log(game_in(games, row), log)
     return len(rows), used
 
 
 @light_entry_point
-def tell_positions(
-    games: Array, rows: Array, tape: Array, used: int, ends: Array
+def emit_positions(
+    games: Array, rows: Array, log: Array, used: int, ends: Array
 ) -> tuple[int, int]:
-    """Log each row's position on the tape, as the start of a new game."""
-    for place, row in enumerate(rows):
-        if len(tape) - used < ROOM:
-            return place, used
-        ends[place, 0] = used
-        lend_tape(game_in(games, row), tape, used)
-        tell_position(game_in(games, row))
-        ends[place, 1] = used = return_tape(game_in(games, row), tape)
+    """Log each row's current position, as the first events of a game that has no deal."""
+    for index, row in enumerate(rows):
+        if len(log) - used < MIN_FREE_WORDS:
+            return index, used
+        ends[index, 0] = used
+        attach_log(game_in(games, row), log, used)
+        emit_position(game_in(games, row))
+        ends[index, 1] = used = detach_log(game_in(games, row), log)
     return len(rows), used
 
 
@@ -100,9 +102,9 @@ def set_position(
 def check_rows(rows: Array, count: int) -> tuple[bool, bool]:
     """Return whether all `rows` are in `range(count)`, and whether they strictly increase."""
     exist = rise = True
-    for place in range(len(rows)):
-        exist &= 0 <= rows[place] < count
-        rise &= place == 0 or rows[place - 1] < rows[place]
+    for index in range(len(rows)):
+        exist &= 0 <= rows[index] < count
+        rise &= index == 0 or rows[index - 1] < rows[index]
     return exist, rise
 
 
@@ -110,18 +112,18 @@ def check_rows(rows: Array, count: int) -> tuple[bool, bool]:
 def are_seated(games: Array, rows: Array, seats: Array) -> bool:
     """Return whether each of `seats` exists in its row's game."""
     seated = True
-    for place, row in enumerate(rows):
-        seated &= 0 <= seats[place] < game_in(games, row).players
+    for index, row in enumerate(rows):
+        seated &= 0 <= seats[index] < game_in(games, row).players
     return seated
 
 
 @light_entry_point
 def first_illegal(games: Array, rows: Array, actions: Array) -> int:
     """Return the index of the first illegal action, or NOBODY."""
-    for place, row in enumerate(rows):
-        fetch_for_check(games, rows, place)
-        if not is_legal(game_in(games, row), actions[place]):
-            return place
+    for index, row in enumerate(rows):
+        prefetch_for_check(games, rows, index)
+        if not is_legal(game_in(games, row), actions[index]):
+            return index
     return NOBODY
 
 
@@ -140,11 +142,11 @@ def find_waiting(games: Array, rows: Array, seats: Array, out: Array) -> int:
 def keep_outcome(game: State, outcomes: Array) -> None:
     """Copy a finished game's results to `outcomes`, which has an `Outcome` for each seat."""
     for seat in range(game.players):
-        outcome, sitter = outcomes[seat], seat_of(game, seat)
+        outcome, player = outcomes[seat], seat_of(game, seat)
         outcome.winner, outcome.rounds = game.winner, game.rounds
-        outcome.score, outcome.points = sitter.score, sitter.points
-        for kind in range(len(sitter.behavior)):
-            outcome.behavior[kind] = sitter.behavior[kind]
+        outcome.score, outcome.points = player.score, player.points
+        for kind in range(len(player.behavior)):
+            outcome.behavior[kind] = player.behavior[kind]
 
 
 @light_entry_point
@@ -158,51 +160,53 @@ def step_games(
     pay_points: bool,
     skip_forced: bool,
     deal_again: bool,
-    tape: Array,
+    log: Array,
     used: int,
     ends: Array,
 ) -> tuple[int, int]:
     """Apply a legal action in each row, add to `rewards`, and set `done`.
 
-    If the tape runs short, the action now due in that row is left in `actions` for the next call.
+    A finished game's results go to `outcomes[row]`. `pay_points`, `skip_forced` and `deal_again`
+    are `GameBatch`'s `reward="points"`, `skip_forced` and `auto_reset`. If the log runs short, the
+    action that is due in that row is left in `actions` for the next call.
     """
-    is_told = len(tape) > 0
-    for place, row in enumerate(rows):
-        fetch_for_step(games, rows, place)
-        game, action = game_in(games, row), actions[place]
+    is_logged = len(log) > 0
+    for index, row in enumerate(rows):
+        prefetch_for_step(games, rows, index)
+        game, action = game_in(games, row), actions[index]
         while action != NO_CARD:
-            if is_told:
-                if len(tape) - used < 2 * ROOM:  # a deal may follow
-                    actions[place] = action
-                    return place, used
-                lend_tape(game, tape, used)
+            if is_logged:
+                if len(log) - used < 2 * MIN_FREE_WORDS:  # a deal may follow
+                    actions[index] = action
+                    return index, used
+                attach_log(game, log, used)
             apply_action(game, action)
-            if is_told:
-                ends[place, 0] = ends[place, 1] = used = return_tape(game, tape)
+            if is_logged:
+                ends[index, 0] = ends[index, 1] = used = detach_log(game, log)
             if game.round_just_ended:
-                add_rewards(game, pay_points, rewards[place])
+                add_rewards(game, pay_points, rewards[index])
             action = forced_action(game) if skip_forced else NO_CARD
-        done[place] = game.phase == PHASE_OVER
-        if done[place]:
+        done[index] = game.phase == PHASE_OVER
+        if done[index]:
             keep_outcome(game, outcomes[row])
             if deal_again:
-                if is_told:
-                    lend_tape(game, tape, used)
+                if is_logged:
+                    attach_log(game, log, used)
                 clear_game(game, following_seed(game.seed))
                 deal_round(game, game.pile[:0])
-                if is_told:
-                    ends[place, 1] = used = return_tape(game, tape)
+                if is_logged:
+                    ends[index, 1] = used = detach_log(game, log)
     return len(rows), used
 
 
 @inlined
 def observe_game(
-    games: Array, rows: Array, seats: Array, place: int, out: Array, mask: Array
+    games: Array, rows: Array, seats: Array, index: int, out: Array, mask: Array
 ) -> None:
-    """Write the int8 observation and the mask of the game in `rows[place]`."""
-    fetch_for_observation(games, rows, place)
-    game = game_in(games, rows[place])
-    seat = game.to_move if seats[place] == NOBODY else seats[place]
+    """Write the int8 observation and the mask of the game in `rows[index]`."""
+    prefetch_for_observation(games, rows, index)
+    game = game_in(games, rows[index])
+    seat = game.to_move if seats[index] == NOBODY else seats[index]
     write_observation(game, seat, out)
     write_mask(game, seat, mask)
 
@@ -217,15 +221,15 @@ def observe_games(
     """
     streams &= can_stream(out)
     compact, scaled = _new_observation(), _new_floats()
-    for place in range(len(rows)):
-        observe_game(games, rows, seats, place, compact, masks[place])
-        scale_observation(compact, scaled if streams else out[place])
+    for index in range(len(rows)):
+        observe_game(games, rows, seats, index, compact, masks[index])
+        scale_observation(compact, scaled if streams else out[index])
         if streams:
-            stream_floats(out[place], scaled)
+            stream_floats(out[index], scaled)
 
 
 @light_entry_point
 def observe_compactly(games: Array, rows: Array, seats: Array, out: Array, masks: Array) -> None:
     """Write unscaled int8 observations and their masks, with `seats` as in `observe_games`."""
-    for place in range(len(rows)):
-        observe_game(games, rows, seats, place, out[place], masks[place])
+    for index in range(len(rows)):
+        observe_game(games, rows, seats, index, out[index], masks[index])

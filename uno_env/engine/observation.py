@@ -1,4 +1,4 @@
-"""Writing a seat's observation and mask in the order of `layout`, and finding seats in one."""
+"""Encoding a seat's observation and mask, and helpers for kernels that read observations."""
 
 from typing import Any
 
@@ -15,8 +15,8 @@ from ..cards import CARD_COUNT, COLOR_COUNT, RANK_COUNT, SKIP, WILD
 from ..layout import OBSERVATION_SIZE, REPUTATION_SIZE, SUMMARY_SIZE, UNITS
 from ..support.arrays import Array
 from ..support.jit import inlined, kernel
-from .machine import LANES, clear_bytes, copy_bytes, lowest_bit, read_bits, write_bits
-from .places import known_cards, seat_of
+from .accessors import known_cards, seat_of
+from .intrinsics import LANES, clear_bytes, copy_bytes, lowest_bit, read_bits, write_bits
 from .state import CARD_ROW, NO_COLOR, OPTION_BYTES, Seat, State
 from .table import color_of, rank_of, seat_at
 
@@ -62,7 +62,7 @@ def write_observation(game: State, seat: int, out: Array) -> None:
     write_neighbor(game, seat, seat_at(game, seat, -1), 1, out)
     for distance in range(2, game.players - 1):
         owner = seat_at(game, seat, distance)
-        if seat_of(game, owner).watchers >> seat & 1:
+        if seat_of(game, owner).known_by >> seat & 1:
             summarize_known(
                 game, seat, owner, layout.KNOWN_FAR + (distance - 2) * SUMMARY_SIZE, out
             )
@@ -109,7 +109,7 @@ def write_neighbor(game: State, viewer: int, seat: int, side: int, out: Array) -
     copy_row(out, layout.LACKS_RANK, side, neighbor.lacks_rank, RANK_COUNT)
     copy_row(out, layout.PLAYS_BY_COLOR, side, neighbor.plays_by_color, COLOR_COUNT)
     copy_row(out, layout.REPUTATION, side, neighbor.reputation, REPUTATION_SIZE)
-    if neighbor.watchers >> viewer & 1:
+    if neighbor.known_by >> viewer & 1:
         copy_row(out, layout.KNOWN, side, known_cards(game, seat, viewer), CARD_COUNT)
 
 
@@ -130,15 +130,15 @@ def summarize_known(game: State, viewer: int, owner: int, start: int, out: Array
         out[start + (color_of(card) if card < WILD else layout.SUMMARY_WILDS)] += copies
         if rank_of(card) >= SKIP:
             out[start + layout.SUMMARY_ACTIONS] += copies
-    for place in range(start, start + SUMMARY_SIZE):
-        out[place] = min(out[place], layout.MAX_SUMMARY)
+    for index in range(start, start + SUMMARY_SIZE):
+        out[index] = min(out[index], layout.MAX_SUMMARY)
 
 
 @inlined
 def scale_observation(compact: Array, out: Array) -> None:
     """Convert a compact observation to floats, by multiplying each entry by its unit."""
-    for place in range(OBSERVATION_SIZE):
-        out[place] = compact[place] * UNITS[place]
+    for index in range(OBSERVATION_SIZE):
+        out[index] = compact[index] * UNITS[index]
 
 
 @inlined

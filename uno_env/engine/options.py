@@ -1,4 +1,4 @@
-"""`Rules` as the engine holds them."""
+"""Converting `Rules` to the integer codes that a game's record holds."""
 
 import functools
 import math
@@ -46,7 +46,7 @@ def blank_record(rules: Rules) -> Array:
 
     memory = new_memory(1, rules.players)
     record = as_records(memory)[0]
-    record["room"] = rules.players
+    record["seat_capacity"] = rules.players
     observed = np.zeros(layout.OBSERVATION_SIZE, np.int8)
     tens = math.ceil(codes["target_score"] / layout.TARGET_SCORE_STEP)
     observed_codes = codes | {"target_score": min(tens, layout.MAX_ENTRY)}
@@ -58,11 +58,11 @@ def blank_record(rules: Rules) -> Array:
 
     effect_codes = observed[layout.CUSTOM_EFFECTS :].reshape(record["effect_kinds"].shape)
     for card, effects in enumerate(rules.custom_cards):
-        for place, effect in enumerate(effects):
-            record["effect_kinds"][card, place] = _EFFECT_CODES[effect.effect]
-            record["effect_who"][card, place] = WHO.index(effect.who) + 1 if effect.who else 0
-            record["effect_counts"][card, place] = effect.count or 0
-            effect_codes[card, place] = ALL_EFFECTS.index(effect) + 1
+        for index, effect in enumerate(effects):
+            record["effect_kinds"][card, index] = _EFFECT_CODES[effect.effect]
+            record["effect_who"][card, index] = WHO.index(effect.who) + 1 if effect.who else 0
+            record["effect_counts"][card, index] = effect.count or 0
+            effect_codes[card, index] = ALL_EFFECTS.index(effect) + 1
 
     record["observed_options"] = observed[layout.FIRST_OPTION :]
     record["colors"] = sum(1 << color for color in colors_in(rules.deck))

@@ -1,4 +1,4 @@
-"""Game records on Python's side: rows of bytes for kernels and copies, and views by field."""
+"""Allocating game records as rows of bytes, and viewing them by field name from Python."""
 
 from typing import Any
 
@@ -6,22 +6,25 @@ import numpy as np
 
 from ..cards import MAX_PLAYERS
 from ..support.arrays import Array
-from .machine import CACHE_LINE
+from .intrinsics import CACHE_LINE
 from .state import CARD_ROW, SEAT, STATE
 
 
-def _record_with(room: int) -> np.dtype[Any]:
-    """Build the dtype of a whole record with `room` seats."""
+def _record_dtype(capacity: int) -> np.dtype[Any]:
+    """Build the dtype of a whole record with `capacity` seats."""
     fields: Any = dict(STATE.fields or {})
-    fields["seats"] = (SEAT, (room,)), STATE.itemsize
+    fields["seats"] = (SEAT, (capacity,)), STATE.itemsize
     # [owner, viewer, card]
-    fields["known"] = (np.int8, (room, room, CARD_ROW)), STATE.itemsize + room * SEAT.itemsize
+    fields["known"] = (
+        (np.int8, (capacity, capacity, CARD_ROW)),
+        STATE.itemsize + capacity * SEAT.itemsize,
+    )
     record: np.dtype[Any] = np.dtype(fields)
     return record
 
 
-_BY_ROOM = {room: _record_with(room) for room in range(2, MAX_PLAYERS + 1)}
-_BY_SIZE = {record.itemsize: record for record in _BY_ROOM.values()}
+_BY_CAPACITY = {capacity: _record_dtype(capacity) for capacity in range(2, MAX_PLAYERS + 1)}
+_BY_SIZE = {record.itemsize: record for record in _BY_CAPACITY.values()}
 
 
 def as_records(memory: Array) -> Array:
@@ -32,23 +35,23 @@ def as_records(memory: Array) -> Array:
     return memory.view(_BY_SIZE[memory.shape[1]])[:, 0]
 
 
-def new_memory(games: int, room: int) -> Array:
-    """Allocate `[games, bytes]` zeroed records of `room` seats, each starting on a cache line."""
-    size = games * _BY_ROOM[room].itemsize
+def new_memory(games: int, capacity: int) -> Array:
+    """Allocate `[games, bytes]` zeroed records of `capacity` seats, aligned to cache lines."""
+    size = games * _BY_CAPACITY[capacity].itemsize
     memory = np.zeros(size + CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % CACHE_LINE
     return memory[start : start + size].reshape(games, -1)
 
 
-def with_room(record: Array, room: int) -> Array:
-    """Return a game's bytes resized to a record of `room` seats, no fewer than its players."""
-    if len(record) == _BY_ROOM[room].itemsize:
+def resized_record(record: Array, capacity: int) -> Array:
+    """Return a game's bytes resized to a record of `capacity` seats, no fewer than its players."""
+    if len(record) == _BY_CAPACITY[capacity].itemsize:
         return record
-    memory = new_memory(1, room)
+    memory = new_memory(1, capacity)
     memory[0, : STATE.itemsize] = record[: STATE.itemsize]
     old, new = as_records(record[np.newaxis])[0], as_records(memory)[0]
     seats = slice(old["players"])
-    new["room"] = room
+    new["seat_capacity"] = capacity
     new["seats"][seats], new["known"][seats, seats] = (
         old["seats"][seats],
         old["known"][seats, seats],

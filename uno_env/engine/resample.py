@@ -1,7 +1,10 @@
-"""Other deals that give a seat the very same history, by Metropolis's method on a game's script.
+"""Sampling a history from a seat's information state, by Metropolis steps on the cards drawn.
 
-A *move* is a seat, a phase and an action. The private passes of other seats are left out, since
-they come and go with the hidden cards.
+A step swaps two draws of the game's chance trace, or replaces one, and replays the game. It can be
+accepted only if the seat sees the same events as before.
+
+A row of `moves` is a seat, a phase and an action. Other seats' passes in private phases are left
+out, since whether those phases arise depends on the hidden cards.
 """
 
 from typing import Any
@@ -11,38 +14,38 @@ import numpy as np
 from ..actions import PASS, PHASE_OVER, PRIVATE_PHASES
 from ..support.arrays import Array
 from ..support.jit import entry_point, kernel
-from .asking import is_legal
+from .accessors import game_in
+from .chance_trace import CARD, LENGTH, USED, attach_trace, log_probability, word_of
 from .deal import clear_game, deal_round
 from .decisions import apply_action
+from .event_log import COLUMN_COUNT, MIN_FREE_WORDS, attach_log, detach_log
 from .keys import key_after
-from .places import game_in
-from .script import CARD, LENGTH, USED, lend_script, log_chance, word_of
+from .phases import is_legal
 from .state import State
-from .tape import COLUMN_COUNT, ROOM, lend_tape, return_tape
 
-_TRIES_FOR_EACH_DRAW = 40
+_PROPOSALS_PER_DRAW = 40
 
 
 @kernel
 def replay(
-    game: State, script: Array, moves: Array, viewer: int, keys: Array, tape: Array, scratch: Array
+    game: State, trace: Array, moves: Array, viewer: int, keys: Array, log: Array, scratch: Array
 ) -> bool:
-    """Replay `moves` on a script, and return whether the viewer's history stays the same.
+    """Replay `moves` on a trace, and return whether the viewer's history stays the same.
 
     `keys` has the hash of the viewer's events before each move. Any that is zero is filled in.
     """
-    lend_script(game, script)
-    lend_tape(game, tape, 0)
+    attach_trace(game, trace)
+    attach_log(game, log, 0)
     clear_game(game, game.seed)
     deal_round(game, game.pile[:0])
     key, done = np.uint64(0), 0
     while True:
-        key = key_after(key, tape, 0, return_tape(game, tape), viewer, game.players, scratch)
-        lend_tape(game, tape, 0)
+        key = key_after(key, log, 0, detach_log(game, log), viewer, game.players, scratch)
+        attach_log(game, log, 0)
         if (moves[done, 0], moves[done, 1]) == (game.to_move, game.phase):
             keys[done] = keys[done] if keys[done] else key
             if keys[done] != key or done + 1 == len(moves):
-                return bool(keys[done] == key and script[USED] == script[LENGTH])
+                return bool(keys[done] == key and trace[USED] == trace[LENGTH])
             action, done = moves[done, 2], done + 1
         elif game.to_move != viewer and game.phase in PRIVATE_PHASES:
             action = PASS
@@ -55,29 +58,32 @@ def replay(
 
 @entry_point
 def resample(
-    games: Array, script: Array, first: int, moves: Array, viewer: int, kinds: Array, rng: Any
+    games: Array, trace: Array, first: int, moves: Array, viewer: int, kinds: Array, rng: Any
 ) -> None:
-    """Resample the script's draws from `first` on, in place, keeping what `viewer` has seen.
+    """Resample the trace's draws from `first` on, in place, keeping what `viewer` has seen.
 
     The last of `moves` is the one that is now due. `kinds` lists the ids of the deck's cards.
     """
-    game, keys, length = game_in(games, 0), np.zeros(len(moves), np.uint64), script[LENGTH]
-    tape, scratch = np.empty(2 * ROOM, np.int64), np.empty((2 * ROOM, COLUMN_COUNT), np.int32)
-    replay(game, script, moves, viewer, keys, tape, scratch)
-    chance = log_chance(script)
-    for _ in range(_TRIES_FOR_EACH_DRAW * (length - first)):
+    game, keys, length = game_in(games, 0), np.zeros(len(moves), np.uint64), trace[LENGTH]
+    log, scratch = (
+        np.empty(2 * MIN_FREE_WORDS, np.int64),
+        np.empty((2 * MIN_FREE_WORDS, COLUMN_COUNT), np.int32),
+    )
+    replay(game, trace, moves, viewer, keys, log, scratch)
+    chance = log_probability(trace)
+    for _ in range(_PROPOSALS_PER_DRAW * (length - first)):
         one, other = (
             word_of(first + int(rng.random() * (length - first)), CARD + 0),
             word_of(first + int(rng.random() * (length - first)), CARD + 0),
         )
-        before = script[one], script[other]
+        before = trace[one], trace[other]
         if rng.random() < 0.5:
-            script[one], script[other] = before[1], before[0]
+            trace[one], trace[other] = before[1], before[0]
         else:
-            script[one] = kinds[int(rng.random() * len(kinds))]
-        fits = replay(game, script, moves, viewer, keys, tape, scratch)
-        if fits and np.log(rng.random()) < log_chance(script) - chance:
-            chance = log_chance(script)
+            trace[one] = kinds[int(rng.random() * len(kinds))]
+        fits = replay(game, trace, moves, viewer, keys, log, scratch)
+        if fits and np.log(rng.random()) < log_probability(trace) - chance:
+            chance = log_probability(trace)
         else:
-            script[one], script[other] = before
-    game.script = game.tape = 0
+            trace[one], trace[other] = before
+    game.trace_address = game.log_cursor = 0

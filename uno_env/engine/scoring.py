@@ -8,13 +8,13 @@ from ..cards import CARD_COUNT, POINTS
 from ..layout import MAX_ENTRY
 from ..support.arrays import Array
 from ..support.jit import kernel
-from .asking import end_game
+from .accessors import seat_of
+from .event_log import emit
 from .hands import draw_cards
 from .options import LOWEST_WINS, PARTNERS
-from .places import seat_of
+from .phases import end_game
 from .state import NOBODY, State
 from .table import are_partners, next_seat, team_size
-from .tape import tell
 
 _POINTS = np.array(POINTS, np.int32)
 POINTS_PER_REWARD = 100
@@ -22,6 +22,7 @@ POINTS_PER_REWARD = 100
 
 @kernel
 def hand_points(game: State, seat: int) -> int:
+    """Return the points that the cards in a seat's hand are worth."""
     points = 0
     for card in range(CARD_COUNT):
         points += seat_of(game, seat).hand[card] * _POINTS[card]
@@ -47,9 +48,9 @@ def score_round(game: State, winner: int) -> None:
         seat_of(game, seat).round_points = -points
         seat_of(game, seat if game.scoring == LOWEST_WINS else winner).score += points
         if game.scoring == LOWEST_WINS and seat != winner:
-            tell(game, events.SCORE, seat, NOBODY, points)
+            emit(game, events.SCORE, seat, NOBODY, points)
     if game.scoring != LOWEST_WINS:
-        tell(game, events.SCORE, winner, NOBODY, total)
+        emit(game, events.SCORE, winner, NOBODY, total)
     seat_of(game, winner).round_points = total
     if game.scoring == PARTNERS:
         for seat in range(game.players):
@@ -82,7 +83,7 @@ def match_winner(game: State, round_winner: int) -> int:
 @kernel
 def finish_round(game: State, round_winner: int) -> None:
     """End a round won by going out, once the next seat has drawn any pending cards (rule 19)."""
-    tell(game, events.OUT, round_winner)
+    emit(game, events.OUT, round_winner)
     draw_cards(game, next_seat(game, round_winner), game.pending_draw)
     close_round(game, round_winner)
 
@@ -99,7 +100,7 @@ def finish_by_running_out(game: State) -> None:
         seat = next_seat(game, seat)
         if seat_of(game, seat).size < seat_of(game, winner).size:
             winner = seat
-    tell(game, events.RUN_OUT, stuck, winner)
+    emit(game, events.RUN_OUT, stuck, winner)
     close_round(game, winner)
 
 
@@ -122,7 +123,7 @@ def finish_by_forfeit(game: State) -> None:
     for seat in range(game.players):
         seat_of(game, seat).round_points = 0
     game.round_just_ended = True
-    tell(game, events.FORFEIT, game.to_move)
+    emit(game, events.FORFEIT, game.to_move)
     end_game(game, game.conceded_to - 1)
     game.conceded_to = 0
 

@@ -11,8 +11,8 @@ from .. import actions, layout
 from ..cards import CARD_COUNT, COLOR_COUNT, RANK_COUNT, SKIP, WILD, WILD_DRAW_FOUR
 from ..support.arrays import Array
 from ..support.jit import inlined, kernel, light_entry_point
+from .intrinsics import lowest_bit, scratch
 from .legality import is_bluff
-from .machine import lowest_bit, scratch
 from .observation import read_mask
 from .state import NOBODY
 from .table import color_of, rank_of
@@ -27,6 +27,7 @@ _new_actions = scratch(types.int64, actions.ACTION_COUNT)
 
 @inlined
 def held_of_color(observation: Array, color: int) -> float:
+    """Return the number of cards of one color in the observer's hand."""
     held = 0
     for rank in range(RANK_COUNT):
         held += observation[np.uint64(layout.HAND + color * RANK_COUNT + rank)]
@@ -54,6 +55,7 @@ def draw_four_is_honest(observation: Array) -> bool:
 
 @kernel
 def card_preference(style: int, observation: Array, card: int) -> float:
+    """Return a style's score for playing a card."""
     if card == WILD_DRAW_FOUR:
         if not draw_four_is_honest(observation):
             return _NEVER
@@ -93,11 +95,11 @@ def most_preferred(style: int, observation: Array, cards: int, others: int, best
             action, cards = lowest_bit(cards), cards & cards - 1
         else:
             action, others = actions.DRAW + lowest_bit(others), others & others - 1
-        liking = preference(style, observation, action)
-        count *= liking <= highest
-        highest = max(highest, liking)
+        score = preference(style, observation, action)
+        count *= score <= highest
+        highest = max(highest, score)
         best[count] = action
-        count += liking == highest
+        count += score == highest
     return count
 
 
@@ -131,5 +133,5 @@ def write_chances(style: int, observations: Array, masks: Array, out: Array) -> 
     for row in range(len(out)):
         cards, others = read_mask(masks[row])
         count = most_preferred(style, observations[row], cards, others, best)
-        for place in range(count):
-            out[row, best[place]] = 1 / count
+        for index in range(count):
+            out[row, best[index]] = 1 / count

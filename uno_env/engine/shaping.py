@@ -1,4 +1,8 @@
-"""`reward="shaped"`: each step pays the change in a seat's lead, and the last takes it back."""
+"""Potential-based shaping for `reward="shaped"`, where the potential is a seat's lead.
+
+Each step pays the change in the lead. A game's last step takes back all that shaping has paid, so
+the return of a game with a winner is that of `reward="win"`.
+"""
 
 import numpy as np
 from numba import types
@@ -6,9 +10,9 @@ from numba import types
 from ..cards import MAX_PLAYERS
 from ..support.arrays import Array
 from ..support.jit import kernel, light_entry_point
-from .machine import scratch
+from .accessors import game_in, seat_of
+from .intrinsics import scratch
 from .options import LOWEST_WINS, PARTNERS
-from .places import game_in, seat_of
 from .state import NOBODY, State
 from .table import team_size
 
@@ -57,13 +61,13 @@ def add_shaping(
     `paid[row, seat]` holds what shaping has paid so far in that game, and is updated.
     """
     leads = _new_leads()
-    for place, row in enumerate(rows):
+    for index, row in enumerate(rows):
         game = game_in(games, row)
-        if not done[place]:
+        if not done[index]:
             write_leads(game, leads)
         # A truncated game takes nothing back, or stalling would refund the cost of drawing.
-        is_cut_off = done[place] and outcomes[row, 0].winner == NOBODY
+        is_cut_off = done[index] and outcomes[row, 0].winner == NOBODY
         for seat in range(game.players):
-            lead = 0.0 if done[place] else leads[seat]
-            rewards[place, seat] += 0.0 if is_cut_off else lead - paid[row, seat]
+            lead = 0.0 if done[index] else leads[seat]
+            rewards[index, seat] += 0.0 if is_cut_off else lead - paid[row, seat]
             paid[row, seat] = lead

@@ -13,12 +13,12 @@ from .. import layout
 from ..cards import COLOR_COUNT, MAX_CUSTOM_CARDS, RANK_COUNT
 from ..effects import MAX_EFFECTS
 from ..support.arrays import Array
-from .machine import CACHE_LINE
+from .intrinsics import CACHE_LINE
 
 NOBODY = NO_COLOR = NO_CARD = -1
 # Rows of cards are padded to a whole number of vector registers.
 CARD_ROW = CACHE_LINE
-PILE_ROOM = 128
+PILE_CAPACITY = 128
 OPTION_BYTES = layout.OBSERVATION_SIZE - layout.FIRST_OPTION
 
 # The counters in `Seat.behavior`. Each line has an opportunity, then how often it was taken.
@@ -41,9 +41,9 @@ BEHAVIORS = (
 
 # Fields that are passed between kernels are 64 bits wide, since Numba compiles a kernel again for
 # each width of its arguments. For the same reason, kernels widen narrower fields with `+ 0`.
-Whole: TypeAlias = Annotated[int, np.int64]
-Small: TypeAlias = Annotated[int, np.int8]
-Flag: TypeAlias = Annotated[bool, np.bool_]
+Int64: TypeAlias = Annotated[int, np.int64]
+Int8: TypeAlias = Annotated[int, np.int8]
+Bool: TypeAlias = Annotated[bool, np.bool_]
 
 
 class State(Protocol):
@@ -52,67 +52,67 @@ class State(Protocol):
     The fields are in memory order, and those that every step touches come first.
     """
 
-    legal_cards: Whole  # a bit per card
-    legal_others: Whole  # a bit per other action, counted from `draw`
-    to_move: Whole
-    players: Whole
-    top: Whole
-    color: Whole
-    actor: Whole  # the seat whose card is being resolved
-    pending_draw: Whole
-    pile_size: Whole
-    tape: Whole  # the address where the next event goes, or 0; see `tape.py`
-    script: Whole  # the address of the cards that are to be drawn, or 0; see `script.py`
+    legal_cards: Int64  # a bit per card
+    legal_others: Int64  # a bit per other action, counted from `draw`
+    to_move: Int64
+    players: Int64
+    top: Int64
+    color: Int64
+    actor: Int64  # the seat whose card is being resolved
+    pending_draw: Int64
+    pile_size: Int64
+    log_cursor: Int64  # the address for the next event, or 0; see `event_log.py`
+    trace_address: Int64  # of the cards to be drawn, or 0; see `chance_trace.py`
     turns: Annotated[int, np.int32]
     max_turns: Annotated[int, np.int32]
-    owing: Annotated[int, np.int16]  # a bit per seat that must call if it holds one card
-    phase: Small
-    direction: Small
-    previous_color: Small
-    jumps: Small  # jump-ins since the turn began
-    is_opening_card: Flag
-    skip_next: Flag
-    was_bluff: Flag
-    round_just_ended: Flag
-    conceded_to: Small  # 1 + the seat that wins by forfeit in place of the next action, or 0
-    stuck: Small  # 1 + the seat that could not draw, until that has ended the round; otherwise 0
-    room: Small  # the seats in this record, which in a batch are those of its largest table
+    owes_call: Annotated[int, np.int16]  # a bit per seat that must call if it holds one card
+    phase: Int8
+    direction: Int8
+    previous_color: Int8
+    jumps: Int8  # jump-ins since the turn began
+    is_opening_card: Bool
+    skip_next: Bool
+    was_bluff: Bool
+    round_just_ended: Bool
+    conceded_to: Int8  # 1 + the seat that wins by forfeit in place of the next action, or 0
+    stuck: Int8  # 1 + the seat that could not draw, until that has ended the round; otherwise 0
+    seat_capacity: Int8  # in a batch, every record has the seats of the largest table
 
     # The options of `Rules`. One whose value is a word is held as its index in `rules.CHOICES`.
-    hand_size: Small
-    first_player: Small
-    opening: Small
-    opening_wild: Small
-    wild_draw_four: Small
-    wilds_block_draw_four: Flag
-    two_player_reverse_skips: Flag
-    uno_call: Small
-    uno_penalty: Small
-    stacking: Small
-    draw_until_playable: Flag
-    forced_play: Flag
-    seven_zero: Flag
-    jump_in: Flag
-    finish_on_number: Flag
-    scoring: Small
-    reshuffle: Flag
-    colors: Small  # a bit per color that the deck has
+    hand_size: Int8
+    first_player: Int8
+    opening: Int8
+    opening_wild: Int8
+    wild_draw_four: Int8
+    wilds_block_draw_four: Bool
+    two_player_reverse_skips: Bool
+    uno_call: Int8
+    uno_penalty: Int8
+    stacking: Int8
+    draw_until_playable: Bool
+    forced_play: Bool
+    seven_zero: Bool
+    jump_in: Bool
+    finish_on_number: Bool
+    scoring: Int8
+    reshuffle: Bool
+    colors: Int8  # a bit per color that the deck has
 
-    silent: Whole  # the seat that is being asked to call UNO, or may be caught for not calling
-    observed_options: Annotated[Array, np.int8, (OPTION_BYTES,)]
+    silent: Int64  # the seat that is being asked to call UNO, or may be caught for not calling
+    observed_options: Annotated[Array, np.int8, (OPTION_BYTES,)]  # copied into each observation
 
     # The copies of each card in the hands and the draw pile. The discard pile is not stored: its
     # order never matters, and it is `deck - undiscarded`.
     undiscarded: Annotated[Array, np.int8, (CARD_ROW,)]
-    pile: Annotated[Array, np.int8, (PILE_ROOM,)]  # the draw pile; the last card is drawn next
+    pile: Annotated[Array, np.int8, (PILE_CAPACITY,)]  # the draw pile; the last card is drawn next
 
     deck: Annotated[Array, np.int8, (CARD_ROW,)]
     seed: Annotated[Any, np.uint64]
     random_state: Annotated[Any, np.uint64]
-    starter: Whole  # this round's first player
-    rounds: Whole  # rounds finished
-    winner: Whole
-    target_score: Whole  # 0 for a single round
+    starter: Int64  # this round's first player
+    rounds: Int64  # rounds finished
+    winner: Int64
+    target_score: Int64  # 0 for a single round
     effect_kinds: Annotated[Array, np.int8, (MAX_CUSTOM_CARDS, MAX_EFFECTS)]
     effect_who: Annotated[Array, np.int8, (MAX_CUSTOM_CARDS, MAX_EFFECTS)]
     effect_counts: Annotated[Array, np.int8, (MAX_CUSTOM_CARDS, MAX_EFFECTS)]
@@ -125,34 +125,34 @@ class Seat(Protocol):
     """
 
     hand: Annotated[Array, np.int8, (CARD_ROW,)]
-    held: Whole  # a bit per card in the hand
-    watchers: Annotated[int, np.int16]  # a bit per seat that knows some of the hand
-    size: Small
+    held: Int64  # a bit per card in the hand
+    known_by: Annotated[int, np.int16]  # a bit per seat that knows some of the hand
+    size: Int8
     # Public history; `layout` says what each field means.
-    draw_streak: Small
-    named_color: Small
-    played_color: Small
-    left_color: Small
+    draw_streak: Int8
+    named_color: Int8
+    played_color: Int8
+    left_color: Int8
     plays_by_color: Annotated[Array, np.int8, (COLOR_COUNT,)]
     lacks_color: Annotated[Array, np.int8, (COLOR_COUNT,)]
     lacks_rank: Annotated[Array, np.int8, (RANK_COUNT,)]
 
     # From here on, the fields stay with the seat when its hand moves.
     reputation: Annotated[Array, np.int8, (layout.REPUTATION_SIZE,)]
-    score_percent: Small
+    score_percent: Int8
     behavior: Annotated[Array, np.int32, (len(BEHAVIORS),)]
-    score: Whole
-    round_points: Whole  # the last round's, zero-sum
-    points: Whole  # won by going out, under any scoring
+    score: Int64
+    round_points: Int64  # won or lost in the last round; all seats' sum to zero
+    points: Int64  # the total won by going out, whatever `scoring` is
 
 
 class Outcome(Protocol):
     """One seat's result in a finished game, kept after its row in a batch is dealt again."""
 
-    winner: Whole
-    rounds: Whole
-    score: Whole
-    points: Whole
+    winner: Int64
+    rounds: Int64
+    score: Int64
+    points: Int64
     behavior: Annotated[Array, np.int32, (len(BEHAVIORS),)]
 
 

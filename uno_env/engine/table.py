@@ -1,4 +1,4 @@
-"""Facts about cards and seats that every rule needs."""
+"""Small helpers that every rule needs: a card's color and rank, seat order, and teams."""
 
 import numpy as np
 
@@ -31,11 +31,13 @@ def rank_of(card: int) -> int:
 
 @inlined
 def cards_of_color(color: int) -> int:
+    """Return the set of all cards of one color."""
     return _FIRST_COLOR_CARDS << color * RANK_COUNT
 
 
 @inlined
 def cards_of_rank(rank: int) -> int:
+    """Return the set of all cards of one rank."""
     return _ZEROS << rank
 
 
@@ -53,6 +55,7 @@ def seat_at(game: State, seat: int, clockwise: int) -> int:
 
 @inlined
 def next_seat(game: State, seat: int) -> int:
+    """Return the seat after `seat` in the direction of play."""
     return seat_at(game, seat, game.direction)
 
 

@@ -69,8 +69,8 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
         self._reward, self._is_canonical = checked_reward(reward), is_canonical(view)
         self._pays_points = self._reward == "points"
         # Seats do not decide in a fixed rotation, so a cycle is any `players` decisions.
-        self._most_steps = step_limit("max_cycles", max_cycles) * self.rules.players
-        self._forfeits, self._tells_events = forfeits(on_illegal), bool(events)
+        self._max_steps = step_limit("max_cycles", max_cycles) * self.rules.players
+        self._forfeits, self._reports_events = forfeits(on_illegal), bool(events)
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {
@@ -84,7 +84,7 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
         self.state_space = spaces.state_space(self.rules)
         self._game: Game | None = None
         self._rng: np.random.Generator | None = None
-        self._ended = self._rewards_stand = False
+        self._ended = self._has_rewards = False
 
     @property
     def game(self) -> Game:
@@ -126,12 +126,12 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
         self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
         self.agent_selection = self.possible_agents[self._game.to_move]
         self._skip_agent_selection = None
-        self._ended = self._rewards_stand = False
+        self._ended = self._has_rewards = False
         self._steps = 0
         self._shaping_paid = np.zeros((1, len(self.agents))) if self._reward == "shaped" else None
-        if self._tells_events:
-            self._told = [0] * len(self.agents)
-            self._tell_events()
+        if self._reports_events:
+            self._events_reported = [0] * len(self.agents)
+            self._report_events()
         if self.render_mode == "human":
             self.render()
 
@@ -220,17 +220,17 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
         for each in self.agents:
             self.infos[each] = {}
         self._cumulative_rewards[agent] = 0.0
-        if rewards is not None or self._rewards_stand:
+        if rewards is not None or self._has_rewards:
             self.rewards = dict(zip(self.agents, rewards or [0.0] * len(self.agents), strict=True))
             self._accumulate_rewards()
-            self._rewards_stand = rewards is not None
+            self._has_rewards = rewards is not None
         if game._done.item():
             self._end(game.truncated)
-        elif self._steps >= self._most_steps and not self._ended:
+        elif self._steps >= self._max_steps and not self._ended:
             self._end(truncated=True)
         self.agent_selection = self.possible_agents[game.to_move]
-        if self._tells_events:
-            self._tell_events()
+        if self._reports_events:
+            self._report_events()
         if self.render_mode == "human":
             self.render()
 
@@ -256,7 +256,7 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
     def close(self) -> None:
         """Do nothing, since the environment holds no resources."""
 
-    def _tell_events(self) -> None:
+    def _report_events(self) -> None:
         """Put the new events in the info of the agent to step, or of all once the game ends.
 
         Events that arrived at other times would betray other seats' private decisions.
@@ -264,8 +264,8 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
         for agent in self.agents if self._ended else [self.agent_selection]:
             seat = self._seats[agent]
             history = self.game.history(seat)
-            self.infos[agent]["events"], self._told[seat] = (
-                history[self._told[seat] :],
+            self.infos[agent]["events"], self._events_reported[seat] = (
+                history[self._events_reported[seat] :],
                 len(history),
             )
 

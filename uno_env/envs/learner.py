@@ -1,6 +1,6 @@
-"""One learner in each of many games, whose other seats are played for it.
+"""Single-agent episodes over a `GameBatch`: one learner per game, against a pool of opponents.
 
-The single, the vector and the Stable-Baselines3 environments are all adapters over this.
+The Gymnasium, vector and Stable-Baselines3 environments are all thin adapters over `LearnerBatch`.
 """
 
 from collections.abc import Sequence
@@ -12,18 +12,18 @@ from numpy.typing import ArrayLike
 
 from ..actions import ACTION_COUNT
 from ..batch import GameBatch, checked_reward
-from ..engine import learners as kernels
+from ..engine import episodes as kernels
 from ..engine.state import NOBODY
 from ..game import Game
 from ..rules import Rules, RulesLike
 from ..support.arrays import Array, checked_seed
 from ..support.errors import UnoError, plain, whole_number
 from .canonical import canonical_view, is_canonical
+from .diagnostics import Diagnostics
 from .opponents import OpponentPool, Opponents
 from .settings import forfeits
-from .traps import TrapWatch
 
-_MOST_DEALS = 1000
+_MAX_DEALS = 1000
 _AFTER_DEAL = np.empty(0, np.int64)  # passed as the actions after a deal, which has none
 _VIEWS = ("finished", "lengths", "last_step")
 _NOT_RENUMBERED = np.empty((0, ACTION_COUNT), np.int8)
@@ -71,7 +71,7 @@ class LearnerBatch:
         self.is_canonical, self._skip_forced = is_canonical(view), bool(skip_forced)
         reward = checked_reward(reward)
         self._is_shaped, self._pays_points = reward == "shaped", reward == "points"
-        self.opponents, self.tells_events = OpponentPool(opponents, num_envs), bool(events)
+        self.opponents, self.reports_events = OpponentPool(opponents, num_envs), bool(events)
         self.games = GameBatch(
             self.rules, num_envs, 0, reward=reward, auto_reset=False, skip_forced=skip_forced,
             events=events or self.opponents.wants_context,
@@ -79,19 +79,20 @@ class LearnerBatch:
         self.rows = np.arange(num_envs)
         self.seats = np.zeros(num_envs, np.int64)
         self.started = False
-        self._hold(np.zeros(num_envs, kernels.LEARNER))
+        self._set_episodes(np.zeros(num_envs, kernels.EPISODE))
         self.finished[:] = True
-        self._learners["next_seed"] = np.uint64(checked_seed(None)) + self.rows.astype(np.uint64)
+        self._episodes["next_seed"] = np.uint64(checked_seed(None)) + self.rows.astype(np.uint64)
         # As last observed: the masks and, in the canonical view, the raw id of each action.
         self.masks = np.zeros((num_envs, ACTION_COUNT), np.int8)
         self._action_ids = self.masks if self.is_canonical else _NOT_RENUMBERED
-        self._traps = TrapWatch(num_envs, self._is_shaped)
+        self._diagnostics = Diagnostics(num_envs, self._is_shaped)
         # Scratch space for the engine. `_moves[0]` holds rows, and `_moves[1]` their actions.
         self._moves = np.zeros((2, num_envs), np.int64)
         self._rewards = np.zeros((num_envs, self.rules.players))
         self._done = np.zeros(num_envs, np.bool_)
 
     def set_opponents(self, opponents: Opponents) -> None:
+        """Replace the pool of opponents, from each environment's next game on."""
         self.opponents.replace(opponents)
         if self.opponents.wants_context:
             self.games._keep_events()
@@ -111,26 +112,26 @@ class LearnerBatch:
     def seed(self, rows: Array, seeds: Sequence[int]) -> None:
         """Restart each row's series of games: its next deal is that of `Game(rules, seed)`."""
         checked = np.array([checked_seed(each) for each in seeds], np.uint64)
-        self._learners["next_seed"][rows] = checked
+        self._episodes["next_seed"][rows] = checked
 
     def deal(self, rows: Array, rng: Generator) -> None:
         """Deal games and play up to the learner's first move. Redeal any that ends before it."""
-        for _ in range(_MOST_DEALS):
-            self.games._deal(rows, self._take_seats(rows))
+        for _ in range(_MAX_DEALS):
+            self.games._deal(rows, self._begin_episodes(rows))
             self._advance(_AFTER_DEAL, rows, rng)
             rows = rows[self.finished[rows]]
             if not len(rows):
                 self.started = True
                 return
         raise UnoError(
-            f"{_MOST_DEALS:,} games in a row ended before the learner's first move. "
+            f"{_MAX_DEALS:,} games in a row ended before the learner's first move. "
             "Raise max_turns or hand_size, or choose an earlier seat."
         )
 
     def start_from(self, game: Game, rows: Array, rng: Generator) -> None:
         """Start `rows` from copies of `game`, in the seat to move unless the seat is fixed."""
         self.games._start_from(game, rows)
-        self._take_seats(rows)
+        self._begin_episodes(rows)
         if self._fixed_seat is None:
             self.seats[rows] = game.to_move
         self._play_opponents(rows, rng)
@@ -147,8 +148,8 @@ class LearnerBatch:
         if count == NOBODY:
             self.games._refuse(*self._moves[:, 0])
         if count < len(rows):
-            self._traps.note_forfeits(len(rows) - count)
-        self._traps.assess()
+            self._diagnostics.count_forfeits(len(rows) - count)
+        self._diagnostics.assess()
 
     def action_id(self, name: str) -> int:
         """Return the id, in this view, that an action's name now has in the first environment."""
@@ -177,27 +178,28 @@ class LearnerBatch:
         return observations, masks, _NOT_RENUMBERED
 
     def check_started(self) -> None:
+        """Raise `UnoError` if the environments have never been reset."""
         if not self.started:
             raise UnoError("Call reset() before using the environment.")
 
     def __getstate__(self) -> dict[str, Any]:
         kept = {key: each for key, each in self.__dict__.items() if key not in _VIEWS}
-        return kept | {"_learners": self._learners.view(np.uint8)}
+        return kept | {"_episodes": self._episodes.view(np.uint8)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__ = state
-        self._hold(state["_learners"].copy().view(kernels.LEARNER))
+        self._set_episodes(state["_episodes"].copy().view(kernels.EPISODE))
 
-    def _hold(self, learners: Array) -> None:
-        """Keep `learners` and views of its fields: looking a field up takes as long as a step."""
-        self._learners = learners
-        self.finished, self.lengths = learners["finished"], learners["length"]
-        self.last_step = Step(*(learners[name] for name in Step._fields))
+    def _set_episodes(self, episodes: Array) -> None:
+        """Store `episodes`, and cache views of its fields: a lookup takes as long as a step."""
+        self._episodes = episodes
+        self.finished, self.lengths = episodes["finished"], episodes["length"]
+        self.last_step = Step(*(episodes[name] for name in Step._fields))
 
-    def _take_seats(self, rows: Array) -> Array:
+    def _begin_episodes(self, rows: Array) -> Array:
         """Pick the learner's seat and opponents for new episodes, and return their seeds."""
         seeds, draws = np.empty(len(rows), np.uint64), np.empty_like(rows)
-        kernels.take_seats(self._learners, self.seats, rows, self.rules.players, seeds, draws)
+        kernels.begin_episodes(self._episodes, self.seats, rows, self.rules.players, seeds, draws)
         if self._fixed_seat is not None:
             self.seats[rows] = self._fixed_seat
         self.opponents.assign(rows, draws)
@@ -208,31 +210,32 @@ class LearnerBatch:
 
         Returns what `first_moves` does: the number of moves taken, or NOBODY for an illegal action.
         """
-        games, pool, moves, tally = self.games, self.opponents, self._moves, self._traps.tally
-        if pool.styles is not None and games._archive is None and type(rng) is Generator:
+        games, pool, moves, stats = self.games, self.opponents, self._moves, self._diagnostics.stats
+        if pool.styles is not None and games._logs is None and type(rng) is Generator:
             source = rng.bit_generator
             with source.lock:
                 return kernels.advance_with_scripted(
                     games._memory, games._outcomes, games._shaping_paid, self._pays_points,
-                    self._skip_forced, self._learners, self.seats, rows,
-                    actions, self._action_ids, self._forfeits, tally,
+                    self._skip_forced, self._episodes, self.seats, rows,
+                    actions, self._action_ids, self._forfeits, stats,
                     pool.seated, pool.styles, source.ctypes.bit_generator.value,
                     moves, self._rewards, self._done,
                 )  # fmt: skip
         count = kernels.first_moves(
-            games._memory, self._learners, rows,
-            actions, self._action_ids, self._forfeits, self._skip_forced, tally, moves,
+            games._memory, self._episodes, rows,
+            actions, self._action_ids, self._forfeits, self._skip_forced, stats, moves,
         )  # fmt: skip
         if count != NOBODY:
             self._step_games(moves[1, :count], moves[0, :count])
             self._play_opponents(rows, rng)
             if len(actions):
-                kernels.settle(
-                    games._memory, self._learners, self.seats, rows, self._is_shaped, tally
+                kernels.finish_step(
+                    games._memory, self._episodes, self.seats, rows, self._is_shaped, stats
                 )
         return count
 
     def _play_opponents(self, rows: Array, rng: Generator) -> None:
+        """Play the opponents' moves in `rows`, until the learner is to move or the game ends."""
         try:
             while len(rows):
                 rows = self.opponents.move(self.games, self.seats, rows, rng, self._step_games)
@@ -243,7 +246,9 @@ class LearnerBatch:
 
     def _step_games(self, actions: ArrayLike, rows: Array) -> None:
         """Step the games in `rows`, and credit the learners with their rewards."""
-        kernels.credit(self._learners, self.seats, rows, *self.games.step(actions, rows))
+        kernels.add_learner_rewards(
+            self._episodes, self.seats, rows, *self.games.step(actions, rows)
+        )
 
 
 def _checked_seat(seat: object, players: int) -> int | None:

@@ -156,7 +156,7 @@ class UnoEnv(gymnasium.Env[Array, Any]):
         if self.render_mode == "human":
             self.render()
         info: dict[str, Any] = {"action_mask": batch.masks[0].copy(), "seat": seat}
-        if batch.tells_events:
+        if batch.reports_events:
             (seen,) = batch.new_events(batch.rows)
             info["events"] = named_events(seen, seat, self.rules)
         return observations[0], info

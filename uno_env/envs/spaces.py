@@ -23,6 +23,7 @@ HIDDEN_PARTS = (
 
 
 def observation_space(rules: Rules, is_canonical: bool) -> spaces.Box:
+    """Return the float32 `Box` of one seat's observation, in the raw or the canonical view."""
     highs = (canonical.FIELDS if is_canonical else layout.FIELDS).highs_with(rules.has_partners)
     return spaces.Box(np.zeros_like(highs), highs, dtype=np.float32)
 
@@ -36,6 +37,7 @@ def mask_space() -> spaces.Box:
 
 
 def state_space(rules: Rules) -> spaces.Box:
+    """Return the float32 `Box` of `whole_state`."""
     hidden = [np.full(size, high, np.float32) for _, size, high in HIDDEN_PARTS]
     highs = np.concatenate([layout.FIELDS.highs_with(rules.has_partners), *hidden])
     return spaces.Box(np.zeros_like(highs), highs, dtype=np.float32)

@@ -1,4 +1,4 @@
-"""What `gymnasium.make_vec("uno_env/Uno-v0")` makes: all environments step in one batch."""
+"""The vector environment of `gymnasium.make_vec("uno_env/Uno-v0")`, which steps one batch."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -63,9 +63,9 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
             autoreset_mode = AutoresetMode(choose("autoreset_mode", autoreset_mode, names))
         self.autoreset_mode = autoreset_mode
         self.metadata = self.metadata | {"autoreset_mode": autoreset_mode}
-        self._most_steps = step_limit("max_episode_steps", max_episode_steps)
+        self._max_steps = step_limit("max_episode_steps", max_episode_steps)
         self._batch = LearnerBatch(rules, self.num_envs, **settings)
-        self._everyone = np.ones(self.num_envs, np.bool_)
+        self._all_envs = np.ones(self.num_envs, np.bool_)
         self.rules = self._batch.rules
         self.single_observation_space = spaces.observation_space(
             self._batch.rules, self._batch.is_canonical
@@ -184,7 +184,7 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
         """
         batch, rng = self._batch, self.np_random
         batch.check_started()
-        is_waiting = batch.finished | (batch.lengths >= self._most_steps)
+        is_waiting = batch.finished | (batch.lengths >= self._max_steps)
         (waiting,) = is_waiting.nonzero()
         if len(waiting) and self.autoreset_mode == AutoresetMode.DISABLED:
             raise UnoError(
@@ -197,16 +197,16 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
         step = batch.last_step
         terminated, truncated = step.terminated.copy(), step.truncated.copy()
         over = ended = terminated | truncated
-        if self._most_steps != NO_LIMIT:
-            truncated |= ~is_waiting & (step.lengths >= self._most_steps)
+        if self._max_steps != NO_LIMIT:
+            truncated |= ~is_waiting & (step.lengths >= self._max_steps)
             ended = over | truncated
-        endings: dict[str, Any] = _endings(step, over) if np.count_nonzero(over) else {}
+        endings: dict[str, Any] = _outcome_infos(step, over) if np.count_nonzero(over) else {}
         if self.autoreset_mode == AutoresetMode.SAME_STEP:
             (waiting,) = ended.nonzero()
-            endings = self._finals(ended, waiting, endings) if len(waiting) else {}
+            endings = self._final_infos(ended, waiting, endings) if len(waiting) else {}
         if len(waiting):
             batch.deal(waiting, rng)
-        observations, infos = self._observe(self._everyone)
+        observations, infos = self._observe(self._all_envs)
         return observations, step.rewards.copy(), terminated, truncated, infos | endings
 
     def render(self) -> tuple[Any, ...]:
@@ -227,23 +227,23 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
         if self.render_mode == "human":
             self.render()
         seats = self._batch.seats.copy()
-        infos = _marked(reported, action_mask=self.action_masks(), seat=seats)
-        return observations, infos | self._events(reported) if self._batch.tells_events else infos
+        infos = _masked_infos(reported, action_mask=self.action_masks(), seat=seats)
+        return observations, infos | self._events(reported) if self._batch.reports_events else infos
 
     def _events(self, reported: Array) -> dict[str, Any]:
-        return _marked(reported, events=self._batch.new_events(np.flatnonzero(reported)))
+        return _masked_infos(reported, events=self._batch.new_events(np.flatnonzero(reported)))
 
-    def _finals(self, ended: Array, rows: Array, endings: dict[str, Any]) -> dict[str, Any]:
+    def _final_infos(self, ended: Array, rows: Array, endings: dict[str, Any]) -> dict[str, Any]:
         """Return `final_obs` and `final_info` for the `ended` games, before a new deal."""
         last_observations = np.empty(self.num_envs, object)  # of None
         last_masks = np.zeros(self._batch.masks.shape, np.int8)
         observations, last_masks[rows], _ = self._batch.view(rows)
-        for place, row in enumerate(rows.tolist()):
-            last_observations[row] = observations[place]
-        last_infos = _marked(ended, action_mask=last_masks, seat=self._batch.seats * ended)
-        if self._batch.tells_events:
+        for index, row in enumerate(rows.tolist()):
+            last_observations[row] = observations[index]
+        last_infos = _masked_infos(ended, action_mask=last_masks, seat=self._batch.seats * ended)
+        if self._batch.reports_events:
             last_infos |= self._events(ended)
-        return _marked(ended, final_obs=last_observations, final_info=last_infos | endings)
+        return _masked_infos(ended, final_obs=last_observations, final_info=last_infos | endings)
 
     def _checked_reset_mask(self, mask: object) -> Array:
         if mask is None:
@@ -281,11 +281,11 @@ def start_each_from(
     return envs._observe(np.array([game is not None for game in games]))
 
 
-def _endings(step: Step, ended: Array) -> dict[str, Any]:
+def _outcome_infos(step: Step, ended: Array) -> dict[str, Any]:
     """Return the infos `is_success` and `forfeited`, marked for the `ended` games."""
-    return _marked(ended, is_success=step.won.copy(), forfeited=step.forfeited.copy())
+    return _masked_infos(ended, is_success=step.won.copy(), forfeited=step.forfeited.copy())
 
 
-def _marked(holders: Array, **values: Any) -> dict[str, Any]:
-    """Return `values` as Gymnasium's infos, where `_key` marks the `holders` of each `key`."""
-    return values | {f"_{key}": holders.copy() for key in values}
+def _masked_infos(mask: Array, **values: Any) -> dict[str, Any]:
+    """Return `values` as vector infos, where `_key` is the `mask` of environments that have `key`."""
+    return values | {f"_{key}": mask.copy() for key in values}

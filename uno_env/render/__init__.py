@@ -11,6 +11,7 @@ FPS = 2
 
 
 def checked_mode(mode: str | None) -> str | None:
+    """Check the `render_mode` setting, and return it as one of `MODES` or None."""
     return None if mode is None else choose("render_mode", mode, MODES)
 
 

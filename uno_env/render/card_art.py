@@ -26,6 +26,7 @@ def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
 
 
 def card_width(height: int) -> int:
+    """Return the width in pixels of a card that is `height` pixels tall."""
     return height * _WIDTH // _HEIGHT
 
 

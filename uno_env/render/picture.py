@@ -103,9 +103,9 @@ def _draw_seat(
     room = (WIDTH - _MARGIN - 2 * _GAP - left - _NAME_WIDTH, height - _GAP)
     card_height, per_line, stride = _hand_layout(len(hand), *room)
     first = middle - math.ceil(len(hand) / per_line) * card_height // 2
-    for place, card in enumerate(hand):
+    for index, card in enumerate(hand):
         face = card_image(game.rules.card_id(card), game.rules.colors, card_height)
-        line, column = divmod(place, per_line)
+        line, column = divmod(index, per_line)
         corner = (left + _NAME_WIDTH + int(column * stride), first + line * card_height)
         image.paste(face, corner, face)
 

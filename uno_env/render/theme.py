@@ -8,6 +8,8 @@ INK, PAPER, CARD_BACK = "#1b1f2a", "#f7f5ef", "#46506b"
 
 
 class Look(NamedTuple):
+    """How the cards of one color are drawn."""
+
     fill: str
     ink: str  # the color of what is drawn on the fill
     shape: str

@@ -20,7 +20,7 @@ def checked_seed(seed: object) -> int:
 
 
 def flat_array(name: str, values: ArrayLike, count: int | None) -> Array:
-    """`values` as a one-dimensional array, `count` long unless that is None."""
+    """Return `values` as a one-dimensional array, `count` long unless that is None, or raise."""
     try:
         array = np.asarray(values)
     except ValueError:
@@ -57,5 +57,5 @@ def check_buffer(name: str, buffer: Any, shape: tuple[int, int], dtype: type[np.
 def sample_places(probabilities: Array, rng: np.random.Generator) -> Array:
     """Sample a column index from each row, in proportion to its weight. A zero is never drawn."""
     running = probabilities.cumsum(axis=1, dtype=np.float64)
-    places: Array = (running <= rng.random((len(running), 1)) * running[:, -1:]).sum(axis=1)
-    return places
+    indices: Array = (running <= rng.random((len(running), 1)) * running[:, -1:]).sum(axis=1)
+    return indices

@@ -1,4 +1,7 @@
-"""Numba's decorators, set up so that the cache is never stale and never has to be writable."""
+"""The decorators for compiled code: `entry_point` if Python calls it, and otherwise `kernel`.
+
+They wrap Numba's, with a disk cache that is never stale and never has to be writable.
+"""
 
 import sys
 from collections.abc import Callable
@@ -16,7 +19,10 @@ _entry_points: set[object] = set()
 
 
 def kernel(function: Function) -> Function:
-    """Mark a function for compiled code to call. It counts no references, so may not allocate."""
+    """Mark a function for compiled code to call.
+
+    Numba's reference counting is off for speed, so the function may not allocate an array.
+    """
     return register_jitable(_nrt=False, error_model="numpy")(function)
 
 
@@ -37,9 +43,9 @@ def entry_point(function: Function) -> Function:
 
 
 def light_entry_point(function: Function) -> Function:
-    """Mark an entry point that allocates nothing.
+    """Mark an entry point that allocates no array.
 
-    It counts no references, so a call costs half as much as one of an `entry_point`.
+    Numba's reference counting is off, which halves the cost of a call.
     """
     return _entry_point(function, {"_nrt": False})
 
@@ -68,7 +74,7 @@ def _cached(function: Callable[..., Any], options: dict[str, Any]) -> Any:
     finally:
         config.CACHE_DIR = users_folder
     if not hasattr(getattr(compiled, "_cache", None), "_cache_file"):
-        _CompileNotice.outlook = (
+        _CompileNotice.advice = (
             f"It cannot use the cache of Numba {numba.__version__}, so every run will. "
             "Upgrade uno-env, or install an older Numba."
         )
@@ -81,12 +87,12 @@ class _CompileNotice(event.Listener):
     """Prints a notice when the first entry point is compiled, to explain the delay."""
 
     shown = False
-    outlook = "Later runs start at once."
+    advice = "Later runs start at once."
 
     def on_start(self, started: Any) -> None:
         if not self.shown and started.data["dispatcher"] in _entry_points:
             self.shown = True
-            later = self.outlook
+            later = self.advice
             if cache_folder() is None:
                 later = "Set NUMBA_CACHE_DIR to a writable folder to do this only once."
             print(

@@ -1,4 +1,4 @@
-"""Where compiled code is kept between runs."""
+"""The disk cache of compiled code, keyed by a hash of all the sources that went into it."""
 
 import contextlib
 import functools

@@ -1,4 +1,4 @@
-"""Allocating a large array in the memory of an earlier one that is no longer used.
+"""A one-block buffer pool: a new large array reuses the memory of one that was dropped.
 
 The C library does this for arrays of up to some megabytes. A larger one goes back to the system,
 which takes longer to clear its pages for the next one than the engine takes to fill them.

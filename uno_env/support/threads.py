@@ -1,4 +1,4 @@
-"""Spreading a kernel over threads. Numba's own `parallel` kills forked children."""
+"""A small thread pool for kernels, since Numba's `parallel=True` kills forked child processes."""
 
 import functools
 import os
@@ -8,13 +8,13 @@ from queue import SimpleQueue
 from typing import TypeAlias
 
 # Waking a thread takes about as long as working on this many games.
-_FEWEST_GAMES_PER_THREAD = 512
+_MIN_GAMES_PER_THREAD = 512
 
 _Answer: TypeAlias = SimpleQueue[BaseException | None]
 _Job: TypeAlias = tuple[Callable[[slice], None], slice, _Answer]
 
 
-def _attempt(work: Callable[[slice], None], part: slice, answer: _Answer) -> None:
+def _run_job(work: Callable[[slice], None], part: slice, answer: _Answer) -> None:
     """Run `work(part)`, and put its exception, or None, on the queue `answer`."""
     try:
         work(part)
@@ -26,7 +26,7 @@ def _attempt(work: Callable[[slice], None], part: slice, answer: _Answer) -> Non
 
 def _serve(jobs: SimpleQueue[_Job]) -> None:
     while True:
-        _attempt(*jobs.get())
+        _run_job(*jobs.get())
 
 
 @functools.cache
@@ -39,7 +39,7 @@ def _pool(process: int) -> SimpleQueue[_Job]:
 
 
 @functools.cache
-def _hire(jobs: SimpleQueue[_Job], worker: int) -> None:
+def _spawn(jobs: SimpleQueue[_Job], worker: int) -> None:
     """Start the worker thread with this number. The cache makes later calls do nothing."""
     threading.Thread(target=_serve, args=(jobs,), name=f"uno-env-{worker}", daemon=True).start()
 
@@ -49,18 +49,18 @@ def run_in_parts(work: Callable[[slice], None], count: int, threads: int) -> Non
 
     It waits for all of them, and then raises the error of the first slice that failed, if any.
     """
-    parts = min(threads, count // _FEWEST_GAMES_PER_THREAD)
+    parts = min(threads, count // _MIN_GAMES_PER_THREAD)
     if parts < 2:
         work(slice(None))
         return
     jobs = _pool(os.getpid())
     for worker in range(parts - 1):
-        _hire(jobs, worker)
+        _spawn(jobs, worker)
     slices = [slice(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
     answers: list[_Answer] = [SimpleQueue() for _ in slices]
     for part, answer in zip(slices[1:], answers[1:], strict=True):
         jobs.put((work, part, answer))
-    _attempt(work, slices[0], answers[0])
+    _run_job(work, slices[0], answers[0])
     for error in [answer.get() for answer in answers]:
         if error is not None:
             raise error

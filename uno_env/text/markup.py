@@ -7,7 +7,7 @@ from typing import Any
 
 # Decoding JSON that turns out to be broken may scan the rest of the reply. Only this many objects
 # are tried, so that the time stays linear.
-MOST_JSON_OBJECTS = 50
+MAX_JSON_OBJECTS = 50
 
 _TYPOGRAPHY = str.maketrans(
     {"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"', "\uff1a": ":", "\u3002": ". "}
@@ -44,7 +44,7 @@ _MORE_ANSWER_KEYS = ("decision", "arguments", "parameters")
 # Keys that hold a part of a move, in the order of joining: {"color": "red", "value": 5}.
 _PART_KEYS = ("card", "color", "value", "rank", "number", "target")
 _ONLY_A_VERB = re.compile(r"(?:play|choose|pick|name|select)(?:[ _-]?(?:card|color|target))?")
-_DEEPEST_JSON = 4
+_MAX_JSON_DEPTH = 4
 
 # Applied in this order to the whole reply.
 _REWRITES = [
@@ -106,10 +106,10 @@ def _without_thoughts(text: str) -> str:
     text = _THOUGHT_ENDS.sub("</think>", _THOUGHT_BEGINS.sub("<think>", text))
     kept: list[str] = []
     opened: dict[str, int] = {}  # the index in `kept` of each tag that is still open
-    place = 0
+    position = 0
     for tag in _TAG.finditer(text):
-        kept.append(text[place : tag.start()])
-        name, place = tag["name"].lower().replace(" ", "_"), tag.end()
+        kept.append(text[position : tag.start()])
+        name, position = tag["name"].lower().replace(" ", "_"), tag.end()
         if re.search(_THOUGHT, name):
             name = "think"
         if name in _KEPT_TAGS:
@@ -122,15 +122,15 @@ def _without_thoughts(text: str) -> str:
             while opened and next(reversed(opened.values())) >= start:
                 opened.popitem()
             kept[start:] = ["\n"]
-    kept.append(text[place:])
+    kept.append(text[position:])
     return "".join(kept[: opened.get("think")])
 
 
 def _with_json_in_words(text: str) -> str:
     """Replace each JSON object by the moves that it gives, so that its other fields go unread."""
-    kept, place, decoder = [], 0, json.JSONDecoder(strict=False)
+    kept, position, decoder = [], 0, json.JSONDecoder(strict=False)
     opening, searched = re.compile(r'\{\s{0,40}"'), 0
-    for _ in range(MOST_JSON_OBJECTS):
+    for _ in range(MAX_JSON_OBJECTS):
         if not (found := opening.search(text, searched)):
             break
         try:
@@ -138,10 +138,10 @@ def _with_json_in_words(text: str) -> str:
         except (ValueError, RecursionError):
             searched = found.end()
             continue
-        moves = [f"Move: {' '.join(move.split())}\n" for move in _moves_in(fields, _DEEPEST_JSON)]
-        kept += [text[place : found.start()], "\n", *(moves or ["(no move)\n"])]
-        place = searched
-    return "".join([*kept, text[place:]])
+        moves = [f"Move: {' '.join(move.split())}\n" for move in _moves_in(fields, _MAX_JSON_DEPTH)]
+        kept += [text[position : found.start()], "\n", *(moves or ["(no move)\n"])]
+        position = searched
+    return "".join([*kept, text[position:]])
 
 
 def _moves_in(value: Any, depth: int) -> Iterator[str]:
@@ -155,7 +155,7 @@ def _moves_in(value: Any, depth: int) -> Iterator[str]:
         return
     fields = {key.lower().replace(" ", "_"): each for key, each in value.items()}
     keys = [key for key in fields if _ANSWER_KEY.fullmatch(key) or key in _MORE_ANSWER_KEYS]
-    if depth < _DEEPEST_JSON and "type" in fields:
+    if depth < _MAX_JSON_DEPTH and "type" in fields:
         keys.append("type")
     if fields.get("value") is False:
         keys = []

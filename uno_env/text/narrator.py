@@ -56,11 +56,11 @@ class Narrator:
         self._is_setting_up = False
 
     def news(self, history: Sequence[Event]) -> list[str]:
-        """Return sentences for the events of the whole `history` that have not been told yet."""
+        """Return sentences for the events of the whole `history` that are new since the last call."""
         return [line for line in self.sentences(history[self.told :]) if line]
 
     def sentences(self, events: Iterable[Event]) -> list[str | None]:
-        """Return a sentence for each event, or None for one that the table shows, like a deal."""
+        """Return a sentence for each event, or None for one that needs none, such as a deal."""
         lines = [self._sentence(event) for event in events]
         self.told += len(lines)
         return lines

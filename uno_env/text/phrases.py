@@ -107,7 +107,7 @@ class _Reading(NamedTuple):
 
 
 class MoveReader:
-    """Reads moves as people say them, for one decision. It returns legal and illegal ones alike."""
+    """Finds the moves that a sentence names, legal or not, given one decision's legal actions."""
 
     def __init__(self, rules: Rules, legal: tuple[str, ...]):
         self._rules, self._legal = rules, frozenset(legal)
@@ -142,11 +142,11 @@ class MoveReader:
 
     def mentioned(self, text: str) -> set[str]:
         """Return the legal actions that the end of the text speaks of."""
-        text, place, found = text[-LONGEST_SENTENCE:].lower(), 0, set[str]()
+        text, position, found = text[-LONGEST_SENTENCE:].lower(), 0, set[str]()
         for word in _WORD.finditer(text):
-            if word.start() >= place and (phrases := self._phrases_at(text, word.start())):
-                place = max(phrases)
-                found |= phrases[place]
+            if word.start() >= position and (phrases := self._phrases_at(text, word.start())):
+                position = max(phrases)
+                found |= phrases[position]
         return found & self._legal
 
     def _readings(self, text: str) -> Iterator[_Reading]:
@@ -183,14 +183,14 @@ class MoveReader:
         clauses = [each.strip() for each in parts if _WORD.search(each)]
         return bool(is_remark) and not any(
             # No clause may be another legal move, nor the first any card: that is a list.
-            (others - actions) & (self._legal if place else self._legal | self.cards)
-            for place, clause in enumerate(clauses)
+            (others - actions) & (self._legal if index else self._legal | self.cards)
+            for index, clause in enumerate(clauses)
             for others, left, _ in self._readings(clause)
             if not left and not others & actions
         )
 
     def _phrases_at(self, text: str, start: int, with_cards: bool = True) -> dict[int, set[str]]:
-        """Return what the words from `start` on may mean, by the place where they end."""
+        """Return what the words from `start` on may mean, by the position where they end."""
         found, words = dict[int, set[str]](), list[str]()
         for word in _WORD.finditer(text, start):
             if len(words) == _LONGEST_PHRASE:

@@ -20,7 +20,7 @@ from .words import card_words
 MAX_REPLY = 1_000_000
 # Looking for moves is slow, so it is limited to this many labels on either side of the answer,
 # and this many sentences after it.
-MOST_READ = 50
+MAX_READ = 50
 _READ_BEFORE_LABEL = 120  # characters
 
 _LABEL = re.compile(
@@ -66,7 +66,7 @@ _NEXT_TURN = re.compile(r"legal moves:|\b(?:user|human):|\d's turn", re.IGNORECA
 _OPTIONS = re.compile(r"\b(?:possible \w{1,20}|(?:option|candidate)s?(?: \w)?)(?::|$)", re.I)
 
 
-class _Force(enum.Enum):
+class _Strength(enum.Enum):
     """How much a label counts."""
 
     FINAL = enum.auto()  # `Answer:` or `Final move:`, which overrides weaker labels before it
@@ -75,7 +75,7 @@ class _Force(enum.Enum):
 
 
 class _Label(NamedTuple):
-    force: _Force
+    strength: _Strength
     sentence: int  # the index of the sentence that holds the label
     text: str  # the rest of that sentence
     has_verb: bool  # as in `the answer is`, which need not lead to a move
@@ -87,11 +87,22 @@ class _Answer(NamedTuple):
 
 
 def parse_action(reply: str, legal_actions: Iterable[str], rules: RulesLike = "classic") -> str:
-    """Return the one of `legal_actions` that the reply chooses, under these `rules`.
+    """Find the action that a language model's reply chooses.
 
     An explicit answer, such as `Answer: red 5`, decides unless the reply contradicts it. Without
-    one, the last sentence must be a move, or `I play` and a move. Otherwise `UnoError` says what
-    is wrong.
+    one, the last sentence must be a move, or `I play` and a move.
+
+    Args:
+        reply: The model's text. It may have reasoning, tags, JSON or Markdown.
+        legal_actions: The names of the legal actions, as from `Game.legal_actions`.
+        rules: The game's rules, which supply the names of the colors.
+
+    Returns:
+        The name of one of `legal_actions`, which `Game.step` takes.
+
+    Raises:
+        UnoError: If the reply does not clearly choose one legal action. The message can be shown to
+            the model, to ask again.
     """
     table = Rules.resolve(rules)
     if isinstance(legal_actions, str) or not isinstance(legal_actions, Iterable):
@@ -108,6 +119,8 @@ _move_reader = functools.lru_cache(maxsize=4096)(MoveReader)
 
 
 class _Reply:
+    """One reply, split into sentences, in which `choice` finds the chosen move."""
+
     def __init__(self, sentences: Sequence[str], reader: MoveReader, legal: Sequence[str]):
         self._sentences, self._reader, self._legal = sentences, reader, legal
 
@@ -115,18 +128,18 @@ class _Reply:
         """Return the move of the reply's answer, or refuse if another part of it disagrees."""
         labels = self._labels()
         answers = list(self._answers(labels))
-        playable = [each for each in answers if each.label.force is not _Force.VETO_ONLY]
+        playable = [each for each in answers if each.label.strength is not _Strength.VETO_ONLY]
         if not playable:
             return self._last_sentence()
         label, actions = playable[-1]
         move = self._one_move(actions, label.text)
         rivals = self._rivals_before(label, labels) | self._rivals_after(label, move)
         for other in answers:
-            if other.label.force is _Force.VETO_ONLY or label.force is _Force.FINAL:
+            if other.label.strength is _Strength.VETO_ONLY or label.strength is _Strength.FINAL:
                 rivals |= other.actions
             else:
                 rivals.add(self._one_move(other.actions, other.label.text))
-        if label.force is _Force.TENTATIVE and self._is_only_an_option(label):
+        if label.strength is _Strength.TENTATIVE and self._is_only_an_option(label):
             raise UnoError("The reply weighs a move, but gives no answer. Name one move.")
         return self._one_move({move, *rivals}, "")
 
@@ -137,33 +150,33 @@ class _Reply:
             for match in reversed(list(_LABEL.finditer(sentence))):
                 before = sentence[max(0, match.start() - _READ_BEFORE_LABEL) : match.start()]
                 text = sentence[match.end() : match.end() + LONGEST_SENTENCE]
-                if (force := _force(match, before)) and (force, text) not in seen:
-                    seen.add((force, text))
-                    yield _Label(force, index, text, bool(match["verb"]))
+                if (strength := _strength(match, before)) and (strength, text) not in seen:
+                    seen.add((strength, text))
+                    yield _Label(strength, index, text, bool(match["verb"]))
 
     def _answers(self, labels: Iterator[_Label]) -> Iterator[_Answer]:
         """Yield each label with its actions, and stop after the first that is `FINAL`."""
         count = 0
         for count, label in enumerate(labels, start=1):
-            if count > MOST_READ and (label.has_verb or label.force is not _Force.FINAL):
+            if count > MAX_READ and (label.has_verb or label.strength is not _Strength.FINAL):
                 continue
             actions = self._reader.chosen(label.text, is_explicit=True)
             if label.has_verb and not actions and not self._reader.mentioned(label.text):
                 continue  # as in `The answer is not obvious`
             yield _Answer(label, actions)
-            if label.force is _Force.FINAL:
+            if label.strength is _Strength.FINAL:
                 return
-        if count > MOST_READ:
+        if count > MAX_READ:
             raise UnoError("The reply has too many answers. Name one move.")
 
     def _rivals_before(self, answer: _Label, earlier: Iterator[_Label]) -> set[str]:
         """Return the moves of earlier `Answer:`s, if `answer` belongs to a made-up next turn."""
         turns = (i for i in range(answer.sentence, -1, -1) if _NEXT_TURN.search(self._sentences[i]))
         turn = next(turns, -1)
-        finals = (e for e in earlier if e.force is _Force.FINAL and e.sentence < turn)
+        finals = (e for e in earlier if e.strength is _Strength.FINAL and e.sentence < turn)
         return {
             move
-            for label in itertools.islice(finals, MOST_READ)
+            for label in itertools.islice(finals, MAX_READ)
             for move in self._reader.chosen(label.text, is_explicit=True)
         }
 
@@ -171,7 +184,7 @@ class _Reply:
         """Return the moves that the text after `answer` chooses, or names with a second thought."""
         later = [*self._sentences[answer.sentence + 1 :]]
         after = "\n".join([answer.text, *later])
-        del later[MOST_READ // 2 : -MOST_READ // 2]
+        del later[MAX_READ // 2 : -MAX_READ // 2]
         rivals, has_second_thought = set[str](), _SECOND_THOUGHT.search(after)
         for index, sentence in enumerate(later):
             # A bare name in a list, or straight after the answer, is taken for a remark.
@@ -223,7 +236,7 @@ class _Reply:
         raise UnoError("The reply names no legal move as its answer.")
 
 
-def _force(label: re.Match[str], before: str) -> _Force | None:
+def _strength(label: re.Match[str], before: str) -> _Strength | None:
     """Return how much a label counts, if at all, given the words before it in its sentence."""
     noun, near = label["noun"].lower(), before[-60:]
     is_answer = noun == "answer" or bool(label["final"])
@@ -235,5 +248,5 @@ def _force(label: re.Match[str], before: str) -> _Force | None:
     starts_anew = label[0].startswith(("Answer:", "Final")) and not _HEADING_WORD.search(near)
     is_own = noun == "boxed" or starts_anew or _OWN_MOVE.search(near)
     if is_own and not CONDITION.search(before):
-        return _Force.FINAL if is_answer else _Force.TENTATIVE
-    return _Force.VETO_ONLY if is_answer or noun == "boxed" else None
+        return _Strength.FINAL if is_answer else _Strength.TENTATIVE
+    return _Strength.VETO_ONLY if is_answer or noun == "boxed" else None

@@ -1,4 +1,4 @@
-"""The rules in force, in as few words as a player needs."""
+"""A short statement of a table's rules, for a language model's prompt."""
 
 import functools
 from collections.abc import Iterator

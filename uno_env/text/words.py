@@ -1,4 +1,4 @@
-"""Cards, actions and seats as people say them."""
+"""The wording of cards, actions and effects in prompts and menus."""
 
 from collections.abc import Iterable, Sequence
 
@@ -39,6 +39,7 @@ def card_words(card: str) -> str:
 
 
 def cards_words(cards: Iterable[str]) -> str:
+    """Return card names as people write them, joined by commas."""
     return ", ".join(map(card_words, cards))
 
 
@@ -48,6 +49,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def direction_words(direction: int) -> str:
+    """Return `clockwise` for direction 1, and `counterclockwise` for -1."""
     return "clockwise" if direction > 0 else "counterclockwise"
 
 

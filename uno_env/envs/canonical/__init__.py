@@ -1,7 +1,8 @@
-"""`view="canonical"`: positions that differ only in the names of colors and numbers look alike.
+"""`view="canonical"`: an observation that is invariant to relabelling the colors and numbers.
 
-The view is a pure function of a raw observation and its mask, so the engine, the records and
-every other player know nothing of it.
+Colors and numbers are sorted by their role in the position, and actions are renumbered to match.
+The view is a pure function of a raw observation and its mask, so the engine, the records and every
+other player know nothing of it.
 """
 
 from typing import NamedTuple

@@ -10,7 +10,7 @@ from numba import types
 from ... import layout
 from ...actions import ACTION_COUNT, FIRST_COLOR, FIRST_TARGET, PHASE_COLOR, PHASE_OVER
 from ...cards import CARD_COUNT, COLOR_COUNT, RANK_COUNT, SKIP, WILD, WILD_NAMES
-from ...engine.machine import clear_bytes, scratch
+from ...engine.intrinsics import clear_bytes, scratch
 from ...engine.observation import neighbor_row, neighbor_seat, seat_in_turn
 from ...layout import NEIGHBORS
 from ...support.arrays import Array
@@ -39,8 +39,8 @@ def held(raw: Array, color: int, rank: int) -> int:
 def count(raw: Array, start: int, cards: int) -> int:
     """Sum the `cards` entries of `raw` from `start` on."""
     total = 0
-    for place in range(cards):
-        total += raw[np.uint64(start + place)]
+    for index in range(cards):
+        total += raw[np.uint64(start + index)]
     return total
 
 
@@ -80,8 +80,8 @@ def is_free(raw: Array, number: int) -> bool:
 @inlined
 def comes_before(keys: Array, first: int, second: int) -> bool:
     """Return whether color `first` has a lexicographically higher key than `second`."""
-    for place in range(_KEY_SIZE):
-        one, other = keys[first * _KEY_SIZE + place], keys[second * _KEY_SIZE + place]
+    for index in range(_KEY_SIZE):
+        one, other = keys[first * _KEY_SIZE + index], keys[second * _KEY_SIZE + index]
         if one != other:
             return bool(one > other)
     return False
@@ -89,7 +89,7 @@ def comes_before(keys: Array, first: int, second: int) -> bool:
 
 @kernel
 def write_links(raw: Array, links: Array) -> None:
-    """Score each number by its cards held, and then by the cards held in their colors."""
+    """Score each number for `write_color_key`: by the copies held, then by their colors' lengths."""
     links[:] = 0
     for color in range(COLOR_COUNT):
         worth = 1024 + count_color(raw, layout.HAND, color)
@@ -121,15 +121,15 @@ def write_color_key(
     key[10] = count_color(raw, layout.UNSEEN, color)
     key[11] = raw[layout.PREVIOUS_COLOR] == color + 1
     key[12] = count_color(mask, 0, color)
-    place = 13
+    index = 13
     for neighbor in range(neighbors(raw)):
         seat = neighbor_seat(raw, neighbor)
-        key[place] = raw[layout.LACKS_COLOR + seat * COLOR_COUNT + color]
-        key[place + 1] = count_color(raw, known_cards(raw, neighbor), color)
-        place += 2
+        key[index] = raw[layout.LACKS_COLOR + seat * COLOR_COUNT + color]
+        key[index + 1] = count_color(raw, known_cards(raw, neighbor), color)
+        index += 2
         for field in _LAST_COLORS:
-            key[place] = raw[field + seat] == color + 1
-            place += 1
+            key[index] = raw[field + seat] == color + 1
+            index += 1
 
 
 @kernel
@@ -146,11 +146,11 @@ def order_colors(raw: Array, mask: Array, colors: Array) -> None:
     write_links(raw, links)
     for color in range(COLOR_COUNT):
         write_color_key(raw, mask, links, color, current, keys[color * _KEY_SIZE :])
-        place = color
-        while place > 0 and comes_before(keys, color, colors[place - 1]):
-            colors[place] = colors[place - 1]
-            place -= 1
-        colors[place] = color
+        index = color
+        while index > 0 and comes_before(keys, color, colors[index - 1]):
+            colors[index] = colors[index - 1]
+            index -= 1
+        colors[index] = color
 
 
 @inlined
@@ -160,10 +160,10 @@ def number_key(raw: Array, mask: Array, colors: Array, number: int) -> int:
     Numbers held in the first color lead, then the most held, then by the colors they are held in.
     """
     key = 32 * (held(raw, colors[0], number) > 0) + count_number(raw, number)
-    for place in range(COLOR_COUNT):
-        key = 8 * key + held(raw, colors[place], number)
-    for place in range(COLOR_COUNT):
-        key = 2 * key + (mask[np.uint64(colors[place] * RANK_COUNT + number)] != 0)
+    for index in range(COLOR_COUNT):
+        key = 8 * key + held(raw, colors[index], number)
+    for index in range(COLOR_COUNT):
+        key = 2 * key + (mask[np.uint64(colors[index] * RANK_COUNT + number)] != 0)
     return -1 - number if raw[layout.TOP + number] else 16 * key + number
 
 
@@ -194,11 +194,11 @@ def write_action_ids(raw: Array, colors: Array, ranks: Array, ids: Array) -> Non
     """Write the raw id of each canonical action to `ids`."""
     for action in range(ACTION_COUNT):
         ids[action] = action
-    for place in range(COLOR_COUNT):
-        color = colors[place]
-        ids[FIRST_COLOR + place] = FIRST_COLOR + color
+    for index in range(COLOR_COUNT):
+        color = colors[index]
+        ids[FIRST_COLOR + index] = FIRST_COLOR + color
         for rank in range(RANK_COUNT):
-            ids[place * RANK_COUNT + rank] = color * RANK_COUNT + ranks[rank]
+            ids[index * RANK_COUNT + rank] = color * RANK_COUNT + ranks[rank]
     for turns in range(1, raw[layout.PLAYERS]):
         ids[FIRST_TARGET + turns - 1] = FIRST_TARGET + seat_in_turn(raw, turns) - 1
 
@@ -208,17 +208,17 @@ def write_cards(raw: Array, colors: Array, ranks: Array, ids: Array, out: Array)
     """Write the fields on the hand, the unseen cards and the top card, in canonical order."""
     for card in range(CARD_COUNT):
         out[fields.HAND + card] = raw[np.uint8(layout.HAND + ids[card])]
-    for place in range(COLOR_COUNT):
-        color = colors[place]
-        out[fields.HELD_COLORS + place] = count_color(raw, layout.HAND, color)
-        out[fields.UNSEEN_COLORS + place] = count_color(raw, layout.UNSEEN, color)
-        out[fields.PREVIOUS_COLOR + place] = raw[layout.PREVIOUS_COLOR] == color + 1
+    for index in range(COLOR_COUNT):
+        color = colors[index]
+        out[fields.HELD_COLORS + index] = count_color(raw, layout.HAND, color)
+        out[fields.UNSEEN_COLORS + index] = count_color(raw, layout.UNSEEN, color)
+        out[fields.PREVIOUS_COLOR + index] = raw[layout.PREVIOUS_COLOR] == color + 1
     out[fields.UNSEEN_WILDS] = count(raw, layout.UNSEEN + WILD, len(WILD_NAMES))
     for kind in range(RANK_COUNT + len(WILD_NAMES)):
         out[fields.TOP + kind] = raw[layout.TOP + (ranks[kind] if kind < RANK_COUNT else kind)]
     if raw[layout.TARGET_SCORE]:
-        for place in range(NUMBER_COUNT):
-            out[fields.FACE_VALUES + place] = ranks[place]
+        for index in range(NUMBER_COUNT):
+            out[fields.FACE_VALUES + index] = ranks[index]
 
 
 @kernel
@@ -231,17 +231,17 @@ def write_table(raw: Array, out: Array) -> None:
     for turns in range(raw[layout.PLAYERS]):
         out[fields.HAND_SIZES + turns] = raw[layout.HAND_SIZES + seat_in_turn(raw, turns)]
         out[fields.SCORES + turns] = raw[layout.SCORES + seat_in_turn(raw, turns)]
-    for place in range(len(_RAW_RULES)):
-        out[fields.FIRST_RULE + place] = raw[_RAW_RULES[place]]
+    for index in range(len(_RAW_RULES)):
+        out[fields.FIRST_RULE + index] = raw[_RAW_RULES[index]]
 
 
 @kernel
 def write_neighbor(raw: Array, colors: Array, neighbor: int, out: Array) -> None:
     """Write one neighbor's color history and known cards, in canonical order."""
     seat, known = neighbor_seat(raw, neighbor), known_cards(raw, neighbor)
-    for place in range(COLOR_COUNT):
-        color = colors[place]
-        cell = neighbor * COLOR_COUNT + place
+    for index in range(COLOR_COUNT):
+        color = colors[index]
+        cell = neighbor * COLOR_COUNT + index
         out[fields.LACKS_COLOR + cell] = raw[layout.LACKS_COLOR + seat * COLOR_COUNT + color]
         out[fields.KNOWN_COLORS + cell] = count_color(raw, known, color)
         for kind in range(len(_LAST_COLORS)):
@@ -268,5 +268,5 @@ def encode(raws: Array, raw_masks: Array, out: Array, masks: Array, action_ids: 
         write_table(raw, entries)
         for neighbor in range(neighbors(raw)):
             write_neighbor(raw, colors, neighbor, entries)
-        for place in range(SIZE):
-            out[row, place] = entries[place] * UNITS[place]
+        for index in range(SIZE):
+            out[row, index] = entries[index] * UNITS[index]

@@ -1,4 +1,4 @@
-"""The `pyspiel.Game`. Its parameters are `rules`, `players`, and any other options as JSON."""
+"""UNO as a `pyspiel.Game`, whose parameters are `rules`, `players`, and other options as JSON."""
 
 import functools
 import json
@@ -34,7 +34,7 @@ GAME_TYPE = pyspiel.GameType(
     parameter_specification={"rules": "classic", "players": 0, "options": "{}"},
 )
 # OpenSpiel wants a bound on a game's length, which a match lacks. These are far beyond real games.
-_DECISIONS_A_TURN, _ROUNDS_A_MATCH, _LONGEST = 30, 1000, 10**8
+_DECISIONS_PER_TURN, _ROUNDS_PER_MATCH, _MAX_LENGTH = 30, 1000, 10**8
 
 
 def parameters(rules: Rules) -> dict[str, Any]:
@@ -69,7 +69,7 @@ class UnoGame(pyspiel.Game):  # type: ignore[misc]
         players = {"players": given["players"]} if given.get("players") else {}
         self.rules = rules = Rules.resolve(given.get("rules", "classic"), **options | players)
         length = (
-            rules.max_turns * _DECISIONS_A_TURN * (_ROUNDS_A_MATCH if rules.target_score else 1)
+            rules.max_turns * _DECISIONS_PER_TURN * (_ROUNDS_PER_MATCH if rules.target_score else 1)
         )
         info = pyspiel.GameInfo(
             num_distinct_actions=ACTION_COUNT,
@@ -78,7 +78,7 @@ class UnoGame(pyspiel.Game):  # type: ignore[misc]
             min_utility=-1 / (rules.teams - 1),
             max_utility=1.0,
             utility_sum=0.0,
-            max_game_length=min(length, _LONGEST),
+            max_game_length=min(length, _MAX_LENGTH),
         )
         super().__init__(GAME_TYPE, info, parameters(rules))
 

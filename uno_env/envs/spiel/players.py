@@ -1,4 +1,4 @@
-"""OpenSpiel's policies as our players, and ours as its bots and policies."""
+"""Adapters between OpenSpiel's policies and bots, and this package's players."""
 
 from typing import Any
 

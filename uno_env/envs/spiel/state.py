@@ -79,8 +79,8 @@ class UnoState(pyspiel.State):  # type: ignore[misc]
         rules = self.node.game.rules
         if player != pyspiel.PlayerId.CHANCE:
             return rules.actions[action]
-        is_lot = not self.node.steps and rules.first_player == "random"
-        return f"seat {action} starts" if is_lot else f"deal {rules.actions[action]}"
+        picks_starter = not self.node.steps and rules.first_player == "random"
+        return f"seat {action} starts" if picks_starter else f"deal {rules.actions[action]}"
 
     def __str__(self) -> str:
         lines = map(str, self.node.game.history(None) if self.node.is_dealt else [])

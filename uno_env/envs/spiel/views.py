@@ -1,4 +1,4 @@
-"""What a seat knows, as OpenSpiel's strings and tensors."""
+"""Encoding what a seat knows as OpenSpiel's observation and information state."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from ...support.arrays import Array
 
 # The information state tensor keeps only the latest events: 4 rows for each card of the deck, and
 # at most 64. At a small table that is the whole history.
-_ROWS_FOR_EACH_CARD, _MOST_ROWS = 4, 64
+_ROWS_PER_CARD, _MAX_ROWS = 4, 64
 
 
 class View(NamedTuple):
@@ -37,11 +37,11 @@ class Observer:
 
     def __init__(self, rules: Rules, perfect_recall: bool):
         self._has_history, deck = perfect_recall, np.array(rules.deck)
-        self._card_places = np.append((deck > 0).cumsum() - 1, -1)
+        self._card_columns = np.append((deck > 0).cumsum() - 1, -1)
         # One-hot kind, seat, other seat, card and color, and then the number.
         sizes = [len(KINDS), rules.players, rules.players, int((deck > 0).sum()), COLOR_COUNT]
         self._starts = np.cumsum([0, *sizes])
-        shape = perfect_recall * min(_ROWS_FOR_EACH_CARD * deck.sum(), _MOST_ROWS), sum(sizes) + 1
+        shape = perfect_recall * min(_ROWS_PER_CARD * deck.sum(), _MAX_ROWS), sum(sizes) + 1
         self.tensor = np.zeros(layout.OBSERVATION_SIZE + np.prod(shape), np.float32)
         observation, events = np.split(self.tensor, [layout.OBSERVATION_SIZE])
         self.dict = {"observation": observation}
@@ -56,7 +56,7 @@ class Observer:
         if self._has_history:
             out = self.dict["events"]
             latest = view.events()[::-1][: len(out)].copy()
-            latest[:, 3] = self._card_places[latest[:, 3]]
+            latest[:, 3] = self._card_columns[latest[:, 3]]
             rows, columns = np.nonzero(latest[:, :-1] >= 0)
             out[rows, self._starts[columns] + latest[rows, columns]] = 1
             out[: len(latest), -1] = latest[:, -1] / 8

@@ -14,7 +14,7 @@ from numba.extending import intrinsic
 
 from ..support.arrays import Array
 
-instruction: Callable[[Any], Any] = cast(Any, intrinsic)
+as_intrinsic: Callable[[Any], Any] = cast(Any, intrinsic)
 _BYTE_POINTER = ir.IntType(8).as_pointer()
 WORD = ir.IntType(64)
 CACHE_LINE = 64
@@ -23,14 +23,14 @@ _FLAGS, _BYTES = (ir.VectorType(ir.IntType(bits), LANES) for bits in (1, 8))
 
 
 def _address(context: Any, builder: Any, kind: Any, holder: Any, offset: Any) -> Any:
-    """Emit a pointer to the byte at `offset` in an array or a record."""
+    """Generate a pointer to the byte at `offset` in an array or a record."""
     if isinstance(kind, types.Array):
         holder = context.make_array(kind)(context, builder, holder).data
     return builder.gep(builder.bitcast(holder, _BYTE_POINTER), [offset])
 
 
 def array_at(context: Any, builder: Any, element: Any, address: Any, length: int) -> Any:
-    """Emit a flat array over the memory at `address`, which the array does not own."""
+    """Generate a flat array over the memory at `address`, which the array does not own."""
     array, size = context.make_array(element[::1])(context, builder), WORD(element.bitwidth // 8)
     data = builder.bitcast(address, array.data.type)
     context.populate_array(
@@ -54,7 +54,7 @@ def scratch(element: Any, length: int) -> Callable[[], Array]:
 
         return element[::1](), generate
 
-    return cast(Callable[[], Array], instruction(make))
+    return cast(Callable[[], Array], as_intrinsic(make))
 
 
 def _lowest_bit(typing_context: Any, bits: Any) -> Any:
@@ -105,7 +105,7 @@ def _streaming(size: int) -> Any:
 
         return types.void(target, source, types.int64), generate
 
-    return instruction(stream)
+    return as_intrinsic(stream)
 
 
 def _count_down(typing_context: Any, counts: Any) -> Any:
@@ -196,30 +196,30 @@ def _load_word(typing_context: Any, address: Any) -> Any:
 
 
 # The index of the lowest set bit; `bits` must not be zero.
-lowest_bit: Callable[[int], int] = instruction(_lowest_bit)
-count_bits: Callable[[int], int] = instruction(_count_bits)
+lowest_bit: Callable[[int], int] = as_intrinsic(_lowest_bit)
+count_bits: Callable[[int], int] = as_intrinsic(_count_bits)
 # write_bits(target, start, bits) unpacks the lowest LANES bits into bytes of 0 or 1.
 # read_bits(source, start) packs LANES bytes into bits.
-write_bits: Callable[[Array, int, int], None] = instruction(_write_bits)
-read_bits: Callable[[Array, int], int] = instruction(_read_bits)
+write_bits: Callable[[Array, int, int], None] = as_intrinsic(_write_bits)
+read_bits: Callable[[Array, int], int] = as_intrinsic(_read_bits)
 # stream_line(target, source, offset): copy a cache line to an aligned address, bypassing the
 # caches. stream_word does the same for 8 bytes.
 stream_line: Callable[[Array, Array, int], None] = _streaming(CACHE_LINE)
 stream_word: Callable[[Array, Array, int], None] = _streaming(8)
 # Take one from each count that is above zero, in a record's field of int8.
-count_down: Callable[[Array], None] = instruction(_count_down)
+count_down: Callable[[Array], None] = as_intrinsic(_count_down)
 # clear_bytes(target, start, count) and swap_bytes(first, second, count), of arrays or records.
-clear_bytes: Callable[[Any, int, int], None] = instruction(_clear_bytes)
-swap_bytes: Callable[[Any, Any, int], None] = instruction(_swap_bytes)
+clear_bytes: Callable[[Any, int, int], None] = as_intrinsic(_clear_bytes)
+swap_bytes: Callable[[Any, Any, int], None] = as_intrinsic(_swap_bytes)
 # copy_bytes(target, start, source, count). The compiler would not vectorize a plain loop, since
 # the arrays might overlap.
-copy_bytes: Callable[[Array, int, Array, int], None] = instruction(_copy_bytes)
+copy_bytes: Callable[[Array, int, Array, int], None] = as_intrinsic(_copy_bytes)
 # Start loading the cache line at a byte offset into an array or a record.
-prefetch: Callable[[Any, int], None] = instruction(_prefetch)
+prefetch: Callable[[Any, int], None] = as_intrinsic(_prefetch)
 # A record cannot hold an array, only its address. store_word(address, word) and load_word(address)
 # write and read an int64 there.
-address_of: Callable[[Array], int] = instruction(_address_of)
-store_word: Callable[[int, int], None] = instruction(_store_word)
-load_word: Callable[[int], int] = instruction(_load_word)
+address_of: Callable[[Array], int] = as_intrinsic(_address_of)
+store_word: Callable[[int, int], None] = as_intrinsic(_store_word)
+load_word: Callable[[int], int] = as_intrinsic(_load_word)
 # `rng.random()`, from the address of its bit generator. Passing `rng` itself costs microseconds.
-next_double: Callable[[int], float] = instruction(_next_double)
+next_double: Callable[[int], float] = as_intrinsic(_next_double)

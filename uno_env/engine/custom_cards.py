@@ -4,6 +4,8 @@ from .. import events
 from ..cards import FIRST_CUSTOM
 from ..effects import MAX_EFFECTS
 from ..support.jit import kernel
+from .accessors import seat_of
+from .event_log import emit, emit_hand
 from .hands import draw_cards, replace_color, rotate_hands, show_hand
 from .options import (
     EFFECT_DRAW,
@@ -17,18 +19,16 @@ from .options import (
     WHO_NEXT,
     WHO_OTHERS,
 )
-from .places import seat_of
 from .state import NOBODY, State
 from .table import next_seat, seat_at
-from .tape import tell, tell_hand
 
 
 @kernel
 def needs_target(game: State) -> bool:
     """Return whether the Customizable card on top has an effect on a chosen opponent."""
     chooses = False
-    for place in range(MAX_EFFECTS):
-        chooses |= game.effect_who[game.top - FIRST_CUSTOM, place] == WHO_CHOSEN
+    for index in range(MAX_EFFECTS):
+        chooses |= game.effect_who[game.top - FIRST_CUSTOM, index] == WHO_CHOSEN
     return chooses
 
 
@@ -65,7 +65,7 @@ def affect_opponents(game: State, effect: int, seats: int, count: int) -> None:
         elif effect == EFFECT_REPLACE_COLOR:
             replace_color(game, seat)
         elif effect == EFFECT_REVEAL:
-            tell_hand(game, events.SHOW, seat)
+            emit_hand(game, events.SHOW, seat)
             for viewer in range(game.players):
                 show_hand(game, seat, viewer)
 
@@ -74,15 +74,15 @@ def affect_opponents(game: State, effect: int, seats: int, count: int) -> None:
 def run_custom_effects(game: State, chosen: int) -> None:
     """Run the top card's effects in order. `chosen` is its target, or NOBODY."""
     card = game.top - FIRST_CUSTOM
-    for place in range(MAX_EFFECTS):
-        effect = 0 if game.stuck else game.effect_kinds[card, place]
+    for index in range(MAX_EFFECTS):
+        effect = 0 if game.stuck else game.effect_kinds[card, index]
         if effect == EFFECT_SKIP:
             game.skip_next = True
         elif effect == EFFECT_REVERSE:
             game.direction = -game.direction
-            tell(game, events.REVERSE, NOBODY, NOBODY, game.direction)
+            emit(game, events.REVERSE, NOBODY, NOBODY, game.direction)
         elif effect == EFFECT_ROTATE_HANDS:
             rotate_hands(game)
         elif effect:
-            seats = affected_seats(game, game.effect_who[card, place], chosen)
-            affect_opponents(game, effect, seats, game.effect_counts[card, place])
+            seats = affected_seats(game, game.effect_who[card, index], chosen)
+            affect_opponents(game, effect, seats, game.effect_counts[card, index])

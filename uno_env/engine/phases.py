@@ -1,4 +1,7 @@
-"""Putting a decision to a seat, with its legal actions."""
+"""Entering each phase of a game: who is to move, and which actions are legal.
+
+Each `ask` function leaves the game waiting for one decision, which `apply_action` then takes.
+"""
 
 from .. import events
 from ..actions import (
@@ -22,22 +25,25 @@ from ..actions import (
 )
 from ..cards import WILD_DRAW_FOUR
 from ..support.jit import inlined, kernel
+from .event_log import emit
+from .intrinsics import lowest_bit
 from .legality import answering_cards, has_honest_card, playable_cards
-from .machine import lowest_bit
 from .options import CHALLENGE_ALLOWED
 from .state import NO_CARD, NOBODY, State
-from .tape import tell
 
 
 @inlined
-def bit(action: int) -> int:
+def action_bit(action: int) -> int:
     """Return the bit in `legal_others` of an action that is not a card."""
     return 1 << (action - DRAW)
 
 
 @inlined
 def ask(game: State, seat: int, phase: int, cards: int, others: int) -> None:
-    """Make `seat` the one to move in `phase`, with the bit sets `cards` and `others` as legal."""
+    """Make `seat` the one to move in `phase`, with the given legal actions.
+
+    `cards` is the set of playable cards, and `others` the set of other actions, by `action_bit`.
+    """
     game.to_move = seat
     game.phase = phase
     game.legal_cards = cards
@@ -71,7 +77,7 @@ def forced_action(game: State) -> int:
 def end_game(game: State, winner: int) -> None:
     """End the game. A `winner` of NOBODY means that it is truncated."""
     game.winner = winner
-    tell(game, events.CUT_OFF if winner == NOBODY else events.WIN, winner)
+    emit(game, events.CUT_OFF if winner == NOBODY else events.WIN, winner)
     ask(game, game.to_move, PHASE_OVER, 0, 0)
 
 
@@ -92,45 +98,51 @@ def begin_turn(game: State, seat: int) -> None:
     game.turns += 1
     cards = playable_cards(game, seat)
     must_play = game.forced_play and has_honest_card(game, seat, cards)
-    ask(game, seat, PHASE_PLAY, cards, 0 if must_play else bit(DRAW))
+    ask(game, seat, PHASE_PLAY, cards, 0 if must_play else action_bit(DRAW))
 
 
 @kernel
 def ask_about_drawn_card(game: State, seat: int, card: int) -> None:
+    """Ask `seat` to play or keep the playable card that it has just drawn."""
     must_play = game.forced_play and has_honest_card(game, seat, 1 << card)
-    ask(game, seat, PHASE_DRAWN, 1 << card, 0 if must_play else bit(PASS))
+    ask(game, seat, PHASE_DRAWN, 1 << card, 0 if must_play else action_bit(PASS))
 
 
 @kernel
 def ask_color(game: State) -> None:
-    ask(game, game.actor, PHASE_COLOR, 0, game.colors * bit(FIRST_COLOR))
+    """Ask the player of a wild card to name one of the deck's colors."""
+    ask(game, game.actor, PHASE_COLOR, 0, game.colors * action_bit(FIRST_COLOR))
 
 
 @kernel
 def ask_target(game: State) -> None:
-    ask(game, game.actor, PHASE_TARGET, 0, ((1 << game.players - 1) - 1) * bit(FIRST_TARGET))
+    """Ask the player of the top card to choose an opponent."""
+    ask(game, game.actor, PHASE_TARGET, 0, ((1 << game.players - 1) - 1) * action_bit(FIRST_TARGET))
 
 
 @kernel
 def ask_call(game: State, seat: int) -> None:
+    """Ask `seat`, which holds one card, whether it calls UNO."""
     game.silent = seat
-    ask(game, seat, PHASE_UNO, 0, bit(UNO) | bit(PASS))
+    ask(game, seat, PHASE_UNO, 0, action_bit(UNO) | action_bit(PASS))
 
 
 @kernel
 def ask_catch(game: State, seat: int) -> None:
-    ask(game, seat, PHASE_CATCH, 0, bit(CATCH) | bit(PASS))
+    """Ask `seat` whether it catches the player who did not call UNO."""
+    ask(game, seat, PHASE_CATCH, 0, action_bit(CATCH) | action_bit(PASS))
 
 
 @kernel
 def ask_jump(game: State, seat: int) -> None:
-    ask(game, seat, PHASE_JUMP, 1 << game.top, bit(PASS))
+    """Ask `seat` whether it jumps in with its copy of the top card."""
+    ask(game, seat, PHASE_JUMP, 1 << game.top, action_bit(PASS))
 
 
 @kernel
 def ask_challenge(game: State, seat: int) -> None:
     """Ask `seat` to answer a draw card: accept it or, where allowed, challenge or stack."""
-    others = bit(ACCEPT)
+    others = action_bit(ACCEPT)
     if game.top == WILD_DRAW_FOUR and game.wild_draw_four == CHALLENGE_ALLOWED:
-        others |= bit(CHALLENGE)
+        others |= action_bit(CHALLENGE)
     ask(game, seat, PHASE_CHALLENGE, answering_cards(game, seat), others)

@@ -1,13 +1,13 @@
-"""Getting records into the processor's caches in time, and keeping large outputs out of them.
+"""CPU cache tuning for large batches: prefetching games, and streaming observations to memory.
 
-Records are too far apart for the processor to guess the next one. So a loop at some `place` in its
-`rows` starts to fetch the cache lines of later games.
+Records lie too far apart for the processor to guess the next one, so a loop that is at
+`rows[index]` prefetches the games a few rows ahead. Nothing here changes a result.
 """
 
 from ..support.arrays import Array
 from ..support.jit import inlined
-from .machine import CACHE_LINE, address_of, prefetch, stream_line, stream_word
-from .places import game_in, seat_of
+from .accessors import game_in, seat_of
+from .intrinsics import CACHE_LINE, address_of, prefetch, stream_line, stream_word
 from .state import State
 
 _GAMES_AHEAD = 6
@@ -15,21 +15,21 @@ _WORD_BYTES = 8
 
 
 @inlined
-def game_ahead(games: Array, rows: Array, place: int) -> State:
-    """Return the game in `rows[place]`, or the last one if `place` is past the end."""
-    return game_in(games, rows[min(place, len(rows) - 1)])
+def game_ahead(games: Array, rows: Array, index: int) -> State:
+    """Return the game in `rows[index]`, or the last one if `index` is past the end."""
+    return game_in(games, rows[min(index, len(rows) - 1)])
 
 
 @inlined
-def fetch_table(games: Array, rows: Array, place: int) -> State:
+def prefetch_game(games: Array, rows: Array, index: int) -> State:
     """Prefetch the cache lines that most steps touch in a later game, and return that game.
 
     A game's first lines are fetched earlier still, since they say which of the rest are needed.
     """
-    latest = game_ahead(games, rows, place + 2 * _GAMES_AHEAD)
+    latest = game_ahead(games, rows, index + 2 * _GAMES_AHEAD)
     prefetch(latest, 0)
     prefetch(latest, CACHE_LINE)
-    game = game_ahead(games, rows, place + _GAMES_AHEAD)
+    game = game_ahead(games, rows, index + _GAMES_AHEAD)
     prefetch(game.undiscarded, 0)
     prefetch(seat_of(game, game.to_move).hand, 0)
     for seat in range(game.players):
@@ -38,20 +38,22 @@ def fetch_table(games: Array, rows: Array, place: int) -> State:
 
 
 @inlined
-def fetch_for_step(games: Array, rows: Array, place: int) -> None:
-    game = fetch_table(games, rows, place)
+def prefetch_for_step(games: Array, rows: Array, index: int) -> None:
+    """Prefetch what a step reads in a later game, including the top of its draw pile."""
+    game = prefetch_game(games, rows, index)
     prefetch(game.pile, game.pile_size - 1)
 
 
 @inlined
-def fetch_for_observation(games: Array, rows: Array, place: int) -> None:
-    prefetch(fetch_table(games, rows, place).observed_options, 0)
+def prefetch_for_observation(games: Array, rows: Array, index: int) -> None:
+    """Prefetch what an observation reads in a later game, including its rule options."""
+    prefetch(prefetch_game(games, rows, index).observed_options, 0)
 
 
 @inlined
-def fetch_for_check(games: Array, rows: Array, place: int) -> None:
+def prefetch_for_check(games: Array, rows: Array, index: int) -> None:
     """Prefetch the first cache line of a later game, which has its legal actions."""
-    prefetch(game_ahead(games, rows, place + 4 * _GAMES_AHEAD), 0)
+    prefetch(game_ahead(games, rows, index + 4 * _GAMES_AHEAD), 0)
 
 
 @inlined
@@ -62,7 +64,7 @@ def can_stream(rows: Array) -> bool:
 
 @inlined
 def stream_floats(target: Array, source: Array) -> None:
-    """Copy a row straight to memory, in the widest pieces that its address allows."""
+    """Copy `source` to `target` with stores that bypass the caches, as wide as alignment allows."""
     size, first = len(source) * source.itemsize, -address_of(target) % CACHE_LINE
     stop = first + (size - first) // CACHE_LINE * CACHE_LINE
     for offset in range(0, first, _WORD_BYTES):
