@@ -109,7 +109,7 @@ class GameBatch:
         self.tables = tuple(Rules.resolve(source, **options) for source in sources)
         self.games = whole_number("games", games, 1, MAX_GAMES)
         self.players = max(table.players for table in self.tables)
-        self._reward = checked_reward(reward)
+        self._reward = reward = checked_reward(reward)
         self._auto_reset, self._skip_forced = bool(auto_reset), bool(skip_forced)
         self._threads = whole_number("threads", threads, 1, MAX_THREADS)
         self._rows = np.arange(self.games)
@@ -122,7 +122,7 @@ class GameBatch:
             )
         self._outcomes = np.zeros((self.games, self.players), OUTCOME)
         self._outcomes["winner"] = NOBODY
-        self._shaping_paid = np.zeros((self.games, self.players * (self._reward == "shaped")))
+        self._shaping_paid = np.zeros((self.games, self.players if reward == "shaped" else 0))
         self._logs = BatchLog(self._records["players"].copy()) if events else None
         self._first_key, self._recycler = first_key(), Recycler()
         self.reset(seed)
@@ -341,7 +341,8 @@ class GameBatch:
         Raises:
             UnoError: If the batch was made without `events=True`.
         """
-        log, (chosen, seats) = self._checked_logs(), self._viewers(rows, None)
+        log = self._checked_logs()
+        chosen, seats = self._viewers(rows, None)
         new_events = log.read_new(chosen, seats, _CONTEXTS)
         games_begun, lengths = log.games_begun[chosen], log.cursors[chosen, _CONTEXTS, seats]
         tables = np.array(self.tables, object)[chosen % len(self.tables)].tolist()
@@ -488,7 +489,8 @@ class GameBatch:
     def _keep_events(self) -> None:
         """Turn the event log on. Games in play get histories that begin at their positions."""
         if self._logs is None:
-            self._logs, rows = BatchLog(self._records["players"].copy()), self._rows
+            self._logs = BatchLog(self._records["players"].copy())
+            rows = self._rows
             self._begin(
                 rows, lambda part, *log: loops.emit_positions(self._memory, rows[part], *log)
             )
@@ -503,8 +505,9 @@ class GameBatch:
         """Return the context keys of the given rows and seats, or all as `[games, players]`."""
         if rows is None or seats is None:
             rows, seats = self._rows[:, None], np.arange(self.players)
-        games = self._checked_logs().games_begun[rows] * self.games + rows
-        key_renewals = self._checked_logs().key_renewals[rows, seats] << _RENEWAL_BITS
+        logs = self._checked_logs()
+        games = logs.games_begun[rows] * self.games + rows
+        key_renewals = logs.key_renewals[rows, seats] << _RENEWAL_BITS
         keys: Array = self._first_key + games * self.players + seats + key_renewals
         return keys
 
@@ -558,11 +561,9 @@ class GameBatch:
     def _checked_seats(self, seats: ArrayLike | None, rows: Array) -> Array:
         """Validate `seats`. None gives NOBODY in each row, which stands for the seat to move."""
         if seats is None:
-            return (
-                self._default_seats[: len(rows)]
-                if len(rows) <= self.games
-                else np.full(len(rows), NOBODY)
-            )
+            if len(rows) > self.games:  # rows may repeat
+                return np.full(len(rows), NOBODY)
+            return self._default_seats[: len(rows)]
         viewers = whole_numbers("seats", seats, len(rows)).astype(np.int64)
         if not loops.are_seated(self._memory, rows, viewers):
             raise UnoError(f"seats must be at the table: from 0 to {self.players - 1}.")

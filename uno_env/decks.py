@@ -63,7 +63,8 @@ def opening_cards(deck: Sequence[int], opening: str, opening_wild: str) -> int:
     """Count the cards of `deck` that may open a round under these two options."""
     if opening == "number":
         return sum(deck[card] for card in range(cards.WILD) if card % cards.RANK_COUNT < cards.SKIP)
-    return sum(deck) - deck[cards.WILD_DRAW_FOUR] - deck[cards.WILD] * (opening_wild == "reshuffle")
+    wilds_put_back = deck[cards.WILD] if opening_wild == "reshuffle" else 0
+    return sum(deck) - deck[cards.WILD_DRAW_FOUR] - wilds_put_back
 
 
 def colors_in(deck: Sequence[int]) -> list[int]:

@@ -204,10 +204,9 @@ class Game:
     @property
     def winners(self) -> list[int]:
         """The winning seat and its partners, or an empty list while there is no winner."""
-        teams = self.rules.teams
-        return (
-            [] if self.winner is None else [*range(self.winner % teams, self.rules.players, teams)]
-        )
+        if self.winner is None:
+            return []
+        return list(range(self.winner % self.rules.teams, self.rules.players, self.rules.teams))
 
     @property
     def truncated(self) -> bool:

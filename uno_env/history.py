@@ -38,13 +38,16 @@ class Event(NamedTuple):
     number: int
 
     def __str__(self) -> str:
-        seats = [f"seat {seat}" for seat in (self.seat, self.other) if seat is not None]
+        details = [f"seat {seat}" for seat in (self.seat, self.other) if seat is not None]
         if self.kind == "color":
-            return f"color: {seats[0]}, {self.color}"
-        amount = [] if not self.number and self.kind != "score" else [str(self.number)]
-        hidden = [f"{self.number} unseen"] if self.kind in _COUNTS_CARDS else amount
-        details = ", ".join(seats + ([" ".join(self.cards)] if self.cards else hidden))
-        return f"{self.kind}: {details}" if details else self.kind
+            return f"color: {details[0]}, {self.color}"
+        if self.cards:
+            details.append(" ".join(self.cards))
+        elif self.kind in _COUNTS_CARDS:
+            details.append(f"{self.number} unseen")
+        elif self.number or self.kind == "score":
+            details.append(str(self.number))
+        return f"{self.kind}: {', '.join(details)}" if details else self.kind
 
 
 def named_events(rows: Array, viewer: int, rules: Rules) -> list[Event]:
@@ -62,7 +65,10 @@ def named_events(rows: Array, viewer: int, rules: Rules) -> list[Event]:
 
 def information_state(history: Sequence[Event], seat: int, phase: str | None) -> str:
     """Join a seat's history into one string. `phase` is None unless the seat is to move."""
-    return "\n".join([f"seat {seat}", *map(str, history), *[f"to decide: {phase}"] * bool(phase)])
+    lines = [f"seat {seat}", *map(str, history)]
+    if phase:
+        lines.append(f"to decide: {phase}")
+    return "\n".join(lines)
 
 
 def no_history() -> UnoError:

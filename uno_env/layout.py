@@ -99,7 +99,8 @@ class Fields(dict[str, Field]):
         Other tables keep the lower bound, because saved models compare observation spaces.
         """
         highs = self.highs
-        highs[self["scoring"].start] += partners
+        if partners:
+            highs[self["scoring"].start] += 1
         return highs
 
     def _for_each_entry(self, values: list[float]) -> NDArray[np.float32]:
@@ -115,8 +116,9 @@ def _option(name: str, unit: float = 1) -> int:
     """Add the field that shows the rule option `name`, and return its offset."""
     if name in CHOICES:
         meaning = ", ".join(f"{code} `{word}`" for code, word in enumerate(CHOICES[name]))
-        # The bound of `scoring` leaves out its last value, "partners": see `highs_with`.
-        most = len(CHOICES[name]) - 1 - (name == "scoring")
+        most = len(CHOICES[name]) - 1
+        if name == "scoring":
+            most -= 1  # leaves out the last value, "partners": see `highs_with`
         return _field(name, (), most, unit, f"the option: {meaning}")
     return _field(name, (), RANGES[name][1] if name in RANGES else 1, unit, "the option")
 

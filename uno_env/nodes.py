@@ -71,7 +71,7 @@ class Node:
         if self.outcomes or self.game.phase == "over" or seat != self.game.to_move:
             raise UnoError("Only the information state of the seat to move can be resampled.")
         rules = self.game.rules
-        starter = self.steps[: rules.first_player == "random"]
+        starter = self.steps[:1] if rules.first_player == "random" else ()
         draws = [each for each in self.steps[len(starter) :] if each.seat == CHANCE]
         moves = [
             each[:3]

@@ -31,7 +31,8 @@ def cards_by_name(rules: Rules, counts: Array) -> list[str]:
 def cards_left(rules: Rules, named: Array) -> Array:
     """Return the deck's copies of each card less those `named`, or raise if it has too few."""
     left: Array = np.array(rules.deck) - named
-    for card in np.flatnonzero(left < 0):
+    if (left < 0).any():
+        card = (left < 0).argmax()
         raise UnoError(
             f"The deck holds {rules.deck[card]} of {rules.actions[card]}, but {named[card]} "
             f"{'is' if named[card] == 1 else 'are'} named. Remove a card or change the rules."
@@ -44,7 +45,9 @@ def hand_counts(rules: Rules, hands: Sequence[Iterable[str]]) -> Array:
     if not isinstance(hands, list | tuple) or len(hands) != rules.players:
         raise UnoError(f"hands must be a list of {rules.players} hands, one for each player.")
     counts = np.array([count_cards(card_ids(rules, "Each hand", hand)) for hand in hands])
-    for seat in np.flatnonzero(counts.sum(axis=1) == 0):
+    sizes = counts.sum(axis=1)
+    if not sizes.all():
+        seat = sizes.argmin()
         raise UnoError(f"Seat {seat} has no cards, so the round would be over. Give it a card.")
     return counts
 

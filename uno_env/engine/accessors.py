@@ -8,12 +8,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
-from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
 from ..support.arrays import Array
-from .intrinsics import WORD, array_at, as_intrinsic
+from .intrinsics import WORD, array_at, as_intrinsic, byte_at
 from .state import CARD_ROW, SEAT, STATE, Seat, State, offset_of
 
 _from_dtype: Any = numba.from_dtype
@@ -27,14 +26,10 @@ def _check(context: Any, builder: Any, index: Any, count: Any) -> None:
         checker(context, builder, index, count)
 
 
-def _byte_at(builder: Any, game: Any, offset: Any) -> Any:
-    return builder.gep(builder.bitcast(game, ir.IntType(8).as_pointer()), [offset])
-
-
 def _seat_capacity(builder: Any, game: Any) -> Any:
     """Generate a load of the number of seats that a record has room for."""
     return builder.zext(
-        builder.load(_byte_at(builder, game, WORD(offset_of(STATE, "seat_capacity")))), WORD
+        builder.load(byte_at(builder, game, WORD(offset_of(STATE, "seat_capacity")))), WORD
     )
 
 
@@ -56,7 +51,7 @@ def _seat_of(typing_context: Any, game: Any, seat: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         record, index = arguments
         _check(context, builder, index, _seat_capacity(builder, record))
-        address = _byte_at(builder, record, _seat_offset(builder, index))
+        address = byte_at(builder, record, _seat_offset(builder, index))
         return builder.bitcast(address, context.get_value_type(_SEAT))
 
     return _SEAT(game, types.int64), generate
@@ -70,7 +65,7 @@ def _known_cards(typing_context: Any, game: Any, owner: Any, viewer: Any) -> Any
         _check(context, builder, to_whom, capacity)
         row = builder.add(builder.mul(whose, capacity), to_whom)
         offset = builder.add(_seat_offset(builder, capacity), builder.mul(row, WORD(CARD_ROW)))
-        return array_at(context, builder, types.int8, _byte_at(builder, record, offset), CARD_ROW)
+        return array_at(context, builder, types.int8, byte_at(builder, record, offset), CARD_ROW)
 
     return types.int8[::1](game, types.int64, types.int64), generate
 

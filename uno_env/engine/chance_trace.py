@@ -9,7 +9,7 @@ import numpy as np
 
 from ..support.arrays import Array
 from ..support.jit import inlined, kernel
-from .intrinsics import address_of, load_word, lowest_bit, store_word
+from .intrinsics import WORD_BYTES, address_of, load_word, lowest_bit, store_word
 from .state import CARD_ROW, State
 
 # The header. `USED` counts the draws made, and `CAPACITY` those that the trace has room for.
@@ -46,13 +46,13 @@ def attach_trace(game: State, trace: Array) -> None:
 @inlined
 def read_trace(game: State, word: int) -> int:
     """Return a word of the game's trace."""
-    return load_word(game.trace_address + 8 * word)
+    return load_word(game.trace_address + WORD_BYTES * word)
 
 
 @inlined
 def write_trace(game: State, word: int, value: int) -> None:
     """Set a word of the game's trace."""
-    store_word(game.trace_address + 8 * word, value)
+    store_word(game.trace_address + WORD_BYTES * word, value)
 
 
 @kernel

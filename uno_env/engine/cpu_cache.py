@@ -7,11 +7,10 @@ Records lie too far apart for the processor to guess the next one, so a loop tha
 from ..support.arrays import Array
 from ..support.jit import inlined
 from .accessors import game_in, seat_of
-from .intrinsics import CACHE_LINE, address_of, prefetch, stream_line, stream_word
+from .intrinsics import CACHE_LINE, WORD_BYTES, address_of, prefetch, stream_line, stream_word
 from .state import State
 
 _GAMES_AHEAD = 6
-_WORD_BYTES = 8
 
 
 @inlined
@@ -59,7 +58,7 @@ def prefetch_for_check(games: Array, rows: Array, index: int) -> None:
 @inlined
 def can_stream(rows: Array) -> bool:
     """Return whether every row starts on a multiple of 8 bytes, as `stream_floats` needs."""
-    return bool((address_of(rows) | rows.strides[0]) % _WORD_BYTES == 0)
+    return bool((address_of(rows) | rows.strides[0]) % WORD_BYTES == 0)
 
 
 @inlined
@@ -67,9 +66,9 @@ def stream_floats(target: Array, source: Array) -> None:
     """Copy `source` to `target` with stores that bypass the caches, as wide as alignment allows."""
     size, first = len(source) * source.itemsize, -address_of(target) % CACHE_LINE
     stop = first + (size - first) // CACHE_LINE * CACHE_LINE
-    for offset in range(0, first, _WORD_BYTES):
+    for offset in range(0, first, WORD_BYTES):
         stream_word(target, source, offset)
     for offset in range(first, stop, CACHE_LINE):
         stream_line(target, source, offset)
-    for offset in range(stop, size, _WORD_BYTES):
+    for offset in range(stop, size, WORD_BYTES):
         stream_word(target, source, offset)

@@ -13,7 +13,6 @@ from ..cards import (
     PLAYED_WITH_TOO_MUCH,
     REVERSE,
     SHUFFLE_HANDS,
-    SKIP,
     SWAP_HANDS,
     WILD,
     WILD_DRAW_FOUR,
@@ -52,7 +51,7 @@ from .phases import (
 from .public_history import increment_capped, record_color_switch, record_draw, record_play
 from .scoring import finish_by_forfeit, finish_by_running_out, finish_round
 from .state import NO_CARD, NOBODY, State
-from .table import are_partners, color_of, next_seat, rank_of, seat_at
+from .table import are_partners, color_of, next_seat, rank_of, seat_at, skips_next
 
 FAILED_CHALLENGE_PENALTY = 2
 # With both piles empty, catches can hand two Sevens back for ever, and no turn would be counted.
@@ -136,8 +135,7 @@ def play_card(game: State, card: int) -> bool:
     elif rank == REVERSE:
         game.direction = -game.direction
         emit(game, events.REVERSE, NOBODY, NOBODY, game.direction)
-    reverse_skips = game.players == 2 and game.two_player_reverse_skips
-    game.skip_next = rank == SKIP or (rank == REVERSE and reverse_skips)
+    game.skip_next = skips_next(game, rank)
 
     discard(game, seat, card)
     record_play(game, seat, card)

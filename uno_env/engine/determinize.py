@@ -6,16 +6,7 @@ The observer becomes seat 0. `pool` counts the copies of each card that are stil
 import numpy as np
 
 from .. import actions, layout
-from ..cards import (
-    CARD_COUNT,
-    COLOR_COUNT,
-    RANK_COUNT,
-    REVERSE,
-    SHUFFLE_HANDS,
-    SKIP,
-    WILD,
-    WILD_DRAW_FOUR,
-)
+from ..cards import CARD_COUNT, COLOR_COUNT, RANK_COUNT, SHUFFLE_HANDS, SKIP, WILD, WILD_DRAW_FOUR
 from ..support.arrays import Array
 from ..support.jit import entry_point, kernel
 from .accessors import game_in, known_cards, seat_of
@@ -27,7 +18,7 @@ from .phases import ask
 from .rng import random_below
 from .scoring import publish_scores
 from .state import NO_COLOR, State
-from .table import NUMBER_CARDS, WILD_CARDS, cards_of_color, color_of, rank_of, seat_at
+from .table import NUMBER_CARDS, WILD_CARDS, cards_of_color, color_of, rank_of, seat_at, skips_next
 
 # The factor on a card's weight for a seat that drew when its color or rank was on top. It is above
 # zero because good players sometimes draw by choice.
@@ -57,9 +48,7 @@ def read_table(game: State, observation: Array, mask: Array) -> None:
     if game.phase in (actions.PHASE_COLOR, actions.PHASE_TARGET) and not game.is_opening_card:
         game.owes_call = (1 << game.players) - 1 if game.top == SHUFFLE_HANDS else 1
     if game.phase not in (actions.PHASE_PLAY, actions.PHASE_DRAWN):
-        reverse_skips = game.players == 2 and game.two_player_reverse_skips
-        rank = rank_of(game.top)
-        game.skip_next = rank == SKIP or (rank == REVERSE and reverse_skips)
+        game.skip_next = skips_next(game, rank_of(game.top))
 
 
 @kernel

@@ -7,17 +7,15 @@ scratch space for a list of moves: `moves[0]` holds their rows, and `moves[1]` t
 from typing import Annotated, Any, Protocol, TypeAlias
 
 import numpy as np
-from numba import types
 
 from ..actions import ACTION_COUNT, DRAW, PASS, PHASE_OVER, UNO
-from ..layout import OBSERVATION_SIZE
 from ..support.arrays import Array
 from ..support.jit import inlined, kernel, light_entry_point
 from .accessors import game_in
 from .cpu_cache import prefetch_for_check, prefetch_for_observation
-from .intrinsics import clear_bytes, count_bits, next_double, scratch
+from .intrinsics import clear_bytes, count_bits, next_double
 from .loops import find_waiting, step_games
-from .observation import write_observation
+from .observation import new_observation, write_observation
 from .phases import forced_action, is_legal
 from .rng import GOLDEN_GAMMA, following_seed, mix64
 from .scripted import choose_action
@@ -47,7 +45,6 @@ class Episode(Protocol):
     lengths: Int64
 
 
-_new_observation = scratch(types.int8, OBSERVATION_SIZE)
 EPISODE = record_of(Episode)
 # The entries of `stats`, which `envs/diagnostics.py` reads: decisions with several legal actions;
 # draws and passes among them; how many of those random play would make; UNO calls owed; calls left
@@ -202,7 +199,7 @@ def choose_opponent_actions(
     generator. It is drawn from in the order in which `OpponentPool.move` asks the players, so that
     both give the same games.
     """
-    observation = _new_observation()
+    observation = new_observation()
     for member, style in enumerate(styles):
         for index, row in enumerate(rows):
             if seated[row] == member:

@@ -12,7 +12,7 @@ from ..cards import CARD_COUNT
 from ..support.arrays import Array
 from ..support.jit import entry_point, inlined, kernel
 from .accessors import seat_of
-from .intrinsics import address_of, store_word
+from .intrinsics import WORD_BYTES, address_of, store_word
 from .state import NO_CARD, NOBODY, State
 
 # The free words that a log needs before an action or a deal. The worst case, four effects that
@@ -23,7 +23,6 @@ MIN_FREE_WORDS = 2048
 ALL_SEEING, ONLOOKER = -1, -2
 COLUMN_COUNT = len(events.COLUMNS)
 
-_WORD_BYTES = 8
 # The bit at which each part of a word starts. Seats, color and card are stored plus one, to fit -1.
 _KIND, _SEAT, _OTHER, _COLOR, _CARD, _NUMBER = 0, 8, 12, 16, 20, 28
 # Sets of event kinds, a bit each. Other seats do not see the cards of a `_HIDDEN_CARDS` event, and
@@ -35,7 +34,7 @@ _SECRET = 1 << events.KEEP | 1 << events.WAIT
 @inlined
 def attach_log(game: State, log: Array, used: int) -> None:
     """Make the game write its events to `log`, after the first `used` words."""
-    game.log_cursor = address_of(log) + _WORD_BYTES * used
+    game.log_cursor = address_of(log) + WORD_BYTES * used
 
 
 @inlined
@@ -44,7 +43,7 @@ def detach_log(game: State, log: Array) -> int:
 
     Between calls a record holds no address, so that copying it stays safe.
     """
-    used = (game.log_cursor - address_of(log)) // _WORD_BYTES
+    used = (game.log_cursor - address_of(log)) // WORD_BYTES
     game.log_cursor = 0
     return used
 
@@ -55,7 +54,7 @@ def write_word(game: State, kind: int, seat: int, other: int, card: int, number:
     seats = (seat + 1) << _SEAT | (other + 1) << _OTHER
     details = (game.color + 1) << _COLOR | (card + 1) << _CARD | number << _NUMBER
     store_word(game.log_cursor, kind << _KIND | seats | details)
-    game.log_cursor += _WORD_BYTES
+    game.log_cursor += WORD_BYTES
 
 
 @inlined

@@ -17,16 +17,22 @@ from ..support.arrays import Array
 as_intrinsic: Callable[[Any], Any] = cast(Any, intrinsic)
 _BYTE_POINTER = ir.IntType(8).as_pointer()
 WORD = ir.IntType(64)
+WORD_BYTES = 8
 CACHE_LINE = 64
 LANES = 16
 _FLAGS, _BYTES = (ir.VectorType(ir.IntType(bits), LANES) for bits in (1, 8))
+
+
+def byte_at(builder: Any, pointer: Any, offset: Any) -> Any:
+    """Generate a pointer to the byte that lies `offset` bytes past `pointer`."""
+    return builder.gep(builder.bitcast(pointer, _BYTE_POINTER), [offset])
 
 
 def _address(context: Any, builder: Any, kind: Any, holder: Any, offset: Any) -> Any:
     """Generate a pointer to the byte at `offset` in an array or a record."""
     if isinstance(kind, types.Array):
         holder = context.make_array(kind)(context, builder, holder).data
-    return builder.gep(builder.bitcast(holder, _BYTE_POINTER), [offset])
+    return byte_at(builder, holder, offset)
 
 
 def array_at(context: Any, builder: Any, element: Any, address: Any, length: int) -> Any:
@@ -205,7 +211,7 @@ read_bits: Callable[[Array, int], int] = as_intrinsic(_read_bits)
 # stream_line(target, source, offset): copy a cache line to an aligned address, bypassing the
 # caches. stream_word does the same for 8 bytes.
 stream_line: Callable[[Array, Array, int], None] = _streaming(CACHE_LINE)
-stream_word: Callable[[Array, Array, int], None] = _streaming(8)
+stream_word: Callable[[Array, Array, int], None] = _streaming(WORD_BYTES)
 # Take one from each count that is above zero, in a record's field of int8.
 count_down: Callable[[Array], None] = as_intrinsic(_count_down)
 # clear_bytes(target, start, count) and swap_bytes(first, second, count), of arrays or records.

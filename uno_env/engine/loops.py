@@ -27,13 +27,12 @@ from .decisions import apply_action
 from .event_log import MIN_FREE_WORDS, attach_log, detach_log, emit_position
 from .hands import give_card
 from .intrinsics import scratch
-from .observation import scale_observation, write_mask, write_observation
+from .observation import new_observation, scale_observation, write_mask, write_observation
 from .phases import begin_turn, forced_action, is_legal
 from .rng import following_seed
 from .scoring import add_rewards, publish_scores
 from .state import NO_CARD, NOBODY, State
 
-_new_observation = scratch(types.int8, OBSERVATION_SIZE)
 _new_floats = scratch(types.float32, OBSERVATION_SIZE)
 
 
@@ -220,7 +219,7 @@ def observe_games(
     `streams` writes past the processor's caches, for more observations than those can hold.
     """
     streams &= can_stream(out)
-    compact, scaled = _new_observation(), _new_floats()
+    compact, scaled = new_observation(), _new_floats()
     for index in range(len(rows)):
         observe_game(games, rows, seats, index, compact, masks[index])
         scale_observation(compact, scaled if streams else out[index])

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from numba import types
+
 from .. import layout
 from ..actions import (
     ACTION_COUNT,
@@ -16,11 +18,12 @@ from ..layout import OBSERVATION_SIZE, REPUTATION_SIZE, SUMMARY_SIZE, UNITS
 from ..support.arrays import Array
 from ..support.jit import inlined, kernel
 from .accessors import known_cards, seat_of
-from .intrinsics import LANES, clear_bytes, copy_bytes, lowest_bit, read_bits, write_bits
+from .intrinsics import LANES, clear_bytes, copy_bytes, lowest_bit, read_bits, scratch, write_bits
 from .state import CARD_ROW, NO_COLOR, OPTION_BYTES, Seat, State
 from .table import color_of, rank_of, seat_at
 
 _LAST_BITS = ACTION_COUNT - LANES
+new_observation = scratch(types.int8, OBSERVATION_SIZE)
 
 
 @inlined

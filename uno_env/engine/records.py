@@ -14,11 +14,8 @@ def _record_dtype(capacity: int) -> np.dtype[Any]:
     """Build the dtype of a whole record with `capacity` seats."""
     fields: Any = dict(STATE.fields or {})
     fields["seats"] = (SEAT, (capacity,)), STATE.itemsize
-    # [owner, viewer, card]
-    fields["known"] = (
-        (np.int8, (capacity, capacity, CARD_ROW)),
-        STATE.itemsize + capacity * SEAT.itemsize,
-    )
+    known = np.int8, (capacity, capacity, CARD_ROW)  # [owner, viewer, card]
+    fields["known"] = known, STATE.itemsize + capacity * SEAT.itemsize
     record: np.dtype[Any] = np.dtype(fields)
     return record
 
@@ -52,9 +49,7 @@ def resized_record(record: Array, capacity: int) -> Array:
     old, new = as_records(record[np.newaxis])[0], as_records(memory)[0]
     seats = slice(old["players"])
     new["seat_capacity"] = capacity
-    new["seats"][seats], new["known"][seats, seats] = (
-        old["seats"][seats],
-        old["known"][seats, seats],
-    )
+    new["seats"][seats] = old["seats"][seats]
+    new["known"][seats, seats] = old["known"][seats, seats]
     resized: Array = memory[0]
     return resized

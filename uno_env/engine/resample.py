@@ -65,17 +65,13 @@ def resample(
     The last of `moves` is the one that is now due. `kinds` lists the ids of the deck's cards.
     """
     game, keys, length = game_in(games, 0), np.zeros(len(moves), np.uint64), trace[LENGTH]
-    log, scratch = (
-        np.empty(2 * MIN_FREE_WORDS, np.int64),
-        np.empty((2 * MIN_FREE_WORDS, COLUMN_COUNT), np.int32),
-    )
+    log = np.empty(2 * MIN_FREE_WORDS, np.int64)
+    scratch = np.empty((len(log), COLUMN_COUNT), np.int32)
     replay(game, trace, moves, viewer, keys, log, scratch)
     chance = log_probability(trace)
     for _ in range(_PROPOSALS_PER_DRAW * (length - first)):
-        one, other = (
-            word_of(first + int(rng.random() * (length - first)), CARD + 0),
-            word_of(first + int(rng.random() * (length - first)), CARD + 0),
-        )
+        one = word_of(first + int(rng.random() * (length - first)), CARD + 0)
+        other = word_of(first + int(rng.random() * (length - first)), CARD + 0)
         before = trace[one], trace[other]
         if rng.random() < 0.5:
             trace[one], trace[other] = before[1], before[0]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..cards import CARD_COUNT, COLOR_COUNT, RANK_COUNT, SKIP, WILD
+from ..cards import CARD_COUNT, COLOR_COUNT, RANK_COUNT, REVERSE, SKIP, WILD
 from ..support.jit import inlined
 from .options import PARTNERS
 from .state import NO_CARD, NO_COLOR, State
@@ -57,6 +57,13 @@ def seat_at(game: State, seat: int, clockwise: int) -> int:
 def next_seat(game: State, seat: int) -> int:
     """Return the seat after `seat` in the direction of play."""
     return seat_at(game, seat, game.direction)
+
+
+@inlined
+def skips_next(game: State, rank: int) -> bool:
+    """Return whether a played card of this rank makes the next seat lose its turn."""
+    reverse_skips = game.players == 2 and game.two_player_reverse_skips
+    return rank == SKIP or (rank == REVERSE and reverse_skips)
 
 
 @inlined

@@ -264,10 +264,8 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
         for agent in self.agents if self._ended else [self.agent_selection]:
             seat = self._seats[agent]
             history = self.game.history(seat)
-            self.infos[agent]["events"], self._events_reported[seat] = (
-                history[self._events_reported[seat] :],
-                len(history),
-            )
+            self.infos[agent]["events"] = history[self._events_reported[seat] :]
+            self._events_reported[seat] = len(history)
 
     def _canonical_view(self, seat: int) -> CanonicalView:
         observation, mask = self.game.observe(seat)

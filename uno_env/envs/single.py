@@ -56,9 +56,7 @@ class UnoEnv(gymnasium.Env[Array, Any]):
         self.render_mode = render.checked_mode(render_mode)
         self._batch = LearnerBatch(rules, 1, **settings)
         self.rules = self._batch.rules
-        self.observation_space = spaces.observation_space(
-            self._batch.rules, self._batch.is_canonical
-        )
+        self.observation_space = spaces.observation_space(self.rules, self._batch.is_canonical)
         self.action_space = spaces.action_space()
         self._ids = np.zeros(1, np.int64)
 

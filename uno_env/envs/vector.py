@@ -68,7 +68,7 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
         self._all_envs = np.ones(self.num_envs, np.bool_)
         self.rules = self._batch.rules
         self.single_observation_space = spaces.observation_space(
-            self._batch.rules, self._batch.is_canonical
+            self.rules, self._batch.is_canonical
         )
         self.single_action_space = spaces.action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -228,7 +228,9 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
             self.render()
         seats = self._batch.seats.copy()
         infos = _masked_infos(reported, action_mask=self.action_masks(), seat=seats)
-        return observations, infos | self._events(reported) if self._batch.reports_events else infos
+        if self._batch.reports_events:
+            infos |= self._events(reported)
+        return observations, infos
 
     def _events(self, reported: Array) -> dict[str, Any]:
         return _masked_infos(reported, events=self._batch.new_events(np.flatnonzero(reported)))
@@ -240,7 +242,8 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
         observations, last_masks[rows], _ = self._batch.view(rows)
         for index, row in enumerate(rows.tolist()):
             last_observations[row] = observations[index]
-        last_infos = _masked_infos(ended, action_mask=last_masks, seat=self._batch.seats * ended)
+        last_seats = np.where(ended, self._batch.seats, 0)
+        last_infos = _masked_infos(ended, action_mask=last_masks, seat=last_seats)
         if self._batch.reports_events:
             last_infos |= self._events(ended)
         return _masked_infos(ended, final_obs=last_observations, final_info=last_infos | endings)

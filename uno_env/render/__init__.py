@@ -5,6 +5,7 @@ from typing import Any
 
 from ..game import Game
 from ..support.errors import choose
+from ..text.words import direction_words
 
 MODES = ("human", "ansi", "rgb_array")
 FPS = 2
@@ -34,7 +35,7 @@ def show(game: Game, mode: str | None, learner: int | None = None) -> Any:
 
 
 def _as_text(game: Game) -> str:
-    direction = "clockwise" if game.direction > 0 else "counterclockwise"
+    direction = direction_words(game.direction)
     lines = [
         f"top: {game.top}   color: {game.color or 'not named yet'}   play runs {direction}",
         f"draw pile: {game.draw_pile_size}   discard pile: {game.discard_pile_size}",
@@ -49,6 +50,6 @@ def _status(game: Game) -> str:
     if game.truncated:
         return "cut off at the turn limit, with no winner"
     if game.winner is not None:
-        team = "'s team" * game.rules.has_partners
+        team = "'s team" if game.rules.has_partners else ""
         return f"player_{game.winner}{team} wins"
     return f"{game.phase}: {', '.join(game.legal_actions())}"

@@ -104,4 +104,5 @@ def _draw_shape(pen: ImageDraw.ImageDraw, shape: str, at: Point, reach: int, fil
     elif shape == "triangle":
         pen.regular_polygon((x, y + reach * 0.25, reach * 1.25), 3, fill=fill)
     else:
-        pen.regular_polygon((x, y, reach * 1.25), 4, rotation=45 * (shape == "diamond"), fill=fill)
+        rotation = 45 if shape == "diamond" else 0
+        pen.regular_polygon((x, y, reach * 1.25), 4, rotation=rotation, fill=fill)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from ..game import Game
+from ..text.words import counted, direction_words
 from .card_art import CORNER_SHARE, card_image, card_width, color_image, font
 from .theme import PAPER
 
@@ -68,7 +69,7 @@ def _draw_center(image: Image.Image, game: Game) -> None:
     way = game.direction
     pen.line((44, 468 - 14 * way, 44, 468 + 2 * way), PAPER, 5)
     pen.polygon([(34, 468), (54, 468), (44, 468 + 16 * way)], PAPER)
-    pen.text((66, 468), "clockwise" if way > 0 else "counterclockwise", PAPER, font(20), "lm")
+    pen.text((66, 468), direction_words(way), PAPER, font(20), "lm")
     write(520, _status(game), 22, _ACCENT)
 
 
@@ -76,7 +77,7 @@ def _status(game: Game) -> str:
     if game.truncated:
         return "cut off at the turn limit\nno winner"
     if game.winner is not None:
-        team = "'s team" * game.rules.has_partners
+        team = "'s team" if game.rules.has_partners else ""
         return f"player_{game.winner}{team} wins"
     at_stake = f"\n{game.pending_draw} cards at stake" if game.pending_draw else ""
     return f"player_{game.to_move}\n{_PROMPTS[game.phase]}{at_stake}"
@@ -93,7 +94,7 @@ def _draw_seat(
     if lit:
         pen.polygon([(left, middle - 10), (left + 12, middle), (left, middle + 10)], _ACCENT)
 
-    facts = [f"{len(hand)} card{'' if len(hand) == 1 else 's'}"]
+    facts = [counted(len(hand), "card")]
     if game.rules.target_score or game.scores[seat]:
         facts.append(f"{game.scores[seat]} pts")
     name = f"player_{seat}{' (you)' if is_learner else ''}"

@@ -68,10 +68,10 @@ class Narrator:
     def _sentence(self, event: Event) -> str | None:
         rules, kind = self._rules, event.kind
         name = "" if event.seat is None else self._names[event.seat]
-        for_team = " for the team" * rules.has_partners
+        for_team = " for the team" if rules.has_partners else ""
         was_setting_up, self._is_setting_up = self._is_setting_up, kind == "position"
         if kind == "score" and event.seat is not None:
-            total = event.number + self.scores[event.seat] * (not was_setting_up)
+            total = event.number if was_setting_up else self.scores[event.seat] + event.number
             for seat in range(event.seat % rules.teams, rules.players, rules.teams):
                 self.scores[seat] = total
         if was_setting_up:

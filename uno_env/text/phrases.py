@@ -128,7 +128,8 @@ class MoveReader:
         if len(sentence) > LONGEST_SENTENCE and not is_explicit:
             return frozenset()
         text = sentence[:LONGEST_SENTENCE].lower()
-        text = _OUTCOME.sub("", text) if is_explicit else text
+        if is_explicit:
+            text = _OUTCOME.sub("", text)
         readings = [r for r in self._readings(text) if r.is_announced or not must_be_announced]
         reason = _REASON_BEFORE.match(text)
         if reason and not (CONDITION.search(reason[0]) or _EARLIER_CHOICE.search(reason[0])):

@@ -32,12 +32,12 @@ def describe(
     sections = [
         f"You are playing UNO at a table of {rules.players}.",
         f"Rules:\n{rulebook(rules)}",
-        story and _listed("Recent events, the latest last:", story),
+        _listed("Recent events, the latest last:", story) if story else "",
         _listed("The table:", list(_table(rules, seen, scores))),
         f"Your hand: {cards_words(seen.hand) or 'empty'}",
         question(rules, observation, mask),
     ]
-    return "\n\n".join(each for each in sections if isinstance(each, str))
+    return "\n\n".join(each for each in sections if each)
 
 
 def question(rules: Rules, observation: Array, mask: Array) -> str:
@@ -75,7 +75,7 @@ def _table(rules: Rules, seen: DecodedObservation, scores: Sequence[int] | None)
     for each in order:
         known = seen.known.get(each % rules.players)
         among = f", among them {cards_words(known)}" if known else ""
-        partner = ", your partner," * (each % rules.teams == 0)
+        partner = ", your partner," if each % rules.teams == 0 else ""
         yield f"{names[each]}{partner} holds {counted(seen.hand_sizes[each], 'card')}{among}."
     yield f"The draw pile has {counted(seen.draw_pile_size, 'card')}."
     if rules.target_score and scores:

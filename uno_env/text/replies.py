@@ -191,7 +191,8 @@ class _Reply:
             if len(sentence) <= LONGEST_SENTENCE and not sentence.startswith("- "):
                 is_remark = index == 0 and not has_second_thought
                 chosen = self._reader.chosen(sentence, must_be_announced=is_remark)
-                rivals |= set() if move in chosen else chosen
+                if move not in chosen:
+                    rivals |= chosen
         if _RETRACTION.search(after) or (has_second_thought and rivals & self._reader.cards):
             raise UnoError("The reply takes its answer back. Name one move.")
         if has_second_thought:

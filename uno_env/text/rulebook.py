@@ -89,18 +89,19 @@ def _goal(rules: Rules) -> Iterator[str]:
             "The first player with no cards left wins the round, and scores the points in the "
             f"other hands. The first to {rules.target_score:,} wins the match."
         )
-    others = ", other wild cards 40" * any(
-        (rules.swap_hands, rules.shuffle_hands, rules.custom_cards)
-    )
-    fifties = "Wild, Wild Draw Four" + ", Wild Played With Too Much" * bool(
-        rules.played_with_too_much
-    )
-    yield f"Numbers count their value; Skip, Reverse, Draw Two 20; {fifties} 50{others}."
+    wilds = "Wild, Wild Draw Four"
+    if rules.played_with_too_much:
+        wilds += ", Wild Played With Too Much"
+    has_others = rules.swap_hands or rules.shuffle_hands or rules.custom_cards
+    others = ", other wild cards 40" if has_others else ""
+    yield f"Numbers count their value; Skip, Reverse, Draw Two 20; {wilds} 50{others}."
 
 
 def _draw_four(rules: Rules) -> str:
     effect = "Wild Draw Four makes the next player draw 4 and lose the turn."
-    blockers = "a card of the current color" + " or another wild card" * rules.wilds_block_draw_four
+    blockers = "a card of the current color"
+    if rules.wilds_block_draw_four:
+        blockers += " or another wild card"
     if rules.wild_draw_four == "free":
         return f"{effect} It may be played at any time."
     if rules.wild_draw_four == "strict":

@@ -68,9 +68,8 @@ class UnoGame(pyspiel.Game):  # type: ignore[misc]
             raise UnoError("options must be a JSON object. Or use uno_env.openspiel.") from None
         players = {"players": given["players"]} if given.get("players") else {}
         self.rules = rules = Rules.resolve(given.get("rules", "classic"), **options | players)
-        length = (
-            rules.max_turns * _DECISIONS_PER_TURN * (_ROUNDS_PER_MATCH if rules.target_score else 1)
-        )
+        rounds = _ROUNDS_PER_MATCH if rules.target_score else 1
+        length = rounds * rules.max_turns * _DECISIONS_PER_TURN
         info = pyspiel.GameInfo(
             num_distinct_actions=ACTION_COUNT,
             max_chance_outcomes=CARD_COUNT,

@@ -41,7 +41,8 @@ class Observer:
         # One-hot kind, seat, other seat, card and color, and then the number.
         sizes = [len(KINDS), rules.players, rules.players, int((deck > 0).sum()), COLOR_COUNT]
         self._starts = np.cumsum([0, *sizes])
-        shape = perfect_recall * min(_ROWS_PER_CARD * deck.sum(), _MAX_ROWS), sum(sizes) + 1
+        rows = min(_ROWS_PER_CARD * deck.sum(), _MAX_ROWS) if perfect_recall else 0
+        shape = rows, sum(sizes) + 1
         self.tensor = np.zeros(layout.OBSERVATION_SIZE + np.prod(shape), np.float32)
         observation, events = np.split(self.tensor, [layout.OBSERVATION_SIZE])
         self.dict = {"observation": observation}
