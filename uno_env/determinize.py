@@ -11,7 +11,7 @@ from .observations import COMPACT_HIGHS, compact_observations
 from .policy import checked_inputs, no_legal_action
 from .rules import Rules, RulesLike
 from .support.arrays import Array
-from .support.errors import UnoError
+from .support.errors import UnoError, quoted
 
 
 def determinize(
@@ -48,13 +48,7 @@ def determinize(
     resolved = Rules.resolve(rules)
     rows, legal = checked_inputs(observations, masks)
     compact = compact_observations(rows)
-    weights = np.ones((len(compact), 0)) if beliefs is None else np.array(beliefs, float, order="C")
-    if beliefs is not None and weights.shape != (len(compact), CARD_COUNT):
-        raise UnoError(
-            f"beliefs must have shape {(len(compact), CARD_COUNT)}, not {weights.shape}."
-        )
-    if not np.isfinite(weights).all():
-        raise UnoError("beliefs must be finite numbers.")
+    weights = _checked_beliefs(beliefs, len(compact))
     if not legal.any(axis=1).all():
         raise no_legal_action(int(legal.any(axis=1).argmin()))
     games = GameBatch(resolved, len(compact), seed, auto_reset=False, skip_forced=skip_forced)
@@ -66,6 +60,21 @@ def determinize(
     if events:
         games._keep_events()
     return games
+
+
+def _checked_beliefs(beliefs: ArrayLike | None, count: int) -> Array:
+    """Return `beliefs` as `[count, 60]` floats, or as `[count, 0]` for None."""
+    if beliefs is None:
+        return np.ones((count, 0))
+    try:
+        weights = np.array(beliefs, float, order="C")
+    except (TypeError, ValueError):
+        raise UnoError(f"beliefs must be an array of numbers, not {quoted(beliefs)}.") from None
+    if weights.shape != (count, CARD_COUNT):
+        raise UnoError(f"beliefs must have shape {(count, CARD_COUNT)}, not {weights.shape}.")
+    if not np.isfinite(weights).all():
+        raise UnoError("beliefs must be finite numbers.")
+    return weights
 
 
 def _could_arise(compact: Array, legal: Array, games: GameBatch) -> Array:

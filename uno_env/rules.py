@@ -279,6 +279,8 @@ class Rules:
         Raises:
             UnoError: If no action has that name, or it names both a wild card and a color.
         """
+        if not isinstance(name, str):
+            raise unknown_name("action", name, self.actions)
         if name in self.actions:
             return self.actions.index(name)
         if spelled := cards.read_card(name, self.colors):
@@ -339,7 +341,8 @@ class Rules:
     def _checked(self, name: str) -> object:
         """Validate the field `name`, and return its value in the standard form."""
         value = getattr(self, name)
-        word = plain(value) if isinstance(value, str) else value
+        word = plain(value) if isinstance(value, str) else None
+        is_none = value is None or word == "none"  # TOML has no null, so the word stands in for it
         if name == "preset_name":
             return choose("preset", value, PRESETS)
         if name == "custom_cards":
@@ -348,10 +351,9 @@ class Rules:
             if word == "random":
                 return word
             return whole_number('first_player, unless "random",', value, 0, self.players - 1)
-        # TOML has no null, so the word stands in for it.
-        if name == "target_score" and word in (None, "none"):
+        if name == "target_score" and is_none:
             return None
-        if name == "stacking" and (word is False or word in (None, "none")):
+        if name == "stacking" and (is_none or value is False):
             return "off"
         if name in CHOICES:
             return choose(f"value of {name}", value, CHOICES[name])

@@ -239,3 +239,12 @@ def deserted():
 def test_misuse_is_refused_with_its_cause(call, message):
     with pytest.raises(UnoError, match=re.escape(message)):
         call()
+
+
+@pytest.mark.parametrize("method", ["observe", "observation_space", "action_space"])
+@pytest.mark.parametrize("agent", [0, "dealer", ["player_0"]])
+def test_an_unknown_agent_is_refused_with_the_names_of_the_agents(method, agent):
+    env = uno_env.env()
+    env.reset(seed=0)
+    with pytest.raises(UnoError, match="Choose from: player_0, player_1"):
+        getattr(env, method)(agent)

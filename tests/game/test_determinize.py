@@ -72,3 +72,9 @@ def test_observations_of_other_rules_or_of_no_game_are_refused():
     observations[0, layout.HAND_SIZES + 1] += 5
     with pytest.raises(UnoError, match="not observations"):
         determinize("classic", observations, masks)
+
+
+def test_beliefs_that_are_not_numbers_are_refused():
+    observation, mask = Game(seed=0).observe(0)
+    with pytest.raises(UnoError, match="beliefs must be an array of numbers"):
+        determinize("classic", observation[None], mask[None], beliefs={"red-5": 1})

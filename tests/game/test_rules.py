@@ -202,3 +202,16 @@ def test_a_wild_card_with_its_color_is_a_card_but_not_one_action():
 def test_a_negative_target_is_not_read_as_a_positive_one():
     with pytest.raises(UnoError, match="Unknown action 'target:-1'"):
         Rules().action_id("target:-1")
+
+
+@pytest.mark.parametrize("kind", ["action", "card"])
+@pytest.mark.parametrize("name", [5, None, b"draw", ["draw"], np.array([1, 2])])
+def test_a_name_that_is_not_text_is_refused_with_examples(kind, name):
+    with pytest.raises(UnoError, match=f"Unknown {kind} .* Names look like red-0"):
+        getattr(Rules(), f"{kind}_id")(name)
+
+
+@pytest.mark.parametrize("option", ["first_player", "target_score", "stacking"])
+def test_an_array_in_place_of_an_option_is_refused_by_name(option):
+    with pytest.raises(UnoError, match=option):
+        Rules.preset(**{option: np.array([1, 2])})

@@ -95,11 +95,11 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
 
     def observation_space(self, agent: str) -> Space[Any]:
         """Return an agent's `Dict` space, with the keys and shapes that `observe` gives."""
-        return self.observation_spaces[agent]
+        return self.observation_spaces[self._checked_agent(agent)]
 
     def action_space(self, agent: str) -> Space[Any]:
         """Return an agent's action space, which is `Discrete(79)` under all rules."""
-        return self.action_spaces[agent]
+        return self.action_spaces[self._checked_agent(agent)]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Start a new game. Call `last` for its first observation.
@@ -149,8 +149,7 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
         Raises:
             UnoError: For an unknown agent, or before the first reset.
         """
-        if (seat := self._seats.get(agent)) is None:
-            raise unknown_name("agent", agent, self._seats)
+        seat = self._seats[self._checked_agent(agent)]
         if self._is_canonical:
             (observation,), (mask,), _ = self._canonical_view(seat)
         else:
@@ -255,6 +254,11 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
 
     def close(self) -> None:
         """Do nothing, since the environment holds no resources."""
+
+    def _checked_agent(self, agent: object) -> str:
+        if isinstance(agent, str) and agent in self._seats:
+            return agent
+        raise unknown_name("agent", agent, self._seats)
 
     def _report_events(self) -> None:
         """Put the new events in the info of the agent to step, or of all once the game ends.
