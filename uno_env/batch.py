@@ -117,9 +117,8 @@ class GameBatch:
         self._memory = new_memory(self.games, self.players)
         self._records = as_records(self._memory)
         for first, table in enumerate(self.tables):
-            self._memory[first :: len(self.tables)] = resized_record(
-                blank_record(table), self.players
-            )
+            blank = resized_record(blank_record(table), self.players)
+            self._memory[first :: len(self.tables)] = blank
         self._outcomes = np.zeros((self.games, self.players), OUTCOME)
         self._outcomes["winner"] = NOBODY
         self._shaping_paid = np.zeros((self.games, self.players if reward == "shaped" else 0))
@@ -341,17 +340,17 @@ class GameBatch:
         Raises:
             UnoError: If the batch was made without `events=True`.
         """
-        log = self._checked_logs()
+        logs = self._checked_logs()
         chosen, seats = self._viewers(rows, None)
-        new_events = log.read_new(chosen, seats, _CONTEXTS)
-        games_begun, lengths = log.games_begun[chosen], log.cursors[chosen, _CONTEXTS, seats]
+        new_events = logs.read_new(chosen, seats, _CONTEXTS)
+        games_begun, lengths = logs.games_begun[chosen], logs.cursors[chosen, _CONTEXTS, seats]
         tables = np.array(self.tables, object)[chosen % len(self.tables)].tolist()
 
         def history(row: int) -> list[Event]:
             one = [whole_number("row", row, 0, len(chosen) - 1)]
-            if log.games_begun[chosen[row]] != games_begun[row]:
+            if logs.games_begun[chosen[row]] != games_begun[row]:
                 raise UnoError("That game is over. Call context.history(row) inside act.")
-            (seen,) = log.read(chosen[one], seats[one], lengths[one])
+            (seen,) = logs.read(chosen[one], seats[one], lengths[one])
             return named_events(seen, int(seats[row]), tables[row])
 
         return Context(self._keys(chosen, seats), seats.copy(), new_events, tables, history)

@@ -86,9 +86,8 @@ class Node:
         memory, kinds = self.game.copy()._memory, np.flatnonzero(rules.deck)
         resample(memory, trace, first, np.array(moves), seat, kinds, rng)
 
-        cards = iter(
-            [*(each.action for each in starter), *trace[DRAWS + CARD :: DRAW_WORDS].tolist()]
-        )
+        drawn = trace[DRAWS + CARD :: DRAW_WORDS].tolist()
+        cards = iter([each.action for each in starter] + drawn)
         node, moves = Node.root(rules), moves[::-1]
         while node.outcomes or len(moves) > 1 or node.game.to_move != seat:
             if node.outcomes:

@@ -370,14 +370,13 @@ OPTIONS = tuple(field.name for field in dataclasses.fields(Rules))[1:]
 
 def changed_options(rules: Rules) -> dict[str, Any]:
     """Return the options that differ from the preset's, apart from `players`."""
-    usual = (
-        _OMITTED_DEFAULTS | Rules.preset(rules.preset_name).to_dict() | {"players": rules.players}
-    )
+    preset = Rules.preset(rules.preset_name).to_dict()
+    usual = _OMITTED_DEFAULTS | preset | {"players": rules.players}
     return {key: value for key, value in rules.to_dict().items() if value != usual[key]}
 
 
 def named_settings(settings: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
-    """Return `settings` with each key spelled as in `names`. Raise if one is unknown or repeated."""
+    """Return `settings` with keys spelled as in `names`. Raise if one is unknown or repeated."""
     named = {}
     for key, value in settings.items():
         name = choose("option", key, names)

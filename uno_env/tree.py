@@ -43,9 +43,9 @@ def estimated_histories(rules: Rules) -> float:
         UnoError: If `walk` cannot list them: there are more than `MAX_HISTORIES` or infinitely
             many, or the game is not a single round for two.
     """
-    games, logs = blank_record(rules)[None].copy(), np.empty(_SAMPLES)
-    kernels.sample_tree_sizes(games, new_trace(_MAX_DRAWS), np.uint64(0), logs)
-    digits = (np.logaddexp.reduce(logs) - math.log(_SAMPLES)) / math.log(10)
+    games, estimates = blank_record(rules)[None].copy(), np.empty(_SAMPLES)
+    kernels.sample_tree_sizes(games, new_trace(_MAX_DRAWS), np.uint64(0), estimates)
+    digits = (np.logaddexp.reduce(estimates) - math.log(_SAMPLES)) / math.log(10)
     if digits > math.log10(MAX_HISTORIES):
         size = f"10^{digits:.0f}" if digits > 12 else f"{float(f'{10**digits:.2g}'):,.0f}"
         raise _too_large(rules, f"about {size}")
@@ -79,10 +79,8 @@ def walk(rules: Rules, wanted: Array | None = None, event_rows: int = 0) -> Iter
     starters = [0, 1] if rules.first_player == "random" else [rules.first_player]
     frames["actions"][0, : len(starters)], frames["count"][0] = starters, len(starters)
     frames["log_probability"][0] = -math.log(len(starters))
-    log, progress = (
-        np.empty(4 * MIN_FREE_WORDS, np.int64),
-        np.zeros(kernels.PROGRESS_SIZE, np.int64),
-    )
+    log = np.empty(4 * MIN_FREE_WORDS, np.int64)
+    progress = np.zeros(kernels.PROGRESS_SIZE, np.int64)
     state = games, frames, traces, log, progress
     flags = np.zeros(0, np.bool_) if wanted is None else wanted
     while progress[kernels.DEPTH] != kernels.FINISHED:

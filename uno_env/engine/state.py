@@ -62,7 +62,7 @@ class State(Protocol):
     pending_draw: Int64
     pile_size: Int64
     log_cursor: Int64  # the address for the next event, or 0; see `event_log.py`
-    trace_address: Int64  # of the cards to be drawn, or 0; see `chance_trace.py`
+    trace_address: Int64  # of the attached chance trace, or 0; see `chance_trace.py`
     turns: Annotated[int, np.int32]
     max_turns: Annotated[int, np.int32]
     owes_call: Annotated[int, np.int16]  # a bit per seat that must call if it holds one card

@@ -246,9 +246,8 @@ class LearnerBatch:
 
     def _step_games(self, actions: ArrayLike, rows: Array) -> None:
         """Step the games in `rows`, and credit the learners with their rewards."""
-        kernels.add_learner_rewards(
-            self._episodes, self.seats, rows, *self.games.step(actions, rows)
-        )
+        rewards, done = self.games.step(actions, rows)
+        kernels.add_learner_rewards(self._episodes, self.seats, rows, rewards, done)
 
 
 def _checked_seat(seat: object, players: int) -> int | None:

@@ -290,5 +290,5 @@ def _outcome_infos(step: Step, ended: Array) -> dict[str, Any]:
 
 
 def _masked_infos(mask: Array, **values: Any) -> dict[str, Any]:
-    """Return `values` as vector infos, where `_key` is the `mask` of environments that have `key`."""
+    """Return `values` as vector infos, where `_key` is the `mask` of the rows that have `key`."""
     return values | {f"_{key}": mask.copy() for key in values}

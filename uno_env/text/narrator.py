@@ -56,7 +56,7 @@ class Narrator:
         self._is_setting_up = False
 
     def news(self, history: Sequence[Event]) -> list[str]:
-        """Return sentences for the events of the whole `history` that are new since the last call."""
+        """Return sentences for those events of the whole `history` that have had none yet."""
         return [line for line in self.sentences(history[self.told :]) if line]
 
     def sentences(self, events: Iterable[Event]) -> list[str | None]:

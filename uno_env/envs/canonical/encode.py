@@ -89,7 +89,7 @@ def comes_before(keys: Array, first: int, second: int) -> bool:
 
 @kernel
 def write_links(raw: Array, links: Array) -> None:
-    """Score each number for `write_color_key`: by the copies held, then by their colors' lengths."""
+    """Score each number by the copies held, and then by the sizes of the colors that hold them."""
     links[:] = 0
     for color in range(COLOR_COUNT):
         worth = 1024 + count_color(raw, layout.HAND, color)
