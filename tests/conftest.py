@@ -28,7 +28,7 @@ def pytest_runtest_setup():
 
 @pytest.fixture
 def quick_reports(monkeypatch):
-    monkeypatch.setattr("uno_agents.runs.session.YARDSTICK_GAMES", 20)
+    monkeypatch.setattr("uno_agents.runs.reporter.BASELINE_GAMES", 20)
 
 
 @pytest.fixture

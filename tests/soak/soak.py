@@ -20,9 +20,10 @@ from uno_agents.models.checkpoint import read_tensors
 UNO = """
 import sys
 if sys.argv[1] != "evaluate":
-    from uno_agents.runs import session, start
-    session.FIRST_CHECKPOINT_GAP, session.YARDSTICK_GAMES = 0.1, 2
-    start.FINE_TUNING["minibatch"] = 32
+    from uno_agents.runs import loop, reporter
+    from uno_agents.algorithms import settings
+    loop.FIRST_CHECKPOINT_GAP, reporter.BASELINE_GAMES = 0.1, 2
+    settings.FINE_TUNING["minibatch"] = 32
 from uno_agents.cli import main
 main()
 """

@@ -18,8 +18,7 @@ SAMPLES = Path(__file__).with_name("format-1")
 
 
 @pytest.fixture
-def stored(tmp_path, monkeypatch):
-    monkeypatch.setattr(session, "YARDSTICK_GAMES", 2)
+def stored(tmp_path, quick_reports):
     return shutil.copytree(SAMPLES, tmp_path / "stored")
 
 
