@@ -12,7 +12,7 @@ from typing import Any
 
 import cloudpickle
 
-from .imports import ModuleName, namespace_of, plain_name
+from .imports import namespace_of, plain_name
 
 _FUNCTION_STATE = "__defaults__", "__kwdefaults__", "__closure__", "__globals__"
 _CACHED_FUNCTION_TYPE = type(functools.cache(id))
@@ -60,7 +60,7 @@ class _DeterministicPickler(cloudpickle.Pickler):  # type: ignore[misc]
 
     def persistent_id(self, obj: Any) -> Any:
         """Return a stable stand-in for a private module name or a set, or else None."""
-        if isinstance(obj, ModuleName) and (namespace := namespace_of(obj)):
+        if namespace := namespace_of(obj):
             return [plain_name(obj), sorted(namespace.sources.values())]
         is_set = type(obj) in (set, frozenset) and len(obj) > 1
         if is_set and not all(isinstance(each, int | float) for each in obj):
