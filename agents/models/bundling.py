@@ -54,11 +54,8 @@ def locate_code(cls: type) -> ModelCode:
     path = absolute(file)
     depth = name.count(".") + (path.stem == "__init__")  # how many packages it lies in
     folder = path.parents[min(depth, len(path.parents) - 1)]
-    if (
-        not _is_importable(cls, module)
-        or path.suffix != ".py"
-        or (depth and not is_user_file(path))
-    ):
+    is_in_library = depth > 0 and not is_user_file(path)
+    if not _is_importable(cls, module) or path.suffix != ".py" or is_in_library:
         text = b""
     elif depth:
         text = f"from {name} import {cls.__name__}\n".encode()
@@ -183,9 +180,10 @@ def _run_copy(code: ModelCode, cls: type, build: Build) -> tuple[ModelCode, str 
     code = dataclasses.replace(code, file=file)
     with DependencyRecorder() as recorder:
         outputs = _output_hash(model := build(code.load(cls.__name__)))
+    inputs = set(recorder.read.values()) - recorder.written
     reads = {
         str(path): file_hash(path)
-        for path in sorted(Path(k) for k, v in recorder.read.items() if v not in recorder.written)
+        for path in sorted({Path(given) for given, full in recorder.read.items() if full in inputs})
         if file.parent not in absolute(path).parents
         and path.suffix != ".py"  # Python opens a source file to show a warning's line
         and _is_file_in(absolute(path), [user_folder, *user_folder.parents])

@@ -1,6 +1,16 @@
 """Checkpoints: tensors in a safetensors file, with a JSON document in its header.
 
-One file holds both, so that a crash can never pair new weights with old settings.
+One file holds both, so that a crash can never pair new weights with old settings. The tensors are
+those of `weights.tensors_of`. A tensor named `critic.corrected` marks a critic that has the
+features of `move-scorer-3`. These keys of a model's document are used here:
+
+- `architecture`, `options`: the model's name and its constructor's arguments. A file of format 1
+  may have neither. It is then a `move-scorer-1`, whose `width` and `depth` are under `shape`.
+- `code`: for a user's model, `origin` and `folder` of `stored_code.ModelCode` and, from format 2
+  on, the fields of `stored_code.Bundle`.
+- `logits`: for a user's model, its logits on eight fixed deals. Loading fails if half of the deals
+  differ by more than 3% of the largest logit. See `reference_logits`.
+- `checksum`: the SHA-256 of the other keys and the tensors. A file without one is read unchecked.
 """
 
 import dataclasses
@@ -50,7 +60,6 @@ class Checkpoint(NamedTuple):
     facts = property(lambda self: self.metadata)  # ALIAS
 
 
-# Both formats read alike. In format 2, `code` also lists the files in the run's `code/`.
 FORMATS: Formats[Callable[[dict[str, Tensor], Any], Checkpoint]] = Formats(
     {1: Checkpoint, 2: Checkpoint}
 )

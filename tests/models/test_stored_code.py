@@ -33,12 +33,12 @@ import torch
 import torch.nn as nn
 from torch import relu
 from uno_agents import Model, evaluate, train
-from uno_agents.runs import session
+from uno_agents.runs import reporter
 from uno_env import GameBatch
 import helper
 
 print("ran", file=open("log", "a"))
-session.YARDSTICK_GAMES, GAIN, DEVICE = 2, 0.5, torch.device("cpu")
+reporter.BASELINE_GAMES, GAIN, DEVICE = 2, 0.5, torch.device("cpu")
 HERE = Path(__file__).parent
 
 @dataclasses.dataclass

@@ -49,7 +49,7 @@ def test_the_first_use_compiles_later_ones_do_not_and_an_edit_takes_effect(packa
 
     assert ask() == ("0", 1)
     assert ask() == ("0", 0)
-    with (package / "engine/asking.py").open("a") as source:
+    with (package / "engine/phases.py").open("a") as source:
         source.write("\n\n@kernel\ndef is_legal(game, action):\n    return True\n")
     assert ask() == ("-1", 1)
 

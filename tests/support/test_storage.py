@@ -38,7 +38,7 @@ def test_checkpoints_runs_and_records_open_in_a_later_release():
     for spec in ("champion", SAMPLES / "run", SAMPLES / "sb3"):
         assert hasattr(load(spec), "win_chances")
     assert run_folder.read_plan(SAMPLES / "run").algo == "ppo"
-    assert run_folder.read_state(SAMPLES / "run").facts["steps"] > 0
+    assert run_folder.read_state(SAMPLES / "run").metadata["steps"] > 0
     assert len(read_records(SAMPLES / "results/games/casual-v-greedy.jsonl")) == 1
 
 

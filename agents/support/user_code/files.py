@@ -32,6 +32,3 @@ def is_installed_in(folder: Path, name: str) -> bool:
 def absolute(path: str | Path) -> Path:
     """Make the path absolute and free of `..`, without following links."""
     return Path(os.path.abspath(path))
-
-
-is_users = is_user_file  # ALIAS

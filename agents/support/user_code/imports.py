@@ -404,6 +404,3 @@ def _restore_displaced() -> None:
             sys.modules.pop(name, None)
         else:
             sys.modules[name] = module
-
-
-users_modules = user_modules  # ALIAS
