@@ -3,15 +3,22 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 # A new folder each time, since nothing overwrites a run.
 DEMO := demo-$(shell date +%Y%m%d-%H%M%S)
+# With `worksteal`, each worker takes tests in a row, so they share fixtures, and both end together.
+PYTEST := $(BIN)/python -m pytest -q -n 2 --dist worksteal
+# Many containers set this, and each process that a test starts would compile our sources again.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint install benchmark
+.PHONY: demo check test lint install benchmark
 
 demo: $(INSTALLED)
 	$(BIN)/python train.py --minutes 2 --out runs/$(DEMO)
 	$(BIN)/python evaluate.py trained=runs/$(DEMO) champion greedy casual --out results/$(DEMO)
 
+check: lint
+	$(PYTEST) -m "not slow"
+
 test: lint
-	$(BIN)/python -m pytest -q -n 2
+	$(PYTEST)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

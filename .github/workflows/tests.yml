@@ -35,4 +35,4 @@ jobs:
       # mypy reads the package through a symbolic link, which Windows does not check out.
       - if: runner.os == 'Linux'
         run: ruff check . && ruff format --check . && mypy
-      - run: python -m pytest -q -n 2
+      - run: python -m pytest -q -n 2 --dist worksteal
