@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from uno_env.rules import RulesLike
 
-from .players.loader import Player, load
+from .players.loader import PlayerLike, load
 from .players.text import TextPlayer
 from .records.arrays import record_arrays
 from .records.file import read_records
@@ -55,7 +55,7 @@ def __dir__() -> list[str]:
 def sb3_vec_env(
     rules: RulesLike = "classic",
     num_envs: int = 256,
-    opponents: "Player | Sequence[Player]" = "greedy",
+    opponents: PlayerLike | Sequence[PlayerLike] = "greedy",
     *,
     seed: int | None = None,
     reward: str = "shaped",

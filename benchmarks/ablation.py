@@ -1,82 +1,64 @@
-"""What each part of the native trainer is worth: equal time on one core, with one part changed."""
+"""What each default of PPO is worth: equal time on one core, with one part left out."""
 
 import statistics
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
 
-import numpy as np
-import torch
+from scipy import stats
 
-from uno_agents import Model
-from uno_agents.algorithms.settings import PPOSettings
-from uno_agents.models.architecture import Architecture
-from uno_agents.models.move_scorer.critic import encode_seats
-from uno_agents.models.move_scorer.features import write_seats
-from uno_agents.models.move_scorer.network import CorrectedScorer, MoveScorer
+from uno_agents import load, win_rate
 from uno_agents.runs.plan import RunPlan
-from uno_env import GameBatch, layout
-from uno_env.support.arrays import Array
 
 from .harness import Table
-from .learning import SEEDS, against, new_learner, on_each_core, training
+from .learning import MEASURED_RULES, new_learner, on_each_core, training
 
-SECONDS, GAMES = 20, 20_000
-
-
-class WithoutShownCards(CorrectedScorer):
-    def prepare(self, observations: Array, masks: Array, device: torch.device) -> Any:
-        blind = observations.copy()
-        layout.FIELDS["known"].of(blind)[:] = 0
-        return super().prepare(blind, masks, device)
-
-
-class WithBlindCritic(CorrectedScorer):
-    def critic_inputs(
-        self, games: GameBatch, rows: Array, compact: Array, device: torch.device
-    ) -> Any:
-        sizes_only = np.zeros_like(games.hands)
-        sizes_only[..., 0] = games.hands.sum(axis=2)
-
-        def write(compact: Array, rows: Array, movers: Array, _: Array, *others: Array) -> None:
-            write_seats(True, compact, rows, movers, sizes_only, *others)
-
-        return encode_seats(games, rows, compact, device, write)
-
-
-VARIANTS: dict[str, dict[str, float] | type[Model]] = {
-    "the defaults": {},
-    "a critic that sees only hand sizes": WithBlindCritic,
-    "no memory of shown cards": WithoutShownCards,
+SECONDS, GAMES, SEEDS = 120, 100_000, range(5)
+DEFAULTS = "the defaults"
+VARIANTS: dict[str, dict[str, float]] = {
+    DEFAULTS: {},
     "no afterstates": {"afterstates": 0},
-    "plain Adam": {"soap": 0},
-    "`move-scorer-1`": MoveScorer,
     "no beliefs about the next player's hand": {"guess_weight": 0},
     "no log barrier": {"barrier": 0},
     "no weight averaging": {"averaging": 0},
+    "plain Adam": {"soap": 0},
 }
 
 
-def trained_rate(name: str, seed: int, quick: bool) -> float:
-    change = VARIANTS[name]
-    if isinstance(change, dict):
-        learner = new_learner(RunPlan(seed=seed, settings=change))
-    else:
-        settings = {"afterstates": PPOSettings().afterstates}  # also with other `critic_inputs`
-        learner = new_learner(RunPlan(seed=seed, model=Architecture.of(change), settings=settings))
+def trained(name: str, seed: int, quick: bool) -> tuple[int, float]:
+    """Train a variant, and return its steps and its win rate against `champion` on new deals."""
+    learner = new_learner(RunPlan(seed=seed, settings=VARIANTS[name]))
     list(training(learner, 0.01 if quick else SECONDS))
-    return against("champion", learner, 2 if quick else GAMES).rate
+    games = 2 if quick else GAMES
+    result = win_rate(learner.player(), load("champion"), MEASURED_RULES, games, 5000 + seed)
+    return learner.steps, result.rate
+
+
+def difference(rates: Sequence[float], defaults: Sequence[float]) -> str:
+    """Describe the mean difference in points, with its 95% t interval, pairing the runs by seed."""
+    gaps = [100 * (rate - default) for rate, default in zip(rates, defaults, strict=True)]
+    mean, margin = statistics.mean(gaps), stats.t.ppf(0.975, len(gaps) - 1) * stats.sem(gaps)
+    return f"{mean:+.2f} ({mean - margin:+.2f} to {mean + margin:+.2f})"
 
 
 def run(quick: bool) -> Iterator[Table]:
-    seeds, rows = SEEDS[:1] if quick else SEEDS, []
-    jobs = [(name, seed, quick) for name in VARIANTS for seed in seeds]
-    results = on_each_core(trained_rate, jobs)
-    for name in VARIANTS:
-        rates = [next(results) for _ in seeds]
-        rows.append([name, f"{statistics.mean(rates):.1%}", ", ".join(f"{r:.1%}" for r in rates)])
-    note = (
-        f"{SECONDS} seconds of training, then {GAMES:,} games (95% interval: 0.7 points each way)."
-    )
+    jobs = [(name, seed, quick) for seed in SEEDS[: 2 if quick else None] for name in VARIANTS]
+    rates: dict[str, list[float]] = {name: [] for name in VARIANTS}
+    steps: dict[str, list[int]] = {name: [] for name in VARIANTS}
+    for (name, *_), (taken, rate) in zip(jobs, on_each_core(trained, jobs), strict=True):
+        steps[name].append(taken)
+        rates[name].append(rate)
+    rows = [
+        [
+            name,
+            f"{statistics.mean(steps[name]) / 1e6:.1f}",
+            f"{statistics.mean(each):.1%}",
+            "" if name == DEFAULTS else difference(each, rates[DEFAULTS]),
+            ", ".join(f"{rate:.1%}" for rate in each),
+        ]
+        for name, each in rates.items()
+    ]
     yield Table(
-        "Against champion, classic, 2 players", ["trained with", "mean", "by seed"], rows, note
+        "Against champion, classic, 2 players",
+        ["trained with", "million steps", "mean", "points over the defaults", "by seed"],
+        rows,
+        f"{SECONDS} seconds of training on one core, then {GAMES:,} games for each seed.",
     )

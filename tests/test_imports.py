@@ -44,7 +44,7 @@ OPEN_MODULES = [
     "events",
     "layout",
     "render.theme",
-    "seating",
+    "runner",
     "support",
     "text",
     "tree",
@@ -60,15 +60,13 @@ OPEN_NAMES = {
     ".envs.canonical": ["canonical_view"],
     ".envs.opponents": ["OpponentPool"],
     ".envs.vector": ["UnoVectorEnv", "start_each_from"],
-    ".history": ["Context", "Event", "Note", "first_key", "given", "named_events"],
+    ".history": ["Context", "Event", "Note", "first_key", "named_events"],
     ".observations": ["compact_observations"],
     ".policy": [
         "checked_compact_inputs",
         "checked_inputs",
         "no_legal_action",
-        "takes_compact",
-        "act",
-        "forget",
+        "Adapter",
         "wants_context",
     ],
     ".position": [
@@ -178,3 +176,9 @@ def test_the_architecture_page_names_every_folder_and_top_level_module():
 def test_torch_is_loaded_only_for_a_player_that_needs_it():
     code = "import sys, uno_agents; uno_agents.load('search:greedy'); print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_the_trainer_and_the_players_know_no_particular_model():
+    general = tuple(f"uno_agents.{name}." for name in ("algorithms", "runs", "players", "analysis"))
+    names = {name for module in FILES if module.startswith(general) for name in imports_of(module)}
+    assert not [name for name in names if re.search("move_scorer|note_taker|recurrent", name)]

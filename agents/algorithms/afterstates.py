@@ -1,8 +1,9 @@
-"""Trying each likely move on a copy of the game, for the critic to value.
+"""Afterstates: play each likely move on a copy of the game, and let the critic value the result.
 
-Moves that are compared on one deal differ by little else, so the policy gets the gradient of
-their expected value, and not only a sample of it. The sampled return still corrects the critic,
-by what it adds to the value of the move that was made. So this changes only the variance.
+Moves that are compared on one deal differ by little else, so the policy can follow the gradient of
+their expected value, and not only a sample of it. A move's *gain* is its afterstate's value less
+the mean of those that were tried. The sampled return still supplies whatever the gain of the move
+that was taken has missed. So this lowers the variance of the gradient, and adds no bias.
 """
 
 from typing import NamedTuple
@@ -10,10 +11,13 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from uno_env.actions import DRAW, PASS
 from uno_env.support.arrays import Array
 
-from ..models.kernels.softmax import write_shares
+from ..models.calls import Decisions
+from ..models.kernels.softmax import list_likeliest
 from .actor_critic import ROUND, ActorCritic
+from .advantages import Episodes, of_movers
 from .devices import HostCopy
 from .episodes import Endings
 from .games import TrainingGames
@@ -22,23 +26,30 @@ from .games import TrainingGames
 LEAST_PROBABILITY = 0.005
 
 
+class Gains(NamedTuple):
+    """The moves that were tried at each decision, and their gains, both `[steps, games, slots]`."""
+
+    actions: Array  # all legal: an unused slot repeats the move that was taken, with no gain
+    gains: Array
+
+
 class _Pending(NamedTuple):
-    """One step's afterstates, whose scores may still be on their way from a GPU."""
+    """One step's afterstates, whose values may still be on their way from a GPU."""
 
     step: int
-    places: tuple[Array, Array]  # rows and slots
-    players: Array
-    scores: HostCopy
+    rows: Array
+    slots: Array
+    values: HostCopy  # of the copies whose round goes on
     rounds: Endings
 
 
-class Tries:
-    """The likely moves of one rollout and their afterstates, as `[steps, games, slots]` arrays."""
+class AfterstateBuffer:
+    """The likely moves of a rollout and their afterstates, as `[steps, games, slots]` arrays."""
 
     def __init__(self, horizon: int, games: int, slots: int):
-        self.choices = np.empty((horizon, games, slots), np.int64)  # in the view; padded with -1
-        self.actions = np.empty_like(self.choices)
-        self.probabilities = np.empty(self.choices.shape, np.float32)
+        self.actions = np.empty((horizon, games, slots), np.int64)  # -1 in an unused slot
+        self.raw_actions = np.empty_like(self.actions)
+        self.probabilities = np.empty(self.actions.shape, np.float32)
         self._pending: list[_Pending] = []
 
     def start(
@@ -46,6 +57,8 @@ class Tries:
         agent: ActorCritic,
         games: TrainingGames,
         step: int,
+        decisions: Decisions,
+        logits: Array,
         taken: Array,
         rng: np.random.Generator,
     ) -> None:
@@ -54,41 +67,51 @@ class Tries:
         The move that is `taken` needs no copy, since the rollout goes on from it.
         """
         actions = self.actions[step]
-        rows, slots = np.nonzero((self.choices[step] >= 0) & (actions != taken[:, None]))
+        least = np.where(games.can_be_copied, LEAST_PROBABILITY, np.inf)
+        list_likeliest(logits, decisions.legal, least, actions, self.probabilities[step])
+        self.raw_actions[step] = decisions.raw(actions)
+        rows, slots = np.nonzero((actions >= 0) & (actions != taken[:, None]))
         if not len(rows):
             return
-        copies, rounds = games.afterstates(rows, actions[rows, slots], rng)
+        copies, rounds = games.afterstates(rows, self.raw_actions[step, rows, slots], rng)
         places = np.flatnonzero(~rounds.ended)
         compact, _ = copies.observe(places, compact=True)
         with torch.no_grad(), agent.precision():
-            seats, roles = agent.seats(games, rows[places], copies, places, compact)
-            scores = HostCopy(agent.scores(seats, roles))
-        self._pending.append(_Pending(step, (rows, slots), seats.players, scores, rounds))
+            inputs = agent.critic_inputs(games, rows[places], copies, places, compact)
+            values = HostCopy(agent.value_logits(inputs)[:, ROUND].softmax(1))
+        self._pending.append(_Pending(step, rows, slots, values, rounds))
 
-    def values(self, after: Array, movers: Array) -> Array:
-        """Return the mover's expected share of the win after each move, `[steps, games, slots]`.
-
-        `after`, `[steps, games]`, holds that share for the moves that were taken.
-        """
-        values = after[:, :, None].repeat(self.choices.shape[2], 2)
-        for step, (rows, slots), players, pending, rounds in self._pending:
-            (scores,) = pending.wait()
-            shares = np.empty((len(players), scores.shape[1], rounds.shares.shape[1]), np.float32)
-            write_shares(scores, players, shares)
-            rounds.shares[~rounds.ended] = shares[:, ROUND]
+    def values(self, episodes: Episodes, movers: Array) -> Array:
+        """Return the mover's expected share of the win after each move, `[steps, games, slots]`."""
+        after_taken = np.where(episodes.ended[..., None], episodes.results, episodes.values[1:])
+        values = of_movers(after_taken, movers)[:, :, None].repeat(self.actions.shape[2], 2)
+        for step, rows, slots, pending, rounds in self._pending:
+            (rounds.shares[~rounds.ended],) = pending.wait()
             values[step, rows, slots] = rounds.shares[np.arange(len(rows)), movers[step, rows]]
         return values
 
-    def apart(self, advantages: Array, gains: Array, taken: Array) -> tuple[Array, Array]:
-        """Split each advantage into a residual, and the part that the afterstates explain.
+    def advantages(self, episodes: Episodes, movers: Array, draw_costs: Array) -> Array:
+        """Return the critic's estimate of each likely move's advantage, `[steps, games, slots]`."""
+        before = of_movers(episodes.values[:-1], movers)
+        costs = draw_costs[..., None] * np.isin(self.raw_actions, (DRAW, PASS))
+        advantages: Array = self.values(episodes, movers) - before[..., None] - costs
+        return advantages
 
-        Returns the residuals, and the `gains` less their expectation under the policy. A move that
-        was not tried counts as having the expected gain, so it keeps all its advantage beyond that.
+    def split(self, sampled: Array, estimated: Array, taken: Array) -> tuple[Array, Gains]:
+        """Split each sampled advantage into a residual, and the part that the afterstates explain.
+
+        Args:
+            sampled: `[steps, games]`, the advantage of each move that was `taken`.
+            estimated: `[steps, games, slots]`, as `advantages` returns them.
+            taken: `[steps, games]`, the moves that were played.
+
+        Returns:
+            The residuals, `[steps, games]`, and the gains. A move that was not tried has no gain.
         """
-        weights = self.probabilities
-        expected = np.einsum("...k,...k", gains, weights) / np.einsum("...k->...", weights).clip(
-            1e-9
-        )
-        gains = (gains - expected[..., None]) * (self.choices >= 0)
-        of_taken = np.einsum("...k,...k", gains, self.choices == taken[..., None])
-        return advantages - expected - of_taken, gains
+        total = np.einsum("...k->...", self.probabilities).clip(1e-9)
+        mean = np.einsum("...k,...k", estimated, self.probabilities) / total
+        is_tried = self.actions >= 0
+        gains = (estimated - mean[..., None]) * is_tried
+        of_taken = np.einsum("...k,...k", gains, self.actions == taken[..., None])
+        actions = np.where(is_tried, self.actions, taken[..., None])
+        return sampled - mean - of_taken, Gains(actions, gains.astype(np.float32))

@@ -9,8 +9,8 @@ import numpy as np
 from uno_env import GameBatch, Policy, Rules, UnoError
 from uno_env.envs.opponents import OpponentPool
 from uno_env.history import Context
-from uno_env.policy import wants_context
-from uno_env.seating import Seating, copy_games
+from uno_env.policy import Adapter, wants_context
+from uno_env.runner import PolicyRunner, copy_games
 from uno_env.support.arrays import Array
 
 from ..models.kernels.habits import TRAINED_HABITS
@@ -60,7 +60,7 @@ class TrainingGames:
         self._copies: GameBatch | None = None
         self._threads = threads
         self.memory = Memory(state_size)  # the learner's
-        self._learner = Seating(self.memory, self.batch) if state_size else None
+        self._learner = PolicyRunner(Adapter(self.memory), self.batch) if state_size else None
         self._opponents = OpponentPool(everyone, games) if everyone else None
         self._entry_sizes = np.array([len(entry) for entry in pool])
         self._entry_kinds = np.array(kinds_of(pool))
@@ -81,7 +81,7 @@ class TrainingGames:
         self._lengths = np.zeros(games, np.int64)
         self._let_opponents_move(np.random.default_rng(seed), *self._no_endings(games))
 
-    def roles(self, rows: Array, has_styles: bool = True) -> Array:
+    def roles(self, rows: Array, has_styles: bool) -> Array:
         """Return a role for each seat of these games, which tells the critic whom it faces.
 
         It is 2k - 1 for an opponent of kind k, 2k for the learner against it, and 0 in self-play. A
@@ -162,7 +162,7 @@ class TrainingGames:
                 places = places[self._is_opponent(rows[places], copies.to_move[places])]
             if self._styles is None or not len(places):
                 return copies, rounds
-            actions = self._styles.seated_at(copies).choose(places, rng, lambda _: ())
+            actions = self._styles.make_runner(copies).choose(places, rng, lambda _: ())
 
     def saved(self) -> dict[str, Array]:
         """Return the arrays that `restore` needs: seeds, actions so far, and networks' memories."""
@@ -173,10 +173,10 @@ class TrainingGames:
             "lengths": self._lengths.copy(),
             "actions": self._actions[played],
         }
-        for name, (seating, memory) in self._memories().items():
-            seating.forget_finished()
-            saved[f"{name}_seats"] = seating.keys != 0
-            saved[f"{name}_states"] = memory.recall(seating.keys[seating.keys != 0])
+        for name, (runner, memory) in self._memories().items():
+            runner.forget_finished()
+            saved[f"{name}_seats"] = runner.keys != 0
+            saved[f"{name}_states"] = memory.recall(runner.keys[runner.keys != 0])
         return saved
 
     def restore(self, saved: Mapping[str, Array]) -> None:
@@ -186,15 +186,15 @@ class TrainingGames:
         self.batch.reset(saved["seeds"].view(np.uint64))
         self._lengths[:] = 0
         memories = self._memories()
-        for seating, _ in memories.values():
-            seating.forget_all()
+        for runner, _ in memories.values():
+            runner.forget_all()
         for step in range(lengths.max()):
             rows = np.flatnonzero(lengths > step)
-            for name, (seating, _) in memories.items():  # to bring their bookmarks up to date
-                seating.context(rows[saved[f"{name}_seats"][rows, self.batch.to_move[rows]]])
+            for name, (runner, _) in memories.items():  # to bring their bookmarks up to date
+                runner.context(rows[saved[f"{name}_seats"][rows, self.batch.to_move[rows]]])
             self._apply(saved["actions"][starts[rows] + step], rows)
-        for name, (seating, memory) in memories.items():
-            memory.keep(seating.keys[saved[f"{name}_seats"]], saved[f"{name}_states"])
+        for name, (runner, memory) in memories.items():
+            memory.keep(runner.keys[saved[f"{name}_seats"]], saved[f"{name}_states"])
         self._draw_opponents(np.arange(len(lengths)))
 
     def _seats(self, rows: Array) -> tuple[Array, Array]:
@@ -210,16 +210,17 @@ class TrainingGames:
     def _no_endings(self, count: int) -> tuple[Endings, Endings]:
         return Endings(count, self.batch.players), Endings(count, self.batch.players)
 
-    def _memories(self) -> dict[str, tuple[Seating, Memory]]:
-        """Return the seating and memory of each network that has one, by its name in a checkpoint.
+    def _memories(self) -> dict[str, tuple[PolicyRunner, Memory]]:
+        """Return the runner and memory of each network that has one, by its name in a checkpoint.
 
         Their states came from earlier weights, so a replay cannot give them back. Any other player
         is told its games from the start again, under new keys.
         """
         found = {"learner": (self._learner, self.memory)} if self._learner else {}
-        for place, each in self._opponents.seatings(self.batch).items() if self._opponents else ():
-            if each.wants_context and isinstance(own := getattr(each.player, "memory", 0), Memory):
-                found[f"opponent{place}"] = each, own
+        for place, each in self._opponents.runners(self.batch).items() if self._opponents else ():
+            memory = getattr(each.player.policy, "memory", None)
+            if each.player.wants_context and isinstance(memory, Memory):
+                found[f"opponent{place}"] = each, memory
         return found
 
     def _draw_opponents(self, rows: Array) -> None:

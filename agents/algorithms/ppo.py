@@ -1,47 +1,66 @@
-"""One iteration of PPO, top to bottom: collect a rollout, estimate advantages, update.
+"""Proximal policy optimization (Schulman and others, 2017), for a game of many seats.
 
-Three things differ from the textbook. A game has many seats and one prize, so a value is each
-seat's expected share of the win, and a seat's advantages run along its own decisions. Moves that
-were not made are valued too: see `afterstates.py`. And a minibatch is one step of every game in a
-batch, whose decisions are independent, so rows are never shuffled. A recurrent policy takes the
-rollout the other way, by games: see `sequences.py`.
+`PPO.iterate` collects a rollout, estimates its advantages, and makes one pass of updates over it.
+Two things differ from the textbook:
+
+- A game has one prize, so the critic gives each seat its expected share of the win, and a seat's
+  advantages run along its own decisions.
+- A minibatch is one step of every game in a batch. Those decisions are independent, so the order
+  of the minibatches is shuffled, and their rows are not.
 """
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from uno_env import layout
 from uno_env.actions import DRAW, PASS
-from uno_env.history import Context
 from uno_env.support.arrays import Array
 
 from ..models import calls
-from ..models.kernels.habits import TRAINED_HABITS
-from ..models.kernels.losses import write_policy_gradients, write_value_gradients
-from ..models.kernels.softmax import draw_actions, write_shares
-from ..models.layers import sent, staging
-from ..models.model import Company, FixedMemory, Model, Targets, hands_in_turn
-from ..models.weights import are_finite
-from ..runs.ranks import Ranks
+from ..models.layers import to_device
+from ..models.model import Targets
+from ..models.weights import are_finite, trained_parameters
 from .actor_critic import GAME, ROUND, ActorCritic
-from .afterstates import LEAST_PROBABILITY, Tries
-from .devices import HostCopy, Stopwatch
+from .advantages import advantage_scales, lambda_returns, mover_advantages, of_movers
+from .afterstates import Gains
+from .devices import Stopwatch
+from .distribution import MaskedCategorical
 from .games import TrainingGames
-from .sequences import Recollection, Sequences
+from .rollouts import Rollout, collect
 from .settings import PPOSettings
+from .soap import SOAP, linear_layers
 
 # Past this many cards, the cost of a draw grows with the square of the hand. Where hands can be
 # swapped, both seats would otherwise hoard the whole deck and wait each other out.
 USUAL_HAND = 10
-# Without a discount, drawing for ever keeps whatever value the critic hoped for. In self-play the
-# other seat gains by ending such a game; a fixed opponent may not be able to.
-DISCOUNT_AGAINST_OPPONENT = 0.999
-# A `FixedMemory` is wiped once in so many decisions of a game: see `_remember`.
-DECISIONS_TO_A_LAPSE = 200
+
+
+class Batch(NamedTuple):
+    """A minibatch of `n` decisions, with the network's outputs for it, all on its device."""
+
+    policy: MaskedCategorical  # with gradients
+    actions: Tensor  # [n]: the actions that were taken
+    old_log_probs: Tensor  # [n]: their log-probabilities when they were taken
+    advantages: Tensor  # [n]
+    value_logits: Tensor  # [games, heads, seats], with gradients; their softmax is the values
+    returns: Tensor  # [games, heads, seats]: each seat's share of the win
+    afterstates: tuple[Tensor, ...] | None  # other moves and their gains: see `afterstates.py`
+    model_losses: dict[str, Tensor]  # from the model's `forward_with_losses`
+    progress: float  # the share of the run's budget that is used
+
+
+class Estimates(NamedTuple):
+    """What a rollout's outcomes say of its decisions. The first axes are `[steps, games]`."""
+
+    advantages: Array
+    afterstates: Gains | None
+    returns: Array  # [steps, games, heads, seats]
+    wins: Array  # the mover's team's share of the game's win
+    explained_variance: float  # of the movers' returns, by their values
 
 
 class Iteration(NamedTuple):
@@ -50,360 +69,153 @@ class Iteration(NamedTuple):
     cut_off: int  # how many of those ended without a winner
 
 
-def iterate(
-    agent: ActorCritic,
-    batches: Sequence[TrainingGames],
-    settings: PPOSettings,
-    progress: float,
-    rng: np.random.Generator,
-    ranks: Ranks,
-) -> Iteration:
-    """Run one iteration of PPO: collect a rollout from each batch, and update on it once.
+class PPO:
+    """Trains `agent` by PPO, with one epoch over each rollout."""
 
-    `progress` runs from 0 to 1 over the run, and drives the schedules.
-    """
-    watch = Stopwatch()
-    agent.modules.eval()
-    buffers = collect(agent, batches, settings, rng, watch)
+    def __init__(self, agent: ActorCritic, settings: PPOSettings):
+        self.agent, self.settings = agent, settings
+        rotated = linear_layers(agent.modules) if settings.soap else []
+        self._parameters = trained_parameters(agent.modules)
+        self.optimizer = SOAP(self._parameters, rotated_layers=rotated)
 
-    with watch("update"):
-        estimates = [estimate(buffer, settings) for buffer in buffers]
-        minibatches = [
-            minibatch
-            for buffer, each in zip(buffers, estimates, strict=True)
-            for minibatch in buffer.minibatches(each, agent)
-        ]
-        agent.modules.train()
-        rate = settings.learning_rate * agent.network.learning_rate_scale * (1 - progress)
-        entropy_bonus = settings.entropy + progress * (settings.final_entropy - settings.entropy)
-        updates = []
-        for place in rng.permutation(len(minibatches)):
-            updates.append(update(agent, minibatches[place], settings, rate, entropy_bonus))
-            if len(updates) % settings.sync_every == 0 or len(updates) == len(minibatches):
-                agent.average_weights(ranks)
+    def iterate(
+        self,
+        batches: Sequence[TrainingGames],
+        progress: float,
+        rng: np.random.Generator,
+        synchronize: Callable[[], None] = lambda: None,
+    ) -> Iteration:
+        """Collect a rollout from each batch of games, and update the network on them.
 
-    names = dict.fromkeys(name for each in updates for name in each)
-    metrics = {n: float(np.mean([each[n] for each in updates if n in each])) for n in names}
-    if not are_finite(agent.optimizer.parameters):
-        raise calls.not_numbers(agent.network, "its losses or their gradients")
-    metrics["explained_variance"] = float(np.mean([each.explained_variance for each in estimates]))
-    metrics |= {f"{part}_seconds": seconds for part, seconds in watch.seconds.items()}
-    games = sum(int(each.ended[GAME].sum()) for each in buffers)
-    return Iteration(metrics, games, sum(each.cut_off for each in buffers))
-
-
-# 1. Collect
-
-
-class Inputs(NamedTuple):
-    """One step of a batch, as the model and its critic read it."""
-
-    decisions: calls.Decisions
-    seats: calls.Seats
-    roles: Tensor | None
-    hands: Array
-
-
-class RolloutBuffer:
-    """One batch's rollout, in arrays of `[steps, games, ...]`.
-
-    `movers` and `values` have one more step, to bootstrap from. `ended` and `results` have an axis
-    of value heads first.
-    """
-
-    def __init__(self, games: TrainingGames, horizon: int, heads: int, tries: int):
-        self.games, self.horizon, shape = games, horizon, (horizon, len(games.batch))
-        self.inputs: list[Inputs] = []
-        self.recollections: list[Recollection] = []  # of a recurrent model
-        self.movers = np.empty((horizon + 1, len(games.batch)), np.int64)
-        self.values = np.empty((*self.movers.shape, heads, games.batch.players), np.float32)
-        self.hand_sizes = np.empty(shape, np.float32)
-        self.discounts = np.empty((*shape, 1), np.float32)
-        self.habits = np.empty((*shape, TRAINED_HABITS), np.float32)
-        self.are_usual = np.empty(shape, np.float32)
-        self.actions = np.empty(shape, np.int64)
-        self.choices = np.empty(shape, np.int64)  # the same, as the model's view numbers them
-        self.log_probabilities = np.empty(shape, np.float32)
-        self.tries = Tries(*shape, tries)
-        self.ended = np.empty((heads, *shape), np.bool_)
-        self.results = np.empty((heads, *shape, games.batch.players), np.float32)
-        self.cut_off = 0  # games that ended without a winner
-
-    def minibatches(self, estimates: "Estimates", agent: ActorCritic) -> list["Minibatch"]:
-        """Return a minibatch for each step of the rollout."""
-        wins = _own(estimates.returns[:, :, GAME], self.movers[:-1])
-        wins *= self.games.team_sizes  # a partner's share is a part of its chance of winning
-        columns = [wins, self.choices, self.log_probabilities, estimates.advantages]
-        columns += [self.tries.choices, estimates.gains, self.habits, self.are_usual]
-        steps = zip(self.inputs, estimates.returns, *columns, strict=True)
-        minibatches = [Minibatch(*parts) for parts in steps]
-        return self._by_games(minibatches, columns, agent) if self.recollections else minibatches
-
-    def _by_games(
-        self, minibatches: list["Minibatch"], columns: list[Array], agent: ActorCritic
-    ) -> list["Minibatch"]:
-        """Regroup the policy's part of each minibatch by games, for a recurrent model.
-
-        The critic has no memory, so its part stays one step of every game.
+        Args:
+            batches: The games, which go on from one iteration to the next.
+            progress: The share of the run's budget that is used, which drives the schedules.
+            rng: The source of the sampled moves and of the minibatches' order.
+            synchronize: Averages the weights over the run's processes.
         """
-        seen = Recollection(*map(np.concatenate, zip(*self.recollections, strict=True)))
-        hands = np.concatenate([each.hands for each in self.inputs])
-        every = np.arange(self.choices.size).reshape(self.choices.shape)
-        parts = np.array_split(every, min(every.shape), axis=1)
-        for place, (inputs, returns, *_) in enumerate(minibatches):
-            rows = parts[place % len(parts)].ravel()
-            observed = seen.observations[rows], seen.masks[rows]
-            decisions = calls.decisions_for(agent.network, *observed, agent.device)
-            inputs = inputs._replace(decisions=decisions, hands=hands[rows])
-            own: list[Any] = [each.reshape(every.size, *each.shape[2:])[rows] for each in columns]
-            sequences = seen.sequences(rows, agent.device)
-            minibatches[place] = Minibatch(inputs, returns, *own)._replace(sequences=sequences)
-        return minibatches
+        agent, settings, watch = self.agent, self.settings, Stopwatch()
+        rollouts = collect(agent, batches, settings.horizon, settings.afterstates, rng, watch)
 
+        with watch("update"):
+            estimates = [self.estimate(rollout) for rollout in rollouts]
+            rate = settings.learning_rate * agent.network.learning_rate_scale * (1 - progress)
+            self.optimizer.param_groups[0]["lr"] = rate
+            agent.modules.train()
+            logged = defaultdict(list)
+            order = rng.permutation(len(rollouts) * settings.horizon)
+            for done, place in enumerate(order, start=1):
+                number, step = divmod(place, settings.horizon)
+                batch = self.forward(rollouts[number], estimates[number], step, progress)
+                for name, value in self.update(batch).items():
+                    logged[name].append(value)
+                if done % settings.sync_every == 0 or done == len(order):
+                    synchronize()
+            metrics = {name: torch.stack(each).mean().item() for name, each in logged.items()}
 
-def collect(
-    agent: ActorCritic,
-    batches: Sequence[TrainingGames],
-    settings: PPOSettings,
-    rng: np.random.Generator,
-    watch: Stopwatch,
-) -> list[RolloutBuffer]:
-    """Play `settings.horizon` decisions in every game, and return a buffer for each batch.
+        if not are_finite(self._parameters):
+            raise calls.not_numbers(agent.network, "its losses or their gradients")
+        metrics["explained_variance"] = float(np.mean([e.explained_variance for e in estimates]))
+        metrics |= {f"{part}_seconds": seconds for part, seconds in watch.seconds.items()}
+        games = sum(int(rollout.ended[GAME].sum()) for rollout in rollouts)
+        return Iteration(metrics, games, sum(rollout.cut_off for rollout in rollouts))
 
-    The batches take turns, so on a GPU the engine steps one while the network reads another.
-    """
-    horizon, heads = settings.horizon, len(agent.heads)
-    buffers = [RolloutBuffer(games, horizon, heads, settings.afterstates) for games in batches]
-    outputs = [_start_inference(agent, buffer, 0, watch) for buffer in buffers]
-    for step in range(horizon + 1):
-        for number, buffer in enumerate(buffers):
-            with watch("inference"):
-                scores, *logits = outputs[number].wait()
-                write_shares(scores, buffer.games.players, buffer.values[step])
-                if logits:
-                    _choose(agent, buffer, step, logits[0], rng)
-                calls.check_numbers(agent.network, "its critic", scores)
-            if logits:
-                with watch("afterstates"):
-                    buffer.tries.start(agent, buffer.games, step, buffer.actions[step], rng)
-                with watch("environment"):
-                    _act(buffer, step, rng)
-                outputs[number] = _start_inference(agent, buffer, step + 1, watch)
-    return buffers
+    def estimate(self, rollout: Rollout) -> Estimates:
+        """Compute a rollout's normalized advantages, and the critic's targets."""
+        settings, games, movers = self.settings, rollout.games, rollout.movers[:-1]
+        # The policy learns from rounds. Outside a match, a round is the whole game.
+        episodes = rollout.episodes(ROUND)
+        values = of_movers(episodes.values[:-1], movers)
 
+        advantages = mover_advantages(
+            *episodes, rollout.movers, settings.advantage_lambda, rollout.discounts
+        )
+        draw_costs = settings.draw_cost * np.maximum(1, rollout.hand_sizes / USUAL_HAND) ** 2
+        advantages -= draw_costs * np.isin(rollout.raw_actions, (DRAW, PASS))
+        scales = advantage_scales(advantages, games.table_ids)
+        advantages, gains = advantages / scales, None
+        if (afterstates := rollout.afterstates) is not None:
+            estimated = afterstates.advantages(episodes, movers, draw_costs) / scales[:, None]
+            advantages, gains = afterstates.split(advantages, estimated, rollout.actions)
 
-def _start_inference(
-    agent: ActorCritic, buffer: RolloutBuffer, step: int, watch: Stopwatch
-) -> HostCopy:
-    """Start computing the critic's scores and the logits, without waiting for them.
+        returns = lambda_returns(*episodes, settings.value_lambda, rollout.discounts)
+        # The shares must add up to 1, so the next seat gets what the discount has taken.
+        is_next = ((movers + 1) % games.players)[..., None] == np.arange(returns.shape[2])
+        returns += is_next * (1 - returns.sum(axis=2, keepdims=True))
+        by_head = [returns]
+        if self.agent.has_matches:  # whose result is so far off that a return must reach it
+            by_head.insert(GAME, lambda_returns(*rollout.episodes(GAME), lambdas=1.0))
 
-    The step after the last needs only the scores, to bootstrap from.
-    """
-    network, device, games = agent.network, agent.device, buffer.games
-    batch, rows = games.batch, np.arange(len(games.batch))
-    with watch("environment"):
-        observations, masks = batch.observe(compact=True)
-        buffer.movers[step] = batch.to_move
-    with watch("inference"), torch.no_grad(), agent.precision():
-        seats, roles = agent.seats(games, rows, batch, rows, observations)
-        scores = agent.scores(seats, roles)
-        if step == buffer.horizon:
-            return HostCopy(scores)
-        states = None
-        if context := games.learner_context():
-            states = _remember(network, buffer, context, observations, masks)
-        decisions = calls.decisions_for(network, observations, masks, device, states)
-        outputs = HostCopy(scores, calls.logits(network, decisions))
-        buffer.inputs.append(Inputs(decisions, seats, roles, hands_in_turn(batch, observations)))
-        buffer.hand_sizes[step] = observations[:, layout.HAND_SIZES]
-        buffer.discounts[step, :, 0] = np.where(games.kinds, DISCOUNT_AGAINST_OPPONENT, 1)
-        buffer.habits[step], buffer.are_usual[step] = games.habits(rows), games.are_usual
-        return outputs
+        own_returns = of_movers(returns, movers)
+        unexplained = (own_returns - values).var() / max(own_returns.var(), 1e-12)
+        return Estimates(
+            advantages=advantages.astype(np.float32),
+            afterstates=gains,
+            returns=np.stack(by_head, axis=2),
+            wins=(of_movers(by_head[GAME], movers) * games.team_sizes).astype(np.float32),
+            explained_variance=float(1 - unexplained),
+        )
 
+    def forward(self, rollout: Rollout, estimates: Estimates, step: int, progress: float) -> Batch:
+        """Run the policy and the critic, with gradients, on one minibatch of a rollout."""
+        agent, critic_inputs = self.agent, rollout.critic_inputs[step]
+        with agent.precision():
+            decisions, rows = rollout.policy_minibatch(step, agent)
 
-def _remember(
-    network: Model, buffer: RolloutBuffer, context: Context, observations: Array, masks: Array
-) -> Array:
-    """Advance the learner's memory by the new events, and return the states."""
-    memory = buffer.games.memory
-    if not isinstance(network, FixedMemory):
-        before = memory.recall(context.keys)
-        buffer.recollections.append(Recollection.of(observations, masks, context, before))
-        return memory.advance(network, context, before)
-    # Advice and search begin in mid-game, so now and then the model trains with its memory wiped.
-    states, rows = memory.advance(network, context), buffer.games.one_in(DECISIONS_TO_A_LAPSE)
-    states[rows] = network.without_past(states[rows])
-    memory.keep(context.keys[rows], states[rows])
-    return states
+            def take(column: Array) -> Tensor:
+                return to_device(column[rows], agent.device)
 
+            targets = Targets(
+                *map(take, (estimates.wins, rollout.actions, rollout.habits, rollout.is_usual)),
+                rollout.hands[rows],
+                decisions.action_ids,
+            )
+            logits, model_losses = calls.logits_and_losses(agent.network, decisions, targets)
+            value_logits = agent.value_logits(critic_inputs)
+        return Batch(
+            policy=MaskedCategorical(logits, decisions.legal),
+            actions=targets.actions,
+            old_log_probs=take(rollout.log_probs),
+            advantages=take(estimates.advantages),
+            value_logits=value_logits,
+            returns=to_device(estimates.returns[step], agent.device),
+            afterstates=estimates.afterstates and tuple(map(take, estimates.afterstates)),
+            model_losses=model_losses,
+            progress=progress,
+        )
 
-def _choose(
-    agent: ActorCritic, buffer: RolloutBuffer, step: int, logits: Array, rng: np.random.Generator
-) -> None:
-    """Sample this step's actions into the buffer, and list the likely moves for afterstates."""
-    decisions, choices, tries = buffer.inputs[step].decisions, buffer.choices[step], buffer.tries
-    least = np.where(buffer.games.can_be_copied, LEAST_PROBABILITY, np.inf)
-    drawn = choices, buffer.log_probabilities[step]
-    likely = least, tries.choices[step], tries.probabilities[step]
-    if not draw_actions(logits, decisions.legal, rng.random(len(choices)), *drawn, *likely):
-        raise calls.not_numbers(agent.network, "its logits")
-    buffer.actions[step] = decisions.raw(choices[:, None])[:, 0]
-    tries.actions[step] = decisions.raw(tries.choices[step])
+    def losses(self, batch: Batch) -> dict[str, Tensor]:
+        """Return the terms of the loss by name. Their sum is minimized, and each is logged."""
+        settings, policy = self.settings, batch.policy
+        ratio = (policy.log_prob(batch.actions) - batch.old_log_probs).exp()
+        clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
+        bonus = settings.entropy + batch.progress * (settings.final_entropy - settings.entropy)
+        # Entropy lets a rare move die out, and then nothing can show that it has become good. A
+        # log barrier keeps it alive.
+        exploration = policy.entropy() + settings.barrier * policy.log_barrier()
+        losses = {
+            "policy": -torch.min(ratio * batch.advantages, clipped * batch.advantages).mean(),
+            "value": -(batch.returns * batch.value_logits.log_softmax(2)).sum((1, 2)).mean(),
+            "entropy_bonus": -bonus * exploration.mean(),
+        }
+        if batch.afterstates:
+            moves, gains = batch.afterstates
+            losses["afterstate"] = -(policy.log_prob(moves).exp() * gains).sum(1).mean()
+        return losses | batch.model_losses
 
+    def update(self, batch: Batch) -> dict[str, Tensor]:
+        """Take one gradient step, and return the metrics as tensors, so that no GPU is awaited."""
+        losses = {name: loss.float() for name, loss in self.losses(batch).items()}
+        with calls.Calling(self.agent.network, "the backward pass"):
+            torch.stack(list(losses.values())).sum().backward()  # type: ignore[no-untyped-call]
+        self.optimizer.step()
+        for parameter in self._parameters:
+            parameter.grad = None
 
-def _act(buffer: RolloutBuffer, step: int, rng: np.random.Generator) -> None:
-    """Play this step's actions, and record the episodes that ended."""
-    games_and_rounds = buffer.games.step(buffer.actions[step], rng)
-    buffer.cut_off += int(games_and_rounds[GAME].cut_off.sum())
-    for head, endings in enumerate(games_and_rounds[: len(buffer.ended)]):
-        buffer.ended[head, step], buffer.results[head, step] = endings.ended, endings.shares
-
-
-# 2. Estimate advantages
-
-
-class Estimates(NamedTuple):
-    advantages: Array  # [steps, games]: beyond the gain of the move, if it was tried
-    gains: Array  # [steps, games, slots]: of the moves that were tried, over their mean
-    returns: Array  # [steps, games, heads, seats]: the critic's targets
-    explained_variance: float  # of the movers' returns, by the values that gave the advantages
-
-
-def estimate(buffer: RolloutBuffer, settings: PPOSettings) -> Estimates:
-    """Compute a rollout's normalized advantages and afterstate gains, and the critic's targets."""
-    by_head = list(zip(np.moveaxis(buffer.values, 2, 0), buffer.results, buffer.ended, strict=True))
-    (values, results, ended), tries, discount = by_head[ROUND], buffer.tries, buffer.discounts
-    movers, seats = buffer.movers[:-1], np.arange(values.shape[-1])
-    own_values = _own(values[:-1], movers)
-
-    advantages = mover_advantages(
-        *by_head[ROUND], buffer.movers, settings.advantage_lambda, discount
-    )
-    costs = settings.draw_cost * np.maximum(1, buffer.hand_sizes / USUAL_HAND) ** 2
-    advantages -= costs * _is_passive(buffer.actions)
-    scales = spreads(advantages, buffer.games.table_ids)
-
-    after = _own(np.where(ended[..., None], results, values[1:]), movers)
-    gains = tries.values(after, movers) - own_values[..., None]
-    gains -= costs[..., None] * _is_passive(tries.actions)
-    advantages, gains = tries.apart(advantages, gains, buffer.choices)
-
-    returns = lambda_returns(*by_head[ROUND], settings.value_lambda, discount)
-    is_opponent = ((movers + 1) % buffer.games.players)[..., None] == seats
-    returns += is_opponent * (1 - returns.sum(axis=2, keepdims=True))  # what the discount took
-    # A match's result is so far off that each return must reach as far as it can.
-    match_returns = [lambda_returns(*each, 1.0) for each in by_head[:ROUND]]
-
-    own_returns = _own(returns, movers)
-    unexplained = (own_returns - own_values).var() / max(own_returns.var(), 1e-12)
-    return Estimates(
-        advantages=(advantages / scales).astype(np.float32),
-        gains=(gains / scales[:, None]).astype(np.float32),
-        returns=np.stack([*match_returns, returns], axis=2),
-        explained_variance=float(1 - unexplained),
-    )
-
-
-def _own(shares: Array, movers: Array) -> Array:
-    """Pick the mover's entry from `[steps, games, seats]`, giving `[steps, games]`."""
-    return np.take_along_axis(shares, movers[..., None], 2)[..., 0]
-
-
-def _is_passive(actions: Array) -> Array:
-    passive: Array = (actions == DRAW) | (actions == PASS)
-    return passive
-
-
-def lambda_returns(
-    values: Array,
-    results: Array,
-    ended: Array,
-    lambdas: Array | float,
-    discount: Array | float = 1.0,
-) -> Array:
-    """Return each seat's lambda-return after each decision, `[steps, games, seats]`.
-
-    `values` holds the critic's before each decision, and one more row for after the last. Where a
-    decision `ended` its episode, `results` holds the outcome. A return trusts the value at a later
-    decision by one minus its entry of `lambdas`, and looks further for the rest.
-    """
-    weights = np.broadcast_to(np.asarray(lambdas, values.dtype), values.shape)
-    discounts = np.broadcast_to(np.asarray(discount, values.dtype), results.shape)
-    returns = np.empty_like(results)
-    ahead = values[-1]
-    for step in reversed(range(len(results))):
-        returns[step] = np.where(ended[step, :, None], results[step], discounts[step] * ahead)
-        ahead = values[step] + weights[step] * (returns[step] - values[step])
-    return returns
-
-
-def mover_advantages(
-    values: Array,
-    results: Array,
-    ended: Array,
-    movers: Array,
-    decay: float,
-    discount: Array | float = 1.0,
-) -> Array:
-    """Return the movers' GAE, `[steps, games]`. A seat's estimate decays only at its own moves."""
-    is_mover = movers[..., None] == np.arange(values.shape[-1])
-    returns = lambda_returns(values, results, ended, np.where(is_mover, decay, 1.0), discount)
-    return _own(returns - values[:-1], movers[:-1])
-
-
-def spreads(advantages: Array, table_ids: Array) -> Array:
-    """Return each game's advantage scale: the root mean square of the advantages at its table.
-
-    Each table of a mix has its own, since a move decides far less at some than at others.
-    """
-    squares = np.bincount(table_ids, (advantages**2).mean(axis=0)) / np.bincount(table_ids)
-    of_games: Array = np.sqrt(squares)[table_ids] + 1e-6
-    return of_games
-
-
-# 3. Update
-
-
-class Minibatch(NamedTuple):
-    inputs: Inputs
-    returns: Array
-    wins: Array  # the mover's return
-    choices: Array
-    log_probabilities: Array
-    advantages: Array
-    tried: Array
-    gains: Array
-    habits: Array
-    are_usual: Array
-    sequences: Sequences | None = None
-
-
-def update(
-    agent: ActorCritic, batch: Minibatch, settings: PPOSettings, rate: float, entropy_bonus: float
-) -> dict[str, float]:
-    """Take one gradient step on a minibatch, and return its metrics by their names in the log."""
-    (decisions, seats, roles, hands), device = batch.inputs, agent.device
-    wins, choices = sent(batch.wins, device), sent(batch.choices, device)
-    targets = Targets(wins, choices, hands, decisions.action_ids)
-    targets.company = Company(sent(batch.habits, device), sent(batch.are_usual, device))
-    with agent.precision():
-        if batch.sequences is not None:
-            decisions = decisions._replace(state=(batch.sequences.states(agent.network),))
-        logits, own_losses = calls.logits_and_losses(agent.network, decisions, targets)
-        scores = agent.scores(seats, roles)
-
-    seen_logits, seen_scores, *own = HostCopy(logits, scores, *own_losses.values()).wait()
-    of_logits, of_scores = staging(device, *logits.shape), staging(device, *scores.shape)
-    policy_loss, entropy, divergence, clip_fraction = write_policy_gradients(
-        seen_logits, decisions.legal, batch.choices, batch.log_probabilities, batch.advantages,
-        batch.tried, batch.gains, settings.clip, entropy_bonus, settings.barrier, of_logits.numpy(),
-    )  # fmt: skip
-    value_loss = write_value_gradients(seen_scores, seats.players, batch.returns, of_scores.numpy())
-    agent.minimize([(logits, of_logits), (scores, of_scores)], own_losses.values(), rate)
-
-    losses = {"policy": policy_loss, "value": value_loss} | dict(zip(own_losses, own, strict=True))
-    return {f"{name}_loss": float(loss) for name, loss in losses.items()} | {
-        "entropy": entropy,
-        "approximate_kl": divergence,
-        "clip_fraction": clip_fraction,
-    }
+        with torch.no_grad():
+            log_ratio = batch.policy.log_prob(batch.actions) - batch.old_log_probs
+            change = log_ratio.expm1()
+            return {f"{name}_loss": loss.detach() for name, loss in losses.items()} | {
+                "entropy": batch.policy.entropy().mean(),
+                "approximate_kl": (change - log_ratio).mean(),
+                "clip_fraction": (change.abs() > self.settings.clip).float().mean(),
+            }

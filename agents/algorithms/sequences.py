@@ -4,65 +4,76 @@ Its minibatch is all the steps of some games. Each seat's events in the rollout 
 one sequence, from the state that the seat had when the rollout began, or from none in a new game.
 """
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from uno_env.history import Context
 from uno_env.support.arrays import Array
 
 from ..models import calls
+from ..models.layers import to_device
 from ..models.memory import event_counts
 from ..models.model import Model
 
 
-class Sequences(NamedTuple):
-    """A minibatch's events, as one padded sequence for each seat of each game."""
-
-    first_states: Tensor
-    events: Tensor  # [sequences, length, columns]
-    owners: Tensor  # each decision's sequence
-    lasts: Tensor  # the index of each decision's last event in its sequence
-
-    def states(self, model: Model) -> Tensor:
-        """Run the model over the sequences, and return its state at each decision, `[n, size]`."""
-        return calls.remember(model, self.first_states, self.events)[self.owners, self.lasts]
-
-
-class Recollection(NamedTuple):
-    """The observations and new events of some decisions, and the states before those events."""
+class _Steps(NamedTuple):
+    """Some decisions, each with the events that led to it, and the state before those."""
 
     observations: Array  # compact
     masks: Array
-    keys: Array
+    keys: Array  # each names one seat of one game
     states: Array
-    counts: Array  # of the new events, which is never 0: a seat sees its own last move
-    events: Array  # all of them, without padding
+    counts: Array  # of the events, which is never 0: a seat sees its own last move
+    events: Array  # of all the decisions, one after another
 
-    @classmethod
-    def of(
-        cls, observations: Array, masks: Array, context: Context, states: Array
-    ) -> "Recollection":
+
+class SequenceBuffer:
+    """What a recurrent model saw during a rollout, from which its states are computed again."""
+
+    def __init__(self) -> None:
+        self._steps: list[_Steps] = []
+
+    def add(self, observations: Array, masks: Array, context: Context, states: Array) -> None:
+        """Record one step of every game. `states` are those before the context's new events."""
         padded = context.new_events
-        events = padded[padded[:, :, 0] != 0]
-        return cls(observations, masks, context.keys, states, event_counts(padded), events)
+        counts, events = event_counts(padded), padded[padded[:, :, 0] != 0]
+        self._steps.append(_Steps(observations, masks, context.keys, states, counts, events))
 
-    def sequences(self, rows: Array, device: torch.device) -> Sequences:
-        """Group the events of the decisions `rows`, which are in the order of play, by seat."""
-        _, firsts, owners = np.unique(self.keys[rows], return_index=True, return_inverse=True)
+    @functools.cached_property
+    def _all(self) -> _Steps:
+        return _Steps(*map(np.concatenate, zip(*self._steps, strict=True)))
+
+    def decisions(self, rows: Array, model: Model) -> calls.Decisions:
+        """Return the model's input for some decisions, with states that carry gradients.
+
+        `rows` counts decisions in the order of play, and must hold every step of its games.
+        """
+        seen, device = self._all, calls.device_of(model)
+        _, firsts, sequences = np.unique(seen.keys[rows], return_index=True, return_inverse=True)
         # Sort by first decision: keys differ after resuming, and the order affects how sums round.
-        firsts, owners = np.unique(firsts[owners], return_inverse=True)
-        counts, order = self.counts[rows], np.argsort(owners, kind="stable")
-        lengths = np.bincount(owners, counts).astype(np.int64)
+        firsts, sequences = np.unique(firsts[sequences], return_inverse=True)
+        events, lasts = self._padded_events(rows, sequences)
+        first_states = to_device(seen.states[rows[firsts]], device)
+        states = calls.remember(model, first_states, to_device(events, device))
+        decisions = calls.decisions_for(model, seen.observations[rows], seen.masks[rows], device)
+        at_decisions = states[to_device(sequences, device), to_device(lasts, device)]
+        return decisions._replace(state=(at_decisions,))
+
+    def _padded_events(self, rows: Array, sequences: Array) -> tuple[Array, Array]:
+        """Join the events of the decisions `rows`, each of which belongs to one of `sequences`.
+
+        Returns `[sequences, length, columns]`, and the index there of each decision's last event.
+        """
+        seen = self._all
+        counts, order = seen.counts[rows], np.argsort(sequences, kind="stable")
+        lengths = np.bincount(sequences, counts).astype(np.int64)
         stops = np.empty_like(counts)
-        stops[order] = counts[order].cumsum() - (lengths.cumsum() - lengths)[owners[order]]
+        stops[order] = counts[order].cumsum() - (lengths.cumsum() - lengths)[sequences[order]]
 
         back = counts.cumsum().repeat(counts) - np.arange(counts.sum())  # 1 for a last event
-        events = np.zeros((len(firsts), lengths.max(), self.events.shape[1]), np.int64)
-        events[owners.repeat(counts), stops.repeat(counts) - back] = self.events[
-            self.counts.cumsum()[rows].repeat(counts) - back
-        ]
-        arrays = self.states[rows[firsts]], events, owners, stops - 1
-        return Sequences(*(torch.from_numpy(each).to(device) for each in arrays))
+        events = np.zeros((len(lengths), lengths.max(), seen.events.shape[1]), np.int64)
+        sources = seen.counts.cumsum()[rows].repeat(counts) - back
+        events[sequences.repeat(counts), stops.repeat(counts) - back] = seen.events[sources]
+        return events, stops - 1

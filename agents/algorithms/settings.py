@@ -1,6 +1,5 @@
-"""The native trainer's settings, which `--tune KEY=VALUE` changes."""
+"""PPO's settings, which `--tune KEY=VALUE` changes."""
 
-import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
@@ -51,14 +50,3 @@ def split_options(changes: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str,
         else:
             settings[key] = value
     return settings, options
-
-
-# For callers that treat the settings as a dataclass.
-tuned = PPOSettings.changed
-PPOSettings.__dataclass_fields__ = dataclasses.make_dataclass(  # type: ignore[attr-defined]
-    "Fields",
-    [
-        (name, Any, dataclasses.field(default=each.default, metadata={"meaning": each.description}))
-        for name, each in PPOSettings.model_fields.items()
-    ],
-).__dataclass_fields__  # type: ignore[attr-defined]

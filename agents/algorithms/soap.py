@@ -1,17 +1,17 @@
 """SOAP (Vyas and others, 2024): Adam in the eigenbasis of each linear layer's gradients.
 
 A network's inputs are far from independent, so plain Adam spends most of its steps on the few
-directions that they share. Other weights, and layers too large to rotate cheaply, get plain Adam.
+directions that they share.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from ..models.weights import assign, trained_parameters
+from ..models.weights import assign
 
-BETAS, EPSILON = (0.9, 0.99), 1e-7
 # Only layers with both sizes under this are rotated. An input of the raw view and a bias fits.
 LARGEST_ROTATED = 520
 # A rotated step is spread over all directions, so it can be this much longer than Adam's.
@@ -20,65 +20,134 @@ _STEPS_BETWEEN_SAMPLES, _SAMPLE_DECAY, _STEPS_BETWEEN_BASES = 4, 0.97, 64
 _WARM_UP_STEPS = 10
 
 
-class _Block:
-    """One parameter under plain Adam.
+def linear_layers(model: nn.Module) -> list[nn.Linear]:
+    """Return the model's linear layers that SOAP can rotate cheaply: dense, real and not large."""
+    return [
+        layer
+        for layer in model.modules()
+        if type(layer) is nn.Linear
+        and layer.weight.layout == torch.strided
+        and layer.weight.is_floating_point()
+        and max(layer.weight.shape) < LARGEST_ROTATED
+    ]
 
-    Its state tensors are views of the optimizer's flat ones, so that all are updated at once.
+
+class SOAP(torch.optim.Optimizer):
+    """SOAP for the `rotated_layers`, and plain Adam for all other parameters.
+
+    A rotated layer's bias counts as one more column of its weight, and has no state of its own.
+    The state is dense float32, whatever the parameters are. A missing gradient counts as zero.
     """
 
-    def __init__(self, weight: Tensor):
-        self.weight, self.shape = weight, tuple(_real(weight).shape)
-        self.state: dict[str, Tensor] = {}
+    def __init__(
+        self,
+        params: Iterable[Tensor],
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.99),
+        eps: float = 1e-7,
+        rotated_layers: Iterable[nn.Linear] = (),
+    ):
+        self._layers = {id(layer.weight): layer for layer in rotated_layers}
+        self._bias_of: dict[Tensor, Tensor] = {}
+        super().__init__(params, {"lr": lr, "betas": betas, "eps": eps})
 
-    def read(self, step: int, out: Tensor) -> None:
-        """Write the parameter's gradient to `out`, in the basis in which Adam works."""
-        out.copy_(_gradient(self.weight))
+    def add_param_group(self, param_group: dict[str, Any]) -> None:
+        """Add a group of parameters, and make their state.
 
-    def write(self, change: Tensor, rate: float, step: int) -> None:
-        """Subtract `rate * change` from the parameter, where `change` is in Adam's basis."""
-        if self.weight.layout == torch.strided:
-            _real(self.weight).sub_(change, alpha=rate)
-        else:
-            assign(self.weight, self.weight.to_dense().sub_(change, alpha=rate))
-
-
-class _RotatedBlock(_Block):
-    """A linear layer under SOAP, with its bias as one more column of its weight."""
-
-    def __init__(self, weight: Tensor, bias: Tensor | None):
-        super().__init__(weight)
-        self.bias, self.shape = bias, (len(weight), weight.shape[1] + (bias is not None))
-        for side, size in zip(("left", "right"), self.shape, strict=True):
-            self.state[f"{side}_covariance"] = torch.zeros(size, size, device=weight.device)
-            self.state[side] = torch.eye(size, device=weight.device)
-
-    def read(self, step: int, out: Tensor) -> None:
-        state, gradient = self.state, _gradient(self.weight)
-        if self.bias is not None:
-            gradient = torch.cat([gradient, _gradient(self.bias)[:, None]], 1)
-        is_early = step < _STEPS_BETWEEN_BASES
-        if is_early or step % _STEPS_BETWEEN_SAMPLES == 0:
-            state["left_covariance"].addmm_(gradient, gradient.T, beta=_SAMPLE_DECAY)
-            state["right_covariance"].addmm_(gradient.T, gradient, beta=_SAMPLE_DECAY)
-        if step.bit_count() == 1 if is_early else step % _STEPS_BETWEEN_BASES == 0:
-            self._renew_bases()
-        # The bases' rows are the eigenvectors.
-        torch.mm(state["left"] @ gradient, state["right"].T, out=out)
-
-    def write(self, change: Tensor, rate: float, step: int) -> None:
-        change = self.state["left"].T @ change @ self.state["right"]
-        rate *= ROTATED_STEP * min(1, step / _WARM_UP_STEPS)
-        if self.bias is not None:
-            self.bias.sub_(change[:, -1], alpha=rate)
-            change = change[:, :-1]
-        self.weight.sub_(change, alpha=rate)
-
-    def _renew_bases(self) -> None:
-        """Recompute the eigenbases, and rotate the momentum into them.
-
-        The second moments are not rotated: each stays with the rank of its eigenvalue.
+        Torch's own method imports its compiler, which would add over a second to every start.
         """
-        state = self.state
+        parameters = list(param_group["params"])
+        self.param_groups.append(self.defaults | param_group | {"params": parameters})
+        remaining = set(parameters)
+        for parameter in parameters:
+            if parameter not in remaining:  # a bias that has joined its weight
+                continue
+            remaining.remove(parameter)
+            layer, shape = self._layers.get(id(parameter)), _real(parameter).shape
+            if layer is not None and layer.bias in remaining:
+                remaining.remove(layer.bias)
+                self._bias_of[parameter] = layer.bias
+                shape = torch.Size([shape[0], shape[1] + 1])
+            self.state[parameter] = _new_state(shape, parameter.device, layer is not None)
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Load a state as torch does, but keep it in float32, and keep any part that it lacks."""
+        parameters = [each for group in self.param_groups for each in group["params"]]
+        for group, saved in zip(self.param_groups, state_dict["param_groups"], strict=True):
+            group |= {name: saved[name] for name in self.defaults}
+        for index, saved in state_dict["state"].items():
+            for name, tensor in saved.items():
+                self.state[parameters[index]][name].copy_(tensor)
+
+    @torch.no_grad()
+    def step(self, closure: Callable[[], float] | None = None) -> Any:
+        """Update every parameter by its gradient. As in torch, `closure` is called first."""
+        with torch.enable_grad():
+            loss = closure() if closure else None
+        for group in self.param_groups:
+            for parameter in group["params"]:
+                if state := self.state.get(parameter):
+                    update = self._soap_step if "left" in state else self._adam_step
+                    update(parameter, state, int(state["step"].add_(1)), group)
+        return loss
+
+    def _adam_step(
+        self, parameter: Tensor, state: dict[str, Tensor], step: int, group: dict[str, Any]
+    ) -> None:
+        direction, size = _adam(_gradient(parameter), state, step, group)
+        if parameter.layout == torch.strided:
+            _real(parameter).sub_(direction, alpha=size)
+        else:
+            assign(parameter, parameter.to_dense().sub_(direction, alpha=size))
+
+    def _soap_step(
+        self, weight: Tensor, state: dict[str, Tensor], step: int, group: dict[str, Any]
+    ) -> None:
+        gradient, bias = _gradient(weight), self._bias_of.get(weight)
+        if bias is not None:
+            gradient = torch.cat([gradient, _gradient(bias)[:, None]], 1)
+        _track_bases(gradient, state, step)
+        left, right = state["left"], state["right"]  # their rows are the eigenvectors
+        direction, size = _adam(left @ gradient @ right.T, state, step, group)
+        direction = left.T @ direction @ right
+        size *= ROTATED_STEP * min(1, step / _WARM_UP_STEPS)
+        if bias is not None:
+            bias.sub_(direction[:, -1], alpha=size)
+            direction = direction[:, :-1]
+        weight.sub_(direction, alpha=size)
+
+
+def _new_state(shape: torch.Size, device: torch.device, is_rotated: bool) -> dict[str, Tensor]:
+    state = {name: torch.zeros(shape, device=device) for name in ("exp_avg", "exp_avg_sq")}
+    if is_rotated:
+        for side, size in zip(("left", "right"), shape, strict=True):
+            state[f"{side}_covariance"] = torch.zeros(size, size, device=device)
+            state[side] = torch.eye(size, device=device)
+    return state | {"step": torch.tensor(0, device="cpu")}
+
+
+def _adam(
+    gradient: Tensor, state: dict[str, Tensor], step: int, group: dict[str, Any]
+) -> tuple[Tensor, float]:
+    """Update Adam's moments, and return the direction of its step and the step's size."""
+    first_beta, second_beta = group["betas"]
+    momentum = state["exp_avg"].lerp_(gradient, 1 - first_beta)
+    squares = state["exp_avg_sq"].lerp_(gradient.square(), 1 - second_beta)
+    unbiasing = (1 - second_beta**step) ** 0.5
+    direction = momentum / squares.sqrt().add_(group["eps"] * unbiasing)
+    return direction, group["lr"] * unbiasing / (1 - first_beta**step)
+
+
+def _track_bases(gradient: Tensor, state: dict[str, Tensor], step: int) -> None:
+    """Add a gradient to the covariances, and renew their eigenbases, each when it is due.
+
+    The momentum is rotated into the new bases. Each second moment stays with its eigenvalue's rank.
+    """
+    if step < _STEPS_BETWEEN_BASES or step % _STEPS_BETWEEN_SAMPLES == 0:
+        state["left_covariance"].addmm_(gradient, gradient.T, beta=_SAMPLE_DECAY)
+        state["right_covariance"].addmm_(gradient.T, gradient, beta=_SAMPLE_DECAY)
+    is_power_of_two = step.bit_count() == 1
+    if is_power_of_two or step % _STEPS_BETWEEN_BASES == 0:
         momentum = state["left"].T @ state["exp_avg"] @ state["right"]
         for side in ("left", "right"):
             state[side].copy_(eigenvectors(state[f"{side}_covariance"]))
@@ -98,80 +167,6 @@ def eigenvectors(covariance: Tensor) -> Tensor:
     matrix.diagonal().add_(1)
     vectors: Tensor = torch.linalg.eigh(matrix).eigenvectors
     return vectors.T
-
-
-class Optimizer:
-    """SOAP or plain Adam. Its state is dense float32, whatever the parameters are."""
-
-    def __init__(self, model: nn.Module, rotates: bool):
-        self.parameters = trained_parameters(model)
-        self._steps, self._blocks = 0, dict(_blocks(model, self.parameters, rotates))
-        shapes = [block.shape for block in self._blocks.values()]
-        sizes = [torch.Size(shape).numel() for shape in shapes]
-        self._flat = torch.zeros(3, sum(sizes), device=self.parameters[0].device)
-        self._changes = []
-        for block, part in zip(
-            self._blocks.values(), torch.split(self._flat, sizes, 1), strict=True
-        ):
-            change, momentum, squares = (each.view(block.shape) for each in part)
-            block.state |= {"exp_avg": momentum, "exp_avg_sq": squares}
-            self._changes.append((block, change))
-
-    @torch.no_grad()
-    def step(self, rate: float) -> None:
-        """Update the parameters at this learning rate, and clear their gradients."""
-        self._steps = step = self._steps + 1
-        for block, gradient in self._changes:
-            block.read(step, gradient)
-        changes, momentum, squares = self._flat
-        momentum.lerp_(changes, 1 - BETAS[0])
-        squares.lerp_(changes.square_(), 1 - BETAS[1])
-        unbiasing = (1 - BETAS[1] ** step) ** 0.5
-        torch.div(momentum, squares.sqrt().add_(EPSILON * unbiasing), out=changes)
-        for block, change in self._changes:
-            block.write(change, rate * unbiasing / (1 - BETAS[0] ** step), step)
-        for parameter in self.parameters:
-            parameter.grad = None
-
-    def state_dict(self) -> dict[str, Tensor]:
-        """Return the state under keys `INDEX.NAME`, with parameters indexed as in torch's Adam."""
-        return {
-            f"{place}.{name}": tensor
-            for place, block in self._blocks.items()
-            for name, tensor in (block.state | {"step": torch.tensor(self._steps)}).items()
-        }
-
-    def load_state_dict(self, saved: Mapping[str, Tensor]) -> None:
-        """Load what `state_dict` returned. A parameter that has nothing saved starts afresh."""
-        for key, tensor in saved.items():
-            place, _, name = key.partition(".")
-            if name == "step":
-                self._steps = max(self._steps, int(tensor))
-            else:
-                self._blocks[int(place)].state[name].copy_(tensor)
-
-
-def _blocks(
-    model: nn.Module, parameters: list[nn.Parameter], rotates: bool
-) -> Iterator[tuple[int, _Block]]:
-    """Yield `(index, block)` for the parameters. A rotated layer's bias joins its weight."""
-    layers = {id(each.weight): each for each in model.modules() if type(each) is nn.Linear}
-    left = {id(each) for each in parameters}
-    for place, parameter in enumerate(parameters):
-        if id(parameter) not in left:
-            continue
-        left.remove(id(parameter))
-        layer = layers.get(id(parameter))
-        if rotates and layer is not None and _can_rotate(parameter):
-            yield place, _RotatedBlock(parameter, layer.bias if id(layer.bias) in left else None)
-            left.discard(id(layer.bias))
-        else:
-            yield place, _Block(parameter)
-
-
-def _can_rotate(weight: Tensor) -> bool:
-    is_dense_and_real = weight.layout == torch.strided and weight.is_floating_point()
-    return is_dense_and_real and max(weight.shape) < LARGEST_ROTATED
 
 
 def _gradient(parameter: Tensor) -> Tensor:

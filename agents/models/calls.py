@@ -1,4 +1,4 @@
-"""Calling a model, ours or a user's, and naming it when it misbehaves."""
+"""Call a model's methods, check what they return, and name the model in any error."""
 
 import contextlib
 import zlib
@@ -13,13 +13,13 @@ from uno_env.support.arrays import Array
 from uno_env.support.errors import quoted
 
 from ..support.user_code import raised
-from .layers import seeded, sent
-from .model import FixedMemory, Model, Targets
+from .kernels.habits import TRAINED_HABITS
+from .layers import seeded, to_device
+from .model import Model, Targets, layers_of
 from .views import in_view
 
-_PPO_LOSSES = ("policy", "value")
+_PPO_LOSSES = ("policy", "value", "entropy_bonus", "afterstate")
 _OURS = __name__.rpartition(".")[0]
-_IN_SEQUENCE = nn.Sequential.forward
 
 
 def model_error(model: Model, problem: str) -> UnoError:
@@ -34,7 +34,7 @@ class Decisions(NamedTuple):
     legal: Array  # the masks on the host, as int8
     action_ids: Array | None  # the raw id of each of the view's actions, if they differ
     seed: int  # a hash of the first observation
-    state: tuple[Tensor, ...] = ()  # the last argument of a recurrent model's methods
+    state: tuple[Tensor, ...] = ()  # the last argument of `forward`, if the model has a memory
 
     def raw(self, actions: Array) -> Array:
         """Convert `[n, any]` actions from the ids of the model's view to raw ids."""
@@ -86,22 +86,36 @@ def decisions_for(
     viewed = in_view(model.view, compact, masks)
     legal = viewed.masks.copy()  # the model may write in what it is given
     with Calling(model, "prepare"):
-        if isinstance(model, FixedMemory) and states is not None:
-            prepared, states = model.prepare_with(*viewed[:2], states, device), None
-        else:
+        if states is None or hasattr(model, "remember"):
             prepared = model.prepare(viewed.observations, viewed.masks, device)
-    state = () if states is None else (sent(states, device),)
+        else:
+            prepared = model.prepare_with_state(viewed.observations, viewed.masks, states, device)
+    state = () if states is None else (to_device(states, device),)
     seed = zlib.crc32(compact[:1].tobytes())
-    return Decisions(prepared, sent(legal != 0, device), legal, viewed.action_ids, seed, state)
+    return Decisions(prepared, to_device(legal != 0, device), legal, viewed.action_ids, seed, state)
 
 
 def seats_for(
-    model: Model, games: GameBatch, rows: Array, compact: Array, device: torch.device
+    model: Model,
+    games: GameBatch,
+    rows: Array,
+    compact: Array,
+    device: torch.device,
+    habits: Array | None = None,
 ) -> Seats:
-    """Return the critic's input for `rows` of `games`, whose movers observe `compact`."""
+    """Return the critic's input for `rows` of `games`, whose movers observe `compact`.
+
+    A model that has `condition_critic` is told `habits`, by default that no seat is scripted.
+    """
     with Calling(model, "critic_inputs"):
         inputs = model.critic_inputs(games, rows, compact, device)
-    return Seats(inputs, compact[:, layout.PLAYERS].astype(np.int64))
+    players = compact[:, layout.PLAYERS].astype(np.int64)
+    if hasattr(model, "condition_critic"):
+        if habits is None:
+            habits = np.zeros((players.sum(), 1 + TRAINED_HABITS), np.float32)
+        with Calling(model, "condition_critic"):
+            inputs = model.condition_critic(inputs, to_device(habits, device))  # type: ignore[operator]
+    return Seats(inputs, players)
 
 
 def logits(model: Model, decisions: Decisions) -> Tensor:
@@ -153,21 +167,16 @@ def remember(model: Model, state: Tensor, events: Tensor) -> Tensor:
     return states.float()
 
 
-def critic_parts(model: Model) -> tuple[nn.Sequential, nn.Linear]:
-    """Split the critic into its body and its last layer, so that the trainer can add heads."""
-
-    def unnested(module: Any) -> list[Any]:
-        is_plain = isinstance(module, nn.Sequential) and type(module).forward is _IN_SEQUENCE
-        return [layer for each in module for layer in unnested(each)] if is_plain else [module]
-
-    *body, head = unnested(model.critic) or [None]
+def critic_head(model: Model) -> nn.Linear:
+    """Return the critic's last layer, or raise unless that is linear and gives one score."""
+    *_, head = layers_of(model.critic) or [None]
     if not isinstance(head, nn.Linear) or head.out_features != 1:
         raise model_error(
             model,
             "has a critic that is not an nn.Sequential ending in nn.Linear(width, 1). Make it one, "
             "or give that attribute another name to get the critic that sees all hands.",
         )
-    return nn.Sequential(*body), head
+    return head
 
 
 def check_shape(model: Model, part: str, what: str, answer: object, shape: tuple[int, ...]) -> None:

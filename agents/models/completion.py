@@ -11,9 +11,9 @@ from uno_env import GameBatch, Rules, UnoError
 
 from . import calls
 from .kernels.habits import TRAINED_HABITS
-from .layers import Layers, exactly, on_cpu, seeded, sent
+from .layers import Layers, on_cpu, seeded, to_device, without_autocast
 from .memory import Memory
-from .model import Company, Model, Targets, hands_in_turn
+from .model import Model, Targets, hands_in_turn
 from .move_scorer.critic import AllHandsCritic
 
 _SAMPLE_GAMES = 8
@@ -30,7 +30,7 @@ def completed(model: Model, seed: int) -> Model:
         raise calls.model_error(model, "has no parameters. Make its layers in __init__.")
     if getattr(model, "critic", None) is None:
         model.critic = AllHandsCritic(Layers(seed))
-    calls.critic_parts(model)
+    calls.critic_head(model)
     model.eval()
     with on_cpu(), seeded(seed):
         if _has_non_float32(model):
@@ -63,15 +63,17 @@ def sample_outputs(model: Model, tables: Sequence[Rules]) -> list[Tensor]:
     device, rows = calls.device_of(model), np.arange(_SAMPLE_GAMES)
     games = GameBatch(list(tables[: len(rows)]), len(rows), 0, events=bool(model.state_size))
     compact, masks = games.observe(compact=True)
-    with exactly(device):
+    with without_autocast(device):
         states = None
         if model.state_size:
             states = Memory(model.state_size).advance(model, games.context(rows))
         decisions = calls.decisions_for(model, compact, masks, device, states)
         zeros, actions = torch.zeros(len(rows), device=device), decisions.legal.argmax(axis=1)
         hands = hands_in_turn(games, compact)
-        targets = Targets(zeros, sent(actions, device), hands, decisions.action_ids)
-        targets.company = Company(zeros[:, None].repeat(1, TRAINED_HABITS), zeros + 1)
+        habits = zeros[:, None].repeat(1, TRAINED_HABITS)
+        targets = Targets(
+            zeros, to_device(actions, device), habits, zeros + 1, hands, decisions.action_ids
+        )
         _, losses = calls.logits_and_losses(model, decisions, targets)
         outputs = [calls.logits(model, decisions), *losses.values()]
         for method in ("win_chances", "beliefs"):

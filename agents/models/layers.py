@@ -37,12 +37,15 @@ def staging(device: torch.device, *shape: int, dtype: torch.dtype = torch.float3
     return torch.empty(shape, dtype=dtype, device=CPU, pin_memory=device.type == "cuda")
 
 
-def sent(array: Array, device: torch.device) -> Tensor:
+def to_device(array: Array, device: torch.device) -> Tensor:
     """Return the array as a tensor on `device`. On the CPU the two share their memory."""
     return torch.from_numpy(array).to(device, non_blocking=True)
 
 
-def exactly(device: torch.device) -> contextlib.AbstractContextManager[Any]:
+sent = to_device
+
+
+def without_autocast(device: torch.device) -> contextlib.AbstractContextManager[Any]:
     """Return a context in which autocast is off on `device`."""
     is_cast = torch.is_autocast_enabled(device.type)
     return torch.autocast(device.type, enabled=False) if is_cast else contextlib.nullcontext()

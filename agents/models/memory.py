@@ -7,7 +7,7 @@ from uno_env.history import Context
 from uno_env.support.arrays import Array
 
 from . import calls
-from .model import FixedMemory, Model
+from .model import Model
 
 # Most seats have seen a few events since their last decision, and some a whole deal. So events are
 # read in spans that double, each by the rows that reach it.
@@ -53,10 +53,12 @@ class Memory:
         `before` is the result of `recall` for the context's keys, if the caller has it.
         """
         states = self.recall(context.keys) if before is None else before.copy()
-        if isinstance(model, FixedMemory):
-            model.take_notes(states, np.ascontiguousarray(context.new_events, np.int32))
-        else:
+        if hasattr(model, "remember"):
             states = _remembered(model, states, context.new_events)
+        else:
+            events = np.ascontiguousarray(context.new_events, np.int32)
+            with calls.Calling(model, "update_state"):
+                model.update_state(states, events)  # type: ignore[operator]
         self.keep(context.keys, states)
         return states
 

@@ -1,8 +1,10 @@
 """`Model`, the base class of every network that our PPO trains, and what its losses are given."""
 
-import abc
+import contextlib
 import functools
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,7 +16,7 @@ from uno_env.cards import CARD_COUNT
 from uno_env.support.arrays import Array
 
 from .kernels.hands import write_hands_in_turn
-from .layers import sent
+from .layers import to_device, without_autocast
 from .move_scorer.critic import AllHandsCritic
 from .views import in_view
 
@@ -29,28 +31,25 @@ def hands_in_turn(games: GameBatch, compact: Array) -> Array:
     return hands
 
 
-class Company(NamedTuple):
-    """The kind of opponent that each decision of a minibatch was made against."""
-
-    habits: Tensor  # [n, habits]: the parameters of a scripted opponent, or zeros
-    is_usual: Tensor  # [n]: 1 in self-play or, in a run without it, against the first opponent
-
-
+@dataclass
 class Targets:
     """What a model's auxiliary losses may learn to predict, for each of `n` decisions.
 
     Attributes:
         wins: `[n]`, the mover's share of the win, as the critic's target has it.
         actions: `[n]`, the action that was taken, as the model's view numbers it.
-        company: The kind of opponent that each decision was made against.
+        opponent_habits: `[n, habits]`, the parameters of the game's scripted opponent from the
+            family `styles`, or zeros against any other.
+        is_usual_opponent: `[n]`, 1 in self-play or, in a run without it, against the first
+            opponent. It is 0 elsewhere.
     """
 
-    company: "Company"
-
-    def __init__(self, wins: Tensor, actions: Tensor, hands: Array, action_ids: Array | None):
-        self.wins = wins  # [n]: the mover's share of the win, as the critic's target has it
-        self.actions = actions  # [n]: the action that was taken
-        self._hands, self._action_ids = hands, action_ids
+    wins: Tensor
+    actions: Tensor
+    opponent_habits: Tensor
+    is_usual_opponent: Tensor
+    _hands: Array
+    _action_ids: Array | None
 
     @functools.cached_property
     def hands(self) -> Tensor:
@@ -61,7 +60,7 @@ class Targets:
         hands = self._hands
         if self._action_ids is not None:
             hands = np.take_along_axis(hands, self._action_ids[:, None, :CARD_COUNT], 2)
-        return sent(hands, self.wins.device).float()
+        return to_device(hands, self.wins.device).float()
 
 
 class Model(nn.Module):
@@ -76,15 +75,23 @@ class Model(nn.Module):
     logits, `[n, actions]`. The trainer applies the mask. The constructor's arguments after
     `actions` are set with `--tune model.NAME=VALUE`.
 
-    Records and search use two more methods, if a subclass defines them:
+    Everything else is optional. The methods below have defaults, and these are used if defined:
 
         def win_chances(self, observations, masks): ...  # [n]: the mover's chance of winning
         def beliefs(self, observations, masks): ...  # [n, cards]: weights for the next hand
+        def expected_habits(self, observations, masks): ...  # [n, habits]: see `Targets`
+        def condition_critic(self, inputs, habits): ...  # the critic's inputs, told the habits
 
-    A recurrent model sets `state_size`, and defines `remember(state, events)`. That takes a state,
-    `[n, state_size]`, and integer events, `[n, length, columns]`, and returns the state after each
-    event, `[n, length, state_size]`. `forward`, `forward_with_losses`, `win_chances` and `beliefs`
-    then get the state at each decision as their last argument.
+    Records keep the first. Search deals hidden cards by the second, and plays the opponents by the
+    third. The fourth gets `[seats, 1 + habits]`: whether each seat is scripted, then the habits.
+
+    A model with a memory sets `state_size`, and defines one of these:
+
+        def remember(self, state, events): ...  # learned: [n, length, state_size], after each event
+        def update_state(self, state, events): ...  # without weights: changes the array in place
+
+    `state` is `[n, state_size]`, and `events` is integer `[n, length, columns]`, padded with zeros.
+    `forward` and the other methods that take `masks` then get the state as their last argument.
 
     Args:
         inputs: The size of an observation in the model's view. The base class ignores it.
@@ -94,19 +101,40 @@ class Model(nn.Module):
         view: The observations that the model reads: "raw", "canonical", or "compact", which is the
             raw view as int8 before its scaling. Set it on the class.
         learning_rate_scale: A factor on the trainer's learning rate.
-        state_size: The size of a recurrent model's state, or 0.
+        state_size: The size of the model's memory, or 0.
+        learns_to_catch: Whether the policy decides by itself when to catch a missed UNO call.
+            Self-play does not teach that, since a later seat always catches. So by default the
+            player catches unless the policy gives it under 2%.
         critic: An optional `nn.Sequential` that ends in `nn.Linear(width, 1)` and scores one seat.
             A softmax shares the win out among a game's seats. A model that sets none gets the
             default critic, which sees all hands.
     """
 
-    view = "raw"  # or "canonical"; or "compact", the raw view as int8 before its scaling
+    view = "raw"
     learning_rate_scale = 1.0
     state_size = 0
+    learns_to_catch = False
     critic: nn.Sequential
 
     def __init__(self, inputs: int | None = None, actions: int | None = None):
         super().__init__()
+
+    @property
+    def has_fixed_shapes(self) -> bool:
+        """Whether the shapes of the model's matrix products repeat from batch to batch.
+
+        Only then does a CPU train it in bfloat16, as torch compiles a product for each shape.
+        """
+        return not hasattr(self, "remember")
+
+    @property
+    def suits_afterstates(self) -> bool:
+        """Whether PPO values each likely move on a copy of the game, unless `--tune` says.
+
+        A critic of one's own may be too costly for that, or read more of a batch than copies have.
+        """
+        has_own_inputs = type(self).critic_inputs is not Model.critic_inputs
+        return isinstance(self.critic, AllHandsCritic) and not has_own_inputs
 
     def prepare(self, observations: Array, masks: Array, device: torch.device) -> Any:
         """Convert observations to the input of `forward`, by default a tensor on `device`.
@@ -121,7 +149,24 @@ class Model(nn.Module):
         Returns:
             Any object, which `forward` gets as its `observations`.
         """
-        return sent(observations, device)
+        return to_device(observations, device)
+
+    def prepare_with_state(
+        self, observations: Array, masks: Array, state: Array, device: torch.device
+    ) -> Any:
+        """Stand in for `prepare` in a model with `update_state`, whose features may read it."""
+        return self.prepare(observations, masks, device)
+
+    def without_past(self, state: Array) -> Array:
+        """Return what `update_state` would hold had each game begun in its present position."""
+        return np.zeros_like(state)
+
+    def small_batch_policy(self) -> Callable[[Array, Array], Array] | None:
+        """Return a faster `forward` for a few decisions on the CPU, or None if there is none.
+
+        It maps compact observations and masks to logits, all as NumPy arrays with raw action ids.
+        """
+        return None
 
     def forward_with_losses(
         self, observations: Any, masks: Tensor, targets: Targets, *state: Tensor
@@ -133,11 +178,11 @@ class Model(nn.Module):
             masks: Boolean `[n, actions]`, true for the legal actions.
             targets: What the losses may predict: `wins` and `actions`, each `[n]`, and the hidden
                 `hands`, `[n, seats, cards]`, in turn order from the mover.
-            *state: For a recurrent model, its state at each decision, `[n, state_size]`.
+            *state: For a model with a memory, its state at each decision, `[n, state_size]`.
 
         Returns:
             The logits, `[n, actions]`, and a dict of scalar losses, which are added to PPO's. Each
-            key is an identifier other than "policy" and "value", and is logged as `KEY_loss`.
+            key is an identifier that PPO does not use itself, and is logged as `KEY_loss`.
         """
         return self(observations, masks, *state), {}
 
@@ -167,20 +212,21 @@ class Model(nn.Module):
         viewed = in_view(self.view, observations, masks)
         return self.prepare(viewed.observations, viewed.masks, device)
 
+    def run_critic_body(self, inputs: Any) -> Tensor:
+        """Run all of `critic` but its last layer, and return `[seats, width]`.
 
-class FixedMemory(Model, abc.ABC):
-    """A model whose memory is computed from the events without weights, and read as features."""
+        The trainer puts its value heads on the result. The default critic stays in float32.
+        """
+        is_default = isinstance(self.critic, AllHandsCritic)
+        with without_autocast(inputs.device) if is_default else contextlib.nullcontext():
+            for layer in layers_of(self.critic)[:-1]:
+                inputs = layer(inputs)
+        embedding: Tensor = inputs
+        return embedding
 
-    @abc.abstractmethod
-    def take_notes(self, states: Array, events: Array) -> None:
-        """Update `states`, `[n, size]`, in place with the `events`, `[n, length, columns]`."""
 
-    @abc.abstractmethod
-    def without_past(self, states: Array) -> Array:
-        """Return the states as they would be had the games begun in their present positions."""
-
-    @abc.abstractmethod
-    def prepare_with(
-        self, observations: Array, masks: Array, states: Array, device: torch.device
-    ) -> Any:
-        """Return the input of `forward`, as `prepare` does, but using the `states` too."""
+def layers_of(module: nn.Module) -> list[nn.Module]:
+    """Return the layers of nested `nn.Sequential`s as one list. Any other module is one layer."""
+    if isinstance(module, nn.Sequential) and type(module).forward is nn.Sequential.forward:
+        return [layer for child in module for layer in layers_of(child)]
+    return [module]

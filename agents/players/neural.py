@@ -16,27 +16,26 @@ from ..models.architecture import Architecture
 from ..models.checkpoint import load_model, read_tensors
 from ..models.kernels.habits import TRAINED_HABITS
 from ..models.kernels.softmax import write_policy, write_shares
-from ..models.layers import CPU, inference, on_cpu, sent
+from ..models.layers import CPU, inference, on_cpu
 from ..models.memory import Memory
 from ..models.model import Model
-from ..models.move_scorer.network import PLAIN_SCORERS, MoveScorer
-from ..models.move_scorer.small_batch import MOST_DECISIONS, FewDecisions
-from ..models.note_taker.network import NoteTaker
 from ..models.weights import has_tensors
 from ..support.run_files import NETWORK_FILE
 from .kernels.choices import choose_moves, find_choices, write_move_chances
 from .spec import shipped_name, spec_of
-from .styles import Impressions, styles_by_seat
+from .styles import OpponentModel, styles_by_seat
 
 # Few enough for the features and activations to stay in the processor's cache.
 _ROWS_AT_ONCE = 1024
+# For more decisions than this, torch's faster matrix products outweigh its overhead.
+LARGEST_SMALL_BATCH = 12
 
 
 class NetworkPlayer:
     """A player that takes its network's likeliest move, except where it must be unpredictable.
 
     Whether to challenge, and whether to play a Wild Draw Four, is sampled by its probability.
-    `protocols.py` describes the methods other than `act`.
+    `player.py` describes the methods other than `act`.
     """
 
     takes_compact = True
@@ -47,18 +46,12 @@ class NetworkPlayer:
         self.network, self.architecture, self.file = network, architecture, file
         self._device = calls.device_of(network)
         self.wants_context, self.memory = bool(network.state_size), Memory(network.state_size)
-        self._is_prompted = not isinstance(network, NoteTaker)  # to catch: see kernels/choices.py
-        self._few = (
-            FewDecisions(network)
-            if isinstance(network, MoveScorer)
-            and type(network) in PLAIN_SCORERS
-            and self._device == CPU
-            else None
-        )
+        self._is_prompted = not network.learns_to_catch
+        self._small_batch_policy = network.small_batch_policy() if self._device == CPU else None
         if hasattr(network, "win_chances"):
             self.win_chances = self._win_chances
-        if isinstance(network, NoteTaker):
-            self.impressions, self.values_against = self._impressions, self._values_against
+        if self.wants_context and hasattr(network, "expected_habits"):
+            self.opponent_model, self.values_against = self._opponent_model, self._values_against
 
     def act(
         self,
@@ -92,11 +85,12 @@ class NetworkPlayer:
         if (count := find_choices(legal, weights, choices)) < 0:
             raise no_legal_action(~count)
         rows = choices[:count]
-        if self._few is None or count > MOST_DECISIONS:
+        if self._small_batch_policy is None or count > LARGEST_SMALL_BATCH:
             self._weigh_in_parts(compact, legal, rows, context, weights)
         elif count:
             masks = legal.take(rows, 0)
-            self._weigh(self._few.logits(compact.take(rows, 0), masks), masks, rows, weights)
+            logits = self._small_batch_policy(compact.take(rows, 0), masks)
+            self._weigh(logits, masks, rows, weights)
         return weights
 
     @inference
@@ -126,14 +120,12 @@ class NetworkPlayer:
 
     @inference
     def values(self, games: GameBatch, rows: Array) -> Array:
-        return self._shares(self._seats(games, rows))
+        return self._values(games, rows)
 
-    def _seats(self, games: GameBatch, rows: Array) -> calls.Seats:
-        compact, _ = games.observe(rows, compact=True)
-        return calls.seats_for(self.network, games, rows, compact, self._device)
-
-    def _shares(self, seats: calls.Seats) -> Array:
+    def _values(self, games: GameBatch, rows: Array, habits: Array | None = None) -> Array:
         """Return each seat's chance of winning by the critic, `[games, MAX_PLAYERS]`."""
+        compact, _ = games.observe(rows, compact=True)
+        seats = calls.seats_for(self.network, games, rows, compact, self._device, habits)
         with calls.Calling(self.network, "its critic"):
             scores = self.network.critic(seats.inputs)
         chances = np.empty((len(seats.players), 1, MAX_PLAYERS), np.float32)
@@ -148,19 +140,18 @@ class NetworkPlayer:
     ) -> Array:
         return self._predict("win_chances", observations, masks, context)
 
-    def _impressions(self, observations: Array, masks: Array, context: Context) -> Impressions:
+    def _opponent_model(self, observations: Array, masks: Array, context: Context) -> OpponentModel:
         habits = self._predict("expected_habits", observations, masks, context, TRAINED_HABITS)
-        return Impressions(self.memory.recall(context.keys), habits.astype(np.float32))
+        return OpponentModel(self.memory.recall(context.keys), habits.astype(np.float32))
 
     @inference
     def _values_against(self, games: GameBatch, rows: Array, habits: Array) -> Array:
-        seats, is_opponent = self._seats(games, rows), np.arange(games.players) % games.rules.teams
+        is_opponent = np.arange(games.players) % games.rules.teams
         told = styles_by_seat(habits.repeat(games.players, 0), np.tile(is_opponent > 0, len(rows)))
-        NoteTaker.tell_critic(seats.inputs, sent(told, self._device))
-        return self._shares(seats)
+        return self._values(games, rows, told)
 
-    def take_up(self, keys: Array, notes: Array) -> None:
-        self.memory.keep(keys, notes)
+    def set_memory(self, keys: Array, states: Array) -> None:
+        self.memory.keep(keys, states)
 
     @inference
     def share_past(self, context: Context, keys: Array) -> None:

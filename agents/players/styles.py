@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from uno_env import GameBatch
-from uno_env.seating import Rivals, Seating
+from uno_env.policy import Adapter
+from uno_env.runner import PolicyRunner, Rivals
 from uno_env.support.arrays import Array
 
 from ..models.kernels.habits import HABITS
@@ -51,16 +52,16 @@ def styles_by_seat(habits: Array, is_opponent: Array) -> Array:
     return np.concatenate([habits[:, :1] * is_opponent[:, None], habits], axis=1)
 
 
-class Impressions(NamedTuple):
+class OpponentModel(NamedTuple):
     """A player's model of its opponents at each of some decisions: its memory and a prediction."""
 
-    notes: Array
+    memory: Array
     habits: Array  # expected values; column 0 is the chance that the opponents are scripted
 
-    def at(self, rows: Array) -> "Impressions":
-        return Impressions(self.notes[rows], self.habits[rows])
+    def at(self, rows: Array) -> "OpponentModel":
+        return OpponentModel(self.memory[rows], self.habits[rows])
 
-    def if_shown(self) -> "Impressions":
+    def if_shown(self) -> "OpponentModel":
         """Return a copy that expects scripted opponents only as far as they are likelier than not.
 
         A network expects its training's share of styles before it has seen a move.
@@ -82,7 +83,7 @@ class Impressions(NamedTuple):
 class Styles:
     """The family of styles, as an opponent in training.
 
-    It has no `act`, since only the `Seating` that `seated_at` returns knows the games' seeds.
+    It has no `act`, since only the runner that `make_runner` returns knows the seeds of the games.
     """
 
     takes_compact = True
@@ -104,11 +105,11 @@ class Styles:
         """Return the decisions after which each seed's style plays as the learner, or infinity."""
         return self._patience.take(seeds % MEMBERS)
 
-    def seated_at(self, games: GameBatch) -> Seating:
-        return _StyledSeating(self, games)
+    def make_runner(self, games: GameBatch) -> PolicyRunner:
+        return _StyleRunner(Adapter(self), games)
 
 
-class _StyledSeating(Seating):
+class _StyleRunner(PolicyRunner):
     def choose(self, rows: Array, rng: np.random.Generator, rivals: Rivals) -> Array:
-        habits = self.player.habits(self.games.seeds[rows])
+        habits = self.player.policy.habits(self.games.seeds[rows])
         return play_by_habit(habits, *self.games.observe(rows, compact=True), rng)

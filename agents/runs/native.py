@@ -17,7 +17,7 @@ from ..models.calls import model_error
 from ..models.checkpoint import save_model
 from ..models.layers import host_threads, seeded
 from ..models.model import Model
-from ..models.weights import load_tensors, tensors_of, trained_parameters, update_average
+from ..models.weights import assign, load_tensors, tensors_of, trained_parameters, update_average
 from ..players.neural import NetworkPlayer
 from ..players.spec import PAST, SELF
 from ..support.run_files import NETWORK_FILE
@@ -63,7 +63,8 @@ class NativeLearner:
         roles = 2 * max(kinds) if len(kinds) > 1 else 0
         if not trained_parameters(self.network):
             raise model_error(self.network, "has only frozen parameters. Leave some to train.")
-        self._agent = ActorCritic(self.network, has_matches, roles, bool(self.settings.soap))
+        self._agent = ActorCritic(self.network, has_matches, roles)
+        self._ppo = ppo.PPO(self._agent, self.settings)
         self._try_model(is_new=not saved)
         if saved:
             self._restore(saved)
@@ -82,9 +83,8 @@ class NativeLearner:
     def advance(self, progress: float) -> dict[str, float]:
         settings, ranks, before = self.settings, self.ranks, self.steps
         with seeded(int(self._rng(_LAYERS).integers(2**63)), self._agent.device):
-            iteration = ppo.iterate(
-                self._agent, self._batches, settings, progress, self._rng(_PLAYING), ranks
-            )
+            rng = self._rng(_PLAYING)
+            iteration = self._ppo.iterate(self._batches, progress, rng, self._average_over_ranks)
         self._rollouts += 1
         weight = 1 / max(1.0, settings.averaging * self._rollouts)
         update_average(self.average, self.network, weight)
@@ -102,16 +102,30 @@ class NativeLearner:
         save_model(path, self.average, self._architecture, facts)
 
     def is_sound(self) -> bool:
-        return state.are_numbers(self._modules().values(), self._agent.optimizer.state_dict())
+        return state.are_numbers(self._modules().values(), state.moments_of(self._ppo.optimizer))
 
     def state_dict(self) -> State:
         parts: dict[str, Mapping[str, Any]] = {
             **{name: tensors_of(module) for name, module in self._modules().items()},
-            "optimizer": self._agent.optimizer.state_dict(),
+            "optimizer": state.moments_of(self._ppo.optimizer),
             "counts": {"all": [self.steps, self.games, self._rollouts]},
             **{name: games.saved() for name, games in zip(BATCHES, self._batches, strict=True)},
         }
         return state.joined(parts)
+
+    @torch.no_grad()
+    def _average_over_ranks(self) -> None:
+        """Average the weights over all ranks, with one all-reduce."""
+        if self.ranks.count == 1:
+            return
+        parameters = trained_parameters(self._agent.modules)
+        weights = torch.cat([each.to_dense().flatten() for each in parameters])
+        weights = weights.to(torch.promote_types(weights.dtype, torch.float32))
+        self.ranks.average(weights)
+        means = torch.split(weights, [each.numel() for each in parameters])
+        for parameter, mean in zip(parameters, means, strict=True):
+            same_kind = mean if parameter.is_complex() else mean.real
+            assign(parameter, same_kind.view(parameter.shape).to(parameter.dtype))
 
     def _modules(self) -> dict[str, nn.Module]:
         return {
@@ -126,7 +140,7 @@ class NativeLearner:
         for name, module in self._modules().items():
             if parts[name] or name != "round_head":  # a run without one starts it afresh
                 load_tensors(module, parts[name])
-        self._agent.optimizer.load_state_dict(parts["optimizer"])
+        state.restore_moments(self._ppo.optimizer, parts["optimizer"])
         self.steps, self.games, self._rollouts = parts["counts"]["all"].tolist()
         self._batches = self._new_batches()
         for name, games in zip(BATCHES, self._batches, strict=True):

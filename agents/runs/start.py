@@ -12,12 +12,9 @@ from ..algorithms.settings import (
     MODEL_PREFIX,
     PPOSettings,
     split_options,
-    tuned,
 )
 from ..models.architecture import TRAINED_BY_DEFAULT, Architecture
 from ..models.model import Model
-from ..models.move_scorer.critic import AllHandsCritic
-from ..models.note_taker.network import NoteTaker
 from ..models.weights import load_tensors, tensors_of
 from .initial import architecture_of, checked_hash, initial_network, with_critic
 from .plan import RunPlan
@@ -51,9 +48,9 @@ def starting_point(plan: RunPlan, ranks: Ranks, is_resumed: bool) -> Start:
 
     network = architecture.build(plan.seed)
     usual = PPOSettings(**FINE_TUNING) if weights else PPOSettings()
-    if not _has_our_critic(network):
-        usual = dataclasses.replace(usual, afterstates=0)
-    settings = tuned(usual, changes, tuple(named))
+    if not network.suits_afterstates:
+        usual = usual.changed({"afterstates": 0})
+    settings = usual.changed(changes, tuple(named))
     if len(plan.tables) > settings.minibatch:
         raise UnoError(f"minibatch must be at least {len(plan.tables)}, the size of the mix.")
 
@@ -65,19 +62,8 @@ def starting_point(plan: RunPlan, ranks: Ranks, is_resumed: bool) -> Start:
                 "--init keeps the shape of its weights. Leave out --model, and settings such as "
                 "width and depth."
             ) from None
-    filled = dataclasses.replace(
-        plan, settings=named | dataclasses.asdict(settings), model=architecture
-    )
+    filled = dataclasses.replace(plan, settings=named | dict(settings), model=architecture)
     return Start(filled, settings, architecture, network)
-
-
-def _has_our_critic(network: Model) -> bool:
-    """Whether the network has the default critic and its inputs, and so uses afterstates.
-
-    Another may be costly to run for every move, or read more of a batch than copies have.
-    """
-    is_ours = isinstance(network.critic, AllHandsCritic)
-    return is_ours and type(network).critic_inputs in (Model.critic_inputs, NoteTaker.critic_inputs)
 
 
 def _initial(plan: RunPlan, ranks: Ranks) -> tuple[Architecture, State, str]:

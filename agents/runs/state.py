@@ -31,9 +31,12 @@ def split(saved: State) -> dict[str, dict[str, Tensor]]:
 
 
 def moments_of(optimizer: torch.optim.Optimizer) -> dict[str, Tensor]:
-    """Return a torch optimizer's state, under keys `INDEX.NAME`."""
-    state = optimizer.state_dict()["state"]
-    return {f"{index}.{name}": value for index in state for name, value in state[index].items()}
+    """Return the state of an optimizer with one group of parameters, under keys `INDEX.NAME`."""
+    return {
+        f"{index}.{name}": value
+        for index, parameter in enumerate(optimizer.param_groups[0]["params"])
+        for name, value in optimizer.state.get(parameter, {}).items()
+    }
 
 
 def are_numbers(modules: Iterable[nn.Module], moments: State) -> bool:
@@ -47,4 +50,6 @@ def restore_moments(optimizer: torch.optim.Optimizer, moments: Mapping[str, Tens
     for key, value in moments.items():
         index, _, name = key.partition(".")
         state.setdefault(int(index), {})[name] = value
-    optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
+    (group,) = optimizer.param_groups
+    numbered = group | {"params": list(range(len(group["params"])))}
+    optimizer.load_state_dict({"state": state, "param_groups": [numbered]})

@@ -1,6 +1,5 @@
 """Smoke-test a model before its run's folder is made, so that a faulty one leaves no files."""
 
-import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,7 +17,6 @@ from ..models.completion import sample_outputs
 from ..models.layers import seeded
 from ..models.model import Model
 from ..models.weights import is_sound, load_tensors, tensors_of
-from .ranks import Ranks
 
 _GAMES = 8
 
@@ -41,12 +39,12 @@ def take_one_step(
 
     It plays one decision in each of a few games. The learning rate is zero, as at a run's end.
     """
-    agent = ActorCritic(model, has_matches=False, roles=0, rotates=False)
+    agent = ActorCritic(model)
     agent.bfloat16 = bfloat16
     games = TrainingGames(tables[:_GAMES], _GAMES, 0, state_size=model.state_size)
-    settings = dataclasses.replace(settings, horizon=1)
+    settings = settings.changed({"horizon": 1, "soap": 0})
     with seeded(0, agent.device):
-        ppo.iterate(agent, [games], settings, 1.0, np.random.default_rng(0), Ranks())
+        ppo.PPO(agent, settings).iterate([games], 1.0, np.random.default_rng(0))
     if not is_sound(model):
         raise calls.not_numbers(model, "its buffers")
 

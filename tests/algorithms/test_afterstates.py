@@ -4,9 +4,11 @@ import torch
 
 from tests.runs.helpers import TINY, learner_for, tiny_plan, write_model
 from tests.runs.test_native import MIX
-from uno_agents.algorithms import ppo
-from uno_agents.algorithms.afterstates import Tries
+from uno_agents.algorithms.actor_critic import ROUND
+from uno_agents.algorithms.advantages import Episodes
+from uno_agents.algorithms.afterstates import AfterstateBuffer
 from uno_agents.algorithms.devices import Stopwatch
+from uno_agents.algorithms.rollouts import collect
 from uno_agents.models.architecture import Architecture
 from uno_env import Rules
 
@@ -15,19 +17,21 @@ PARTNERS = Rules(players=4, scoring="partners", hand_size=2, target_score=60).to
 
 def rollout(learner):
     batches, rng = learner._batches[:1], np.random.default_rng(0)
-    return ppo.collect(learner._agent, batches, learner.settings, rng, Stopwatch())[0]
+    horizon, slots = learner.settings.horizon, learner.settings.afterstates
+    return collect(learner._agent, batches, horizon, slots, rng, Stopwatch())[0]
 
 
 @pytest.mark.parametrize("is_canonical", [False, True])
 def test_a_copy_is_valued_as_the_game_is_once_it_has_made_that_move(
     monkeypatch, tmp_path, is_canonical
 ):
-    start = Tries.start
+    start = AfterstateBuffer.start
 
-    def try_all(tries, agent, games, step, taken, rng):
-        start(tries, agent, games, step, np.full_like(taken, -2), rng)
+    def try_all(*arguments):
+        *first, taken, rng = arguments
+        start(*first, np.full_like(taken, -2), rng)
 
-    monkeypatch.setattr(Tries, "start", try_all)
+    monkeypatch.setattr(AfterstateBuffer, "start", try_all)
     model = Architecture.of(write_model(tmp_path / "mine.py")) if is_canonical else None
     plan = tiny_plan(mix=[*MIX, PARTNERS], model=model, settings=TINY | {"horizon": 60})
     learner = learner_for(plan)
@@ -36,8 +40,9 @@ def test_a_copy_is_valued_as_the_game_is_once_it_has_made_that_move(
     buffer = rollout(learner)
     ended, movers = buffer.ended[-1], buffer.movers[:-1]
     shares = np.where(ended[..., None], buffer.results[-1], buffer.values[1:, :, -1])
-    values = buffer.tries.values(np.full(movers.shape, np.nan, np.float32), movers)
-    steps, rows, slots = np.nonzero(buffer.tries.choices == buffer.choices[..., None])
+    unknown = np.full_like(buffer.values[:, :, ROUND], np.nan)
+    values = buffer.afterstates.values(Episodes(unknown, unknown[1:], ended), movers)
+    steps, rows, slots = np.nonzero(buffer.afterstates.actions == buffer.actions[..., None])
     expected = shares[steps, rows, movers[steps, rows]]
     assert values[steps, rows, slots] == pytest.approx(expected, abs=1e-5)
     assert ended[steps, rows].sum() > 10
@@ -47,21 +52,22 @@ def test_a_copy_is_valued_as_the_game_is_once_it_has_made_that_move(
 def test_wrong_values_do_not_bias_the_gradient():
     """One decision, once for each move that it may take. The last is too rare to be tried."""
     chances, truth = np.array([0.6, 0.3, 0.1]), np.array([0.2, -0.5, 0.3])
-    tries = Tries(1, 3, 3)
-    tries.choices[:], tries.probabilities[:] = [0, 1, -1], [0.6, 0.3, 0]
+    buffer = AfterstateBuffer(1, 3, 3)
+    buffer.actions[:], buffer.probabilities[:] = [0, 1, -1], [0.6, 0.3, 0]
     guessed = np.tile([0.9, 0.1, 5.0], (1, 3, 1))
-    (left,), (gains,) = tries.apart(truth[None], guessed, np.arange(3)[None])
+    (left,), (actions, (gains,)) = buffer.split(truth[None], guessed, np.arange(3)[None])
+    assert actions[0, :, 2].tolist() == [0, 1, 2]
     by_logits = np.eye(3) - chances
     found = (chances * (left + gains[0])) @ by_logits
     assert found == pytest.approx((chances * truth) @ by_logits)
     right = np.tile(truth, (1, 3, 1))
-    assert tries.apart(truth[None], right, np.arange(3)[None])[0][0, :2] == pytest.approx([0, 0])
+    assert buffer.split(truth[None], right, np.arange(3)[None])[0][0, :2] == pytest.approx([0, 0])
 
 
 def test_only_self_play_with_our_critic_tries_moves(tmp_path):
     learner = learner_for(tiny_plan(opponents=("self", "greedy")))
     kinds = learner._batches[0].kinds.copy()
-    assert ((rollout(learner).tries.choices[0, :, 0] >= 0) == (kinds == 0)).all()
+    assert ((rollout(learner).afterstates.actions[0, :, 0] >= 0) == (kinds == 0)).all()
     more = "def critic_inputs(self, *given): return super().critic_inputs(*given)"
     own = Architecture.of(write_model(tmp_path / "mine.py", more))
     assert learner_for(tiny_plan(model=own)).settings.afterstates == 0

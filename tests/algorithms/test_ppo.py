@@ -1,71 +1,143 @@
+from math import log
+
 import numpy as np
 import pytest
+import torch
 
+from tests.algorithms.test_advantages import MOVERS, SEAT_0_WINS, VALUES, two_seats
 from tests.runs.helpers import TINY, learner_for, tiny_plan
+from uno_agents.algorithms.actor_critic import ActorCritic
+from uno_agents.algorithms.distribution import MaskedCategorical
 from uno_agents.algorithms.games import TrainingGames
-from uno_agents.algorithms.ppo import RolloutBuffer, estimate, lambda_returns, mover_advantages
+from uno_agents.algorithms.ppo import PPO, Batch
+from uno_agents.algorithms.rollouts import Rollout
 from uno_agents.algorithms.settings import PPOSettings
+from uno_agents.models.architecture import TRAINED_BY_DEFAULT, Architecture
 from uno_env import Rules
-from uno_env.actions import DRAW, PASS
+from uno_env.actions import ACTION_COUNT, DRAW, PASS
+
+LEGAL = [2, 5, 9]
 
 
-def two_seats(chances):
-    first = np.array(chances, np.float32)[:, None, None]
-    return np.concatenate([first, 1 - first], axis=2)
+def ppo_with(**settings):
+    return PPO(ActorCritic(Architecture(TRAINED_BY_DEFAULT).build()), PPOSettings(**settings))
 
 
-VALUES = two_seats([0.5, 0.6, 0.8, 0.3])
-SEAT_0_WINS = two_seats([1, 1, 1])
-MOVERS = np.array([[0], [1], [0], [1]])
+def batch_of(chances, old_chance, advantage, afterstates=None, progress=0.0):
+    """One decision among actions 2, 5 and 9, of which 5 was taken. Also returns the leaves."""
+    logits = torch.full((1, ACTION_COUNT), torch.nan)
+    logits[0, LEGAL] = torch.tensor(chances).log() + 3
+    value_logits = torch.tensor([[[0.25, 0.75]]]).log()
+    batch = Batch(
+        policy=MaskedCategorical(logits.requires_grad_(), logits.isfinite().char().numpy()),
+        actions=torch.tensor([5]),
+        old_log_probs=torch.tensor([old_chance]).log(),
+        advantages=torch.tensor([advantage]),
+        value_logits=value_logits.requires_grad_(),
+        returns=torch.tensor([[[0.6, 0.4]]]),
+        afterstates=afterstates,
+        model_losses={},
+        progress=progress,
+    )
+    return batch, logits, value_logits
 
 
-def test_returns_by_hand():
-    returns = lambda_returns(VALUES, SEAT_0_WINS, np.array([[False], [False], [True]]), 0.5)
-    assert returns[:, 0, 0] == pytest.approx([0.75, 0.9, 1.0])
+@pytest.mark.parametrize(
+    ("old_chance", "advantage", "loss", "pull"),
+    [
+        (0.5, 2.0, -2.0, 2.0),  # a ratio of 1
+        (0.25, 2.0, -2.4, 0.0),  # 2, clipped to 1.2
+        (0.25, -2.0, 4.0, -4.0),  # 2, which is the worse for a bad move, and so not clipped
+        (1.0, 2.0, -1.0, 1.0),  # 0.5, likewise for a good move
+        (1.0, -2.0, 1.6, 0.0),  # 0.5, clipped to 0.8
+    ],
+)
+def test_the_clipped_loss_by_hand(old_chance, advantage, loss, pull):
+    batch, logits, _ = batch_of([0.2, 0.5, 0.3], old_chance, advantage)
+    (found := ppo_with().losses(batch)["policy"]).backward()
+    assert found.item() == pytest.approx(loss)
+    assert logits.grad[0, LEGAL] == pytest.approx(pull * np.array([0.2, -0.5, 0.3]), abs=1e-6)
+    assert logits.grad.count_nonzero() <= len(LEGAL)
 
 
-def test_an_unfinished_game_leans_on_the_last_value():
-    returns = lambda_returns(VALUES, SEAT_0_WINS, np.zeros((3, 1), bool), 1.0)
-    assert returns[:, 0, 0] == pytest.approx([0.3, 0.3, 0.3])
+def test_the_value_loss_by_hand():
+    batch, _, value_logits = batch_of([0.2, 0.5, 0.3], 0.5, 1.0)
+    (found := ppo_with().losses(batch)["value"]).backward()
+    assert found.item() == pytest.approx(0.6 * log(4) + 0.4 * log(4 / 3))
+    assert value_logits.grad[0, 0] == pytest.approx([0.25 - 0.6, 0.75 - 0.4])
 
 
-def test_nothing_reaches_back_across_the_end_of_a_game():
-    returns = lambda_returns(VALUES, SEAT_0_WINS, np.array([[True], [False], [False]]), 1.0)
-    assert returns[:, 0, 0] == pytest.approx([1.0, 0.3, 0.3])
+def test_the_entropy_bonus_by_hand():
+    batch, logits, _ = batch_of([0.25, 0.5, 0.25], 0.5, 1.0, progress=0.25)
+    ppo = ppo_with(entropy=0.5, final_entropy=0.1, barrier=0.1)
+    (found := ppo.losses(batch)["entropy_bonus"]).backward()
+    # The bonus is 0.4, the entropy 1.5 log 2, and the sum of the logs -5 log 2.
+    assert found.item() == pytest.approx(-0.4 * (1.5 - 0.1 * 5) * log(2))
+    of_entropy, of_barrier = np.array([1, -2, 1]) * log(2) / 8, np.array([0.25, -0.5, 0.25])
+    assert logits.grad[0, LEGAL] == pytest.approx(-0.4 * (of_entropy + 0.1 * of_barrier), abs=1e-6)
 
 
-def test_advantages_run_along_each_seats_own_decisions():
-    ended = np.array([[False], [False], [True]])
-    advantages = mover_advantages(VALUES, SEAT_0_WINS, ended, MOVERS, 0.5)
-    # Seat 0 skips the value at seat 1's decision, and seat 1 is paid though it did not move last.
-    assert advantages[:, 0] == pytest.approx([0.3 + 0.5 * 0.2, 0 - 0.4, 0.2])
+def test_the_afterstate_loss_by_hand():
+    afterstates = torch.tensor([[5, 9, 5]]), torch.tensor([[1.0, -1.0, 0.0]])
+    batch, logits, _ = batch_of([0.2, 0.5, 0.3], 0.5, 1.0, afterstates)
+    (found := ppo_with().losses(batch)["afterstate"]).backward()
+    assert found.item() == pytest.approx(-(0.5 - 0.3))
+    assert logits.grad[0, LEGAL] == pytest.approx([0.04, -0.4, 0.36])
 
 
-def test_a_discount_wears_down_a_game_that_never_ends_but_not_a_result():
-    endless = lambda_returns(VALUES, SEAT_0_WINS, np.zeros((3, 1), bool), 1.0, discount=0.5)
-    assert endless[:, 0, 0] == pytest.approx([0.0375, 0.075, 0.15])
-    won = lambda_returns(VALUES, SEAT_0_WINS, np.ones((3, 1), bool), 1.0, discount=0.5)
-    assert won[:, 0, 0] == pytest.approx([1, 1, 1])
+def test_the_distribution_is_torchs_own_over_any_legal_actions():
+    rng = np.random.default_rng(0)
+    masks = rng.random((300, ACTION_COUNT)) < rng.random((300, 1)) ** 4
+    masks[np.arange(300), actions := rng.integers(ACTION_COUNT, size=300)] = True
+    logits = torch.tensor(5 * rng.standard_normal(masks.shape, np.float32), requires_grad=True)
+    actions, is_legal = torch.tensor(actions), torch.tensor(masks)
+    ours = MaskedCategorical(logits, masks.astype(np.int8))
+    theirs = torch.distributions.Categorical(logits=logits.masked_fill(~is_legal, -1e4))
+    for found, expected in [
+        (ours.log_prob(actions), theirs.log_prob(actions)),
+        (ours.entropy(), theirs.entropy()),
+        (ours.log_barrier() / 10, (theirs.logits * is_legal).sum(1) / 10),
+    ]:
+        both = [
+            (each, *torch.autograd.grad(each.sum(), logits, retain_graph=True))
+            for each in (found, expected)
+        ]
+        torch.testing.assert_close(*both, atol=1e-4, rtol=1e-4)
 
 
-def buffer_of(actions, hand_sizes, values=VALUES):
+def test_a_loss_that_a_subclass_adds_is_minimized_and_logged():
+    class Timid(PPO):
+        def losses(self, batch):
+            return super().losses(batch) | {"timid": 10 * batch.policy.entropy().mean()}
+
+    def metrics(algorithm):
+        agent = ActorCritic(Architecture(TRAINED_BY_DEFAULT).build())
+        games, rng = [TrainingGames([Rules()], 64, 0)], np.random.default_rng(0)
+        return algorithm(agent, PPOSettings()).iterate(games, 0.0, rng).metrics
+
+    timid = metrics(Timid)
+    assert timid["timid_loss"] == pytest.approx(10 * timid["entropy"])
+    assert timid["entropy"] < 0.9 * metrics(PPO)["entropy"]
+
+
+def rollout_of(actions, hand_sizes, values=VALUES):
     games = TrainingGames([Rules()], 1, 0)
-    buffer = RolloutBuffer(games, horizon=3, heads=1, tries=0)
-    buffer.values[:, :, 0], buffer.results[0] = values, SEAT_0_WINS
-    buffer.ended[0], buffer.movers[:] = [[False], [False], [True]], MOVERS
-    buffer.actions[:, 0], buffer.hand_sizes[:, 0] = actions, hand_sizes
-    buffer.discounts[:] = 1
-    return buffer
+    rollout = Rollout(games, horizon=3, heads=1)
+    rollout.values[:, :, 0], rollout.results[0] = values, SEAT_0_WINS
+    rollout.ended[0], rollout.movers[:] = [[False], [False], [True]], MOVERS
+    rollout.raw_actions[:, 0], rollout.hand_sizes[:, 0] = actions, hand_sizes
+    rollout.discounts[:] = 1
+    return rollout
 
 
 def test_a_draw_costs_more_once_the_hand_is_large():
     sure = two_seats([1, 1, 1, 1])  # so that the costs are all that there is to an advantage
-    estimates = estimate(buffer_of([DRAW, PASS, 0], [3, 30, 30], sure), PPOSettings())
+    estimates = ppo_with().estimate(rollout_of([DRAW, PASS, 0], [3, 30, 30], sure))
     assert estimates.advantages[:, 0] / -estimates.advantages[0, 0] == pytest.approx([-1, -9, 0])
 
 
 def test_explained_variance_by_hand():
-    estimates = estimate(buffer_of([0, 0, 0], [7, 7, 7]), PPOSettings(value_lambda=1))
+    estimates = ppo_with(value_lambda=1).estimate(rollout_of([0, 0, 0], [7, 7, 7]))
     # The movers' returns are 1, 0 and 1, and their values 0.5, 0.4 and 0.8.
     assert estimates.explained_variance == pytest.approx(
         1 - np.var([0.5, -0.4, 0.2]) / np.var([1, 0, 1])

@@ -6,9 +6,10 @@ from torch import nn
 
 import uno_agents
 from tests.runs.helpers import write_model
-from uno_agents.algorithms import soap as optimizer
-from uno_agents.algorithms.soap import Optimizer
+from uno_agents.algorithms import soap
+from uno_agents.algorithms.soap import SOAP, linear_layers
 from uno_agents.models.layers import seeded
+from uno_agents.models.weights import trained_parameters
 from uno_agents.runs import state
 
 
@@ -19,36 +20,49 @@ def problem():
         return nn.Linear(12, 3), inputs, 20 * (inputs[:, :3] - inputs[:, 3:6])
 
 
-def fit(model, step, inputs, targets, steps):
-    for _ in range(steps):
+def soap_for(model, rate=0.01):
+    return SOAP(trained_parameters(model), rate, rotated_layers=linear_layers(model))
+
+
+def fit(model, optimizer, inputs, targets, steps):
+    def closure():
+        model.zero_grad()
         (loss := (model(inputs) - targets).square().mean()).backward()
-        step()
-    return loss.item()
+        return loss.item()
+
+    return [optimizer.step(closure) for _ in range(steps)][-1]
 
 
 def test_without_rotation_it_is_torchs_adam_and_reads_its_state():
     theirs, *data = problem()
-    adam = torch.optim.Adam(theirs.parameters(), 0.01, optimizer.BETAS, optimizer.EPSILON)
-    fit(theirs, lambda: (adam.step(), adam.zero_grad()), *data, 5)
+    adam = torch.optim.Adam(theirs.parameters(), 0.01, (0.9, 0.99), 1e-7)
+    fit(theirs, adam, *data, 5)
     ours = copy.deepcopy(theirs)
-    plain = Optimizer(ours, rotates=False)
-    plain.load_state_dict(state.moments_of(adam))
-    fit(theirs, lambda: (adam.step(), adam.zero_grad()), *data, 20)
-    fit(ours, lambda: plain.step(0.01), *data, 20)
+    plain = SOAP(ours.parameters(), 0.01)
+    state.restore_moments(plain, state.moments_of(adam))
+    fit(theirs, adam, *data, 20)
+    fit(ours, plain, *data, 20)
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
 
 
 def test_rotation_finds_what_inputs_that_are_alike_hide_from_adam():
-    def loss(rotates, rate):
-        model, *data = problem()
-        stepper = Optimizer(model, rotates)
-        return fit(model, lambda: stepper.step(rate), *data, 200)
+    (first, *data), (second, *_) = problem(), problem()
+    rotated = fit(first, soap_for(first, 0.1 / soap.ROTATED_STEP), *data, 200)
+    assert rotated < fit(second, SOAP(second.parameters(), 0.1), *data, 200) / 2
 
-    assert loss(True, 0.1 / optimizer.ROTATED_STEP) < loss(False, 0.1) / 2
+
+def test_it_works_with_torchs_schedulers():
+    model, *data = problem()
+    schedule = torch.optim.lr_scheduler.StepLR(optimizer := soap_for(model), 1, gamma=0)
+    fit(model, optimizer, *data, 1)
+    schedule.step()
+    before = model.weight.clone()
+    fit(model, optimizer, *data, 1)
+    assert model.weight.equal(before)
 
 
 def test_layers_that_are_tied_frozen_unused_or_large_are_each_treated_rightly():
-    size = optimizer.LARGEST_ROTATED
+    size = soap.LARGEST_ROTATED
     with seeded(0):
         model = nn.Sequential(
             nn.Linear(4, 4), nn.Linear(4, 4), nn.Linear(4, 4, bias=False), nn.Linear(4, size)
@@ -56,22 +70,21 @@ def test_layers_that_are_tied_frozen_unused_or_large_are_each_treated_rightly():
     model[1].weight = model[0].weight
     model[0].bias.requires_grad = False
     model[2].unused = nn.Linear(2, 2)
-    before, stepper = copy.deepcopy(model.state_dict()), Optimizer(model, rotates=True)
-    fit(model, lambda: stepper.step(0.01), torch.ones(3, 4), 0, 3)
+    before, optimizer = copy.deepcopy(model.state_dict()), soap_for(model)
+    fit(model, optimizer, torch.ones(3, 4), 0, 3)
     unchanged = {name for name, each in model.state_dict().items() if each.equal(before[name])}
     assert unchanged == {"0.bias", "2.unused.weight", "2.unused.bias"}
-    assert max(len(each) for key, each in stepper.state_dict().items() if "left" in key) == 4
+    assert max(len(each["left"]) for each in optimizer.state.values() if "left" in each) == 4
 
 
 @pytest.mark.parametrize("steps", [3, 70])
 def test_it_goes_on_exactly_from_its_state(steps):
     first, *data = problem()
-    steppers = [Optimizer(first, rotates=True)]
-    fit(first, lambda: steppers[0].step(0.01), *data, steps)
-    steppers.append(Optimizer(second := copy.deepcopy(first), rotates=True))
-    steppers[1].load_state_dict(steppers[0].state_dict())
-    fit(first, lambda: steppers[0].step(0.01), *data, 70)
-    fit(second, lambda: steppers[1].step(0.01), *data, 70)
+    fit(first, optimizer := soap_for(first), *data, steps)
+    restored = soap_for(second := copy.deepcopy(first), rate=1)
+    restored.load_state_dict(optimizer.state_dict())
+    fit(first, optimizer, *data, 70)
+    fit(second, restored, *data, 70)
     assert first.weight.equal(second.weight)
 
 
@@ -89,7 +102,7 @@ def test_the_basis_is_the_covariances_eigenbasis_at_any_scale_and_rank(scale):
     with seeded(0):
         gradients = torch.randn(20, 495) * (torch.rand(495) < 0.1)
     covariance = gradients.T @ gradients
-    basis = optimizer.eigenvectors(scale * covariance)
+    basis = soap.eigenvectors(scale * covariance)
     torch.testing.assert_close(basis @ basis.T, torch.eye(495).double())
     if scale:
         expected = torch.cat([torch.zeros(475), torch.linalg.svdvals(gradients).flip(0) ** 2])

@@ -22,7 +22,9 @@ def test_every_value_is_the_released_one_bit_for_bit():
     games = games_in_play([*TABLES, HOUSE], games=5000, steps=90)
     observations, masks = games.observe(compact=True)
     decisions = encode_decisions(observations, masks)
-    hands = Targets(torch.zeros(5000), None, hands_in_turn(games, observations), None).hands
+    hands = Targets(
+        torch.zeros(5000), None, None, None, hands_in_turn(games, observations), None
+    ).hands
     next_hands = true_beliefs(hands[:, 1], decisions.color_orders)
     seats = MoveScorer().critic_inputs(games, np.arange(5000), observations, torch.device("cpu"))
     features = decisions.situations, decisions.moves, next_hands, seats

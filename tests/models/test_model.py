@@ -195,7 +195,7 @@ def test_the_targets_hands_are_in_turn_order_and_numbered_as_the_view_is(view):
     compact, masks = games.observe(compact=True)
     viewed = in_view(view, compact, masks)
     hands = Targets(
-        torch.zeros(60), None, hands_in_turn(games, compact), viewed.action_ids
+        torch.zeros(60), None, None, None, hands_in_turn(games, compact), viewed.action_ids
     ).hands.numpy()
     own = viewed.observations[:, :CARD_COUNT] * (4 if view == "canonical" else 1)
     assert (hands[:, 0] == own).all()

@@ -21,7 +21,7 @@ MORE_TABLES = [
 
 def states_of(events):
     states = np.zeros((len(events), MODEL.state_size), np.float32)
-    MODEL.take_notes(states, np.ascontiguousarray(events, np.int32))
+    MODEL.update_state(states, np.ascontiguousarray(events, np.int32))
     return states
 
 
@@ -33,7 +33,9 @@ def notes_on_left(game):
 def features(game):
     games = GameBatch.from_games([game])
     compact, masks = games.observe(compact=True)
-    decisions = MODEL.prepare_with(compact, masks, states_of(game.events(game.to_move)[None]), CPU)
+    decisions = MODEL.prepare_with_state(
+        compact, masks, states_of(game.events(game.to_move)[None]), CPU
+    )
     seats = MODEL.critic_inputs(games, np.arange(1), compact, CPU)
     parts = (decisions.situations, SITUATION), (decisions.moves, MOVE), (seats, SEAT)
     return [as_records(rows.numpy(), kind) for rows, kind in parts]
@@ -48,7 +50,7 @@ def test_notes_follow_the_game_however_often_they_are_read(rules):
         states = memory.advance(MODEL, games.context())
         sizes = layout.FIELDS["hand_sizes"].of(compact)
         assert np.array_equal(as_records(states, notes.NOTES)["sizes"], sizes)
-        decisions = MODEL.prepare_with(compact, masks, states, CPU)
+        decisions = MODEL.prepare_with_state(compact, masks, states, CPU)
         for each in (*decisions[:2], MODEL.critic_inputs(games, rows, compact, CPU)):
             assert each.abs().max() < 50
         if step % 50 == 49:

@@ -8,7 +8,7 @@ from uno_agents import train
 from uno_agents.algorithms.games import TrainingGames
 from uno_agents.models.architecture import Architecture
 from uno_agents.models.kernels.habits import HABITS, TRAINED_HABITS
-from uno_agents.players.styles import MEMBERS, Impressions, Styles, play_by_habit
+from uno_agents.players.styles import MEMBERS, OpponentModel, Styles, play_by_habit
 from uno_env import Rules, ScriptedPlayer
 from uno_env.actions import DRAW
 
@@ -60,7 +60,7 @@ def test_a_turncoat_hands_its_seat_to_the_learner_in_the_middle_of_a_game():
 
 
 def test_made_up_opponents_are_scripted_as_often_as_is_believed():
-    believed = Impressions(np.zeros((1, 0)), np.array([[0.25, 0.2]])).at(np.zeros(MEMBERS, int))
+    believed = OpponentModel(np.zeros((1, 0)), np.array([[0.25, 0.2]])).at(np.zeros(MEMBERS, int))
     drawn = believed.drawn_habits(np.arange(MEMBERS))
     assert np.unique(drawn, axis=0).tolist() == [[0, 0], [1, 0.8]]
     assert drawn.mean(axis=0) == pytest.approx([0.25, 0.2])

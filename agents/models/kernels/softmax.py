@@ -55,6 +55,17 @@ def new_scratch() -> tuple[Array, Array, Array]:
 
 
 @entry_point
+def legal_action_ids(masks: Array) -> Array:
+    """Return the ids of each row's legal actions, padded with -1 to the longest such list."""
+    ids, longest = np.full((len(masks), ACTION_COUNT + 1), -1, np.int8), 0
+    for row in range(len(masks)):
+        count = list_legal(masks[row], ids[row])
+        ids[row, count] = -1
+        longest = max(longest, count)
+    return ids[:, :longest].astype(np.int64)
+
+
+@entry_point
 def write_policy(logits: Array, masks: Array, rows: Array, out: Array) -> bool:
     """Write each decision's probabilities to its row of `out`. Return False if any is NaN."""
     legal, logs, chances = new_scratch()
@@ -68,20 +79,11 @@ def write_policy(logits: Array, masks: Array, rows: Array, out: Array) -> bool:
 
 @entry_point
 def draw_actions(
-    logits: Array,
-    masks: Array,
-    uniform: Array,
-    actions: Array,
-    log_probabilities: Array,
-    least: Array,
-    likely: Array,
-    weights: Array,
+    logits: Array, masks: Array, uniform: Array, actions: Array, log_probabilities: Array
 ) -> bool:
-    """Sample each row's action, and write it and its log-probability.
+    """Sample each row's action by its `uniform` number, and write it and its log-probability.
 
-    A row of `likely` gets the likeliest actions whose probability is at least the row's `least`,
-    and a row of `weights` gets their probabilities. The places left over get -1 and 0. Returns
-    False if a legal action's logit is not finite.
+    Returns False if a legal action's logit is not finite.
     """
     legal, logs, chances = new_scratch()
     total = 0.0
@@ -94,15 +96,28 @@ def draw_actions(
             total += logs[place]
         drawn = min(drawn, count - 1)
         actions[row], log_probabilities[row] = legal[drawn], logs[drawn]
-        for slot in range(likely.shape[1]):
+    return math.isfinite(total)
+
+
+@entry_point
+def list_likeliest(
+    logits: Array, masks: Array, least: Array, actions: Array, probabilities: Array
+) -> None:
+    """Fill each row of `actions` with its likeliest ones, and write their `probabilities`.
+
+    Only actions as likely as the row's `least` count. The slots left over get -1 and 0.
+    """
+    legal, logs, chances = new_scratch()
+    for row in range(len(logits)):
+        count = legal_softmax(logits[row], masks[row], legal, logs, chances)
+        for slot in range(actions.shape[1]):
             best = 0
             for place in range(count):
                 best = place if chances[place] > chances[best] else best
             is_likely = chances[best] >= least[row]
-            likely[row, slot] = legal[best] if is_likely else -1
-            weights[row, slot] = chances[best] if is_likely else 0
+            actions[row, slot] = legal[best] if is_likely else -1
+            probabilities[row, slot] = chances[best] if is_likely else 0
             chances[best] = -1
-    return math.isfinite(total)
 
 
 @entry_point

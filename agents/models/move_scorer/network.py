@@ -15,10 +15,20 @@ from uno_env.support.arrays import Array
 from uno_env.support.errors import real_number, whole_number
 from uno_env.support.threads import run_in_parts
 
-from ..layers import CPU, HOST_FLOATS, Layers, exactly, host_threads, padded, sent, staging
+from ..layers import (
+    CPU,
+    HOST_FLOATS,
+    Layers,
+    host_threads,
+    padded,
+    staging,
+    to_device,
+    without_autocast,
+)
 from ..model import Model, Targets
 from .critic import AllHandsCritic
 from .features import BELIEF, MOVE, PASSIVE_KINDS, SITUATION, size_of, write_beliefs, write_features
+from .small_batch import SmallBatchPolicy
 
 SITUATION_SIZE, MOVE_SIZE, BELIEF_SIZE = map(size_of, (SITUATION, MOVE, BELIEF))
 WIDTH, DEPTH = 128, 1
@@ -37,7 +47,7 @@ class DecisionFeatures(NamedTuple):
 
     @property
     def players(self) -> Tensor:
-        return sent(self.compact[:, layout.PLAYERS].astype(np.float32), self.situations.device)
+        return to_device(self.compact[:, layout.PLAYERS].astype(np.float32), self.situations.device)
 
 
 def encode_decisions(
@@ -93,6 +103,7 @@ class MoveScorer(Model):
     """
 
     view = "compact"
+    has_fixed_shapes = False  # a batch has a row for each legal move
     # Inputs that a subclass adds to each situation, and to each move.
     more_inputs = (0, 0)
     # Whether a new network's critic reads the corrected features.
@@ -128,6 +139,13 @@ class MoveScorer(Model):
 
     def prepare(self, observations: Array, masks: Array, device: torch.device) -> DecisionFeatures:
         return encode_decisions(observations, masks, device)
+
+    def small_batch_policy(self) -> SmallBatchPolicy | None:
+        if type(self) not in PLAIN_SCORERS:
+            return None
+        layers = *self.trunk, self.context, self.move, *self.head
+        linear = [each for each in layers if isinstance(each, nn.Linear)]
+        return SmallBatchPolicy(linear, self.leaning)
 
     def with_state(self, decisions: DecisionFeatures, *state: Tensor) -> DecisionFeatures:
         """Return the features with a recurrent state joined in. Only subclasses have a state."""
@@ -174,7 +192,7 @@ class MoveScorer(Model):
         joined = self.move(padded(moves))
         joined += self.context(embedding).index_select(0, padded(decisions.rows))
         scores: Tensor = self.head(joined.relu_())[: len(moves), 0].float()
-        with exactly(moves.device):
+        with without_autocast(moves.device):
             scores = scores + moves @ self.leaning
         logits = scores.new_zeros(len(embedding), ACTION_COUNT)
         return logits.index_put_((decisions.rows, decisions.actions), scores)

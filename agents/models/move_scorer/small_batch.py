@@ -10,27 +10,26 @@ from uno_env.cards import COLOR_COUNT
 from uno_env.support.arrays import Array
 
 from ..kernels.dense import dense
-from .features import write_features
-from .network import MOVE_SIZE, SITUATION_SIZE, MoveScorer
+from .features import MOVE, SITUATION, size_of, write_features
 
-# For more decisions than this, torch's faster matrix products outweigh its overhead.
-MOST_DECISIONS = 12
+SITUATION_SIZE, MOVE_SIZE = size_of(SITUATION), size_of(MOVE)
 
 
-class FewDecisions:
-    """Small-batch inference for a `MoveScorer` on the CPU.
+class SmallBatchPolicy:
+    """A move scorer's policy, from its linear `layers` in order and its bias for each move feature.
 
-    Its arrays are views of the network's parameters, so it follows any change to the weights.
+    Its arrays are views of those parameters, so it follows any change to the weights.
     """
 
-    def __init__(self, network: MoveScorer):
-        self._network, self._parameters = network, list(network.parameters())
+    def __init__(self, layers: list[nn.Linear], leaning: nn.Parameter):
+        self._source = layers, leaning
+        self._parameters = [leaning, *nn.ModuleList(layers).parameters()]
         self._addresses: list[int] = []
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return FewDecisions, (self._network,)
+        return SmallBatchPolicy, self._source
 
-    def logits(self, compact: Array, masks: Array) -> Array:
+    def __call__(self, compact: Array, masks: Array) -> Array:
         """Return the logits, `[n, actions]`, with zeros for the illegal actions."""
         if (addresses := [each.data_ptr() for each in self._parameters]) != self._addresses:
             self._look_up(addresses)
@@ -54,11 +53,9 @@ class FewDecisions:
 
     def _look_up(self, addresses: list[int]) -> None:
         """Take new NumPy views of the parameters, which now lie at `addresses`."""
-        network = self._network
+        layers, leaning = self._source
         self._layers = [
-            (each.weight.detach().numpy(), each.bias.detach().numpy())
-            for each in (*network.trunk, network.context, network.move, *network.head)
-            if isinstance(each, nn.Linear)
+            (each.weight.detach().numpy(), each.bias.detach().numpy()) for each in layers
         ]
-        self._leaning = network.leaning.detach().numpy()[None], np.zeros(1, np.float32)
+        self._leaning = leaning.detach().numpy()[None], np.zeros(1, np.float32)
         self._addresses = addresses

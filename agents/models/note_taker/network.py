@@ -10,8 +10,8 @@ from uno_env.support.arrays import Array
 from uno_env.support.errors import whole_number
 
 from ..kernels.habits import TRAINED_HABITS
-from ..layers import Layers
-from ..model import FixedMemory, Targets
+from ..layers import Layers, padded
+from ..model import Targets, layers_of
 from ..move_scorer.critic import AllHandsCritic, encode_seats
 from ..move_scorer.features import size_of
 from ..move_scorer.features.declared import column_of
@@ -35,13 +35,16 @@ _BLUFF = column_of(SEAT, "is_bluffing")
 _JUDGE_WIDTH = 32
 
 
-class NoteTaker(MoveScorer, FixedMemory):
+class NoteTaker(MoveScorer):
     """The move scorer, with features from notes on how its neighbors have played.
 
     One more auxiliary head predicts the parameters ("habits") of scripted opponents.
     """
 
     state_size = size_of(NOTES)
+    learns_to_catch = True  # from training against `styles`
+    suits_afterstates = True
+    has_fixed_shapes = True  # as it pads its batches
     more_inputs = (size_of(SITUATION) - SITUATION_SIZE, size_of(MOVE) - MOVE_SIZE)
 
     def __init__(
@@ -62,7 +65,7 @@ class NoteTaker(MoveScorer, FixedMemory):
         self.judge = layers.stack(self.width + _RACE.stop - _RACE.start, _JUDGE_WIDTH)
         self.judge.append(layers.linear(_JUDGE_WIDTH, 1, 0.1))
 
-    def take_notes(self, states: Array, events: Array) -> None:
+    def update_state(self, states: Array, events: Array) -> None:
         take_notes(states, events)
 
     def without_past(self, states: Array) -> Array:
@@ -70,7 +73,7 @@ class NoteTaker(MoveScorer, FixedMemory):
         blank[:, column_of(NOTES, "covered") :] = 0
         return blank
 
-    def prepare_with(
+    def prepare_with_state(
         self, compact: Array, masks: Array, states: Array, device: torch.device
     ) -> DecisionFeatures:
         sizes = size_of(SITUATION), size_of(MOVE)
@@ -82,13 +85,16 @@ class NoteTaker(MoveScorer, FixedMemory):
         bluff = None if self.critic.corrected is None else _BLUFF
         return encode_seats(games, rows, compact, device, write_seats, size_of(SEAT), bluff)
 
-    @staticmethod
-    def tell_critic(inputs: Tensor, styles: Tensor) -> None:
-        """Write `styles` into the critic's `inputs`, in place.
+    def condition_critic(self, inputs: Tensor, habits: Tensor) -> Tensor:
+        inputs[:, _STYLE:] = habits
+        return inputs
 
-        A seat's row says whether it is scripted, and then the habits of its table's scripted seats.
-        """
-        inputs[:, _STYLE:] = styles
+    def run_critic_body(self, inputs: Tensor) -> Tensor:
+        """Run the critic's body on padded rows, since it is large enough to gain from bfloat16."""
+        hidden = padded(inputs)
+        for layer in layers_of(self.critic)[:-1]:
+            hidden = layer(hidden)
+        return hidden[: len(inputs)]
 
     def forward_with_losses(
         self, decisions: DecisionFeatures, masks: Tensor, targets: Targets, *state: Tensor
@@ -96,12 +102,11 @@ class NoteTaker(MoveScorer, FixedMemory):
         embedding = self.embed(decisions)
         log_odds, beliefs = self.predict(decisions, embedding)
         truth = true_beliefs(targets.hands[:, 1], decisions.color_orders)
-        habits, is_usual = targets.company
         cross_entropy = functional.binary_cross_entropy_with_logits
         return self.logits(decisions, embedding), {
             "guess": self.guess_weight * functional.mse_loss(beliefs, truth),
-            "habits": cross_entropy(self.habits(embedding).float(), habits),
-            "win": cross_entropy(log_odds, targets.wins, is_usual),
+            "habits": cross_entropy(self.habits(embedding).float(), targets.opponent_habits),
+            "win": cross_entropy(log_odds, targets.wins, targets.is_usual_opponent),
         }
 
     def predict(self, decisions: DecisionFeatures, embedding: Tensor) -> tuple[Tensor, Tensor]:
@@ -109,7 +114,7 @@ class NoteTaker(MoveScorer, FixedMemory):
         judged = self.judge(torch.cat([embedding, decisions.situations[:, _RACE]], 1))
         return log_odds + judged[:, 0].float(), beliefs
 
-    def expected_habits(self, decisions: DecisionFeatures, masks: Tensor) -> Tensor:
+    def expected_habits(self, decisions: DecisionFeatures, masks: Tensor, *state: Tensor) -> Tensor:
         """Return the opponents' predicted habits, `[n, habits]`. A network's are all 0."""
         habits: Tensor = self.habits(self.embed(decisions)).sigmoid()
         return habits

@@ -26,7 +26,7 @@ from .outlook import (
     write_outlook,
     write_shape,
 )
-from .standing import has_partners, is_same_team, write_company, write_race
+from .standing import has_partners, is_same_team, write_race, write_team_hands
 
 # Rows of the scratch array of summaries.
 _HAND, _KNOWN, _LEFT_OVER = range(3)
@@ -108,7 +108,7 @@ def write_position(
     for card in range(CARD_COUNT):
         points[0] += counts[OWN, card] * POINTS[card]
     write_race(observation, 0, points, out.race)
-    write_company(observation, 0, pool[TOTAL], out.company)
+    write_team_hands(observation, 0, pool[TOTAL], out.team_hands)
     write_outlook(counts[OWN], hand, colors, ranks, keepers, out.outlook)
     write_shape(counts[OWN], hand, pool, keepers, out.shape)
     write_next_outlook(observation, counts, summaries, colors, ranks, out)

@@ -47,7 +47,7 @@ class Race(Protocol):
     rival_finishing_share: float
 
 
-class Company(Protocol):
+class TeamHands(Protocol):
     """The hand sizes of a seat's partners and rivals, and the size of the deck."""
 
     has_partners: float
@@ -71,7 +71,7 @@ class Reading(Protocol):
 class Situation(Protocol):
     scorer: scorer.Situation
     race: Race
-    company: Company
+    team_hands: TeamHands
     outlook: Outlook
     shape: Shape
     next_outlook: Outlook  # of the cards that the next player is known to hold
@@ -101,7 +101,7 @@ class Move(Protocol):
 class Seat(Protocol):
     scorer: scorer.Seat
     race: Race
-    company: Company
+    team_hands: TeamHands
     outlook: Outlook
     shape: Shape
     is_movers_team: float

@@ -24,7 +24,7 @@ from .outlook import (
     write_outlook,
     write_shape,
 )
-from .standing import is_same_team, write_company, write_race
+from .standing import is_same_team, write_race, write_team_hands
 
 _TOP_DRAW_FOUR = layout.TOP + RANK_COUNT + WILD_DRAW_FOUR - WILD
 _CHALLENGES = CHOICES["wild_draw_four"].index("challenge")
@@ -99,7 +99,7 @@ def write_seats(
             held, hand, out = hands[row, seat], summaries[seat], seats[first + seat]
             write_seat(observation, turns, mover, hands[row], summaries, out.scorer)
             write_race(observation, relative, points, out.race)
-            write_company(observation, relative, unseen, out.company)
+            write_team_hands(observation, relative, unseen, out.team_hands)
             write_outlook(held, hand, colors, ranks, keepers, out.outlook)
             write_shape(held, hand, pile, keepers, out.shape)
             ahead, after = summaries[(seat + step) % players], (relative + step) % players

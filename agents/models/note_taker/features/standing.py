@@ -10,7 +10,7 @@ from uno_env.support.jit import inlined, kernel
 
 from ...move_scorer.features.counting import hand_size
 from ...move_scorer.features.declared import flag, scarcity
-from .declared import Company, Race
+from .declared import Race, TeamHands
 
 _LOWEST_WINS, _PARTNERS = map(CHOICES["scoring"].index, ("lowest", "partners"))
 # About the points in a loser's hand at the end of a round.
@@ -28,7 +28,7 @@ def is_same_team(observation: Array, seat: int, other: int) -> bool:
 
 
 @kernel
-def write_company(observation: Array, seat: int, unseen: int, out: Company) -> None:
+def write_team_hands(observation: Array, seat: int, unseen: int, out: TeamHands) -> None:
     partner, rival, total = MAX_DECK, MAX_DECK, 0
     for other in range(observation[layout.PLAYERS]):
         size = hand_size(observation, other)

@@ -1,0 +1,170 @@
+"""Collect rollouts: the network samples moves in batches of games, and the critic values them."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+import torch
+
+from uno_env import layout
+from uno_env.cards import CARD_COUNT
+from uno_env.support.arrays import Array
+
+from ..models import calls
+from ..models.kernels.habits import TRAINED_HABITS
+from ..models.kernels.softmax import draw_actions
+from ..models.model import Model, hands_in_turn
+from .actor_critic import GAME, ActorCritic, CriticInputs
+from .advantages import Episodes
+from .afterstates import AfterstateBuffer
+from .devices import HostCopy, Stopwatch
+from .games import TrainingGames
+from .sequences import SequenceBuffer
+
+# Without a discount, drawing for ever keeps whatever value the critic hoped for. In self-play the
+# other seat gains by ending such a game; a fixed opponent may not be able to.
+DISCOUNT_AGAINST_OPPONENT = 0.999
+# Advice and search begin in mid-game, with an empty memory. To train a model for that, its memory
+# is wiped once in so many decisions of a game, unless it is a learned one.
+DECISIONS_BETWEEN_WIPES = 200
+
+# An index into the first two axes of a rollout's arrays: one step, or arrays of steps and games.
+Rows: TypeAlias = int | tuple[Array, ...]
+
+
+class Rollout:
+    """`horizon` decisions in each game of one batch, in arrays of `[steps, games, ...]`.
+
+    `movers` and `values` have one more step, to bootstrap from. `ended` and `results` have an axis
+    of value heads first.
+    """
+
+    def __init__(self, games: TrainingGames, horizon: int, heads: int, afterstates: int = 0):
+        self.games, self.horizon = games, horizon
+        shape, seats = (horizon, len(games.batch)), games.batch.players
+        self.decisions: list[calls.Decisions] = []
+        self.critic_inputs: list[CriticInputs] = []
+        self.movers = np.empty((horizon + 1, len(games.batch)), np.int64)
+        self.values = np.empty((*self.movers.shape, heads, seats), np.float32)
+        self.actions = np.empty(shape, np.int64)  # as the model's view numbers them
+        self.raw_actions = np.empty(shape, np.int64)  # as the engine numbers them
+        self.log_probs = np.empty(shape, np.float32)
+        self.ended = np.empty((heads, *shape), np.bool_)
+        self.results = np.empty((heads, *shape, seats), np.float32)
+        self.cut_off = 0  # the games that ended without a winner
+        self.discounts = np.empty((*shape, 1), np.float32)
+        self.hand_sizes = np.empty(shape, np.float32)
+        # The targets of a model's auxiliary losses: see `Targets`.
+        self.hands = np.empty((*shape, seats, CARD_COUNT), np.int8)
+        self.habits = np.empty((*shape, TRAINED_HABITS), np.float32)
+        self.is_usual = np.empty(shape, np.float32)
+        self.afterstates = AfterstateBuffer(*shape, afterstates) if afterstates else None
+        self._sequences = SequenceBuffer()  # stays empty unless the model is recurrent
+
+    def observe(self, agent: ActorCritic, step: int, watch: Stopwatch) -> HostCopy:
+        """Observe every game, and start to compute its values and logits without waiting for them.
+
+        After the last step only the values are needed.
+        """
+        games, batch, rows = self.games, self.games.batch, np.arange(len(self.games.batch))
+        with watch("environment"):
+            observations, masks = batch.observe(compact=True)
+            self.movers[step] = batch.to_move
+        with watch("inference"), torch.no_grad(), agent.precision():
+            critic_inputs = agent.critic_inputs(games, rows, batch, rows, observations)
+            values = agent.value_logits(critic_inputs).softmax(2)
+            if step == self.horizon:
+                return HostCopy(values)
+            states = self._advance_memory(agent.network, observations, masks)
+            decisions = calls.decisions_for(
+                agent.network, observations, masks, agent.device, states
+            )
+            outputs = HostCopy(values, calls.logits(agent.network, decisions))
+            self.decisions.append(decisions)
+            self.critic_inputs.append(critic_inputs)
+            self.discounts[step, :, 0] = np.where(games.kinds, DISCOUNT_AGAINST_OPPONENT, 1)
+            self.hand_sizes[step] = observations[:, layout.HAND_SIZES]
+            self.hands[step] = hands_in_turn(batch, observations)
+            self.habits[step], self.is_usual[step] = games.habits(rows), games.are_usual
+            return outputs
+
+    def act(
+        self,
+        agent: ActorCritic,
+        step: int,
+        logits: Array,
+        rng: np.random.Generator,
+        watch: Stopwatch,
+    ) -> None:
+        """Sample an action in each game from `logits`, play it, and record what ended."""
+        decisions, actions = self.decisions[step], self.actions[step]
+        with watch("inference"):
+            uniform = rng.random(len(actions))
+            if not draw_actions(logits, decisions.legal, uniform, actions, self.log_probs[step]):
+                raise calls.not_numbers(agent.network, "its logits")
+            self.raw_actions[step] = decisions.raw(actions[:, None])[:, 0]
+        if self.afterstates is not None:
+            with watch("afterstates"):
+                self.afterstates.start(agent, self.games, step, decisions, logits, actions, rng)
+        with watch("environment"):
+            games_and_rounds = self.games.step(self.raw_actions[step], rng)
+        self.cut_off += int(games_and_rounds[GAME].cut_off.sum())
+        for head, endings in enumerate(games_and_rounds[: len(self.ended)]):
+            self.ended[head, step], self.results[head, step] = endings.ended, endings.shares
+
+    def episodes(self, head: int) -> Episodes:
+        """Return the values and outcomes of games or of rounds, by their value head."""
+        return Episodes(self.values[:, :, head], self.results[head], self.ended[head])
+
+    def policy_minibatch(self, step: int, agent: ActorCritic) -> tuple[calls.Decisions, Rows]:
+        """Return the policy's input for one of `horizon` minibatches, and its rows in the arrays.
+
+        That is one step of all games, but for a recurrent model all steps of some games.
+        """
+        if not hasattr(agent.network, "remember"):
+            return self.decisions[step], step
+        shape = self.actions.shape
+        parts = np.array_split(np.arange(self.actions.size).reshape(shape), min(shape), axis=1)
+        rows = parts[step % len(parts)].ravel()
+        return self._sequences.decisions(rows, agent.network), np.unravel_index(rows, shape)
+
+    def _advance_memory(self, network: Model, observations: Array, masks: Array) -> Array | None:
+        """Advance the model's memory by the new events, and return its states, if it has any."""
+        context, memory = self.games.learner_context(), self.games.memory
+        if context is None:
+            return None
+        if hasattr(network, "remember"):
+            before = memory.recall(context.keys)
+            self._sequences.add(observations, masks, context, before)
+            return memory.advance(network, context, before)
+        states, wiped = memory.advance(network, context), self.games.one_in(DECISIONS_BETWEEN_WIPES)
+        states[wiped] = network.without_past(states[wiped])
+        memory.keep(context.keys[wiped], states[wiped])
+        return states
+
+
+def collect(
+    agent: ActorCritic,
+    batches: Sequence[TrainingGames],
+    horizon: int,
+    afterstates: int,
+    rng: np.random.Generator,
+    watch: Stopwatch,
+) -> list[Rollout]:
+    """Play `horizon` decisions in every game, and return a rollout for each batch.
+
+    The batches take turns, so on a GPU the engine steps one while the network reads another.
+    """
+    agent.modules.eval()
+    rollouts = [Rollout(games, horizon, len(agent.heads), afterstates) for games in batches]
+    pending = [rollout.observe(agent, 0, watch) for rollout in rollouts]
+    for step in range(horizon + 1):
+        for number, rollout in enumerate(rollouts):
+            with watch("inference"):
+                rollout.values[step], *logits = pending[number].wait()
+            if step < horizon:
+                rollout.act(agent, step, logits[0], rng, watch)
+                pending[number] = rollout.observe(agent, step + 1, watch)
+    for rollout in rollouts:
+        calls.check_numbers(agent.network, "its critic", rollout.values)
+    return rollouts
