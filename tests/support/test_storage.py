@@ -19,7 +19,7 @@ from uno_agents.tournament import folder
 from uno_env import UnoError, layout
 from uno_env.support.files import write_atomically
 
-SAMPLES = Path(__file__).parent / "stored/format-1"
+SAMPLES = Path(__file__).parents[1] / "stored/format-1"
 
 
 @pytest.fixture
