@@ -174,7 +174,3 @@ def forget(policy: object, keys: Array) -> None:
     """Tell the policy that the games with these context keys are over, if it has `forget`."""
     if len(keys) and hasattr(policy, "forget"):
         policy.forget(keys)
-
-
-def act(player: Any, observations: Array, masks: Array, rng: Any, context: Context | None) -> Any:
-    return player.act(observations, masks, rng, *given(context))

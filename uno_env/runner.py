@@ -11,7 +11,7 @@ from .engine import loops
 from .engine.state import NOBODY
 from .game import Game
 from .history import Context
-from .policy import Adapter, forget, wants_context
+from .policy import Adapter
 from .support.arrays import Array
 
 # Maps a game's row to the seats that the player does not hold. One of them wins if it forfeits.
@@ -88,10 +88,10 @@ def context_for(player: Adapter, game: Game) -> Iterator[Context | None]:
 
     The context tells the game from its start under a new key, which the player then forgets.
     """
-    context = game.copy().context() if wants_context(player) else None
+    context = game.copy().context() if player.wants_context else None
     yield context
     if context is not None:
-        forget(player, context.keys)
+        player.forget(context.keys)
 
 
 def private_first(games: GameBatch, rows: Array) -> Array:

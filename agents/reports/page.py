@@ -28,6 +28,14 @@ _STEPS = 5
 _LEAST_HEAT_RANGE = 0.1
 # Columns are wide enough for the words of the labels, up to this many letters.
 _LONGEST_WHOLE_WORD = 16
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+    autoescape=True,
+    finalize=lambda value: wording.one_line(value) if type(value) is str else value,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
 
 
 class Axis(NamedTuple):
@@ -50,14 +58,6 @@ class Axis(NamedTuple):
 
 
 def write_report(path: Path, results: Entry, plan: TournamentPlan) -> None:
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
-        autoescape=True,
-        finalize=lambda value: wording.one_line(value) if type(value) is str else value,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     fair, ratings = 1 / plan.rules.teams, results["ratings"]
     played = [entry for entry in results["matchups"] if not entry["failed"]]
     leads = [abs(entry["win_rate"] - wording.par(results, entry)) for entry in played]
@@ -69,7 +69,7 @@ def write_report(path: Path, results: Entry, plan: TournamentPlan) -> None:
     }
     curves = {label: chart for label, chart in by_run.items() if chart}
     pooled = curves_by_yardstick(plan) if plan.groups else {}
-    page = templates.get_template("report.html").render(
+    page = _TEMPLATES.get_template("report.html").render(
         results=results,
         words=wording,
         notes=[*caveats(results), *reuse_notes(results)],

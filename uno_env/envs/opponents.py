@@ -1,7 +1,7 @@
 """The players that a learner meets, and which of them sits in each game."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias, cast
+from typing import TypeAlias, cast
 
 import numpy as np
 
@@ -56,12 +56,6 @@ class OpponentPool:
                 self._runners[place] = self._runners.get(place) or _runner(player, games)
         return self._runners
 
-    def seatings(self, games: GameBatch) -> dict[int, Any]:
-        for each in self.runners(games).values():
-            vars(each)["wants_context"] = each.player.wants_context
-            vars(each.player)["memory"] = getattr(each.player.policy, "memory", 0)
-        return self._runners
-
     def forget_finished(self) -> None:
         """Tell the players with a memory which of their games are over."""
         for runner in self._runners.values():
@@ -105,8 +99,6 @@ def _runner(opponent: Policy, games: GameBatch) -> PolicyRunner:
     An opponent with a `make_runner` method supplies its own. `uno_agents` uses that to handle the
     faults of users' players.
     """
-    if hasattr(opponent, "seated_at"):
-        return cast(PolicyRunner, opponent.seated_at(games))
     if hasattr(opponent, "make_runner"):
         return cast(PolicyRunner, opponent.make_runner(games))
     return PolicyRunner(Adapter(opponent), games)
@@ -130,9 +122,7 @@ def _policy(entry: object) -> Policy:
             return ScriptedPlayer(entry)
         except UnoError as error:
             raise UnoError(f"{error} For any other player, pass uno_agents.load(SPEC).") from None
-    if isinstance(entry, type) or not (
-        isinstance(entry, Policy) or hasattr(entry, "make_runner") or hasattr(entry, "seated_at")
-    ):
+    if isinstance(entry, type) or not (isinstance(entry, Policy) or hasattr(entry, "make_runner")):
         raise UnoError(
             "An opponent is a scripted player's name or an object with "
             f"act(observations, masks, rng), not {quoted(entry)}. See uno_agents.load."

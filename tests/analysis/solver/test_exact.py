@@ -35,7 +35,7 @@ def by_brute_force(player, rules):
                 by_state[game.information_state(seat)].append((game, weight))
             else:
                 seen = [each[None] for each in game.observe(game.to_move)]
-                with context_for(player, game) as context:
+                with context_for(Player(player), game) as context:
                     if context:
                         chances = np.eye(seen[1].size)[player.act(*seen, None, context)[0]]
                     else:

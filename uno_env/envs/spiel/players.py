@@ -7,9 +7,11 @@ import pyspiel
 from open_spiel.python.policy import Policy as SpielPolicy
 
 from ...actions import ACTION_COUNT
-from ...history import Context, given
-from ...policy import Policy, act
-from ...seating import context_for
+from ...game import Game
+from ...history import Context
+from ...observations import compact_observations
+from ...policy import Adapter, Policy
+from ...runner import context_for
 from ...support.arrays import Array, sample_places
 from ...support.errors import UnoError
 from .state import SeenState
@@ -60,7 +62,7 @@ class Bot(pyspiel.Bot):  # type: ignore[misc]
 
     def __init__(self, player: Policy, seat: int, seed: int | None):
         super().__init__()
-        self._player, self._seat, self._rng = player, seat, np.random.default_rng(seed)
+        self._player, self._seat, self._rng = Adapter(player), seat, np.random.default_rng(seed)
 
     def player_id(self) -> int:
         return self._seat
@@ -71,9 +73,9 @@ class Bot(pyspiel.Bot):  # type: ignore[misc]
     def step(self, state: Any) -> int:
         """Return the player's action for the seat to move in `state`."""
         game = state.node.game
-        observation, mask = game.observe(game.to_move)
+        compact, masks = _decision(game)
         with context_for(self._player, game) as context:
-            return int(act(self._player, observation[None], mask[None], self._rng, context)[0])
+            return int(self._player.act(compact, masks, self._rng, context)[0])
 
 
 class PlayersPolicy(SpielPolicy):  # type: ignore[misc]
@@ -83,12 +85,18 @@ class PlayersPolicy(SpielPolicy):  # type: ignore[misc]
         if not hasattr(player, "action_chances"):
             raise UnoError("A policy needs the player's action_chances. Without them, use as_bot.")
         super().__init__(game, list(range(game.num_players())))
-        self._player = player
+        self._player = Adapter(player)
 
     def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
         """Return each legal action's probability for the seat to move, whatever `player_id` is."""
         game = state.node.game
-        observation, mask = game.observe(game.to_move)
+        compact, masks = _decision(game)
         with context_for(self._player, game) as context:
-            (chances,) = self._player.action_chances(observation[None], mask[None], *given(context))
-        return {action: float(chances[action]) for action in np.flatnonzero(mask).tolist()}
+            (chances,) = self._player.ask("action_chances", compact, masks, context)
+        return {action: float(chances[action]) for action in np.flatnonzero(masks[0]).tolist()}
+
+
+def _decision(game: Game) -> tuple[Array, Array]:
+    """Return the compact observation and the mask of the seat to move, as a batch of one."""
+    observation, mask = game.observe(game.to_move)
+    return compact_observations(observation[None]), mask[None]
