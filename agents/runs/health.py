@@ -10,6 +10,7 @@ from .plan import RunPlan
 
 # By this many steps the defaults are past the fair share, and finish games, at the usual tables.
 SETTLED_STEPS = 1_000_000
+# The share of games that may reach `max_turns`, in training or against the baseline.
 MOST_CUT_OFF = 0.1
 # The whole interval of the win rate must lie under this part of the fair share.
 FAR_UNDER = 0.7
@@ -20,7 +21,11 @@ USUAL_TURNS_PER_SEAT = 50
 
 
 class Health:
-    """Diagnoses a run from its latest training games, and its games against a scripted baseline."""
+    """Diagnoses a run from its latest training games, and its games against a scripted baseline.
+
+    The symptoms are that no training game ends, that too many games are cut off, and that the win
+    rate is far under the fair share of one win in `teams`.
+    """
 
     def __init__(self, plan: RunPlan, settings: Any, baseline: str):
         self._plan, self._settings, self._baseline = plan, settings, baseline

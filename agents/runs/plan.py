@@ -107,7 +107,3 @@ class RunPlan:
     def opponent_specs(self) -> list[str]:
         """The opponents as `run.json` has them: specs, or the placeholders of objects."""
         return [spec_or_note(each) for each in self.opponents]
-
-    @property
-    def handling(self) -> FaultPolicy:
-        return self.fault_policy

@@ -67,8 +67,7 @@ class Reporter:
 
     def _log_row(self, totals: Totals, metrics: dict[str, float], is_finished: bool) -> None:
         rounds_per_game = 1 + (self._rules.target_score or 0) // POINTS_PER_ROUND
-        games = getattr(self, "games", None) or BASELINE_GAMES
-        results = self._play_baselines(self._rules, max(1, games // rounds_per_game))
+        results = self._play_baselines(self._rules, max(1, BASELINE_GAMES // rounds_per_game))
         row = totals.counts()
         for name, prefix in YARDSTICKS.items():
             columns = (f"{prefix}{column}" for column in ("win_rate", "low", "high"))

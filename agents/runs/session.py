@@ -38,8 +38,6 @@ from .state import State
 from .totals import Totals
 from .workers import spawn_workers
 
-YARDSTICK_GAMES = None
-
 
 @dataclass(frozen=True)
 class TrainingResult:
@@ -309,7 +307,6 @@ class _Session:
         checkpoints = Checkpoints(learner, plan, folder, saved_steps, read_metadata)
         with Monitor(folder, totals.steps, Rules.resolve(plan.rules).teams) as monitor:
             reporter = Reporter(learner, plan, monitor, totals)
-            reporter.games = YARDSTICK_GAMES  # type: ignore[attr-defined]
             totals = loop.lead(learner, ranks, plan.budget, totals, reporter, checkpoints, stop)
         return totals, reporter.warning
 

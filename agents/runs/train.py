@@ -106,6 +106,9 @@ def train(**flags: Any) -> Run:
     dicts, `opponent` takes a list, and a player may also be a policy or a `Run`. The same call with
     the same `out` goes on with an unfinished run, or returns the finished one.
 
+    A `Model` object as `init` is rebuilt from its class. Give its arguments in `tune`,
+    unless it has them as attributes of the same names.
+
     Args:
         {flags}
 

@@ -53,7 +53,7 @@ def test_the_manuals_light_install_names_all_the_other_dependencies():
     root = Path(__file__).parents[2]
     wanted = tomllib.loads((root / "pyproject.toml").read_text())["project"]["dependencies"]
     (named,) = re.findall(
-        r"--no-deps \.\npip install (.*)", (root / "docs/frameworks.md").read_text()
+        r"--no-deps \.\npip install (.*)", (root / "docs/reference.md").read_text()
     )
     left_out = {each.partition(">")[0] for each in wanted} - set(named.split())
     assert left_out - {"numpy", "pillow"} == {name.replace("_", "-") for name in HEAVY}

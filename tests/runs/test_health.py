@@ -4,7 +4,7 @@ from tests.envs.learning import Silent, Staller
 from tests.runs.helpers import learner_for, tiny_plan
 from uno_agents import load
 from uno_agents.algorithms.settings import PPOSettings
-from uno_agents.players.adapter import Guest
+from uno_agents.players.player import Player
 from uno_agents.runs.health import SETTLED_STEPS, Health
 from uno_agents.runs.plan import RunPlan
 from uno_agents.tournament.duel import play_duel
@@ -19,7 +19,7 @@ def warning(player, *totals, is_at_end=False, algo="ppo", **options):
         health.record(*each)
     player = load(player) if isinstance(player, str) else player
     return health.warning(
-        play_duel(Guest("a", player), Guest("b", load("greedy")), rules, 200, 0), is_at_end
+        play_duel(Player(player, "a"), Player(load("greedy"), "b"), rules, 200, 0), is_at_end
     )
 
 

@@ -16,7 +16,7 @@ from uno_env.policy import checked_compact_inputs
 from uno_env.rules import CHOICES
 from uno_env.support.arrays import Array
 
-from ...models.layers import sent
+from ...models.layers import to_device
 from ...models.move_scorer.network import DEPTH, WIDTH, DecisionFeatures, encode_decisions
 from .player import without_critic
 
@@ -158,7 +158,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
             )
         given = masks.cpu().numpy() if isinstance(masks, Tensor) else masks
         legal = np.reshape(given, (len(observations), ACTION_COUNT)) != 0
-        decisions, ids = self._encode(observations, legal), sent(_packed(legal), self.device)
+        decisions, ids = self._encode(observations, legal), to_device(_packed(legal), self.device)
         embedding = self.network.embed(decisions)
         logits = self.network.logits(decisions, embedding).gather(1, ids.clamp(min=0))
         log_policy = logits.masked_fill(ids < 0, IMPOSSIBLE).log_softmax(1)
@@ -171,7 +171,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
     def _values(self, decisions: DecisionFeatures, embedding: Tensor) -> Tensor:
         """Return the expected reward, if a win pays 1 and the losing teams share a reward of -1."""
         wins = self.network.predict(decisions, embedding)[0].sigmoid()
-        has_partners = sent(decisions.compact[:, layout.SCORING] == _PARTNERS, self.device)
+        has_partners = to_device(decisions.compact[:, layout.SCORING] == _PARTNERS, self.device)
         teams = decisions.players.masked_fill(has_partners, 2)
         return (wins - (1 - wins) / (teams - 1))[:, None]
 

@@ -258,6 +258,7 @@ def _starting_point(
 
 
 def _starting_network(plan: RunPlan) -> MoveScorer:
+    """Return the network of `--init`, which must be a move scorer, as `MoveScoringPolicy` is."""
     network, _ = initial_network(plan)
     if not isinstance(network, MoveScorer) or type(network) not in PLAIN_SCORERS:
         raise UnoError(

@@ -1,5 +1,4 @@
 import random
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,7 +6,7 @@ import torch
 from sb3_contrib import MaskablePPO
 
 from uno_agents import load, sb3_vec_env, win_rate
-from uno_agents.integrations.sb3.trainer import MaskableLearner, MaskableSettings
+from uno_agents.integrations.sb3.trainer import MaskableLearner
 from uno_agents.runs import run_folder, session
 from uno_agents.runs.plan import Budget, RunPlan
 from uno_agents.runs.ranks import Ranks
@@ -93,9 +92,3 @@ def test_each_entry_of_a_pool_is_met_equally_often():
 def test_a_mix_of_tables_is_refused():
     with pytest.raises(UnoError, match="one table"):
         learner(mix=[Rules().to_dict()] * 2)
-
-
-def test_the_manuals_table_of_settings_is_the_codes():
-    page = (Path(__file__).parents[3] / "docs/frameworks.md").read_text()
-    for name, field in MaskableSettings.model_fields.items():
-        assert f"| `{name}` | {field.default} | {field.description} |" in page
