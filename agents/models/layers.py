@@ -42,9 +42,6 @@ def to_device(array: Array, device: torch.device) -> Tensor:
     return torch.from_numpy(array).to(device, non_blocking=True)
 
 
-sent = to_device
-
-
 def without_autocast(device: torch.device) -> contextlib.AbstractContextManager[Any]:
     """Return a context in which autocast is off on `device`."""
     is_cast = torch.is_autocast_enabled(device.type)

@@ -192,7 +192,8 @@ class Model(nn.Module):
         """Return the input of `critic`: a row for each seat of each game, game by game.
 
         By default a model's own critic gets each seat's observation, passed through `prepare`. The
-        phase is set only for the seat to move.
+        phase is set only for the seat to move. With afterstates, `games` may hold copies, which
+        have no events, and whose rules are to be read from `compact`.
 
         Args:
             games: The batch of games, with all their hidden cards.
