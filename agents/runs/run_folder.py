@@ -110,22 +110,26 @@ def unused_folder(parent: Path, stem: str) -> Path:
 
 
 def write_plan(folder: Path, plan: RunPlan) -> None:
-    """Write `run.json`, and the code of a user's model beside it."""
+    """Write `run.json`, and the code of a user's model beside it.
+
+    The model's options are stored among the settings.
+    """
     model, opponents = plan.model or Architecture(), plan.opponent_specs
     if model.code is not None:
         model.code.write(folder)
-    document = {
-        **Formats(PLAN_READERS).stamp(),
-        "uno_env": __version__,
-        **{key: getattr(plan, key) for key in _KEYS},
-        **model.metadata(),
-        "opponent": opponents if len(opponents) > 1 else opponents[0],
-        **vars(plan.fault_policy),
-        "init": plan.init_spec,
-        "budget": dataclasses.asdict(plan.budget),
-        "machine": plan.machine and dataclasses.asdict(plan.machine),
+    # The fields that JSON cannot hold as they are, and the keys that stand for each.
+    converted: dict[str, dict[str, Any]] = {
+        "model": {key: each for key, each in model.metadata().items() if key != "options"},
+        "opponents": {"opponent": opponents if len(opponents) > 1 else opponents[0]},
+        "fault_policy": vars(plan.fault_policy),
+        "init": {"init": plan.init_spec},
+        "budget": {"budget": dataclasses.asdict(plan.budget)},
+        "machine": {"machine": plan.machine and dataclasses.asdict(plan.machine)},
+        "trust_code": {},
     }
-    del document["options"]  # the model's are among the settings
+    document: dict[str, Any] = {**Formats(PLAN_READERS).stamp(), "uno_env": __version__}
+    for field in dataclasses.fields(plan):
+        document |= converted.get(field.name, {field.name: getattr(plan, field.name)})
     write_json(folder / PLAN_FILE, document)
 
 

@@ -117,4 +117,4 @@ def _work(pipe: Connection, rank: int, machine: Machine) -> None:
     except Exception as error:
         pipe.send(UnoError(str(error) if isinstance(error, UnoError) else repr(error)))
     finally:
-        os._exit(0)  # closes the connections at once, which is how the other ranks notice
+        psutil.Process().kill()  # closes the connections at once, so the other ranks notice

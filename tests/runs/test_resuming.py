@@ -266,7 +266,7 @@ def test_code_that_a_run_names_never_runs_without_trust(uno, gift):
             assert_refused(uno, line)
         with pytest.raises(UnoError, match="trust_code=True"):
             uno_agents.train(resume="gift/run")
-    edit_plan("gift/run", opponent=code)
+    edit_plan("gift/run", opponent=code, opponent_files=None)
     assert uno(f"{resume} --trust-code")[0] == uno(f"{resume} --opponent {code}")[0] == 0
     assert Path("ran").exists()
 

@@ -1,6 +1,7 @@
 import csv
 import json
 import signal
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -40,6 +41,7 @@ def logged(folder):
     return list(csv.DictReader((folder / "metrics.csv").read_text().splitlines()))
 
 
+@pytest.mark.draws_curve
 def test_a_run_leaves_its_logs_and_its_curve(run):
     last = logged(run)[-1]
     assert int(last["steps"]) == 2 * ROLLOUT
@@ -51,6 +53,8 @@ def test_a_run_leaves_its_logs_and_its_curve(run):
     plan = json.loads((run / "run.json").read_text())
     assert (plan["format"], plan["environment_version"], plan["rules"]["players"]) == (3, 0, 2)
     assert plan["settings"]["clip"] == 0.2
+    sample = Path(__file__).parents[1] / "stored/format-3-machine/run/run.json"
+    assert list(plan) == list(json.loads(sample.read_text()))
 
 
 def test_a_run_gives_the_same_weights_after_ctrl_c_and_kill(tmp_path):
