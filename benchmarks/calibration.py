@@ -2,21 +2,18 @@
 
 import itertools
 from collections.abc import Iterator
-from typing import cast
 
 import numpy as np
 
 from uno_agents import load
 from uno_agents.analysis.move_values import appraise
 from uno_agents.players.kernels.styles import BLUFFS
-from uno_agents.players.protocols import HasWinChances
+from uno_agents.players.player import Player
 from uno_agents.players.spec import CHAMPION_2, SHIPPED
 from uno_agents.players.styles import MEMBERS, Styles, play_by_habit
 from uno_agents.tournament.statistics import share
 from uno_env import Game, GameBatch, Rules, actions, determinize
-from uno_env.history import given
-from uno_env.policy import act
-from uno_env.seating import Seating
+from uno_env.runner import PolicyRunner
 from uno_env.support.arrays import Array
 
 from .harness import Table, Target, target_table
@@ -35,14 +32,15 @@ _TRACE_OF_A_HABIT = 0.01
 def forecasts(spec: str, rules: Rules, seeds: Array) -> Array:
     """`[matches, bins, 2]`: the forecasts in each bin, and the sum of their errors."""
     games = GameBatch(rules, len(seeds), seeds, auto_reset=False, skip_forced=True, events=True)
-    player, rng = load(spec, rules), np.random.default_rng(seeds[0])
-    seating, made = Seating(player, games), np.zeros((len(seeds), rules.players, BINS, 2))
+    player, rng = Player(load(spec, rules)), np.random.default_rng(seeds[0])
+    assert player.win_chances is not None
+    runner, made = PolicyRunner(player, games), np.zeros((len(seeds), rules.players, BINS, 2))
     while len(rows := np.flatnonzero(~games.over)):
-        (seen, masks), context = games.observe(rows, compact=True), seating.context(rows)
-        moves = act(player, seen, masks, rng, context)
+        (seen, masks), context = games.observe(rows, compact=True), runner.context(rows)
+        moves = player.act(seen, masks, rng, context)
         if len(asked := np.flatnonzero(rng.random(len(rows)) * _DECISIONS_TO_A_FORECAST < 1)):
-            again = given(context and context.at(asked, again=True))
-            chances = cast(HasWinChances, player).win_chances(seen[asked], masks[asked], *again)
+            again = context and context.at(asked, again=True)
+            chances = player.win_chances(seen[asked], masks[asked], again)
             bins = np.minimum(chances * BINS, BINS - 1).astype(int)
             made[rows[asked], games.to_move[rows[asked]], bins] += np.c_[
                 np.ones_like(bins), chances
@@ -75,17 +73,17 @@ def openings(rules: Rules, count: int, games_each: int, deals: int) -> Array:
 
     That share is of the coach's games against itself, with the hidden cards dealt anew for each.
     """
-    coach, rng, found = load(CHAMPION_2, rules), np.random.default_rng(SEED), []
+    coach, rng, found = Player(load(CHAMPION_2, rules)), np.random.default_rng(SEED), []
     starts = [Game(rules, SEED + number) for number in range(count)]
     advised = [appraise(coach, game, rng, deals).chances.mean(axis=1).max() for game in starts]
     for part in np.array_split(np.arange(count), 1 + count * games_each // _MATCHES_AT_ONCE):
         seen = zip(*(starts[n].observe(starts[n].to_move) for n in part), strict=True)
         observations, masks = (np.repeat(each, games_each, axis=0) for each in seen)
         games = determinize(rules, observations, masks, rng.integers(2**63), events=True)
-        seating = Seating(coach, games)
+        runner = PolicyRunner(coach, games)
         while len(rows := np.flatnonzero(~games.over)):
-            games.step(seating.choose(rows, rng, lambda _: [0]), rows)
-        seating.forget_all()
+            games.step(runner.choose(rows, rng, lambda _: [0]), rows)
+        runner.forget_all()
         winners = games.outcomes().winner.reshape(len(part), games_each)
         found.append(((winners >= 0) & (winners % rules.teams == 0)).mean(axis=1))
     return np.array([advised, np.concatenate(found)])
@@ -106,9 +104,9 @@ def bluffs(against_styles: bool, count: int, deals: int, seed: int = SEED) -> Ar
 
     The coach has seat 0, and faces itself or a style that has the habit of bluffing.
     """
-    coach, rng, found = load(CHAMPION_2), np.random.default_rng(seed), []
+    coach, rng, found = Player(load(CHAMPION_2)), np.random.default_rng(seed), []
     games = GameBatch("classic", count, seed, auto_reset=False, skip_forced=True, events=True)
-    family, seating = Styles().habits(np.arange(MEMBERS)), Seating(coach, games)
+    family, runner = Styles().habits(np.arange(MEMBERS)), PolicyRunner(coach, games)
     habits = rng.choice(family[family[:, BLUFFS] > _TRACE_OF_A_HABIT], count)
     while len(rows := np.flatnonzero(~games.over)):
         compact, masks = games.observe(rows, compact=True)
@@ -120,7 +118,7 @@ def bluffs(against_styles: bool, count: int, deals: int, seed: int = SEED) -> Ar
             found.append((row, chance, verdict == "bluff"))
         moves = play_by_habit(habits[rows], compact, masks, rng)
         if (by_coach := is_own | (not against_styles)).any():
-            moves[by_coach] = seating.choose(rows[by_coach], rng, lambda _: [0])
+            moves[by_coach] = runner.choose(rows[by_coach], rng, lambda _: [0])
         games.step(moves, rows)
     return np.array(found, np.float64).reshape(-1, 3).T
 
@@ -152,7 +150,7 @@ def run(quick: bool) -> Iterator[Table]:
     yield from opening_tables(quick)
     yield bluff_table(quick)
     jobs = [(spec, size, 1 if quick else MATCHES) for spec in SHIPPED for size in SIZES]
-    errors = [measure(*job) for job in jobs] if quick else list(on_each_core(measure, jobs))
+    errors = on_each_core(measure, jobs)
     rows, targets = [], []
     for (spec, size, matches), (error, low, high) in zip(jobs, errors, strict=True):
         rows.append(

@@ -16,7 +16,7 @@ from scipy import stats
 
 from uno_agents.tournament import schedule
 from uno_agents.tournament.counts import BLOCKS, Counts
-from uno_agents.tournament.entrants import enter
+from uno_agents.tournament.evaluate import enter
 from uno_agents.tournament.plan import DEFAULT_MARGIN, TournamentPlan
 from uno_agents.tournament.play import ChunkRunner
 from uno_agents.tournament.results import compile_results
@@ -78,8 +78,8 @@ class Pool(NamedTuple):
 
 def play_pool(players: Sequence[str], rules: Rules, deals: int, mixed: bool = False) -> Pool:
     """With as many deals in a chunk as there are blocks, each block is one deal."""
-    entrants, guests = enter({each: each for each in players}, rules)
-    plan, runner = TournamentPlan(rules, entrants, mixed=mixed), ChunkRunner(rules, guests)
+    entrants, loaded = enter({each: each for each in players}, rules)
+    plan, runner = TournamentPlan(rules, entrants, mixed=mixed), ChunkRunner(rules, loaded)
     blank, wins = {}, {}
     for lineup in plan.lineups:
         parts = schedule.cut(0, deals, BLOCKS)

@@ -15,7 +15,7 @@ from uno_agents.analysis.solver import passes
 from uno_agents.analysis.solver.form import Form, SmallGame
 from uno_agents.analysis.solver.responses import edges_over
 from uno_agents.analysis.solver.solve import solve
-from uno_agents.players.adapter import Guest
+from uno_agents.players.player import Player
 from uno_env import Rules
 from uno_env.support.arrays import Array
 
@@ -121,7 +121,7 @@ def _exploitabilities(rules: Rules, steps: tuple[int, ...]) -> list[str]:
         run = train(rules=rules, steps=steps[-1], keep_every=steps[0], out=out, threads=1)
         players = [*map(load, ("greedy", "champion"))]
         players += [load(run.snapshots[each // steps[0] - 1]) for each in steps]
-    found = [sum(edges_over(Guest("player", each), game)) / 2 for each in players]
+    found = [sum(edges_over(Player(each), game)) / 2 for each in players]
     return [
         rules.preset_name,
         f"{game.histories:,}",

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from uno_agents import load, win_rate
+from uno_agents.players.player import Player
 from uno_agents.players.spec import CHAMPION, CHAMPION_2
 from uno_env import Rules, actions, cards, layout
 from uno_env.history import Context
-from uno_env.policy import act, forget
 from uno_env.support.arrays import Array
 
 from .harness import Table
@@ -24,7 +24,7 @@ class Watched:
     takes_compact = wants_context = True
 
     def __init__(self) -> None:
-        self._player = load(CHAMPION_2)
+        self._player = Player(load(CHAMPION_2))
         self.decisions: list[tuple[Array, Array, Array]] = []
 
     def act(
@@ -34,12 +34,12 @@ class Watched:
         rng: np.random.Generator,
         context: Context | None = None,
     ) -> Array:
-        chosen = act(self._player, observations, masks, rng, context)
+        chosen = self._player.act(observations, masks, rng, context)
         self.decisions.append((observations, masks, chosen))
         return chosen
 
     def forget(self, keys: Array) -> None:
-        forget(self._player, keys)
+        self._player.forget(keys)
 
 
 def habits(observations: Array, masks: Array, chosen: Array) -> dict[str, tuple[Array, Array]]:

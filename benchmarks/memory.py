@@ -12,7 +12,7 @@ from torch import Tensor
 from uno_agents import load
 from uno_agents.models.architecture import Architecture
 from uno_agents.models.recurrent import Recurrent
-from uno_agents.players.adapter import Guest
+from uno_agents.players.player import Player
 from uno_agents.runs.plan import RunPlan
 from uno_agents.tournament.duel import WinRate, play_duel, win_rate_of
 from uno_env import Rules, actions, events, layout
@@ -70,9 +70,9 @@ def trained(
     learner = new_learner(plan)
     while learner.steps < steps:
         learner.advance(learner.steps / steps)
-    player = Guest("trained", learner.player())
+    player = Player(learner.player())
     counts = [
-        play_duel(player, Guest("habitual", each), rules, matches, DEALS_SEED + color)
+        play_duel(player, Player(each), rules, matches, DEALS_SEED + color)
         for color, each in enumerate(pool)
     ]
     return win_rate_of(functools.reduce(operator.add, counts))

@@ -2,12 +2,11 @@
 
 import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 
 from uno_agents import exploitability
 from uno_agents.players.spec import SHIPPED
 from uno_agents.runs import exploit
-from uno_agents.runs.plan import Budget
+from uno_agents.runs.config import ExploitConfig
 from uno_agents.tournament.duel import win_rate_of
 from uno_env import Rules
 
@@ -19,8 +18,8 @@ SMALL_TARGETS = ("greedy", "champion")
 
 def probed(spec: str, rules: Rules, steps: int, games: int, searched: int) -> exploit.Findings:
     with tempfile.TemporaryDirectory() as out:
-        ending = exploit.respond(spec, rules, Path(out), Budget(steps), 0, "", False, {}, threads=1)
-        return exploit.measure(ending, games, searched)
+        config = ExploitConfig(rules=rules, steps=steps, out=out, threads=1)
+        return exploit.measure(exploit.train_response(spec, config, command=""), games, searched)
 
 
 def run(quick: bool) -> Iterator[Table]:

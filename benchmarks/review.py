@@ -7,7 +7,7 @@ import numpy as np
 
 from uno_agents import load
 from uno_agents.analysis.review import mean_losses, verdicts
-from uno_agents.players.adapter import invite
+from uno_agents.players.loader import load_player
 from uno_agents.records.record import Record, Transcript, record_game
 from uno_agents.tournament.statistics import share
 from uno_env import Game, Rules
@@ -41,7 +41,7 @@ def run(quick: bool) -> Iterator[Table]:
         [played(rules, pair, next(seeds)) for pair in itertools.permutations(PLAYERS, 2)]
         for _ in range(1 if quick else TOURNAMENTS)
     ]
-    coach, deals = invite("champion", "champion", rules), 2 if quick else None
+    coach, deals = load_player("champion", rules), 2 if quick else None
     reviewed = [[(e, dict(verdicts(e, coach, deals))) for e in games] for games in tournaments]
     losses = []
     for e in mean_losses([*itertools.chain(*reviewed)]):

@@ -66,7 +66,7 @@ def run(quick: bool) -> Iterator[Table]:
     for seeds, spread, skewed in [*cases, (2, 0.02, False), (3, 0.02, True), (10, 0.02, True)]:
         even, apart = (simulate(seeds, spread, edge, trials, rng, skewed) for edge in (0, 0.02))
         shares = (f"{share:.1%}" for share in (*even, apart.better))
-        rows.append([str(seeds), f"{100 * spread:g}{', skewed' * skewed}", *shares])
+        rows.append([str(seeds), f"{100 * spread:g}{', skewed' if skewed else ''}", *shares])
     columns = ["seeds a side", "their spread, points", "covers a win rate", "covers the edge"]
     columns += ["false verdicts", "finds 2 points"]
     note = f"{trials:,} trials each, of {BLOCKS * GAMES_IN_A_BLOCK:,} games a matchup."

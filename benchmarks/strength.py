@@ -60,11 +60,13 @@ ELSEWHERE = [*(cell for row in GRID.values() for cell in row), *map(Cell, OTHER_
 
 
 def measure(cell: Cell, quick: bool) -> WinRate:
-    games = 2 if quick else MATCHES if cell.rules.target_score else GAMES
-    if (cell.rules, cell.opponent) not in HEADLINES:
+    rules, games = cell.rules, MATCHES if cell.rules.target_score else GAMES
+    if (rules, cell.opponent) not in HEADLINES:
         games //= 2
-    player, opponent = (load(spec, cell.rules) for spec in (cell.player, cell.opponent))
-    return win_rate(player, opponent, cell.rules, games, STRENGTH_SEED)
+    if quick:
+        rules, games = Rules.resolve(rules, max_turns=20), 2
+    player, opponent = (load(spec, rules) for spec in (cell.player, cell.opponent))
+    return win_rate(player, opponent, rules, games, STRENGTH_SEED)
 
 
 def tables(rates: dict[Cell, WinRate]) -> Iterator[Table]:
@@ -102,5 +104,5 @@ def cells() -> list[Cell]:
 
 def run(quick: bool) -> Iterator[Table]:
     jobs = [(cell, quick) for cell in cells()]
-    rates = [measure(*job) for job in jobs] if quick else on_each_core(measure, jobs)
+    rates = on_each_core(measure, jobs)
     yield from tables(dict(zip(cells(), rates, strict=True)))

@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from uno_agents.support.cores import usable_cores
-from uno_agents.tournament.entrants import enter
-from uno_agents.tournament.evaluate import run_tournament
+from uno_agents.tournament.evaluate import enter, run_tournament
 from uno_agents.tournament.plan import TournamentPlan
 from uno_env import Rules
 
