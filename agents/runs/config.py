@@ -39,14 +39,10 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 
 def flag(default: Any, metavar: str, meaning: str, repeats: bool = False, noun: str = "") -> Any:
-    """Declare a flag that has no range.
+    """Declare a flag that has no range. `meaning` is its help, for the command line and Python.
 
-    Args:
-        default: The value if the flag is not given.
-        metavar: What `--help` shows for the value, such as "FOLDER".
-        meaning: The help, for the command line and for Python.
-        repeats: Whether the command line takes the flag several times.
-        noun: What an error calls a choice, as in "Unknown algorithm".
+    `--help` shows `metavar` for the value, `repeats` lets the command line take the flag several
+    times, and `noun` is what an error calls a choice, as in "Unknown algorithm".
     """
     extra: dict[str, Any] = {"metavar": metavar, "repeats": repeats}
     return Field(default=default, description=meaning, title=noun or None, json_schema_extra=extra)

@@ -17,6 +17,7 @@ from .reporter import Reporter, next_mark
 from .totals import Totals
 
 # The seconds between checkpoints grow with the run, so that saving never costs much of its time.
+# A gap is also at least 15 times what the last report and checkpoint took.
 FIRST_CHECKPOINT_GAP, LONGEST_CHECKPOINT_GAP = 2.0, 60.0
 
 
@@ -59,10 +60,11 @@ def lead(
         if progress >= 1:
             break
         # A run of so many steps reports at fixed step counts, so that runs' curves line up.
-        is_time_to_save = totals.seconds >= next_save
-        if totals.steps >= next_mark(before.steps) if budget.steps else is_time_to_save:
+        is_save_due = totals.seconds >= next_save
+        is_report_due = totals.steps >= next_mark(before.steps) if budget.steps else is_save_due
+        if is_report_due:
             reporter.report(totals, metrics)
-        if is_time_to_save:  # after the report and the snapshot, so that resuming misses neither
+        if is_save_due:  # after the report and the snapshot, so that resuming misses neither
             save()
             now = time.monotonic() - began
             gap = max(FIRST_CHECKPOINT_GAP + totals.seconds / 10, 15 * (now - totals.seconds))

@@ -5,7 +5,7 @@ Each of these affects the trained weights, so a resumed run reuses the machine s
 """
 
 import dataclasses
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -15,7 +15,7 @@ from ..support.terminal import notify
 from .hardware import gpu_error, gpu_problem
 from .learner import Learner
 from .native import NativeLearner
-from .plan import Budget, Machine, RunPlan
+from .plan import Machine, RunPlan
 from .ranks import Ranks
 from .workers import process_count
 
@@ -67,33 +67,22 @@ def choose(
         and device.type == "cpu"
         and not learner.opponents.checked
     )
-    fastest = chosen = _fastest(learner, plan.budget, device, ranks, resources, can_spawn)
-    if plan.machine is not None:
-        chosen = _closest_to(plan.machine, fastest, ranks, resources, can_spawn)
-    return ranks.broadcast(chosen), fastest
-
-
-def _fastest(
-    learner: Learner,
-    budget: Budget,
-    device: torch.device,
-    ranks: Ranks,
-    resources: Resources,
-    can_spawn: bool,
-) -> Machine:
-    """Return the fastest machine within the resources, ignoring any stored one."""
     processes, cores = ranks.count, resources.cores
     threads: int | None = cores if resources.threads else min(cores, DEFAULT_MOST_THREADS)
     if processes == 1 and can_spawn:
         assert isinstance(learner, NativeLearner)
-        processes = process_count(cores, budget, learner.rollout_bytes)
+        processes = process_count(cores, plan.budget, learner.rollout_bytes)
         threads = 1 if processes > 1 else threads
     if device.type == "cpu":
         processor = torch.backends.cpu.get_cpu_capability()
     else:
         processor, threads = torch.cuda.get_device_name(device), None
     platform = {"torch": str(torch.__version__), "numpy": np.__version__, "processor": processor}
-    return Machine(device.type, processes, threads, learner.bfloat16, platform)
+    kind: Literal["cpu", "cuda"] = "cpu" if device.type == "cpu" else "cuda"
+    fastest = chosen = Machine(kind, processes, threads, learner.bfloat16, platform)
+    if plan.machine is not None:
+        chosen = _closest_to(plan.machine, fastest, ranks, resources, can_spawn)
+    return ranks.broadcast(chosen), fastest
 
 
 def _closest_to(

@@ -115,7 +115,7 @@ def join_locally(store_file: str, rank: int, count: int) -> Ranks:
     os.environ[_INTERFACE_VARIABLE] = loopback[0]  # torch's only public way to choose one
     try:
         with _while_connected():
-            store = dist.FileStore(store_file, count)
+            store = dist.FileStore(store_file, count)  # type: ignore[attr-defined]
             ranks = Ranks(rank, count, dist.ProcessGroupGloo(store, rank, count, _LOCAL_TIMEOUT))
     finally:
         del os.environ[_INTERFACE_VARIABLE]

@@ -158,16 +158,10 @@ def check_opponents(
 def find_changed_opponent(
     plan: RunPlan, hashes: Sequence[str | None], players: Sequence[Player]
 ) -> tuple[str, str | None] | None:
-    """Find an opponent that is not as the plan's hashes describe it, if the plan has hashes.
+    """Return the label of an opponent that differs from the stored plan's hashes, or None.
 
-    Args:
-        plan: The stored plan.
-        hashes: Of each opponent's own file or state, as it is now.
-        players: The loaded opponents that may read further files or environment variables.
-
-    Returns:
-        The opponent's label, and the name of the further input if that is what changed. None if
-        nothing has changed.
+    `hashes` are those of the opponents' own files or states, as they are now. `players` may also
+    read other files and environment variables; if one of those changed, its name comes second.
     """
     for spec, then, now in zip(
         plan.opponent_specs, plan.opponent_hashes or (), hashes, strict=False

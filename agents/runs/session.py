@@ -5,7 +5,6 @@ It locks the folder, builds the learner, chooses the machine, stores the plan an
 
 import contextlib
 import dataclasses
-import threading
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +12,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from uno_env import Rules, UnoError
+from uno_env import UnoError
 from uno_env.support.errors import choose
 
 from ..models.checkpoint import Checkpoint, read_tensors
@@ -105,15 +104,10 @@ def resume(
     threads: int | None = None,
     overrides: Mapping[str, Any] | None = None,
 ) -> TrainingResult:
-    """Go on with the run in `folder`.
+    """Go on with the run in `folder`. A budget is a new total of steps, or seconds from now.
 
-    Args:
-        folder: The run's folder.
-        budget: A new total of steps, or seconds that count from now. None keeps the stored one.
-        command: What the user typed, for `run.json`.
-        device: The flag `--device`.
-        threads: The flag `--threads`.
-        overrides: What replaces parts of the stored plan, as `resuming.plan_to_resume` takes it.
+    `command` is what the user typed, for `run.json`. `overrides` replaces parts of the stored plan,
+    as `resuming.plan_to_resume` describes.
     """
     with _session(device, threads) as session:
         stored = session.open(folder)
@@ -281,7 +275,13 @@ class _Session:
             for opponent in learner.opponents.checked:
                 opponent.give_up_on(stop)
             if ranks.is_leader:
-                totals, warning = self._lead(learner, plan, folder, ranks, totals, stop)
+                saved_steps = totals.steps if self.saved else None
+                read_metadata = trainer_for(plan.algo).read_metadata
+                files = Checkpoints(learner, plan, folder, saved_steps, read_metadata)
+                with Monitor(folder, totals.steps, plan.tables[0].teams) as monitor:
+                    reporter = Reporter(learner, plan, monitor, totals)
+                    totals = loop.lead(learner, ranks, plan.budget, totals, reporter, files, stop)
+                warning = reporter.warning
             else:
                 loop.follow(learner, ranks)
         steps, seconds, _, fallbacks = self.ranks.broadcast(totals)
@@ -291,24 +291,6 @@ class _Session:
         return TrainingResult(
             folder, plan, steps, seconds, fallbacks, interrupted, ranks.is_leader, warning
         )
-
-    def _lead(
-        self,
-        learner: Learner,
-        plan: RunPlan,
-        folder: Path,
-        ranks: Ranks,
-        totals: Totals,
-        stop: threading.Event,
-    ) -> tuple[Totals, str | None]:
-        """Open the run's logs and lead the loop. Returns the totals and the last warning."""
-        saved_steps = totals.steps if self.saved else None
-        read_metadata = trainer_for(plan.algo).read_metadata
-        checkpoints = Checkpoints(learner, plan, folder, saved_steps, read_metadata)
-        with Monitor(folder, totals.steps, Rules.resolve(plan.rules).teams) as monitor:
-            reporter = Reporter(learner, plan, monitor, totals)
-            totals = loop.lead(learner, ranks, plan.budget, totals, reporter, checkpoints, stop)
-        return totals, reporter.warning
 
 
 @contextlib.contextmanager

@@ -1,7 +1,7 @@
 """`Totals`: how much a run has trained so far."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..models.checkpoint import Checkpoint
 from ..players.faults import COUNTED
@@ -21,7 +21,7 @@ class Totals(NamedTuple):
     @classmethod
     def at_start(cls, learner: Learner, saved: Checkpoint | None) -> "Totals":
         """Return the totals of a learner that is new, or was just restored from `saved`."""
-        stored = saved.metadata if saved else {"seconds": 0.0}
+        stored: Mapping[str, Any] = saved.metadata if saved else {"seconds": 0.0}
         names = COUNTED if learner.opponents.checked else ()
         fallbacks = {name: stored.get("lapses", {}).get(name, 0) for name in names}
         return cls(learner.steps, float(stored["seconds"]), learner.games, fallbacks)
