@@ -10,7 +10,7 @@ from uno_agents.analysis.move_values import appraise
 from uno_agents.players.kernels.styles import BLUFFS
 from uno_agents.players.player import Player
 from uno_agents.players.spec import CHAMPION_2, SHIPPED
-from uno_agents.players.styles import MEMBERS, Styles, play_by_habit
+from uno_agents.players.styles import STYLE_COUNT, Styles, play_by_habit
 from uno_agents.tournament.statistics import share
 from uno_env import Game, GameBatch, Rules, actions, determinize
 from uno_env.runner import PolicyRunner
@@ -106,7 +106,7 @@ def bluffs(against_styles: bool, count: int, deals: int, seed: int = SEED) -> Ar
     """
     coach, rng, found = Player(load(CHAMPION_2)), np.random.default_rng(seed), []
     games = GameBatch("classic", count, seed, auto_reset=False, skip_forced=True, events=True)
-    family, runner = Styles().habits(np.arange(MEMBERS)), PolicyRunner(coach, games)
+    family, runner = Styles().habits(np.arange(STYLE_COUNT)), PolicyRunner(coach, games)
     habits = rng.choice(family[family[:, BLUFFS] > _TRACE_OF_A_HABIT], count)
     while len(rows := np.flatnonzero(~games.over)):
         compact, masks = games.observe(rows, compact=True)

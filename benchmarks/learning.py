@@ -14,7 +14,7 @@ from uno_agents.runs.learner import Learner
 from uno_agents.runs.plan import RunPlan
 from uno_agents.runs.ranks import Ranks
 from uno_agents.runs.session import trainer_for
-from uno_agents.runs.state import State
+from uno_agents.runs.state_dict import State
 from uno_agents.support.cores import usable_cores
 from uno_agents.tournament.duel import WinRate
 from uno_env import Rules

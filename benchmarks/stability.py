@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from uno_agents import Model
 from uno_agents.models.architecture import Architecture
 from uno_agents.models.layers import CPU
-from uno_agents.runs.native import NativeLearner
 from uno_agents.runs.plan import RunPlan
+from uno_agents.runs.ppo_learner import PPOLearner
 from uno_agents.runs.ranks import Ranks
 from uno_env import Rules, UnoError
 
@@ -41,13 +41,13 @@ def trains(kind: type[Model], rules: str, seed: int, quick: bool) -> bool:
         model=Architecture(kind.__name__, given=kind),
         settings={"horizon": 1} if quick else {},
     )
-    learner = NativeLearner(plan, CPU, Ranks())
+    learner = PPOLearner(plan, CPU, Ranks())
     try:
         for _ in range(ROLLOUTS):
             learner.advance(0.0)
     except (UnoError, RuntimeError):
         return False
-    return learner.is_sound()
+    return learner.has_finite_state()
 
 
 def run(quick: bool) -> Iterator[Table]:

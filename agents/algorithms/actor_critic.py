@@ -1,10 +1,10 @@
 """The model in training, with the value heads that only the trainer needs.
 
-A move decides so little of a match that its result teaches nothing but to put off losing. So the
-policy learns from rounds, through a second head on the critic. The critic's own head still learns
-who wins the game, which search, advice and replays rely on.
+A match's result depends too weakly on one move to train a policy, which would learn only to stall.
+So advantages come from the results of rounds, through a second value head. The critic's own head
+still learns who wins the match, which search, advice and replays rely on.
 
-Against a pool of opponents, each head also gets a learned correction for each seat's role: which
+Against a pool of opponents, each head also gets a learned offset for each seat's role: which
 entry of the pool the game is against, and on which side. So any critic can tell whom it faces.
 """
 
@@ -42,7 +42,7 @@ class CriticInputs(NamedTuple):
 class ActorCritic:
     """A model with its value heads.
 
-    `has_matches` adds the head for rounds, and `roles` is the number of corrections for each head.
+    `has_matches` adds the head for rounds, and `roles` is the number of offsets for each head.
     """
 
     def __init__(self, network: Model, has_matches: bool = False, roles: int = 0):
@@ -61,18 +61,18 @@ class ActorCritic:
         return precision(self.device, self.bfloat16)
 
     def critic_inputs(
-        self, games: TrainingGames, rows: Array, batch: GameBatch, places: Array, compact: Array
+        self, games: TrainingGames, rows: Array, batch: GameBatch, batch_rows: Array, compact: Array
     ) -> CriticInputs:
-        """Return the critic's input for the games at `places` in `batch`.
+        """Return the critic's input for `batch_rows` of `batch`, whose movers observe `compact`.
 
-        Those are the games `rows` of `games`, or copies of them. Their movers observe `compact`.
+        Those are the `rows` of `games`, or copies of them in another batch.
         """
         knows_habits = hasattr(self.network, "condition_critic")
         habits = games.styles_by_seat(rows) if knows_habits else None
-        seats = calls.seats_for(self.network, batch, places, compact, self.device, habits)
+        seats = calls.seats_for(self.network, batch, batch_rows, compact, self.device, habits)
         roles = None
         if self.role_heads:
-            roles = to_device(games.roles(rows, has_styles=not knows_habits), self.device)
+            roles = to_device(games.roles(rows, knows_habits), self.device)
         return CriticInputs(seats, roles, games.batch.players)
 
     def value_logits(self, inputs: CriticInputs) -> Tensor:
@@ -84,9 +84,9 @@ class ActorCritic:
             with without_autocast(self.device):
                 scores = [head(hidden.to(self.heads[GAME].weight.dtype)) for head in self.heads]
                 if roles is not None:
-                    for place, head in enumerate(self.role_heads):
-                        corrections = functional.pad(head(hidden.float()), (1, 0))  # 0 in self-play
-                        scores[place] = scores[place] + corrections.gather(1, roles[:, None])
+                    for index, head in enumerate(self.role_heads):
+                        offsets = functional.pad(head(hidden.float()), (1, 0))  # 0 in self-play
+                        scores[index] = scores[index] + offsets.gather(1, roles[:, None])
         by_seat = torch.cat([seats.checked(self.network, each) for each in scores], dim=1)
         return _by_game(by_seat, seats.players, most_seats).transpose(1, 2)
 

@@ -29,8 +29,9 @@ def lambda_returns(
 ) -> Array:
     """Return each seat's lambda-return after each decision, `[steps, games, seats]`.
 
-    The first three arguments are those of `Episodes`. A return trusts the value at a later decision
-    by one minus its entry of `lambdas`, and looks further ahead for the rest.
+    The return is `G[t] = discount * ((1 - lambda) * V[t + 1] + lambda * G[t + 1])`, or the result
+    where the episode ends. The first three arguments are those of `Episodes`, and `lambdas` is one
+    number, or one for each of the `values`.
     """
     weights = np.broadcast_to(np.asarray(lambdas, values.dtype), values.shape)
     discounts = np.broadcast_to(np.asarray(discount, values.dtype), results.shape)
@@ -47,23 +48,23 @@ def mover_advantages(
     results: Array,
     ended: Array,
     movers: Array,
-    decay: float,
+    gae_lambda: float,
     discount: Array | float = 1.0,
 ) -> Array:
     """Return the generalized advantage estimate (GAE) of each decision, `[steps, games]`.
 
-    A seat's estimate decays by `decay` at its own decisions only. `movers` has as many rows as
+    A seat's estimate decays by `gae_lambda` at its own decisions only. `movers` has as many rows as
     `values`, and the other arguments are those of `lambda_returns`.
     """
     is_mover = movers[..., None] == np.arange(values.shape[-1])
-    returns = lambda_returns(values, results, ended, np.where(is_mover, decay, 1.0), discount)
+    returns = lambda_returns(values, results, ended, np.where(is_mover, gae_lambda, 1.0), discount)
     return of_movers(returns - values[:-1], movers[:-1])
 
 
 def advantage_scales(advantages: Array, table_ids: Array) -> Array:
     """Return each game's advantage scale: the root mean square of the advantages at its table.
 
-    Each table of a mix has its own, since a move decides far less at some than at others.
+    A table is one set of rules. A run may mix several, and a move decides far less at some.
     """
     squares = np.bincount(table_ids, (advantages**2).mean(axis=0)) / np.bincount(table_ids)
     of_games: Array = np.sqrt(squares)[table_ids] + 1e-6

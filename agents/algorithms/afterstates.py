@@ -1,9 +1,9 @@
 """Afterstates: play each likely move on a copy of the game, and let the critic value the result.
 
-Moves that are compared on one deal differ by little else, so the policy can follow the gradient of
-their expected value, and not only a sample of it. A move's *gain* is its afterstate's value less
-the mean of those that were tried. The sampled return still supplies whatever the gain of the move
-that was taken has missed. So this lowers the variance of the gradient, and adds no bias.
+This is an all-actions policy gradient with a control variate. A move's *gain* is its Q-value by the
+critic, less the policy-weighted mean over the moves that were tried. The policy follows the exact
+gradient of the expected gain, and the sampled advantage supplies the residual of the move that was
+taken. So the gradient has less variance, and no more bias.
 """
 
 from typing import NamedTuple
@@ -74,10 +74,10 @@ class AfterstateBuffer:
         if not len(rows):
             return
         copies, rounds = games.afterstates(rows, self.raw_actions[step, rows, slots], rng)
-        places = np.flatnonzero(~rounds.ended)
-        compact, _ = copies.observe(places, compact=True)
+        going_on = np.flatnonzero(~rounds.ended)
+        compact, _ = copies.observe(going_on, compact=True)
         with torch.no_grad(), agent.precision():
-            inputs = agent.critic_inputs(games, rows[places], copies, places, compact)
+            inputs = agent.critic_inputs(games, rows[going_on], copies, going_on, compact)
             values = HostCopy(agent.value_logits(inputs)[:, ROUND].softmax(1))
         self._pending.append(_Pending(step, rows, slots, values, rounds))
 

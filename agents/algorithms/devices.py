@@ -1,4 +1,4 @@
-"""The precision of a device's products, copies from it, and the time that work takes."""
+"""Mixed precision, copies from a GPU that do not block, and a stopwatch."""
 
 import contextlib
 import time
@@ -29,7 +29,7 @@ def has_native_bfloat16(device: torch.device) -> bool:
 def prefers_bfloat16(device: torch.device, has_fixed_shapes: bool) -> bool:
     """Whether bfloat16 is faster than float32 on this device.
 
-    On a CPU that needs fixed shapes, since torch compiles and caches a product for each shape.
+    On a CPU it is faster only with fixed shapes, since torch compiles a matmul for each shape.
     """
     return has_native_bfloat16(device) and (has_fixed_shapes or device != CPU)
 
@@ -37,7 +37,7 @@ def prefers_bfloat16(device: torch.device, has_fixed_shapes: bool) -> bool:
 def precision(device: torch.device, bfloat16: bool) -> AbstractContextManager[Any]:
     """A context in which matrix products use bfloat16, if that is asked for.
 
-    There is no cache of cast weights, as it would last as long as `on_device`'s autocast does.
+    Cast weights are not cached: inside an outer autocast, the cache would outlive an update.
     """
     if bfloat16:
         return torch.autocast(device.type, torch.bfloat16, cache_enabled=False)

@@ -15,10 +15,10 @@ POINTS_FOR_WHOLE_WIN = 200
 class Endings:
     """The episodes that one decision of the learner ended, one entry for each game."""
 
-    def __init__(self, games: int, seats: int):
-        self.ended = np.zeros(games, np.bool_)
-        self.cut_off = np.zeros(games, np.bool_)  # ended without a winner
-        self.shares = np.zeros((games, seats), np.float32)
+    def __init__(self, count: int, seats: int):
+        self.ended = np.zeros(count, np.bool_)
+        self.cut_off = np.zeros(count, np.bool_)  # ended without a winner
+        self.shares = np.zeros((count, seats), np.float32)
 
     def add(self, rows: Array, shares: Array, cut_off: Array | bool = False) -> None:
         """Note episodes that ended. A second one before the learner's next move is left out."""
@@ -50,20 +50,20 @@ class Payouts:
         games: Endings,
         rounds: Endings,
         rows: Array,
-        places: Array,
+        batch_rows: Array,
         batch: GameBatch,
         points: Array,
         ended: Array,
     ) -> None:
         """Add to `games` and `rounds` the episodes that one step of `batch` ended.
 
-        `points` and `ended` are what stepping `places` returned. Those games are the `rows` of the
-        training batch, or copies of them.
+        `points` and `ended` are what stepping `batch_rows` returned. Those games are the `rows` of
+        the training batch, or copies of them.
         """
         # A round that scores nothing leaves the match as it was, so its episode goes on.
         if self._has_matches and (scored := self._is_match[rows] & points.any(axis=1)).any():
-            rounds.add(places[scored], self.of_rounds(rows[scored], points[scored]))
-        if len(over := places[ended]):
+            rounds.add(batch_rows[scored], self.of_rounds(rows[scored], points[scored]))
+        if len(over := batch_rows[ended]):
             winners = batch.outcomes(over).winner
             shares = self.of_games(rows[ended], winners)
             games.add(over, shares, winners < 0)
@@ -74,26 +74,27 @@ class Payouts:
 
         The winning team shares the win, and all seats share a game that was cut off.
         """
-        won = self._parts(rows, winners)
+        won = self._team_shares(rows, winners)
         shares: Array = np.where(winners[:, None] < 0, self._equal[rows], won)
         return shares
 
     def of_rounds(self, rows: Array, rewards: Array) -> Array:
         """Return the seats' shares of finished rounds, from what `reward="points"` paid.
 
-        Each loser gives the winner a part of its equal share, which grows with the points.
+        Of its equal share, a loser keeps `1 - min(1, points / min(target, 200))`. The winning team
+        splits the rest.
         """
         points = rewards.astype(np.float64)
-        against = np.where(self._lowest_wins[rows, None], -points, points.max(1, keepdims=True))
-        against *= self.team_sizes[rows, None]
-        kept = self._equal[rows] * (1 - np.clip(against / self._whole_win[rows], 0, 1))
-        parts = self._parts(rows, points.argmax(1))
-        kept[parts > 0] = 0
-        shares: Array = kept + parts * (1 - kept.sum(1, keepdims=True))
+        lost_points = np.where(self._lowest_wins[rows, None], -points, points.max(1, keepdims=True))
+        lost_points *= self.team_sizes[rows, None]
+        kept = self._equal[rows] * (1 - np.clip(lost_points / self._whole_win[rows], 0, 1))
+        won = self._team_shares(rows, points.argmax(1))
+        kept[won > 0] = 0
+        shares: Array = kept + won * (1 - kept.sum(1, keepdims=True))
         return shares
 
-    def _parts(self, rows: Array, winners: Array) -> Array:
+    def _team_shares(self, rows: Array, winners: Array) -> Array:
         """Return `[rows, seats]` shares that split one win equally over each winner's team."""
         is_in_team = (winners[:, None] - self._seats) % self.teams[rows, None] == 0
-        parts: Array = (is_in_team & (self._equal[rows] > 0)) / self.team_sizes[rows, None]
-        return parts
+        won: Array = (is_in_team & (self._equal[rows] > 0)) / self.team_sizes[rows, None]
+        return won

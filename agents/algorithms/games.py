@@ -22,24 +22,26 @@ _MOST_MOVES_IN_A_ROW = 20_000
 # A match lasts about one more round for so many points of its target.
 _POINTS_A_ROUND = 60
 
+# One `--opponent`: the players that it stands for, or none for self-play.
 Entry: TypeAlias = Sequence[Policy]
+SELF_PLAY = 0
 
 
-def kinds_of(pool: Sequence[Entry]) -> list[int]:
-    """Number the pool's entries: 0 for self-play, and from 1 up for the others.
+def opponent_ids_of(pool: Sequence[Entry]) -> list[int]:
+    """Return an opponent id for each entry of the pool: 0 for self-play, and otherwise from 1 up.
 
-    An entry that is repeated keeps its number, which is called its kind.
+    An entry that is repeated has the same id each time.
     """
     others = list(dict.fromkeys(id(entry) for entry in pool if entry))
-    return [1 + others.index(id(entry)) if entry else 0 for entry in pool]
+    return [1 + others.index(id(entry)) if entry else SELF_PLAY for entry in pool]
 
 
 class TrainingGames:
     """A batch of games that always wait on the learner, who holds every seat or one team's.
 
-    Each game draws an entry of `pool` by its seed, then one of that entry's players. An entry with
-    none is self-play. A game is saved as its seed and its actions. That outlives any change to the
-    engine's record, and a damaged file cannot get past the check for legal actions.
+    The games are spread over the `tables`, each a set of rules. A game's seed picks its entry of
+    `pool`, and one of that entry's players. A game is saved as its seed and its actions, which stay
+    valid if the engine's state changes its layout, and which are checked as they are replayed.
     """
 
     def __init__(
@@ -63,59 +65,59 @@ class TrainingGames:
         self._learner = PolicyRunner(Adapter(self.memory), self.batch) if state_size else None
         self._opponents = OpponentPool(everyone, games) if everyone else None
         self._entry_sizes = np.array([len(entry) for entry in pool])
-        self._entry_kinds = np.array(kinds_of(pool))
-        self.kinds = np.full(games, self._entry_kinds[0])  # of each game's opponent
+        self._entry_ids = np.array(opponent_ids_of(pool))
+        self.opponent_ids = np.full(games, self._entry_ids[0])
         rows = np.arange(games)
         self.table_ids = rows % len(tables)
         self.players = players = np.array([table.players for table in tables])[self.table_ids]
         self._learner_seats = rows // len(tables) % players
         self._payouts = Payouts(tables, self.table_ids)
-        self.team_sizes, self._teams = self._payouts.team_sizes, self._payouts.teams
-        self._styles, self._styles_kind = None, -1
-        for entry, kind in zip(pool, self._entry_kinds, strict=True):
+        self.teams = self._payouts.teams
+        self._styles, self._styles_id = None, -1
+        for entry, opponent_id in zip(pool, self._entry_ids, strict=True):
             if entry and isinstance(entry[0], Styles):
-                self._styles, self._styles_kind = entry[0], kind
+                self._styles, self._styles_id = entry[0], opponent_id
         rounds = np.array([1 + (each.target_score or 0) / _POINTS_A_ROUND for each in tables])
-        self._pace = rounds[self.table_ids] * players / 2  # length relative to a two-player round
+        self._relative_lengths = rounds[self.table_ids] * players / 2  # a round of two is 1
         self._actions = np.zeros((games, 64), np.int8)
         self._lengths = np.zeros(games, np.int64)
         self._let_opponents_move(np.random.default_rng(seed), *self._no_endings(games))
 
-    def roles(self, rows: Array, has_styles: bool) -> Array:
+    def roles(self, rows: Array, critic_sees_habits: bool) -> Array:
         """Return a role for each seat of these games, which tells the critic whom it faces.
 
-        It is 2k - 1 for an opponent of kind k, 2k for the learner against it, and 0 in self-play. A
-        critic that is told the styles' habits needs no role for them, and passes
-        `has_styles=False`.
+        It is 2k - 1 for the opponent with id k, 2k for the learner against it, and 0 in self-play.
+        A critic that sees the habits of `styles` needs no role for that opponent.
         """
-        places, is_opponent = self._seats(rows)
-        kinds = self.kinds[rows[places]]
-        return np.where(has_styles | (kinds != self._styles_kind), 2 * kinds - is_opponent, 0)
+        game_of_seat, is_opponent = self._seats(rows)
+        opponent_ids = self.opponent_ids[rows[game_of_seat]]
+        is_known = critic_sees_habits & (opponent_ids == self._styles_id)
+        return np.where(is_known, 0, 2 * opponent_ids - is_opponent)
 
-    def one_in(self, decisions: int) -> Array:
-        """Return the rows that are at every `decisions`-th move, with an offset set by the seed."""
-        return np.flatnonzero(
-            ((self.batch.seeds.view(np.int64) >> 40) + self._lengths) % decisions == 0
-        )
+    def rows_due(self, period: int) -> Array:
+        """Return the games whose count of moves, offset by the seed, is a multiple of `period`."""
+        offsets = self.batch.seeds.view(np.int64) >> 40
+        return np.flatnonzero((offsets + self._lengths) % period == 0)
 
     def habits(self, rows: Array) -> Array:
         """Return the habits of each game's scripted style, or zeros, `[rows, habits]`."""
         habits = np.zeros((len(rows), TRAINED_HABITS), np.float32)
         if self._styles is not None:
-            places = np.flatnonzero(self.kinds[rows] == self._styles_kind)
-            habits[places] = self._styles.habits(self.batch.seeds[rows[places]])[:, :TRAINED_HABITS]
+            is_style = self.opponent_ids[rows] == self._styles_id
+            seeds = self.batch.seeds[rows[is_style]]
+            habits[is_style] = self._styles.habits(seeds)[:, :TRAINED_HABITS]
         return habits
 
     def styles_by_seat(self, rows: Array) -> Array:
         """Return for each seat of these games whether it is scripted, and its game's habits."""
-        places, is_opponent = self._seats(rows)
-        return styles_by_seat(self.habits(rows).take(places, 0), is_opponent)
+        game_of_seat, is_opponent = self._seats(rows)
+        return styles_by_seat(self.habits(rows).take(game_of_seat, 0), is_opponent)
 
     @property
-    def are_usual(self) -> Array:
+    def is_reference(self) -> Array:
         """A mask of the self-play games or, if the pool has none, of those of its first entry."""
-        usual: Array = self.kinds == self._entry_kinds.min()
-        return usual
+        mask: Array = self.opponent_ids == self._entry_ids.min()
+        return mask
 
     @property
     def can_be_copied(self) -> Array:
@@ -123,7 +125,7 @@ class TrainingGames:
 
         Other opponents cost too much to ask on copies, or would lose track of them.
         """
-        copyable: Array = (self.kinds == 0) | (self.kinds == self._styles_kind)
+        copyable: Array = (self.opponent_ids == SELF_PLAY) | (self.opponent_ids == self._styles_id)
         return copyable
 
     def learner_context(self) -> Context | None:
@@ -151,18 +153,20 @@ class TrainingGames:
                 self.batch.tables, len(rows) + len(self.batch) // 4, 0, reward="points",
                 auto_reset=False, skip_forced=True, threads=self._threads,
             )  # fmt: skip
-        copies, places = self._copies, np.arange(len(rows))
+        copies, copy_rows = self._copies, np.arange(len(rows))
         copy_games(self.batch, rows, copies)
         games, rounds = self._no_endings(len(rows))
         while True:
-            stepped = copies.step(actions, places)
-            self._payouts.pay(games, rounds, rows[places], places, copies, *stepped)
-            places = places[(self.kinds[rows[places]] > 0) & ~rounds.ended[places]]
-            if len(places):
-                places = places[self._is_opponent(rows[places], copies.to_move[places])]
-            if self._styles is None or not len(places):
+            stepped = copies.step(actions, copy_rows)
+            self._payouts.pay(games, rounds, rows[copy_rows], copy_rows, copies, *stepped)
+            copy_rows = copy_rows[
+                (self.opponent_ids[rows[copy_rows]] != SELF_PLAY) & ~rounds.ended[copy_rows]
+            ]
+            if len(copy_rows):
+                copy_rows = copy_rows[self._is_opponent(rows[copy_rows], copies.to_move[copy_rows])]
+            if self._styles is None or not len(copy_rows):
                 return copies, rounds
-            actions = self._styles.make_runner(copies).choose(places, rng, lambda _: ())
+            actions = self._styles.make_runner(copies).choose(copy_rows, rng, lambda _: ())
 
     def saved(self) -> dict[str, Array]:
         """Return the arrays that `restore` needs: seeds, actions so far, and networks' memories."""
@@ -190,21 +194,21 @@ class TrainingGames:
             runner.forget_all()
         for step in range(lengths.max()):
             rows = np.flatnonzero(lengths > step)
-            for name, (runner, _) in memories.items():  # to bring their bookmarks up to date
+            for name, (runner, _) in memories.items():  # to advance its cursor in the events
                 runner.context(rows[saved[f"{name}_seats"][rows, self.batch.to_move[rows]]])
             self._apply(saved["actions"][starts[rows] + step], rows)
         for name, (runner, memory) in memories.items():
             memory.keep(runner.keys[saved[f"{name}_seats"]], saved[f"{name}_states"])
-        self._draw_opponents(np.arange(len(lengths)))
+        self._assign_opponents(np.arange(len(lengths)))
 
     def _seats(self, rows: Array) -> tuple[Array, Array]:
         """Return each seat's game, as an index into `rows`, and whether an opponent holds it."""
-        places, seats = np.nonzero(np.arange(self.batch.players) < self.players[rows, None])
-        return places, self._is_opponent(rows[places], seats)
+        game_of_seat, seats = np.nonzero(np.arange(self.batch.players) < self.players[rows, None])
+        return game_of_seat, self._is_opponent(rows[game_of_seat], seats)
 
     def _is_opponent(self, rows: Array, seats: Array) -> Array:
-        is_other_team = (seats - self._learner_seats[rows]) % self._teams[rows] != 0
-        held: Array = is_other_team & (self.kinds[rows] > 0)
+        is_other_team = (seats - self._learner_seats[rows]) % self.teams[rows] != 0
+        held: Array = is_other_team & (self.opponent_ids[rows] != SELF_PLAY)
         return held
 
     def _no_endings(self, count: int) -> tuple[Endings, Endings]:
@@ -214,31 +218,34 @@ class TrainingGames:
         """Return the runner and memory of each network that has one, by its name in a checkpoint.
 
         Their states came from earlier weights, so a replay cannot give them back. Any other player
-        is told its games from the start again, under new keys.
+        reads its games' events again from the start, under new keys.
         """
         found = {"learner": (self._learner, self.memory)} if self._learner else {}
-        for place, each in self._opponents.runners(self.batch).items() if self._opponents else ():
+        for index, each in self._opponents.runners(self.batch).items() if self._opponents else ():
             memory = getattr(each.player.policy, "memory", None)
             if each.player.wants_context and isinstance(memory, Memory):
-                found[f"opponent{place}"] = each, memory
+                found[f"opponent{index}"] = each, memory
         return found
 
-    def _draw_opponents(self, rows: Array) -> None:
+    def _assign_opponents(self, rows: Array) -> None:
         """Set the opponent of each of these games from its seed.
 
-        A game against a style becomes self-play once that style's patience has run out.
+        A game against a style becomes self-play once that style's step to switch has come.
         """
         if self._opponents is None:
             return
         seeds = self.batch.seeds[rows].view(np.int64)
         draws, entries = np.divmod(seeds >> 16, len(self._entry_sizes))
-        kinds, sizes = self._entry_kinds[entries], self._entry_sizes[entries]
+        opponent_ids, sizes = self._entry_ids[entries], self._entry_sizes[entries]
         firsts = (self._entry_sizes.cumsum() - self._entry_sizes)[entries]
         self._opponents.assign(rows, firsts + draws % np.maximum(sizes, 1))
         if self._styles is not None:
-            has_turned = self._lengths[rows] >= self._styles.patience(seeds) * self._pace[rows]
-            kinds[has_turned & (kinds == self._styles_kind)] = 0
-        self.kinds[rows] = kinds
+            has_switched = (
+                self._lengths[rows]
+                >= self._styles.switch_steps(seeds) * self._relative_lengths[rows]
+            )
+            opponent_ids[has_switched & (opponent_ids == self._styles_id)] = SELF_PLAY
+        self.opponent_ids[rows] = opponent_ids
 
     def _apply(self, actions: Array, rows: Array) -> tuple[Array, Array]:
         """Step these games, and log the actions for `saved`."""
@@ -260,10 +267,10 @@ class TrainingGames:
             return
         rows, play = np.arange(len(self.batch)), functools.partial(self._play, games, rounds)
         for _ in range(_MOST_MOVES_IN_A_ROW):
-            self._draw_opponents(rows)
-            rows = rows[self.kinds[rows] > 0]
+            self._assign_opponents(rows)
+            rows = rows[self.opponent_ids[rows] != SELF_PLAY]
             movers = self.batch.to_move  # the learner holds its whole team
-            seats = movers - (movers - self._learner_seats) % self._teams
+            seats = movers - (movers - self._learner_seats) % self.teams
             rows = self._opponents.move(self.batch, seats % self.players, rows, rng, play)
             if not len(rows):
                 return

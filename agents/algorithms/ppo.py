@@ -1,12 +1,15 @@
 """Proximal policy optimization (Schulman and others, 2017), for a game of many seats.
 
 `PPO.iterate` collects a rollout, estimates its advantages, and makes one pass of updates over it.
-Two things differ from the textbook:
+It differs from the textbook in these ways:
 
-- A game has one prize, so the critic gives each seat its expected share of the win, and a seat's
-  advantages run along its own decisions.
+- A game has one prize, so a value is a seat's expected share of the win, and the value loss is a
+  cross-entropy. A seat's advantages run along its own decisions; they are scaled, but not centered.
 - A minibatch is one step of every game in a batch. Those decisions are independent, so the order
   of the minibatches is shuffled, and their rows are not.
+- The loss has two more terms: a log barrier, and one for moves that were not taken (`afterstates`).
+- Drawing a card has a small cost.
+- The optimizer is SOAP, with no gradient clipping. Processes average weights, not gradients.
 """
 
 from collections import defaultdict
@@ -34,8 +37,8 @@ from .rollouts import Rollout, collect
 from .settings import PPOSettings
 from .soap import SOAP, linear_layers
 
-# Past this many cards, the cost of a draw grows with the square of the hand. Where hands can be
-# swapped, both seats would otherwise hoard the whole deck and wait each other out.
+# Past this many cards, the cost of a draw or a pass grows with the square of the hand. Where hands
+# can be swapped, both seats would otherwise hoard the whole deck and wait each other out.
 USUAL_HAND = 10
 
 
@@ -59,7 +62,7 @@ class Estimates(NamedTuple):
     advantages: Array
     afterstates: Gains | None
     returns: Array  # [steps, games, heads, seats]
-    wins: Array  # the mover's team's share of the game's win
+    wins: Array  # the return of the mover's team, for the whole game
     explained_variance: float  # of the movers' returns, by their values
 
 
@@ -103,8 +106,8 @@ class PPO:
             agent.modules.train()
             logged = defaultdict(list)
             order = rng.permutation(len(rollouts) * settings.horizon)
-            for done, place in enumerate(order, start=1):
-                number, step = divmod(place, settings.horizon)
+            for done, index in enumerate(order, start=1):
+                number, step = divmod(index, settings.horizon)
                 batch = self.forward(rollouts[number], estimates[number], step, progress)
                 for name, value in self.update(batch).items():
                     logged[name].append(value)
@@ -113,7 +116,7 @@ class PPO:
             metrics = {name: torch.stack(each).mean().item() for name, each in logged.items()}
 
         if not are_finite(self._parameters):
-            raise calls.not_numbers(agent.network, "its losses or their gradients")
+            raise calls.non_finite_error(agent.network, "its losses or their gradients")
         metrics["explained_variance"] = float(np.mean([e.explained_variance for e in estimates]))
         metrics |= {f"{part}_seconds": seconds for part, seconds in watch.seconds.items()}
         games = sum(int(rollout.ended[GAME].sum()) for rollout in rollouts)
@@ -138,20 +141,23 @@ class PPO:
             advantages, gains = afterstates.split(advantages, estimated, rollout.actions)
 
         returns = lambda_returns(*episodes, settings.value_lambda, rollout.discounts)
-        # The shares must add up to 1, so the next seat gets what the discount has taken.
-        is_next = ((movers + 1) % games.players)[..., None] == np.arange(returns.shape[2])
+        # Discounted shares add up to less than 1. The next seat, an opponent, gets the rest.
+        seats = np.arange(returns.shape[2])
+        is_next = ((movers + 1) % games.players)[..., None] == seats
         returns += is_next * (1 - returns.sum(axis=2, keepdims=True))
         by_head = [returns]
-        if self.agent.has_matches:  # whose result is so far off that a return must reach it
+        if self.agent.has_matches:
+            # A match's result is too distant to be bootstrapped step by step, so lambda is 1.
             by_head.insert(GAME, lambda_returns(*rollout.episodes(GAME), lambdas=1.0))
 
+        is_in_team = (movers[..., None] - seats) % games.teams[:, None] == 0
         own_returns = of_movers(returns, movers)
         unexplained = (own_returns - values).var() / max(own_returns.var(), 1e-12)
         return Estimates(
             advantages=advantages.astype(np.float32),
             afterstates=gains,
             returns=np.stack(by_head, axis=2),
-            wins=(of_movers(by_head[GAME], movers) * games.team_sizes).astype(np.float32),
+            wins=(by_head[GAME] * is_in_team).sum(axis=2),
             explained_variance=float(1 - unexplained),
         )
 
@@ -165,7 +171,10 @@ class PPO:
                 return to_device(column[rows], agent.device)
 
             targets = Targets(
-                *map(take, (estimates.wins, rollout.actions, rollout.habits, rollout.is_usual)),
+                take(estimates.wins),
+                take(rollout.actions),
+                take(rollout.habits),
+                take(rollout.is_reference),
                 rollout.hands[rows],
                 decisions.action_ids,
             )
@@ -188,14 +197,16 @@ class PPO:
         settings, policy = self.settings, batch.policy
         ratio = (policy.log_prob(batch.actions) - batch.old_log_probs).exp()
         clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
-        bonus = settings.entropy + batch.progress * (settings.final_entropy - settings.entropy)
+        coefficient = settings.entropy + batch.progress * (
+            settings.final_entropy - settings.entropy
+        )
         # Entropy lets a rare move die out, and then nothing can show that it has become good. A
         # log barrier keeps it alive.
         exploration = policy.entropy() + settings.barrier * policy.log_barrier()
         losses = {
             "policy": -torch.min(ratio * batch.advantages, clipped * batch.advantages).mean(),
             "value": -(batch.returns * batch.value_logits.log_softmax(2)).sum((1, 2)).mean(),
-            "entropy_bonus": -bonus * exploration.mean(),
+            "entropy_bonus": -coefficient * exploration.mean(),
         }
         if batch.afterstates:
             moves, gains = batch.afterstates

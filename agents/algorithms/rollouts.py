@@ -12,20 +12,20 @@ from uno_env.support.arrays import Array
 
 from ..models import calls
 from ..models.kernels.habits import TRAINED_HABITS
-from ..models.kernels.softmax import draw_actions
+from ..models.kernels.softmax import sample_actions
 from ..models.model import Model, hands_in_turn
 from .actor_critic import GAME, ActorCritic, CriticInputs
 from .advantages import Episodes
 from .afterstates import AfterstateBuffer
 from .devices import HostCopy, Stopwatch
-from .games import TrainingGames
+from .games import SELF_PLAY, TrainingGames
 from .sequences import SequenceBuffer
 
-# Without a discount, drawing for ever keeps whatever value the critic hoped for. In self-play the
-# other seat gains by ending such a game; a fixed opponent may not be able to.
+# Without a discount, nothing penalizes a game that never ends. In self-play the other seat learns
+# to end such a game, but a fixed opponent may not be able to.
 DISCOUNT_AGAINST_OPPONENT = 0.999
-# Advice and search begin in mid-game, with an empty memory. To train a model for that, its memory
-# is wiped once in so many decisions of a game, unless it is a learned one.
+# Advice and search begin in mid-game, with an empty memory. To prepare a model with `update_state`
+# for that, its memory of each game is wiped once in so many decisions.
 DECISIONS_BETWEEN_WIPES = 200
 
 # An index into the first two axes of a rollout's arrays: one step, or arrays of steps and games.
@@ -57,7 +57,7 @@ class Rollout:
         # The targets of a model's auxiliary losses: see `Targets`.
         self.hands = np.empty((*shape, seats, CARD_COUNT), np.int8)
         self.habits = np.empty((*shape, TRAINED_HABITS), np.float32)
-        self.is_usual = np.empty(shape, np.float32)
+        self.is_reference = np.empty(shape, np.float32)
         self.afterstates = AfterstateBuffer(*shape, afterstates) if afterstates else None
         self._sequences = SequenceBuffer()  # stays empty unless the model is recurrent
 
@@ -82,10 +82,11 @@ class Rollout:
             outputs = HostCopy(values, calls.logits(agent.network, decisions))
             self.decisions.append(decisions)
             self.critic_inputs.append(critic_inputs)
-            self.discounts[step, :, 0] = np.where(games.kinds, DISCOUNT_AGAINST_OPPONENT, 1)
+            is_self_play = games.opponent_ids == SELF_PLAY
+            self.discounts[step, :, 0] = np.where(is_self_play, 1, DISCOUNT_AGAINST_OPPONENT)
             self.hand_sizes[step] = observations[:, layout.HAND_SIZES]
             self.hands[step] = hands_in_turn(batch, observations)
-            self.habits[step], self.is_usual[step] = games.habits(rows), games.are_usual
+            self.habits[step], self.is_reference[step] = games.habits(rows), games.is_reference
             return outputs
 
     def act(
@@ -100,8 +101,8 @@ class Rollout:
         decisions, actions = self.decisions[step], self.actions[step]
         with watch("inference"):
             uniform = rng.random(len(actions))
-            if not draw_actions(logits, decisions.legal, uniform, actions, self.log_probs[step]):
-                raise calls.not_numbers(agent.network, "its logits")
+            if not sample_actions(logits, decisions.legal, uniform, actions, self.log_probs[step]):
+                raise calls.non_finite_error(agent.network, "its logits")
             self.raw_actions[step] = decisions.raw(actions[:, None])[:, 0]
         if self.afterstates is not None:
             with watch("afterstates"):
@@ -119,7 +120,8 @@ class Rollout:
     def policy_minibatch(self, step: int, agent: ActorCritic) -> tuple[calls.Decisions, Rows]:
         """Return the policy's input for one of `horizon` minibatches, and its rows in the arrays.
 
-        That is one step of all games, but for a recurrent model all steps of some games.
+        That is one step of all games, but for a recurrent model all steps of some games. With
+        fewer games than steps, those are used more than once.
         """
         if not hasattr(agent.network, "remember"):
             return self.decisions[step], step
@@ -137,7 +139,10 @@ class Rollout:
             before = memory.recall(context.keys)
             self._sequences.add(observations, masks, context, before)
             return memory.advance(network, context, before)
-        states, wiped = memory.advance(network, context), self.games.one_in(DECISIONS_BETWEEN_WIPES)
+        states, wiped = (
+            memory.advance(network, context),
+            self.games.rows_due(DECISIONS_BETWEEN_WIPES),
+        )
         states[wiped] = network.without_past(states[wiped])
         memory.keep(context.keys[wiped], states[wiped])
         return states
@@ -166,5 +171,5 @@ def collect(
                 rollout.act(agent, step, logits[0], rng, watch)
                 pending[number] = rollout.observe(agent, step + 1, watch)
     for rollout in rollouts:
-        calls.check_numbers(agent.network, "its critic", rollout.values)
+        calls.check_finite(agent.network, "its critic", rollout.values)
     return rollouts

@@ -1,7 +1,7 @@
 """SOAP (Vyas and others, 2024): Adam in the eigenbasis of each linear layer's gradients.
 
-A network's inputs are far from independent, so plain Adam spends most of its steps on the few
-directions that they share.
+A layer is *rotated* into that basis, which is the paper's preconditioner. A network's inputs are
+far from independent, so plain Adam spends most of its steps on the few directions that they share.
 """
 
 from collections.abc import Callable, Iterable
@@ -12,11 +12,11 @@ from torch import Tensor, nn
 
 from ..models.weights import assign
 
-# Only layers with both sizes under this are rotated. An input of the raw view and a bias fits.
+# Only layers with both sizes under this are rotated. The raw observation, plus a bias, fits.
 LARGEST_ROTATED = 520
 # A rotated step is spread over all directions, so it can be this much longer than Adam's.
 ROTATED_STEP = 1.5
-_STEPS_BETWEEN_SAMPLES, _SAMPLE_DECAY, _STEPS_BETWEEN_BASES = 4, 0.97, 64
+_COVARIANCE_INTERVAL, _COVARIANCE_DECAY, _BASIS_INTERVAL = 4, 0.97, 64
 _WARM_UP_STEPS = 10
 
 
@@ -143,11 +143,11 @@ def _track_bases(gradient: Tensor, state: dict[str, Tensor], step: int) -> None:
 
     The momentum is rotated into the new bases. Each second moment stays with its eigenvalue's rank.
     """
-    if step < _STEPS_BETWEEN_BASES or step % _STEPS_BETWEEN_SAMPLES == 0:
-        state["left_covariance"].addmm_(gradient, gradient.T, beta=_SAMPLE_DECAY)
-        state["right_covariance"].addmm_(gradient.T, gradient, beta=_SAMPLE_DECAY)
+    if step < _BASIS_INTERVAL or step % _COVARIANCE_INTERVAL == 0:
+        state["left_covariance"].addmm_(gradient, gradient.T, beta=_COVARIANCE_DECAY)
+        state["right_covariance"].addmm_(gradient.T, gradient, beta=_COVARIANCE_DECAY)
     is_power_of_two = step.bit_count() == 1
-    if is_power_of_two or step % _STEPS_BETWEEN_BASES == 0:
+    if is_power_of_two or step % _BASIS_INTERVAL == 0:
         momentum = state["left"].T @ state["exp_avg"] @ state["right"]
         for side in ("left", "right"):
             state[side].copy_(eigenvectors(state[f"{side}_covariance"]))
@@ -161,7 +161,7 @@ def eigenvectors(covariance: Tensor) -> Tensor:
     relative to each eigenvalue, so there it chases rounding errors down into the denormals, and
     gives up. Adding the identity moves all eigenvalues to between 1 and 2, and no eigenvector.
     """
-    # What is not a number shows in the weights, where it is reported.
+    # NaN is ignored here, since the trainer's check of the weights reports it.
     matrix = covariance.cpu().nan_to_num(0, 0, 0).double()
     matrix /= float(matrix.trace()) or 1
     matrix.diagonal().add_(1)

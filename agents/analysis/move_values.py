@@ -106,4 +106,4 @@ def _as_shown(model: OpponentModel, game: Game) -> OpponentModel:
     turns = np.isin(kinds, (events.PLAY, events.DRAW)) & (seats % game.rules.teams > 0)
     if np.count_nonzero(turns) < _LEAST_TURNS:
         return model._replace(habits=np.zeros_like(model.habits))
-    return model.if_shown()
+    return model.without_prior()

@@ -101,7 +101,7 @@ def play_on(
     rules, habits = games.rules, np.zeros((len(games), 1))
     if model and player.set_memory and (context := own.context(everywhere)):
         player.set_memory(context.keys, model.memory)
-        habits = model.drawn_habits(games.seeds) * (rival is None)
+        habits = model.sample_habits(games.seeds) * (rival is None)
     rows, depth = _step(games, moves, everywhere, chances), 0
     while len(rows) and (player.values is None or depth < how.depth):
         actions = np.empty(len(rows), np.int64)

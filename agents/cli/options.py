@@ -12,7 +12,7 @@ from uno_env.support.errors import quoted
 from uno_env.support.numerals import read_number
 from uno_env.support.settings_file import key_values
 
-from ..support.tables import table_of
+from ..support.rule_flags import rules_from_flags
 
 MAX_SEED = 2**63 - 1
 
@@ -106,4 +106,4 @@ MemoryOption = Annotated[
 
 def table_rules(rules: str | None, players: int | None, changes: list[str] | None) -> Rules:
     """Return the rules that `--rules`, `--players` and `--set` describe together."""
-    return table_of(rules, players, key_values("--set", changes))
+    return rules_from_flags(rules, players, key_values("--set", changes))

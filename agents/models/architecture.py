@@ -16,7 +16,7 @@ from ..support.run_files import CODE_FOLDER
 from ..support.user_code import describe_exception, import_name
 from .bundling import bundle_code, locate_code
 from .calls import model_error
-from .completion import completed
+from .finalize import finalize
 from .layers import on_cpu, seeded
 from .model import Model
 from .move_scorer.network import CorrectedScorer, MoveScorer, NarrowScorer
@@ -180,7 +180,7 @@ class Architecture:
             raise model_error(
                 model, "needs both a whole state_size and remember(state, events), or neither."
             )
-        return completed(model, seed)
+        return finalize(model, seed)
 
     def metadata(self) -> dict[str, Any]:
         """Describe the architecture for a checkpoint or `run.json`."""
@@ -194,8 +194,6 @@ class Architecture:
         if code is not None:
             code = ModelCode.from_metadata(code, name, code_file)
         return cls(name, dict(metadata["options"]), code)
-
-    kind, kept, facts, from_facts = model_class, bundled, metadata, from_metadata  # ALIAS
 
 
 def _built_in_name(text: str) -> str:

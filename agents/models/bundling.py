@@ -28,7 +28,7 @@ from ..support.user_code.fingerprint import fingerprint
 from ..support.user_code.imports import Namespace, namespace_of, plain_name, user_modules
 from ..support.user_code.pickles import PYTHON_VERSION, PickledClass, pickle_class, unpickle_class
 from ..support.user_code.static_imports import parse_module
-from .completion import sample_outputs
+from .finalize import sample_outputs
 from .layers import on_cpu, seeded
 from .model import Model
 from .stored_code import GENERATED_FILE, PICKLE_FILE, Bundle, ModelCode, content_hash

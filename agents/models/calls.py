@@ -12,7 +12,7 @@ from uno_env import GameBatch, UnoError, layout
 from uno_env.support.arrays import Array
 from uno_env.support.errors import quoted
 
-from ..support.user_code import raised
+from ..support.user_code import describe_exception
 from .kernels.habits import TRAINED_HABITS
 from .layers import seeded, to_device
 from .model import Model, Targets, layers_of
@@ -69,7 +69,9 @@ class Calling:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if isinstance(error, Exception | SystemExit):
-            raise model_error(self._model, f"{raised(error)} in {self._part}.") from error
+            raise model_error(
+                self._model, f"{describe_exception(error)} in {self._part}."
+            ) from error
 
 
 def device_of(model: Model) -> torch.device:
@@ -169,7 +171,7 @@ def remember(model: Model, state: Tensor, events: Tensor) -> Tensor:
 
 def critic_head(model: Model) -> nn.Linear:
     """Return the critic's last layer, or raise unless that is linear and gives one score."""
-    *_, head = layers_of(model.critic) or [None]
+    head = next(reversed(layers_of(model.critic)), None)
     if not isinstance(head, nn.Linear) or head.out_features != 1:
         raise model_error(
             model,
@@ -194,13 +196,13 @@ def check_shape(model: Model, part: str, what: str, answer: object, shape: tuple
         )
 
 
-def check_numbers(model: Model, what: str, values: Array) -> None:
+def check_finite(model: Model, what: str, values: Array) -> None:
     """Raise if the model's output `values` holds NaN or infinity."""
     if not np.isfinite(values).all():
-        raise not_numbers(model, what)
+        raise non_finite_error(model, what)
 
 
-def not_numbers(model: Model, what: str) -> UnoError:
+def non_finite_error(model: Model, what: str) -> UnoError:
     """Return the error for a model that gave NaN or infinity in `what`."""
     return model_error(
         model,

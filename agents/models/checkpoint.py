@@ -57,7 +57,6 @@ class Checkpoint(NamedTuple):
 
     tensors: dict[str, Tensor]
     metadata: dict[str, Any]
-    facts = property(lambda self: self.metadata)  # ALIAS
 
 
 FORMATS: Formats[Callable[[dict[str, Tensor], Any], Checkpoint]] = Formats(

@@ -1,4 +1,4 @@
-"""Layers that depend on none of torch's global settings: generator, device, dtype or autocast."""
+"""Helpers for devices, autocast and seeding, and a factory of seeded layers."""
 
 import contextlib
 import functools
@@ -95,7 +95,7 @@ def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
 
 
 class Layers:
-    """Makes layers whose initial weights come from a private, seeded generator."""
+    """A factory of layers whose initial weights come from a private, seeded generator."""
 
     def __init__(self, seed: int):
         self._generator = torch.Generator().manual_seed(seed)

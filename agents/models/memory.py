@@ -10,8 +10,8 @@ from . import calls
 from .model import Model
 
 # Most seats have seen a few events since their last decision, and some a whole deal. So events are
-# read in spans that double, each by the rows that reach it.
-_FIRST_SPAN, _LONGEST_SPAN = 4, 64
+# read in chunks that double, each by the rows that reach it.
+_FIRST_CHUNK, _LONGEST_CHUNK = 4, 64
 
 
 class Memory:
@@ -24,33 +24,34 @@ class Memory:
 
     def __init__(self, size: int):
         self._states = np.zeros((1, size), np.float32)  # the first stays blank
-        self._places: dict[int, int] = {}
+        self._slots: dict[int, int] = {}
         self._free: list[int] = []
 
     def recall(self, keys: Array) -> Array:
         """Return the states of these keys, `[n, size]`, with zeros for an unknown key."""
-        return self._states.take([self._places.get(key, 0) for key in keys.tolist()], 0)
+        return self._states.take([self._slots.get(key, 0) for key in keys.tolist()], 0)
 
     def keep(self, keys: Array, states: Array) -> None:
         """Store `states`, `[n, size]`, under these keys."""
-        places = [self._places.get(key) or self._make_room(key) for key in keys.tolist()]
-        self._states[places] = states
+        slots = [self._slots.get(key) or self._make_room(key) for key in keys.tolist()]
+        self._states[slots] = states
 
     def forget(self, keys: Array) -> None:
-        known = filter(self._places.__contains__, np.asarray(keys).tolist())
-        self._free += map(self._places.pop, known)
+        known = filter(self._slots.__contains__, np.asarray(keys).tolist())
+        self._free += map(self._slots.pop, known)
 
     def _make_room(self, key: int) -> int:
         """Assign a free row to `key` and return it, doubling the storage if it is full."""
         if not self._free:
             self._free = list(range(len(self._states), 2 * len(self._states)))
             self._states = np.concatenate([self._states, np.empty_like(self._states)])
-        return self._places.setdefault(key, self._free.pop())
+        return self._slots.setdefault(key, self._free.pop())
 
     def advance(self, model: Model, context: Context, before: Array | None = None) -> Array:
         """Update the states with the context's new events, and store and return them.
 
         `before` is the result of `recall` for the context's keys, if the caller has it.
+        A second question about the same decisions must pass `context.again()`, which has no events.
         """
         states = self.recall(context.keys) if before is None else before.copy()
         if hasattr(model, "remember"):
@@ -68,13 +69,13 @@ def _remembered(model: Model, before: Array, new_events: Array) -> Array:
     device = calls.device_of(model)
     states, lengths, start = torch.tensor(before, device=device), event_counts(new_events), 0
     while len(rows := np.flatnonzero(lengths > start)):
-        stop = start + min(max(start, _FIRST_SPAN), _LONGEST_SPAN)
+        stop = start + min(max(start, _FIRST_CHUNK), _LONGEST_CHUNK)
         events = torch.from_numpy(new_events[rows, start:stop]).to(device).long()
         after = calls.remember(model, states[rows], events)
         states[rows] = after[np.arange(len(rows)), np.minimum(lengths[rows], stop) - start - 1]
         start = stop
     kept = states.cpu().numpy()
-    calls.check_numbers(model, "remember", kept)
+    calls.check_finite(model, "remember", kept)
     return kept
 
 

@@ -36,18 +36,18 @@ class Targets:
     """What a model's auxiliary losses may learn to predict, for each of `n` decisions.
 
     Attributes:
-        wins: `[n]`, the mover's share of the win, as the critic's target has it.
+        wins: `[n]`, the chance that the mover's team wins the game, as a lambda-return.
         actions: `[n]`, the action that was taken, as the model's view numbers it.
         opponent_habits: `[n, habits]`, the parameters of the game's scripted opponent from the
             family `styles`, or zeros against any other.
-        is_usual_opponent: `[n]`, 1 in self-play or, in a run without it, against the first
-            opponent. It is 0 elsewhere.
+        is_reference_opponent: `[n]`, 1 in self-play or, in a run without it, against the first
+            opponent. A head for `win_chances` that learns only from these has one clear meaning.
     """
 
     wins: Tensor
     actions: Tensor
     opponent_habits: Tensor
-    is_usual_opponent: Tensor
+    is_reference_opponent: Tensor
     _hands: Array
     _action_ids: Array | None
 
@@ -75,15 +75,15 @@ class Model(nn.Module):
     logits, `[n, actions]`. The trainer applies the mask. The constructor's arguments after
     `actions` are set with `--tune model.NAME=VALUE`.
 
-    Everything else is optional. The methods below have defaults, and these are used if defined:
+    Everything else is optional. Besides overriding the methods below, a subclass may define:
 
-        def win_chances(self, observations, masks): ...  # [n]: the mover's chance of winning
-        def beliefs(self, observations, masks): ...  # [n, cards]: weights for the next hand
-        def expected_habits(self, observations, masks): ...  # [n, habits]: see `Targets`
-        def condition_critic(self, inputs, habits): ...  # the critic's inputs, told the habits
-
-    Records keep the first. Search deals hidden cards by the second, and plays the opponents by the
-    third. The fourth gets `[seats, 1 + habits]`: whether each seat is scripted, then the habits.
+    - `win_chances(observations, masks)`, `[n]`: the mover's chance of winning, for replays.
+    - `beliefs(observations, masks)`, `[n, cards]`: the relative odds that a copy of each card is in
+      the next player's hand. Search deals the hidden cards by them.
+    - `expected_habits(observations, masks, state)`, in a model with a memory: a prediction of
+      `Targets.opponent_habits`. Search plays the opponents by it.
+    - `condition_critic(inputs, habits)`: the critic's inputs with `habits` added, which holds for
+      each seat whether it is scripted, and then its game's `opponent_habits`.
 
     A model with a memory sets `state_size`, and defines one of these:
 
@@ -165,6 +165,7 @@ class Model(nn.Module):
         """Return a faster `forward` for a few decisions on the CPU, or None if there is none.
 
         It maps compact observations and masks to logits, all as NumPy arrays with raw action ids.
+        A model with a memory is not asked for one.
         """
         return None
 

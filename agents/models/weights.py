@@ -176,6 +176,3 @@ def _unpacked(name: str, packed: Tensor) -> Any:
             f"{name.removesuffix(_PACKED)} may hold only tensors, arrays, numbers and text, or "
             "lists and dicts of them"
         ) from None
-
-
-is_sound = has_valid_weights  # ALIAS

@@ -35,7 +35,8 @@ class NetworkPlayer:
     """A player that takes its network's likeliest move, except where it must be unpredictable.
 
     Whether to challenge, and whether to play a Wild Draw Four, is sampled by its probability.
-    `player.py` describes the methods other than `act`.
+    So `probabilities` is the network's softmax, and `action_chances` is what `act` samples from.
+    `player.py` describes the other methods.
     """
 
     takes_compact = True
@@ -46,8 +47,10 @@ class NetworkPlayer:
         self.network, self.architecture, self.file = network, architecture, file
         self._device = calls.device_of(network)
         self.wants_context, self.memory = bool(network.state_size), Memory(network.state_size)
-        self._is_prompted = not network.learns_to_catch
-        self._small_batch_policy = network.small_batch_policy() if self._device == CPU else None
+        self._forces_catch = not network.learns_to_catch
+        self._small_batch_policy = None
+        if self._device == CPU and not self.wants_context:
+            self._small_batch_policy = network.small_batch_policy()
         if hasattr(network, "win_chances"):
             self.win_chances = self._win_chances
         if self.wants_context and hasattr(network, "expected_habits"):
@@ -61,8 +64,9 @@ class NetworkPlayer:
         context: Context | None = None,
     ) -> Array:
         compact, legal = checked_compact_inputs(observations, masks)
-        weights, actions = self._weights(compact, legal, context), np.empty(len(legal), np.int64)
-        choose_moves(compact, legal, weights, self._is_prompted, rng.random(len(legal)), actions)
+        probs = self._probabilities(compact, legal, context)
+        actions = np.empty(len(legal), np.int64)
+        choose_moves(compact, legal, probs, self._forces_catch, rng.random(len(legal)), actions)
         return actions
 
     def action_chances(
@@ -70,46 +74,46 @@ class NetworkPlayer:
     ) -> Array:
         compact, legal = checked_compact_inputs(observations, masks)
         chances = np.zeros(legal.shape)
-        weights = self._weights(compact, legal, context)
-        write_move_chances(compact, legal, weights, self._is_prompted, chances)
+        probs = self._probabilities(compact, legal, context)
+        write_move_chances(compact, legal, probs, self._forces_catch, chances)
         return chances
 
     def probabilities(
         self, observations: Array, masks: Array, context: Context | None = None
     ) -> Array:
-        return self._weights(*checked_compact_inputs(observations, masks), context)
+        return self._probabilities(*checked_compact_inputs(observations, masks), context)
 
-    def _weights(self, compact: Array, legal: Array, context: Context | None) -> Array:
+    def _probabilities(self, compact: Array, legal: Array, context: Context | None) -> Array:
         """Return the policy's probabilities, `[n, actions]`. Forced moves skip the network."""
-        weights, choices = np.empty(legal.shape, np.float32), np.empty(len(legal), np.int64)
-        if (count := find_choices(legal, weights, choices)) < 0:
-            raise no_legal_action(~count)
+        probs, choices = np.empty(legal.shape, np.float32), np.empty(len(legal), np.int64)
+        if (count := find_choices(legal, probs, choices)) < 0:
+            raise no_legal_action(~count)  # the row without one
         rows = choices[:count]
         if self._small_batch_policy is None or count > LARGEST_SMALL_BATCH:
-            self._weigh_in_parts(compact, legal, rows, context, weights)
+            self._write_in_parts(compact, legal, rows, context, probs)
         elif count:
             masks = legal.take(rows, 0)
             logits = self._small_batch_policy(compact.take(rows, 0), masks)
-            self._weigh(logits, masks, rows, weights)
-        return weights
+            self._write_softmax(logits, masks, rows, probs)
+        return probs
 
     @inference
-    def _weigh_in_parts(
-        self, compact: Array, legal: Array, rows: Array, context: Context | None, weights: Array
+    def _write_in_parts(
+        self, compact: Array, legal: Array, rows: Array, context: Context | None, probs: Array
     ) -> None:
-        """Write the probabilities of `rows` into `weights`, by raw action id, using torch."""
+        """Write the probabilities of `rows` into `probs`, by raw action id, using torch."""
         for part, decisions in self._in_parts(compact, legal, rows, context):
             logits = calls.logits(self.network, decisions).numpy(force=True)
             if decisions.action_ids is not None:
-                weights[part] = 0
-            self._weigh(logits, decisions.legal, part, weights)
+                probs[part] = 0
+            self._write_softmax(logits, decisions.legal, part, probs)
             if decisions.action_ids is not None:
-                weights[part[:, None], decisions.action_ids] = weights[part]
+                probs[part[:, None], decisions.action_ids] = probs[part]
 
-    def _weigh(self, logits: Array, masks: Array, rows: Array, weights: Array) -> None:
-        """Write the masked softmax of `logits` into `rows` of `weights`."""
-        if not write_policy(logits, masks, rows, weights):
-            raise calls.not_numbers(self.network, "its logits")
+    def _write_softmax(self, logits: Array, masks: Array, rows: Array, probs: Array) -> None:
+        """Write the masked softmax of `logits` into `rows` of `probs`."""
+        if not write_policy(logits, masks, rows, probs):
+            raise calls.non_finite_error(self.network, "its logits")
 
     def beliefs(
         self, observations: Array, masks: Array, context: Context | None = None
@@ -146,6 +150,7 @@ class NetworkPlayer:
 
     @inference
     def _values_against(self, games: GameBatch, rows: Array, habits: Array) -> Array:
+        """Return `values` at one table, where the opponents of seat 0 play by `habits`."""
         is_opponent = np.arange(games.players) % games.rules.teams
         told = styles_by_seat(habits.repeat(games.players, 0), np.tile(is_opponent > 0, len(rows)))
         return self._values(games, rows, told)
@@ -155,26 +160,27 @@ class NetworkPlayer:
 
     @inference
     def share_past(self, context: Context, keys: Array) -> None:
+        """Advance the memory by the context's events, and copy it to the seats with `keys`."""
         self.memory.keep(keys, self.memory.advance(self.network, context))
 
     @inference
     def _predict(
-        self, method: str, observations: Array, masks: Array, context: Context | None, *cards: int
+        self, method: str, observations: Array, masks: Array, context: Context | None, *shape: int
     ) -> Array:
-        """Return the checked output of the network's `method`, of shape `[n, *cards]`."""
+        """Return the checked output of the network's `method`, of shape `[n, *shape]`."""
         compact, legal = checked_compact_inputs(observations, masks)
-        answers = np.empty((len(compact), *cards))
+        answers = np.empty((len(compact), *shape))
         for rows, decisions in self._in_parts(compact, legal, np.arange(len(compact)), context):
             with calls.Calling(self.network, method):
                 answer = getattr(self.network, method)(
                     decisions.observations, decisions.masks, *decisions.state
                 )
-            calls.check_shape(self.network, method, "them", answer, (len(rows), *cards))
-            if cards and decisions.action_ids is not None:
+            calls.check_shape(self.network, method, "them", answer, (len(rows), *shape))
+            if method == "beliefs" and decisions.action_ids is not None:
                 answers[rows[:, None], decisions.action_ids[:, :CARD_COUNT]] = answer.cpu().numpy()
             else:
                 answers[rows] = answer.cpu().numpy()
-        calls.check_numbers(self.network, method, answers)
+        calls.check_finite(self.network, method, answers)
         return answers
 
     def _in_parts(

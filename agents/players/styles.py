@@ -15,9 +15,9 @@ from uno_env.support.arrays import Array
 from ..models.kernels.habits import HABITS
 from .kernels.styles import choose_by_habit
 
-MEMBERS = 2**16
-# The share of the family that has a habit, and its range among those. Others have a trace of it.
-_SPREAD = {
+STYLE_COUNT = 2**16
+# For each habit: the share of the styles that have it, and its lowest and highest value in those.
+_HABIT_PRIORS = {
     "is_scripted": (1, 1, 1),
     "draws": (0.12, 0, 0.2),
     "hoards": (0.15, 0.3, 1),
@@ -33,10 +33,10 @@ _SPREAD = {
     "attacks": (0.3, 0, 1),
     "is_careless": (0.45, 0, 1),
 }
-_TRACE = 0.004
-# The share of styles that are "turncoats", and the range of their patience: they play by their
-# habits for so many decisions (in a round of two players), and then as the learner does.
-_TURNCOATS, _PATIENCE = 0.25, (8, 70)
+_MOST_IF_ABSENT = 0.004  # the highest value of a habit in the other styles
+# The share of the styles that switch to the learner's own policy in mid-game, and the range of the
+# decision at which they do, in a round of two players.
+_SWITCHING_SHARE, _SWITCH_STEPS = 0.25, (8, 70)
 
 
 def play_by_habit(habits: Array, compact: Array, masks: Array, rng: np.random.Generator) -> Array:
@@ -61,21 +61,21 @@ class OpponentModel(NamedTuple):
     def at(self, rows: Array) -> "OpponentModel":
         return OpponentModel(self.memory[rows], self.habits[rows])
 
-    def if_shown(self) -> "OpponentModel":
-        """Return a copy that expects scripted opponents only as far as they are likelier than not.
+    def without_prior(self) -> "OpponentModel":
+        """Return a copy in which the chance p of scripted opponents becomes `max(0, 2p - 1)`.
 
-        A network expects its training's share of styles before it has seen a move.
+        Before it has seen a move, a network expects its training's share of them: no evidence.
         """
         chances = self.habits[:, :1]
         return self._replace(habits=self.habits * (2 * chances - 1).clip(0) / chances.clip(1e-9))
 
-    def drawn_habits(self, seeds: Array) -> Array:
+    def sample_habits(self, seeds: Array) -> Array:
         """Sample the opponents' habits for each row's determinized game, from its seed.
 
         A row is zeros where the opponents are to play as the player itself does.
         """
         chances = self.habits[:, :1]
-        is_scripted = (seeds % MEMBERS)[:, None] < chances * MEMBERS
+        is_scripted = (seeds % STYLE_COUNT)[:, None] < chances * STYLE_COUNT
         habits: Array = is_scripted * np.minimum(self.habits / chances.clip(1e-9), 1)
         return habits
 
@@ -89,21 +89,24 @@ class Styles:
     takes_compact = True
 
     def __init__(self) -> None:
-        rng, self._habits = np.random.default_rng(0), np.zeros((MEMBERS, len(HABITS)), np.float32)
-        for name, (share, low, high) in _SPREAD.items():
-            has_it, strength = rng.random(MEMBERS) < share, rng.random(MEMBERS)
-            values = np.where(has_it, low + strength * (high - low), strength * _TRACE)
+        rng, self._habits = (
+            np.random.default_rng(0),
+            np.zeros((STYLE_COUNT, len(HABITS)), np.float32),
+        )
+        for name, (share, low, high) in _HABIT_PRIORS.items():
+            has_it, strength = rng.random(STYLE_COUNT) < share, rng.random(STYLE_COUNT)
+            values = np.where(has_it, low + strength * (high - low), strength * _MOST_IF_ABSENT)
             self._habits[:, HABITS.index(name)] = values
-        turns = rng.random(MEMBERS) < _TURNCOATS
-        self._patience = np.where(turns, rng.uniform(*_PATIENCE, MEMBERS), np.inf)
+        switches = rng.random(STYLE_COUNT) < _SWITCHING_SHARE
+        self._switch_steps = np.where(switches, rng.uniform(*_SWITCH_STEPS, STYLE_COUNT), np.inf)
 
     def habits(self, seeds: Array) -> Array:
         """Return the habits of the style that each game's seed picks, `[n, habits]`."""
-        return self._habits.take(seeds % MEMBERS, 0)
+        return self._habits.take(seeds % STYLE_COUNT, 0)
 
-    def patience(self, seeds: Array) -> Array:
-        """Return the decisions after which each seed's style plays as the learner, or infinity."""
-        return self._patience.take(seeds % MEMBERS)
+    def switch_steps(self, seeds: Array) -> Array:
+        """Return the decision from which each seed's style plays as the learner, or infinity."""
+        return self._switch_steps.take(seeds % STYLE_COUNT)
 
     def make_runner(self, games: GameBatch) -> PolicyRunner:
         return _StyleRunner(Adapter(self), games)

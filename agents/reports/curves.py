@@ -12,8 +12,8 @@ from uno_env.support.files import open_text, write_atomically
 
 # The opponents that a run's progress is measured against, and how their columns' names start.
 # `greedy` stops telling players apart near 70%, and `champion` tells little about weak ones.
-YARDSTICK = "greedy"
-YARDSTICKS = {YARDSTICK: "", "champion": "champion_"}
+BASELINE = "greedy"
+BASELINES = {BASELINE: "", "champion": "champion_"}
 
 
 class Metrics(NamedTuple):
@@ -60,10 +60,10 @@ def write_metrics(path: Path, rows: Sequence[Mapping[str, float]]) -> None:
     write_atomically(path, text.getvalue())
 
 
-def learning_curve(rows: Iterable[Mapping[str, float]], against: str = YARDSTICK) -> list[Point]:
+def learning_curve(rows: Iterable[Mapping[str, float]], against: str = BASELINE) -> list[Point]:
     """Return the win rates against one baseline, sorted by steps, skipping incomplete rows."""
     filled = ({"yardstick_games": 0.0, **row} for row in rows)
-    columns = [*Point._fields[:3], *(YARDSTICKS[against] + name for name in Point._fields[3:])]
+    columns = [*Point._fields[:3], *(BASELINES[against] + name for name in Point._fields[3:])]
     points = (Point(*(row.get(name, math.nan) for name in columns)) for row in filled)
     return sorted(
         point

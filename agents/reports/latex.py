@@ -12,7 +12,7 @@ from ..tournament.plan import TournamentPlan
 from ..tournament.results import Entry
 from . import figures, wording
 from .caveats import caveats
-from .curves import YARDSTICKS
+from .curves import BASELINES
 from .run_curves import curves_by_yardstick
 
 # Past this many players, a cross table is wider than a page.
@@ -20,7 +20,7 @@ _MOST_COLUMNS = 4
 _ROWS_ON_A_PAGE = 40
 _FILES = {
     *(f"{name}.tex" for name in ("partners", "ratings", "groups", "group_verdicts")),
-    *(f"{name}.pdf" for name in ("ratings", *(f"curves_{each}" for each in YARDSTICKS))),
+    *(f"{name}.pdf" for name in ("ratings", *(f"curves_{each}" for each in BASELINES))),
 }
 _PAGE = r"""% Shows every table and figure in this folder. In a paper, the tables need booktabs.
 \documentclass{article}

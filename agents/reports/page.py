@@ -18,7 +18,7 @@ from ..tournament.results import Entry
 from ..tournament.statistics import BETTER
 from . import wording
 from .caveats import caveats, reuse_notes
-from .curves import YARDSTICKS, Point
+from .curves import BASELINES, Point
 from .figures import COLORS
 from .run_curves import curve_of, curves_by_yardstick
 
@@ -64,7 +64,7 @@ def write_report(path: Path, results: Entry, plan: TournamentPlan) -> None:
     labels = [*wording.ranking(results), *(each["group"] for each in results["groups"])]
     longest_word = max(len(word) for label in labels for word in re.split("[ -]", label))
     by_run = {
-        each.label: {f"against {name}": c for name in YARDSTICKS if (c := curve_of(each, name))}
+        each.label: {f"against {name}": c for name in BASELINES if (c := curve_of(each, name))}
         for each in plan.entrants
     }
     curves = {label: chart for label, chart in by_run.items() if chart}

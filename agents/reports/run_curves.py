@@ -9,13 +9,13 @@ from ..support.run_files import METRICS_FILE
 from ..tournament.entrants import Entrant
 from ..tournament.plan import TournamentPlan
 from ..tournament.statistics import Array, crossed_mean
-from .curves import YARDSTICK, YARDSTICKS, Point, learning_curve, read_metrics
+from .curves import BASELINE, BASELINES, Point, learning_curve, read_metrics
 from .wording import counted
 
 _MOST_POINTS = 300
 
 
-def curve_of(entrant: Entrant, against: str = YARDSTICK) -> list[Point]:
+def curve_of(entrant: Entrant, against: str = BASELINE) -> list[Point]:
     """Return an entrant's learning curve, which is empty if no metrics lie beside its weights."""
     if entrant.source is None or entrant.is_code:
         return []
@@ -64,7 +64,7 @@ def curves_by_yardstick(plan: TournamentPlan) -> dict[str, dict[str, list[Point]
     There is a curve for each group or, if there are no groups, for each run.
     """
     found = {}
-    for against in reversed(YARDSTICKS):
+    for against in reversed(BASELINES):
         own = {each.label: curve_of(each, against) for each in plan.entrants}
         pooled = {}
         for group in plan.groups:

@@ -12,12 +12,12 @@ from typing import Any
 from uno_env import UnoError
 
 from ..support.run_files import SNAPSHOTS_FOLDER
-from . import run_folder, state
+from . import run_folder, state_dict
 from .learner import Learner
-from .native import BATCHES
 from .plan import RunPlan
+from .ppo_learner import BATCHES
 from .ranks import Ranks
-from .state import State
+from .state_dict import State
 from .totals import Totals
 
 _RANK = "rank"
@@ -65,7 +65,7 @@ class Checkpoints:
         return metadata | ({"lapses": totals.fallbacks} if totals.fallbacks else {})
 
     def _check_weights(self) -> None:
-        if not self.learner.is_sound():
+        if not self.learner.has_finite_state():
             raise UnoError(
                 f"The weights are no longer numbers, so they were not saved. {self.folder} keeps "
                 "the last good ones. Start a run from those with --init and a lower learning_rate."
@@ -78,22 +78,22 @@ def gather_state(learner: Learner, ranks: Ranks) -> State:
     The ranks share their weights, but each has games and an optimizer of its own.
     """
     own = {name: each.detach().cpu() for name, each in learner.state_dict().items()}
-    states = [state.split(each) for each in ranks.gathered(own)]
+    states = [state_dict.split(each) for each in ranks.gathered(own)]
     others = {
         f"{_RANK}{rank}/{name}": part
         for rank, parts in enumerate(states)
         for name, part in parts.items()
         if rank and (name in BATCHES or not _are_equal(part, states[0][name]))
     }
-    return {**own, **state.joined(others)}
+    return {**own, **state_dict.joined(others)}
 
 
 def state_of_rank(whole: State, rank: int) -> State:
     """Return one rank's part of a state from `gather_state`. A rank that it lacks gets no games."""
-    parts = state.split(whole)
+    parts = state_dict.split(whole)
     left_out: Sequence[str] = BATCHES if rank else ()
     shared = {n: e for n, e in parts.items() if not n.startswith(_RANK) and n not in left_out}
-    return state.joined(shared | state.split(parts[f"{_RANK}{rank}"]))
+    return state_dict.joined(shared | state_dict.split(parts[f"{_RANK}{rank}"]))
 
 
 def _are_equal(first: State, second: State) -> bool:

@@ -22,8 +22,8 @@ from ..players.faults import FaultPolicy
 from ..players.loader import PlayerLike
 from ..players.spec import SELF
 from ..support.cores import MAX_THREADS
+from ..support.rule_flags import rules_from_flags
 from ..support.settings import Settings, checked_as, setting
-from ..support.tables import table_of
 
 if TYPE_CHECKING:
     from ..models.model import Model
@@ -105,7 +105,7 @@ class RunConfig(Settings):
     @property
     def table(self) -> Rules:
         """The rules that `rules`, `players` and `set` describe together."""
-        return table_of(self.rules, self.players, self.set)
+        return rules_from_flags(self.rules, self.players, self.set)
 
     @property
     def fault_policy(self) -> FaultPolicy:

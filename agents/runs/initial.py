@@ -15,7 +15,7 @@ from ..models.model import Model
 from ..models.weights import load_tensors, tensors_of
 from ..players.loader import as_policy
 from .plan import RunPlan
-from .state import State
+from .state_dict import State
 
 
 def initial_network(plan: RunPlan) -> tuple[Model, Architecture | None]:

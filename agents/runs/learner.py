@@ -8,15 +8,15 @@ from uno_env import Policy
 
 from .plan import RunPlan
 from .pool import Opponents
-from .state import State
+from .state_dict import State
 
 
 class Learner(Protocol):
-    plan: RunPlan  # with every default filled in, so that a later release's cannot change the run
-    settings: Any  # a dataclass of `settings.setting`s
+    plan: RunPlan  # with every default filled in, so that a change of default cannot affect it
+    settings: Any  # the `Settings` that `--tune` changes
     opponents: Opponents
 
-    bfloat16: bool  # whether its matrix products use that; a stored run sets it
+    bfloat16: bool  # whether its matrix products use bfloat16, which a resumed run restores
     player_file: str
     steps: int
     games: int
@@ -33,7 +33,7 @@ class Learner(Protocol):
     def save_player(self, path: Path, facts: Mapping[str, Any]) -> None:
         """Write, atomically, the file that `uno_agents.load` reads."""
 
-    def is_sound(self) -> bool:
+    def has_finite_state(self) -> bool:
         """Whether the weights and the optimizer's state are free of NaN and infinity."""
 
     def state_dict(self) -> State:

@@ -14,8 +14,8 @@ from ..algorithms.devices import has_native_bfloat16
 from ..support.terminal import notify
 from .hardware import gpu_error, gpu_problem
 from .learner import Learner
-from .native import NativeLearner
 from .plan import Machine, RunPlan
+from .ppo_learner import PPOLearner
 from .ranks import Ranks
 from .workers import process_count
 
@@ -63,14 +63,12 @@ def choose(
     """
     # Each worker would load a user's opponent again, and that may hold a paid connection.
     can_spawn = (
-        isinstance(learner, NativeLearner)
-        and device.type == "cpu"
-        and not learner.opponents.checked
+        isinstance(learner, PPOLearner) and device.type == "cpu" and not learner.opponents.checked
     )
     processes, cores = ranks.count, resources.cores
     threads: int | None = cores if resources.threads else min(cores, DEFAULT_MOST_THREADS)
     if processes == 1 and can_spawn:
-        assert isinstance(learner, NativeLearner)
+        assert isinstance(learner, PPOLearner)
         processes = process_count(cores, plan.budget, learner.rollout_bytes)
         threads = 1 if processes > 1 else threads
     if device.type == "cpu":

@@ -9,7 +9,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from torch.utils.tensorboard import SummaryWriter
 
 from ..players.faults import COUNTED, describe_fallbacks
-from ..reports.curves import YARDSTICKS, learning_curve, read_metrics, write_metrics
+from ..reports.curves import BASELINES, learning_curve, read_metrics, write_metrics
 from ..reports.figures import draw_curves
 from ..support.run_files import METRICS_FILE
 from ..support.storage import unless_in_use
@@ -93,7 +93,7 @@ class Monitor:
 
     def draw_curve(self) -> None:
         """Draw curve.png: the win rate against each baseline, over the rows so far."""
-        curves = {f"against {name}": learning_curve(self._rows, name) for name in YARDSTICKS}
+        curves = {f"against {name}": learning_curve(self._rows, name) for name in BASELINES}
         with unless_in_use(self._folder / CURVE_FILE, self.warn) as path:
             draw_curves(path, curves, self._teams)
         gc.collect()  # a figure is megabytes in cycles, which a run seldom has cause to collect
@@ -104,7 +104,7 @@ def _summary(row: Mapping[str, float]) -> str:
     parts = {name.removesuffix("_seconds"): row[name] for name in row if name.endswith("_seconds")}
     shares = " ".join(f"{name} {spent / sum(parts.values()):.0%}" for name, spent in parts.items())
     rates = []
-    for name, prefix in YARDSTICKS.items():
+    for name, prefix in BASELINES.items():
         rate, low, high = (row[prefix + column] for column in ("win_rate", "low", "high"))
         games, cut_off = row["yardstick_games"], row[f"{prefix or 'yardstick_'}cut_off"]
         lost = f", {cut_off:,.0f} cut off" if cut_off else ""

@@ -7,7 +7,7 @@ from uno_env import Rules
 from ..players.faults import FaultReport
 from ..players.loader import load
 from ..players.player import Player
-from ..reports.curves import YARDSTICK, YARDSTICKS
+from ..reports.curves import BASELINE, BASELINES
 from ..tournament.counts import Counts
 from ..tournament.duel import play_duel
 from .health import Health
@@ -36,8 +36,8 @@ class Reporter:
         self._learner, self._monitor, self._seed = learner, monitor, plan.seed
         rules = Rules.resolve(plan.rules)
         self._rules = Rules.resolve(rules, max_turns=min(rules.max_turns, BASELINE_TURNS))
-        self._baselines = {name: Player(load(name), name) for name in YARDSTICKS}
-        self._health = Health(plan, learner.settings, YARDSTICK)
+        self._baselines = {name: Player(load(name), name) for name in BASELINES}
+        self._health = Health(plan, learner.settings, BASELINE)
         self._health.record(learner.steps, learner.games, learner.cut_off)
         self._reported = totals
         self._first_fault: FaultReport | None = None
@@ -69,16 +69,16 @@ class Reporter:
         rounds_per_game = 1 + (self._rules.target_score or 0) // POINTS_PER_ROUND
         results = self._play_baselines(self._rules, max(1, BASELINE_GAMES // rounds_per_game))
         row = totals.counts()
-        for name, prefix in YARDSTICKS.items():
+        for name, prefix in BASELINES.items():
             columns = (f"{prefix}{column}" for column in ("win_rate", "low", "high"))
             row |= zip(columns, results[name].win_rate(0), strict=True)
             row[f"{prefix or 'yardstick_'}cut_off"] = results[name].truncated
         row |= {f"opponent_{name}": count for name, count in totals.fallbacks.items()}
-        row["yardstick_games"] = results[YARDSTICK].games
+        row["yardstick_games"] = results[BASELINE].games
         last, self._reported = self._reported, totals
         row["steps_per_second"] = (totals.steps - last.steps) / (totals.seconds - last.seconds)
         self._monitor.log(row | metrics)
-        self.warning = self._health.warning(results[YARDSTICK], is_finished)
+        self.warning = self._health.warning(results[BASELINE], is_finished)
 
     def _play_baselines(self, rules: Rules, games: int) -> dict[str, Counts]:
         """Play the current policy against each baseline, and return the results by its name.

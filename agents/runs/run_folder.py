@@ -23,7 +23,7 @@ from ..players.spec import CHAMPION_2, STYLES, weights_file
 from ..support.run_files import CODE_FILE, PLAN_FILE
 from ..support.storage import Formats, file_hash, holds_files, read_json, write_json
 from .plan import RunPlan
-from .state import State
+from .state_dict import State
 
 RESUME_FILE = "resume.safetensors"
 _PLAN = TypeAdapter(RunPlan)

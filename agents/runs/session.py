@@ -28,12 +28,12 @@ from .hardware import explaining_memory, gpu_error, gpu_failure, on_device
 from .learner import Learner
 from .machine import Resources
 from .monitor import Monitor
-from .native import NativeLearner
 from .plan import Budget, Machine, RunPlan
+from .ppo_learner import PPOLearner
 from .ranks import Ranks, join_torchrun
 from .reporter import Reporter
 from .start import starting_point
-from .state import State
+from .state_dict import State
 from .totals import Totals
 from .workers import spawn_workers
 
@@ -63,7 +63,7 @@ class Trainer(NamedTuple):
 def trainer_for(algo: str) -> Trainer:
     if choose("algorithm", algo, ("ppo", "maskable-ppo")) == "ppo":
         return Trainer(
-            NativeLearner,
+            PPOLearner,
             lambda plan, ranks: starting_point(plan, ranks, is_resumed=False).plan,
             lambda path: read_tensors(path).metadata,
         )
@@ -208,7 +208,7 @@ class _Session:
                 f"The checkpoint in {folder} does not fit its {PLAN_FILE} ({error!r}). "
                 f"Undo any edits, or start a new run from its weights with --init {folder}."
             ) from error
-        if not learner.is_sound():
+        if not learner.has_finite_state():
             raise run_folder.cannot_resume(folder, "holds weights that are not numbers")
         learner.opponents.take_counts()  # drops those of games that the saved ones have replaced
         return learner
@@ -234,7 +234,7 @@ class _Session:
 
         If they cannot start, one process trains, unless the stored run had several.
         """
-        assert isinstance(learner, NativeLearner)
+        assert isinstance(learner, PPOLearner)
         try:
             saved = self.saved.tensors if self.saved else None
             return workers.enter_context(spawn_workers(learner, wanted, saved)), wanted

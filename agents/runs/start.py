@@ -19,7 +19,7 @@ from ..models.weights import load_tensors, tensors_of
 from .initial import architecture_of, checked_hash, initial_network, with_critic
 from .plan import RunPlan
 from .ranks import Ranks
-from .state import State
+from .state_dict import State
 
 
 class Start(NamedTuple):
@@ -39,18 +39,20 @@ def starting_point(plan: RunPlan, ranks: Ranks, is_resumed: bool) -> Start:
         architecture = dataclasses.replace(plan.model or initial, options=initial.options)
     architecture = architecture.trusted(plan.trust_code).with_options(options)
     if not is_resumed:
-        architecture = architecture.kept()
-    bare = BARE_OPTIONS if architecture.name.startswith(("move-scorer-", "note-taker-")) else ()
-    named = {
-        key if key in bare else MODEL_PREFIX + key: value
+        architecture = architecture.bundled()
+    unprefixed = (
+        BARE_OPTIONS if architecture.name.startswith(("move-scorer-", "note-taker-")) else ()
+    )
+    model_settings = {
+        key if key in unprefixed else MODEL_PREFIX + key: value
         for key, value in architecture.options.items()
     }
 
     network = architecture.build(plan.seed)
-    usual = PPOSettings(**FINE_TUNING) if weights else PPOSettings()
+    defaults = PPOSettings(**FINE_TUNING) if weights else PPOSettings()
     if not network.suits_afterstates:
-        usual = usual.changed({"afterstates": 0})
-    settings = usual.changed(changes, tuple(named))
+        defaults = defaults.changed({"afterstates": 0})
+    settings = defaults.changed(changes, tuple(model_settings))
     if len(plan.tables) > settings.minibatch:
         raise UnoError(f"minibatch must be at least {len(plan.tables)}, the size of the mix.")
 
@@ -62,7 +64,7 @@ def starting_point(plan: RunPlan, ranks: Ranks, is_resumed: bool) -> Start:
                 "--init keeps the shape of its weights. Leave out --model, and settings such as "
                 "width and depth."
             ) from None
-    filled = dataclasses.replace(plan, settings=named | dict(settings), model=architecture)
+    filled = dataclasses.replace(plan, settings=model_settings | dict(settings), model=architecture)
     return Start(filled, settings, architecture, network)
 
 
@@ -78,6 +80,6 @@ def _initial(plan: RunPlan, ranks: Ranks) -> tuple[Architecture, State, str]:
         architecture, weights, init_hash = read()
         return dataclasses.replace(architecture, given=None), weights, init_hash
 
-    # Every rank has an object, but only the leader need have a file.
+    # An object exists on every rank, but a file may exist only on the leader's machine.
     is_sent = ranks.count > 1 and isinstance(plan.init, str | os.PathLike)
     return ranks.from_leader(read_to_send) if is_sent else read()

@@ -24,10 +24,10 @@ from ..support.processes import Child, ending_children
 from . import loop
 from .checkpoints import state_of_rank
 from .hardware import explaining_memory, on_device
-from .native import NativeLearner
 from .plan import Budget, Machine
+from .ppo_learner import PPOLearner
 from .ranks import RankLostError, Ranks, join_locally
-from .state import State
+from .state_dict import State
 
 # With less than this to do, a process is not worth its start. And the same steps teach less when
 # more processes share them, since they make fewer updates.
@@ -50,7 +50,7 @@ def process_count(cores: int, budget: Budget, rollout_bytes: int) -> int:
 
 
 @contextlib.contextmanager
-def spawn_workers(learner: NativeLearner, machine: Machine, saved: State | None) -> Iterator[Ranks]:
+def spawn_workers(learner: PPOLearner, machine: Machine, saved: State | None) -> Iterator[Ranks]:
     """Start the machine's other processes, and yield the learner's new ranks, which it leads.
 
     The workers begin from the `saved` state, or else from the learner's. They end with the block.
@@ -106,7 +106,7 @@ def _work(pipe: Connection, rank: int, machine: Machine) -> None:
     try:
         with on_device("cpu"), explaining_memory():
             plan, state, store_file = pipe.recv()
-            learner = NativeLearner(pickle.loads(plan), CPU, Ranks(rank, machine.processes), state)
+            learner = PPOLearner(pickle.loads(plan), CPU, Ranks(rank, machine.processes), state)
             learner.bfloat16 = bool(machine.bfloat16)
             pipe.send(None)
             learner.ranks = join_locally(store_file, rank, machine.processes)

@@ -21,8 +21,8 @@ from ..reports.latex import write_latex
 from ..reports.page import write_report
 from ..reports.tables import summary, write_csv
 from ..support.cores import MAX_THREADS, torch_threads, usable_cores
+from ..support.rule_flags import rules_from_flags
 from ..support.storage import write_json
-from ..support.tables import table_of
 from ..support.terminal import command_line, notify
 from ..ui.replay_page import write_replay_page
 from .entrants import Entrant, entrant_of
@@ -142,7 +142,7 @@ def evaluate(
             holds games of a player that has changed or is no longer entered.
     """
     fault_policy = FaultPolicy.of(on_fault, decision_seconds, player_memory)
-    table = table_of(rules, players, set)
+    table = rules_from_flags(rules, players, set)
     games, margin = games_and_margin(games, precision, sprt, margin)
     seed = whole_number("--seed", seed, 0, MAX_SEED)
     threads = None if threads is None else whole_number("--threads", threads, 1, MAX_THREADS)

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from tests.runs.helpers import TINY, learner_for, tiny_plan, write_model
-from tests.runs.test_native import MIX
+from tests.runs.test_ppo_learner import MIX
 from uno_agents.algorithms.actor_critic import ROUND
 from uno_agents.algorithms.advantages import Episodes
 from uno_agents.algorithms.afterstates import AfterstateBuffer
@@ -66,7 +66,7 @@ def test_wrong_values_do_not_bias_the_gradient():
 
 def test_only_self_play_with_our_critic_tries_moves(tmp_path):
     learner = learner_for(tiny_plan(opponents=("self", "greedy")))
-    kinds = learner._batches[0].kinds.copy()
+    kinds = learner._batches[0].opponent_ids.copy()
     assert ((rollout(learner).afterstates.actions[0, :, 0] >= 0) == (kinds == 0)).all()
     more = "def critic_inputs(self, *given): return super().critic_inputs(*given)"
     own = Architecture.of(write_model(tmp_path / "mine.py", more))

@@ -150,3 +150,12 @@ def test_the_clip_fraction_is_zero_until_the_policy_moves():
 
     assert clip_fraction(learning_rate=0) == 0
     assert 0.2 < clip_fraction(clip=0.001) < 1
+
+
+def test_a_teams_chance_of_winning_is_the_sum_of_its_seats_shares():
+    games = TrainingGames([Rules(players=4, scoring="partners")], 1, 0)
+    rollout = Rollout(games, horizon=2, heads=1)
+    rollout.values[:], rollout.movers[:] = [0.7, 0.1, 0.2, 0.0], [[0], [1], [2]]
+    rollout.results[:] = rollout.ended[:] = rollout.raw_actions[:] = 0
+    rollout.discounts[:] = rollout.hand_sizes[:] = 1
+    assert ppo_with().estimate(rollout).wins[:, 0] == pytest.approx([0.9, 0.1])

@@ -8,6 +8,7 @@ from uno_agents import win_rate
 from uno_agents.analysis.search import with_search
 from uno_agents.models.architecture import Architecture
 from uno_agents.models.kernels.habits import TRAINED_HABITS
+from uno_agents.players.neural import NetworkPlayer
 from uno_env import GameBatch, Rules, ScriptedPlayer
 
 COUNTS_EVENTS = f"""
@@ -64,3 +65,14 @@ def test_its_player_models_the_opponents_and_guides_a_search(learner):
     assert player.values_against(games, rows, habits) != pytest.approx(player.values(games, rows))
     rules = Rules(max_turns=6)
     assert win_rate(with_search(player, rules, "2"), ScriptedPlayer("greedy"), rules, 2).games == 2
+
+
+def test_a_memory_is_kept_up_and_habits_are_read_in_any_view(tmp_path):
+    more = COUNTS_EVENTS.replace('"raw"', '"canonical"') + "\ndef small_batch_policy(self): 1 / 0"
+    player = NetworkPlayer(Architecture.of(write_model(tmp_path / "mine.py", more)).build())
+    games = GameBatch("classic", 2, 0, events=True)
+    context = games.context(np.arange(2))
+    player.probabilities(*games.observe(), context)
+    memory, habits = player.opponent_model(*games.observe(), context.again())
+    assert memory.all()
+    assert habits.shape == (2, TRAINED_HABITS)

@@ -14,7 +14,7 @@ from uno_agents.models.checkpoint import read_tensors
 from uno_agents.models.model import Targets, hands_in_turn
 from uno_agents.models.move_scorer.network import CorrectedScorer, MoveScorer
 from uno_agents.models.views import in_view
-from uno_agents.runs.native import NativeLearner
+from uno_agents.runs.ppo_learner import PPOLearner
 from uno_env import Game, GameBatch, Rules, UnoError
 from uno_env.cards import CARD_COUNT
 
@@ -50,7 +50,7 @@ def test_a_model_resumes_exactly_on_a_mix_against_a_pool_and_searches(tmp_path, 
         stop_after_two_rollouts(patch)
         with pytest.raises(KeyboardInterrupt):
             tiny_run(tmp_path / "broken", 4, **flags)
-    assert read_tensors(tmp_path / "broken/resume.safetensors").facts["steps"] == 2 * ROLLOUT
+    assert read_tensors(tmp_path / "broken/resume.safetensors").metadata["steps"] == 2 * ROLLOUT
     broken = uno_agents.train(resume=tmp_path / "broken", trust_code=True)
     assert same(weights(broken.folder), weights(whole.folder))
     assert ("hand_loss" in whole.metrics[-1]) == (more == EVERYTHING)
@@ -62,14 +62,14 @@ def test_a_model_resumes_exactly_on_a_mix_against_a_pool_and_searches(tmp_path, 
 
 
 def stop_after_two_rollouts(patch):
-    advance = NativeLearner.advance
+    advance = PPOLearner.advance
 
     def advance_and_stop(learner, progress):
         if learner.steps == ROLLOUT:
             signal.raise_signal(signal.SIGINT)
         return advance(learner, progress)
 
-    patch.setattr(NativeLearner, "advance", advance_and_stop)
+    patch.setattr(PPOLearner, "advance", advance_and_stop)
 
 
 def test_a_plain_model_learns(tmp_path):
@@ -84,7 +84,7 @@ def test_ours_is_one_such_model(tmp_path):
 
     ours, theirs = tiny_run(tmp_path / "a", 2), tiny_run(tmp_path / "b", 2, model=Renamed)
     assert same(weights(ours.folder), weights(theirs.folder))
-    facts = [read_tensors(run.folder / "policy.safetensors").facts for run in (ours, theirs)]
+    facts = [read_tensors(run.folder / "policy.safetensors").metadata for run in (ours, theirs)]
     assert [each["architecture"] for each in facts] == ["move-scorer-3", "Renamed"]
 
 

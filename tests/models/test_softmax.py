@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from uno_agents.models.kernels.softmax import (
-    draw_actions,
     legal_action_ids,
     list_likeliest,
+    sample_actions,
     write_shares,
 )
 from uno_env.actions import ACTION_COUNT
@@ -14,7 +14,7 @@ def drawn(logits, masks, uniform, least=0.05):
     count = len(logits)
     actions, logs = np.empty(count, np.int64), np.empty(count, np.float32)
     likely, weights = np.empty((count, 3), np.int64), np.empty((count, 3), np.float32)
-    is_sound = draw_actions(logits, masks, uniform, actions, logs)
+    is_sound = sample_actions(logits, masks, uniform, actions, logs)
     list_likeliest(logits, masks, np.full(count, least), likely, weights)
     return is_sound, actions, logs, likely, weights
 

@@ -8,7 +8,7 @@ from uno_agents import train
 from uno_agents.algorithms.games import TrainingGames
 from uno_agents.models.architecture import Architecture
 from uno_agents.models.kernels.habits import HABITS, TRAINED_HABITS
-from uno_agents.players.styles import MEMBERS, OpponentModel, Styles, play_by_habit
+from uno_agents.players.styles import STYLE_COUNT, OpponentModel, Styles, play_by_habit
 from uno_env import Rules, ScriptedPlayer
 from uno_env.actions import DRAW
 
@@ -40,7 +40,7 @@ def test_a_habit_shows_in_play(habit, shows_in, without, with_it):
 
 
 def test_some_habits_are_kept_out_of_training():
-    family = Styles().habits(np.arange(MEMBERS))
+    family = Styles().habits(np.arange(STYLE_COUNT))
     assert not family[:, TRAINED_HABITS:].any()
     assert (family[:, 1:TRAINED_HABITS].std(axis=0) > 0.03).all()
     assert len(HABITS) - TRAINED_HABITS == 3
@@ -50,18 +50,20 @@ def test_a_turncoat_hands_its_seat_to_the_learner_in_the_middle_of_a_game():
     styles, rng = Styles(), np.random.default_rng(0)
     games, turned = TrainingGames([Rules()], 1000, 0, [[styles]]), 0
     for _ in range(30):
-        before = games.kinds.copy()
+        before = games.opponent_ids.copy()
         ended = games.step(ScriptedPlayer("greedy").act(*games.batch.observe(), rng), rng)[0].ended
-        assert (games.kinds <= before)[~ended].all()
-        assert np.isfinite(styles.patience(games.batch.seeds[games.kinds == 0])).all()
-        assert not games.habits(np.flatnonzero(games.kinds == 0)).any()
-        turned += (games.kinds < before).sum()
+        assert (games.opponent_ids <= before)[~ended].all()
+        assert np.isfinite(styles.switch_steps(games.batch.seeds[games.opponent_ids == 0])).all()
+        assert not games.habits(np.flatnonzero(games.opponent_ids == 0)).any()
+        turned += (games.opponent_ids < before).sum()
     assert 100 < turned < 400
 
 
 def test_made_up_opponents_are_scripted_as_often_as_is_believed():
-    believed = OpponentModel(np.zeros((1, 0)), np.array([[0.25, 0.2]])).at(np.zeros(MEMBERS, int))
-    drawn = believed.drawn_habits(np.arange(MEMBERS))
+    believed = OpponentModel(np.zeros((1, 0)), np.array([[0.25, 0.2]])).at(
+        np.zeros(STYLE_COUNT, int)
+    )
+    drawn = believed.sample_habits(np.arange(STYLE_COUNT))
     assert np.unique(drawn, axis=0).tolist() == [[0, 0], [1, 0.8]]
     assert drawn.mean(axis=0) == pytest.approx([0.25, 0.2])
 

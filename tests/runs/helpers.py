@@ -14,8 +14,8 @@ import torch
 import uno_agents
 from uno_agents.models.checkpoint import read_tensors
 from uno_agents.runs.monitor import Monitor
-from uno_agents.runs.native import NativeLearner
 from uno_agents.runs.plan import Budget, RunPlan
+from uno_agents.runs.ppo_learner import PPOLearner
 from uno_agents.runs.ranks import Ranks
 
 TRAIN = str(Path(__file__).parents[2] / "train.py")
@@ -70,7 +70,7 @@ def tiny_plan(rollouts=2, **changes):
 
 
 def learner_for(plan, saved=None):
-    return NativeLearner(plan, torch.device("cpu"), Ranks(), saved)
+    return PPOLearner(plan, torch.device("cpu"), Ranks(), saved)
 
 
 def weights(folder):

@@ -28,13 +28,13 @@ def test_each_game_draws_an_entry_and_keeps_it_to_its_end():
     games = TrainingGames([Rules(players=3)], 2000, 0, [[], twice, twice, [second, third]])
     rng, rows, changed = np.random.default_rng(0), np.arange(2000), 0
     for _ in range(30):
-        before = games.kinds.copy()
+        before = games.opponent_ids.copy()
         ended = games.step(ScriptedPlayer("greedy").act(*games.batch.observe(), rng), rng)[0].ended
-        assert (games.kinds == before)[~ended].all()
-        changed += (games.kinds != before).sum()
-        assert (games.batch.to_move == rows % 3)[games.kinds > 0].all()
+        assert (games.opponent_ids == before)[~ended].all()
+        changed += (games.opponent_ids != before).sum()
+        assert (games.batch.to_move == rows % 3)[games.opponent_ids > 0].all()
     assert changed > 500
-    assert (games.batch.to_move != rows % 3)[games.kinds == 0].mean() > 0.5
+    assert (games.batch.to_move != rows % 3)[games.opponent_ids == 0].mean() > 0.5
     assert first.decisions / (second.decisions + third.decisions) == pytest.approx(2, rel=0.15)
     assert second.decisions / third.decisions == pytest.approx(1, rel=0.2)
 

@@ -30,14 +30,14 @@ from uno_agents.cli import main
 from uno_agents.runs import loop, native, reporter
 
 loop.FIRST_CHECKPOINT_GAP, reporter.BASELINE_GAMES = 0.2, 2
-advance = native.NativeLearner.advance
+advance = native.PPOLearner.advance
 
 def advance_and_tell(learner, progress):
     numbers = advance(learner, progress)
     save_file(learner.state_dict(), os.environ["SPY"] + os.environ["RANK"])
     return numbers
 
-native.NativeLearner.advance = advance_and_tell
+native.PPOLearner.advance = advance_and_tell
 main("train")
 """
 

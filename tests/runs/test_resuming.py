@@ -27,7 +27,7 @@ from uno_agents.algorithms.settings import PPOSettings
 from uno_agents.models.architecture import Architecture
 from uno_agents.models.checkpoint import read_tensors, write_tensors
 from uno_agents.runs import run_folder, session, workers
-from uno_agents.runs.native import NativeLearner
+from uno_agents.runs.ppo_learner import PPOLearner
 from uno_env import UnoError
 
 pytestmark = pytest.mark.usefixtures("uno")
@@ -40,7 +40,7 @@ from uno_agents.cli import main
 from uno_agents.runs import native, reporter, session, workers
 
 reporter.BASELINE_GAMES, session.usable_cores, workers.LEAST_STEPS_EACH = 2, lambda: 2, 1
-advance = native.NativeLearner.advance
+advance = native.PPOLearner.advance
 
 def advance_once_signalled(learner, progress):
     while learner.steps and not os.path.exists("signalled"):
@@ -48,7 +48,7 @@ def advance_once_signalled(learner, progress):
         time.sleep(0.02)
     return advance(learner, progress)
 
-native.NativeLearner.advance = advance_once_signalled
+native.PPOLearner.advance = advance_once_signalled
 main()
 """
 
@@ -230,14 +230,14 @@ def test_a_changed_init_is_refused_wherever_it_would_count(uno):
 
 
 def test_jobs_that_start_together_each_get_a_folder(uno, monkeypatch):
-    make = NativeLearner.__init__
+    make = PPOLearner.__init__
 
     def while_another_job_starts(*how):
-        monkeypatch.setattr(NativeLearner, "__init__", make)
+        monkeypatch.setattr(PPOLearner, "__init__", make)
         tiny_run(None, seed=1)
         make(*how)
 
-    monkeypatch.setattr(NativeLearner, "__init__", while_another_job_starts)
+    monkeypatch.setattr(PPOLearner, "__init__", while_another_job_starts)
     assert uno(f"{TRAIN} --steps 1")[0] == 0
     assert [run_folder.read_plan(Path(f"runs/run-{n}")).seed for n in (1, 2)] == [1, 0]
     assert len({run_folder.unused_folder(Path("runs"), "run") for _ in range(2)}) == 2

@@ -13,8 +13,8 @@ import uno_agents
 from tests.players.remembering import Remembers
 from tests.runs.helpers import ROLLOUT, same, saved_steps, tiny_run, weights, write_model
 from uno_agents.runs import session, workers
-from uno_agents.runs.native import NativeLearner
 from uno_agents.runs.plan import Budget
+from uno_agents.runs.ppo_learner import PPOLearner
 from uno_agents.runs.ranks import RankLostError
 from uno_env import UnoError
 
@@ -47,14 +47,14 @@ def test_two_processes_learn_together_and_the_same_each_time(tmp_path, capsys, s
 
 
 def test_a_killed_process_is_explained_and_the_run_goes_on(tmp_path, monkeypatch, spawned):
-    run, advance = tiny_run(tmp_path / "run", 1), NativeLearner.advance
+    run, advance = tiny_run(tmp_path / "run", 1), PPOLearner.advance
 
     def kill_and_advance(learner, progress):
         psutil.Process(spawned[0].pid).kill()
         return advance(learner, progress)
 
     with monkeypatch.context() as patch:
-        patch.setattr(NativeLearner, "advance", kill_and_advance)
+        patch.setattr(PPOLearner, "advance", kill_and_advance)
         with pytest.raises(RankLostError, match="go on with --resume"):
             uno_agents.train(resume=run.folder, steps=5 * ROLLOUT, threads=2)
     assert saved_steps(run.folder) == ROLLOUT
@@ -64,14 +64,14 @@ def test_a_killed_process_is_explained_and_the_run_goes_on(tmp_path, monkeypatch
 def test_three_processes_listen_only_on_loopback_and_leave_the_users_own_group_alone(
     tmp_path, monkeypatch, spawned
 ):
-    addresses, advance = set(), NativeLearner.advance
+    addresses, advance = set(), PPOLearner.advance
 
     def look_and_advance(learner, progress):
         for child in spawned:
             addresses.update(each.laddr.ip for each in psutil.Process(child.pid).net_connections())
         return advance(learner, progress)
 
-    monkeypatch.setattr(NativeLearner, "advance", look_and_advance)
+    monkeypatch.setattr(PPOLearner, "advance", look_and_advance)
     monkeypatch.setattr(session, "usable_cores", lambda: 3)
     monkeypatch.setattr(workers, "available_memory", lambda: 10**11)
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")

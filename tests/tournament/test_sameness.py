@@ -20,9 +20,9 @@ from tests.tournament.evaluating import (
     snapshot,
     write_player,
 )
-from uno_agents.players.inputs import Inputs
-from uno_agents.players.state import state_hash
 from uno_agents.support.storage import locked
+from uno_agents.support.user_code.dependencies import Dependencies
+from uno_agents.support.user_code.state_hash import state_hash
 from uno_agents.tournament.play import ChunkRunner
 from uno_env import ScriptedPlayer, UnoError
 
@@ -249,7 +249,7 @@ def test_a_text_player_that_cannot_be_pickled_keeps_its_paid_games():
 
 def test_a_worker_with_another_variable_holds_another_player():
     def read(**variables):
-        return Inputs(variables=frozenset(variables.items()))
+        return Dependencies(variables=frozenset(variables.items()))
 
     here = read(MODEL="1", CUDA_VISIBLE_DEVICES="0")
     assert here.conflict_with(read(MODEL="1", CUDA_VISIBLE_DEVICES="1")) is None

@@ -37,7 +37,7 @@ def solve(rules: Rules, folder: Path, target: float) -> dict[str, Any]:
         raise UnoError(f"{folder} holds something other than a solution. Give another --out.")
     with locked(folder):
         saved = read_tensors(folder / STATE_FILE) if (folder / STATE_FILE).exists() else None
-        if saved and saved.facts.get("rules") != rules.to_dict():
+        if saved and saved.metadata.get("rules") != rules.to_dict():
             raise UnoError(f"{folder} holds the solution of other rules. Give another --out.")
         notify(f"Walking about {estimate:,.0f} histories ({rules}).")
         game = SmallGame(rules)
@@ -45,7 +45,7 @@ def solve(rules: Rules, folder: Path, target: float) -> dict[str, Any]:
         facts |= {"rules": rules.to_dict(), "histories": game.histories}
         state = np.zeros((2, game.sequences))  # the regrets, and the sums for the average policy
         if saved:
-            facts, state = saved.facts, saved.tensors["state"].numpy()
+            facts, state = saved.metadata, saved.tensors["state"].numpy()
         _iterate(game, state, facts, folder, target)
     return facts
 
@@ -77,7 +77,10 @@ def _iterate(
                 last_save = now
                 save()
         # A kill between the two writes of `save` leaves a policy that is older than the regrets.
-        if is_new or read_tensors(folder / NETWORK_FILE).facts["iterations"] != facts["iterations"]:
+        if (
+            is_new
+            or read_tensors(folder / NETWORK_FILE).metadata["iterations"] != facts["iterations"]
+        ):
             save()
     if facts["exploitability"] >= target:
         notify(f"Stopped and saved. The same command goes on from what is in {folder}.")

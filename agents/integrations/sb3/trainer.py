@@ -32,13 +32,13 @@ from ...models.move_scorer.network import DEPTH, DEPTHS, PLAIN_SCORERS, WIDTH, W
 from ...players.loader import PlayerLike
 from ...players.neural import Snapshot
 from ...players.spec import PAST, SELF
-from ...runs import state
+from ...runs import state_dict
 from ...runs.hardware import check_room
 from ...runs.initial import checked_hash, initial_network
 from ...runs.plan import RunPlan
 from ...runs.pool import Opponents
 from ...runs.ranks import Ranks
-from ...runs.state import State
+from ...runs.state_dict import State
 from ...support.run_files import SB3_FILE
 from ...support.settings import Settings, setting
 from .archive import METADATA_FILE, read_archive
@@ -179,18 +179,20 @@ class MaskableLearner:
             archive.writestr(METADATA_FILE, json.dumps(FORMATS.stamp() | dict(metadata)))
         write_atomically(path, file.getvalue())
 
-    def is_sound(self) -> bool:
+    def has_finite_state(self) -> bool:
         networks = [self.network, *(each.network for each in self.pool)]
-        return state.are_numbers(networks, state.moments_of(self.model.policy.optimizer))
+        return state_dict.are_valid(
+            networks, state_dict.optimizer_state(self.model.policy.optimizer)
+        )
 
     def state_dict(self) -> State:
         """Return the state to resume from. It has no games in play: a resumed run deals anew."""
         parts: dict[str, Mapping[str, Any]] = {
             "network": self.network.state_dict(),
-            "optimizer": state.moments_of(self.model.policy.optimizer),
+            "optimizer": state_dict.optimizer_state(self.model.policy.optimizer),
             "counts": {"all": [self.steps, self.games, self._rollouts]},
         } | {f"pool{age}": each.network.state_dict() for age, each in enumerate(self.pool)}
-        return state.joined(parts)
+        return state_dict.joined(parts)
 
     def _opponents(self) -> list[PlayerLike]:
         """Return the environment's list of opponents, with each entry as often as the others.
@@ -202,11 +204,11 @@ class MaskableLearner:
         return [player for entry in entries for player in entry * (times // len(entry))]
 
     def _restore(self, saved: State) -> None:
-        parts = state.split(saved)
+        parts = state_dict.split(saved)
         self.network.load_state_dict(parts["network"])
         self.steps, self.games, self._rollouts = parts["counts"]["all"].tolist()
         self.model.num_timesteps = self.steps
-        state.restore_moments(self.model.policy.optimizer, parts["optimizer"])
+        state_dict.load_optimizer_state(self.model.policy.optimizer, parts["optimizer"])
         for age in range(sum(part.startswith("pool") for part in parts)):
             self.pool.append(Snapshot(copy.deepcopy(self.network)))
             self.pool[-1].network.load_state_dict(parts[f"pool{age}"])

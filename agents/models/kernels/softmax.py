@@ -78,7 +78,7 @@ def write_policy(logits: Array, masks: Array, rows: Array, out: Array) -> bool:
 
 
 @entry_point
-def draw_actions(
+def sample_actions(
     logits: Array, masks: Array, uniform: Array, actions: Array, log_probabilities: Array
 ) -> bool:
     """Sample each row's action by its `uniform` number, and write it and its log-probability.

@@ -4,8 +4,9 @@ One small network scores each seat, and a softmax shares the win out among them.
 teaches it once for each seat, and a seat's hand counts even while others are to move. It is used
 in training, and on the determinized games of a search.
 
-Its features come in two forms. The uncorrected ones guess a bluff from the hand, and count a hand's
-links by the order of the colors. Weights always get the form that they were trained with.
+Its features have two versions, and weights always get the one that they were trained with. The
+first guesses a bluff from the hand, and its count of ranks held in two colors depends on the order
+of the colors. The second, called *corrected*, has neither fault.
 """
 
 import functools

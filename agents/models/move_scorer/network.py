@@ -106,7 +106,7 @@ class MoveScorer(Model):
     has_fixed_shapes = False  # a batch has a row for each legal move
     # Inputs that a subclass adds to each situation, and to each move.
     more_inputs = (0, 0)
-    # Whether a new network's critic reads the corrected features.
+    # Whether a new network's critic reads the second version of its features: see `critic.py`.
     corrects_critic = False
 
     def __init__(
@@ -126,15 +126,16 @@ class MoveScorer(Model):
         layers, half = Layers(torch.initial_seed()), width // 2
         linear, stack = layers.linear, layers.stack
         situation_size, move_size = np.add((SITUATION_SIZE, MOVE_SIZE), self.more_inputs).tolist()
+        # Checkpoints fix these attributes' names and their order.
         self.trunk = stack(situation_size, *[width] * depth)
-        self.context = linear(width, half)
+        self.context = linear(width, half)  # projects the situation, to be added to each move
         self.move = linear(move_size, half, 2.0)
         self.head = stack(half, half // 2).append(linear(half // 2, 1, 0.01))
-        # A bias for each move feature. It starts against drawing: players who draw at random
-        # hardly ever finish a game. Checkpoints fix these attributes' names and their order.
+        # A linear path from a move's features to its logit. It starts against drawing, since
+        # players who draw at random hardly ever finish a game.
         self.leaning = nn.Parameter(torch.zeros(move_size, **HOST_FLOATS))
         self.leaning.data[PASSIVE_KINDS] = -2.0
-        self.guess = linear(width, 1 + BELIEF_SIZE, 0.1)
+        self.guess = linear(width, 1 + BELIEF_SIZE, 0.1)  # the win logit, then the next hand
         self.critic = AllHandsCritic(layers, half, depth, corrected=self.corrects_critic)
 
     def prepare(self, observations: Array, masks: Array, device: torch.device) -> DecisionFeatures:

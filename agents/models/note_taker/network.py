@@ -29,8 +29,8 @@ from .features.declared import MOVE, SEAT, SITUATION
 from .features.notes import NOTES, take_notes
 from .features.seats import write_seats
 
-_RACE = slice(column_of(SITUATION, "race"), column_of(SITUATION, "outlook"))
-_STYLE = column_of(SEAT, "is_scripted")
+_MATCH_SCORE = slice(column_of(SITUATION, "race"), column_of(SITUATION, "outlook"))
+_FIRST_HABIT = column_of(SEAT, "is_scripted")
 _BLUFF = column_of(SEAT, "is_bluffing")
 _JUDGE_WIDTH = 32
 
@@ -43,7 +43,7 @@ class NoteTaker(MoveScorer):
 
     state_size = size_of(NOTES)
     learns_to_catch = True  # from training against `styles`
-    suits_afterstates = True
+    suits_afterstates = corrects_critic = True
     has_fixed_shapes = True  # as it pads its batches
     more_inputs = (size_of(SITUATION) - SITUATION_SIZE, size_of(MOVE) - MOVE_SIZE)
 
@@ -61,14 +61,15 @@ class NoteTaker(MoveScorer):
         critic_width = whole_number("critic_width", critic_width, *WIDTHS)
         self.critic = AllHandsCritic(layers, critic_width, self.depth, size_of(SEAT))
         self.habits = layers.linear(self.width, TRAINED_HABITS, 0.1)
-        # Corrects the chance of winning for the match's score, which the trunk mostly ignores.
-        self.judge = layers.stack(self.width + _RACE.stop - _RACE.start, _JUDGE_WIDTH)
+        # A residual on the win logit that reads the match's score, which the trunk mostly ignores.
+        self.judge = layers.stack(self.width + _MATCH_SCORE.stop - _MATCH_SCORE.start, _JUDGE_WIDTH)
         self.judge.append(layers.linear(_JUDGE_WIDTH, 1, 0.1))
 
     def update_state(self, states: Array, events: Array) -> None:
         take_notes(states, events)
 
     def without_past(self, states: Array) -> Array:
+        """Clear the notes on past play, and keep those on the position, such as hand sizes."""
         blank = states.copy()
         blank[:, column_of(NOTES, "covered") :] = 0
         return blank
@@ -86,7 +87,7 @@ class NoteTaker(MoveScorer):
         return encode_seats(games, rows, compact, device, write_seats, size_of(SEAT), bluff)
 
     def condition_critic(self, inputs: Tensor, habits: Tensor) -> Tensor:
-        inputs[:, _STYLE:] = habits
+        inputs[:, _FIRST_HABIT:] = habits
         return inputs
 
     def run_critic_body(self, inputs: Tensor) -> Tensor:
@@ -106,15 +107,15 @@ class NoteTaker(MoveScorer):
         return self.logits(decisions, embedding), {
             "guess": self.guess_weight * functional.mse_loss(beliefs, truth),
             "habits": cross_entropy(self.habits(embedding).float(), targets.opponent_habits),
-            "win": cross_entropy(log_odds, targets.wins, targets.is_usual_opponent),
+            "win": cross_entropy(log_odds, targets.wins, targets.is_reference_opponent),
         }
 
     def predict(self, decisions: DecisionFeatures, embedding: Tensor) -> tuple[Tensor, Tensor]:
         log_odds, beliefs = super().predict(decisions, embedding)
-        judged = self.judge(torch.cat([embedding, decisions.situations[:, _RACE]], 1))
+        judged = self.judge(torch.cat([embedding, decisions.situations[:, _MATCH_SCORE]], 1))
         return log_odds + judged[:, 0].float(), beliefs
 
     def expected_habits(self, decisions: DecisionFeatures, masks: Tensor, *state: Tensor) -> Tensor:
-        """Return the opponents' predicted habits, `[n, habits]`. A network's are all 0."""
+        """Return the opponents' predicted habits, `[n, habits]`: all 0 unless they are scripted."""
         habits: Tensor = self.habits(self.embed(decisions)).sigmoid()
         return habits

@@ -8,7 +8,7 @@ from uno_env.support.arrays import Array
 from uno_env.support.jit import entry_point, inlined
 
 # In self-play a later seat makes any catch that this one passes up, so the network never learns
-# that catching matters. Other players may not catch, so with `is_prompted` a player catches
+# that catching matters. Other players may not catch, so with `forces_catch` a player catches
 # unless its probability of doing so is under this.
 _LEAST_SHARED_CATCH = 0.02
 
@@ -34,11 +34,11 @@ def find_choices(masks: Array, weights: Array, rows: Array) -> int:
 
 
 @inlined
-def likeliest(compact: Array, mask: Array, weights: Array, is_prompted: bool) -> int:
+def likeliest(compact: Array, mask: Array, weights: Array, forces_catch: bool) -> int:
     """Return the likeliest legal move other than a challenge or a Wild Draw Four, or a catch."""
     # Seats are asked in turn order from the silent one, so the last has it next.
     is_last_to_catch = compact[layout.SILENT_SEAT] == seat_in_turn(compact, 1) + 1
-    if is_prompted and weights[CATCH] >= _LEAST_SHARED_CATCH and not is_last_to_catch:
+    if forces_catch and weights[CATCH] >= _LEAST_SHARED_CATCH and not is_last_to_catch:
         return CATCH
     best, highest = 0, -1.0
     for action in range(ACTION_COUNT):
@@ -51,7 +51,7 @@ def likeliest(compact: Array, mask: Array, weights: Array, is_prompted: bool) ->
 
 @entry_point
 def choose_moves(
-    compact: Array, masks: Array, weights: Array, is_prompted: bool, uniform: Array, out: Array
+    compact: Array, masks: Array, weights: Array, forces_catch: bool, uniform: Array, out: Array
 ) -> None:
     """Write each row's move, given its probabilities `weights` and a `uniform` random number.
 
@@ -64,16 +64,16 @@ def choose_moves(
         elif uniform[row] - weights[row, CHALLENGE] < weights[row, WILD_DRAW_FOUR]:
             out[row] = WILD_DRAW_FOUR
         else:
-            out[row] = likeliest(compact[row], masks[row], weights[row], is_prompted)
+            out[row] = likeliest(compact[row], masks[row], weights[row], forces_catch)
 
 
 @entry_point
 def write_move_chances(
-    compact: Array, masks: Array, weights: Array, is_prompted: bool, out: Array
+    compact: Array, masks: Array, weights: Array, forces_catch: bool, out: Array
 ) -> None:
     """Write into a zeroed `out` the probability with which `choose_moves` takes each action."""
     for row in range(len(out)):
         out[row, CHALLENGE] = weights[row, CHALLENGE]
         out[row, WILD_DRAW_FOUR] = weights[row, WILD_DRAW_FOUR]
         rest = max(1 - (out[row, CHALLENGE] + out[row, WILD_DRAW_FOUR]), 0.0)
-        out[row, likeliest(compact[row], masks[row], weights[row], is_prompted)] += rest
+        out[row, likeliest(compact[row], masks[row], weights[row], forces_catch)] += rest

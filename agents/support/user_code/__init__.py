@@ -65,6 +65,3 @@ def describe_exception(error: BaseException) -> str:
     frame = (own or frames)[-1]
     message = f"{type(error).__name__}: {str(error)[:_LONGEST_MESSAGE]}"
     return f"raised {message} ({Path(frame.filename).name}, line {frame.lineno})"
-
-
-raised = describe_exception  # ALIAS

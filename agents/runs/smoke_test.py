@@ -13,10 +13,10 @@ from ..algorithms.games import TrainingGames
 from ..algorithms.settings import PPOSettings
 from ..models import calls
 from ..models.architecture import Architecture
-from ..models.completion import sample_outputs
+from ..models.finalize import sample_outputs
 from ..models.layers import seeded
 from ..models.model import Model
-from ..models.weights import is_sound, load_tensors, tensors_of
+from ..models.weights import has_valid_weights, load_tensors, tensors_of
 
 _GAMES = 8
 
@@ -45,8 +45,8 @@ def take_one_step(
     settings = settings.changed({"horizon": 1, "soap": 0})
     with seeded(0, agent.device):
         ppo.PPO(agent, settings).iterate([games], 1.0, np.random.default_rng(0))
-    if not is_sound(model):
-        raise calls.not_numbers(model, "its buffers")
+    if not has_valid_weights(model):
+        raise calls.non_finite_error(model, "its buffers")
 
 
 def check_reloading(model: Model, architecture: Architecture, tables: Sequence[Rules]) -> None:

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import torch
 from torch import Tensor, nn
 
-from ..models.weights import are_finite, is_sound
+from ..models.weights import are_finite, has_valid_weights
 
 State: TypeAlias = Mapping[str, Tensor]
 
@@ -30,7 +30,7 @@ def split(saved: State) -> dict[str, dict[str, Tensor]]:
     return parts
 
 
-def moments_of(optimizer: torch.optim.Optimizer) -> dict[str, Tensor]:
+def optimizer_state(optimizer: torch.optim.Optimizer) -> dict[str, Tensor]:
     """Return the state of an optimizer with one group of parameters, under keys `INDEX.NAME`."""
     return {
         f"{index}.{name}": value
@@ -39,13 +39,13 @@ def moments_of(optimizer: torch.optim.Optimizer) -> dict[str, Tensor]:
     }
 
 
-def are_numbers(modules: Iterable[nn.Module], moments: State) -> bool:
-    """Whether the modules pass `is_sound`, and the optimizer's `moments` are finite."""
-    return all(map(is_sound, modules)) and are_finite(moments.values())
+def are_valid(modules: Iterable[nn.Module], moments: State) -> bool:
+    """Whether the modules pass `has_valid_weights`, and the optimizer's `moments` are finite."""
+    return all(map(has_valid_weights, modules)) and are_finite(moments.values())
 
 
-def restore_moments(optimizer: torch.optim.Optimizer, moments: Mapping[str, Tensor]) -> None:
-    """Load into an optimizer the state that `moments_of` returned."""
+def load_optimizer_state(optimizer: torch.optim.Optimizer, moments: Mapping[str, Tensor]) -> None:
+    """Load into an optimizer the state that `optimizer_state` returned."""
     state: dict[int, dict[str, Tensor]] = {}
     for key, value in moments.items():
         index, _, name = key.partition(".")

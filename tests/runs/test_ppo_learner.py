@@ -11,7 +11,7 @@ from uno_agents.algorithms import devices
 from uno_agents.algorithms.games import TrainingGames
 from uno_agents.algorithms.settings import PPOSettings
 from uno_agents.models.architecture import Architecture
-from uno_agents.runs import hardware, native
+from uno_agents.runs import hardware, ppo_learner
 from uno_agents.runs.hardware import pick_device
 from uno_agents.runs.plan import RunPlan
 from uno_env import Game, GameBatch, Rules, ScriptedPlayer, UnoError
@@ -173,8 +173,8 @@ def test_cuda_is_refused_without_a_gpu():
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_a_checkpoint_moves_between_devices():
     plan = tiny_plan()
-    on_gpu = native.NativeLearner(
-        plan, pick_device("cuda"), native.Ranks(), trained(plan, 1).state_dict()
+    on_gpu = ppo_learner.PPOLearner(
+        plan, pick_device("cuda"), ppo_learner.Ranks(), trained(plan, 1).state_dict()
     )
     saved = {key: value.cpu() for key, value in trained(plan, 1, on_gpu).state_dict().items()}
     assert trained(plan, 1, learner_for(plan, saved)).steps == 3 * ROLLOUT

@@ -19,7 +19,7 @@ from .move_scorer.critic import AllHandsCritic
 _SAMPLE_GAMES = 8
 
 
-def completed(model: Model, seed: int) -> Model:
+def finalize(model: Model, seed: int) -> Model:
     """Make the model ready to play, in place, and return it in eval mode.
 
     `seed` initializes the default critic, if the model has none, and any lazy layers. Tensors keep

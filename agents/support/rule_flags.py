@@ -8,7 +8,7 @@ from uno_env.rules import OPTIONS, RulesLike, named_settings
 from uno_env.support.errors import quoted
 
 
-def table_of(
+def rules_from_flags(
     rules: RulesLike | None, players: int | None, changes: Mapping[str, Any] | None
 ) -> Rules:
     """Return `rules` ("classic" if None) with `players` seats and the options in `changes`."""

@@ -12,7 +12,7 @@ from uno_env import UnoError
 
 from ..algorithms import ppo
 from ..algorithms.actor_critic import ActorCritic
-from ..algorithms.games import TrainingGames, kinds_of
+from ..algorithms.games import TrainingGames, opponent_ids_of
 from ..models.calls import model_error
 from ..models.checkpoint import save_model
 from ..models.layers import host_threads, seeded
@@ -21,21 +21,22 @@ from ..models.weights import assign, load_tensors, tensors_of, trained_parameter
 from ..players.neural import NetworkPlayer
 from ..players.spec import PAST, SELF
 from ..support.run_files import NETWORK_FILE
-from . import state, trial
+from . import smoke_test, state_dict
 from .hardware import check_room
 from .plan import RunPlan
 from .pool import Opponents, PastSelves
 from .ranks import Ranks
 from .start import starting_point
-from .state import State
+from .state_dict import State
 
 # Two batches of games, under the names that `resume.safetensors` has for them.
 BATCHES = ("arena0", "arena1")
-_SETTING_UP, _PLAYING, _LAYERS = range(3)
+# The purposes of the random streams: dealing, sampling moves, and torch's own, as for dropout.
+_DEALS, _MOVES, _TORCH = range(3)
 _LEAST_BYTES_A_DECISION = 2000
 
 
-class NativeLearner:
+class PPOLearner:
     """The `Learner` for our own PPO. Its saved player is a moving average of its weights."""
 
     player_file = NETWORK_FILE
@@ -53,14 +54,14 @@ class NativeLearner:
         if device.type == "cpu":
             check_room(decisions, _LEAST_BYTES_A_DECISION)
         # So that whatever a checkpoint does not hold is the same in training as after loading.
-        self.network = trial.reloaded(network, self._architecture).to(device)
+        self.network = smoke_test.reloaded(network, self._architecture).to(device)
         self.average = self._copy_network()
         self._past = PastSelves(plan, self._copy_network, self.settings.pool)
         self.opponents = Opponents(plan, {SELF: [], PAST: self._past.players})
         self._pool = self.opponents.entries
-        kinds = set(kinds_of(self._pool))
+        opponent_ids = set(opponent_ids_of(self._pool))
         has_matches = any(table.target_score for table in plan.tables)
-        roles = 2 * max(kinds) if len(kinds) > 1 else 0
+        roles = 2 * max(opponent_ids) if len(opponent_ids) > 1 else 0
         if not trained_parameters(self.network):
             raise model_error(self.network, "has only frozen parameters. Leave some to train.")
         self._agent = ActorCritic(self.network, has_matches, roles)
@@ -82,10 +83,11 @@ class NativeLearner:
 
     def advance(self, progress: float) -> dict[str, float]:
         settings, ranks, before = self.settings, self.ranks, self.steps
-        with seeded(int(self._rng(_LAYERS).integers(2**63)), self._agent.device):
-            rng = self._rng(_PLAYING)
+        with seeded(int(self._rng(_TORCH).integers(2**63)), self._agent.device):
+            rng = self._rng(_MOVES)
             iteration = self._ppo.iterate(self._batches, progress, rng, self._average_over_ranks)
         self._rollouts += 1
+        # This averages over about the last `averaging` share of the run so far.
         weight = 1 / max(1.0, settings.averaging * self._rollouts)
         update_average(self.average, self.network, weight)
 
@@ -101,17 +103,19 @@ class NativeLearner:
     def save_player(self, path: Path, facts: Mapping[str, Any]) -> None:
         save_model(path, self.average, self._architecture, facts)
 
-    def is_sound(self) -> bool:
-        return state.are_numbers(self._modules().values(), state.moments_of(self._ppo.optimizer))
+    def has_finite_state(self) -> bool:
+        return state_dict.are_valid(
+            self._modules().values(), state_dict.optimizer_state(self._ppo.optimizer)
+        )
 
     def state_dict(self) -> State:
         parts: dict[str, Mapping[str, Any]] = {
             **{name: tensors_of(module) for name, module in self._modules().items()},
-            "optimizer": state.moments_of(self._ppo.optimizer),
+            "optimizer": state_dict.optimizer_state(self._ppo.optimizer),
             "counts": {"all": [self.steps, self.games, self._rollouts]},
             **{name: games.saved() for name, games in zip(BATCHES, self._batches, strict=True)},
         }
-        return state.joined(parts)
+        return state_dict.joined(parts)
 
     @torch.no_grad()
     def _average_over_ranks(self) -> None:
@@ -136,11 +140,11 @@ class NativeLearner:
         } | {f"past{place}": each.network for place, each in enumerate(self._past.players)}
 
     def _restore(self, saved: State) -> None:
-        parts = state.split(saved)
+        parts = state_dict.split(saved)
         for name, module in self._modules().items():
-            if parts[name] or name != "round_head":  # a run without one starts it afresh
+            if parts[name] or name != "round_head":  # which older checkpoints lack
                 load_tensors(module, parts[name])
-        state.restore_moments(self._ppo.optimizer, parts["optimizer"])
+        state_dict.load_optimizer_state(self._ppo.optimizer, parts["optimizer"])
         self.steps, self.games, self._rollouts = parts["counts"]["all"].tolist()
         self._batches = self._new_batches()
         for name, games in zip(BATCHES, self._batches, strict=True):
@@ -148,24 +152,26 @@ class NativeLearner:
                 games.restore({key: each.numpy() for key, each in parts[name].items()})
 
     def _copy_network(self) -> Model:
-        return trial.reloaded(self.network, self._architecture)
+        return smoke_test.reloaded(self.network, self._architecture)
 
     def _try_model(self, is_new: bool) -> None:
         """Try a copy of the model. One that fails only in bfloat16 trains in float32."""
         tables = self.plan.tables
         try:
-            trial.take_one_step(tried := self._copy_network(), tables, self.settings, self.bfloat16)
+            smoke_test.take_one_step(
+                tried := self._copy_network(), tables, self.settings, self.bfloat16
+            )
         except UnoError:
             if not self.bfloat16:
                 raise
             self.bfloat16 = False
             self._try_model(is_new)
         else:
-            if is_new and self._architecture.given is not None:
-                trial.check_reloading(tried, self._architecture, tables)
+            if is_new and self._architecture.given is not None:  # a user's class
+                smoke_test.check_reloading(tried, self._architecture, tables)
 
     def _new_batches(self) -> list[TrainingGames]:
-        seeds = self._rng(_SETTING_UP).integers(2**63, size=len(BATCHES)).tolist()
+        seeds = self._rng(_DEALS).integers(2**63, size=len(BATCHES)).tolist()
         games, threads = self.settings.minibatch, host_threads(self._agent.device)
         others = self._pool, self.network.state_size, threads
         return [TrainingGames(self.plan.tables, games, seed, *others) for seed in seeds]
