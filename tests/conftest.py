@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.startup import sitecustomize  # for this process, and below for its children
+from tests.startup import sitecustomize  # noqa: F401  (here, and by PYTHONPATH in children)
 
-_paths = [str(Path(sitecustomize.__file__).parent), os.environ.get("PYTHONPATH")]
+_paths = [str(Path(__file__).with_name("startup")), os.environ.get("PYTHONPATH")]
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, _paths))
 
 # Tests run two at a time, and the same seed gives the same weights only on one thread.
@@ -27,8 +27,33 @@ def pytest_runtest_setup():
 
 
 @pytest.fixture
-def quick_reports(monkeypatch):
+def quick_reports(request, monkeypatch):
+    """Measure a run on few games, and leave its curve.png empty unless the test looks at it."""
     monkeypatch.setattr("uno_agents.runs.reporter.BASELINE_GAMES", 20)
+    if not request.node.get_closest_marker("draws_curve"):
+        monkeypatch.setattr("uno_agents.runs.monitor.draw_curves", _write_empty_file)
+
+
+def _write_empty_file(path, *_):
+    from uno_env.support.files import write_atomically  # NumPy must load after OMP_NUM_THREADS
+
+    write_atomically(path, b"")
+
+
+@pytest.fixture(scope="session")
+def fork_server():
+    from tests import forking
+
+    forking.start_server()
+    return forking
+
+
+@pytest.fixture
+def forked_children(request, monkeypatch):
+    """Fork the processes of players and workers, for a test that is not about how they start."""
+    if sys.platform == "linux":
+        context = request.getfixturevalue("fork_server")
+        monkeypatch.setattr("uno_agents.support.processes.get_context", lambda _: context)
 
 
 @pytest.fixture

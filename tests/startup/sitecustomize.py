@@ -9,3 +9,5 @@ import gc
 
 gc.set_threshold(200_000)
 atexit.register(gc.freeze)
+
+del __file__  # or it would count among the user's files that a player depends on
