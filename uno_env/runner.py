@@ -37,13 +37,11 @@ class PolicyRunner:
 
     def illegal(self, rows: Array, actions: Array) -> list[int]:
         """Return the indices into `actions` of those that are illegal in their games."""
-        places, start = [], 0
-        while (
-            at := loops.first_illegal(self.games._memory, rows[start:], actions[start:])
-        ) != NOBODY:
-            places.append(start + at)
-            start += at + 1
-        return places
+        memory, indices, start = self.games._memory, [], 0
+        while (offset := loops.first_illegal(memory, rows[start:], actions[start:])) != NOBODY:
+            indices.append(start + offset)
+            start += offset + 1
+        return indices
 
     def context(self, rows: Array) -> Context | None:
         """Return the context for `rows`, or None if the player wants none.
@@ -58,24 +56,25 @@ class PolicyRunner:
         self.forget(before[(before != 0) & (before != context.keys)])
         return self._add_history(context, rows) if self._add_history else context
 
-    def start_over(self) -> None:
-        """Renew the keys of a player that lost its memory, so that its games are told again."""
+    def renew_keys(self) -> None:
+        """Give new keys to a player that lost its memory, so that it gets all events again."""
         if self.player.wants_context:
             self.games._renew_keys(*self.keys.nonzero())
 
     def forget_finished(self) -> None:
         """Tell the player to forget the keys of games that have ended or have new keys."""
         if self.player.wants_context:
-            self._let_go((self.keys != self.games._keys()) | self.games.over[:, None])
+            self._forget_where((self.keys != self.games._keys()) | self.games.over[:, None])
 
     def forget_all(self) -> None:
         """Tell the player to forget every key that it has been given."""
-        self._let_go(np.ones_like(self.keys, np.bool_))
+        self._forget_where(np.ones_like(self.keys, np.bool_))
 
     def forget(self, keys: Array) -> None:
+        """Tell the player that the games with these keys are over."""
         self.player.forget(keys)
 
-    def _let_go(self, chosen: Array) -> None:
+    def _forget_where(self, chosen: Array) -> None:
         """Drop the keys where the `[games, seats]` mask `chosen` is set, and tell the player."""
         keys = self.keys[chosen]
         self.keys[chosen] = 0
@@ -86,7 +85,7 @@ class PolicyRunner:
 def context_for(player: Adapter, game: Game) -> Iterator[Context | None]:
     """Yield a context for one decision, or None if the player wants none.
 
-    The context tells the game from its start under a new key, which the player then forgets.
+    The context has all the game's events under a new key, which the player then forgets.
     """
     context = game.copy().context() if player.wants_context else None
     yield context

@@ -13,7 +13,7 @@ from uno_env.actions import ACTION_COUNT
 from uno_env.support.errors import choose, plain, quoted, unknown_name
 
 from ..support.run_files import CODE_FOLDER
-from ..support.user_code import describe_exception, import_name
+from ..support.user_code import as_uno_error, import_name
 from .bundling import bundle_code, locate_code
 from .calls import model_error
 from .finalize import finalize
@@ -63,12 +63,8 @@ class Architecture:
             source, _, name = model.rpartition(":")
             if not source or not name.isidentifier():
                 return cls(_built_in_name(model))
-            try:
+            with as_uno_error(f"Importing {source}"):
                 model = import_name(source, name)
-            except UnoError:
-                raise
-            except (Exception, SystemExit) as error:
-                raise UnoError(f"Importing {source} {describe_exception(error)}.") from error
         model_class = _checked_class(model)
         for name, built_in in BUILT_IN.items():
             if built_in is model_class:
@@ -162,16 +158,9 @@ class Architecture:
         model_class = self.model_class
         if model_class.view not in INPUTS:
             raise unknown_name(f"view of {self.name}:", model_class.view, INPUTS)
-        with on_cpu(), seeded(seed):
-            try:
-                model = model_class(INPUTS[model_class.view], ACTION_COUNT, **self.options)
-            except UnoError:
-                raise
-            except (Exception, SystemExit) as error:
-                raise UnoError(
-                    f"The model {self.name} {describe_exception(error)} when it was made as "
-                    f"{self.name}(inputs, actions, **{self.options})."
-                ) from error
+        call = f" when it was made as {self.name}(inputs, actions, **{self.options})."
+        with on_cpu(), seeded(seed), as_uno_error(f"The model {self.name}", call):
+            model = model_class(INPUTS[model_class.view], ACTION_COUNT, **self.options)
         if model.view != model_class.view:
             raise model_error(model, "sets its view in __init__. Set it on the class.")
         size = model.state_size

@@ -12,6 +12,7 @@ import inspect
 import os
 import sys
 import textwrap
+import traceback
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from types import ModuleType
@@ -104,11 +105,9 @@ def _is_importable(cls: type, module: ModuleType) -> bool:
 
     It cannot if the module is a script, or if its top-level code is what started this training.
     """
-    frame = inspect.currentframe()
-    while frame is not None:
+    for frame, _ in traceback.walk_stack(inspect.currentframe()):
         if frame.f_globals is vars(module) and frame.f_code.co_name == "<module>":
             return False
-        frame = frame.f_back
     return cls.__module__ != "__main__" and getattr(module, cls.__name__, None) is cls
 
 

@@ -12,14 +12,16 @@ import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, TypeAdapter
 
 from uno_env import UnoError
 from uno_env.support.files import write_atomically
 
 from ..support.run_files import CODE_FILE, CODE_FOLDER
 from ..support.storage import MissingFileError, file_hash
-from ..support.user_code import describe_exception, get_name
+from ..support.user_code import as_uno_error, get_name
 from ..support.user_code.files import absolute
 from ..support.user_code.imports import Namespace
 from ..support.user_code.pickles import PYTHON_VERSION, unpickle_class
@@ -28,6 +30,16 @@ from ..support.user_code.static_imports import parse_module
 PICKLE_FILE = "__model__.pickle"
 # The file name under which a generated `model.py` runs, so that it shadows no module of the user's.
 GENERATED_FILE = "__model__.py"
+
+
+def _checked_relative(name: str) -> str:
+    """Return a stored relative path, or raise `ValueError` if it leads out of `code/`."""
+    if Path(name).anchor or ".." in Path(name).parts:
+        raise ValueError(f"{name} is not in {CODE_FOLDER}/")
+    return name
+
+
+_RelativePath = Annotated[str, AfterValidator(_checked_relative)]
 
 
 @dataclass(frozen=True)
@@ -40,8 +52,8 @@ class Bundle:
 
     files: dict[str, bytes]  # path -> content
     root: str
-    entry: str  # the `__file__` that `model.py` has when it runs
-    path: list[str]  # the folders in which its imports are looked for, like `sys.path`
+    entry: _RelativePath  # the `__file__` that `model.py` has when it runs
+    path: list[_RelativePath]  # the folders in which its imports are looked for, like `sys.path`
     python: str | None  # the version that pickled the class, if it is pickled
     reads: dict[str, str]  # path -> hash, of the files that the model opens outside `code/`
     digest: str  # identifies the model: unlike a pickle's bytes, it is the same in every process
@@ -118,18 +130,8 @@ class ModelCode:
         text, folder, bundle = read(file, "defines"), file.parent / CODE_FOLDER, None
         if "files" in metadata:
             paths = map(_checked_relative, metadata["files"])
-            bundle = Bundle(
-                files={each: read(folder / each, "belongs to") for each in paths},
-                root=str(metadata["root"]),
-                entry=_checked_relative(metadata["entry"]),
-                path=[_checked_relative(each) for each in metadata["path"]],
-                python=metadata["python"],
-                reads=dict(metadata["reads"]),
-                digest=str(metadata["digest"]),
-                sha256=str(metadata["sha256"]),
-                definitions=metadata.get("definitions"),
-                outputs=metadata.get("outputs"),
-            )
+            files = {each: read(folder / each, "belongs to") for each in paths}
+            bundle = TypeAdapter(Bundle).validate_python({**metadata, "files": files})
         return cls(text, str(metadata["origin"]), str(metadata["folder"]), file, bundle)
 
     def write(self, folder: Path) -> None:
@@ -158,16 +160,9 @@ class ModelCode:
 
     def load(self, name: str) -> Any:
         """Run the code, and return its class `name`. The caller checks that the code is trusted."""
-        try:
+        place = f"in {CODE_FOLDER}/ beside it" if self.bundle else "beside it"
+        with as_uno_error(str(self.file), f". Install what it imports, or put that {place}."):
             return self._load(name, self.bundle) if self.bundle else self._load_format_1(name)
-        except UnoError:
-            raise
-        except (Exception, SystemExit) as error:
-            place = f"in {CODE_FOLDER}/ beside it" if self.bundle else "beside it"
-            raise UnoError(
-                f"{self.file} {describe_exception(error)}. Install what it imports, or put that "
-                f"{place}."
-            ) from error
 
     def _load(self, name: str, bundle: Bundle) -> Any:
         file = self.file_on_disk()
@@ -209,13 +204,6 @@ def content_hash(text: bytes, files: Mapping[str, bytes]) -> str:
     """
     contents = [b"" if PICKLE_FILE in files else text, *(files[name] for name in sorted(files))]
     return hashlib.sha256(b"".join(hashlib.sha256(each).digest() for each in contents)).hexdigest()
-
-
-def _checked_relative(name: str) -> str:
-    """Return a stored relative path, or raise `ValueError` if it leads out of `code/`."""
-    if Path(name).anchor or ".." in Path(name).parts:
-        raise ValueError(f"{name} is not in {CODE_FOLDER}/")
-    return name
 
 
 def _check_reads(bundle: Bundle, name: str, folder: Path) -> None:

@@ -1,7 +1,7 @@
 """The faults of players, their reports, and the fault policy that says what to do about them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from uno_env import Game, UnoError, decode_observation
@@ -45,16 +45,15 @@ class FaultPolicy:
 
     def flags(self) -> list[str]:
         """Return the command-line words that give this policy, leaving out the defaults."""
-        given = {name: value for name, value in vars(self).items() if value not in (None, FAIL)}
-        return [word for name, value in given.items() for word in (_flag(name), str(value))]
+        words = []
+        for name, value in vars(self).items():
+            if value not in (None, FAIL):
+                words += [f"--{name.replace('_', '-')}", str(value)]
+        return words
 
 
 STRICT = FaultPolicy()
 FAULT_FLAGS = tuple(vars(STRICT))
-
-
-def _flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
 
 
 class PlayerFault(Exception):
@@ -83,9 +82,9 @@ class FaultReport:
 
     player: str
     problem: str
-    position: str
-    observation: list[float]
-    mask: list[int]
+    position: str = "none."  # for a fault outside a game
+    observation: list[float] = field(default_factory=list)
+    mask: list[int] = field(default_factory=list)
 
     @classmethod
     def at(cls, game: Game, player: str, problem: object) -> "FaultReport":

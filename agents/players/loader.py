@@ -12,7 +12,7 @@ from uno_env.support.errors import quoted
 
 from ..support.run_files import code_file
 from ..support.terminal import notify
-from ..support.user_code import import_name
+from ..support.user_code import as_uno_error, import_name
 from .faults import FAIL, STRICT, FaultPolicy, ProcessLost
 from .player import Player
 from .spec import Spec, spec_of, weights_file
@@ -20,7 +20,7 @@ from .subprocess_player import SubprocessPlayer
 
 PlayerLike: TypeAlias = str | os.PathLike[str] | Policy
 
-AN_OBJECT = "<an object of the class "
+PLACEHOLDER_START = "<an object of the class "
 _ZIP_START = b"PK\x03\x04"
 _SAFETENSORS_START_BYTES = 9  # the length of its JSON header, then that header's brace
 
@@ -83,7 +83,7 @@ def load_player(
     `may_fail`, such a player that cannot be made fails at its first decision instead of here.
     """
     spec = known_spec(given)
-    label = spec_or_note(given) if label is None else label
+    label = spec_or_placeholder(given) if label is None else label
     if spec is None or isinstance(given, Policy) or not _runs_user_code(spec, trust_code):
         policy = as_policy(given, rules, trust_code)
         if spec is None and (fault_policy.decision_seconds or fault_policy.player_memory):
@@ -135,9 +135,9 @@ def known_spec(given: PlayerLike) -> str | None:
     return spec
 
 
-def spec_or_note(given: PlayerLike) -> str:
+def spec_or_placeholder(given: PlayerLike) -> str:
     """Return the player's spec or, for an object without one, a placeholder naming its class."""
-    return known_spec(given) or f"{AN_OBJECT}{type(given).__name__}>"
+    return known_spec(given) or f"{PLACEHOLDER_START}{type(given).__name__}>"
 
 
 def _runs_user_code(spec: str, trust_code: bool) -> bool:
@@ -151,15 +151,9 @@ def _runs_user_code(spec: str, trust_code: bool) -> bool:
 
 def _load_code(source: str, name: str, rules: Rules) -> Policy:
     """Return the policy that `name(rules)` makes, where `name` is in a user's file or module."""
-    try:
+    advice = f". {name}(rules) must return an object with an act method."
+    with as_uno_error(f"Could not make the player {source}:{name}: it", advice):
         policy = import_name(source, name)(rules)
-    except UnoError:
-        raise
-    except (Exception, SystemExit) as error:
-        raise UnoError(
-            f"Could not make the player {source}:{name}: {type(error).__name__}: {error}. "
-            f"{name}(rules) must return an object with an act method."
-        ) from error
     if not isinstance(policy, Policy):
         raise UnoError(
             f"{source}:{name} returned a {type(policy).__name__}. "
@@ -190,3 +184,6 @@ def _load_weights(file: Path, trust_code: bool) -> Policy:
             return SolutionPlayer(stored)
         return load_network_player(file, trust_code)
     raise foreign_model(file)
+
+
+AN_OBJECT, spec_or_note = PLACEHOLDER_START, spec_or_placeholder

@@ -23,7 +23,7 @@ from uno_env.support.arrays import Array
 from ..support.storage import file_hash
 from ..support.user_code import describe_exception
 from ..support.user_code.dependencies import Dependencies, DependencyRecorder, Hashes
-from .faults import STRICT, FaultPolicy, PlayerFault, ProcessKilled
+from .faults import STRICT, FaultPolicy, PlayerFault
 from .spec import Spec
 from .styles import OpponentModel
 
@@ -51,8 +51,8 @@ class PlayerInfo(NamedTuple):
     def input_hashes(self) -> dict[str, str]:
         """Return the name of each file and variable that the player read on loading, by a hash."""
         variables = {
-            hashlib.sha256(f"{name}={mark}".encode()).hexdigest(): name
-            for name, mark in self.variables
+            hashlib.sha256(f"{name}={digest}".encode()).hexdigest(): name
+            for name, digest in self.variables
         }
         return {file_hash(file): file.name for file in self.files} | variables
 
@@ -86,8 +86,15 @@ class Player(Adapter):
             remembers them under each of `keys`.
     """
 
+    # Only a `SubprocessPlayer` can fail to load, be timed, lose its memory or be interrupted.
     load_failure: str | None = None  # why the policy could not be made
-    memory_losses = 0  # how many times the player's process has ended
+    time_limit: float | None = None  # the seconds that it may take for a decision
+    restarts = 0  # how many times its process has ended, and with it the policy's memory
+    stop_request: threading.Event | None = None  # once set, a long wait raises KeyboardInterrupt
+
+    probabilities: Query[Array] | None
+    action_chances: Query[Array] | None
+    win_chances: Query[Array] | None
 
     def __init__(
         self,
@@ -98,18 +105,19 @@ class Player(Adapter):
     ):
         super().__init__(policy)
         self.label, self.fault_policy, self.spec = label, fault_policy, spec
+        self.recorder = DependencyRecorder()
         self._set_info(self._describe())
 
-        # The hooks of a search have common names, so they count only beside these two.
-        guide = policy if hasattr(policy, "beliefs") and hasattr(policy, "values") else None
-        self.beliefs: Query[Array | None] | None = self._query("beliefs", guide is not None)
-        self.values: Callable[[GameBatch, Array], Array] | None = getattr(guide, "values", None)
+        # The hooks of a search have common names, so they count only if the policy has these two.
+        hooks = policy if hasattr(policy, "beliefs") and hasattr(policy, "values") else None
+        self.beliefs: Query[Array | None] | None = self._query("beliefs", hooks is not None)
+        self.values: Callable[[GameBatch, Array], Array] | None = getattr(hooks, "values", None)
         self.opponent_model: Query[OpponentModel] | None = self._query(
-            "opponent_model", hasattr(guide, "opponent_model")
+            "opponent_model", hasattr(hooks, "opponent_model")
         )
-        self.set_memory: Callable[[Array, Array], None] | None = getattr(guide, "set_memory", None)
+        self.set_memory: Callable[[Array, Array], None] | None = getattr(hooks, "set_memory", None)
         self.values_against: Callable[[GameBatch, Array, Array], Array] | None = getattr(
-            guide, "values_against", None
+            hooks, "values_against", None
         )
         self.share_past: Callable[[Context, Array], None] | None = getattr(
             policy, "share_past", None
@@ -120,27 +128,21 @@ class Player(Adapter):
         """The file of code or weights that defines the player, if there is one."""
         return None if self.spec is None else self.info.module_file or Spec.parse(self.spec).file()
 
-    @property
-    def seconds_per_decision(self) -> float | None:
-        """The time limit that is enforced. Only a subprocess can be stopped, so here it is None."""
-        return None
-
     def call(
-        self, function: Callable[..., Result], *arguments: Any, decisions: float = 1
+        self,
+        function: Callable[..., Result],
+        *arguments: Any,
+        decisions: float = 1,
+        retry: bool = True,
     ) -> Result:
         """Return `function(player, *arguments)`, called in the process where the policy is.
 
-        Anything that goes wrong is raised as a `PlayerFault`. The call has the time limit of so
-        many `decisions`. It is repeated once if the process is killed, which anyone may have done.
+        Args:
+            function: An importable function. Anything that it raises becomes a `PlayerFault`.
+            arguments: Its other arguments, which a subprocess gets as copies.
+            decisions: The call may take this many times the `time_limit`.
+            retry: Whether to call once more if the process is killed, which anyone may have done.
         """
-        with contextlib.suppress(ProcessKilled):
-            return self.call_once(function, *arguments, decisions=decisions)
-        return self.call_once(function, *arguments, decisions=decisions)
-
-    def call_once(
-        self, function: Callable[..., Result], *arguments: Any, decisions: float = 1
-    ) -> Result:
-        """Do what `call` does, but raise `ProcessKilled` instead of trying again."""
         try:
             return function(self, *arguments)
         except PlayerFault:
@@ -149,26 +151,21 @@ class Player(Adapter):
             raise PlayerFault(f"{describe_exception(error)}.") from error
 
     def inspect(self, function: Callable[..., Result], *arguments: Any) -> Result:
-        """Return `function(policy, *arguments)` by a `call` that has no time limit."""
         return self.call(_with_policy, function, *arguments, decisions=math.inf)
 
-    def recording_inputs(self) -> contextlib.AbstractContextManager[None]:
+    def give_up_on(self, stop_request: threading.Event) -> None:
+        self.stop_request = stop_request
+
+    def recording_inputs(self) -> contextlib.AbstractContextManager[object]:
         """Return a context in which the files and variables that are read count as the player's."""
-        return self._recorder
+        return self.recorder
 
     def inputs(self) -> Dependencies:
         """Return the files and environment variables that the player has read so far."""
-        return self.inspect(self._recorder.report)
-
-    def give_up_on(self, stop_request: threading.Event) -> None:
-        """Make a long wait for a subprocess raise KeyboardInterrupt once `stop_request` is set."""
+        return self.call(_recorded_inputs, decisions=math.inf)
 
     def close(self) -> None:
         """End the player's subprocess, if it has one. The next call starts another."""
-
-    @functools.cached_property
-    def _recorder(self) -> DependencyRecorder:
-        return DependencyRecorder()
 
     def _describe(self) -> PlayerInfo:
         inner = getattr(self.policy, "policy", self.policy)  # the policy under a search
@@ -195,6 +192,10 @@ class Player(Adapter):
 
 def _with_policy(player: Player, function: Callable[..., Result], *arguments: Any) -> Result:
     return function(player.policy, *arguments)
+
+
+def _recorded_inputs(player: Player) -> Dependencies:
+    return player.recorder.report(player.policy)
 
 
 @contextlib.contextmanager

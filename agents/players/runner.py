@@ -1,8 +1,13 @@
-"""The policy runner that asks a `Player` for its moves, checks them, and handles its faults."""
+"""Asking a `Player` for its moves in a batch of games, checking them, and handling its faults.
+
+`choose` calls `_find_actions`, which finds the rows to blame for a fault. That calls `_ask`, which
+deals with a lost process, and that calls `_timed_act` in the policy's own process.
+"""
 
 import collections
 import contextlib
 import time
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -34,12 +39,12 @@ MOST_TIMED_ROWS = 16
 MOST_LOSSES_IN_A_ROW = 5
 
 
+@dataclass
 class PlayerStats:
-    """A player's totals of decisions, time and faults, over one or several batches of games."""
+    """A player's first fault, and its totals of `faults.COUNTED` and of "nanoseconds" in `act`."""
 
-    def __init__(self) -> None:
-        self.counts = collections.Counter[str]()  # `FALLBACKS`, decisions and nanoseconds
-        self.first_fault: FaultReport | None = None
+    counts: collections.Counter[str] = field(default_factory=collections.Counter)
+    first_fault: FaultReport | None = None
 
 
 class PlayerRunner(PolicyRunner):
@@ -75,8 +80,8 @@ class PlayerRunner(PolicyRunner):
         self.notes: dict[int, Note] = {}
         self.conceded: dict[int, int] = {}  # each row's winner
         self._faulty: set[int] = set()  # the rows of this `choose` that got no legal action
-        self._is_endless, self._memory_losses = is_endless, player.memory_losses
-        self._losses_in_a_row, self._last_loss = 0, ProcessLost()
+        self._is_endless, self._restarts = is_endless, player.restarts
+        self._losses: list[str] = []  # how the process was lost, each time since it last answered
         self._journal = Journal(journal) if journal else None
         self._step: Step | None = None
 
@@ -85,7 +90,7 @@ class PlayerRunner(PolicyRunner):
         self.notes, self.conceded, self._faulty = {}, {}, set()
         self.stats.counts["decisions"] += len(rows)
         self._step = self._journal.next_step() if self._journal else None
-        if self.player.seconds_per_decision:
+        if self.player.time_limit:
             parts = np.split(rows, range(MOST_TIMED_ROWS, len(rows), MOST_TIMED_ROWS))
             actions = np.concatenate([self._find_actions(part, rng) for part in parts])
         else:
@@ -97,24 +102,23 @@ class PlayerRunner(PolicyRunner):
         return actions
 
     def forget(self, keys: Array) -> None:
-        if not len(keys) or self.player.memory_losses != self._memory_losses:
+        """Tell the player that these keys are over, unless its process is not the one that knew."""
+        if not len(keys) or self.player.restarts != self._restarts:
             return
         decisions = min(len(keys), MOST_TIMED_ROWS)
         try:
             with contextlib.suppress(ProcessKilled):
-                self.player.call_once(Player.forget, keys, decisions=decisions)
+                self.player.call(Player.forget, keys, decisions=decisions, retry=False)
         except PlayerFault as fault:
-            self._report(
-                FaultReport(self.player.label, str(fault), "none; it was in forget.", [], [])
-            )
+            self._report(FaultReport(self.player.label, str(fault), "none; it was in forget."))
 
     def _find_actions(self, rows: Array, rng: np.random.Generator) -> Array:
         """Return the player's actions, and blame each row that got no legal one."""
         try:
             actions = self._ask(rows, rng)
         except PlayerFault as fault:
-            is_of_all = isinstance(fault, MalformedActions | FatalFault) or self._is_given_up()
-            if is_of_all or len(rows) == 1:
+            blames_all = isinstance(fault, MalformedActions | FatalFault) or self._is_given_up()
+            if blames_all or len(rows) == 1:
                 self._blame(rows, fault)
                 return np.zeros(len(rows), np.int64)
             # In halves, to find the rows to blame; one by one if each miss costs a new process.
@@ -124,51 +128,47 @@ class PlayerRunner(PolicyRunner):
             if len(self._faulty) == found:  # no part failed alone, so blame the first row
                 self._blame(rows[:1], fault)
             return actions
-        for place in self.illegal(rows, actions):
-            names, action = self.games.game(rows[place]).rules.actions, actions[place]
+        for index in self.illegal(rows, actions):
+            names, action = self.games.game(rows[index]).rules.actions, actions[index]
             known = 0 <= action < len(names)
             words = names[action] if known else f"{action}: ids run from 0 to {len(names) - 1}"
-            self._blame(rows[[place]], PlayerFault(f"chose the illegal action {words}."))
+            self._blame(rows[[index]], PlayerFault(f"chose the illegal action {words}."))
         return actions
 
     def _ask(self, rows: Array, rng: np.random.Generator) -> Array:
         """Return the player's unchecked actions, asking once more if its process was killed."""
         if self._is_given_up():
-            raise self._last_loss.with_traceback(None)
+            raise ProcessLost(self._losses[-1])
         try:
             try:
                 actions = self._ask_once(rows, rng)
-            except ProcessKilled:  # `Player.call` would repeat a context that the new process lacks
+            except ProcessKilled:  # retried here, since the new process needs a new context
                 actions = self._ask_once(rows, rng)
         except PlayerFault as fault:
-            is_loss = isinstance(fault, ProcessLost)
-            self._losses_in_a_row = self._losses_in_a_row + 1 if is_loss else 0
-            self._last_loss = ProcessLost(str(fault))
+            self._losses = [*self._losses, str(fault)] if isinstance(fault, ProcessLost) else []
             if self._is_endless and self._is_given_up():
-                raise FatalFault(
-                    f"{fault} That is {MOST_LOSSES_IN_A_ROW} times in a row."
-                ) from None
-            self.start_over()  # the player may or may not have taken in the events
+                raise FatalFault(f"{fault} That is {len(self._losses)} times in a row.") from None
+            self.renew_keys()  # the player may or may not have taken in the events
             raise
-        self._losses_in_a_row = 0
+        self._losses = []
         return actions
 
     def _ask_once(self, rows: Array, rng: np.random.Generator) -> Array:
-        if self.player.memory_losses != self._memory_losses:
-            self.start_over()
-            self._memory_losses = self.player.memory_losses
+        if self.player.restarts != self._restarts:
+            self.renew_keys()
+            self._restarts = self.player.restarts
         compact, masks = self.games.observe(rows, compact=True)
         context = self.context(rows)
-        actions, nanoseconds = self.player.call_once(
-            _timed_act, compact, masks, rng, context, self._step, decisions=len(rows)
+        actions, nanoseconds = self.player.call(
+            _timed_act, compact, masks, rng, context, self._step, decisions=len(rows), retry=False
         )
         self.stats.counts["nanoseconds"] += nanoseconds
         if context is not None:
-            self.notes.update((int(rows[place]), note) for place, note in context.notes.items())
+            self.notes.update((int(rows[index]), note) for index, note in context.notes.items())
         return actions
 
     def _is_given_up(self) -> bool:
-        return self._losses_in_a_row >= MOST_LOSSES_IN_A_ROW
+        return len(self._losses) >= MOST_LOSSES_IN_A_ROW
 
     def _blame(self, rows: Array, fault: PlayerFault) -> None:
         """Mark these rows as faulty, and raise if the fault policy does not let `fault` pass."""

@@ -1,4 +1,4 @@
-"""What `uno solve` found, as a player: a chance for each move in each information state."""
+"""The tabular policy that `uno solve` finds, as a file and as a player."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -71,10 +71,10 @@ class SolutionPlayer:
         self._states.update(zip(games, keys.tolist(), strict=True))
         chances, rows = legal.astype(np.float64), np.flatnonzero(legal.sum(axis=1) > 1)
         asked = keys.view(np.int64)[rows]
-        places = np.searchsorted(self._keys, asked).clip(max=len(self._keys) - 1)
-        if context.tables[0] != self.rules or (self._keys[places] != asked).any():
+        found = np.searchsorted(self._keys, asked).clip(max=len(self._keys) - 1)
+        if context.tables[0] != self.rules or (self._keys[found] != asked).any():
             raise UnoError(f"This solution plays only whole games under its rules: {self.rules}")
-        sequences = self._starts[places, None] + legal[rows].cumsum(axis=1) - 1
+        sequences = self._starts[found, None] + legal[rows].cumsum(axis=1) - 1
         chances[rows] *= self._chances[sequences]
         exact: Array = chances / chances.sum(axis=1, keepdims=True)
         return exact

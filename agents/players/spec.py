@@ -13,7 +13,7 @@ from uno_env.support.files import user_path
 from ..support.run_files import NETWORK_FILE, SB3_FILE
 
 CHAMPION, CHAMPION_2 = SHIPPED = "champion", "champion-2"
-SELF, PAST, STYLES = "self", "past", "styles"
+SELF, PAST, STYLES = "self", "past", "styles"  # opponents that exist only in training
 _WEIGHTS = Path(__file__).parent / "weights"
 _SEARCH = re.compile(r"search(?:@(?P<deals>[^:]*))?:", re.IGNORECASE)
 _CODE = re.compile(r"(?P<place>.+\.py|[\w.]{2,}):(?P<name>\w+)")
@@ -26,7 +26,7 @@ class Spec:
     place: str  # a built-in player, a path or a module
     name: str | None = None  # of the function or class, if the player is code
     is_search: bool = False
-    deals: str | None = None
+    deals: str | None = None  # the search's budget, as it was written
 
     @classmethod
     def parse(cls, text: str) -> "Spec":
@@ -40,9 +40,9 @@ class Spec:
         return cls(place, name, search is not None, search["deals"] if search else None)
 
     def __str__(self) -> str:
-        budget = "" if self.deals is None else f"@{self.deals}"
-        name = "" if self.name is None else f":{self.name}"
-        return f"search{budget}:" * self.is_search + self.place + name
+        player = self.place if self.name is None else f"{self.place}:{self.name}"
+        search = "search" if self.deals is None else f"search@{self.deals}"
+        return f"{search}:{player}" if self.is_search else player
 
     @property
     def is_scripted(self) -> bool:
@@ -86,6 +86,7 @@ def split_label(text: str) -> tuple[str, str]:
 
 
 def _is_known(spec: str) -> bool:
+    """Whether the spec names a built-in player, code, or weights that exist."""
     try:
         Spec.parse(spec).file()
     except UnoError:

@@ -24,16 +24,10 @@ from uno_env.support.errors import quoted
 
 from ..support.cores import available_memory, total_memory
 from ..support.processes import Child
-from ..support.storage import file_hash, hash_if_any
+from ..support.storage import file_hash
 from ..support.terminal import notify
 from ..support.user_code import describe_exception
-from ..support.user_code.dependencies import (
-    ABSENT,
-    Dependencies,
-    process_dependencies,
-    process_variables,
-    record_process,
-)
+from ..support.user_code.dependencies import ABSENT, DependencyRecorder, portable
 from ..support.user_code.imports import user_modules
 from .faults import FatalFault, FaultPolicy, PlayerFault, ProcessKilled, ProcessLost
 from .player import Player, PlayerInfo
@@ -47,8 +41,8 @@ FIRST_NOTICE_SECONDS = 15
 # Without `--player-memory`, a player is ended when less than the first share of the machine's
 # memory is free, and it holds more than the second.
 _LAST_RESERVE, _LARGE_SHARE = 0.04, 0.1
-_TICK, _SECONDS_BEFORE_STOPPING = 0.05, 2
-_DONE, _FAULT, _REFUSED, _HISTORY, _UNTIMED = range(5)
+_POLL_SECONDS = 0.05
+_SECONDS_BEFORE_STOPPING = 2  # a call that ends this soon is not interrupted by a stop request
 
 
 class SubprocessPlayer(Player):
@@ -57,6 +51,10 @@ class SubprocessPlayer(Player):
     `make()` returns the policy there. The process starts when it is needed, and again after it was
     lost or closed. Call `load` first, unless `info` is known from an earlier load. A search's hooks
     are not forwarded, so run a search in the subprocess, by `call`.
+
+    The parent sends `(function, arguments)`, and the subprocess answers `("result", value)` or
+    `("error", exception)`. Before that it may ask for `("history", row)`, or stop and start the
+    clock with `("untimed", 1)` and `("untimed", -1)`.
     """
 
     def __init__(
@@ -70,10 +68,10 @@ class SubprocessPlayer(Player):
         super().__init__(None, label, fault_policy, spec)
         self._set_info(info or PlayerInfo())
         self._make, self._module = make, Spec.parse(spec).module
-        self._stop_request = threading.Event()
+        self.time_limit = fault_policy.decision_seconds
         self._child: Child | None = None
         self._pinned: dict[Path, str | None] = {}
-        self._patience, self._next_memory_check = FIRST_NOTICE_SECONDS, 0.0
+        self._next_notice, self._next_memory_check = FIRST_NOTICE_SECONDS, 0.0
 
     def load(self) -> None:
         """Make the policy for the first time, learn what it can do, and pin its source files.
@@ -84,17 +82,13 @@ class SubprocessPlayer(Player):
             self._start()
         self._start()
         self._set_info(self.call(_describe_process, self._module, decisions=math.inf))
-        for file in (self.source, *(each for each in self.info.files if each.suffix == ".py")):
-            self.pin(file, hash_if_any(file))
+        sources = [self.source, *(each for each in self.info.files if each.suffix == ".py")]
+        self._pinned |= {file: file_hash(file) for file in sources if file}
 
     def pin(self, file: Path | None, sha256: str | None) -> None:
         """Require `file` to have this hash at each restart, so that the same player is loaded."""
         if file is not None:
             self._pinned[file] = sha256
-
-    @property
-    def seconds_per_decision(self) -> float | None:
-        return self.fault_policy.decision_seconds
 
     def ask(
         self, method: str, compact: Array, masks: Array, context: Context | None, *more: Any
@@ -104,10 +98,17 @@ class SubprocessPlayer(Player):
     def forget(self, keys: Array) -> None:
         self.call(Player.forget, keys, decisions=max(len(keys), 1))
 
-    def call_once(
-        self, function: Callable[..., Result], *arguments: Any, decisions: float = 1
+    def call(
+        self,
+        function: Callable[..., Result],
+        *arguments: Any,
+        decisions: float = 1,
+        retry: bool = True,
     ) -> Result:
         """Call `function` in the subprocess, and copy back its changes to generators and notes."""
+        if retry:
+            with contextlib.suppress(ProcessKilled):
+                return self.call(function, *arguments, decisions=decisions, retry=False)
         if self.load_failure is not None:
             raise FatalFault(self.load_failure)
         try:
@@ -117,27 +118,20 @@ class SubprocessPlayer(Player):
         except (UnoError, ProcessLost) as error:
             raise FatalFault(f"could not be loaded: {error}") from None
         self._send((function, [_pack(each) for each in arguments]))
-        limit = self.seconds_per_decision
-        contexts = [each for each in arguments if isinstance(each, Context)]
-        result, changes = self._wait(limit and limit * decisions, *contexts)
+        context = next((each for each in arguments if isinstance(each, Context)), None)
+        result, changes = self._wait(self.time_limit and self.time_limit * decisions, context)
         for argument, change in zip(arguments, changes, strict=True):
             _apply_change(argument, change)
         return cast(Result, result)
 
-    def recording_inputs(self) -> contextlib.AbstractContextManager[None]:
+    def recording_inputs(self) -> contextlib.AbstractContextManager[object]:
         return contextlib.nullcontext()  # the subprocess records them all the time
-
-    def inputs(self) -> Dependencies:
-        return self.inspect(process_dependencies)
-
-    def give_up_on(self, stop_request: threading.Event) -> None:
-        self._stop_request = stop_request
 
     def close(self) -> None:
         if self._child is not None:
             self._child.stop()
             self._child = None
-            self.memory_losses += 1
+            self.restarts += 1
 
     def _start(self) -> None:
         """Start the process and make the policy, unless it is running."""
@@ -146,9 +140,9 @@ class SubprocessPlayer(Player):
         for file, sha256 in self._pinned.items():
             if not (file.is_file() and file_hash(file) == sha256):
                 raise UnoError(f"{file} changed after play began. Give a copy that stays as it is.")
-        self._child, limit = Child(_serve, self._make), self.seconds_per_decision
+        self._child = Child(_serve, self._make)
         try:
-            self._wait(limit and max(limit, LOADING_SECONDS))
+            self._wait(self.time_limit and max(self.time_limit, LOADING_SECONDS))
         except BaseException:
             self.close()
             raise
@@ -161,49 +155,48 @@ class SubprocessPlayer(Player):
     def _wait(self, seconds: float | None, context: Context | None = None) -> Any:
         """Return the subprocess's answer, and end the process if it is lost or on Ctrl-C."""
         try:
-            return self._answer(seconds, context)
+            return self._poll(seconds, context)
         except (ProcessLost, KeyboardInterrupt):
             self.close()
             raise
 
-    def _answer(self, seconds: float | None, context: Context | None) -> Any:
+    def _poll(self, seconds: float | None, context: Context | None) -> Any:
         """Poll for the answer, while enforcing the limits and serving requests for histories."""
         child, spent, untimed_calls, last = self._child, 0.0, 0, time.monotonic()
         assert child is not None
         began = last
-        content: Any
         while True:
             try:
-                kind, content = child.pipe.recv() if child.pipe.poll(_TICK) else (None, None)
+                message = child.pipe.recv() if child.pipe.poll(_POLL_SECONDS) else None
             except (EOFError, OSError):
-                raise _ending(child.exit_status(seconds=5)) from None
+                raise _lost(child.exit_status(seconds=5)) from None
             now = time.monotonic()
-            # A longer gap than any tick is time for which the command itself was suspended.
-            spent += 0 if untimed_calls else min(now - last, 20 * _TICK)
+            # A far longer gap than a poll's is time for which the command itself was suspended.
+            spent += 0 if untimed_calls else min(now - last, 20 * _POLL_SECONDS)
             last = now
             if seconds is not None and spent > seconds:
                 raise ProcessLost(
                     f"took more than {seconds:g} s, which --decision-seconds allows it."
                 )
             if now >= self._next_memory_check:
-                self._next_memory_check = now + _TICK
+                self._next_memory_check = now + _POLL_SECONDS
                 self._check_memory(child.pid)
-            if kind == _DONE:
-                return content
-            if kind == _FAULT:
-                raise content
-            if kind == _REFUSED:
-                raise UnoError(content)
-            if kind == _UNTIMED:
-                untimed_calls += content
-            elif kind == _HISTORY and context is not None:
-                self._send(_history_or_error(context, content))
-            elif (status := child.exit_status()) is not None and not child.pipe.poll():
-                raise _ending(status)  # a process that it started holds the pipe open
-            if self._stop_request.is_set() and now > began + _SECONDS_BEFORE_STOPPING:
+            match message:
+                case "result", result:
+                    return result
+                case "error", error:
+                    raise error
+                case "untimed", change:
+                    untimed_calls += change
+                case "history", row:
+                    self._send(_history_or_error(context, row))
+                case None if (status := child.exit_status()) is not None and not child.pipe.poll():
+                    raise _lost(status)  # a process that it started holds the pipe open
+            stop = self.stop_request
+            if stop and stop.is_set() and now > began + _SECONDS_BEFORE_STOPPING:
                 raise KeyboardInterrupt
-            if spent > self._patience:
-                self._patience *= 4
+            if spent > self._next_notice:
+                self._next_notice *= 4
                 hint = " --decision-seconds sets a limit." if seconds is None else ""
                 notify(f"Still waiting for {self.label}, after {spent:.0f} s.{hint}")
 
@@ -221,7 +214,7 @@ class SubprocessPlayer(Player):
                 )
 
 
-def _ending(status: int | None) -> ProcessLost:
+def _lost(status: int | None) -> ProcessLost:
     """Return the error that describes how a process with this exit status ended."""
     if status is None or status >= 0:
         return ProcessLost(
@@ -277,7 +270,9 @@ def _apply_change(argument: object, change: Any) -> None:
         argument.notes.update(change)
 
 
-def _history_or_error(context: Context, row: int) -> list[Event] | UnoError:
+def _history_or_error(context: Context | None, row: int) -> list[Event] | UnoError:
+    if context is None:
+        return UnoError("This context is out of date. Call its history inside act.")
     try:
         return context.history(row)
     except UnoError as error:
@@ -287,25 +282,24 @@ def _history_or_error(context: Context, row: int) -> list[Event] | UnoError:
 # The rest runs in the player's process, which has one parent.
 _parent: Connection
 _own_pid = 0
-_talking = threading.RLock()  # the player may have threads
+_pipe_lock = threading.RLock()  # the player may have threads
 
 
 def _describe_process(player: Player, module: str | None) -> PlayerInfo:
     """Return the player's `info`, with the files and variables that this process has read."""
-    opened = {
-        Path(name) for name, mark in process_dependencies(player.policy).files if mark != ABSENT
-    }
+    inputs = player.inputs()
+    opened = {Path(name) for name, digest in inputs.files if digest != ABSENT}
     source = getattr(sys.modules.get(module or ""), "__file__", None)
     return player.info._replace(
         files=tuple(sorted(filter(Path.is_file, opened | {*user_modules().values()}))),
         module_file=Path(source) if source and source.endswith(".py") else None,
-        variables=process_variables(),
+        variables=portable(inputs.variables),
     )
 
 
 def _history_from_parent(row: int) -> list[Event]:
-    with _talking:
-        _parent.send((_HISTORY, row if hasattr(row, "__index__") else quoted(row)))
+    with _pipe_lock:
+        _parent.send(("history", row if hasattr(row, "__index__") else quoted(row)))
         history: list[Event] | UnoError = _parent.recv()
     if isinstance(history, UnoError):
         raise history
@@ -316,26 +310,26 @@ class _Compiling(event.Listener):
     """Stops the decision clock while Numba compiles, which is mostly our own engine's work."""
 
     def on_start(self, _: object) -> None:
-        _say(_UNTIMED, 1)
+        _tell_parent("untimed", 1)
 
     def on_end(self, _: object) -> None:
-        _say(_UNTIMED, -1)
+        _tell_parent("untimed", -1)
 
 
 @contextlib.contextmanager
 def untimed() -> Iterator[None]:
     """Stop the clock of `--decision-seconds`, if this is a player's own process."""
-    _say(_UNTIMED, 1)
+    _tell_parent("untimed", 1)
     try:
         yield
     finally:
-        _say(_UNTIMED, -1)
+        _tell_parent("untimed", -1)
 
 
-def _say(kind: int, content: object) -> None:
+def _tell_parent(kind: str, content: object) -> None:
     """Send a message to the parent, if this is a player's own process."""
     if os.getpid() == _own_pid:  # and not one that the player has forked
-        with _talking:
+        with _pipe_lock:
             _parent.send((kind, content))
 
 
@@ -346,23 +340,27 @@ def _serve(pipe: Connection, make: Callable[[], Policy]) -> None:
     with contextlib.suppress(OSError):  # Linux then kills it first, if memory runs out
         Path("/proc/self/oom_score_adj").write_text("1000")
     event.register("numba:compiler_lock", _Compiling())
-    record_process()
-    try:
-        player = Player(make())
-    except UnoError as error:
-        _say(_REFUSED, str(error))
-        return
-    reply: tuple[int, object] = _DONE, None
-    while True:
-        with contextlib.suppress(OSError, AttributeError, ValueError):
-            sys.stdout.flush()  # it is never given the time to end by itself
-        _say(*reply)
-        function, sent = pipe.recv()
-        arguments = [_unpack(each) for each in sent]
+    with DependencyRecorder() as recorder:
         try:
-            result = player.call_once(function, *arguments)
-            reply = _DONE, (result, [_change_of(each) for each in arguments])
-        except PlayerFault as fault:
-            reply = _FAULT, fault
-        except BaseException as error:
-            reply = _FAULT, PlayerFault(f"{describe_exception(error)}.")
+            player = Player(make())
+        except UnoError as error:
+            _tell_parent("error", UnoError(str(error)))  # a subclass may not survive pickling
+            return
+        player.recorder = recorder
+        answer: tuple[str, object] = "result", None
+        while True:
+            with contextlib.suppress(OSError, AttributeError, ValueError):
+                sys.stdout.flush()  # the process ends by being killed, which flushes nothing
+            _tell_parent(*answer)
+            answer = _answer(player, *pipe.recv())
+
+
+def _answer(player: Player, function: Callable[..., Any], sent: list[Any]) -> tuple[str, object]:
+    """Make one call for the parent, and return the message that answers it."""
+    arguments = [_unpack(each) for each in sent]
+    try:
+        return "result", (player.call(function, *arguments), [*map(_change_of, arguments)])
+    except PlayerFault as fault:
+        return "error", fault
+    except BaseException as error:
+        return "error", PlayerFault(f"{describe_exception(error)}.")

@@ -108,11 +108,12 @@ class TextPlayer:
             endpoint.close()
             threads.shutdown(wait=False, cancel_futures=True)
         for row, (action, note) in zip(rows, decided, strict=True):
-            actions[row] = actions[row] if action is None else action
+            if action is not None:
+                actions[row] = action
             if context is not None:
                 context.notes[row] = note
         if any(CUT_OFF in note.replies for _, note in decided):
-            _tell_of_cut_off_replies()
+            _warn_of_cut_off_replies()
         return actions
 
 
@@ -139,7 +140,7 @@ def _decide(
 
 
 @functools.cache  # once in a process
-def _tell_of_cut_off_replies() -> None:
+def _warn_of_cut_off_replies() -> None:
     notify("A text player's reply was cut off, and counts as no reply. Allow it more tokens.")
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from .storage import file_hash
 
 PLAN_FILE = "run.json"
+PLAN_FORMATS = (1, 2, 3)  # of that file, each of which has the training seed under "seed"
 NETWORK_FILE = "policy.safetensors"
 SB3_FILE = "model.zip"
 METRICS_FILE = "metrics.csv"

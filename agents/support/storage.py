@@ -98,6 +98,7 @@ def file_hash(file: Path) -> str:
 
 
 def hash_if_any(file: Path | None) -> str | None:
+    """Return the `file_hash` of a file, or None for None."""
     return None if file is None else file_hash(file)
 
 

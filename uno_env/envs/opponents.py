@@ -32,15 +32,15 @@ class OpponentPool:
         """Replace the pool for future games. Games in play keep their opponents."""
         pool = _policies(opponents)
         in_play, seated = np.unique(self.seated, return_inverse=True)
-        kept = [self._players[place] for place in in_play]
+        kept = [self._players[index] for index in in_play]
         players = {_identity(player): player for player in kept + pool}
-        places = {identity: place for place, identity in enumerate(players)}
-        earlier = {_identity(self._players[at]): each for at, each in self._runners.items()}
-        self._runners = {places[key]: each for key, each in earlier.items() if key in places}
-        for left in (each for key, each in earlier.items() if key not in places):
-            left.forget_all()
+        indices = {identity: index for index, identity in enumerate(players)}
+        runners = {_identity(self._players[index]): each for index, each in self._runners.items()}
+        self._runners = {indices[key]: runners.pop(key) for key in players if key in runners}
+        for runner in runners.values():  # of the players that have left
+            runner.forget_all()
         self._players, self.seated = list(players.values()), seated.astype(np.int64)
-        self._pool = np.array([places[_identity(player)] for player in pool])
+        self._pool = np.array([indices[_identity(player)] for player in pool])
         # Each player's style, or None unless all are scripted: the engine can then play them alone.
         styles = [each._style for each in self._players if type(each) is ScriptedPlayer]
         self.styles = np.array(styles) if len(styles) == len(self._players) else None
@@ -52,8 +52,8 @@ class OpponentPool:
     def runners(self, games: GameBatch) -> dict[int, PolicyRunner]:
         """Return the runner of each player in `games`, by the player's index."""
         if len(self._runners) < len(self._players):
-            for place, player in enumerate(self._players):
-                self._runners[place] = self._runners.get(place) or _runner(player, games)
+            for index, player in enumerate(self._players):
+                self._runners[index] = self._runners.get(index) or _runner(player, games)
         return self._runners
 
     def forget_finished(self) -> None:
@@ -74,11 +74,11 @@ class OpponentPool:
         `play(actions, rows)` steps the games. Call this again until it returns no rows.
         """
         rows = games._waiting_for_others(rows, learner_seats)
-        for place, player in enumerate(self._players):
-            own_rows = rows if len(self._players) == 1 else rows[self.seated[rows] == place]
+        for index, player in enumerate(self._players):
+            own_rows = rows if len(self._players) == 1 else rows[self.seated[rows] == index]
             if not len(own_rows):
                 continue
-            actions = self.runners(games)[place].choose(
+            actions = self.runners(games)[index].choose(
                 own_rows, rng, lambda row: [learner_seats[row]]
             )
             try:

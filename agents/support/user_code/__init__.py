@@ -8,9 +8,11 @@ This module imports what a user names, and describes the exceptions that it rais
 - `fingerprint` and `state_hash` hash an object, to recognize it in a later process.
 """
 
+import contextlib
 import importlib
 import sys
 import traceback
+from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -49,6 +51,20 @@ def get_name(module: ModuleType, name: str, source: object) -> Any:
         public = [each for each in vars(module) if not each.startswith("_")]
         raise unknown_name(f"name in {source}:", name, public)
     return getattr(module, name)
+
+
+@contextlib.contextmanager
+def as_uno_error(subject: str, ending: str = ".") -> Iterator[None]:
+    """Turn what a user's code raises in the block into a `UnoError` of one line.
+
+    The message is `subject`, then the words of `describe_exception`, then `ending`.
+    """
+    try:
+        yield
+    except UnoError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise UnoError(f"{subject} {describe_exception(error)}{ending}") from error
 
 
 def describe_exception(error: BaseException) -> str:

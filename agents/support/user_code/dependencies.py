@@ -14,7 +14,8 @@ import os
 import re
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+import traceback
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from types import FrameType
@@ -75,7 +76,7 @@ class Dependencies:
         changed_files = {name for name, digest in files if one_hash[name] != digest}
         # A player may set a variable itself, so one value in common is enough.
         agreeing = dict(self.variables & later.variables).keys()
-        were_set = {name for name, digest in _portable(self.variables) if digest != ABSENT}
+        were_set = {name for name, digest in portable(self.variables) if digest != ABSENT}
         changed_variables = (were_set & dict(later.variables).keys()) - agreeing
         return min(changed_files | changed_variables, default=None)
 
@@ -152,23 +153,7 @@ class DependencyRecorder:
 
 
 _recorders: list[DependencyRecorder] = []  # those that are entered; only the last one records
-_process_recorder = DependencyRecorder()
 _thread = threading.local()
-
-
-def record_process() -> None:
-    """Record all dependencies of this process from here on. A player's subprocess calls this."""
-    _process_recorder.__enter__()
-
-
-def process_dependencies(player: object) -> Dependencies:
-    """Return the dependencies of `player` that were recorded since `record_process`."""
-    return _process_recorder.report(player)
-
-
-def process_variables() -> Hashes:
-    """Return the variables read since `record_process`, but for those that differ by machine."""
-    return _portable(_process_recorder.variables)
 
 
 def current_hashes(_player: object, files: list[str], variables: list[str]) -> Dependencies:
@@ -182,7 +167,7 @@ def current_hashes(_player: object, files: list[str], variables: list[str]) -> D
     )
 
 
-def _portable(variables: Iterable[tuple[str, str]]) -> Hashes:
+def portable(variables: Hashes) -> Hashes:
     """Return the variables without those that normally differ between machines."""
     return frozenset(each for each in variables if not _MACHINE_SPECIFIC.search(each[0]))
 
@@ -227,17 +212,14 @@ def _is_dependency(name: str) -> bool:
 
 def _caller(*authors: _Author) -> _Author | None:
     """Return which of `authors` has the innermost frame on the call stack, if any has one."""
-    frame = inspect.currentframe()
-    while frame is not None:
-        file = frame.f_code.co_filename
-        if file != __file__ and _author_of(file) in authors:
-            return _author_of(file)
-        frame = frame.f_back
-    return None
+    files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    callers = (_author_of(file) for file in files if file != __file__)
+    return next((each for each in callers if each in authors), None)
 
 
 @functools.cache
 def _author_of(file: str) -> _Author:
+    """Return whose code a source file is."""
     if file.startswith("<frozen"):
         return "importlib" if "importlib" in file else "library"
     if is_user_file(absolute(file)):

@@ -14,6 +14,7 @@ import importlib.abc
 import importlib.util
 import inspect
 import sys
+import traceback
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, SourceFileLoader
@@ -31,7 +32,7 @@ _INIT = "__init__.py"
 _SHARED = {*sys.stdlib_module_names, "__main__", "uno_env", "uno_agents", "numba", "numpy", "torch"}
 _namespaces: dict[str, "Namespace"] = {}
 _extensions: dict[bytes, ModuleType] = {}  # the loaded C extensions, by their file's content
-# What `sys.modules` held under the plain names that point at private modules for the moment.
+# What `sys.modules` held under the plain names that point at private modules until the next import.
 _displaced: dict[str, ModuleType | None] = {}
 
 
@@ -143,10 +144,8 @@ class Namespace:
         """
         endings = [f"/{_INIT}", *EXTENSION_SUFFIXES, ".py"]
         files = (folder / (name + ending) for folder in folders for ending in endings)
-        plain = (folder / name for folder in folders)
-        return next(filter(self._has_file, files), None) or next(
-            filter(self._has_code, plain), None
-        )
+        packages = filter(self._has_code, (folder / name for folder in folders))
+        return next(filter(self._has_file, files), None) or next(packages, None)
 
     def _files_for(self, name: str, package: str) -> Iterator[tuple[str, Path]]:
         """Yield the plain name and file of each package above the module `name`, then its own."""
@@ -198,14 +197,13 @@ class Namespace:
             self._is_own.clear()
 
     def _add_from_sys_path(self) -> None:
-        """Add the user's folders on `sys.path` that `run` put there, or that lie in the first."""
+        """Add the user's folders on `sys.path` that `run` put there, or that lie in our first."""
         self._path_seen, before = list(sys.path), self._path_before
         for entry in self._path_seen:
             folder = absolute(entry)
             is_new = before is not None and entry not in before
-            if is_user_file(folder) and (
-                is_new or any(f in folder.parents for f in self.folders[:1])
-            ):
+            is_in_first = any(first in folder.parents for first in self.folders[:1])
+            if is_user_file(folder) and (is_new or is_in_first):
                 self._add_folder(folder)
 
     @contextlib.contextmanager
@@ -388,11 +386,9 @@ def _alias_safe_globals() -> None:
 
 def _calling_namespace() -> Namespace | None:
     """Return the namespace of the innermost frame on the call stack that belongs to one."""
-    frame = inspect.currentframe()
-    while frame is not None:
+    for frame, _ in traceback.walk_stack(inspect.currentframe()):
         if namespace := namespace_of(frame.f_globals.get("__name__")):
             return namespace
-        frame = frame.f_back
     return None
 
 
