@@ -28,6 +28,7 @@ def main(only: str | None = None) -> None:
         context_settings={"help_option_names": ["-h", "--help"]},
         help=f"uno-env {__version__}: train, rank, watch and play UNO agents.",
     )
+    # Only the module of the subcommand that is asked for is imported, to start sooner.
     asked = [name for name in COMMANDS if name in sys.argv[1:2]]
     if only is None:
         app.callback()(lambda: None)  # keeps a lone subcommand a subcommand

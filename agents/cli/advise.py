@@ -1,22 +1,19 @@
-"""`uno advise`."""
+"""`uno advise`: rank the moves of a position that the flags describe."""
 
 import contextlib
 from typing import Annotated
 
+import numpy as np
 import typer
 
+from ..analysis import advice, described
 from ..analysis.search import MAX_DEALS
+from ..players.faults import FaultPolicy
+from ..players.loader import load_player
 from ..players.spec import CHAMPION_2
-from .options import (
-    MemoryOption,
-    RulesOption,
-    SecondsOption,
-    SeedOption,
-    SetOption,
-    TrustOption,
-    table_rules,
-    whole,
-)
+from ..support.terminal import console, printable
+from ..ui.terminal_view import advice_table
+from . import options
 
 
 def command(
@@ -33,10 +30,8 @@ def command(
     ] = None,
     facing: Annotated[
         int | None,
-        typer.Option(
-            parser=whole(),
-            metavar="N",
-            help="The top card is aimed at you, for N cards: challenge, stack or draw?",
+        options.whole_option(
+            "The top card is aimed at you, for N cards: challenge, stack or draw?"
         ),
     ] = None,
     previous_color: Annotated[
@@ -53,11 +48,7 @@ def command(
     ] = None,
     after: Annotated[
         int | None,
-        typer.Option(
-            parser=whole(),
-            metavar="N",
-            help="Opponent N has just played the top card: jump in, or catch?",
-        ),
+        options.whole_option("Opponent N has just played the top card: jump in, or catch?"),
     ] = None,
     discards: Annotated[
         str, typer.Option(metavar="CARDS", help="Cards that you remember under the top card.")
@@ -65,34 +56,23 @@ def command(
     scores: Annotated[
         str | None, typer.Option(metavar="N,N", help="In a match: your score, then the opponents'.")
     ] = None,
-    rules: RulesOption = None,
-    changes: SetOption = None,
+    rules: options.RulesOption = None,
+    changes: options.SetOption = None,
     coach: Annotated[
         str, typer.Option(metavar="SPEC", help="The player that plays the moves out.")
     ] = CHAMPION_2,
-    deals: Annotated[
-        int,
-        typer.Option(parser=whole(2, MAX_DEALS), metavar="N", help="Deals of the hidden cards."),
-    ] = 2000,
-    seed: SeedOption = 0,
-    trust_code: TrustOption = False,
-    decision_seconds: SecondsOption = None,
-    player_memory: MemoryOption = None,
+    deals: Annotated[int, options.whole_option("Deals of the hidden cards.", 2, MAX_DEALS)] = 2000,
+    seed: options.SeedOption = 0,
+    trust_code: options.TrustOption = False,
+    decision_seconds: options.SecondsOption = None,
+    player_memory: options.MemoryOption = None,
 ) -> None:
     """Rank the moves of a position by their chance of winning."""
-    import numpy as np
-
-    from ..analysis import advice, described
-    from ..players.faults import FaultPolicy
-    from ..players.loader import load_player
-    from ..support.terminal import console, printable
-    from ..ui.screen import advice_table
-
     fault_policy = FaultPolicy.of(decision_seconds=decision_seconds, player_memory=player_memory)
     sizes = described.read_numbers("--opponents", opponents)
-    table = table_rules(rules, described.table_size(sizes), changes)
+    table = options.table_rules(rules, described.table_size(sizes), changes)
     card, named = described.read_top(table, top, color)
-    told = described.Description(
+    description = described.Description(
         hand=described.read_cards(table, hand),
         top=card,
         opponents=sizes,
@@ -105,14 +85,10 @@ def command(
         played=played,
         after=after,
     )
-    game, understood = described.described_position(table, told)
-    names = [
-        "you",
-        *(
-            f"{'opponent' if seat % table.teams else 'partner'} {seat}"
-            for seat in range(1, table.players)
-        ),
-    ]
+    game, understood = described.described_position(table, description)
+    names = ["you"]
+    for seat in range(1, table.players):
+        names.append(f"opponent {seat}" if seat % table.teams else f"partner {seat}")
     with (
         contextlib.closing(load_player(coach, table, trust_code, fault_policy)) as player,
         console(stderr=True).status("Playing the moves out"),

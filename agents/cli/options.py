@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -43,18 +43,25 @@ def whole(low: float = -math.inf, high: float = math.inf) -> Callable[[object], 
     return parse
 
 
+def number_option(metavar: str, help: str) -> Any:
+    """Return a Typer option that takes a number."""
+    return typer.Option(parser=number, metavar=metavar, help=help)
+
+
+def whole_option(help: str, low: float = -math.inf, high: float = math.inf) -> Any:
+    """Return a Typer option that takes a whole number in this range."""
+    return typer.Option(parser=whole(low, high), metavar="N", help=help)
+
+
+# An option's flag is the name of the parameter that it annotates, unless it is given here.
 RulesOption = Annotated[
     str | None,
     typer.Option(
-        "--rules",
         metavar="PRESET|FILE",
         help=f"{', '.join(PRESETS)}, or a TOML or JSON file.  [default: classic]",
     ),
 ]
-PlayersOption = Annotated[
-    int | None,
-    typer.Option("--players", parser=whole(), metavar="N", help="Seats, 2 to 10.  [default: 2]"),
-]
+PlayersOption = Annotated[int | None, whole_option("Seats, 2 to 10.  [default: 2]")]
 SetOption = Annotated[
     list[str] | None,
     typer.Option(
@@ -63,14 +70,8 @@ SetOption = Annotated[
         help="Change one rule option, as in stacking=same. Repeatable.",
     ),
 ]
-SeedOption = Annotated[
-    int,
-    typer.Option("--seed", parser=whole(0, MAX_SEED), metavar="N", help="Fixes all randomness."),
-]
-ThreadsOption = Annotated[
-    int | None,
-    typer.Option("--threads", parser=whole(1, 1024), metavar="N", help="The most cores to use."),
-]
+SeedOption = Annotated[int, whole_option("Fixes all randomness.", 0, MAX_SEED)]
+ThreadsOption = Annotated[int | None, whole_option("The most cores to use.", 1, 1024)]
 TrustOption = Annotated[
     bool,
     typer.Option("--trust-code", help="Run the code that a stored run of a user's model holds."),
@@ -78,29 +79,16 @@ TrustOption = Annotated[
 OnFaultOption = Annotated[
     str | None,
     typer.Option(
-        "--on-fault",
         metavar="WHAT",
         help="When a player crashes, hangs or answers wrongly: fail, forfeit that game, or move at "
         "random.  [default: fail]",
     ),
 ]
 SecondsOption = Annotated[
-    float | None,
-    typer.Option(
-        "--decision-seconds",
-        parser=number,
-        metavar="N",
-        help="The time that a user's player has for a decision.",
-    ),
+    float | None, number_option("N", "The time that a user's player has for a decision.")
 ]
 MemoryOption = Annotated[
-    float | None,
-    typer.Option(
-        "--player-memory",
-        parser=number,
-        metavar="GB",
-        help="The memory that a user's player may hold.",
-    ),
+    float | None, number_option("GB", "The memory that a user's player may hold.")
 ]
 
 

@@ -1,4 +1,4 @@
-"""`uno solve`."""
+"""`uno solve`: compute an equilibrium of a small table."""
 
 from pathlib import Path
 from typing import Annotated
@@ -17,12 +17,7 @@ def command(
     ] = "tiny",
     changes: options.SetOption = None,
     target: Annotated[
-        float,
-        typer.Option(
-            parser=options.number,
-            metavar="SHARE",
-            help="Stop once the exploitability is under this.",
-        ),
+        float, options.number_option("SHARE", "Stop once the exploitability is under this.")
     ] = 0.0005,
     out: Annotated[
         Path | None,
@@ -37,8 +32,8 @@ def command(
 
     named = Path("runs", f"solution-{table.preset_name}-{short_hash(table.to_dict())}")
     folder = user_path(out) if out else named
-    facts = solve(table, folder, target)
+    summary = solve(table, folder, target)
     say(
-        f"After {facts['iterations']:,} iterations over {facts['histories']:,} histories, the "
-        f"exploitability is {facts['exploitability']:.6f}. {folder} is a player at this table."
+        f"After {summary['iterations']:,} iterations over {summary['histories']:,} histories, the "
+        f"exploitability is {summary['exploitability']:.6f}. {folder} is a player at this table."
     )

@@ -1,1 +1,1 @@
-"""A person at the table: playing, asking for advice, and watching replays."""
+"""What a person uses: play in the terminal and in the browser, and replay pages."""

@@ -1,15 +1,19 @@
-"""A game as the pages draw it: a frame after every move, and one more where a round ends."""
+"""A game as JSON for the web pages: a frame after every move, and one more where a round ends.
+
+A frame holds the hands, piles and scores, and the events that led there. `table.js` draws it.
+"""
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 from uno_env import Event, Game, Rules
+from uno_env.actions import PHASES, PRIVATE_PHASES
 from uno_env.cards import CARD_COUNT
 from uno_env.text.narrator import Narrator
 from uno_env.text.words import card_words
 
-from .words import action_words, may_pause
+from .descriptions import action_words
 
 Frame: TypeAlias = dict[str, Any]
 
@@ -17,7 +21,12 @@ _LAID, _DRAWN = ("play", "jump", "stack"), ("draw", "penalty")
 _MOST_CARDS_IN_FLIGHT = 4
 
 
-def table_facts(rules: Rules, names: Sequence[str]) -> dict[str, Any]:
+def may_show(game: Game, seat: int) -> bool:
+    """Return whether `seat` may see this position: not if another has a private decision in it."""
+    return PHASES.index(game.phase) not in PRIVATE_PHASES or game.to_move == seat
+
+
+def game_constants(rules: Rules, names: Sequence[str]) -> dict[str, Any]:
     """Return the page's data that stays the same throughout a game."""
     return {
         "rules": str(rules),
@@ -38,27 +47,27 @@ def options(game: Game, names: Sequence[str]) -> list[dict[str, Any]]:
     ]
 
 
-class Camera:
+class FrameBuilder:
     """Turns one game into frames, with only what the seat `viewer` knows. None sees everything."""
 
     def __init__(self, rules: Rules, names: Sequence[str], viewer: int | None):
         self._rules, self._viewer = rules, viewer
-        self._narrator, self._onlooker = Narrator(rules, names), Narrator(rules, names)
+        self._narrator, self._public_narrator = Narrator(rules, names), Narrator(rules, names)
         self._last: Frame = {"rounds": 0}
-        self.sheet: list[list[int]] = []  # the scores after each round
+        self.score_sheet: list[list[int]] = []  # the scores after each round
 
     def frames(self, game: Game) -> Iterator[Frame]:
         """Yield the frames since the last call. Call it after the deal and after every move."""
         seen = game.history(self._viewer)[self._narrator.told :]
-        public = game.public_history()[self._onlooker.told :]
+        public = game.public_history()[self._public_narrator.told :]
         if game.rounds > self._last["rounds"]:
-            self.sheet.append(game.scores)
+            self.score_sheet.append(game.scores)
             if game.phase != "over":  # the engine has dealt again in the same step
                 (ending, seen), (public_ending, public) = _at_deal(seen), _at_deal(public)
-                table = self._closed_round(game, ending, public_ending)
-                yield table | self._story(ending, public_ending)
+                table = self._round_end(game, ending, public_ending)
+                yield table | self._events(ending, public_ending)
         self._last = self._table(game)
-        yield self._last | self._story(seen, public)
+        yield self._last | self._events(seen, public)
 
     def _table(self, game: Game) -> Frame:
         """Return the part of a frame that shows the present hands, piles and scores."""
@@ -82,8 +91,9 @@ class Camera:
             frame |= {"seat": game.to_move, "phase": game.phase}
         if viewer is not None:
             return frame
+        # The replay page can switch to any seat's view, so it needs what each seat knows.
         return frame | {
-            "hiddenFrom": [seat for seat in seats if not may_pause(game, seat)],
+            "hiddenFrom": [seat for seat in seats if not may_show(game, seat)],
             "known": [
                 [by, owner, self._ids(cards)]
                 for by, owner in itertools.permutations(seats, 2)
@@ -91,14 +101,14 @@ class Camera:
             ],
         }
 
-    def _closed_round(self, game: Game, seen: list[Event], public: list[Event]) -> Frame:
+    def _round_end(self, game: Game, seen: list[Event], public: list[Event]) -> Frame:
         """Return the table as a round ended, by applying its last events to the previous frame.
 
         The game cannot show it, since the engine has dealt the next round already.
         """
         frame = {key: value for key, value in self._last.items() if key not in ("seat", "phase")}
         frame |= {"scores": game.scores, "rounds": game.rounds, "pending": 0}
-        frame["hands"] = [self._after(*each, seen) for each in enumerate(frame["hands"])]
+        frame["hands"] = [self._hand_after(*each, seen) for each in enumerate(frame["hands"])]
         sizes = frame["sizes"] = [*frame["sizes"]]
         for event in public:
             kind, seat = event.kind, event.seat or 0
@@ -120,11 +130,11 @@ class Camera:
             elif kind in ("out", "run-out"):
                 frame["roundWinner"] = event.seat if kind == "out" else event.other
         if self._viewer is None:
-            known = [[*e[:2], self._after(e[1], e[2], public)] for e in frame["known"]]
+            known = [[*e[:2], self._hand_after(e[1], e[2], public)] for e in frame["known"]]
             frame |= {"hiddenFrom": [], "known": known}
         return frame
 
-    def _after(self, owner: int, cards: list[int], events: list[Event]) -> list[int]:
+    def _hand_after(self, owner: int, cards: list[int], events: list[Event]) -> list[int]:
         """Return the known cards of `owner`'s hand after these events, from the `cards` before."""
         cards = [*cards]
         for event in (each for each in events if each.seat == owner):
@@ -137,24 +147,24 @@ class Camera:
                 cards = moved if event.kind == "hand" else cards + moved
         return sorted(cards)
 
-    def _story(self, seen: list[Event], public: list[Event]) -> Frame:
+    def _events(self, seen: list[Event], public: list[Event]) -> Frame:
         """Return the part of a frame that tells what happened: sentences, and cards to animate."""
         is_deal = bool(public) and public[0].kind == "round"
         return {
-            "events": list(self._news(seen, [*public])),
+            "events": list(self._lines(seen, [*public])),
             "mover": None if is_deal or not public else public[0].seat,
             "flights": [flight for event in public for flight in self._flights(event)],
         }
 
-    def _news(self, seen: list[Event], public: list[Event]) -> Iterator[list[str | int | None]]:
+    def _lines(self, seen: list[Event], public: list[Event]) -> Iterator[list[str | int | None]]:
         """Yield `[public sentence, private sentence, the seat that saw more]` for each event.
 
         The last two are None for a public event, and the first for one that is wholly private.
         """
-        public_lines = self._onlooker.sentences(public)
+        public_lines = self._public_narrator.sentences(public)
         for event, line in zip(seen, self._narrator.sentences(seen), strict=True):
             public_line = None
-            if public and public[0][:2] == event[:2]:  # of some, the table learns nothing
+            if public and public[0][:2] == event[:2]:  # a private event has no public twin
                 del public[0]
                 public_line = public_lines.pop(0)
             if line is not None:

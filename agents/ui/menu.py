@@ -1,6 +1,5 @@
-"""The tables and opponents of a new game. The page picks them by number, and can name no other."""
+"""The browser's menu for a new game. The page picks by number, so it can name no file or code."""
 
-import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -33,7 +32,7 @@ class Menu:
         self._opponents = list(dict.fromkeys([tuple(specs), *((spec,) for spec in alone)]))
         self.first = Choice(0, 0, rules.players, rules.target_score is not None)
 
-    def listed(self) -> dict[str, Any]:
+    def view(self) -> dict[str, Any]:
         """Return the menu as the page shows it, ready for JSON."""
         return {
             "tables": [
@@ -44,19 +43,18 @@ class Menu:
             "opponents": [", ".join(split_label(e)[0] for e in each) for each in self._opponents],
         }
 
-    def chosen(self, choice: Choice) -> tuple[Rules, list[str]]:
-        """Return the chosen rules, and a player's spec for each seat but the person's."""
+    def chosen(self, choice: Choice) -> tuple[Rules, Sequence[str]]:
+        """Return the chosen rules, and the specs of the chosen opponents."""
         tables = list(self._tables.values())
         table = tables[whole_number("table", choice.table, 0, len(tables) - 1)]
         place = whole_number("opponents", choice.opponents, 0, len(self._opponents) - 1)
         target = (table.target_score or USUAL_TARGET) if choice.match else None
         rules = Rules.resolve(table, players=choice.players, target_score=target)
-        return rules, [
-            *itertools.islice(itertools.cycle(self._opponents[place]), rules.players - 1)
-        ]
+        return rules, self._opponents[place]
 
 
 def _table_words(rules: Rules) -> str:
+    """Name the rules by their preset and changes, but for the target, which is chosen apart."""
     changes = changed_options(rules).items()
     words = (f"{key}={value}" for key, value in changes if key != "target_score")
     return ", ".join([rules.preset_name, *words])

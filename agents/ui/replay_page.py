@@ -12,9 +12,9 @@ from ..analysis.review import Review, Verdict, wins_on_the_spot
 from ..records.file import GAMES_ON_A_PAGE
 from ..records.record import Move, Record, replayed
 from ..tournament.folder import PLAN_FILE
-from .frames import Camera, Frame, options, table_facts
+from .descriptions import seat_names
+from .frames import Frame, FrameBuilder, game_constants, options
 from .pages import render
-from .words import seat_names
 
 _MARK = '<meta name="generator" content="uno replay">'
 _DIGITS = 4
@@ -68,15 +68,15 @@ def is_replay_page(path: Path) -> bool:
 def _game(record: Record, review: Review, number: int) -> dict[str, Any]:
     """Return the page's data for one game, with all its frames."""
     names, frames = seat_names(record.players), list[Frame]()
-    camera = Camera(record.rules, names, None)
+    builder = FrameBuilder(record.rules, names, None)
     for step, (game, move) in enumerate(itertools.zip_longest(replayed(record), record.moves)):
-        frames += camera.frames(game)
+        frames += builder.frames(game)
         if move:
             frames[-1] |= _decision(game, move, review.get(step), names)
-    return table_facts(record.rules, names) | {
+    return game_constants(record.rules, names) | {
         "number": number,
         "seed": str(record.seed),  # too long for a JavaScript number
-        "sheet": camera.sheet,
+        "sheet": builder.score_sheet,
         "frames": frames,
     }
 
@@ -100,5 +100,5 @@ def _decision(game: Game, move: Move, verdict: Verdict | None, names: Sequence[s
         frame["verdict"]["best"] = verdict.best
     if chance is not None:
         frame["chance"] = 1 if wins_on_the_spot(game, move.action) else round(chance, _DIGITS)
-    said = {"replies": move.replies, "random": move.is_random}
-    return frame | {key: value for key, value in said.items() if value}
+    notes = {"replies": move.replies, "random": move.is_random}
+    return frame | {key: value for key, value in notes.items() if value}

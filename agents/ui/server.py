@@ -1,7 +1,7 @@
 """The local web server for playing in a browser.
 
-It listens on 127.0.0.1, requires a secret token in the URL, and refuses other sites' requests. A
-`Sitting` is the session that runs the games, and an `Order` is a command that the page sends it.
+It listens on 127.0.0.1, requires a secret token in the URL, and refuses other sites' requests. The
+games themselves are run by a `Session`.
 """
 
 import contextlib
@@ -12,7 +12,7 @@ import socket
 import threading
 import webbrowser
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import flask
 from werkzeug.exceptions import BadRequest
@@ -22,10 +22,12 @@ from werkzeug.wrappers import Response
 from uno_env import UnoError
 
 from ..records.file import records_text
+from ..records.keeper import RecordKeeper
 from ..support.terminal import say
+from .human_game import Setup
 from .menu import Choice
 from .pages import render
-from .session import Order, Setup, Sitting
+from .session import Command, Session
 
 HOST = "127.0.0.1"
 # How long a request for the state waits for a change. The open connection also shows the page that
@@ -42,29 +44,19 @@ _HEADERS = {
 _DETAIL_TYPES = {"move": str, "hint": type(None), "next": type(None), "review": int, "new": dict}
 
 
-class Addresses(NamedTuple):
-    """The table's two URLs. Any user of the machine can reach the port, so each holds a secret."""
-
-    table: str
-    # A single-use URL that redirects to `table`. The browser is started with this one, since other
-    # users can read its command line.
-    ticket: str
-
-
-def play_in_browser(setup: Setup, port: int | None) -> None:
+def play_in_browser(setup: Setup, keeper: RecordKeeper, port: int | None) -> None:
     """Serve a table and open it in the browser, until Ctrl-C. Then print the scores."""
     with (
         listen(port or 0) as listener,
-        contextlib.closing(Sitting(setup)) as sitting,
-        serving(sitting, listener) as addresses,
+        serving(session := Session(setup, keeper), listener) as (address, ticket),
         contextlib.suppress(KeyboardInterrupt),
     ):
-        say(f"The table is at {addresses.table} and Ctrl-C closes it.")
+        say(f"The table is at {address} and Ctrl-C closes it.")
         # A browser that runs in the terminal would keep the call from returning.
-        threading.Thread(target=webbrowser.open, args=[addresses.ticket], daemon=True).start()
-        sitting.run()
+        threading.Thread(target=webbrowser.open, args=[ticket], daemon=True).start()
+        session.run()
     say("\nYou left the table.")
-    for row in sitting.tally():
+    for row in session.tally():
         say("Against {against} ({rules}): {score}.".format(**row))
 
 
@@ -82,17 +74,22 @@ def listen(port: int) -> socket.socket:
 
 
 @contextlib.contextmanager
-def serving(sitting: Sitting, listener: socket.socket) -> Iterator[Addresses]:
-    """Serve the session in a background thread while the context lasts, and yield its URLs."""
+def serving(session: Session, listener: socket.socket) -> Iterator[tuple[str, str]]:
+    """Serve the session in a background thread while the context lasts, and yield two URLs.
+
+    The first is the table's, with a secret token, since any user of the machine can reach the port.
+    The second is a ticket that redirects there once. Start the browser with the ticket, since other
+    users can read its command line.
+    """
     port = listener.getsockname()[1]
     token, ticket = secrets.token_hex(16), secrets.token_hex(16)
-    app = _app(sitting, token, ticket)
+    app = _app(session, token, ticket)
     server = make_server(
         HOST, port, app, threaded=True, request_handler=_Quiet, fd=listener.fileno()
     )
     threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
     try:
-        yield Addresses(f"http://{HOST}:{port}/{token}/", f"http://{HOST}:{port}/{ticket}")
+        yield f"http://{HOST}:{port}/{token}/", f"http://{HOST}:{port}/{ticket}"
     finally:
         server.shutdown()
 
@@ -102,7 +99,7 @@ class _Quiet(WSGIRequestHandler):
         """Log nothing, so that requests do not clutter the terminal."""
 
 
-def _app(sitting: Sitting, token: str, ticket: str) -> flask.Flask:
+def _app(session: Session, token: str, ticket: str) -> flask.Flask:
     app = flask.Flask(__name__, static_folder=None)
     # Refusing other host names prevents DNS rebinding.
     app.config.update(TRUSTED_HOSTS=[HOST, "localhost"], MAX_CONTENT_LENGTH=_MAX_REQUEST_BYTES)
@@ -139,22 +136,22 @@ def _app(sitting: Sitting, token: str, ticket: str) -> flask.Flask:
 
     @app.get(f"/{token}/state")
     def state() -> flask.Response:
-        text = sitting.state(flask.request.args.get("after"), _LONG_POLL_SECONDS)
+        text = session.state(flask.request.args.get("after"), _LONG_POLL_SECONDS)
         return flask.Response(text, mimetype="application/json")
 
-    @app.post(f"/{token}/order")
-    def order() -> tuple[str, int]:
-        sitting.order(_read_order(flask.request.get_json()))
+    @app.post(f"/{token}/command")
+    def command() -> tuple[str, int]:
+        session.send(_read_command(flask.request.get_json()))
         return "", 202
 
     @app.get(f"/{token}/review/<int:number>")
     def review(number: int) -> str:
-        return sitting.reviews.get(number) or flask.abort(404, "Ask for it at the table.")
+        return session.reviews.get(number) or flask.abort(404, "Ask for it at the table.")
 
     @app.get(f"/{token}/record/<int:number>")
     @app.get(f"/{token}/record")
     def record(number: int | None = None) -> flask.Response:
-        finished = sitting.finished.copy()
+        finished = session.finished.copy()
         records = [each.record for key, each in finished.items() if number in (None, key)]
         if not records:
             flask.abort(404, "Only a finished game can be saved.")
@@ -165,10 +162,10 @@ def _app(sitting: Sitting, token: str, ticket: str) -> flask.Flask:
     return app
 
 
-def _read_order(sent: Any) -> Order:
-    """Return the `Order` in a request's JSON, or raise `BadRequest` if it is malformed."""
+def _read_command(sent: Any) -> Command:
+    """Return the `Command` in a request's JSON, or raise `BadRequest` if it is malformed."""
     with contextlib.suppress(TypeError, KeyError):
-        order = Order(**sent)
-        if type(order.moment) is str and type(order.detail) is _DETAIL_TYPES[order.kind]:
-            return order._replace(detail=Choice(**order.detail)) if order.kind == "new" else order
-    raise BadRequest("That is no order of the table's page.")
+        kind, version, detail = Command(**sent)
+        if type(version) is str and type(detail) is _DETAIL_TYPES[kind]:
+            return Command(kind, version, Choice(**detail) if kind == "new" else detail)
+    raise BadRequest("That is no command of the table's page.")

@@ -15,6 +15,7 @@ import pytest
 
 from tests.runs.helpers import TINY_FLAGS
 from tests.tournament.evaluating import arguments, evaluate, read_results, write_player
+from uno_agents.algorithms.settings import FINE_TUNING
 from uno_agents.support import processes
 from uno_agents.support.storage import file_hash
 from uno_agents.support.terminal import command_line
@@ -33,6 +34,7 @@ main()
 """
 
 
+@pytest.mark.slow
 def test_a_light_install_plays_tournaments_and_says_what_the_rest_needs(tmp_path):
     def uno(*words):
         command = [sys.executable, "-c", WITHOUT_TORCH, *words]
@@ -59,6 +61,7 @@ def test_the_manuals_light_install_names_all_the_other_dependencies():
     assert left_out - {"numpy", "pillow"} == {name.replace("_", "-") for name in HEAVY}
 
 
+@pytest.mark.slow
 def test_results_are_written_though_nobody_reads_the_output(tmp_path):
     words = arguments(tmp_path, "greedy", "casual", games=20_000, record=1)
     with subprocess.Popen(
@@ -69,18 +72,19 @@ def test_results_are_written_though_nobody_reads_the_output(tmp_path):
     assert (run.returncode, read_results(tmp_path)["games"]) == (0, 20_000)
 
 
+@pytest.mark.slow
 def test_a_label_that_the_encoding_lacks_is_printed(tmp_path):
     words = arguments(tmp_path, "ε=greedy", f"{'long' * 40}=casual", games=20)
     environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
     assert b"\\u03b5" in subprocess.check_output([*EVALUATE, *words], env=environment)
 
 
-def test_every_path_may_begin_with_a_tilde(uno, tmp_path, monkeypatch):
+def test_every_path_may_begin_with_a_tilde(uno, tmp_path, monkeypatch, forked_children):
     home = tmp_path / "home"
     monkeypatch.setenv("XDG_CACHE_HOME", os.path.expanduser("~/.cache"))
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setattr("sys.stdin", io.StringIO("1\n" * 500))
-    monkeypatch.setattr("uno_agents.runs.start.FINE_TUNING", {"minibatch": 32})
+    monkeypatch.setitem(FINE_TUNING, "minibatch", 32)
     write_player(home / "mine.py")
     (home / "rules.toml").write_text("max_turns = 30")
     for line in (
@@ -148,7 +152,7 @@ def test_a_path_that_exists_is_a_path(uno, name):
         "evaluate mine.py:Player greedy",
     ],
 )
-def test_a_failed_player_gives_status_1_in_every_command(uno, monkeypatch, line):
+def test_a_failed_player_gives_status_1_in_every_command(uno, monkeypatch, forked_children, line):
     monkeypatch.setattr("sys.stdin", io.StringIO("1\n" * 500))
     write_player(Path("mine.py"), "raise ValueError('broken')")
     status, output, errors = uno(line)

@@ -3,19 +3,23 @@
 import collections
 import contextlib
 import json
+import tempfile
 import threading
+from pathlib import Path
 
 import flask
 
+from uno_agents.players.faults import STRICT
 from uno_agents.records.keeper import RecordKeeper
+from uno_agents.ui.descriptions import seat_names
+from uno_agents.ui.human_game import Pace, Setup
 from uno_agents.ui.pages import render
 from uno_agents.ui.server import listen, serving
-from uno_agents.ui.session import Setup, Sitting
-from uno_agents.ui.words import seat_names
+from uno_agents.ui.session import Session
 from uno_env import Rules
 from uno_env.text.narrator import Narrator
 
-STATE = {"version", "moment", "game", "coach", "menu", "choice", "tally", "finished"}
+STATE = {"update", "version", "game", "coach", "menu", "choice", "tally", "finished"}
 STATE |= {"reviewing", "busy", "notice"}
 GAME = {"rules", "target", "lowestWins", "teams", "names", "cards", "number", "viewer", "rulebook"}
 GAME |= {"frame", "log", "sheet", "options", "hint", "failure"}
@@ -24,36 +28,35 @@ FRAME |= {"seat", "phase", "winners", "roundWinner"}
 
 
 @contextlib.contextmanager
-def table(rules="classic", specs=("greedy",), coach="greedy", seed=0, pause=0, file=None, **more):
-    """Gives the sitting, with its `address` and every response in `sent`."""
-    keeper = file and RecordKeeper(file)
-    setup = Setup(
-        Rules.resolve(rules), list(specs), coach, seed=seed, pause=pause, keeper=keeper, **more
-    )
+def table(rules="classic", specs=("greedy",), coach="greedy", seat=0, seed=0, file=None):
+    """Gives the session, with its `address` and every response in `sent`."""
+    setup = Setup(Rules.resolve(rules), specs, coach, seat, seed, Pace(0), False, STRICT)
 
     def note(app, response):
-        if flask.request.headers["Host"] == sitting.address.split("/")[2]:
+        if flask.request.headers["Host"] == session.address.split("/")[2]:
             path = "/" + flask.request.path[1:].partition("/")[2]
-            sitting.sent.append((path, response.get_data(as_text=True)))
+            session.sent.append((path, response.get_data(as_text=True)))
 
     with (
         listen(0) as listener,
-        contextlib.closing(Sitting(setup)) as sitting,
-        serving(sitting, listener) as addresses,
+        contextlib.closing(setup),
+        tempfile.TemporaryDirectory() as folder,
+        contextlib.closing(RecordKeeper(file or Path(folder, "games.jsonl"))) as keeper,
+        serving(session := Session(setup, keeper), listener) as addresses,
         flask.request_finished.connected_to(note),
     ):
-        sitting.address, sitting.ticket = addresses
-        sitting.sent, worker = [], threading.Thread(target=sitting.run)
+        session.address, session.ticket = addresses
+        session.sent, worker = [], threading.Thread(target=session.run)
         worker.start()
         try:
-            yield sitting
+            yield session
         finally:
-            sitting.order(None)
+            session.send(None)
             worker.join()
 
 
 def stops_of(record, seat):
-    """The moments that the seat may see. Each has the one before, if it is the end of a round."""
+    """The positions that the seat may see. Each has the one before, if it is the end of a round."""
     stops = []
     for game in record.positions():
         if game.to_move == seat or game.phase not in ("drawn", "jump"):
@@ -76,7 +79,7 @@ def check_nothing_hidden_was_sent(sent, record, seat):
         assert (set(state), set(shown)) == (STATE, GAME)
         assert set(frame) <= FRAME
         assert str(record.seed) not in text
-        latest = shown["log"][-1]["stop"]
+        latest = shown["log"][-1]["step"]
         game, before = stops[latest]
         for owner, faces in enumerate(frame["hands"]):
             cards = [rules.actions[card] for card in faces]

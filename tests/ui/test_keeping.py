@@ -11,7 +11,7 @@ import pytest
 from tests.ui.test_server import play_out, until
 from uno_agents import read_records
 from uno_agents.ui.menu import Choice
-from uno_agents.ui.session import Order, Sitting
+from uno_agents.ui.session import Command, Session
 
 BROWSER = ("play", "casual", "--browser", "--pause", "0", "--set", "hand_size=2", "--seed", "1")
 FIRST_CHOICE = "1\n" * 500
@@ -21,24 +21,24 @@ FIRST_CHOICE = "1\n" * 500
 def person(monkeypatch):
     """Plays so many games at the next browser table, calling `after` each, then presses Ctrl-C."""
     monkeypatch.setattr("webbrowser.open", lambda address: None)
-    run = Sitting.run
+    run = Session.run
 
     def seat(games, after=lambda number: None):
-        def play(sitting):
-            worker = threading.Thread(target=run, args=[sitting])
+        def play(session):
+            worker = threading.Thread(target=run, args=[session])
             worker.start()
             try:
                 for number in range(1, games + 1):
-                    until(sitting, lambda state, n=number: state["game"]["number"] == n)
-                    moment = play_out(sitting)["moment"]
+                    until(session, lambda state, n=number: state["game"]["number"] == n)
+                    version = play_out(session)["version"]
                     after(number)
-                    sitting.order(Order("new", moment, Choice(0, 0, 2, False)))
+                    session.send(Command("new", version, Choice(0, 0, 2, False)))
             finally:
-                sitting.order(None)
+                session.send(None)
                 worker.join()
             raise KeyboardInterrupt
 
-        monkeypatch.setattr(Sitting, "run", play)
+        monkeypatch.setattr(Session, "run", play)
 
     return seat
 
@@ -63,7 +63,7 @@ def test_without_record_the_browsers_games_are_kept_in_a_new_file_that_is_named(
     Path("uno-games-1.jsonl").write_text("someone's")
     person(2)
     status, output = uno(*BROWSER)
-    assert (status, "uno replay uno-games-2.jsonl" in output) == (0, True)
+    assert (status, "Watch it again with: uno replay uno-games-2.jsonl" in output) == (0, True)
     assert len(read_records("uno-games-2.jsonl")) == 2
     assert Path("uno-games-1.jsonl").read_text() == "someone's"
 
@@ -79,7 +79,7 @@ def test_a_second_table_is_refused_the_record_of_one_that_has_just_opened(uno, m
     second = []
     monkeypatch.setattr("webbrowser.open", lambda address: None)
     monkeypatch.setattr(
-        Sitting,
+        Session,
         "run",
         lambda _: second.extend(uno("play", "casual", "--record", "a.jsonl", typed=FIRST_CHOICE)),
     )
@@ -88,6 +88,7 @@ def test_a_second_table_is_refused_the_record_of_one_that_has_just_opened(uno, m
     assert "a.jsonl already exists" in second[1]
 
 
+@pytest.mark.slow
 def test_a_write_that_failed_is_tried_again_at_the_end(uno, person, failing):
     failing.update({2, 3})
     person(3)

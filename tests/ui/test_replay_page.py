@@ -10,6 +10,8 @@ from uno_agents.ui.replay_page import Coaching, write_replay_page
 from uno_env import Rules
 from uno_env.text.words import card_words
 
+pytestmark = pytest.mark.slow
+
 MARKUP = "</script><img src=x onerror=alert(1)>{{7*7}}" + "w" * 80
 
 # What every stop of the present view shows: the cards of each seat, and the text beside the table.
@@ -226,7 +228,7 @@ def test_seats_fit_the_screen_and_never_overlap(page):
             )
 
 
-def test_a_cut_off_game_without_thoughts_says_so(open_page, tmp_path):  # noqa: F811
+def test_a_cut_off_game_without_policy_outputs_says_so(open_page, tmp_path):  # noqa: F811
     write_replay_page(tmp_path / "short.html", [played(Rules(max_turns=2))])
     page = open_page(tmp_path / "short.html")
     page.keyboard.press("End")

@@ -14,10 +14,10 @@ import pytest
 from tests.ui.serving import table
 from uno_agents import read_records
 from uno_agents.players.player import Player
-from uno_agents.ui import seated
+from uno_agents.ui import human_game
 from uno_agents.ui.menu import Choice
 from uno_agents.ui.server import listen
-from uno_agents.ui.session import Order
+from uno_agents.ui.session import Command
 
 JSON = {"Content-Type": "application/json"}
 
@@ -35,21 +35,21 @@ def ask(address, path, body=None, **headers):
         return reply.status, reply.read().decode()
 
 
-def until(sitting, is_reached):
-    state = json.loads(sitting.state(None, 0))
+def until(session, is_reached):
+    state = json.loads(session.state(None, 0))
     while not is_reached(state):
-        before, state = state, json.loads(sitting.state(state["version"], 60))
+        before, state = state, json.loads(session.state(state["update"], 60))
         assert state != before
     return state
 
 
-def play_out(sitting):
-    moment = None
+def play_out(session):
+    version = None
     while True:
         state = until(
-            sitting,
-            lambda s, m=moment: (
-                s["moment"] != m
+            session,
+            lambda s, m=version: (
+                s["version"] != m
                 and (
                     s["game"]["options"] or "winners" in s["game"]["frame"] or s["game"]["failure"]
                 )
@@ -57,13 +57,15 @@ def play_out(sitting):
         )
         if not state["game"]["options"]:
             return state
-        sitting.order(Order("move", moment := state["moment"], state["game"]["options"][0]["name"]))
+        session.send(
+            Command("move", version := state["version"], state["game"]["options"][0]["name"])
+        )
 
 
 @pytest.fixture(scope="module")
 def idle():
-    with table() as sitting:
-        yield sitting
+    with table() as session:
+        yield session
 
 
 def test_it_listens_on_the_loopback_address_only():
@@ -92,10 +94,10 @@ def test_other_hosts_and_origins_and_unfinished_games_are_refused(idle, path, he
     assert ask(idle.address, path, **headers)[0] == status
 
 
-@pytest.mark.parametrize("path", ["/", "/state", "/order", "/record", "/review/1"])
+@pytest.mark.parametrize("path", ["/", "/state", "/command", "/record", "/review/1"])
 @pytest.mark.parametrize("guess", ["", "0" * 32 + "/", "%C3%A9/"])
 def test_another_user_of_the_machine_gets_nothing_without_the_token(idle, path, guess):
-    body = '{"kind": "hint", "moment": ""}' if path == "/order" else None
+    body = '{"kind": "hint", "version": ""}' if path == "/command" else None
     status, text = ask(f"http://{urlsplit(idle.address).netloc}/{guess}", path, body, **JSON)
     assert status == 403
     assert urlsplit(idle.address).path.strip("/") not in text
@@ -111,19 +113,19 @@ def test_each_table_has_its_own_token_and_its_ticket_leads_there_once(idle):
 @pytest.mark.parametrize(
     ("body", "headers", "status"),
     [
-        ('{"kind": "move", "moment": "", "detail": "draw"}', JSON, 202),
-        ('{"kind": "move", "moment": "", "detail": "draw"}', {}, 415),
-        ('{"kind": "hint", "moment": ""}', JSON | {"Origin": "http://cards.example"}, 403),
-        ('{"kind": "new", "moment": "", "detail": {"spec": "mine.py:Mine"}}', JSON, 400),
-        ('{"kind": "review", "moment": "", "detail": "../file"}', JSON, 400),
-        ('{"kind": [], "moment": ""}', JSON, 400),
+        ('{"kind": "move", "version": "", "detail": "draw"}', JSON, 202),
+        ('{"kind": "move", "version": "", "detail": "draw"}', {}, 415),
+        ('{"kind": "hint", "version": ""}', JSON | {"Origin": "http://cards.example"}, 403),
+        ('{"kind": "new", "version": "", "detail": {"spec": "mine.py:Mine"}}', JSON, 400),
+        ('{"kind": "review", "version": "", "detail": "../file"}', JSON, 400),
+        ('{"kind": [], "version": ""}', JSON, 400),
         ("[1]", JSON, 400),
         ("{", JSON, 400),
         (" " * 2000, JSON, 413),
     ],
 )
-def test_only_the_pages_own_orders_are_taken(idle, body, headers, status):
-    assert ask(idle.address, "/order", body, **headers)[0] == status
+def test_only_the_pages_own_commands_are_taken(idle, body, headers, status):
+    assert ask(idle.address, "/command", body, **headers)[0] == status
 
 
 @pytest.mark.parametrize(
@@ -137,22 +139,22 @@ def test_only_the_pages_own_orders_are_taken(idle, body, headers, status):
 )
 def test_a_new_game_that_cannot_be_dealt_leaves_the_old_one(idle, choice, message):
     before = until(idle, bool)
-    idle.order(Order("move", before["moment"], "challenge"))
-    idle.order(Order("new", before["moment"], choice))
-    after = until(idle, lambda state: state["notice"] and state["version"] != before["version"])
+    idle.send(Command("move", before["version"], "challenge"))
+    idle.send(Command("new", before["version"], choice))
+    after = until(idle, lambda state: state["notice"] and state["update"] != before["update"])
     assert message in after["notice"]
     assert after["game"] == before["game"]
 
 
 def test_a_seed_gives_the_terminals_game_and_the_record_keeps_every_finished_one(uno):
     uno("play", "casual", "--seed", "5", "--record", "typed.jsonl", typed="1\n" * 500)
-    with table(specs=["casual"], seed=4, file=Path("clicked.jsonl")) as sitting:
-        moment = play_out(sitting)["moment"]
+    with table(specs=["casual"], seed=4, file=Path("clicked.jsonl")) as session:
+        version = play_out(session)["version"]
         for _ in range(2):  # as from a double click
-            sitting.order(Order("new", moment, Choice(0, 0, 2, False)))
-        until(sitting, lambda state: state["game"]["number"] == 2)
-        state = play_out(sitting)
-        Path("saved.jsonl").write_text(ask(sitting.address, "/record")[1])
+            session.send(Command("new", version, Choice(0, 0, 2, False)))
+        until(session, lambda state: state["game"]["number"] == 2)
+        state = play_out(session)
+        Path("saved.jsonl").write_text(ask(session.address, "/record")[1])
     records = read_records("clicked.jsonl")
     assert records[1:] == read_records("typed.jsonl")
     assert records == read_records("saved.jsonl")
@@ -161,11 +163,11 @@ def test_a_seed_gives_the_terminals_game_and_the_record_keeps_every_finished_one
 
 
 def test_a_failing_opponent_or_coach_is_named_and_shows_no_card(monkeypatch):
-    monkeypatch.setattr(seated, "load_player", lambda *_, label: Player(Stubborn(), label))
-    with table(specs=["Stu"], coach="runs/missing", seed=3) as sitting:
-        sitting.order(Order("hint", until(sitting, bool)["moment"]))
-        assert "runs/missing" in until(sitting, lambda state: state["notice"])["notice"]
-        failure = play_out(sitting)["game"]["failure"]
+    monkeypatch.setattr(human_game, "load_player", lambda *_, label: Player(Stubborn(), label))
+    with table(specs=["Stu"], coach="runs/missing", seed=3) as session:
+        session.send(Command("hint", until(session, bool)["version"]))
+        assert "runs/missing" in until(session, lambda state: state["notice"])["notice"]
+        failure = play_out(session)["game"]["failure"]
     assert failure.startswith("Stu failed")
     assert "red" not in failure
 
@@ -187,6 +189,7 @@ def test_a_mistake_gets_one_message(uno, arguments, message):
     assert message in output
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no SIGINT to send")
 def test_the_command_opens_the_page_and_ctrl_c_closes_the_table():
     script = (

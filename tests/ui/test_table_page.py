@@ -15,6 +15,8 @@ from uno_agents import read_records
 from uno_env import Rules
 from uno_env.text.words import QUESTIONS
 
+pytestmark = pytest.mark.slow
+
 # Long enough that no response could hold it by chance. What is added to it gives short games.
 SEED = 987_654_321_000
 DRAWS_A_CARD_THAT_FITS = 0
@@ -38,8 +40,8 @@ OVER = "#prompt [data-review]"
 
 @pytest.fixture
 def sit(open_page):  # noqa: F811
-    def open_table(sitting, size=DESKTOP, reduced_motion="reduce", **settings):
-        page = open_page(sitting.address, size, reduced_motion=reduced_motion, **settings)
+    def open_table(session, size=DESKTOP, reduced_motion="reduce", **settings):
+        page = open_page(session.address, size, reduced_motion=reduced_motion, **settings)
         page.wait_for_selector("#prompt")
         return page
 
@@ -56,13 +58,13 @@ def sit(open_page):  # noqa: F811
     ids=["ten", "barbie", "match"],
 )
 def test_a_whole_game_is_played_and_no_response_holds_a_hidden_card(sit, rules, specs, seed, seat):
-    with table(rules, specs, seed=seed, seat=seat) as sitting:
-        page = sit(sitting, PHONE)
+    with table(rules, specs, seed=seed, seat=seat) as session:
+        page = sit(session, PHONE)
         page.wait_for_selector(".choice")
         assert out_of_sight(page, ".who b, #top, #latest p:last-child, .choice") == []
         phases = page.evaluate(PLAY, OVER)
-        record = sitting.finished[1].record
-        check_nothing_hidden_was_sent(sitting.sent, record, seat)
+        record = session.finished[1].record
+        check_nothing_hidden_was_sent(session.sent, record, seat)
         *_, end = record.positions()
         assert all(
             record.players[each] in page.inner_text("#question").lower() for each in end.winners
@@ -72,13 +74,13 @@ def test_a_whole_game_is_played_and_no_response_holds_a_hidden_card(sit, rules, 
             assert set(phases) == {*QUESTIONS, "next round"}
             assert page.locator("#scores td b").all_inner_texts() == list(map(str, end.scores[:2]))
             assert "partner" in page.inner_text("[data-seat='3']")
-            assert " showed you " in "".join(text for _, text in sitting.sent)
+            assert " showed you " in "".join(text for _, text in session.sent)
 
 
 def test_two_play_then_the_game_is_saved_reviewed_and_followed_by_another(sit, tmp_path):
     kept = tmp_path / "kept.jsonl"
-    with table(Rules(hand_size=3), [f"{MARKUP}=greedy"], seed=SEED + 27, file=kept) as sitting:
-        page = sit(sitting)
+    with table(Rules(hand_size=3), [f"{MARKUP}=greedy"], seed=SEED + 27, file=kept) as session:
+        page = sit(session)
         page.click("#hint")
         best = page.inner_text("#advice li span").split(",")[0]
         assert best in (
@@ -86,8 +88,8 @@ def test_two_play_then_the_game_is_saved_reviewed_and_followed_by_another(sit, t
             *page.locator(".choice.hinted title").all_text_contents(),
         )
         page.evaluate(PLAY, OVER)
-        record = sitting.finished[1].record
-        check_nothing_hidden_was_sent(sitting.sent, record, 0)
+        record = session.finished[1].record
+        check_nothing_hidden_was_sent(session.sent, record, 0)
         assert f"of 1 game against {MARKUP}" in page.inner_text("#tally")
         assert page.locator("img").count() == 0
         with page.expect_download() as saving:
@@ -113,8 +115,8 @@ def test_two_play_then_the_game_is_saved_reviewed_and_followed_by_another(sit, t
 
 
 def test_the_keyboard_alone_plays_a_game_and_deals_the_next(sit):
-    with table("small") as sitting:
-        page = sit(sitting)
+    with table("small") as session:
+        page = sit(session)
         page.keyboard.press("h")
         page.wait_for_selector("#advice")
         page.keyboard.press("ArrowRight")
@@ -123,23 +125,23 @@ def test_the_keyboard_alone_plays_a_game_and_deals_the_next(sit):
             if page.locator(OVER).count():
                 break
             page.keyboard.press(key)
-        assert list(sitting.finished) == [1]
+        assert list(session.finished) == [1]
         page.keyboard.press("n")
         page.keyboard.press("Enter")
         page.wait_for_function("() => state.game.number === 2")
 
 
 def test_a_double_click_a_reload_and_a_second_tab_play_nothing_twice(sit):
-    with table(seed=DRAWS_A_CARD_THAT_FITS) as sitting:
-        first, second = sit(sitting, has_touch=True), sit(sitting)
-        stale = second.evaluate("state.moment")
+    with table(seed=DRAWS_A_CARD_THAT_FITS) as session:
+        first, second = sit(session, has_touch=True), sit(session)
+        stale = second.evaluate("state.version")
         first.click("#pile button")
         # The second click comes down on the next question.
         first.locator("[data-action=pass]").dispatch_event("click", {"detail": 2})
-        late = {"kind": "move", "moment": stale, "detail": "pass"}
-        assert second.request.post(f"{sitting.address}order", data=late).ok
+        late = {"kind": "move", "version": stale, "detail": "pass"}
+        assert second.request.post(f"{session.address}command", data=late).ok
         first.reload()
-        first.click("#hint")  # orders are taken in turn, so the earlier ones are done by then
+        first.click("#hint")  # commands are taken in turn, so the earlier ones are done by then
         for page in (first, second):
             page.wait_for_selector("#advice")
             assert page.locator("#log li").count() == 2
@@ -152,8 +154,8 @@ def test_cards_fly_unless_motion_is_reduced_and_a_lost_server_is_told(sit):
     watch = """() => new MutationObserver((all) => {
       window.flown ||= all.some(({ addedNodes }) => addedNodes[0]?.className === "flying");
     }).observe(document.body, { childList: true })"""
-    with table() as sitting:
-        pages = {True: sit(sitting, reduced_motion="no-preference"), False: sit(sitting)}
+    with table() as session:
+        pages = {True: sit(session, reduced_motion="no-preference"), False: sit(session)}
         for page in pages.values():
             page.evaluate(watch)
         pages[True].click("#pile button")
@@ -163,5 +165,5 @@ def test_cards_fly_unless_motion_is_reduced_and_a_lost_server_is_told(sit):
             assert page.evaluate("window.flown === true") == (flies or bool(FIREFOX))
         assert not pages[True].is_visible("#gone")
     # A process that ends also breaks the page's open connection. This one lives on.
-    pages[True].evaluate("order('hint')")
+    pages[True].evaluate("send('hint')")
     assert "server is gone" in pages[True].wait_for_selector("#gone").inner_text()

@@ -1,25 +1,25 @@
-// The server holds the game. This page draws the state that it was last sent, and sends orders
-// that name the moment they answer, so that a late or repeated one is dropped.
+// The server holds the game. This page draws the state that it was last sent, and sends commands
+// that name the state version they answer, so that a late or repeated one is dropped.
 
 const RETRY_MILLISECONDS = 1500, LONG_HAND = 11, MOST_FLIGHTS = 12, LATEST_ENTRIES = 2;
 let state = null, answered = null, awaitedReview = null, isGone = false;
 const drawn = new Map();
 
-const mayChoose = () => state.game.options.length > 0 && answered !== state.moment && !isGone;
+const mayChoose = () => state.game.options.length > 0 && answered !== state.version && !isGone;
 const usesKeys = () => document.body.classList.contains("keys");
 const choiceButtons = () => [...document.querySelectorAll("#table .choice")];
 const titled = (words) => words[0].toUpperCase() + words.slice(1);
 const pause = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));
 
-function order(kind, detail = null) {
-  const body = JSON.stringify({ kind, moment: state.moment, detail });
-  fetch("order", { method: "POST", headers: { "Content-Type": "application/json" }, body }).catch(() => setGone(true));
+function send(kind, detail = null) {
+  const body = JSON.stringify({ kind, version: state.version, detail });
+  fetch("command", { method: "POST", headers: { "Content-Type": "application/json" }, body }).catch(() => setGone(true));
 }
 
 function answer(kind, detail) {
-  if (answered === state.moment) return;
-  answered = state.moment;
-  order(kind, detail);
+  if (answered === state.version) return;
+  answered = state.version;
+  send(kind, detail);
   show();
 }
 
@@ -81,7 +81,7 @@ function question({ frame, options, cards }) {
 function reviewButton(number, attributes) {
   const { reviewing } = state;
   const isRunning = reviewing?.game === number;
-  return button({ ...attributes, "data-review": number }, () => { awaitedReview = number; order("review", number); openReview(); },
+  return button({ ...attributes, "data-review": number }, () => { awaitedReview = number; send("review", number); openReview(); },
     isRunning ? `Reviewing ${reviewing.done} of ${reviewing.total}…` : "Review");
 }
 
@@ -116,7 +116,7 @@ function promptParts(game) {
     game.options.length > 1 && !game.hint && button({ id: "hint" }, askForHint, "Hint")];
 }
 
-const askForHint = () => mayChoose() && !state.busy && order("hint");
+const askForHint = () => mayChoose() && !state.busy && send("hint");
 
 const advicePanel = ({ moves, bluff }) => html("div", { id: "advice" },
   html("p", { class: "muted" }, `Your chance of winning, as ${state.coach} judges it`),
@@ -158,8 +158,8 @@ function show() {
   $("notice").hidden = notice === null;
   $("notice").textContent = notice;
   const parts = [[showGame, [game, busy, answered, isGone, game.frame.winners && reviewing]], [showTally, [tally, finished, reviewing]]];
-  for (const [draw, facts] of parts) {
-    const text = JSON.stringify(facts);
+  for (const [draw, inputs] of parts) {
+    const text = JSON.stringify(inputs);
     if (drawn.get(draw) !== text) draw();
     drawn.set(draw, text);
   }
@@ -168,12 +168,12 @@ function show() {
 function receive(next) {
   const before = state;
   state = next;
-  if (before?.version === next.version) return;
-  const since = before?.game.number === next.game.number ? before.game.log.at(-1).stop : Infinity;
-  const news = next.game.log.filter(({ stop }) => stop > since);
+  if (before?.update === next.update) return;
+  const since = before?.game.number === next.game.number ? before.game.log.at(-1).step : Infinity;
+  const news = next.game.log.filter(({ step }) => step > since);
   show();
   fly(next.game, news.flatMap(({ flights }) => flights).slice(-MOST_FLIGHTS));
-  if (before?.moment !== next.moment) $("spoken").textContent = `${news.map(entryWords).join(" ")} ${$("question").textContent}`;
+  if (before?.version !== next.version) $("spoken").textContent = `${news.map(entryWords).join(" ")} ${$("question").textContent}`;
   if (next.game.hint && !before?.game.hint) $("advice")?.scrollIntoView({ block: "nearest" });
   if (next.notice && next.notice !== before?.notice) $("notice").scrollIntoView({ block: "nearest" });
   openReview();
@@ -183,7 +183,7 @@ function receive(next) {
 async function listen() {
   for (;;) {
     if (document.hidden && state) await new Promise((wake) => document.addEventListener("visibilitychange", wake, { once: true }));
-    const next = await fetch(`state?after=${isGone ? "" : state?.version ?? ""}`).then((reply) => reply.json()).catch(() => null);
+    const next = await fetch(`state?after=${isGone ? "" : state?.update ?? ""}`).then((reply) => reply.json()).catch(() => null);
     // Leaving the page also breaks a connection, so only a second failure counts.
     const again = next ?? await pause(200).then(() => fetch("state")).then((reply) => reply.json()).catch(() => null);
     setGone(again === null);
@@ -230,18 +230,18 @@ const KEYS = {
 document.onkeydown = (event) => {
   document.body.classList.add("keys");
   if (!state || isGone || document.querySelector("dialog[open]") || event.ctrlKey || event.metaKey || event.altKey) return;
-  const command = KEYS[event.key.toLowerCase()];
+  const shortcut = KEYS[event.key.toLowerCase()];
   // A key that is held down would answer the next question too.
-  const isHeld = event.repeat && (event.key === "Enter" || (command && !event.key.startsWith("Arrow")));
-  if (command || isHeld) event.preventDefault();
-  if (command && !isHeld) command();
+  const isHeld = event.repeat && (event.key === "Enter" || (shortcut && !event.key.startsWith("Arrow")));
+  if (shortcut || isHeld) event.preventDefault();
+  if (shortcut && !isHeld) shortcut();
 };
 document.onpointerdown = () => document.body.classList.remove("keys");
 fields.table.onchange = fitMenu;
 $("new").onclick = openMenu;
 $("show-rules").onclick = openRules;
 $("cancel").onclick = () => $("menu").close();
-$("menu").onsubmit = () => order("new", {
+$("menu").onsubmit = () => send("new", {
   table: Number(fields.table.value), opponents: Number(fields.opponents.value), players: Number(fields.players.value), match: fields.match.value !== "",
 });
 $("menu").onclose = $("rulebook").onclose = () => usesKeys() && choiceButtons()[0]?.focus();

@@ -1,4 +1,5 @@
 // What is shown: a game, a viewer (a seat, or null for all hands) and one of the viewer's stops.
+// The stops are the indices of the frames that the viewer may see.
 
 const { games, coach, total } = JSON.parse($("data").textContent);
 const PLAY_INTERVAL = 900, MOST_MARKED = 10, MOST_ROUND_NUMBERS = 12;
@@ -28,7 +29,7 @@ function chooseGame(number, view, step) {
   goTo(step);
 }
 
-// A seat's view leaves out the moments at which another seat decides about a hidden card.
+// A seat's view leaves out the frames in which another seat decides about a hidden card.
 function setViewer(seat) {
   viewer = seat;
   $("view").value = seat ?? "";

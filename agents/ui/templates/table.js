@@ -19,12 +19,12 @@ function seatPanel(game, frame, seat, faces, viewer) {
   const tag = frame.winners?.includes(seat) ? "winner" : frame.roundWinner === seat ? "round won" : size === 1 ? "1 card" : null;
   const isPartner = viewer !== null && seat !== viewer && (seat - viewer) % game.teams === 0;
   const team = viewer === null ? hasPartners(game) && `team ${"AB"[seat % 2]}` : isPartner && "partner";
-  const facts = [size > 0 && tag !== "1 card" && counted(size, "card"), game.target && `${frame.scores[seat]}\u00a0pts`, team];
+  const details = [size > 0 && tag !== "1 card" && counted(size, "card"), game.target && `${frame.scores[seat]}\u00a0pts`, team];
   const isActive = frame.seat === seat || (tag !== null && tag !== "1 card");
   return html("div", { class: `seat${isActive ? " active" : ""}`, "data-seat": seat },
     html("div", { class: "who" },
       html("span", { class: "name" }, badge(seat), html("b", { title: game.names[seat] }, breakable(labelOf(game, seat)))),
-      tag !== null && html("span", { class: "tag" }, tag), html("span", { class: "count" }, facts.filter(Boolean).join(" · "))),
+      tag !== null && html("span", { class: "tag" }, tag), html("span", { class: "count" }, details.filter(Boolean).join(" · "))),
     html("div", { class: "hand" }, faces.map((id) => cardFace(game.cards, id)),
       Array.from({ length: size - faces.length }, cardBack)));
 }

@@ -1,7 +1,7 @@
-"""What a person at the table is shown in the terminal."""
+"""The table, the menu of moves and a coach's advice, as Rich objects to print in the terminal."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from rich.console import Group
 from rich.table import Table
@@ -12,7 +12,7 @@ from uno_env.text.words import QUESTIONS, card_words, cards_words, counted, dire
 
 from ..analysis.advice import Advice
 from ..support.terminal import printable
-from .words import action_words, bluff_words, move_words
+from .descriptions import action_words, bluff_words, move_words
 
 _STYLES = {
     "red": "bold red",
@@ -32,17 +32,14 @@ def colored(words: str) -> Text:
     return text
 
 
-def event_lines(told: Iterable[str]) -> list[Text]:
-    return [colored("  " + re.sub(r"^you\b", "You", line)) for line in told]
-
-
 def seats_table(game: Game, viewer: int, names: Sequence[str]) -> Table:
-    """Every seat in turn order from the viewer, with the cards that it knows of."""
+    """Return a row for each seat in turn order from `viewer`, with the cards known to `viewer`."""
     table = Table.grid(padding=(0, 2))
     for step in range(game.rules.players):
         seat = (viewer + step * game.direction) % game.rules.players
-        partner = " (partner)" * (seat != viewer and (seat - viewer) % game.rules.teams == 0)
-        row = [Text(names[seat] + partner), Text(counted(game.hand_sizes[seat], "card"))]
+        is_partner = seat != viewer and (seat - viewer) % game.rules.teams == 0
+        name = f"{names[seat]} (partner)" if is_partner else names[seat]
+        row = [Text(name), Text(counted(game.hand_sizes[seat], "card"))]
         if game.rules.target_score:
             row.append(Text(counted(game.scores[seat], "point")))
         known = game.known_cards(viewer, seat) if seat != viewer else []
@@ -50,26 +47,23 @@ def seats_table(game: Game, viewer: int, names: Sequence[str]) -> Table:
     return table
 
 
-def table_lines(game: Game, names: Sequence[str]) -> list[Text | Table]:
-    """The table as the seat to move sees it."""
+def decision_view(game: Game, names: Sequence[str]) -> Group:
+    """Return the table as the seat to move sees it, and a numbered menu of its legal actions."""
     is_named = game.top.startswith("wild") and game.phase != "color"
     named = f", {game.color} named" if is_named else ""
     match = f", match to {game.rules.target_score:,}" if game.rules.target_score else ""
     state = f"{direction_words(game.direction)}, {game.draw_pile_size} to draw{match}"
-    return [
+    return Group(
         Text(),
         seats_table(game, game.to_move, names),
         colored(f"On top:    {card_words(game.top)}{named}  ") + Text(f"({state})", "dim"),
         colored(f"Your hand: {cards_words(game.hand(game.to_move))}"),
-    ]
-
-
-def menu(game: Game, names: Sequence[str]) -> Text:
-    choices = [
-        Text(f"  [{number}] ") + colored(action_words(game, action, names))
-        for number, action in enumerate(game.legal_actions(), start=1)
-    ]
-    return Text("\n").join([Text(f"{QUESTIONS[game.phase]}:", "bold"), *choices])
+        Text(f"{QUESTIONS[game.phase]}:", "bold"),
+        *(
+            colored(f"  [{number}] {action_words(game, action, names)}")
+            for number, action in enumerate(game.legal_actions(), start=1)
+        ),
+    )
 
 
 def advice_table(game: Game, advice: Advice, names: Sequence[str], coach: str) -> Group:

@@ -7,7 +7,7 @@ import pytest
 
 from tests.records.games import EVERYTHING
 from uno_agents import read_records
-from uno_agents.ui import play, seated
+from uno_agents.ui.terminal_game import read_entry
 from uno_env import Game, UnoError
 from uno_env.text.words import QUESTIONS, cards_words
 
@@ -22,6 +22,7 @@ class Stubborn:
         return masks.argmin(axis=1)
 
 
+@pytest.mark.slow
 def test_every_phase_can_be_played_and_the_hand_shown_is_always_ones_own(uno):
     Path("table.json").write_text(json.dumps(EVERYTHING.to_dict() | {"target_score": 1500}))
     table = ["--rules", "table.json", "--seat", "2", "--seed", "1", "--record", "game.jsonl"]
@@ -80,7 +81,7 @@ def test_leaving_is_clean(uno, typed):
         ([f"Stu={__file__}:Stubborn", "--seat", "1"], "Stu chose the illegal action red-0"),
     ],
 )
-def test_a_mistake_gets_one_message(uno, arguments, message):
+def test_a_mistake_gets_one_message(uno, forked_children, arguments, message):
     status, output = uno("play", *arguments, "--seed", "3")
     assert status == (1 if message.startswith("Stu") else 2)
     assert message in output
@@ -92,7 +93,7 @@ def test_entries_are_read_as_people_type_them():
     game = Game.from_position("classic", hands, "red-1", seed=0)
 
     def read(entry):
-        return play.read_entry(game, entry, ["you", "Bob"])
+        return read_entry(game, entry, ["you", "Bob"])
 
     entries = ("1", " R5 ", "Wild Draw 4", "w", "d", "DRAW")
     assert list(map(read, entries)) == ["red-5", "red-5", "wild-draw-four", "wild", "draw", "draw"]
@@ -116,23 +117,3 @@ def test_a_wild_card_may_be_typed_with_its_color(uno):
     _, output = uno("play", "greedy", "--seed", str(seed), typed="g-wild\n")
     assert "You named green." in output
     assert QUESTIONS["color"] not in output
-
-
-def test_an_event_takes_as_long_with_a_private_decision_as_without(monkeypatch):
-    now = [0.0]
-    monkeypatch.setattr(seated.time, "monotonic", lambda: now[0])
-    monkeypatch.setattr(seated.time, "sleep", lambda seconds: now.append(now.pop() + seconds))
-
-    def delay(pace, *decisions):
-        start = now[0]
-        pace.restart()
-        for seconds in decisions:
-            now[0] += seconds
-            pace.note_thinking(seconds)
-        pace.wait()
-        return now[0] - start
-
-    for pause, beat in [(1.0, 1.0), (0.0, 0.5)]:
-        pace = seated.Pace(pause)
-        assert delay(pace, 30.0) == 30.0  # compiling, which must not slow the rest
-        assert delay(pace, 0.25) == delay(pace, 0.25, 0.25) == beat

@@ -7,9 +7,9 @@ import pytest
 
 from tests.records.games import Thinker, played
 from uno_agents.analysis import review
+from uno_agents.cli import replay
 from uno_agents.players.player import Player
 from uno_agents.records.file import write_records
-from uno_agents.ui import replay
 from uno_env import Rules
 
 SHORT = Rules(hand_size=2, max_turns=12)
@@ -27,13 +27,12 @@ def games_in(page):
 
 def test_the_page_is_written_beside_the_record_and_can_be_written_again(uno):
     for _ in range(2):
-        assert uno("replay", "games.jsonl") == (0, "Wrote games.html with 2 of 2 games.\n")
+        assert uno("replay games.jsonl") == (0, "Wrote games.html with 2 of 2 games.\n", "")
     assert [game["seed"] for game in games_in("games.html")] == ["1", "2"]
 
 
-def test_a_coach_judges_every_move_of_one_game(uno):
-    coach = "--coach", "tests.records.games:Thinker", "--deals", "4"
-    _, output = uno("replay", "games.jsonl", "--game", "2", *coach)
+def test_a_coach_judges_every_move_of_one_game(uno, forked_children):
+    _, output, _ = uno("replay games.jsonl --game 2 --coach tests.records.games:Thinker --deals 4")
     (game,) = games_in("games-game-2-coached.html")
     assert (game["number"], game["seed"]) == (2, "2")
     for frame in game["frames"][:-1]:
@@ -44,7 +43,7 @@ def test_a_coach_judges_every_move_of_one_game(uno):
 
 
 def test_a_review_prints_each_players_mean_loss_and_comes_out_the_same_again(uno):
-    first, second = (uno("replay", "games.jsonl", "--coach", "greedy", "--deals=20") for _ in "12")
+    first, second = (uno("replay games.jsonl --coach greedy --deals=20") for _ in "12")
     assert first == second
     rows = re.findall(r"(?m)^(P\d) +2 +\d+ +\d+ +(\S+) +(\S+) to (\S+)", first[1])
     assert sorted(name for name, *_ in rows) == ["P0", "P1"]
@@ -57,25 +56,25 @@ def test_ctrl_c_keeps_what_the_coach_has_judged(uno, monkeypatch):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(replay, "verdicts", interrupted)
-    status, output = uno("replay", "games.jsonl", "--coach", "greedy", "--deals=4")
+    status, _, errors = uno("replay games.jsonl --coach greedy --deals=4")
     game, _ = games_in("games-coached.html")
     assert (status, sum("verdict" in frame for frame in game["frames"])) == (130, 2)
-    assert "Stopped after 2 of " in output
+    assert "Stopped after 2 of " in errors
 
 
 def test_a_coach_that_cannot_play_on_still_gives_its_probabilities(uno, monkeypatch):
     thinker = Thinker()
     thinker.act = lambda *_: 1 / 0
     monkeypatch.setattr(replay, "load_player", lambda spec, *_: Player(thinker, spec))
-    status, output = uno("replay", "games.jsonl", "--coach", "broken")
+    status, _, errors = uno("replay games.jsonl --coach broken")
     assert status == 0
-    assert "Warning: broken raised ZeroDivisionError" in output
+    assert "Warning: broken raised ZeroDivisionError" in errors
     assert games_in("games-coached.html")[0]["frames"][0]["options"][0]["share"]
 
 
 def test_games_left_out_are_mentioned(uno, monkeypatch):
     monkeypatch.setattr(replay, "GAMES_ON_A_PAGE", 1)
-    _, output = uno("replay", "games.jsonl", "--out", "new/page.html")
+    _, output, _ = uno("replay games.jsonl --out new/page.html")
     assert "1 of 2 games. See a later one with --game." in output
     assert len(games_in("new/page.html")) == 1
 
@@ -83,18 +82,18 @@ def test_games_left_out_are_mentioned(uno, monkeypatch):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["none.jsonl"], "Cannot read none.jsonl"),
-        (["."], "Name a .jsonl record"),
-        (["games.jsonl", "--game", "3"], "from 1 to 2"),
-        (["games.jsonl", "--out", "games.jsonl"], "already exists"),
-        (["games.jsonl", "--out", "games.jsonl/page.html"], "Cannot write"),
-        (["games.jsonl", "--coach", "gredy"], "Did you mean"),
-        (["games.jsonl", "--deals", "9"], "Add --coach"),
+        ("none.jsonl", "Cannot read none.jsonl"),
+        (".", "Name a .jsonl record"),
+        ("games.jsonl --game 3", "from 1 to 2"),
+        ("games.jsonl --out games.jsonl", "already exists"),
+        ("games.jsonl --out games.jsonl/page.html", "Cannot write"),
+        ("games.jsonl --coach gredy", "Did you mean"),
+        ("games.jsonl --deals 9", "Add --coach"),
     ],
 )
 def test_a_mistake_gets_one_message_and_changes_nothing(uno, arguments, message):
     before = Path("games.jsonl").read_bytes()
-    status, output = uno("replay", *arguments)
+    status, _, errors = uno(f"replay {arguments}")
     assert status == 2
-    assert message in output
+    assert message in errors
     assert [path.read_bytes() for path in Path().iterdir()] == [before]
