@@ -28,7 +28,7 @@ _ITERATIONS_BETWEEN_CHECKS, _SECONDS_BETWEEN_LINES, _SECONDS_BETWEEN_SAVES = 10,
 def solve(rules: Rules, folder: Path, target: float) -> dict[str, Any]:
     """Run discounted CFR, from what `folder` holds, until the exploitability is under `target`.
 
-    Returns the facts that are saved with the solution, such as `iterations` and `exploitability`.
+    Returns the solution's metadata, such as its `iterations` and `exploitability`.
     After a stop signal, it saves and raises `KeyboardInterrupt`.
     """
     target = real_number("--target", target, 1e-7, 0.5)
@@ -41,47 +41,43 @@ def solve(rules: Rules, folder: Path, target: float) -> dict[str, Any]:
             raise UnoError(f"{folder} holds the solution of other rules. Give another --out.")
         notify(f"Walking about {estimate:,.0f} histories ({rules}).")
         game = SmallGame(rules)
-        facts: dict[str, Any] = {"iterations": 0, "seconds": 0.0, "exploitability": 0.5}
-        facts |= {"rules": rules.to_dict(), "histories": game.histories}
+        metadata: dict[str, Any] = {"iterations": 0, "seconds": 0.0, "exploitability": 0.5}
+        metadata |= {"rules": rules.to_dict(), "histories": game.histories}
         state = np.zeros((2, game.sequences))  # the regrets, and the sums for the average policy
         if saved:
-            facts, state = saved.metadata, saved.tensors["state"].numpy()
-        _iterate(game, state, facts, folder, target)
-    return facts
+            metadata, state = saved.metadata, saved.tensors["state"].numpy()
+        _iterate(game, state, metadata, folder, target)
+    if metadata["exploitability"] >= target:
+        notify(f"Stopped and saved. The same command goes on from what is in {folder}.")
+        raise KeyboardInterrupt
+    return metadata
 
 
 def _iterate(
-    game: SmallGame, state: Array, facts: dict[str, Any], folder: Path, target: float
+    game: SmallGame, state: Array, metadata: dict[str, Any], folder: Path, target: float
 ) -> None:
-    """Update `state` and `facts` in place until the target or a stop signal, saving on the way."""
+    """Update `state` and `metadata` in place until the target or a stop signal, and save them."""
+    form, (regrets, sums), policy_file = game.form, state, folder / NETWORK_FILE
 
     def save() -> None:
-        write_tensors(folder / STATE_FILE, {"state": torch.from_numpy(state)}, facts)
-        policy = passes.policy_of(game.form, state[1])
-        save_solution(folder / NETWORK_FILE, game.keys, game.form.starts, policy, facts)
+        write_tensors(folder / STATE_FILE, {"state": torch.from_numpy(state)}, metadata)
+        save_solution(policy_file, game.keys, form.starts, passes.policy_of(form, sums), metadata)
 
     last = last_line = last_save = time.monotonic()
-    is_new = not (folder / NETWORK_FILE).exists()
+    done = metadata["iterations"]
     with stop_requests() as stop:
-        while facts["exploitability"] >= target and not stop.is_set():
-            done, is_new = facts["iterations"], True
-            facts["iterations"] += _ITERATIONS_BETWEEN_CHECKS
-            passes.iterate(game.form, state[0], state[1], done, facts["iterations"])
-            facts["exploitability"] = sum(edges(game, passes.policy_of(game.form, state[1]))) / 2
+        while metadata["exploitability"] >= target and not stop.is_set():
+            passes.iterate(form, regrets, sums, done, done + _ITERATIONS_BETWEEN_CHECKS)
+            metadata["iterations"] = done = done + _ITERATIONS_BETWEEN_CHECKS
+            metadata["exploitability"] = sum(edges(game, passes.policy_of(form, sums))) / 2
             now = time.monotonic()
-            facts["seconds"], last = facts["seconds"] + now - last, now
+            metadata["seconds"], last = metadata["seconds"] + now - last, now
             if now > last_line + _SECONDS_BETWEEN_LINES:
                 last_line = now
-                notify(f"{facts['iterations']:,} iterations: {facts['exploitability']:.5f}")
+                notify(f"{done:,} iterations: {metadata['exploitability']:.5f}")
             if now > last_save + _SECONDS_BETWEEN_SAVES:
                 last_save = now
                 save()
-        # A kill between the two writes of `save` leaves a policy that is older than the regrets.
-        if (
-            is_new
-            or read_tensors(folder / NETWORK_FILE).metadata["iterations"] != facts["iterations"]
-        ):
+        # The file decides, since a kill between the two writes of `save` leaves an old policy.
+        if not policy_file.exists() or read_tensors(policy_file).metadata["iterations"] != done:
             save()
-    if facts["exploitability"] >= target:
-        notify(f"Stopped and saved. The same command goes on from what is in {folder}.")
-        raise KeyboardInterrupt
