@@ -1,1 +1,1 @@
-"""Looking ahead and looking back: search, hidden hands, move values, reviews, exact solving."""
+"""Search, inference of hidden hands, move values, reviews of games, and the exact solver."""

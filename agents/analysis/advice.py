@@ -28,6 +28,8 @@ class RankedMove(NamedTuple):
 
 
 class Advice(NamedTuple):
+    """A coach's answer to one decision."""
+
     ranking: list[RankedMove]  # the best first
     bluff: float | None  # the chance that the Wild Draw Four to be answered is a bluff
 

@@ -1,14 +1,14 @@
-"""What the next seat holds, by Bayes's rule, from how a known opponent would have played.
+"""A belief about the next seat's hand, tracked through a game against a known opponent.
 
 A belief is a weight for each unseen copy of a card. To update it, hands are dealt by it at the last
-decision, and each is weighed by the opponent's chances of the moves that it then made.
+decision, and weighed by the moves that the opponent has made since (see `likelihood.py`).
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from uno_env import Event, GameBatch, Rules, actions, determinize, layout
+from uno_env import Event, Rules, determinize, layout
 from uno_env.cards import CARD_COUNT
 from uno_env.engine.observation import neighbor_row, seat_in_turn
 from uno_env.history import Context, named_events
@@ -16,35 +16,24 @@ from uno_env.support.arrays import Array
 
 from ..players.player import Player
 from ..players.runner import PlayerRunner
-from .chances import stated_chances
-from .pasts import Past, Pasts, history_for, pasts_of
+from .likelihood import Move, likelihoods, moves_in, replay
+from .pasts import DealtPasts, Past, pasts_of
 
-HANDS = 64
-# A belief is rough, so no move gets a likelihood under the first number. The second is a
-# pseudo-count, which limits how far a few sampled hands can move a belief.
-_LEAST_CHANCE, _PRIOR_HANDS = 0.01, 2
-_ACTIONS = {
-    "draw": actions.DRAW, "uno": actions.UNO, "catch": actions.CATCH, "accept": actions.ACCEPT,
-    "challenge": actions.CHALLENGE,
-} | dict.fromkeys(("keep", "wait", "silent", "spare"), actions.PASS)  # fmt: skip
+DEALS_PER_UPDATE = 64
+# A belief is rough, so no move rules a deal out.
+_LEAST_LIKELIHOOD = 0.01
+# A pseudo-count, which limits how far a few deals can move a belief.
+_PRIOR_DEALS = 2
 _NEW_HANDS = {"round", "position", "swap", "rotate", "shuffle"}
-_PRIVATE = [layout.PHASE + phase for phase in actions.PRIVATE_PHASES]
 
 
-def target_runner(
-    target: Player, games: GameBatch, pasts: Pasts | None, is_endless: bool = False
-) -> PlayerRunner:
-    """Return the runner of the known opponent in determinized games that have these pasts."""
-    return PlayerRunner(target, games, history_for(target, pasts), is_endless=is_endless)
-
-
-class _Step(NamedTuple):
+class _Evidence(NamedTuple):
     """What happened between one decision of a seat and its next."""
 
-    observation: Array  # the earlier one, where the cards since played from that hand are known
+    observation: Array  # of the earlier decision, with the cards played since marked as known
     mask: Array
-    moves: list[tuple[int, int]]  # seats and actions, until the next seat gets new cards
-    drawn: int  # the number of cards that the next seat drew
+    moves: list[Move]  # those of all seats, until the next seat got new cards
+    drawn: int  # the number of those new cards
 
 
 class Beliefs:
@@ -52,137 +41,87 @@ class Beliefs:
 
     def __init__(self, opponent: Player, rules: Rules):
         self._opponent, self._rules = opponent, rules
-        self._last: dict[int, tuple[Array, Array, Array]] = {}  # observation, mask and belief
-        self._pasts: dict[int, Past] = {}  # at that decision, if the opponent has a memory
+        # By context key: the last decision's observation, mask and belief, and the game's past.
+        self._last: dict[int, tuple[Array, Array, Array, list[Past]]] = {}
 
     def update(
         self, compact: Array, masks: Array, context: Context, rng: np.random.Generator
-    ) -> Array:
-        """Update the beliefs with the new events, and return them as `[n, cards]`.
+    ) -> tuple[Array, list[Past]]:
+        """Update the beliefs with the new events.
 
-        Each row has a mean of 1 over the unseen copies.
+        Returns them as `[n, cards]`, each row with a mean of 1 over the unseen copies, and each
+        game's past if the opponent has a memory.
         """
-        keys, beliefs, steps = context.keys.tolist(), np.ones((len(masks), CARD_COUNT)), {}
+        keys, beliefs, found = context.keys.tolist(), np.ones((len(masks), CARD_COUNT)), {}
         for row, key in enumerate(keys):
-            news = named_events(context.new_events[row], 0, self._rules)
-            if key in self._last and (step := self._step(*self._last[key][:2], compact[row], news)):
-                steps[row], beliefs[row] = step, self._last[key][2]
-        if rows := list(steps):
-            pasts = self.pasts([keys[row] for row in rows])
-            beliefs[rows] *= self._evidence(list(steps.values()), beliefs[rows], pasts, rng)
-            beliefs = with_mean_of_one(beliefs, compact)
+            if key in self._last:
+                before, mask, belief, _ = self._last[key]
+                news = named_events(context.new_events[row], 0, self._rules)
+                if evidence := self._evidence(before.copy(), mask, compact[row], news):
+                    found[row], beliefs[row] = evidence, belief
+        if rows := list(found):
+            pasts = [past for row in rows for past in self._last[keys[row]][-1]]
+            beliefs[rows] *= self._factors(list(found.values()), beliefs[rows], pasts, rng)
+            unseen = layout.FIELDS["unseen"].of(compact)
+            beliefs *= (unseen.sum(axis=1) / (beliefs * unseen).sum(axis=1))[:, None]
+            # Nothing is known about the share of the hand that has just been drawn.
             sizes = layout.FIELDS["hand_sizes"].of(compact)[rows, seat_in_turn(compact[rows].T, 1)]
-            fresh = np.minimum([each.drawn for each in steps.values()] / sizes, 1)[:, None]
+            fresh = np.minimum([each.drawn for each in found.values()] / sizes, 1)[:, None]
             beliefs[rows] += fresh * (1 - beliefs[rows])
+        pasts = pasts_of(context, rng) if self._opponent.wants_context else []
         for row, key in enumerate(keys):
-            self._last[key] = compact[row].copy(), masks[row].copy(), beliefs[row].copy()
-        if self._opponent.wants_context:
-            self._pasts.update(zip(keys, pasts_of(context, rng), strict=True))
-        return beliefs
-
-    def pasts(self, keys: list[int]) -> list[Past] | None:
-        """Return each game's past at its last update, if the opponent has a memory."""
-        return [self._pasts[key] for key in keys] if self._opponent.wants_context else None
+            arrays = compact[row].copy(), masks[row].copy(), beliefs[row].copy()
+            self._last[key] = *arrays, pasts[row : row + 1]
+        return beliefs, pasts
 
     def forget(self, keys: Array) -> None:
         for key in keys.tolist():
             self._last.pop(key, None)
-            self._pasts.pop(key, None)
 
-    def _step(self, before: Array, mask: Array, now: Array, news: list[Event]) -> _Step | None:
-        """Return the moves since the last decision, or None if the old belief no longer applies.
+    def _evidence(
+        self, before: Array, mask: Array, now: Array, news: list[Event]
+    ) -> _Evidence | None:
+        """Return what happened between two observations, or None if the old belief is void.
 
         That is so if the next seat has another hand by now, or another seat is next.
         """
         watched = seat_in_turn(before, 1)
         if seat_in_turn(now, 1) != watched or any(each.kind in _NEW_HANDS for each in news):
             return None
-        moves, drawn, played = [], 0, np.zeros(CARD_COUNT, np.int8)
-        for event in news:
-            if not drawn and event.seat is not None and (action := self._action(event)) is not None:
-                moves.append((event.seat, action))
-                if event.seat == watched and action < CARD_COUNT:
-                    played[action] += 1
-            drawn += event.number * (event.seat == watched and event.kind in ("draw", "penalty"))
-        known = layout.FIELDS["known"].of(before := before.copy())
+        gains = [
+            e.number if e[:2] in (("draw", watched), ("penalty", watched)) else 0 for e in news
+        ]
+        end = next((at + 1 for at, gain in enumerate(gains) if gain), len(news))
+        moves = moves_in(news[:end], self._rules)
+        played = [action for seat, action in moves if seat == watched and action < CARD_COUNT]
+        known, unseen = (layout.FIELDS[name].of(before) for name in ("known", "unseen"))
         for side in range(2) if self._rules.players == 2 else [neighbor_row(before, 0)]:
-            np.maximum(known[side], played, out=known[side])
-        is_possible = known[: self._rules.players - 1].sum(axis=0) <= layout.FIELDS["unseen"].of(
-            before
-        )
-        return _Step(before, mask, moves, drawn) if is_possible.all() else None
+            known[side] = np.maximum(known[side], np.bincount(played, minlength=CARD_COUNT))
+        is_possible = (known[: self._rules.players - 1].sum(axis=0) <= unseen).all()
+        return _Evidence(before, mask, moves, sum(gains)) if is_possible else None
 
-    def _action(self, event: Event) -> int | None:
-        """Return the id of the action that caused an event, or None if it was no decision."""
-        if event.kind in ("play", "jump", "stack"):
-            return self._rules.action_id(event.cards[0])
-        if event.kind == "color":
-            return self._rules.action_id(f"color:{event.color}")
-        if event.kind == "target" and event.other is not None and event.seat is not None:
-            return actions.FIRST_TARGET - 1 + (event.other - event.seat) % self._rules.players
-        return _ACTIONS.get(event.kind)
-
-    def _evidence(
-        self, steps: list[_Step], beliefs: Array, pasts: list[Past] | None, rng: np.random.Generator
+    def _factors(
+        self, evidence: list[_Evidence], beliefs: Array, pasts: list[Past], rng: np.random.Generator
     ) -> Array:
-        """Return the factor by which the moves make each card likelier, `[steps, cards]`."""
-        origins = np.arange(len(steps)).repeat(HANDS)
-        before, masks = (np.array([each[part] for each in steps])[origins] for part in range(2))
+        """Return the factor by which the evidence makes each card likelier, `[n, cards]`."""
+        opponent, origins = self._opponent, np.arange(len(evidence)).repeat(DEALS_PER_UPDATE)
+        before, masks = (np.array([each[part] for each in evidence])[origins] for part in range(2))
         games = determinize(
             self._rules, before, masks, rng.integers(2**63, size=len(origins)), beliefs[origins],
-            events=self._opponent.wants_context, skip_forced=False,
+            events=opponent.wants_context, skip_forced=False,
         )  # fmt: skip
-        rows, watched = np.arange(len(origins)), seat_in_turn(before.T, 1)
+        rows, watched = np.arange(len(games)), seat_in_turn(before.T, 1)
         hands = games.hands[rows, watched] - games.known[rows, watched, 0]
-        moves = np.full((len(steps), 1 + max(len(each.moves) for each in steps), 2), -1)
-        for place, step in enumerate(steps):
-            moves[place, : len(step.moves)] = np.reshape(step.moves, (-1, 2))
 
-        told = None if pasts is None else Pasts(pasts, origins, games, rng)
-        runner = target_runner(self._opponent, games, told)
-        weights, done = np.ones(len(rows)), np.zeros_like(rows)
-        while len(rows := rows[(moves[origins[rows], done[rows], 0] >= 0) & ~games.over[rows]]):
-            seen, legal = games.observe(rows, compact=True)
-            (seats, chosen), movers = moves[origins[rows], done[rows]].T, games.to_move[rows]
-            places = np.arange(len(rows))
-            is_listed = (seats == movers) & (legal[places, chosen] != 0)
-            # Made-up hands bring private decisions of their own, which must have been passed.
-            is_private = seen[:, _PRIVATE].any(axis=1)
-            chosen = np.where(is_listed | ~is_private, chosen, actions.PASS)
-            fits = is_listed | (is_private & (legal[:, actions.PASS] != 0))
-            is_watched = movers == watched[rows]
-            chances = fits.astype(np.float64)
-            if (asked := places[is_watched & fits & (legal.sum(axis=1) > 1)]).size:
-                chances[asked] = self._chances(runner, rows[asked], chosen[asked], rng)
-            weights[rows[is_watched]] *= np.maximum(chances[is_watched], _LEAST_CHANCE)
-            done[rows] += is_listed
-            games.step(chosen[fits], rows := rows[fits])
+        history = DealtPasts(pasts, origins, games, rng).history_for(opponent)
+        runner, weights = PlayerRunner(opponent, games, history), np.ones(len(games))
+        for decisions in replay(games, [each.moves for each in evidence]):
+            own = decisions.at(decisions.movers == watched[decisions.rows])
+            weights[own.rows] *= likelihoods(opponent, runner, own, rng).clip(_LEAST_LIKELIHOOD)
         runner.forget_all()
 
-        by_step = weights.reshape(len(steps), HANDS, 1)
-        held = hands.reshape(len(steps), HANDS, CARD_COUNT)
-        weighed = (held * by_step / by_step.mean(axis=1, keepdims=True)).sum(axis=1)
-        factors: Array = (weighed + _PRIOR_HANDS) / (held.sum(axis=1) + _PRIOR_HANDS)
+        by_game = weights.reshape(len(evidence), DEALS_PER_UPDATE, 1)
+        held = hands.reshape(len(evidence), DEALS_PER_UPDATE, CARD_COUNT)
+        weighed = (held * by_game / by_game.mean(axis=1, keepdims=True)).sum(axis=1)
+        factors: Array = (weighed + _PRIOR_DEALS) / (held.sum(axis=1) + _PRIOR_DEALS)
         return factors
-
-    def _chances(
-        self, runner: PlayerRunner, rows: Array, chosen: Array, rng: np.random.Generator
-    ) -> Array:
-        """Return the opponent's probability of each `chosen` action.
-
-        A player that cannot state it is asked for one move, which gives an unbiased 0 or 1.
-        """
-        if self._opponent.action_chances is None:
-            is_same: Array = runner.choose(rows, rng, lambda _: [0]) == chosen
-            return is_same
-        seen = *runner.games.observe(rows, compact=True), runner.context(rows)
-        chances = self._opponent.call(stated_chances, *seen, decisions=len(rows))
-        taken: Array = chances[np.arange(len(rows)), chosen]
-        return taken
-
-
-def with_mean_of_one(beliefs: Array, compact: Array) -> Array:
-    """Rescale each row of `beliefs` to a mean of 1 over the unseen copies."""
-    unseen = layout.FIELDS["unseen"].of(compact)
-    scaled: Array = beliefs * (unseen.sum(axis=1) / (beliefs * unseen).sum(axis=1))[:, None]
-    return scaled

@@ -24,7 +24,7 @@ from uno_env.support.errors import choose, quoted, whole_number
 from uno_env.text.words import QUESTIONS, card_words, cards_words, counted
 
 _DRAW_FOUR, _SHUFFLE = "wild-draw-four", "wild-shuffle-hands"
-_MOST_FACED = 4 * 4 + 16 * 2
+_MOST_FACED = 4 * 4 + 16 * 2  # a stack of Wild Draw Fours and Draw Twos
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,7 @@ class Position(NamedTuple):
 
 
 def read_numbers(flag: str, text: str) -> list[int]:
+    """Parse the list of whole numbers that was given to `flag`."""
     words = re.findall(r"[^,;\s]+", text)
     if not words or not all(re.fullmatch(r"[0-9]{1,10}", word) for word in words):
         raise UnoError(f"{flag} takes whole numbers with commas, as in 3,6, not {quoted(text)}.")
@@ -86,83 +87,85 @@ def read_top(rules: Rules, top: str, color: str | None) -> tuple[str, str | None
 
 
 def read_color(rules: Rules, typed: str) -> str:
+    """Parse a color, given by its name or its first letter."""
     initials = {color[0]: color for color in rules.colors}
     return choose("color", initials.get(typed.strip().lower(), typed), rules.colors)
 
 
 def table_size(opponents: Sequence[int]) -> int:
+    """Return the number of players, given the size of each opponent's hand."""
     return 1 + whole_number("The number of opponents", len(opponents), 1, MAX_PLAYERS - 1)
 
 
-def described_position(rules: Rules, told: Description) -> Position:
+def described_position(rules: Rules, flags: Description) -> Position:
     """Build the game that a person describes, or raise `UnoError` if it is impossible."""
-    _check(rules, told)
-    if told.facing is not None:
-        game, assumed = _facing(rules, told, told.facing)
-    elif told.played or told.after is not None:
-        game, assumed = _just_played(rules, told, told.after or 0)
+    _check(rules, flags)
+    if flags.facing is not None:
+        game, assumed = _facing(rules, flags, flags.facing)
+    elif flags.played or flags.after is not None:
+        game, assumed = _just_played(rules, flags, flags.after or 0)
     else:
-        game = _start(rules, told, told.top, told.color)
-        assumed = _draw(game, told.drawn) if told.drawn else _assumed_of_a_turn(rules, told.top)
-    named = f", with {told.color} named" if _is_wild(told.top) and told.color else ""
+        game = _set_up(rules, flags, flags.top, flags.color)
+        assumed = _draw(game, flags.drawn) if flags.drawn else _note_on_effect(rules, flags.top)
+    named = f", with {flags.color} named" if _is_wild(flags.top) and flags.color else ""
     others = "Opponents and partners" if rules.has_partners else "Opponents"
     lines = [
         f"Your hand: {cards_words(game.hand(0))}",
-        f"On top: {card_words(told.top)}{named}",
-        f"{others}, in turn order: {', '.join(counted(size, 'card') for size in told.opponents)}",
+        f"On top: {card_words(flags.top)}{named}",
+        f"{others}, in turn order: {', '.join(counted(size, 'card') for size in flags.opponents)}",
         f"To decide: {QUESTIONS[game.phase]}",
         assumed,
     ]
     return Position(game, "\n".join(filter(None, lines)))
 
 
-def _check(rules: Rules, told: Description) -> None:
+def _check(rules: Rules, flags: Description) -> None:
     """Raise `UnoError` for flags that contradict each other, the rules or the deck."""
     given = {
-        "--facing": told.facing is not None,
-        "--drawn": told.drawn is not None,
-        "--played": told.played,
-        "--after": told.after is not None,
+        "--facing": flags.facing is not None,
+        "--drawn": flags.drawn is not None,
+        "--played": flags.played,
+        "--after": flags.after is not None,
     }
     if len(asked := [flag for flag in given if given[flag]]) > 1:
         raise UnoError(f"{' and '.join(asked)} ask different questions. Give one of them.")
-    if told.previous_color and not (set(asked) - {"--drawn"} and _is_wild(told.top)):
+    if flags.previous_color and not (set(asked) - {"--drawn"} and _is_wild(flags.top)):
         raise UnoError(
             "--previous-color is the color on which a wild card has just been played. Add "
             "--facing 4 or --played, or leave it out."
         )
-    if not told.hand:
+    if not flags.hand:
         raise UnoError("The hand is empty, so the round is over. Name at least one card.")
-    if _is_wild(told.top) and told.color is None and not told.played:
+    if _is_wild(flags.top) and flags.color is None and not flags.played:
         raise UnoError(
             "The top card is wild. Give the color that was named, as in --color blue, or add "
             "--played to ask which color to name."
         )
-    if told.scores is not None and rules.target_score is None:
+    if flags.scores is not None and rules.target_score is None:
         raise UnoError("Scores count only in a match. Add --set target_score=500.")
-    for size in told.opponents:
+    for size in flags.opponents:
         whole_number("The number of an opponent's cards", size, 1, MAX_DECK)
-    if told.after is not None:
-        whole_number("--after", told.after, 1, len(told.opponents))
-    if sum(told.opponents) > (left := len(_unnamed(rules, told))):
+    if flags.after is not None:
+        whole_number("--after", flags.after, 1, len(flags.opponents))
+    if (held := sum(flags.opponents)) > (left := len(_unnamed(rules, flags))):
         raise UnoError(
-            f"The opponents cannot hold {sum(told.opponents)} cards: besides those named, the deck "
+            f"The opponents cannot hold {held} cards: besides those named, the deck "
             f"has {left}. Give smaller numbers."
         )
-    match_scores(rules, told.scores)
-    for top, color in ((rules.card_id(told.top), told.color), (WILD, told.previous_color)):
+    match_scores(rules, flags.scores)
+    for top, color in ((rules.card_id(flags.top), flags.color), (WILD, flags.previous_color)):
         if color is not None:
             current_color(rules, top, color)
 
 
-def _assumed_of_a_turn(rules: Rules, top: str) -> str:
+def _note_on_effect(rules: Rules, top: str) -> str:
     """Return the note that the top card has had its effect, or "" if it is of no concern."""
     assumed = f"Assumed: the {card_words(top)} has had its effect, and it is now your turn."
     if not (cost := _cost(top)):
         return assumed if top.endswith("skip") else ""
-    if rules.stacking == "off" and (top != _DRAW_FOUR or rules.wild_draw_four != "challenge"):
+    if rules.stacking == "off" and not _may_challenge(rules, top):
         return f"{assumed} If it is aimed at you, you draw {cost} and lose the turn."
-    before = " --previous-color COLOR" * (top == _DRAW_FOUR and rules.wild_draw_four == "challenge")
+    before = " --previous-color COLOR" if _may_challenge(rules, top) else ""
     return f"{assumed} If it is aimed at you, add --facing {cost}{before}."
 
 
@@ -176,36 +179,37 @@ def _draw(game: Game, card: str) -> str:
     return f"You have just drawn: {card_words(card)}"
 
 
-def _just_played(rules: Rules, told: Description, seat: int) -> tuple[Game, str]:
+def _just_played(rules: Rules, flags: Description, seat: int) -> tuple[Game, str]:
     """Return the game just after `seat` has played the top card, and a note on what was assumed."""
     # The hands have been shuffled by now, so what is left to do is what a Wild leaves.
-    card = "wild" if told.top == _SHUFFLE else told.top
-    for game, under in _after(rules, told, [card], seat):
+    card = "wild" if flags.top == _SHUFFLE else flags.top
+    if first := next(_games_after(rules, flags, [card], seat), None):
+        game, under = first
         while game.phase != "over" and game.to_move and game.phase in ("uno", "catch", "jump"):
-            may_jump = rules.jump_in and told.top in told.hand and not _is_wild(told.top)
+            may_jump = rules.jump_in and flags.top in flags.hand and not _is_wild(flags.top)
             game.step("uno" if game.phase == "uno" and may_jump else "pass")
         phases = ("catch", "jump") if seat else ("color", "target", "uno")
-        if game.to_move == 0 and game.phase in phases and _holds(game, told):
-            return game, f"Assumed: it was played on {under}." * (card == told.top)
-        break
+        has_same_hand = sorted(game.hand(0)) == sorted(flags.hand)  # a card may move hands
+        if game.to_move == 0 and game.phase in phases and has_same_hand:
+            return game, f"Assumed: it was played on {under}." if card == flags.top else ""
     if seat:
         raise UnoError(
             "That leaves you nothing to decide out of turn. A jump takes the same card in your "
             "hand and --set jump_in=true; a catch takes an opponent with one card."
         )
     raise UnoError(
-        f"Your {card_words(told.top)} leaves you nothing to decide. --played asks for the color "
+        f"Your {card_words(flags.top)} leaves you nothing to decide. --played asks for the color "
         "of a wild card, for a target, or about the UNO call."
     )
 
 
-def _facing(rules: Rules, told: Description, total: int) -> tuple[Game, str]:
+def _facing(rules: Rules, flags: Description, total: int) -> tuple[Game, str]:
     """Return a game in which seat 0 faces drawing `total` cards, and a note on what was assumed."""
     whole_number("--facing", total, 2, _MOST_FACED)
-    cost, words = _cost(told.top), card_words(told.top)
+    cost, words = _cost(flags.top), card_words(flags.top)
     if not cost:
         raise UnoError(f"A {words} makes nobody draw. Leave out --facing.")
-    may_challenge = told.top == _DRAW_FOUR and rules.wild_draw_four == "challenge"
+    may_challenge = _may_challenge(rules, flags.top)
     if rules.stacking == "off" and total > cost:
         raise UnoError(f"Without stacking a {words} costs {cost}. Add --set stacking=same or any.")
     if rules.stacking == "off" and not may_challenge:
@@ -213,16 +217,16 @@ def _facing(rules: Rules, told: Description, total: int) -> tuple[Game, str]:
             f"Under these rules a {words} cannot be answered: you draw {cost} and lose the turn. "
             "If your table stacks, add --set stacking=same or any."
         )
-    if may_challenge and total == cost and told.previous_color is None:
+    if may_challenge and total == cost and flags.previous_color is None:
         raise UnoError(
             "Whether it is a bluff depends on the color that it was played on. Give that, as in "
             "--previous-color red."
         )
-    for stack in _stacks(rules, told, total - cost):
-        for game, under in _after(rules, told, [*stack, told.top], rules.players - 1):
-            _settle(game)
+    for stack in _stacks(rules, flags, total - cost):
+        for game, under in _games_after(rules, flags, [*stack, flags.top], rules.players - 1):
+            _skip_calls(game)
             if (game.to_move, game.phase, game.pending_draw) == (0, "challenge", total):
-                below = f"{cards_words(reversed(stack))}, on " * bool(stack)
+                below = f"{cards_words(reversed(stack))}, on " if stack else ""
                 return game, f"You face {total} cards. Assumed: it was played on {below}{under}."
     raise UnoError(
         f"Under these rules, no stack of the cards left ends in a {words} and costs {total}. "
@@ -230,22 +234,22 @@ def _facing(rules: Rules, told: Description, total: int) -> tuple[Game, str]:
     )
 
 
-def _stacks(rules: Rules, told: Description, total: int) -> Iterator[list[str]]:
+def _stacks(rules: Rules, flags: Description, total: int) -> Iterator[list[str]]:
     """Yield lists of Draw Twos and Wild Draw Fours that add up to `total` cards to draw.
 
     Remembered discards and cards like the top card come first.
     """
-    pool = [*told.discards, *_unnamed(rules, told)]
+    pool = [*flags.discards, *_unnamed(rules, flags)]
     twos, fours = ([card for card in pool if _cost(card) == cost] for cost in (2, 4))
     counts = range(min(total // 4, len(fours)) + 1)
-    for count in reversed(counts) if told.top == _DRAW_FOUR else counts:
+    for count in reversed(counts) if flags.top == _DRAW_FOUR else counts:
         stack = twos[: (total - 4 * count) // 2] + fours[:count]
         if sum(map(_cost, stack)) == total:
             yield stack
 
 
-def _after(
-    rules: Rules, told: Description, cards: Sequence[str], last_seat: int
+def _games_after(
+    rules: Rules, flags: Description, cards: Sequence[str], last_seat: int
 ) -> Iterator[tuple[Game, str]]:
     """Yield games in which seats in turn, ending with `last_seat`, have just played `cards`.
 
@@ -253,76 +257,71 @@ def _after(
     """
     seats = [(last_seat - back) % rules.players for back in reversed(range(len(cards)))]
     # Where the previous color is not given, one that makes no bluff of the asker's card.
-    held, own = [*map(_color_of, told.hand)], _color_of(cards[0])
+    held, own = [*map(_color_of, flags.hand)], _color_of(cards[0])
     colors = sorted(rules.colors, key=lambda color: (color != own, color in held))
-    if told.previous_color and len(cards) == 1:
-        colors = [told.previous_color]
-    remembered = [told.top] * (told.top == _SHUFFLE) + [*reversed(told.discards)]
+    if flags.previous_color and len(cards) == 1:
+        colors = [flags.previous_color]
+    remembered = [*flags.discards, _SHUFFLE] if flags.top == _SHUFFLE else flags.discards
     # A number in the middle says least about the cards that are left.
-    others = sorted(set(_unnamed(rules, told)), key=lambda card: (not card.endswith("5"), card))
-    tops = [(card, color) for card in remembered for color in colors]
+    others = sorted(set(_unnamed(rules, flags)), key=lambda card: (not card.endswith("5"), card))
+    tops = [(card, color) for card in reversed(remembered) for color in colors]
     tops += [(card, color) for color in colors for card in others]
     for under, color in tops:
         if _color_of(under) not in (color, "wild"):
             continue
         try:
-            game = _start(rules, told, under, color, list(zip(seats, cards, strict=True)))
+            game = _set_up(rules, flags, under, color, list(zip(seats, cards, strict=True)))
             for card, following in itertools.pairwise(cards):
                 game.step(card)
                 if game.phase == "color":
-                    named = told.previous_color or color
+                    named = flags.previous_color or color
                     game.step(f"color:{named if _is_wild(following) else _color_of(following)}")
-                _settle(game)
+                _skip_calls(game)
             game.step(cards[-1])
-            if game.phase == "color" and told.color:
-                game.step(f"color:{told.color}")
+            if game.phase == "color" and flags.color:
+                game.step(f"color:{flags.color}")
         except UnoError:  # an illegal move, or too few cards
             continue
-        yield game, card_words(under) + f" with {color} named" * _is_wild(under)
+        yield game, card_words(under) + (f" with {color} named" if _is_wild(under) else "")
 
 
-def _start(
+def _set_up(
     rules: Rules,
-    told: Description,
+    flags: Description,
     top: str,
     color: str | None,
     plays: Sequence[tuple[int, str]] = (),
 ) -> Game:
     """Return a game with `top` on the pile, and each `(seat, card)` of `plays` still in hand."""
-    discards, unseen = [*told.discards, told.top], _unnamed(rules, told)
+    discards, unseen = [*flags.discards, flags.top], _unnamed(rules, flags)
     for card in (top, *(card for _, card in plays)):
         if card not in discards and card not in unseen:
             raise UnoError(f"No {card} is left.")
         (discards if card in discards else unseen).remove(card)
-    if sum(told.opponents) > len(unseen):
+    if sum(flags.opponents) > len(unseen):
         raise UnoError("Too few cards are left.")
     # Under `strict`, stand-ins of the color in force would forbid a Wild Draw Four.
     unseen.sort(key=lambda card: _color_of(card) in (color, "wild"))
     stand_ins = iter(unseen)
-    hands = [[*told.hand], *([*itertools.islice(stand_ins, size)] for size in told.opponents)]
+    hands = [[*flags.hand], *([*itertools.islice(stand_ins, size)] for size in flags.opponents)]
     for seat, card in plays:
         hands[seat].append(card)
     first, card = plays[0] if plays else (0, "")
     return Game.from_position(
-        rules, hands, top, color, [told.drawn] if told.drawn else [], discards, to_move=first,
-        direction=-1 if card.endswith("reverse") else 1, scores=told.scores, seed=0,
+        rules, hands, top, color, [flags.drawn] if flags.drawn else [], discards, to_move=first,
+        direction=-1 if card.endswith("reverse") else 1, scores=flags.scores, seed=0,
     )  # fmt: skip
 
 
-def _settle(game: Game) -> None:
+def _skip_calls(game: Game) -> None:
     """Step past the UNO calls and chances to jump in: everyone calls, and nobody jumps."""
     while game.phase in ("uno", "jump"):
         game.step("uno" if game.phase == "uno" else "pass")
 
 
-def _holds(game: Game, told: Description) -> bool:
-    """Return whether seat 0 holds the described hand, which a card that moves hands changes."""
-    return sorted(game.hand(0)) == sorted(told.hand)
-
-
-def _unnamed(rules: Rules, told: Description) -> list[str]:
+def _unnamed(rules: Rules, flags: Description) -> list[str]:
     """Return the cards of the deck that the description does not name, one for each copy."""
-    named = [*told.hand, told.top, *told.discards, *filter(None, [told.drawn])]
+    named = [*flags.hand, flags.top, *flags.discards, *filter(None, [flags.drawn])]
     left = cards_left(rules, count_cards(card_ids(rules, "cards", named)))
     return [rules.actions[card] for card, copies in enumerate(left) for _ in range(copies)]
 
@@ -335,6 +334,10 @@ def _is_wild(card: str) -> bool:
     return _color_of(card) == "wild"
 
 
+def _may_challenge(rules: Rules, card: str) -> bool:
+    return card == _DRAW_FOUR and rules.wild_draw_four == "challenge"
+
+
 def _cost(card: str) -> int:
     """Return how many cards this card makes the next seat draw: 4, 2 or 0."""
-    return 4 if card == _DRAW_FOUR else 2 * card.endswith("draw-two")
+    return 4 if card == _DRAW_FOUR else 2 if card.endswith("draw-two") else 0

@@ -1,7 +1,6 @@
 """A local best response (Lisy and Bowling, 2017): a belief about a known opponent, then search."""
 
 import math
-from functools import partial
 
 import numpy as np
 
@@ -10,9 +9,9 @@ from uno_env.history import Context
 from uno_env.support.arrays import Array
 
 from ..players.player import Player
-from .beliefs import Beliefs, target_runner
+from .beliefs import Beliefs
 from .pasts import Past
-from .playouts import Playouts, Roots
+from .playouts import DEPTH, Playouts, Roots
 from .search import SearchPlayer
 
 # With so few cards and no reshuffle, every move is tried and every playout reaches the end.
@@ -27,21 +26,19 @@ class LocalResponse(SearchPlayer):
 
     def __init__(self, policy: Policy, target: Player, rules: Rules):
         super().__init__(policy, rules)
-        self.wants_context, self._inferred = True, Beliefs(target, rules)
+        self.wants_context, self._beliefs = True, Beliefs(target, rules)
         self._is_short = not rules.reshuffle and sum(rules.deck) <= MOST_CARDS_OF_A_SHORT_GAME
-        rival = partial(target_runner, target, is_endless=True)
-        self._how = Playouts(math.inf, rival) if self._is_short else Playouts(rival=rival)
+        self._playouts = Playouts(math.inf if self._is_short else DEPTH, target)
 
     def forget(self, keys: Array) -> None:
         super().forget(keys)
-        self._inferred.forget(keys)
+        self._beliefs.forget(keys)
 
     def _inferences(
         self, compact: Array, legal: Array, context: Context | None, rng: np.random.Generator
-    ) -> tuple[Array, list[Past] | None]:
+    ) -> tuple[Array, list[Past]]:
         assert context is not None
-        beliefs = self._inferred.update(compact, legal, context, rng)
-        return beliefs, self._inferred.pasts(context.keys.tolist())
+        return self._beliefs.update(compact, legal, context, rng)
 
     def _candidates(self, compact: Array, legal: Array, context: Context | None) -> Array:
         return legal != 0 if self._is_short else super()._candidates(compact, legal, context)

@@ -1,6 +1,6 @@
 """Every move of one decision, played out on the same deals of the hidden cards.
 
-The *coach* is the player that plays them out. A *style* is a scripted training opponent.
+The *coach* is the player that plays them out. A *style* is a scripted opponent from its training.
 """
 
 import math
@@ -16,17 +16,12 @@ from uno_env.support.arrays import Array
 from ..players.player import Player
 from ..players.styles import OpponentModel
 from .bluffs import GAMES_AT_ONCE, DrawFour
-from .pasts import Past, Pasts
+from .pasts import DealtPasts, Past
 from .playouts import Playouts, play_on
 from .search import SearchPlayer
 
 # One turn is no evidence of a style, and a described position has at most that.
 _LEAST_TURNS = 2
-
-
-class Estimate(NamedTuple):
-    value: float
-    error: float  # the standard error from sampling deals
 
 
 class Appraisal(NamedTuple):
@@ -37,12 +32,12 @@ class Appraisal(NamedTuple):
     weights: Array  # [deals]: how often each was drawn
     bluff: float | None  # the chance that the Wild Draw Four to be answered is a bluff
 
-    def mean(self, values: Array) -> Estimate:
-        """Return the weighted mean of `values`, which is `[deals]`, with its standard error."""
+    def mean(self, values: Array) -> tuple[float, float]:
+        """Return the weighted mean of `values`, which is `[deals]`, and its standard error."""
         shares, count = self.weights / self.weights.sum(), len(self.weights)
         mean = float(values @ shares)
         scatter = float((values - mean) ** 2 @ shares**2)
-        return Estimate(mean, math.sqrt(scatter * count / max(count - 1, 1)))
+        return mean, math.sqrt(scatter * count / max(count - 1, 1))
 
 
 def coach_of(player: Player) -> Player:
@@ -67,15 +62,14 @@ def appraise(player: Player, game: Game, rng: np.random.Generator, deals: int) -
             beliefs = coach.beliefs(compact, legal, again)
             model = coach.opponent_model(compact, legal, again) if coach.opponent_model else None
     if draw_four is not None:
-        scripted = float(model.habits[0, 0]) if model else None
-        seeds, weights, bluff = draw_four.likely_deals(coach, rng, deals, scripted)
+        seeds, weights, bluff = draw_four.likely_deals(coach, rng, deals, model)
     else:
         seeds, weights = rng.integers(2**63, size=deals), np.ones(deals)
-    past = None
+    pasts = []
     if model:
         model = _as_shown(model, game)
     elif coach.wants_context:
-        past = Past(game.history(game.to_move), game.to_move, game.rules, rng)
+        pasts = [Past(game.history(game.to_move), game.to_move, game.rules, rng)]
 
     def deal(seeds: Array) -> GameBatch:
         if draw_four is not None:
@@ -90,9 +84,8 @@ def appraise(player: Player, game: Game, rng: np.random.Generator, deals: int) -
     for part in np.split(seeds, range(at_once, len(seeds), at_once)):
         games = deal(np.tile(part, len(moves)))
         first = np.zeros(len(games), np.int64)
-        each = model and model.at(first)
-        pasts = None if past is None else Pasts([past], first, games, rng)
-        chances = play_on(coach, games, actions.repeat(len(part)), rng, Playouts(), each, pasts)
+        each, dealt = model and model.at(first), DealtPasts(pasts, first, games, rng)
+        chances = play_on(coach, games, actions.repeat(len(part)), rng, Playouts(), each, dealt)
         parts.append(chances.reshape(len(moves), len(part)))
     return Appraisal(moves, np.hstack(parts), weights, bluff)
 

@@ -9,7 +9,7 @@ another seat declined to jump in, so those events are left out.
 import dataclasses
 import functools
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -31,7 +31,7 @@ _WHOLE_HANDS = (events.DEAL, events.HAND, events.SHOW)
 
 
 class Past:
-    """One game's events so far, with each card followed from its draw to its discard.
+    """One game's history as the viewer saw it, with each card followed from draw to discard.
 
     A *slot* is one card's stay in the hands. Seats count from the viewer's, which becomes 0.
     """
@@ -113,8 +113,7 @@ class Past:
         for part, group in ((shared, groups[:cut]), (rest, groups[cut:])):
             offsets = group * (CARD_COUNT + 1)
             part[..., _CARD] = np.sort(part[..., _CARD] + offsets) - offsets
-        shared = _settle_keeps(shared)
-        return shared[shared[:, _KIND] > 0], _settle_keeps(rest)
+        return _settle_keeps(shared), _settle_keeps(rest)
 
     def _follow_all(
         self, history: Sequence[Event], viewer: int, rng: np.random.Generator, drawn: int | None
@@ -195,7 +194,7 @@ def _settle_keeps(rows: Array) -> Array:
     """Return the events without the provisional `keep` rows whose drawn card was not playable.
 
     A provisional row holds the drawn card, and the top card in its number column. Both are cleared
-    in the rows that stay. Dropped rows become zeros at the end.
+    in the rows that stay.
     """
     cards, tops = rows[..., _CARD], rows[..., _NUMBER]
     is_possible = (rows[..., _KIND] == events.KEEP) & (cards >= 0)
@@ -203,7 +202,14 @@ def _settle_keeps(rows: Array) -> Array:
     fits |= (tops < WILD) & (cards % RANK_COUNT == tops % RANK_COUNT)
     cards[is_possible], tops[is_possible] = _UNKNOWN, 0
     rows[is_possible & ~fits] = 0
-    return np.take_along_axis(rows, (rows[..., :1] == 0).argsort(axis=-2, kind="stable"), -2)
+    return _close_gaps(rows)
+
+
+def _close_gaps(rows: Array) -> Array:
+    """Return `[..., events, columns]` with its rows of zeros moved to the end, and trimmed."""
+    is_event = rows[..., :1] != events.PADDING
+    order = (~is_event).argsort(axis=-2, kind="stable")[..., : is_event.sum(axis=-2).max(), :]
+    return np.take_along_axis(rows, order, -2)
 
 
 def _numbered(
@@ -227,32 +233,34 @@ def pasts_of(context: Context, rng: np.random.Generator) -> list[Past]:
     return [Past(context.history(row), seat, rules, rng) for row, (seat, rules) in rows]
 
 
-class Pasts:
+class DealtPasts:
     """The histories of a batch of determinized games, which replace the batch's opening events."""
 
     def __init__(
         self, pasts: Sequence[Past], origins: Array, games: GameBatch, rng: np.random.Generator
     ):
-        """Fit `pasts` to the hands of `games`. `origins[game]` indexes `pasts`, and is sorted."""
+        """Fit `pasts`, which may be empty, to the hands of `games`.
+
+        `origins[game]` indexes `pasts`, and is sorted.
+        """
         self._pasts, self._origins, self._games = pasts, origins, games
         self._starts = origins.searchsorted(np.arange(len(pasts)))
-        self._dealt = [
-            past.deal(hands, rng)
-            for past, hands in zip(pasts, np.split(games.hands, self._starts[1:]), strict=True)
-        ]
-        self._replaced = np.array([
-            np.count_nonzero(games.events(seats=np.full(len(games), seat))[:, :, _KIND], axis=1)
-            for seat in range(games.players)
-        ])  # fmt: skip
+        if pasts:
+            hands = np.split(games.hands, self._starts[1:])
+            self._dealt = [past.deal(each, rng) for past, each in zip(pasts, hands, strict=True)]
+            seen = [games.events(seats=np.full(len(games), seat)) for seat in range(games.players)]
+            self._replaced = np.array([np.count_nonzero(each[..., _KIND], axis=1) for each in seen])
 
-    def told(
-        self, context: Context, rows: Array, share_past: Callable[[Context, Array], None] | None
-    ) -> Context:
-        """Return the `context` of these rows, with its history put first for a seat new to a game.
+    def history_for(self, player: Player) -> AddHistory | None:
+        """Return the `add_history` with which a runner tells `player` these histories, if any."""
+        return functools.partial(self._add_history, player) if self._pasts else None
 
-        The events that several games share go to `share_past` instead, once, if there is one.
+    def _add_history(self, player: Player, context: Context, rows: Array) -> Context:
+        """Return the `context` of these rows, with the past put first for a seat new to its game.
+
+        The events that several games share go to the player's `share_past` instead, if it has one.
         """
-        news, seats, players = context.new_events, context.seats, self._games.players
+        news, seats, players = context.new_events.copy(), context.seats, self._games.players
 
         def history(place: int) -> list[Event]:
             row, seat = rows[[place]], int(seats[place])
@@ -261,35 +269,25 @@ class Pasts:
             return named_events(whole, seat, self._games.rules)
 
         is_new = (news[:, :1, _KIND] == events.POSITION).any(axis=1)
-        groups, beginnings = np.where(is_new, self._origins[rows] * players + seats, -1), []
+        replaced = np.where(is_new, self._replaced[seats, rows], 0)
+        news[np.arange(news.shape[1]) < replaced[:, None]] = events.PADDING
+        groups, told = np.where(is_new, self._origins[rows] * players + seats, -1), []
         for group in np.unique(groups[is_new]):
             places = np.flatnonzero(groups == group)
             shared, rest = self._seen_by(group % players, rows[places])
-            if share_past is None:
+            if player.share_past is None:
                 rest = np.hstack([np.tile(shared, (len(places), 1, 1)), rest])
             else:
                 first = dataclasses.replace(context.at(places[:1]), new_events=shared[None])
-                share_past(first, context.keys[places])
-            beginnings.append((places, rest))
-        # Each row's own events move from after the replaced ones to after its past.
-        starts, skipped = np.zeros(len(rows), int), self._replaced[seats, rows] * is_new
-        for places, rest in beginnings:
-            starts[places] = np.count_nonzero(rest[:, :, _KIND], axis=1)
-        lengths = np.count_nonzero(news[:, :, _KIND], axis=1)
-        whole = np.zeros((len(rows), (starts + lengths - skipped).max(), news.shape[2]), np.int32)
-        for places, rest in beginnings:
-            whole[places, : rest.shape[1]] = rest[:, : whole.shape[1]]
-        steps = np.arange(news.shape[1])
-        at, step = np.nonzero((skipped[:, None] <= steps) & (steps < lengths[:, None]))
-        whole[at, step + (starts - skipped)[at]] = news[at, step]
-        return dataclasses.replace(context, new_events=whole, history=history)
+                player.share_past(first, context.keys[places])
+            told.append((places, rest))
+        longest = max((rest.shape[1] for _, rest in told), default=0)
+        whole = np.pad(news, [(0, 0), (longest, 0), (0, 0)])
+        for places, rest in told:
+            whole[places, : rest.shape[1]] = rest
+        return dataclasses.replace(context, new_events=_close_gaps(whole), history=history)
 
     def _seen_by(self, seat: int, rows: Array) -> tuple[Array, Array]:
         """Return `Past.seen_by` for `rows`, which must all be determinized from one position."""
         origin = int(self._origins[rows[0]])
         return self._pasts[origin].seen_by(seat, self._dealt[origin][rows - self._starts[origin]])
-
-
-def history_for(player: Player, pasts: Pasts | None) -> AddHistory | None:
-    """Return the `add_history` with which a runner tells `player` these histories, if any."""
-    return None if pasts is None else functools.partial(pasts.told, share_past=player.share_past)

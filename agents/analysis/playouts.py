@@ -1,6 +1,6 @@
 """Playouts: deal cards that fit the observation, try a move, play on, and value the result."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +11,9 @@ from uno_env.runner import PolicyRunner
 from uno_env.support.arrays import Array
 
 from ..players.player import Player
+from ..players.runner import PlayerRunner
 from ..players.styles import OpponentModel, play_by_habit
-from .pasts import Past, Pasts, history_for
+from .pasts import DealtPasts, Past
 
 # Decisions played out before a critic takes over. Without one, games are played to their end.
 DEPTH = 3
@@ -28,13 +29,13 @@ class Roots(NamedTuple):
     moves: Array
     context: Context | None = None  # the policy has already been given its events
     beliefs: Array | None = None  # in place of the policy's own
-    pasts: Sequence[Past] | None = None  # without them, memories begin at the decision
+    pasts: Sequence[Past] = ()  # without them, memories begin at the decision
 
     def at(self, rows: Array) -> "Roots":
         """Return the roots of these rows only."""
         context = self.context and self.context.at(rows, again=True)
         beliefs = None if self.beliefs is None else self.beliefs[rows]
-        pasts = None if self.pasts is None else [self.pasts[row] for row in rows]
+        pasts = [self.pasts[row] for row in rows] if self.pasts else ()
         seen = self.observations[rows], self.masks[rows]
         return Roots(*seen, self.moves[rows], context, beliefs, pasts)
 
@@ -43,8 +44,7 @@ class Playouts(NamedTuple):
     """How games are played on after the move that is tried."""
 
     depth: float = DEPTH
-    # Makes the runner that plays for the other teams. With None, the player plays for them too.
-    rival: Callable[[GameBatch, Pasts | None], PolicyRunner] | None = None
+    opponent: Player | None = None  # plays for the other teams; with None, the player does
 
 
 def play_out(
@@ -71,14 +71,13 @@ def _play_out(
     model = None
     if player.opponent_model:
         model = player.opponent_model(roots.observations, roots.masks, roots.context).at(origins)
-    events = player.wants_context or roots.pasts is not None
+    events = player.wants_context or bool(roots.pasts)
     seen = roots.observations[origins], roots.masks[origins]
     games = determinize(
         rules, *seen, seeds, None if beliefs is None else beliefs[origins], events=events
     )
-    tried = moves.repeat(deals)
-    pasts = None if roots.pasts is None else Pasts(roots.pasts, origins, games, rng)
-    return play_on(player, games, tried, rng, how, model, pasts).reshape(len(moves), deals)
+    pasts = DealtPasts(roots.pasts, origins, games, rng)
+    return play_on(player, games, moves.repeat(deals), rng, how, model, pasts).reshape(-1, deals)
 
 
 def play_on(
@@ -88,20 +87,23 @@ def play_on(
     rng: np.random.Generator,
     how: Playouts,
     model: OpponentModel | None,
-    pasts: Pasts | None = None,
+    pasts: DealtPasts | None = None,
 ) -> Array:
     """Make seat 0's move in each game, play on, and return its team's chance of winning.
 
     Players with a memory are told the `pasts`. If an opponent `model` is given, the player's memory
     starts from that instead.
     """
-    own = PolicyRunner(player, games, None if model else history_for(player, pasts))
-    rival = how.rival(games, pasts) if how.rival else None
+    own = PolicyRunner(player, games, pasts.history_for(player) if pasts and not model else None)
+    rival = None
+    if how.opponent:
+        history = pasts.history_for(how.opponent) if pasts else None
+        rival = PlayerRunner(how.opponent, games, history, is_endless=True)
     chances, everywhere = np.empty(len(games)), np.arange(len(games))
     rules, habits = games.rules, np.zeros((len(games), 1))
     if model and player.set_memory and (context := own.context(everywhere)):
         player.set_memory(context.keys, model.memory)
-        habits = model.sample_habits(games.seeds) * (rival is None)
+        habits = np.zeros_like(model.habits) if rival else model.sample_habits(games.seeds)
     rows, depth = _step(games, moves, everywhere, chances), 0
     while len(rows) and (player.values is None or depth < how.depth):
         actions = np.empty(len(rows), np.int64)

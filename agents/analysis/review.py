@@ -53,6 +53,7 @@ class MeanLoss(NamedTuple):
     margin: float | None  # half of a 95% interval, from two rounds on
 
     def interval(self) -> str:
+        """Return the 95% interval of the loss as text, in percentage points."""
         if self.margin is None:
             return "needs two rounds"
         return f"{100 * (self.loss - self.margin):.2f} to {100 * (self.loss + self.margin):.2f}"
@@ -92,7 +93,7 @@ def judge(
     place = appraisal.moves.index(taken)
     if wins_on_the_spot(game, taken):  # playouts may miss this: a seat observes rounded scores
         appraisal.chances[place] = 1
-    means = [appraisal.mean(row).value for row in appraisal.chances]
+    means = [appraisal.mean(row)[0] for row in appraisal.chances]
     best = max(range(len(means)), key=lambda each: (means[each], each == place))
     lead, error = appraisal.mean(appraisal.chances[best] - appraisal.chances[place])
     error = math.hypot(error, PRIOR_DIFFERENCE / len(appraisal.weights))
@@ -140,6 +141,7 @@ def mean_losses(reviewed: Sequence[tuple[Record, Mapping[int, Verdict]]]) -> lis
 
 
 def _mean_loss(player: str, rounds: Mapping[tuple[int, int], list[Verdict]]) -> MeanLoss:
+    """Return the mean loss, with a t interval for a ratio of the sums over rounds."""
     sizes = np.array([len(each) for each in rounds.values()])
     sums = np.array([sum(verdict.loss for verdict in each) for each in rounds.values()])
     mean, margin = float(sums.sum() / sizes.sum()), None

@@ -40,7 +40,7 @@ class SearchPlayer:
         self.policy, self.player, self.rules = policy, Player(policy), rules
         self.wants_context = self.player.wants_context
         self.deals = whole_number("A search's number of deals", deals, 2, MAX_DEALS)
-        self._how = Playouts()
+        self._playouts = Playouts()
 
     def forget(self, keys: Array) -> None:
         self.player.forget(keys)
@@ -61,10 +61,10 @@ class SearchPlayer:
 
     def _inferences(
         self, compact: Array, legal: Array, context: Context | None, rng: np.random.Generator
-    ) -> tuple[Array | None, list[Past] | None]:
-        """Return what the history adds to a search: `Roots.beliefs` and `Roots.pasts`, or None."""
+    ) -> tuple[Array | None, list[Past]]:
+        """Return what the history adds to a search: `Roots.beliefs` and `Roots.pasts`."""
         if context is None or not self.wants_context or self.player.opponent_model:
-            return None, None
+            return None, []
         return None, pasts_of(context, rng)
 
     def _candidates(self, compact: Array, legal: Array, context: Context | None) -> Array:
@@ -84,7 +84,7 @@ class SearchPlayer:
             deals = min(max(elimination.dealt, FIRST_DEALS), self.deals - elimination.dealt)
             open_rows = np.flatnonzero(elimination.candidates.any(1))
             tried = roots._replace(moves=elimination.moves_to_try()).at(open_rows)
-            chances = play_out(self.player, self.rules, tried, deals, rng, self._how)
+            chances = play_out(self.player, self.rules, tried, deals, rng, self._playouts)
             elimination.finish_round(chances)
         return elimination.choices()
 

@@ -21,7 +21,7 @@ def belief_after(target, hands, moves):
         for step in ("", moves):
             observation, mask = play(game, step).observe(0)
             seen = compact_observations(observation)[None], mask[None]
-            (belief,) = beliefs.update(*seen, game.context(), rng)
+            (belief,), _ = beliefs.update(*seen, game.context(), rng)
         found.append(belief[:52].reshape(4, 13).mean(axis=1))
     return np.mean(found, axis=0)
 

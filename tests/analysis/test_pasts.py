@@ -9,7 +9,7 @@ from tests.runs.helpers import tiny_run
 from uno_agents import load, win_rate
 from uno_agents.analysis.local_response import LocalResponse
 from uno_agents.analysis.move_values import appraise
-from uno_agents.analysis.pasts import Past, Pasts, history_for
+from uno_agents.analysis.pasts import DealtPasts, Past
 from uno_agents.analysis.search import SearchPlayer
 from uno_agents.models.architecture import Architecture
 from uno_agents.players.player import Player
@@ -104,8 +104,8 @@ def test_a_recurrent_network_is_told_a_past_as_if_it_had_read_it_whole(tmp_path,
     reading.share_past = None
     for each in (sharing, reading):
         dealt = determinize(rules, *seen, 0, events=True)
-        pasts = Pasts([past], np.zeros(3, int), dealt, np.random.default_rng(0))
-        context = PolicyRunner(each, dealt, history_for(each, pasts)).context(np.arange(3))
+        pasts = DealtPasts([past], np.zeros(3, int), dealt, np.random.default_rng(0))
+        context = PolicyRunner(each, dealt, pasts.history_for(each)).context(np.arange(3))
         with torch.no_grad():
             states.append(player.memory.advance(player.network, context))
     assert states[0].any()
@@ -125,10 +125,10 @@ def test_champion_2_has_the_same_notes_in_a_determinized_game_as_in_the_real_one
         seen = [np.tile(each, (3, 1)) for each in game.observe(game.to_move)]
         dealt = determinize(rules, *seen, 0, events=True, skip_forced=False)
         past = Past(game.history(game.to_move), game.to_move, rules, rng)
-        pasts = Pasts([past], np.zeros(3, int), dealt, rng)
+        pasts = DealtPasts([past], np.zeros(3, int), dealt, rng)
         dealt.step([rules.action_id(move := game.legal_actions()[0])] * 3)
         game.step(move)
         adapted = Player(player)
-        context = PolicyRunner(adapted, dealt, history_for(adapted, pasts)).context(np.arange(3))
+        context = PolicyRunner(adapted, dealt, pasts.history_for(adapted)).context(np.arange(3))
         notes, true = (player.memory.advance(player.network, c) for c in (context, game.context()))
         assert np.array_equal(notes, true.repeat(3, 0))

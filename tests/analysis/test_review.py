@@ -130,6 +130,18 @@ def test_deals_for_a_challenge_show_the_seat_the_table_that_it_sees(rules):
             assert (layout.FIELDS[name].of(dealt) == layout.FIELDS[name].of(seen)).all(), name
 
 
+def test_deals_for_a_challenge_repeat_a_forced_card_and_a_catch_by_a_later_seat():
+    rules = Rules(players=3, forced_play=True)
+    hands = [["green-1", "green-2"], ["green-3", "green-4"], ["wild-draw-four", "blue-1"]]
+    game = Game.from_position(rules, hands, "red-5", to_move=2, seed=0)
+    for move in ("wild-draw-four", "color:blue", "pass", "pass", "catch"):
+        game.step(move)
+    dealt = DrawFour.faced_in(game).deal(np.arange(20), events=True)
+    for each in map(dealt.game, range(20)):
+        assert (each.phase, each.hand_sizes) == ("challenge", [2, 2, 3])
+        assert [e.seat for e in each.public_history() if e.kind == "catch"] == [1]
+
+
 def test_a_coach_with_a_memory_judges_every_phase_and_is_left_with_none():
     coach, rng = Remembers(), np.random.default_rng(0)
     record = played(Rules.resolve(EVERYTHING, hand_size=3), 2)
