@@ -184,6 +184,3 @@ def _load_weights(file: Path, trust_code: bool) -> Policy:
             return SolutionPlayer(stored)
         return load_network_player(file, trust_code)
     raise foreign_model(file)
-
-
-AN_OBJECT, spec_or_note = PLACEHOLDER_START, spec_or_placeholder

@@ -150,12 +150,6 @@ class Player(Adapter):
         except (Exception, SystemExit) as error:
             raise PlayerFault(f"{describe_exception(error)}.") from error
 
-    def inspect(self, function: Callable[..., Result], *arguments: Any) -> Result:
-        return self.call(_with_policy, function, *arguments, decisions=math.inf)
-
-    def give_up_on(self, stop_request: threading.Event) -> None:
-        self.stop_request = stop_request
-
     def recording_inputs(self) -> contextlib.AbstractContextManager[object]:
         """Return a context in which the files and variables that are read count as the player's."""
         return self.recorder
@@ -188,10 +182,6 @@ class Player(Adapter):
 
     def _query(self, method: str, is_present: bool) -> Query[Any] | None:
         return functools.partial(self.ask, method) if is_present else None
-
-
-def _with_policy(player: Player, function: Callable[..., Result], *arguments: Any) -> Result:
-    return function(player.policy, *arguments)
 
 
 def _recorded_inputs(player: Player) -> Dependencies:

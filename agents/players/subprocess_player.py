@@ -38,9 +38,9 @@ Result = TypeVar("Result")
 # Under `--decision-seconds`, loading the player may take this long, or that limit if it is longer.
 LOADING_SECONDS = 120
 FIRST_NOTICE_SECONDS = 15
-# Without `--player-memory`, a player is ended when less than the first share of the machine's
-# memory is free, and it holds more than the second.
-_LAST_RESERVE, _LARGE_SHARE = 0.04, 0.1
+# Without `--player-memory`, a player is ended when it holds a large share of the machine's memory,
+# and less than the least share is free.
+_LARGE_SHARE, _LEAST_FREE_SHARE = 0.1, 0.04
 _POLL_SECONDS = 0.05
 _SECONDS_BEFORE_STOPPING = 2  # a call that ends this soon is not interrupted by a stop request
 
@@ -208,7 +208,7 @@ class SubprocessPlayer(Player):
                 raise ProcessLost(f"took more than {limit:g} GB, which --player-memory allows it.")
             total = total_memory()
             is_large = held > _LARGE_SHARE * total
-            if limit is None and is_large and available_memory() < _LAST_RESERVE * total:
+            if limit is None and is_large and available_memory() < _LEAST_FREE_SHARE * total:
                 raise ProcessLost(
                     "was using up the machine's memory. --player-memory sets another limit."
                 )
@@ -216,10 +216,10 @@ class SubprocessPlayer(Player):
 
 def _lost(status: int | None) -> ProcessLost:
     """Return the error that describes how a process with this exit status ended."""
-    if status is None or status >= 0:
-        return ProcessLost(
-            "closed its pipe." if status is None else f"exited with the status {status}."
-        )
+    if status is None:
+        return ProcessLost("closed its pipe.")
+    if status >= 0:
+        return ProcessLost(f"exited with the status {status}.")
     name = next((each.name for each in signal.Signals if each == -status), f"signal {-status}")
     if name == "SIGKILL":
         return ProcessKilled("was killed by SIGKILL, perhaps for its memory.")
