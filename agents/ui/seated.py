@@ -1,1 +1,0 @@
-from .human_game import HINT_DEALS  # noqa: F401
