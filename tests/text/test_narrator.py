@@ -3,7 +3,7 @@ import re
 import pytest
 
 from tests.records.games import CUSTOM_CARDS, EVERYTHING, played
-from uno_agents.ui.words import may_pause
+from uno_agents.ui.frames import may_show
 from uno_env import Game, Rules
 from uno_env.text.narrator import Narrator
 from uno_env.text.words import card_words
@@ -22,7 +22,7 @@ def story(game, *actions, seat):
     narrator.news(game.history(seat))
     for action in actions:
         game.step(action)
-        told += narrator.news(game.history(seat)) + ["|"] * may_pause(game, seat)
+        told += narrator.news(game.history(seat)) + ["|"] * may_show(game, seat)
     return " ".join(told)
 
 

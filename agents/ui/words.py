@@ -1,1 +1,0 @@
-from .frames import may_show as may_pause  # noqa: F401
