@@ -37,6 +37,7 @@ def test_greedy_names_the_color_that_it_holds():
     assert belief.argmax() == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rules", [*TABLES, Rules(players=4, scoring="partners")], ids=str)
 def test_a_local_response_plays_at_any_table_against_any_player(rules):
     rules = Rules.resolve(rules, max_turns=25, target_score=None)

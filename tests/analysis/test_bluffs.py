@@ -25,6 +25,7 @@ def chance_of_a_bluff(game, coach=COACH):
     return appraise(Player(coach), game, np.random.default_rng(0), 15).bluff
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rules", [Rules(), Rules(target_score=500)], ids=str)
 def test_an_opening_is_about_even(rules):
     assert 0.48 < chance_of_winning(Game(rules, seed) for seed in range(100)) < 0.56
@@ -51,6 +52,7 @@ def faced(opponent, rules, games, steps):
     ]
 
 
+@pytest.mark.slow
 def test_the_coachs_own_bluffs_are_not_ruled_out():
     bluffs = [*filter(was_bluff, faced(load("champion-2"), Rules(), 1500, 60))]
     chances = np.array([*map(chance_of_a_bluff, bluffs)])
@@ -58,10 +60,18 @@ def test_the_coachs_own_bluffs_are_not_ruled_out():
     assert np.count_nonzero(chances < 0.02) <= 1
 
 
-@pytest.mark.parametrize(("coach", "brier_score"), [("champion", 0.055), ("champion-2", 0.035)])
-def test_a_coach_learns_from_verdicts_how_often_a_player_bluffs(coach, brier_score):
+@pytest.fixture(scope="module")
+def late_in_a_match():
     rules = Rules(target_score=5000)
-    games, player = faced(Bluffer(rules), rules, 20, 500)[-60:], load(coach)
+    return faced(Bluffer(rules), rules, 20, 500)[-60:]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("coach", "brier_score"), [("champion", 0.055), ("champion-2", 0.035)])
+def test_a_coach_learns_from_verdicts_how_often_a_player_bluffs(
+    coach, brier_score, late_in_a_match
+):
+    games, player = late_in_a_match, load(coach)
     errors = np.array([chance_of_a_bluff(game, player) - was_bluff(game) for game in games])
     assert abs(errors.mean()) < 0.05
     assert np.mean(errors**2) < brier_score

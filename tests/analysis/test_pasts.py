@@ -63,6 +63,7 @@ class CountsItsCards:
             del self.seen[key]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rules", TABLES, ids=str)
 def test_a_local_response_tells_its_target_a_whole_history_that_fits_its_hand(rules):
     rules, target = Rules.resolve(rules, max_turns=30), CountsItsCards()
@@ -73,6 +74,7 @@ def test_a_local_response_tells_its_target_a_whole_history_that_fits_its_hand(ru
     assert not target.seen
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rules", TABLES, ids=str)
 def test_a_search_and_a_coach_bring_their_memory_into_playouts(rules):
     rules, rng = Rules.resolve(rules, max_turns=12, target_score=None), np.random.default_rng(0)
@@ -93,6 +95,7 @@ def test_a_coach_with_a_memory_weighs_a_bluff_with_the_attackers_history():
     assert set(coach.beginnings) == {"round"}
 
 
+@pytest.mark.slow
 def test_a_recurrent_network_is_told_a_past_as_if_it_had_read_it_whole(tmp_path, quick_reports):
     tiny_run(tmp_path / "run", model=Architecture.of("recurrent"))
     rules, player, rng = TABLES[0], load(tmp_path / "run"), np.random.default_rng(0)

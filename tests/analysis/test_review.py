@@ -142,6 +142,7 @@ def test_deals_for_a_challenge_repeat_a_forced_card_and_a_catch_by_a_later_seat(
         assert [e.seat for e in each.public_history() if e.kind == "catch"] == [1]
 
 
+@pytest.mark.slow
 def test_a_coach_with_a_memory_judges_every_phase_and_is_left_with_none():
     coach, rng = Remembers(), np.random.default_rng(0)
     record = played(Rules.resolve(EVERYTHING, hand_size=3), 2)

@@ -35,7 +35,7 @@ def by_brute_force(player, rules):
                 by_state[game.information_state(seat)].append((game, weight))
             else:
                 seen = [each[None] for each in game.observe(game.to_move)]
-                with context_for(Player(player), game) as context:
+                with context_for(adapted, game) as context:
                     if context:
                         chances = np.eye(seen[1].size)[player.act(*seen, None, context)[0]]
                     else:
@@ -51,12 +51,14 @@ def by_brute_force(player, rules):
         game.step(action)
         return game
 
+    adapted = Player(player)
     cards = [rules.actions[card] for card in np.repeat(np.arange(60), rules.deck)]
     orders = sorted(set(itertools.permutations(cards)))
     deals = [(Game.from_deck(rules, order, 0), 1 / len(orders)) for order in orders]
     return (worth(deals.copy(), 0) + worth(deals.copy(), 1)) / 2 - 0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("player", "rules"),
     [
@@ -101,10 +103,12 @@ def test_a_player_is_scored_by_what_it_does_and_not_by_what_it_thinks():
         exploitability(Thinker(load("casual").act))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("player", "reason"),
     [("search:greedy", "random deals"), (TextPlayer(str), "replies"), ("file", "action_chances")],
 )
+@pytest.mark.usefixtures("forked_children")
 def test_a_player_that_cannot_tell_its_chances_is_refused(tmp_path, player, reason):
     with pytest.raises(UnoError, match=f"cannot tell its chances.*{reason}"):
         exploitability(write_player(tmp_path / "mine.py") if player == "file" else player)
@@ -159,6 +163,7 @@ def test_a_solution_resumes_exactly_and_is_a_player(uno, monkeypatch):
     assert "only whole games under its rules" in uno("evaluate whole greedy --games 2")[2]
 
 
+@pytest.mark.slow
 def test_the_local_response_finds_much_of_what_can_be_won_and_no_more():
     rules, target = Rules.preset("tiny"), load("casual")
     local = LocalResponse(target, Player(target, "target"), rules)
