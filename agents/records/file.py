@@ -4,11 +4,12 @@ Every line ends with a checksum of itself and the game's lines before it. That f
 a replay cannot, such as another probability, or a legal move in place of the one taken.
 """
 
+import contextlib
 import functools
 import json
 import os
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -43,6 +44,7 @@ def claim_file(path: Path, reserve: bool = False) -> None:
 
 
 def write_records(path: Path, records: Sequence[Record]) -> None:
+    """Write these games as a record file, atomically."""
     write_atomically(path, records_text(records))
 
 
@@ -75,17 +77,25 @@ def read_records(path: str | os.PathLike[str]) -> list[Record]:
         UnoError: If the file cannot be read, is empty or of a newer format, or was cut off or
             edited. The message names the line at fault.
     """
-    reader, number = _Reader(), 0
-    try:
-        for number, text in _numbered_lines(user_path(path)):  # noqa: B007
-            reader.take(_parse(text))
+    number = 0  # of the line that is being read
+
+    def lines() -> Generator[Line, None, None]:
+        nonlocal number
+        with open_text(user_path(path)) as stream:
+            texts = iter(functools.partial(stream.readline, MAX_LINE + 1), "")
+            for place, text in enumerate(texts, start=1):
+                if text.strip("\ufeff \t\n"):
+                    number = place
+                    yield _parse(text.removeprefix("\ufeff"))  # joined files each bring their own
         number += 1
-        reader.finish()
+
+    try:
+        with contextlib.closing(lines()) as parsed:
+            return list(_read_games(parsed))
     except OSError as error:
         raise UnoError(f"Cannot read {path}: {error.strerror}. Name a .jsonl record.") from None
     except UnoError as error:
         raise UnoError(f"{path}, line {number}: {error}") from None
-    return reader.records
 
 
 def _deal(game: Game) -> Line:
@@ -135,15 +145,6 @@ def _number(text: str) -> float:
     return int(number) if number.is_integer() else number
 
 
-def _numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
-    with open_text(path) as stream:
-        texts = iter(functools.partial(stream.readline, MAX_LINE + 1), "")
-        for number, text in enumerate(texts, start=1):
-            # Files that were joined end to end each bring their byte-order mark.
-            if text.strip("\ufeff \t\n"):
-                yield number, text.removeprefix("\ufeff")
-
-
 def _parse(text: str) -> Line:
     if len(text) > MAX_LINE:
         raise _damaged(f"It is over the limit of {MAX_LINE:,} characters.")
@@ -164,120 +165,83 @@ def _is_share(value: object) -> bool:
     return isinstance(value, int | float) and 0 <= value <= 1
 
 
-class _GameOfFormat1:
-    """Reads one game by replaying it, and compares each line with the one that it would write."""
-
-    def __init__(self, line: Line):
-        rules, players = line.get("rules"), line.get("players")
-        if not isinstance(rules, dict) or line.get("seed") is None:
-            raise _damaged("It lacks the rules or the seed.")
-        if not isinstance(players, list) or not all(isinstance(each, str) for each in players):
-            raise _damaged("It lacks the players' labels.")
-        self._game, self._players = Game(Rules.resolve(rules), line["seed"]), tuple(players)
-        if len(players) != self._game.rules.players:
-            raise _damaged(f"It has {len(players)} labels for {self._game.rules.players} seats.")
-        self._moves: list[Move] = []
-        self._check = ""
-        heading = {key: line.get(key) for key in (*FORMATS.stamp(), "game", "games")}
-        self._compare(line, heading | _deal_line(self._game, players))
-
-    def take(self, line: Line) -> Record | None:
-        """Check the game's next line. Return the record after the last line, and None before."""
-        game = self._game
-        if game.phase != "over":
-            self._compare(line, self._move(game, line))
-            return None
-        self._compare(line, _end_line(game))
-        return Record(game.rules, game.seed, self._players, tuple(self._moves))
-
-    def _compare(self, line: Line, expected: Line) -> None:
-        check = line.pop("check", None)
-        for key in expected | line:
-            if line.get(key) != expected.get(key):
-                raise _damaged(f"Its {quoted(key)} does not match the replayed game.")
-        self._check = _checksum(self._check, expected)
-        if check != self._check:
-            raise _damaged("Its checksum does not match.")
-
-    def _move(self, game: Game, line: Line) -> Line:
-        """Validate a move's line, make the move, and return the line as it would be written."""
-        legal = game.legal_actions()
-        action, weights, chance = map(line.get, ("action", "probabilities", "win_chance"))
-        if not isinstance(action, str) or action not in legal:
-            found = "no action" if action is None else f"the action {quoted(action)}"
-            raise _damaged(f"It has {found}, where seat {game.to_move} has {', '.join(legal)}.")
-        if weights is not None and not (
-            isinstance(weights, dict)
-            and sorted(weights) == sorted(legal)
-            and all(map(_is_share, weights.values()))
-        ):
-            raise _damaged("Its probabilities are not those of the legal actions.")
-        if chance is not None and not _is_share(chance):
-            raise _damaged("Its win_chance is not from 0 to 1.")
-        self._moves.append(
-            Move(game.to_move, game.phase, action, weights, chance, *self._said(line))
-        )
-        return _play(game, self._moves[-1])
-
-    def _said(self, line: Line) -> tuple[tuple[str, ...], bool]:
-        """Return a move's `replies` and `is_random`, neither of which format 1 stores."""
-        return (), False
-
-
-class _GameOfFormat2(_GameOfFormat1):
-    """Reads one game of format 2, which adds text replies, moves made at random, and forfeits."""
-
-    def take(self, line: Line) -> Record | None:
-        game, winner = self._game, line.get("winner")
-        if "forfeit" not in line or game.phase == "over":
-            return super().take(line)
-        if type(winner) is not int or not 0 <= winner < game.rules.players:
-            raise _damaged("Its 'winner' is no seat.")
-        self._compare(line, _end_line(game, winner))
-        return Record(game.rules, game.seed, self._players, tuple(self._moves), winner)
-
-    def _said(self, line: Line) -> tuple[tuple[str, ...], bool]:
-        replies = line.get("replies", [])
-        if not isinstance(replies, list) or not all(isinstance(each, str) for each in replies):
-            raise _damaged("Its replies are not text.")
-        return tuple(replies), line.get("random") is True
-
-
-FORMATS = Formats({1: _GameOfFormat1, 2: _GameOfFormat2})
-
-
-class _Reader:
-    """Hands each game's lines to the reader of its format, and notices games that are missing."""
-
-    def __init__(self) -> None:
-        self.records: list[Record] = []
-        self._game: _GameOfFormat1 | None = None
-        self._number = self._count = 0
-
-    def take(self, line: Line) -> None:
-        if self._game is None:
-            self._game = self._begin(line)
-        elif record := self._game.take(line):
-            self.records.append(record)
-            self._game = None
-
-    def finish(self) -> None:
-        if self._game is not None:
-            raise _damaged(f"The file ends in the middle of game {self._number}.")
-        if self._number < self._count:
-            raise _damaged(f"The file ends after game {self._number} of {self._count}.")
-        if not self.records:
-            raise UnoError("The file is empty. Record games with `uno evaluate --record N`.")
-
-    def _begin(self, line: Line) -> _GameOfFormat1:
-        if self._number and "format" not in line:
-            raise _damaged(f"Game {self._number} is over, and this line begins no other.")
-        read = FORMATS.reader(line, "It")
-        if self._number == self._count:  # files may have been joined end to end
-            self._number, self._count = 0, whole_number("games", line.get("games"), 1, _MAX_GAMES)
-        self._number += 1
-        if line.get("game") != self._number:
-            raise _damaged(f"Game {self._number} is due, not {quoted(line.get('game'))}.")
-        if line.get("games") != self._count:
+def _read_games(lines: Iterator[Line]) -> Iterator[Record]:
+    """Yield each game of a file by the reader of its format, and notice games that are missing."""
+    number = count = 0
+    for line in lines:
+        if number and "format" not in line:
+            raise _damaged(f"Game {number} is over, and this line begins no other.")
+        read_game = FORMATS.reader(line, "It")
+        if number == count:  # files may have been joined end to end
+            number, count = 0, whole_number("games", line.get("games"), 1, _MAX_GAMES)
+        number += 1
+        if line.get("game") != number:
+            raise _damaged(f"Game {number} is due, not {quoted(line.get('game'))}.")
+        if line.get("games") != count:
             raise _damaged("Its 'games' does not match that of the games before it.")
-        return read(line)
+        yield read_game(line, lines)
+    if number < count:
+        raise _damaged(f"The file ends after game {number} of {count}.")
+    if not count:
+        raise UnoError("The file is empty. Record games with `uno evaluate --record N`.")
+
+
+def _read_game(first: Line, lines: Iterator[Line]) -> Record:
+    """Read one game by replaying it, and compare each line with the one that it would write."""
+    rules, players = first.get("rules"), first.get("players")
+    if not isinstance(rules, dict) or first.get("seed") is None:
+        raise _damaged("It lacks the rules or the seed.")
+    if not isinstance(players, list) or not all(isinstance(each, str) for each in players):
+        raise _damaged("It lacks the players' labels.")
+    game, moves = Game(Rules.resolve(rules), first["seed"]), list[Move]()
+    if len(players) != game.rules.players:
+        raise _damaged(f"It has {len(players)} labels for {game.rules.players} seats.")
+    heading = {key: first[key] for key in (*FORMATS.stamp(), "game", "games")}
+    check = _compare(first, heading | _deal_line(game, players), "")
+    for line in lines:
+        is_forfeit = "forfeit" in line and game.phase != "over"
+        winner = line.get("winner") if is_forfeit else None
+        if is_forfeit and (type(winner) is not int or not 0 <= winner < len(players)):
+            raise _damaged("Its 'winner' is no seat.")
+        if is_forfeit or game.phase == "over":
+            _compare(line, _end_line(game, winner), check)
+            return Record(game.rules, game.seed, tuple(players), tuple(moves), winner)
+        moves.append(_read_move(game, line))
+        check = _compare(line, _play(game, moves[-1]), check)
+    raise _damaged(f"The file ends in the middle of game {first['game']}.")
+
+
+def _read_move(game: Game, line: Line) -> Move:
+    """Return the move in a line, after checking that it is possible in this position."""
+    legal, replies = game.legal_actions(), line.get("replies", [])
+    action, weights, chance = map(line.get, ("action", "probabilities", "win_chance"))
+    if not isinstance(action, str) or action not in legal:
+        found = "no action" if action is None else f"the action {quoted(action)}"
+        raise _damaged(f"It has {found}, where seat {game.to_move} has {', '.join(legal)}.")
+    if weights is not None and not (
+        isinstance(weights, dict)
+        and sorted(weights) == sorted(legal)
+        and all(map(_is_share, weights.values()))
+    ):
+        raise _damaged("Its probabilities are not those of the legal actions.")
+    if chance is not None and not _is_share(chance):
+        raise _damaged("Its win_chance is not from 0 to 1.")
+    if not isinstance(replies, list) or not all(isinstance(each, str) for each in replies):
+        raise _damaged("Its replies are not text.")
+    is_random = line.get("random") is True
+    return Move(game.to_move, game.phase, action, weights, chance, tuple(replies), is_random)
+
+
+def _compare(line: Line, expected: Line, previous_check: str) -> str:
+    """Raise `UnoError` unless `line` is `expected` with the right checksum, and return that."""
+    stored_check, check = line.pop("check", None), _checksum(previous_check, expected)
+    for key in expected | line:
+        if line.get(key) != expected.get(key):
+            raise _damaged(f"Its {quoted(key)} does not match the replayed game.")
+    if stored_check != check:
+        raise _damaged("Its checksum does not match.")
+    return check
+
+
+# Format 2 only adds optional keys: text replies, moves made at random, and forfeits.
+FORMATS = Formats({1: _read_game, 2: _read_game})

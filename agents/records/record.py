@@ -133,11 +133,11 @@ def record_game(
     game, moves = Game(rules, int(seed)), []
 
     def take(action: str | int, note: Note | None = None) -> None:
-        said = {"replies": note.replies, "is_random": note.is_random} if note else dict[str, Any]()
+        replies, is_random = (note.replies, note.is_random) if note else ((), False)
         seat, phase = game.to_move, game.phase
         game.step(action)
         name = action if isinstance(action, str) else rules.actions[action]
-        moves.append(Move(seat, phase, name, **said))
+        moves.append(Move(seat, phase, name, replies=replies, is_random=is_random))
 
     for place, action in enumerate(transcript.actions):
         take(action, transcript.notes.get(place))

@@ -6,21 +6,22 @@ the document in `results.json`.
 
 from collections.abc import Collection
 
-from ..tournament.results import Entry
+from uno_env.text.words import counted
+
+from ..tournament.matchups import Entry
 from . import wording
-from .wording import LAPSE_MARK, counted
 
 
 def caveats(results: Entry, labels: Collection[str] | None = None) -> list[str]:
     """Return the warnings, as sentences, on the figures of the players in `labels`, or of all."""
-    own = {*(each["player"] for each in results["players"])} if labels is None else {*labels}
-    lapses = wording.lapse_notes(results)
+    own = wording.ranking(results) if labels is None else labels
+    fallbacks = wording.fallback_notes(results)
     return [
         *_sequential(results),
-        *_failures(results, own, is_for_all=labels is None),
+        *_failures(results, own),
         *_truncated_games(results, own),
         *_shared_seeds(results, own),
-        *(f"{LAPSE_MARK} {note}" for label, note in lapses.items() if label in own),
+        *(f"{wording.FALLBACK_MARK} {note}" for label, note in fallbacks.items() if label in own),
         *(
             f"Stored games of {label} were kept by --reuse, unchecked."
             for label in results["unchecked"]
@@ -36,13 +37,13 @@ def caveats_of(results: Entry, row: Entry) -> list[str]:
     sides = (wording.members(results, row[key]) for key in ("player", "opponent"))
     notes = caveats(results, [label for side in sides for label in side])
     if "runs" in row or results["mixed"]:  # any player's failure can change such a row
-        return list(dict.fromkeys([*notes, *_failures(results, (), is_for_all=True)]))
+        return list(dict.fromkeys([*notes, *_failures(results, wording.ranking(results))]))
     return notes
 
 
-def reuse_notes(results: Entry) -> list[str]:
-    """Return a sentence for each code player on how many of its stored games were reused."""
-    return [
+def all_notes(results: Entry) -> list[str]:
+    """Return all caveats, and for each code player how many of its stored games were reused."""
+    return caveats(results) + [
         f"Reused {counted(each['reused_games'], 'stored game')} of {each['player']}"
         + ("." if each["player"] in results["unchecked"] else ", which was shown to be the same.")
         for each in results["timing"]
@@ -61,13 +62,9 @@ def _sequential(results: Entry) -> list[str]:
     ]
 
 
-def _failures(results: Entry, labels: Collection[str], is_for_all: bool) -> list[str]:
+def _failures(results: Entry, labels: Collection[str]) -> list[str]:
     failed = dict.fromkeys(each["player"] for each in results["faults"])
-    return [
-        f"{label} failed, so no figure counts its games."
-        for label in failed
-        if is_for_all or label in labels
-    ]
+    return [f"{each} failed, so no figure counts its games." for each in failed if each in labels]
 
 
 def _truncated_games(results: Entry, labels: Collection[str]) -> list[str]:

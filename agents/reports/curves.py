@@ -28,7 +28,7 @@ class Point(NamedTuple):
 
     steps: float
     seconds: float
-    yardstick_games: float  # the games that measured the win rate; 0 if the file does not say
+    games: float  # those that measured the win rate; 0 if the file does not say
     win_rate: float
     low: float
     high: float
@@ -63,7 +63,8 @@ def write_metrics(path: Path, rows: Sequence[Mapping[str, float]]) -> None:
 def learning_curve(rows: Iterable[Mapping[str, float]], against: str = BASELINE) -> list[Point]:
     """Return the win rates against one baseline, sorted by steps, skipping incomplete rows."""
     filled = ({"yardstick_games": 0.0, **row} for row in rows)
-    columns = [*Point._fields[:3], *(BASELINES[against] + name for name in Point._fields[3:])]
+    interval = [BASELINES[against] + name for name in ("win_rate", "low", "high")]
+    columns = ["steps", "seconds", "yardstick_games", *interval]
     points = (Point(*(row.get(name, math.nan) for name in columns)) for row in filled)
     return sorted(
         point

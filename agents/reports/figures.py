@@ -14,7 +14,7 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from uno_env.support.files import write_atomically
 
-from ..tournament.results import Entry
+from ..tournament.matchups import Entry
 from .caveats import caveats
 from .curves import Point
 from .wording import marked, one_line
@@ -38,7 +38,7 @@ def draw_curves(
 ) -> None:
     """Save a chart of labelled learning curves, with a line at the fair share of `1 / teams`."""
     with matplotlib.rc_context(_STYLE):
-        axes = _axes(path, 3.4)
+        axes = _axes(path, 3.6)
         lines = []
         for place, curve in enumerate(curves.values()):
             steps, rate, low, high = (
@@ -53,7 +53,7 @@ def draw_curves(
         legend = axes.legend(lines, ["."] * len(lines), loc="lower right", frameon=False)
         for text, label in zip(legend.get_texts(), [*curves, "fair share"], strict=True):
             text.set_text(one_line(label))
-        games = max((curve[-1].yardstick_games for curve in curves.values() if curve), default=0)
+        games = max((curve[-1].games for curve in curves.values() if curve), default=0)
         axes.set_title(f"95% intervals; {games:,.0f} games a measurement", size="small", loc="left")
         axes.set(xlabel="steps", ylabel=f"win rate against {against}" if against else "win rate")
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
@@ -67,7 +67,7 @@ def draw_ratings(path: Path, results: Entry) -> None:
     notes = [line for note in caveats(results) for line in textwrap.wrap(note, _LINE_LENGTH)]
     lines = [f"Elo, with {results['anchor']} at 0", *notes]
     with matplotlib.rc_context(_STYLE):
-        axes = _axes(path, 0.8 + 0.22 * (len(ratings) + len(notes)))
+        axes = _axes(path, 0.2 + 0.29 * len(ratings))
         places, elo = range(len(ratings)), [each["elo"] for each in ratings]
         reaches = [[abs(each[end] - each["elo"]) for each in ratings] for end in ("low", "high")]
         axes.axvline(0, color="gray", linewidth=0.6)
@@ -78,8 +78,9 @@ def draw_ratings(path: Path, results: Entry) -> None:
 
 
 def _axes(path: Path, height: float) -> Axes:
+    """Return the axes of a new figure. Saving fits the picture around them and their labels."""
     scale = 1 if path.suffix == ".pdf" else 1.25
-    return Figure((scale * _PAPER_WIDTH, scale * height), dpi=110, layout="constrained").subplots()
+    return Figure((scale * _PAPER_WIDTH, scale * height), dpi=110).subplots()
 
 
 def _save(axes: Axes, path: Path) -> None:

@@ -8,12 +8,12 @@ from pylatexenc.latexencode import unicode_to_latex
 
 from uno_env.support.files import write_atomically
 
+from ..tournament.matchups import Entry
 from ..tournament.plan import TournamentPlan
-from ..tournament.results import Entry
 from . import figures, wording
 from .caveats import caveats
 from .curves import BASELINES
-from .run_curves import curves_by_yardstick
+from .run_curves import curves_by_baseline
 
 # Past this many players, a cross table is wider than a page.
 _MOST_COLUMNS = 4
@@ -85,7 +85,7 @@ def write_latex(folder: Path, results: Entry, plan: TournamentPlan) -> None:
     if results["ratings"]:
         figures.draw_ratings(folder / "ratings.pdf", results)
         pictures.append("ratings")
-    for against, curves in curves_by_yardstick(plan).items():
+    for against, curves in curves_by_baseline(plan).items():
         figures.draw_curves(folder / f"curves_{against}.pdf", curves, plan.rules.teams, against)
         pictures.append(f"curves_{against}")
     parts += [f"\\includegraphics{{{name}}}" for name in pictures]
@@ -138,9 +138,7 @@ def _verdicts(results: Entry) -> str:
         [
             escaped(each["player"]),
             escaped(each["opponent"]),
-            "${:+.1f}$ (${:+.1f}$ to ${:+.1f}$)".format(
-                *(100 * each[key] for key in ("edge", "low", "high"))
-            ),
+            "${}$ (${}$ to ${}$)".format(*wording.edge_points(each)),
             f"${wording.p_value(each)}$",
             each["verdict"],
         ]

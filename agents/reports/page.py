@@ -11,16 +11,17 @@ from matplotlib.ticker import MaxNLocator
 
 from uno_env.render import theme
 from uno_env.support.files import write_atomically
+from uno_env.text.words import counted
 
 from ..records.file import GAMES_ON_A_PAGE
+from ..tournament.matchups import Entry
 from ..tournament.plan import TournamentPlan
-from ..tournament.results import Entry
 from ..tournament.statistics import BETTER
 from . import wording
-from .caveats import caveats, reuse_notes
+from .caveats import all_notes
 from .curves import BASELINES, Point
 from .figures import COLORS
-from .run_curves import curve_of, curves_by_yardstick
+from .run_curves import curve_of, curves_by_baseline
 
 # The most intervals between an axis's ticks. Rounding its ends outward may add one more.
 _STEPS = 5
@@ -53,11 +54,12 @@ class Axis(NamedTuple):
         return cls([least_step * round(tick) for tick in ticks])
 
     def at(self, value: float) -> float:
-        """The place of `value`, in percent of the axis."""
+        """Return the place of `value`, in percent of the axis."""
         return round(100 * (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]), 2)
 
 
 def write_report(path: Path, results: Entry, plan: TournamentPlan) -> None:
+    """Write `report.html`. `plan` says where the entrants' learning curves are."""
     fair, ratings = 1 / plan.rules.teams, results["ratings"]
     played = [entry for entry in results["matchups"] if not entry["failed"]]
     leads = [abs(entry["win_rate"] - wording.par(results, entry)) for entry in played]
@@ -68,11 +70,12 @@ def write_report(path: Path, results: Entry, plan: TournamentPlan) -> None:
         for each in plan.entrants
     }
     curves = {label: chart for label, chart in by_run.items() if chart}
-    pooled = curves_by_yardstick(plan) if plan.groups else {}
+    pooled = curves_by_baseline(plan) if plan.groups else {}
     page = _TEMPLATES.get_template("report.html").render(
         results=results,
         words=wording,
-        notes=[*caveats(results), *reuse_notes(results)],
+        counted=counted,
+        notes=all_notes(results),
         theme=theme,
         rules=str(plan.rules),
         headline=_headline(results),
@@ -104,7 +107,8 @@ def _headline(results: Entry) -> str:
     names, verdicts = [each["player"] for each in results["ratings"]], results["verdicts"]
     if results["group_verdicts"]:
         verdicts, names = results["group_verdicts"], [each["group"] for each in results["groups"]]
-        names += [e["opponent"] for e in results["group_matchups"]] * (len(names) == 1)
+        if len(names) == 1:  # a lone group's rivals are the single players
+            names += [each["opponent"] for each in results["group_matchups"]]
     wins = {(each["player"], each["opponent"]) for each in verdicts if each["verdict"] == BETTER}
     for best in names:
         beaten = [other for other in names if (best, other) in wins]

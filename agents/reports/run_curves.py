@@ -5,21 +5,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from uno_env.text.words import counted
+
 from ..support.run_files import METRICS_FILE
 from ..tournament.entrants import Entrant
 from ..tournament.plan import TournamentPlan
 from ..tournament.statistics import Array, crossed_mean
 from .curves import BASELINE, BASELINES, Point, learning_curve, read_metrics
-from .wording import counted
 
 _MOST_POINTS = 300
 
 
 def curve_of(entrant: Entrant, against: str = BASELINE) -> list[Point]:
     """Return an entrant's learning curve, which is empty if no metrics lie beside its weights."""
-    if entrant.source is None or entrant.is_code:
+    if entrant.weights is None:
         return []
-    points = learning_curve(read_metrics(entrant.source.with_name(METRICS_FILE)).rows, against)
+    points = learning_curve(read_metrics(entrant.weights.with_name(METRICS_FILE)).rows, against)
     # Thinned from the end, so that the last point stays.
     return points[:: -math.ceil(len(points) / _MOST_POINTS) or 1][::-1]
 
@@ -41,7 +42,7 @@ def pooled_curve(seeds: Sequence[Sequence[Sequence[Point]]]) -> list[Point]:
         """Return one field of the points, averaged over each seed's runs: `[steps, seeds]`."""
         return np.transpose([np.mean([_at(grid, c, name) for c in runs], 0) for runs in seeds])
 
-    points, games = [], curves[0][-1].yardstick_games
+    points, games = [], curves[0][-1].games
     columns = map(by_seed, ("seconds", "win_rate", "low", "high"))
     for steps, seconds, rates, lows, highs in zip(grid, *columns, strict=True):
         rate, low, high = crossed_mean(rates).interval
@@ -58,7 +59,7 @@ def _at(grid: Sequence[float], curve: Sequence[Point], name: str) -> Array:
     return np.array(np.interp(grid, [p.steps for p in curve], [getattr(p, name) for p in curve]))
 
 
-def curves_by_yardstick(plan: TournamentPlan) -> dict[str, dict[str, list[Point]]]:
+def curves_by_baseline(plan: TournamentPlan) -> dict[str, dict[str, list[Point]]]:
     """Return the learning curves by baseline opponent and then by label, without empty ones.
 
     There is a curve for each group or, if there are no groups, for each run.

@@ -12,13 +12,14 @@ from rich.table import Table
 from rich.text import Text
 
 from uno_env.support.files import write_atomically
+from uno_env.text.words import counted
 
 from ..support.terminal import console
-from ..tournament.results import Entry
+from ..tournament.matchups import Entry
 from ..tournament.statistics import BETTER
 from . import wording
-from .caveats import caveats, caveats_of, reuse_notes
-from .wording import Pairs, counted, one_line
+from .caveats import all_notes, caveats_of
+from .wording import Pairs, one_line
 
 _MOST_VERDICTS_LISTED = 10
 _UNLIMITED = 10_000
@@ -80,7 +81,7 @@ def print_summary(results: Entry, screen: Console) -> None:
         _heading(screen, "Verdicts" if results["sprt"] else "Verdicts, with Holm's correction")
         for line in _verdict_lines(results):
             screen.print(one_line(line))
-    notes = [*caveats(results), *reuse_notes(results)]
+    notes = all_notes(results)
     if reused := results.get("reused"):
         notes.append(f"In all, {counted(reused, 'game')} were reused from {results['folder']}.")
     if notes:
@@ -97,13 +98,7 @@ def _print_rates(results: Entry, matchups: Pairs, screen: Console) -> None:
 
 def _print_groups(results: Entry, screen: Console) -> None:
     rows = [
-        (
-            one_line(e["player"]),
-            one_line(e["opponent"]),
-            str(e["seeds"]),
-            f"{e['games']:,}",
-            _cell(e, results),
-        )
+        (e["player"], e["opponent"], str(e["seeds"]), f"{e['games']:,}", _cell(e, results))
         for e in results["group_matchups"]
     ]
     _heading(screen, "Mean win rates of the groups, with 95% intervals over training seeds")
@@ -129,10 +124,10 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]], labels
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for place, heading in enumerate(headings):
         table.add_column(
-            Text(heading), justify="left" if place < labels else "right", overflow="fold"
+            Text(one_line(heading)), justify="left" if place < labels else "right", overflow="fold"
         )
     for row in rows:
-        table.add_row(*(Text(cell) if isinstance(cell, str) else cell for cell in row))
+        table.add_row(*(Text(one_line(cell)) if isinstance(cell, str) else cell for cell in row))
     return table
 
 
@@ -152,17 +147,17 @@ def _cross_table(results: Entry, matchups: Pairs, gap: str) -> Table:
     """Return the win rate of each row against each column, with `gap` before each interval."""
     labels = wording.ranking(results)
     rows: list[list[str | Text]] = [
-        [one_line(row), *(_cell(matchups.get((row, column)), results, gap) for column in labels)]
+        [row, *(_cell(matchups.get((row, column)), results, gap) for column in labels)]
         for row in labels
     ]
-    return _table(["", *map(one_line, labels)], rows)
+    return _table(["", *labels], rows)
 
 
 def _matchup_list(results: Entry, matchups: Pairs) -> Table:
     """Return the win rates with a row for each pair, for when a cross table is too wide."""
     labels = wording.ranking(results)
     pairs = sorted(matchups, key=lambda pair: labels.index(pair[0]))
-    rows = [(one_line(a), one_line(b), _cell(matchups[a, b], results)) for a, b in pairs]
+    rows = [(a, b, _cell(matchups[a, b], results)) for a, b in pairs]
     table = _table(["row", "column", "win rate"], rows, labels=2)
     table.columns[-1].no_wrap = True
     return table
@@ -172,7 +167,7 @@ def _rating_table(results: Entry) -> Table:
     seconds = {entry["player"]: entry["seconds_per_decision"] for entry in results["timing"]}
     rows = [
         (
-            one_line(wording.marked(results, rating["player"])),
+            wording.marked(results, rating["player"]),
             wording.elo(rating["elo"]),
             f"{wording.elo(rating['low'])} to {wording.elo(rating['high'])}",
             wording.points(wording.points_per_round(results, rating["player"])),

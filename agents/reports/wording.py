@@ -1,19 +1,19 @@
 """How the terminal and the report put results into words.
 
 `results` is the document in `results.json`, and an `entry` is an item of one of its lists. A
-*lapse* is a forfeit, a move at random or a second question, for a player that gave no legal move.
+*fallback* is a repeated prompt, a move at random or a forfeit, for a player without a legal answer.
 """
 
 from typing import TypeAlias
 
 from ..players.faults import FALLBACKS, describe_fallbacks
 from ..support.terminal import printable
-from ..tournament.results import Entry
+from ..tournament.matchups import Entry
 from ..tournament.statistics import BETTER, ERROR_RATE
 
 Pairs: TypeAlias = dict[tuple[str, str], Entry]
 
-MISSING, LAPSE_MARK = "-", "*"
+MISSING, FALLBACK_MARK = "-", "*"
 EDGE_NOTE = (
     "An edge is half the gap between the two sides' win rates against each other, in points: "
     "at two seats, the lead over 50%."
@@ -37,10 +37,6 @@ HABIT_WORDS = {
 def one_line(text: str) -> str:
     """Return text with its line breaks and other control characters spelled out."""
     return printable(text).replace("\n", "\\n")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def percent(share: float | None) -> str:
@@ -73,9 +69,14 @@ def verdict(entry: Entry) -> str:
     return f"{entry['player']} and {entry['opponent']} are not distinguishable"
 
 
+def edge_points(entry: Entry) -> list[str]:
+    """Return a verdict's edge and the ends of its interval, as signed percentage points."""
+    return [f"{100 * entry[key]:+.1f}" for key in ("edge", "low", "high")]
+
+
 def edge(entry: Entry) -> str:
     """Describe the edge in a verdict between groups, and say so if more seeds are needed."""
-    value, low, high = (f"{100 * entry[key]:+.1f}" for key in ("edge", "low", "high"))
+    value, low, high = edge_points(entry)
     words = f"The edge is {value} points ({low} to {high})."
     if entry["verdict"] == BETTER:
         return words
@@ -99,8 +100,7 @@ def grounds(results: Entry, entry: Entry) -> str:
     if entry["p_value"] is not None and entry["p_value"] < ERROR_RATE <= entry["p_holm"]:
         words += f", and {entry['p_value']:.3f} before the correction"
     if fair_share(results) < 0.5 or any(each["truncated"] for each in results["matchups"]):
-        edge, low, high = (f"{100 * entry[key]:+.1f}" for key in ("edge", "low", "high"))
-        words += f"; edge {edge} points, {low} to {high}"
+        words += "; edge {} points, {} to {}".format(*edge_points(entry))
     return words
 
 
@@ -117,26 +117,25 @@ def sequential_test(results: Entry) -> str:
     if not sprt["decided"]:
         return f"The sequential test for {edge} is undecided ({ratio}). Raise --games to go on."
     found = "found a difference" if sprt["llr"] > 0 else "ruled it out"
-    nobodys = f" {cut_off:,} of {games:,} games were cut off, and count for neither." * bool(
-        cut_off
-    )
-    return f"The sequential test for {edge} {found} ({ratio}).{nobodys}"
+    nobodys = f" {cut_off:,} of {games:,} games were cut off, and count for neither."
+    return f"The sequential test for {edge} {found} ({ratio}).{nobodys if cut_off else ''}"
 
 
 def mark(matchup: Entry) -> str:
-    """Return the mark for a win rate in whose games either side lapsed, and otherwise ""."""
-    return LAPSE_MARK * any(matchup[name] or matchup[f"opponent_{name}"] for name in FALLBACKS)
+    """Return the mark for a win rate in whose games either side had a fallback, or else ""."""
+    has_any = any(matchup[name] or matchup[f"opponent_{name}"] for name in FALLBACKS)
+    return FALLBACK_MARK if has_any else ""
 
 
-def lapse_notes(results: Entry) -> dict[str, str]:
-    """Return a sentence on the lapses of each player that had any, by label."""
+def fallback_notes(results: Entry) -> dict[str, str]:
+    """Return a sentence on the fallbacks of each player that had any, by label."""
     notes = {each["player"]: describe_fallbacks(each) for each in results["lapses"]}
     return {label: f"{label} {words}." for label, words in notes.items() if words}
 
 
 def marked(results: Entry, label: str) -> str:
-    """Return the label, with the lapse mark if that player had any lapses."""
-    return label + LAPSE_MARK * (label in lapse_notes(results))
+    """Return the label, with a mark if that player had any fallbacks."""
+    return label + FALLBACK_MARK if label in fallback_notes(results) else label
 
 
 def fair_share(results: Entry) -> float:
@@ -194,7 +193,7 @@ def table_format(results: Entry) -> str:
 
 
 def ranking(results: Entry) -> list[str]:
-    """All labels: the best first, and those without a rating last."""
+    """Return all labels: the best first, and those without a rating last."""
     entries = results["ratings"] + results["players"]
     return list(dict.fromkeys(entry["player"] for entry in entries))
 

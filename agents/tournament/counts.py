@@ -1,7 +1,8 @@
 """What is kept of played games. Counts add up, and their size does not grow with the games."""
 
 import dataclasses
-from collections.abc import Sequence
+import functools
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,7 +45,7 @@ class Counts:
     habits: Array  # [sides, habits, 2]: times and chances
     decisions: Array  # [sides]
     nanoseconds: Array  # [sides]
-    lapses: Array  # [sides, kinds]: second questions, moves at random and forfeits (`FALLBACKS`)
+    lapses: Array  # [sides, `FALLBACKS`]: repeated prompts, moves at random and forfeits
 
     def __add__(self, other: "Counts") -> "Counts":
         return Counts(**{name: getattr(self, name) + getattr(other, name) for name in _FIELDS})
@@ -58,9 +59,13 @@ class Counts:
     def seats(self) -> int:
         return int(self.wins.shape[2])
 
+    @functools.cached_property
+    def total_deals(self) -> int:
+        return int(self.deals.sum())
+
     @property
     def games(self) -> int:
-        return int(self.deals.sum()) * self.seats
+        return self.total_deals * self.seats
 
     @property
     def truncated(self) -> int:
@@ -70,10 +75,12 @@ class Counts:
         """The share of the games that the side won, with the deal as the unit of observation."""
         return Share.of_groups(self.deals_by_wins[side]).interval()
 
-    def lapses_of(self, side: int) -> dict[str, int]:
-        """Return a side's number of decisions and of each kind of lapse, by name."""
-        lapses = dict(zip(FALLBACKS, self.lapses[side].tolist(), strict=True))
-        return {"decisions": int(self.decisions[side]), **lapses}
+    def fallbacks_of(self, side: int) -> dict[str, int]:
+        """Return a side's number of decisions and of each of the `FALLBACKS`, by name."""
+        fallbacks = dict(zip(FALLBACKS, self.lapses[side].tolist(), strict=True))
+        return {"decisions": int(self.decisions[side]), **fallbacks}
+
+    lapses_of = fallbacks_of
 
     def check(self, sides: int, seats: int) -> None:
         """Raise `UnoError` unless counts from a file add up, and fit so many sides and seats."""
@@ -84,7 +91,7 @@ class Counts:
         arrays = [getattr(self, name) for name in _FIELDS]
         if tuple(each.shape for each in arrays) != shapes or not (
             all((each >= 0).all() for each in arrays)
-            and (self.deals_by_wins.sum(axis=1) == self.deals.sum()).all()
+            and (self.deals_by_wins.sum(axis=1) == self.total_deals).all()
             and (self.deals_by_wins @ np.arange(seats + 1) == self.wins.sum(axis=(0, 2))).all()
             and self.truncated >= 0
         ):
@@ -133,7 +140,13 @@ def count_games(
     )
 
 
-def lapse_columns(own: Array, theirs: Array) -> dict[str, int]:
-    """Name both sides' lapse counts, as in `forfeits` and `opponent_forfeits`."""
+def fallback_columns(lineups: Iterable[tuple[Counts, Any, Any]]) -> dict[str, int]:
+    """Return the total fallbacks of two parties, named like `forfeits` and `opponent_forfeits`.
+
+    Each of `lineups` is its counts, an index of the first party's sides, and one of the opponent's.
+    """
+    totals = np.zeros((2, len(FALLBACKS)), np.int64)
+    for counts, *parties in lineups:
+        totals += [counts.lapses[sides].sum(axis=0) for sides in parties]
     names = [*FALLBACKS, *(f"opponent_{name}" for name in FALLBACKS)]
-    return dict(zip(names, [*own.tolist(), *theirs.tolist()], strict=True))
+    return dict(zip(names, totals.ravel().tolist(), strict=True))

@@ -84,8 +84,8 @@ def win_rate(
     counts = play_duel(players[0], players[1], rules, games, seed)
     result = win_rate_of(counts)
     for side, each in enumerate(players):
-        if lapses := describe_fallbacks(counts.lapses_of(side)):
-            result.lapses += (f"The {each.label} {lapses}",)
+        if fallbacks := describe_fallbacks(counts.fallbacks_of(side)):
+            result.lapses += (f"The {each.label} {fallbacks}",)
             notify(f"{result.lapses[-1]}.")
     return result
 

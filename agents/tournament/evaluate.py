@@ -1,18 +1,23 @@
-"""`uno_agents.evaluate`: a tournament, from the flags of `uno evaluate` to the files it writes."""
+"""`uno_agents.evaluate`: a tournament, from the flags of `uno evaluate` to the files it writes.
 
+`load_player` turns each spec into a `Player`. The games are cut into chunks, and for each chunk
+`ChunkRunner.play` asks the players for their moves, in this process or in a worker.
+"""
+
+import functools
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from uno_env import Rules, UnoError
+from uno_env import UnoError
 from uno_env.rules import RulesLike
 from uno_env.support.arrays import MAX_SEED
-from uno_env.support.errors import quoted, unknown_name, whole_number
+from uno_env.support.errors import whole_number
 from uno_env.support.files import user_path
 
-from ..players.faults import STRICT, FaultPolicy, FaultReport
+from ..players.faults import FaultPolicy, FaultReport
 from ..players.loader import PlayerLike, load_player
 from ..players.player import Player, closing
 from ..records.file import write_records
@@ -25,22 +30,26 @@ from ..support.rule_flags import rules_from_flags
 from ..support.storage import write_json
 from ..support.terminal import command_line, notify
 from ..ui.replay_page import write_replay_page
-from .entrants import Entrant, entrant_of
-from .entries import labelled, listed, with_seeds
-from .opening import Consent, open_default_folder, open_folder
-from .plan import TournamentPlan, games_and_margin
-from .play import MOST_KEPT_RUNNING, ChunkRunner
+from .entrants import as_list, entrant_of, players_by_label
+from .folder import Folder
+from .groups import find_groups
+from .plan import MAX_RECORDED, TournamentPlan, games_and_margin
+from .play import ChunkRunner, Workers, use_players
 from .recordings import recorded_games, recording_name
 from .results import compile_results
-from .runner import Workers, play_tournament
-from .sameness import Examiner
+from .resuming import ResumeFlags, open_folder
+from .runner import play_missing_games
 from .schedule import Lineup
-from .workers.cluster import check_cluster
+from .workers.cluster import check_cluster, play_on_cluster
+from .workers.cores import play_on_cores
 
-MAX_ENTRANTS = 64
-RESULTS_FILE, CSV_FILE, REPORT_FILE = "results.json", "results.csv", "report.html"
-GROUPS_FILE, GAMES_FOLDER, LATEX_FOLDER = "groups.csv", "games", "latex"
-_TABLES = {CSV_FILE: "matchups", GROUPS_FILE: "group_matchups", "partners.csv": "partnerships"}
+RESULTS_FILE, REPORT_FILE = "results.json", "report.html"
+GAMES_FOLDER, LATEX_FOLDER = "games", "latex"
+_TABLES = {
+    "results.csv": "matchups",
+    "groups.csv": "group_matchups",
+    "partners.csv": "partnerships",
+}
 
 
 class Results(SimpleNamespace):
@@ -146,19 +155,38 @@ def evaluate(
     games, margin = games_and_margin(games, precision, sprt, margin)
     seed = whole_number("--seed", seed, 0, MAX_SEED)
     threads = None if threads is None else whole_number("--threads", threads, 1, MAX_THREADS)
-    given, groups = labelled(entrants, group, listed(drop))
-    consent = Consent(listed(drop), listed(replace), listed(reuse))
-    _check_consent(consent, given, has_out=out is not None)
-    entered, loaded = enter(given, table, trust_code, fault_policy)
-    # One torch thread: each core plays its own games, and torch's sums vary with the thread count.
-    with closing(loaded.values()), torch_threads(1):
-        groups = tuple(with_seeds(each, entered) for each in groups)
+    record = whole_number("--record", record, 0, MAX_RECORDED)
+    path = None if out is None else user_path(out)
+    resume = ResumeFlags(path, as_list(drop), as_list(replace), as_list(reuse))
+    groups, runs = find_groups(group, resume.drop)
+    given = players_by_label(entrants, runs, resume.drop)
+    resume.check(given)
+
+    loaded, entered = dict[str, Player](), {}
+    with closing(loaded.values()):
+        for label, each in given.items():
+            loaded[label] = load_player(
+                each, table, trust_code, fault_policy, label=label, may_fail=True
+            )
+            entered[label] = entrant_of(each, *use_players(loaded, [label]))
+        seeded = tuple(each.with_seeds(entered) for each in groups)
         plan = TournamentPlan(
-            table, entered, games, seed, bool(mixed), margin, record, anchor, groups, fault_policy
+            table,
+            tuple(entered.values()),
+            games,
+            seed,
+            bool(mixed),
+            margin,
+            record,
+            anchor,
+            seeded,
+            fault_policy,
         )
-        cores = _cores_for(plan, threads, ray_address is not None)
-        path = None if out is None else user_path(out)
-        results = run_tournament(plan, loaded, path, cores, ray_address, latex, consent)
+        workers = _choose_workers(plan, loaded, threads, ray_address)
+        # Each core plays its own games, and torch's sums would vary with the number of threads.
+        with torch_threads(1), open_folder(plan, resume, loaded, workers) as folder:
+            play_missing_games(folder, loaded, workers)
+            results = _write_results(folder, loaded, latex)
     for fault in results.faults:
         notify(
             f"Error: {FaultReport(**fault)}\nIts matchups are marked failed. Mend it or leave it "
@@ -168,113 +196,55 @@ def evaluate(
     return results
 
 
-def enter(
-    given: Mapping[str, PlayerLike],
-    rules: Rules,
-    trust_code: bool = False,
-    fault_policy: FaultPolicy = STRICT,
-) -> tuple[tuple[Entrant, ...], dict[str, Player]]:
-    """Load the players, and return their entrants and the players by label, which need closing."""
-    if not 2 <= len(given) <= MAX_ENTRANTS:
-        raise UnoError(
-            f"A tournament takes 2 to {MAX_ENTRANTS} players, not {len(given)}. "
-            "Name them like this: runs/first greedy casual"
-        )
-    loaded: dict[str, Player] = {}
-    try:
-        for label, each in given.items():
-            loaded[label] = load_player(
-                each, rules, trust_code, fault_policy, label=label, may_fail=True
-            )
-            if len(loaded) > MOST_KEPT_RUNNING:
-                loaded[label].close()
-        return tuple(entrant_of(given[label], loaded[label]) for label in given), loaded
-    except BaseException:
-        for player in loaded.values():
-            player.close()
-        raise
+def _choose_workers(
+    plan: TournamentPlan, players: dict[str, Player], threads: int | None, ray_address: str | None
+) -> Workers:
+    """Return the function that plays chunks: on the Ray cluster, or else on local cores.
 
-
-def _check_consent(consent: Consent, labels: Collection[str], has_out: bool) -> None:
-    """Refuse `--drop`, `--replace` and `--reuse` that clash, misname a player or lack `--out`."""
-    for flag, named in (("--replace", consent.replace), ("--reuse", consent.reuse)):
-        for label in (each for each in named if each not in labels):
-            raise unknown_name(f"player for {flag}:", label, labels)
-    if both := sorted({*consent.replace} & {*consent.reuse}):
-        raise UnoError(f"--replace and --reuse both name {quoted(both[0])}. Give only one.")
-    if any(consent) and not has_out:
-        raise UnoError(
-            "--drop, --replace and --reuse speak of a folder's games. Name it with --out."
-        )
-
-
-def _cores_for(plan: TournamentPlan, threads: int | None, is_on_cluster: bool) -> int:
-    """Return how many cores play.
-
-    An object that cannot be pickled allows only one. A text player gets one unless `threads` is
-    given, since every core would make its own calls.
+    An object that cannot be pickled allows only one core. A text player gets one unless `threads`
+    is given, since every core would make its own calls.
     """
-    cores = min(threads or MAX_THREADS, usable_cores())
-    for stuck in (each.label for each in plan.entrants if each.is_object and each.pickled is None):
-        if is_on_cluster:
-            raise UnoError(f"{stuck} cannot be pickled for the cluster. Enter it as FILE.py:NAME.")
+    cores, is_local = min(threads or MAX_THREADS, usable_cores()), ray_address is None
+    if unpicklable := [e.label for e in plan.entrants if e.is_object and e.pickled is None]:
+        problem = f"{unpicklable[0]} cannot be pickled for"
+        if not is_local:
+            raise UnoError(f"{problem} the cluster. Enter it as FILE.py:NAME.")
         if cores > 1:
-            notify(f"{stuck} cannot be pickled for other processes, so one core plays.")
+            notify(f"{problem} other processes, so one core plays.")
         cores = 1
-    for reader in (each.label for each in plan.entrants if each.info.reads_text):
-        if threads is None and not is_on_cluster:
-            return 1
-        if cores > 1 or is_on_cluster:
-            notify(f"Each core has its own {reader}, which makes as many calls as its concurrency.")
-    return cores
+    for label in (each.label for each in plan.entrants if each.info.reads_text):
+        if threads is None:
+            cores = 1
+        if cores > 1 or not is_local:
+            notify(f"Each core has its own {label}, which makes as many calls as its concurrency.")
+    if ray_address is None:
+        return functools.partial(play_on_cores, plan, ChunkRunner(plan.rules, players), cores)
+    check_cluster(ray_address)
+    return functools.partial(play_on_cluster, plan, ray_address)
 
 
-def run_tournament(
-    plan: TournamentPlan,
-    loaded: Mapping[str, Player],
-    out: Path | None,
-    cores: int = 1,
-    ray_address: str | None = None,
-    latex: bool = False,
-    consent: Consent = Consent(),  # noqa: B008
-) -> Results:
-    """Play the games that the folder lacks, then write and return the results.
-
-    `loaded` has the players by label. If `out` is None, the plan's default folder is used.
-    """
-    plan.lineups  # noqa: B018  # refuses too many line-ups before the folder is made
-    if ray_address is not None:
-        check_cluster(ray_address)
-    workers = Workers(ChunkRunner(plan.rules, loaded), cores, ray_address)
-    examiner = Examiner(loaded, workers)
-    with (
-        open_folder(out, plan, examiner, consent) if out else open_default_folder(plan, examiner)
-    ) as folder:
-        plan, out = folder.plan, folder.path
-        tallies, reused, faults = play_tournament(folder, workers, examiner.changed_in_play)
-        counts = {lineup: counted for lineup, each in tallies.items() if (counted := each.counts)}
-        results = compile_results(
-            plan,
-            counts,
-            faults,
-            [e for tally in tallies.values() for e in tally.faults],
-            {
-                label: sum(n for e, n in reused.items() if label in e.sides)
-                for label in plan.watched
-            },
-            [label for label, known in folder.evidence.items() if known.is_vouched_for],
-        )
-        moves = {lineup: each.transcripts for lineup, each in tallies.items() if each.transcripts}
-        results["recordings"] = [
-            _write_recording(out, lineup, records)
-            for lineup, records in recorded_games(plan, loaded, moves, notify)
-        ]
-        write_json(out / RESULTS_FILE, results)
-        write_report(out / REPORT_FILE, results, plan)
-        if latex or (out / LATEX_FOLDER).is_dir():  # old tables must not outlive their results
-            write_latex(out / LATEX_FOLDER, results, plan)
-        for name, rows in _TABLES.items():  # last, since a spreadsheet may have one locked
-            write_csv(out / name, results, rows)
+def _write_results(folder: Folder, players: dict[str, Player], latex: bool) -> Results:
+    """Compile the results of the line-ups in which nobody failed, and write all their files."""
+    plan, out = folder.plan, folder.path
+    tallies = {key: tally for key, tally in folder.tallies.items() if not folder.has_failed(key)}
+    reused = {lineup: tally.reused_deals * lineup.seats for lineup, tally in tallies.items()}
+    results = compile_results(
+        plan,
+        {lineup: counts for lineup, tally in tallies.items() if (counts := tally.counts)},
+        folder.failures,
+        [fault for tally in tallies.values() for fault in tally.faults],
+        {label: sum(reused[e] for e in reused if label in e.sides) for label in plan.code_players},
+        [label for label, known in folder.provenance.items() if known.is_vouched_for],
+    )
+    moves = {lineup: tally.transcripts for lineup, tally in tallies.items() if tally.transcripts}
+    recorded = recorded_games(plan, players, moves)
+    results["recordings"] = [_write_recording(out, *each) for each in recorded]
+    write_json(out / RESULTS_FILE, results)
+    write_report(out / REPORT_FILE, results, plan)
+    if latex or (out / LATEX_FOLDER).is_dir():  # old tables must not outlive their results
+        write_latex(out / LATEX_FOLDER, results, plan)
+    for name, key in _TABLES.items():  # last, since a spreadsheet may have one locked
+        write_csv(out / name, results, key)
     return Results(**results, folder=out, reused=sum(reused.values()))
 
 
@@ -286,7 +256,7 @@ def _write_recording(out: Path, lineup: Lineup, records: Sequence[Record]) -> di
     write_replay_page(out / f"{stem}.html", records)
     return {
         "table": lineup.table(),
-        **({"teams": str(lineup)} if lineup.has_strangers else {}),
+        **({"teams": str(lineup)} if lineup.has_mixed_team else {}),
         "games": len(records),
         "records": f"{stem}.jsonl",
         "replay": f"{stem}.html",

@@ -1,14 +1,30 @@
-"""Results for groups of runs, with the training seed as the unit of observation."""
+"""Groups of runs: finding them, and their results with the training seed as the unit."""
 
+import glob
 import itertools
+import operator
+import os
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .statistics import Array, Interval, Mean, Share, crossed_mean
-from .verdicts import judge
+from uno_env import UnoError
+from uno_env.support.errors import quoted
+
+from ..players.loader import PlayerLike, known_spec
+from ..support.run_files import PLAN_FILE, PLAN_FORMATS, run_of
+from ..support.storage import Formats, read_json
+from .entrants import Entrant, as_list, unwrapped
+from .matchups import Blocks, Entry
+from .statistics import Array, Interval, Mean, Share, crossed_mean, judge
+
+_WEIGHTS = (".safetensors", ".zip")
+_SEED_READERS = Formats[Callable[[Any], int]](
+    dict.fromkeys(PLAN_FORMATS, lambda stored: operator.index(stored["seed"]))
+)
 
 
 class Group(NamedTuple):
@@ -18,6 +34,20 @@ class Group(NamedTuple):
     patterns: tuple[str, ...]  # the glob patterns that find the runs
     labels: tuple[str, ...]
     seeds: tuple[int | None, ...] = ()  # of each run's training, where it is known
+
+    def with_seeds(self, entrants: Mapping[str, Entrant]) -> "Group":
+        """Return the group with its runs' training seeds. `entrants` has everyone, by label."""
+        members = [entrants[label] for label in self.labels]
+        if self.name in entrants:
+            raise UnoError(f"{quoted(self.name)} names both a group and a player. Rename one.")
+        if len({each.identity for each in members}) < len(members):
+            raise UnoError(
+                f"Two runs of the group {quoted(self.name)} are the same player. Train each with "
+                "another --seed."
+            )
+        plans = (each.weights and run_of(each.weights) / PLAN_FILE for each in members)
+        seeds = (read_json(e, _SEED_READERS) if e and e.is_file() else None for e in plans)
+        return self._replace(seeds=tuple(seeds))
 
     def by_seed(self, among: Collection[str]) -> list[list[str]]:
         """Return the group's labels that are in `among`, as a list for each training seed.
@@ -31,24 +61,56 @@ class Group(NamedTuple):
         return list(runs.values())
 
 
-class Blocks(NamedTuple):
-    """One matchup's wins and games, each `[blocks]`: summed within each block of deals."""
+def find_groups(
+    group: Any, dropped: Collection[str]
+) -> tuple[list[Group], list[tuple[str, PlayerLike]]]:
+    """Return the groups that `evaluate`'s `group` names, and their runs as `(label, player)`."""
+    groups, runs = [], list[tuple[str, PlayerLike]]()
+    for name, sources in _sources_by_name(group).items():
+        found = [player for source in sources for player in _find_runs(name, source)]
+        kept = [player for player in found if known_spec(player) not in dropped]
+        if len(kept) < 2:
+            raise UnoError(
+                f"The group {quoted(name)} has one run, which cannot show how seeds differ. Add "
+                "runs with other seeds, or enter it as a player."
+            )
+        labels = tuple(known_spec(each) or f"{name} {n}" for n, each in enumerate(kept, 1))
+        is_exact = len(kept) == len(found) and all(isinstance(each, str) for each in sources)
+        groups.append(Group(name, tuple(sources if is_exact else map(glob.escape, labels)), labels))
+        runs += zip(labels, kept, strict=True)
+    return groups, runs
 
-    wins: Array
-    games: Array
-    deals: int  # in all blocks together
 
-    @property
-    def rates(self) -> Array:
-        """The blocks' win rates, made to average to the matchup's though blocks differ in size."""
-        rate, played = self.wins.sum() / self.games.sum(), self.games > 0
-        rates: Array = rate + (self.wins - rate * self.games)[played] / self.games[played].mean()
-        return rates
+def _sources_by_name(group: Any) -> Mapping[str, Sequence[Any]]:
+    """Return each group's patterns or players, from a mapping or from `NAME=PATTERN`s."""
+    if isinstance(group, Mapping):
+        return {str(name): as_list(sources) for name, sources in group.items()}
+    named = defaultdict(list)
+    for text in as_list(group):
+        name, _, pattern = str(text).partition("=")
+        if not name.strip() or not pattern:
+            raise UnoError(
+                f"Write a group as 'NAME=PATTERN', like 'fast=runs/lr8-*', not {text!r}."
+            )
+        named[name].append(pattern)
+    return named
+
+
+def _find_runs(name: str, source: Any) -> Sequence[PlayerLike]:
+    """Return the runs that a pattern matches, or the one player that `source` is."""
+    if not isinstance(source, str | os.PathLike):
+        return [unwrapped(source)]
+    pattern = os.path.expanduser(source)
+    paths = [pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern))
+    runs = [Path(path) for path in paths if os.path.isdir(path) or path.endswith(_WEIGHTS)]
+    if not runs:
+        raise UnoError(f"No run of the group {quoted(name)} matches {source}. Check the pattern.")
+    return runs
 
 
 def group_results(
     groups: Sequence[Group], ranking: Sequence[str], blocks: Mapping[tuple[str, str], Blocks]
-) -> dict[str, list[dict[str, Any]]]:
+) -> dict[str, list[Entry]]:
     """Return the `groups`, `group_matchups` and `group_verdicts` of `results.json`.
 
     `ranking` has the players that did not fail, and one that is in no group is a fixed opponent.
@@ -81,7 +143,7 @@ def group_results(
             return Mean(Interval(float(shares.mean()), 0.0, 1.0), 1.0)  # one seed shows no spread
         return _over_seeds_and_deals(shares, pairs(first, second)[0].deals)
 
-    def who(first: str, second: str) -> dict[str, Any]:
+    def who(first: str, second: str) -> Entry:
         own, theirs = sides[first], sides[second]
         return (
             {"player": first, "opponent": second}
@@ -94,8 +156,7 @@ def group_results(
         if first in pooled:
             games = sum(int(each.games.sum()) for each in pairs(first, second))
             interval = estimate(first, second, rates(first, second)).interval
-            measured = dict(zip(("win_rate", "low", "high"), interval, strict=True))
-            matchups.append(who(first, second) | {"games": games} | measured)
+            matchups.append(who(first, second) | {"games": games} | interval.named("win_rate"))
 
     verdicts = []
     for first, second in itertools.combinations(sides, 2):
@@ -103,9 +164,8 @@ def group_results(
             edges = (rates(first, second) - rates(second, first).swapaxes(0, 1)) / 2
             sign, pair = (1, (first, second)) if edges.mean() >= 0 else (-1, (second, first))
             mean = estimate(first, second, 0.5 + sign * edges)
-            edge = [each - 0.5 for each in mean.interval]
-            measured = dict(zip(("edge", "low", "high"), edge, strict=True))
-            verdicts.append(who(*pair) | measured | {"p_value": mean.p_value})
+            edge = Interval(*(each - 0.5 for each in mean.interval))
+            verdicts.append(who(*pair) | edge.named("edge") | {"p_value": mean.p_value})
     judge(verdicts)
     # Verdicts between two groups come first, since they are what groups are entered for.
     verdicts.sort(key=lambda entry: min(entry["runs"], entry["opponent_runs"]) == 1)

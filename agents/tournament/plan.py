@@ -18,14 +18,7 @@ from ..support.terminal import command_line
 from .counts import Counts
 from .entrants import Entrant
 from .groups import Group
-from .schedule import (
-    MAX_GAMES,
-    SEQUENTIAL_CHUNK,
-    Lineup,
-    chunk_deals,
-    deals_for,
-    lineups_for,
-)
+from .schedule import MAX_GAMES, SEQUENTIAL_CHUNK, Lineup, chunk_deals, deals_for, lineups_for
 from .statistics import SequentialTest, games_for_precision
 
 DEFAULT_GAMES = 10_000
@@ -52,7 +45,6 @@ class TournamentPlan:
     fault_policy: FaultPolicy = STRICT
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "record", whole_number("--record", self.record, 0, MAX_RECORDED))
         if self.anchor is not None and self.anchor not in self.labels:
             raise unknown_name("player for --anchor:", self.anchor, self.labels)
         is_duel = (len(self.entrants), self.rules.teams) == (2, 2) and not self.groups
@@ -62,15 +54,16 @@ class TournamentPlan:
                 "--sprt compares two players at a table of two, or two teams. For more, use "
                 "--precision."
             )
+        _ = self.lineups  # refuses too many, before a folder is made
 
     @property
     def labels(self) -> list[str]:
         return [entrant.label for entrant in self.entrants]
 
     @functools.cached_property
-    def watched(self) -> list[str]:
+    def code_players(self) -> list[str]:
         """The labels of the players that run a user's code."""
-        return [entrant.label for entrant in self.entrants if entrant.is_watched]
+        return [entrant.label for entrant in self.entrants if entrant.runs_user_code]
 
     @property
     def deals(self) -> int:
@@ -92,17 +85,13 @@ class TournamentPlan:
         It depends on this line-up's players, never on the other players or on the cores.
         """
         sizes = [self.by_label[label].chunk_games for label in lineup.sides]
-        return chunk_deals(min(sizes + [SEQUENTIAL_CHUNK] * (self.margin is not None)), self.rules)
+        return chunk_deals(min(*sizes, SEQUENTIAL_CHUNK) if self.margin else min(sizes), self.rules)
 
     def sequential_test(self, counts: Counts | None) -> SequentialTest | None:
+        """Return the state of `--sprt` after these counts, or None without it."""
         if self.margin is None or counts is None:
             return None
         return SequentialTest.of(counts.deals_by_lead, self.margin)
-
-    def goal(self, counts: Counts | None) -> int:
-        """Return the deals that a line-up needs in all: no more, once a sequential test decides."""
-        test = self.sequential_test(counts)
-        return int(counts.deals.sum()) if counts and test and test.decided else self.deals
 
     def anchor_among(self, labels: Sequence[str]) -> str:
         """Return the label to rate 0: `anchor`, else a scripted baseline, else the last."""
@@ -110,7 +99,7 @@ class TournamentPlan:
         choices = [self.anchor, *map(scripted.get, _ANCHORS), labels[-1]]
         return next(label for label in choices if label is not None and label in labels)
 
-    def work(self) -> dict[str, Any]:
+    def fixed_settings(self) -> dict[str, Any]:
         """Return the settings that must stay the same for counts to be added to earlier ones."""
         return {
             "rules": self.rules.to_dict(),
@@ -122,18 +111,17 @@ class TournamentPlan:
     def default_folder(self) -> Path:
         """Return the folder for a command without `--out`, named by its players and settings."""
         players = sorted((each.label, each.identity) for each in self.entrants)
-        key = short_hash([self.work(), self.deals, players])
+        key = short_hash([self.fixed_settings(), self.deals, players])
         return Path("results", f"{file_name('-'.join(sorted(self.labels)))}-{key}")
 
     def command(self) -> str:
-        """A command that gives the same results, and needs no rules file."""
-        words = rule_flags(self.rules)
-        words += ["--games", str(self.games), "--seed", str(self.seed)]
-        words += ["--mixed"] * self.mixed
-        words += ["--sprt", "--margin", str(self.margin)] * (self.margin is not None)
-        words += ["--record", str(self.record)] * (self.record > 0)
-        words += ["--anchor", str(self.anchor)] * (self.anchor is not None)
-        words += ["--trust-code"] * any(entrant.code for entrant in self.entrants)
+        """Return a command that gives the same results, and needs no rules file."""
+        words = [*rule_flags(self.rules), "--games", str(self.games), "--seed", str(self.seed)]
+        words += ["--mixed"] if self.mixed else []
+        words += ["--sprt", "--margin", str(self.margin)] if self.margin else []
+        words += ["--record", str(self.record)] if self.record else []
+        words += ["--anchor", self.anchor] if self.anchor is not None else []
+        words += ["--trust-code"] if any(each.model_code for each in self.entrants) else []
         words += self.fault_policy.flags()
         for group in self.groups:
             words += [f"--group={group.name}={pattern}" for pattern in group.patterns]
@@ -145,7 +133,7 @@ class TournamentPlan:
 
 
 def rule_flags(rules: Rules) -> list[str]:
-    """The command line's words for these rules."""
+    """Return the command line's words for these rules."""
     words = ["--rules", rules.preset_name, "--players", str(rules.players)]
     for key, value in changed_options(rules).items():
         words += ["--set", f"{key}={value if isinstance(value, str) else json.dumps(value)}"]
@@ -179,9 +167,10 @@ def _small_share(flag: str, value: float) -> float:
 
 
 def short_hash(value: Any, digits: int = 8) -> str:
+    """Return the start of the SHA-256 of `value` as JSON, for a file's name."""
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:digits]
 
 
 def file_name(text: str) -> str:
-    """As much of `text` as is safe in a path and a link on any system."""
+    """Return as much of `text` as is safe in a path and a link on any system."""
     return "-".join(re.findall(r"[a-z0-9]+", text.lower()))[:_LONGEST_NAME].strip("-") or "players"

@@ -1,9 +1,8 @@
 """Playing one chunk: a seeded batch of games among the same players."""
 
 import contextlib
-import itertools
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -17,83 +16,112 @@ from ..players.runner import PlayerRunner
 from ..records.record import Transcript
 from ..support.user_code.dependencies import Dependencies
 from .counts import Counts, count_games
-from .evidence import Sample
-from .schedule import Chunk
+from .schedule import Chunk, Lineup
 
-# The most players' processes that are kept between chunks. Each has its own copy of its libraries.
-MOST_KEPT_RUNNING = 12
+# The most players' processes that are kept running. Each has its own copy of its libraries.
+_MOST_KEPT_RUNNING = 12
 
 
-@dataclass(frozen=True)
-class Played:
+class Sample(NamedTuple):
+    """Every move of one chunk, on which a later command tests whether a player has changed."""
+
+    lineup: Lineup
+    deals: range
+    has_memory: bool  # whether any player had a memory, which changes the order of decisions
+    games: tuple[Transcript, ...]
+
+
+class Played(NamedTuple):
     """The results of one chunk."""
 
     counts: Counts
     transcripts: list[Transcript]  # of the recorded games, without the moves that were forced
     faults: list[FaultReport]  # each player's first fault that `--on-fault` played past
     inputs: dict[str, Dependencies]  # the files and variables that each code player has read so far
-    sample: Sample | None  # the moves of all games, if the chunk asked for them
+    sample: Sample | None  # if the chunk asked for one
+
+
+# Each chunk in order, with its results or the fault of the player that failed in it.
+ChunkResults: TypeAlias = Generator[tuple[Chunk, Played | FaultReport], None, None]
+# Plays chunks somewhere: on this machine's cores, or on a cluster.
+Workers: TypeAlias = Callable[[Iterator[Chunk]], ChunkResults]
+
+
+class ChunkGames:
+    """A chunk's games, dealt in the first rows of `batch`, with a runner for each side's player."""
+
+    def __init__(self, chunk: Chunk, batch: GameBatch, players: Mapping[int, Player]):
+        self.rows, self.seating, self._batch = np.arange(chunk.games), chunk.seating(), batch
+        batch.reset(chunk.game_seeds(), self.rows)
+        self._rngs = {side: chunk.generator(side) for side in players}
+        self.runners = {
+            side: PlayerRunner(player, batch, journal=chunk.journals.get(side))
+            for side, player in players.items()
+        }
+
+    def ask(self, side: int, rows: Array) -> Array:
+        """Return the actions of the side's player in these games: `[rows]`."""
+        return self.runners[side].choose(rows, self._rngs[side], self._rivals)
+
+    def play(self, choose: Callable[[int, Array], Array], has_memory: bool) -> None:
+        """Step the games to their end, with the actions that `choose(side, rows)` returns."""
+        batch, playing, sides = self._batch, self.rows, range(self.seating.max() + 1)
+        while len(playing):
+            rows = private_first(batch, playing) if has_memory else playing
+            movers = self.seating[rows, batch.to_move[rows]]
+            actions = np.empty(len(rows), np.int64)
+            for side in sides:
+                if len(places := np.flatnonzero(movers == side)):
+                    actions[places] = choose(side, rows[places])
+            _, done = batch.step(actions, rows)
+            playing = rows[~done] if rows is playing else np.setdiff1d(playing, rows[done], True)
+            if has_memory and done.any():
+                for runner in self.runners.values():
+                    runner.forget_finished()
+
+    def _rivals(self, row: int) -> Array:
+        """Return the seats of one game that are not held by the side to move."""
+        return np.flatnonzero(self.seating[row] != self.seating[row, self._batch.to_move[row]])
 
 
 class ChunkRunner:
     """Plays chunks in this process. `players` has the players by label."""
 
-    def __init__(self, rules: Rules, players: Mapping[str, Player]):
-        self._rules, self._players = rules, dict(players)
-        self._batches: dict[bool, GameBatch] = {}  # with events, and without
+    def __init__(self, rules: Rules, players: dict[str, Player]):
+        self._rules, self._players = rules, players
+        # With events and without. Making a batch costs a good part of playing it, so they are kept.
+        self._batches: dict[bool, GameBatch] = {}
 
     def play(self, chunk: Chunk) -> Played:
         """Play all the chunk's games to their end. A player that fails raises `PlayerError`."""
-        players = self._players_of(chunk)
+        players = use_players(self._players, chunk.lineup.sides)
         has_memory = any(player.wants_context for player in players)
-        batch, seating = self._deal(chunk, has_memory), chunk.seating()
-        sides = [
-            (PlayerRunner(player, batch, journal=journal), chunk.generator(side))
-            for side, (player, journal) in enumerate(itertools.zip_longest(players, chunk.journals))
+        if len(self._batches.get(has_memory, ())) < chunk.games:
+            self._batches[has_memory] = new_batch(self._rules, chunk, has_memory)
+        batch = self._batches[has_memory]
+        games = ChunkGames(chunk, batch, dict(enumerate(players)))
+        transcripts = [
+            Transcript() for _ in range(chunk.games if chunk.is_sample else chunk.recorded)
         ]
-        recorders = [
-            player.recording_inputs() if label in chunk.watched else contextlib.nullcontext()
-            for label, player in zip(chunk.lineup.sides, players, strict=True)
-        ]
-        kept = chunk.games if chunk.is_sample else chunk.recorded
-        transcripts = [Transcript() for _ in range(kept)]
 
-        def rivals(row: int) -> Array:
-            return np.flatnonzero(seating[row] != seating[row, batch.to_move[row]])
+        def choose(side: int, rows: Array) -> Array:
+            is_code = chunk.lineup.sides[side] in chunk.code_players
+            with players[side].recording_inputs() if is_code else contextlib.nullcontext():
+                actions = games.ask(side, rows)
+            for row, action in zip(rows[rows < len(transcripts)], actions, strict=False):
+                transcripts[row].add(action, games.runners[side], int(row))
+            return actions
 
-        playing = everything = np.arange(chunk.games)
-        while len(playing):
-            rows = private_first(batch, playing) if has_memory else playing
-            movers = seating[rows, batch.to_move[rows]]
-            actions = np.empty(len(rows), np.int64)
-            for number, (runner, rng) in enumerate(sides):
-                places = np.flatnonzero(movers == number)
-                if len(places):
-                    with recorders[number]:
-                        actions[places] = runner.choose(rows[places], rng, rivals)
-            _, done = batch.step(actions, rows)
-            for row, action, mover in zip(rows[rows < kept], actions, movers, strict=False):
-                transcripts[row].add(action, sides[mover][0], int(row))
-            playing = rows[~done] if rows is playing else np.setdiff1d(playing, rows[done], True)
-            for runner, _ in sides if has_memory and done.any() else ():
-                runner.forget_finished()
-        stats = [runner.stats for runner, _ in sides]
-        counts = count_games(batch.outcomes(everything), seating, chunk.deals.start, stats)
+        games.play(choose, has_memory)
+        stats = [runner.stats for runner in games.runners.values()]
         sample = Sample(chunk.lineup, chunk.deals, has_memory, tuple(transcripts))
         return Played(
-            counts,
+            count_games(batch.outcomes(games.rows), games.seating, chunk.deals.start, stats),
             transcripts[: chunk.recorded],
             [each.first_fault for each in stats if each.first_fault],
-            {label: self.inputs_of(label) for label in chunk.watched},
+            {label: inputs_of(self._players[label]) for label in chunk.code_players},
             sample if chunk.is_sample else None,
         )
-
-    def inputs_of(self, label: str) -> Dependencies:
-        """Return the files and environment variables that the player has read so far."""
-        try:
-            return self._players[label].inputs()
-        except PlayerFault:  # this is no fault in a game, but the player's inputs stay unknown
-            return Dependencies(is_opaque=True)
 
     def attempt(self, chunk: Chunk) -> Played | FaultReport:
         """Play a chunk, and return its results or the fault of the player that failed."""
@@ -102,22 +130,27 @@ class ChunkRunner:
         except PlayerError as error:
             return error.fault
 
-    def _players_of(self, chunk: Chunk) -> list[Player]:
-        """Return the chunk's players, and close all but the most recently used players."""
-        for label in chunk.lineup.sides:
-            self._players[label] = self._players.pop(label)  # so the idlest come first
-        for player in list(self._players.values())[:-MOST_KEPT_RUNNING]:
-            player.close()
-        return [self._players[label] for label in chunk.lineup.sides]
 
-    def _deal(self, chunk: Chunk, events: bool) -> GameBatch:
-        """Return a batch with the chunk's games dealt in its first rows.
+def new_batch(rules: Rules, chunk: Chunk, has_memory: bool) -> GameBatch:
+    """Return a batch with room for the chunk. It logs events if a player has a memory."""
+    return GameBatch(rules, chunk.games, 0, auto_reset=False, skip_forced=True, events=has_memory)
 
-        Making a batch costs a good part of playing it, so one is kept from chunk to chunk.
-        """
-        if len(self._batches.get(events, ())) < chunk.games:
-            self._batches[events] = GameBatch(
-                self._rules, chunk.games, 0, auto_reset=False, skip_forced=True, events=events
-            )
-        self._batches[events].reset(chunk.game_seeds(), np.arange(chunk.games))
-        return self._batches[events]
+
+def use_players(players: dict[str, Player], labels: Sequence[str]) -> list[Player]:
+    """Return the players of these labels, and end the processes of those that are longest idle.
+
+    `players` is reordered, so that the most recently used come last.
+    """
+    for label in labels:
+        players[label] = players.pop(label)
+    for player in list(players.values())[:-_MOST_KEPT_RUNNING]:
+        player.close()
+    return [players[label] for label in labels]
+
+
+def inputs_of(player: Player) -> Dependencies:
+    """Return the files and environment variables that the player has read so far."""
+    try:
+        return player.inputs()
+    except PlayerFault:  # this is no fault in a game, but the player's inputs stay unknown
+        return Dependencies(is_opaque=True)

@@ -1,33 +1,41 @@
 """The first games of each line-up, as records."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from uno_env import UnoError
 
 from ..players.player import Player
 from ..records.record import Record, Transcript, record_game, with_policy_outputs
+from ..support.terminal import notify
 from .plan import TournamentPlan, file_name, short_hash
-from .play import MOST_KEPT_RUNNING
+from .play import use_players
 from .schedule import Chunk, Lineup, cut
 
 
 def recorded_games(
-    plan: TournamentPlan,
-    players: Mapping[str, Player],
-    moves: Mapping[Lineup, Sequence[Transcript]],
-    notify: Callable[[str], None],
+    plan: TournamentPlan, players: dict[str, Player], moves: Mapping[Lineup, Sequence[Transcript]]
 ) -> Iterator[tuple[Lineup, list[Record]]]:
-    """Yield each line-up with its records, which include the players' probabilities."""
-    telling = dict(players)
+    """Yield each line-up with its records, which include the players' probabilities.
+
+    A player that fails to give those is not asked again. Its games still count.
+    """
+    silent: set[str] = set()
+
+    def with_outputs(record: Record) -> Record:
+        for label in (each for each in dict.fromkeys(record.players) if each not in silent):
+            seats = [players[label] if each == label else None for each in record.players]
+            try:
+                record = with_policy_outputs(record, seats)
+            except UnoError as error:
+                notify(f"{label} is recorded without probabilities: {error}")
+                silent.add(label)
+        return record
+
     if moves:
         notify(f"Writing {sum(map(len, moves.values())):,} recorded games.")
     for lineup, games in moves.items():
-        yield (
-            lineup,
-            [_with_outputs(each, telling, notify) for each in records_of(plan, lineup, games)],
-        )
-        for label in lineup.sides if len(players) > MOST_KEPT_RUNNING else ():
-            players[label].close()
+        use_players(players, lineup.sides)
+        yield lineup, [with_outputs(record) for record in records_of(plan, lineup, games)]
 
 
 def records_of(plan: TournamentPlan, lineup: Lineup, games: Sequence[Transcript]) -> list[Record]:
@@ -43,24 +51,6 @@ def records_of(plan: TournamentPlan, lineup: Lineup, games: Sequence[Transcript]
     return records
 
 
-def _with_outputs(
-    record: Record, telling: dict[str, Player], notify: Callable[[str], None]
-) -> Record:
-    """Return the record with the probabilities and win chances of the players in `telling`.
-
-    A player that fails to give them is removed from `telling`. Its games still count.
-    """
-    for label in dict.fromkeys(record.players):
-        if label in telling:
-            seats = [telling[label] if each == label else None for each in record.players]
-            try:
-                record = with_policy_outputs(record, seats)
-            except UnoError as error:
-                notify(f"{label} is recorded without probabilities: {error}")
-                del telling[label]
-    return record
-
-
 def recording_name(lineup: Lineup) -> str:
     """Return the stem of a line-up's record file, such as `greedy-v-3x-casual`.
 
@@ -68,7 +58,8 @@ def recording_name(lineup: Lineup) -> str:
     """
     seated = zip(lineup.sides, lineup.held, strict=True)
     text = "-v-".join(label if seats == 1 else f"{seats}x-{label}" for label, seats in seated)
-    text = text.replace("-v-", "-with-", lineup.has_strangers)
+    if lineup.has_mixed_team:
+        text = text.replace("-v-", "-with-", 1)
     if file_name(text) == text and all(label.isalnum() for label in lineup.sides):
         return text
     return f"{file_name(text)}-{short_hash([lineup.sides, lineup.held])}"

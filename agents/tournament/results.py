@@ -1,4 +1,4 @@
-"""Counts made into the document that is saved as results.json."""
+"""Turning the line-ups' counts into the document that is saved as `results.json`."""
 
 import contextlib
 import dataclasses
@@ -9,7 +9,6 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from importlib import metadata
 from types import MappingProxyType
-from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -17,28 +16,34 @@ from uno_env import __version__
 
 from ..players.faults import FALLBACKS, FaultReport
 from ..support.storage import Formats
-from .counts import HABITS, Counts, lapse_columns
-from .groups import Blocks, group_results
-from .partnerships import partnerships
-from .places import Place, block_wins, deals_of, seats_held, share_won
+from .counts import HABITS, Counts, fallback_columns
+from .groups import group_results
+from .matchups import (
+    Blocks,
+    Entry,
+    Matchups,
+    Side,
+    head_to_head,
+    partnerships,
+    total,
+    verdicts,
+    win_rate_per_seat,
+)
 from .plan import TournamentPlan
 from .ratings import Contest, elo_ratings, pair_ratings
 from .schedule import Lineup
-from .statistics import SEQUENTIAL_BOUND, Interval, SequentialTest, Share
-from .verdicts import Pairs, pair_interval, verdicts
+from .statistics import SEQUENTIAL_BOUND, SequentialTest
 
 FORMATS = Formats({1: dict})  # for other programs; we never read it back
-
-Entry: TypeAlias = dict[str, Any]
 
 
 def compile_results(
     plan: TournamentPlan,
     counts: Mapping[Lineup, Counts],
     faults: Sequence[FaultReport],
-    excused: Sequence[FaultReport] = (),
+    tolerated: Sequence[FaultReport] = (),
     reused: Mapping[str, int] = MappingProxyType({}),
-    vouched_for: Collection[str] = (),
+    unchecked: Collection[str] = (),
 ) -> Entry:
     """Return the document of `results.json`, whose keys `docs/tournaments.md` lists.
 
@@ -46,39 +51,49 @@ def compile_results(
         plan: The tournament.
         counts: The counts of each line-up that finished.
         faults: The faults of the players that failed.
-        excused: The first faults in those line-ups that `--on-fault` played past.
+        tolerated: The first faults in those line-ups that `--on-fault` played past.
         reused: The number of stored games that count, for each player that runs a user's code.
-        vouched_for: The labels whose stored games `--reuse` kept without a check.
+        unchecked: The labels whose stored games `--reuse` kept without a check.
     """
-    everywhere: dict[str, list[Place]] = defaultdict(list)
-    measured: dict[str, list[Place]] = defaultdict(list)  # all but those where it is "the rest"
-    against: dict[tuple[str, str], list[Place]] = defaultdict(list)
+    # Each player's results: in all its line-ups, in those that count toward its win rates, and in
+    # those of the latter that hold a given opponent.
+    everywhere: dict[str, list[Side]] = defaultdict(list)
+    measured: dict[str, list[Side]] = defaultdict(list)
+    against: dict[tuple[str, str], list[Side]] = defaultdict(list)
     for lineup, counted in counts.items():
-        for side, (label, held) in enumerate(zip(lineup.sides, lineup.held, strict=True)):
-            place = Place(counted, side, *((1, held) if lineup.has_partners else (held, 1)))
-            everywhere[label].append(place)
-            if _is_measured(lineup, plan.mixed)[side]:
-                measured[label].append(place)
+        for number, (label, held) in enumerate(zip(lineup.sides, lineup.held, strict=True)):
+            side = Side(counted, number, *((1, held) if lineup.has_partners else (held, 1)))
+            everywhere[label].append(side)
+            if _is_measured(lineup, plan.mixed)[number]:
+                measured[label].append(side)
                 for other in lineup.sides:
-                    against[label, other].append(place)
-    rated = {lineup: counted for lineup, counted in counts.items() if not lineup.has_strangers}
+                    against[label, other].append(side)
+    rated = {lineup: counted for lineup, counted in counts.items() if not lineup.has_mixed_team}
     played = [label for label in plan.labels if any(label in lineup.sides for lineup in rated)]
     anchor = plan.anchor_among(played) if played else None
     test = plan.sequential_test(counts.get(plan.lineups[0]))
     ratings = _ratings(plan, rated, anchor, against, test) if anchor else []
     ranking = [rating["player"] for rating in ratings]
-    blocks = {pair: _blocks(places) for pair, places in against.items() if places}
-    lapsed = {lineup: counted for lineup, counted in counts.items() if counted.lapses.any()}
-    matchups = [
-        _matchup(*pair, against[pair], test)
-        | _lapses_in(lapsed, plan.mixed, *([each] for each in pair))
-        for pair in itertools.permutations(plan.labels, 2)
-    ]
+    blocks = {pair: Blocks.of(sides, per_seat=True) for pair, sides in against.items() if sides}
     grouped = group_results(plan.groups, ranking, blocks)
     members = {each["group"]: each["players"] for each in grouped["groups"]}
-    for entry in grouped["group_matchups"]:
-        sides = (members.get(entry[key], [entry[key]]) for key in ("player", "opponent"))
-        entry |= _lapses_in(lapsed, plan.mixed, *sides)
+    with_fallbacks = {lineup: counted for lineup, counted in counts.items() if counted.lapses.any()}
+
+    def fallbacks(entry: Entry) -> Entry:
+        """Return the fallbacks in the games behind the win rate of a player or a group."""
+        own, theirs = (members.get(entry[key], [entry[key]]) for key in ("player", "opponent"))
+        found = []
+        for lineup, counted in with_fallbacks.items():
+            is_own = np.isin(lineup.sides, own) & _is_measured(lineup, plan.mixed)
+            is_theirs = np.isin(lineup.sides, theirs)
+            if is_own.any() and is_theirs.any():
+                found.append((counted, is_own, is_theirs))
+        return fallback_columns(found)
+
+    pairs = itertools.permutations(plan.labels, 2)
+    matchups = [_matchup(*pair, against[pair], test) for pair in pairs]
+    for entry in [*matchups, *grouped["group_matchups"]]:
+        entry |= fallbacks(entry)
     return {
         **FORMATS.stamp(),
         "rules": plan.rules.to_dict(),
@@ -97,21 +112,18 @@ def compile_results(
         "partnerships": partnerships(ranking, counts) if len(rated) < len(counts) else [],
         "behavior": [_behavior(label, everywhere[label]) for label in played],
         "seats": [entry for label in played for entry in _by_seat(label, measured[label])],
-        "timing": [
-            _timing(label, everywhere[label]) | {"reused_games": reused.get(label)}
-            for label in played
-        ],
-        "unchecked": [label for label in played if label in vouched_for],
+        "timing": [_timing(label, everywhere[label], reused.get(label)) for label in played],
+        "unchecked": [label for label in played if label in unchecked],
         "faults": [dataclasses.asdict(fault) for fault in faults],
         **vars(plan.fault_policy),
-        "lapses": [_lapses(label, everywhere[label], excused) for label in played],
+        "lapses": [_fallbacks(label, everywhere[label], tolerated) for label in played],
     }
 
 
 def _is_measured(lineup: Lineup, is_mixed: bool) -> list[bool]:
     """Return, for each side, whether this line-up counts toward its win rates."""
     if lineup.has_partners:
-        return [not lineup.has_strangers] * len(lineup.sides)
+        return [not lineup.has_mixed_team] * len(lineup.sides)
     return [is_mixed or held == 1 for held in lineup.held]
 
 
@@ -124,74 +136,37 @@ def _versions() -> dict[str, str]:
     return {"uno-env": __version__, "python": platform.python_version(), **libraries}
 
 
-def _rate(interval: Interval | None) -> Entry:
-    return dict(zip(("win_rate", "low", "high"), interval or [None] * 3, strict=True))
-
-
 def _ratio(part: int, whole: int) -> float | None:
     return part / whole if whole else None
 
 
-def _blocks(places: Sequence[Place]) -> Blocks:
-    games = np.sum([place.games * place.counts.seats for place in places], axis=0)
-    return Blocks(block_wins(places), games, deals_of(places))
-
-
-def _win_rate(places: Sequence[Place], test: SequentialTest | None) -> Interval:
-    share = share_won(places)
-    if test:  # with games cut off, the test does not compare this win rate with 0.5
-        return test.interval(share, is_tested=not places[0].counts.truncated)
-    return Interval(*(each / seats_held(places) for each in share.interval()))
-
-
 def _matchup(
-    player: str, opponent: str, places: Sequence[Place], test: SequentialTest | None
+    player: str, opponent: str, sides: Sequence[Side], test: SequentialTest | None
 ) -> Entry:
     """Return an entry of `matchups`. A game counts once for each seat that the player holds."""
-    rounds = sum(int(place.counts.rounds) * place.held for place in places)
-    points = sum(int(place.counts.points[place.side]) for place in places)
+    rounds = sum(int(side.counts.rounds) * side.held for side in sides)
+    no_rate = dict.fromkeys(("win_rate", "low", "high"))
     return {
         "player": player,
         "opponent": opponent,
-        "games": sum(place.counts.games * place.held for place in places),
-        "wins": sum(int(place.wins.sum()) for place in places),
-        "truncated": sum(place.counts.truncated * place.held for place in places),
-        **_rate(_win_rate(places, test) if places else None),
+        "games": sum(side.counts.games * side.held for side in sides),
+        "wins": sum(int(side.wins.sum()) for side in sides),
+        "truncated": sum(side.counts.truncated * side.held for side in sides),
+        **(win_rate_per_seat(sides, test).named("win_rate") if sides else no_rate),
         "rounds": rounds,
-        "points_per_round": _ratio(points, rounds),
-        "failed": not places,
+        "points_per_round": _ratio(total(sides, "points"), rounds),
+        "failed": not sides,
     }
-
-
-def _lapses_in(
-    counts: Mapping[Lineup, Counts], is_mixed: bool, players: Sequence[str], others: Sequence[str]
-) -> Entry:
-    """Return both sides' lapse counts in the games behind `players`' win rate against `others`."""
-    own, theirs = np.zeros((2, len(FALLBACKS)), np.int64)
-    for lineup, counted in counts.items():
-        is_own, is_other = np.isin(lineup.sides, players), np.isin(lineup.sides, others)
-        is_own &= _is_measured(lineup, is_mixed)
-        if is_own.any() and is_other.any():
-            own += counted.lapses[is_own].sum(axis=0)
-            theirs += counted.lapses[is_other].sum(axis=0)
-    return lapse_columns(own, theirs)
-
-
-def _lapses(label: str, places: Sequence[Place], excused: Sequence[FaultReport]) -> Entry:
-    """Return an entry of `lapses`: the player's totals over all line-ups, and its first fault."""
-    each = [place.counts.lapses_of(place.side) for place in places]
-    first = next((dataclasses.asdict(fault) for fault in excused if fault.player == label), None)
-    totals = {name: sum(lapses[name] for lapses in each) for name in each[0]}
-    return {"player": label, **totals, "first_fault": first}
 
 
 def _ratings(
     plan: TournamentPlan,
     counts: Mapping[Lineup, Counts],
     anchor: str,
-    against: Pairs,
+    against: Matchups,
     test: SequentialTest | None,
 ) -> list[Entry]:
+    """Return the entries of `ratings`, the best first."""
     labels = [label for label in plan.by_label if any(label in lineup.sides for lineup in counts)]
     contests = [
         Contest(
@@ -200,7 +175,7 @@ def _ratings(
         for lineup, counted in counts.items()
     ]
     if len(labels) == 2:
-        share = pair_interval(against, labels[labels[0] == anchor], anchor, test)
+        share = head_to_head(against, labels[labels[0] == anchor], anchor, test)
         games = sum(counted.games for counted in counts.values())
         ratings = pair_ratings(contests, labels.index(anchor), share, games)
     else:
@@ -219,26 +194,31 @@ def _sequential(plan: TournamentPlan, test: SequentialTest, counts: Counts) -> E
     return sprt | {"decided": test.decided and bool(counts.wins.any())}
 
 
-def _behavior(label: str, places: Sequence[Place]) -> Entry:
-    totals = np.sum([place.counts.habits[place.side] for place in places], axis=0).tolist()
+def _behavior(label: str, sides: Sequence[Side]) -> Entry:
     habits = {
         name: {"times": times, "chances": chances, "rate": _ratio(times, chances)}
-        for name, (times, chances) in zip(HABITS, totals, strict=True)
+        for name, (times, chances) in zip(HABITS, total(sides, "habits"), strict=True)
     }
     return {"player": label, **habits}
 
 
-def _by_seat(label: str, places: Sequence[Place]) -> list[Entry]:
-    games = np.sum([place.games * place.team for place in places], axis=0)
+def _by_seat(label: str, sides: Sequence[Side]) -> list[Entry]:
+    games = np.sum([side.counts.deals * side.held * side.team for side in sides], axis=0)
     return [
-        {"player": label, "seat": seat, "games": int(games.sum()), "wins": int(wins.sum())}
-        | _rate(Share.of_blocks(wins, games, deals_of(places)).interval())
-        for seat, wins in enumerate(np.sum([e.wins_by_seat for e in places], axis=0).T)
+        {"player": label, "seat": seat} | Blocks(wins, games, sides[0].counts.total_deals).columns()
+        for seat, wins in enumerate(np.sum([side.wins_by_seat for side in sides], axis=0).T)
     ]
 
 
-def _timing(label: str, places: Sequence[Place]) -> Entry:
-    decisions = sum(int(place.counts.decisions[place.side]) for place in places)
-    nanoseconds = sum(int(place.counts.nanoseconds[place.side]) for place in places)
-    seconds = _ratio(nanoseconds, decisions * 10**9)
-    return {"player": label, "decisions": decisions, "seconds_per_decision": seconds}
+def _timing(label: str, sides: Sequence[Side], reused: int | None) -> Entry:
+    decisions = total(sides, "decisions")
+    seconds = _ratio(total(sides, "nanoseconds"), decisions * 10**9)
+    timing = {"decisions": decisions, "seconds_per_decision": seconds, "reused_games": reused}
+    return {"player": label, **timing}
+
+
+def _fallbacks(label: str, sides: Sequence[Side], tolerated: Sequence[FaultReport]) -> Entry:
+    """Return an entry of `lapses`: the player's fallbacks in all line-ups, and its first fault."""
+    totals = dict(zip(FALLBACKS, total(sides, "lapses"), strict=True))
+    first = next((dataclasses.asdict(fault) for fault in tolerated if fault.player == label), None)
+    return {"player": label, "decisions": total(sides, "decisions"), **totals, "first_fault": first}

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +34,7 @@ class Lineup:
     has_partners: bool = False
 
     @property
-    def has_strangers(self) -> bool:
+    def has_mixed_team(self) -> bool:
         """Whether one team is made of two sides, as in the line-ups that compare partners."""
         return self.has_partners and len(self.sides) > 2
 
@@ -45,9 +45,9 @@ class Lineup:
     def __str__(self) -> str:
         pairs = zip(self.sides, self.held, strict=True)
         text = " v ".join(label if seats == 1 else f"{seats} x {label}" for label, seats in pairs)
-        return (
-            f"{self.sides[0]} with{text[len(self.sides[0]) + 2 :]}" if self.has_strangers else text
-        )
+        if self.has_mixed_team:
+            return f"{self.sides[0]} with{text.removeprefix(f'{self.sides[0]} v')}"
+        return text
 
     def table(self) -> dict[str, int]:
         """Return the number of seats that each label holds."""
@@ -66,8 +66,8 @@ class Chunk:
     deals: range
     recorded: int = 0  # the moves of this many of its first games are kept
     is_sample: bool = False  # whether all moves are kept, to check later that a player is the same
-    watched: tuple[str, ...] = ()  # the labels of the players whose inputs are noted
-    journals: tuple[Path | None, ...] = ()  # the file of each side's replies, if it is to keep any
+    code_players: tuple[str, ...] = ()  # the labels of the players whose inputs are noted
+    journals: dict[int, Path] = field(default_factory=dict)  # by side: where text replies are kept
 
     @property
     def games(self) -> int:
@@ -136,6 +136,7 @@ def _check_count(count: int, players: int, seats: int) -> None:
 
 
 def lineups_for(labels: Sequence[str], rules: Rules, mixed: bool = False) -> list[Lineup]:
+    """Return all line-ups of a tournament among these players."""
     if rules.has_partners:
         return team_lineups(labels, rules.players, mixed)
     return (mixed_lineups if mixed else one_against_the_rest)(labels, rules.players)
@@ -158,7 +159,7 @@ def deals_for(games: int, rules: Rules) -> int:
 
 
 def chunk_deals(games: int, rules: Rules) -> int:
-    """The deals in a chunk that is about as much work as `games` single rounds."""
+    """Return the deals in a chunk that is about as much work as `games` single rounds."""
     rounds = min(math.ceil((rules.target_score or 1) / _POINTS_A_ROUND), _MOST_SHRINKING)
     return max(1, games // (rounds * rules.players))
 

@@ -6,6 +6,7 @@ are independent. A block is several groups of which only the totals are kept.
 
 import itertools
 import math
+from collections.abc import Sequence
 from statistics import NormalDist
 from typing import Any, NamedTuple, TypeAlias
 
@@ -36,6 +37,10 @@ class Interval(NamedTuple):
     value: float
     low: float
     high: float
+
+    def named(self, name: str) -> dict[str, Any]:
+        """Return the estimate under the key `name`, and the ends under "low" and "high"."""
+        return {name: self.value, "low": self.low, "high": self.high}
 
 
 class Share(NamedTuple):
@@ -161,6 +166,13 @@ def holm(p_values: ArrayLike) -> Array:
     adjusted = np.empty_like(raw)
     adjusted[order] = np.maximum.accumulate(raw[order] * np.arange(len(raw), 0, -1)).clip(max=1)
     return adjusted
+
+
+def judge(entries: Sequence[dict[str, Any]]) -> None:
+    """Add `p_holm` (the Holm-adjusted `p_value`) and `verdict` to each entry, in place."""
+    for entry, adjusted in zip(entries, holm([each["p_value"] for each in entries]), strict=True):
+        verdict = BETTER if adjusted < ERROR_RATE else NOT_DISTINGUISHABLE
+        entry |= {"p_holm": float(adjusted), "verdict": verdict}
 
 
 class SequentialTest(NamedTuple):

@@ -4,12 +4,11 @@ import dataclasses
 import pytest
 
 from tests.browser import DESKTOP, PHONE, browser, open_page, scrolls_sideways  # noqa: F401
-from tests.tournament.evaluating import evaluate, write_player
+from tests.tournament.evaluating import entrant, evaluate, write_player
 from uno_agents.reports.page import Axis, write_report
 from uno_agents.reports.run_curves import curve_of
 from uno_agents.reports.tables import print_summary
 from uno_agents.support.terminal import console
-from uno_agents.tournament.evaluate import enter
 from uno_agents.tournament.plan import TournamentPlan
 from uno_env import Rules
 
@@ -55,6 +54,7 @@ def test_the_terminal_shows_every_figure_at_any_width(run, capsys, monkeypatch, 
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [DESKTOP, PHONE])
 def test_the_page_shows_the_results_offline_and_fits(run, out, open_page, size):  # noqa: F811
     page = open_page(out / "report.html", size)
@@ -72,6 +72,7 @@ def test_the_page_shows_the_results_offline_and_fits(run, out, open_page, size):
     assert "--games 1000 --seed 0" in page.inner_text("#reproduce")
 
 
+@pytest.mark.slow
 def test_the_page_links_to_the_replays(run, out, open_page):  # noqa: F811
     page = open_page(out / "report.html")
     page.locator("#recordings a").first.click()
@@ -81,6 +82,7 @@ def test_the_page_links_to_the_replays(run, out, open_page):  # noqa: F811
     page.wait_for_url((out / "report.html").as_uri())
 
 
+@pytest.mark.slow
 def test_the_page_is_fair_to_long_names_cut_off_games_and_close_ratings(tmp_path, open_page):  # noqa: F811
     players = "champion=greedy", "challenger=saver", "casual", "random"
     results = evaluate(tmp_path, *players, "--set", "max_turns=30", games=400).results
@@ -108,13 +110,13 @@ def test_the_page_is_fair_to_long_names_cut_off_games_and_close_ratings(tmp_path
 def trained(folder, metrics):
     """An entrant whose weights lie beside these metrics."""
     (folder / "metrics.csv").write_bytes(metrics.encode())
-    entrant = enter({"greedy": "greedy", "casual": "casual"}, Rules.preset())[0][0]
-    return dataclasses.replace(entrant, source=folder / "policy.safetensors")
+    return dataclasses.replace(entrant("greedy"), source=folder / "policy.safetensors")
 
 
+@pytest.mark.slow
 def test_a_run_brings_its_learning_curve(tmp_path, run, open_page):  # noqa: F811
-    entrant = trained(tmp_path, METRICS + "2000000,60,500,.64,.6,.68\r\n3000000,90,5")
-    write_report(tmp_path / "report.html", run.results, TournamentPlan(Rules.preset(), (entrant,)))
+    learner = trained(tmp_path, METRICS + "2000000,60,500,.64,.6,.68\r\n3000000,90,5")
+    write_report(tmp_path / "report.html", run.results, TournamentPlan(Rules.preset(), (learner,)))
     page = open_page(tmp_path / "report.html", PHONE)
     assert "64.0% of 500 games" in page.inner_text("#curves")
     assert page.get_attribute("#curves polyline", "points").split() == ["0.0,87.5", "100.0,20.0"]

@@ -11,6 +11,9 @@ from typing import NamedTuple
 from unittest import mock
 
 from uno_agents.cli import main
+from uno_agents.players.loader import load_player
+from uno_agents.tournament.entrants import entrant_of
+from uno_env import Rules
 
 PLAYER = """
 import os, sys, time
@@ -72,6 +75,12 @@ def start_evaluate(words, **settings):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     command = [sys.executable, "-c", program, *words]
     return subprocess.Popen(command, start_new_session=True, **pipes, **settings)
+
+
+def entrant(spec, trust_code=False):
+    """The entrant that a spec makes at the classic table."""
+    with contextlib.closing(load_player(spec, Rules(), trust_code)) as player:
+        return entrant_of(spec, player)
 
 
 def read_results(out):

@@ -38,17 +38,18 @@ def test_bad_arguments_are_explained(arguments, message):
         win_rate(*arguments)
 
 
+@pytest.mark.slow
 def test_it_imports_no_heavy_library_and_scripted_tournaments_import_no_torch():
     program = (
         "import sys; from uno_agents import win_rate;"
         "assert not {'jinja2', 'matplotlib', 'ray', 'scipy.stats', 'torch'} & set(sys.modules);"
-        "import uno_agents.tournament.runner;"
-        "assert not {'ray', 'torch'} & set(sys.modules)"
+        "import uno_agents.cli.evaluate, uno_agents.tournament.evaluate;"
+        "assert not {'pydantic', 'ray', 'torch'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
-def test_it_prints_with_its_lapses_and_truncated_games():
+def test_it_prints_with_its_fallbacks_and_truncated_games():
     mute = uno_agents.TextPlayer(lambda prompt: "hm", concurrency=1)
     text = str(win_rate(mute, CASUAL, Rules.preset(max_turns=6), 4))
     assert "with 4 truncated. The player was asked again in" in text

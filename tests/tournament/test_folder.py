@@ -7,6 +7,7 @@ from tests.tournament.evaluating import evaluate, measured, run_command, snapsho
 from uno_agents.support.storage import locked
 from uno_agents.tournament.play import ChunkRunner
 
+pytestmark = pytest.mark.usefixtures("forked_children")
 PAIR = ("greedy", "casual")
 
 

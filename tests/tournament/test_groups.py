@@ -21,6 +21,7 @@ from uno_agents.reports.run_curves import pooled_curve
 from uno_agents.tournament.statistics import crossed_mean
 from uno_env import ScriptedPlayer, UnoError
 
+pytestmark = pytest.mark.usefixtures("forked_children")
 NASTY = r"_[a]&b%$x^2$#~\{} --ε<é>|Ж猫'"
 
 
@@ -38,6 +39,7 @@ def runs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("uno_agents.runs.reporter.BASELINE_GAMES", 20)
+        patch.setattr("uno_agents.runs.monitor.draw_curves", lambda *_: None)
         for seed, name in enumerate(("a-0", "a-1", "b-0", "b-1")):
             tiny_run(folder / name, seed=seed)
     (folder / "a-0.log").touch()
@@ -51,6 +53,7 @@ def test_one_axis_gives_students_interval():
     assert found.p_value == pytest.approx(expected.pvalue)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spread", [0, 0.02])
 def test_intervals_over_seeds_cover_the_truth(spread):
     found = seed_coverage.simulate(3, spread, 0.0, 600, np.random.default_rng(0))
@@ -58,6 +61,7 @@ def test_intervals_over_seeds_cover_the_truth(spread):
     assert found.better < 0.07
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("table", [{}, {"players": 3, "mixed": True}], ids=str)
 def test_a_verdict_rests_on_seeds_and_not_on_games(tmp_path, table):
     noise = {"steady": [0, 0.01, 0.02], "erratic": [0.03, 0.04, 1], "weak": [0.97, 0.98, 0.99]}
@@ -79,6 +83,7 @@ def test_a_verdict_rests_on_seeds_and_not_on_games(tmp_path, table):
     assert pooled["win_rate"] == pytest.approx(np.mean([each["win_rate"] for each in single]))
 
 
+@pytest.mark.slow
 def test_groups_reach_the_report_the_command_and_a_paper(uno, runs, tmp_path):
     groups = shlex.join([f"--group={NASTY}={runs}/a-*", f"--group=b={runs}/b-?"])
     status, out, _ = uno(f"evaluate greedy {groups} --games 20 --set max_turns=60 --latex --out r")
@@ -121,6 +126,7 @@ def test_a_bad_group_is_refused(uno, runs, line, message):
     assert (status, message in err) == (2, True)
 
 
+@pytest.mark.slow
 def test_runs_that_share_a_seed_count_as_one_and_every_output_says_so(
     runs, tmp_path, quick_reports
 ):
@@ -170,11 +176,12 @@ def test_a_loaded_player_counts_as_its_spec_until_it_is_changed(tmp_path):
         play("object", champion)
 
 
+@pytest.mark.slow
 def test_an_object_is_known_again_in_another_process_unless_its_code_differs():
     code = (
-        "import torch\nfrom uno_agents.tournament.objects import fingerprint\n"
+        "import torch\nfrom uno_agents.tournament.entrants import object_hash\n"
         "class Mine(torch.nn.Module):\n    def act(self): return super().eval() and {}\n"
-        "mine = Mine(); mine.w = torch.nn.Parameter(torch.ones(2)); print(fingerprint(mine))\n"
+        "mine = Mine(); mine.w = torch.nn.Parameter(torch.ones(2)); print(object_hash(mine))\n"
     )
     first, second = (
         subprocess.check_output([sys.executable, "-c", "".join(map(code.format, each))]).split()

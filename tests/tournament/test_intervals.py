@@ -8,7 +8,10 @@ import uno_agents
 from tests.tournament.evaluating import evaluate, write_player
 from uno_env import Rules, ScriptedPlayer
 
+pytestmark = pytest.mark.usefixtures("forked_children")
 
+
+@pytest.mark.slow
 @pytest.mark.parametrize("deals", [1, 2])
 @pytest.mark.parametrize(
     ("table", "truth"), [({}, 0.1), ({"scoring": "partners"}, 0.5)], ids=["alone", "partners"]
@@ -24,6 +27,7 @@ def quick(monkeypatch):
     monkeypatch.setattr("uno_agents.tournament.evaluate.write_report", lambda *_: None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "fair"),
     [
@@ -61,6 +65,7 @@ def test_a_verdicts_edge_is_half_the_gap_and_its_interval_decides(tmp_path):
     assert f"edge {50 * gap:+.1f} points" in run.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "words", "note"),
     [

@@ -15,9 +15,10 @@ TEAMS = Rules(players=4, scoring="partners")
 FLAGS = "--set", "scoring=partners"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("players", [4, 6])
 def test_results_are_those_of_the_recorded_teams(tmp_path, players):
-    words = "greedy", "casual", "--mixed", "--latex", *FLAGS
+    words = "greedy", "casual", "--mixed", "--latex", *FLAGS, "--set", "hand_size=2"
     run = evaluate(tmp_path, *words, players=players, games=24, record=24)
     teams, seats = {}, {}
     for entry in run.results["recordings"]:
@@ -47,6 +48,7 @@ def test_results_are_those_of_the_recorded_teams(tmp_path, players):
     assert (tmp_path / "latex/partners.tex").exists()
 
 
+@pytest.mark.usefixtures("forked_children")
 def test_a_forfeit_goes_to_the_other_team_also_beside_a_stranger(tmp_path):
     bad = write_player(tmp_path / "mine.py", "return None")
     run = evaluate(
@@ -64,6 +66,7 @@ def test_a_forfeit_goes_to_the_other_team_also_beside_a_stranger(tmp_path):
     assert run.matchup("bad", "casual")["wins"] == 0
 
 
+@pytest.mark.slow
 def test_equal_teams_win_half_and_search_plays_for_its_team():
     greedy = load("greedy")
     assert win_rate(greedy, greedy, TEAMS, 4000).rate == pytest.approx(0.5, abs=0.03)

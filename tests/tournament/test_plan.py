@@ -1,7 +1,10 @@
+import inspect
+
 import pytest
 
-from tests.tournament.evaluating import evaluate
-from uno_agents.tournament.evaluate import enter
+import uno_agents
+from tests.tournament.evaluating import entrant, evaluate
+from uno_agents.cli.evaluate import FLAGS
 from uno_agents.tournament.plan import TournamentPlan
 from uno_env import Rules
 
@@ -28,6 +31,9 @@ PAIR = ("greedy", "casual")
         ((*PAIR, "--sprt", "--players", 4), "compares two players"),
         ((*PAIR, "--anchor", "casul"), "Did you mean 'casual'?"),
         ((*PAIR, "--record", -1), "--record must be"),
+        ((*PAIR, "--seed", -1), "--seed must be"),
+        ((*PAIR, "--replace", "gredy"), "Did you mean 'greedy'?"),
+        ((*PAIR, "--replace", "greedy", "--reuse", "greedy"), "both name 'greedy'"),
         ((*(f"{n}=greedy" for n in range(20)), "--mixed", "--players", 10), "mixed line-ups"),
     ],
 )
@@ -40,6 +46,9 @@ def test_a_mistake_gets_one_message_and_makes_no_folder(tmp_path, words, message
 
 
 def test_a_slow_player_makes_small_chunks_only_at_its_own_tables():
-    rules = Rules.preset()
-    plan = TournamentPlan(rules, enter({spec: spec for spec in [*PAIR, "search:greedy"]}, rules)[0])
+    plan = TournamentPlan(Rules(), tuple(map(entrant, [*PAIR, "search:greedy"])))
     assert [plan.chunk_size(lineup) for lineup in plan.lineups] == [2048, 32, 32]
+
+
+def test_the_command_has_a_flag_for_each_parameter_of_the_function():
+    assert list(FLAGS) == list(inspect.signature(uno_agents.evaluate).parameters)

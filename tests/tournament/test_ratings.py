@@ -68,6 +68,7 @@ def test_the_same_groups_at_two_tables_are_not_twice_the_evidence():
     assert twice == pytest.approx(once, abs=0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seats", "deals", "most"), [(2, 1, 1), (4, 1, 1), (2, 256, 0.99)])
 def test_intervals_cover_the_true_ratings_on_real_deals(seats, deals, most):
     players, rules = (*coverage.TRIO, "random"), Rules.preset(players=seats)

@@ -3,6 +3,7 @@ import pytest
 from tests.tournament.evaluating import evaluate, measured, write_player
 from uno_agents.records.file import read_records
 
+pytestmark = pytest.mark.usefixtures("forked_children")
 PAIR = ("greedy", "casual")
 
 

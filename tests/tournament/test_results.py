@@ -59,12 +59,13 @@ def test_labels_order_and_other_players_do_not_change_a_matchup(run, tmp_path):
     assert other.matchup("a", "z")["wins"] == run.matchup("greedy", "casual")["wins"]
 
 
-def test_the_anchor_is_the_first_yardstick_entered_or_else_the_last_player(tmp_path):
+def test_the_anchor_is_the_first_baseline_entered_or_else_the_last_player(tmp_path):
     run = evaluate(tmp_path / "a", "greedy", "casual", "twin=casual", games=2)
     assert run.results["anchor"] == "casual"
     assert evaluate(tmp_path / "b", "y=random", "x=random", games=2).results["anchor"] == "x"
 
 
+@pytest.mark.usefixtures("forked_children")
 def test_time_is_charged_to_the_player_that_takes_it(tmp_path):
     slow = write_player(tmp_path / "slow.py", "time.sleep(0.002 * len(actions))")
     timing = evaluate(tmp_path / "out", slow, "casual", games=4).results["timing"]

@@ -1,5 +1,6 @@
 """Playing chunks on a Ray cluster. The nodes need uno-env, and get the players from here."""
 
+import dataclasses
 import functools
 import importlib.util
 import itertools
@@ -8,7 +9,7 @@ import os
 import socket
 import tempfile
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -17,9 +18,10 @@ from uno_env import Rules, UnoError, __version__
 from uno_env.support.errors import quoted
 
 from ...players.faults import FaultPolicy, FaultReport
-from ..entrants import Entrant, load_again
+from ...support.terminal import notify
+from ..entrants import Entrant, load_in_worker
 from ..plan import TournamentPlan
-from ..play import ChunkRunner, Played
+from ..play import ChunkResults, ChunkRunner, Played
 from ..schedule import Chunk
 from .parcel import pack
 
@@ -50,9 +52,7 @@ def check_cluster(address: str) -> None:
         raise _no_cluster(address, error) from None
 
 
-def play_on_cluster(
-    plan: TournamentPlan, address: str, notify: Callable[[str], None], chunks: Iterator[Chunk]
-) -> Generator[tuple[Chunk, Played | FaultReport], None, None]:
+def play_on_cluster(plan: TournamentPlan, address: str, chunks: Iterator[Chunk]) -> ChunkResults:
     """Play the chunks on a Ray cluster, and yield each with its result, in order.
 
     Ray plays again what a lost worker or node held.
@@ -60,6 +60,8 @@ def play_on_cluster(
     # Under `uv run`, Ray would upload the current folder and look for its project in our parcel.
     os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
     import ray
+
+    chunks = (dataclasses.replace(each, journals={}) for each in chunks)  # nodes share no folder
 
     def count_cores() -> int:
         return int(ray.cluster_resources().get("CPU", 0))
@@ -133,4 +135,4 @@ def _play(
 @functools.lru_cache(maxsize=1)
 def _runner(rules: Rules, entrants: tuple[Entrant, ...], fault_policy: FaultPolicy) -> ChunkRunner:
     """Return a worker's runner, which is cached so that the players are loaded only once."""
-    return ChunkRunner(rules, load_again(entrants, rules, fault_policy))
+    return ChunkRunner(rules, load_in_worker(entrants, rules, fault_policy))

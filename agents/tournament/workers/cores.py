@@ -1,7 +1,8 @@
 """Playing chunks on this machine's cores."""
 
+import itertools
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 
@@ -9,9 +10,10 @@ from uno_env import UnoError
 
 from ...players.faults import FaultReport
 from ...support.processes import Child
-from ..entrants import load_again
+from ...support.terminal import notify
+from ..entrants import load_in_worker
 from ..plan import TournamentPlan
-from ..play import ChunkRunner, Played
+from ..play import ChunkResults, ChunkRunner, Played
 from ..schedule import Chunk
 
 _CHUNKS_AHEAD = 2
@@ -25,17 +27,15 @@ class _Job:
 
 
 def play_on_cores(
-    plan: TournamentPlan,
-    runner: ChunkRunner,
-    cores: int,
-    notify: Callable[[str], None],
-    chunks: Iterator[Chunk],
-) -> Generator[tuple[Chunk, Played | FaultReport], None, None]:
+    plan: TournamentPlan, runner: ChunkRunner, cores: int, chunks: Iterator[Chunk]
+) -> ChunkResults:
     """Play the chunks on local cores, and yield each with its result, in order.
 
     This process is one of the cores. It plays while the workers start, so a short tournament never
     waits for them, and it takes over the chunks of one that dies.
     """
+    first = list(itertools.islice(chunks, cores))  # to start no more workers than there are chunks
+    chunks, cores = itertools.chain(first, chunks), len(first)
     jobs: deque[_Job] = deque()
     workers: list[_Worker] = []
 
@@ -71,6 +71,8 @@ def play_on_cores(
 
 
 class _Worker:
+    """A child process that plays chunks, with the jobs that it has been sent."""
+
     def __init__(self, plan: TournamentPlan):
         self._child = Child(_serve, plan)
         self.pipe = self._child.pipe
@@ -104,10 +106,11 @@ class _Worker:
 def _serve(pipe: Connection, plan: TournamentPlan) -> None:
     """Load the players in a worker, send None or an error's text, then play the chunks sent."""
     try:
-        runner = ChunkRunner(plan.rules, load_again(plan.entrants, plan.rules, plan.fault_policy))
+        players = load_in_worker(plan.entrants, plan.rules, plan.fault_policy)
     except UnoError as error:
         pipe.send(str(error))
         return
     pipe.send(None)
+    runner = ChunkRunner(plan.rules, players)
     while True:
         pipe.send(runner.attempt(pipe.recv()))

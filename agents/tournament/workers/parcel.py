@@ -6,8 +6,9 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
+from ...players.spec import Spec
 from ...support.run_files import code_files, run_of
-from ..entrants import Entrant, check_unchanged
+from ..entrants import Entrant
 
 # Ray limits the size of the whole parcel, so a larger data file must be on the nodes already.
 _LARGEST_DATA = 50 * 2**20
@@ -21,12 +22,13 @@ def pack(entrant: Entrant, parcel: Path, number: int) -> Entrant:
     if entrant.source is None or entrant.is_object:
         return entrant
     files, target = [*filter(_is_small_file, entrant.info.files)], parcel / f"player-{number}"
+    module = Spec.parse(entrant.spec).module
     # Files that the player opens or imports from the current folder keep their relative paths.
-    _copy((file for file in files if entrant.module or file.suffix != ".py"), Path.cwd(), parcel)
-    if entrant.module:
+    _copy((file for file in files if module or file.suffix != ".py"), Path.cwd(), parcel)
+    if module:
         return dataclasses.replace(entrant, source=None)
     place = target / entrant.source.name
-    if entrant.is_code:
+    if entrant.weights is None:
         source = entrant.source.resolve()
         # Its modules may lie in a package above it, or in a folder that it puts on the path.
         modules = [file for file in files if file.suffix == ".py" and file.anchor == source.anchor]
@@ -34,7 +36,7 @@ def pack(entrant: Entrant, parcel: Path, number: int) -> Entrant:
         root = Path(os.path.commonpath([*folders]))
         _copy((file for file in files if not folders.isdisjoint(file.parents)), root, target)
         place = target / source.relative_to(root)
-    elif entrant.code:
+    elif entrant.model_code:
         from ...models.checkpoint import read_tensors
 
         code, run = read_tensors(entrant.source).metadata["code"], run_of(entrant.source)
@@ -44,7 +46,7 @@ def pack(entrant: Entrant, parcel: Path, number: int) -> Entrant:
         _copy(code_files(entrant.source), run, target)
     place.parent.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(entrant.source, place)
-    check_unchanged(entrant, place)
+    entrant.check_unchanged(place)
     place = place.relative_to(parcel)
     return dataclasses.replace(entrant, spec=entrant.spec_at(place.as_posix()), source=place)
 

@@ -59,8 +59,9 @@ class Nodes(NamedTuple):
     folder: Path
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def nodes():
+    """A cluster of two nodes. One test kills the second, and the other needs only one."""
     # Ray's sockets need a shorter path than pytest's folders have.
     with tempfile.TemporaryDirectory(prefix="uno", dir="/tmp", ignore_cleanup_errors=True) as name:
         home = Path(name)
@@ -83,6 +84,7 @@ def nodes():
             yield Nodes(*(home / "address").read_text().split(), environment, process, home)
 
 
+@pytest.mark.slow
 def test_two_nodes_give_the_local_counts_though_a_worker_and_a_node_are_killed(tmp_path, nodes):
     driver, gate = tmp_path / "driver", tmp_path / "gate"
     gate.mkdir()
@@ -112,6 +114,7 @@ def test_two_nodes_give_the_local_counts_though_a_worker_and_a_node_are_killed(t
     assert measured(read_results(driver / "out")) == measured(local)
 
 
+@pytest.mark.slow
 def test_contexts_objects_own_models_and_faults_travel_also_under_uv_run(
     tmp_path, nodes, quick_reports
 ):

@@ -2,6 +2,8 @@ import contextlib
 import os
 import signal
 
+import pytest
+
 from tests.tournament.evaluating import (
     arguments,
     evaluate,
@@ -23,6 +25,7 @@ if os.path.isdir(gate):
 SETTINGS = {"games": 16_000, "record": 2}
 
 
+@pytest.mark.slow
 def test_a_killed_worker_a_ctrl_c_and_a_kill_9_change_nothing(tmp_path):
     player, out = tmp_path / "mine.py", tmp_path / "out"
     spec = write_player(player, DAWDLING)

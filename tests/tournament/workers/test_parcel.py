@@ -7,10 +7,9 @@ import pytest
 from tests.models.test_stored_code import policy, write_project
 from tests.runs.helpers import tiny_run
 from tests.support.user_code.test_imports import write_player
+from tests.tournament.evaluating import entrant
 from uno_agents import load
-from uno_agents.tournament.evaluate import enter
 from uno_agents.tournament.workers.parcel import pack
-from uno_env import Rules
 
 READER = """
 import sys
@@ -30,7 +29,7 @@ class Player:
 """
 
 
-@pytest.mark.usefixtures("quick_reports")
+@pytest.mark.usefixtures("quick_reports", "forked_children")
 def test_helpers_and_data_travel(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     mine, parcel = tmp_path / "mine", tmp_path / "parcel"
@@ -42,10 +41,8 @@ def test_helpers_and_data_travel(tmp_path, monkeypatch):
         mine / "run", model=write_project(mine / "model", "data above", 20), keep_every=1
     )
     expected = policy(run.player)
-    players = {"code": "mine/kit/reader.py:Player", "run": str(run.snapshots[-1])}
-    entrants, loaded = enter(players, Rules(), trust_code=True)
-    for player in loaded.values():
-        player.close()
+    specs = "mine/kit/reader.py:Player", str(run.snapshots[-1])
+    entrants = [entrant(spec, trust_code=True) for spec in specs]
 
     code, trained = (pack(each, parcel, number) for number, each in enumerate(entrants))
     shutil.rmtree(mine)

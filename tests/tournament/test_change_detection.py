@@ -26,6 +26,8 @@ from uno_agents.support.user_code.state_hash import state_hash
 from uno_agents.tournament.play import ChunkRunner
 from uno_env import ScriptedPlayer, UnoError
 
+pytestmark = pytest.mark.usefixtures("forked_children")
+
 # The player's one weakness shows late in the second chunk, which is not the sample.
 RARELY = """
 if ({}) and rng.bit_generator.seed_seq.spawn_key[-1] and len(masks) < 9:
@@ -39,16 +41,16 @@ SOURCES = {
     "server": "__import__('socket').create_connection(('127.0.0.1', PORT)).recv(9) == b'weak'",
 }
 ASKER = """
-import os, socket
+import os, re, socket
 import uno_agents
-from tests.players.test_text import first_move
 
 def player(rules):
     model = os.environ["UNO_MODEL"]
 
     def ask(prompt):
+        first_move = re.findall("legal moves:\\n- (.*)", prompt)[-1]
         with socket.create_connection(("127.0.0.1", PORT)) as server:
-            return f"{server.recv(99).decode()}\\n{first_move(prompt)}"
+            return f"{server.recv(99).decode()}\\nAnswer: {first_move}"
 
     return uno_agents.TextPlayer(ask, rules, concurrency=2)
 """
@@ -110,6 +112,7 @@ def interrupt_after(chunks, monkeypatch):
     monkeypatch.setattr(ChunkRunner, "play", interrupted)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", SOURCES)
 def test_a_change_that_alters_few_moves_is_found_wherever_it_lies(become, server, source):
     code = RARELY.format(SOURCES[source].replace("PORT", server.port))
@@ -213,6 +216,7 @@ def llm(server, monkeypatch):
     return "llm=llm.py:player", "casual", "--games", 8
 
 
+@pytest.mark.slow
 def test_a_language_model_is_asked_a_sample_and_another_one_plays_anew(llm, server, monkeypatch):
     without_out(*llm)
     paid, stored = server.calls, snapshot(Path("results"))

@@ -1,42 +1,38 @@
 """What a tournament's folder stores about a code player, to tell later whether it has changed."""
 
-import uuid
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ..records.record import Transcript
 from ..support.storage import Formats
 from ..support.user_code.dependencies import Dependencies
+from .play import Sample
 from .schedule import Lineup
 
 
-class Sample(NamedTuple):
-    """Every move of one chunk (a seeded batch of games), on which a player is tested later."""
+class Provenance(NamedTuple):
+    """What a code player read, a hash of its state, and a sample of its games.
 
-    lineup: Lineup
-    deals: range
-    has_memory: bool  # whether any player had a memory, which changes the order of decisions
-    games: tuple[Transcript, ...]
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """A code player's fingerprint: what it read, a hash of its state, and a sample of its games."""
+    The defaults stand for a player of which nothing is stored.
+    """
 
     # A random id in the file names of the player's results. A changed player gets a new one, so
     # its earlier results are neither counted nor overwritten.
-    edition: str = field(default_factory=lambda: uuid.uuid4().hex)
-    inputs: Dependencies = field(default_factory=Dependencies)
-    state: str | None = None  # `state_hash` before play; None if nothing is known of the player
+    edition: str = ""
+    inputs: Dependencies = Dependencies()
+    state: str | None = None  # its `state_hash` before play
     sample: Sample | None = None
     is_vouched_for: bool = False  # whether `--reuse` has kept games without a check
 
+    def wants_sample(self, deals: range) -> bool:
+        """Return whether these deals would be a larger sample than the one that is stored."""
+        return self.sample is None or len(self.sample.deals) < len(deals)
+
     def to_dict(self) -> dict[str, Any]:
-        """Return the JSON document that `FORMATS` reads back."""
+        """Return the JSON document that `PROVENANCE_FORMATS` reads back."""
         inputs, sample = self.inputs, self.sample
         return {
-            **FORMATS.stamp(),
+            **PROVENANCE_FORMATS.stamp(),
             "edition": self.edition,
             "files": sorted(inputs.files),
             "variables": sorted(inputs.variables),
@@ -54,15 +50,11 @@ class Evidence:
         }
 
 
-# The evidence of a player that has none stored. Its results' file names have no edition.
-UNKNOWN = Evidence(edition="")
-
-
-def _evidence_of_format_1(stored: Any) -> Evidence:
+def _provenance_of_format_1(stored: Any) -> Provenance:
     files, variables = (frozenset(map(tuple, stored[key])) for key in ("files", "variables"))
     inputs = Dependencies(files, variables, frozenset(stored["written"]), bool(stored["is_opaque"]))
     sample = stored["sample"] and _sample_of_format_1(stored["sample"])
-    return Evidence(stored["edition"], inputs, stored["state"], sample, stored["is_vouched_for"])
+    return Provenance(stored["edition"], inputs, stored["state"], sample, stored["is_vouched_for"])
 
 
 def _sample_of_format_1(stored: Any) -> Sample:
@@ -72,4 +64,4 @@ def _sample_of_format_1(stored: Any) -> Sample:
     return Sample(lineup, range(*stored["deals"]), stored["has_memory"], games)
 
 
-FORMATS: Formats[Callable[[Any], Evidence]] = Formats({1: _evidence_of_format_1})
+PROVENANCE_FORMATS: Formats[Callable[[Any], Provenance]] = Formats({1: _provenance_of_format_1})

@@ -1,0 +1,118 @@
+"""Opening a tournament's folder, and deciding which of its stored games still count."""
+
+import contextlib
+import itertools
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from uno_env import UnoError
+from uno_env.support.errors import quoted, unknown_name
+
+from ..players.player import Player
+from ..support.storage import InUseError, holds_files, locked
+from ..support.terminal import command_line, notify
+from .change_detection import Doubt, check_code_players
+from .folder import ELSEWHERE, PLAN_FILE, Folder
+from .plan import TournamentPlan
+from .play import Workers
+
+
+class ResumeFlags(NamedTuple):
+    """The folder in `--out`, and the labels in `--drop`, `--replace` and `--reuse`."""
+
+    out: Path | None
+    drop: Collection[str]
+    replace: Collection[str]
+    reuse: Collection[str]
+
+    def check(self, labels: Collection[str]) -> None:
+        """Refuse flags that clash, that name a player not in `labels`, or that lack `--out`."""
+        for flag, named in (("--replace", self.replace), ("--reuse", self.reuse)):
+            if unknown := [label for label in named if label not in labels]:
+                raise unknown_name(f"player for {flag}:", unknown[0], labels)
+        if both := {*self.replace} & {*self.reuse}:
+            raise UnoError(f"--replace and --reuse both name {quoted(min(both))}. Give only one.")
+        if self.out is None and (self.drop or self.replace or self.reuse):
+            raise UnoError(
+                "--drop, --replace and --reuse speak of a folder's games. Name it with --out."
+            )
+
+
+@contextlib.contextmanager
+def open_folder(
+    plan: TournamentPlan, flags: ResumeFlags, players: dict[str, Player], workers: Workers
+) -> Iterator[Folder]:
+    """Lock and yield the tournament's folder, after checking that its code players are unchanged.
+
+    In `--out`, a player that fails the check starts its games anew if it may be replaced. Otherwise
+    this raises `UnoError`, and the folder stays as it is.
+    """
+    if flags.out is None:
+        yield from _open_default_folder(plan, players, workers)
+        return
+    with _locked_folder(flags.out, plan, [*flags.drop, *flags.replace]) as folder:
+        replaceable = {*flags.replace, *folder.replaceable}
+        doubts = check_code_players(folder, players, workers, flags.reuse, replaceable)
+        if (label := min(doubts.keys() - replaceable, default=None)) is not None:
+            raise UnoError(f"{_describe(folder, label, doubts[label])} {_ways_out(label)}")
+        for label, doubt in doubts.items():
+            notify(f"{_describe(folder, label, doubt)} Its games are played anew.")
+            folder.start_anew(label)
+        yield folder
+
+
+def _open_default_folder(
+    plan: TournamentPlan, players: dict[str, Player], workers: Workers
+) -> Iterator[Folder]:
+    """Yield the first of NAME, NAME-2, ... that no job is using and whose code players all pass.
+
+    Raises `UnoError` rather than abandon a language model's unfinished games on mere doubt.
+    """
+    first, notice = plan.default_folder(), ""
+    for number in itertools.count(1):
+        path = first.with_name(f"{first.name}-{number}") if number > 1 else first
+        with contextlib.ExitStack() as stack:
+            try:
+                folder = stack.enter_context(_locked_folder(path, plan))
+            except InUseError:
+                notice = f"Another job is using {path}."
+                continue
+            doubts = check_code_players(folder, players, workers, (), folder.replaceable)
+            if not doubts:
+                if notice:
+                    notify(f"{notice} This tournament is in {path}.")
+                yield folder
+                return
+            for label, doubt in doubts.items():
+                notice = _describe(folder, label, doubt)
+                # Journals hold a language model's replies. A new folder would pay for them again.
+                if folder.journals(label) and folder.games_left() and not doubt.has_changed:
+                    raise UnoError(f"{notice} {_ways_out(label, '--out', path)}")
+
+
+@contextlib.contextmanager
+def _locked_folder(
+    path: Path, plan: TournamentPlan, released: Collection[str] = ()
+) -> Iterator[Folder]:
+    """Lock and read a folder. The players in `released` may have changed, or be left out."""
+    if path.exists() and not path.is_dir():
+        raise UnoError(f"{path} is a file, and --out names a folder. {ELSEWHERE}")
+    if holds_files(path) and not (path / PLAN_FILE).exists():
+        raise UnoError(f"{path} holds files that are not a tournament's. {ELSEWHERE}")
+    with locked(path):
+        yield Folder(path, plan, released)
+
+
+def _describe(folder: Folder, label: str, doubt: Doubt) -> str:
+    """Return the sentence that tells the user why a player's stored games do not count."""
+    found = "has changed since it" if doubt.has_changed else "may not be the player that"
+    return f"{quoted(label)} {found} played in {folder.path}: {doubt.reason}."
+
+
+def _ways_out(*words: object) -> str:
+    """Return the sentences that offer `--replace` and `--reuse`, each followed by `words`."""
+    return (
+        f"Play its games anew with --replace {command_line(words)}, or choose another --out. If "
+        f"you know that it is the same, keep them with --reuse {command_line(words)}."
+    )
