@@ -6,12 +6,12 @@ import numpy as np
 
 from uno_env import Policy, Rules
 from uno_env.history import Context
+from uno_env.policy import checked_compact_inputs
 from uno_env.support.arrays import Array
 
 from ..players.player import Player
 from .beliefs import Beliefs
-from .pasts import Past
-from .playouts import DEPTH, Playouts, Roots
+from .playouts import DEPTH, Playouts
 from .search import SearchPlayer
 
 # With so few cards and no reshuffle, every move is tried and every playout reaches the end.
@@ -28,25 +28,26 @@ class LocalResponse(SearchPlayer):
         super().__init__(policy, rules)
         self.wants_context, self._beliefs = True, Beliefs(target, rules)
         self._is_short = not rules.reshuffle and sum(rules.deck) <= MOST_CARDS_OF_A_SHORT_GAME
-        self._playouts = Playouts(math.inf if self._is_short else DEPTH, target)
+        self._how = Playouts(math.inf if self._is_short else DEPTH, target)
 
     def forget(self, keys: Array) -> None:
         super().forget(keys)
         self._beliefs.forget(keys)
 
-    def _inferences(
-        self, compact: Array, legal: Array, context: Context | None, rng: np.random.Generator
-    ) -> tuple[Array, list[Past]]:
+    def act(
+        self,
+        observations: Array,
+        masks: Array,
+        rng: np.random.Generator,
+        context: Context | None = None,
+    ) -> Array:
         assert context is not None
-        return self._beliefs.update(compact, legal, context, rng)
-
-    def _candidates(self, compact: Array, legal: Array, context: Context | None) -> Array:
-        return legal != 0 if self._is_short else super()._candidates(compact, legal, context)
-
-    def _best(self, roots: Roots, actions: Array, rng: np.random.Generator) -> Array:
-        # Over a full deck the belief is noisy, and the policy's learned one steadies it.
-        if not self._is_short and self.player.beliefs:
-            learned = self.player.beliefs(roots.observations, roots.masks, roots.context)
-            if learned is not None:
-                roots = roots._replace(beliefs=np.sqrt(roots.beliefs * learned))
-        return super()._best(roots, actions, rng)
+        compact, legal = checked_compact_inputs(observations, masks)
+        beliefs, pasts = self._beliefs.update(compact, legal, context, rng)
+        actions, roots = self._ask_policy(compact, legal, rng, context)
+        if self._is_short:
+            roots = roots._replace(moves=legal != 0)
+        elif roots.beliefs is not None:
+            # Over a full deck the belief is noisy, and the policy's learned one steadies it.
+            beliefs = np.sqrt(beliefs * roots.beliefs)
+        return self._search(roots._replace(beliefs=beliefs, pasts=pasts), actions, rng)

@@ -3,12 +3,13 @@
 The *coach* is the player that plays them out. A *style* is a scripted opponent from its training.
 """
 
+import contextlib
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from uno_env import Game, GameBatch, determinize, events
+from uno_env import Game, events
 from uno_env.observations import compact_observations
 from uno_env.runner import context_for
 from uno_env.support.arrays import Array
@@ -16,8 +17,8 @@ from uno_env.support.arrays import Array
 from ..players.player import Player
 from ..players.styles import OpponentModel
 from .bluffs import GAMES_AT_ONCE, DrawFour
-from .pasts import DealtPasts, Past
-from .playouts import Playouts, play_on
+from .pasts import Past
+from .playouts import Playouts, Roots, play_out
 from .search import SearchPlayer
 
 # One turn is no evidence of a style, and a described position has at most that.
@@ -53,41 +54,23 @@ def appraise(player: Player, game: Game, rng: np.random.Generator, deals: int) -
     coach, moves = coach_of(player), game.legal_actions()
     observation, mask = game.observe(game.to_move)
     compact, legal = compact_observations(observation[None]), mask[None]
-    draw_four, beliefs, model, bluff = DrawFour.faced_in(game), None, None, None
-    if coach.beliefs:
-        with context_for(coach, game) as context:
-            if context is not None:
-                coach.act(compact, legal, rng, context)  # so that the coach reads the events
-            again = context and context.again()
-            beliefs = coach.beliefs(compact, legal, again)
-            model = coach.opponent_model(compact, legal, again) if coach.opponent_model else None
-    if draw_four is not None:
-        seeds, weights, bluff = draw_four.likely_deals(coach, rng, deals, model)
+    with context_for(coach, game) if coach.beliefs else contextlib.nullcontext() as context:
+        if context:
+            coach.act(compact, legal, rng, context)  # so that the coach reads the events
+        roots = Roots.of(coach, compact, legal, context)
+    if draw_four := DrawFour.faced_in(game):
+        seeds, weights, bluff = draw_four.likely_deals(coach, rng, deals, roots.model)
     else:
-        seeds, weights = rng.integers(2**63, size=deals), np.ones(deals)
-    pasts = []
-    if model:
-        model = _as_shown(model, game)
+        seeds, weights, bluff = rng.integers(2**63, size=deals), np.ones(deals), None
+    if roots.model:
+        roots = roots._replace(model=_as_shown(roots.model, game))
     elif coach.wants_context:
-        pasts = [Past(game.history(game.to_move), game.to_move, game.rules, rng)]
-
-    def deal(seeds: Array) -> GameBatch:
-        if draw_four is not None:
-            return draw_four.deal(seeds, coach.wants_context)
-        first = np.zeros(len(seeds), np.int64)
-        weighed = None if beliefs is None else beliefs[first]
-        return determinize(
-            game.rules, compact[first], legal[first], seeds, weighed, events=coach.wants_context
-        )
-
-    actions, at_once, parts = np.flatnonzero(mask), GAMES_AT_ONCE // len(moves), []
-    for part in np.split(seeds, range(at_once, len(seeds), at_once)):
-        games = deal(np.tile(part, len(moves)))
-        first = np.zeros(len(games), np.int64)
-        each, dealt = model and model.at(first), DealtPasts(pasts, first, games, rng)
-        chances = play_on(coach, games, actions.repeat(len(part)), rng, Playouts(), each, dealt)
-        parts.append(chances.reshape(len(moves), len(part)))
-    return Appraisal(moves, np.hstack(parts), weights, bluff)
+        past = Past(game.history(game.to_move), game.to_move, game.rules, rng)
+        roots = roots._replace(pasts=[past])
+    how, at_once = Playouts(deal=draw_four.deal if draw_four else None), GAMES_AT_ONCE // len(moves)
+    parts = np.split(seeds, range(at_once, len(seeds), at_once))
+    chances = [play_out(coach, game.rules, roots, part[None], rng, how) for part in parts]
+    return Appraisal(moves, np.hstack(chances), weights, bluff)
 
 
 def _as_shown(model: OpponentModel, game: Game) -> OpponentModel:

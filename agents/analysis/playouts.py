@@ -1,6 +1,6 @@
 """Playouts: deal cards that fit the observation, try a move, play on, and value the result."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,67 +17,65 @@ from .pasts import DealtPasts, Past
 
 # Decisions played out before a critic takes over. Without one, games are played to their end.
 DEPTH = 3
-# Few enough to bound the memory, and enough to make the calls from Python cheap.
-_GAMES_AT_ONCE = 1024
 
 
 class Roots(NamedTuple):
-    """The decisions that a search starts from, with a mask of the moves to try at each."""
+    """The decisions that playouts start from, and what the player infers at each."""
 
     observations: Array  # compact
     masks: Array
-    moves: Array
-    context: Context | None = None  # the policy has already been given its events
-    beliefs: Array | None = None  # in place of the policy's own
-    pasts: Sequence[Past] = ()  # without them, memories begin at the decision
+    moves: Array  # a mask of the moves to try
+    beliefs: Array | None  # without them, `determinize` judges by the observation
+    model: OpponentModel | None
+    pasts: Sequence[Past] = ()  # without them or a model, memories begin at the decision
+
+    @classmethod
+    def of(cls, player: Player, compact: Array, masks: Array, context: Context | None) -> "Roots":
+        """Return roots that try all legal moves. The player must have read the context's events."""
+        again = context and context.again()
+        beliefs = player.beliefs(compact, masks, again) if player.beliefs else None
+        model = player.opponent_model(compact, masks, again) if player.opponent_model else None
+        return cls(compact, masks, masks != 0, beliefs, model)
 
     def at(self, rows: Array) -> "Roots":
         """Return the roots of these rows only."""
-        context = self.context and self.context.at(rows, again=True)
+        arrays = self.observations[rows], self.masks[rows], self.moves[rows]
         beliefs = None if self.beliefs is None else self.beliefs[rows]
         pasts = [self.pasts[row] for row in rows] if self.pasts else ()
-        seen = self.observations[rows], self.masks[rows]
-        return Roots(*seen, self.moves[rows], context, beliefs, pasts)
+        return Roots(*arrays, beliefs, self.model and self.model.at(rows), pasts)
 
 
 class Playouts(NamedTuple):
-    """How games are played on after the move that is tried."""
+    """How games are dealt, and played on after the move that is tried."""
 
     depth: float = DEPTH
     opponent: Player | None = None  # plays for the other teams; with None, the player does
+    deal: Callable[[Array, bool], GameBatch] | None = None  # (seeds, events); else `determinize`
 
 
 def play_out(
-    player: Player, rules: Rules, roots: Roots, deals: int, rng: np.random.Generator, how: Playouts
+    player: Player,
+    rules: Rules,
+    roots: Roots,
+    seeds: Array,
+    rng: np.random.Generator,
+    how: Playouts,
 ) -> Array:
     """Return the mover's chance of winning after each move on each deal, `[moves, deals]`.
 
-    The moves are those of `roots.moves`, row by row. A decision's moves share their deals.
+    The moves are those of `roots.moves`, row by row. `seeds` is `[decisions, deals]`, so the moves
+    of one decision share their deals.
     """
-    count, games = len(roots.moves), deals * int(np.count_nonzero(roots.moves))
-    at_once = max(1, _GAMES_AT_ONCE * count // games)
-    parts = [roots.at(np.arange(count)[row : row + at_once]) for row in range(0, count, at_once)]
-    return np.concatenate([_play_out(player, rules, part, deals, rng, how) for part in parts])
-
-
-def _play_out(
-    player: Player, rules: Rules, roots: Roots, deals: int, rng: np.random.Generator, how: Playouts
-) -> Array:
-    decisions, moves = np.nonzero(roots.moves)
-    seeds = rng.integers(2**63, size=(len(roots.moves), deals))[decisions].ravel()
-    origins, beliefs = decisions.repeat(deals), roots.beliefs
-    if beliefs is None and player.beliefs:
-        beliefs = player.beliefs(roots.observations, roots.masks, roots.context)
-    model = None
-    if player.opponent_model:
-        model = player.opponent_model(roots.observations, roots.masks, roots.context).at(origins)
-    events = player.wants_context or bool(roots.pasts)
-    seen = roots.observations[origins], roots.masks[origins]
-    games = determinize(
-        rules, *seen, seeds, None if beliefs is None else beliefs[origins], events=events
-    )
+    (decisions, moves), deals = np.nonzero(roots.moves), seeds.shape[1]
+    origins, seeds = decisions.repeat(deals), seeds[decisions].ravel()
+    each, events = roots.at(origins), player.wants_context or bool(roots.pasts)
+    if how.deal:
+        games = how.deal(seeds, events)
+    else:
+        games = determinize(rules, *each[:2], seeds, each.beliefs, events=events)
     pasts = DealtPasts(roots.pasts, origins, games, rng)
-    return play_on(player, games, moves.repeat(deals), rng, how, model, pasts).reshape(-1, deals)
+    chances = play_on(player, games, moves.repeat(deals), rng, how, each.model, pasts)
+    return chances.reshape(len(moves), deals)
 
 
 def play_on(

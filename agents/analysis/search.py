@@ -13,7 +13,7 @@ from uno_env.support.arrays import Array
 from uno_env.support.errors import whole_number
 
 from ..players.player import Player
-from .pasts import Past, pasts_of
+from .pasts import pasts_of
 from .playouts import Playouts, Roots, play_out
 
 DEFAULT_DEALS = 192
@@ -29,6 +29,8 @@ OPTIMISM, WORTHWHILE_GAIN = 1.0, 0.004
 EARLY_LEAD, FINAL_LEAD = 3.0, 1.0
 # A few deals may all miss a rare disaster, so they count as if one more had differed by this much.
 PRIOR_DIFFERENCE = 0.15
+# Few enough to bound the memory, and enough to make the calls from Python cheap.
+_GAMES_AT_ONCE = 1024
 
 
 class SearchPlayer:
@@ -40,7 +42,7 @@ class SearchPlayer:
         self.policy, self.player, self.rules = policy, Player(policy), rules
         self.wants_context = self.player.wants_context
         self.deals = whole_number("A search's number of deals", deals, 2, MAX_DEALS)
-        self._playouts = Playouts()
+        self._how = Playouts()
 
     def forget(self, keys: Array) -> None:
         self.player.forget(keys)
@@ -53,39 +55,38 @@ class SearchPlayer:
         context: Context | None = None,
     ) -> Array:
         compact, legal = checked_compact_inputs(observations, masks)
-        beliefs, pasts = self._inferences(compact, legal, context, rng)
+        needs_pasts = self.wants_context and not self.player.opponent_model
+        pasts = pasts_of(context, rng) if context and needs_pasts else []
+        actions, roots = self._ask_policy(compact, legal, rng, context)
+        return self._search(roots._replace(pasts=pasts), actions, rng)
+
+    def _ask_policy(
+        self, compact: Array, legal: Array, rng: np.random.Generator, context: Context | None
+    ) -> tuple[Array, Roots]:
+        """Return the policy's own actions, and roots with the moves that are worth searching."""
         actions = np.array(self.player.act(compact, legal, rng, context))
-        again = context and context.again()
-        candidates = self._candidates(compact, legal, again)
-        return self._best(Roots(compact, legal, candidates, again, beliefs, pasts), actions, rng)
-
-    def _inferences(
-        self, compact: Array, legal: Array, context: Context | None, rng: np.random.Generator
-    ) -> tuple[Array | None, list[Past]]:
-        """Return what the history adds to a search: `Roots.beliefs` and `Roots.pasts`."""
-        if context is None or not self.wants_context or self.player.opponent_model:
-            return None, []
-        return None, pasts_of(context, rng)
-
-    def _candidates(self, compact: Array, legal: Array, context: Context | None) -> Array:
-        """Return a mask of the moves that are worth searching, `[n, actions]`."""
+        roots = Roots.of(self.player, compact, legal, context)
         # Calls and catches need no thought, and a challenge rests on a verdict that no deal shows.
         is_turn = compact[:, layout.PHASE : layout.PHASE + PHASE_UNO].any(axis=1, keepdims=True)
-        candidates: Array = (legal != 0) & is_turn
+        moves = roots.moves & is_turn
         if self.player.probabilities:
-            candidates &= self.player.probabilities(compact, legal, context) >= LEAST_PROBABILITY
-        return candidates
+            again = context and context.again()
+            moves &= self.player.probabilities(compact, legal, again) >= LEAST_PROBABILITY
+        return actions, roots._replace(moves=moves)
 
-    def _best(self, roots: Roots, actions: Array, rng: np.random.Generator) -> Array:
+    def _search(self, roots: Roots, actions: Array, rng: np.random.Generator) -> Array:
         """Return each decision's best move, among the policy's `actions` and `roots.moves`."""
         roots.moves[np.arange(len(actions)), actions] = False
         elimination = SuccessiveElimination(actions, roots.moves)
         while elimination.candidates.any() and elimination.dealt < self.deals:
             deals = min(max(elimination.dealt, FIRST_DEALS), self.deals - elimination.dealt)
-            open_rows = np.flatnonzero(elimination.candidates.any(1))
-            tried = roots._replace(moves=elimination.moves_to_try()).at(open_rows)
-            chances = play_out(self.player, self.rules, tried, deals, rng, self._playouts)
-            elimination.finish_round(chances)
+            roots = roots._replace(moves=elimination.moves_to_try())
+            rows, chances = np.flatnonzero(roots.moves.any(axis=1)), []
+            at_once = max(1, _GAMES_AT_ONCE * len(rows) // (deals * int(roots.moves.sum())))
+            for part in np.split(rows, range(at_once, len(rows), at_once)):
+                tried, seeds = roots.at(part), rng.integers(2**63, size=(len(part), deals))
+                chances.append(play_out(self.player, self.rules, tried, seeds, rng, self._how))
+            elimination.finish_round(np.concatenate(chances))
         return elimination.choices()
 
 
