@@ -1,6 +1,7 @@
 """The code that a run keeps, for classes from files, packages, scripts and notebooks."""
 
 import contextlib
+import functools
 import importlib
 import json
 import pickle
@@ -19,12 +20,14 @@ import safetensors.torch
 import torch
 
 import uno_agents
-from tests.runs.helpers import MLP, TINY, tiny_run, write_model
+from tests.runs import helpers
+from tests.runs.helpers import MLP, TINY, write_model
 from uno_agents.models.architecture import Architecture
 from uno_agents.models.checkpoint import read_tensors, save_model, write_tensors
 from uno_env import GameBatch, UnoError
 
-pytestmark = pytest.mark.usefixtures("quick_reports")
+pytestmark = pytest.mark.usefixtures("quick_reports", "forked_children")
+tiny_run = functools.partial(helpers.tiny_run, tune={"soap": 0}, set={"max_turns": 20})
 
 SCRIPT = f"""
 import argparse, dataclasses, enum, functools, json
@@ -151,6 +154,7 @@ def in_a_notebook(text):
     return cell["Mine"]
 
 
+@pytest.mark.slow
 def test_a_script_without_a_guard_runs_once_and_its_model_loads_without_it(tmp_path):
     files = {"script.py": SCRIPT, "helper.py": "GAIN = 2", "lazy.py": "GAIN = 3", "gain.txt": "4"}
     for name, text in files.items():
@@ -167,6 +171,7 @@ def test_a_script_without_a_guard_runs_once_and_its_model_loads_without_it(tmp_p
     assert all(part in kept for part in ("class Mine(Model):", "def squash(x):", "class Sizes:"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", WAYS)
 def test_runs_keep_what_their_model_imports_and_reads(tmp_path, way):
     expected = {}
@@ -260,6 +265,7 @@ def test_a_file_that_the_model_opens_by_its_own_path_cannot_change_unnoticed(tmp
     assert policy(run.folder) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cause", ["variable", "file"])
 def test_a_model_is_refused_once_something_that_it_reads_has_changed(tmp_path, monkeypatch, cause):
     def set_gain(gain):
@@ -294,6 +300,7 @@ def test_a_model_is_refused_once_something_that_it_reads_has_changed(tmp_path, m
     assert policy(run.folder) != expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kept_as", ["source", "pickle"])
 def test_code_that_was_edited_in_its_run_may_give_other_outputs(tmp_path, kept_as):
     model = in_a_notebook(MLP) if kept_as == "pickle" else write_model(tmp_path / "mine.py")
@@ -335,6 +342,7 @@ def test_saving_a_noisy_model_changes_no_state_and_it_loads(tmp_path, gain):
     assert uno_agents.load(path, trust_code=True).network.head.bias.equal(model.head.bias)
 
 
+@pytest.mark.slow
 def test_two_runs_of_one_notebook_class_keep_their_own_settings(tmp_path):
     top = "import types; SETTINGS = types.SimpleNamespace(gain=20)"
     kind = in_a_notebook(top + MLP + SCALED.format(body="gain = SETTINGS.gain"))
@@ -349,6 +357,7 @@ def test_two_runs_of_one_notebook_class_keep_their_own_settings(tmp_path):
     assert policy(again.folder) == policy(again.player)
 
 
+@pytest.mark.slow
 def test_a_script_resumes_with_other_arguments_unless_they_change_its_model(tmp_path):
     def kind(edit="", **changes):
         args = {"job": 1, "gain": 2, "dropout": 0.1, "loss": 1} | changes
@@ -419,6 +428,7 @@ def test_another_python_is_told_a_way_out_that_works(tmp_path):
     assert policy(run.folder) == expected
 
 
+@pytest.mark.slow
 def test_the_digest_is_the_same_in_every_process_and_follows_the_code(tmp_path):
     script = SCRIPT[: SCRIPT.index("class First")] + (
         "from uno_agents.models.architecture import Architecture\n"

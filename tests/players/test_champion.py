@@ -8,11 +8,12 @@ from tests.players.play import games_in_play
 from uno_agents import load, win_rate
 from uno_agents.models.checkpoint import read_tensors
 from uno_agents.players import loader
-from uno_agents.runs.mix import read_mix
+from uno_agents.runs.config_file import read_mix
 from uno_env import Rules
 from uno_env.actions import CATCH, UNO
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rules", "floor"),
     [(Rules(), 0.67), (Rules.preset("barbie", players=4), 0.29), (Rules(seven_zero=True), 0.6)],
@@ -22,6 +23,7 @@ def test_the_champion_beats_greedy(rules, floor):
     assert win_rate(load("champion", rules), load("greedy"), rules, games=8000).low > floor
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("players", [3, 4, 6])
 @pytest.mark.parametrize("action", [UNO, CATCH])
 def test_the_champion_calls_and_catches(action, players):

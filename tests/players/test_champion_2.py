@@ -34,6 +34,7 @@ def suspicion(opponent, steps):
     return player.opponent_model(*seen, context).habits[:, 0].mean()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rules", "floor"), [(Rules(), 0.725), (Rules(players=4, scoring="partners"), 0.6)], ids=str
 )
@@ -41,11 +42,13 @@ def test_it_beats_greedy(rules, floor):
     assert win_rate(load("champion-2"), load("greedy"), rules, games=6000).low > floor
 
 
+@pytest.mark.slow
 def test_it_tells_a_script_from_a_network_and_notices_a_turncoat():
     assert suspicion(Turncoat(Rules(target_score=2000)), 80) > 0.8
     assert suspicion(Turncoat(Rules(target_score=2000)), 300) < 0.2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("players", [2, 4, 6])
 @pytest.mark.parametrize("action", [UNO, CATCH])
 def test_its_network_calls_and_catches(action, players):
@@ -58,6 +61,7 @@ def test_its_network_calls_and_catches(action, players):
     assert np.mean(np.array(likeliest) == action) > 0.95
 
 
+@pytest.mark.slow
 def test_advice_on_a_challenge_uses_what_it_has_seen_of_the_opponent():
     rules, found = Rules(target_score=2000), []
     for opponent in (ScriptedPlayer("greedy"), Bluffer(rules)):
@@ -88,4 +92,4 @@ def test_playouts_are_worth_more_against_an_opponent_that_it_takes_for_a_script(
         )
     assert means[0] == pytest.approx(0.5, abs=0.07)
     assert means[1] > means[0] + 0.15
-    assert not player.memory._places
+    assert not player.memory._slots

@@ -17,6 +17,9 @@ from tests.tournament.evaluating import (
     start_evaluate,
 )
 from uno_agents import load, read_records, win_rate
+from uno_env import Rules
+
+pytestmark = pytest.mark.usefixtures("forked_children")
 
 SPEC = f"{remembering.__file__}:Remembers"
 
@@ -29,8 +32,10 @@ def test_each_seat_of_each_game_has_a_key_that_is_forgotten_at_its_end(rules):
     assert result.games <= len(player.forgotten) <= result.games * rules.players
 
 
+@pytest.mark.slow
 def test_a_tournament_does_not_depend_on_cores(tmp_path):
-    words = [f"mine={SPEC}", "casual", "--games", 1100, "--record", 2, "--set", "hand_size=3"]
+    words = [f"mine={SPEC}", "casual", "--games", 1100, "--record", 2]
+    words += ["--set", "hand_size=3", "--set", "max_turns=30"]
     alone = evaluate(tmp_path / "alone", *words)
     assert alone.status == 0, alone.stderr
     with start_evaluate(arguments(tmp_path / "two", *words, threads=2)) as process:
@@ -49,6 +54,7 @@ def test_it_is_an_opponent_in_gymnasium():
     assert len(opponent.forgotten) > 8 >= len(opponent.seen)
 
 
+@pytest.mark.slow
 def test_it_is_an_opponent_in_training_wherever_it_runs(tmp_path, quick_reports):
     whole = tiny_run(tmp_path / "whole", 4, opponent=Remembers())
     in_subprocess = tiny_run(tmp_path / "in_subprocess", 4, opponent=SPEC)
@@ -62,7 +68,7 @@ def test_it_is_an_opponent_in_training_wherever_it_runs(tmp_path, quick_reports)
 
 def test_it_plays_a_person_and_coaches_one(uno, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO("h\n" + "1\n" * 500))
-    monkeypatch.setattr("uno_agents.ui.seated.HINT_DEALS", 4)
+    monkeypatch.setattr("uno_agents.ui.human_game.HINT_DEALS", 4)
     status, output, _ = uno(f"play {SPEC} --players 3 --seed 0 --coach {SPEC} --record g.jsonl")
     assert status == 0
     assert "chance of winning" in output
@@ -70,6 +76,7 @@ def test_it_plays_a_person_and_coaches_one(uno, monkeypatch):
 
 
 def test_it_searches():
-    player = load(f"search@2:{SPEC}", TABLES[0])
-    win_rate(player, load("casual"), games=2)
+    rules = Rules(max_turns=20)
+    player = load(f"search@2:{SPEC}", rules)
+    win_rate(player, load("casual"), rules, games=2)
     assert not player.policy.seen

@@ -138,10 +138,11 @@ def test_ctrl_c_ends_the_waiting_of_every_thread():
     assert [thread.is_alive() for thread in threads] == [False, False]
 
 
+@pytest.mark.usefixtures("forked_children")
 def test_waiting_does_not_count_against_the_limit_on_a_decision(tmp_path):
     (tmp_path / "busy.py").write_text(
         "import urllib.error, uno_agents\n"
-        "errors = [urllib.error.HTTPError('', 429, '', {'Retry-After': '5'}, None)]\n"
+        "errors = [urllib.error.HTTPError('', 429, '', {'Retry-After': '2.5'}, None)]\n"
         "def ask(prompt):\n"
         "    if errors:\n"
         "        raise errors.pop()\n"
@@ -151,7 +152,7 @@ def test_waiting_does_not_count_against_the_limit_on_a_decision(tmp_path):
     )
     entrants = {"llm": f"{tmp_path}/busy.py:player", "casual": "casual"}
     results = uno_agents.evaluate(
-        entrants, rules="small", games=2, decision_seconds=2, out=tmp_path / "out"
+        entrants, rules="small", games=2, decision_seconds=1, out=tmp_path / "out"
     )
     assert not results.faults
     assert [each["asked_again"] for each in results.matchups] == [0, 0]

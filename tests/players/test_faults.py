@@ -4,6 +4,8 @@ from tests.tournament.evaluating import evaluate, measured, write_player
 from uno_agents import load, win_rate
 from uno_env import ScriptedPlayer, UnoError, decode_observation
 
+pytestmark = pytest.mark.usefixtures("forked_children")
+
 
 @pytest.mark.parametrize(
     ("code", "problem"),
@@ -45,6 +47,7 @@ def test_the_position_is_the_one_that_raised_among_all_in_the_batch(tmp_path):
     assert run.results["ratings"] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("table", [(), ("--players", 3, "--mixed")])
 def test_only_the_faulty_players_matchups_fail_and_mending_it_finishes_them(tmp_path, table):
     bad = "bad=" + write_player(tmp_path / "mine.py", "raise RuntimeError('out of memory')")

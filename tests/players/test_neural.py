@@ -88,6 +88,7 @@ def test_numbers_that_are_no_observation_are_refused(player, spoil):
         player.probabilities(spoil(observations), masks)
 
 
+@pytest.mark.slow
 def test_a_model_plays_the_same_in_a_new_process_and_another_folder(player, tmp_path):
     (tmp_path / "moved").mkdir()
     save_model(tmp_path / "policy.safetensors", player.network, player.architecture, {})

@@ -7,10 +7,13 @@ import pytest
 
 from tests.players.play import TABLES, games_in_play
 from uno_agents.analysis.search import SearchPlayer
+from uno_agents.players.faults import PlayerFault
 from uno_agents.players.loader import load_player
 from uno_agents.players.player import Player
 from uno_env import GameBatch
 from uno_env.history import Note
+
+pytestmark = pytest.mark.usefixtures("forked_children")
 
 SOURCE = """
 import numpy as np
@@ -73,6 +76,17 @@ def test_a_search_gives_every_method_the_observations_that_its_policy_takes(take
     spy, seen = Spy(takes_compact), games_in_play(TABLES[0], games=4).observe()
     SearchPlayer(spy, TABLES[0], 2).act(*seen, np.random.default_rng(0))
     assert spy.types == {dtype}
+
+
+def test_a_subprocess_that_asks_for_a_history_outside_act_is_told_so(tmp_path):
+    late = "        self.context = context\n        self.keys.update"
+    source = SOURCE.replace("        self.keys.update", late) + "        self.context.history(0)"
+    (tmp_path / "late.py").write_text(source)
+    games = GameBatch("classic", 2, 0, events=True)
+    with contextlib.closing(load_player(f"{tmp_path / 'late.py'}:Noting", games.rules)) as player:
+        player.act(*games.observe(compact=True), np.random.default_rng(0), games.context())
+        with pytest.raises(PlayerFault, match="Call its history inside act"):
+            player.forget(games.context().keys)
 
 
 def test_a_policys_own_values_are_not_taken_for_a_critic():

@@ -68,6 +68,7 @@ def test_made_up_opponents_are_scripted_as_often_as_is_believed():
     assert drawn.mean(axis=0) == pytest.approx([0.25, 0.2])
 
 
+@pytest.mark.slow
 def test_a_note_taker_resumes_exactly_against_styles_and_its_past():
     mix = [Rules(players=3, hand_size=2, target_score=40), Rules(players=4, scoring="partners")]
     plan = tiny_plan(
@@ -87,6 +88,7 @@ def test_a_note_taker_resumes_exactly_against_styles_and_its_past():
     assert same(whole.state_dict(), resumed.state_dict())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algo", ["ppo", "maskable-ppo"])
 def test_any_learner_trains_against_styles(tmp_path, algo):
     run = train(algo=algo, opponent="Styles", steps=ROLLOUT, out=tmp_path, set={"max_turns": 20})

@@ -19,6 +19,7 @@ from tests.tournament.evaluating import (
     write_player,
 )
 from uno_agents import read_records, record_arrays
+from uno_agents.algorithms.settings import FINE_TUNING
 from uno_agents.players import subprocess_player
 from uno_env import decode_observation
 
@@ -28,12 +29,18 @@ TRAIN = f"train {' '.join(TINY_FLAGS)} --steps {8 * ROLLOUT}"
 
 
 @pytest.fixture(autouse=True)
-def no_process_is_left():
+def no_process_is_left(request):
+    """Players are forked, but for one whose memory is measured: it starts as it really does."""
+    if "--player-memory" not in request.node.name:
+        request.getfixturevalue("forked_children")
     yield
-    children = psutil.Process().children(recursive=True)
-    assert not [each for each in children if "popen_loky" in " ".join(each.cmdline())]
+    for child in filter(is_alive, psutil.Process().children(recursive=True)):
+        command = " ".join(child.cmdline())
+        assert "popen_loky" not in command
+        assert "forkserver" not in command or child.ppid() == os.getpid()  # the server itself
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "flags", "problem"),
     [
@@ -46,6 +53,7 @@ def no_process_is_left():
             "took more than 0.6 GB",
         ),
     ],
+    ids=["crash", "exit", "--decision-seconds", "--player-memory"],
 )
 def test_it_is_named_with_its_position_and_the_rest_finish(tmp_path, code, flags, problem):
     spec = write_player(tmp_path / "mine.py", AT_A_CHALLENGE + code)
@@ -67,6 +75,7 @@ def test_a_player_that_crashes_as_it_loads_leaves_a_finished_tournament_usable(t
     assert (again.results["matchups"], "Playing" in again.stderr) == (before, False)
 
 
+@pytest.mark.slow
 def test_any_entrant_can_be_dropped_or_replaced_on_request(tmp_path):
     out, file = tmp_path / "out", tmp_path / "mine.py"
     words = [f"mine={write_player(file)}", "greedy", "casual", "--games", 20]
@@ -81,11 +90,14 @@ def test_any_entrant_can_be_dropped_or_replaced_on_request(tmp_path):
     assert (len(dropped.results["matchups"]), "Playing" in dropped.stderr) == (2, False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("players", [2, 3])
 @pytest.mark.parametrize(
     ("on_fault", "counted"), [("forfeit", "forfeits"), ("random", "random_moves")]
 )
-def test_a_player_that_is_let_off_is_counted_and_recorded(tmp_path, players, on_fault, counted):
+def test_a_player_whose_faults_are_passed_over_is_counted_and_recorded(
+    tmp_path, players, on_fault, counted
+):
     spec, out = write_player(tmp_path / "mine.py", AT_A_CHALLENGE + "1 / 0"), tmp_path / "out"
     run = evaluate(
         out, f"bad={spec}", "casual", players=players, games=30, record=30, on_fault=on_fault
@@ -105,12 +117,14 @@ def test_a_player_that_is_let_off_is_counted_and_recorded(tmp_path, players, on_
 
 def test_a_long_wait_names_the_player(tmp_path, monkeypatch):
     monkeypatch.setattr(subprocess_player, "FIRST_NOTICE_SECONDS", 0.1)
-    run = evaluate(
-        tmp_path / "out", f"slow={write_player(tmp_path / 'mine.py')}", "casual", games=2
+    spec = write_player(
+        tmp_path / "mine.py", "time.sleep(vars(self).get('pause', 0.3)); self.pause = 0"
     )
+    run = evaluate(tmp_path / "out", f"slow={spec}", "casual", games=2)
     assert "Still waiting for slow" in run.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("ending", "status"), [(signal.SIGKILL, -9), (signal.SIGTERM, 130)])
 def test_nothing_outlives_the_command_though_it_hangs_in_c(tmp_path, ending, status):
     code = f"""
@@ -155,8 +169,9 @@ def test_training_names_a_faulty_opponent(uno, command, code, problem):
     assert "Position: " in errors
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algo", ["ppo", "maskable-ppo"])
-def test_a_run_goes_on_with_its_faulty_opponent_let_off_and_says_how_often(uno, algo):
+def test_a_run_goes_on_past_its_faulty_opponent_and_says_how_often(uno, algo):
     spec = write_player(Path("mine.py"), AT_A_CHALLENGE + "1 / 0")
     assert uno(f"{TRAIN} --algo {algo} --opponent {spec} --out run")[0] == 1
     status, _, errors = uno("train --resume run --on-fault forfeit --trust-code")
@@ -166,8 +181,9 @@ def test_a_run_goes_on_with_its_faulty_opponent_let_off_and_says_how_often(uno, 
     assert json.loads(Path("run/run.json").read_text())["on_fault"] == "forfeit"
 
 
-def test_an_exploit_shows_lapses_and_refuses_a_replaced_target(uno, monkeypatch):
-    monkeypatch.setattr("uno_agents.runs.start.FINE_TUNING", {"minibatch": 32})
+@pytest.mark.slow
+def test_an_exploit_shows_fallbacks_and_refuses_a_replaced_target(uno, monkeypatch):
+    monkeypatch.setitem(FINE_TUNING, "minibatch", 32)
     spec = write_player(Path("mine.py"), AT_A_CHALLENGE + "1 / 0")
     command = f"exploit {spec} --steps 1 --games 60 --out run --on-fault random"
     assert "In those games mine.py:Player moved at random in" in uno(command)[1]

@@ -69,7 +69,8 @@ def test_an_ask_that_raises_is_not_scored():
         win_rate(TextPlayer(lambda prompt: 1 / 0), load("casual"), games=20)
 
 
-def test_reports_count_its_lapses_and_records_keep_its_replies_as_text(tmp_path):
+@pytest.mark.slow
+def test_reports_count_its_fallbacks_and_records_keep_its_replies_as_text(tmp_path):
     def ask(prompt):
         return (
             "</script><b>\ud800\x1b"

@@ -13,7 +13,7 @@ from tests.tournament.evaluating import counted, evaluate
 from uno_agents import load, read_records
 from uno_agents.models import checkpoint
 from uno_agents.records import file
-from uno_agents.runs import run_folder
+from uno_agents.runs import checkpoints, run_folder
 from uno_agents.support.storage import Formats, locked, read_json
 from uno_agents.tournament import folder
 from uno_env import UnoError, layout
@@ -38,7 +38,7 @@ def test_checkpoints_runs_and_records_open_in_a_later_release():
     for spec in ("champion", SAMPLES / "run", SAMPLES / "sb3"):
         assert hasattr(load(spec), "win_chances")
     assert run_folder.read_plan(SAMPLES / "run").algo == "ppo"
-    assert run_folder.read_state(SAMPLES / "run").metadata["steps"] > 0
+    assert checkpoints.read(SAMPLES / "run").metadata["steps"] > 0
     assert len(read_records(SAMPLES / "results/games/casual-v-greedy.jsonl")) == 1
 
 

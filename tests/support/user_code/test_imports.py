@@ -68,6 +68,7 @@ def test_two_players_each_get_their_own_modules(tmp_path, way):
     assert [each.owner() for each in (ann, bob, ann)] == ["ann", "bob", "ann"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("allow", ["add_safe_globals([Net]); nullcontext()", "safe_globals([Net])"])
 def test_torch_loads_the_classes_that_each_player_has_allowed(tmp_path, monkeypatch, allow):
     torch = pytest.importorskip("torch")
