@@ -9,7 +9,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, TypeAlias, TypeVar
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, StrictBool, field_validator, model_validator
 
 from uno_env import Rules, UnoError
 from uno_env.rules import OPTIONS, PRESETS, RulesLike, named_settings
@@ -74,7 +74,7 @@ class RunConfig(Settings):
     threads: int | None = setting(
         None, 1, MAX_THREADS, "The most cores to use. The default is torch's number of threads."
     )
-    trust_code: bool = flag(False, "", "Run the code that a stored run holds or names.")
+    trust_code: StrictBool = flag(False, "", "Run the code that a stored run holds or names.")
     on_fault: CheckedOnUse[str] = flag(
         FaultPolicy.on_fault,
         "WHAT",
@@ -125,13 +125,6 @@ class RunConfig(Settings):
         raise UnoError(
             f"--minutes must be above 0 and at most {MAX_MINUTES:,}, not {quoted(value)}."
         )
-
-    @field_validator("trust_code", mode="before")
-    @classmethod
-    def _read_trust_code(cls, value: object) -> bool:
-        if not isinstance(value, bool):
-            raise UnoError(f"trust_code is true or false, not {quoted(value)}.")
-        return value
 
     @model_validator(mode="after")
     def _check_budget(self) -> Self:

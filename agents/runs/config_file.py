@@ -1,4 +1,4 @@
-"""`--config`: take flags from a TOML or JSON file, or repeat the run of a `run.json`."""
+"""The files that training's flags name: `--config`, which may be a `run.json`, and `--mix`."""
 
 import dataclasses
 import os
@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from uno_env import UnoError
+from uno_env import Rules, UnoError
+from uno_env.rules import OPTIONS, named_settings
+from uno_env.support.errors import whole_number
 from uno_env.support.files import user_path
 from uno_env.support.settings_file import read_settings
 
@@ -18,6 +20,7 @@ from .plan import RunPlan
 from .resuming import refuse_code, refuse_objects
 from .run_folder import read_plan_file
 
+MAX_TABLES = 512
 # For each flag, the file's other flags that it overrides, since they set the same thing.
 _REPLACES = {
     "minutes": ("steps",),
@@ -87,10 +90,9 @@ def _plan_to_repeat(path: Path, given: Mapping[str, Any]) -> RunPlan:
 
 def _flags_of(plan: RunPlan, given: Mapping[str, Any]) -> dict[str, Any]:
     """Return the flags that repeat a stored run."""
-    seconds = plan.budget.seconds
     return {
         **({"mix": plan.mix} if plan.mix else {"rules": plan.rules}),
-        "minutes": None if seconds is None else seconds / 60,
+        "minutes": plan.budget.minutes,
         "steps": plan.budget.steps,
         "algo": plan.algo,
         "model": plan.model,
@@ -115,3 +117,37 @@ def _inherited_fields(plan: RunPlan, given: Mapping[str, Any]) -> dict[str, Any]
         "opponent_files": None if "opponent" in given else plan.opponent_files,
         "init_hash": None if "init" in given else plan.init_hash,
     }
+
+
+def read_mix(path: Any, changes: Mapping[str, Any]) -> list[Rules]:
+    """Return the tables of a mix, each repeated as often as its weight.
+
+    `path` is a file or a list of rules, and `changes` apply to every table. A list of `players`
+    stands for a table of each size.
+    """
+    if isinstance(path, list | tuple):  # the tables themselves
+        entries = [each if type(each) is dict else Rules.resolve(each).to_dict() for each in path]
+        document, path = {"tables": entries}, "mix"
+    else:
+        document = read_settings(path)
+    try:
+        written = named_settings(document, ("tables",)).get("tables")
+        if not (written and isinstance(written, list) and all(type(t) is dict for t in written)):
+            raise UnoError("A mix is a list of rules named tables; in TOML, each under [[tables]].")
+        tables: list[Rules] = []
+        for entry in written:
+            tables += _expand(entry, changes)
+            if len(tables) > MAX_TABLES:
+                raise UnoError(f"The weights add up to more than {MAX_TABLES}. Make them smaller.")
+    except UnoError as error:
+        raise UnoError(f"{path}: {error}") from None
+    return tables
+
+
+def _expand(entry: dict[str, Any], changes: Mapping[str, Any]) -> list[Rules]:
+    """Return the tables of one entry of a mix: one for each size, repeated by its weight."""
+    options = named_settings(entry, ("weight", "preset", *OPTIONS))
+    weight = whole_number("weight", options.pop("weight", 1), 1, MAX_TABLES)
+    players = options.get("players", 2)
+    sizes = players[: MAX_TABLES + 1] if players and isinstance(players, list) else [players]
+    return [Rules.resolve(options | {"players": size}, **changes) for size in sizes] * weight

@@ -7,19 +7,37 @@ from collections.abc import Iterator
 import torch
 
 from uno_env import UnoError
-from uno_env.support.errors import choose
 
 from ..models.layers import CPU
 from ..players.faults import PlayerError
 from ..support.cores import total_memory
-from .ranks import local_rank
+from ..support.terminal import notify
+from .plan import Machine
+from .ranks import Ranks, local_rank
 
-DEVICES = ("auto", "cpu", "cuda")
 _OF_A_GPU = re.compile(r"CUDA (error|driver|out of memory)|CUBLAS_|cuDNN|cusolver|no kernel image")
 
 
+def choose_device(name: str, stored: Machine | None, ranks: Ranks) -> str:
+    """Return "cpu" or "cuda" for the `--device` value `name`.
+
+    `auto` stays on the CPU if the stored run used it. Otherwise it takes the GPU if every rank has
+    one that works.
+    """
+    if name == "cpu" or (name == "auto" and stored is not None and stored.device == "cpu"):
+        return "cpu"
+    problem = gpu_problem()
+    if name == "cuda" and problem:
+        raise gpu_error(problem)
+    if not ranks.totals([problem is not None])[0]:
+        return "cuda"
+    if ranks.is_leader and (stored is not None or torch.cuda.is_available()):
+        notify_of_fallback(problem or "that of another rank fails")
+    return "cpu"
+
+
 def pick_device(name: str) -> torch.device:
-    name = choose("device", name, DEVICES)
+    """Return this rank's torch device for "auto", "cpu" or "cuda"."""
     if name == "cpu" or (name == "auto" and gpu_problem()):
         return CPU
     if not torch.cuda.is_available():
@@ -56,6 +74,10 @@ def gpu_failure(error: Exception) -> str | None:
 
 def gpu_error(problem: str) -> UnoError:
     return UnoError(f"The GPU cannot be used ({problem}). Use --device cpu.")
+
+
+def notify_of_fallback(problem: str) -> None:
+    notify(f"The GPU cannot be used ({problem}), so the CPU trains.")
 
 
 def _causes(error: Exception) -> Iterator[BaseException]:
@@ -109,10 +131,10 @@ def explaining_memory() -> Iterator[None]:
         cause = next(filter(_is_out_of_memory, _causes(error)), None)
         if cause is None:
             raise
-        raise too_little_memory(_first_line(cause)) from cause
+        raise _too_little_memory(_first_line(cause)) from cause
 
 
-def too_little_memory(detail: str) -> UnoError:
+def _too_little_memory(detail: str) -> UnoError:
     return UnoError(
         f"There is too little memory for this run ({detail or 'MemoryError'}). Free some, use "
         "another --device, or start a run with a smaller minibatch, horizon or model in --tune."
@@ -124,11 +146,11 @@ def _is_out_of_memory(error: BaseException) -> bool:
     return is_of_torch or isinstance(error, MemoryError | torch.cuda.OutOfMemoryError)
 
 
-def check_room(decisions: int, bytes_each: int) -> None:
-    """Raise if a rollout of so many decisions cannot fit in the machine's memory.
+def check_room(rollout_bytes: int) -> None:
+    """Raise if a rollout of this size cannot fit in the machine's memory.
 
     Linux promises memory that it lacks, and later kills the process without a word.
     """
-    needed, present = decisions * bytes_each / 1e9, total_memory() / 1e9
+    needed, present = rollout_bytes / 1e9, total_memory() / 1e9
     if needed > present:
-        raise too_little_memory(f"a rollout takes over {needed:.0f} GB, of {present:.0f} GB")
+        raise _too_little_memory(f"a rollout takes over {needed:.0f} GB, of {present:.0f} GB")

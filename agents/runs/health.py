@@ -5,6 +5,7 @@ from typing import Any
 
 from uno_env import Rules
 
+from ..reports.curves import BASELINE
 from ..tournament.counts import HABITS, Counts
 from .plan import RunPlan
 
@@ -27,8 +28,8 @@ class Health:
     rate is far under the fair share of one win in `teams`.
     """
 
-    def __init__(self, plan: RunPlan, settings: Any, baseline: str):
-        self._plan, self._settings, self._baseline = plan, settings, baseline
+    def __init__(self, plan: RunPlan, settings: Any):
+        self._plan, self._settings = plan, settings
         self._rules = Rules.resolve(plan.rules)
         self._totals: deque[tuple[int, int, int]] = deque()
 
@@ -66,17 +67,18 @@ class Health:
         symptoms, games, fair_share = [], measured.games, 1 / self._rules.teams
         if measured.truncated > MOST_CUT_OFF * games:
             symptoms.append(
-                f"{measured.truncated:,} of {games:,} games against {self._baseline} were cut off"
+                f"{measured.truncated:,} of {games:,} games against {BASELINE} were cut off"
             )
         rate, low, high = measured.win_rate(0)
         if high < FAR_UNDER * fair_share:
             symptoms.append(
-                f"it wins {rate:.1%} of {games:,} games against {self._baseline} ({low:.1%} to "
+                f"it wins {rate:.1%} of {games:,} games against {BASELINE} ({low:.1%} to "
                 f"{high:.1%}), far under the fair share of {fair_share:.1%}"
             )
         return symptoms
 
     def _cause(self, measured: Counts, steps: int, plays_well: bool) -> str:
+        """Return the likeliest cause of the symptoms, and what to do about it."""
         rules, settings = self._rules, self._settings
         draws, forgets = (_rate(measured, habit) for habit in ("draws_by_choice", "forgets_uno"))
         tightest = min(self._plan.tables, key=lambda table: table.max_turns / table.players)

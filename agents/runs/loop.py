@@ -1,98 +1,83 @@
 """The training loop: iterate until the budget is used, with reports and checkpoints on the way.
 
 One iteration, `learner.advance`, plays a rollout and learns from it. With several processes, the
-leader keeps the clock and the run's folder, and tells the others what to do next.
+leader keeps the clock and the run's folder. It broadcasts to the others what to do next, since
+their own clocks and signals would differ: `_SAVE`, `_STOP`, or the progress at which to iterate.
 """
 
 import threading
 import time
-from typing import Literal, NamedTuple
+from pathlib import Path
 
-from ..players.faults import COUNTED
-from .checkpoints import Checkpoints, gather_state
+from . import checkpoints
 from .learner import Learner
-from .plan import Budget
-from .ranks import Ranks
 from .reporter import Reporter, next_mark
-from .totals import Totals
 
 # The seconds between checkpoints grow with the run, so that saving never costs much of its time.
 # A gap is also at least 15 times what the last report and checkpoint took.
 FIRST_CHECKPOINT_GAP, LONGEST_CHECKPOINT_GAP = 2.0, 60.0
+_SAVE, _STOP = "save", "stop"
 
 
-class Command(NamedTuple):
-    """What the leader tells the other ranks, whose own clocks and signals would differ."""
+def lead(learner: Learner, folder: Path, is_saved: bool, stop: threading.Event) -> str | None:
+    """Train until the budget is used or `stop` is set. Returns the last report's warning, if any.
 
-    name: Literal["iterate", "save", "stop"]
-    progress: float = 0.0  # the share of the budget that is used, for the learner's schedules
+    `is_saved` says that `folder` has a checkpoint of the learner as it is.
+    """
+    ranks, by_steps, keep_every = learner.ranks, learner.plan.budget.steps, learner.plan.keep_every
+    with Reporter(learner, folder) as reporter:
+        began = time.monotonic() - learner.seconds
+        next_save, metrics = learner.seconds + FIRST_CHECKPOINT_GAP, {}
+        while learner.progress < 1 and not stop.is_set():
+            before = learner.steps
+            metrics = _iterate(learner, ranks.broadcast(learner.progress))
+            learner.seconds, is_saved = time.monotonic() - began, False
 
+            reporter.show_progress()
+            if keep_every and learner.steps // keep_every > before // keep_every:
+                checkpoints.save_snapshot(learner, folder)
+            if learner.progress >= 1:
+                break
+            # A run of so many steps reports at fixed step counts, so that runs' curves line up.
+            is_save_due = learner.seconds >= next_save
+            is_report_due = learner.steps >= next_mark(before) if by_steps else is_save_due
+            if is_report_due:
+                reporter.report(metrics)
+                reporter.warn(reporter.warning)
+            if is_save_due:  # after the report and the snapshot, so that resuming misses neither
+                ranks.broadcast(_SAVE)
+                checkpoints.save(learner, folder)
+                now, is_saved = time.monotonic() - began, True
+                gap = max(FIRST_CHECKPOINT_GAP + learner.seconds / 10, 15 * (now - learner.seconds))
+                next_save = now + min(gap, LONGEST_CHECKPOINT_GAP)
+                if gap >= LONGEST_CHECKPOINT_GAP:
+                    reporter.draw_curve()
 
-def lead(
-    learner: Learner,
-    ranks: Ranks,
-    budget: Budget,
-    totals: Totals,
-    reporter: Reporter,
-    checkpoints: Checkpoints,
-    stop: threading.Event,
-) -> Totals:
-    """Train from `totals` until the budget is used or `stop` is set, and return the new totals."""
-
-    def save() -> None:
+        if learner.progress >= 1 or not by_steps:
+            reporter.report(metrics)
         # Tournaments know a player by its file's hash, so a run with no new steps writes nothing.
-        if totals.steps != checkpoints.steps:
-            ranks.broadcast(Command("save"))
-            checkpoints.save(gather_state(learner, ranks), totals)
-
-    began, next_save = time.monotonic() - totals.seconds, totals.seconds + FIRST_CHECKPOINT_GAP
-    progress = budget.share_used(totals.steps, totals.seconds)
-    metrics: dict[str, float] = {}
-    while progress < 1 and not stop.is_set():
-        ranks.broadcast(Command("iterate", progress))
-        metrics = learner.advance(progress)
-        before = totals
-        totals = before.after(learner, time.monotonic() - began, _count_fallbacks(learner, ranks))
-        progress = budget.share_used(totals.steps, totals.seconds)
-
-        reporter.show(progress, totals)
-        checkpoints.snapshot_if_due(before.steps, totals)
-        if progress >= 1:
-            break
-        # A run of so many steps reports at fixed step counts, so that runs' curves line up.
-        is_save_due = totals.seconds >= next_save
-        is_report_due = totals.steps >= next_mark(before.steps) if budget.steps else is_save_due
-        if is_report_due:
-            reporter.report(totals, metrics)
-        if is_save_due:  # after the report and the snapshot, so that resuming misses neither
-            save()
-            now = time.monotonic() - began
-            gap = max(FIRST_CHECKPOINT_GAP + totals.seconds / 10, 15 * (now - totals.seconds))
-            next_save = now + min(gap, LONGEST_CHECKPOINT_GAP)
-            if gap >= LONGEST_CHECKPOINT_GAP:
-                reporter.draw_curve()
-
-    if progress >= 1 or not budget.steps:
-        reporter.report_last(totals, metrics, is_finished=progress >= 1)
-    save()
-    ranks.broadcast(Command("stop"))
-    checkpoints.update_player(totals)
-    reporter.draw_curve()
-    return totals
+        if not is_saved:
+            ranks.broadcast(_SAVE)
+            checkpoints.save(learner, folder)
+        ranks.broadcast(_STOP)
+        checkpoints.update_player(learner, folder)
+        reporter.draw_curve()
+    return reporter.warning
 
 
-def follow(learner: Learner, ranks: Ranks) -> None:
+def follow(learner: Learner) -> None:
     """Train as a rank other than the leader, by its commands."""
-    while (command := ranks.broadcast()).name != "stop":
-        if command.name == "save":
-            gather_state(learner, ranks)
+    while (command := learner.ranks.broadcast()) != _STOP:
+        if command == _SAVE:
+            checkpoints.gather_state(learner)
         else:
-            learner.advance(command.progress)
-            _count_fallbacks(learner, ranks)
+            _iterate(learner, command)
 
 
-def _count_fallbacks(learner: Learner, ranks: Ranks) -> dict[str, int]:
-    """Return the decisions and fallbacks of users' opponents in one iteration, over all ranks."""
-    if not learner.opponents.checked:
-        return {}
-    return dict(zip(COUNTED, ranks.totals(learner.opponents.take_counts()), strict=True))
+def _iterate(learner: Learner, progress: float) -> dict[str, float]:
+    """Advance the learner, add up its opponents' fallbacks over all ranks, and return metrics."""
+    metrics = learner.advance(progress)
+    if counts := learner.opponents.take_counts():
+        for name, count in zip(counts, learner.ranks.totals([*counts.values()]), strict=True):
+            learner.fallbacks[name] = learner.fallbacks.get(name, 0) + count
+    return metrics

@@ -11,7 +11,7 @@ from uno_env import Rules
 from ..models.architecture import Architecture
 from ..models.model import Model
 from ..players.faults import STRICT, FaultPolicy
-from ..players.loader import PlayerLike, spec_or_note
+from ..players.loader import PlayerLike, spec_or_placeholder
 from ..players.spec import SELF
 from ..support.cores import MAX_THREADS
 from ..support.settings import checked_as
@@ -35,6 +35,10 @@ class Budget:
     def if_given(cls, config: RunConfig) -> "Budget | None":
         """Return the budget of `--steps` or `--minutes`, or None if neither is given."""
         return cls.of(config) if config.given.keys() & {"minutes", "steps"} else None
+
+    @property
+    def minutes(self) -> float | None:
+        return None if self.seconds is None else self.seconds / 60
 
     def share_used(self, steps: int, seconds: float) -> float:
         """Return the share of the budget that is used, which is 1 or more at the run's end."""
@@ -99,11 +103,16 @@ class RunPlan:
         return [Rules.resolve(table) for table in self.mix or [self.rules]]
 
     @property
+    def architecture(self) -> Architecture:
+        """`model`, in a plan whose defaults are filled in. That of maskable-ppo may have none."""
+        return self.model or Architecture()
+
+    @property
     def init_spec(self) -> str | None:
         """`init` as `run.json` has it: a spec, or the placeholder of an object."""
-        return None if self.init is None else spec_or_note(cast(PlayerLike, self.init))
+        return None if self.init is None else spec_or_placeholder(cast(PlayerLike, self.init))
 
     @property
     def opponent_specs(self) -> list[str]:
         """The opponents as `run.json` has them: specs, or the placeholders of objects."""
-        return [spec_or_note(each) for each in self.opponents]
+        return [spec_or_placeholder(each) for each in self.opponents]

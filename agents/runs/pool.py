@@ -1,4 +1,4 @@
-"""Whom a learner meets: the entries of `--opponent` as players, its own past selves among them."""
+"""The opponents of a run: the entries of `--opponent`, and the learner's own snapshots."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -12,13 +12,14 @@ from ..algorithms.games import Entry
 from ..models.model import Model
 from ..models.weights import load_tensors, tensors_of
 from ..players.faults import COUNTED
-from ..players.loader import load_player
+from ..players.loader import known_spec, load_player
 from ..players.neural import NetworkPlayer, Snapshot
 from ..players.player import Player
 from ..players.runner import PlayerRunner, PlayerStats
 from ..players.spec import PAST, STYLES
 from ..players.styles import Styles
 from ..support.storage import hash_if_any
+from ..tournament.entrants import object_hash
 from .plan import RunPlan
 
 # The default, which `--keep-every` overrides.
@@ -26,7 +27,7 @@ STEPS_BETWEEN_SNAPSHOTS = 500_000
 
 
 class PastSelves:
-    """The latest snapshot, and others drawn evenly from all so far, by reservoir sampling.
+    """The players of `past`: the latest snapshot, and a reservoir sample of all so far.
 
     Each player in a pool costs a call of its network, so only a few are met at a time.
     """
@@ -36,7 +37,7 @@ class PastSelves:
         count = size if PAST in plan.opponents else 0
         self.players = [Snapshot(copy_network()) for _ in range(count)]
 
-    def note(self, network: Model, before: int, steps: int) -> None:
+    def update(self, network: Model, before: int, steps: int) -> None:
         """Update the snapshots with `network`, after the rollout from step `before` to `steps`.
 
         Until the first snapshot is due, all of them follow the latest weights.
@@ -61,13 +62,18 @@ class _CheckedOpponent:
 
 
 class Opponents:
-    """The players of a plan's opponents, as `entries`, with the `hashes` of their files.
+    """A plan's opponents, loaded. `own` gives the players that `self` and `past` stand for.
 
-    `own` gives the players that `self` and `past` stand for. A repeated entry is loaded once.
-    `checked` lists the players that may fail, and `stats` has their totals.
+    Attributes:
+        entries: The players of each opponent. A repeated opponent is loaded once.
+        hashes: For each opponent, a hash of its file, or of an object's code and state, or None.
+        checked: The players whose moves are checked, since they may fail, as users' players do.
+        stats: The totals of those players.
     """
 
     def __init__(self, plan: RunPlan, own: dict[str, Entry]):
+        # First, since loading or playing may change an object's state.
+        of_objects = [None if known_spec(each) else object_hash(each) for each in plan.opponents]
         self.stats, self.checked = PlayerStats(), list[Player]()
         loaded: dict[object, tuple[Entry, Path | None]] = {key: (own[key], None) for key in own}
         if STYLES in plan.opponents:
@@ -78,11 +84,12 @@ class Opponents:
                 player = load_player(each, plan.tables[0], plan.trust_code, plan.fault_policy)
                 loaded[key] = [self._member(player)], player.source
         self.entries = [loaded[key][0] for key in keys]
-        self.hashes = [hash_if_any(loaded[key][1]) for key in keys]
+        of_files = [hash_if_any(loaded[key][1]) for key in keys]
+        self.hashes = [one or other for one, other in zip(of_objects, of_files, strict=True)]
 
-    def take_counts(self) -> list[int]:
-        """Return and reset the counts of decisions and fallbacks, in the order of `COUNTED`."""
-        return [self.stats.counts.pop(name, 0) for name in COUNTED]
+    def take_counts(self) -> dict[str, int]:
+        """Return and reset the checked players' counts of decisions and fallbacks, if any."""
+        return {name: self.stats.counts.pop(name, 0) for name in COUNTED} if self.checked else {}
 
     def _member(self, player: Player) -> Policy:
         """Return the player as a pool's member. Our scripts and networks need no checking."""

@@ -15,10 +15,12 @@ from typing import Any, TypeVar, cast
 import psutil
 import torch
 import torch.distributed as dist
-from torch import Tensor
+from torch import Tensor, nn
 
 from uno_env import UnoError
 from uno_env.support.errors import whole_number
+
+from ..models.weights import assign, trained_parameters
 
 T = TypeVar("T")
 MAX_RANKS = 2**20
@@ -80,6 +82,20 @@ class Ranks:
             with _while_connected():
                 self._group.allreduce([values]).wait()
             values /= self.count
+
+    @torch.no_grad()
+    def average_weights(self, module: nn.Module) -> None:
+        """Average the module's trained parameters over all ranks, with one all-reduce."""
+        if self.count == 1:
+            return
+        parameters = trained_parameters(module)
+        weights = torch.cat([each.to_dense().flatten() for each in parameters])
+        weights = weights.to(torch.promote_types(weights.dtype, torch.float32))
+        self.average(weights)
+        means = torch.split(weights, [each.numel() for each in parameters])
+        for parameter, mean in zip(parameters, means, strict=True):
+            same_kind = mean if parameter.is_complex() else mean.real
+            assign(parameter, same_kind.view(parameter.shape).to(parameter.dtype))
 
     def totals(self, counts: Sequence[int]) -> list[int]:
         """Return the sum of each count over all ranks."""

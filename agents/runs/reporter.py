@@ -1,21 +1,36 @@
-"""Measuring a run's progress: games against fixed baselines, logged as the rows of metrics.csv."""
+"""Reporting a run's progress: in the terminal, `metrics.csv`, TensorBoard and `curve.png`.
+
+A report plays the current policy against fixed baselines. Nothing learns from those games, and no
+checkpoint is chosen by them.
+"""
+
+import gc
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Self
 
 import numpy as np
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+from torch.utils.tensorboard import SummaryWriter
 
 from uno_env import Rules
 
-from ..players.faults import FaultReport
+from ..players.faults import FaultReport, describe_fallbacks
 from ..players.loader import load
 from ..players.player import Player
-from ..reports.curves import BASELINE, BASELINES
+from ..reports.curves import BASELINE, BASELINES, learning_curve, read_metrics, write_metrics
+from ..reports.figures import draw_curves
+from ..support.run_files import METRICS_FILE
+from ..support.storage import unless_in_use
+from ..support.terminal import console, printable
 from ..tournament.counts import Counts
 from ..tournament.duel import play_duel
 from .health import Health
 from .learner import Learner
-from .monitor import Monitor
-from .plan import RunPlan
-from .totals import Totals
 
+CURVE_FILE = "curve.png"
+# Holds all the rows while a spreadsheet has locked metrics.csv.
+PENDING_FILE = "metrics-pending.csv"
 # A run of so many steps reports at marks that depend on nothing else. They are multiples of any
 # usual rollout, and the gaps between them grow.
 MARK, LONGEST_MARK_GAP = 2**17, 2**23
@@ -26,72 +41,122 @@ BASELINE_TURNS = 500
 
 
 class Reporter:
-    """Measures the learner, writes the results to a `Monitor`, and warns if the run goes wrong.
+    """A context manager that owns a run's logs, and its progress bar in the terminal.
 
     Attributes:
         warning: What `Health` found at the latest report, or None.
     """
 
-    def __init__(self, learner: Learner, plan: RunPlan, monitor: Monitor, totals: Totals):
-        self._learner, self._monitor, self._seed = learner, monitor, plan.seed
-        rules = Rules.resolve(plan.rules)
+    def __init__(self, learner: Learner, folder: Path):
+        self._learner, self._folder = learner, folder
+        rules = Rules.resolve(learner.plan.rules)
         self._rules = Rules.resolve(rules, max_turns=min(rules.max_turns, BASELINE_TURNS))
         self._baselines = {name: Player(load(name), name) for name in BASELINES}
-        self._health = Health(plan, learner.settings, BASELINE)
+        self._play_baselines(Rules(max_turns=9), games=1)  # compiles before the clock starts
+        self._health = Health(learner.plan, learner.settings)
         self._health.record(learner.steps, learner.games, learner.cut_off)
-        self._reported = totals
+        self._reported_steps, self._reported_seconds = learner.steps, learner.seconds
         self._first_fault: FaultReport | None = None
         self.warning: str | None = None
-        self._play_baselines(Rules(max_turns=9), games=1)  # compiles before the clock starts
 
-    def show(self, progress: float, totals: Totals) -> None:
-        """Update the live display after an iteration, and warn of the opponents' first fault."""
-        self._health.record(totals.steps, totals.games, self._learner.cut_off)
-        if (fault := self._learner.opponents.stats.first_fault) is not self._first_fault:
+        # Rows logged after the checkpoint are dropped, since their work is done again.
+        self._rows = [row for row in _read_rows(folder) if row["steps"] <= learner.steps]
+        self._board = SummaryWriter(str(folder / "tensorboard"), purge_step=learner.steps + 1)
+        columns = BarColumn(None), TaskProgressColumn(), TextColumn("{task.description}")
+        self._bar = Progress(
+            *columns, console=console(stderr=True), refresh_per_second=4, transient=True
+        )
+        self._task = self._bar.add_task("starting", total=1)
+
+    def __enter__(self) -> Self:
+        if self._bar.console.is_terminal:
+            self._bar.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._bar.console.is_terminal:
+            self._bar.stop()
+        self._board.close()
+        if (self._folder / PENDING_FILE).exists():
+            self._write_rows()
+
+    def show_progress(self) -> None:
+        """Move the progress bar after an iteration, and warn of the opponents' first fault."""
+        learner = self._learner
+        self._health.record(learner.steps, learner.games, learner.cut_off)
+        if (fault := learner.opponents.stats.first_fault) is not self._first_fault:
             self._first_fault = fault
-            self._monitor.warn(f"Warning: {fault}\nPlay goes on, and such faults are counted.")
-        self._monitor.show(progress, totals.steps, totals.seconds)
+            self.warn(f"Warning: {fault}\nPlay goes on, and such faults are counted.")
+        minutes, rest = divmod(int(learner.seconds), 60)
+        speed = learner.steps / max(learner.seconds, 1e-9)
+        status = f"{minutes}:{rest:02}  {learner.steps:,} steps  {speed:,.0f} a second"
+        self._bar.update(self._task, completed=learner.progress, description=status)
 
-    def report(self, totals: Totals, metrics: dict[str, float]) -> None:
-        """Play the baselines, log a row with the learner's `metrics`, and print any warning."""
-        self._log_row(totals, metrics, is_finished=False)
-        self._monitor.warn(self.warning)
-
-    def report_last(self, totals: Totals, metrics: dict[str, float], is_finished: bool) -> None:
-        """Log a last row if there are new steps. Printing its warning is left to the command."""
-        if totals.steps != self._reported.steps:
-            self._log_row(totals, metrics, is_finished)
-
-    def draw_curve(self) -> None:
-        self._monitor.draw_curve()
-
-    def _log_row(self, totals: Totals, metrics: dict[str, float], is_finished: bool) -> None:
+    def report(self, metrics: Mapping[str, float]) -> None:
+        """Play the baselines and log a row with the learner's `metrics`, if there are new steps."""
+        learner, steps, seconds = self._learner, self._learner.steps, self._learner.seconds
+        if steps == self._reported_steps:
+            return
         rounds_per_game = 1 + (self._rules.target_score or 0) // POINTS_PER_ROUND
         results = self._play_baselines(self._rules, max(1, BASELINE_GAMES // rounds_per_game))
-        row = totals.counts()
+        speed = (steps - self._reported_steps) / (seconds - self._reported_seconds)
+        self._reported_steps, self._reported_seconds = steps, seconds
+
+        row: dict[str, float] = {"steps": steps, "seconds": seconds, "games": learner.games}
         for name, prefix in BASELINES.items():
             columns = (f"{prefix}{column}" for column in ("win_rate", "low", "high"))
             row |= zip(columns, results[name].win_rate(0), strict=True)
             row[f"{prefix or 'yardstick_'}cut_off"] = results[name].truncated
-        row |= {f"opponent_{name}": count for name, count in totals.fallbacks.items()}
-        row["yardstick_games"] = results[BASELINE].games
-        last, self._reported = self._reported, totals
-        row["steps_per_second"] = (totals.steps - last.steps) / (totals.seconds - last.seconds)
-        self._monitor.log(row | metrics)
-        self.warning = self._health.warning(results[BASELINE], is_finished)
+        row |= {f"opponent_{name}": count for name, count in learner.fallbacks.items()}
+        row |= {"yardstick_games": results[BASELINE].games, "steps_per_second": speed, **metrics}
+        self._rows.append(row)
+        self._write_rows()
+        for name, value in row.items():
+            self._board.add_scalar(name, value, steps)
+        self._board.flush()
+
+        parts = [f"{seconds:5.0f} s {steps:>13,} steps {speed:>8,.0f}/s"]
+        parts += [*map(_describe_result, results, results.values()), _describe_timings(metrics)]
+        if learner.fallbacks and (words := describe_fallbacks(learner.fallbacks)):
+            parts.append(f"So far the opponents {words}.")
+        self._bar.console.print("  ".join(parts).rstrip(), soft_wrap=True)
+        self.warning = self._health.warning(results[BASELINE], is_at_end=learner.progress >= 1)
+
+    def warn(self, warning: str | None) -> None:
+        """Print the warning, if there is one, above the progress bar."""
+        if warning is not None:
+            self._bar.console.print(printable(warning), style="yellow", soft_wrap=True)
+
+    def draw_curve(self) -> None:
+        """Draw curve.png: the win rate against each baseline, over the rows so far."""
+        curves = {f"against {name}": learning_curve(self._rows, name) for name in BASELINES}
+        with unless_in_use(self._folder / CURVE_FILE, self.warn) as path:
+            draw_curves(path, curves, self._rules.teams)
+        gc.collect()  # a figure is megabytes in cycles, which a run seldom has cause to collect
 
     def _play_baselines(self, rules: Rules, games: int) -> dict[str, Counts]:
-        """Play the current policy against each baseline, and return the results by its name.
-
-        Nothing learns from these games, and no checkpoint is chosen by them. Each seed of a sweep
-        gets deals of its own, so that their spread shows all the noise.
-        """
-        player = Player(self._learner.player(), "The policy in training")
-        seed = int(np.random.default_rng([self._seed, self._learner.steps]).integers(2**62))
+        """Play the current policy against each baseline, and return the results by its name."""
+        learner = self._learner
+        player = Player(learner.player(), "The policy in training")
+        # Each seed of a sweep gets deals of its own, so that their spread shows all the noise.
+        seed = int(np.random.default_rng([learner.plan.seed, learner.steps]).integers(2**62))
         return {
             name: play_duel(player, baseline, rules, games, seed)
             for name, baseline in self._baselines.items()
         }
+
+    def _write_rows(self) -> None:
+        path, pending = self._folder / METRICS_FILE, self._folder / PENDING_FILE
+        try:
+            write_metrics(path, self._rows)
+        except PermissionError:
+            write_metrics(pending, self._rows)
+            self.warn(
+                f"Warning: {path} could not be written, so its rows are in {pending}. Close it if "
+                "it is open, and the next report or --resume brings it up to date."
+            )
+        else:
+            pending.unlink(missing_ok=True)
 
 
 def next_mark(steps: int) -> int:
@@ -100,3 +165,34 @@ def next_mark(steps: int) -> int:
     while mark <= steps and (gap := MARK * (1 + mark // (4 * MARK))) < LONGEST_MARK_GAP:
         mark += gap
     return mark if mark > steps else steps + LONGEST_MARK_GAP - (steps - mark) % LONGEST_MARK_GAP
+
+
+def newest_metrics(folder: Path) -> Path:
+    """Return the file that holds all the rows of the run's metrics."""
+    return folder / (PENDING_FILE if (folder / PENDING_FILE).exists() else METRICS_FILE)
+
+
+def _read_rows(folder: Path) -> list[dict[str, float]]:
+    """Return the rows logged so far, or rename the file and return none if it is unreadable.
+
+    A spreadsheet may have saved the file in another form.
+    """
+    path = newest_metrics(folder)
+    rows, is_whole = read_metrics(path)
+    if is_whole and all({"steps", "win_rate", "low", "high"} <= set(row) for row in rows):
+        return rows
+    path.replace(path.with_name(f"metrics-{path.stat().st_mtime_ns}.csv"))
+    return []
+
+
+def _describe_result(baseline: str, counts: Counts) -> str:
+    rate, low, high = counts.win_rate(0)
+    cut_off = f", {counts.truncated:,} cut off" if counts.truncated else ""
+    return f"v {baseline} {rate:.1%} ({low:.1%} to {high:.1%}, {counts.games:,} games{cut_off})"
+
+
+def _describe_timings(metrics: Mapping[str, float]) -> str:
+    """Return each part's share of an iteration's time, as in "rollout 40% update 60%"."""
+    keys = [key for key in metrics if key.endswith("_seconds")]
+    total = sum(metrics[key] for key in keys)
+    return " ".join(f"{key.removesuffix('_seconds')} {metrics[key] / total:.0%}" for key in keys)

@@ -13,15 +13,13 @@ from uno_env import UnoError
 from uno_env.support.errors import quoted
 
 from ..algorithms.settings import split_options
-from ..models.architecture import Architecture
 from ..models.checkpoint import check_model
 from ..players.faults import FAULT_FLAGS
-from ..players.loader import AN_OBJECT, known_spec
+from ..players.loader import PLACEHOLDER_START
 from ..players.player import Player
 from ..players.spec import code_in, spec_of
 from ..support.run_files import NETWORK_FILE, PLAN_FILE
 from ..support.terminal import command_line
-from ..tournament.objects import fingerprint
 from .learner import Learner
 from .plan import RunPlan
 
@@ -39,8 +37,12 @@ def refuse_code(players: Sequence[object], source: Path) -> None:
 
 def refuse_objects(players: Sequence[object], source: Path, way_out: str) -> None:
     """Raise if any of the players is the placeholder of an object. `way_out` ends the message."""
-    if notes := [each for each in players if isinstance(each, str) and each.startswith(AN_OBJECT)]:
-        raise UnoError(f"{source} needs {notes[0]}, which a folder cannot hold. {way_out}")
+    if objects := [*filter(_is_placeholder, players)]:
+        raise UnoError(f"{source} needs {objects[0]}, which a folder cannot hold. {way_out}")
+
+
+def _is_placeholder(player: object) -> bool:
+    return isinstance(player, str) and player.startswith(PLACEHOLDER_START)
 
 
 def plan_to_resume(
@@ -56,19 +58,18 @@ def plan_to_resume(
     plan = dataclasses.replace(
         stored, **fields, fault_policy=stored.fault_policy.changed(overrides)
     )
-    assert stored.model is not None
-    assert plan.model is not None
-    if plan.model.name != stored.model.name:
-        raise UnoError(f"{folder} trains {stored.model.name}, not {plan.model.name}.")
+    model, stored_model = plan.architecture, stored.architecture
+    if model.name != stored_model.name:
+        raise UnoError(f"{folder} trains {stored_model.name}, not {model.name}.")
     options = split_options(stored.settings)[1]
-    if "model" in overrides and not plan.model.with_options(options).same_code(stored.model):
+    if "model" in overrides and not model.with_options(options).same_code(stored_model):
         raise UnoError(
-            f"The code of {plan.model.name} has changed since {folder} began. To go on with the "
+            f"The code of {model.name} has changed since {folder} began. To go on with the "
             "run's own copy, leave out model and pass trust_code=True."
         )
     then, now = stored.opponent_specs, plan.opponent_specs
     if len(then) != len(now) or any(
-        old != new and not old.startswith(AN_OBJECT) for old, new in zip(then, now, strict=True)
+        old != new and not _is_placeholder(old) for old, new in zip(then, now, strict=True)
     ):
         raise UnoError(
             f"{folder} trains against {', '.join(then)}. Give those, or start a new run from its "
@@ -83,7 +84,7 @@ def plan_to_resume(
         unnamed.append(plan.init)
     if not plan.trust_code:
         refuse_code(unnamed, folder / PLAN_FILE)
-    model = dataclasses.replace(stored.model, given=plan.model.given).trusted(plan.trust_code)
+    model = dataclasses.replace(stored_model, given=model.given).trusted(plan.trust_code)
     check_model(folder / NETWORK_FILE, model)
     plan = dataclasses.replace(plan, model=model)
     return drop_opponent_hashes(plan) if "opponents" in overrides else plan
@@ -95,15 +96,14 @@ def plan_for_same_command(stored: RunPlan, asked: RunPlan, folder: Path) -> RunP
     `asked` is the command's plan, with every default filled in. The result is the stored plan with
     the command's own model class and players, so no code that the folder names is loaded.
     """
-    assert stored.model is not None
-    model = asked.model or Architecture()
+    model, stored_model = asked.architecture, stored.architecture
     then, now = _compared_values(stored), _compared_values(asked)
     differences = []
     if stored.init_hash and asked.init_hash:
         del then["init"], now["init"]
         if stored.init_hash != asked.init_hash:
             differences.append("init has other weights")
-    if model.name == stored.model.name and not model.same_code(stored.model):
+    if model.name == stored_model.name and not model.same_code(stored_model):
         differences.append(f"the code of {model.name} has changed")
     differences += [
         f"{key} is {quoted(then.get(key))} there and {quoted(now.get(key))} here"
@@ -118,7 +118,7 @@ def plan_for_same_command(stored: RunPlan, asked: RunPlan, folder: Path) -> RunP
             f"{'; '.join(differences[:_MOST_DIFFERENCES])}. Go on with --resume {folder}, which "
             "also takes a larger budget, or give another --out."
         )
-    model = dataclasses.replace(stored.model, given=model.given)
+    model = dataclasses.replace(stored_model, given=model.given)
     check_model(folder / NETWORK_FILE, model)
     return dataclasses.replace(
         stored,
@@ -131,27 +131,20 @@ def plan_for_same_command(stored: RunPlan, asked: RunPlan, folder: Path) -> RunP
     )
 
 
-def object_hashes(plan: RunPlan) -> list[str | None]:
-    """Return a hash of each opponent's code and state, or None for one that has a spec.
-
-    Call this before any game, since playing may change an object's state.
-    """
-    return [None if known_spec(each) else fingerprint(each) for each in plan.opponents]
-
-
-def check_opponents(
-    learner: Learner, objects: Sequence[str | None], folder: Path | None
-) -> RunPlan:
+def check_opponents(learner: Learner, folder: Path | None) -> RunPlan:
     """Return the learner's plan with its opponents' hashes. Raises if it holds other ones.
 
-    `objects` comes from `object_hashes`. `folder` is the stored run's, for the error message.
+    `folder` is the stored run's, for the error message.
     """
-    plan, opponents = learner.plan, learner.opponents
-    hashes = [own or other for own, other in zip(objects, opponents.hashes, strict=True)]
-    if change := find_changed_opponent(plan, hashes, opponents.checked):
+    plan, hashes, players = learner.plan, learner.opponents.hashes, learner.opponents.checked
+    if change := find_changed_opponent(plan, hashes, players):
         label, source = change
-        raise _changed_error(plan, f"{label}, which reads {source}," if source else label, folder)
-    read = {digest for player in opponents.checked for digest in player.info.input_hashes()}
+        opponent = f"{label}, which reads {source}," if source else label
+        raise UnoError(
+            f"The opponent {opponent} has changed since {folder or 'the stored run'} began. Put it "
+            f"back, or name it again to meet it as it is: {_naming_opponents(plan, folder)}"
+        )
+    read = {digest for player in players for digest in player.info.input_hashes()}
     return dataclasses.replace(plan, opponent_hashes=hashes, opponent_files=sorted(read))
 
 
@@ -183,18 +176,13 @@ def drop_opponent_hashes(plan: RunPlan) -> RunPlan:
     return dataclasses.replace(plan, opponent_hashes=None, opponent_files=None)
 
 
-def _changed_error(plan: RunPlan, opponent: str, folder: Path | None) -> UnoError:
-    specs = plan.opponent_specs
-    flags = [word for spec in specs for word in ("--opponent", spec)]
-    if any(spec.startswith(AN_OBJECT) for spec in specs):
-        again = "train(resume=..., opponent=...)"
-    else:
-        resume = ["uno", "train", "--resume", spec_of(folder)] if folder else []
-        again = command_line([*resume, *flags, *(["--trust-code"] if plan.trust_code else [])])
-    return UnoError(
-        f"The opponent {opponent} has changed since {folder or 'the stored run'} began. Put it "
-        f"back, or name it again to meet it as it is: {again}"
-    )
+def _naming_opponents(plan: RunPlan, folder: Path | None) -> str:
+    """Return the command that names the plan's opponents again, or its flags without a folder."""
+    if any(map(_is_placeholder, plan.opponent_specs)):
+        return "train(resume=..., opponent=...)"
+    resume = ["uno", "train", "--resume", spec_of(folder)] if folder else []
+    flags = [word for spec in plan.opponent_specs for word in ("--opponent", spec)]
+    return command_line([*resume, *flags, *(["--trust-code"] if plan.trust_code else [])])
 
 
 def record_changes(plan: RunPlan, stored: RunPlan, steps: int) -> RunPlan:
@@ -222,13 +210,12 @@ def record_changes(plan: RunPlan, stored: RunPlan, steps: int) -> RunPlan:
 
 def _compared_values(plan: RunPlan) -> dict[str, Any]:
     """Return the values that a repeated command must match, by the names that errors show."""
-    seconds = plan.budget.seconds
     return {
         "algo": plan.algo,
-        "model": (plan.model or Architecture()).name,
+        "model": plan.architecture.name,
         "seed": plan.seed,
         "steps": plan.budget.steps,
-        "minutes": seconds and round(seconds / 60, 9),
+        "minutes": plan.budget.minutes and round(plan.budget.minutes, 9),
         "opponent": ", ".join(plan.opponent_specs),
         "init": plan.init_spec,
         "keep_every": plan.keep_every,

@@ -1,4 +1,4 @@
-"""Reading and writing a run's folder: its plan in `run.json`, and the state to resume from."""
+"""Making a run's folder, and writing and reading its plan in every format of `run.json`."""
 
 import contextlib
 import dataclasses
@@ -6,7 +6,7 @@ import functools
 import itertools
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +16,13 @@ from uno_env import UnoError, __version__
 from uno_env.support.errors import quoted
 
 from ..models.architecture import MOVE_SCORER, Architecture
-from ..models.checkpoint import Checkpoint, DamagedError, read_tensors, write_tensors
 from ..players.faults import STRICT
 from ..players.loader import PlayerLike
 from ..players.spec import CHAMPION_2, STYLES, weights_file
-from ..support.run_files import CODE_FILE, PLAN_FILE
+from ..support.run_files import CODE_FILE, PLAN_FILE, PLAN_FORMATS
 from ..support.storage import Formats, file_hash, holds_files, read_json, write_json
 from .plan import RunPlan
-from .state_dict import State
 
-RESUME_FILE = "resume.safetensors"
 _PLAN = TypeAdapter(RunPlan)
 # The fields of a plan that `run.json` has under their own names.
 _KEYS = [
@@ -79,11 +76,9 @@ def _plan_of_format_3(folder: Path, stored: Any) -> RunPlan:
     )
 
 
-PLAN_READERS: dict[int, Callable[[Path, Any], RunPlan]] = {
-    1: _plan_of_format_1,
-    2: _plan_of_format_2,
-    3: _plan_of_format_3,
-}
+PLAN_READERS = dict(
+    zip(PLAN_FORMATS, (_plan_of_format_1, _plan_of_format_2, _plan_of_format_3), strict=True)
+)
 
 
 def refuse_if_used(folder: Path) -> None:
@@ -114,7 +109,7 @@ def write_plan(folder: Path, plan: RunPlan) -> None:
 
     The model's options are stored among the settings.
     """
-    model, opponents = plan.model or Architecture(), plan.opponent_specs
+    model, opponents = plan.architecture, plan.opponent_specs
     if model.code is not None:
         model.code.write(folder)
     # The fields that JSON cannot hold as they are, and the keys that stand for each.
@@ -134,40 +129,13 @@ def write_plan(folder: Path, plan: RunPlan) -> None:
 
 
 def read_plan(folder: Path) -> RunPlan:
+    """Return the plan of the run in `folder`."""
     if not (folder / PLAN_FILE).is_file():
         raise UnoError(f"{folder} holds no run: it has no {PLAN_FILE}. Check the path.")
     return read_plan_file(folder / PLAN_FILE)
 
 
 def read_plan_file(path: Path) -> RunPlan:
+    """Return the plan in a `run.json` of any format, whatever the file is called."""
     readers = {key: functools.partial(read, path.parent) for key, read in PLAN_READERS.items()}
     return read_json(path, Formats[Callable[[Any], RunPlan]](readers))
-
-
-def write_state(folder: Path, state: State, metadata: Mapping[str, Any]) -> None:
-    write_tensors(folder / RESUME_FILE, state, metadata)
-
-
-def read_state(folder: Path) -> Checkpoint | None:
-    """Return the checkpoint to resume from, or None if the run stopped before its first one."""
-    path = folder / RESUME_FILE
-    if path.exists():
-        try:
-            saved = read_tensors(path)
-        except DamagedError as error:
-            raise cannot_resume(folder, f"is damaged ({error.problem})") from None
-        # Without tensors it would pass for no checkpoint, and `init` would be loaded unchecked.
-        if not (saved.tensors and isinstance(saved.metadata.get("seconds"), int | float)):
-            raise cannot_resume(folder, "holds no run's state")
-        return saved
-    if any(each.suffix in (".safetensors", ".zip") for each in folder.iterdir()):
-        raise cannot_resume(folder, "is missing")
-    return None
-
-
-def cannot_resume(folder: Path, problem: str) -> UnoError:
-    """Return the error for a run whose `resume.safetensors` has this problem."""
-    return UnoError(
-        f"{folder / RESUME_FILE} {problem}, so the run cannot go on. Restore it, or start a new "
-        f"run from these weights with --init {folder}."
-    )

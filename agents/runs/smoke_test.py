@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from uno_env import Rules
+from uno_env import Rules, UnoError
 
 from ..algorithms import ppo
 from ..algorithms.actor_critic import ActorCritic
@@ -17,6 +17,7 @@ from ..models.finalize import sample_outputs
 from ..models.layers import seeded
 from ..models.model import Model
 from ..models.weights import has_valid_weights, load_tensors, tensors_of
+from .plan import RunPlan
 
 _GAMES = 8
 
@@ -32,7 +33,26 @@ def reloaded(model: Model, architecture: Architecture) -> Model:
     return copy
 
 
-def take_one_step(
+def try_model(
+    model: Model, plan: RunPlan, settings: PPOSettings, bfloat16: bool, is_new: bool
+) -> bool:
+    """Raise unless a copy of the model can be trained and, in a new run, saved and loaded.
+
+    Returns whether to train in bfloat16: as `bfloat16` says, unless the model fails only in it.
+    """
+    tried = reloaded(model, plan.architecture)
+    try:
+        _take_one_step(tried, plan.tables, settings, bfloat16)
+    except UnoError:
+        if not bfloat16:
+            raise
+        return try_model(model, plan, settings, False, is_new)
+    if is_new and plan.architecture.given is not None:  # a user's class
+        _check_reloading(tried, plan.architecture, plan.tables)
+    return bfloat16
+
+
+def _take_one_step(
     model: Model, tables: Sequence[Rules], settings: PPOSettings, bfloat16: bool
 ) -> None:
     """Run one tiny PPO iteration, so that a model that cannot be trained raises now.
@@ -49,7 +69,7 @@ def take_one_step(
         raise calls.non_finite_error(model, "its buffers")
 
 
-def check_reloading(model: Model, architecture: Architecture, tables: Sequence[Rules]) -> None:
+def _check_reloading(model: Model, architecture: Architecture, tables: Sequence[Rules]) -> None:
     """Raise if the model would give other outputs after it is saved and loaded again."""
 
     def outputs(each: Model) -> torch.Tensor:

@@ -21,10 +21,9 @@ from ..support.run_files import NETWORK_FILE, SNAPSHOTS_FOLDER
 from ..support.terminal import notify
 from . import session
 from .config import TrainConfig
-from .config_file import apply_config_file
-from .mix import read_mix
-from .monitor import newest_metrics
+from .config_file import apply_config_file, read_mix
 from .plan import Budget, RunPlan
+from .reporter import newest_metrics
 from .session import TrainingResult
 
 Flags = ParamSpec("Flags")
@@ -145,6 +144,7 @@ def start_or_resume(config: TrainConfig, command: str) -> TrainingResult:
 
 
 def _new_plan(config: TrainConfig, command: str, inherited: Mapping[str, Any]) -> RunPlan:
+    """Resolve the flags into a plan. `inherited` holds further fields, from a repeated run."""
     table = config.table
     mix = [] if config.mix is None else read_mix(config.mix, config.set)
     return RunPlan(
@@ -188,6 +188,7 @@ def _architecture(model: object) -> Architecture | None:
 
 
 def _opponents(given: Any) -> tuple[PlayerLike, ...]:
+    """Return the value of `opponent` as a tuple, with the trainer's own names in lower case."""
     entries = given if isinstance(given, list | tuple) else [given]
     if not 1 <= len(entries) <= MAX_OPPONENTS:
         raise UnoError(f"A pool takes 1 to {MAX_OPPONENTS} opponents, not {len(entries)}.")

@@ -24,10 +24,9 @@ from ..support.processes import Child, ending_children
 from . import loop
 from .checkpoints import state_of_rank
 from .hardware import explaining_memory, on_device
+from .learner import Learner, State
 from .plan import Budget, Machine
-from .ppo_learner import PPOLearner
 from .ranks import RankLostError, Ranks, join_locally
-from .state_dict import State
 
 # With less than this to do, a process is not worth its start. And the same steps teach less when
 # more processes share them, since they make fewer updates.
@@ -36,6 +35,13 @@ LEAST_SECONDS, LEAST_STEPS_EACH = 10.0, 2_000_000
 _ROOM_TO_GROW = 1.5
 # What a process that has imported torch holds, at the least.
 _LEAST_BYTES_EACH = 200_000_000
+
+
+def can_spawn(learner: Learner) -> bool:
+    """Whether workers may join the learner, which must be alone and on the CPU."""
+    is_alone_on_cpu = learner.ranks.count == 1 and learner.device == CPU
+    # Each worker would load a user's opponent again, and that may hold a paid connection.
+    return learner.is_distributed and is_alone_on_cpu and not learner.opponents.checked
 
 
 def process_count(cores: int, budget: Budget, rollout_bytes: int) -> int:
@@ -50,32 +56,33 @@ def process_count(cores: int, budget: Budget, rollout_bytes: int) -> int:
 
 
 @contextlib.contextmanager
-def spawn_workers(learner: PPOLearner, machine: Machine, saved: State | None) -> Iterator[Ranks]:
-    """Start the machine's other processes, and yield the learner's new ranks, which it leads.
+def spawn_workers(learner: Learner, machine: Machine, saved: State | None) -> Iterator[None]:
+    """Start the machine's other processes, and make the learner their leader.
 
     The workers begin from the `saved` state, or else from the learner's. They end with the block.
     """
     count = machine.processes
     if (needed := count * (_LEAST_BYTES_EACH + learner.rollout_bytes)) > total_memory():
         raise UnoError(f"they take over {needed / 1e9:.1f} GB, of {total_memory() / 1e9:.1f} GB")
-    plan = cloudpickle.dumps(dataclasses.replace(learner.plan, init=None))
+    recipe = cloudpickle.dumps((type(learner), dataclasses.replace(learner.plan, init=None)))
     state = saved or learner.state_dict()
     with ending_children():
         workers = [Child(_work, rank, machine) for rank in range(1, count)]
         try:
-            learner.ranks = _connect(workers, plan, state)
-            yield learner.ranks
+            learner.ranks = _connect(workers, recipe, state)
+            yield
         except RankLostError:
             raise _cause_of_loss(workers) from None
 
 
-def _connect(workers: list[Child], plan: bytes, state: State) -> Ranks:
-    """Send each worker the pickled plan and its state, wait until all are ready, and join them."""
+def _connect(workers: list[Child], recipe: bytes, state: State) -> Ranks:
+    """Send each worker the pickled class and plan, and its state. Join them when all are ready."""
     with tempfile.TemporaryDirectory() as folder:
         store_file = os.path.join(folder, "store")
         try:
             for rank, worker in enumerate(workers, 1):
-                worker.pipe.send_bytes(pickle.dumps((plan, state_of_rank(state, rank), store_file)))
+                own = state_of_rank(state, rank)
+                worker.pipe.send_bytes(pickle.dumps((recipe, own, store_file)))
             for worker in workers:
                 if error := worker.pipe.recv():
                     raise error
@@ -105,13 +112,14 @@ def _work(pipe: Connection, rank: int, machine: Machine) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     try:
         with on_device("cpu"), explaining_memory():
-            plan, state, store_file = pipe.recv()
-            learner = PPOLearner(pickle.loads(plan), CPU, Ranks(rank, machine.processes), state)
+            recipe, state, store_file = pipe.recv()
+            learner_class, plan = pickle.loads(recipe)
+            learner = learner_class(plan, CPU, Ranks(rank, machine.processes), state)
             learner.bfloat16 = bool(machine.bfloat16)
             pipe.send(None)
             learner.ranks = join_locally(store_file, rank, machine.processes)
             with torch_threads(machine.threads or 1):
-                loop.follow(learner, learner.ranks)
+                loop.follow(learner)
     except RankLostError:
         pass  # the fault is another process's
     except Exception as error:

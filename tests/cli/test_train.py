@@ -24,6 +24,7 @@ def test_house_rules_reach_the_run_and_each_run_gets_its_own_folder(uno, tmp_pat
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algo", ["ppo", "maskable-ppo"])
 def test_a_run_that_goes_wrong_says_so_while_it_runs_and_at_its_end(uno, monkeypatch, algo):
     monkeypatch.setattr(health, "SETTLED_STEPS", 1)
@@ -35,18 +36,6 @@ def test_a_run_that_goes_wrong_says_so_while_it_runs_and_at_its_end(uno, monkeyp
     assert "20 games, 20 cut off" in err
     assert any(line.startswith("Warning: no training game") for line in running)
     assert "Likely cause: max_turns=5" in last
-
-
-def test_exploit_beats_a_weak_player_and_does_not_train_twice(uno, tmp_path):
-    # The folder has the opponent's name, and must not be taken for it.
-    line = "exploit casual --steps 1 --games 400 --out casual"
-    status, out, _ = uno(line)
-    result = json.loads((tmp_path / "casual/exploit.json").read_text())
-    assert (status, result["games"], result["opponent"]) == (0, 400, "casual")
-    assert result["low"] > 0.55
-    assert f"{result['rate']:.1%} of 400 games" in out
-    assert uno(line)[:2] == (0, out)
-    assert "another opponent" in uno(line.replace("casual", "saver", 1))[2]
 
 
 @pytest.mark.parametrize(

@@ -13,10 +13,10 @@ import torch
 
 import uno_agents
 from uno_agents.models.checkpoint import read_tensors
-from uno_agents.runs.monitor import Monitor
 from uno_agents.runs.plan import Budget, RunPlan
 from uno_agents.runs.ppo_learner import PPOLearner
 from uno_agents.runs.ranks import Ranks
+from uno_agents.runs.reporter import Reporter
 
 TRAIN = str(Path(__file__).parents[2] / "train.py")
 TINY = {"width": 16, "minibatch": 32, "horizon": 4}
@@ -55,12 +55,12 @@ def tiny_run(out, rollouts=1, tune=(), **flags):
 def stopping_at(steps):
     """The run inside must reach so many steps, and then gets a Ctrl-C."""
 
-    def show(monitor, progress, done, seconds):
-        if done >= steps:
+    def show(reporter):
+        if reporter._learner.steps >= steps:
             signal.raise_signal(signal.SIGINT)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Monitor, "show", show)
+        patch.setattr(Reporter, "show_progress", show)
         with pytest.raises(KeyboardInterrupt):
             yield
 

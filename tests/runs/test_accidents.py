@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from tests.runs.helpers import ROLLOUT, TINY_FLAGS, saved_steps, tiny_run
+from tests.runs.helpers import ROLLOUT, TINY_FLAGS, saved_steps
 from uno_agents import load, train
 from uno_agents.models.checkpoint import read_tensors, write_tensors
 from uno_agents.runs import ranks
@@ -20,9 +20,8 @@ STATE, POLICY = Path("run/resume.safetensors"), Path("run/policy.safetensors")
 
 
 @pytest.fixture
-def refusal(uno):
+def refusal(uno, run):
     """The message for resuming a small run, whose player must then be as it was."""
-    tiny_run("run")
     good = POLICY.read_bytes()
 
     def resume():
@@ -38,12 +37,13 @@ def zero_second_half(file):
     file.write_bytes(content[: len(content) // 2].ljust(len(content), b"\0"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("part", ["network/", "average/", "optimizer/0.exp_avg"])
 @pytest.mark.parametrize("value", [torch.nan, torch.inf])
 def test_a_state_that_is_not_finite_is_not_resumed(refusal, part, value):
-    tensors, facts = read_tensors(STATE)
+    tensors, metadata = read_tensors(STATE)
     next(each for name, each in tensors.items() if name.startswith(part)).view(-1)[0] = value
-    write_tensors(STATE, tensors, facts)
+    write_tensors(STATE, tensors, metadata)
     assert "resume.safetensors holds weights that are not numbers" in refusal()
 
 
@@ -94,7 +94,7 @@ def test_a_gpu_that_is_full_on_resuming_is_not_blamed_on_the_checkpoint(refusal,
     def full(*_):
         raise torch.cuda.OutOfMemoryError("CUDA out of memory.")
 
-    monkeypatch.setattr(PPOLearner, "_restore", full)
+    monkeypatch.setattr(PPOLearner, "load_state_dict", full)
     errors = refusal()
     assert "too little memory for this run (CUDA out of memory.)" in errors
     assert "checkpoint" not in errors

@@ -191,6 +191,7 @@ def learners(monkeypatch):
     return made
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MODELS)
 def test_a_model_trains_resumes_exactly_and_is_loaded_as_it_played(tmp_path, learners, name):
     flags, random_state = FLAGS | {"model": spec(tmp_path, MODELS[name])}, torch.get_rng_state()
@@ -222,6 +223,7 @@ def test_the_dtypes_that_a_model_chose_are_kept(tmp_path):
     assert dtypes == [torch.float64, torch.float16, torch.bfloat16]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["dtypes and strides", "sparse"])
 def test_ranks_average_every_kind_of_parameter(tmp_path, name):
     class WithARankOfZeros(Ranks):
@@ -230,8 +232,7 @@ def test_ranks_average_every_kind_of_parameter(tmp_path, name):
 
     learner = learner_for(tiny_plan(model=Architecture.of(spec(tmp_path, MODELS[name]))))
     halves = [each.detach().to_dense() / 2 for each in learner.network.parameters()]
-    learner.ranks = WithARankOfZeros(0, 2)
-    learner._average_over_ranks()
+    WithARankOfZeros(0, 2).average_weights(learner.network)
     torch.testing.assert_close([each.to_dense() for each in learner.network.parameters()], halves)
 
 

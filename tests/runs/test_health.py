@@ -14,7 +14,7 @@ from uno_env import Rules
 def warning(player, *totals, is_at_end=False, algo="ppo", **options):
     """`totals` are the steps, games and cut-off games after each rollout."""
     rules = Rules(**{"max_turns": 300} | options)
-    health = Health(RunPlan(algo, rules.to_dict()), PPOSettings(), "greedy")
+    health = Health(RunPlan(algo, rules.to_dict()), PPOSettings())
     for each in totals or [(0, 0, 0), (SETTLED_STEPS, 9000, 0)]:
         health.record(*each)
     player = load(player) if isinstance(player, str) else player
@@ -28,7 +28,7 @@ def test_a_sound_run_is_left_in_peace(options):
     assert warning("champion", is_at_end=True, max_turns=500, **options) is None
 
 
-def test_a_green_run_is_given_time_until_its_end():
+def test_a_young_run_is_given_time_until_its_end():
     totals = (0, 0, 0), (30_000, 100, 0)
     assert warning("random", *totals) is None
     assert "too short" in warning("random", *totals, is_at_end=True)
@@ -64,10 +64,11 @@ def test_a_run_that_has_just_resumed_is_not_blamed_for_ending_no_game():
     assert warning("champion", (5 * 10**6, 90, 0), (5 * 10**6 + 99, 90, 0), is_at_end=True) is None
 
 
-def test_maskable_ppo_in_a_match_is_sent_to_the_native_trainer():
+def test_maskable_ppo_in_a_match_is_sent_to_ppo():
     assert "--algo ppo" in warning("random", algo="maskable-ppo", target_score=100)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("opponent", ["self", "casual"])
 @pytest.mark.parametrize("options", [{}, {"players": 6, "target_score": 20}])
 def test_a_win_with_a_partner_is_no_cut_off(options, opponent):

@@ -24,7 +24,7 @@ from uno_agents.runs import hardware, session, workers
 from uno_agents.runs.ppo_learner import PPOLearner
 from uno_env import UnoError
 
-pytestmark = pytest.mark.usefixtures("uno")
+pytestmark = pytest.mark.usefixtures("uno", "forked_children")
 
 TRAIN = f"train {' '.join(TINY_FLAGS)} --set max_turns=60"
 OLD_GPU = "CUDA error: no kernel image is available for execution on the device"
@@ -46,6 +46,7 @@ def cores(monkeypatch, count, free=10**11):
     monkeypatch.setattr("psutil.virtual_memory", lambda: memory)
 
 
+@pytest.mark.slow
 def test_a_run_of_two_processes_repeats_and_resumes_exactly_on_a_small_machine(monkeypatch):
     monkeypatch.setattr(workers, "LEAST_STEPS_EACH", 4 * ROLLOUT)
     cores(monkeypatch, 2)
@@ -59,6 +60,7 @@ def test_a_run_of_two_processes_repeats_and_resumes_exactly_on_a_small_machine(m
     assert (stored("again")["processes"], stored("again", "changes")) == (2, [])
 
 
+@pytest.mark.slow
 def test_threads_are_stored_and_used_again_unless_the_flag_lowers_them(monkeypatch, capsys):
     seen, advance = [], PPOLearner.advance
     monkeypatch.setattr(
@@ -77,20 +79,20 @@ def test_threads_are_stored_and_used_again_unless_the_flag_lowers_them(monkeypat
     assert (change["steps"], change["before"]["machine"]["threads"]) == (2 * ROLLOUT, 2)
 
 
-@pytest.mark.parametrize("is_native", [True, False])
-def test_the_precision_is_used_again_on_another_processor(monkeypatch, is_native):
-    monkeypatch.setattr(devices, "has_native_bfloat16", lambda _: is_native)
+@pytest.mark.slow
+@pytest.mark.parametrize("has_bfloat16", [True, False])
+def test_the_precision_is_used_again_on_another_processor(monkeypatch, has_bfloat16):
+    monkeypatch.setattr(devices, "has_native_bfloat16", lambda _: has_bfloat16)
     first = tiny_run("first", 2, model=write_model(Path("mine.py")))
-    monkeypatch.setattr(devices, "has_native_bfloat16", lambda _: not is_native)
+    monkeypatch.setattr(devices, "has_native_bfloat16", lambda _: not has_bfloat16)
     with stopping_at(ROLLOUT):
         uno_agents.train(config="first", out="again", trust_code=True)
     again = uno_agents.train(resume="again", trust_code=True)
     assert same(weights(again.folder), weights(first.folder))
-    assert stored("again")["bfloat16"] is is_native
+    assert stored("again")["bfloat16"] is has_bfloat16
 
 
-def test_stored_processes_that_cannot_start_are_not_silently_dropped(uno):
-    tiny_run("run")
+def test_stored_processes_that_cannot_start_are_not_silently_dropped(uno, run):
     edit_machine("run", processes=100_000)
     status, _, errors = uno(f"train --resume run --steps {2 * ROLLOUT}")
     assert (status, "100000 processes, which cannot start here" in errors) == (2, True)
@@ -98,8 +100,7 @@ def test_stored_processes_that_cannot_start_are_not_silently_dropped(uno):
 
 
 @pytest.mark.parametrize("change", [{"processes": 0}, {"device": "tpu"}, {"bfloat16": "no"}])
-def test_a_damaged_machine_is_named(change):
-    tiny_run("run")
+def test_a_damaged_machine_is_named(run, change):
     edit_machine("run", **change)
     with pytest.raises(UnoError, match=r"run\.json is damaged"):
         uno_agents.train(resume="run")
@@ -140,7 +141,8 @@ def test_a_run_of_a_gpu_goes_on_without_one(uno, monkeypatch):
     assert stored("run", "changes")[0]["before"]["machine"]["device"] == "cuda"
 
 
-@pytest.mark.parametrize("method", ["_restore", "advance"])
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["load_state_dict", "advance"])
 def test_a_gpu_that_fills_up_hands_the_run_to_the_cpu(uno, monkeypatch, method):
     with stopping_at(ROLLOUT):
         tiny_run("run", 3)
@@ -152,10 +154,8 @@ def test_a_gpu_that_fills_up_hands_the_run_to_the_cpu(uno, monkeypatch, method):
             raise torch.cuda.OutOfMemoryError("CUDA out of memory.")
         return works(*how)
 
-    monkeypatch.setattr("uno_agents.runs.machine.gpu_problem", lambda: None)
-    monkeypatch.setattr(
-        session, "on_device", lambda n: names.append(n) or hardware.on_device("cpu")
-    )
+    monkeypatch.setattr(hardware, "gpu_problem", lambda: None)
+    monkeypatch.setattr(hardware, "pick_device", lambda n: names.append(n) or torch.device("cpu"))
     monkeypatch.setattr(PPOLearner, method, unless_on_gpu)
     status, _, errors = uno("train --resume run")
     assert "(CUDA out of memory.), so the CPU trains" in errors
@@ -163,6 +163,7 @@ def test_a_gpu_that_fills_up_hands_the_run_to_the_cpu(uno, monkeypatch, method):
     assert same(weights(Path("run")), weights(tiny_run("whole", 3, device="cpu").folder))
 
 
+@pytest.mark.slow
 def test_maskable_ppo_on_the_cpu_leaves_cuda_alone(uno, old_gpu, monkeypatch):
     seeded = []
     monkeypatch.setattr(torch.cuda, "manual_seed_all", seeded.append)

@@ -39,6 +39,7 @@ def test_each_game_draws_an_entry_and_keeps_it_to_its_end():
     assert second.decisions / third.decisions == pytest.approx(1, rel=0.2)
 
 
+@pytest.mark.slow
 def test_the_critic_is_told_whom_it_faces():
     plan = RunPlan(
         init="champion",
@@ -67,7 +68,7 @@ def test_past_selves_are_the_latest_and_an_even_draw_from_all():
     )
     for steps in range(5, 46, 5):
         network.bias.data.fill_(steps)
-        past.note(network, steps - 5, steps)
+        past.update(network, steps - 5, steps)
     latest, *others = (int(player.network.bias.item()) for player in past.players)
     assert latest == 40
     assert [others.count(steps) for steps in (10, 20, 30, 40)] == pytest.approx([100] * 4, abs=30)

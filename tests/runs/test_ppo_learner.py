@@ -32,22 +32,22 @@ def trained(plan, rollouts, learner=None):
     return learner
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("opponent", "players", "floor"), [("self", 2, 0.58), ("casual", 2, 0.58), ("self", 4, 0.27)]
+    ("opponent", "players", "rollouts", "floor"),
+    [("self", 2, 8, 0.58), ("casual", 2, 8, 0.58), ("self", 4, 14, 0.27)],
 )
-def test_the_defaults_learn(opponent, players, floor):
+def test_the_defaults_learn(opponent, players, rollouts, floor):
     rules = Rules(players=players)
-    learner, rollouts = (
-        learner_for(RunPlan(rules=rules.to_dict(), opponents=(opponent,))),
-        6 * players,
-    )
+    learner = learner_for(RunPlan(rules=rules.to_dict(), opponents=(opponent,)))
     for rollout in range(rollouts):
         learner.advance(rollout / rollouts)
     assert win_rate(learner.player(), load("casual"), rules, games=2000).low > floor
 
 
+@pytest.mark.slow
 def test_a_match_is_learned_from_scratch_with_its_chance_of_winning():
-    rules, rollouts = Rules(target_score=200, max_turns=500), 24
+    rules, rollouts = Rules(target_score=200, max_turns=500), 16
     learner = learner_for(RunPlan(rules=rules.to_dict()))
     for rollout in range(rollouts):
         learner.advance(rollout / rollouts)
@@ -65,6 +65,7 @@ def test_a_match_is_learned_from_scratch_with_its_chance_of_winning():
         assert ahead > behind + 0.2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "changes",
     [
@@ -99,8 +100,8 @@ def test_global_generators_are_left_alone():
 
 
 def test_bfloat16_is_for_fixed_shapes_and_stays_close_to_float32(monkeypatch, tmp_path):
-    def entropies(is_native):
-        monkeypatch.setattr(devices, "has_native_bfloat16", lambda device: is_native)
+    def entropies(has_bfloat16):
+        monkeypatch.setattr(devices, "has_native_bfloat16", lambda device: has_bfloat16)
         models = None, Architecture.of(write_model(tmp_path / "mine.py"))
         return [learner_for(tiny_plan(model=each)).advance(0.0)["entropy"] for each in models]
 

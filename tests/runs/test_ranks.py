@@ -20,25 +20,34 @@ from tests.runs.helpers import (
     wait_for,
     weights,
 )
-from uno_agents.runs import reporter, session, workers
+from uno_agents.runs import session, workers
 from uno_agents.runs.plan import Budget
 
 SPY = """
 import os
 from safetensors.torch import save_file
 from uno_agents.cli import main
-from uno_agents.runs import loop, native, reporter
+from uno_agents.runs import loop, ppo_learner, reporter
 
 loop.FIRST_CHECKPOINT_GAP, reporter.BASELINE_GAMES = 0.2, 2
-advance = native.PPOLearner.advance
+advance = ppo_learner.PPOLearner.advance
 
 def advance_and_tell(learner, progress):
     numbers = advance(learner, progress)
     save_file(learner.state_dict(), os.environ["SPY"] + os.environ["RANK"])
     return numbers
 
-native.PPOLearner.advance = advance_and_tell
+ppo_learner.PPOLearner.advance = advance_and_tell
 main("train")
+"""
+USERS_MODEL = f"""{MLP}
+from uno_agents.runs import reporter
+
+reporter.BASELINE_GAMES = 2
+flags = dict(tune={TINY}, steps=1, set=dict(max_turns=30))
+first = uno_agents.train(model=Mine, out="first", **flags)
+second = uno_agents.train(init="first", out="second", trust_code=True, **flags)
+assert first.steps == second.steps == {2 * ROLLOUT}
 """
 
 
@@ -49,21 +58,25 @@ def free_port():
 
 
 @pytest.fixture
-def job(tmp_path, monkeypatch):
+def job(tmp_path, monkeypatch, quick_reports):
     (tmp_path / "spy.py").write_text(SPY)
-    monkeypatch.setattr(reporter, "BASELINE_GAMES", 2)
     loopback = "lo0" if sys.platform == "darwin" else "lo"
     return os.environ | {"SPY": str(tmp_path / "rank"), "GLOO_SOCKET_IFNAME": loopback}
 
 
-def test_torchrun_resumes_a_lone_run_and_keeps_the_ranks_identical(tmp_path, job, monkeypatch):
+@pytest.mark.slow
+def test_one_torchrun_job_trains_a_users_model_twice_and_resumes_a_lone_run_in_step(
+    tmp_path, job, monkeypatch, forked_children
+):
+    (tmp_path / "spy.py").write_text(USERS_MODEL + SPY)
     run = session.start(tiny_plan(2), tmp_path / "run").folder
     local = shutil.copytree(run, tmp_path / "local")
     torchrun = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
     arguments = [f"--master-port={free_port()}", tmp_path / "spy.py", "--resume", run]
-    process = launch(*torchrun, *arguments, "--steps", 8 * ROLLOUT, env=job)
+    process = launch(*torchrun, *arguments, "--steps", 8 * ROLLOUT, env=job, cwd=tmp_path)
     said = process.communicate()[1]
     assert process.returncode == 0, said
+    assert not same(weights(tmp_path / "first"), weights(tmp_path / "second"))
 
     first, second = (load_file(tmp_path / f"rank{rank}") for rank in range(2))
     assert not first["arena0/seeds"].equal(second["arena0/seeds"])
@@ -77,7 +90,8 @@ def test_torchrun_resumes_a_lone_run_and_keeps_the_ranks_identical(tmp_path, job
     assert same(weights(local), weights(run)), "two workers train as two ranks do"
 
 
-def test_a_killed_rank_ends_the_job_and_one_machine_goes_on(tmp_path, job):
+@pytest.mark.slow
+def test_a_killed_rank_ends_the_job_and_one_machine_goes_on(tmp_path, job, forked_children):
     job |= {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port()), "WORLD_SIZE": "2"}
     machines = [tmp_path / "first", tmp_path / "second"]
     ranks = []
@@ -101,19 +115,3 @@ def test_a_killed_rank_ends_the_job_and_one_machine_goes_on(tmp_path, job):
     steps = saved_steps(run) + 2 * ROLLOUT
     result = session.resume(run, Budget(steps=steps))
     assert (result.steps, result.plan.machine.processes) == (steps, 2)
-
-
-def test_ranks_train_a_users_model_twice_in_one_script_and_fine_tune_it(tmp_path, job):
-    (tmp_path / "script.py").write_text(
-        f"{MLP}\nimport os\nfrom uno_agents.runs import reporter\n"
-        "reporter.BASELINE_GAMES = 2\n"
-        f"flags = dict(tune={TINY}, steps=1, set=dict(max_turns=30))\n"
-        "first = uno_agents.train(model=Mine, out='first', **flags)\n"
-        "second = uno_agents.train(init='first', out='second', trust_code=True, **flags)\n"
-        f"assert first.steps == second.steps == {2 * ROLLOUT}\n"
-    )
-    torchrun = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
-    process = launch(*torchrun, f"--master-port={free_port()}", "script.py", env=job, cwd=tmp_path)
-    said = process.communicate()[1]
-    assert process.returncode == 0, said
-    assert not same(weights(tmp_path / "first"), weights(tmp_path / "second"))

@@ -1,9 +1,11 @@
 import numpy as np
+import pytest
 
 from tests.runs.helpers import ROLLOUT, tiny_run
 from uno_agents.runs import reporter
 
 
+@pytest.mark.slow
 def test_runs_of_so_many_steps_measure_at_the_same_ones_against_both_baselines(
     tmp_path, monkeypatch, quick_reports
 ):

@@ -23,24 +23,24 @@ from tests.runs.helpers import (
     write_model,
 )
 from tests.tournament.evaluating import write_player
-from uno_agents.algorithms.settings import PPOSettings
+from uno_agents.algorithms.settings import FINE_TUNING, PPOSettings
 from uno_agents.models.architecture import Architecture
 from uno_agents.models.checkpoint import read_tensors, write_tensors
 from uno_agents.runs import run_folder, session, workers
 from uno_agents.runs.ppo_learner import PPOLearner
 from uno_env import UnoError
 
-pytestmark = pytest.mark.usefixtures("uno")
+pytestmark = pytest.mark.usefixtures("uno", "forked_children")
 
 TRAIN = f"train {' '.join(TINY_FLAGS)} --set max_turns=60"
 # Two processes. The second rollout waits for the file `signalled`.
 JOB = """
 import os, time
 from uno_agents.cli import main
-from uno_agents.runs import native, reporter, session, workers
+from uno_agents.runs import ppo_learner, reporter, session, workers
 
 reporter.BASELINE_GAMES, session.usable_cores, workers.LEAST_STEPS_EACH = 2, lambda: 2, 1
-advance = native.PPOLearner.advance
+advance = ppo_learner.PPOLearner.advance
 
 def advance_once_signalled(learner, progress):
     while learner.steps and not os.path.exists("signalled"):
@@ -48,7 +48,7 @@ def advance_once_signalled(learner, progress):
         time.sleep(0.02)
     return advance(learner, progress)
 
-native.PPOLearner.advance = advance_once_signalled
+ppo_learner.PPOLearner.advance = advance_once_signalled
 main()
 """
 
@@ -62,6 +62,7 @@ def edit_plan(folder, **changes):
     file.write_text(json.dumps(json.loads(file.read_text()) | changes))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="has no SIGUSR1")
 def test_a_scheduler_signals_every_process_and_runs_the_command_again(uno, monkeypatch):
     line = f"{TRAIN} --steps {8 * ROLLOUT} --threads 2 --rules barbie --players 3"
@@ -88,6 +89,7 @@ def test_a_scheduler_signals_every_process_and_runs_the_command_again(uno, monke
     assert same(weights(Path("run")), weights(Path("whole")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algo", ["ppo", "maskable-ppo"])
 def test_the_same_call_goes_on_and_a_finished_run_says_so(uno, algo):
     flags = {"algo": algo, "init": tiny_run("first", algo=algo), "opponent": ["self", "greedy"]}
@@ -188,12 +190,13 @@ def test_an_opponent_whose_weights_have_changed_is_refused(uno):
     assert "rival.py:Player, which reads table.txt, has changed" in uno(line)[2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", [f"{TRAIN} --opponent", "exploit --games 2 --search-games 0"])
 def test_an_opponent_that_a_variable_has_changed_is_refused(uno, monkeypatch, command):
     spec = write_player(Path("rival.py"))
     Path("rival.py").write_text(Path("rival.py").read_text() + "KIND = os.environ['RIVAL']")
     monkeypatch.setenv("RIVAL", "greedy")
-    monkeypatch.setattr("uno_agents.runs.start.FINE_TUNING", {"minibatch": 32})
+    monkeypatch.setitem(FINE_TUNING, "minibatch", 32)
     line = f"{command} {spec} --steps 1 --set max_turns=20 --out run"
     assert (uno(line)[0], uno(line)[0]) == (0, 0)
     monkeypatch.setenv("RIVAL", "random")

@@ -1,6 +1,7 @@
 import csv
 import json
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,6 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from tests.runs.helpers import (
     ROLLOUT,
     TINY_FLAGS,
-    TRAIN,
     launch,
     same,
     saved_steps,
@@ -22,15 +22,10 @@ from tests.runs.helpers import (
 from uno_agents import load
 from uno_agents.runs import session
 from uno_agents.runs.plan import Budget
-from uno_agents.support.storage import locked
+from uno_agents.support.storage import LOCK_FILE
 from uno_env import UnoError
 
 pytestmark = pytest.mark.usefixtures("quick_reports")
-
-
-@pytest.fixture
-def run(tmp_path):
-    return session.start(tiny_plan(), tmp_path / "run").folder
 
 
 def contents(folder):
@@ -42,7 +37,8 @@ def logged(folder):
 
 
 @pytest.mark.draws_curve
-def test_a_run_leaves_its_logs_and_its_curve(run):
+def test_a_run_leaves_its_logs_and_its_curve(tmp_path):
+    run = tiny_run(tmp_path, 2).folder
     last = logged(run)[-1]
     assert int(last["steps"]) == 2 * ROLLOUT
     assert float(last["low"]) <= float(last["win_rate"]) <= float(last["high"])
@@ -57,18 +53,19 @@ def test_a_run_leaves_its_logs_and_its_curve(run):
     assert list(plan) == list(json.loads(sample.read_text()))
 
 
+@pytest.mark.slow
 def test_a_run_gives_the_same_weights_after_ctrl_c_and_kill(tmp_path):
-    whole, broken, rollouts = tmp_path / "whole", tmp_path / "broken", 60
+    whole, broken, rollouts = tmp_path / "whole", tmp_path / "broken", 25
     session.start(tiny_plan(rollouts), whole, threads=1)
     # Slowed down and checkpointed often, so that the signals land in the middle on any machine.
     script = tmp_path / "slow.py"
     script.write_text(
         "import time\n"
         "from uno_agents.cli import main\n"
-        "from uno_agents.runs import loop, native, reporter\n"
+        "from uno_agents.runs import loop, ppo_learner, reporter\n"
         "loop.FIRST_CHECKPOINT_GAP, reporter.BASELINE_GAMES = 0.2, 2\n"
-        "advance = native.PPOLearner.advance\n"
-        "native.PPOLearner.advance = lambda *given: time.sleep(0.1) or advance(*given)\n"
+        "advance = ppo_learner.PPOLearner.advance\n"
+        "ppo_learner.PPOLearner.advance = lambda *given: time.sleep(0.25) or advance(*given)\n"
         "main('train')\n"
     )
     first = launch(script, "--steps", rollouts * ROLLOUT, "--out", broken, *TINY_FLAGS)
@@ -113,7 +110,7 @@ def test_a_run_killed_before_its_first_checkpoint_starts_over(run):
 def test_nothing_is_overwritten(run, tmp_path):
     before = contents(tmp_path)
     with pytest.raises(UnoError, match=r"already holds a run.*Go on with --resume"):
-        session.start(tiny_plan(seed=1), run)
+        tiny_run(run, seed=1)
     for used in (tmp_path, run / "curve.png"):
         with pytest.raises(UnoError, match="not an empty folder"):
             session.start(tiny_plan(), used)
@@ -123,11 +120,14 @@ def test_nothing_is_overwritten(run, tmp_path):
     assert not (tmp_path / "new").exists()
 
 
-def test_two_processes_cannot_share_a_run(run):
-    with locked(run):
-        second = launch(TRAIN, "--resume", run)
-        assert "Another process is writing" in second.communicate()[1]
-    assert second.returncode == 2
+def test_two_processes_cannot_share_a_run(uno, run):
+    holding = (
+        "import filelock, sys\nwith filelock.FileLock(sys.argv[1]): open('held', 'w'); input()"
+    )
+    with launch("-c", holding, run / LOCK_FILE, stdin=subprocess.PIPE) as first:
+        wait_for(Path("held"), first)
+        status, _, errors = uno("train --resume run")
+    assert (status, "Another process is writing" in errors) == (2, True)
 
 
 @pytest.mark.parametrize(
@@ -170,6 +170,7 @@ def test_snapshots_are_players_from_along_the_run(tmp_path, algo, suffix):
     assert not same(early, late)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algo", ["ppo", "maskable-ppo"])
 def test_resuming_a_finished_run_changes_its_player_only_if_that_is_behind(tmp_path, algo):
     tiny_run(tmp_path, algo=algo)

@@ -97,7 +97,7 @@ def test_a_released_run_is_repeated_without_a_cost_on_drawing():
         ("tune = 5", "KEY=VALUE"),
         ("model = 5", "subclass of uno_agents.Model"),
         ("mix = 5", "Give the path"),
-        ('trust_code = "no"', "true or false"),
+        ('trust_code = "no"', "--trust-code cannot be 'no'. Input should be a valid boolean"),
         ("seed = -1", "--seed must be a whole number"),
         ("threads = 0", "--threads must be a whole number"),
         ("[tune]\nmodel.widht = 3", "Did you mean 'width'"),

@@ -20,7 +20,7 @@ from uno_env import UnoError
 
 
 @pytest.fixture(autouse=True)
-def two_cores(monkeypatch, quick_reports):
+def two_cores(monkeypatch, quick_reports, forked_children):
     monkeypatch.setattr(session, "usable_cores", lambda: 2)
     monkeypatch.setattr(workers, "LEAST_STEPS_EACH", ROLLOUT)
 
@@ -32,6 +32,7 @@ def spawned(monkeypatch):
     return children
 
 
+@pytest.mark.slow
 def test_two_processes_learn_together_and_the_same_each_time(tmp_path, capsys, spawned):
     flags = {"model": write_model(tmp_path / "mine.py"), "opponent": ["self", "past", "greedy"]}
     threads = torch.get_num_threads()
@@ -97,6 +98,7 @@ def test_a_model_that_fails_in_another_process_is_named(tmp_path):
         tiny_run(tmp_path / "run", 2, threads=2, model=write_model(tmp_path / "mine.py", more))
 
 
+@pytest.mark.slow
 def test_what_cannot_be_shared_trains_in_one_process(tmp_path, capsys, spawned):
     tiny_run(tmp_path / "users", 2, threads=2, opponent=Remembers())
     locked = uno_agents.load("greedy")

@@ -32,14 +32,17 @@ VIEWS = {fields.size: fields for fields in (layout.FIELDS, CANONICAL_FIELDS)}
 
 
 class Archive(NamedTuple):
-    policy_module: str
+    """The parts of a saved model from which its policy can be rebuilt."""
+
+    policy_module: str  # where its policy's class is defined
     options: Mapping[str, Any]  # `policy_kwargs`, with classes as their `str`
-    saw_changed_observations: bool
+    saw_changed_observations: bool  # in training, as through `VecNormalize`
     metadata: dict[str, Any]  # empty unless our trainer wrote it
     weights: dict[str, Tensor]
 
 
 def read_archive(path: Path) -> Archive:
+    """Read a file that `MaskablePPO.save` wrote. A damaged or unsafe one raises `UnoError`."""
     try:
         with zipfile.ZipFile(path) as parts:
             names = parts.namelist()

@@ -62,32 +62,23 @@ class CanonicalMlpPlayer(MlpPlayer):
 
 
 class MoveScoringPlayer:
-    """What `MoveScoringPolicy` trains: a `NetworkPlayer` with no critic of open hands."""
+    """What `MoveScoringPolicy` trains: a `NetworkPlayer`, less the methods that need its critic.
+
+    It offers `win_chances` only if `values_are_chances`, which is known only of our own trainer,
+    where we chose the reward.
+    """
 
     takes_compact = True
 
-    def __init__(self, network: MoveScorer):
-        self.network = network
-        self._player = NetworkPlayer(network)
+    def __init__(self, network: MoveScorer, values_are_chances: bool = False):
+        self.network, self._player = network, NetworkPlayer(network)
+        self.probabilities = self._player.probabilities
+        self.action_chances = self._player.action_chances
+        if values_are_chances:
+            self.win_chances = self._player.win_chances
 
     def act(self, observations: Array, masks: Array, rng: np.random.Generator) -> Array:
         return self._player.act(observations, masks, rng)
-
-    def probabilities(self, observations: Array, masks: Array) -> Array:
-        return self._player.probabilities(observations, masks)
-
-    def action_chances(self, observations: Array, masks: Array) -> Array:
-        return self._player.action_chances(observations, masks)
-
-
-class WinTrainedPlayer(MoveScoringPlayer):
-    """A `MoveScoringPlayer` from our own trainer, which also tells its chance of winning.
-
-    Only where we chose the reward is the network's value known to be such a chance.
-    """
-
-    def win_chances(self, observations: Array, masks: Array) -> Array:
-        return self._player.win_chances(observations, masks)
 
 
 def without_critic(width: int = WIDTH, depth: int = DEPTH, seed: int = 0) -> MoveScorer:
@@ -103,6 +94,7 @@ def without_critic(width: int = WIDTH, depth: int = DEPTH, seed: int = 0) -> Mov
 
 @on_cpu()
 def load_sb3_player(path: Path) -> Policy:
+    """Return the player in a MaskablePPO archive, without running any of the file's code."""
     archive = read_archive(path)
     if not all(tensor.isfinite().all() for tensor in archive.weights.values()):
         raise UnoError(f"{path} holds weights that are not numbers. Its training diverged.")
@@ -112,8 +104,9 @@ def load_sb3_player(path: Path) -> Policy:
         if archive.saw_changed_observations:
             raise UnoError("VecNormalize or another wrapper changed its observations")
         if archive.policy_module in _OWN_MODULES:
-            kind = WinTrainedPlayer if archive.metadata else MoveScoringPlayer
-            return kind(_own_network(archive))
+            network = without_critic(**archive.options)
+            network.load_state_dict(_under("network.", archive.weights))
+            return MoveScoringPlayer(network, values_are_chances=bool(archive.metadata))
         if archive.policy_module == _STOCK_MODULE:
             return _stock_player(archive)
         raise UnoError(f"its policy class is code from {quoted(archive.policy_module)}")
@@ -121,12 +114,6 @@ def load_sb3_player(path: Path) -> Policy:
         raise UnoError(f"Cannot rebuild {path} safely: {cause}. {WAY_OUT}") from None
     except (KeyError, IndexError, TypeError, ValueError, RuntimeError):
         raise UnoError(f"The weights in {path} do not fit its policy. {WAY_OUT}") from None
-
-
-def _own_network(archive: Archive) -> MoveScorer:
-    network = without_critic(**archive.options)
-    network.load_state_dict(_under("network.", archive.weights))
-    return network
 
 
 def _stock_player(archive: Archive) -> MlpPlayer:

@@ -19,6 +19,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
+from torch import nn
 
 from uno_env import UnoError, layout
 from uno_env.actions import DRAW, PASS
@@ -32,13 +33,12 @@ from ...models.move_scorer.network import DEPTH, DEPTHS, PLAIN_SCORERS, WIDTH, W
 from ...players.loader import PlayerLike
 from ...players.neural import Snapshot
 from ...players.spec import PAST, SELF
-from ...runs import state_dict
 from ...runs.hardware import check_room
-from ...runs.initial import checked_hash, initial_network
+from ...runs.learner import Learner, State, split_parts
 from ...runs.plan import RunPlan
 from ...runs.pool import Opponents
 from ...runs.ranks import Ranks
-from ...runs.state_dict import State
+from ...runs.start import checked_hash, initial_network
 from ...support.run_files import SB3_FILE
 from ...support.settings import Settings, setting
 from .archive import METADATA_FILE, read_archive
@@ -93,26 +93,23 @@ class _DrawCost(BaseCallback):
         self.rollout_ended = time.perf_counter()
 
 
-class MaskableLearner:
-    """The `Learner` that trains a `MoveScoringPolicy` with MaskablePPO."""
+class MaskableLearner(Learner):
+    """The `Learner` that trains a `MoveScoringPolicy` with MaskablePPO.
 
-    player_file, bfloat16 = SB3_FILE, False
+    Its state has no games in play, so a resumed run deals anew.
+    """
 
-    def __init__(
-        self,
-        plan: RunPlan,
-        device: torch.device,
-        ranks: Ranks,
-        saved: State | None,
-    ):
-        self.plan, settings, start = _starting_point(plan, ranks, is_resumed=bool(saved))
-        self.settings, self._device = settings, device
-        check_room(settings.horizon * settings.minibatch, 4 * layout.OBSERVATION_SIZE)
-        self.steps = self.games = self.cut_off = self._rollouts = 0
+    player_file = SB3_FILE
+    settings: MaskableSettings
+
+    def __init__(self, plan: RunPlan, device: torch.device, ranks: Ranks, saved: State | None):
+        super().__init__(plan, device, ranks, saved)
+        settings, start = self.settings, self.network  # None without `init`
+        self.rollout_bytes = settings.horizon * settings.minibatch * 4 * layout.OBSERVATION_SIZE
+        check_room(self.rollout_bytes)
         self.pool: deque[Snapshot] = deque(maxlen=settings.pool)
         self.opponents = Opponents(plan, {SELF: self.pool, PAST: self.pool})
-        self._entries = self.opponents.entries
-        self._plays_itself = any(entry is self.pool for entry in self._entries)
+        self._plays_itself = any(entry is self.pool for entry in self.opponents.entries)
         self._env = UnoVecEnv(
             plan.tables[0], settings.minibatch, self._opponents(), skip_forced=True
         )
@@ -133,17 +130,42 @@ class MaskableLearner:
             )
         self.model.set_logger(Logger(None, []))
         assert isinstance(self.model.policy, MoveScoringPolicy)
-        self.network = self.model.policy.network
+        self.network, self.optimizer = self.model.policy.network, self.model.policy.optimizer
         if start is not None:
             self.network.load_state_dict(start.state_dict(), strict=False)  # all but a critic
         if saved:
-            self._restore(saved)
+            self.load_state_dict(saved)
+
+    @staticmethod
+    def starting_point(
+        plan: RunPlan, ranks: Ranks, is_resumed: bool
+    ) -> tuple[RunPlan, MaskableSettings, MoveScorer | None]:
+        if plan.mix or ranks.count > 1:
+            raise UnoError("maskable-ppo trains at one table, in one process. Use --algo ppo.")
+        if plan.architecture.name != MOVE_SCORER:
+            raise UnoError(f"maskable-ppo trains {MOVE_SCORER} alone. Use --algo ppo.")
+        changes, options = split_options(plan.settings)
+        if is_resumed or plan.init is None:
+            settings = MaskableSettings().changed(changes | options)
+            return dataclasses.replace(plan, settings=dict(settings)), settings, None
+        start, _ = initial_network(plan)
+        if not isinstance(start, MoveScorer) or type(start) not in PLAIN_SCORERS:
+            raise UnoError(
+                f"{plan.init_spec} is not a move scorer without a memory. "
+                "Start from champion or a run folder."
+            )
+        settings = MaskableSettings(width=start.width, depth=start.depth).changed(changes | options)
+        if (settings.width, settings.depth) != (start.width, start.depth):
+            raise UnoError("--init keeps the shape of its weights. Leave out width and depth.")
+        init_hash = checked_hash(start, plan)
+        plan = dataclasses.replace(plan, settings=dict(settings), init_hash=init_hash)
+        return plan, settings, start
 
     def advance(self, progress: float) -> dict[str, float]:
         settings, model = self.settings, self.model
-        is_early = self.plan.init is None and self._rollouts < settings.coached_rollouts
+        is_early = self.plan.init is None and self.rollouts < settings.coached_rollouts
         callback = _DrawCost(EARLY_DRAW_COST if is_early else settings.draw_cost)
-        if self._plays_itself and self._rollouts % settings.snapshot_every == 0:
+        if self._plays_itself and self.rollouts % settings.snapshot_every == 0:
             self.pool.append(Snapshot(copy.deepcopy(self.network)))
             self._env.set_opponents(self._opponents())
         model.lr_schedule = ConstantSchedule(settings.learning_rate * (1 - progress))
@@ -153,7 +175,7 @@ class MaskableLearner:
         with self._own_randomness() as seed:
             self._env.seed(seed)  # counts only for the first deals, at the start or on resuming
             model.learn(settings.horizon * settings.minibatch, callback, reset_num_timesteps=False)
-        self._rollouts += 1
+        self.rollouts += 1
         self.steps, self.games = model.num_timesteps, self.games + callback.games
         self.cut_off += callback.cut_off
 
@@ -179,20 +201,21 @@ class MaskableLearner:
             archive.writestr(METADATA_FILE, json.dumps(FORMATS.stamp() | dict(metadata)))
         write_atomically(path, file.getvalue())
 
-    def has_finite_state(self) -> bool:
-        networks = [self.network, *(each.network for each in self.pool)]
-        return state_dict.are_valid(
-            networks, state_dict.optimizer_state(self.model.policy.optimizer)
-        )
+    @staticmethod
+    def read_metadata(path: Path) -> Mapping[str, Any]:
+        return read_archive(path).metadata
 
-    def state_dict(self) -> State:
-        """Return the state to resume from. It has no games in play: a resumed run deals anew."""
-        parts: dict[str, Mapping[str, Any]] = {
-            "network": self.network.state_dict(),
-            "optimizer": state_dict.optimizer_state(self.model.policy.optimizer),
-            "counts": {"all": [self.steps, self.games, self._rollouts]},
-        } | {f"pool{age}": each.network.state_dict() for age, each in enumerate(self.pool)}
-        return state_dict.joined(parts)
+    def modules(self) -> dict[str, nn.Module]:
+        pool = {f"pool{age}": each.network for age, each in enumerate(self.pool)}
+        return {"network": self.network, **pool}
+
+    def load_state_dict(self, saved: State) -> None:
+        ages = [part for part in split_parts(saved) if part.startswith("pool")]
+        self.pool.extend(Snapshot(copy.deepcopy(self.network)) for _ in ages)
+        super().load_state_dict(saved)
+        self.model.num_timesteps = self.steps
+        if self.pool:
+            self._env.set_opponents(self._opponents())
 
     def _opponents(self) -> list[PlayerLike]:
         """Return the environment's list of opponents, with each entry as often as the others.
@@ -200,27 +223,15 @@ class MaskableLearner:
         `casual` stands in for the learner's snapshots until there is one.
         """
         times = max(1, len(self.pool))
-        entries: list[list[PlayerLike]] = [[*entry] or ["casual"] for entry in self._entries]
+        entries: list[list[PlayerLike]] = [[*each] or ["casual"] for each in self.opponents.entries]
         return [player for entry in entries for player in entry * (times // len(entry))]
-
-    def _restore(self, saved: State) -> None:
-        parts = state_dict.split(saved)
-        self.network.load_state_dict(parts["network"])
-        self.steps, self.games, self._rollouts = parts["counts"]["all"].tolist()
-        self.model.num_timesteps = self.steps
-        state_dict.load_optimizer_state(self.model.policy.optimizer, parts["optimizer"])
-        for age in range(sum(part.startswith("pool") for part in parts)):
-            self.pool.append(Snapshot(copy.deepcopy(self.network)))
-            self.pool[-1].network.load_state_dict(parts[f"pool{age}"])
-        if self.pool:
-            self._env.set_opponents(self._opponents())
 
     @contextlib.contextmanager
     def _own_randomness(self) -> Iterator[int]:
         """Seed the global generators, which SB3 draws on, yield the seed, and restore them."""
-        seed = int(np.random.default_rng([self.plan.seed, self._rollouts]).integers(2**32))
+        seed = int(np.random.default_rng([self.plan.seed, self.rollouts]).integers(2**32))
         python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
-        with seeded(seed, self._device):
+        with seeded(seed, self.device):
             random.seed(seed)
             np.random.seed(seed)  # noqa: NPY002
             try:
@@ -228,43 +239,3 @@ class MaskableLearner:
             finally:
                 random.setstate(python_state)
                 np.random.set_state(numpy_state)  # noqa: NPY002
-
-
-def read_metadata(path: Path) -> dict[str, Any]:
-    """Return the metadata that `MaskableLearner.save_player` wrote to `path`."""
-    return read_archive(path).metadata
-
-
-def fill_defaults(plan: RunPlan, ranks: Ranks) -> RunPlan:
-    """Return the plan as a new run would store it."""
-    return _starting_point(plan, ranks, is_resumed=False)[0]
-
-
-def _starting_point(
-    plan: RunPlan, ranks: Ranks, is_resumed: bool
-) -> tuple[RunPlan, MaskableSettings, MoveScorer | None]:
-    """Return the plan with every default filled in, its settings, and any network of `init`."""
-    if plan.mix or ranks.count > 1:
-        raise UnoError("maskable-ppo trains at one table, in one process. Use --algo ppo.")
-    if plan.model is not None and plan.model.name != MOVE_SCORER:
-        raise UnoError(f"maskable-ppo trains {MOVE_SCORER} alone. Use --algo ppo.")
-    start = None if is_resumed or plan.init is None else _starting_network(plan)
-    usual = MaskableSettings(width=start.width, depth=start.depth) if start else MaskableSettings()
-    changes, options = split_options(plan.settings)
-    settings = usual.changed(changes | options)
-    if start and (settings.width, settings.depth) != (start.width, start.depth):
-        raise UnoError("--init keeps the shape of its weights. Leave out width and depth.")
-    init_hash = checked_hash(start, plan) if start else plan.init_hash
-    filled = dataclasses.replace(plan, settings=dict(settings), init_hash=init_hash)
-    return filled, settings, start
-
-
-def _starting_network(plan: RunPlan) -> MoveScorer:
-    """Return the network of `--init`, which must be a move scorer, as `MoveScoringPolicy` is."""
-    network, _ = initial_network(plan)
-    if not isinstance(network, MoveScorer) or type(network) not in PLAIN_SCORERS:
-        raise UnoError(
-            f"{plan.init_spec} is not a move scorer without a memory. "
-            "Start from champion or a run folder."
-        )
-    return network

@@ -55,11 +55,13 @@ class UnoVecEnv(VecEnv):
 
     def reset(self) -> Array:
         observations, batched = self._envs.reset(seed=self._seeds)
-        self._note_deals(batched, range(self.num_envs))
+        self._fill_reset_infos(batched, range(self.num_envs))
         starts = [options.get("game") for options in self._options]
         if any(game is not None for game in starts):
             observations, batched = start_each_from(self._envs, starts, self._seeds)
-            self._note_deals(batched, [row for row, game in enumerate(starts) if game is not None])
+            self._fill_reset_infos(
+                batched, [row for row, game in enumerate(starts) if game is not None]
+            )
         self._reset_seeds()
         self._reset_options()
         return observations
@@ -88,7 +90,7 @@ class UnoVecEnv(VecEnv):
         if "events" in batched:
             for row, info in enumerate(infos):
                 info["events"] = _own_events(batched["final_info"] if ended[row] else batched, row)
-            self._note_deals(batched, np.flatnonzero(ended))
+            self._fill_reset_infos(batched, np.flatnonzero(ended))
         return observations, rewards.astype(np.float32), ended, infos
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
@@ -130,10 +132,11 @@ class UnoVecEnv(VecEnv):
     def close(self) -> None:
         self._envs.close()
 
-    def _note_deals(self, batched: dict[str, Any], rows: Iterable[int]) -> None:
+    def _fill_reset_infos(self, batched: dict[str, Any], rows: Iterable[int]) -> None:
         """Put the opening events of these rows' new games in `reset_infos`, if events are kept."""
-        for row in rows if "events" in batched else ():
-            self.reset_infos[row] = {"events": _own_events(batched, row)}
+        if "events" in batched:
+            for row in rows:
+                self.reset_infos[row] = {"events": _own_events(batched, row)}
 
     def _rows(self, indices: VecEnvIndices) -> list[int]:
         return list(self._get_indices(indices))

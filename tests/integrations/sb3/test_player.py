@@ -67,6 +67,7 @@ def path(tmp_path):
     return tmp_path / "model.zip"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("policy", "options"),
     [
@@ -195,14 +196,14 @@ def test_players_ignore_torchs_global_settings(path, spec, setting):
         spec = path
     seen = games_in_play(TABLES[0], 50).observe()
 
-    def thoughts():
+    def outputs():
         player = load(spec)
         weights = getattr(player, "policy", player).probabilities(*seen)
         return player.act(*seen, np.random.default_rng(0)).tolist(), weights.tolist()
 
-    usual = thoughts()
+    usual = outputs()
     with setting():
-        assert thoughts() == usual
+        assert outputs() == usual
 
 
 def test_a_model_sits_at_any_table(path):

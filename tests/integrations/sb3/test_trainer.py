@@ -27,6 +27,7 @@ def same(first, second):
     return first.keys() == second.keys() and all(torch.equal(first[k], second[k]) for k in first)
 
 
+@pytest.mark.slow
 def test_it_learns_to_beat_casual_with_its_defaults():
     made = learner(opponents=("casual",), settings={})
     for rollout in range(12):
@@ -59,7 +60,7 @@ def test_a_snapshot_restores_weights_optimizer_pool_and_counts():
     assert same(learner(saved=saved).state_dict(), saved)
 
 
-def test_a_run_resumes_and_its_model_loads_here_and_in_stable_baselines3(tmp_path):
+def test_a_run_resumes_and_its_model_loads_here_and_in_stable_baselines3(tmp_path, quick_reports):
     plan = RunPlan(
         algo="maskable-ppo",
         settings=TINY,

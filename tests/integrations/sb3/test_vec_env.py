@@ -25,14 +25,14 @@ def test_the_plain_environment_passes_sb3s_check():
 @pytest.mark.parametrize("changes", [{"reward": "win"}, {"view": "canonical", "reward": "shaped"}])
 def test_it_returns_what_sb3s_own_vec_env_returns(changes):
     settings = {"opponents": FirstLegal(), "hand_size": 2, "max_turns": 10} | changes
-    native, dummy = sb3_vec_env(num_envs=4, **settings), make_vec_env(lambda: make(**settings), 4)
-    native.seed(3), dummy.seed(3)
-    assert np.array_equal(native.reset(), dummy.reset())
+    batched, dummy = sb3_vec_env(num_envs=4, **settings), make_vec_env(lambda: make(**settings), 4)
+    batched.seed(3), dummy.seed(3)
+    assert np.array_equal(batched.reset(), dummy.reset())
     endings, kept = set(), []
     for _ in range(30):
-        assert np.array_equal(get_action_masks(native), get_action_masks(dummy))
-        actions = get_action_masks(native).argmax(axis=1)
-        (*ours, our_infos), (*theirs, their_infos) = native.step(actions), dummy.step(actions)
+        assert np.array_equal(get_action_masks(batched), get_action_masks(dummy))
+        actions = get_action_masks(batched).argmax(axis=1)
+        (*ours, our_infos), (*theirs, their_infos) = batched.step(actions), dummy.step(actions)
         kept.append((ours, theirs))
         for own, other in zip(our_infos, their_infos, strict=True):
             for key in ("TimeLimit.truncated", "terminal_observation", "is_success"):
@@ -93,6 +93,7 @@ def test_the_move_scorers_value_of_a_lost_game_is_what_it_pays(scoring, loss):
     assert values.flatten().tolist() == pytest.approx([loss] * 2)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error:The learner hardly ever wins")
 def test_on_the_default_reward_maskable_ppo_does_not_learn_to_draw_for_ever(tmp_path):
     env = sb3_vec_env("classic", 512, "casual", skip_forced=True)
@@ -146,15 +147,16 @@ def test_opponents_may_be_any_spec_and_can_be_replaced():
         env.set_attr("opponents", "casual")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start_method", ["fork", "spawn"])
 def test_the_plain_environment_works_in_subproc_vec_env(start_method):
-    native = sb3_vec_env(num_envs=1, seed=0)
+    batched = sb3_vec_env(num_envs=1, seed=0)
     remote = SubprocVecEnv([lambda: gymnasium.make(f"uno_env:{ID}")], start_method)
     try:
         remote.seed(0)
-        assert np.array_equal(native.reset(), remote.reset())
+        assert np.array_equal(batched.reset(), remote.reset())
         for _ in range(10):
             actions = get_action_masks(remote).argmax(axis=1)
-            assert np.array_equal(native.step(actions)[0], remote.step(actions)[0])
+            assert np.array_equal(batched.step(actions)[0], remote.step(actions)[0])
     finally:
         remote.close()

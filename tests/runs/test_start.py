@@ -31,6 +31,7 @@ def policy_of(network):
     return {name: each for name, each in network.state_dict().items() if "critic" not in name}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["ppo", "maskable-ppo"])
 def test_either_algorithm_starts_from_a_run_its_player_or_its_network(source):
     first = tiny_run("first", algo=source, rules="barbie", players=3)
@@ -41,6 +42,7 @@ def test_either_algorithm_starts_from_a_run_its_player_or_its_network(source):
             assert same(policy_of(run.player.network), policy_of(loaded.network))
 
 
+@pytest.mark.slow
 def test_a_network_with_a_memory_is_a_start():
     network = tiny_run("first", model="note-taker").player.network
     assert same(weights(frozen_run(network, "second").folder), network.state_dict())

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from uno_agents.runs.mix import read_mix
+from uno_agents.runs.config_file import read_mix
 from uno_env import Rules, UnoError
 from uno_env.rules import FULL_PRESETS
 
