@@ -14,9 +14,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import stats
 
+from uno_agents.players.loader import load_player
 from uno_agents.tournament import schedule
 from uno_agents.tournament.counts import BLOCKS, Counts
-from uno_agents.tournament.evaluate import enter
+from uno_agents.tournament.entrants import entrant_of
 from uno_agents.tournament.plan import DEFAULT_MARGIN, TournamentPlan
 from uno_agents.tournament.play import ChunkRunner
 from uno_agents.tournament.results import compile_results
@@ -78,7 +79,8 @@ class Pool(NamedTuple):
 
 def play_pool(players: Sequence[str], rules: Rules, deals: int, mixed: bool = False) -> Pool:
     """With as many deals in a chunk as there are blocks, each block is one deal."""
-    entrants, loaded = enter({each: each for each in players}, rules)
+    loaded = {spec: load_player(spec, rules) for spec in players}
+    entrants = tuple(entrant_of(spec, player) for spec, player in loaded.items())
     plan, runner = TournamentPlan(rules, entrants, mixed=mixed), ChunkRunner(rules, loaded)
     blank, wins = {}, {}
     for lineup in plan.lineups:

@@ -10,11 +10,10 @@ import torch
 
 from uno_agents import load, win_rate
 from uno_agents.models.layers import CPU
-from uno_agents.runs.learner import Learner
+from uno_agents.runs.learner import Learner, State
 from uno_agents.runs.plan import RunPlan
 from uno_agents.runs.ranks import Ranks
-from uno_agents.runs.session import trainer_for
-from uno_agents.runs.state_dict import State
+from uno_agents.runs.session import learner_class
 from uno_agents.support.cores import usable_cores
 from uno_agents.tournament.duel import WinRate
 from uno_env import Rules
@@ -56,7 +55,7 @@ def _set_up_worker(by_cpu_time: bool) -> None:
 
 
 def new_learner(plan: RunPlan, device: torch.device = CPU, saved: State | None = None) -> Learner:
-    learner = trainer_for(plan.algo).make_learner(plan, device, Ranks(), saved)
+    learner = learner_class(plan.algo)(plan, device, Ranks(), saved)
     against("greedy", learner, games=2)  # compiles before the clock starts
     return learner
 

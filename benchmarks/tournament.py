@@ -7,13 +7,10 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
+from uno_agents import evaluate
 from uno_agents.support.cores import usable_cores
-from uno_agents.tournament.evaluate import enter, run_tournament
-from uno_agents.tournament.plan import TournamentPlan
-from uno_env import Rules
 
 from .harness import Rate, Table, Target, figure, interleaved, pinned, target_table
 from .peers import rlcard_games
@@ -68,10 +65,8 @@ def run(quick: bool) -> Iterator[Table]:
 
 
 def _in_process(games: int) -> int:
-    rules = Rules.preset("classic")
-    entrants, players = enter(dict(zip(PLAYERS, PLAYERS, strict=True)), rules)
     with tempfile.TemporaryDirectory() as out, contextlib.redirect_stderr(io.StringIO()):
-        results = run_tournament(TournamentPlan(rules, entrants, games), players, Path(out))
+        results = evaluate(PLAYERS, games=games, threads=1, out=out)
     return int(results.matchups[0]["games"])
 
 

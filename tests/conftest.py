@@ -31,7 +31,7 @@ def quick_reports(request, monkeypatch):
     """Measure a run on few games, and leave its curve.png empty unless the test looks at it."""
     monkeypatch.setattr("uno_agents.runs.reporter.BASELINE_GAMES", 20)
     if not request.node.get_closest_marker("draws_curve"):
-        monkeypatch.setattr("uno_agents.runs.monitor.draw_curves", _write_empty_file)
+        monkeypatch.setattr("uno_agents.runs.reporter.draw_curves", _write_empty_file)
 
 
 def _write_empty_file(path, *_):
