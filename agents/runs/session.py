@@ -250,7 +250,3 @@ class _Session:
         totals = learner.steps, learner.seconds, learner.fallbacks
         interrupted = learner.progress < 1
         return TrainingResult(folder, learner.plan, *totals, interrupted, is_leader, warning)
-
-
-def trainer_for(algo):  # SHIM
-    return __import__("types").SimpleNamespace(make_learner=learner_class(algo))  # SHIM

@@ -1,5 +1,0 @@
-import sys
-
-from . import reporter
-
-sys.modules[__name__] = reporter

@@ -1,1 +1,0 @@
-from .learner import State as State, load_optimizer_state, optimizer_state  # noqa
