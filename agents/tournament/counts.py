@@ -80,8 +80,6 @@ class Counts:
         fallbacks = dict(zip(FALLBACKS, self.lapses[side].tolist(), strict=True))
         return {"decisions": int(self.decisions[side]), **fallbacks}
 
-    lapses_of = fallbacks_of
-
     def check(self, sides: int, seats: int) -> None:
         """Raise `UnoError` unless counts from a file add up, and fit so many sides and seats."""
         shapes = (

@@ -121,3 +121,23 @@ def test_a_table_that_stays_out_of_date_is_an_error(tmp_path, monkeypatch):
     monkeypatch.setattr(Path, "replace", unless_open)
     run = evaluate(tmp_path, *PAIR, games=2)
     assert (run.status, "results.csv" in run.stderr, run.results["games"]) == (2, True, 2)
+
+
+@pytest.mark.slow
+def test_idle_players_are_stopped_and_still_play_record_and_resume(tmp_path, monkeypatch):
+    running, attempt = [], ChunkRunner.attempt
+
+    def counting(self, chunk):
+        result = attempt(self, chunk)
+        running.append(sum(player._child is not None for player in self._players.values()))
+        return result
+
+    spec = write_player(tmp_path / "mine.py")
+    words = *(f"{label}={spec}" for label in "abc"), "--games", 2, "--record", 1
+    monkeypatch.setattr(ChunkRunner, "attempt", counting)
+    unlimited = evaluate(tmp_path / "unlimited", *words).results
+    monkeypatch.setattr("uno_agents.tournament.play._MOST_KEPT_RUNNING", 2)
+    assert measured(evaluate(tmp_path / "out", *words).results) == measured(unlimited)
+    assert running == [3, 3, 3, 2, 2, 2]
+    again = evaluate(tmp_path / "out", *words).results
+    assert [each["reused_games"] for each in again["timing"]] == [4, 4, 4]

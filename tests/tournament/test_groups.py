@@ -39,7 +39,7 @@ def runs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("uno_agents.runs.reporter.BASELINE_GAMES", 20)
-        patch.setattr("uno_agents.runs.monitor.draw_curves", lambda *_: None)
+        patch.setattr("uno_agents.runs.reporter.draw_curves", lambda *_: None)
         for seed, name in enumerate(("a-0", "a-1", "b-0", "b-1")):
             tiny_run(folder / name, seed=seed)
     (folder / "a-0.log").touch()
