@@ -50,3 +50,9 @@ def split_options(changes: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str,
         else:
             settings[key] = value
     return settings, options
+
+
+def option_keys(model: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the arguments of the model with this name under the keys that `run.json` stores."""
+    bare = BARE_OPTIONS if model.startswith(("move-scorer-", "note-taker-")) else ()
+    return {key if key in bare else MODEL_PREFIX + key: value for key, value in options.items()}

@@ -12,7 +12,7 @@ import torch
 from uno_env import GameBatch, UnoError
 from uno_env.support.arrays import Array
 
-from ..algorithms.settings import BARE_OPTIONS, MODEL_PREFIX, split_options
+from ..algorithms.settings import option_keys, split_options
 from ..models import calls
 from ..models.architecture import TRAINED_BY_DEFAULT, Architecture
 from ..models.model import Model
@@ -54,9 +54,7 @@ def apply_settings(plan: RunPlan, defaults: S) -> tuple[RunPlan, S]:
 
     The plan's settings include its model's arguments, so call `first_network` first.
     """
-    model = plan.architecture
-    bare = BARE_OPTIONS if model.name.startswith(("move-scorer-", "note-taker-")) else ()
-    options = {key if key in bare else MODEL_PREFIX + key: v for key, v in model.options.items()}
+    options = option_keys(plan.architecture.name, plan.architecture.options)
     settings = defaults.changed(split_options(plan.settings)[0], options)
     return dataclasses.replace(plan, settings=options | dict(settings)), settings
 
