@@ -18,7 +18,7 @@ from uno_agents.support.run_files import METRICS_FILE
 from uno_env import UnoError
 
 from .harness import Table, Target, target_table
-from .training import GAMES, train_command
+from .training import GAMES, QUICK_FLAGS, train_command
 
 SECONDS, PARTS = 1200, 10
 
@@ -36,7 +36,8 @@ def megabytes_over_time(process: "subprocess.Popen[bytes]", gap: float) -> list[
 
 def run(quick: bool) -> Iterator[Table]:
     with tempfile.TemporaryDirectory() as folder:
-        command = train_command(sys.executable, Path(folder), 0.01 if quick else SECONDS)
+        seconds, flags = (0.01, QUICK_FLAGS) if quick else (SECONDS, ())
+        command = train_command(sys.executable, Path(folder), seconds, *flags)
         with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
             samples = megabytes_over_time(process, 0.05 if quick else 1)
         if process.returncode:

@@ -3,8 +3,10 @@ import sys
 import pytest
 
 import uno_env
-from benchmarks import engine, peers
+from benchmarks import engine, peers, tournament, vector_env
 from benchmarks.__main__ import main
+from benchmarks.harness import Timed
+from tests.benchmarks.reading import measured, number
 
 
 def test_the_command_prints_each_ratio_beside_its_target(monkeypatch, capsys):
@@ -23,6 +25,15 @@ def test_the_command_prints_each_ratio_beside_its_target(monkeypatch, capsys):
         assert float(medians[f"`GameBatch` / {ratio}"]) == pytest.approx(ours / other, rel=0.03)
 
 
+def test_the_vector_environment_is_judged_by_the_ratios_of_its_speeds(quick_run, monkeypatch):
+    monkeypatch.setattr(peers, "rlcard_steps", lambda: lambda: Timed(1000, 1))
+    speeds, targets = quick_run(vector_env)
+    speed = {name: number(cell) for name, cell, _ in speeds.rows}
+    ratios = [speed[name] / 1000 for name in ("single", "vector, 8 tables", "vector, 64 tables")]
+    ratios.append(speed["vector, 64 tables"] / speed["`SyncVectorEnv`, 64 tables"])
+    assert measured(targets) == pytest.approx(ratios, rel=0.02)
+
+
 def test_forced_decisions_can_be_left_out_of_the_count():
     every, choices = (engine.batch_steps(64, choices_only=only)().units for only in (False, True))
     skipping = engine.batch_steps(64, choices_only=True, skip_forced=True)().units
@@ -37,6 +48,10 @@ def test_the_aec_loop_counts_only_decisions():
         return decisions[-1]
 
     assert peers.aec_steps(uno_env.env(), choose)().units == len(decisions)
+
+
+def test_a_timed_tournament_counts_each_game_once():
+    assert tournament._in_process(10) == 10
 
 
 def test_a_missing_peer_names_the_extra(monkeypatch):
