@@ -116,6 +116,7 @@ def test_groups_keep_their_tables(uno):
     assert Path("out/latex/all.tex").is_file()
 
 
+@pytest.mark.slow
 def test_a_failed_player_exits_with_1_and_can_be_let_off_or_dropped(uno):
     Path("broken.py").write_text(BROKEN)
     line = "evaluate greedy casual --games 2 --set max_turns=9 --threads 1 --out out"
@@ -127,6 +128,7 @@ def test_a_failed_player_exits_with_1_and_can_be_let_off_or_dropped(uno):
     assert len(results_with()["players"]) == 2
 
 
+@pytest.mark.slow
 def test_a_failed_opponent_ends_training_with_1(uno):
     Path("broken.py").write_text(BROKEN)
     assert uno(f"{QUICK} --opponent broken.py:Player --out run")[0] == 1
@@ -182,6 +184,7 @@ def test_a_config_file_takes_flags_and_the_line_wins_key_by_key(uno):
     assert plan["settings"].items() >= (later | {"minibatch": 16, "model.critic_width": 8}).items()
 
 
+@pytest.mark.slow
 def test_a_probe_keeps_its_keys(uno):
     assert uno(f"{TRAIN} --tune model.critic_width=8 --rules tiny --out target")[0] == 0
     line = "exploit target --rules tiny --steps 1 --games 20 --search-games 2 --threads 1 --out out"

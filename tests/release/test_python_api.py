@@ -116,6 +116,7 @@ def test_a_model_keeps_its_hooks_and_a_run_its_members():
     assert run.player.win_chances(*GameBatch(games=2, seed=0).observe()).tolist() == [0.25] * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["move-scorer-1", "move-scorer-2", "note-taker", "recurrent"])
 def test_the_built_in_models_keep_their_names(model):
     run = uno_agents.train(model=model, tune=SMALL | {"model.width": 8, "soap": 0}, **QUICK)
