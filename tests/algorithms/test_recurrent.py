@@ -8,7 +8,7 @@ from tests.runs.helpers import TINY, learner_for, same, tiny_plan, tiny_run, wri
 from uno_agents.models.architecture import Architecture
 from uno_env import Game, Rules, UnoError
 
-pytestmark = pytest.mark.usefixtures("quick_reports")
+pytestmark = pytest.mark.usefixtures("quick_reports", "forked_children")
 
 GRU = """
 state_size = 8
@@ -32,6 +32,7 @@ def recurrent_plan(**changes):
     return tiny_plan(model=Architecture.of("recurrent"), rules=rules, **changes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("opponents", [("self",), ("past", "greedy"), (Remembers(),)])
 def test_it_resumes_exactly(opponents):
     plan = recurrent_plan(opponents=opponents, keep_every=512)
@@ -47,6 +48,7 @@ def test_it_resumes_exactly(opponents):
     assert same(whole.state_dict(), resumed.state_dict())
 
 
+@pytest.mark.slow
 def test_an_update_sees_the_states_that_the_moves_were_made_with():
     learner = learner_for(recurrent_plan(settings=TINY | {"learning_rate": 0, "horizon": 24}))
     with torch.no_grad():
@@ -63,6 +65,7 @@ def run(request, tmp_path):
     return tiny_run(tmp_path / "run", 3, model=model)
 
 
+@pytest.mark.slow
 def test_its_state_is_carried_through_a_match_whenever_it_is_asked(run):
     game, player = Game("classic", 0, hand_size=2, target_score=500), run.player
     while game.rounds < 2 or len(game.legal_actions()) < 2:
@@ -80,6 +83,7 @@ def test_its_state_is_carried_through_a_match_whenever_it_is_asked(run):
         player.act(*seen, np.random.default_rng(0))
 
 
+@pytest.mark.slow
 def test_it_plays_in_tournaments_and_coaches(run, uno):
     entrants = {"mine": run.folder, "searching": f"search@2:{run.folder}"}
     results = uno_agents.evaluate(

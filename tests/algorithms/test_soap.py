@@ -88,6 +88,7 @@ def test_it_goes_on_exactly_from_its_state(steps):
     assert first.weight.equal(second.weight)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [2, 3, 4, 6])
 def test_a_plain_mlp_trains_on_inputs_that_are_mostly_always_zero(tmp_path, quick_reports, seed):
     model = write_model(tmp_path / "mine.py", 'view = "raw"')

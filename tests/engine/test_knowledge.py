@@ -44,6 +44,7 @@ def redealt(game, viewer, rng):
     return twin
 
 
+@pytest.mark.slow
 def test_redealing_all_that_a_seat_cannot_know_changes_nothing_that_it_sees():
     rng, seen = np.random.default_rng(0), Counter()
     for game, _ in sampled_positions(games=120, every=8):

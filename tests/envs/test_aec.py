@@ -33,6 +33,7 @@ def leave(env):
 
 
 # The suite advises against dict observations, which are its own way to carry a mask.
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Observation space for each agent", "ignore:Observation is not")
 @pytest.mark.filterwarnings("ignore:Action mask numpy array is all zeros")
 @pytest.mark.parametrize(

@@ -38,6 +38,7 @@ def test_so_is_one_that_never_calls():
     assert "put off losing" in said
 
 
+@pytest.mark.slow
 def test_maskable_ppo_falls_into_the_trap_and_is_told():
     env = uno_agents.sb3_vec_env(num_envs=512, opponents="casual", reward="win", skip_forced=True)
     settings = {"n_steps": 16, "batch_size": 1024, "n_epochs": 1, "gamma": 1, "gae_lambda": 0.6}
@@ -50,6 +51,7 @@ def test_a_reward_that_is_shaped_already_is_not_advised():
     assert "shaped" not in said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [{}, {"target_score": 500}, {"draw_until_playable": True}])
 @pytest.mark.parametrize("spec", ["random", "greedy", "champion"])
 def test_untrained_and_sound_learners_are_left_in_peace(spec, settings):

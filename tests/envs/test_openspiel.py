@@ -41,6 +41,7 @@ def all_decisions(state, chance=1.0):
         yield from all_decisions(state.child(action), chance * share)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "rules",
     [
@@ -67,6 +68,7 @@ def test_it_is_registered():
     assert pyspiel.load_game("python_uno(rules=barbie,players=3)").num_players() == 3
 
 
+@pytest.mark.slow
 def test_at_a_small_table_the_tensor_tells_as_much_as_the_string():
     rng, game, pairs = random.Random(0), uno_env.openspiel("small"), set()
     for _ in range(300):
@@ -95,6 +97,7 @@ def test_a_resampled_state_has_the_same_information_state_under_any_rules():
     assert changed[True] > 3 * changed[False]
 
 
+@pytest.mark.slow
 def test_resampling_draws_each_history_by_its_chance():
     alike = {}
     for state, chance in all_decisions(uno_env.openspiel(FIVE).new_initial_state()):
@@ -112,12 +115,14 @@ def test_resampling_draws_each_history_by_its_chance():
         )
 
 
+@pytest.mark.slow
 def test_its_exploitability_of_our_player_is_ours():
     game, greedy = uno_env.openspiel(FIVE), uno_agents.load("greedy")
     theirs = exploitability.exploitability(game, game.as_policy(greedy))
     assert theirs == pytest.approx(2 * uno_agents.exploitability(greedy, FIVE), abs=1e-9)
 
 
+@pytest.mark.slow
 def test_its_policy_enters_our_tournaments_and_has_the_same_exploitability(tmp_path):
     game = uno_env.openspiel(FIVE)
     solver = cfr.CFRSolver(game)
@@ -170,6 +175,7 @@ def test_the_game_and_its_states_pickle_and_copy(again):
     assert (str(other), other.history()) == (str(state.child(action)), [*state.history(), action])
 
 
+@pytest.mark.slow
 def test_its_policy_plays_the_same_in_another_process():
     game = uno_env.openspiel(FIVE)
     solver = cfr.CFRSolver(game)

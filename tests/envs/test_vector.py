@@ -169,6 +169,7 @@ def test_stock_wrappers_work():
     assert all(info["episode"]["r"] == (1 if info["is_success"] else -1) for info in finished)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("context", ["fork", "spawn"])
 def test_the_plain_environment_works_in_async_vector_env(context):
     native = gymnasium.make_vec(ID, 1, opponents="casual")

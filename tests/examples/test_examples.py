@@ -19,10 +19,11 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 RESULT = re.compile(r"against casual: [\d.]+% of [\d,]+ games \(([\d.]+)% to [\d.]+%\)")
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Path 'runs' does not exist")
 @pytest.mark.parametrize(
     ("name", "budget"),
-    [("sb3_maskable", 300_000), ("vector_ppo", 300_000), ("own_player", 600)],
+    [("sb3_maskable", 80_000), ("vector_ppo", 150_000), ("own_player", 600)],
 )
 def test_an_example_beats_casual(name, budget, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
@@ -31,6 +32,7 @@ def test_an_example_beats_casual(name, budget, tmp_path, monkeypatch, capsys):
     assert float(RESULT.search(capsys.readouterr().out)[1]) > 50
 
 
+@pytest.mark.slow
 def test_the_sweep_ends_in_a_verdict_and_finds_its_work_again(
     tmp_path, monkeypatch, capsys, quick_reports
 ):
@@ -49,6 +51,7 @@ def test_the_sweep_ends_in_a_verdict_and_finds_its_work_again(
     assert (first.folder / "latex/groups.tex").is_file()
 
 
+@pytest.mark.slow
 def test_the_notebook_runs_and_its_model_loads_outside_it(tmp_path):
     notebook = nbformat.read(EXAMPLES / "notebook.ipynb", 4)
     for cell in notebook.cells:

@@ -16,6 +16,8 @@ from uno_agents import load, read_records, win_rate
 EXAMPLE = Path(__file__).parents[2] / "examples/language_model.py"
 SPEC = f"llm={EXAMPLE}:player"
 
+pytestmark = pytest.mark.usefixtures("forked_children")
+
 
 class StandIn(BaseHTTPRequestHandler):
     """The server's `way()` gives a status to fail with, or the changes to a finished reply."""
@@ -63,6 +65,7 @@ def test_replies_that_were_cut_off_are_counted_and_never_read(server, tmp_path):
     assert replies == {"[no reply: cut off]"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("status", [429, 503])
 def test_an_outage_is_waited_out_and_costs_nothing(server, monkeypatch, status):
     def play():
@@ -78,6 +81,7 @@ def test_an_outage_is_waited_out_and_costs_nothing(server, monkeypatch, status):
     assert server.requests > len(server.answered)
 
 
+@pytest.mark.slow
 def test_a_refused_key_fails_the_player_and_no_reply_is_paid_for_twice(server, tmp_path):
     options = {"games": 8, "set": "hand_size=2", "on_fault": "random"}
     server.way = lambda: 401 if server.requests >= 12 else {}

@@ -122,6 +122,7 @@ def play_out(preset, players, player, opponent):
 
 
 # These figures come from a separate implementation of the rules and the players.
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("table", "percent", "tolerance"),
     [
@@ -138,6 +139,7 @@ def test_win_rates_match_the_yardsticks(table, percent, tolerance):
     assert 100 * play_out(*table)["wins"] == pytest.approx(percent, abs=tolerance)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("players", "expected", "first"),
     [(2, [46.9, 60.3, 45.5], 0.502), (4, [50.1, 63.7, 117.9], 0.261)],

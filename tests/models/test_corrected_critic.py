@@ -38,6 +38,7 @@ def new_player(folder, model):
     return load(tiny_run(folder / "run", model=model).folder, trust_code=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [None, "recurrent", "note-taker", "own"])
 def test_the_bluff_flag_is_what_a_challenge_would_show(tmp_path, model):
     player, rng, outcomes = new_player(tmp_path, model), np.random.default_rng(0), []
@@ -71,6 +72,7 @@ def links_by_order_of_colors(player):
     return set(seats_of(player, GameBatch.from_games(games))["holding"]["links"][::2].tolist())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [None, "recurrent", "own"])
 def test_links_join_a_hands_colors_whatever_their_order(tmp_path, model):
     player, games = new_player(tmp_path, model), GameBatch("barbie", 200, 0)

@@ -18,7 +18,7 @@ from uno_agents.runs.ppo_learner import PPOLearner
 from uno_env import Game, GameBatch, Rules, UnoError
 from uno_env.cards import CARD_COUNT
 
-pytestmark = pytest.mark.usefixtures("quick_reports")
+pytestmark = pytest.mark.usefixtures("quick_reports", "forked_children")
 
 EVERYTHING = """
 def __init__(self, inputs, actions, width=24):
@@ -40,6 +40,7 @@ def beliefs(self, observations, masks):
 MIX = [Rules(players=3, target_score=50, max_turns=40), {"preset": "barbie", "max_turns": 40}]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("more", ["", 'view = "raw"', EVERYTHING], ids=["plain", "raw", "all"])
 def test_a_model_resumes_exactly_on_a_mix_against_a_pool_and_searches(tmp_path, more):
     model = write_model(tmp_path / "mine.py", more)
@@ -72,6 +73,7 @@ def stop_after_two_rollouts(patch):
     patch.setattr(PPOLearner, "advance", advance_and_stop)
 
 
+@pytest.mark.slow
 def test_a_plain_model_learns(tmp_path):
     model = write_model(tmp_path / "mine.py")
     run = uno_agents.train(model=model, steps=500_000, tune={"width": 64}, out=tmp_path / "run")
@@ -88,6 +90,7 @@ def test_ours_is_one_such_model(tmp_path):
     assert [each["architecture"] for each in facts] == ["move-scorer-3", "Renamed"]
 
 
+@pytest.mark.slow
 def test_the_commands_take_a_model_and_run_its_code_only_when_trusted(uno, tmp_path):
     write_model(tmp_path / "mine.py", "open('ran', 'w').close()")
     table, tiny = "--set max_turns=30", " ".join(TINY_FLAGS[2:])
@@ -134,6 +137,7 @@ def with_critic(critic):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("more", "message"),
     [

@@ -5,6 +5,7 @@ import sys
 import tomllib
 from pathlib import Path
 
+import pytest
 from packaging.requirements import Requirement
 from packaging.version import Version
 
@@ -42,6 +43,7 @@ def test_the_floors_file_pins_each_dependency_at_its_floor():
         assert Version(pins[wanted.name]) == Version(floor)
 
 
+@pytest.mark.slow
 def test_imports_need_no_torch_and_leave_a_projects_own_agents_folder_alone(tmp_path):
     (tmp_path / "agents").mkdir()
     (tmp_path / "agents/__init__.py").write_text("OWNER = 'the user'\n")

@@ -10,6 +10,7 @@ from uno_env.actions import PHASES
 from uno_env.events import KINDS
 
 
+@pytest.mark.slow
 def test_the_engine_agrees_with_the_referee_at_random_tables():
     seen = sum((follow(number) for number in range(400)), Counter())
     corners = ["empty draw pile", "both piles empty", "truncated", "won", *PHASES[:-1]]
@@ -22,6 +23,7 @@ def test_the_engine_agrees_with_the_referee_at_random_tables():
     assert seen["rounds"] > 1.5 * seen["won"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "rules",
     [

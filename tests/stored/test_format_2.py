@@ -50,6 +50,7 @@ def test_records_keep_replies_and_forfeits():
     assert any(move.replies == ("draw",) for each in records for move in each.moves)
 
 
+@pytest.mark.slow
 def test_a_tournament_is_not_played_again(stored):
     before = json.loads(Path("results/results.json").read_text())
     run = evaluate(Path("results"), *before["command"].split()[2:])

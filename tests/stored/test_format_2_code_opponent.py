@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 from tests.stored.samples import assert_resumes, assert_same_outputs, facts_of, working_in
 from uno_agents import load
 
@@ -13,6 +15,7 @@ def test_the_run_plays_without_its_opponent():
     assert_same_outputs(load("run"), "run")
 
 
+@pytest.mark.slow
 def test_the_run_resumes_and_adds_to_its_opponents_lapses(capsys):
     before = facts_of("run/policy.safetensors")["lapses"]
     assert_resumes("run", trust_code=True)

@@ -57,6 +57,7 @@ def test_a_snapshot_finds_the_code_above_it():
     assert_same_outputs(load(snapshot, trust_code=True), snapshot)
 
 
+@pytest.mark.slow
 def test_a_run_enters_a_tournament(uno):
     assert uno("evaluate file/run greedy --games 2 --set max_turns=9 --trust-code")[0] == 0
 

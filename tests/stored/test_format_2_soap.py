@@ -22,6 +22,7 @@ def test_it_thinks_as_it_did():
     assert thoughts() == pytest.approx(expected, abs=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sample", "method"), [("format-1", (0, 0)), ("format-2", (0, 0)), ("format-2-soap", (1, 4))]
 )

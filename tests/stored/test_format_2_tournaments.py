@@ -25,6 +25,7 @@ def repeat(uno, folder, more=""):
     return old, read_json(f"{folder}/results.json"), errors
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("folder", ["code", "groups", "partners", "sprt"])
 def test_a_finished_tournament_gives_its_results_again(uno, folder):
     old, new, _ = repeat(uno, folder)
@@ -39,6 +40,7 @@ def test_no_game_without_a_code_player_is_played_again(uno, folder):
     assert_holds(new["timing"], old["timing"])  # no two plays take the same time
 
 
+@pytest.mark.slow
 def test_a_tournament_with_a_code_player_takes_more_games_and_another_player(uno):
     _, new, _ = repeat(uno, "code", "saver --games 16")
     assert [each["games"] for each in new["matchups"]] == [16] * 12

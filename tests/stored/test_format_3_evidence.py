@@ -2,12 +2,15 @@
 
 from pathlib import Path
 
+import pytest
+
 from tests.stored.samples import read_json, working_in
 
 stored = working_in("format-3-evidence")
 LINE = "evaluate mine=mine.py:player casual --games 4 --threads 1 --out results"
 
 
+@pytest.mark.slow
 def test_the_same_player_keeps_its_games(uno):
     before = read_json("results/results.json")["matchups"]
     status, summary, _ = uno(LINE)
@@ -16,6 +19,7 @@ def test_the_same_player_keeps_its_games(uno):
     assert [each["wins"] for each in after] == [each["wins"] for each in before]
 
 
+@pytest.mark.slow
 def test_another_player_is_refused(uno):
     Path("style.txt").write_text("random")
     status, _, errors = uno(LINE)

@@ -1,5 +1,6 @@
 """A run of format 3 that was stopped in two processes, after a change of its budget."""
 
+import pytest
 from safetensors.torch import load_file
 
 from tests.stored.samples import assert_resumes, assert_same_outputs, read_json, working_in
@@ -12,6 +13,7 @@ def test_the_run_decides_as_it_did():
     assert_same_outputs(load("run"), "run")
 
 
+@pytest.mark.slow
 def test_the_run_resumes_in_its_two_processes(monkeypatch):
     monkeypatch.setattr("uno_agents.runs.session.usable_cores", lambda: 1)
     before, seeds = read_json("run/run.json"), load_file("run/resume.safetensors")
