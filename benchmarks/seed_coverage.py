@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from uno_agents.tournament.counts import BLOCKS
-from uno_agents.tournament.groups import Blocks, Group, group_results
+from uno_agents.tournament.groups import Group, group_results
+from uno_agents.tournament.matchups import Blocks
 from uno_agents.tournament.statistics import BETTER
 
 from .harness import Table
