@@ -56,9 +56,9 @@ JOBS = {
 HITS = {"SIGKILL": {-9}, "lost worker": set(), "SIGTERM": {130, -15}, "faulty player": {1}}
 
 
-def soak(name, hits, seed, folder):
-    """Run the job again and again until so many hits have landed. Returns their counts."""
-    rng, job, landed = random.Random(f"{name} {seed}"), Job(name, folder), Counter()
+def soak(name, hits, seed, folder, flags=""):
+    """Run the job, with any more flags, until so many hits have landed. Returns their counts."""
+    rng, job, landed = random.Random(f"{name} {seed}"), Job(name, folder, flags), Counter()
     started = time.monotonic()
     assert job.run("undisturbed") == (0, False)
     seconds, expected = time.monotonic() - started, job.result("undisturbed")
@@ -77,8 +77,8 @@ def soak(name, hits, seed, folder):
 
 
 class Job:
-    def __init__(self, name, folder):
-        self.words, self.folder = JOBS[name].split(), folder
+    def __init__(self, name, folder, flags):
+        self.words, self.folder = f"{JOBS[name]} {flags}".split(), folder
         write_player(folder / "mine.py", PLAYER)
         if "let off" in name:
             (folder / "let-off").touch()
