@@ -80,7 +80,8 @@ def load_player(
     """Return a spec, a path or a policy as a `Player`, which the caller must close.
 
     A spec that runs a user's code is loaded in a subprocess. `label` is the spec by default. With
-    `may_fail`, such a player that cannot be made fails at its first decision instead of here.
+    `may_fail`, a subprocess that is lost while loading fails at its first decision instead of here.
+    So does an error in the player's file, unless the fault policy is to fail.
     """
     spec = known_spec(given)
     label = spec_or_placeholder(given) if label is None else label
