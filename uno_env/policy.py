@@ -136,7 +136,7 @@ class Adapter:
     """Calls any policy in one way: with compact observations, masks, and a context or None.
 
     The policy gets floats unless it has `takes_compact`, the context only if it has
-    `wants_context`, and masks of its own, which it may overwrite.
+    `wants_context`, and arrays of its own, which it may overwrite.
     """
 
     def __init__(self, policy: Any):
@@ -156,7 +156,7 @@ class Adapter:
         self, method: str, compact: Array, masks: Array, context: Context | None, *more: Any
     ) -> Any:
         """Return `policy.method(observations, masks, *more, context)`, in the policy's own form."""
-        observations = compact if self._takes_compact else compact * UNITS
+        observations = compact.copy() if self._takes_compact else compact * UNITS
         last = given(context) if self.wants_context else ()
         return getattr(self.policy, method)(observations, masks.copy(), *more, *last)
 

@@ -207,7 +207,7 @@ def _outputs(
     """Return the probabilities `[n, actions]` and win chances `[n]`, or None if absent."""
     weights = chances = None
     if player.probabilities:
-        answer = player.probabilities(compact.copy(), masks, context)
+        answer = player.probabilities(compact, masks, context)
         weights = _shares("probabilities", answer, masks.shape)
         context = context and context.again()
     if player.win_chances:

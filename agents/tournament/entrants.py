@@ -105,6 +105,15 @@ class Entrant:
         """The player's checkpoint, or None if it is scripted, an object or Python code."""
         return self.source if self.source and self.source.suffix != ".py" else None
 
+    def known_as(self, identity: str | None) -> "Entrant":
+        """Return an object of the same class under a stored `identity`, and any other as it is.
+
+        An object's hash also changes with the internals of any library whose objects it holds.
+        """
+        if identity is None or not identity.startswith(f"{self.spec.lower()} {self.label} "):
+            return self
+        return dataclasses.replace(self, extra_hash=identity.removeprefix(self.spec.lower()))
+
     def spec_at(self, place: str) -> str:
         """Return the spec with its file's path replaced by `place`."""
         return str(dataclasses.replace(Spec.parse(self.spec), place=place))

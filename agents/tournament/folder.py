@@ -116,7 +116,8 @@ class Folder:
     """A tournament's state, which is read from `path` and held in memory until `save`.
 
     A folder that does not fit `plan` raises `UnoError`, but the players in `released` may have
-    changed or be left out. A *journal* is a file of a text player's replies.
+    changed or be left out, and an object in `reused` counts as the stored one. A *journal* is a
+    file of a text player's replies.
 
     Attributes:
         tallies: Each line-up's results.
@@ -127,13 +128,24 @@ class Folder:
             faults or played no games. One with journals never may, since those were paid for.
     """
 
-    def __init__(self, path: Path, plan: TournamentPlan, released: Collection[str] = ()):
+    def __init__(
+        self,
+        path: Path,
+        plan: TournamentPlan,
+        released: Collection[str] = (),
+        reused: Collection[str] = (),
+    ):
         self.path, self.plan, self.fault_policy = path, plan, plan.fault_policy
         replaceable: list[str] = []
         if (path / PLAN_FILE).exists():
             stored = read_json(path / PLAN_FILE, PLAN_FORMATS)
+            entrants = tuple(
+                each.known_as(stored.identities.get(each.label)) if each.label in reused else each
+                for each in plan.entrants
+            )
+            record = max(plan.record, stored.record)
+            self.plan = dataclasses.replace(plan, entrants=entrants, record=record)
             self._check_plan(stored, released)
-            self.plan = dataclasses.replace(plan, record=max(plan.record, stored.record))
             self.fault_policy, replaceable = stored.fault_policy, stored.replaceable
         self.provenance = {label: self._read_provenance(label) for label in plan.code_players}
         self.replaceable = {
@@ -311,10 +323,14 @@ class Folder:
                     f"{self.path} holds a tournament with {quoted(label)} in it. Name it too, "
                     f"leave it out with --drop {command_line([label])}, or choose another --out."
                 )
-            if self.plan.by_label[label].identity != stored.identities[label]:
+            entrant, identity = self.plan.by_label[label], stored.identities[label]
+            if entrant.identity != identity:
+                name = command_line([label])
+                reuse = f" If you know that it is the same, keep them with --reuse {name}."
                 raise UnoError(
                     f"{quoted(label)} has changed since it played in {self.path}. Play its games "
-                    f"anew with --replace {command_line([label])}, or choose another --out."
+                    f"anew with --replace {name}, or choose another --out."
+                    + (reuse if entrant.known_as(identity).identity == identity else "")
                 )
 
     def _check_tallies(self) -> None:

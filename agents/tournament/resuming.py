@@ -51,7 +51,7 @@ def open_folder(
     if flags.out is None:
         yield from _open_default_folder(plan, players, workers)
         return
-    with _locked_folder(flags.out, plan, [*flags.drop, *flags.replace]) as folder:
+    with _locked_folder(flags.out, plan, [*flags.drop, *flags.replace], flags.reuse) as folder:
         replaceable = {*flags.replace, *folder.replaceable}
         doubts = check_code_players(folder, players, workers, flags.reuse, replaceable)
         if (label := min(doubts.keys() - replaceable, default=None)) is not None:
@@ -93,15 +93,15 @@ def _open_default_folder(
 
 @contextlib.contextmanager
 def _locked_folder(
-    path: Path, plan: TournamentPlan, released: Collection[str] = ()
+    path: Path, plan: TournamentPlan, released: Collection[str] = (), reused: Collection[str] = ()
 ) -> Iterator[Folder]:
-    """Lock and read a folder. The players in `released` may have changed, or be left out."""
+    """Lock a folder, and read it as `Folder` does with these arguments."""
     if path.exists() and not path.is_dir():
         raise UnoError(f"{path} is a file, and --out names a folder. {ELSEWHERE}")
     if holds_files(path) and not (path / PLAN_FILE).exists():
         raise UnoError(f"{path} holds files that are not a tournament's. {ELSEWHERE}")
     with locked(path):
-        yield Folder(path, plan, released)
+        yield Folder(path, plan, released, reused)
 
 
 def _describe(folder: Folder, label: str, doubt: Doubt) -> str:

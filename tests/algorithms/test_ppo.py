@@ -159,3 +159,9 @@ def test_a_teams_chance_of_winning_is_the_sum_of_its_seats_shares():
     rollout.results[:] = rollout.ended[:] = rollout.raw_actions[:] = 0
     rollout.discounts[:] = rollout.hand_sizes[:] = 1
     assert ppo_with().estimate(rollout).wins[:, 0] == pytest.approx([0.9, 0.1])
+
+
+def test_the_logged_kl_and_clip_fraction_by_hand():
+    metrics = ppo_with().update(batch_of([0.2, 0.5, 0.3], old_chance=0.25, advantage=2.0)[0])
+    assert metrics["approximate_kl"].item() == pytest.approx(1 - log(2))
+    assert metrics["clip_fraction"].item() == 1

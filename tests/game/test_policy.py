@@ -9,6 +9,7 @@ from scipy import stats
 from tests.engine.positions import names, play, position
 from uno_env import SCRIPTED_PLAYERS, GameBatch, Policy, ScriptedPlayer, UnoError, layout
 from uno_env.actions import PHASE_PLAY
+from uno_env.policy import Adapter
 
 SENSIBLE = SCRIPTED_PLAYERS[1:]
 GAMES = 100_000
@@ -150,3 +151,17 @@ def test_rounds_among_casual_players_match_the_yardsticks(players, expected, fir
         expected, rel=0.015
     )
     assert means["first"] == pytest.approx(first, abs=0.01)
+
+
+@pytest.mark.parametrize("is_compact", [False, True])
+def test_a_policy_may_overwrite_the_arrays_that_it_gets(is_compact):
+    class Scribbler:
+        takes_compact = is_compact
+
+        def probabilities(self, observations, masks):
+            observations[:] = masks[:] = 0
+
+    compact, masks = GameBatch(games=2, seed=0).observe(compact=True)
+    Adapter(Scribbler()).ask("probabilities", compact, masks, None)
+    assert compact.any()
+    assert masks.any()

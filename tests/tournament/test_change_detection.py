@@ -208,6 +208,21 @@ def test_an_object_is_checked_as_code_is(become):
         play(out=strong.folder)
 
 
+def test_an_object_whose_hash_has_changed_keeps_its_games_only_with_reuse():
+    def play(spec="search@2:greedy", more=(), **flags):
+        player = uno_agents.load(spec)
+        vars(player).update(more)  # as another version of the class might hold
+        entrants = {"search": player, "casual": "casual"}
+        return uno_agents.evaluate(entrants, set={"max_turns": 4}, games=2, out="out", **flags)
+
+    play(threads=1)
+    with pytest.raises(UnoError, match=r"has changed.*--reuse search"):
+        play(more={"cache": 0})
+    assert play(more={"cache": 0}, reuse="search").reused == 2
+    with pytest.raises(UnoError, match=r"has changed.*another --out\.$"):
+        play(spec="greedy", reuse="search")
+
+
 @pytest.fixture
 def llm(server, monkeypatch):
     Path("llm.py").write_text(ASKER.replace("PORT", server.port))

@@ -21,7 +21,7 @@ _CACHED_FUNCTION_TYPE = type(functools.cache(id))
 def fingerprint(obj: object) -> str:
     """Hash what cloudpickle would store of `obj`. Raises whatever pickling it raises.
 
-    Runs and tournaments store this hash of a player object, so it must not change between releases.
+    Runs and tournaments store this hash of a player object, so the method must never change.
     """
     return _DeterministicPickler.hash(obj)
 
