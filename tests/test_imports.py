@@ -77,7 +77,15 @@ OPEN_NAMES = {
         "match_scores",
         "top_card",
     ],
-    ".rules": ["CHOICES", "OPTIONS", "PRESETS", "RulesLike", "changed_options", "named_settings"],
+    ".rules": [
+        "CHOICES",
+        "OPTIONS",
+        "PRESETS",
+        "RANGES",
+        "RulesLike",
+        "changed_options",
+        "named_settings",
+    ],
 }
 FILES = {
     ".".join([package, *path.relative_to(ROOT / folder).with_suffix("").parts]).removesuffix(

@@ -54,7 +54,7 @@ class RunConfig(Settings):
     noun: ClassVar[str] = "flag"
 
     rules: CheckedOnUse[RulesLike] = flag(
-        "classic", "PRESET|FILE", f"{', '.join(PRESETS)}, a TOML or JSON file, or a `Rules` object."
+        "classic", "PRESET|FILE", f"{', '.join(PRESETS)}, or a TOML or JSON file."
     )
     players: CheckedOnUse[int | None] = flag(None, "N", "Seats, 2 to 10, in place of the rules'.")
     set: CheckedOnUse[Mapping[str, Any]] = flag(
@@ -91,7 +91,8 @@ class RunConfig(Settings):
     @classmethod
     def of(cls, flags: Mapping[str, Any]) -> Self:
         """Check `flags`, among which None stands for a flag that is not given."""
-        return cls(**{name: value for name, value in flags.items() if value is not None})
+        known = cls.model_fields
+        return cls(**{key: v for key, v in flags.items() if v is not None or key not in known})
 
     @classmethod
     def label(cls, name: str) -> str:
@@ -137,7 +138,7 @@ class TrainConfig(RunConfig):
     """The flags of `uno train`, which are also the keywords of `uno_agents.train`."""
 
     mix: CheckedOnUse[PathLike | Sequence[RulesLike] | None] = flag(
-        None, "FILE", "A file or a list of tables to train on, in place of rules and players."
+        None, "FILE", "A file of tables to train on, in place of rules and players."
     )
     algo: Literal["ppo", "maskable-ppo"] = flag(
         "ppo", "NAME", "ppo or maskable-ppo.", noun="algorithm"
@@ -145,7 +146,7 @@ class TrainConfig(RunConfig):
     model: CheckedOnUse[type[Model] | str | None] = flag(
         None,
         "NAME",
-        "recurrent, note-taker, or your own `Model` subclass, also as FILE.py:NAME or module:NAME. "
+        "recurrent, note-taker, or your own subclass of Model as FILE.py:NAME or module:NAME. "
         "The default is that of init, or else move-scorer-3.",
     )
     opponent: CheckedOnUse[PlayerLike | Sequence[PlayerLike]] = flag(
@@ -156,7 +157,7 @@ class TrainConfig(RunConfig):
         repeats=True,
     )
     init: CheckedOnUse[PlayerLike | Model | None] = flag(
-        None, "SPEC", "The weights to start from: a champion, a run, a checkpoint or a `Model`."
+        None, "SPEC", "The weights to start from: a champion, a run or a checkpoint."
     )
     tune: CheckedOnUse[Mapping[str, Any]] = flag(
         {},

@@ -6,13 +6,11 @@ own machine. A run in one process has one rank, and sends nothing.
 
 import atexit
 import contextlib
-import datetime
 import os
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar, cast
 
-import psutil
 import torch
 import torch.distributed as dist
 from torch import Tensor, nn
@@ -24,9 +22,6 @@ from ..models.weights import assign, trained_parameters
 
 T = TypeVar("T")
 MAX_RANKS = 2**20
-_INTERFACE_VARIABLE = "GLOO_SOCKET_IFNAME"
-# A local process that dies closes its connections, and one that is suspended may be waited for.
-_LOCAL_TIMEOUT = datetime.timedelta(days=20)
 
 
 class RankLostError(ConnectionError):
@@ -36,7 +31,7 @@ class RankLostError(ConnectionError):
 class Ranks:
     """This process's `rank` among the `count` that train together over the process `group`.
 
-    The methods are collective: every rank must make the same calls in the same order.
+    All methods but `send` and `receive` are collective: every rank must call them in order.
     """
 
     def __init__(self, rank: int = 0, count: int = 1, group: Any = None):
@@ -53,9 +48,9 @@ class Ranks:
     def broadcast(self, value: Any = None) -> Any:
         """Return the leader's `value` on every rank."""
         if not self.is_leader:
-            return self._receive(0)
+            return self.receive(0)
         for rank in range(1, self.count):
-            self._send(value, rank)
+            self.send(value, rank)
         return value
 
     def from_leader(self, work: Callable[[], T]) -> T:
@@ -72,14 +67,14 @@ class Ranks:
     def gathered(self, own: T) -> list[T]:
         """Return every rank's value, in order, on the leader, and an empty list on the others."""
         if self.is_leader:
-            return [own, *map(self._receive, range(1, self.count))]
-        self._send(own, 0)
+            return [own, *map(self.receive, range(1, self.count))]
+        self.send(own, 0)
         return []
 
     def average(self, values: Tensor) -> None:
         """Replace `values`, in place, with their mean over all ranks, by one all-reduce."""
         if self.count > 1:
-            with _while_connected():
+            with while_connected():
                 self._group.allreduce([values]).wait()
             values /= self.count
 
@@ -103,42 +98,18 @@ class Ranks:
         self.average(means)
         return [round(mean * self.count) for mean in means.tolist()]
 
-    # Torch's own functions for objects need a default group, which local workers leave to the user.
-    def _send(self, value: object, rank: int) -> None:
+    def send(self, value: object, rank: int) -> None:
+        """Send any picklable value to a rank, which must `receive` it."""
         data = torch.frombuffer(bytearray(pickle.dumps(value)), dtype=torch.uint8)
-        with _while_connected():
+        with while_connected():
             self._group.send([torch.tensor([len(data)])], rank, 0).wait()
             self._group.send([data], rank, 0).wait()
 
-    def _receive(self, rank: int) -> Any:
-        with _while_connected():
+    def receive(self, rank: int) -> Any:
+        with while_connected():
             self._group.recv([size := torch.zeros(1, dtype=torch.int64)], rank, 0).wait()
             self._group.recv([data := torch.empty(int(size), dtype=torch.uint8)], rank, 0).wait()
         return pickle.loads(data.numpy().tobytes())
-
-
-def join_locally(store_file: str, rank: int, count: int) -> Ranks:
-    """Connect to the other `count - 1` processes on this machine that name the same `store_file`.
-
-    The group listens on the loopback interface only, so it needs no network or host name. It is
-    separate from torch's default group, which the user's program may have for itself.
-    """
-    interfaces = psutil.net_if_addrs().items()
-    loopback = [name for name, each in interfaces if any(a.address == "127.0.0.1" for a in each)]
-    if not loopback:
-        raise UnoError("this machine has no loopback interface")
-    users_interface = os.environ.get(_INTERFACE_VARIABLE)
-    os.environ[_INTERFACE_VARIABLE] = loopback[0]  # torch's only public way to choose one
-    try:
-        with _while_connected():
-            store = dist.FileStore(store_file, count)  # type: ignore[attr-defined]
-            ranks = Ranks(rank, count, dist.ProcessGroupGloo(store, rank, count, _LOCAL_TIMEOUT))
-    finally:
-        del os.environ[_INTERFACE_VARIABLE]
-        if users_interface is not None:
-            os.environ[_INTERFACE_VARIABLE] = users_interface
-    ranks.totals([0])  # after this barrier, no rank needs the file
-    return ranks
 
 
 def join_torchrun(device: str) -> Ranks:
@@ -190,7 +161,7 @@ def backend_for(device: torch.device) -> str:
 
 
 @contextlib.contextmanager
-def _while_connected() -> Iterator[None]:
+def while_connected() -> Iterator[None]:
     """Turn torch's error from a failed collective into a `RankLostError`."""
     try:
         yield

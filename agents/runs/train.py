@@ -102,8 +102,9 @@ def train(**flags: Any) -> Run:
     """Train an agent as `uno train` does, by self-play unless an opponent is given.
 
     Each keyword is the flag of that name, and None stands for its default. `set` and `tune` take
-    dicts, `opponent` takes a list, and a player may also be a policy or a `Run`. The same call with
-    the same `out` goes on with an unfinished run, or returns the finished one.
+    dicts, and `opponent` and `mix` lists. `rules` may be a `Rules`, `model` a class, and a player a
+    policy or a `Run`. The same call with the same `out` goes on with an unfinished run, or returns
+    the finished one.
 
     A `Model` object as `init` is rebuilt from its class. Give its arguments in `tune`,
     unless it has them as attributes of the same names.

@@ -6,15 +6,19 @@ network's time passes between its matrix products.
 
 import contextlib
 import dataclasses
+import datetime
 import os
 import pickle
 import signal
 import tempfile
 from collections.abc import Iterator
 from multiprocessing.connection import Connection
+from typing import Any
 
 import cloudpickle
 import psutil
+import torch.distributed as dist
+from torch import Tensor
 
 from uno_env import UnoError
 
@@ -26,7 +30,7 @@ from .checkpoints import state_of_rank
 from .hardware import explaining_memory, on_device
 from .learner import Learner, State
 from .plan import Budget, Machine
-from .ranks import RankLostError, Ranks, join_locally
+from .ranks import RankLostError, Ranks, while_connected
 
 # With less than this to do, a process is not worth its start. And the same steps teach less when
 # more processes share them, since they make fewer updates.
@@ -35,6 +39,9 @@ LEAST_SECONDS, LEAST_STEPS_EACH = 10.0, 2_000_000
 _ROOM_TO_GROW = 1.5
 # What a process that has imported torch holds, at the least.
 _LEAST_BYTES_EACH = 200_000_000
+_INTERFACE_VARIABLE = "GLOO_SOCKET_IFNAME"
+# Ranks call gloo only when all have arrived, so a longer wait means that one has died.
+_GLOO_TIMEOUT = datetime.timedelta(seconds=60)
 
 
 def can_spawn(learner: Learner) -> bool:
@@ -66,58 +73,99 @@ def spawn_workers(learner: Learner, machine: Machine, saved: State | None) -> It
         raise UnoError(f"they take over {needed / 1e9:.1f} GB, of {total_memory() / 1e9:.1f} GB")
     recipe = cloudpickle.dumps((type(learner), dataclasses.replace(learner.plan, init=None)))
     state = saved or learner.state_dict()
-    with ending_children():
-        workers = [Child(_work, rank, machine) for rank in range(1, count)]
+    with ending_children(), tempfile.TemporaryDirectory() as folder:
+        workers = {rank: Child(_work, rank, machine) for rank in range(1, count)}
+        pipes = {rank: worker.pipe for rank, worker in workers.items()}
+        ranks, store_file = LocalRanks(0, count, pipes), os.path.join(folder, "store")
         try:
-            learner.ranks = _connect(workers, recipe, state)
+            for rank in pipes:
+                ranks.send((recipe, state_of_rank(state, rank), store_file), rank)
+            ranks.join(store_file)
+            learner.ranks = ranks
             yield
         except RankLostError:
-            raise _cause_of_loss(workers) from None
+            raise RankLostError(
+                "One of this run's processes has died, perhaps for want of memory. The last "
+                "checkpoint is whole: go on with --resume, with fewer --threads if this recurs."
+            ) from None
 
 
-def _connect(workers: list[Child], recipe: bytes, state: State) -> Ranks:
-    """Send each worker the pickled class and plan, and its state. Join them when all are ready."""
-    with tempfile.TemporaryDirectory() as folder:
-        store_file = os.path.join(folder, "store")
+class LocalRanks(Ranks):
+    """Ranks on one machine, which send only the tensors of an all-reduce by `torch.distributed`.
+
+    Objects go through private `pipes`, by rank, between the leader and each worker. They are
+    pickles, which run code, and any user of the machine can connect to gloo's ports.
+    """
+
+    def __init__(self, rank: int, count: int, pipes: dict[int, Connection]):
+        super().__init__(rank, count)
+        self._pipes = pipes
+
+    def join(self, store_file: str) -> None:
+        """Form a gloo group with the processes that name the same `store_file`.
+
+        It listens on the loopback interface only, so it needs no network or host name. It is
+        separate from torch's default group, which the user's program may have for itself.
+        """
+        self._barrier()
+        with while_connected(), _gloo_on_loopback():
+            store = dist.FileStore(store_file, self.count)  # type: ignore[attr-defined]
+            self._group = dist.ProcessGroupGloo(store, self.rank, self.count, _GLOO_TIMEOUT)
+
+    def average(self, values: Tensor) -> None:
+        self._barrier()
+        super().average(values)
+
+    def send(self, value: object, rank: int) -> None:
         try:
-            for rank, worker in enumerate(workers, 1):
-                own = state_of_rank(state, rank)
-                worker.pipe.send_bytes(pickle.dumps((recipe, own, store_file)))
-            for worker in workers:
-                if error := worker.pipe.recv():
-                    raise error
+            self._pipes[rank].send_bytes(pickle.dumps(value))
+        except OSError:
+            raise RankLostError from None
+
+    def receive(self, rank: int) -> Any:
+        try:
+            value = self._pipes[rank].recv()
         except (EOFError, OSError):
             raise RankLostError from None
-        # Joining would wait for ever for a worker that died while another was getting ready.
-        if any(worker.exit_status() is not None for worker in workers):
-            raise RankLostError
-        return join_locally(store_file, 0, len(workers) + 1)
+        if isinstance(value, UnoError):  # a worker has failed
+            raise value
+        return value
+
+    def _barrier(self) -> None:
+        """Wait for all ranks on the pipes, since Ctrl-C cannot interrupt a wait inside gloo."""
+        self.gathered(None)
+        self.broadcast()
 
 
-def _cause_of_loss(workers: list[Child]) -> Exception:
-    """Return the error that a worker sent before it ended, or else one that says it was killed."""
-    for worker in workers:
-        with contextlib.suppress(EOFError, OSError):
-            if worker.pipe.poll() and isinstance(error := worker.pipe.recv(), UnoError):
-                return error
-    return RankLostError(
-        "One of this run's processes has died, perhaps for want of memory. The last checkpoint "
-        "is whole: go on with --resume, with fewer --threads if it happens again."
-    )
+@contextlib.contextmanager
+def _gloo_on_loopback() -> Iterator[None]:
+    """Name the loopback interface in gloo's variable, which is torch's only public way."""
+    interfaces = psutil.net_if_addrs().items()
+    loopback = [name for name, each in interfaces if any(a.address == "127.0.0.1" for a in each)]
+    if not loopback:
+        raise UnoError("this machine has no loopback interface")
+    users_interface = os.environ.get(_INTERFACE_VARIABLE)
+    os.environ[_INTERFACE_VARIABLE] = loopback[0]
+    try:
+        yield
+    finally:
+        del os.environ[_INTERFACE_VARIABLE]
+        if users_interface is not None:
+            os.environ[_INTERFACE_VARIABLE] = users_interface
 
 
 def _work(pipe: Connection, rank: int, machine: Machine) -> None:
-    """Run a worker. It sends on `pipe` a None when it is ready, and an error if it fails."""
+    """Run a worker. If it fails, it sends the error to the leader."""
     # A scheduler signals every process of a job, and the leader needs this one to save.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    ranks = LocalRanks(rank, machine.processes, {0: pipe})
     try:
         with on_device("cpu"), explaining_memory():
-            recipe, state, store_file = pipe.recv()
+            recipe, state, store_file = ranks.receive(0)
             learner_class, plan = pickle.loads(recipe)
-            learner = learner_class(plan, CPU, Ranks(rank, machine.processes), state)
+            learner = learner_class(plan, CPU, ranks, state)
             learner.bfloat16 = bool(machine.bfloat16)
-            pipe.send(None)
-            learner.ranks = join_locally(store_file, rank, machine.processes)
+            ranks.join(store_file)
             with torch_threads(machine.threads or 1):
                 loop.follow(learner)
     except RankLostError:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from uno_env import Rules, UnoError
-from uno_env.rules import OPTIONS, RulesLike, named_settings
-from uno_env.support.errors import quoted
+from uno_env.rules import OPTIONS, RANGES, RulesLike, named_settings
+from uno_env.support.errors import quoted, whole_number
 
 
 def rules_from_flags(
@@ -15,6 +15,8 @@ def rules_from_flags(
     if not isinstance(changes, Mapping | None):
         raise UnoError(f'set takes options, as in {{"stacking": "same"}}, not {quoted(changes)}.')
     options = named_settings(changes or {}, OPTIONS)
-    if players is not None and options.setdefault("players", players) != players:
-        raise UnoError("--players and --set players disagree. Give only one.")
+    if players is not None:
+        seats = whole_number("players", players, *RANGES["players"])
+        if options.setdefault("players", seats) != seats:
+            raise UnoError("--players and --set players disagree. Give only one.")
     return Rules.resolve(rules or "classic", **options)

@@ -69,3 +69,7 @@ def test_a_mistake_gets_one_message_and_leaves_nothing(uno, tmp_path, line, mess
 def test_every_command_has_help(uno, name):
     assert f"  {name} " in uno("--help")[1]
     assert f"{name} [OPTIONS]" in uno(f"{name} --help")[1]
+
+
+def test_players_may_be_given_twice_if_both_agree(uno):
+    assert uno(f"train --players 3 --set players=3 --steps 1 {' '.join(TINY_FLAGS)}")[0] == 0

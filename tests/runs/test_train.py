@@ -156,3 +156,8 @@ def test_torchs_global_settings_neither_matter_nor_change(tmp_path):
         torch.set_default_dtype(torch.float32)
         torch.set_float32_matmul_precision("highest")
     assert same(weights(run.folder), expected)
+
+
+def test_an_unknown_keyword_is_refused_even_as_none():
+    with pytest.raises(UnoError, match="Did you mean 'minutes'"):
+        uno_agents.train(minuts=None)

@@ -1,8 +1,11 @@
 """A process for each core."""
 
 import os
+import signal
 import sys
 import threading
+import time
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -60,6 +63,34 @@ def test_a_killed_process_is_explained_and_the_run_goes_on(tmp_path, monkeypatch
             uno_agents.train(resume=run.folder, steps=5 * ROLLOUT, threads=2)
     assert saved_steps(run.folder) == ROLLOUT
     assert uno_agents.train(resume=run.folder, threads=1).steps == 5 * ROLLOUT
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a signal to a thread")
+def test_a_second_ctrl_c_stops_a_run_whose_worker_is_stuck(tmp_path, monkeypatch, spawned):
+    advance, main = PPOLearner.advance, threading.get_ident()
+
+    def suspend_and_advance(learner, progress):
+        psutil.Process(spawned[0].pid).suspend()
+        signal.raise_signal(signal.SIGINT)
+        threading.Timer(1, signal.pthread_kill, [main, signal.SIGINT]).start()
+        return advance(learner, progress)
+
+    monkeypatch.setattr(PPOLearner, "advance", suspend_and_advance)
+    began = time.monotonic()
+    with pytest.raises(KeyboardInterrupt):
+        tiny_run(tmp_path / "run", 4, threads=2)
+    assert time.monotonic() - began < workers._GLOO_TIMEOUT.seconds
+    assert not psutil.pid_exists(spawned[0].pid)
+
+
+def test_no_pickle_comes_from_a_port_that_other_users_can_reach(tmp_path, monkeypatch, spawned):
+    group = dist.ProcessGroupGloo
+    monkeypatch.setattr(
+        dist, "ProcessGroupGloo", lambda *how: SimpleNamespace(allreduce=group(*how).allreduce)
+    )
+    assert tiny_run(tmp_path / "run", 2, threads=2).steps == 2 * ROLLOUT
+    assert len(spawned) == 1
 
 
 def test_three_processes_listen_only_on_loopback_and_leave_the_users_own_group_alone(
