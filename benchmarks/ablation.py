@@ -6,12 +6,15 @@ from collections.abc import Iterator, Sequence
 from scipy import stats
 
 from uno_agents import load, win_rate
+from uno_agents.players.neural import NetworkPlayer
 from uno_agents.runs.plan import RunPlan
+from uno_env import Policy
 
 from .harness import Table
 from .learning import MEASURED_RULES, new_learner, on_each_core, training
 
 SECONDS, GAMES, SEEDS = 120, 100_000, range(5)
+STOPPED_AT = 0.25  # of the budget, where the learning rate is still high
 DEFAULTS = "the defaults"
 VARIANTS: dict[str, dict[str, float]] = {
     DEFAULTS: {},
@@ -27,9 +30,21 @@ def trained(name: str, seed: int, quick: bool) -> tuple[int, float]:
     """Train a variant, and return its steps and its win rate against `champion` on new deals."""
     learner = new_learner(RunPlan(seed=seed, settings=VARIANTS[name]))
     list(training(learner, 0.01 if quick else SECONDS))
+    return learner.steps, against_champion(learner.player(), seed, quick)
+
+
+def stopped_early(seed: int, quick: bool) -> tuple[float, float]:
+    """Stop a default run early, and return the win rates of its averaged and its latest weights."""
+    learner, seconds = new_learner(RunPlan(seed=seed)), 0.01 if quick else SECONDS
+    next(spent for spent, _ in training(learner, seconds) if spent >= STOPPED_AT * seconds)
+    players = learner.player(), NetworkPlayer(learner.network.eval())
+    averaged, latest = (against_champion(each, seed, quick) for each in players)
+    return averaged, latest
+
+
+def against_champion(player: Policy, seed: int, quick: bool) -> float:
     games = 2 if quick else GAMES
-    result = win_rate(learner.player(), load("champion"), MEASURED_RULES, games, 5000 + seed)
-    return learner.steps, result.rate
+    return win_rate(player, load("champion"), MEASURED_RULES, games, 5000 + seed).rate
 
 
 def difference(rates: Sequence[float], defaults: Sequence[float]) -> str:
@@ -40,7 +55,8 @@ def difference(rates: Sequence[float], defaults: Sequence[float]) -> str:
 
 
 def run(quick: bool) -> Iterator[Table]:
-    jobs = [(name, seed, quick) for seed in SEEDS[: 2 if quick else None] for name in VARIANTS]
+    seeds = SEEDS[:2] if quick else SEEDS
+    jobs = [(name, seed, quick) for seed in seeds for name in VARIANTS]
     rates: dict[str, list[float]] = {name: [] for name in VARIANTS}
     steps: dict[str, list[int]] = {name: [] for name in VARIANTS}
     for (name, *_), (taken, rate) in zip(jobs, on_each_core(trained, jobs), strict=True):
@@ -61,4 +77,14 @@ def run(quick: bool) -> Iterator[Table]:
         ["trained with", "million steps", "mean", "points over the defaults", "by seed"],
         rows,
         f"{SECONDS} seconds of training on one core, then {GAMES:,} games for each seed.",
+    )
+
+    averaged, latest = zip(*on_each_core(stopped_early, [(s, quick) for s in seeds]), strict=True)
+    yield Table(
+        f"The same, stopped after {STOPPED_AT:.0%} of the time",
+        ["weights", "mean", "points over the defaults"],
+        [
+            ["averaged", f"{statistics.mean(averaged):.1%}", ""],
+            ["latest", f"{statistics.mean(latest):.1%}", difference(latest, averaged)],
+        ],
     )

@@ -125,7 +125,10 @@ def test_frameworks_are_judged_by_the_percent_that_they_win(quick_run):
 def test_the_ablation_sets_each_variant_against_the_defaults(quick_run, monkeypatch):
     small = {name: each | TINY for name, each in ablation.VARIANTS.items()}
     monkeypatch.setattr(ablation, "VARIANTS", small)
-    (results,) = quick_run(ablation)
+    results, stopped = quick_run(ablation)
+    averaged, latest = rows(stopped)
+    gap = number(latest["mean"]) - number(averaged["mean"])
+    assert number(latest["points over the defaults"]) == gap
     assert [row[0] for row in results.rows] == list(small)
     defaults, *variants = rows(results)
     for row in variants:

@@ -153,3 +153,10 @@ def test_a_lone_decision_follows_changed_weights_in_a_copy_too():
         assert (zeroed := player.probabilities(*seen))[0, DRAW] > 2 * before[0, DRAW]
         player.network.leaning.data = player.network.leaning.data + torch.arange(67)
         assert (player.probabilities(*seen) != zeroed).any()
+
+
+@pytest.mark.parametrize(("weight", "are_equal"), [(0, True), (1, False)])
+def test_beliefs_that_were_not_trained_favor_no_card(weight, are_equal):
+    network = Architecture.of("move-scorer-3").with_options({"guess_weight": weight}).build()
+    beliefs = NetworkPlayer(network).beliefs(*GameBatch(games=4, seed=0).observe())
+    assert (beliefs == beliefs[:, :1]).all() == are_equal

@@ -176,6 +176,8 @@ class MoveScorer(Model):
 
     def beliefs(self, decisions: DecisionFeatures, masks: Tensor, *state: Tensor) -> Tensor:
         """Return `[n, cards]`: how likely each unseen copy is to be in the next player's hand."""
+        if not self.guess_weight:  # the head is untrained, so all cards are as likely
+            return torch.ones(len(masks), CARD_COUNT, **HOST_FLOATS)
         decisions = self.with_state(decisions, *state)
         predicted = self.predict(decisions, self.embed(decisions))[1].contiguous()
         weights = np.empty((len(predicted), CARD_COUNT))
