@@ -24,11 +24,12 @@ from ..models import calls
 from ..models.layers import Layers, to_device, without_autocast
 from ..models.model import Model
 from .devices import precision, prefers_bfloat16
-from .distribution import IMPOSSIBLE
 from .games import TrainingGames
 
 # Indices of the value heads. Without a match there is one head, which is both.
 GAME, ROUND = 0, -1
+# The logit of an empty seat. It is finite, so that 0 * log p is 0 and not NaN.
+_EMPTY_SEAT = -1e9
 
 
 class CriticInputs(NamedTuple):
@@ -96,7 +97,7 @@ def _by_game(scores: Tensor, players: Array, most_seats: int) -> Tensor:
     heads = scores.shape[1]
     if len(scores) < len(players) * most_seats:
         taken = to_device(np.flatnonzero(np.arange(most_seats) < players[:, None]), scores.device)
-        padding = scores.new_full((len(players) * most_seats, heads), IMPOSSIBLE)
+        padding = scores.new_full((len(players) * most_seats, heads), _EMPTY_SEAT)
         scores = padding.index_copy(0, taken, scores)
     return scores.view(len(players), most_seats, heads)
 

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from uno_agents.models.kernels.softmax import (
-    legal_action_ids,
     list_likeliest,
     sample_actions,
     write_shares,
@@ -40,11 +39,3 @@ def test_each_game_shares_one_win_among_its_own_seats():
     write_shares(scores, np.array([2, 3]), shares)
     expected = [[[0.25, 0.75, 0], [0.5, 0.5, 0]], [[0.25, 0.25, 0.5], [0.2, 0.3, 0.5]]]
     assert shares == pytest.approx(np.array(expected))
-
-
-def test_legal_actions_are_listed_up_to_the_longest_row():
-    masks = np.zeros((3, ACTION_COUNT), np.int8)
-    masks[0, [0, 5, 78]] = masks[1, 7] = 1
-    assert legal_action_ids(masks[:2]).tolist() == [[0, 5, 78], [7, -1, -1]]
-    masks[2] = 1
-    assert legal_action_ids(masks)[2].tolist() == list(range(ACTION_COUNT))

@@ -55,17 +55,6 @@ def new_scratch() -> tuple[Array, Array, Array]:
 
 
 @entry_point
-def legal_action_ids(masks: Array) -> Array:
-    """Return the ids of each row's legal actions, padded with -1 to the longest such list."""
-    ids, longest = np.full((len(masks), ACTION_COUNT + 1), -1, np.int8), 0
-    for row in range(len(masks)):
-        count = list_legal(masks[row], ids[row])
-        ids[row, count] = -1
-        longest = max(longest, count)
-    return ids[:, :longest].astype(np.int64)
-
-
-@entry_point
 def write_policy(logits: Array, masks: Array, rows: Array, out: Array) -> bool:
     """Write each decision's probabilities to its row of `out`. Return False if any is NaN."""
     legal, logs, chances = new_scratch()
