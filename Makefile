@@ -3,9 +3,8 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 # A new folder each time, since nothing overwrites a run.
 DEMO := demo-$(shell date +%Y%m%d-%H%M%S)
-# With `worksteal`, each worker takes tests in a row, so they share fixtures, and all end together.
-# The third worker uses the time in which tests wait for other processes.
-PYTEST := $(BIN)/python -m pytest -q -n 3 --dist worksteal
+# With `worksteal`, each worker takes tests in a row, so they share fixtures, and both end together.
+PYTEST := $(BIN)/python -m pytest -q -n 2 --dist worksteal
 # Many containers set this, and each process that a test starts would compile our sources again.
 unexport PYTHONDONTWRITEBYTECODE
 
