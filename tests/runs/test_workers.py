@@ -69,18 +69,19 @@ def test_a_killed_process_is_explained_and_the_run_goes_on(tmp_path, monkeypatch
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a signal to a thread")
 def test_a_second_ctrl_c_stops_a_run_whose_worker_is_stuck(tmp_path, monkeypatch, spawned):
     advance, main = PPOLearner.advance, threading.get_ident()
+    suspended = []
 
     def suspend_and_advance(learner, progress):
         psutil.Process(spawned[0].pid).suspend()
+        suspended.append(time.monotonic())
         signal.raise_signal(signal.SIGINT)
         threading.Timer(1, signal.pthread_kill, [main, signal.SIGINT]).start()
         return advance(learner, progress)
 
     monkeypatch.setattr(PPOLearner, "advance", suspend_and_advance)
-    began = time.monotonic()
     with pytest.raises(KeyboardInterrupt):
         tiny_run(tmp_path / "run", 4, threads=2)
-    assert time.monotonic() - began < workers._GLOO_TIMEOUT.seconds
+    assert time.monotonic() - suspended[0] < workers._GLOO_TIMEOUT.seconds
     assert not psutil.pid_exists(spawned[0].pid)
 
 
