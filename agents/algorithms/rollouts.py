@@ -139,10 +139,8 @@ class Rollout:
             before = memory.recall(context.keys)
             self._sequences.add(observations, masks, context, before)
             return memory.advance(network, context, before)
-        states, wiped = (
-            memory.advance(network, context),
-            self.games.rows_due(DECISIONS_BETWEEN_WIPES),
-        )
+        states = memory.advance(network, context)
+        wiped = self.games.rows_due(DECISIONS_BETWEEN_WIPES)
         states[wiped] = network.without_past(states[wiped])
         memory.keep(context.keys[wiped], states[wiped])
         return states

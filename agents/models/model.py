@@ -221,10 +221,15 @@ class Model(nn.Module):
         """
         is_default = isinstance(self.critic, AllHandsCritic)
         with without_autocast(inputs.device) if is_default else contextlib.nullcontext():
-            for layer in layers_of(self.critic)[:-1]:
-                inputs = layer(inputs)
-        embedding: Tensor = inputs
-        return embedding
+            return run_all_but_last(self.critic, inputs)
+
+
+def run_all_but_last(module: nn.Module, inputs: Any) -> Tensor:
+    """Pass `inputs` through all of `layers_of(module)` but the last."""
+    for layer in layers_of(module)[:-1]:
+        inputs = layer(inputs)
+    hidden: Tensor = inputs
+    return hidden
 
 
 def layers_of(module: nn.Module) -> list[nn.Module]:

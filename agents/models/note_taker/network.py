@@ -11,7 +11,7 @@ from uno_env.support.errors import whole_number
 
 from ..kernels.habits import TRAINED_HABITS
 from ..layers import Layers, padded
-from ..model import Targets, layers_of
+from ..model import Targets, run_all_but_last
 from ..move_scorer.critic import AllHandsCritic, encode_seats
 from ..move_scorer.features import size_of
 from ..move_scorer.features.declared import column_of
@@ -92,10 +92,7 @@ class NoteTaker(MoveScorer):
 
     def run_critic_body(self, inputs: Tensor) -> Tensor:
         """Run the critic's body on padded rows, since it is large enough to gain from bfloat16."""
-        hidden = padded(inputs)
-        for layer in layers_of(self.critic)[:-1]:
-            hidden = layer(hidden)
-        return hidden[: len(inputs)]
+        return run_all_but_last(self.critic, padded(inputs))[: len(inputs)]
 
     def forward_with_losses(
         self, decisions: DecisionFeatures, masks: Tensor, targets: Targets, *state: Tensor
