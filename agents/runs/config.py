@@ -17,13 +17,13 @@ from uno_env.support.arrays import MAX_SEED
 from uno_env.support.errors import quoted, real_number
 from uno_env.support.settings_file import key_values
 
-from ..algorithms.settings import MODEL_PREFIX
 from ..players.faults import FaultPolicy
 from ..players.loader import PlayerLike
 from ..players.spec import SELF
 from ..support.cores import MAX_THREADS
 from ..support.rule_flags import rules_from_flags
 from ..support.settings import Settings, checked_as, setting
+from .tune import MODEL_PREFIX
 
 if TYPE_CHECKING:
     from ..models.model import Model

@@ -12,13 +12,13 @@ from uno_env.support.errors import whole_number
 from uno_env.support.files import user_path
 from uno_env.support.settings_file import read_settings
 
-from ..algorithms.settings import split_options
 from ..support.run_files import PLAN_FILE
 from ..support.terminal import notify
 from .config import TrainConfig
 from .plan import RunPlan
 from .resuming import refuse_code, refuse_objects
 from .run_folder import read_plan_file
+from .tune import split_options
 
 MAX_TABLES = 512
 # For each flag, the file's other flags that it overrides, since they set the same thing.

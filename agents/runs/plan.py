@@ -88,6 +88,8 @@ class RunPlan:
     changes: list[dict[str, Any]] = field(default_factory=list)  # made on resuming
     model: Annotated[Architecture | None, checked_as(Any)] = None  # None: `init`'s, or the default
     opponents: Annotated[tuple[PlayerLike, ...], checked_as(Any)] = (SELF,)  # each game draws one
+    # How often each opponent is drawn, relative to the others. None: equally often.
+    opponent_weights: list[Annotated[float, Field(gt=0, allow_inf_nan=False)]] | None = None
     opponent_hashes: list[str | None] | None = None  # of each one's file, or of an object's state
     opponent_files: list[str] | None = None  # hashes of all that users' players read on loading
     fault_policy: Annotated[FaultPolicy, checked_as(Any)] = STRICT  # for the opponents

@@ -12,7 +12,6 @@ from typing import Any
 from uno_env import UnoError
 from uno_env.support.errors import quoted
 
-from ..algorithms.settings import split_options
 from ..models.checkpoint import check_model
 from ..players.faults import FAULT_FLAGS
 from ..players.loader import PLACEHOLDER_START
@@ -22,6 +21,7 @@ from ..support.run_files import NETWORK_FILE, PLAN_FILE
 from ..support.terminal import command_line
 from .learner import Learner
 from .plan import RunPlan
+from .tune import split_options
 
 _MOST_DIFFERENCES = 6
 
