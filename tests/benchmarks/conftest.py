@@ -20,6 +20,7 @@ def quick_run(monkeypatch, quick_reports):
 
     def run(suite):
         monkeypatch.setattr(suite, "on_each_core", in_this_process, raising=False)
+        monkeypatch.setattr("benchmarks.jobs.on_each_core", in_this_process)
         tables = list(suite.run(quick=True))
         for table in tables:
             assert_is_sound(table)
