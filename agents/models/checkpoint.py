@@ -10,15 +10,18 @@ features of `move-scorer-3`. These keys of a model's document are used here:
   on, the fields of `stored_code.Bundle`.
 - `logits`: for a user's model, its logits on eight fixed deals. Loading fails if half of the deals
   differ by more than 3% of the largest logit. See `reference_logits`.
+- `player`: the fields of `PlayerSettings`. A file without the key has the defaults.
 - `checksum`: the SHA-256 of the other keys and the tensors. A file without one is read unchecked.
 """
 
 import dataclasses
 import hashlib
 import json
+import math
+import numbers
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import safetensors
 import safetensors.torch
@@ -26,6 +29,7 @@ import torch
 from torch import Tensor
 
 from uno_env import UnoError
+from uno_env.support.errors import choose, quoted
 from uno_env.support.files import open_text, write_atomically
 
 from ..support.run_files import PLAN_FILE, code_file, run_of
@@ -35,7 +39,42 @@ from .model import Model
 from .reference_logits import logits_differ, reference_logits
 from .weights import has_valid_weights, load_tensors, tensors_of
 
-_KEY, _CHECKSUM, _LOGITS = "uno-env", "checksum", "logits"
+_KEY, _CHECKSUM, _LOGITS, _PLAYER = "uno-env", "checksum", "logits", "player"
+
+Acts: TypeAlias = Literal["mostly-argmax", "sample", "argmax"]
+
+
+@dataclasses.dataclass(frozen=True)
+class PlayerSettings:
+    """How a network's outputs are turned into play. Its checkpoint stores these.
+
+    Attributes:
+        acts: "sample" draws each move from the player's probabilities, and "argmax" takes the
+            likeliest. "mostly-argmax" draws only whether to challenge and whether to play a Wild
+            Draw Four, and catches a missed UNO call as `Model.learns_to_catch` describes.
+        temperature: The probabilities are `softmax(outputs / temperature)`. It is 1 for logits,
+            and far less for action values.
+        has_trained_heads: Whether the critic, `win_chances` and `beliefs` were trained. If not, the
+            player offers none of them.
+    """
+
+    acts: Acts = "mostly-argmax"
+    temperature: float = 1.0
+    has_trained_heads: bool = True
+
+    def __post_init__(self) -> None:
+        temperature: object = self.temperature
+        if not (isinstance(temperature, numbers.Real) and 0 < float(temperature) < math.inf):
+            raise UnoError(f"temperature must be a number above 0, not {quoted(temperature)}.")
+        if not isinstance(self.has_trained_heads, bool):
+            raise UnoError(
+                f"has_trained_heads must be True or False, not {quoted(self.has_trained_heads)}."
+            )
+        object.__setattr__(self, "acts", choose("way to act", self.acts, get_args(Acts)))
+        object.__setattr__(self, "temperature", float(temperature))
+
+
+DEFAULT_PLAYER = PlayerSettings()
 
 
 class DamagedError(UnoError):
@@ -110,10 +149,16 @@ def foreign_model(path: Path) -> UnoError:
 
 
 def save_model(
-    path: Path, model: Model, architecture: Architecture, metadata: Mapping[str, Any]
+    path: Path,
+    model: Model,
+    architecture: Architecture,
+    metadata: Mapping[str, Any],
+    player: PlayerSettings = DEFAULT_PLAYER,
 ) -> None:
     """Write a model's checkpoint, with reference logits if the model is a user's."""
     tensors, metadata = tensors_of(model), {**metadata, **architecture.metadata()}
+    if player != DEFAULT_PLAYER:
+        metadata[_PLAYER] = dataclasses.asdict(player)
     code = architecture.code
     if code and code.is_original and (logits := reference_logits(model, tensors)):
         metadata[_LOGITS] = logits
@@ -122,15 +167,27 @@ def save_model(
 
 def load_model(
     path: Path, trust_code: bool = False, given: Architecture | None = None
-) -> tuple[Model, Architecture]:
-    """Return the model in a checkpoint, with its weights loaded, and its architecture.
+) -> tuple[Model, Architecture, PlayerSettings]:
+    """Return the model in a checkpoint, with its weights loaded, its architecture and settings.
 
     A user's model needs `trust_code`, unless the caller has its class already and passes the
     architecture as `given`.
     """
     stored = read_tensors(path)
+    settings = settings_in(stored.metadata, path)
     architecture = given or _architecture_in(stored.metadata, path).trusted(trust_code)
-    return _build_and_load(stored, architecture, path), architecture
+    return _build_and_load(stored, architecture, path), architecture, settings
+
+
+def settings_in(metadata: Mapping[str, Any], path: Path) -> PlayerSettings:
+    """Return the player's settings in the metadata of the checkpoint at `path`."""
+    try:
+        return PlayerSettings(**metadata.get(_PLAYER, {}))
+    except (TypeError, UnoError):
+        raise UnoError(
+            f"{path} describes its player as {quoted(metadata[_PLAYER])}, which this uno-env "
+            "cannot read. Upgrade uno-env."
+        ) from None
 
 
 def check_model(path: Path, given: Architecture) -> None:

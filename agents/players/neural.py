@@ -9,11 +9,11 @@ from uno_env import GameBatch, UnoError
 from uno_env.cards import CARD_COUNT, MAX_PLAYERS
 from uno_env.history import Context
 from uno_env.policy import checked_compact_inputs, no_legal_action
-from uno_env.support.arrays import Array, sample_places
+from uno_env.support.arrays import Array
 
 from ..models import calls
 from ..models.architecture import Architecture
-from ..models.checkpoint import load_model, read_tensors
+from ..models.checkpoint import DEFAULT_PLAYER, PlayerSettings, load_model, read_tensors
 from ..models.kernels.habits import TRAINED_HABITS
 from ..models.kernels.softmax import write_policy, write_shares
 from ..models.layers import CPU, inference, on_cpu
@@ -21,6 +21,7 @@ from ..models.memory import Memory
 from ..models.model import Model
 from ..models.weights import has_tensors
 from ..support.run_files import NETWORK_FILE
+from .acting import chances_of_actions, choose_actions
 from .kernels.choices import choose_moves, find_choices, write_move_chances
 from .spec import shipped_name, spec_of
 from .styles import OpponentModel, styles_by_seat
@@ -32,25 +33,33 @@ LARGEST_SMALL_BATCH = 12
 
 
 class NetworkPlayer:
-    """A player that takes its network's likeliest move, except where it must be unpredictable.
+    """A player that acts on its network's outputs as its `settings` say.
 
-    Whether to challenge, and whether to play a Wild Draw Four, is sampled by its probability.
-    So `probabilities` is the network's softmax, and `action_chances` is what `act` samples from.
-    `player.py` describes the other methods.
+    By default it takes the likeliest move, except where it must be unpredictable. So
+    `probabilities` is the network's softmax, and `action_chances` is what `act` samples from.
+    `player.py` describes the other methods, most of which it has only if its heads are trained.
     """
 
     takes_compact = True
 
     def __init__(
-        self, network: Model, architecture: Architecture | None = None, file: Path | None = None
+        self,
+        network: Model,
+        architecture: Architecture | None = None,
+        file: Path | None = None,
+        settings: PlayerSettings = DEFAULT_PLAYER,
     ):
         self.network, self.architecture, self.file = network, architecture, file
+        self.settings = settings
         self._device = calls.device_of(network)
         self.wants_context, self.memory = bool(network.state_size), Memory(network.state_size)
         self._forces_catch = not network.learns_to_catch
         self._small_batch_policy = None
         if self._device == CPU and not self.wants_context:
             self._small_batch_policy = network.small_batch_policy()
+        if not settings.has_trained_heads:
+            return
+        self.beliefs, self.values = self._beliefs, self._values
         if hasattr(network, "win_chances"):
             self.win_chances = self._win_chances
         if self.wants_context and hasattr(network, "expected_habits"):
@@ -65,6 +74,8 @@ class NetworkPlayer:
     ) -> Array:
         compact, legal = checked_compact_inputs(observations, masks)
         probs = self._probabilities(compact, legal, context)
+        if self.settings.acts != "mostly-argmax":
+            return choose_actions(self.settings.acts, probs, rng)
         actions = np.empty(len(legal), np.int64)
         choose_moves(compact, legal, probs, self._forces_catch, rng.random(len(legal)), actions)
         return actions
@@ -73,8 +84,10 @@ class NetworkPlayer:
         self, observations: Array, masks: Array, context: Context | None = None
     ) -> Array:
         compact, legal = checked_compact_inputs(observations, masks)
-        chances = np.zeros(legal.shape)
         probs = self._probabilities(compact, legal, context)
+        if self.settings.acts != "mostly-argmax":
+            return chances_of_actions(self.settings.acts, probs)
+        chances = np.zeros(legal.shape)
         write_move_chances(compact, legal, probs, self._forces_catch, chances)
         return chances
 
@@ -111,11 +124,14 @@ class NetworkPlayer:
                 probs[part[:, None], decisions.action_ids] = probs[part]
 
     def _write_softmax(self, logits: Array, masks: Array, rows: Array, probs: Array) -> None:
-        """Write the masked softmax of `logits` into `rows` of `probs`."""
+        """Write the masked softmax of `logits / temperature` into `rows` of `probs`."""
+        if self.settings.temperature != 1:
+            with np.errstate(over="ignore"):  # a model may mask with the lowest float
+                logits = logits / self.settings.temperature
         if not write_policy(logits, masks, rows, probs):
             raise calls.non_finite_error(self.network, "its logits")
 
-    def beliefs(
+    def _beliefs(
         self, observations: Array, masks: Array, context: Context | None = None
     ) -> Array | None:
         if not hasattr(self.network, "beliefs"):
@@ -123,9 +139,6 @@ class NetworkPlayer:
         return self._predict("beliefs", observations, masks, context, CARD_COUNT)
 
     @inference
-    def values(self, games: GameBatch, rows: Array) -> Array:
-        return self._values(games, rows)
-
     def _values(self, games: GameBatch, rows: Array, habits: Array | None = None) -> Array:
         """Return each seat's chance of winning by the critic, `[games, MAX_PLAYERS]`."""
         compact, _ = games.observe(rows, compact=True)
@@ -148,7 +161,6 @@ class NetworkPlayer:
         habits = self._predict("expected_habits", observations, masks, context, TRAINED_HABITS)
         return OpponentModel(self.memory.recall(context.keys), habits.astype(np.float32))
 
-    @inference
     def _values_against(self, games: GameBatch, rows: Array, habits: Array) -> Array:
         """Return `values` at one table, where the opponents of seat 0 play by `habits`."""
         is_opponent = np.arange(games.players) % games.rules.teams
@@ -209,26 +221,16 @@ class NetworkPlayer:
 class Snapshot(NetworkPlayer):
     """A past copy of the learner, which samples its moves so that no one line of play beats it."""
 
-    def act(
-        self,
-        observations: Array,
-        masks: Array,
-        rng: np.random.Generator,
-        context: Context | None = None,
-    ) -> Array:
-        return sample_places(self.probabilities(observations, masks, context), rng)
-
-    def action_chances(
-        self, observations: Array, masks: Array, context: Context | None = None
-    ) -> Array:
-        return self.probabilities(observations, masks, context)
+    def __init__(self, network: Model, temperature: float = 1.0):
+        super().__init__(network, settings=PlayerSettings("sample", temperature))
 
 
 @on_cpu()
 def load_network_player(
     path: Path, trust_code: bool = False, given: Architecture | None = None
 ) -> NetworkPlayer:
-    return NetworkPlayer(*load_model(path, trust_code, given), path)
+    network, architecture, settings = load_model(path, trust_code, given)
+    return NetworkPlayer(network, architecture, path, settings)
 
 
 def spec_if_unchanged(player: NetworkPlayer) -> str | None:
