@@ -18,6 +18,7 @@ from .envs import register as _register
 from .envs.aec import UnoAECEnv
 from .envs.canonical import FIELDS as CANONICAL_FIELDS
 from .envs.canonical import CanonicalPlayer
+from .envs.conversion import to_canonical
 from .game import Game
 from .history import Event
 from .observations import decode_observation
@@ -52,4 +53,5 @@ __all__ = [
     "layout",
     "openspiel",
     "parse_action",
+    "to_canonical",
 ]

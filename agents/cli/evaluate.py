@@ -23,8 +23,9 @@ def _switch(name: str, text: str) -> Any:
 
 _PLAYERS = typer.Argument(
     metavar="PLAYER...",
-    help="random, casual, saver, greedy, champion, champion-2, search:PLAYER, a run folder, a "
-    "checkpoint, an SB3 .zip, FILE.py:NAME or module:NAME. LABEL=PLAYER renames one.",
+    help="random, casual, saver, greedy, champion, champion-2, a run folder, a checkpoint, an SB3 "
+    ".zip, FILE.py:NAME or module:NAME. sample:PLAYER draws every move, argmax:PLAYER never draws, "
+    "and search:PLAYER searches. LABEL=PLAYER renames one.",
 )
 # How each parameter of `evaluate` is typed and explained. Its default and its checks are there.
 FLAGS = {

@@ -12,7 +12,6 @@ from uno_env import UnoError
 from uno_env.actions import ACTION_COUNT
 from uno_env.support.errors import choose, plain, quoted, unknown_name
 
-from ..support.run_files import CODE_FOLDER
 from ..support.user_code import as_uno_error, import_name
 from .bundling import bundle_code, locate_code
 from .calls import model_error
@@ -22,7 +21,7 @@ from .model import Model
 from .move_scorer.network import CorrectedScorer, MoveScorer, NarrowScorer
 from .note_taker.network import NoteTaker
 from .recurrent import Recurrent
-from .stored_code import ModelCode
+from .stored_code import StoredCode
 from .views import INPUTS
 
 MOVE_SCORER, TRAINED_BY_DEFAULT, NOTE_TAKER = "move-scorer-1", "move-scorer-3", "note-taker-1"
@@ -44,7 +43,7 @@ class Architecture:
 
     name: str = MOVE_SCORER  # a key of `BUILT_IN`, or the name of a user's class
     options: dict[str, Any] = field(default_factory=dict)  # the arguments after inputs and actions
-    code: ModelCode | None = None  # None for a built-in class
+    code: StoredCode | None = None  # None for a built-in class
     given: type[Model] | None = None  # the user's class, if it was passed in or has been loaded
     is_trusted: bool = field(default=False, compare=False)  # `code` may be run to get the class
 
@@ -89,14 +88,7 @@ class Architecture:
                 raise UnoError(f"The architecture {quoted(self.name)} is unknown. Upgrade uno-env.")
             return self
         if not (trust_code or self.is_trusted):
-            files = str(code.file)
-            if code.file and code.bundle and code.bundle.files:
-                files += f" and {code.file.with_name(CODE_FOLDER)}"
-            raise UnoError(
-                f"Loading the model {self.name} would run the code in {files}, which came from "
-                f"{code.origin}. Read it, and if you trust it, pass --trust-code "
-                "(trust_code=True in Python)."
-            )
+            raise code.refusal(self.name)
         loaded = _checked_class(code.load(self.name))
         return dataclasses.replace(self, given=loaded, is_trusted=True)
 
@@ -181,7 +173,7 @@ class Architecture:
         """Read a stored architecture. A user's code is read from `code_file`, but not run."""
         name, code = str(metadata["architecture"]), metadata["code"]
         if code is not None:
-            code = ModelCode.from_metadata(code, name, code_file)
+            code = StoredCode.from_metadata(code, name, code_file)
         return cls(name, dict(metadata["options"]), code)
 
 

@@ -2,11 +2,12 @@
 
 One file holds both, so that a crash can never pair new weights with old settings. The tensors are
 those of `weights.tensors_of`. A tensor named `critic.corrected` marks a critic that has the
-features of `move-scorer-3`. These keys of a model's document are used here:
+features of `move-scorer-3`. A file that belongs to no run also holds a user's code as a tensor: see
+`packed_code`. These keys of a model's document are used here:
 
 - `architecture`, `options`: the model's name and its constructor's arguments. A file of format 1
   may have neither. It is then a `move-scorer-1`, whose `width` and `depth` are under `shape`.
-- `code`: for a user's model, `origin` and `folder` of `stored_code.ModelCode` and, from format 2
+- `code`: for a user's model, `origin` and `folder` of `stored_code.StoredCode` and, from format 2
   on, the fields of `stored_code.Bundle`.
 - `logits`: for a user's model, its logits on eight fixed deals. Loading fails if half of the deals
   differ by more than 3% of the largest logit. See `reference_logits`.
@@ -36,6 +37,7 @@ from ..support.run_files import PLAN_FILE, code_file, run_of
 from ..support.storage import Formats
 from .architecture import MOVE_SCORER, Architecture
 from .model import Model
+from .packed_code import CODE_TENSOR, pack_code, unpacked_code
 from .reference_logits import logits_differ, reference_logits
 from .weights import has_valid_weights, load_tensors, tensors_of
 
@@ -128,6 +130,7 @@ def read_tensors(path: Path) -> Checkpoint:
     read = FORMATS.reader(metadata, path)
     if _CHECKSUM in metadata and metadata.pop(_CHECKSUM) != _checksum(tensors, metadata):
         raise DamagedError(path, "its checksum does not match")
+    tensors.pop(CODE_TENSOR, None)  # `unpacked_code` reads it
     return read(tensors, metadata)
 
 
@@ -144,7 +147,8 @@ def foreign_model(path: Path) -> UnoError:
     return UnoError(
         f"{path} is not a checkpoint of uno-env or a MaskablePPO model. To make any other "
         "model a player, write a class that takes the rules, loads the model and has "
-        "act(observations, masks, rng), and name it as FILE.py:NAME."
+        "act(observations, masks, rng), and name it as FILE.py:NAME. For a uno_agents.Model, "
+        "uno_agents.save writes a checkpoint."
     )
 
 
@@ -154,14 +158,21 @@ def save_model(
     architecture: Architecture,
     metadata: Mapping[str, Any],
     player: PlayerSettings = DEFAULT_PLAYER,
+    *,
+    holds_code: bool = False,
 ) -> None:
-    """Write a model's checkpoint, with reference logits if the model is a user's."""
+    """Write a model's checkpoint, with reference logits if the model is a user's.
+
+    With `holds_code`, a user's code goes into the file. Otherwise its run must keep that.
+    """
     tensors, metadata = tensors_of(model), {**metadata, **architecture.metadata()}
     if player != DEFAULT_PLAYER:
         metadata[_PLAYER] = dataclasses.asdict(player)
     code = architecture.code
     if code and code.is_original and (logits := reference_logits(model, tensors)):
         metadata[_LOGITS] = logits
+    if code and holds_code:
+        tensors[CODE_TENSOR] = torch.frombuffer(bytearray(pack_code(code)), dtype=torch.uint8)
     write_tensors(path, tensors, metadata)
 
 
@@ -216,33 +227,44 @@ def _build_and_load(stored: Checkpoint, architecture: Architecture, path: Path) 
             raise _no_policy(path) from None
         raise UnoError(
             f"The weights in {path} do not fit {architecture.name}: {' '.join(str(error).split())} "
-            f"Undo any edits to {code_file(path)}, and any change to the environment variables or "
-            "files that it reads."
+            f"Undo any edits to {unpacked_code(path) or code_file(path)}, and any change to the "
+            "environment variables or files that it reads."
         ) from error
     if not has_valid_weights(model):
         raise UnoError(f"{path} holds weights that are not numbers. Restore it from a copy.")
     if _LOGITS in metadata and architecture.code and architecture.code.is_original:
         logits = reference_logits(model, tensors)
         if logits and logits_differ(metadata[_LOGITS], logits):
+            way_out = (
+                "when it was saved."
+                if unpacked_code(path)
+                else "in training, or train with another --out. To accept the change, add the line "
+                "`pass` to the run's model.py."
+            )
             raise UnoError(
                 f"The model {architecture.name} gives other outputs than when {path} was saved. "
                 "Something that it reads has changed, such as an environment variable, a file, a "
-                "global or a library. Put that back as it was in training, or train with another "
-                "--out. To accept the change, add the line `pass` to the run's model.py."
+                f"global or a library. Put that back as it was {way_out}"
             )
     return model
 
 
 def _architecture_in(metadata: Mapping[str, Any], path: Path) -> Architecture:
     """Return the architecture that a checkpoint's metadata describes, without running code."""
+    unpacked = unpacked_code(path)
     try:
         if "architecture" not in metadata:
             return Architecture(MOVE_SCORER, dict(metadata["shape"]))
-        architecture = Architecture.from_metadata(metadata, code_file(path))
+        architecture = Architecture.from_metadata(metadata, unpacked or code_file(path))
     except UnoError:
         raise
     except (KeyError, TypeError, ValueError):
         raise _no_policy(path) from None
+    if unpacked and architecture.code and architecture.code.is_edited:
+        raise UnoError(
+            f"{unpacked.parent} is a copy of the code in {path}, and has been edited. Delete that "
+            "folder, and it is unpacked again."
+        )
     # Users may edit the code in their run. Elsewhere, different code is most likely another run's.
     if architecture.code and architecture.code.is_edited and not _is_in_its_run(metadata, path):
         raise UnoError(

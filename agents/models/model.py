@@ -2,9 +2,11 @@
 
 import contextlib
 import functools
+import inspect
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -108,6 +110,8 @@ class Model(nn.Module):
         critic: An optional `nn.Sequential` that ends in `nn.Linear(width, 1)` and scores one seat.
             A softmax shares the win out among a game's seats. A model that sets none gets the
             default critic, which sees all hands.
+        made_with: The constructor's arguments after `actions`, by name, as far as they were given
+            and are numbers, words or lists of them. `save` and `init=` rebuild the model by them.
     """
 
     view = "raw"
@@ -115,6 +119,19 @@ class Model(nn.Module):
     state_size = 0
     learns_to_catch = False
     critic: nn.Sequential
+    made_with: dict[str, Any]
+
+    def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
+        model = super().__new__(cls)
+        parameters = inspect.signature(cls.__init__).parameters.values()
+        names = [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD][1:]
+        model.made_with = {}
+        for name, value in (dict(zip(names, arguments, strict=False)) | keywords).items():
+            if name not in (*names[:2], "inputs", "actions"):
+                with contextlib.suppress(TypeError, ValueError):  # JSON cannot hold it
+                    text = json.dumps(value, allow_nan=False, default=np.generic.item)
+                    model.made_with[name] = json.loads(text)
+        return model
 
     def __init__(self, inputs: int | None = None, actions: int | None = None):
         super().__init__()

@@ -3,16 +3,17 @@
 import functools
 import os
 import sys
-from pathlib import Path
 from typing import TypeAlias
 
 from uno_env import Policy, Rules, ScriptedPlayer, UnoError
 from uno_env.rules import RulesLike
 from uno_env.support.errors import quoted
 
+from ..models.packed_code import unpacked_code
 from ..support.run_files import code_file
 from ..support.terminal import notify
 from ..support.user_code import as_uno_error, import_name
+from .acting import ActingPlayer
 from .faults import FAIL, STRICT, FaultPolicy, ProcessLost
 from .player import Player
 from .spec import Spec, spec_of, weights_file
@@ -38,10 +39,12 @@ def load(
             - The path of a run folder, a checkpoint, a solution or a MaskablePPO model.
             - `FILE.py:NAME` or `module:NAME`: your own player, which `NAME(rules)` returns. Its
               code runs in this process.
+            - `sample:SPEC` or `argmax:SPEC`: one of those that has `probabilities`, which then
+              draws every move from them, or always takes the likeliest.
             - `search:SPEC` or `search@DEALS:SPEC`: any of those with determinized search.
         rules: A `Rules`, or anything that `Rules.resolve` takes, such as a preset's name.
-        trust_code: Whether to run the code stored with a run of a user's own `Model`. Such a run
-            cannot be loaded without it.
+        trust_code: Whether to run the code stored with a run or a saved file of a user's own
+            `Model`, which cannot be loaded without it.
 
     Returns:
         A policy. Its `act(observations, masks, rng)` takes `[n, observation size]` observations,
@@ -56,11 +59,11 @@ def load(
     resolved = Rules.resolve(rules)
     policy: Policy
     if parsed.is_scripted:
-        policy = ScriptedPlayer(parsed.place)
+        policy = _as_prefixed(ScriptedPlayer(parsed.place), parsed)
     elif parsed.name is not None:
-        policy = _load_code(parsed.place, parsed.name, resolved)
+        policy = _as_prefixed(_load_code(parsed.place, parsed.name, resolved), parsed)
     else:
-        policy = _load_weights(weights_file(parsed.place), trust_code)
+        policy = _load_weights(parsed, trust_code)
     if not parsed.is_search:
         return policy
     from ..analysis.search import with_search
@@ -142,12 +145,24 @@ def spec_or_placeholder(given: PlayerLike) -> str:
 
 
 def _runs_user_code(spec: str, trust_code: bool) -> bool:
-    """Whether the spec names a user's code, or a trusted run that holds some."""
+    """Whether the spec names a user's code, or a trusted run or checkpoint that holds some."""
     parsed = Spec.parse(spec)
     if parsed.name is not None:
         return True
     file = parsed.file()
-    return trust_code and file is not None and code_file(file).is_file()
+    return trust_code and file is not None and (unpacked_code(file) or code_file(file)).is_file()
+
+
+def _as_prefixed(policy: Policy, spec: Spec) -> Policy:
+    """Return the policy as it acts under the spec's `sample:` or `argmax:`, if that has either."""
+    if spec.acts is None:
+        return policy
+    if not callable(getattr(policy, "probabilities", None)):
+        raise UnoError(
+            f"{spec} needs a player with probabilities(observations, masks), such as a trained "
+            f"network, and this one has none. Leave out {spec.acts}:."
+        )
+    return ActingPlayer(policy, spec.acts)
 
 
 def _load_code(source: str, name: str, rules: Rules) -> Policy:
@@ -163,7 +178,7 @@ def _load_code(source: str, name: str, rules: Rules) -> Policy:
     return policy
 
 
-def _load_weights(file: Path, trust_code: bool) -> Policy:
+def _load_weights(spec: Spec, trust_code: bool) -> Policy:
     """Load a checkpoint, a solution or a MaskablePPO model as a player.
 
     Stable-Baselines3 saves under any name, so the first bytes say what a file is.
@@ -173,15 +188,16 @@ def _load_weights(file: Path, trust_code: bool) -> Policy:
     from .neural import load_network_player
     from .solution import SOLUTION, SolutionPlayer
 
+    file = weights_file(spec.place)
     try:
         with file.open("rb") as stream:
             start = stream.read(_SAFETENSORS_START_BYTES)
     except OSError as error:
         raise UnoError(f"Cannot read {file}: {error.strerror}. Check the path.") from None
     if start.startswith(_ZIP_START) or file.suffix.lower() == ".zip":
-        return load_sb3_player(file)
+        return _as_prefixed(load_sb3_player(file), spec)
     if start.endswith(b"{") or file.suffix.lower() == ".safetensors":
         if (stored := read_tensors(file)).metadata.get("architecture") == SOLUTION:
-            return SolutionPlayer(stored)
-        return load_network_player(file, trust_code)
+            return _as_prefixed(SolutionPlayer(stored), spec)
+        return load_network_player(file, trust_code, acts=spec.acts)
     raise foreign_model(file)

@@ -1,7 +1,9 @@
 """A trained network as a player."""
 
+import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -13,7 +15,14 @@ from uno_env.support.arrays import Array
 
 from ..models import calls
 from ..models.architecture import Architecture
-from ..models.checkpoint import DEFAULT_PLAYER, PlayerSettings, load_model, read_tensors
+from ..models.checkpoint import (
+    DEFAULT_PLAYER,
+    Acts,
+    PlayerSettings,
+    load_model,
+    read_tensors,
+    settings_in,
+)
 from ..models.kernels.habits import TRAINED_HABITS
 from ..models.kernels.softmax import write_policy, write_shares
 from ..models.layers import CPU, inference, on_cpu
@@ -227,18 +236,28 @@ class Snapshot(NetworkPlayer):
 
 @on_cpu()
 def load_network_player(
-    path: Path, trust_code: bool = False, given: Architecture | None = None
+    path: Path, trust_code: bool = False, given: Architecture | None = None, acts: str | None = None
 ) -> NetworkPlayer:
+    """Return the player in a checkpoint. `acts` overrides the way to act that the file stores."""
     network, architecture, settings = load_model(path, trust_code, given)
+    if acts is not None:
+        settings = dataclasses.replace(settings, acts=cast(Acts, acts))
     return NetworkPlayer(network, architecture, path, settings)
 
 
 def spec_if_unchanged(player: NetworkPlayer) -> str | None:
-    """Return the spec of the player's file, or None unless the two still have the same weights."""
-    if player.file is None or not player.file.is_file():
+    """Return the spec that loads the player from its file, or None if the two differ."""
+    file, acts = player.file, player.settings.acts
+    if file is None or not file.is_file():
         return None
-    if not has_tensors(player.network, read_tensors(player.file).tensors):
+    stored = read_tensors(file)
+    settings = settings_in(stored.metadata, file)
+    if not has_tensors(player.network, stored.tensors):
         return None
-    if name := shipped_name(player.file):
-        return name
-    return spec_of(player.file.parent if player.file.name == NETWORK_FILE else player.file)
+    spec = shipped_name(file) or spec_of(file.parent if file.name == NETWORK_FILE else file)
+    if player.settings == settings:
+        return spec
+    has_prefix = acts != "mostly-argmax" and player.settings == dataclasses.replace(
+        settings, acts=acts
+    )
+    return f"{acts}:{spec}" if has_prefix else None

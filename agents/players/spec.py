@@ -2,8 +2,10 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
+from importlib.machinery import PathFinder
 from pathlib import Path
 
 from uno_env import SCRIPTED_PLAYERS, UnoError
@@ -14,19 +16,23 @@ from ..support.run_files import NETWORK_FILE, SB3_FILE
 
 CHAMPION, CHAMPION_2 = SHIPPED = "champion", "champion-2"
 SELF, PAST, STYLES = "self", "past", "styles"  # opponents that exist only in training
+_NAMES = (*SCRIPTED_PLAYERS, *SHIPPED, SELF, PAST, STYLES)
 _WEIGHTS = Path(__file__).parent / "weights"
 _SEARCH = re.compile(r"search(?:@(?P<deals>[^:]*))?:", re.IGNORECASE)
+_ACTS = re.compile(r"(?P<acts>sample|argmax):", re.IGNORECASE)
+_PREFIXES = re.compile(f"(?:{_SEARCH.pattern}|{_ACTS.pattern})*", re.IGNORECASE)
 _CODE = re.compile(r"(?P<place>.+\.py|[\w.]{2,}):(?P<name>\w+)")
 
 
 @dataclass(frozen=True)
 class Spec:
-    """A parsed spec, whose text has the form `[search[@DEALS]:]PLACE[:NAME]`."""
+    """A parsed spec, whose text has the form `[search[@DEALS]:][sample:|argmax:]PLACE[:NAME]`."""
 
     place: str  # a built-in player, a path or a module
     name: str | None = None  # of the function or class, if the player is code
     is_search: bool = False
     deals: str | None = None  # the search's budget, as it was written
+    acts: str | None = None  # "sample" or "argmax", which overrides how the player acts
 
     @classmethod
     def parse(cls, text: str) -> "Spec":
@@ -34,13 +40,22 @@ class Spec:
         rest = text[search.end() :] if search else text
         if _SEARCH.match(rest):
             raise UnoError("A search inside a search would never finish. Write search: once.")
+        acts, rest = _split_acts(rest)
+        if acts and _SEARCH.match(rest):
+            raise UnoError(
+                f"A search has no probabilities for {acts}: to act on. Write search:{acts}:PLAYER "
+                "for a search whose player acts that way."
+            )
+        if acts and _split_acts(rest)[0]:
+            raise UnoError(f"A player acts in one way. Write sample: or argmax: once in {text}.")
         # A run named `exp:lr1` is not the name lr1 in the module exp.
         code = None if _is_saved(rest) else _CODE.fullmatch(rest)
         place, name = (code["place"], code["name"]) if code else (rest, None)
-        return cls(place, name, search is not None, search["deals"] if search else None)
+        return cls(place, name, search is not None, search["deals"] if search else None, acts)
 
     def __str__(self) -> str:
         player = self.place if self.name is None else f"{self.place}:{self.name}"
+        player = player if self.acts is None else f"{self.acts}:{player}"
         search = "search" if self.deals is None else f"search@{self.deals}"
         return f"{search}:{player}" if self.is_search else player
 
@@ -60,11 +75,34 @@ class Spec:
         return user_path(self.place) if self.name else weights_file(self.place)
 
 
+def _split_acts(text: str) -> tuple[str | None, str]:
+    """Return the word of a leading `sample:` or `argmax:`, or None, and the rest of the text.
+
+    The whole text may also be a path, or `module:NAME` for a module that is called `sample`.
+    """
+    prefix = _ACTS.match(text)
+    if prefix is None or _is_saved(text):
+        return None, text
+    word, rest = prefix["acts"], text[prefix.end() :]
+    if rest.isidentifier() and rest.lower() not in _NAMES and not _is_saved(rest):
+        module = PathFinder.find_spec(word, [os.getcwd(), *sys.path])
+        if module and module.origin:  # a folder without `__init__.py` has no origin
+            return None, text
+    return word.lower(), rest
+
+
+def split_prefixes(text: str) -> tuple[str, str]:
+    """Return any leading `search:`, `sample:` and `argmax:` as they are written, and the rest."""
+    prefixes = _PREFIXES.match(text)
+    assert prefixes is not None
+    return prefixes[0], text[prefixes.end() :]
+
+
 def spec_of(path: os.PathLike[str]) -> str:
     """Return the spec of a path, with `./` before one that would be read as a built-in name."""
     text = os.fspath(path)
-    is_name = text.lower() in (*SCRIPTED_PLAYERS, *SHIPPED, SELF, PAST, STYLES)
-    return os.path.join(os.curdir, text) if is_name or _SEARCH.match(text) else text
+    is_name = text.lower() in _NAMES or split_prefixes(text)[0]
+    return os.path.join(os.curdir, text) if is_name else text
 
 
 def code_in(players: Iterable[object]) -> list[Spec]:
@@ -76,7 +114,8 @@ def code_in(players: Iterable[object]) -> list[Spec]:
 def split_label(text: str) -> tuple[str, str]:
     """Return the label and the spec in `LABEL=SPEC`. A bare spec is its own label."""
     label, equals, spec = text.partition("=")
-    if not equals or _is_saved(text):  # a run's folder is often named like `lr=0.1`
+    # A run's folder is often named like `lr=0.1`.
+    if not equals or _is_saved(text) or _is_saved(split_prefixes(text)[1]):
         return text, text
     if os.path.dirname(label) and spec and not _is_known(spec):
         return text, text  # a path that is missing, which the loader will name whole

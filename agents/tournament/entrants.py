@@ -15,6 +15,7 @@ import cloudpickle
 from uno_env import Rules, UnoError
 from uno_env.support.errors import quoted
 
+from ..models.packed_code import unpacked_code
 from ..players.faults import FaultPolicy, PlayerFault
 from ..players.loader import PLACEHOLDER_START, PlayerLike, known_spec, load, spec_or_placeholder
 from ..players.player import Player, PlayerInfo
@@ -142,7 +143,9 @@ def entrant_of(given: PlayerLike, player: Player) -> Entrant:
         spec = Spec.parse(player.spec)
         games = SEARCH_CHUNK if spec.is_search else games
         if source and info.has_own_model and not spec.name:
-            model_code, extra_hash = code_file(source), f" {code_digest(source)}"
+            unpacked = unpacked_code(source)
+            model_code = unpacked or code_file(source)
+            extra_hash = f" {file_hash(unpacked) if unpacked else code_digest(source)}"
     entrant = Entrant(
         label=player.label,
         spec=player.spec or spec_or_placeholder(given),

@@ -15,6 +15,7 @@ from uno_env import UnoError
 from uno_env.support.errors import quoted
 
 from ..players.loader import PlayerLike, known_spec
+from ..players.spec import spec_of, split_prefixes
 from ..support.run_files import PLAN_FILE, PLAN_FORMATS, run_of
 from ..support.storage import Formats, read_json
 from .entrants import Entrant, as_list, unwrapped
@@ -97,15 +98,20 @@ def _sources_by_name(group: Any) -> Mapping[str, Sequence[Any]]:
 
 
 def _find_runs(name: str, source: Any) -> Sequence[PlayerLike]:
-    """Return the runs that a pattern matches, or the one player that `source` is."""
+    """Return the runs that a pattern matches, or the one player that `source` is.
+
+    A pattern may begin with a spec's prefixes, such as `sample:`, which each run then gets.
+    """
     if not isinstance(source, str | os.PathLike):
         return [unwrapped(source)]
-    pattern = os.path.expanduser(source)
+    has_prefixes = isinstance(source, str) and not os.path.exists(source)
+    prefixes, pattern = split_prefixes(str(source)) if has_prefixes else ("", os.fspath(source))
+    pattern = os.path.expanduser(pattern)
     paths = [pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern))
     runs = [Path(path) for path in paths if os.path.isdir(path) or path.endswith(_WEIGHTS)]
     if not runs:
         raise UnoError(f"No run of the group {quoted(name)} matches {source}. Check the pattern.")
-    return runs
+    return [prefixes + spec_of(run) for run in runs] if prefixes else runs
 
 
 def group_results(

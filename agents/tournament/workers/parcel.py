@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ...players.spec import Spec
-from ...support.run_files import code_files, run_of
+from ...support.run_files import code_file, code_files, run_of
 from ..entrants import Entrant
 
 # Ray limits the size of the whole parcel, so a larger data file must be on the nodes already.
@@ -36,7 +36,7 @@ def pack(entrant: Entrant, parcel: Path, number: int) -> Entrant:
         root = Path(os.path.commonpath([*folders]))
         _copy((file for file in files if not folders.isdisjoint(file.parents)), root, target)
         place = target / source.relative_to(root)
-    elif entrant.model_code:
+    elif entrant.model_code == code_file(entrant.source):  # and not inside the checkpoint
         from ...models.checkpoint import read_tensors
 
         code, run = read_tensors(entrant.source).metadata["code"], run_of(entrant.source)
