@@ -89,6 +89,7 @@ def _has_users_model(result: "TrainingResult") -> bool:
 
 
 def _resuming_runs_code(result: "TrainingResult") -> bool:
-    """Whether resuming needs `--trust-code`, for the model or for an opponent."""
+    """Whether resuming needs `--trust-code`, for the algorithm, the model or an opponent."""
     plan = result.plan
-    return _has_users_model(result) or plan.trust_code or bool(code_in(plan.opponents))
+    has_users_class = not isinstance(plan.algo, str) or _has_users_model(result)
+    return has_users_class or plan.trust_code or bool(code_in(plan.opponents))

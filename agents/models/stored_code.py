@@ -1,6 +1,7 @@
-"""Writing, reading and loading a run's copy of a user's model class.
+"""Writing, reading and loading the stored copy of a user's class: a model or an algorithm.
 
-The copy is `model.py` and a *bundle*: the modules and data files in `code/`. `bundling` makes it.
+The copy is a *main file* and a *bundle*, which is a folder of the modules and data files that it
+uses: `model.py` and `code/`, or `algorithm.py` and `algorithm_code/`. `bundling` makes it.
 """
 
 import atexit
@@ -12,14 +13,14 @@ import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, TypeAdapter
 
 from uno_env import UnoError
 from uno_env.support.files import write_atomically
 
-from ..support.run_files import CODE_FILE, CODE_FOLDER
+from ..support.run_files import ALGORITHM_FILE, ALGORITHM_FOLDER, CODE_FILE, CODE_FOLDER
 from ..support.storage import MissingFileError, file_hash
 from ..support.user_code import as_uno_error, get_name
 from ..support.user_code.files import absolute
@@ -27,13 +28,13 @@ from ..support.user_code.imports import Namespace
 from ..support.user_code.pickles import PYTHON_VERSION, unpickle_class
 from ..support.user_code.static_imports import parse_module
 
-PICKLE_FILE = "__model__.pickle"
-# The file name under which a generated `model.py` runs, so that it shadows no module of the user's.
-GENERATED_FILE = "__model__.py"
+Kind = Literal["model", "algorithm"]
+_MAIN_FILES = {"model": CODE_FILE, "algorithm": ALGORITHM_FILE}
+BUNDLE_FOLDERS = {"model": CODE_FOLDER, "algorithm": ALGORITHM_FOLDER}
 
 
 def _checked_relative(name: str) -> str:
-    """Return a stored relative path, or raise `ValueError` if it leads out of `code/`."""
+    """Return a stored relative path, or raise `ValueError` if it leads out of the bundle."""
     if Path(name).anchor or ".." in Path(name).parts:
         raise ValueError(f"{name} is not in {CODE_FOLDER}/")
     return name
@@ -44,19 +45,19 @@ _RelativePath = Annotated[str, AfterValidator(_checked_relative)]
 
 @dataclass(frozen=True)
 class Bundle:
-    """The contents of a run's `code/`, which is a partial copy of the user's folder `root`.
+    """The contents of a folder such as `code/`: a partial copy of the user's folder `root`.
 
-    The paths in `files`, `entry` and `path` are relative to `code/`. The fields' names are keys in
-    checkpoints and in `run.json`.
+    The paths in `files`, `entry` and `path` are relative to that folder. The fields' names are keys
+    in checkpoints and in `run.json`.
     """
 
     files: dict[str, bytes]  # path -> content
     root: str
-    entry: _RelativePath  # the `__file__` that `model.py` has when it runs
+    entry: _RelativePath  # the `__file__` that the main file has when it runs
     path: list[_RelativePath]  # the folders in which its imports are looked for, like `sys.path`
     python: str | None  # the version that pickled the class, if it is pickled
-    reads: dict[str, str]  # path -> hash, of the files that the model opens outside `code/`
-    digest: str  # identifies the model: unlike a pickle's bytes, it is the same in every process
+    reads: dict[str, str]  # path -> hash, of the files that the class opens outside the folder
+    digest: str  # identifies the class: unlike a pickle's bytes, it is the same in every process
     sha256: str  # the `content_hash` when the run began, to detect edits
     # For a pickled class: `digest` without the pickled values, and a summary of the first outputs.
     definitions: str | None = None
@@ -64,20 +65,33 @@ class Bundle:
 
 
 @dataclass(frozen=True)
-class ModelCode:
-    """The code of a user's model class, which can be written to a run's folder and loaded."""
+class StoredCode:
+    """The code of a user's class, which can be written to a run's folder and loaded."""
 
-    text: bytes  # the content of `model.py`
+    text: bytes  # the content of the main file
     origin: str  # the file that the class came from, or where else it was defined
     folder: str  # the user's folder in which its imports were found
-    file: Path | None = None  # the path of `model.py`, once it is written
+    file: Path | None = None  # the path of the main file, once it is written
     bundle: Bundle | None = None  # None before training starts, and in a checkpoint of format 1
+    kind: Kind = "model"
+
+    @property
+    def pickle_name(self) -> str:
+        """The name in the bundle of the class's pickle, if it has one."""
+        return f"__{self.kind}__.pickle"
+
+    @property
+    def generated_name(self) -> str:
+        """The name under which a generated main file runs, so that it shadows no user's module."""
+        return f"__{self.kind}__.py"
 
     @property
     def is_edited(self) -> bool:
         """Whether the files differ from those that the run began with."""
         bundle = self.bundle
-        return bundle is not None and bundle.sha256 != content_hash(self.text, bundle.files)
+        if bundle is None:
+            return False
+        return bundle.sha256 != content_hash(b"" if bundle.python else self.text, bundle.files)
 
     @property
     def is_original(self) -> bool:
@@ -86,12 +100,12 @@ class ModelCode:
             return False
         return self.bundle.python is None or not parse_module(self.text).body
 
-    def is_same_as(self, stored: "ModelCode") -> bool:
-        """Whether this freshly bundled code defines the same model as a run's `stored` code."""
+    def is_same_as(self, stored: "StoredCode") -> bool:
+        """Whether this freshly bundled code defines the same class as a run's `stored` code."""
         new, old = self.bundle, stored.bundle
         assert new is not None
         if old is None:  # format 1 can be compared only where it copied a file
-            is_copy = new.python is None and Path(new.entry).name != GENERATED_FILE
+            is_copy = new.python is None and Path(new.entry).name != self.generated_name
             return not is_copy or self.text == stored.text
         if old.python not in (None, PYTHON_VERSION):  # bytecode differs between versions
             return self.text == stored.text
@@ -112,42 +126,42 @@ class ModelCode:
         return {"origin": self.origin, "folder": self.folder, **bundle}
 
     @classmethod
-    def from_metadata(cls, metadata: Mapping[str, Any], name: str, file: Path) -> "ModelCode":
-        """Read the code of the model `name` from a run, without running it.
-
-        `file` is the run's `model.py`.
-        """
+    def from_metadata(
+        cls, metadata: Mapping[str, Any], name: str, file: Path, kind: Kind = "model"
+    ) -> "StoredCode":
+        """Read the code of the class `name`, whose main file is `file`, without running it."""
 
         def read(path: Path, role: str) -> bytes:
             try:
                 return path.read_bytes()
             except OSError as error:
                 raise MissingFileError(
-                    f"Cannot read {path}, which {role} the model {name}: {error.strerror}. "
+                    f"Cannot read {path}, which {role} the {kind} {name}: {error.strerror}. "
                     "Copy it there from the run's folder."
                 ) from None
 
-        text, folder, bundle = read(file, "defines"), file.parent / CODE_FOLDER, None
+        text, folder, bundle = read(file, "defines"), file.with_name(BUNDLE_FOLDERS[kind]), None
         if "files" in metadata:
             paths = map(_checked_relative, metadata["files"])
             files = {each: read(folder / each, "belongs to") for each in paths}
             bundle = TypeAdapter(Bundle).validate_python({**metadata, "files": files})
-        return cls(text, str(metadata["origin"]), str(metadata["folder"]), file, bundle)
+        return cls(text, str(metadata["origin"]), str(metadata["folder"]), file, bundle, kind)
 
     def write(self, folder: Path) -> None:
-        """Write `model.py` and `code/` into a run's folder, leaving existing files as they are."""
-        files = {folder / CODE_FILE: self.text}
+        """Write the main file and the bundle into a run's folder, leaving existing files alone."""
+        files = {folder / _MAIN_FILES[self.kind]: self.text}
         if self.bundle:
-            files |= {folder / CODE_FOLDER / name: each for name, each in self.bundle.files.items()}
-            if b"__file__" in self.text:  # the model may list its folder, or write there
-                (folder / CODE_FOLDER / self.bundle.entry).parent.mkdir(parents=True, exist_ok=True)
+            root = folder / BUNDLE_FOLDERS[self.kind]
+            files |= {root / name: each for name, each in self.bundle.files.items()}
+            if b"__file__" in self.text:  # the class may list its folder, or write there
+                (root / self.bundle.entry).parent.mkdir(parents=True, exist_ok=True)
         for file, content in files.items():
             if not file.exists():
                 file.parent.mkdir(parents=True, exist_ok=True)
                 write_atomically(file, content)
 
     def file_on_disk(self) -> Path:
-        """Return the path of `model.py`, in a temporary copy of the code if it is not written.
+        """Return the path of the main file, in a temporary copy of the code if it is not written.
 
         The copy is removed when the process exits.
         """
@@ -156,18 +170,29 @@ class ModelCode:
         folder = Path(tempfile.mkdtemp(prefix="uno-code-")).resolve()
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
         self.write(folder)
-        return folder / CODE_FILE
+        return folder / _MAIN_FILES[self.kind]
+
+    def refusal(self, name: str) -> UnoError:
+        """Return the error for loading the class `name` without the user's trust."""
+        files = str(self.file)
+        if self.file and self.bundle and self.bundle.files:
+            files += f" and {self.file.with_name(BUNDLE_FOLDERS[self.kind])}"
+        return UnoError(
+            f"Loading the {self.kind} {name} would run the code in {files}, which came from "
+            f"{self.origin}. Read it, and if you trust it, pass --trust-code "
+            "(trust_code=True in Python)."
+        )
 
     def load(self, name: str) -> Any:
         """Run the code, and return its class `name`. The caller checks that the code is trusted."""
-        place = f"in {CODE_FOLDER}/ beside it" if self.bundle else "beside it"
+        place = f"in {BUNDLE_FOLDERS[self.kind]}/ beside it" if self.bundle else "beside it"
         with as_uno_error(str(self.file), f". Install what it imports, or put that {place}."):
             return self._load(name, self.bundle) if self.bundle else self._load_format_1(name)
 
     def _load(self, name: str, bundle: Bundle) -> Any:
         file = self.file_on_disk()
-        folder = file.parent.resolve() / CODE_FOLDER
-        _check_reads(bundle, name, folder)
+        folder = file.parent.resolve() / BUNDLE_FOLDERS[self.kind]
+        _check_reads(bundle, f"{self.kind} {name}", folder)
         sources = {folder / key: text for key, text in bundle.files.items() if key.endswith(".py")}
         namespace = Namespace([folder / each for each in bundle.path], sources)
         module = namespace.run(self.text, folder / bundle.entry, file.resolve())
@@ -175,12 +200,12 @@ class ModelCode:
             return get_name(module, name, file)
         if bundle.python != PYTHON_VERSION:
             raise UnoError(
-                f"The model {name} is kept as a pickle of Python {bundle.python}, and this is "
-                f"Python {PYTHON_VERSION}. Use Python {bundle.python}, or define {name} in {file}, "
-                "whose comments show how."
+                f"The {self.kind} {name} is kept as a pickle of Python {bundle.python}, and this "
+                f"is Python {PYTHON_VERSION}. Use Python {bundle.python}, or define {name} in "
+                f"{file}, whose comments show how."
             )
         old_folder = Path(bundle.root, bundle.entry).parent
-        return unpickle_class(bundle.files[PICKLE_FILE], namespace, module, old_folder)
+        return unpickle_class(bundle.files[self.pickle_name], namespace, module, old_folder)
 
     def _load_format_1(self, name: str) -> Any:
         """Load the class from a checkpoint of format 1, whose run has no `code/`.
@@ -190,26 +215,29 @@ class ModelCode:
         assert self.file is not None
         file, origin, folder = self.file.resolve(), Path(self.origin), Path(self.folder)
         if not origin.is_absolute() or not origin.parent.is_dir():
-            origin = file.with_name(GENERATED_FILE)
+            origin = file.with_name(self.generated_name)
         elif origin.parent != folder:  # a module of a package, which `model.py` may import
-            origin = origin.with_name(GENERATED_FILE)
+            origin = origin.with_name(self.generated_name)
         namespace = Namespace([file.parent, folder], hidden=file)
         return get_name(namespace.run(self.text, origin, file), name, self.file)
 
 
-def content_hash(text: bytes, files: Mapping[str, bytes]) -> str:
-    """Hash the contents of `model.py`, given as `text`, and of the `files` in `code/`.
+ModelCode = StoredCode
 
-    For a pickled class `model.py` is left out, since the user may define the class there.
+
+def content_hash(text: bytes, files: Mapping[str, bytes]) -> str:
+    """Hash the main file's `text` and the bundle's `files`.
+
+    For a pickled class, pass an empty text, since the user may define the class in the main file.
     """
-    contents = [b"" if PICKLE_FILE in files else text, *(files[name] for name in sorted(files))]
+    contents = [text, *(files[name] for name in sorted(files))]
     return hashlib.sha256(b"".join(hashlib.sha256(each).digest() for each in contents)).hexdigest()
 
 
-def _check_reads(bundle: Bundle, name: str, folder: Path) -> None:
-    """Raise if a file that the model opens outside `code/` is missing or has changed.
+def _check_reads(bundle: Bundle, subject: str, folder: Path) -> None:
+    """Raise if a file that the class opens outside the bundle's `folder` is missing or has changed.
 
-    The model names such a file by a fixed path, so the run's copy cannot take its place.
+    The class names such a file by a fixed path, so the run's copy cannot take its place.
     """
     for path, digest in bundle.reads.items():
         if os.path.isfile(path) and file_hash(Path(path)) == digest:
@@ -218,6 +246,6 @@ def _check_reads(bundle: Bundle, name: str, folder: Path) -> None:
         copy = next((each for each in copies if file_hash(each) == digest), None)
         remedy = f"Copy {copy} there" if copy else "Put it back as it was"
         raise UnoError(
-            f"The model {name} reads {absolute(path)}, which is missing or has changed since it "
+            f"The {subject} reads {absolute(path)}, which is missing or has changed since it "
             f"was trained. {remedy}."
         )

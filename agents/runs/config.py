@@ -6,7 +6,7 @@ from these classes. This module does not import torch, so that `--help` is quick
 
 import contextlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, TypeAlias, TypeVar
 
 from pydantic import Field, StrictBool, field_validator, model_validator
@@ -26,9 +26,11 @@ from ..support.settings import Settings, checked_as, setting
 from .tune import MODEL_PREFIX
 
 if TYPE_CHECKING:
+    from ..algorithms.algorithm import Algorithm
     from ..models.model import Model
 else:
-    Model = TypeVar("Model")  # a stand-in by the same name, which needs no torch
+    # Stand-ins by the same names, which need no torch.
+    Algorithm, Model = TypeVar("Algorithm"), TypeVar("Model")
 
 MAX_MINUTES, MAX_STEPS, MAX_GAMES = 1_000_000, 10**15, 10**9
 
@@ -42,7 +44,7 @@ def flag(default: Any, metavar: str, meaning: str, repeats: bool = False, noun: 
     """Declare a flag that has no range. `meaning` is its help, for the command line and Python.
 
     `--help` shows `metavar` for the value, `repeats` lets the command line take the flag several
-    times, and `noun` is what an error calls a choice, as in "Unknown algorithm".
+    times, and `noun` is what an error calls a choice, as in "Unknown device".
     """
     extra: dict[str, Any] = {"metavar": metavar, "repeats": repeats}
     return Field(default=default, description=meaning, title=noun or None, json_schema_extra=extra)
@@ -135,13 +137,16 @@ class RunConfig(Settings):
 
 
 class TrainConfig(RunConfig):
-    """The flags of `uno train`, which are also the keywords of `uno_agents.train`."""
+    """The flags of `uno train`."""
 
     mix: CheckedOnUse[PathLike | Sequence[RulesLike] | None] = flag(
         None, "FILE", "A file of tables to train on, in place of rules and players."
     )
-    algo: Literal["ppo", "maskable-ppo"] = flag(
-        "ppo", "NAME", "ppo or maskable-ppo.", noun="algorithm"
+    algo: CheckedOnUse[type[Algorithm] | str] = flag(
+        "ppo",
+        "NAME",
+        "ppo, mmd, dmc, dqn, nfsp, maskable-ppo, or your own subclass of Algorithm as FILE.py:NAME "
+        "or module:NAME.",
     )
     model: CheckedOnUse[type[Model] | str | None] = flag(
         None,
@@ -149,11 +154,12 @@ class TrainConfig(RunConfig):
         "recurrent, note-taker, or your own subclass of Model as FILE.py:NAME or module:NAME. "
         "The default is that of init, or else move-scorer-3.",
     )
-    opponent: CheckedOnUse[PlayerLike | Sequence[PlayerLike]] = flag(
+    opponent: CheckedOnUse[PlayerLike | Sequence[PlayerLike] | Mapping[Any, float]] = flag(
         SELF,
-        "SPEC",
+        "SPEC[=WEIGHT]",
         "self, past for the learner's snapshots, styles for a family of scripted players, or any "
-        "player. Several make a pool, from which each game draws one.",
+        "player. Several make a pool, from which each game draws one: equally often, or "
+        "by weights, as in self=0.7 and greedy=0.3.",
         repeats=True,
     )
     init: CheckedOnUse[PlayerLike | Model | None] = flag(
@@ -194,6 +200,23 @@ class TrainConfig(RunConfig):
                 "A mix names its own rules and players. Leave out --rules and --players."
             )
         return self
+
+
+class TrainKeywords(TrainConfig):
+    """The keywords of `uno_agents.train`: the flags of `uno train`, and what only Python has."""
+
+    callback: CheckedOnUse[Callable[[dict[str, float]], object] | None] = Field(
+        default=None,
+        description="A function that gets each row of metrics.csv, as a dict. If it returns False, "
+        "the run is saved and returned, and can be resumed. If it raises, the run is saved first.",
+    )
+
+    @field_validator("callback")
+    @classmethod
+    def _check_callback(cls, value: object) -> object:
+        if not callable(value):
+            raise UnoError(f"callback must be a function of a row of metrics, not {quoted(value)}.")
+        return value
 
 
 class ExploitConfig(RunConfig):

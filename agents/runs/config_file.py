@@ -12,9 +12,12 @@ from uno_env.support.errors import whole_number
 from uno_env.support.files import user_path
 from uno_env.support.settings_file import read_settings
 
+from ..models.architecture import MOVE_SCORER, TRAINED_BY_DEFAULT
 from ..support.run_files import PLAN_FILE
 from ..support.terminal import notify
+from .algorithm_flag import MASKABLE_PPO, UserAlgorithm, is_same_algorithm, read_algorithm
 from .config import TrainConfig
+from .opponent_flag import Pool
 from .plan import RunPlan
 from .resuming import refuse_code, refuse_objects
 from .run_folder import read_plan_file
@@ -48,6 +51,9 @@ def apply_config_file(config: TrainConfig) -> tuple[TrainConfig, dict[str, Any]]
     inherited: dict[str, Any] = {}
     if path.name == PLAN_FILE or "format" in document:
         plan = _plan_to_repeat(path, given)
+        if "algo" in given:
+            given["algo"] = read_algorithm(given["algo"])
+            plan = _for_algorithm(plan, given["algo"], path)
         document, inherited = _flags_of(plan, given), _inherited_fields(plan, given)
     try:
         stored = TrainConfig.of(document)
@@ -55,7 +61,7 @@ def apply_config_file(config: TrainConfig) -> tuple[TrainConfig, dict[str, Any]]
             raise UnoError("A config file cannot name another. Remove config.")
     except UnoError as error:
         raise UnoError(f"{path}: {error}") from None
-    return TrainConfig.of(_merge(stored.given, given)), inherited
+    return config.of(_merge(stored.given, given)), inherited
 
 
 def _merge(stored: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
@@ -88,6 +94,23 @@ def _plan_to_repeat(path: Path, given: Mapping[str, Any]) -> RunPlan:
     return plan
 
 
+def _for_algorithm(plan: RunPlan, algo: str | UserAlgorithm, path: Path) -> RunPlan:
+    """Return a stored plan without what was its algorithm's choice, unless that is `algo` too."""
+    if is_same_algorithm(algo, plan.algo):
+        return plan
+    notify(
+        f"The run of {path} has another algorithm, so {algo} starts from its own default "
+        "settings. Change them with --tune."
+    )
+    machine = plan.machine and dataclasses.replace(plan.machine, bfloat16=None)
+    default_model = MOVE_SCORER if plan.is_maskable else TRAINED_BY_DEFAULT
+    if MASKABLE_PPO in (algo, plan.algo) and plan.architecture.name == default_model:
+        return dataclasses.replace(plan, settings={}, model=None, machine=machine)
+    own = split_options(plan.settings)[0]
+    options = {key: value for key, value in plan.settings.items() if key not in own}
+    return dataclasses.replace(plan, settings=options, machine=machine)
+
+
 def _flags_of(plan: RunPlan, given: Mapping[str, Any]) -> dict[str, Any]:
     """Return the flags that repeat a stored run."""
     return {
@@ -96,7 +119,7 @@ def _flags_of(plan: RunPlan, given: Mapping[str, Any]) -> dict[str, Any]:
         "steps": plan.budget.steps,
         "algo": plan.algo,
         "model": plan.model,
-        "opponent": plan.opponents,
+        "opponent": Pool(plan.opponents, plan.opponent_weights),
         "init": plan.init,
         # Another model has arguments of its own.
         "tune": split_options(plan.settings)[0] if "model" in given else plan.settings,
@@ -109,7 +132,7 @@ def _flags_of(plan: RunPlan, given: Mapping[str, Any]) -> dict[str, Any]:
 def _inherited_fields(plan: RunPlan, given: Mapping[str, Any]) -> dict[str, Any]:
     """Return the stored run's machine, and its hashes of whatever is not given anew."""
     machine = plan.machine
-    if machine and given.keys() & {"model", "algo", "init"}:  # another model may prefer float32
+    if machine and given.keys() & {"model", "init"}:  # another model may prefer float32
         machine = dataclasses.replace(machine, bfloat16=None)
     return {
         "machine": machine,

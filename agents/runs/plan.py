@@ -1,13 +1,17 @@
 """`RunPlan`: everything that defines a run, as `run.json` stores it."""
 
 import functools
+import math
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, cast
 
 from pydantic import Field
 
 from uno_env import Rules
+from uno_env.support.errors import choose
 
+from ..algorithms.algorithm import Algorithm
+from ..algorithms.built_in import BUILT_IN
 from ..models.architecture import Architecture
 from ..models.model import Model
 from ..players.faults import STRICT, FaultPolicy
@@ -15,6 +19,7 @@ from ..players.loader import PlayerLike, spec_or_placeholder
 from ..players.spec import SELF
 from ..support.cores import MAX_THREADS
 from ..support.settings import checked_as
+from .algorithm_flag import MASKABLE_PPO, UserAlgorithm
 from .config import RunConfig
 from .ranks import MAX_RANKS
 
@@ -72,14 +77,14 @@ class Machine:
 
 @dataclass(frozen=True)
 class RunPlan:
-    """A run's tables, opponents, model, settings and budget, with hashes of what it depends on.
+    """A run's algorithm, tables, opponents, model, settings and budget, and its inputs' hashes.
 
     A config holds what the user typed. A plan holds what that resolved to, so that neither a file
     that has changed nor a later release's defaults can alter a run that resumes. The annotations
     are checked when `run.json` is read.
     """
 
-    algo: str = "ppo"
+    algo: Annotated[str | UserAlgorithm, checked_as(str)] = "ppo"  # `str(algo)` is its name
     rules: dict[str, Any] = field(default_factory=Rules().to_dict)  # where progress is measured
     mix: list[dict[str, Any]] = field(default_factory=list)  # the tables, if more than `rules`
     seed: int = 0
@@ -110,6 +115,18 @@ class RunPlan:
         return self.model or Architecture()
 
     @property
+    def algorithm_class(self) -> type[Algorithm]:
+        """The class of `algo`, which must not be maskable-ppo. Raises if its code is untrusted."""
+        if isinstance(self.algo, UserAlgorithm):
+            return self.algo.algorithm_class
+        return BUILT_IN[choose("algorithm", self.algo, BUILT_IN)]
+
+    @property
+    def is_maskable(self) -> bool:
+        """Whether Stable-Baselines3 trains the run, and not an `Algorithm`."""
+        return self.algo == MASKABLE_PPO
+
+    @property
     def init_spec(self) -> str | None:
         """`init` as `run.json` has it: a spec, or the placeholder of an object."""
         return None if self.init is None else spec_or_placeholder(cast(PlayerLike, self.init))
@@ -118,3 +135,19 @@ class RunPlan:
     def opponent_specs(self) -> list[str]:
         """The opponents as `run.json` has them: specs, or the placeholders of objects."""
         return [spec_or_placeholder(each) for each in self.opponents]
+
+    @property
+    def opponent_flags(self) -> list[str]:
+        """`opponent_specs` as the values of `--opponent`, with any weights."""
+        if self.opponent_weights is None:
+            return self.opponent_specs
+        pairs = zip(self.opponent_specs, self.opponent_weights, strict=True)
+        return [f"{spec}={weight:.12g}" for spec, weight in pairs]
+
+    def has_weights_of(self, other: "RunPlan") -> bool:
+        """Whether both plans draw the opponents in each place of their pools equally often."""
+        first, second = self.opponent_weights or [], other.opponent_weights or []
+        return len(first) == len(second) and all(
+            math.isclose(one / sum(first), two / sum(second))
+            for one, two in zip(first, second, strict=True)
+        )

@@ -1,4 +1,4 @@
-"""Check that a stored run may resume: the same settings, model and opponents, and trusted code.
+"""Check that a stored run may resume: the same algorithm, model and opponents, and trusted code.
 
 A plan is what `run.json` holds. It names a player by a spec, such as `greedy` or `mine.py:Player`.
 A Python object without a spec is stored as a placeholder, and must be passed again to resume.
@@ -19,6 +19,7 @@ from ..players.player import Player
 from ..players.spec import code_in, spec_of
 from ..support.run_files import NETWORK_FILE, PLAN_FILE
 from ..support.terminal import command_line
+from .algorithm_flag import UserAlgorithm, is_same_algorithm
 from .learner import Learner
 from .plan import RunPlan
 from .tune import split_options
@@ -50,8 +51,8 @@ def plan_to_resume(
 ) -> RunPlan:
     """Return the plan for `--resume folder`, or raise if the run cannot be resumed.
 
-    `overrides` holds what the user passed with this call: the plan's `model`, `opponents` or
-    `trust_code`, or flags of its fault policy. Opponents among them are accepted even if changed.
+    `overrides` holds what the user passed with this call: fields of the plan, such as `model` or
+    `opponents`, and flags of its fault policy. Opponents among them are accepted even if changed.
     `is_started` says that the run has a checkpoint, and so no longer needs its `init`.
     """
     fields = {name: value for name, value in overrides.items() if name not in FAULT_FLAGS}
@@ -59,6 +60,8 @@ def plan_to_resume(
         stored, **fields, fault_policy=stored.fault_policy.changed(overrides)
     )
     model, stored_model = plan.architecture, stored.architecture
+    if "algo" in overrides and not is_same_algorithm(plan.algo, stored.algo):
+        raise _other_algorithm(plan, stored, folder)
     if model.name != stored_model.name:
         raise UnoError(f"{folder} trains {stored_model.name}, not {model.name}.")
     options = split_options(stored.settings)[1]
@@ -68,12 +71,13 @@ def plan_to_resume(
             "run's own copy, leave out model and pass trust_code=True."
         )
     then, now = stored.opponent_specs, plan.opponent_specs
-    if len(then) != len(now) or any(
-        old != new and not _is_placeholder(old) for old, new in zip(then, now, strict=True)
-    ):
+    is_same_pool = len(then) == len(now) and all(
+        old == new or _is_placeholder(old) for old, new in zip(then, now, strict=True)
+    )
+    if not (is_same_pool and plan.has_weights_of(stored)):
         raise UnoError(
-            f"{folder} trains against {', '.join(then)}. Give those, or start a new run from its "
-            f"weights with --init {folder}."
+            f"{folder} trains against {', '.join(stored.opponent_flags)}. Give those, or start a "
+            f"new run from its weights with --init {folder}."
         )
     # The players that only the folder names, and the user has not.
     unnamed: list[object] = [] if "opponents" in overrides else [*plan.opponents]
@@ -84,32 +88,61 @@ def plan_to_resume(
         unnamed.append(plan.init)
     if not plan.trust_code:
         refuse_code(unnamed, folder / PLAN_FILE)
+    algo = _algorithm_to_go_on(plan, stored)
     model = dataclasses.replace(stored_model, given=model.given).trusted(plan.trust_code)
     check_model(folder / NETWORK_FILE, model)
-    plan = dataclasses.replace(plan, model=model)
+    plan = dataclasses.replace(
+        plan, algo=algo, model=model, opponent_weights=stored.opponent_weights
+    )
     return drop_opponent_hashes(plan) if "opponents" in overrides else plan
+
+
+def _other_algorithm(asked: RunPlan, stored: RunPlan, folder: Path) -> UnoError:
+    if _algorithm_label(asked) == _algorithm_label(stored):
+        return UnoError(
+            f"The code of {asked.algo} has changed since {folder} began. To go on with the run's "
+            "own copy, leave out --algo and pass --trust-code (trust_code=True in Python)."
+        )
+    return UnoError(
+        f"{folder} trains by {_algorithm_label(stored)}, not {_algorithm_label(asked)}. Leave out "
+        f"--algo, or start a new run from its weights with --init {folder}."
+    )
+
+
+def _algorithm_label(plan: RunPlan) -> str:
+    """Return the algorithm's name, such that a user's class differs from any built-in one."""
+    return f"the class {plan.algo}" if isinstance(plan.algo, UserAlgorithm) else plan.algo
+
+
+def _algorithm_to_go_on(asked: RunPlan, stored: RunPlan) -> str | UserAlgorithm:
+    """Return the `asked` algorithm, ready to load, with the code that the `stored` run keeps."""
+    if isinstance(asked.algo, UserAlgorithm) and isinstance(stored.algo, UserAlgorithm):
+        return dataclasses.replace(asked.algo, code=stored.algo.code).trusted(asked.trust_code)
+    return stored.algo
 
 
 def plan_for_same_command(stored: RunPlan, asked: RunPlan, folder: Path) -> RunPlan:
     """Return the plan for a command repeated with the same `--out`. Raises if the run differs.
 
     `asked` is the command's plan, with every default filled in. The result is the stored plan with
-    the command's own model class and players, so no code that the folder names is loaded.
+    the command's own classes and players, so no code that the folder names is loaded.
     """
     model, stored_model = asked.architecture, stored.architecture
     then, now = _compared_values(stored), _compared_values(asked)
     differences = []
+    if stored.opponent_specs == asked.opponent_specs and stored.has_weights_of(asked):
+        del then["opponent"], now["opponent"]  # weights of 7 and 3 are those of 0.7 and 0.3
     if stored.init_hash and asked.init_hash:
         del then["init"], now["init"]
         if stored.init_hash != asked.init_hash:
             differences.append("init has other weights")
+    if then["algo"] == now["algo"] and not is_same_algorithm(asked.algo, stored.algo):
+        differences.append(f"the code of {asked.algo} has changed")
     if model.name == stored_model.name and not model.same_code(stored_model):
         differences.append(f"the code of {model.name} has changed")
-    differences += [
-        f"{key} is {quoted(then.get(key))} there and {quoted(now.get(key))} here"
-        for key in then | now
-        if then.get(key) != now.get(key)
-    ]
+    differences += _differences(then, now)
+    if then["algo"] == now["algo"]:  # another algorithm has other settings anyway
+        differences += _differences(stored.settings, asked.settings)
     if stored.mix != asked.mix:
         differences.append("the mix has other tables")
     if differences:
@@ -122,6 +155,7 @@ def plan_for_same_command(stored: RunPlan, asked: RunPlan, folder: Path) -> RunP
     check_model(folder / NETWORK_FILE, model)
     return dataclasses.replace(
         stored,
+        algo=_algorithm_to_go_on(asked, stored),
         model=model,
         opponents=asked.opponents,
         init=asked.init,
@@ -181,7 +215,7 @@ def _naming_opponents(plan: RunPlan, folder: Path | None) -> str:
     if any(map(_is_placeholder, plan.opponent_specs)):
         return "train(resume=..., opponent=...)"
     resume = ["uno", "train", "--resume", spec_of(folder)] if folder else []
-    flags = [word for spec in plan.opponent_specs for word in ("--opponent", spec)]
+    flags = [word for spec in plan.opponent_flags for word in ("--opponent", spec)]
     return command_line([*resume, *flags, *(["--trust-code"] if plan.trust_code else [])])
 
 
@@ -203,22 +237,29 @@ def record_changes(plan: RunPlan, stored: RunPlan, steps: int) -> RunPlan:
 
     then, now = affecting_weights(stored), affecting_weights(plan)
     before = {key: old for key, old in then.items() if old != now[key]}
-    if not steps or (not before and plan.algo == "ppo"):
+    if not steps or (not before and not plan.is_maskable):
         return plan
     return dataclasses.replace(plan, changes=[*plan.changes, {"steps": steps, "before": before}])
 
 
 def _compared_values(plan: RunPlan) -> dict[str, Any]:
-    """Return the values that a repeated command must match, by the names that errors show."""
+    """Return what a repeated command must match besides its settings, by the names in errors."""
     return {
-        "algo": plan.algo,
+        "algo": _algorithm_label(plan),
         "model": plan.architecture.name,
         "seed": plan.seed,
         "steps": plan.budget.steps,
         "minutes": plan.budget.minutes and round(plan.budget.minutes, 9),
-        "opponent": ", ".join(plan.opponent_specs),
+        "opponent": ", ".join(plan.opponent_flags),
         "init": plan.init_spec,
         "keep_every": plan.keep_every,
         **plan.tables[0].to_dict(),
-        **plan.settings,
     }
+
+
+def _differences(then: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+    return [
+        f"{key} is {quoted(then.get(key))} there and {quoted(now.get(key))} here"
+        for key in {**then, **now}
+        if then.get(key) != now.get(key)
+    ]

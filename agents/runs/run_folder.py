@@ -16,11 +16,13 @@ from uno_env import UnoError, __version__
 from uno_env.support.errors import quoted
 
 from ..models.architecture import MOVE_SCORER, Architecture
+from ..models.stored_code import StoredCode
 from ..players.faults import STRICT
 from ..players.loader import PlayerLike
 from ..players.spec import CHAMPION_2, STYLES, weights_file
-from ..support.run_files import CODE_FILE, PLAN_FILE, PLAN_FORMATS
+from ..support.run_files import ALGORITHM_FILE, CODE_FILE, PLAN_FILE, PLAN_FORMATS
 from ..support.storage import Formats, file_hash, holds_files, read_json, write_json
+from .algorithm_flag import UserAlgorithm
 from .plan import RunPlan
 
 _PLAN = TypeAdapter(RunPlan)
@@ -32,6 +34,8 @@ _KEYS = [
 ]
 # PPO's settings that a run of format 1 or 2 may lack, with the values that it trains with.
 _OLD_SETTINGS = {"draw_cost": 0, "afterstates": 0, "soap": 0, "sync_every": 16, "pool": 4}
+# Those that a run of any format may lack.
+_OPTIONAL_SETTINGS = {"warm_up": 0, "anchor": 0}
 
 
 def _plan_of_format_1(folder: Path, stored: Any) -> RunPlan:
@@ -60,18 +64,26 @@ def _old_opponent(spec: PlayerLike, stored_hash: str | None) -> PlayerLike:
 
 
 def _plan_of_format_3(folder: Path, stored: Any) -> RunPlan:
-    stored = {"opponent_files": None} | stored
+    stored = {"opponent_files": None, "opponent_weights": None} | stored
     try:
         plan = _PLAN.validate_json(json.dumps({key: stored[key] for key in _KEYS}), strict=True)
     except ValidationError as error:
         problem = error.errors()[0]
         place = ".".join(map(str, problem["loc"]))
         raise TypeError(f"{place} cannot be {quoted(problem['input'])}") from None
-    opponent = stored["opponent"]
+    opponents = stored["opponent"] if isinstance(stored["opponent"], list) else [stored["opponent"]]
+    if plan.opponent_weights is not None and len(plan.opponent_weights) != len(opponents):
+        raise TypeError("opponent_weights must have one weight for each opponent")
+    if (metadata := stored.get("algo_code")) is not None:
+        name = str(plan.algo)
+        code = StoredCode.from_metadata(metadata, name, folder / ALGORITHM_FILE, "algorithm")
+        plan = dataclasses.replace(plan, algo=UserAlgorithm(name, code))
+    elif plan.algo == "ppo":
+        plan = dataclasses.replace(plan, settings=_OPTIONAL_SETTINGS | plan.settings)
     return dataclasses.replace(
         plan,
         model=Architecture.from_metadata(stored | {"options": {}}, folder / CODE_FILE),
-        opponents=tuple(map(str, opponent if isinstance(opponent, list) else [opponent])),
+        opponents=tuple(map(str, opponents)),
         fault_policy=STRICT.changed(stored),
     )
 
@@ -105,15 +117,17 @@ def unused_folder(parent: Path, stem: str) -> Path:
 
 
 def write_plan(folder: Path, plan: RunPlan) -> None:
-    """Write `run.json`, and the code of a user's model beside it.
+    """Write `run.json`, and the code of a user's model or algorithm beside it.
 
     The model's options are stored among the settings.
     """
     model, opponents = plan.architecture, plan.opponent_specs
-    if model.code is not None:
-        model.code.write(folder)
+    algo_code = plan.algo.code if isinstance(plan.algo, UserAlgorithm) else None
+    for code in filter(None, (model.code, algo_code)):
+        code.write(folder)
     # The fields that JSON cannot hold as they are, and the keys that stand for each.
     converted: dict[str, dict[str, Any]] = {
+        "algo": {"algo": str(plan.algo), "algo_code": algo_code and algo_code.metadata()},
         "model": {key: each for key, each in model.metadata().items() if key != "options"},
         "opponents": {"opponent": opponents if len(opponents) > 1 else opponents[0]},
         "fault_policy": vars(plan.fault_policy),

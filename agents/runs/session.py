@@ -14,7 +14,6 @@ from typing import Any
 import torch
 
 from uno_env import UnoError
-from uno_env.support.errors import choose
 
 from ..models.checkpoint import Checkpoint
 from ..players.faults import PlayerError, describe_fallbacks
@@ -24,9 +23,11 @@ from ..support.run_files import PLAN_FILE
 from ..support.storage import locked
 from ..support.terminal import notify
 from . import checkpoints, hardware, loop, machine, resuming, run_folder
+from .algorithm_flag import MASKABLE_PPO, UserAlgorithm
+from .algorithm_learner import AlgorithmLearner
+from .callback import GuardedCallback
 from .learner import Learner
 from .plan import Budget, Machine, RunPlan
-from .ppo_learner import PPOLearner
 from .ranks import Ranks, join_torchrun
 from .workers import spawn_workers
 
@@ -40,15 +41,15 @@ class TrainingResult:
     steps: int
     seconds: float
     fallbacks: dict[str, int]  # as in `Learner`
-    interrupted: bool  # whether it stopped before the budget's end
+    interrupted: bool  # whether Ctrl-C or a signal stopped it before the budget's end
     is_leader: bool  # whether this process is the one to tell the user
     warning: str | None  # if the run has gone wrong
 
 
-def learner_class(algo: str) -> type[Learner]:
-    """Return the `Learner` of an `--algo`."""
-    if choose("algorithm", algo, ("ppo", "maskable-ppo")) == "ppo":
-        return PPOLearner
+def learner_class(algo: str | UserAlgorithm) -> type[Learner]:
+    """Return the `Learner` of a plan's `algo`."""
+    if algo != MASKABLE_PPO:
+        return AlgorithmLearner
     from ..integrations.sb3.trainer import MaskableLearner
 
     return MaskableLearner
@@ -60,12 +61,13 @@ def start(
     device: str = "auto",
     threads: int | None = None,
     stem: str = "run",
+    callback: loop.Callback | None = None,
 ) -> TrainingResult:
     """Train a new run in `folder`, or go on if the folder holds this very run.
 
     Without a folder, the first free `runs/STEM-N` is made. `device` and `threads` are the flags.
     """
-    with _session(folder, device, threads) as session:
+    with _session(folder, device, threads, callback) as session:
         session.stem = stem
         if folder is not None and session.ranks.from_leader((folder / PLAN_FILE).exists):
             stored = session.open(folder)
@@ -83,13 +85,14 @@ def resume(
     device: str = "auto",
     threads: int | None = None,
     overrides: Mapping[str, Any] | None = None,
+    callback: loop.Callback | None = None,
 ) -> TrainingResult:
     """Go on with the run in `folder`. A budget is a new total of steps, or seconds from now.
 
     `command` is what the user typed, for `run.json`. `overrides` replaces parts of the stored plan,
     as `resuming.plan_to_resume` describes.
     """
-    with _session(folder, device, threads) as session:
+    with _session(folder, device, threads, callback) as session:
         stored = session.open(folder)
         plan = resuming.plan_to_resume(stored, folder, session.saved is not None, overrides or {})
         used = session.saved.metadata if session.saved else {"steps": 0, "seconds": 0}
@@ -107,8 +110,14 @@ def resume(
 
 
 @contextlib.contextmanager
-def _session(folder: Path | None, device: str, threads: int | None) -> Iterator["_Session"]:
-    """Yield a `_Session` for the flags `--device` and `--threads`, with torch set up for it."""
+def _session(
+    folder: Path | None, device: str, threads: int | None, callback: loop.Callback | None
+) -> Iterator["_Session"]:
+    """Yield a `_Session` for the flags `--device` and `--threads`, with torch set up for it.
+
+    What the callback raises comes out at the end, so that nothing takes it for a fault of ours.
+    """
+    guarded = GuardedCallback(callback)
     cores = min(threads or torch.get_num_threads(), usable_cores())  # torch heeds OMP_NUM_THREADS
     with (
         hardware.on_device("cpu"),
@@ -116,7 +125,9 @@ def _session(folder: Path | None, device: str, threads: int | None) -> Iterator[
         torch_threads(1),  # until training begins, since the first weights may depend on it
         contextlib.ExitStack() as locks,
     ):
-        yield _Session(folder, device, threads, cores, join_torchrun(device), locks)
+        yield _Session(folder, device, threads, cores, join_torchrun(device), locks, guarded)
+    if guarded.error is not None:
+        raise guarded.error
 
 
 @dataclass
@@ -129,6 +140,7 @@ class _Session:
     cores: int  # those that are there to use, within `threads`
     ranks: Ranks  # torchrun's; without it, this process alone
     locks: contextlib.ExitStack
+    callback: GuardedCallback
     stem: str = "run"  # of a folder that is yet to be made
     may_grow: bool = True  # whether `threads` may give a stored run more cores than it had
     stored: RunPlan | None = None  # the plan in the folder, once that is locked
@@ -235,18 +247,23 @@ class _Session:
                 for opponent in learner.opponents.checked:
                     opponent.stop_request = stop
                 if is_leader:
-                    warning = loop.lead(learner, folder, self.saved is not None, stop)
+                    warning = loop.lead(
+                        learner, folder, self.saved is not None, stop, self.callback
+                    )
+                    is_stopped = stop.is_set()
                 else:
-                    loop.follow(learner)
+                    is_stopped = loop.follow(learner)
         except KeyboardInterrupt:
             notify(f"Stopped at once. {kept}")
             raise
         except PlayerError as error:
             error.add_note(f"{kept} Mend the player or give --on-fault, and go on from there.")
             raise
-        learner.seconds = self.ranks.broadcast(learner.seconds)
+        self.callback.share_error(self.ranks)
+        if isinstance(learner.plan.algo, UserAlgorithm):
+            learner.plan.algo.note_training()
         if learner.fallbacks and (words := describe_fallbacks(learner.fallbacks)):
             warning = "\n".join(filter(None, [warning, f"In training, the opponents {words}."]))
         totals = learner.steps, learner.seconds, learner.fallbacks
-        interrupted = learner.progress < 1
+        interrupted = is_stopped and learner.progress < 1
         return TrainingResult(folder, learner.plan, *totals, interrupted, is_leader, warning)

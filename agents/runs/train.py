@@ -13,26 +13,27 @@ from uno_env.support.files import user_path
 
 from ..models.architecture import Architecture
 from ..players.faults import FAULT_FLAGS
-from ..players.loader import PlayerLike, load
+from ..players.loader import load
 from ..players.neural import load_network_player
-from ..players.spec import PAST, SELF, STYLES
 from ..reports.curves import read_metrics
 from ..support.run_files import NETWORK_FILE, SNAPSHOTS_FOLDER
 from ..support.terminal import notify
 from . import session
-from .config import TrainConfig
+from .algorithm_flag import UserAlgorithm, read_algorithm
+from .config import TrainConfig, TrainKeywords
 from .config_file import apply_config_file, read_mix
+from .loop import Callback
+from .opponent_flag import read_pool
 from .plan import Budget, RunPlan
 from .reporter import newest_metrics
 from .session import TrainingResult
 
 Flags = ParamSpec("Flags")
-MAX_OPPONENTS = 64
-_FREE_ON_RESUMING = ("resume", "minutes", "steps", "device", "threads")
+_FREE_ON_RESUMING = ("resume", "minutes", "steps", "device", "threads", "callback")
 
 
 class Run:
-    """A finished training run, as `train` returns it.
+    """A training run, finished or ended by its callback, as `train` returns it.
 
     It can be passed to a later `train` as `init` or as an `opponent`.
 
@@ -49,7 +50,7 @@ class Run:
     @functools.cached_property
     def player(self) -> Policy:
         """The trained policy, as `load` gives it. It is read from the folder on first use."""
-        if self._plan.algo != "ppo":
+        if self._plan.is_maskable:
             return load(self.folder)
         return load_network_player(self.folder / NETWORK_FILE, given=self._plan.model)
 
@@ -71,7 +72,7 @@ class Run:
 
 
 def _takes_fields_of(
-    config: Callable[Flags, TrainConfig],
+    config: Callable[Flags, TrainKeywords],
 ) -> Callable[[Callable[..., Run]], Callable[Flags, Run]]:
     """Give a function of `**flags` the config's fields as its keywords.
 
@@ -80,7 +81,7 @@ def _takes_fields_of(
 
     def decorate(function: Any) -> Any:
         keywords, lines = [], []
-        for name, field in TrainConfig.model_fields.items():
+        for name, field in TrainKeywords.model_fields.items():
             annotation: Any = field.annotation
             kind = inspect.Parameter.KEYWORD_ONLY
             keywords.append(
@@ -97,14 +98,14 @@ def _takes_fields_of(
     return decorate
 
 
-@_takes_fields_of(TrainConfig)
+@_takes_fields_of(TrainKeywords)
 def train(**flags: Any) -> Run:
     """Train an agent as `uno train` does, by self-play unless an opponent is given.
 
-    Each keyword is the flag of that name, and None stands for its default. `set` and `tune` take
-    dicts, and `opponent` and `mix` lists. `rules` may be a `Rules`, `model` a class, and a player a
-    policy or a `Run`. The same call with the same `out` goes on with an unfinished run, or returns
-    the finished one.
+    Each keyword but `callback` is the flag of that name, and None stands for its default. `set` and
+    `tune` take dicts, `mix` a list, and `opponent` a list or a dict from player to weight. `rules`
+    may be a `Rules`, `algo` and `model` classes, and a player a policy or a `Run`. The same call
+    with the same `out` goes on with an unfinished run, or returns the finished one.
 
     A `Model` object as `init` is rebuilt from its class. Give its arguments in `tune`,
     unless it has them as attributes of the same names.
@@ -113,16 +114,18 @@ def train(**flags: Any) -> Run:
         {flags}
 
     Returns:
-        The finished `Run`, with its `folder`, `player`, `metrics` and `snapshots`.
+        The `Run`, with its `folder`, `player`, `metrics` and `snapshots`.
 
     Raises:
-        UnoError: An argument is invalid, `out` holds another run, or the model or an opponent
-            fails.
+        UnoError: An argument is invalid, `out` holds another run, or the algorithm, the model or
+            an opponent fails.
         KeyboardInterrupt: Ctrl-C, SIGTERM or SIGUSR1 stopped the run, which was saved first. It is
             raised so that a loop over runs stops too.
     """
-    call = ", ".join(f"{name}={quoted(each)}" for name, each in flags.items() if each is not None)
-    result = start_or_resume(TrainConfig.of(flags), f"uno_agents.train({call})")
+    config = TrainKeywords.of(flags)
+    stored = {name: each for name, each in flags.items() if each is not None and name != "callback"}
+    call = ", ".join(f"{name}={quoted(each)}" for name, each in stored.items())
+    result = start_or_resume(config, f"uno_agents.train({call})", config.callback)
     if result.is_leader and result.warning:
         notify(result.warning)
     if result.interrupted:
@@ -132,36 +135,40 @@ def train(**flags: Any) -> Run:
     return Run(result)
 
 
-def start_or_resume(config: TrainConfig, command: str) -> TrainingResult:
+def start_or_resume(
+    config: TrainConfig, command: str, callback: Callback | None = None
+) -> TrainingResult:
     """Train the run that the flags describe. `command` is what the user typed, for `run.json`."""
     config, inherited = apply_config_file(config)
     if config.resume is not None:
         folder, budget = user_path(config.resume), Budget.if_given(config)
-        overrides = _overrides(config)
-        return session.resume(folder, budget, command, config.device, config.threads, overrides)
+        return session.resume(
+            folder, budget, command, config.device, config.threads, _overrides(config), callback
+        )
     plan = _new_plan(config, command, inherited)
     out = None if config.out is None else user_path(config.out)
-    return session.start(plan, out, config.device, config.threads)
+    return session.start(plan, out, config.device, config.threads, callback=callback)
 
 
 def _new_plan(config: TrainConfig, command: str, inherited: Mapping[str, Any]) -> RunPlan:
     """Resolve the flags into a plan. `inherited` holds further fields, from a repeated run."""
     table = config.table
     mix = [] if config.mix is None else read_mix(config.mix, config.set)
+    algo = read_algorithm(config.algo)
     return RunPlan(
-        algo=config.algo,
+        algo=algo.trusted(config.trust_code) if isinstance(algo, UserAlgorithm) else algo,
         rules=(mix[0] if mix else table).to_dict(),
         mix=[each.to_dict() for each in mix],
         seed=config.seed,
         settings=dict(config.tune),
         commands=[command],
         model=_architecture(config.model),
-        opponents=_opponents(config.opponent),
         fault_policy=config.fault_policy,
         init=_player(config.init),
         keep_every=config.keep_every,
         budget=Budget.of(config),
         trust_code=config.trust_code,
+        **_opponent_fields(config.opponent),
         **inherited,
     )
 
@@ -172,10 +179,12 @@ def _overrides(config: TrainConfig) -> dict[str, Any]:
     for name, value in config.given.items():
         if name in ("trust_code", *FAULT_FLAGS):
             overrides[name] = value
+        elif name == "algo":
+            overrides["algo"] = read_algorithm(value)
         elif name == "model" and isinstance(value, type):
             overrides["model"] = _architecture(value)
         elif name == "opponent":
-            overrides["opponents"] = _opponents(value)
+            overrides |= _opponent_fields(value)
         elif name not in _FREE_ON_RESUMING:
             raise UnoError(
                 f"{config.label(name)} cannot change in a resumed run. Leave it out, or start a "
@@ -188,17 +197,10 @@ def _architecture(model: object) -> Architecture | None:
     return model if model is None or isinstance(model, Architecture) else Architecture.of(model)
 
 
-def _opponents(given: Any) -> tuple[PlayerLike, ...]:
-    """Return the value of `opponent` as a tuple, with the trainer's own names in lower case."""
-    entries = given if isinstance(given, list | tuple) else [given]
-    if not 1 <= len(entries) <= MAX_OPPONENTS:
-        raise UnoError(f"A pool takes 1 to {MAX_OPPONENTS} opponents, not {len(entries)}.")
-    return tuple(
-        each.lower()
-        if isinstance(each, str) and each.lower() in (SELF, PAST, STYLES)
-        else _player(each)
-        for each in entries
-    )
+def _opponent_fields(given: object) -> dict[str, Any]:
+    """Return the fields of a plan that the value of `opponent` sets."""
+    pool = read_pool(given)
+    return {"opponents": tuple(map(_player, pool.players)), "opponent_weights": pool.weights}
 
 
 def _player(given: Any) -> Any:

@@ -17,6 +17,7 @@ from loky.backend import resource_tracker as loky_tracker
 from loky.backend.context import get_context
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_SAFE_PATH = "PYTHONSAFEPATH"
 _KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
 # SLURM warns of a job's end with SIGUSR1 or SIGUSR2, and a closed terminal sends SIGHUP.
 _STOP_SIGNALS = {
@@ -70,9 +71,9 @@ class Child:
         self.pipe: Connection
         self.pipe, far_end = context.Pipe()
         self._process = context.Process(
-            target=_run, args=(serve, far_end, arguments), env=_ONE_THREAD
+            target=_run, args=(serve, far_end, arguments, os.getenv(_SAFE_PATH)), env=_ONE_THREAD
         )
-        with _stop_signals_blocked():
+        with _safe_path(), _stop_signals_blocked():
             self._process.start()
             self.pid: int = self._process.pid
             _tell_guardian(self.pid)
@@ -94,8 +95,11 @@ class Child:
         return status
 
 
-def _run(serve: Callable[..., None], pipe: Connection, arguments: tuple[Any, ...]) -> None:
+def _run(
+    serve: Callable[..., None], pipe: Connection, arguments: tuple[Any, ...], safe_path: str | None
+) -> None:
     """Run `serve` in the child, once the parent says that the guardian knows of this process."""
+    _restore_safe_path(safe_path)  # for the programs that a user's code starts
     # A scheduler signals every process of a job, and the parent needs its children to save.
     for number in _STOP_SIGNALS - {signal.SIGTERM}:
         signal.signal(number, signal.SIG_IGN)
@@ -143,6 +147,26 @@ def _guardian(parent: int) -> tuple["subprocess.Popen[bytes]", int]:
     )
     os.close(source)
     return process, sink
+
+
+@contextlib.contextmanager
+def _safe_path() -> Iterator[None]:
+    """Keep the current folder off `sys.path` while the block's new Python processes start.
+
+    A user's `copy.py` or `random.py` there would shadow the standard library's. A child takes on
+    its parent's `sys.path` afterward.
+    """
+    before, os.environ[_SAFE_PATH] = os.getenv(_SAFE_PATH), "1"
+    try:
+        yield
+    finally:
+        _restore_safe_path(before)
+
+
+def _restore_safe_path(value: str | None) -> None:
+    os.environ.pop(_SAFE_PATH, None)
+    if value is not None:
+        os.environ[_SAFE_PATH] = value
 
 
 @contextlib.contextmanager

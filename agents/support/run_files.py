@@ -12,6 +12,8 @@ SB3_FILE = "model.zip"
 METRICS_FILE = "metrics.csv"
 CODE_FILE = "model.py"
 CODE_FOLDER = "code"
+ALGORITHM_FILE = "algorithm.py"
+ALGORITHM_FOLDER = "algorithm_code"
 SNAPSHOTS_FOLDER = "snapshots"
 
 

@@ -43,13 +43,14 @@ def names(function):
 
 
 def test_every_flag_is_a_keyword():
-    assert names(uno_agents.train) == names(train_command.command) == set(TrainConfig.model_fields)
+    assert names(train_command.command) == set(TrainConfig.model_fields)
+    assert names(uno_agents.train) == {*TrainConfig.model_fields, "callback"}
     assert names(uno_agents.evaluate) == names(evaluate_command.command)
 
 
 def test_help_explains_every_keyword_and_a_near_miss_gets_a_suggestion():
     text = pydoc.render_doc(uno_agents.train, renderer=pydoc.plaintext)
-    assert [name for name in TrainConfig.model_fields if f"        {name}: " not in text] == []
+    assert [name for name in names(uno_agents.train) if f"        {name}: " not in text] == []
     with pytest.raises(UnoError, match="Did you mean 'minutes'"):
         uno_agents.train(minuts=1)
 
