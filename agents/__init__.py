@@ -13,14 +13,27 @@ from .records.file import read_records
 from .tournament.duel import win_rate
 
 if TYPE_CHECKING:
+    from .algorithms.algorithm import Algorithm
+    from .algorithms.dmc import DMC
+    from .algorithms.dqn import DQN
+    from .algorithms.mmd import MMD
+    from .algorithms.nfsp import NFSP
+    from .algorithms.ppo import PPO
     from .analysis.solver.responses import exploitability
     from .integrations.sb3.policy import MoveScoringPolicy
     from .integrations.sb3.vec_env import UnoVecEnv
     from .models.model import Model
+    from .models.saving import save
     from .runs.train import train
     from .tournament.evaluate import evaluate
 
 __all__ = [
+    "DMC",
+    "DQN",
+    "MMD",
+    "NFSP",
+    "PPO",
+    "Algorithm",
     "Model",
     "MoveScoringPolicy",
     "TextPlayer",
@@ -29,15 +42,23 @@ __all__ = [
     "load",
     "read_records",
     "record_arrays",
+    "save",
     "sb3_vec_env",
     "train",
     "win_rate",
 ]
 _SLOW_TO_IMPORT = {
+    "Algorithm": ".algorithms.algorithm",
+    "DMC": ".algorithms.dmc",
+    "DQN": ".algorithms.dqn",
+    "MMD": ".algorithms.mmd",
+    "NFSP": ".algorithms.nfsp",
+    "PPO": ".algorithms.ppo",
     "Model": ".models.model",
     "MoveScoringPolicy": ".integrations.sb3.policy",
     "evaluate": ".tournament.evaluate",
     "exploitability": ".analysis.solver.responses",
+    "save": ".models.saving",
     "train": ".runs.train",
 }
 

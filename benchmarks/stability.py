@@ -9,7 +9,7 @@ from uno_agents import Model
 from uno_agents.models.architecture import Architecture
 from uno_agents.models.layers import CPU
 from uno_agents.runs.plan import RunPlan
-from uno_agents.runs.ppo_learner import PPOLearner
+from uno_agents.runs.algorithm_learner import AlgorithmLearner
 from uno_agents.runs.ranks import Ranks
 from uno_env import Rules, UnoError
 
@@ -41,7 +41,7 @@ def trains(kind: type[Model], rules: str, seed: int, quick: bool) -> bool:
         model=Architecture(kind.__name__, given=kind),
         settings={"horizon": 1} if quick else {},
     )
-    learner = PPOLearner(plan, CPU, Ranks())
+    learner = AlgorithmLearner(plan, CPU, Ranks())
     try:
         for _ in range(ROLLOUTS):
             learner.advance(0.0)

@@ -22,9 +22,9 @@ from uno_env.support.arrays import Array
 
 from ..models import calls
 from ..models.layers import Layers, to_device, without_autocast
-from ..models.model import Model
-from .devices import precision, prefers_bfloat16
+from .devices import precision
 from .games import TrainingGames
+from .trainer import Trainer
 
 # Indices of the value heads. Without a match there is one head, which is both.
 GAME, ROUND = 0, -1
@@ -41,25 +41,30 @@ class CriticInputs(NamedTuple):
 
 
 class ActorCritic:
-    """A model with its value heads.
+    """The trainer's model, with the value heads that its games need.
 
-    `has_matches` adds the head for rounds, and `roles` is the number of offsets for each head.
+    Attributes:
+        added_heads: The modules beside the model that are to be trained with it.
     """
 
-    def __init__(self, network: Model, has_matches: bool = False, roles: int = 0):
-        self.network, self.device, self.has_matches = network, calls.device_of(network), has_matches
-        self.bfloat16 = prefers_bfloat16(self.device, network.has_fixed_shapes)
-        game_head = calls.critic_head(network)
-        self.round_head = nn.ModuleList([_copy_of(game_head)] if has_matches else [])
+    def __init__(self, trainer: Trainer):
+        self.trainer, self.network, games = trainer, trainer.model, trainer.games[0]
+        game_head = calls.critic_head(self.network)
+        self.round_head = nn.ModuleList([_copy_of(game_head)] if games.has_matches else [])
         self.heads = [game_head, *self.round_head]
+        inputs, roles = game_head.in_features, games.role_count
         self.role_heads = nn.ModuleList(
-            Layers(0).linear(game_head.in_features, roles, gain=0) for _ in self.heads if roles
+            Layers(0).linear(inputs, roles, gain=0) for _ in self.heads if roles
         ).to(self.device)
-        self.modules = nn.ModuleList([network, self.round_head, self.role_heads])
+        self.added_heads = self.round_head, self.role_heads
+
+    @property
+    def device(self) -> torch.device:
+        return self.trainer.device
 
     def precision(self) -> AbstractContextManager[Any]:
         """Return the context in which to call the network: autocast, if it trains in bfloat16."""
-        return precision(self.device, self.bfloat16)
+        return precision(self.device, self.trainer.bfloat16)
 
     def critic_inputs(
         self, games: TrainingGames, rows: Array, batch: GameBatch, batch_rows: Array, compact: Array

@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from uno_env.actions import DRAW, PASS
 from uno_env.support.arrays import Array
 
 from ..models.calls import Decisions
@@ -19,7 +18,7 @@ from ..models.kernels.softmax import list_likeliest
 from .actor_critic import ROUND, ActorCritic
 from .advantages import Episodes, of_movers
 from .devices import HostCopy
-from .episodes import Endings
+from .episodes import Endings, is_draw
 from .games import TrainingGames
 
 # A rarer move has too little weight in the gradient to be worth a copy.
@@ -93,7 +92,7 @@ class AfterstateBuffer:
     def advantages(self, episodes: Episodes, movers: Array, draw_costs: Array) -> Array:
         """Return the critic's estimate of each likely move's advantage, `[steps, games, slots]`."""
         before = of_movers(episodes.values[:-1], movers)
-        costs = draw_costs[..., None] * np.isin(self.raw_actions, (DRAW, PASS))
+        costs = draw_costs[..., None] * is_draw(self.raw_actions)
         advantages: Array = self.values(episodes, movers) - before[..., None] - costs
         return advantages
 

@@ -5,11 +5,27 @@ from collections.abc import Sequence
 import numpy as np
 
 from uno_env import GameBatch, Rules
+from uno_env.actions import DRAW, PASS
 from uno_env.engine.scoring import POINTS_PER_REWARD
 from uno_env.support.arrays import Array
 
 # A round of a match is a whole win at this many points, and a part of one at fewer.
 POINTS_FOR_WHOLE_WIN = 200
+# Past this many cards, the cost of a draw or a pass grows with the square of the hand. Where hands
+# can be swapped, both seats would otherwise hoard the whole deck and wait each other out.
+USUAL_HAND = 10
+
+
+def draw_costs(draw_cost: float, hand_sizes: Array) -> Array:
+    """Return what a draw or a pass costs with a hand of each of these sizes."""
+    costs: Array = draw_cost * np.maximum(1, hand_sizes / USUAL_HAND) ** 2
+    return costs
+
+
+def is_draw(raw_actions: Array) -> Array:
+    """Return a mask of the actions that play no card although one could be: draws and passes."""
+    mask: Array = (raw_actions == DRAW) | (raw_actions == PASS)
+    return mask
 
 
 class Endings:

@@ -13,14 +13,21 @@ from uno_env.policy import Adapter, wants_context
 from uno_env.runner import PolicyRunner, copy_games
 from uno_env.support.arrays import Array
 
+from ..models import calls
 from ..models.kernels.habits import TRAINED_HABITS
 from ..models.memory import Memory
+from ..models.model import Model
 from ..players.styles import Styles, styles_by_seat
+from .decisions import Decisions
 from .episodes import Endings, Payouts
 
 _MOST_MOVES_IN_A_ROW = 20_000
 # A match lasts about one more round for so many points of its target.
 _POINTS_A_ROUND = 60
+# Advice and search begin in mid-game, with an empty memory. To prepare a model with `update_state`
+# for that, its memory of each game is wiped once in so many decisions.
+DECISIONS_BETWEEN_WIPES = 200
+_WEIGHT_BITS = 24  # of a game's seed, which pick its entry of a weighted pool
 
 # One `--opponent`: the players that it stands for, or none for self-play.
 Entry: TypeAlias = Sequence[Policy]
@@ -40,8 +47,9 @@ class TrainingGames:
     """A batch of games that always wait on the learner, who holds every seat or one team's.
 
     The games are spread over the `tables`, each a set of rules. A game's seed picks its entry of
-    `pool`, and one of that entry's players. A game is saved as its seed and its actions, which stay
-    valid if the engine's state changes its layout, and which are checked as they are replayed.
+    `pool`, by any `weights`, and one of that entry's players. A game is saved as its seed and its
+    actions, which stay valid if the engine's state changes its layout, and which are checked as
+    they are replayed.
     """
 
     def __init__(
@@ -52,6 +60,7 @@ class TrainingGames:
         pool: Sequence[Entry] = ((),),
         state_size: int = 0,
         threads: int = 1,
+        weights: Sequence[float] | None = None,
     ):
         everyone = [player for entry in pool for player in entry]
         events = bool(state_size) or any(map(wants_context, everyone))
@@ -66,6 +75,7 @@ class TrainingGames:
         self._opponents = OpponentPool(everyone, games) if everyone else None
         self._entry_sizes = np.array([len(entry) for entry in pool])
         self._entry_ids = np.array(opponent_ids_of(pool))
+        self._thresholds = None if weights is None else np.cumsum(weights)[:-1] / sum(weights)
         self.opponent_ids = np.full(games, self._entry_ids[0])
         rows = np.arange(games)
         self.table_ids = rows % len(tables)
@@ -73,6 +83,9 @@ class TrainingGames:
         self._learner_seats = rows // len(tables) % players
         self._payouts = Payouts(tables, self.table_ids)
         self.teams = self._payouts.teams
+        self.has_matches = any(table.target_score for table in tables)
+        # Since `take_totals`: the learner's decisions, ended games, and those without a winner.
+        self._totals = np.zeros(3, np.int64)
         self._styles, self._styles_id = None, -1
         for entry, opponent_id in zip(pool, self._entry_ids, strict=True):
             if entry and isinstance(entry[0], Styles):
@@ -81,7 +94,13 @@ class TrainingGames:
         self._relative_lengths = rounds[self.table_ids] * players / 2  # a round of two is 1
         self._actions = np.zeros((games, 64), np.int8)
         self._lengths = np.zeros(games, np.int64)
+        self._has_moved = np.zeros((games, self.batch.players), np.bool_)  # in this episode
         self._let_opponents_move(np.random.default_rng(seed), *self._no_endings(games))
+
+    @property
+    def role_count(self) -> int:
+        """The number of `roles` other than 0, or 0 if all games have the same opponent."""
+        return 2 * int(self._entry_ids.max()) if len(set(self._entry_ids)) > 1 else 0
 
     def roles(self, rows: Array, critic_sees_habits: bool) -> Array:
         """Return a role for each seat of these games, which tells the critic whom it faces.
@@ -131,15 +150,43 @@ class TrainingGames:
     def learner_context(self) -> Context | None:
         return self._learner.context(np.arange(len(self.batch))) if self._learner else None
 
+    def decisions(self, model: Model) -> Decisions:
+        """Observe every game for `model`, and advance its memory unless that is a learned one."""
+        compact, masks = self.batch.observe(compact=True)
+        rows, seats, states = np.arange(len(masks)), self.batch.to_move, None
+        if not hasattr(model, "remember") and (context := self.learner_context()):
+            states = self.memory.advance(model, context)
+            wiped = self.rows_due(DECISIONS_BETWEEN_WIPES)
+            states[wiped] = model.without_past(states[wiped])
+            self.memory.keep(context.keys[wiped], states[wiped])
+        is_first = ~self._has_moved[rows, seats]
+        of_model = type(model).__name__, model.view, calls.device_of(model)
+        return Decisions(rows, seats, is_first, compact, masks, states, *of_model)
+
     def step(self, actions: Array, rng: np.random.Generator) -> tuple[Endings, Endings]:
         """Play the learner's actions and any replies, and return the games and rounds that ended.
 
         The two differ only in a match.
         """
         games, rounds = self._no_endings(len(actions))
-        self._play(games, rounds, actions, np.arange(len(actions)))
+        rows = np.arange(len(actions))
+        self._has_moved[rows, self.batch.to_move] = True
+        self._play(games, rounds, actions, rows)
         self._let_opponents_move(rng, games, rounds)
+        self._has_moved[rounds.ended] = False
+        self._totals += len(actions), games.ended.sum(), games.cut_off.sum()
         return games, rounds
+
+    def take_totals(self) -> Array:
+        """Return and reset the counts of steps, of ended games, and of those without a winner."""
+        totals, self._totals = self._totals, np.zeros_like(self._totals)
+        return totals
+
+    def team_shares(self, shares: Array, seats: Array, rows: Array | slice = slice(None)) -> Array:
+        """Sum `shares`, `[..., games, seats]`, over the team of one seat in each of `rows`."""
+        is_in_team = (seats[..., None] - np.arange(shares.shape[-1])) % self.teams[rows, None] == 0
+        summed: Array = (shares * is_in_team).sum(axis=-1)
+        return summed
 
     def afterstates(
         self, rows: Array, actions: Array, rng: np.random.Generator
@@ -176,6 +223,7 @@ class TrainingGames:
             "seeds": seeds,
             "lengths": self._lengths.copy(),
             "actions": self._actions[played],
+            "has_moved": self._has_moved.copy(),
         }
         for name, (runner, memory) in self._memories().items():
             runner.forget_finished()
@@ -188,7 +236,7 @@ class TrainingGames:
         lengths = saved["lengths"]
         starts = lengths.cumsum() - lengths
         self.batch.reset(saved["seeds"].view(np.uint64))
-        self._lengths[:] = 0
+        self._lengths[:], self._has_moved[:] = 0, saved.get("has_moved", False)
         memories = self._memories()
         for runner, _ in memories.values():
             runner.forget_all()
@@ -235,7 +283,11 @@ class TrainingGames:
         if self._opponents is None:
             return
         seeds = self.batch.seeds[rows].view(np.int64)
-        draws, entries = np.divmod(seeds >> 16, len(self._entry_sizes))
+        if self._thresholds is None:
+            draws, entries = np.divmod(seeds >> 16, len(self._entry_sizes))
+        else:
+            draws, bits = np.divmod(seeds >> 16, 2**_WEIGHT_BITS)
+            entries = self._thresholds.searchsorted(bits / 2**_WEIGHT_BITS, side="right")
         opponent_ids, sizes = self._entry_ids[entries], self._entry_sizes[entries]
         firsts = (self._entry_sizes.cumsum() - self._entry_sizes)[entries]
         self._opponents.assign(rows, firsts + draws % np.maximum(sizes, 1))

@@ -18,6 +18,7 @@ from .layers import seeded, to_device
 from .model import Model, Targets, layers_of
 from .views import in_view
 
+NON_FINITE_ADVICE = "Look for a division by zero or a log of it, or lower the learning_rate."
 _PPO_LOSSES = ("policy", "value", "entropy_bonus", "afterstate")
 _OURS = __name__.rpartition(".")[0]
 
@@ -184,16 +185,18 @@ def critic_head(model: Model) -> nn.Linear:
 def check_shape(model: Model, part: str, what: str, answer: object, shape: tuple[int, ...]) -> None:
     """Raise unless `answer`, which the model's `part` returned, is a float tensor of `shape`."""
     if not (isinstance(answer, Tensor) and answer.is_floating_point() and answer.shape == shape):
-        given = (
-            f"{answer.dtype} of shape {tuple(answer.shape)}"
-            if isinstance(answer, Tensor)
-            else f"a {type(answer).__name__}"
-        )
         raise model_error(
             model,
-            f"returned {given} from {part}. It must return {what} as a float tensor of shape "
-            f"{tuple(shape)}.",
+            f"returned {describe(answer)} from {part}. It must return {what} as a float tensor of "
+            f"shape {tuple(shape)}.",
         )
+
+
+def describe(answer: object) -> str:
+    """Describe what a user's method returned: its type, or an array's dtype and shape."""
+    if isinstance(answer, Tensor | np.ndarray):
+        return f"{answer.dtype} of shape {tuple(answer.shape)}"
+    return f"a {type(answer).__name__}"
 
 
 def check_finite(model: Model, what: str, values: Array) -> None:
@@ -204,8 +207,4 @@ def check_finite(model: Model, what: str, values: Array) -> None:
 
 def non_finite_error(model: Model, what: str) -> UnoError:
     """Return the error for a model that gave NaN or infinity in `what`."""
-    return model_error(
-        model,
-        f"gave NaN or infinity in {what}. Look for a division by zero or a log of it, "
-        "or lower the learning_rate.",
-    )
+    return model_error(model, f"gave NaN or infinity in {what}. {NON_FINITE_ADVICE}")

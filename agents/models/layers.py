@@ -3,9 +3,11 @@
 import contextlib
 import functools
 import itertools
+import random
 from collections.abc import Callable, Iterator
 from typing import Any, ParamSpec, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -92,6 +94,20 @@ def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
         if gpus:
             torch.cuda.manual_seed(seed)
         yield
+
+
+@contextlib.contextmanager
+def seeded_globally(seed: int, device: torch.device) -> Iterator[None]:
+    """Seed the global generators of torch, NumPy and Python for others' code, and restore them."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
+    with seeded(seed, device):
+        random.seed(seed)
+        np.random.seed(seed % 2**32)  # noqa: NPY002
+        try:
+            yield
+        finally:
+            random.setstate(python_state)
+            np.random.set_state(numpy_state)  # noqa: NPY002
 
 
 class Layers:

@@ -25,15 +25,14 @@ GAMES_PART = "arena"
 class Learner(ABC):
     """An algorithm's networks, optimizer and games, with the run's totals over all processes.
 
-    A subclass's constructor sets `opponents`, `optimizer` and `rollout_bytes`. Then it restores
-    `saved`, a result of `state_dict`, unless that is None.
+    A subclass's constructor sets `opponents` and `rollout_bytes`. Then it restores `saved`, a
+    result of `state_dict`, unless that is None.
     """
 
     player_file: ClassVar[str]  # the name of the trained player's file
     is_distributed: ClassVar[bool] = False  # whether it can train in several processes
 
     opponents: Opponents
-    optimizer: torch.optim.Optimizer  # with one group of parameters
     rollout_bytes: int  # a lower bound on the memory that a rollout takes
     bfloat16: bool = False  # whether matrix products use it; a resumed run sets its stored value
 
@@ -55,8 +54,7 @@ class Learner(ABC):
     def advance(self, progress: float) -> dict[str, float]:
         """Play a rollout and learn from it, with the share `progress` of the budget used.
 
-        Returns metrics to log, with the same keys each time. Those that end in `_seconds` say where
-        the time went.
+        Returns metrics to log. Those that end in `_seconds` say where the time went.
         """
 
     @abstractmethod
@@ -74,7 +72,11 @@ class Learner(ABC):
 
     @abstractmethod
     def modules(self) -> dict[str, nn.Module]:
-        """Return every network that resuming needs, by the name of its part of the state."""
+        """Return the networks that `state_dict` saves, by the names of their parts."""
+
+    @abstractmethod
+    def optimizers(self) -> list[torch.optim.Optimizer]:
+        """Return all optimizers. Their state is the subclass's to save."""
 
     @property
     def progress(self) -> float:
@@ -82,15 +84,15 @@ class Learner(ABC):
         return self.plan.budget.share_used(self.steps, self.seconds)
 
     def has_finite_state(self) -> bool:
-        """Whether the weights and the optimizer's state are free of NaN and infinity."""
-        moments = optimizer_state(self.optimizer).values()
+        """Whether the weights and the optimizers' states are free of NaN and infinity."""
+        states = [state for each in self.optimizers() for state in each.state.values()]
+        moments = [each for state in states for each in state.values() if isinstance(each, Tensor)]
         return all(map(has_valid_weights, self.modules().values())) and are_finite(moments)
 
     def state_dict(self) -> State:
-        """Return the weights, the optimizer's state and the counts. A subclass may add parts."""
+        """Return the weights and the counts. A subclass adds its own parts."""
         parts: dict[str, Mapping[str, Any]] = {
             **{name: tensors_of(module) for name, module in self.modules().items()},
-            "optimizer": optimizer_state(self.optimizer),
             "counts": {"all": [self.steps, self.games, self.rollouts]},
         }
         return join_parts(parts)
@@ -100,7 +102,6 @@ class Learner(ABC):
         parts = split_parts(saved)
         for name, module in self.modules().items():
             load_tensors(module, parts[name])
-        load_optimizer_state(self.optimizer, parts["optimizer"])
         self.steps, self.games, self.rollouts = parts["counts"]["all"].tolist()
 
 
@@ -122,7 +123,7 @@ def split_parts(saved: State) -> dict[str, dict[str, Tensor]]:
     return parts
 
 
-def optimizer_state(optimizer: torch.optim.Optimizer) -> dict[str, Tensor]:
+def optimizer_tensors(optimizer: torch.optim.Optimizer) -> dict[str, Tensor]:
     """Return the state of an optimizer with one group of parameters, under keys `INDEX.NAME`."""
     return {
         f"{index}.{name}": value
@@ -132,7 +133,7 @@ def optimizer_state(optimizer: torch.optim.Optimizer) -> dict[str, Tensor]:
 
 
 def load_optimizer_state(optimizer: torch.optim.Optimizer, moments: Mapping[str, Tensor]) -> None:
-    """Load into an optimizer the state that `optimizer_state` returned."""
+    """Load into an optimizer the state that `optimizer_tensors` returned."""
     state: dict[int, dict[str, Tensor]] = {}
     for key, value in moments.items():
         index, _, name = key.partition(".")

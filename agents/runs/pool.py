@@ -32,10 +32,10 @@ class PastSelves:
     Each player in a pool costs a call of its network, so only a few are met at a time.
     """
 
-    def __init__(self, plan: RunPlan, copy_network: Callable[[], Model], size: int):
+    def __init__(self, plan: RunPlan, new_snapshot: Callable[[], Snapshot], size: int):
         self._seed, self._gap = plan.seed, plan.keep_every or STEPS_BETWEEN_SNAPSHOTS
         count = size if PAST in plan.opponents else 0
-        self.players = [Snapshot(copy_network()) for _ in range(count)]
+        self.players = [new_snapshot() for _ in range(count)]
 
     def update(self, network: Model, before: int, steps: int) -> None:
         """Update the snapshots with `network`, after the rollout from step `before` to `steps`.

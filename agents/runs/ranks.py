@@ -13,12 +13,12 @@ from typing import Any, TypeVar, cast
 
 import torch
 import torch.distributed as dist
-from torch import Tensor, nn
+from torch import Tensor
 
 from uno_env import UnoError
 from uno_env.support.errors import whole_number
 
-from ..models.weights import assign, trained_parameters
+from ..models.weights import assign
 
 T = TypeVar("T")
 MAX_RANKS = 2**20
@@ -79,11 +79,10 @@ class Ranks:
             values /= self.count
 
     @torch.no_grad()
-    def average_weights(self, module: nn.Module) -> None:
-        """Average the module's trained parameters over all ranks, with one all-reduce."""
+    def average_weights(self, parameters: Sequence[Tensor]) -> None:
+        """Average the parameters over all ranks, with one all-reduce."""
         if self.count == 1:
             return
-        parameters = trained_parameters(module)
         weights = torch.cat([each.to_dense().flatten() for each in parameters])
         weights = weights.to(torch.promote_types(weights.dtype, torch.float32))
         self.average(weights)

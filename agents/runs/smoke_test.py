@@ -1,4 +1,4 @@
-"""Smoke-test a model before its run's folder is made, so that a faulty one leaves no files."""
+"""Try a model and an algorithm before the run's folder is made, so that a fault leaves no files."""
 
 from collections.abc import Sequence
 
@@ -7,19 +7,20 @@ import torch
 
 from uno_env import Rules, UnoError
 
-from ..algorithms import ppo
-from ..algorithms.actor_critic import ActorCritic
+from ..algorithms import Algorithm
 from ..algorithms.games import TrainingGames
-from ..algorithms.settings import PPOSettings
+from ..algorithms.trainer import Trainer
 from ..models import calls
 from ..models.architecture import Architecture
 from ..models.finalize import sample_outputs
 from ..models.layers import seeded
 from ..models.model import Model
 from ..models.weights import has_valid_weights, load_tensors, tensors_of
+from .driver import Driver
 from .plan import RunPlan
 
-_GAMES = 8
+# The games are cut off early, so that an algorithm that waits for episodes to end gets to learn.
+_GAMES, _MAX_TURNS, _MOST_ITERATIONS = 8, 8, 32
 
 
 def reloaded(model: Model, architecture: Architecture) -> Model:
@@ -33,8 +34,8 @@ def reloaded(model: Model, architecture: Architecture) -> Model:
     return copy
 
 
-def try_model(
-    model: Model, plan: RunPlan, settings: PPOSettings, bfloat16: bool, is_new: bool
+def try_training(
+    model: Model, plan: RunPlan, settings: Algorithm.Settings, bfloat16: bool, is_new: bool
 ) -> bool:
     """Raise unless a copy of the model can be trained and, in a new run, saved and loaded.
 
@@ -42,31 +43,42 @@ def try_model(
     """
     tried = reloaded(model, plan.architecture)
     try:
-        _take_one_step(tried, plan.tables, settings, bfloat16)
+        _take_one_step(tried, plan, settings, bfloat16)
     except UnoError:
         if not bfloat16:
             raise
-        return try_model(model, plan, settings, False, is_new)
+        return try_training(model, plan, settings, False, is_new)
     if is_new and plan.architecture.given is not None:  # a user's class
         _check_reloading(tried, plan.architecture, plan.tables)
     return bfloat16
 
 
 def _take_one_step(
-    model: Model, tables: Sequence[Rules], settings: PPOSettings, bfloat16: bool
+    model: Model, plan: RunPlan, settings: Algorithm.Settings, bfloat16: bool
 ) -> None:
-    """Run one tiny PPO iteration, so that a model that cannot be trained raises now.
+    """Run tiny iterations until one has learned, and save the algorithm.
 
-    It plays one decision in each of a few games. The learning rate is zero, as at a run's end.
+    Each plays one decision in each of a few games, with a learning rate of zero.
     """
-    agent = ActorCritic(model)
-    agent.bfloat16 = bfloat16
-    games = TrainingGames(tables[:_GAMES], _GAMES, 0, state_size=model.state_size)
-    settings = settings.changed({"horizon": 1, "soap": 0})
-    with seeded(0, agent.device):
-        ppo.PPO(agent, settings).iterate([games], 1.0, np.random.default_rng(0))
+    cls, rng = plan.algorithm_class, np.random.default_rng(0)
+    tables = [Rules.resolve(each, max_turns=_MAX_TURNS) for each in plan.tables[:_GAMES]]
+    games = [
+        TrainingGames(tables, _GAMES, seed, state_size=model.state_size)
+        for seed in range(cls.game_batches)
+    ]
+    tiny = {"minibatch": _GAMES, "horizon": 1, "soap": 0, "learning_rate": 0.0}
+    settings = settings.model_copy(update=tiny)
+    trainer = Trainer(model, settings, games, lambda each: reloaded(each, plan.architecture))
+    trainer.bfloat16, driver = bfloat16, Driver(cls, trainer, 0)
+    for _ in range(_MOST_ITERATIONS):
+        metrics = driver.iterate(0.0, 0, rng, 0)
+        driver.take_totals()
+        if any(not name.endswith("_seconds") for name in metrics):
+            break
     if not has_valid_weights(model):
         raise calls.non_finite_error(model, "its buffers")
+    with driver.naming_faults():
+        driver.attributes.save()
 
 
 def _check_reloading(model: Model, architecture: Architecture, tables: Sequence[Rules]) -> None:

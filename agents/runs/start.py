@@ -2,68 +2,103 @@
 
 import dataclasses
 import hashlib
-import inspect
+import json
 import os
-from typing import TypeVar
+from typing import Literal, NamedTuple, TypeAlias
 
-import numpy as np
-import torch
+from uno_env import UnoError
+from uno_env.support.errors import plain
 
-from uno_env import GameBatch, UnoError
-from uno_env.support.arrays import Array
-
-from ..algorithms.settings import option_keys, split_options
-from ..models import calls
+from ..algorithms import Algorithm
 from ..models.architecture import TRAINED_BY_DEFAULT, Architecture
+from ..models.checkpoint import PlayerSettings
+from ..models.instances import architecture_of, has_critic, try_loading
 from ..models.model import Model
-from ..models.weights import load_tensors, tensors_of
+from ..models.weights import tensors_of
 from ..players.loader import as_policy
-from ..support.settings import Settings
+from ..support.terminal import notify
+from ..support.user_code import as_uno_error
 from .learner import State
 from .plan import RunPlan
 from .ranks import Ranks
+from .tune import BARE_OPTIONS, option_keys, split_options
 
-S = TypeVar("S", bound=Settings)
+# The parts of the first network that are trained already.
+Start: TypeAlias = Literal["scratch", "policy", "actor-critic"]
 
 
-def first_network(plan: RunPlan, ranks: Ranks, is_resumed: bool) -> tuple[RunPlan, Model]:
+class InitialNetwork(NamedTuple):
+    """What `init` names."""
+
+    network: Model
+    architecture: Architecture | None  # None if it is not recorded
+    settings: PlayerSettings
+
+
+def first_network(plan: RunPlan, ranks: Ranks, is_resumed: bool) -> tuple[RunPlan, Model, Start]:
     """Return the plan with its `model` and `init_hash` filled in, and a network of that model.
 
     The network has the weights of `init`, unless the run resumes from a checkpoint.
     """
     architecture, weights = plan.model or Architecture(TRAINED_BY_DEFAULT), None
+    start: Start = "scratch"
     if plan.init is not None and not is_resumed:
-        initial, weights, init_hash = _read_init(plan, ranks)
+        initial, weights, init_hash, player = _read_init(plan, ranks)
         plan = dataclasses.replace(plan, init_hash=init_hash)
         architecture = dataclasses.replace(plan.model or initial, options=initial.options)
+        start = "actor-critic" if player.has_trained_heads and has_critic(weights) else "policy"
+        if (player.temperature == 1) != (plan.algorithm_class.temperature == 1):
+            start = "scratch"
+            notify(
+                f"Of {plan.init_spec} and {plan.algo}, one has a policy and the other action "
+                "values. So the features carry over, but the way to play is learned anew."
+            )
     options = split_options(plan.settings)[1]
     architecture = architecture.trusted(plan.trust_code).with_options(options)
     if not is_resumed:
         architecture = architecture.bundled()
     network = architecture.build(plan.seed)
-    if weights and not _try_loading(network, weights):
+    if weights and not try_loading(network, weights):
         raise UnoError(
             "--init keeps the shape of its weights. Leave out --model, and settings such as "
             "width and depth."
         )
-    return dataclasses.replace(plan, model=architecture), network
+    return dataclasses.replace(plan, model=architecture), network, start
 
 
-def apply_settings(plan: RunPlan, defaults: S) -> tuple[RunPlan, S]:
-    """Return the plan with every setting written out, and `defaults` with the plan's changes.
+def first_settings(
+    plan: RunPlan, network: Model, start: Start
+) -> tuple[RunPlan, Algorithm.Settings]:
+    """Return the plan with every setting written out, and the algorithm's `Settings`.
 
     The plan's settings include its model's arguments, so call `first_network` first.
     """
+    cls, subject = plan.algorithm_class, f"The algorithm {plan.algorithm_class.__name__}"
+    if not (isinstance(cls.Settings, type) and issubclass(cls.Settings, Algorithm.Settings)):
+        raise UnoError(f"{subject} has Settings that do not subclass its parent's. Make them.")
+    if taken := [
+        key for key in cls.Settings.model_fields if plain(key) in map(plain, BARE_OPTIONS)
+    ]:
+        raise UnoError(f"{subject} has a setting {taken[0]}, which is the model's key. Rename it.")
     options = option_keys(plan.architecture.name, plan.architecture.options)
-    settings = defaults.changed(split_options(plan.settings)[0], options)
-    return dataclasses.replace(plan, settings=options | dict(settings)), settings
+    with as_uno_error(subject):
+        changes = {**cls.defaults_for(network, start), **split_options(plan.settings)[0]}
+        settings = cls.Settings.of_changes(changes, options)
+    # A subclass that gives a setting another default has dropped its range.
+    for parent in cls.Settings.__mro__[1:]:
+        if issubclass(parent, Algorithm.Settings):
+            parent(**{key: getattr(settings, key) for key in parent.model_fields})
+    with as_uno_error(f"A run stores its settings as JSON, but {cls.__name__}.Settings"):
+        stored = json.loads(json.dumps(settings.model_dump(mode="json"), allow_nan=False))
+    return dataclasses.replace(plan, settings=options | stored), settings
 
 
-def initial_network(plan: RunPlan) -> tuple[Model, Architecture | None]:
-    """Return the network of `plan.init`, and its architecture, or None if that is not recorded."""
+def initial_network(plan: RunPlan) -> InitialNetwork:
+    """Return the network of `plan.init`. Of a bare `Model`, only the policy counts as trained."""
     assert plan.init is not None
+    untold = PlayerSettings(has_trained_heads=False)
     if isinstance(plan.init, Model):
-        return plan.init, None
+        return InitialNetwork(plan.init, None, untold)
     player = as_policy(plan.init, plan.tables[0], plan.trust_code)
     network = getattr(player, "network", None)
     if not isinstance(network, Model):
@@ -71,8 +106,12 @@ def initial_network(plan: RunPlan) -> tuple[Model, Architecture | None]:
             "--init takes champion, champion-2, a run or a checkpoint of ours, or in Python a "
             f"Model or a player that holds one as `network`, not {plan.init_spec}."
         )
-    architecture = getattr(player, "architecture", None)
-    return network, architecture if isinstance(architecture, Architecture) else None
+    architecture, settings = (getattr(player, name, None) for name in ("architecture", "settings"))
+    return InitialNetwork(
+        network,
+        architecture if isinstance(architecture, Architecture) else None,
+        settings if isinstance(settings, PlayerSettings) else untold,
+    )
 
 
 def checked_hash(network: Model, plan: RunPlan) -> str:
@@ -89,63 +128,17 @@ def checked_hash(network: Model, plan: RunPlan) -> str:
     return digest.hexdigest()
 
 
-def _read_init(plan: RunPlan, ranks: Ranks) -> tuple[Architecture, State, str]:
-    """Return the architecture of `plan.init`, its weights and their hash."""
+def _read_init(plan: RunPlan, ranks: Ranks) -> tuple[Architecture, State, str, PlayerSettings]:
+    """Return the architecture of `plan.init`, its weights, their hash, and how it plays."""
     # An object exists on every rank, but a file may exist only on the leader's machine.
     is_sent = ranks.count > 1 and isinstance(plan.init, str | os.PathLike)
 
-    def read() -> tuple[Architecture, State, str]:
-        network, architecture = initial_network(plan)
-        architecture = architecture or _architecture_of(network, split_options(plan.settings)[1])
+    def read() -> tuple[Architecture, State, str, PlayerSettings]:
+        network, architecture, settings = initial_network(plan)
+        options, way_out = split_options(plan.settings)[1], 'tune={"model.width": 64}'
+        architecture = architecture or architecture_of(network, options, way_out)
         if is_sent:
             architecture = dataclasses.replace(architecture, given=None)
-        return architecture, tensors_of(network), checked_hash(network, plan)
+        return architecture, tensors_of(network), checked_hash(network, plan), settings
 
     return ranks.from_leader(read) if is_sent else read()
-
-
-def _architecture_of(network: Model, options: dict[str, object]) -> Architecture:
-    """Infer the architecture (class and constructor arguments) of a `Model` instance.
-
-    A module does not record its arguments, so they are read from its attributes of the same names,
-    and `options` adds to or overrides them. Raises unless a network rebuilt from them, with the
-    same weights, gives the same logits.
-    """
-    names = [*inspect.signature(type(network)).parameters][2:]  # after inputs and actions
-    shown = {name: getattr(network, name, None) for name in names}
-    plain = {name: each for name, each in shown.items() if isinstance(each, int | float | str)}
-    architecture = Architecture.of(type(network)).with_options(plain | options)
-    twin = architecture.build()
-    fits = _try_loading(twin, tensors_of(network))
-    if not (fits and np.allclose(_logits(twin), _logits(network), rtol=1e-2, atol=1e-4)):
-        raise UnoError(
-            f"The {architecture.name} given as init was made with other arguments than "
-            f'{architecture.options}. Give them too, as in tune={{"model.width": 64}}.'
-        )
-    return architecture
-
-
-def _try_loading(network: Model, weights: State) -> bool:
-    """Load the weights, and return whether they fit. If they lack a critic, the network's stays."""
-    if not any(name.startswith("critic.") for name in weights):
-        own = tensors_of(network)
-        weights = {**{name: own[name] for name in own if name.startswith("critic.")}, **weights}
-    try:
-        load_tensors(network, weights)
-    except RuntimeError:
-        return False
-    return True
-
-
-@torch.no_grad()
-def _logits(network: Model) -> Array:
-    """Return the network's logits of the legal moves in a few opening positions."""
-    compact, masks = GameBatch(games=16, seed=0).observe(compact=True)
-    states = np.zeros((len(masks), network.state_size), np.float32) if network.state_size else None
-    modes = [(each, each.training) for each in network.modules()]
-    try:
-        decisions = calls.decisions_for(network, compact, masks, calls.device_of(network), states)
-        return calls.logits(network.eval(), decisions)[decisions.masks].cpu().numpy()
-    finally:
-        for module, mode in modes:
-            module.training = mode

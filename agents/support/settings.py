@@ -51,14 +51,18 @@ class Settings(BaseModel):
         """Return what error messages call the field `name`."""
         return name
 
-    def changed(self, changes: Mapping[str, Any], others: Iterable[str] = ()) -> Self:
-        """Return a copy with `changes` checked and applied.
+    @classmethod
+    def of_changes(cls, changes: Mapping[str, Any], others: Iterable[str] = ()) -> Self:
+        """Return the defaults with `changes` checked and applied. Of two spellings, the later wins.
 
         `others` are further names to suggest for a misspelled key.
         """
-        names = (*type(self).model_fields, *others)
-        named = {choose(self.noun, key, names): value for key, value in changes.items()}
-        return type(self)(**(dict(self) | named))
+        names = (*cls.model_fields, *others)
+        return cls(**{choose(cls.noun, key, names): value for key, value in changes.items()})
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        """Return a copy with `changes` checked and applied."""
+        return self.of_changes({**dict(self), **changes})
 
     def _first_problem(self, error: ValidationError) -> UnoError:
         problem = error.errors()[0]

@@ -3,12 +3,11 @@ import pytest
 import torch
 
 from tests.runs.helpers import TINY, learner_for, tiny_plan, write_model
-from tests.runs.test_ppo_learner import MIX
+from tests.runs.test_algorithm_learner import MIX
 from uno_agents.algorithms.actor_critic import ROUND
 from uno_agents.algorithms.advantages import Episodes
 from uno_agents.algorithms.afterstates import AfterstateBuffer
-from uno_agents.algorithms.devices import Stopwatch
-from uno_agents.algorithms.rollouts import collect
+from uno_agents.algorithms.rollouts import collect_rollouts
 from uno_agents.models.architecture import Architecture
 from uno_env import Rules
 
@@ -16,9 +15,8 @@ PARTNERS = Rules(players=4, scoring="partners", hand_size=2, target_score=60).to
 
 
 def rollout(learner):
-    batches, rng = learner._batches[:1], np.random.default_rng(0)
     horizon, slots = learner.settings.horizon, learner.settings.afterstates
-    return collect(learner._agent, batches, horizon, slots, rng, Stopwatch())[0]
+    return collect_rollouts(learner.driver.algorithm.agent, horizon, slots)[0]
 
 
 @pytest.mark.parametrize("is_canonical", [False, True])
@@ -36,7 +34,7 @@ def test_a_copy_is_valued_as_the_game_is_once_it_has_made_that_move(
     plan = tiny_plan(mix=[*MIX, PARTNERS], model=model, settings=TINY | {"horizon": 60})
     learner = learner_for(plan)
     with torch.no_grad():
-        learner._agent.round_head[0].weight.mul_(-30)
+        learner.driver.algorithm.agent.round_head[0].weight.mul_(-30)
     buffer = rollout(learner)
     ended, movers = buffer.ended[-1], buffer.movers[:-1]
     shares = np.where(ended[..., None], buffer.results[-1], buffer.values[1:, :, -1])
@@ -66,7 +64,7 @@ def test_wrong_values_do_not_bias_the_gradient():
 
 def test_only_self_play_with_our_critic_tries_moves(tmp_path):
     learner = learner_for(tiny_plan(opponents=("self", "greedy")))
-    kinds = learner._batches[0].opponent_ids.copy()
+    kinds = learner.driver.trainer.games[0].opponent_ids.copy()
     assert ((rollout(learner).afterstates.actions[0, :, 0] >= 0) == (kinds == 0)).all()
     more = "def critic_inputs(self, *given): return super().critic_inputs(*given)"
     own = Architecture.of(write_model(tmp_path / "mine.py", more))

@@ -4,15 +4,13 @@ import numpy as np
 import pytest
 import torch
 
+from tests.algorithms.helpers import algorithm_for
 from tests.algorithms.test_advantages import MOVERS, SEAT_0_WINS, VALUES, two_seats
 from tests.runs.helpers import TINY, learner_for, tiny_plan
-from uno_agents.algorithms.actor_critic import ActorCritic
+from uno_agents import PPO
+from uno_agents.algorithms import Batch, Rollout
 from uno_agents.algorithms.distribution import MaskedCategorical
 from uno_agents.algorithms.games import TrainingGames
-from uno_agents.algorithms.ppo import PPO, Batch
-from uno_agents.algorithms.rollouts import Rollout
-from uno_agents.algorithms.settings import PPOSettings
-from uno_agents.models.architecture import TRAINED_BY_DEFAULT, Architecture
 from uno_env import Rules
 from uno_env.actions import ACTION_COUNT, DRAW, PASS
 
@@ -20,24 +18,28 @@ LEGAL = [2, 5, 9]
 
 
 def ppo_with(**settings):
-    return PPO(ActorCritic(Architecture(TRAINED_BY_DEFAULT).build()), PPOSettings(**settings))
+    return algorithm_for(PPO, **settings)
 
 
-def batch_of(chances, old_chance, advantage, afterstates=None, progress=0.0):
+def batch_of(chances, old_chance, advantage, afterstates=None, progress=0.0, old_chances=None):
     """One decision among actions 2, 5 and 9, of which 5 was taken. Also returns the leaves."""
     logits = torch.full((1, ACTION_COUNT), torch.nan)
     logits[0, LEGAL] = torch.tensor(chances).log() + 3
+    old_logits = torch.zeros(1, ACTION_COUNT)
+    old_logits[0, LEGAL] = torch.tensor(old_chances or chances).log()
     value_logits = torch.tensor([[[0.25, 0.75]]]).log()
     batch = Batch(
         policy=MaskedCategorical(logits.requires_grad_(), logits.isfinite().char().numpy()),
         actions=torch.tensor([5]),
-        old_log_probs=torch.tensor([old_chance]).log(),
+        old_action_log_probs=torch.tensor([old_chance]).log(),
         advantages=torch.tensor([advantage]),
         value_logits=value_logits.requires_grad_(),
         returns=torch.tensor([[[0.6, 0.4]]]),
         afterstates=afterstates,
         model_losses={},
         progress=progress,
+        _decisions=None,
+        _old_logits=lambda: old_logits,
     )
     return batch, logits, value_logits
 
@@ -110,10 +112,9 @@ def test_a_loss_that_a_subclass_adds_is_minimized_and_logged():
         def losses(self, batch):
             return super().losses(batch) | {"timid": 10 * batch.policy.entropy().mean()}
 
-    def metrics(algorithm):
-        agent = ActorCritic(Architecture(TRAINED_BY_DEFAULT).build())
-        games, rng = [TrainingGames([Rules()], 64, 0)], np.random.default_rng(0)
-        return algorithm(agent, PPOSettings()).iterate(games, 0.0, rng).metrics
+    def metrics(cls):
+        (algorithm := algorithm_for(cls, minibatch=32)).iterate()
+        return algorithm.trainer.metrics()
 
     timid = metrics(Timid)
     assert timid["timid_loss"] == pytest.approx(10 * timid["entropy"])
@@ -162,6 +163,6 @@ def test_a_teams_chance_of_winning_is_the_sum_of_its_seats_shares():
 
 
 def test_the_logged_kl_and_clip_fraction_by_hand():
-    metrics = ppo_with().update(batch_of([0.2, 0.5, 0.3], old_chance=0.25, advantage=2.0)[0])
-    assert metrics["approximate_kl"].item() == pytest.approx(1 - log(2))
-    assert metrics["clip_fraction"].item() == 1
+    (ppo := ppo_with()).update(batch_of([0.2, 0.5, 0.3], old_chance=0.25, advantage=2.0)[0])
+    assert ppo.trainer.metrics()["approximate_kl"] == pytest.approx(1 - log(2))
+    assert ppo.trainer.metrics()["clip_fraction"] == 1

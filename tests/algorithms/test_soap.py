@@ -10,7 +10,7 @@ from uno_agents.algorithms import soap
 from uno_agents.algorithms.soap import SOAP, linear_layers
 from uno_agents.models.layers import seeded
 from uno_agents.models.weights import trained_parameters
-from uno_agents.runs.learner import load_optimizer_state, optimizer_state
+from uno_agents.runs.learner import load_optimizer_state, optimizer_tensors
 
 
 def problem():
@@ -39,7 +39,7 @@ def test_without_rotation_it_is_torchs_adam_and_reads_its_state():
     fit(theirs, adam, *data, 5)
     ours = copy.deepcopy(theirs)
     plain = SOAP(ours.parameters(), 0.01)
-    load_optimizer_state(plain, optimizer_state(adam))
+    load_optimizer_state(plain, optimizer_tensors(adam))
     fit(theirs, adam, *data, 20)
     fit(ours, plain, *data, 20)
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())

@@ -15,7 +15,7 @@ import pytest
 
 from tests.runs.helpers import TINY_FLAGS
 from tests.tournament.evaluating import arguments, evaluate, read_results, write_player
-from uno_agents.algorithms.settings import FINE_TUNING
+from uno_agents.algorithms.ppo import FINE_TUNING
 from uno_agents.support import processes
 from uno_agents.support.storage import file_hash
 from uno_agents.support.terminal import command_line

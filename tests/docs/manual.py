@@ -6,7 +6,7 @@ import re
 from fractions import Fraction
 from pathlib import Path
 
-from uno_agents.algorithms.settings import PPOSettings
+from uno_agents.algorithms.ppo import PPO
 from uno_agents.integrations.sb3.trainer import MaskableSettings
 from uno_env import CANONICAL_FIELDS, Rules, layout
 from uno_env.cards import RANK_COUNT, WILD
@@ -107,7 +107,7 @@ def state():
         start += size
 
 
-def settings(model=PPOSettings):
+def settings(model=PPO.Settings):
     yield "setting", "default", "meaning"
     for name, field in model.model_fields.items():
         yield f"`{name}`", field.default, field.description

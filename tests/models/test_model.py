@@ -14,7 +14,7 @@ from uno_agents.models.checkpoint import read_tensors
 from uno_agents.models.model import Targets, hands_in_turn
 from uno_agents.models.move_scorer.network import CorrectedScorer, MoveScorer
 from uno_agents.models.views import in_view
-from uno_agents.runs.ppo_learner import PPOLearner
+from uno_agents.runs.algorithm_learner import AlgorithmLearner
 from uno_env import Game, GameBatch, Rules, UnoError
 from uno_env.cards import CARD_COUNT
 
@@ -63,14 +63,14 @@ def test_a_model_resumes_exactly_on_a_mix_against_a_pool_and_searches(tmp_path, 
 
 
 def stop_after_two_rollouts(patch):
-    advance = PPOLearner.advance
+    advance = AlgorithmLearner.advance
 
     def advance_and_stop(learner, progress):
         if learner.steps == ROLLOUT:
             signal.raise_signal(signal.SIGINT)
         return advance(learner, progress)
 
-    patch.setattr(PPOLearner, "advance", advance_and_stop)
+    patch.setattr(AlgorithmLearner, "advance", advance_and_stop)
 
 
 @pytest.mark.slow

@@ -19,7 +19,7 @@ from tests.tournament.evaluating import (
     write_player,
 )
 from uno_agents import read_records, record_arrays
-from uno_agents.algorithms.settings import FINE_TUNING
+from uno_agents.algorithms.ppo import FINE_TUNING
 from uno_agents.players import subprocess_player
 from uno_env import decode_observation
 

@@ -14,7 +14,7 @@ import torch
 import uno_agents
 from uno_agents.models.checkpoint import read_tensors
 from uno_agents.runs.plan import Budget, RunPlan
-from uno_agents.runs.ppo_learner import PPOLearner
+from uno_agents.runs.algorithm_learner import AlgorithmLearner
 from uno_agents.runs.ranks import Ranks
 from uno_agents.runs.reporter import Reporter
 
@@ -70,7 +70,7 @@ def tiny_plan(rollouts=2, **changes):
 
 
 def learner_for(plan, saved=None):
-    return PPOLearner(plan, torch.device("cpu"), Ranks(), saved)
+    return AlgorithmLearner(plan, torch.device("cpu"), Ranks(), saved)
 
 
 def weights(folder):

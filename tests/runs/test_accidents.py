@@ -12,7 +12,7 @@ from tests.runs.helpers import ROLLOUT, TINY_FLAGS, saved_steps
 from uno_agents import load, train
 from uno_agents.models.checkpoint import read_tensors, write_tensors
 from uno_agents.runs import ranks
-from uno_agents.runs.ppo_learner import PPOLearner
+from uno_agents.runs.algorithm_learner import AlgorithmLearner
 from uno_env import UnoError
 
 RESUME = f"train --resume run --steps {3 * ROLLOUT}"
@@ -51,7 +51,7 @@ def test_weights_that_go_bad_are_not_saved(refusal, monkeypatch):
     def spoil(average, *_):
         next(average.critic.parameters()).data.fill_(torch.nan)
 
-    monkeypatch.setattr("uno_agents.runs.ppo_learner.update_average", spoil)
+    monkeypatch.setattr("uno_agents.runs.algorithm_learner.update_average", spoil)
     assert "keeps the last good ones" in refusal()
     assert saved_steps(STATE.parent) == ROLLOUT
 
@@ -94,7 +94,7 @@ def test_a_gpu_that_is_full_on_resuming_is_not_blamed_on_the_checkpoint(refusal,
     def full(*_):
         raise torch.cuda.OutOfMemoryError("CUDA out of memory.")
 
-    monkeypatch.setattr(PPOLearner, "load_state_dict", full)
+    monkeypatch.setattr(AlgorithmLearner, "load_state_dict", full)
     errors = refusal()
     assert "too little memory for this run (CUDA out of memory.)" in errors
     assert "checkpoint" not in errors

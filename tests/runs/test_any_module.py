@@ -12,7 +12,8 @@ from tests.models.test_model import stop_after_two_rollouts
 from tests.players.play import games_in_play
 from tests.runs.helpers import ROLLOUT, learner_for, same, tiny_plan, tiny_run, weights
 from uno_agents.models.architecture import Architecture
-from uno_agents.runs.ppo_learner import PPOLearner
+from uno_agents.models.weights import trained_parameters
+from uno_agents.runs.algorithm_learner import AlgorithmLearner
 from uno_agents.runs.ranks import Ranks
 from uno_env import Rules, UnoError
 
@@ -180,14 +181,14 @@ def policy(player):
 @pytest.fixture
 def learners(monkeypatch):
     """Each learner that is made, with its first weights."""
-    made, make = [], PPOLearner.__init__
+    made, make = [], AlgorithmLearner.__init__
 
     def noting(learner, *arguments):
         make(learner, *arguments)
         first = learner.network.named_parameters()
         made.append((learner, {key: each.detach().to_dense().clone() for key, each in first}))
 
-    monkeypatch.setattr(PPOLearner, "__init__", noting)
+    monkeypatch.setattr(AlgorithmLearner, "__init__", noting)
     return made
 
 
@@ -232,19 +233,19 @@ def test_ranks_average_every_kind_of_parameter(tmp_path, name):
 
     learner = learner_for(tiny_plan(model=Architecture.of(spec(tmp_path, MODELS[name]))))
     halves = [each.detach().to_dense() / 2 for each in learner.network.parameters()]
-    WithARankOfZeros(0, 2).average_weights(learner.network)
+    WithARankOfZeros(0, 2).average_weights(trained_parameters(learner.network))
     torch.testing.assert_close([each.to_dense() for each in learner.network.parameters()], halves)
 
 
 def test_running_statistics_are_averaged_with_the_weights(tmp_path, monkeypatch):
-    seen, advance = [], PPOLearner.advance
+    seen, advance = [], AlgorithmLearner.advance
 
     def noting(learner, progress):
         metrics = advance(learner, progress)
         seen.append(copy.deepcopy(learner.network.layer.state_dict()))
         return metrics
 
-    monkeypatch.setattr(PPOLearner, "advance", noting)
+    monkeypatch.setattr(AlgorithmLearner, "advance", noting)
     text = model("self.layer = nn.BatchNorm1d(width)")
     run = tiny_run(tmp_path / "run", 3, {"averaging": 1}, model=spec(tmp_path, text))
     saved = run.player.network.layer.state_dict()

@@ -21,7 +21,7 @@ from tests.runs.helpers import (
 )
 from uno_agents.algorithms import devices
 from uno_agents.runs import hardware, session, workers
-from uno_agents.runs.ppo_learner import PPOLearner
+from uno_agents.runs.algorithm_learner import AlgorithmLearner
 from uno_env import UnoError
 
 pytestmark = pytest.mark.usefixtures("uno", "forked_children")
@@ -62,9 +62,9 @@ def test_a_run_of_two_processes_repeats_and_resumes_exactly_on_a_small_machine(m
 
 @pytest.mark.slow
 def test_threads_are_stored_and_used_again_unless_the_flag_lowers_them(monkeypatch, capsys):
-    seen, advance = [], PPOLearner.advance
+    seen, advance = [], AlgorithmLearner.advance
     monkeypatch.setattr(
-        PPOLearner, "advance", lambda *how: seen.append(torch.get_num_threads()) or advance(*how)
+        AlgorithmLearner, "advance", lambda *how: seen.append(torch.get_num_threads()) or advance(*how)
     )
     cores(monkeypatch, 2)
     tiny_run("run", threads=2)
@@ -147,7 +147,7 @@ def test_a_gpu_that_fills_up_hands_the_run_to_the_cpu(uno, monkeypatch, method):
     with stopping_at(ROLLOUT):
         tiny_run("run", 3)
     edit_machine("run", device="cuda", threads=None)
-    names, works = [], getattr(PPOLearner, method)
+    names, works = [], getattr(AlgorithmLearner, method)
 
     def unless_on_gpu(*how):
         if names[-1] == "cuda":
@@ -156,7 +156,7 @@ def test_a_gpu_that_fills_up_hands_the_run_to_the_cpu(uno, monkeypatch, method):
 
     monkeypatch.setattr(hardware, "gpu_problem", lambda: None)
     monkeypatch.setattr(hardware, "pick_device", lambda n: names.append(n) or torch.device("cpu"))
-    monkeypatch.setattr(PPOLearner, method, unless_on_gpu)
+    monkeypatch.setattr(AlgorithmLearner, method, unless_on_gpu)
     status, _, errors = uno("train --resume run")
     assert "(CUDA out of memory.), so the CPU trains" in errors
     assert (status, "checkpoint" in errors) == (0, False)

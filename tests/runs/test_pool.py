@@ -8,6 +8,7 @@ from tests.runs.helpers import learner_for
 from uno_agents.algorithms.actor_critic import CriticInputs
 from uno_agents.algorithms.games import TrainingGames
 from uno_agents.models import calls
+from uno_agents.players.neural import Snapshot
 from uno_agents.runs.plan import RunPlan
 from uno_agents.runs.pool import PastSelves
 from uno_env import Rules, ScriptedPlayer
@@ -55,7 +56,8 @@ def test_the_critic_is_told_whom_it_faces():
     )
     inputs = (CriticInputs(seats, torch.tensor(roles * 200), 2) for roles in ([2, 1], [4, 3]))
     against_random, against_champion = (
-        learner._agent.value_logits(each).view(200, 2).softmax(1)[:, 0].mean() for each in inputs
+        learner.driver.algorithm.agent.value_logits(each).view(200, 2).softmax(1)[:, 0].mean()
+        for each in inputs
     )
     assert against_random > against_champion + 0.2
 
@@ -64,7 +66,7 @@ def test_past_selves_are_the_latest_and_an_even_draw_from_all():
     network = torch.nn.Linear(1, 1)
     network.state_size, network.learns_to_catch, network.small_batch_policy = 0, False, lambda: None
     past = PastSelves(
-        RunPlan(opponents=("past",), keep_every=10), lambda: copy.deepcopy(network), 400
+        RunPlan(opponents=("past",), keep_every=10), lambda: Snapshot(copy.deepcopy(network)), 400
     )
     for steps in range(5, 46, 5):
         network.bias.data.fill_(steps)

@@ -27,17 +27,17 @@ SPY = """
 import os
 from safetensors.torch import save_file
 from uno_agents.cli import main
-from uno_agents.runs import loop, ppo_learner, reporter
+from uno_agents.runs import loop, algorithm_learner, reporter
 
 loop.FIRST_CHECKPOINT_GAP, reporter.BASELINE_GAMES = 0.2, 2
-advance = ppo_learner.PPOLearner.advance
+advance = algorithm_learner.AlgorithmLearner.advance
 
 def advance_and_tell(learner, progress):
     numbers = advance(learner, progress)
     save_file(learner.state_dict(), os.environ["SPY"] + os.environ["RANK"])
     return numbers
 
-ppo_learner.PPOLearner.advance = advance_and_tell
+algorithm_learner.AlgorithmLearner.advance = advance_and_tell
 main("train")
 """
 USERS_MODEL = f"""{MLP}

@@ -17,7 +17,7 @@ from tests.players.remembering import Remembers
 from tests.runs.helpers import ROLLOUT, same, saved_steps, tiny_run, weights, write_model
 from uno_agents.runs import session, workers
 from uno_agents.runs.plan import Budget
-from uno_agents.runs.ppo_learner import PPOLearner
+from uno_agents.runs.algorithm_learner import AlgorithmLearner
 from uno_agents.runs.ranks import RankLostError
 from uno_env import UnoError
 
@@ -51,14 +51,14 @@ def test_two_processes_learn_together_and_the_same_each_time(tmp_path, capsys, s
 
 
 def test_a_killed_process_is_explained_and_the_run_goes_on(tmp_path, monkeypatch, spawned):
-    run, advance = tiny_run(tmp_path / "run", 1), PPOLearner.advance
+    run, advance = tiny_run(tmp_path / "run", 1), AlgorithmLearner.advance
 
     def kill_and_advance(learner, progress):
         psutil.Process(spawned[0].pid).kill()
         return advance(learner, progress)
 
     with monkeypatch.context() as patch:
-        patch.setattr(PPOLearner, "advance", kill_and_advance)
+        patch.setattr(AlgorithmLearner, "advance", kill_and_advance)
         with pytest.raises(RankLostError, match="go on with --resume"):
             uno_agents.train(resume=run.folder, steps=5 * ROLLOUT, threads=2)
     assert saved_steps(run.folder) == ROLLOUT
@@ -68,7 +68,7 @@ def test_a_killed_process_is_explained_and_the_run_goes_on(tmp_path, monkeypatch
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a signal to a thread")
 def test_a_second_ctrl_c_stops_a_run_whose_worker_is_stuck(tmp_path, monkeypatch, spawned):
-    advance, main = PPOLearner.advance, threading.get_ident()
+    advance, main = AlgorithmLearner.advance, threading.get_ident()
     suspended = []
 
     def suspend_and_advance(learner, progress):
@@ -78,7 +78,7 @@ def test_a_second_ctrl_c_stops_a_run_whose_worker_is_stuck(tmp_path, monkeypatch
         threading.Timer(1, signal.pthread_kill, [main, signal.SIGINT]).start()
         return advance(learner, progress)
 
-    monkeypatch.setattr(PPOLearner, "advance", suspend_and_advance)
+    monkeypatch.setattr(AlgorithmLearner, "advance", suspend_and_advance)
     with pytest.raises(KeyboardInterrupt):
         tiny_run(tmp_path / "run", 4, threads=2)
     assert time.monotonic() - suspended[0] < workers._GLOO_TIMEOUT.seconds
@@ -97,14 +97,14 @@ def test_no_pickle_comes_from_a_port_that_other_users_can_reach(tmp_path, monkey
 def test_three_processes_listen_only_on_loopback_and_leave_the_users_own_group_alone(
     tmp_path, monkeypatch, spawned
 ):
-    addresses, advance = set(), PPOLearner.advance
+    addresses, advance = set(), AlgorithmLearner.advance
 
     def look_and_advance(learner, progress):
         for child in spawned:
             addresses.update(each.laddr.ip for each in psutil.Process(child.pid).net_connections())
         return advance(learner, progress)
 
-    monkeypatch.setattr(PPOLearner, "advance", look_and_advance)
+    monkeypatch.setattr(AlgorithmLearner, "advance", look_and_advance)
     monkeypatch.setattr(session, "usable_cores", lambda: 3)
     monkeypatch.setattr(workers, "available_memory", lambda: 10**11)
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")

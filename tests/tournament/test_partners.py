@@ -101,7 +101,9 @@ def test_only_these_tables_spaces_grow_and_the_learner_wins_with_its_team(view):
 
 
 def test_a_learner_holds_its_whole_team_and_shares_its_wins():
-    games = learner_for(tiny_plan(rules=TEAMS.to_dict(), opponents=("greedy",)))._batches[0]
+    games = learner_for(
+        tiny_plan(rules=TEAMS.to_dict(), opponents=("greedy",))
+    ).driver.trainer.games[0]
     steps, rng = set(), np.random.default_rng(0)
     for _ in range(20):
         steps |= set((games.batch.to_move - np.arange(32)) % 4)

@@ -5,7 +5,6 @@ import copy
 import dataclasses
 import io
 import json
-import random
 import time
 import zipfile
 from collections import deque
@@ -25,20 +24,27 @@ from uno_env import UnoError, layout
 from uno_env.actions import DRAW, PASS
 from uno_env.support.files import write_atomically
 
-from ...algorithms.settings import split_options
 from ...models.architecture import MOVE_SCORER
 from ...models.checkpoint import FORMATS
-from ...models.layers import seeded
+from ...models.layers import seeded_globally
 from ...models.move_scorer.network import DEPTH, DEPTHS, PLAIN_SCORERS, WIDTH, WIDTHS, MoveScorer
 from ...players.loader import PlayerLike
 from ...players.neural import Snapshot
 from ...players.spec import PAST, SELF
 from ...runs.hardware import check_room
-from ...runs.learner import Learner, State, split_parts
+from ...runs.learner import (
+    Learner,
+    State,
+    join_parts,
+    load_optimizer_state,
+    optimizer_tensors,
+    split_parts,
+)
 from ...runs.plan import RunPlan
 from ...runs.pool import Opponents
 from ...runs.ranks import Ranks
 from ...runs.start import checked_hash, initial_network
+from ...runs.tune import split_options
 from ...support.run_files import SB3_FILE
 from ...support.settings import Settings, setting
 from .archive import METADATA_FILE, read_archive
@@ -47,6 +53,8 @@ from .policy import MoveScoringPolicy
 from .vec_env import UnoVecEnv
 
 EARLY_DRAW_COST = 0.2
+# The environment draws evenly from a list, in which a pool's weights become so many entries.
+_WEIGHT_STEPS = 1000
 
 
 class MaskableSettings(Settings):
@@ -148,7 +156,7 @@ class MaskableLearner(Learner):
         if is_resumed or plan.init is None:
             settings = MaskableSettings().changed(changes | options)
             return dataclasses.replace(plan, settings=dict(settings)), settings, None
-        start, _ = initial_network(plan)
+        start = initial_network(plan).network
         if not isinstance(start, MoveScorer) or type(start) not in PLAIN_SCORERS:
             raise UnoError(
                 f"{plan.init_spec} is not a move scorer without a memory. "
@@ -209,33 +217,40 @@ class MaskableLearner(Learner):
         pool = {f"pool{age}": each.network for age, each in enumerate(self.pool)}
         return {"network": self.network, **pool}
 
+    def optimizers(self) -> list[torch.optim.Optimizer]:
+        return [self.optimizer]
+
+    def state_dict(self) -> State:
+        moments = join_parts({"optimizer": optimizer_tensors(self.optimizer)})
+        return {**super().state_dict(), **moments}
+
     def load_state_dict(self, saved: State) -> None:
         ages = [part for part in split_parts(saved) if part.startswith("pool")]
         self.pool.extend(Snapshot(copy.deepcopy(self.network)) for _ in ages)
         super().load_state_dict(saved)
+        load_optimizer_state(self.optimizer, split_parts(saved)["optimizer"])
         self.model.num_timesteps = self.steps
         if self.pool:
             self._env.set_opponents(self._opponents())
 
     def _opponents(self) -> list[PlayerLike]:
-        """Return the environment's list of opponents, with each entry as often as the others.
+        """Return the environment's list of opponents, with each entry as often as its weight.
 
         `casual` stands in for the learner's snapshots until there is one.
         """
         times = max(1, len(self.pool))
         entries: list[list[PlayerLike]] = [[*each] or ["casual"] for each in self.opponents.entries]
-        return [player for entry in entries for player in entry * (times // len(entry))]
+        counts = [1] * len(entries)
+        if weights := self.plan.opponent_weights:
+            counts = [max(1, round(_WEIGHT_STEPS * each / sum(weights))) for each in weights]
+        repeated = (
+            entry * (n * times // len(entry)) for entry, n in zip(entries, counts, strict=True)
+        )
+        return [player for entry in repeated for player in entry]
 
     @contextlib.contextmanager
     def _own_randomness(self) -> Iterator[int]:
         """Seed the global generators, which SB3 draws on, yield the seed, and restore them."""
         seed = int(np.random.default_rng([self.plan.seed, self.rollouts]).integers(2**32))
-        python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
-        with seeded(seed, self.device):
-            random.seed(seed)
-            np.random.seed(seed)  # noqa: NPY002
-            try:
-                yield seed
-            finally:
-                random.setstate(python_state)
-                np.random.set_state(numpy_state)  # noqa: NPY002
+        with seeded_globally(seed, self.device):
+            yield seed

@@ -9,9 +9,9 @@ from tests.runs.helpers import ROLLOUT, TINY, learner_for, same, tiny_plan, writ
 from uno_agents import load, win_rate
 from uno_agents.algorithms import devices
 from uno_agents.algorithms.games import TrainingGames
-from uno_agents.algorithms.settings import PPOSettings
+from uno_agents.algorithms.ppo import PPO
 from uno_agents.models.architecture import Architecture
-from uno_agents.runs import hardware, ppo_learner
+from uno_agents.runs import algorithm_learner, hardware
 from uno_agents.runs.hardware import pick_device
 from uno_agents.runs.plan import RunPlan
 from uno_env import Game, GameBatch, Rules, ScriptedPlayer, UnoError
@@ -125,7 +125,7 @@ def test_bfloat16_sees_each_update_of_the_weights(monkeypatch):
 def test_fine_tuning_starts_from_the_champion_with_gentle_settings():
     learner = learner_for(RunPlan(init="champion"))
     assert same(learner.network.state_dict(), load("champion").network.state_dict())
-    assert learner.settings.learning_rate < PPOSettings().learning_rate
+    assert learner.settings.learning_rate < PPO.Settings().learning_rate
     assert learner.plan.settings["width"] == learner.network.width
 
 
@@ -174,8 +174,8 @@ def test_cuda_is_refused_without_a_gpu():
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_a_checkpoint_moves_between_devices():
     plan = tiny_plan()
-    on_gpu = ppo_learner.PPOLearner(
-        plan, pick_device("cuda"), ppo_learner.Ranks(), trained(plan, 1).state_dict()
+    on_gpu = algorithm_learner.AlgorithmLearner(
+        plan, pick_device("cuda"), algorithm_learner.Ranks(), trained(plan, 1).state_dict()
     )
     saved = {key: value.cpu() for key, value in trained(plan, 1, on_gpu).state_dict().items()}
     assert trained(plan, 1, learner_for(plan, saved)).steps == 3 * ROLLOUT

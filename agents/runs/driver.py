@@ -1,0 +1,102 @@
+"""Calling an algorithm: with seeded generators, with checks, and with its name in any error."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from torch import Tensor
+
+from uno_env import UnoError
+
+from ..algorithms import Algorithm
+from ..algorithms.built_in import BUILT_IN
+from ..algorithms.trainer import AlgorithmError, Trainer
+from ..models import calls
+from ..models.checkpoint import PlayerSettings
+from ..models.layers import seeded_globally
+from ..models.weights import are_finite, trained_parameters
+from ..support.user_code import as_uno_error
+from .attributes import Attributes
+from .ranks import RankLostError
+
+
+def player_settings(algorithm: type[Algorithm]) -> PlayerSettings:
+    """Return how the algorithm's trained player acts, as its class says."""
+    try:
+        return PlayerSettings(algorithm.acts, algorithm.temperature, algorithm.trains_heads)
+    except UnoError as error:
+        raise UnoError(f"The algorithm {algorithm.__name__}: {error}") from None
+
+
+class Driver:
+    """An algorithm that has been set up on a trainer's model and games.
+
+    `seed` is the same in all processes, so that their further networks begin alike.
+    `average_weights` replaces some parameters by their means over the processes.
+    """
+
+    def __init__(
+        self,
+        cls: type[Algorithm],
+        trainer: Trainer,
+        seed: int,
+        average_weights: Callable[[list[Tensor]], None] = lambda _: None,
+    ):
+        self._class, self.trainer = cls, trainer
+        trainer.rng = np.random.default_rng(seed)
+        with self.naming_faults(), seeded_globally(seed, trainer.device):
+            self.algorithm = cls(trainer)
+            self.algorithm.setup()
+            self.attributes = Attributes(self.algorithm)
+        groups = [group for each in self.attributes.optimizers for group in each.param_groups]
+        optimized = [each for group in groups for each in group["params"] if each.requires_grad]
+        self._weights = list(dict.fromkeys([*trained_parameters(trainer.model), *optimized]))
+        trainer.synchronize = lambda: average_weights(self._weights)
+
+    def iterate(
+        self, progress: float, steps: int, rng: np.random.Generator, seed: int
+    ) -> dict[str, float]:
+        """Run one iteration at this place in the run, and return its metrics.
+
+        `rng` is the algorithm's generator, and `seed` seeds the global ones.
+        """
+        trainer = self.trainer
+        trainer.begin_iteration(progress, steps, rng)
+        with self.naming_faults(), seeded_globally(seed, trainer.device):
+            self.algorithm.iterate()
+            if not are_finite(self._weights):
+                raise self._non_finite_error()
+        trainer.synchronize()
+        return trainer.metrics()
+
+    def take_totals(self) -> list[int]:
+        """Return the steps, ended games and games without a winner, since the last call."""
+        totals: list[int] = np.sum([each.take_totals() for each in self.trainer.games], 0).tolist()
+        if not totals[0]:
+            raise UnoError(
+                f"The algorithm {self._class.__name__} played no move in an iteration, so its run "
+                "would never end. Call super().iterate()."
+            )
+        return totals
+
+    @contextlib.contextmanager
+    def naming_faults(self) -> Iterator[None]:
+        """Turn what the algorithm raises in the block into a `UnoError` that names it."""
+        subject = f"The algorithm {self._class.__name__}"
+        try:
+            with as_uno_error(subject):
+                yield
+        except AlgorithmError as error:
+            raise UnoError(f"{subject} {error}") from None
+        except UnoError as error:
+            if isinstance(error.__cause__, RankLostError):
+                raise error.__cause__ from None
+            raise
+
+    def _non_finite_error(self) -> UnoError:
+        """Return the error for weights that are NaN or infinite, naming any loss that led there."""
+        loss = self.trainer.first_non_finite_loss()
+        if self._class in BUILT_IN.values():
+            return calls.non_finite_error(self.trainer.model, "its losses or their gradients")
+        place = f"its loss {loss!r}" if loss else "the gradients of its losses"
+        return AlgorithmError(f"gave NaN or infinity in {place}. {calls.NON_FINITE_ADVICE}")
