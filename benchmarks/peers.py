@@ -14,7 +14,8 @@ from .harness import Timed, Work, clock
 _GAMES_PER_BURST = 10
 
 
-def _peer(name: str) -> ModuleType:
+def peer(name: str) -> ModuleType:
+    """Import a module of another library, or say how to install that library."""
     try:
         return importlib.import_module(name)
     except ImportError as error:
@@ -25,7 +26,7 @@ def _peer(name: str) -> ModuleType:
 
 def rlcard_steps() -> Work:
     """RLCard's UNO with random legal actions. A step returns the observation and legal actions."""
-    env, rng = _peer("rlcard").make("uno", config={"seed": 0}), random.Random(0)
+    env, rng = peer("rlcard").make("uno", config={"seed": 0}), random.Random(0)
 
     def work() -> int:
         steps = 0
@@ -56,8 +57,8 @@ def open_spiel_steps(in_place: bool = False) -> Work:
     The observation comes from `observation_tensor`, as in OpenSpiel's own RL environment, or is
     written `in_place` by an observer.
     """
-    game, rng = _peer("pyspiel").load_game("crazy_eights", {"players": 2}), random.Random(0)
-    observer = _peer("open_spiel.python.observation").make_observation(game)
+    game, rng = peer("pyspiel").load_game("crazy_eights", {"players": 2}), random.Random(0)
+    observer = peer("open_spiel.python.observation").make_observation(game)
     observe = observer.set_from if in_place else type(game.new_initial_state()).observation_tensor
 
     def work() -> int:
@@ -77,7 +78,7 @@ def open_spiel_steps(in_place: bool = False) -> Work:
 
 def tictactoe_steps(wrapped: bool = True) -> Work:
     """PettingZoo's `tictactoe_v3` as it is made by default, or without its checking wrappers."""
-    module, rng = _peer("pettingzoo.classic.tictactoe.tictactoe"), random.Random(0)
+    module, rng = peer("pettingzoo.classic.tictactoe.tictactoe"), random.Random(0)
     env = module.env() if wrapped else module.raw_env()
     return aec_steps(
         env, lambda observed: rng.choice(observed["action_mask"].nonzero()[0].tolist())
