@@ -14,6 +14,14 @@ from uno_env.support.files import open_text, write_atomically
 # `greedy` stops telling players apart near 70%, and `champion` tells little about weak ones.
 BASELINE = "greedy"
 BASELINES = {BASELINE: "", "champion": "champion_"}
+EXPLOITABILITY = "exploitability"
+# The columns that a run fills itself. An algorithm's metrics add others.
+RUN_COLUMNS = frozenset(
+    ["steps", "seconds", "games", "steps_per_second", EXPLOITABILITY]
+    + [prefix + name for prefix in BASELINES.values() for name in ("win_rate", "low", "high")]
+    + ["yardstick_games", "yardstick_cut_off", "champion_cut_off"]
+)
+_DIGITS = ".12g"
 
 
 class Metrics(NamedTuple):
@@ -35,17 +43,21 @@ class Point(NamedTuple):
 
 
 def read_metrics(path: Path) -> Metrics:
-    """Read the numeric cells of a `metrics.csv`. A missing file has no rows."""
+    """Read the numeric cells of a `metrics.csv`. A missing file has no rows.
+
+    The names of the run's own columns are read in any case. An algorithm's keep theirs.
+    """
     try:
         with open_text(path) as lines:
-            cells = list(csv.DictReader(map(str.lower, lines)))
+            cells = list(csv.DictReader(lines))
     except (OSError, csv.Error):
         return Metrics([], is_whole=not path.exists())
     rows: list[dict[str, float]] = [{} for _ in cells]
     for row, texts in zip(rows, cells, strict=True):
         for name, text in texts.items():
             with contextlib.suppress(ValueError, TypeError):
-                row[name] = float(text)
+                number = float(text)
+                row[name.lower() if name.lower() in RUN_COLUMNS else name] = number
     filled = sum(bool(text) for texts in cells for text in texts.values())
     return Metrics(rows, is_whole=filled == sum(map(len, rows)))
 
@@ -56,8 +68,16 @@ def write_metrics(path: Path, rows: Sequence[Mapping[str, float]]) -> None:
     columns = list(dict.fromkeys(name for row in reversed(rows) for name in row))
     writer = csv.DictWriter(text, columns, lineterminator="\n")
     writer.writeheader()
-    writer.writerows({key: f"{value:.12g}" for key, value in row.items()} for row in rows)
+    writer.writerows({key: f"{value:{_DIGITS}}" for key, value in row.items()} for row in rows)
     write_atomically(path, text.getvalue())
+
+
+def as_written(row: Mapping[str, float]) -> dict[str, float]:
+    """Return a copy of a row with the digits that `write_metrics` keeps. Counts stay integers."""
+    return {
+        name: value if isinstance(value, int) else float(f"{value:{_DIGITS}}")
+        for name, value in row.items()
+    }
 
 
 def learning_curve(rows: Iterable[Mapping[str, float]], against: str = BASELINE) -> list[Point]:

@@ -1,6 +1,7 @@
 """Charts as files: PNG for a run's folder, and PDF for a paper."""
 
 import io
+import math
 import textwrap
 import warnings
 from collections.abc import Mapping, Sequence
@@ -10,7 +11,7 @@ from typing import Any
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, PercentFormatter
+from matplotlib.ticker import EngFormatter, NullFormatter, PercentFormatter, StrMethodFormatter
 
 from uno_env.support.files import write_atomically
 
@@ -29,14 +30,23 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
 }
+_LEAST_EXPLOITABILITY = 1e-6  # a logarithmic scale has no zero
 _PAPER_WIDTH = 5.5
 _LINE_LENGTH = 65  # in letters, under a figure of that width
 
 
 def draw_curves(
-    path: Path, curves: Mapping[str, Sequence[Point]], teams: int, against: str | None = None
+    path: Path,
+    curves: Mapping[str, Sequence[Point]],
+    teams: int,
+    exploitability: Mapping[float, float] | None = None,
+    *,
+    against: str | None = None,
 ) -> None:
-    """Save a chart of labelled learning curves, with a line at the fair share of `1 / teams`."""
+    """Save a chart of labelled learning curves, with a line at the fair share of `1 / teams`.
+
+    `exploitability`, by steps, goes into a second chart under the first.
+    """
     with matplotlib.rc_context(_STYLE):
         axes = _axes(path, 3.6)
         lines = []
@@ -50,7 +60,7 @@ def draw_curves(
             lines += axes.plot(steps, rate, color=color, linestyle=dashes, marker=".")
         lines.append(axes.axhline(1 / teams, color="gray", linewidth=0.6))
         # The texts are set afterwards, since a legend drops labels that start with an underscore.
-        legend = axes.legend(lines, ["."] * len(lines), loc="lower right", frameon=False)
+        legend = axes.legend(lines, ["."] * len(lines), loc="lower right", edgecolor="none")
         for text, label in zip(legend.get_texts(), [*curves, "fair share"], strict=True):
             text.set_text(one_line(label))
         games = max((curve[-1].games for curve in curves.values() if curve), default=0)
@@ -58,7 +68,23 @@ def draw_curves(
         axes.set(xlabel="steps", ylabel=f"win rate against {against}" if against else "win rate")
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
+        if exploitability:
+            _draw_exploitability(axes, exploitability)
         _save(axes, path)
+
+
+def _draw_exploitability(above: Axes, by_steps: Mapping[float, float]) -> None:
+    """Draw the exploitability on a logarithmic scale, under a chart over the same steps."""
+    axes = above.inset_axes((0, -0.85, 1, 0.7), sharex=above)
+    values = [max(value, _LEAST_EXPLOITABILITY) for value in by_steps.values()]
+    axes.plot(list(by_steps), values, color=COLORS[2], marker=".")
+    axes.set(xlabel="steps", ylabel="exploitability", yscale="log")
+    axes.set_ylim(10 ** math.floor(math.log10(0.9 * min(values))), 0.5)
+    axes.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    axes.yaxis.set_minor_formatter(NullFormatter())
+    axes.grid(axis="y", which="both", alpha=0.25)
+    axes.set_title("exact, for the policy when sampled", size="small", loc="left")
+    above.set_xlabel("")
 
 
 def draw_ratings(path: Path, results: Entry) -> None:

@@ -86,7 +86,8 @@ def write_latex(folder: Path, results: Entry, plan: TournamentPlan) -> None:
         figures.draw_ratings(folder / "ratings.pdf", results)
         pictures.append("ratings")
     for against, curves in curves_by_baseline(plan).items():
-        figures.draw_curves(folder / f"curves_{against}.pdf", curves, plan.rules.teams, against)
+        path = folder / f"curves_{against}.pdf"
+        figures.draw_curves(path, curves, plan.rules.teams, against=against)
         pictures.append(f"curves_{against}")
     parts += [f"\\includegraphics{{{name}}}" for name in pictures]
     written = {*(f"{name}.tex" for name in tables), *(f"{name}.pdf" for name in pictures)}

@@ -84,8 +84,8 @@ class Health:
         tightest = min(self._plan.tables, key=lambda table: table.max_turns / table.players)
         if tightest.max_turns < USUAL_TURNS_PER_SEAT * tightest.players:
             return f"max_turns={tightest.max_turns} ends rounds before anyone can win. Raise it."
-        if rules.target_score and self._plan.algo != "ppo" and not plays_well:
-            return f"{self._plan.algo} learns only from a match's far-off result. Use --algo ppo."
+        if rules.target_score and self._plan.is_maskable:
+            return "maskable-ppo learns only from a match's far-off result. Use --algo ppo."
         if draws > MOST_DRAWS_BY_CHOICE:
             return (
                 f"it has learned to put off losing, and draws on {draws:.0%} of the turns when it "
@@ -93,14 +93,15 @@ class Health:
                 "or with a lower learning_rate."
             )
         if forgets > MOST_FORGOTTEN_CALLS and steps >= SETTLED_STEPS:
+            entropy = "a higher entropy or " if hasattr(settings, "entropy") else ""
             return (
                 f"it stays silent on {forgets:.0%} of its UNO calls, and is caught. Start again "
-                "with a higher entropy or a lower learning_rate."
+                f"with {entropy}a lower learning_rate."
             )
         if rules.target_score and plays_well:
             return (
-                "its matches are long. It learns to play from their rounds, but its chances of "
-                "winning mean little until many matches have ended. Train for longer."
+                "its matches are long. It learns to play from their rounds, but any chances of "
+                "winning that it gives mean little until many matches have ended. Train for longer."
             )
         if steps < SETTLED_STEPS:
             return "the run is too short to have learned the game. Go on with --resume."

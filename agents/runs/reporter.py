@@ -1,10 +1,12 @@
 """Reporting a run's progress: in the terminal, `metrics.csv`, TensorBoard and `curve.png`.
 
 A report plays the current policy against fixed baselines. Nothing learns from those games, and no
-checkpoint is chosen by them.
+checkpoint is chosen by them. At a table that can be solved, it also gives the exact exploitability.
 """
 
 import gc
+import math
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
@@ -13,18 +15,29 @@ import numpy as np
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from torch.utils.tensorboard import SummaryWriter
 
-from uno_env import Rules
+from uno_env import Rules, UnoError
 
+from ..analysis.exploitability_meter import ExploitabilityMeter, can_be_solved
 from ..players.faults import FaultReport, describe_fallbacks
 from ..players.loader import load
 from ..players.player import Player
-from ..reports.curves import BASELINE, BASELINES, learning_curve, read_metrics, write_metrics
+from ..reports.curves import (
+    BASELINE,
+    BASELINES,
+    EXPLOITABILITY,
+    RUN_COLUMNS,
+    as_written,
+    learning_curve,
+    read_metrics,
+    write_metrics,
+)
 from ..reports.figures import draw_curves
 from ..support.run_files import METRICS_FILE
 from ..support.storage import unless_in_use
 from ..support.terminal import console, printable
 from ..tournament.counts import Counts
 from ..tournament.duel import play_duel
+from .clock import Clock
 from .health import Health
 from .learner import Learner
 
@@ -38,6 +51,8 @@ MARK, LONGEST_MARK_GAP = 2**17, 2**23
 BASELINE_GAMES, POINTS_PER_ROUND = 2000, 50
 # An untrained player may draw for thousands of turns, and measuring that would eat the budget.
 BASELINE_TURNS = 500
+_LABEL = "The policy in training"
+_NO_ROOM = "Warning: too little memory is free, so the metrics leave out the exploitability."
 
 
 class Reporter:
@@ -45,6 +60,7 @@ class Reporter:
 
     Attributes:
         warning: What `Health` found at the latest report, or None.
+        solving_seconds: What the exploitability took at the latest report, or 0 if there is none.
     """
 
     def __init__(self, learner: Learner, folder: Path):
@@ -67,6 +83,8 @@ class Reporter:
             *columns, console=console(stderr=True), refresh_per_second=4, transient=True
         )
         self._task = self._bar.add_task("starting", total=1)
+        self._meter = self._new_meter(rules) if learner.progress < 1 else None
+        self.solving_seconds = 0.0
 
     def __enter__(self) -> Self:
         if self._bar.console.is_terminal:
@@ -92,11 +110,15 @@ class Reporter:
         status = f"{minutes}:{rest:02}  {learner.steps:,} steps  {speed:,.0f} a second"
         self._bar.update(self._task, completed=learner.progress, description=status)
 
-    def report(self, metrics: Mapping[str, float]) -> None:
-        """Play the baselines and log a row with the learner's `metrics`, if there are new steps."""
+    def report(self, metrics: Mapping[str, float], clock: Clock) -> dict[str, float] | None:
+        """Measure the policy, log a row with the learner's `metrics`, and return a copy of it.
+
+        Returns None if there are no new steps. `clock` is paused for the exploitability, whose cost
+        depends on the model and the free memory, so that equal budgets train for equally long.
+        """
         learner, steps, seconds = self._learner, self._learner.steps, self._learner.seconds
         if steps == self._reported_steps:
-            return
+            return None
         rounds_per_game = 1 + (self._rules.target_score or 0) // POINTS_PER_ROUND
         results = self._play_baselines(self._rules, max(1, BASELINE_GAMES // rounds_per_game))
         speed = (steps - self._reported_steps) / (seconds - self._reported_seconds)
@@ -108,7 +130,10 @@ class Reporter:
             row |= zip(columns, results[name].win_rate(0), strict=True)
             row[f"{prefix or 'yardstick_'}cut_off"] = results[name].truncated
         row |= {f"opponent_{name}": count for name, count in learner.fallbacks.items()}
-        row |= {"yardstick_games": results[BASELINE].games, "steps_per_second": speed, **metrics}
+        row |= {"yardstick_games": results[BASELINE].games, "steps_per_second": speed}
+        with clock.paused():
+            row |= self._measure_exploitability()
+        _add_metrics(row, metrics)
         self._rows.append(row)
         self._write_rows()
         for name, value in row.items():
@@ -116,11 +141,15 @@ class Reporter:
         self._board.flush()
 
         parts = [f"{seconds:5.0f} s {steps:>13,} steps {speed:>8,.0f}/s"]
-        parts += [*map(_describe_result, results, results.values()), _describe_timings(metrics)]
+        parts += map(_describe_result, results, results.values())
+        if EXPLOITABILITY in row:
+            parts.append(f"exploitability {row[EXPLOITABILITY]:.4f}")
+        parts.append(_describe_timings(metrics))
         if learner.fallbacks and (words := describe_fallbacks(learner.fallbacks)):
             parts.append(f"So far the opponents {words}.")
-        self._bar.console.print("  ".join(parts).rstrip(), soft_wrap=True)
+        self._bar.console.print(printable("  ".join(filter(None, parts))), soft_wrap=True)
         self.warning = self._health.warning(results[BASELINE], is_at_end=learner.progress >= 1)
+        return as_written(row)
 
     def warn(self, warning: str | None) -> None:
         """Print the warning, if there is one, above the progress bar."""
@@ -128,16 +157,41 @@ class Reporter:
             self._bar.console.print(printable(warning), style="yellow", soft_wrap=True)
 
     def draw_curve(self) -> None:
-        """Draw curve.png: the win rate against each baseline, over the rows so far."""
+        """Draw curve.png: the win rate against each baseline, and any exploitability, so far."""
         curves = {f"against {name}": learning_curve(self._rows, name) for name in BASELINES}
+        exact = {row["steps"]: row[EXPLOITABILITY] for row in self._rows if EXPLOITABILITY in row}
         with unless_in_use(self._folder / CURVE_FILE, self.warn) as path:
-            draw_curves(path, curves, self._rules.teams)
+            draw_curves(path, curves, self._rules.teams, exact)
         gc.collect()  # a figure is megabytes in cycles, which a run seldom has cause to collect
+
+    def _new_meter(self, rules: Rules) -> ExploitabilityMeter | None:
+        """Return the meter of the run's table, or None if the table cannot be solved here."""
+        try:
+            return ExploitabilityMeter(rules) if can_be_solved(rules) else None
+        except UnoError:  # the table has more histories than were estimated
+            return None
+        except MemoryError as error:
+            self.warn(f"{_NO_ROOM} {error}")
+            return None
+
+    def _measure_exploitability(self) -> dict[str, float]:
+        """Return the column of the sampled policy's exploitability, if it can be measured."""
+        if self._meter is None:
+            return {}
+        began, player = time.monotonic(), Player(self._learner.player(), _LABEL)
+        try:
+            exploitability = self._meter.measure(player, sampled=True)
+        except MemoryError as error:
+            self._meter, self.solving_seconds = None, 0.0
+            self.warn(f"{_NO_ROOM} {error}")
+            return {}
+        self.solving_seconds = time.monotonic() - began
+        return {EXPLOITABILITY: exploitability}
 
     def _play_baselines(self, rules: Rules, games: int) -> dict[str, Counts]:
         """Play the current policy against each baseline, and return the results by its name."""
         learner = self._learner
-        player = Player(learner.player(), "The policy in training")
+        player = Player(learner.player(), _LABEL)
         # Each seed of a sweep gets deals of its own, so that their spread shows all the noise.
         seed = int(np.random.default_rng([learner.plan.seed, learner.steps]).integers(2**62))
         return {
@@ -185,6 +239,15 @@ def _read_rows(folder: Path) -> list[dict[str, float]]:
     return []
 
 
+def _add_metrics(row: dict[str, float], metrics: Mapping[str, float]) -> None:
+    """Add an algorithm's metrics to a row, with `algorithm_` before a name that the run uses."""
+    for name, value in metrics.items():
+        column = name
+        while column in row or column.lower() in RUN_COLUMNS:
+            column = f"algorithm_{column}"
+        row[column] = float(value)
+
+
 def _describe_result(baseline: str, counts: Counts) -> str:
     rate, low, high = counts.win_rate(0)
     cut_off = f", {counts.truncated:,} cut off" if counts.truncated else ""
@@ -193,6 +256,6 @@ def _describe_result(baseline: str, counts: Counts) -> str:
 
 def _describe_timings(metrics: Mapping[str, float]) -> str:
     """Return each part's share of an iteration's time, as in "rollout 40% update 60%"."""
-    keys = [key for key in metrics if key.endswith("_seconds")]
+    keys = [key for key in metrics if key.endswith("_seconds") and 0 < metrics[key] < math.inf]
     total = sum(metrics[key] for key in keys)
     return " ".join(f"{key.removesuffix('_seconds')} {metrics[key] / total:.0%}" for key in keys)

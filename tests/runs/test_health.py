@@ -1,9 +1,10 @@
+from types import SimpleNamespace
+
 import pytest
 
 from tests.envs.learning import Silent, Staller
 from tests.runs.helpers import learner_for, tiny_plan
 from uno_agents import load
-from uno_agents.algorithms.settings import PPOSettings
 from uno_agents.players.player import Player
 from uno_agents.runs.health import SETTLED_STEPS, Health
 from uno_agents.runs.plan import RunPlan
@@ -14,7 +15,9 @@ from uno_env import Rules
 def warning(player, *totals, is_at_end=False, algo="ppo", **options):
     """`totals` are the steps, games and cut-off games after each rollout."""
     rules = Rules(**{"max_turns": 300} | options)
-    health = Health(RunPlan(algo, rules.to_dict()), PPOSettings())
+    entropy = {"entropy": 0.03} if "ppo" in algo else {}
+    settings = SimpleNamespace(draw_cost=0.003, learning_rate=0.001, **entropy)
+    health = Health(RunPlan(algo, rules.to_dict()), settings)
     for each in totals or [(0, 0, 0), (SETTLED_STEPS, 9000, 0)]:
         health.record(*each)
     player = load(player) if isinstance(player, str) else player
@@ -46,6 +49,11 @@ def test_a_player_that_never_calls_is_named():
     assert "silent on 100% of its UNO calls" in warning(Silent())
 
 
+def test_only_an_algorithm_with_an_entropy_bonus_is_told_to_raise_it():
+    assert "a higher entropy" in warning(Silent())
+    assert "Start again with a lower learning_rate" in warning(Silent(), algo="dqn")
+
+
 def test_a_turn_cap_that_ends_the_games_is_named():
     said = warning("champion", (0, 0, 0), (SETTLED_STEPS, 9000, 8000), max_turns=20)
     assert "8,000 of the last 9,000 training games were cut off" in said
@@ -66,6 +74,7 @@ def test_a_run_that_has_just_resumed_is_not_blamed_for_ending_no_game():
 
 def test_maskable_ppo_in_a_match_is_sent_to_ppo():
     assert "--algo ppo" in warning("random", algo="maskable-ppo", target_score=100)
+    assert "--algo ppo" not in warning("random", algo="Mine", target_score=100)
 
 
 @pytest.mark.slow
