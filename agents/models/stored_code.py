@@ -222,9 +222,6 @@ class StoredCode:
         return get_name(namespace.run(self.text, origin, file), name, self.file)
 
 
-ModelCode = StoredCode
-
-
 def content_hash(text: bytes, files: Mapping[str, bytes]) -> str:
     """Hash the main file's `text` and the bundle's `files`.
 

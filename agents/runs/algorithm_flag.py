@@ -2,6 +2,8 @@
 
 import dataclasses
 import functools
+import inspect
+import itertools
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,9 +12,12 @@ from uno_env.support.errors import choose, quoted
 
 from ..algorithms.algorithm import Algorithm
 from ..algorithms.built_in import BUILT_IN
+from ..models.architecture import Architecture
 from ..models.bundling import bundle_algorithm, current_fingerprint
+from ..models.model import Model
 from ..models.stored_code import StoredCode
 from ..support.user_code import as_uno_error, import_name
+from ..support.user_code.imports import namespace_of
 
 MASKABLE_PPO = "maskable-ppo"
 # Training may change what a class refers to, such as a notebook's list of losses, and that makes no
@@ -45,6 +50,22 @@ class UserAlgorithm:
         if self.trusted_code is None:
             raise self.code.refusal(self.name)
         return self.given or _checked_class(self.trusted_code.load(self.name))
+
+    def class_beside(self, model: Architecture) -> type[Algorithm]:
+        """Return the class, whose methods know a model from the same file by its name.
+
+        Each of the two is loaded from a copy of that file, so `isinstance` would otherwise fail.
+        """
+        cls = self.algorithm_class
+        is_one_file = model.code is not None and model.code.origin == self.code.origin
+        bases = model.given.__mro__ if is_one_file and model.given else ()
+        scopes = (each.__globals__ for _, each in inspect.getmembers(cls, inspect.isfunction))
+        for names, base in itertools.product(scopes, bases):
+            twin = names.get(base.__name__)
+            is_copy = namespace_of(names.get("__name__")) is not None  # never the user's own module
+            if is_copy and isinstance(twin, type) and issubclass(twin, Model):
+                names[base.__name__] = base
+        return cls
 
     def trusted(self, trust_code: bool) -> "UserAlgorithm":
         """Return the algorithm ready to load. Raises if it is a run's, without `trust_code`."""

@@ -118,7 +118,7 @@ class RunPlan:
     def algorithm_class(self) -> type[Algorithm]:
         """The class of `algo`, which must not be maskable-ppo. Raises if its code is untrusted."""
         if isinstance(self.algo, UserAlgorithm):
-            return self.algo.algorithm_class
+            return self.algo.class_beside(self.architecture)
         return BUILT_IN[choose("algorithm", self.algo, BUILT_IN)]
 
     @property

@@ -71,7 +71,7 @@ class Child:
         self.pipe: Connection
         self.pipe, far_end = context.Pipe()
         self._process = context.Process(
-            target=_run, args=(serve, far_end, arguments, os.getenv(_SAFE_PATH)), env=_ONE_THREAD
+            target=_run, args=(serve, far_end, arguments), env=_ONE_THREAD
         )
         with _safe_path(), _stop_signals_blocked():
             self._process.start()
@@ -83,7 +83,7 @@ class Child:
             stops.append(self.stop)
         far_end.close()
         with contextlib.suppress(OSError):
-            self.pipe.send("It is guarded, and may begin.")
+            self.pipe.send(os.getenv(_SAFE_PATH))  # any message says that it is guarded
 
     def exit_status(self, seconds: float = 0) -> int | None:
         """Wait up to `seconds`, and return the exit status, or None if the child still runs.
@@ -95,11 +95,8 @@ class Child:
         return status
 
 
-def _run(
-    serve: Callable[..., None], pipe: Connection, arguments: tuple[Any, ...], safe_path: str | None
-) -> None:
+def _run(serve: Callable[..., None], pipe: Connection, arguments: tuple[Any, ...]) -> None:
     """Run `serve` in the child, once the parent says that the guardian knows of this process."""
-    _restore_safe_path(safe_path)  # for the programs that a user's code starts
     # A scheduler signals every process of a job, and the parent needs its children to save.
     for number in _STOP_SIGNALS - {signal.SIGTERM}:
         signal.signal(number, signal.SIG_IGN)
@@ -107,7 +104,7 @@ def _run(
         os.setsid()  # so that whatever it starts can be ended with it
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
     with contextlib.suppress(EOFError, ConnectionError):  # the parent is gone
-        pipe.recv()
+        _restore_safe_path(pipe.recv())  # for the programs that a user's code starts
         serve(pipe, *arguments)
 
 

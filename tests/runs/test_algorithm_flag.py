@@ -142,7 +142,8 @@ def test_a_module_is_stored_as_source_unless_a_script_has_set_its_values(project
 def test_workers_get_an_algorithm_and_a_model_from_one_file(project, monkeypatch, capsys):
     monkeypatch.setattr(session, "usable_cores", lambda: 2)
     monkeypatch.setattr(workers, "LEAST_STEPS_EACH", ROLLOUT)
-    Path("copy.py").write_text(CAUTIOUS + MLP)
+    check = "    def setup(self): super().setup(); assert isinstance(self.model, Mine)"
+    Path("copy.py").write_text(CAUTIOUS + check + MLP)
     monkeypatch.setattr(sys, "path", sys.path[1:])
     flags = {"algo": "copy.py:Cautious", "model": "copy.py:Mine"}
     run = tiny_run("run", 2, threads=2, **flags)

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
+from .files import is_user_file
 from .fingerprint import class_fingerprint, reduce_cache
 from .imports import ModuleName, Namespace, plain_name
 from .static_imports import imports_in_bytecode
@@ -155,7 +156,10 @@ def _source_of(obj: Any) -> str:
     `inspect` cannot find a class in a notebook, so the class is located by its methods' lines.
     """
     candidates = vars(obj).values() if isinstance(obj, type) else [obj]
-    for code in (each.__code__ for each in candidates if isinstance(each, FunctionType)):
+    codes = [each.__code__ for each in candidates if isinstance(each, FunctionType)]
+    if isinstance(obj, FunctionType) and not is_user_file(Path(codes[0].co_filename)):
+        return ""  # a library made it, as pydantic does a method of `Settings`
+    for code in codes:
         lines = linecache.getlines(code.co_filename)
         with contextlib.suppress(SyntaxError):
             for node in ast.walk(ast.parse("".join(lines))):
