@@ -86,7 +86,7 @@ class UserAlgorithm:
 
     def _as_it_is(self, code: StoredCode) -> tuple[str, str] | None:
         """Return the digest of `code` and the given class's fingerprint, if there are both."""
-        fingerprint = self.given and current_fingerprint(self.given)
+        fingerprint = current_fingerprint(self.given) if self.given else None
         return (code.bundle.digest, fingerprint) if code.bundle and fingerprint else None
 
 
