@@ -50,7 +50,8 @@ def test_a_run_leaves_its_logs_and_its_curve(tmp_path):
     assert (plan["format"], plan["environment_version"], plan["rules"]["players"]) == (3, 0, 2)
     assert plan["settings"]["clip"] == 0.2
     sample = Path(__file__).parents[1] / "stored/format-3-machine/run/run.json"
-    assert list(plan) == list(json.loads(sample.read_text()))
+    optional = ("algo_code", "opponent_weights")
+    assert [key for key in plan if key not in optional] == list(json.loads(sample.read_text()))
 
 
 @pytest.mark.slow
@@ -62,10 +63,10 @@ def test_a_run_gives_the_same_weights_after_ctrl_c_and_kill(tmp_path):
     script.write_text(
         "import time\n"
         "from uno_agents.cli import main\n"
-        "from uno_agents.runs import loop, ppo_learner, reporter\n"
+        "from uno_agents.runs import loop, algorithm_learner, reporter\n"
         "loop.FIRST_CHECKPOINT_GAP, reporter.BASELINE_GAMES = 0.2, 2\n"
-        "advance = ppo_learner.PPOLearner.advance\n"
-        "ppo_learner.PPOLearner.advance = lambda *given: time.sleep(0.25) or advance(*given)\n"
+        "advance = algorithm_learner.AlgorithmLearner.advance\n"
+        "algorithm_learner.AlgorithmLearner.advance = lambda *given: time.sleep(0.25) or advance(*given)\n"
         "main('train')\n"
     )
     first = launch(script, "--steps", rollouts * ROLLOUT, "--out", broken, *TINY_FLAGS)
