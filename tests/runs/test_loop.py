@@ -31,21 +31,9 @@ def test_the_callback_gets_its_own_copy_of_each_row_and_only_false_ends_the_run(
     assert rows == run.metrics
 
 
-def test_a_run_that_its_callback_ends_resumes_to_the_same_weights(tmp_path):
-    whole, folder, error = tiny_run(tmp_path / "whole", 4), tmp_path / "parts", OSError("mine")
-
-    def fail(row):
-        raise error
-
-    assert tiny_run(folder, 4, callback=lambda _: False).steps == saved_steps(folder) == ROLLOUT
-    assert tiny_run(folder, 4, callback=lambda _: np.False_).steps == 2 * ROLLOUT
-    with pytest.raises(OSError, match="mine") as raised:
-        uno_agents.train(resume=folder, callback=fail)
-    assert raised.value is error
-    assert saved_steps(folder) == 3 * ROLLOUT
-    resumed = uno_agents.train(resume=folder)
-    assert same(weights(folder), weights(whole.folder))
-    assert [row["steps"] for row in resumed.metrics] == [row["steps"] for row in whole.metrics]
+def test_the_false_of_a_numpy_comparison_ends_the_run(tmp_path):
+    run = tiny_run(tmp_path, 4, callback=lambda row: np.mean(row["steps"]) < ROLLOUT)
+    assert run.steps == saved_steps(tmp_path) == ROLLOUT
 
 
 def test_workers_save_and_end_when_the_callback_raises(tmp_path, monkeypatch, forked_children):

@@ -36,8 +36,8 @@ def test_marks_thin_out_to_a_longest_gap():
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "flags",
-    [{}, {"algo": "maskable-ppo"}, {"init": "champion-2"}],
-    ids=["ppo", "maskable-ppo", "memory"],
+    [{"algo": "dqn"}, {"algo": "nfsp"}, {"algo": "maskable-ppo"}, {"init": "champion-2"}],
+    ids=["dqn", "nfsp", "maskable-ppo", "memory"],
 )
 def test_a_solvable_table_has_the_exploitability_under_its_real_rules(
     tmp_path, monkeypatch, capsys, quick_reports, flags
