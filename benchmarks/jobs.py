@@ -1,12 +1,16 @@
 """Keeping the results of long jobs, so that a suite that was stopped resumes where it was."""
 
 import hashlib
+import inspect
 import json
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from uno_agents.algorithms.built_in import BUILT_IN
+
+from .harness import uses_cpu_time
 from .learning import on_each_core
 
 FOLDER = Path(__file__).parents[1] / "results" / "benchmarks"
@@ -46,6 +50,23 @@ def kept_results(
         folder.mkdir(parents=True, exist_ok=True)
         list(on_each_core(_run_and_keep, missing))
     return [json.loads(path.read_text())["result"] for path in paths]
+
+
+def version_of(algo: str, *_: object) -> str:
+    """Return the `version` of a job that trains `algo`: a hash of the code it runs, and the clock.
+
+    Another algorithm's file is no part of that code.
+    """
+    own, others = (
+        {inspect.getfile(cls) for cls in classes if cls is not object}
+        for classes in (BUILT_IN[algo].__mro__, BUILT_IN.values())
+    )
+    package = Path(inspect.getfile(BUILT_IN[algo])).parents[1]
+    files = [
+        file for folder in ("algorithms", "models") for file in (package / folder).rglob("*.py")
+    ]
+    source = b"".join(file.read_bytes() for file in sorted(files) if str(file) not in others - own)
+    return f"{hashlib.sha256(source).hexdigest()}, by CPU time: {uses_cpu_time()}"
 
 
 def _run_and_keep(work: Callable[..., Any], job: tuple[Any, ...], key: str, path: Path) -> None:

@@ -24,7 +24,9 @@ Result = TypeVar("Result")
 
 SEEDS: Sequence[int] = (0, 1, 2)
 # An untrained player may draw for thousands of turns; a game that is cut off counts as not won.
-MEASURED_RULES = Rules(max_turns=500)
+MEASURED_TURNS = 500
+MEASURED_RULES = Rules(max_turns=MEASURED_TURNS)
+DEALS_SEED = 7000  # no setting was chosen on these deals
 
 
 @contextlib.contextmanager
@@ -68,6 +70,19 @@ def training(learner: Learner, seconds: float) -> Iterator[tuple[float, dict[str
         numbers = learner.advance(spent / seconds)
         spent += clock() - start
         yield spent, numbers
+
+
+def train_to(learner: Learner, steps: int, budget: int) -> None:
+    """Advance the learner until it has made `steps` steps, in a run of `budget` steps."""
+    while learner.steps < steps:
+        learner.advance(learner.steps / budget)
+
+
+def measured(learner: Learner, opponent: str, games: int) -> WinRate:
+    """Play the learner at its own table against a spec or "self", on deals that it never saw."""
+    rules, player = Rules.resolve(learner.plan.rules, max_turns=MEASURED_TURNS), learner.player()
+    other = learner.player() if opponent == "self" else load(opponent)
+    return win_rate(player, other, rules, games, DEALS_SEED + learner.plan.seed)
 
 
 def against(opponent: str, learner: Learner, games: int) -> WinRate:

@@ -1,19 +1,17 @@
 """Our DQN, DMC and NFSP beside RLCard's own: speed, and wins against its rule agent."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from scipy import stats
 
-from uno_agents import algorithms, load
+from uno_agents import load
 from uno_agents.runs.learner import Learner
 from uno_agents.runs.plan import RunPlan
 from uno_env import Policy
 
-from . import rlcard_agents, rlcard_seat
-from .harness import Rate, Table, Target, Work, figure, interleaved, target_table, uses_cpu_time
-from .jobs import kept_results
+from . import rlcard_agents
+from .harness import Rate, Table, Target, Work, figure, interleaved, target_table
+from .jobs import kept_results, version_of
 from .learning import SEEDS, cores, new_learner, training
 from .peers import peer
 from .rlcard_seat import NEAREST_RULES, SeatedPlayer
@@ -42,13 +40,6 @@ def trained(algo: str, seed: int, seconds: float, games: int) -> tuple[int, int]
     learner = our_learner(algo, seed)
     list(training(learner, seconds))
     return learner.steps, wins_of(learner.player(), games, seed)
-
-
-def our_version() -> str:
-    """Return what our results depend on: the algorithms' source, the seating and the clock."""
-    files = [*sorted(Path(algorithms.__file__).parent.glob("*.py")), Path(rlcard_seat.__file__)]
-    source = hashlib.sha256(b"".join(file.read_bytes() for file in files))
-    return f"{source.hexdigest()}, by CPU time: {uses_cpu_time()}"
 
 
 def speeds(algo: str, quick: bool) -> tuple[Rate, Rate]:
@@ -86,7 +77,7 @@ def run(quick: bool) -> Iterator[Table]:
     seeds, seconds, games = (SEEDS[:1], QUICK_SECONDS, 2) if quick else (SEEDS, SECONDS, GAMES)
     jobs = [(algo, seed, seconds, games) for algo in SPEED_GOALS for seed in seeds]
     theirs = kept_results(rlcard_agents.trained, jobs, peer("rlcard").__version__, quick)
-    ours = kept_results(trained, jobs, our_version(), quick)
+    ours = kept_results(trained, jobs, version_of, quick)
 
     rows, targets = [], []
     for number, algo in enumerate(SPEED_GOALS):

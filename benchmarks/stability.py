@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from uno_agents import Model
 from uno_agents.models.architecture import Architecture
 from uno_agents.models.layers import CPU
-from uno_agents.runs.plan import RunPlan
 from uno_agents.runs.algorithm_learner import AlgorithmLearner
+from uno_agents.runs.plan import RunPlan
 from uno_agents.runs.ranks import Ranks
 from uno_env import Rules, UnoError
 

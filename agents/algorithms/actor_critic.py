@@ -22,6 +22,7 @@ from uno_env.support.arrays import Array
 
 from ..models import calls
 from ..models.layers import Layers, to_device, without_autocast
+from ..models.model import layers_of
 from .devices import precision
 from .games import TrainingGames
 from .trainer import Trainer
@@ -57,6 +58,14 @@ class ActorCritic:
             Layers(0).linear(inputs, roles, gain=0) for _ in self.heads if roles
         ).to(self.device)
         self.added_heads = self.round_head, self.role_heads
+
+    def critic_only(self) -> list[nn.Module]:
+        """Return the layers that compute values, without any that the policy shares."""
+        named = self.network.named_parameters(remove_duplicate=False)
+        of_policy = {each for name, each in named if not name.startswith("critic.")}
+        layers = layers_of(self.network.critic)
+        own = [layer for layer in layers if of_policy.isdisjoint(layer.parameters())]
+        return [*own, *self.added_heads]
 
     @property
     def device(self) -> torch.device:

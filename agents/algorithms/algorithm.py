@@ -36,13 +36,13 @@ class Algorithm:
     All attributes are saved with the run, and restored after `setup` on resuming: networks,
     optimizers, tensors, arrays, numbers, generators, objects with `state_dict`, and containers and
     plain objects of those. In a run of several processes each has an algorithm of its own, and the
-    weights of all optimizers are averaged after every iteration.
+    parameters that its optimizers train are averaged after every iteration.
 
     Attributes:
         Settings: The keys of `--tune`, as annotated attributes with defaults. Subclass it to add
             some, or to change a default. `self.settings` has the run's values.
-        acts: How the trained player moves. "sample" draws from the softmax of the model's outputs,
-            and "argmax" takes the highest. "mostly-argmax" draws only to bluff and to challenge.
+        acts: How the trained player moves. "sample" follows the softmax of the model's outputs, and
+            "argmax" takes the highest. "mostly-argmax" samples only bluffs and challenges.
         temperature: What that softmax divides the outputs by. Action values need a small one.
         whole_episodes: Whether `learn` gets an episode's transitions together, once it has ended.
         trains_heads: Whether the model's `critic`, `win_chances` and `beliefs` are trained too.
@@ -61,11 +61,11 @@ class Algorithm:
     allows_bfloat16: ClassVar[bool] = False
 
     class Settings(checked.Settings):
-        minibatch: int = setting(512, 8, 65536, "decisions in one update; as many games run")
+        minibatch: int = setting(1024, 8, 65536, "decisions in one update, and games in a batch")
         horizon: int = setting(16, 1, 256, "decisions of each game in one iteration")
-        learning_rate: float = setting(2e-3, 0, 1, "the first rate, which falls linearly to zero")
+        learning_rate: float = setting(8e-3, 0, 1, "the first rate, which falls linearly to zero")
         soap: int = setting(1, 0, 1, "1 for SOAP in linear layers, and 0 for plain Adam")
-        draw_cost: float = setting(0.01, 0, 1, "taken from the reward of a draw or a pass")
+        draw_cost: float = setting(0.025, 0, 1, "what a draw or a pass costs")
         averaging: float = setting(0.05, 0, 1, "the share of the run that saved weights average")
         pool: int = setting(4, 1, 100, "with --opponent past, the snapshots met at a time")
 

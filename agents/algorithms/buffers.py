@@ -71,9 +71,18 @@ class ReplayBuffer(_Buffer):
 
 
 class ReservoirBuffer(_Buffer):
-    """A uniform sample of `capacity` rows from all that were ever added (Vitter, 1985)."""
+    """A uniform sample of `capacity` rows from all that were ever added (Vitter, 1985).
+
+    A new row's chance to get in falls as rows are added. If `least_chance` stops that fall, old
+    rows fade away exponentially instead.
+    """
+
+    def __init__(self, capacity: int, least_chance: float = 0.0):
+        super().__init__(capacity)
+        self._most_places = int(capacity / least_chance) if least_chance else 2**62
 
     def add(self, *items: Any, rng: np.random.Generator) -> None:
         """Offer `n` rows, given as transitions, decisions, tensors or arrays of `n` rows each."""
         numbers = self._numbers_of(items)
-        self._store(items, np.where(numbers < self.capacity, numbers, rng.integers(numbers + 1)))
+        places = rng.integers(np.minimum(numbers + 1, self._most_places))
+        self._store(items, np.where(numbers < self.capacity, numbers, places))

@@ -2,7 +2,10 @@
 
 The model's outputs are action values. Every seat plays epsilon-greedily by them, and when an
 episode ends, each value is regressed on the return that followed its action. Nothing is
-bootstrapped, so the targets are unbiased and noisy.
+bootstrapped.
+
+DouZero uses each return once, undiscounted. Here they are discounted and go through a replay
+buffer, since the luck of the cards makes them very noisy.
 """
 
 from torch import Tensor
@@ -25,9 +28,10 @@ class DMC(Algorithm):
     whole_episodes = True
 
     class Settings(Algorithm.Settings):
+        draw_cost: float = 0.01
         epsilon: float = setting(0.05, 0, 1, "the chance of a random move")
-        discount: float = setting(0.995, 0, 1, "the discount, per own decision")
-        replay: int = setting(65_536, 8, 10**8, "the latest decisions, which updates sample from")
+        discount: float = setting(0.98, 0, 1, "the discount, per own decision")
+        replay: int = setting(262_144, 8, 10**8, "the latest decisions, which updates sample from")
         updates: int = setting(16, 1, 4096, "updates in one iteration")
 
     def setup(self) -> None:

@@ -4,6 +4,8 @@ The model's outputs are action values. Every seat plays epsilon-greedily by them
 other seats as part of its environment. A value is regressed on the reward, plus the value of the
 seat's next decision. There the online network picks the action and the target network values it,
 so that the noise of one network does not bias the maximum.
+
+Unlike in the papers, epsilon is constant, errors are not clipped, and learning begins at once.
 """
 
 import torch
@@ -27,13 +29,13 @@ class DQN(Algorithm):
     acts, temperature = "argmax", 0.02
 
     class Settings(Algorithm.Settings):
+        learning_rate: float = 4e-3
+        draw_cost: float = 0.04
         epsilon: float = setting(0.05, 0, 1, "the chance of a random move")
         discount: float = setting(0.995, 0, 1, "the discount, per own decision")
-        replay: int = setting(65_536, 8, 10**8, "the latest transitions, which updates sample from")
+        replay: int = setting(65_536, 8, 10**8, "the latest decisions, which updates sample from")
         updates: int = setting(16, 1, 4096, "updates in one iteration")
-        target_every: int = setting(
-            32, 1, 10**6, "updates between two copies to the target network"
-        )
+        target_every: int = setting(32, 1, 10**6, "updates between copies to the target network")
 
     def setup(self) -> None:
         self.online = self.online_network()

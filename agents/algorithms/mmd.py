@@ -2,8 +2,8 @@
 
 Each step maximizes the expected advantage, less two KL divergences. One is to the *magnet*, the
 uniform policy, and is the same as an entropy bonus. The other is to the policy that played. So it
-is PPO with one more term. As the magnet weakens, the latest policy itself nears an equilibrium,
-and so the trained player draws its moves.
+is PPO with one more term, and here with a weaker log barrier. In a zero-sum game for two, the
+latest policy nears an equilibrium as the magnet weakens. So the trained player samples its moves.
 """
 
 from torch import Tensor
@@ -19,10 +19,10 @@ class MMD(PPO):
 
     class Settings(PPO.Settings):
         kl: float = setting(0.05, 0, 10, "the weight of the KL divergence to the previous policy")
-        entropy: float = setting(0.1, 0, 10, "the magnet's weight at the start")
-        final_entropy: float = setting(0.005, 0, 10, "the magnet's weight at the end")
-        barrier: float = setting(0, 0, 10, "a log barrier on rare moves, as a share of that weight")
+        entropy: float = 0.1  # the magnet's weight
+        final_entropy: float = 0.0
+        barrier: float = 0.05
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         proximity = batch.policy.kl(batch.old_policy).mean()
-        return super().losses(batch) | {"kl": self.settings.kl * proximity}
+        return super().losses(batch) | {"proximal_kl": self.settings.kl * proximity}

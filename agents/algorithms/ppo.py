@@ -5,13 +5,15 @@ It differs from the paper in these ways:
 
 - A game has one prize, so a value is a seat's expected share of the win, and the value loss is a
   cross-entropy. The critic sees all hands.
-- The loss has two more terms: a log barrier, and one for moves that were not taken (afterstates).
-- Drawing a card has a small cost.
+- Advantages and value targets have a lambda each, and the entropy bonus falls over the run.
+- The loss has further terms: a log barrier, an unclipped one for moves that were not taken
+  (afterstates), the model's auxiliary losses, and in fine-tuning a KL penalty to the first policy.
+- Choosing to draw a card lowers a move's advantage a little.
 - The optimizer is SOAP, with no gradient clipping. Processes average weights, not gradients.
 """
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar, Literal
 
 import torch
 from torch import Tensor
@@ -32,54 +34,52 @@ from uno_agents.algorithms import (
 # Defaults with `--init`: the usual ones would first undo what the weights know.
 FINE_TUNING = {"learning_rate": 1e-3, "entropy": 0.03, "final_entropy": 0.005, "minibatch": 2048}
 # And if those weights have no trained critic, whose advantages are noise at first.
-WITHOUT_CRITIC = {"warm_up": 262_144, "anchor": 0.2}
-WARM_UP_RATE = 8e-3
+WITHOUT_CRITIC = {"warm_up": 524_288, "anchor": 1.5, "entropy": 0.01, "final_entropy": 0.003}
+NEW_CRITIC_RATE = 8e-3
 
 
 class PPO(Algorithm):
     """PPO with one epoch over each rollout. To change its objective, override `losses`."""
 
-    acts = "mostly-argmax"
+    acts: ClassVar[Literal["mostly-argmax", "sample", "argmax"]] = "mostly-argmax"
     trains_heads = allows_bfloat16 = True
     game_batches = 2  # so that the engine steps one while a GPU works on the other
 
     class Settings(Algorithm.Settings):
-        minibatch: int = setting(1024, 8, 65536, "decisions in one update; twice as many games run")
-        learning_rate: float = setting(8e-3, 0, 1, "the first rate, which falls linearly to zero")
-        draw_cost: float = setting(0.003, 0, 1, "taken from the advantage of a draw or a pass")
-        clip: float = setting(0.2, 0.001, 10, "PPO's bound on the change of a probability")
+        draw_cost: float = 0.003  # of a whole win, taken from the move's advantage
+        clip: float = setting(0.2, 0.001, 10, "how far a probability ratio may be from 1")
         entropy: float = setting(0.07, 0, 10, "the entropy bonus at the start")
         final_entropy: float = setting(0.0075, 0, 10, "the entropy bonus at the end")
-        barrier: float = setting(
-            0.1, 0, 10, "a log barrier on rare moves, as a share of that bonus"
-        )
+        barrier: float = setting(0.1, 0, 10, "a log barrier on rare moves, relative to that bonus")
         advantage_lambda: float = setting(0.4, 0, 1, "lambda for advantages, per own decision")
         value_lambda: float = setting(0.85, 0, 1, "lambda for the critic's targets, per decision")
-        afterstates: int = setting(
-            4, 0, 16, "the most moves of a decision that are tried on copies"
-        )
+        afterstates: int = setting(4, 0, 16, "the most moves of a decision to try on copies")
         sync_every: int = setting(16, 1, 512, "updates between two averagings over processes")
         warm_up: int = setting(0, 0, 10**9, "the first steps, in which only the critic learns")
         anchor: float = setting(0, 0, 100, "a KL penalty to the first policy, falling to zero")
 
     @classmethod
     def defaults_for(cls, model: Model, start: str) -> Mapping[str, Any]:
-        defaults = {} if model.suits_afterstates else {"afterstates": 0}
+        defaults: dict[str, float] = {} if start == "scratch" else dict(FINE_TUNING)
         if start == "policy":
-            return defaults | FINE_TUNING | WITHOUT_CRITIC
-        return defaults if start == "scratch" else defaults | FINE_TUNING
+            defaults |= WITHOUT_CRITIC
+        if hasattr(model, "remember"):  # a copy would need a memory of its own
+            defaults["anchor"] = 0
+        if not model.suits_afterstates:
+            defaults["afterstates"] = 0
+        return defaults
 
     def setup(self) -> None:
         self.agent = ActorCritic(self.trainer)
         self.optimizer = self.make_optimizer(self.model, *self.agent.added_heads)
         if self.settings.warm_up:
-            critic = self.model.critic, *self.agent.added_heads
-            self.warm_up_optimizer = self.make_optimizer(*critic, learning_rate=WARM_UP_RATE)
+            critic = self.agent.critic_only()
+            self.critic_optimizer = self.make_optimizer(*critic, learning_rate=NEW_CRITIC_RATE)
         if self.settings.anchor:
             self.first_policy = self.copy_model()
 
     def iterate(self) -> None:
-        """Play `horizon` decisions in every game, and make one update from each step's."""
+        """Play `horizon` decisions in every game, then update on one minibatch a timestep."""
         settings = self.settings
         rollouts = collect_rollouts(self.agent, settings.horizon, settings.afterstates)
 
@@ -122,15 +122,18 @@ class PPO(Algorithm):
             losses["afterstate"] = -(policy.log_prob(moves).exp() * gains).sum(1).mean()
         if settings.anchor:
             drift = policy.kl(batch.policy_of(self.first_policy)).mean()
-            losses["anchor"] = settings.anchor * (1 - batch.progress) * drift
+            losses["anchor_kl"] = settings.anchor * (1 - batch.progress) * drift
         return losses | batch.model_losses
 
     def update(self, batch: Batch) -> None:
         """Take one gradient step on the losses, and log how far the policy has moved."""
-        is_warming_up = self.steps < self.settings.warm_up
-        self.minimize(
-            self.warm_up_optimizer if is_warming_up else self.optimizer, self.losses(batch)
-        )
+        # Even a short run leaves the policy most of its budget.
+        if self.steps < self.settings.warm_up and self.progress < 1 / 3:
+            self.minimize(self.critic_optimizer, self.losses(batch))
+        else:
+            self.minimize(self.optimizer, self.losses(batch))
+            if self.settings.warm_up:  # a new critic goes on needing the higher rate
+                self.critic_optimizer.step()
         with torch.no_grad():
             log_ratio = batch.policy.log_prob(batch.actions) - batch.old_action_log_probs
             change = log_ratio.expm1()

@@ -60,7 +60,8 @@ class Transitions(Rows):
             raise ValueError("returns need whole episodes, in order. Set whole_episodes = True")
         returns = self.rewards.numpy(force=True).copy()
         rows = np.flatnonzero(dones)
-        while len(rows := rows[(rows > 0) & ~dones[rows - 1]] - 1):  # backward through each
+        # Walk backward from the ends of all trajectories at once, until each reaches its start.
+        while len(rows := rows[(rows > 0) & ~dones[rows - 1]] - 1):
             returns[rows] += discount * returns[rows + 1]
         return to_device(returns, self.rewards.device)
 
@@ -108,6 +109,8 @@ class TransitionStream:
         is_over = ends < len(self._endings)
         self._played, self._endings = [], []
 
+        # Sort the decisions by trajectory, which is one seat's episode, so that each is followed by
+        # its successor.
         trajectories = (ends * len(self._games.batch) + games) * self._games.batch.players + seats
         order = np.argsort(trajectories, kind="stable")
         is_last = np.append(np.diff(trajectories[order]) != 0, True)
@@ -138,6 +141,7 @@ class TransitionStream:
         first_ends = np.full((steps + 1, count), steps)
         for step in reversed(range(steps)):
             first_ends[step] = np.where(self._endings[step].ended, step, first_ends[step + 1])
+        # The waiting decisions count as played at step 0.
         played_at = np.maximum(np.arange(len(games)) - (len(games) - steps * count), 0) // count
         ends = first_ends[played_at, games]
 
@@ -149,5 +153,5 @@ class TransitionStream:
         if limits_length:
             lengths = np.bincount(games[ends == steps], minlength=count)
             is_too_long = (ends == steps) & (lengths[games] >= LONGEST_EPISODE)
-            ends[is_too_long], truncated[is_too_long] = -1, True
+            ends[is_too_long], truncated[is_too_long] = -1, True  # apart from any real end
         return ends, np.where(truncated, 0, results), truncated

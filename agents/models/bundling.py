@@ -103,8 +103,8 @@ def bundle_code(cls: type[Model], build: Build) -> StoredCode:
 def bundle_algorithm(cls: type) -> StoredCode:
     """Return the code and data from which a run can rebuild a user's algorithm class.
 
-    An algorithm has no outputs to compare. So its source is stored only if importing that anew
-    gives the values that the class uses, and a pickle takes in all the user's modules if it can.
+    An algorithm has no outputs to compare. So its source is stored only if a fresh import gives the
+    class the same globals as it has. Otherwise it is pickled, with the user's modules if possible.
     """
     code = locate_code(cls, "algorithm")
     attempts: list[PickledClass | Exception | None] = [None] if code.text else []

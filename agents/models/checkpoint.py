@@ -75,6 +75,11 @@ class PlayerSettings:
         object.__setattr__(self, "acts", choose("way to act", self.acts, get_args(Acts)))
         object.__setattr__(self, "temperature", float(temperature))
 
+    @property
+    def is_actor_critic(self) -> bool:
+        """Whether the outputs are a policy's logits, and the critic is trained."""
+        return self.temperature == 1 and self.has_trained_heads
+
 
 DEFAULT_PLAYER = PlayerSettings()
 

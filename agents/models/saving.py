@@ -55,7 +55,7 @@ def save(
     if not isinstance(model, Model):
         raise UnoError(
             f"save takes an instance of uno_agents.Model and then a path, not {quoted(model)}. "
-            "A trained player holds its model as `network`."
+            "A run's player is saved already, in its policy.safetensors."
         )
     file, settings = _checked_path(path), PlayerSettings(acts, temperature, has_trained_heads)
     weights = tensors_of(model)

@@ -41,7 +41,7 @@ class PlayerInfo(NamedTuple):
     queries: frozenset[str] = frozenset()  # those of `_QUERIES` that it answers
     is_fast: bool = False  # it reads compact observations, so it is written for large batches
     reads_text: bool = False
-    has_logits: bool = False  # it is a network whose outputs are logits, and not action values
+    is_actor_critic: bool = False  # it is a network with a policy and a trained critic
     has_own_model: bool = False  # its network is a user's `Model`
     # The rest is known only of a player in a subprocess.
     files: tuple[Path, ...] = ()  # the user's files that the process has read or may import
@@ -170,7 +170,7 @@ class Player(Adapter):
             queries=frozenset(e for e in _QUERIES if callable(getattr(self.policy, e, None))),
             is_fast=self._takes_compact,
             reads_text=getattr(inner, "reads_text", False) is True,
-            has_logits=is_network and inner is self.policy and inner.settings.temperature == 1,
+            is_actor_critic=is_network and inner is self.policy and inner.settings.is_actor_critic,
             has_own_model=bool(is_network and inner.architecture and inner.architecture.code),
         )
 

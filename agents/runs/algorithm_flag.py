@@ -20,8 +20,9 @@ from ..support.user_code import as_uno_error, import_name
 from ..support.user_code.imports import namespace_of
 
 MASKABLE_PPO = "maskable-ppo"
-# Training may change what a class refers to, such as a notebook's list of losses, and that makes no
-# other algorithm. So this pairs each run's code with the fingerprint that it left its class with.
+# A class is identified by its code and by the globals that it uses. Training may change those, as
+# by appending to a notebook's list of losses, and the run must still resume with that class. So for
+# each run of this process, this holds its code's digest and the class's fingerprint after training.
 _left_by_training: set[tuple[str, str]] = set()
 
 
@@ -52,9 +53,10 @@ class UserAlgorithm:
         return self.given or _checked_class(self.trusted_code.load(self.name))
 
     def class_beside(self, model: Architecture) -> type[Algorithm]:
-        """Return the class, whose methods know a model from the same file by its name.
+        """Return the class, with its module's name for `model` rebound to the class in training.
 
-        Each of the two is loaded from a copy of that file, so `isinstance` would otherwise fail.
+        An algorithm and a model from one file are each loaded from a copy of it. Otherwise the
+        algorithm would know a twin of the model's class, and `isinstance` would fail.
         """
         cls = self.algorithm_class
         is_one_file = model.code is not None and model.code.origin == self.code.origin
@@ -80,7 +82,7 @@ class UserAlgorithm:
         return self.code.is_same_as(stored.code) or self._as_it_is(stored.code) in _left_by_training
 
     def note_training(self) -> None:
-        """Accept what training has changed in the class's values, if it is given again."""
+        """Remember the class's fingerprint after training, so that `has_code_of` accepts it."""
         if state := self._as_it_is(self.code):
             _left_by_training.add(state)
 

@@ -12,10 +12,12 @@ from uno_env.support.errors import whole_number
 from uno_env.support.files import user_path
 from uno_env.support.settings_file import read_settings
 
+from ..algorithms.built_in import BUILT_IN
+from ..algorithms.ppo import FINE_TUNING, PPO, WITHOUT_CRITIC
 from ..models.architecture import MOVE_SCORER, TRAINED_BY_DEFAULT
 from ..support.run_files import PLAN_FILE
 from ..support.terminal import notify
-from .algorithm_flag import MASKABLE_PPO, UserAlgorithm, is_same_algorithm, read_algorithm
+from .algorithm_flag import MASKABLE_PPO, UserAlgorithm, read_algorithm
 from .config import TrainConfig
 from .opponent_flag import Pool
 from .plan import RunPlan
@@ -54,6 +56,8 @@ def apply_config_file(config: TrainConfig) -> tuple[TrainConfig, dict[str, Any]]
         if "algo" in given:
             given["algo"] = read_algorithm(given["algo"])
             plan = _for_algorithm(plan, given["algo"], path)
+        if "init" in given:
+            plan = _for_another_start(plan)
         document, inherited = _flags_of(plan, given), _inherited_fields(plan, given)
     try:
         stored = TrainConfig.of(document)
@@ -95,8 +99,11 @@ def _plan_to_repeat(path: Path, given: Mapping[str, Any]) -> RunPlan:
 
 
 def _for_algorithm(plan: RunPlan, algo: str | UserAlgorithm, path: Path) -> RunPlan:
-    """Return a stored plan without what was its algorithm's choice, unless that is `algo` too."""
-    if is_same_algorithm(algo, plan.algo):
+    """Return a stored plan without what was its algorithm's choice, unless that is `algo` too.
+
+    A user's class counts as the same after an edit.
+    """
+    if type(algo) is type(plan.algo) and str(algo) == str(plan.algo):
         return plan
     notify(
         f"The run of {path} has another algorithm, so {algo} starts from its own default "
@@ -109,6 +116,19 @@ def _for_algorithm(plan: RunPlan, algo: str | UserAlgorithm, path: Path) -> RunP
     own = split_options(plan.settings)[0]
     options = {key: value for key, value in plan.settings.items() if key not in own}
     return dataclasses.replace(plan, settings=options, machine=machine)
+
+
+def _for_another_start(plan: RunPlan) -> RunPlan:
+    """Return a stored plan without the defaults for training from scratch that `--init` changes.
+
+    They would ruin its weights.
+    """
+    if plan.is_maskable:
+        return plan
+    defaults = dict(BUILT_IN.get(str(plan.algo), PPO).Settings())
+    for_scratch = {key: defaults.get(key) for key in FINE_TUNING | WITHOUT_CRITIC}
+    kept = {key: each for key, each in plan.settings.items() if for_scratch.get(key, ...) != each}
+    return dataclasses.replace(plan, settings=kept)
 
 
 def _flags_of(plan: RunPlan, given: Mapping[str, Any]) -> dict[str, Any]:

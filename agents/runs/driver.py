@@ -64,8 +64,7 @@ class Driver:
         trainer.begin_iteration(progress, steps, rng)
         with self.naming_faults(), seeded_globally(seed, trainer.device):
             self.algorithm.iterate()
-            if not are_finite(self._weights):
-                raise self._non_finite_error()
+            self._check_finite()
         trainer.synchronize()
         return trainer.metrics()
 
@@ -93,10 +92,13 @@ class Driver:
                 raise error.__cause__ from None
             raise
 
-    def _non_finite_error(self) -> UnoError:
-        """Return the error for weights that are NaN or infinite, naming any loss that led there."""
-        loss = self.trainer.first_non_finite_loss()
-        if self._class in BUILT_IN.values():
-            return calls.non_finite_error(self.trainer.model, "its losses or their gradients")
-        place = f"its loss {loss!r}" if loss else "the gradients of its losses"
-        return AlgorithmError(f"gave NaN or infinity in {place}. {calls.NON_FINITE_ADVICE}")
+    def _check_finite(self) -> None:
+        """Raise if the weights, or the losses of a user's algorithm, hold NaN or infinity."""
+        is_ours, advice = self._class in BUILT_IN.values(), calls.NON_FINITE_ADVICE
+        if not is_ours and (loss := self.trainer.first_non_finite_loss()):
+            raise AlgorithmError(f"gave NaN or infinity in its loss {loss!r}. {advice}")
+        if are_finite(self._weights):
+            return
+        if is_ours:
+            raise calls.non_finite_error(self.trainer.model, "its losses or their gradients")
+        raise AlgorithmError(f"gave NaN or infinity in the gradients of its losses. {advice}")

@@ -15,6 +15,7 @@ from pydantic import TypeAdapter, ValidationError
 from uno_env import UnoError, __version__
 from uno_env.support.errors import quoted
 
+from ..algorithms.built_in import BUILT_IN
 from ..models.architecture import MOVE_SCORER, Architecture
 from ..models.stored_code import StoredCode
 from ..players.faults import STRICT
@@ -22,7 +23,7 @@ from ..players.loader import PlayerLike
 from ..players.spec import CHAMPION_2, STYLES, weights_file
 from ..support.run_files import ALGORITHM_FILE, CODE_FILE, PLAN_FILE, PLAN_FORMATS
 from ..support.storage import Formats, file_hash, holds_files, read_json, write_json
-from .algorithm_flag import UserAlgorithm
+from .algorithm_flag import MASKABLE_PPO, UserAlgorithm
 from .plan import RunPlan
 
 _PLAN = TypeAdapter(RunPlan)
@@ -78,6 +79,8 @@ def _plan_of_format_3(folder: Path, stored: Any) -> RunPlan:
         name = str(plan.algo)
         code = StoredCode.from_metadata(metadata, name, folder / ALGORITHM_FILE, "algorithm")
         plan = dataclasses.replace(plan, algo=UserAlgorithm(name, code))
+    elif plan.algo not in (*BUILT_IN, MASKABLE_PPO):  # as a flag, it could name code to run
+        raise TypeError(f"algo cannot be {quoted(plan.algo)}")
     elif plan.algo == "ppo":
         plan = dataclasses.replace(plan, settings=_OPTIONAL_SETTINGS | plan.settings)
     return dataclasses.replace(

@@ -84,10 +84,6 @@ def first_settings(
     with as_uno_error(subject):
         changes = {**cls.defaults_for(network, start), **split_options(plan.settings)[0]}
         settings = cls.Settings.of_changes(changes, options)
-    # A subclass that gives a setting another default has dropped its range.
-    for parent in cls.Settings.__mro__[1:]:
-        if issubclass(parent, Algorithm.Settings):
-            parent(**{key: getattr(settings, key) for key in parent.model_fields})
     with as_uno_error(f"A run stores its settings as JSON, but {cls.__name__}.Settings"):
         stored = json.loads(json.dumps(settings.model_dump(mode="json"), allow_nan=False))
     return dataclasses.replace(plan, settings=options | stored), settings

@@ -107,9 +107,6 @@ def train(**flags: Any) -> Run:
     may be a `Rules`, `algo` and `model` classes, and a player a policy or a `Run`. The same call
     with the same `out` goes on with an unfinished run, or returns the finished one.
 
-    A `Model` object as `init` is rebuilt from its class. Give its arguments in `tune`,
-    unless it has them as attributes of the same names.
-
     Args:
         {flags}
 

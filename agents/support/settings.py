@@ -47,6 +47,15 @@ class Settings(BaseModel):
             raise self._first_problem(error) from None
 
     @classmethod
+    def __pydantic_init_subclass__(cls, **keywords: Any) -> None:
+        """Let a field that is given only a new default keep the range and help of its parent's."""
+        for parent in cls.__bases__:
+            for name, inherited in getattr(parent, "model_fields", {}).items():
+                field = cls.model_fields[name]
+                if field.description is None and not field.metadata:
+                    field.description, field.metadata = inherited.description, inherited.metadata
+
+    @classmethod
     def label(cls, name: str) -> str:
         """Return what error messages call the field `name`."""
         return name

@@ -38,3 +38,10 @@ def test_the_items_of_a_row_stay_together_without_their_gradients():
 def test_items_that_are_no_table_are_refused(items):
     with pytest.raises(ValueError, match="of one length"):
         ReplayBuffer(6).add(*items)
+
+
+def test_old_rows_fade_from_a_reservoir_with_a_least_chance():
+    buffer, rng = ReservoirBuffer(2000, least_chance=0.5), np.random.default_rng(0)
+    buffer.add(np.zeros(100_000), rng=rng)
+    buffer.add(np.ones(4000), rng=rng)
+    assert buffer.sample(20_000, rng).mean() == pytest.approx(1 - np.exp(-1), abs=0.03)

@@ -11,7 +11,7 @@ from uno_agents import MMD
 
 def test_the_proximity_loss_by_hand():
     batch, logits, _ = batch_of([0.25, 0.5, 0.25], 0.25, 1.0, old_chances=[0.5, 0.25, 0.25])
-    (found := algorithm_for(MMD, kl=2).losses(batch)["kl"]).backward()
+    (found := algorithm_for(MMD, kl=2).losses(batch)["proximal_kl"]).backward()
     # The log ratios are -log 2, log 2 and 0, so the divergence is log 2 / 4.
     assert found.item() == pytest.approx(2 * log(2) / 4)
     slopes = np.array([0.25, 0.5, 0.25]) * (np.array([-1, 1, 0]) - 0.25) * log(2)

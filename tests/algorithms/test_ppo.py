@@ -1,16 +1,19 @@
+import dataclasses
 from math import log
 
 import numpy as np
 import pytest
 import torch
 
-from tests.algorithms.helpers import algorithm_for
+from tests.algorithms.helpers import Lookup, algorithm_for, decisions_at
 from tests.algorithms.test_advantages import MOVERS, SEAT_0_WINS, VALUES, two_seats
-from tests.runs.helpers import TINY, learner_for, tiny_plan
+from tests.runs.helpers import TINY, learner_for, tiny_plan, write_model
 from uno_agents import PPO
 from uno_agents.algorithms import Batch, Rollout
 from uno_agents.algorithms.distribution import MaskedCategorical
 from uno_agents.algorithms.games import TrainingGames
+from uno_agents.models.architecture import Architecture
+from uno_agents.runs.plan import RunPlan
 from uno_env import Rules
 from uno_env.actions import ACTION_COUNT, DRAW, PASS
 
@@ -166,3 +169,37 @@ def test_the_logged_kl_and_clip_fraction_by_hand():
     (ppo := ppo_with()).update(batch_of([0.2, 0.5, 0.3], old_chance=0.25, advantage=2.0)[0])
     assert ppo.trainer.metrics()["approximate_kl"] == pytest.approx(1 - log(2))
     assert ppo.trainer.metrics()["clip_fraction"] == 1
+
+
+def test_the_anchor_by_hand():
+    ppo = algorithm_for(PPO, Lookup, anchor=2)
+    batch, _, _ = batch_of([0.25, 0.5, 0.25], 0.5, 1.0, progress=0.75)
+    batch = dataclasses.replace(batch, _decisions=lambda: decisions_at([0], LEGAL))
+    # The first policy is uniform.
+    assert ppo.losses(batch)["anchor_kl"].item() == pytest.approx(0.5 * (log(3) - 1.5 * log(2)))
+
+
+SHARED_CRITIC = """
+def __init__(self, inputs, actions, width=8):
+    super().__init__()
+    self.body, self.head = nn.Linear(inputs, width), nn.Linear(width, actions)
+    self.critic = nn.Sequential(self.body, nn.Linear(width, 1))
+"""
+
+
+@pytest.mark.parametrize("critic", ["", SHARED_CRITIC], ids=["ours", "shared"])
+def test_a_policy_without_a_trained_critic_waits_for_one(tmp_path, critic):
+    start = Architecture.of(write_model(tmp_path / "mine.py", critic)).build()
+    learner = learner_for(tiny_plan(init=start, settings={"minibatch": 32, "horizon": 4}))
+
+    def changed():
+        now = learner.network.state_dict()
+        return {
+            key.split(".")[0] for key, old in start.state_dict().items() if not old.equal(now[key])
+        }
+
+    learner.advance(0.3)
+    assert changed() == {"critic"}
+    assert "anchor_kl_loss" in learner.advance(0.4)
+    assert changed() == {"critic", "body", "head"}
+    assert learner_for(RunPlan(init="champion")).settings.warm_up == 0

@@ -6,7 +6,7 @@ import re
 from fractions import Fraction
 from pathlib import Path
 
-from uno_agents.algorithms.ppo import PPO
+from uno_agents.algorithms.built_in import BUILT_IN
 from uno_agents.integrations.sb3.trainer import MaskableSettings
 from uno_env import CANONICAL_FIELDS, Rules, layout
 from uno_env.cards import RANK_COUNT, WILD
@@ -107,14 +107,19 @@ def state():
         start += size
 
 
-def settings(model=PPO.Settings):
-    yield "setting", "default", "meaning"
-    for name, field in model.model_fields.items():
-        yield f"`{name}`", field.default, field.description
+def settings():
+    fields = [cls.Settings.model_fields for cls in BUILT_IN.values()]
+    yield "setting", *(f"`{algo}`" for algo in BUILT_IN), "meaning"
+    for name in dict.fromkeys(name for each in fields for name in each):
+        defaults = (each[name].default if name in each else "" for each in fields)
+        (meaning,) = {each[name].description for each in fields if name in each}
+        yield f"`{name}`", *defaults, meaning
 
 
 def maskable():
-    return settings(MaskableSettings)
+    yield "setting", "default", "meaning"
+    for name, field in MaskableSettings.model_fields.items():
+        yield f"`{name}`", field.default, field.description
 
 
 MAKERS = (presets, options, actions, observation, canonical, effects, state, settings, maskable)

@@ -203,7 +203,7 @@ def test_a_group_takes_a_prefix():
 
 def test_action_values_are_not_taken_for_logits():
     write_run("q", temperature=0.02)
-    found = [load_player(each, Rules()).info.has_logits for each in ("q", "sample:champion")]
+    found = [load_player(each, Rules()).info.is_actor_critic for each in ("q", "sample:champion")]
     assert found == [False, True]
 
 

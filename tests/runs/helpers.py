@@ -13,8 +13,8 @@ import torch
 
 import uno_agents
 from uno_agents.models.checkpoint import read_tensors
-from uno_agents.runs.plan import Budget, RunPlan
 from uno_agents.runs.algorithm_learner import AlgorithmLearner
+from uno_agents.runs.plan import Budget, RunPlan
 from uno_agents.runs.ranks import Ranks
 from uno_agents.runs.reporter import Reporter
 

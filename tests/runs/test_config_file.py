@@ -1,8 +1,11 @@
+import json
 from pathlib import Path
 
 import pytest
 
-from uno_agents.runs.config_file import read_mix
+from uno_agents import train
+from uno_agents.runs.config import TrainConfig
+from uno_agents.runs.config_file import apply_config_file, read_mix
 from uno_env import Rules, UnoError
 from uno_env.rules import FULL_PRESETS
 
@@ -43,3 +46,18 @@ def test_a_bad_mix_is_explained(tmp_path, text, message):
 def test_the_champions_mix_has_every_preset():
     tables = read_mix(Path(__file__).parents[2] / "examples/champion-mix.toml", {})
     assert {table.preset_name for table in tables} == set(FULL_PRESETS)
+
+
+def test_a_stored_run_cannot_name_an_algorithms_file(run, tmp_path):
+    (tmp_path / "gift.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    plan = json.loads((run / "run.json").read_text())
+    (run / "run.json").write_text(json.dumps(plan | {"algo": f"{tmp_path / 'gift.py'}:Mine"}))
+    with pytest.raises(UnoError, match="algo cannot be"):
+        train(config=run, out=tmp_path / "again")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_init_replaces_a_stored_runs_defaults_and_keeps_its_choices(run):
+    tune = apply_config_file(TrainConfig(config=run, init="clone.safetensors"))[0].tune
+    assert tune.keys().isdisjoint({"learning_rate", "entropy", "warm_up", "anchor"})
+    assert (tune["minibatch"], tune["clip"]) == (32, 0.2)

@@ -64,7 +64,9 @@ def test_a_run_of_two_processes_repeats_and_resumes_exactly_on_a_small_machine(m
 def test_threads_are_stored_and_used_again_unless_the_flag_lowers_them(monkeypatch, capsys):
     seen, advance = [], AlgorithmLearner.advance
     monkeypatch.setattr(
-        AlgorithmLearner, "advance", lambda *how: seen.append(torch.get_num_threads()) or advance(*how)
+        AlgorithmLearner,
+        "advance",
+        lambda *how: seen.append(torch.get_num_threads()) or advance(*how),
     )
     cores(monkeypatch, 2)
     tiny_run("run", threads=2)

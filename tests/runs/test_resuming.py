@@ -23,11 +23,11 @@ from tests.runs.helpers import (
     write_model,
 )
 from tests.tournament.evaluating import write_player
-from uno_agents.algorithms.settings import FINE_TUNING, PPOSettings
+from uno_agents.algorithms.ppo import FINE_TUNING, PPO
 from uno_agents.models.architecture import Architecture
 from uno_agents.models.checkpoint import read_tensors, write_tensors
 from uno_agents.runs import run_folder, session, workers
-from uno_agents.runs.ppo_learner import PPOLearner
+from uno_agents.runs.algorithm_learner import AlgorithmLearner
 from uno_env import UnoError
 
 pytestmark = pytest.mark.usefixtures("uno", "forked_children")
@@ -37,10 +37,10 @@ TRAIN = f"train {' '.join(TINY_FLAGS)} --set max_turns=60"
 JOB = """
 import os, time
 from uno_agents.cli import main
-from uno_agents.runs import ppo_learner, reporter, session, workers
+from uno_agents.runs import algorithm_learner, reporter, session, workers
 
 reporter.BASELINE_GAMES, session.usable_cores, workers.LEAST_STEPS_EACH = 2, lambda: 2, 1
-advance = ppo_learner.PPOLearner.advance
+advance = algorithm_learner.AlgorithmLearner.advance
 
 def advance_once_signalled(learner, progress):
     while learner.steps and not os.path.exists("signalled"):
@@ -48,7 +48,7 @@ def advance_once_signalled(learner, progress):
         time.sleep(0.02)
     return advance(learner, progress)
 
-ppo_learner.PPOLearner.advance = advance_once_signalled
+algorithm_learner.AlgorithmLearner.advance = advance_once_signalled
 main()
 """
 
@@ -233,14 +233,14 @@ def test_a_changed_init_is_refused_wherever_it_would_count(uno):
 
 
 def test_jobs_that_start_together_each_get_a_folder(uno, monkeypatch):
-    make = PPOLearner.__init__
+    make = AlgorithmLearner.__init__
 
     def while_another_job_starts(*how):
-        monkeypatch.setattr(PPOLearner, "__init__", make)
+        monkeypatch.setattr(AlgorithmLearner, "__init__", make)
         tiny_run(None, seed=1)
         make(*how)
 
-    monkeypatch.setattr(PPOLearner, "__init__", while_another_job_starts)
+    monkeypatch.setattr(AlgorithmLearner, "__init__", while_another_job_starts)
     assert uno(f"{TRAIN} --steps 1")[0] == 0
     assert [run_folder.read_plan(Path(f"runs/run-{n}")).seed for n in (1, 2)] == [1, 0]
     assert len({run_folder.unused_folder(Path("runs"), "run") for _ in range(2)}) == 2
@@ -300,7 +300,7 @@ def test_no_stored_run_takes_a_setting_from_the_defaults_which_may_change():
     files = (Path(__file__).parents[1] / "stored").rglob("run.json")
     plans = [run_folder.read_plan_file(file) for file in files if "unkept" not in file.parts]
     lacking = [
-        PPOSettings.model_fields.keys() - e.settings.keys() for e in plans if e.algo == "ppo"
+        PPO.Settings.model_fields.keys() - e.settings.keys() for e in plans if e.algo == "ppo"
     ]
     assert len(lacking) > 10
     assert not any(lacking)

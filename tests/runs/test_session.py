@@ -65,8 +65,8 @@ def test_a_run_gives_the_same_weights_after_ctrl_c_and_kill(tmp_path):
         "from uno_agents.cli import main\n"
         "from uno_agents.runs import loop, algorithm_learner, reporter\n"
         "loop.FIRST_CHECKPOINT_GAP, reporter.BASELINE_GAMES = 0.2, 2\n"
-        "advance = algorithm_learner.AlgorithmLearner.advance\n"
-        "algorithm_learner.AlgorithmLearner.advance = lambda *given: time.sleep(0.25) or advance(*given)\n"
+        "advance = (learner := algorithm_learner.AlgorithmLearner).advance\n"
+        "learner.advance = lambda *given: time.sleep(0.25) or advance(*given)\n"
         "main('train')\n"
     )
     first = launch(script, "--steps", rollouts * ROLLOUT, "--out", broken, *TINY_FLAGS)

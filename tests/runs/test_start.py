@@ -52,9 +52,10 @@ def test_a_model_from_elsewhere_is_a_start_once_its_arguments_are_known():
     with torch.random.fork_rng([]):
         torch.manual_seed(0)
         model = Plain(layout.OBSERVATION_SIZE, actions.ACTION_COUNT, width=5, gain=3.0)
-    with pytest.raises(UnoError, match=r"other arguments than \{'width': 5, 'gain': 1.0\}"):
+    model._gain = 2.0
+    with pytest.raises(UnoError, match=r"made with the arguments \{'width': 5, 'gain': 3.0\}"):
         frozen_run(model, "run")
-    run = frozen_run(model, "run", {"model.gain": 3.0})
+    run = frozen_run(model, "run", {"model.gain": 2.0})
     assert same(policy_of(run.player.network), policy_of(model))
     assert (run.steps, model.training) == (ROLLOUT, True)
 

@@ -16,8 +16,8 @@ import uno_agents
 from tests.players.remembering import Remembers
 from tests.runs.helpers import ROLLOUT, same, saved_steps, tiny_run, weights, write_model
 from uno_agents.runs import session, workers
-from uno_agents.runs.plan import Budget
 from uno_agents.runs.algorithm_learner import AlgorithmLearner
+from uno_agents.runs.plan import Budget
 from uno_agents.runs.ranks import RankLostError
 from uno_env import UnoError
 
