@@ -13,7 +13,7 @@ import torch
 
 from uno_env.support.arrays import Array
 
-from ..models.calls import Decisions
+from ..models.calls import PolicyInputs
 from ..models.kernels.softmax import list_likeliest
 from .actor_critic import ROUND, ActorCritic
 from .advantages import Episodes, of_movers
@@ -56,7 +56,7 @@ class AfterstateBuffer:
         agent: ActorCritic,
         games: TrainingGames,
         step: int,
-        decisions: Decisions,
+        decisions: PolicyInputs,
         logits: Array,
         taken: Array,
         rng: np.random.Generator,

@@ -77,10 +77,10 @@ class Decisions(Rows):
         return logits
 
     @functools.cached_property
-    def _prepared(self) -> dict[type[Model], calls.Decisions]:
+    def _prepared(self) -> dict[type[Model], calls.PolicyInputs]:
         return {}
 
-    def _inputs_of(self, network: Model) -> calls.Decisions:
+    def _inputs_of(self, network: Model) -> calls.PolicyInputs:
         """Return a network's input. Those of our models depend on the class alone, and are kept."""
         device = calls.device_of(network)
         if (inputs := self._prepared.get(type(network))) and inputs.masks.device == device:

@@ -42,7 +42,7 @@ class Rollout:
         self.games, self.horizon = games, horizon
         shape, seats = (horizon, len(games.batch)), games.batch.players
         self.decisions: list[Decisions] = []
-        self.policy_inputs: list[calls.Decisions] = []
+        self.policy_inputs: list[calls.PolicyInputs] = []
         self.logits: list[Array] = []
         self.critic_inputs: list[CriticInputs] = []
         self.movers = np.empty((horizon + 1, len(games.batch)), np.int64)
@@ -115,7 +115,7 @@ class Rollout:
         """Return the values and outcomes of games or of rounds, by their value head."""
         return Episodes(self.values[:, :, head], self.results[head], self.ended[head])
 
-    def policy_minibatch(self, step: int, agent: ActorCritic) -> tuple[calls.Decisions, Rows]:
+    def policy_minibatch(self, step: int, agent: ActorCritic) -> tuple[calls.PolicyInputs, Rows]:
         """Return the policy's input for one of `horizon` minibatches, and its rows in the arrays.
 
         That is one step of all games, but for a recurrent model all steps of some games. With

@@ -45,7 +45,7 @@ class SequenceBuffer:
     def _all(self) -> _Steps:
         return _Steps(*map(np.concatenate, zip(*self._steps, strict=True)))
 
-    def decisions(self, rows: Array, model: Model) -> calls.Decisions:
+    def decisions(self, rows: Array, model: Model) -> calls.PolicyInputs:
         """Return the model's input for some decisions, with states that carry gradients.
 
         `rows` counts decisions in the order of play, and must hold every step of its games.

@@ -27,7 +27,7 @@ def model_error(model: Model, problem: str) -> UnoError:
     return UnoError(f"The model {type(model).__name__} {problem}")
 
 
-class Decisions(NamedTuple):
+class PolicyInputs(NamedTuple):
     """A batch of decisions, in the form that a model's `forward` takes."""
 
     observations: Any  # what the model's `prepare` returned
@@ -81,7 +81,7 @@ def device_of(model: Model) -> torch.device:
 
 def decisions_for(
     model: Model, compact: Array, masks: Array, device: torch.device, states: Array | None = None
-) -> Decisions:
+) -> PolicyInputs:
     """Convert compact observations and masks to the model's input, with its `prepare`.
 
     `states` is the memory at each decision, for a model that has one.
@@ -95,7 +95,9 @@ def decisions_for(
             prepared = model.prepare_with_state(viewed.observations, viewed.masks, states, device)
     state = () if states is None else (to_device(states, device),)
     seed = zlib.crc32(compact[:1].tobytes())
-    return Decisions(prepared, to_device(legal != 0, device), legal, viewed.action_ids, seed, state)
+    return PolicyInputs(
+        prepared, to_device(legal != 0, device), legal, viewed.action_ids, seed, state
+    )
 
 
 def seats_for(
@@ -121,7 +123,7 @@ def seats_for(
     return Seats(inputs, players)
 
 
-def logits(model: Model, decisions: Decisions) -> Tensor:
+def logits(model: Model, decisions: PolicyInputs) -> Tensor:
     """Return the model's logits, `[n, actions]`, before the mask."""
     with Calling(model, "forward"), _repeatably(model, decisions):
         answer: Tensor = model(decisions.observations, decisions.masks, *decisions.state)
@@ -129,7 +131,7 @@ def logits(model: Model, decisions: Decisions) -> Tensor:
     return answer.float().contiguous()
 
 
-def _repeatably(model: Model, decisions: Decisions) -> contextlib.AbstractContextManager[None]:
+def _repeatably(model: Model, decisions: PolicyInputs) -> contextlib.AbstractContextManager[None]:
     """Seed any noise that a model adds as a player by its input, and not by torch's global state.
 
     Training seeds its own calls, and our models have no noise.
@@ -140,7 +142,7 @@ def _repeatably(model: Model, decisions: Decisions) -> contextlib.AbstractContex
 
 
 def logits_and_losses(
-    model: Model, decisions: Decisions, targets: Targets
+    model: Model, decisions: PolicyInputs, targets: Targets
 ) -> tuple[Tensor, dict[str, Tensor]]:
     """Call the model's `forward_with_losses`, and return its checked logits and losses."""
     part = "forward_with_losses"

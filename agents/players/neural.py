@@ -206,7 +206,7 @@ class NetworkPlayer:
 
     def _in_parts(
         self, compact: Array, legal: Array, rows: Array, context: Context | None
-    ) -> Iterator[tuple[Array, calls.Decisions]]:
+    ) -> Iterator[tuple[Array, calls.PolicyInputs]]:
         """Yield `(row indices, model input)` for `rows`, in chunks that fit the cache."""
         states = self._states(context, len(compact))
         for start in range(0, len(rows), _ROWS_AT_ONCE):

@@ -15,7 +15,7 @@ from uno_env.envs.spaces import HIDDEN_PARTS
 from uno_env.rules import CHOICES, FULL_PRESETS, OPTIONS, PRESETS, RANGES
 
 DOCS = Path(__file__).parents[2] / "docs"
-PAGES = [DOCS / f"{name}.md" for name in ("rules", "environment", "training", "frameworks")]
+PAGES = [DOCS / f"{name}.md" for name in ("rules", "environment", "algorithms", "frameworks")]
 GENERATED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 

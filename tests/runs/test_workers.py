@@ -14,7 +14,15 @@ import torch.distributed as dist
 
 import uno_agents
 from tests.players.remembering import Remembers
-from tests.runs.helpers import ROLLOUT, same, saved_steps, tiny_run, weights, write_model
+from tests.runs.helpers import (
+    ROLLOUT,
+    same,
+    saved_steps,
+    stopping_at,
+    tiny_run,
+    weights,
+    write_model,
+)
 from uno_agents.runs import session, workers
 from uno_agents.runs.algorithm_learner import AlgorithmLearner
 from uno_agents.runs.plan import Budget
@@ -144,3 +152,14 @@ def test_a_short_or_large_run_takes_fewer_processes():
     budgets = [Budget(steps=ROLLOUT - 1), Budget(steps=3 * ROLLOUT), Budget(seconds=1)]
     assert [workers.process_count(4, each, 0) for each in budgets] == [1, 3, 1]
     assert [workers.process_count(2, Budget(seconds=120), each) for each in (0, 10**15)] == [2, 1]
+
+
+@pytest.mark.slow
+def test_each_process_resumes_with_its_own_buffers(tmp_path, spawned):
+    flags = {"algo": "nfsp", "threads": 2, "set": {"hand_size": 2}}
+    whole = tiny_run(tmp_path / "whole", 4, **flags)
+    with stopping_at(2 * ROLLOUT):
+        tiny_run(tmp_path / "broken", 4, **flags)
+    resumed = uno_agents.train(resume=tmp_path / "broken")
+    assert len(spawned) == 3
+    assert same(weights(whole.folder), weights(resumed.folder))
