@@ -17,7 +17,7 @@ TABLES = {
     "Barbie": Rules.preset("barbie"),
     "a match to 500": Rules(target_score=500),
 }
-SECONDS = 60  # on one core: a quarter of what a default run has on two
+SECONDS = 45  # on one core, which is far less than a default run's two minutes on all
 
 
 def trained(algo: str, table: str, seed: int, quick: bool) -> tuple[WinRate, WinRate]:

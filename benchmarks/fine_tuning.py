@@ -22,7 +22,8 @@ from .own_model import MODEL
 MODELS = {"the example's MLP": MODEL, "our default network": TRAINED_BY_DEFAULT}
 # The clone learns from so many steps of as many games as a minibatch has decisions.
 STEPS, MINIBATCH, EPOCHS = 1024, 1024, 3
-MARKS = (0, 2**18, 3 * 2**17, 2**19, 2**20, 2_000_000)  # steps of fine-tuning
+# Steps of fine-tuning. The policy first moves after 524,288, and any harm shows soon after that.
+MARKS = (0, 589_824, 655_360, 786_432, 1_048_576, 2_000_000)
 GAMES = 40_000
 
 

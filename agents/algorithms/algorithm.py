@@ -1,7 +1,7 @@
 """`Algorithm`, the base class of our five learning algorithms and of yours."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import torch
@@ -35,8 +35,9 @@ class Algorithm:
 
     All attributes are saved with the run, and restored after `setup` on resuming: networks,
     optimizers, tensors, arrays, numbers, generators, objects with `state_dict`, and containers and
-    plain objects of those. In a run of several processes each has an algorithm of its own, and the
-    parameters that its optimizers train are averaged after every iteration.
+    plain objects of those. Globals are not saved. In a run of several processes each has an
+    algorithm of its own, and the parameters that its optimizers train are averaged after every
+    iteration.
 
     Attributes:
         Settings: The keys of `--tune`, as annotated attributes with defaults. Subclass it to add
@@ -69,8 +70,22 @@ class Algorithm:
         averaging: float = setting(0.05, 0, 1, "the share of the run that saved weights average")
         pool: int = setting(4, 1, 100, "with --opponent past, the snapshots met at a time")
 
-    def __init__(self, trainer: Trainer):
-        self._trainer = trainer
+    _trainer: Trainer
+
+    @classmethod
+    def set_up_on(cls, trainer: Trainer) -> Self:
+        """Return a new algorithm for the trainer, after calling any `__init__` and then `setup`."""
+        algorithm = cls.__new__(cls)
+        vars(algorithm).update(_trainer=trainer)
+        cls.__init__(algorithm)
+        algorithm.setup()
+        return algorithm
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if isinstance(getattr(Algorithm, name, None), property):
+            choice = " Choose the model with --model." if name == "model" else ""
+            raise AlgorithmError(f"sets self.{name}, which is the run's. Use another name.{choice}")
+        super().__setattr__(name, value)
 
     @classmethod
     def defaults_for(

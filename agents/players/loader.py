@@ -118,6 +118,8 @@ def as_policy(given: PlayerLike, rules: Rules, trust_code: bool = False) -> Poli
     """Load `given` if it is a spec or a path, and otherwise check that it is a policy."""
     if isinstance(given, str | os.PathLike):
         return load(given, rules, trust_code=trust_code)
+    if hasattr(given, "forward_with_losses") and not isinstance(given, type | Policy):
+        raise UnoError("A Model is not a player. uno_agents.save(model, path) makes one of it.")
     if isinstance(given, type) or not isinstance(given, Policy):
         raise UnoError(
             "A player is a spec, a path, or an object with act(observations, masks, rng), "

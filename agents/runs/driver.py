@@ -45,12 +45,17 @@ class Driver:
         self._class, self.trainer = cls, trainer
         trainer.rng = np.random.default_rng(seed)
         with self.naming_faults(), seeded_globally(seed, trainer.device):
-            self.algorithm = cls(trainer)
-            self.algorithm.setup()
+            self.algorithm = cls.set_up_on(trainer)
             self.attributes = Attributes(self.algorithm)
         groups = [group for each in self.attributes.optimizers for group in each.param_groups]
         optimized = [each for group in groups for each in group["params"] if each.requires_grad]
-        self._weights = list(dict.fromkeys([*trained_parameters(trainer.model), *optimized]))
+        of_model = trained_parameters(trainer.model)
+        if optimized and set(optimized).isdisjoint(of_model):
+            raise UnoError(
+                f"The algorithm {cls.__name__} gives self.model to no optimizer, although that is "
+                "the trained player. Train it in place of a copy, and choose it with --model."
+            )
+        self._weights = list(dict.fromkeys([*of_model, *optimized]))
         trainer.synchronize = lambda: average_weights(self._weights)
 
     def iterate(
@@ -88,8 +93,12 @@ class Driver:
         except AlgorithmError as error:
             raise UnoError(f"{subject} {error}") from None
         except UnoError as error:
-            if isinstance(error.__cause__, RankLostError):
-                raise error.__cause__ from None
+            cause = error.__cause__
+            if isinstance(cause, RankLostError):
+                raise cause from None
+            if isinstance(cause, AttributeError) and isinstance(cause.obj, self._class):
+                advice = "Make it in setup, which must also call super().setup()."
+                raise UnoError(f"{error} {advice}") from cause
             raise
 
     def _check_finite(self) -> None:

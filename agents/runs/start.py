@@ -50,8 +50,8 @@ def first_network(plan: RunPlan, ranks: Ranks, is_resumed: bool) -> tuple[RunPla
         if (player.temperature == 1) != (plan.algorithm_class.temperature == 1):
             start = "scratch"
             notify(
-                f"Of {plan.init_spec} and {plan.algo}, one has a policy and the other action "
-                "values. So the features carry over, but the way to play is learned anew."
+                f"{plan.algo} reads the model's outputs in another way than the weights of init "
+                "were trained for: as a policy or as action values. It must learn to play anew."
             )
     options = split_options(plan.settings)[1]
     architecture = architecture.trusted(plan.trust_code).with_options(options)
@@ -75,7 +75,7 @@ def first_settings(
     """
     cls, subject = plan.algorithm_class, f"The algorithm {plan.algorithm_class.__name__}"
     if not (isinstance(cls.Settings, type) and issubclass(cls.Settings, Algorithm.Settings)):
-        raise UnoError(f"{subject} has Settings that do not subclass its parent's. Make them.")
+        raise UnoError(f"{subject} has Settings that subclass no others. Subclass its parent's.")
     if taken := [
         key for key in cls.Settings.model_fields if plain(key) in map(plain, BARE_OPTIONS)
     ]:

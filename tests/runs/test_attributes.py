@@ -33,6 +33,7 @@ class Collector(Algorithm):
         self.value = torch.nn.Linear(2, 1)
         self.log_alpha = torch.zeros((), requires_grad=True)
         groups = [{"params": self.value.parameters()}, {"params": [self.log_alpha], "lr": 0.5}]
+        groups.append({"params": self.model.parameters()})
         self.optimizers = {"all": torch.optim.Adam(groups)}
         self.schedule = torch.optim.lr_scheduler.LambdaLR(self.optimizers["all"], lambda n: 0.9**n)
         self.same_value, self.teacher, self.out = self.value, load("greedy"), sys.stdout

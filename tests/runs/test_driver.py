@@ -29,7 +29,9 @@ FAULTS = {
     "chose action -1 where": (DQN, {"choose": lambda _, seen: [-1] * len(seen)}),
     r"returned torch.bool of shape \(8, 79\) from": (DQN, {"choose": lambda _, seen: seen.masks}),
     r"raised ZeroDivisionError.*test_driver.py, line": (DQN, {"setup": lambda _: 1 / 0}),
-    "raised AttributeError.*'steps'": (DQN, {"setup": lambda self: setattr(self, "steps", 0)}),
+    "sets self.steps, which is the run's": (DQN, {"setup": lambda self: setattr(self, "steps", 0)}),
+    r"no attribute 'agent'.*super\(\).setup": (PPO, {"setup": lambda _: None}),
+    "gives self.model to no optimizer": (DQN, {"online_network": lambda self: self.copy_model()}),
     "played no move": (DQN, {"iterate": lambda _: None}),
     r"logs q with the shape \(": (DQN, {"learn": lambda self, new: self.log(q=torch.ones(2))}),
     "losses with no gradient": (DQN, {"q_loss": lambda *_: torch.tensor(1.0)}),
@@ -38,7 +40,7 @@ FAULTS = {
     "NaN or infinity in its loss 'mine'": with_loss(lambda batch: batch.log_probs.log().mean()),
     "raised AttributeError.*'logprobs'": with_loss(lambda batch: batch.logprobs),
     "Unknown way to act 'drawn'": (DQN, {"acts": "drawn"}),
-    "Settings that do not subclass": (PPO, {"Settings": type("Settings", (), {})}),
+    "Settings that subclass no others": (PPO, {"Settings": type("Settings", (), {})}),
     "a setting width, which is the model's": (PPO, {"Settings": Wide}),
 }
 
@@ -56,10 +58,13 @@ class Noisy(DQN):
         noise: float = 0.1
         minibatch: int = 64
 
+    def __init__(self):
+        self.scale = self.settings.noise
+
     def choose(self, decisions):
         noise = torch.rand(79) + torch.tensor(np.random.rand(79)) * random.random()  # noqa: NPY002
         self.log(noise=self.settings.noise)
-        return (decisions.logits_of(self.model) + self.settings.noise * noise).argmax(1)
+        return (decisions.logits_of(self.model) + self.scale * noise).argmax(1)
 
 
 @pytest.mark.slow
