@@ -35,7 +35,6 @@ from uno_agents.algorithms import (
 FINE_TUNING = {"learning_rate": 1e-3, "entropy": 0.03, "final_entropy": 0.005, "minibatch": 2048}
 # And if those weights have no trained critic, whose advantages are noise at first.
 WITHOUT_CRITIC = {"warm_up": 524_288, "anchor": 1.5, "entropy": 0.01, "final_entropy": 0.003}
-NEW_CRITIC_RATE = 8e-3
 
 
 class PPO(Algorithm):
@@ -73,8 +72,10 @@ class PPO(Algorithm):
         self.agent = ActorCritic(self.trainer)
         self.optimizer = self.make_optimizer(self.model, *self.agent.added_heads)
         if self.settings.warm_up:
+            # A new critic needs the rate for training from scratch, 8 times that for fine-tuning.
+            rate = min(8 * self.settings.learning_rate, 8e-3)
             critic = self.agent.critic_only()
-            self.critic_optimizer = self.make_optimizer(*critic, learning_rate=NEW_CRITIC_RATE)
+            self.critic_optimizer = self.make_optimizer(*critic, learning_rate=rate)
         if self.settings.anchor:
             self.first_policy = self.copy_model()
 

@@ -12,8 +12,6 @@ import zipfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import safetensors
-
 from uno_env import UnoError
 from uno_env.support.jit_cache import cache_folder
 
@@ -44,6 +42,8 @@ def unpacked_code(checkpoint: Path) -> Path | None:
 
     Returns None for any file that holds no code. The folder is named by the code's hash.
     """
+    import safetensors  # here, since a light install lacks it
+
     try:
         with safetensors.safe_open(checkpoint, "np") as file:
             content = file.get_tensor(CODE_TENSOR).tobytes()

@@ -38,11 +38,15 @@ def zero_second_half(file):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("part", ["network/", "average/", "optimizer/0.exp_avg"])
+@pytest.mark.parametrize("part", ["network/", "average/", "algorithm/"])
 @pytest.mark.parametrize("value", [torch.nan, torch.inf])
 def test_a_state_that_is_not_finite_is_not_resumed(refusal, part, value):
     tensors, metadata = read_tensors(STATE)
-    next(each for name, each in tensors.items() if name.startswith(part)).view(-1)[0] = value
+    floats = (
+        each for name, each in tensors.items() if name.startswith(part) and each.is_floating_point()
+    )
+    # Of the algorithm's tensors, the largest are the optimizer's.
+    max(floats, key=torch.numel).view(-1)[0] = value
     write_tensors(STATE, tensors, metadata)
     assert "resume.safetensors holds weights that are not numbers" in refusal()
 

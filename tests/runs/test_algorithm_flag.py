@@ -71,7 +71,7 @@ def test_a_built_in_algorithm_is_known_however_it_is_named():
         ("cautious.py:Cautios", "Did you mean 'Cautious'"),
         ("cautious.py:Mine", "subclass of uno_agents.Algorithm, and Mine is not"),
         (5, "and 5 is not"),
-        (uno_agents.PPO(None), "Give the class, as in algo=PPO"),
+        (uno_agents.PPO(), "Give the class, as in algo=PPO"),
         (local_class(threading.Lock(), []), "cannot be pickled .* make that in setup"),
     ],
 )

@@ -80,7 +80,7 @@ def test_one_torchrun_job_trains_a_users_model_twice_and_resumes_a_lone_run_in_s
 
     first, second = (load_file(tmp_path / f"rank{rank}") for rank in range(2))
     assert not first["arena0/seeds"].equal(second["arena0/seeds"])
-    shared = [key for key in first if not key.startswith(("arena", "optimizer"))]
+    shared = [key for key in first if not key.startswith(("arena", "algorithm"))]
     assert same({key: first[key] for key in shared}, {key: second[key] for key in shared})
     assert first["counts/all"].tolist()[::2] == [8 * ROLLOUT, 2 + 3]
 

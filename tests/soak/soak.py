@@ -21,9 +21,9 @@ UNO = """
 import sys
 if sys.argv[1] != "evaluate":
     from uno_agents.runs import loop, reporter
-    from uno_agents.algorithms import settings
+    from uno_agents.algorithms import ppo
     loop.FIRST_CHECKPOINT_GAP, reporter.BASELINE_GAMES = 0.1, 2
-    settings.FINE_TUNING["minibatch"] = 32
+    ppo.FINE_TUNING["minibatch"] = 32
 from uno_agents.cli import main
 main()
 """

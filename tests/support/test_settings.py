@@ -42,5 +42,5 @@ def test_values_are_taken_as_people_type_them():
 )
 def test_a_bad_value_gets_one_message(changes, message):
     with pytest.raises(UnoError) as raised:
-        Mine().changed(changes, others=["width"])
+        Mine.of_changes(changes, others=["width"])
     assert str(raised.value) == message
