@@ -37,7 +37,8 @@ def map_columns(function: Callable[..., Any], table: Table, *others: Table) -> T
     if isinstance(table, np.ndarray | Tensor):
         mapped = function(*tables)
     elif isinstance(table, tuple):
-        mapped = tuple(map_columns(function, *parts) for parts in zip(*tables, strict=True))
+        make = getattr(table, "_make", tuple)  # a named tuple stays one
+        mapped = make(map_columns(function, *parts) for parts in zip(*tables, strict=True))
     elif isinstance(table, Rows):
         names = [field.name for field in dataclasses.fields(tables[0])]
         parts = ([getattr(each, name) for each in tables] for name in names)

@@ -29,7 +29,7 @@ class AlgorithmError(UnoError):
 class Trainer:
     """One process's model and games, and the place that the run has reached.
 
-    An `Algorithm` shows most of this under its own names. None of it is that algorithm's to save.
+    `Algorithm` has most of these as properties. The run saves or rebuilds them by itself.
     """
 
     model: Model

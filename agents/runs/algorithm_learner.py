@@ -131,7 +131,7 @@ class AlgorithmLearner(Learner):
         # Again, since `setup` may have changed the model.
         load_tensors(self.network, parts["network"])
         if parts[_ALGORITHM_PART] or not isinstance(algorithm, PPO):
-            vars(algorithm).update(self.driver.attributes.load(parts[_ALGORITHM_PART]))
+            self.driver.attributes.restore(parts[_ALGORITHM_PART])
         else:
             _load_early_parts(algorithm, parts)
         for number, games in enumerate(trainer.games):
@@ -171,8 +171,8 @@ class AlgorithmLearner(Learner):
 
 
 def _load_early_parts(ppo: PPO, parts: Mapping[str, Mapping[str, Tensor]]) -> None:
-    """Restore PPO from a state that has a part for each of its attributes, as the first ones do."""
+    """Restore PPO from an old checkpoint, which has a part for each of its attributes."""
     load_optimizer_state(ppo.optimizer, parts["optimizer"])
     load_tensors(ppo.agent.role_heads, parts["role_heads"])
-    if parts["round_head"]:  # the very first lack it, and then it keeps its first weights
+    if parts["round_head"]:  # the oldest lack it, and then it keeps its first weights
         load_tensors(ppo.agent.round_head, parts["round_head"])

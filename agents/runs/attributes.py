@@ -44,6 +44,7 @@ class Attributes:
 
     def __init__(self, algorithm: Algorithm):
         self._algorithm, self._classes = algorithm, _known_classes(type(algorithm))
+        self._names = {cls: name for name, cls in self._classes.items()}
         self._set_up: dict[str, Any] = {}  # what `setup` made, by origin
         self._is_setting_up = True
         self.save()
@@ -62,6 +63,13 @@ class Attributes:
         self._begin({})
         return tensors
 
+    def restore(self, tensors: Mapping[str, Tensor]) -> None:
+        """Give the algorithm the attributes that were saved, and no others but transient ones."""
+        own, values = vars(self._algorithm), self.load(tensors)
+        for name in own.keys() - {*self._algorithm.transient, "_trainer"}:
+            del own[name]
+        own.update(values)
+
     def load(self, tensors: Mapping[str, Tensor]) -> dict[str, Any]:
         """Return the values by name from a result of `save`."""
         self._begin(tensors)
@@ -76,12 +84,14 @@ class Attributes:
         self._met: list[Any] = [algorithm, algorithm.trainer, algorithm.model, algorithm.settings]
         self._numbers = {id(each): number for number, each in enumerate(self._met)}
         self._origins = {id(each): origin for origin, each in self._set_up.items()}
-        self._taken: set[str] = set()
+        self._claimed_origins: set[str] = set()
 
     def _encode(self, value: Any, path: str) -> Any:
         """Return the node of the layout for `value`: a JSON scalar, or `[kind, ...]`."""
-        name = type(value).__name__
-        if value is None or type(value) in (bool, int, float, str):
+        cls, device = type(value), self._algorithm.device
+        is_model = isinstance(value, nn.Module)  # `_make` knows the model by its plain name
+        name = cls.__name__ if is_model else self._names.get(cls, cls.__name__)
+        if value is None or cls in (bool, int, float, str):
             return value
         if id(value) in self._numbers:
             return ["again", self._numbers[id(value)]]
@@ -90,15 +100,15 @@ class Attributes:
         if isinstance(value, Path):
             return ["path", str(value)]
         if isinstance(value, torch.device):
-            return ["device"]
-        if isinstance(value, type) and value in self._classes.values():
-            return ["class", value.__name__]
-        if isinstance(value, enum.Enum) and name in self._classes:
+            return ["device"] if value == device else ["cpu"]
+        if isinstance(value, type) and value in self._names:
+            return ["class", self._names[value]]
+        if isinstance(value, enum.Enum) and cls in self._names:
             return ["member", name, value.name]
-        if isinstance(value, tuple | frozenset) and name in self._classes:
+        if isinstance(value, tuple | frozenset) and cls in self._names:
             items = [self._encode(each, f"{path}[{place}]") for place, each in enumerate(value)]
             return ["tuple", name, items]
-        is_constant = isinstance(value, _CONSTANTS) and not isinstance(value, nn.Module)
+        is_constant = isinstance(value, _CONSTANTS) and not is_model
         if is_constant or inspect.isroutine(value):
             return ["constant", self._origin_of(value, path, has_state=False)]
 
@@ -107,13 +117,14 @@ class Attributes:
         if isinstance(value, np.ndarray) and value.dtype.kind in "biufc":
             return ["array", self._keep(_bytes_of(value)), value.dtype.str, value.shape]
         if isinstance(value, Tensor):
-            is_trained = value.requires_grad and value.is_leaf
-            origin = self._origin_of(value, path) if is_trained else None
-            return ["tensor", self._keep(value.detach()), origin]
+            key, is_trained = self._keep(value.detach()), value.requires_grad and value.is_leaf
+            if is_trained or isinstance(value, nn.Parameter) or id(value) in self._origins:
+                return ["parameter", key, self._origin_of(value, path), value.requires_grad]
+            return ["tensor", key, None if value.device == device else "cpu"]
         if (state := state_of(value)) is None:
             raise AlgorithmError(
-                f"cannot be saved, as it keeps a {name} in {path}. Give that state_dict and "
-                "load_state_dict, or name the attribute in `transient`."
+                f"cannot be saved, as it keeps a {cls.__name__} in {path}. Give that "
+                "state_dict and load_state_dict, or name the attribute in `transient`."
             )
         origin, (form, pairs) = self._origin_of(value, path), state
         nodes = [
@@ -129,18 +140,19 @@ class Attributes:
             self._set_up[path] = value
             return path
         can_be_made = name == type(self._algorithm.model).__name__ or (
-            name in self._classes and has_state and is_plain(value)
+            type(value) in self._names and has_state and is_plain(value)
         )
         if origin is None and can_be_made:
             return None
-        if origin is None and has_state and type(self._set_up.get(path)) is type(value):
+        is_replaceable = has_state and not isinstance(value, torch.optim.Optimizer)
+        if origin is None and is_replaceable and type(self._set_up.get(path)) is type(value):
             origin = path  # it has replaced the one from `setup`
-        if origin is None or (has_state and origin in self._taken):
+        if origin is None or (has_state and origin in self._claimed_origins):
             raise AlgorithmError(
                 f"makes {path}, a {name}, after setup, so resuming could not make it again. Make "
                 "it in setup, or name the attribute in `transient`."
             )
-        self._taken.add(origin)
+        self._claimed_origins.add(origin)
         return origin
 
     def _keep(self, tensor: Tensor) -> str:
@@ -159,6 +171,8 @@ class Attributes:
                 return Path(text)
             case ["device"]:
                 return self._algorithm.device
+            case ["cpu"]:
+                return torch.device("cpu")
             case ["class", name]:
                 return self._classes[name]
             case ["member", name, member]:
@@ -170,10 +184,10 @@ class Attributes:
                 return self._set_up[origin]
             case ["array", key, dtype, shape]:
                 self._met.append(self._tensors[key].numpy().view(dtype).reshape(shape).copy())
-            case ["tensor", key, None]:
-                self._met.append(self._tensors[key].to(self._algorithm.device, copy=True))
-            case ["tensor", key, origin]:
-                self._met.append(value := self._set_up[origin])
+            case ["tensor", key, device]:
+                self._met.append(self._tensors[key].to(device or self._algorithm.device, copy=True))
+            case ["parameter", key, origin, requires_grad]:
+                self._met.append(value := self._set_up[origin].requires_grad_(requires_grad))
                 value.detach().copy_(self._tensors[key])
             case ["object", name, origin, nodes]:
                 self._met.append(value := self._set_up[origin] if origin else self._make(name))
@@ -195,8 +209,9 @@ def _known_classes(algorithm: type) -> dict[str, Any]:
     """Return the classes that an algorithm's code names, and the usual containers, by name."""
     members = [each for cls in algorithm.__mro__ for each in vars(cls).values()]
     named = [each for member in members for each in getattr(member, "__globals__", {}).values()]
-    found = (*members, *named, *_USUAL_CLASSES)
-    return {each.__name__: each for each in found if isinstance(each, type)}
+    usual = {each.__name__: each for each in _USUAL_CLASSES}
+    others = (each for each in (*members, *named) if isinstance(each, type))
+    return usual | {f"own {each.__name__}": each for each in others if each not in _USUAL_CLASSES}
 
 
 def _bytes_of(array: Any) -> Tensor:

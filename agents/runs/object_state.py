@@ -1,5 +1,6 @@
 """The state of a mutable object as a list of keys and values, for `attributes` to save."""
 
+import copy
 import copyreg
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
@@ -13,15 +14,17 @@ from torch import nn
 from ..algorithms.rows import Rows
 from ..models.weights import load_tensors, tensors_of
 
-# These keys stand for what a container has besides its items.
-_FACTORY, _LONGEST = "<default_factory>", "<maxlen>"
+_CONTAINERS = dict, list, set, deque
+# These keys stand for what an object has besides its items.
+_FROZEN, _FACTORY, _LONGEST, _VARS = "<frozen>", "<default_factory>", "<maxlen>", "<vars>"
 
 
 def state_of(value: Any) -> tuple[Callable[[Any], str], Iterable[tuple[Any, Any]]] | None:
-    """Return how a key is written after the object, and its items, or None if it hides a state."""
+    """Return how a key is written after the object, and its items, or None if they are hidden."""
     index, attribute = "[{!r}]".format, ".{}".format
     if isinstance(value, nn.Module):
-        return attribute, tensors_of(value).items()
+        frozen = tuple(name for name, each in value.named_parameters() if not each.requires_grad)
+        return attribute, [*tensors_of(value).items(), (_FROZEN, frozen)]
     if isinstance(value, torch.optim.Optimizer):
         return attribute, _optimizer_state(value).items()
     if isinstance(value, np.random.Generator):
@@ -30,12 +33,13 @@ def state_of(value: Any) -> tuple[Callable[[Any], str], Iterable[tuple[Any, Any]
         return attribute, [("state", value.get_state().numpy())]
     if hasattr(value, "state_dict"):
         return attribute, value.state_dict().items()
+    of_subclass = [(_VARS, dict(vars(value)))] if getattr(value, "__dict__", None) else []
     if isinstance(value, dict):
         factory = [(_FACTORY, value.default_factory)] if isinstance(value, defaultdict) else []
-        return index, [*value.items(), *factory]
+        return index, [*value.items(), *factory, *of_subclass]
     if isinstance(value, list | set | deque):
         longest = [(_LONGEST, value.maxlen)] if isinstance(value, deque) else []
-        return index, [*enumerate(value), *longest]
+        return index, [*enumerate(value), *longest, *of_subclass]
     if isinstance(value, Rows):  # its other attributes are caches
         return attribute, [(name, getattr(value, name)) for name in value.__match_args__]  # type: ignore[attr-defined]
     return (attribute, vars(value).items()) if is_plain(value) else None
@@ -44,14 +48,21 @@ def state_of(value: Any) -> tuple[Callable[[Any], str], Iterable[tuple[Any, Any]
 def set_state(value: Any, items: list[tuple[Any, Any]]) -> None:
     """Give an object the items that `state_of` returned for one of its class."""
     state = dict(items)
+    if _VARS in state:
+        vars(value).update(state.pop(_VARS))
     if isinstance(value, nn.Module):
+        frozen = state.pop(_FROZEN, ())
+        for name, parameter in value.named_parameters():
+            parameter.requires_grad_(name not in frozen)
         load_tensors(value, {name: each.cpu() for name, each in state.items()})
     elif isinstance(value, np.random.Generator):
         value.bit_generator.state = state
     elif isinstance(value, torch.Generator):
         value.set_state(torch.from_numpy(state["state"]))
     elif hasattr(value, "state_dict"):
-        value.load_state_dict(state)
+        # A container here may be the object's own, which it may empty before it reads the state.
+        copies = {key: copy.copy(each) for key, each in items if isinstance(each, _CONTAINERS)}
+        value.load_state_dict(state | copies)
     elif isinstance(value, deque):
         longest = state.pop(_LONGEST)
         deque.__init__(value, state.values(), longest)
@@ -69,7 +80,7 @@ def is_plain(value: object) -> bool:
     """Whether the value is a container, or an object that is nothing but its attributes."""
     if isinstance(value, nn.Module) or hasattr(value, "state_dict"):
         return False
-    if isinstance(value, dict | list | set | deque | SimpleNamespace):
+    if isinstance(value, (*_CONTAINERS, SimpleNamespace)):
         return True
     try:  # pickle's protocol tells whether a class keeps anything else
         recipe: Any = value.__reduce_ex__(2)

@@ -25,6 +25,22 @@ class Tally:
     count: int = 0
 
 
+class Shelf:
+    def __init__(self):
+        self.items = Ring()
+
+    def state_dict(self):
+        return {"items": self.items}
+
+    def load_state_dict(self, state):
+        self.items.clear()
+        self.items.extend(state["items"])
+
+
+class Ring(list):
+    cursor = 0
+
+
 class Collector(Algorithm):
     transient = ("out",)
     rounds = 0
@@ -39,6 +55,7 @@ class Collector(Algorithm):
         self.same_value, self.teacher, self.out = self.value, load("greedy"), sys.stdout
         self.generators = np.random.default_rng(1), torch.Generator().manual_seed(1)
         self.pairs, self.seen, self.lists = deque(maxlen=2), Counter(), defaultdict(Counter)
+        self.shelf, self.ring, self.scaffold = Shelf(), Ring(), 1
         self.phase, self.champion, self.rivals = Phase.EARLY, self.model, []
         self.same_rivals, self.spare = self.rivals, torch.nn.Linear(2, 1)
         self.replay, self.league, self.tally, self.best = ReplayBuffer(3), [], Tally(), -np.inf
@@ -53,6 +70,10 @@ class Collector(Algorithm):
         self.lists[Phase.LATE][self.rounds] += np.float32(numpy[0])
         self.phase, self.champion = Phase.LATE, self.copy_model()
         self.champion.table.data += 1
+        self.shelf.items.append(self.rounds)
+        self.ring.cursor += 1
+        self.spare.bias.requires_grad_(False)
+        vars(self).pop("scaffold", None)
         self.rivals.append(self.teacher)
         self.value, self.spare = self.spare, self.value
         self.replay.add(transitions_of((self.rounds % 4, 0, float(numpy[1]), 0, True)))
@@ -65,6 +86,7 @@ def everything(each):
     held = each.replay.sample(9, np.random.default_rng(0))
     numbers = each.value.weight.tolist(), each.log_alpha.item(), each.schedule.get_last_lr()
     containers = each.pairs, each.seen, dict(each.lists), each.tally, each.best, each.phase
+    numbers += each.shelf.items, each.ring.cursor, each.spare.bias.requires_grad, sorted(vars(each))
     league = [member.table.sum().item() for member in (*each.league, each.champion, each.model)]
     return repr((numbers, containers, league, held.rewards, held.decisions.observations[:, 0]))
 
@@ -76,7 +98,7 @@ def test_a_restored_algorithm_goes_on_as_the_saved_one(tmp_path):
     for _ in range(3):
         first.change()
     write_tensors(tmp_path / "state", saving.save(), {})
-    vars(second).update(loading.load(read_tensors(tmp_path / "state").tensors))
+    loading.restore(read_tensors(tmp_path / "state").tensors)
     assert everything(second) == everything(first)
     for each in (first, second):
         each.change()
