@@ -4,25 +4,39 @@ import numpy as np
 
 from uno_env import layout
 from uno_env.cards import COLOR_COUNT, DRAW_TWO, RANK_COUNT, REVERSE, SKIP
+from uno_env.engine.intrinsics import count_bits
 from uno_env.engine.observation import neighbor_row, neighbor_seat
 from uno_env.support.arrays import Array
 from uno_env.support.jit import inlined, kernel
 
+from ...kernels.vectors import nonzero_bits, total
 from .counting import (
     BY_COLOR,
     BY_RANK,
     KNOWN_NEXT,
+    NEXT,
     OWN,
     POOL,
+    PREVIOUS,
     TOTAL,
     action_cards,
+    by_rank,
     cards_lacking,
     closest_to_winning,
     count_cards,
     expected_of_color,
     hand_size,
 )
-from .declared import COLOR, POINTS, Color, NeighborColor, chance_of_none, flag, size_of
+from .declared import (
+    COLOR,
+    POINTS,
+    Color,
+    NeighborColor,
+    chance_of_none,
+    copy_features,
+    flag,
+    size_of,
+)
 
 COLOR_SIZE = size_of(COLOR)
 _SMALL = np.float32(1 / 64)
@@ -43,15 +57,13 @@ def write_neighbor_color(
     out.known = min(counts[KNOWN_NEXT + neighbor, BY_COLOR + color], 4) / 2
 
 
-@kernel
+@inlined
 def write_color(observation: Array, counts: Array, color: int, out: Color) -> None:
     own, pool, known, first = counts[OWN], counts[POOL], counts[KNOWN_NEXT], color * RANK_COUNT
-    links = points = of_top_rank = known_links = 0
-    for rank in range(RANK_COUNT):
-        links += (own[first + rank] > 0) & (own[BY_RANK + rank] > own[first + rank])
-        points += own[first + rank] * POINTS[rank]
-        of_top_rank += own[first + rank] * observation[layout.TOP + rank]
-        known_links += (known[first + rank] > 0) & (own[BY_RANK + rank] > 0)
+    held, of_any_color = by_rank(own, first), by_rank(own, BY_RANK)
+    ranks, points = nonzero_bits(held), total(held * by_rank(POINTS, 0))
+    links = count_bits(ranks & nonzero_bits(of_any_color - held))
+    known_links = count_bits(nonzero_bits(by_rank(known, first)) & nonzero_bits(of_any_color))
     per_fair_share, leader = COLOR_COUNT / max(pool[TOTAL], 1), closest_to_winning(observation)
     leader_size = max(hand_size(observation, leader), 1)
 
@@ -69,11 +81,14 @@ def write_color(observation: Array, counts: Array, color: int, out: Color) -> No
     out.own_lacking_share = cards_lacking(observation, 0, color) / max(own[TOTAL], 1)
     out.leader_lacking_share = cards_lacking(observation, leader, color) / leader_size
     out.leader_named = flag(observation[layout.NAMED_COLORS + leader] == color + 1)
-    out.holds_top_rank = flag(of_top_rank)
+    out.holds_top_rank = flag(ranks & nonzero_bits(by_rank(observation, layout.TOP)))
     out.known_links = known_links / 2
     out.known_action_cards = action_cards(known, first)
-    for neighbor in range(layout.NEIGHBORS):
-        write_neighbor_color(observation, counts, color, neighbor, out.neighbors[neighbor])
+    write_neighbor_color(observation, counts, color, NEXT, out.neighbors[NEXT])
+    if observation[layout.PLAYERS] == 2:
+        copy_features(out.neighbors[PREVIOUS], out.neighbors[NEXT])
+    else:
+        write_neighbor_color(observation, counts, color, PREVIOUS, out.neighbors[PREVIOUS])
 
 
 @kernel
@@ -94,10 +109,9 @@ def order_colors(observation: Array, counts: Array, color_rows: Array, order: Ar
         fourth += color_rows[3, place] * _SMALL
     keys[0], keys[1], keys[2], keys[3] = first, second, third, fourth
     for color in range(COLOR_COUNT):
-        place = color
-        while place > 0 and keys[order[place - 1]] < keys[color]:
-            order[place] = order[place - 1]
-            place -= 1
+        place = 0
+        for other in range(COLOR_COUNT):
+            place += keys[other] >= keys[color] if other < color else keys[other] > keys[color]
         order[place] = color
 
 

@@ -1,10 +1,15 @@
 """Card counting, and what an observation says of the other seats."""
 
+from numba import types
+
 from uno_env import layout
 from uno_env.cards import CARD_COUNT, COLOR_COUNT, DRAW_TWO, RANK_COUNT, REVERSE, SKIP, WILD
 from uno_env.engine.observation import neighbor_row, neighbor_seat, seat_in_turn
 from uno_env.support.arrays import Array
 from uno_env.support.jit import inlined, kernel
+
+from ...kernels.vectors import loader, store, total
+from .declared import POINTS
 
 # Rows of the scratch array of card counts. The pool is the unseen cards that no neighbor is known
 # to hold. A row ends with its sums by color, by rank and in all.
@@ -14,6 +19,17 @@ WILDS = BY_COLOR + COLOR_COUNT
 BY_RANK = WILDS + 1
 TOTAL = BY_RANK + RANK_COUNT
 NEXT, PREVIOUS = range(layout.NEIGHBORS)
+
+# Each reads a vector of counts from `(array, start)`: of every card, of every rank, and so on.
+by_card, by_rank, by_color, by_wild = (
+    loader(types.int16, count) for count in (CARD_COUNT, RANK_COUNT, COLOR_COUNT, CARD_COUNT - WILD)
+)
+
+
+@inlined
+def points_in(held: Array) -> int:
+    """Return the points that some cards are worth, given a count of each card."""
+    return total(by_card(held, 0) * by_card(POINTS, 0))
 
 
 @inlined
@@ -51,7 +67,7 @@ def share_lacking(observation: Array, seat: int) -> float:
     return lacking / max(hand_size(observation, seat), 1)
 
 
-@kernel
+@inlined
 def closest_to_winning(observation: Array) -> int:
     """Return the opponent with the fewest cards, and of several the first in turn order."""
     best: int = seat_in_turn(observation, 1)
@@ -65,29 +81,26 @@ def closest_to_winning(observation: Array) -> int:
 @kernel
 def sum_counts(row: Array) -> None:
     """Fill the end of a row of card counts with its sums by color, by rank and in all."""
-    row[BY_COLOR:] = 0
+    ranks = by_rank(row, 0)
+    for color in range(1, COLOR_COUNT):
+        ranks += by_rank(row, color * RANK_COUNT)
     for color in range(COLOR_COUNT):
-        for rank in range(RANK_COUNT):
-            row[BY_COLOR + color] += row[color * RANK_COUNT + rank]
-            row[BY_RANK + rank] += row[color * RANK_COUNT + rank]
-        row[TOTAL] += row[BY_COLOR + color]
-    for card in range(WILD, CARD_COUNT):
-        row[WILDS] += row[card]
-    row[TOTAL] += row[WILDS]
+        row[BY_COLOR + color] = total(by_rank(row, color * RANK_COUNT))
+    row[WILDS] = total(by_wild(row, WILD))
+    row[TOTAL] = total(ranks) + row[WILDS]
+    store(row, BY_RANK, ranks)
 
 
 @kernel
 def count_cards(observation: Array, counts: Array) -> None:
     """Fill the rows `OWN`, `POOL`, `KNOWN_NEXT` and `KNOWN_PREVIOUS` of `counts`."""
-    ahead = layout.KNOWN + neighbor_row(observation, NEXT) * CARD_COUNT
-    behind = layout.KNOWN + neighbor_row(observation, PREVIOUS) * CARD_COUNT
-    two_neighbors = observation[layout.PLAYERS] > 2
-    for card in range(CARD_COUNT):
-        counts[OWN, card] = observation[layout.HAND + card]
-        counts[KNOWN_NEXT, card] = observation[ahead + card]
-        counts[KNOWN_PREVIOUS, card] = observation[behind + card]
-        placed = observation[ahead + card] + two_neighbors * observation[behind + card]
-        counts[POOL, card] = observation[layout.UNSEEN + card] - placed
+    ahead = by_card(observation, layout.KNOWN + neighbor_row(observation, NEXT) * CARD_COUNT)
+    behind = by_card(observation, layout.KNOWN + neighbor_row(observation, PREVIOUS) * CARD_COUNT)
+    placed = ahead + behind if observation[layout.PLAYERS] > 2 else ahead
+    store(counts[OWN], 0, by_card(observation, layout.HAND))
+    store(counts[POOL], 0, by_card(observation, layout.UNSEEN) - placed)
+    store(counts[KNOWN_NEXT], 0, ahead)
+    store(counts[KNOWN_PREVIOUS], 0, behind)
     for row in range(len(counts)):
         sum_counts(counts[row])
 

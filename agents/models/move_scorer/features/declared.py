@@ -8,9 +8,11 @@ writable view of one. Counts are scaled to about 1, and a "scarcity" is `scarcit
 from typing import Annotated, Any, Protocol, get_args, get_origin, get_type_hints
 
 import numpy as np
+from numba import types
 
 from uno_env import actions, cards
 from uno_env.cards import COLOR_COUNT, SKIP
+from uno_env.engine.intrinsics import as_intrinsic, copy_bytes
 from uno_env.layout import NEIGHBORS
 from uno_env.support.arrays import Array
 from uno_env.support.jit import inlined
@@ -336,8 +338,19 @@ def column_of(record: np.dtype[Any], name: str) -> int:
 
 
 @inlined
+def copy_features(target: Any, source: Any) -> None:
+    """Copy a record to another of its type. An assignment would compile to a move for each byte."""
+    copy_bytes(target, 0, source, _bytes_in(source))
+
+
+@as_intrinsic
+def _bytes_in(typing_context: Any, record: Any) -> Any:
+    return types.int64(record), lambda context, *_: context.get_constant(types.int64, record.size)
+
+
+@inlined
 def flag(condition: object) -> float:
-    return 1.0 if condition else 0.0
+    return 1.0 * bool(condition)  # a conditional expression would compile to a branch
 
 
 @inlined

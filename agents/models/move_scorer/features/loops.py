@@ -4,15 +4,16 @@ import numpy as np
 
 from uno_env import actions, layout
 from uno_env.cards import COLOR_COUNT, MAX_PLAYERS
+from uno_env.engine.intrinsics import prefetch
 from uno_env.engine.observation import seat_in_turn
 from uno_env.support.arrays import Array
 from uno_env.support.jit import entry_point, inlined
 
-from ...kernels.softmax import list_legal
+from ...kernels.vectors import list_nonzero
 from .beliefs import write_card_weights
 from .colors import COLOR_SIZE, study_colors
 from .counting import COUNT_ROWS, OWN, POOL, TOTAL
-from .declared import BELIEF, COLOR, MOVE, SEAT, SITUATION, Seat, Situation
+from .declared import BELIEF, COLOR, MOVE, SEAT, SITUATION, Seat, Situation, copy_features
 from .hands import SUMMARY_SIZE, summarize_hand
 from .moves import write_move
 from .seats import (
@@ -38,7 +39,7 @@ def write_situation(
         write_neighbor(observation, counts, neighbor, out.neighbors[neighbor])
     write_stakes(observation, counts[OWN], out.stakes)
     for place in range(COLOR_COUNT):
-        out.colors[place] = colors[order[place]]
+        copy_features(out.colors[place], colors[order[place]])
 
 
 @entry_point
@@ -70,18 +71,37 @@ def write_features(
         write_situation(observation, counts, colors, order, out)
         for place in range(COLOR_COUNT):
             orders[row, place] = order[place]
-        for place in range(list_legal(masks[row], legal)):
+        for place in range(list_nonzero(masks[row], legal)):
             write_move(observation, counts, colors, legal[place], moves[move], move_rows[move])
             move_owners[move], move_actions[move] = first_owner + row, legal[place]
             move += 1
 
 
 @inlined
+def seat_after(observation: Array, seat: int, places: int) -> int:
+    """Return the seat that sits `places` clockwise from `seat`, for fewer places than seats."""
+    players = int(observation[layout.PLAYERS])
+    return seat + places - players * (seat + places >= players)
+
+
+@inlined
+def prefetch_table(
+    observations: Array, rows: Array, place: int, hands: Array, known: Array
+) -> None:
+    """Start loading what `summarize_table` will read of the game at `place`, if there is one."""
+    if place < len(rows):
+        observation, row = observations[place], rows[place]
+        for seat in range(observation[layout.PLAYERS]):
+            viewer = seat_after(observation, seat, seat_in_turn(observation, -1))
+            prefetch(hands[row, seat], 0)
+            prefetch(known[row, seat, viewer], 0)
+
+
+@inlined
 def summarize_table(observation: Array, hands: Array, known: Array, summaries: Array) -> None:
     """Write a summary of each seat's hand, with the cards that the seat before it knows."""
-    players = int(observation[layout.PLAYERS])
-    for seat in range(players):
-        viewer = (seat + players - seat_in_turn(observation, 1)) % players
+    for seat in range(observation[layout.PLAYERS]):
+        viewer = seat_after(observation, seat, seat_in_turn(observation, -1))
         summarize_hand(hands[seat], known[seat, viewer], summaries[seat])
 
 
@@ -90,13 +110,14 @@ def write_seat(
     observation: Array, turns: int, mover: int, hands: Array, summaries: Array, out: Seat
 ) -> None:
     """Write the features of the seat `turns` after the mover. Call `summarize_table` first."""
-    players, step = int(observation[layout.PLAYERS]), seat_in_turn(observation, 1)
     relative = seat_in_turn(observation, turns)
-    seat = (mover + relative) % players
-    hand, ahead = summaries[seat], summaries[(seat + step) % players]
+    seat = seat_after(observation, mover, relative)
+    hand = summaries[seat]
+    ahead = summaries[seat_after(observation, seat, seat_in_turn(observation, 1))]
+    behind = summaries[seat_after(observation, seat, seat_in_turn(observation, -1))]
     write_holding(observation, hands[seat], hand, out.holding)
     write_fit(observation, hand, ahead, out.fit)
-    write_neighbors(hand, ahead, summaries[(seat + players - step) % players], out)
+    write_neighbors(hand, ahead, behind, out)
     write_moment(observation, turns, relative, is_bluff_pending(observation, hand), out.moment)
     write_terms(observation, relative, out.terms)
 
@@ -121,9 +142,10 @@ def write_seats(
     for place in range(len(rows)):
         observation, row, mover = observations[place], rows[place], movers[place]
         players = int(observation[layout.PLAYERS])
+        prefetch_table(observations, rows, place + 1, hands, known)
         summarize_table(observation, hands[row], known[row], summaries)
         for turns in range(players):
-            seat = (mover + seat_in_turn(observation, turns)) % players
+            seat = seat_after(observation, mover, seat_in_turn(observation, turns))
             write_seat(observation, turns, mover, hands[row], summaries, seats[first + seat])
             if corrects_links:
                 correct_links(summaries[seat], seats[first + seat].holding)
@@ -144,5 +166,5 @@ def write_beliefs(observations: Array, predicted: Array, weights: Array) -> None
 def new_scratch() -> tuple[Array, Array, Array, Array]:
     """Return the scratch arrays of `study_colors`: counts, colors, color_rows and order."""
     color_rows = np.zeros((COLOR_COUNT + 1, COLOR_SIZE), np.float32)
-    counts, order = np.zeros((COUNT_ROWS, TOTAL + 1), np.int32), np.zeros(COLOR_COUNT, np.int64)
+    counts, order = np.zeros((COUNT_ROWS, TOTAL + 1), np.int16), np.zeros(COLOR_COUNT, np.int64)
     return counts, color_rows.reshape(-1).view(COLOR), color_rows, order

@@ -32,6 +32,7 @@ from .declared import (
     Target,
     chance_of_none,
     column_of,
+    copy_features,
     flag,
     scarcity,
 )
@@ -51,10 +52,9 @@ def write_colored_card(observation: Array, counts: Array, card: int, out: Colore
     answers = of_rank + expected_of_color(observation, counts, NEXT, color)
     longest = in_void_colors = 0
     for other in range(COLOR_COUNT):
-        if other != color and own[other * RANK_COUNT + rank]:
-            longest = max(longest, own[BY_COLOR + other])
-        if other != color and own[BY_COLOR + other] == 0:
-            in_void_colors += pool[other * RANK_COUNT + rank]
+        is_other, held = other != color, own[BY_COLOR + other]
+        longest = max(longest, held * (is_other & (own[other * RANK_COUNT + rank] > 0)))
+        in_void_colors += pool[other * RANK_COUNT + rank] * (is_other & (held == 0))
     out.spare_copies = own[card] - 1
     out.unseen_copies = pool[card] / 2
     out.held_in_other_colors = own[BY_RANK + rank] - own[card]
@@ -97,7 +97,7 @@ def write_move(
     row[:] = 0
     out.kind[KINDS[action]] = 1
     if action < WILD:
-        out.color = colors[action // RANK_COUNT]
+        copy_features(out.color, colors[action // RANK_COUNT])
         write_colored_card(observation, counts, action, out.card)
     elif action == cards.WILD_DRAW_FOUR:
         out.is_bluff = flag(would_bluff(observation, counts[OWN]))
@@ -106,8 +106,8 @@ def write_move(
         for code in observation[first : first + MAX_EFFECTS]:
             row[_EFFECT_COLUMNS[code]] += _EFFECT_SIZES[code]
     elif actions.FIRST_COLOR <= action < actions.FIRST_TARGET:
-        out.color = colors[action - actions.FIRST_COLOR]
+        copy_features(out.color, colors[action - actions.FIRST_COLOR])
     elif actions.FIRST_TARGET <= action < actions.UNO:
         write_target(observation, action - actions.FIRST_TARGET + 1, out.target)
     elif action == actions.CHALLENGE and observation[layout.PREVIOUS_COLOR]:
-        out.color = colors[observation[layout.PREVIOUS_COLOR] - 1]
+        copy_features(out.color, colors[observation[layout.PREVIOUS_COLOR] - 1])

@@ -1,17 +1,19 @@
 """The critic's features of one seat. `hand`, `ahead` and `behind` are summaries of open hands."""
 
 from uno_env import actions, cards, layout
-from uno_env.cards import CARD_COUNT, COLOR_COUNT, DRAW_TWO, RANK_COUNT, REVERSE, SKIP, WILD
+from uno_env.cards import COLOR_COUNT, DRAW_TWO, RANK_COUNT, REVERSE, SKIP, WILD
+from uno_env.engine.intrinsics import count_bits
 from uno_env.engine.legality import is_bluff
 from uno_env.rules import CHOICES
 from uno_env.support.arrays import Array
 from uno_env.support.jit import kernel
 
-from .counting import NEXT, PREVIOUS, hand_size, reverse_skips, share_lacking
-from .declared import POINTS, Fit, Holding, Moment, Opponent, Seat, Terms, flag, scarcity
+from ...kernels.vectors import nonzero_bits
+from .counting import NEXT, PREVIOUS, by_rank, hand_size, points_in, reverse_skips, share_lacking
+from .declared import Fit, Holding, Moment, Opponent, Seat, Terms, flag, scarcity
 from .hands import (
     ALL_RANKS,
-    BIT_COUNTS,
+    COLORS,
     DISTINCT,
     DRAW_FOURS,
     DRAW_TWOS,
@@ -22,7 +24,7 @@ from .hands import (
     SIZE,
     SKIPS,
     WILDS,
-    joined_colors,
+    count_groups,
     share_unanswered,
 )
 
@@ -32,15 +34,14 @@ _STOPPERS = 1 << SKIP | 1 << DRAW_TWO
 
 @kernel
 def write_holding(observation: Array, cards_held: Array, hand: Array, out: Holding) -> None:
-    size, colors, longest, earlier_ranks, links, points, movers = hand[SIZE], 0, 0, 0, 0, 0, 0.0
+    longest = earlier_ranks = links = sevens = zeros = 0
     for color in range(COLOR_COUNT):
-        colors += hand[color] > 0
         longest = max(longest, hand[IN_COLOR + color])
         links += (hand[color] & earlier_ranks) != 0
         earlier_ranks |= hand[color]
-        movers += cards_held[color * RANK_COUNT + 7] + cards_held[color * RANK_COUNT + 0] / 2
-    for card in range(CARD_COUNT if observation[layout.TARGET_SCORE] else 0):
-        points += cards_held[card] * POINTS[card]
+        sevens += cards_held[color * RANK_COUNT + 7]
+        zeros += cards_held[color * RANK_COUNT + 0]
+    size, colors = hand[SIZE], count_bits(hand[COLORS])
     colored = size - hand[WILDS]
     out.cards = size / 8
     out.scarcity = scarcity(size)
@@ -62,37 +63,32 @@ def write_holding(observation: Array, cards_held: Array, hand: Array, out: Holdi
     out.is_connected = flag(colors - links <= 1)
     out.longest_color = longest / 3
     out.links = links / 2
-    out.repeated_ranks = (hand[DISTINCT] - BIT_COUNTS[hand[RANKS]]) / 2
-    out.points = points / 100
-    out.hand_movers = observation[layout.SEVEN_ZERO] * movers
+    out.repeated_ranks = (hand[DISTINCT] - count_bits(hand[RANKS])) / 2
+    out.points = points_in(cards_held) / 100 if observation[layout.TARGET_SCORE] else 0.0
+    out.hand_movers = observation[layout.SEVEN_ZERO] * (sevens + zeros / 2)
     out.known_share = hand[KNOWN] / max(size, 1)
 
 
 @kernel
 def correct_links(hand: Array, out: Holding) -> None:
     """Rewrite `links` and `is_connected` with values that do not depend on the colors' order."""
-    colors = groups = seen = 0
-    for color in range(COLOR_COUNT):
-        colors += hand[color] != 0
-        if hand[color] and not seen >> color & 1:
-            groups, seen = groups + 1, seen | joined_colors(hand, 1 << color, 0, ALL_RANKS)
+    colors, groups = count_bits(hand[COLORS]), count_groups(hand)
     out.is_connected = flag(groups <= 1)
     out.links = (colors - groups) / 2
 
 
 @kernel
 def write_fit(observation: Array, hand: Array, ahead: Array, out: Fit) -> None:
-    top = in_color = ranks = forcing = longest = 0
-    for rank in range(RANK_COUNT):
-        top |= observation[layout.TOP + rank] << rank
-    is_naming = observation[layout.PHASE + actions.PHASE_COLOR]
+    in_color = ranks = forcing = longest = 0
+    top = nonzero_bits(by_rank(observation, layout.TOP))
+    is_named = observation[layout.PHASE + actions.PHASE_COLOR] == 0
     for color in range(COLOR_COUNT):
-        is_current = observation[layout.COLOR + color] and not is_naming
-        playable = hand[color] if is_current else hand[color] & top
-        in_color += hand[IN_COLOR + color] if is_current else 0
+        is_current = observation[layout.COLOR + color] * is_named
+        playable = hand[color] & (top | ALL_RANKS * is_current)
+        in_color += hand[IN_COLOR + color] * is_current
         ranks |= playable
-        forcing |= 0 if ahead[color] else playable & ~ahead[RANKS]
-        longest = max(longest, hand[IN_COLOR + color] if playable else 0)
+        forcing |= (playable & ~ahead[RANKS]) * (ahead[color] == 0)
+        longest = max(longest, hand[IN_COLOR + color] * (playable != 0))
     out.in_color = in_color / 2
     out.holds_color = flag(in_color)
     out.can_play = flag(ranks)

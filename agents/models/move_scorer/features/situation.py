@@ -1,12 +1,17 @@
 """What holds for a whole decision: the hand, its surroundings, the neighbors and the stakes."""
 
+import numpy as np
+from numba import types
+
 from uno_env import actions, cards, layout
-from uno_env.cards import CARD_COUNT, COLOR_COUNT, RANK_COUNT, WILD
+from uno_env.cards import CARD_COUNT, RANK_COUNT, WILD
+from uno_env.engine.intrinsics import lowest_bit
 from uno_env.engine.observation import neighbor_row, neighbor_seat, seat_in_turn
 from uno_env.rules import CHOICES
 from uno_env.support.arrays import Array
 from uno_env.support.jit import kernel
 
+from ...kernels.vectors import loader, nonzero_bits, total
 from .counting import (
     BY_COLOR,
     BY_RANK,
@@ -16,25 +21,29 @@ from .counting import (
     TOTAL,
     WILDS,
     action_cards,
+    by_color,
+    by_rank,
     closest_to_winning,
     hand_size,
+    points_in,
     reverse_skips,
     share_lacking,
 )
-from .declared import KINDS, POINTS, Neighbor, OwnHand, Stakes, Surroundings, flag, scarcity
+from .declared import KINDS, Neighbor, OwnHand, Stakes, Surroundings, flag, scarcity
 
 _STRICT, _FREE = map(CHOICES["wild_draw_four"].index, ("strict", "free"))
 _LOWEST_WINS = CHOICES["scoring"].index("lowest")
 _STACK_ANY = CHOICES["stacking"].index("any")
+# The kind of card that each entry of the observation's `top` stands for.
+_TOP_KINDS = np.concatenate([KINDS[:RANK_COUNT], KINDS[WILD:CARD_COUNT]])
+_by_top = loader(types.int8, len(_TOP_KINDS))
 
 
 @kernel
 def write_hand(observation: Array, own: Array, out: OwnHand) -> None:
-    matching = custom = 0
-    for rank in range(RANK_COUNT):
-        matching += own[BY_RANK + rank] * observation[layout.TOP + rank]
-    for color in range(COLOR_COUNT):
-        matching += own[BY_COLOR + color] * observation[layout.COLOR + color]
+    matching = total(by_rank(own, BY_RANK) * by_rank(observation, layout.TOP))
+    matching += total(by_color(own, BY_COLOR) * by_color(observation, layout.COLOR))
+    custom = 0
     for card in range(cards.FIRST_CUSTOM, CARD_COUNT):
         custom += own[card]
     out.matches_nothing = flag(matching == 0)
@@ -68,9 +77,9 @@ def write_surroundings(observation: Array, pool: Array, out: Surroundings) -> No
     out.leader_scarcity = scarcity(hand_size(observation, closest_to_winning(observation)))
     for phase in range(actions.PHASE_OVER):
         out.phase[phase] = observation[layout.PHASE + phase]
-    for top in range(RANK_COUNT + CARD_COUNT - WILD):
-        card = top if top < RANK_COUNT else WILD + top - RANK_COUNT
-        out.top_kind[KINDS[card]] += observation[layout.TOP + top]
+    top = nonzero_bits(_by_top(observation, layout.TOP))
+    if top:
+        out.top_kind[_TOP_KINDS[lowest_bit(top)]] = 1
 
 
 @kernel
@@ -97,12 +106,10 @@ def write_neighbor(observation: Array, counts: Array, neighbor: int, out: Neighb
 @kernel
 def write_stakes(observation: Array, own: Array, out: Stakes) -> None:
     """Write the rules in force and, in a match, the scores."""
-    is_match, most, least, points = flag(observation[layout.TARGET_SCORE]), 0, layout.MAX_ENTRY, 0
+    is_match, most, least = flag(observation[layout.TARGET_SCORE]), 0, layout.MAX_ENTRY
     for seat in range(1, observation[layout.PLAYERS]):
         most = max(most, observation[layout.SCORES + seat])
         least = min(least, observation[layout.SCORES + seat])
-    for card in range(CARD_COUNT):
-        points += own[card] * POINTS[card]
     lowest_wins = is_match * (observation[layout.SCORING] == _LOWEST_WINS)
     own_score = observation[layout.SCORES]
     out.is_match = is_match
@@ -110,7 +117,7 @@ def write_stakes(observation: Array, own: Array, out: Stakes) -> None:
     out.own_score = own_score / 50
     out.highest_other_score = most / 50
     out.lead = (least - own_score if lowest_wins else own_score - most) / 50
-    out.points_held = is_match * points / 100
+    out.points_held = is_match * points_in(own) / 100
     out.next_score = observation[layout.SCORES + neighbor_seat(observation, NEXT)] / 50
     out.previous_score = observation[layout.SCORES + neighbor_seat(observation, PREVIOUS)] / 50
     out.match_shortness = is_match * 20 / (20 + observation[layout.TARGET_SCORE])

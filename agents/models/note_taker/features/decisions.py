@@ -8,16 +8,16 @@ from uno_env.engine.observation import neighbor_row, neighbor_seat, seat_in_turn
 from uno_env.support.arrays import Array
 from uno_env.support.jit import entry_point, inlined, kernel
 
-from ...kernels.softmax import list_legal
+from ...kernels.vectors import Vector, list_nonzero, store
 from ...move_scorer.features import counting, hands
 from ...move_scorer.features.colors import study_colors
 from ...move_scorer.features.counting import BY_COLOR, KNOWN_NEXT, NEXT, OWN, POOL, PREVIOUS, TOTAL
-from ...move_scorer.features.declared import POINTS, chance_of_none, flag, scarcity
+from ...move_scorer.features.declared import chance_of_none, copy_features, flag, scarcity
 from ...move_scorer.features.loops import new_scratch, write_situation
 from ...move_scorer.features.moves import write_move
 from . import notes as noted
 from .declared import MOVE, READING, SITUATION, Move, Reading, Situation
-from .notes import DREW, LONG, NOTES, SHORT, TALLY_COUNT
+from .notes import DREW, LONG, NOTES, SHORT, TALLY_COUNT, by_tally
 from .outlook import (
     count_replies,
     current_color,
@@ -30,7 +30,6 @@ from .standing import has_partners, is_same_team, write_race, write_team_hands
 
 # Rows of the scratch array of summaries.
 _HAND, _KNOWN, _LEFT_OVER = range(3)
-_ANY_COLOR = (1 << COLOR_COUNT) - 1
 _POINTS_A_CARD = 13
 
 
@@ -48,7 +47,7 @@ def chance_of_no(observation: Array, counts: Array, column: int, covered: float)
     `covered` of that player's cards are taken not to be of that kind.
     """
     size = counting.hand_size(observation, neighbor_seat(observation, NEXT))
-    open_cards = max(size - max(counts[KNOWN_NEXT, TOTAL], covered), 0)
+    open_cards = max(size - max(counts[KNOWN_NEXT, TOTAL], np.float64(covered)), 0)
     share = counts[POOL, column] / max(counts[POOL, TOTAL], 1)
     return chance_of_none(counts[KNOWN_NEXT, column] + open_cards * share)
 
@@ -64,35 +63,37 @@ def write_reading(
     out.chance_of_none = chance_of_no(
         observation, counts, BY_COLOR + color, covered[DREW, 2 * color]
     )
-    partner, has_one = seat_in_turn(observation, 2), flag(has_partners(observation))
-    size = max(counting.hand_size(observation, partner), 1)
-    out.partner_lacking_share = has_one * counting.cards_lacking(observation, partner, color) / size
-    out.partner_named = has_one * flag(observation[layout.NAMED_COLORS + partner] == color + 1)
-    out.partner_played = has_one * flag(observation[layout.PLAYED_COLORS + partner] == color + 1)
+    out.partner_lacking_share = out.partner_named = out.partner_played = 0.0
+    if has_partners(observation):
+        partner = seat_in_turn(observation, 2)
+        size = max(counting.hand_size(observation, partner), 1)
+        out.partner_lacking_share = counting.cards_lacking(observation, partner, color) / size
+        out.partner_named = flag(observation[layout.NAMED_COLORS + partner] == color + 1)
+        out.partner_played = flag(observation[layout.PLAYED_COLORS + partner] == color + 1)
 
 
 @kernel
 def write_tallies(notes: Array, observation: Array, out: Situation) -> None:
-    """Write the notes' tallies of each watched seat's behavior as features.
+    """Write the notes' tallies of each watched seat's behavior into a zeroed `out`.
 
     Short-term tallies level off, since what matters is that a thing happened once. The next
     player's long-term ones become rates.
     """
     own, ahead = notes["tallies"][noted.SELF], notes["tallies"][watched(observation, NEXT)]
     behind = notes["tallies"][watched(observation, PREVIOUS)]
-    per_turn, has_two = 5 / (ahead[LONG, noted.TURNS] + 20), observation[layout.PLAYERS] > 2
-    for what in range(TALLY_COUNT):
-        out.next_tallies[what] = levelled(ahead[SHORT, what])
-        out.next_tallies[TALLY_COUNT + what] = levelled(4 * ahead[LONG, what] * per_turn)
-        out.previous_tallies[what] = has_two * levelled(behind[LONG, what])
-        out.own_tallies[what] = levelled(own[SHORT, what])
+    per_turn = 5 / (ahead[LONG, noted.TURNS] + 20)
+    store(out.next_tallies, 0, levelled(by_tally(ahead[SHORT], 0)))
+    store(out.next_tallies, TALLY_COUNT, levelled(4 * by_tally(ahead[LONG], 0) * per_turn))
+    store(out.own_tallies, 0, levelled(by_tally(own[SHORT], 0)))
+    if observation[layout.PLAYERS] > 2:
+        store(out.previous_tallies, 0, levelled(by_tally(behind[LONG], 0)))
     out.next_tallies[noted.TURNS] = ahead[SHORT, noted.TURNS] / 12
     out.next_tallies[TALLY_COUNT + noted.TURNS] = levelled(ahead[LONG, noted.TURNS] / 20)
 
 
 @inlined
-def levelled(amount: float) -> float:
-    """Squash a count into the range from 0 to 2, leaving small ones nearly as they are."""
+def levelled(amount: Vector) -> Vector:
+    """Squash counts, or one, into the range from 0 to 2, leaving small ones nearly as they are."""
     return 2 * amount / (amount + 2)
 
 
@@ -103,10 +104,9 @@ def write_position(
     """Write the features of the match, the other seats and the hand, before any move."""
     colors, ranks = current_color(observation), top_rank(observation)
     keepers, hand, pool = turn_keepers(observation), summaries[_HAND], counts[POOL]
-    for seat in range(observation[layout.PLAYERS]):
-        points[seat] = _POINTS_A_CARD * counting.hand_size(observation, seat) * (seat > 0)
-    for card in range(CARD_COUNT):
-        points[0] += counts[OWN, card] * POINTS[card]
+    points[0] = counting.points_in(counts[OWN])
+    for seat in range(1, observation[layout.PLAYERS]):
+        points[seat] = _POINTS_A_CARD * counting.hand_size(observation, seat)
     write_race(observation, 0, points, out.race)
     write_team_hands(observation, 0, pool[TOTAL], out.team_hands)
     write_outlook(counts[OWN], hand, colors, ranks, keepers, out.outlook)
@@ -140,19 +140,19 @@ def write_consequences(
     own, hand, keepers = counts[OWN], summaries[_HAND], turn_keepers(observation)
     if action < WILD:
         colors, ranks = 1 << action // RANK_COUNT, 1 << action % RANK_COUNT
-        out.reading = readings[action // RANK_COUNT]
+        copy_features(out.reading, readings[action // RANK_COUNT])
     elif action < CARD_COUNT:
-        colors, ranks = _ANY_COLOR, 0
+        colors, ranks = hands.ALL_COLORS, 0
     elif action < actions.FIRST_COLOR:
         colors, ranks = current_color(observation), top_rank(observation)
     elif action < actions.FIRST_TARGET:
         colors, ranks = 1 << action - actions.FIRST_COLOR, 0
-        out.reading = readings[action - actions.FIRST_COLOR]
+        copy_features(out.reading, readings[action - actions.FIRST_COLOR])
     else:
         seat = action - actions.FIRST_TARGET + 1
         out.targets_partner = flag(action < actions.UNO and is_same_team(observation, 0, seat))
         if action == actions.CHALLENGE and observation[layout.PREVIOUS_COLOR]:
-            out.reading = readings[observation[layout.PREVIOUS_COLOR] - 1]
+            copy_features(out.reading, readings[observation[layout.PREVIOUS_COLOR] - 1])
         return
     is_played = action < CARD_COUNT and own[action] > 0
     if is_played:
@@ -211,9 +211,10 @@ def write_features(
         out.next_chance_of_no_wild = chance_of_no(observation, counts, counting.WILDS, wilds)
         for place, color in enumerate(order):
             write_reading(observation, counts, covered, color, readings[color])
-            out.colors[place], orders[row, place] = readings[color], color
+            copy_features(out.colors[place], readings[color])
+            orders[row, place] = color
 
-        for place in range(list_legal(masks[row], legal)):
+        for place in range(list_nonzero(masks[row], legal)):
             action = legal[place]
             write_move(observation, counts, colors, action, moves[move].scorer, move_rows[move])
             write_consequences(observation, counts, summaries, readings, action, moves[move])

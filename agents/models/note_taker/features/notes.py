@@ -9,11 +9,14 @@ later cards have kept or broken each kind of claim, which tells who is playing.
 import math
 
 import numpy as np
+from numba import types
 
 from uno_env import events
 from uno_env.cards import COLOR_COUNT, MAX_PLAYERS, RANK_COUNT, SKIP, WILD, WILD_DRAW_FOUR
 from uno_env.support.arrays import Array
 from uno_env.support.jit import entry_point, inlined, kernel
+
+from ...kernels.vectors import loader, store
 
 # A card's sort is `2 * color`, one more for an action card, or one of these.
 WILDS, DRAW_FOURS, SORT_COUNT = range(2 * COLOR_COUNT, 2 * COLOR_COUNT + 3)
@@ -48,6 +51,7 @@ _TALLY_OF[[events.CHALLENGE, events.ACCEPT, events.BLUFF]] = CHALLENGES, ACCEPTS
 _TALLY_OF[[events.HONEST, events.SILENT, events.UNO]] = HONEST_PLAYS, SILENCES, CALLS
 _TALLY_OF[[events.SPARE, events.CATCH]] = SPARES, CATCHES
 _SAFE_HAND = 4  # with so many cards, nobody is about to go out
+by_tally, _by_sort = loader(types.float64, TALLY_COUNT), loader(types.float64, SORT_COUNT)
 
 
 @inlined
@@ -68,8 +72,7 @@ def tally(tallies: Array, what: int, amount: float) -> None:
 def begin_turn(tallies: Array) -> None:
     """Decay a seat's tallies, and count one more turn."""
     for span in range(SPAN_COUNT):
-        for what in range(TALLY_COUNT):
-            tallies[span, what] *= _KEPT[span]
+        store(tallies[span], 0, by_tally(tallies[span], 0) * _KEPT[span])
     tally(tallies, TURNS, 1.0)
 
 
@@ -104,9 +107,9 @@ def remove_card(covered: Array, sort: int, size: float) -> None:
         if size - older < 0.5:
             older = covered[claim, sort] = 0
             covered[claim, sort ^ 1] = 0  # it was false of the whole color
-        for other in range(SORT_COUNT):
-            share = max(covered[claim, other] - older, 0) / (size - older)
-            covered[claim, other] = min(covered[claim, other] - share, size - 1)
+        before = _by_sort(covered[claim], 0)
+        shares = max(before - older, 0) / (size - older)
+        store(covered[claim], 0, min(before - shares, size - 1))
 
 
 @kernel

@@ -3,18 +3,20 @@
 import numpy as np
 
 from uno_env import actions, layout
-from uno_env.cards import CARD_COUNT, COLOR_COUNT, MAX_PLAYERS, RANK_COUNT, WILD, WILD_DRAW_FOUR
+from uno_env.cards import COLOR_COUNT, MAX_PLAYERS, RANK_COUNT, WILD, WILD_DRAW_FOUR
+from uno_env.engine.intrinsics import clear_bytes
 from uno_env.engine.legality import is_bluff
 from uno_env.engine.observation import seat_in_turn
 from uno_env.rules import CHOICES
 from uno_env.support.arrays import Array
 from uno_env.support.jit import entry_point, kernel
 
+from ...kernels.vectors import store
 from ...move_scorer.features import counting
-from ...move_scorer.features.counting import BY_COLOR, TOTAL, cards_lacking
-from ...move_scorer.features.declared import POINTS, flag
+from ...move_scorer.features.counting import BY_COLOR, TOTAL, by_card, cards_lacking, points_in
+from ...move_scorer.features.declared import flag
 from ...move_scorer.features.hands import IN_COLOR, SIZE, SUMMARY_SIZE, WILDS
-from ...move_scorer.features.loops import summarize_table, write_seat
+from ...move_scorer.features.loops import prefetch_table, seat_after, summarize_table, write_seat
 from .declared import SEAT, Seat
 from .outlook import (
     count_replies,
@@ -28,6 +30,7 @@ from .standing import is_same_team, write_race, write_team_hands
 
 _TOP_DRAW_FOUR = layout.TOP + RANK_COUNT + WILD_DRAW_FOUR - WILD
 _CHALLENGES = CHOICES["wild_draw_four"].index("challenge")
+_SEAT_BYTES = SEAT.itemsize
 
 
 @kernel
@@ -51,17 +54,15 @@ def write_voids(
     `after` is the next seat, and `ahead` the summary of its hand. `out` must be zeroed.
     """
     for color in range(COLOR_COUNT):
+        holds, next_lacks = flag(hand[color]), flag(not ahead[color])
         seems = cards_lacking(observation, seat, color) / max(hand[SIZE], 1)
-        if hand[color]:
-            out.false_voids += seems
-            out.pile_in_own_colors += pile[BY_COLOR + color] / max(pile[TOTAL], 1)
-        else:
-            out.known_voids += seems
-        if not ahead[color]:
-            share = hand[IN_COLOR + color] / max(hand[SIZE], 1)
-            out.next_voids_held += share
-            seems = cards_lacking(observation, after, color) / max(ahead[SIZE], 1)
-            out.next_known_voids_held += share * seems
+        next_seems = cards_lacking(observation, after, color) / max(ahead[SIZE], 1)
+        share = next_lacks * hand[IN_COLOR + color] / max(hand[SIZE], 1)
+        out.false_voids += holds * seems
+        out.known_voids += (1 - holds) * seems
+        out.pile_in_own_colors += holds * pile[BY_COLOR + color] / max(pile[TOTAL], 1)
+        out.next_voids_held += share
+        out.next_known_voids_held += share * next_seems
 
 
 @entry_point
@@ -71,20 +72,18 @@ def write_seats(
     """Write the critic's features for each seat. `hands` and `known` are a whole batch's."""
     seats = seat_rows.reshape(-1).view(SEAT)
     summaries, points = np.zeros((MAX_PLAYERS, SUMMARY_SIZE), np.int64), np.zeros(MAX_PLAYERS)
-    pile, first = np.zeros(TOTAL + 1, np.int32), 0
-    seat_rows[:] = 0
+    pile, first = np.zeros(TOTAL + 1, np.int16), 0
     for place in range(len(rows)):
         observation, row, mover = observations[place], rows[place], movers[place]
         players, step = int(observation[layout.PLAYERS]), seat_in_turn(observation, 1)
+        prefetch_table(observations, rows, place + 1, hands, known)
         summarize_table(observation, hands[row], known[row], summaries)
-        for card in range(CARD_COUNT):
-            pile[card] = observation[layout.UNSEEN + card] + observation[layout.HAND + card]
+        left = by_card(observation, layout.UNSEEN) + by_card(observation, layout.HAND)
         for relative in range(players):
-            held, total = hands[row, (mover + relative) % players], 0
-            for card in range(CARD_COUNT):
-                pile[card] -= held[card]
-                total += held[card] * POINTS[card]
-            points[relative] = total
+            held = hands[row, seat_after(observation, mover, relative)]
+            left -= by_card(held, 0)
+            points[relative] = points_in(held)
+        store(pile, 0, left)
         counting.sum_counts(pile)
         unseen = pile[TOTAL]
         colors, ranks = current_color(observation), top_rank(observation)
@@ -95,14 +94,16 @@ def write_seats(
 
         for turns in range(players):
             relative = seat_in_turn(observation, turns)
-            seat = (mover + relative) % players
+            seat = seat_after(observation, mover, relative)
             held, hand, out = hands[row, seat], summaries[seat], seats[first + seat]
+            clear_bytes(out, 0, _SEAT_BYTES)
             write_seat(observation, turns, mover, hands[row], summaries, out.scorer)
             write_race(observation, relative, points, out.race)
             write_team_hands(observation, relative, unseen, out.team_hands)
             write_outlook(held, hand, colors, ranks, keepers, out.outlook)
             write_shape(held, hand, pile, keepers, out.shape)
-            ahead, after = summaries[(seat + step) % players], (relative + step) % players
+            ahead = summaries[seat_after(observation, seat, step)]
+            after = seat_after(observation, relative, step)
             write_voids(observation, relative, after, hand, ahead, pile, out)
             is_actor = observation[layout.LAST_PLAYER] == relative + 1
             out.is_movers_team = flag(is_same_team(observation, 0, relative))
