@@ -1,13 +1,25 @@
-"""A linear layer for a few rows, where a call of torch or BLAS costs more than the sums do."""
+"""Linear layers that skip their zero inputs, which are most features and half of a ReLU's outputs.
+
+They read torch's own weights at each call, and a row's result never depends on the other rows.
+"""
 
 import numpy as np
+from numba import types
 
+from uno_env.engine.intrinsics import lowest_bit
 from uno_env.support.arrays import Array
-from uno_env.support.jit import entry_point, summing
+from uno_env.support.jit import entry_point, inlined, kernel, summing
+
+from .vectors import BLOCK, loader, multiply_add, nonzero_bits, store, transpose_block
+
+# The weights are taken in tiles of so many inputs and units. A tile fits in the fastest cache, the
+# sums of its units in registers, and the places of a row's nonzero inputs in one bit mask.
+_TILE = 64
+_tile_row, _block = loader(types.float32, _TILE), loader(types.float32, BLOCK)
 
 
 @summing
-def _dot(first: Array, second: Array) -> np.float32:
+def dot(first: Array, second: Array) -> np.float32:
     total = np.float32(0)
     for place in range(len(first)):
         total += first[place] * second[place]
@@ -16,10 +28,67 @@ def _dot(first: Array, second: Array) -> np.float32:
 
 @entry_point
 def dense(inputs: Array, weight: Array, bias: Array, rectifies: bool) -> Array:
-    """Return `inputs @ weight.T + bias`, after a ReLU if `rectifies`."""
-    out = np.empty((len(inputs), len(weight)), np.float32)
-    for row in range(len(inputs)):
-        for unit in range(len(weight)):
-            total = _dot(inputs[row], weight[unit]) + bias[unit]
-            out[row, unit] = 0 if rectifies and total < 0 else total
-    return out
+    """Return `inputs @ weight.T + bias`, after a ReLU if `rectifies`, from contiguous float32."""
+    count, units = len(inputs), len(weight)
+    width = -(-units // _TILE) * _TILE
+    sums = np.empty(count * width, np.float32)
+    tile = np.zeros((_TILE + 1, _TILE), np.float32)
+    _write_sums(inputs, weight, bias, 0.0 if rectifies else -np.inf, tile, sums)
+    return sums[: count * units].reshape(count, units)
+
+
+@kernel
+def _write_sums(
+    inputs: Array, weight: Array, bias: Array, floor: float, tile: Array, sums: Array
+) -> None:
+    """Write the layer's outputs, none below `floor`, to the start of the flat array `sums`.
+
+    `sums` has room for rows of whole tiles, and `tile` has a last row for the biases.
+    """
+    units, size = weight.shape
+    width = -(-units // _TILE) * _TILE
+    for first_unit in range(0, units, _TILE):
+        for unit in range(min(_TILE, units - first_unit)):
+            tile[_TILE, unit] = bias[first_unit + unit]
+        for first in range(0, size, _TILE):
+            _transpose(weight[first_unit : first_unit + _TILE, first : first + _TILE], tile)
+            least = floor if first + _TILE >= size else -np.inf
+            for row in range(len(inputs)):
+                values, at = inputs[row][first : first + _TILE], row * width + first_unit
+                totals = _tile_row(sums, at) if first else _tile_row(tile[_TILE], 0)
+                places = _nonzero_places(values)
+                while places:
+                    place = lowest_bit(places)
+                    places &= places - 1
+                    totals = multiply_add(values[place], _tile_row(tile[place], 0), totals)
+                store(sums, at, max(totals, least))
+    if width > units:  # close the gaps between the rows
+        for row in range(len(inputs)):
+            for unit in range(0, units, _TILE):
+                store(sums, row * units + unit, _tile_row(sums, row * width + unit))
+
+
+@inlined
+def _nonzero_places(values: Array) -> int:
+    """Return a bit mask of the nonzero `values`, of which there are at most `_TILE`."""
+    if len(values) == _TILE:
+        return nonzero_bits(_tile_row(values, 0))
+    places, in_blocks = 0, len(values) - len(values) % BLOCK
+    for first in range(0, in_blocks, BLOCK):
+        places |= nonzero_bits(_block(values, first)) << first
+    for place in range(in_blocks, len(values)):
+        places |= (values[place] != 0) << place
+    return places
+
+
+@inlined
+def _transpose(source: Array, target: Array) -> None:
+    """Write the transpose of the matrix `source` to the first rows and columns of `target`."""
+    rows, columns = source.shape
+    block_rows, block_columns = rows - rows % BLOCK, columns - columns % BLOCK
+    for row in range(0, block_rows, BLOCK):
+        for column in range(0, block_columns, BLOCK):
+            transpose_block(source[row:, column:], target[column:, row:])
+    for row in range(rows):
+        for column in range(block_columns if row < block_rows else 0, columns):
+            target[column, row] = source[row, column]
