@@ -66,6 +66,11 @@ class PolicyRunner:
         if self.player.wants_context:
             self._forget_where((self.keys != self.games._keys()) | self.games.over[:, None])
 
+    def forget_games(self, rows: Array) -> None:
+        """Tell the player to forget its keys in the games of `rows`."""
+        if self.player.wants_context:
+            self._forget_where(rows)
+
     def forget_all(self) -> None:
         """Tell the player to forget every key that it has been given."""
         self._forget_where(np.ones_like(self.keys, np.bool_))
@@ -75,7 +80,7 @@ class PolicyRunner:
         self.player.forget(keys)
 
     def _forget_where(self, chosen: Array) -> None:
-        """Drop the keys where the `[games, seats]` mask `chosen` is set, and tell the player."""
+        """Drop the keys that `chosen` indexes, as rows or as a mask, and tell the player."""
         keys = self.keys[chosen]
         self.keys[chosen] = 0
         self.forget(keys[keys != 0])
@@ -91,6 +96,12 @@ def context_for(player: Adapter, game: Game) -> Iterator[Context | None]:
     yield context
     if context is not None:
         player.forget(context.keys)
+
+
+def seats_to_move(games: GameBatch, rows: Array) -> Array:
+    """Return `games.to_move[rows]`, without reading the other games."""
+    seats: Array = games._records["to_move"][rows]
+    return seats
 
 
 def private_first(games: GameBatch, rows: Array) -> Array:

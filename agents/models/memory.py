@@ -1,5 +1,7 @@
 """A model's memory of each of the games that it is playing."""
 
+import itertools
+
 import numpy as np
 import torch
 
@@ -29,16 +31,29 @@ class Memory:
 
     def recall(self, keys: Array) -> Array:
         """Return the states of these keys, `[n, size]`, with zeros for an unknown key."""
-        return self._states.take([self._slots.get(key, 0) for key in keys.tolist()], 0)
+        return self._states.take(self._find(keys), 0)
 
     def keep(self, keys: Array, states: Array) -> None:
         """Store `states`, `[n, size]`, under these keys."""
-        slots = [self._slots.get(key) or self._make_room(key) for key in keys.tolist()]
-        self._states[slots] = states
+        self._store(keys, self._find(keys), states)
 
     def forget(self, keys: Array) -> None:
         known = filter(self._slots.__contains__, np.asarray(keys).tolist())
         self._free += map(self._slots.pop, known)
+
+    def _find(self, keys: Array) -> Array:
+        """Return the row of each key's state, which is the blank row 0 for an unknown key."""
+        found = map(self._slots.get, keys.tolist(), itertools.repeat(0))
+        return np.fromiter(found, np.int64, len(keys))
+
+    def _store(self, keys: Array, slots: Array, states: Array) -> None:
+        """Write `states` to the rows that `_find` gave, and to new rows for the unknown keys."""
+        if np.count_nonzero(slots) < len(slots):
+            new = np.flatnonzero(slots == 0)
+            slots[new] = [
+                self._slots.get(key) or self._make_room(key) for key in keys[new].tolist()
+            ]
+        self._states[slots] = states
 
     def _make_room(self, key: int) -> int:
         """Assign a free row to `key` and return it, doubling the storage if it is full."""
@@ -53,14 +68,15 @@ class Memory:
         `before` is the result of `recall` for the context's keys, if the caller has it.
         A second question about the same decisions must pass `context.again()`, which has no events.
         """
-        states = self.recall(context.keys) if before is None else before.copy()
+        slots = self._find(context.keys)
+        states = self._states.take(slots, 0) if before is None else before.copy()
         if hasattr(model, "remember"):
             states = _remembered(model, states, context.new_events)
         else:
             events = np.ascontiguousarray(context.new_events, np.int32)
             with calls.Calling(model, "update_state"):
                 model.update_state(states, events)  # type: ignore[operator]
-        self.keep(context.keys, states)
+        self._store(context.keys, slots, states)
         return states
 
 

@@ -178,11 +178,11 @@ class Model(nn.Module):
         """Return what `update_state` would hold had each game begun in its present position."""
         return np.zeros_like(state)
 
-    def small_batch_policy(self) -> Callable[[Array, Array], Array] | None:
-        """Return a faster `forward` for a few decisions on the CPU, or None if there is none.
+    def quick_policy(self) -> Callable[..., Array] | None:
+        """Return a faster `prepare` and `forward` for a player on the CPU, or None if there is none.
 
-        It maps compact observations and masks to logits, all as NumPy arrays with raw action ids.
-        A model with a memory is not asked for one.
+        It maps compact observations, masks and any state to float32 logits, all as NumPy arrays
+        with raw action ids. A model with `remember` is not asked for one.
         """
         return None
 

@@ -8,6 +8,7 @@ from typing import cast
 import numpy as np
 
 from uno_env import GameBatch, UnoError
+from uno_env.actions import ACTION_COUNT
 from uno_env.cards import CARD_COUNT, MAX_PLAYERS
 from uno_env.history import Context
 from uno_env.policy import checked_compact_inputs, no_legal_action
@@ -37,8 +38,6 @@ from .styles import OpponentModel, styles_by_seat
 
 # Few enough for the features and activations to stay in the processor's cache.
 _ROWS_AT_ONCE = 1024
-# For more decisions than this, torch's faster matrix products outweigh its overhead.
-LARGEST_SMALL_BATCH = 12
 
 
 class NetworkPlayer:
@@ -63,9 +62,9 @@ class NetworkPlayer:
         self._device = calls.device_of(network)
         self.wants_context, self.memory = bool(network.state_size), Memory(network.state_size)
         self._forces_catch = not network.learns_to_catch
-        self._small_batch_policy = None
-        if self._device == CPU and not self.wants_context:
-            self._small_batch_policy = network.small_batch_policy()
+        self._quick_policy = None
+        if self._device == CPU and not hasattr(network, "remember"):
+            self._quick_policy = network.quick_policy()
         if not settings.has_trained_heads:
             return
         self.beliefs, self.values = self._beliefs, self._values
@@ -110,21 +109,26 @@ class NetworkPlayer:
         probs, choices = np.empty(legal.shape, np.float32), np.empty(len(legal), np.int64)
         if (count := find_choices(legal, probs, choices)) < 0:
             raise no_legal_action(~count)  # the row without one
-        rows = choices[:count]
-        if self._small_batch_policy is None or count > LARGEST_SMALL_BATCH:
-            self._write_in_parts(compact, legal, rows, context, probs)
-        elif count:
-            masks = legal.take(rows, 0)
-            logits = self._small_batch_policy(compact.take(rows, 0), masks)
-            self._write_softmax(logits, masks, rows, probs)
+        write = self._write_by_torch if self._quick_policy is None else self._write_quickly
+        write(compact, legal, choices[:count], context, probs)
         return probs
 
+    def _write_quickly(
+        self, compact: Array, legal: Array, rows: Array, context: Context | None, probs: Array
+    ) -> None:
+        """Write the probabilities of `rows` into `probs`, using the model's `quick_policy`."""
+        assert self._quick_policy is not None
+        for part, seen in self._in_parts(compact, legal, rows, context):
+            with calls.Calling(self.network, "quick_policy"):
+                logits = self._quick_policy(*seen).reshape(len(part), ACTION_COUNT)
+            self._write_softmax(logits, legal.take(part, 0), part, probs)
+
     @inference
-    def _write_in_parts(
+    def _write_by_torch(
         self, compact: Array, legal: Array, rows: Array, context: Context | None, probs: Array
     ) -> None:
         """Write the probabilities of `rows` into `probs`, by raw action id, using torch."""
-        for part, decisions in self._in_parts(compact, legal, rows, context):
+        for part, decisions in self._prepared(compact, legal, rows, context):
             logits = calls.logits(self.network, decisions).numpy(force=True)
             if decisions.action_ids is not None:
                 probs[part] = 0
@@ -191,7 +195,7 @@ class NetworkPlayer:
         """Return the checked output of the network's `method`, of shape `[n, *shape]`."""
         compact, legal = checked_compact_inputs(observations, masks)
         answers = np.empty((len(compact), *shape))
-        for rows, decisions in self._in_parts(compact, legal, np.arange(len(compact)), context):
+        for rows, decisions in self._prepared(compact, legal, np.arange(len(compact)), context):
             with calls.Calling(self.network, method):
                 answer = getattr(self.network, method)(
                     decisions.observations, decisions.masks, *decisions.state
@@ -204,27 +208,35 @@ class NetworkPlayer:
         calls.check_finite(self.network, method, answers)
         return answers
 
-    def _in_parts(
+    def _prepared(
         self, compact: Array, legal: Array, rows: Array, context: Context | None
     ) -> Iterator[tuple[Array, calls.PolicyInputs]]:
-        """Yield `(row indices, model input)` for `rows`, in chunks that fit the cache."""
-        states = self._states(context, len(compact))
+        """Yield `(row indices, model input)` for each of `_in_parts`."""
+        for part, (observations, masks, *states) in self._in_parts(compact, legal, rows, context):
+            yield (
+                part,
+                calls.decisions_for(self.network, observations, masks, self._device, *states),
+            )
+
+    def _in_parts(
+        self, compact: Array, legal: Array, rows: Array, context: Context | None
+    ) -> Iterator[tuple[Array, list[Array]]]:
+        """Yield chunks of `rows` that fit the cache, with their observations, masks and any states."""
+        arrays = compact, legal, *self._states(context, len(compact))
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             part = rows[start : start + _ROWS_AT_ONCE]
-            seen = compact.take(part, 0), legal.take(part, 0)
-            own = None if states is None else states.take(part, 0)
-            yield part, calls.decisions_for(self.network, *seen, self._device, own)
+            yield part, [each.take(part, 0) for each in arrays]
 
-    def _states(self, context: Context | None, rows: int) -> Array | None:
-        """Advance the memory by the context's events and return it, or None without a memory."""
+    def _states(self, context: Context | None, rows: int) -> tuple[Array, ...]:
+        """Advance the memory by the new events, and return `(states,)`, or `()` if it has none."""
         if not self.wants_context:
-            return None
+            return ()
         if not isinstance(context, Context) or len(context.keys) != rows:
             raise UnoError(
                 "This player has a memory, so it needs a context with a row for each observation. "
                 "Pass game.context() or batch.context(rows) as the last argument."
             )
-        return self.memory.advance(self.network, context)
+        return (self.memory.advance(self.network, context),)
 
 
 class Snapshot(NetworkPlayer):

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from uno_env import GameBatch, Rules
-from uno_env.runner import private_first
+from uno_env.runner import private_first, seats_to_move
 from uno_env.support.arrays import Array
 
 from ..players.faults import FaultReport, PlayerError, PlayerFault
@@ -66,18 +66,20 @@ class ChunkGames:
     def play(self, choose: Callable[[int, Array], Array], has_memory: bool) -> None:
         """Step the games to their end, with the actions that `choose(side, rows)` returns."""
         batch, playing, sides = self._batch, self.rows, range(self.seating.max() + 1)
+        is_playing = np.ones(len(playing), np.bool_)
         while len(playing):
             rows = private_first(batch, playing) if has_memory else playing
-            movers = self.seating[rows, batch.to_move[rows]]
+            movers = self.seating[rows, seats_to_move(batch, rows)]
             actions = np.empty(len(rows), np.int64)
             for side in sides:
-                if len(places := np.flatnonzero(movers == side)):
+                if len(places := (movers == side).nonzero()[0]):
                     actions[places] = choose(side, rows[places])
             _, done = batch.step(actions, rows)
-            playing = rows[~done] if rows is playing else np.setdiff1d(playing, rows[done], True)
-            if has_memory and done.any():
+            if len(ended := rows[done]):
+                is_playing[ended] = False
+                playing = playing[is_playing[playing]]
                 for runner in self.runners.values():
-                    runner.forget_finished()
+                    runner.forget_games(ended)
 
     def _rivals(self, row: int) -> Array:
         """Return the seats of one game that are not held by the side to move."""

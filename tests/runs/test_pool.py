@@ -64,7 +64,7 @@ def test_the_critic_is_told_whom_it_faces():
 
 def test_past_selves_are_the_latest_and_an_even_draw_from_all():
     network = torch.nn.Linear(1, 1)
-    network.state_size, network.learns_to_catch, network.small_batch_policy = 0, False, lambda: None
+    network.state_size, network.learns_to_catch, network.quick_policy = 0, False, lambda: None
     past = PastSelves(
         RunPlan(opponents=("past",), keep_every=10), lambda: Snapshot(copy.deepcopy(network)), 400
     )

@@ -14,7 +14,7 @@ from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 
-from uno_env.engine.intrinsics import WORD, as_intrinsic, byte_at, count_bits
+from uno_env.engine.intrinsics import WORD, as_intrinsic, count_bits
 from uno_env.support.arrays import Array
 from uno_env.support.jit import inlined
 
@@ -158,22 +158,26 @@ def _transposed(builder: Any, rows: list[Any]) -> list[Any]:
     return rows
 
 
-def _transpose_block(typing_context: Any, source: Any, target: Any) -> Any:
+def _transpose_block(
+    typing_context: Any, source: Any, row: Any, column: Any, target: Any, width: Any
+) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def rows_of(kind: Any, array: Any) -> list[Any]:
-            parts = context.make_array(kind)(context, builder, array)
-            stride = builder.extract_value(parts.strides, 0)
-            vector = ir.VectorType(context.get_data_type(kind.dtype), BLOCK).as_pointer()
-            offsets = (builder.mul(stride, WORD(row)) for row in range(BLOCK))
-            return [builder.bitcast(byte_at(builder, parts.data, at), vector) for at in offsets]
+        def block_of(kind: Any, array: Any, top: Any, left: Any, step: Any) -> list[Any]:
+            rows = (builder.add(top, WORD(each)) for each in range(BLOCK))
+            starts = (builder.add(builder.mul(each, step), left) for each in rows)
+            return [_pointer(context, builder, kind, array, start, BLOCK) for start in starts]
 
-        rows = [builder.load(each, align=1) for each in rows_of(source, arguments[0])]
-        for row, into in zip(
-            _transposed(builder, rows), rows_of(target, arguments[1]), strict=True
-        ):
-            builder.store(row, into, align=1)
+        matrix, top, left, flat, flat_width = arguments
+        stride = builder.extract_value(
+            context.make_array(source)(context, builder, matrix).strides, 0
+        )
+        step = builder.udiv(stride, WORD(source.dtype.bitwidth // 8))
+        rows = [builder.load(each, align=1) for each in block_of(source, matrix, top, left, step)]
+        places = block_of(target, flat, left, top, flat_width)
+        for lanes, into in zip(_transposed(builder, rows), places, strict=True):
+            builder.store(lanes, into, align=1)
 
-    return types.void(source, target), generate
+    return types.void(source, types.int64, types.int64, target, types.int64), generate
 
 
 def _define(functions: list[Any], on_floats: Any, on_integers: Any = None) -> None:
@@ -221,8 +225,9 @@ total: Callable[[Vector], int] = as_intrinsic(_total)
 only: Callable[[Vector, int], Vector] = as_intrinsic(_only)
 # multiply_add(number, vector, addend) of floats, with one rounding if the processor can.
 multiply_add: Callable[[float, Vector, Vector], Vector] = as_intrinsic(_multiply_add)
-# transpose_block(source, target) writes the first BLOCK rows and columns of one matrix to another.
-transpose_block: Callable[[Array, Array], None] = as_intrinsic(_transpose_block)
+# transpose_block(matrix, row, column, flat, width) copies the square of BLOCK rows that begins at
+# `matrix[row, column]` to its place in the transpose, which is `flat` with rows of `width`.
+transpose_block: Callable[[Array, int, int, Array, int], None] = as_intrinsic(_transpose_block)
 
 _block_of_values, _block_of_places = loader(types.float32, BLOCK), loader(types.int32, BLOCK)
 # For each bit mask of a block, the places of its set bits, and then the others.

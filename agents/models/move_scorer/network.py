@@ -28,7 +28,7 @@ from ..layers import (
 from ..model import Model, Targets
 from .critic import AllHandsCritic
 from .features import BELIEF, MOVE, PASSIVE_KINDS, SITUATION, size_of, write_beliefs, write_features
-from .small_batch import SmallBatchPolicy
+from .quick_policy import QuickPolicy
 
 SITUATION_SIZE, MOVE_SIZE, BELIEF_SIZE = map(size_of, (SITUATION, MOVE, BELIEF))
 WIDTH, DEPTH = 128, 1
@@ -141,12 +141,8 @@ class MoveScorer(Model):
     def prepare(self, observations: Array, masks: Array, device: torch.device) -> DecisionFeatures:
         return encode_decisions(observations, masks, device)
 
-    def small_batch_policy(self) -> SmallBatchPolicy | None:
-        if type(self) not in PLAIN_SCORERS:
-            return None
-        layers = *self.trunk, self.context, self.move, *self.head
-        linear = [each for each in layers if isinstance(each, nn.Linear)]
-        return SmallBatchPolicy(linear, self.leaning)
+    def quick_policy(self) -> QuickPolicy | None:
+        return QuickPolicy.of(self, MoveScorer, write_features)
 
     def with_state(self, decisions: DecisionFeatures, *state: Tensor) -> DecisionFeatures:
         """Return the features with a recurrent state joined in. Only subclasses have a state."""

@@ -24,6 +24,7 @@ from ..move_scorer.network import (
     encode_decisions,
     true_beliefs,
 )
+from ..move_scorer.quick_policy import QuickPolicy
 from .features.decisions import write_features
 from .features.declared import MOVE, SEAT, SITUATION
 from .features.notes import NOTES, take_notes
@@ -79,6 +80,9 @@ class NoteTaker(MoveScorer):
     ) -> DecisionFeatures:
         sizes = size_of(SITUATION), size_of(MOVE)
         return encode_decisions(compact, masks, device, write_features, sizes, states)
+
+    def quick_policy(self) -> QuickPolicy | None:
+        return QuickPolicy.of(self, NoteTaker, write_features)
 
     def critic_inputs(
         self, games: GameBatch, rows: Array, compact: Array, device: torch.device
