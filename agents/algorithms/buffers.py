@@ -7,7 +7,7 @@ from torch import Tensor
 
 from uno_env.support.arrays import Array
 
-from .rows import columns_of, map_columns, take_rows
+from .rows import columns_of, map_columns, put_rows, take_rows
 
 
 class _Buffer:
@@ -39,8 +39,7 @@ class _Buffer:
         kept = take_rows(items, len(places) - 1 - from_end[is_kept])
         self.added += len(places)
         self._items = map_columns(self._with_room, self._items or take_rows(items, unique[:0]))
-        for column, new in zip(columns_of(self._items), columns_of(kept), strict=True):
-            column[unique[is_kept]] = new.detach() if isinstance(new, Tensor) else new
+        put_rows(self._items, unique[is_kept], kept)
 
     def _with_room(self, column: Any) -> Any:
         """Return the column with room for all rows. It grows, so that checkpoints start small."""

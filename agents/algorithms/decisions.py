@@ -18,7 +18,7 @@ from ..models.layers import to_device
 from ..models.model import Model
 from ..models.views import Viewed, in_view
 from .distribution import ILLEGAL
-from .rows import Rows
+from .rows import Rows, map_columns
 
 
 @dataclass(eq=False)
@@ -81,17 +81,19 @@ class Decisions(Rows):
         return {}
 
     def _inputs_of(self, network: Model) -> calls.PolicyInputs:
-        """Return a network's input. Those of our models depend on the class alone, and are kept."""
-        device = calls.device_of(network)
-        if (inputs := self._prepared.get(type(network))) and inputs.masks.device == device:
-            return inputs
-        # Copies, since a model may write in what it is given.
-        states = self.states.copy() if network.state_size and self.states is not None else None
-        seen = self.compact.copy(), self.raw_masks.copy()
-        inputs = calls.decisions_for(network, *seen, device, states)
-        if type(network) in BUILT_IN.values():
-            self._prepared[type(network)] = inputs
-        return inputs
+        """Return a network's input. It is kept if it depends on the network's class alone."""
+        cls, device = type(network), calls.device_of(network)
+        is_ours = cls in BUILT_IN.values()
+        inputs = self._prepared.get(cls)
+        if inputs is None or inputs.masks.device != device:
+            # Copies, here and below, since a model may write in what it is given.
+            states = self.states.copy() if network.state_size and self.states is not None else None
+            seen = self.compact.copy(), self.raw_masks.copy()
+            inputs = calls.decisions_for(network, *seen, device, states)
+            if not (is_ours or (cls.prepare is Model.prepare and states is None)):
+                return inputs
+            self._prepared[cls] = inputs
+        return inputs if is_ours else map_columns(_copy_if_tensor, inputs)
 
     def _checked(self, model: Any) -> Model:
         """Return the model or a player's network, or raise if it cannot read these decisions."""
@@ -108,3 +110,7 @@ class Decisions(Rows):
                 "its memory of the game. Use a model without a memory, such as champion."
             )
         return network
+
+
+def _copy_if_tensor(column: Tensor | Array) -> Tensor | Array:
+    return column.clone() if isinstance(column, Tensor) else column

@@ -1,6 +1,7 @@
 """Treat nested arrays and tensors as one table, whose rows run along their first axes."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, Self, TypeVar
 
@@ -9,6 +10,8 @@ import torch
 from torch import Tensor
 
 from uno_env.support.arrays import Array
+
+from ..models.layers import to_device
 
 Table = TypeVar("Table")
 
@@ -56,13 +59,29 @@ def columns_of(table: object) -> list[Any]:
 
 def take_rows(table: Table, places: Array) -> Table:
     """Return a copy of the table's rows at these indices."""
+    places_on = _uploader(places)
 
     def take(column: Any) -> Any:
         if isinstance(column, Tensor):
-            return column.index_select(0, torch.from_numpy(places).to(column.device))
+            return column.index_select(0, places_on(column.device))
         return column.take(places, 0)
 
     return map_columns(take, table)
+
+
+def put_rows(table: Table, places: Array, rows: Table) -> None:
+    """Overwrite the table's rows at these distinct indices with `rows`, without their gradients."""
+    places_on = _uploader(places)
+    for column, new in zip(columns_of(table), columns_of(rows), strict=True):
+        if isinstance(column, Tensor):
+            column[places_on(column.device)] = new.detach()
+        else:
+            column[places] = new
+
+
+def _uploader(places: Array) -> Callable[[torch.device], Tensor]:
+    """Return a function that gives the indices on a device, with one upload for all columns."""
+    return functools.cache(functools.partial(to_device, places))
 
 
 def join_rows(tables: Sequence[Table]) -> Table:

@@ -48,7 +48,7 @@ class Trainer:
         self.stream = TransitionStream(self.games[0], self.model, self.settings.draw_cost)
         self._trained: list[nn.Module] = [self.model]
         self._first_rates: list[tuple[SOAP, float]] = []
-        self._logged: list[tuple[str, Tensor]] = []
+        self._logged: list[tuple[str, Tensor | float]] = []
 
     def make_optimizer(self, modules: Sequence[nn.Module], learning_rate: float) -> SOAP:
         """Return an optimizer whose rate `begin_iteration` lowers from `learning_rate` to zero."""
@@ -74,22 +74,31 @@ class Trainer:
 
     def log(self, name: str, value: Any) -> None:
         """Note a number for `metrics`. A tensor stays on its device, so that no GPU is awaited."""
-        number = value.detach() if isinstance(value, Tensor) else torch.tensor(float(value))
-        if number.numel() != 1:
-            shape = tuple(number.shape)
+        if isinstance(value, Tensor) and value.numel() != 1:
+            shape = tuple(value.shape)
             raise AlgorithmError(f"logs {name} with the shape {shape}. Log one number: its mean.")
-        self._logged.append((name, number.float().reshape(())))
+        is_on_gpu = isinstance(value, Tensor) and not value.is_cpu
+        number = value.detach() if isinstance(value, Tensor) else value
+        self._logged.append((name, number.float().reshape(()) if is_on_gpu else float(number)))
 
     def metrics(self) -> dict[str, float]:
         """Return the mean of each number that this iteration logged, and its times by part."""
         by_name = defaultdict(list)
-        for name, number in self._logged:
-            by_name[name].append(number.to(self.device))
-        means = {name: torch.stack(each).mean().item() for name, each in by_name.items()}
+        for name, number in self._read_log():
+            by_name[name].append(number)
+        means = {name: sum(each) / len(each) for name, each in by_name.items()}
         return means | {f"{part}_seconds": seconds for part, seconds in self.watch.seconds.items()}
 
     def first_non_finite_loss(self) -> str | None:
         """Return the name of this iteration's first loss that was NaN or infinite, if any was."""
-        losses = ((name, each) for name, each in self._logged if name.endswith("_loss"))
+        losses = ((name, each) for name, each in self._read_log() if name.endswith("_loss"))
         names = (name.removesuffix("_loss") for name, each in losses if not math.isfinite(each))
         return next(names, None)
+
+    def _read_log(self) -> list[tuple[str, float]]:
+        """Return the log as floats. Those that are still on a GPU are fetched, with one wait."""
+        tensors = [each for _, each in self._logged if isinstance(each, Tensor)]
+        fetched = iter(torch.stack(tensors).tolist() if tensors else [])
+        log = [(n, next(fetched) if isinstance(each, Tensor) else each) for n, each in self._logged]
+        self._logged = list(log)
+        return log

@@ -13,7 +13,7 @@ from uno_env import layout
 from uno_env.support.arrays import Array
 
 from ..models import calls
-from ..models.layers import to_device
+from ..models.layers import to_device_together
 from ..models.model import Model
 from .decisions import Decisions
 from .episodes import Endings, draw_costs, is_draw
@@ -49,21 +49,29 @@ class Transitions(Rows):
     dones: Tensor
     truncated: Tensor
 
+    _is_known_whole = False  # spares `returns` a check, which would wait for a GPU
+
     def returns(self, discount: float = 1.0) -> Tensor:
         """Return each transition's discounted sum of rewards up to its episode's end, `[n]`.
 
         It needs whole episodes, as `learn` gets them in an algorithm with `whole_episodes`.
         """
+        if not (self._is_known_whole or self._has_whole_episodes()):
+            raise ValueError("returns need whole episodes, in order. Set whole_episodes = True")
+        # Each return sums `reach` rewards so far, and its weight is that of the reward after those.
+        returns = self.rewards.clone()
+        weights, reach = discount * (~self.dones).to(returns.dtype), 1
+        while reach < len(returns):
+            returns[:-reach] += weights[:-reach] * returns[reach:]
+            weights[:-reach] = weights[:-reach] * weights[reach:]
+            reach *= 2
+        return returns
+
+    def _has_whole_episodes(self) -> bool:
+        """Whether each transition either ends its episode or is followed by its successor."""
         seen, dones = self.decisions, self.dones.numpy(force=True)
         goes_on = (np.diff(seen.games) == 0) & (np.diff(seen.seats) == 0) & ~seen.is_first[1:]
-        if not (dones | np.append(goes_on, False)).all():
-            raise ValueError("returns need whole episodes, in order. Set whole_episodes = True")
-        returns = self.rewards.numpy(force=True).copy()
-        rows = np.flatnonzero(dones)
-        # Walk backward from the ends of all trajectories at once, until each reaches its start.
-        while len(rows := rows[(rows > 0) & ~dones[rows - 1]] - 1):
-            returns[rows] += discount * returns[rows + 1]
-        return to_device(returns, self.rewards.device)
+        return bool((dones | np.append(goes_on, False)).all())
 
 
 class TransitionStream:
@@ -120,14 +128,11 @@ class TransitionStream:
 
         rows, dones = order[is_ready], is_last[is_ready]
         rewards = (rewards[rows] + dones * results[rows]).astype(np.float32)
-        return Transitions(
-            decisions[rows],
-            to_device(actions[rows], decisions.device),
-            to_device(rewards, decisions.device),
-            decisions[nexts[is_ready]],
-            to_device(dones, decisions.device),
-            to_device(dones & truncated[rows], decisions.device),
-        )
+        columns = actions[rows], rewards, dones, dones & truncated[rows]
+        taken, paid, *flags = to_device_together(decisions.device, *columns)
+        transitions = Transitions(decisions[rows], taken, paid, decisions[nexts[is_ready]], *flags)
+        transitions._is_known_whole = whole_episodes
+        return transitions
 
     def _episodes_of(
         self, games: Array, seats: Array, limits_length: bool

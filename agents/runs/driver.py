@@ -14,10 +14,12 @@ from ..algorithms.trainer import AlgorithmError, Trainer
 from ..models import calls
 from ..models.checkpoint import PlayerSettings
 from ..models.layers import seeded_globally
-from ..models.weights import are_finite, trained_parameters
+from ..models.weights import trained_parameters
 from ..support.user_code import as_uno_error
 from .attributes import Attributes
 from .ranks import RankLostError
+
+_FINITE_SHARE = "share of the weights that are finite"  # a name in the log, but not in the metrics
 
 
 def player_settings(algorithm: type[Algorithm]) -> PlayerSettings:
@@ -69,9 +71,13 @@ class Driver:
         trainer.begin_iteration(progress, steps, rng)
         with self.naming_faults(), seeded_globally(seed, trainer.device):
             self.algorithm.iterate()
-            self._check_finite()
+            # The check goes through the log, so that a GPU is awaited only once.
+            for weight in self._weights:
+                trainer.log(_FINITE_SHARE, weight.detach().to_dense().isfinite().all())
+            metrics = trainer.metrics()
+            self._check_finite(metrics.pop(_FINITE_SHARE) == 1)
         trainer.synchronize()
-        return trainer.metrics()
+        return metrics
 
     def take_totals(self) -> list[int]:
         """Return the steps, ended games and games without a winner, since the last call."""
@@ -101,12 +107,12 @@ class Driver:
                 raise UnoError(f"{error} {advice}") from cause
             raise
 
-    def _check_finite(self) -> None:
+    def _check_finite(self, has_finite_weights: bool) -> None:
         """Raise if the weights, or the losses of a user's algorithm, hold NaN or infinity."""
         is_ours, advice = self._class in BUILT_IN.values(), calls.NON_FINITE_ADVICE
         if not is_ours and (loss := self.trainer.first_non_finite_loss()):
             raise AlgorithmError(f"gave NaN or infinity in its loss {loss!r}. {advice}")
-        if are_finite(self._weights):
+        if has_finite_weights:
             return
         if is_ours:
             raise calls.non_finite_error(self.trainer.model, "its losses or their gradients")
