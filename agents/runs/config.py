@@ -71,7 +71,7 @@ class RunConfig(Settings):
     )
     seed: int = setting(0, 0, MAX_SEED // 2, "The seed of the first weights and the games.")
     device: Literal["auto", "cpu", "cuda"] = flag(
-        "auto", "NAME", "auto, cpu or cuda.", noun="device"
+        "auto", "NAME", "cpu, cuda, or auto for the faster of them.", noun="device"
     )
     threads: int | None = setting(
         None, 1, MAX_THREADS, "The most cores to use. The default is torch's number of threads."

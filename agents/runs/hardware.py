@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import torch
 
@@ -18,11 +18,11 @@ from .ranks import Ranks, local_rank
 _OF_A_GPU = re.compile(r"CUDA (error|driver|out of memory)|CUBLAS_|cuDNN|cusolver|no kernel image")
 
 
-def choose_device(name: str, stored: Machine | None, ranks: Ranks) -> str:
+def choose_device(name: str, stored: Machine | None, ranks: Ranks, trial: Callable[[], str]) -> str:
     """Return "cpu" or "cuda" for the `--device` value `name`.
 
-    `auto` stays on the CPU if the stored run used it. Otherwise it takes the GPU if every rank has
-    one that works.
+    `auto` keeps the device of a stored run, and otherwise takes the one that `trial` returns. But
+    unless every rank has a GPU that works, it takes the CPU.
     """
     if name == "cpu" or (name == "auto" and stored is not None and stored.device == "cpu"):
         return "cpu"
@@ -30,7 +30,7 @@ def choose_device(name: str, stored: Machine | None, ranks: Ranks) -> str:
     if name == "cuda" and problem:
         raise gpu_error(problem)
     if not ranks.totals([problem is not None])[0]:
-        return "cuda"
+        return trial() if name == "auto" and stored is None else "cuda"
     if ranks.is_leader and (stored is not None or torch.cuda.is_available()):
         notify_of_fallback(problem or "that of another rank fails")
     return "cpu"
@@ -58,7 +58,7 @@ def gpu_problem() -> str | None:
     except UnoError:
         raise
     except Exception as error:
-        return _first_line(error)
+        return first_line(error)
     return None
 
 
@@ -68,7 +68,7 @@ def gpu_failure(error: Exception) -> str | None:
         if isinstance(cause, torch.cuda.OutOfMemoryError) or (
             isinstance(cause, RuntimeError) and _OF_A_GPU.search(str(cause))
         ):
-            return _first_line(cause)
+            return first_line(cause)
     return None
 
 
@@ -91,7 +91,8 @@ def _causes(error: Exception) -> Iterator[BaseException]:
         cause = cause.__cause__ or cause.__context__
 
 
-def _first_line(error: BaseException) -> str:
+def first_line(error: BaseException) -> str:
+    """Return the start of an error's message, to quote in one of ours."""
     return str(error).strip().partition("\n")[0][:200]
 
 
@@ -131,7 +132,7 @@ def explaining_memory() -> Iterator[None]:
         cause = next(filter(_is_out_of_memory, _causes(error)), None)
         if cause is None:
             raise
-        raise _too_little_memory(_first_line(cause)) from cause
+        raise _too_little_memory(first_line(cause)) from cause
 
 
 def _too_little_memory(detail: str) -> UnoError:

@@ -27,11 +27,18 @@ def fastest(learner: Learner, cores: int, threads: int | None) -> Machine:
         platform["processor"] = torch.cuda.get_device_name(learner.device)
         return Machine("cuda", processes, None, learner.bfloat16, platform)
     platform["processor"] = torch.backends.cpu.get_cpu_capability()
-    threads = cores if threads else min(cores, DEFAULT_MOST_THREADS)
-    if can_spawn(learner):
-        processes = process_count(cores, learner.plan.budget, learner.rollout_bytes)
-        threads = 1 if processes > 1 else threads
-    return Machine("cpu", processes, threads, learner.bfloat16, platform)
+    each_rank, threads = processes_and_threads(learner, cores, threads, can_spawn(learner))
+    return Machine("cpu", processes * each_rank, threads, learner.bfloat16, platform)
+
+
+def processes_and_threads(
+    learner: Learner, cores: int, threads: int | None, may_spawn: bool
+) -> tuple[int, int]:
+    """Return how many processes one rank's `cores` are to run on a CPU, and the threads of each."""
+    processes = process_count(cores, learner.plan.budget, learner.rollout_bytes) if may_spawn else 1
+    if processes > 1:
+        return processes, 1
+    return 1, cores if threads else min(cores, DEFAULT_MOST_THREADS)
 
 
 def closest_to_stored(

@@ -6,17 +6,17 @@ from typing import cast
 
 import numpy as np
 
-from uno_env import GameBatch, Policy, ScriptedPlayer
+from uno_env import GameBatch, Policy, ScriptedPlayer, UnoError
 
 from ..algorithms.games import Entry
 from ..models.model import Model
 from ..models.weights import load_tensors, tensors_of
 from ..players.faults import COUNTED
-from ..players.loader import known_spec, load_player
+from ..players.loader import PlayerLike, known_spec, load, load_player
 from ..players.neural import NetworkPlayer, Snapshot
 from ..players.player import Player
 from ..players.runner import PlayerRunner, PlayerStats
-from ..players.spec import PAST, STYLES
+from ..players.spec import PAST, SELF, STYLES, Spec
 from ..players.styles import Styles
 from ..support.storage import hash_if_any
 from ..tournament.entrants import object_hash
@@ -24,6 +24,8 @@ from .plan import RunPlan
 
 # The default, which `--keep-every` overrides.
 STEPS_BETWEEN_SNAPSHOTS = 500_000
+# Our scripts and networks, whose moves need no checking.
+_UNCHECKED = ScriptedPlayer, NetworkPlayer
 
 
 class PastSelves:
@@ -92,8 +94,32 @@ class Opponents:
         return {name: self.stats.counts.pop(name, 0) for name in COUNTED} if self.checked else {}
 
     def _member(self, player: Player) -> Policy:
-        """Return the player as a pool's member. Our scripts and networks need no checking."""
-        if type(player.policy) in (ScriptedPlayer, NetworkPlayer):
+        """Return the player as a pool's member."""
+        if type(player.policy) in _UNCHECKED:
             return cast(Policy, player.policy)
         self.checked.append(player)
         return cast(Policy, _CheckedOpponent(player, self.stats))
+
+
+def stand_ins(plan: RunPlan) -> tuple[tuple[str, ...], bool]:
+    """Return opponents for a trial of the plan, and whether none of its own would be `checked`.
+
+    Our scripts and networks are loaded anew from their specs. `greedy` plays for any other player,
+    which may be slow, cost money or have a state.
+    """
+    specs = [_spec_if_unchecked(each, plan) for each in plan.opponents]
+    pairs = zip(specs, plan.opponents, strict=True)
+    are_unchecked = all(spec or type(each) in _UNCHECKED for spec, each in pairs)
+    return tuple(spec or "greedy" for spec in specs), are_unchecked
+
+
+def _spec_if_unchecked(opponent: PlayerLike, plan: RunPlan) -> str | None:
+    """Return the opponent's spec if that names a script or a network of ours. No code is run."""
+    spec = known_spec(opponent)
+    if spec is None or spec in (SELF, PAST, STYLES):
+        return spec
+    try:
+        is_ours = Spec.parse(spec).name is None and type(load(spec, plan.tables[0])) in _UNCHECKED
+    except UnoError:  # it holds a user's code, or the run itself will say what is wrong
+        return None
+    return spec if is_ours else None

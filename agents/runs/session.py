@@ -26,6 +26,7 @@ from . import checkpoints, hardware, loop, machine, resuming, run_folder
 from .algorithm_flag import MASKABLE_PPO, UserAlgorithm
 from .algorithm_learner import AlgorithmLearner
 from .callback import GuardedCallback
+from .device_trial import faster_device
 from .learner import Learner
 from .plan import Budget, Machine, RunPlan
 from .ranks import Ranks, join_torchrun
@@ -159,7 +160,8 @@ class _Session:
 
     def train(self, plan: RunPlan) -> TrainingResult:
         """Train. If a GPU that `auto` chose fails, the CPU goes on from the last checkpoint."""
-        if hardware.choose_device(self.device, plan.machine, self.ranks) == "cuda":
+        trial = functools.partial(self._try_devices, plan)
+        if hardware.choose_device(self.device, plan.machine, self.ranks, trial) == "cuda":
             stored_before = self.stored
             try:
                 return self._train_on("cuda", plan)
@@ -173,6 +175,11 @@ class _Session:
                 plan = resuming.drop_opponent_hashes(self.stored)
                 self.saved = checkpoints.read(self.folder)
         return self._train_on("cpu", plan)
+
+    def _try_devices(self, plan: RunPlan) -> str:
+        cls = learner_class(plan.algo)
+        plan, _, _ = cls.starting_point(plan, self.ranks, self.saved is not None)
+        return faster_device(cls, plan, self.ranks, self.cores, self.threads)
 
     def _train_on(self, device_name: str, plan: RunPlan) -> TrainingResult:
         with (
