@@ -41,14 +41,16 @@ class Iteration:
         return dict(collections.Counter(places).most_common())
 
     def shapes(self) -> list[list[tuple[object, ...]]]:
-        """Return each update's operations with their shapes, but for the optimizer's.
-
-        SOAP renews its covariances and bases only in some steps, by a fixed schedule.
-        """
+        """Return each update's operations with their shapes, but for those that are periodic."""
         return [
-            [each[:3] for each in update if each.kind == "operation" and not _is_of_soap(each)]
+            [each[:3] for each in update if each.kind == "operation" and not _is_periodic(each)]
             for update in self.updates
         ]
+
+    @property
+    def kinds_of_update(self) -> int:
+        """The number of different `shapes` after the first update: the graphs that they need."""
+        return len(set(map(tuple, self.shapes()[1:])))
 
     def __str__(self) -> str:
         lines = []
@@ -60,8 +62,9 @@ class Iteration:
         return "\n".join(lines)
 
 
-def _is_of_soap(event: Event) -> bool:
-    return "soap.py:" in event.source
+def _is_periodic(event: Event) -> bool:
+    """Whether an event is SOAP's or copies a target network, which both go by a fixed schedule."""
+    return "soap.py:" in event.source or "weights.py:" in event.source
 
 
 def count_iteration(learner: Learner, gpu: SimulatedGPU, progress: float = 0.0) -> Iteration:

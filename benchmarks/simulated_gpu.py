@@ -21,7 +21,6 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
 
 GPU, HOST = torch.device("cuda", 0), torch.device("cpu")
 Kind: TypeAlias = Literal["operation", "upload", "download", "wait"]
@@ -63,7 +62,13 @@ def _marked(tensor: Tensor, mark: str) -> Tensor:
 
 
 def _tensors_in(*values: Any) -> list[Tensor]:
-    return [each for each in tree_leaves(values) if isinstance(each, Tensor)]
+    found = []
+    for value in values:
+        if isinstance(value, Tensor):
+            found.append(value)
+        elif isinstance(value, list | tuple | dict):
+            found += _tensors_in(*(value.values() if isinstance(value, dict) else value))
+    return found
 
 
 def _source() -> str:

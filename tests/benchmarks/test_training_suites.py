@@ -24,6 +24,7 @@ from benchmarks import (
     tables,
     training,
 )
+from benchmarks.simulated_gpu import simulated_gpu
 from tests.benchmarks.reading import interval, measured, number, rows
 from tests.docs.test_pages import PAGES, snippets
 from tests.runs.helpers import TINY, same
@@ -72,12 +73,26 @@ def test_the_memory_of_a_process_includes_its_childs():
 
 @pytest.mark.slow
 def test_the_gpu_suite_finds_agreement_and_accounts_for_all_the_time(quick_run):
-    checks, timings, targets = quick_run(gpu)
-    assert [row["verdict"] for row in rows(checks)] == ["met"] * len(gpu.CHECKED)
+    with simulated_gpu():
+        checks, speeds, timings, targets = quick_run(gpu)
+    assert [row["verdict"] for row in rows(checks)] == ["met"] * 3
+    for row in rows(speeds):
+        ratio = number(row["on the GPU"]) / number(row["on one core"])
+        assert number(row["cores that the GPU is worth"]) == pytest.approx(ratio, rel=0.02)
     (row,) = rows(timings)
     shares = [number(row[part]) for part in ("environment", "inference", "update")]
     assert sum(shares) == pytest.approx(100, abs=1.5)
     assert measured(targets) == [number(row["steps a second"])]
+
+
+@pytest.mark.slow
+def test_without_a_gpu_its_suite_counts_on_a_simulated_one(quick_run, monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    (counts,) = quick_run(gpu)
+    assert [row["algorithm"] for row in rows(counts)] == ["ppo", "dqn"]
+    for row in rows(counts):
+        assert number(row["operations"]) > number(row["uploads"]) > 0
+        assert number(row["waits"]) > number(row["waits in updates"])
 
 
 @pytest.mark.slow
