@@ -21,8 +21,9 @@ from uno_env import GameBatch
 from uno_env.support.arrays import Array
 
 from ..models import calls
-from ..models.layers import Layers, to_device, without_autocast
+from ..models.layers import Layers, without_autocast
 from ..models.model import layers_of
+from ..models.transfer import to_device
 from .devices import precision
 from .games import TrainingGames
 from .trainer import Trainer
@@ -39,6 +40,7 @@ class CriticInputs(NamedTuple):
     seats: calls.Seats
     roles: Tensor | None  # each seat's, against a pool
     most_seats: int  # at any table of the run
+    places: Tensor | None  # of the seats, among `most_seats` for each game, if some have fewer
 
 
 class ActorCritic:
@@ -88,11 +90,15 @@ class ActorCritic:
         roles = None
         if self.role_heads:
             roles = to_device(games.roles(rows, knows_habits), self.device)
-        return CriticInputs(seats, roles, games.batch.players)
+        most_seats, places = games.batch.players, None
+        if (seats.players < most_seats).any():
+            is_taken = np.arange(most_seats) < seats.players[:, None]
+            places = to_device(np.flatnonzero(is_taken), self.device)
+        return CriticInputs(seats, roles, most_seats, places)
 
     def value_logits(self, inputs: CriticInputs) -> Tensor:
         """Return `[games, heads, seats]` scores, whose softmax is each seat's share of the win."""
-        seats, roles, most_seats = inputs
+        seats, roles, most_seats, places = inputs
         with calls.Calling(self.network, "its critic, which reads a row for each seat"):
             hidden = self.network.run_critic_body(seats.inputs)
             # Two moves may differ in value by less than bfloat16 can tell.
@@ -103,17 +109,16 @@ class ActorCritic:
                         offsets = functional.pad(head(hidden.float()), (1, 0))  # 0 in self-play
                         scores[index] = scores[index] + offsets.gather(1, roles[:, None])
         by_seat = torch.cat([seats.checked(self.network, each) for each in scores], dim=1)
-        return _by_game(by_seat, seats.players, most_seats).transpose(1, 2)
+        games = len(seats.players)
+        if places is not None:
+            padding = by_seat.new_full((games * most_seats, len(scores)), _EMPTY_SEAT)
+            by_seat = padding.index_copy(0, places, by_seat)
+        return by_seat.view(games, most_seats, len(scores)).transpose(1, 2)
 
-
-def _by_game(scores: Tensor, players: Array, most_seats: int) -> Tensor:
-    """Regroup `[seats of all games, heads]` as `[games, most_seats, heads]`, with padding."""
-    heads = scores.shape[1]
-    if len(scores) < len(players) * most_seats:
-        taken = to_device(np.flatnonzero(np.arange(most_seats) < players[:, None]), scores.device)
-        padding = scores.new_full((len(players) * most_seats, heads), _EMPTY_SEAT)
-        scores = padding.index_copy(0, taken, scores)
-    return scores.view(len(players), most_seats, heads)
+    def values(self, inputs: CriticInputs) -> Tensor:
+        """Return each seat's share of the win, `[games, heads, seats]`."""
+        # Torch's softmax is several times faster along so short an axis if that is the first.
+        return self.value_logits(inputs).permute(2, 1, 0).softmax(0).permute(2, 1, 0)
 
 
 def _copy_of(layer: nn.Linear) -> nn.Linear:

@@ -77,15 +77,19 @@ class AfterstateBuffer:
         compact, _ = copies.observe(going_on, compact=True)
         with torch.no_grad(), agent.precision():
             inputs = agent.critic_inputs(games, rows[going_on], copies, going_on, compact)
-            values = HostCopy(agent.value_logits(inputs)[:, ROUND].softmax(1))
+            values = HostCopy(agent.values(inputs)[:, ROUND])
         self._pending.append(_Pending(step, rows, slots, values, rounds))
+
+    def finish(self) -> None:
+        """Wait for the critic's values of all the copies."""
+        for _, _, _, values, rounds in self._pending:
+            (rounds.shares[~rounds.ended],) = values.wait()
 
     def values(self, episodes: Episodes, movers: Array) -> Array:
         """Return the mover's expected share of the win after each move, `[steps, games, slots]`."""
         after_taken = np.where(episodes.ended[..., None], episodes.results, episodes.values[1:])
         values = of_movers(after_taken, movers)[:, :, None].repeat(self.actions.shape[2], 2)
-        for step, rows, slots, pending, rounds in self._pending:
-            (rounds.shares[~rounds.ended],) = pending.wait()
+        for step, rows, slots, _, rounds in self._pending:
             values[step, rows, slots] = rounds.shares[np.arange(len(rows)), movers[step, rows]]
         return values
 

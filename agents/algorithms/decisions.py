@@ -14,8 +14,9 @@ from uno_env.support.errors import quoted
 
 from ..models import calls
 from ..models.architecture import BUILT_IN
-from ..models.layers import to_device
+from ..models.columns import ReadsColumns
 from ..models.model import Model
+from ..models.transfer import to_device
 from ..models.views import Viewed, in_view
 from .distribution import ILLEGAL
 from .rows import Rows, map_columns
@@ -77,14 +78,16 @@ class Decisions(Rows):
         return logits
 
     @functools.cached_property
-    def _prepared(self) -> dict[type[Model], calls.PolicyInputs]:
+    def _prepared(self) -> dict[object, calls.PolicyInputs]:
         return {}
 
     def _inputs_of(self, network: Model) -> calls.PolicyInputs:
-        """Return a network's input. It is kept if it depends on the network's class alone."""
+        """Return a network's input. It is kept if it depends only on the class and its columns."""
         cls, device = type(network), calls.device_of(network)
         is_ours = cls in BUILT_IN.values()
-        inputs = self._prepared.get(cls)
+        columns = network.columns.values() if isinstance(network, ReadsColumns) else ()
+        key = cls, *(each.read.tobytes() for each in columns)
+        inputs = self._prepared.get(key)
         if inputs is None or inputs.masks.device != device:
             # Copies, here and below, since a model may write in what it is given.
             states = self.states.copy() if network.state_size and self.states is not None else None
@@ -92,7 +95,7 @@ class Decisions(Rows):
             inputs = calls.decisions_for(network, *seen, device, states)
             if not (is_ours or (cls.prepare is Model.prepare and states is None)):
                 return inputs
-            self._prepared[cls] = inputs
+            self._prepared[key] = inputs
         return inputs if is_ours else map_columns(_copy_if_tensor, inputs)
 
     def _checked(self, model: Any) -> Model:

@@ -6,44 +6,30 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from uno_env.support.arrays import Array, sample_places
+from uno_env.support.arrays import sample_places
 
-from ..models.layers import to_device
+from ..models.transfer import to_device
 
 # The logit of an illegal action. It is finite, so that 0 * log p is 0 and not NaN.
 ILLEGAL = -1e9
 
 
 class MaskedCategorical:
-    """The softmax of `logits`, `[n, actions]`, over the actions that `masks` allows.
+    """The softmax of `logits`, `[n, actions]`, over the actions that the boolean `masks` allow.
 
-    Usually four of the 79 actions are legal. So their logits are kept as one flat list, with the
-    row of each, which makes a loss on the CPU several times cheaper.
+    Attributes:
+        log_probs: `[n, actions]`, with `ILLEGAL` for the illegal actions.
+        legal_log_probs: The same with zeros for those, so that they add nothing to a sum.
     """
 
-    def __init__(self, logits: Tensor, masks: Array):
-        self.legal, places = masks, np.flatnonzero(masks != 0)
-        self._logits, self._rows = logits, to_device(places // masks.shape[1], logits.device)
-        self._places = to_device(places, logits.device)
-        legal = logits.flatten().index_select(0, self._places)
-        # The log of each row's sum of exponentials, shifted by its highest logit against overflow.
-        highest = legal.new_zeros(len(logits))
-        highest.scatter_reduce_(0, self._rows, legal.detach(), "amax", include_self=False)
-        shifted = legal - highest.index_select(0, self._rows)
-        self._log_normalizer = highest + self._sum_by_row(shifted.exp()).log()
-        self.legal_log_probs = legal - self._log_normalizer.index_select(0, self._rows)
-
-    @functools.cached_property
-    def log_probs(self) -> Tensor:
-        """The log-probabilities of all actions, `[n, actions]`, with `ILLEGAL` for illegal ones."""
-        flat = self._logits.new_full((self._logits.numel(),), ILLEGAL)
-        with torch.enable_grad():  # it is kept, so a first use under `no_grad` must not cut it off
-            return flat.index_copy(0, self._places, self.legal_log_probs).view(self._logits.shape)
+    def __init__(self, logits: Tensor, masks: Tensor):
+        self.masks = masks
+        self.log_probs = logits.masked_fill(~masks, ILLEGAL).log_softmax(1)
+        self.legal_log_probs = self.log_probs * masks
 
     def log_prob(self, actions: Tensor) -> Tensor:
         """Return the log-probabilities of legal `actions`, which are `[n]` or `[n, any]`."""
-        logits = self._logits.gather(1, actions.view(len(actions), -1))
-        return (logits - self._log_normalizer[:, None]).view(actions.shape)
+        return self.log_probs.gather(1, actions.view(len(actions), -1)).view(actions.shape)
 
     def entropy(self) -> Tensor:
         """Return each decision's entropy, `[n]`."""
@@ -59,7 +45,46 @@ class MaskedCategorical:
         return self._sum_by_row(self.legal_log_probs)
 
     def _sum_by_row(self, values: Tensor) -> Tensor:
-        return values.new_zeros(len(self._logits)).index_add_(0, self._rows, values)
+        return values.sum(1)
+
+
+class ListedCategorical(MaskedCategorical):
+    """A `MaskedCategorical` whose `legal_log_probs` are one flat list, with the row of each.
+
+    Usually four of the 79 actions are legal, so on the CPU this is several times cheaper.
+    """
+
+    def __init__(self, logits: Tensor, masks: Tensor):
+        places = np.flatnonzero(masks.numpy())
+        self.masks, self._places = masks, torch.from_numpy(places)
+        self._rows = torch.from_numpy(places // masks.shape[1])
+        self._entries = np.zeros(masks.shape, np.int32)  # each legal action's index in the list
+        self._entries.ravel()[places] = np.arange(len(places))
+        legal = logits.flatten().index_select(0, self._places)
+        # Each row is shifted by its highest logit, against overflow.
+        highest = legal.new_zeros(len(logits))
+        highest.scatter_reduce_(0, self._rows, legal.detach(), "amax", include_self=False)
+        shifted = legal - highest.index_select(0, self._rows)
+        log_totals = self._sum_by_row(shifted.exp()).log()
+        self.legal_log_probs = shifted - log_totals.index_select(0, self._rows)
+
+    @functools.cached_property
+    def log_probs(self) -> Tensor:  # type: ignore[override]
+        flat = self.legal_log_probs.new_full((self.masks.numel(),), ILLEGAL)
+        with torch.enable_grad():  # it is kept, so a first use under `no_grad` must not cut it off
+            return flat.index_copy(0, self._places, self.legal_log_probs).view(self.masks.shape)
+
+    def log_prob(self, actions: Tensor) -> Tensor:
+        entries = torch.from_numpy(self._entries).gather(1, actions.view(len(actions), -1))
+        return self.legal_log_probs.index_select(0, entries.flatten()).view(actions.shape)
+
+    def _sum_by_row(self, values: Tensor) -> Tensor:
+        return values.new_zeros(len(self.masks)).index_add_(0, self._rows, values)
+
+
+def masked_categorical(logits: Tensor, masks: Tensor) -> MaskedCategorical:
+    """Return the distribution in its cheapest form on the CPU, and with fixed shapes on a GPU."""
+    return (ListedCategorical if logits.is_cpu else MaskedCategorical)(logits, masks)
 
 
 def epsilon_greedy(

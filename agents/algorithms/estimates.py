@@ -3,23 +3,27 @@
 from typing import NamedTuple
 
 import numpy as np
+from torch import Tensor
 
 from uno_env.support.arrays import Array
 
+from ..models.transfer import to_device_together
 from .actor_critic import GAME, ROUND
 from .advantages import advantage_scales, lambda_returns, mover_advantages, of_movers
-from .afterstates import Gains
 from .episodes import draw_costs, is_draw
 from .rollouts import Rollout
 
 
 class Estimates(NamedTuple):
-    """The advantages and value targets of a rollout. The first axes are `[steps, games]`."""
+    """The advantages and value targets of a rollout, on the network's device.
 
-    advantages: Array
-    afterstates: Gains | None
-    returns: Array  # [steps, games, heads, seats]
-    wins: Array  # the return of the mover's team, for the whole game
+    The first axes are `[steps, games]`.
+    """
+
+    advantages: Tensor
+    afterstates: tuple[Tensor, ...] | None  # the likely moves and their gains
+    returns: Tensor  # [steps, games, heads, seats]
+    wins: Tensor  # the return of the mover's team, for the whole game
     explained_variance: float  # of the movers' returns, by their values
 
 
@@ -40,7 +44,8 @@ def estimate_advantages(
     costs = draw_costs(draw_cost, rollout.hand_sizes)
     advantages -= costs * is_draw(rollout.raw_actions)
     scales = advantage_scales(advantages, games.table_ids)
-    advantages, gains = advantages / scales, None
+    advantages = advantages / scales
+    gains: tuple[Array, ...] = ()
     if (afterstates := rollout.afterstates) is not None:
         estimated = afterstates.advantages(episodes, movers, costs) / scales[:, None]
         advantages, gains = afterstates.split(advantages, estimated, rollout.actions)
@@ -56,10 +61,7 @@ def estimate_advantages(
 
     own_returns = of_movers(returns, movers)
     unexplained = (own_returns - values).var() / max(own_returns.var(), 1e-12)
-    return Estimates(
-        advantages=advantages.astype(np.float32),
-        afterstates=gains,
-        returns=np.stack(by_head, axis=2),
-        wins=games.team_shares(by_head[GAME], movers),
-        explained_variance=float(1 - unexplained),
-    )
+    wins = games.team_shares(by_head[GAME], movers)
+    arrays = advantages.astype(np.float32), np.stack(by_head, axis=2), wins, *gains
+    there = to_device_together(rollout.device, *arrays)
+    return Estimates(there[0], tuple(there[3:]) or None, there[1], there[2], float(1 - unexplained))

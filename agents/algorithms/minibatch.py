@@ -7,14 +7,11 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from uno_env.support.arrays import Array
-
 from ..models import calls
-from ..models.layers import to_device
 from ..models.model import Model, Targets
 from .actor_critic import ActorCritic
 from .decisions import Decisions
-from .distribution import MaskedCategorical
+from .distribution import MaskedCategorical, masked_categorical
 from .estimates import Estimates
 from .rollouts import Rollout
 
@@ -61,12 +58,12 @@ class Batch:
     @functools.cached_property
     def old_policy(self) -> MaskedCategorical:
         """The distribution of the policy that played."""
-        return MaskedCategorical(self._old_logits(), self.policy.legal)
+        return masked_categorical(self._old_logits(), self.masks)
 
     @property
     def masks(self) -> Tensor:
         """The legal actions, boolean `[n, actions]`."""
-        return to_device(self.policy.legal != 0, self.actions.device)
+        return self.policy.masks
 
     @property
     def log_probs(self) -> Tensor:
@@ -81,7 +78,7 @@ class Batch:
     @torch.no_grad()
     def policy_of(self, model: Model) -> MaskedCategorical:
         """Return another network's distribution on the same decisions, without gradients."""
-        return MaskedCategorical(self.decisions.logits_of(model), self.policy.legal)
+        return masked_categorical(self.decisions.logits_of(model), self.masks)
 
     def log_probs_of(self, model: Model) -> Tensor:
         """Return another network's log-probabilities, `[n, actions]`, without gradients."""
@@ -98,29 +95,30 @@ def forward_minibatch(
     with agent.precision():
         inputs, rows = rollout.policy_minibatch(step, agent)
 
-        def take(column: Array) -> Tensor:
-            return to_device(column[rows], agent.device)
+        def take(column: Tensor) -> Tensor:
+            return column[rows].flatten(0, 1)
 
+        played = rollout.uploaded
         targets = Targets(
             take(estimates.wins),
-            take(rollout.actions),
-            take(rollout.habits),
-            take(rollout.is_reference),
-            rollout.hands[rows],
-            inputs.action_ids,
+            take(played.actions),
+            take(played.habits),
+            take(played.is_reference),
+            take(played.hands),
+            None if played.card_ids is None else take(played.card_ids),
         )
         logits, model_losses = calls.logits_and_losses(agent.network, inputs, targets)
         value_logits = agent.value_logits(rollout.critic_inputs[step])
     return Batch(
-        policy=MaskedCategorical(logits, inputs.legal),
+        policy=masked_categorical(logits, inputs.masks),
         actions=targets.actions,
-        old_action_log_probs=take(rollout.log_probs),
+        old_action_log_probs=take(played.log_probs),
         advantages=take(estimates.advantages),
         value_logits=value_logits,
-        returns=to_device(estimates.returns[step], agent.device),
+        returns=estimates.returns[step],
         afterstates=estimates.afterstates and tuple(map(take, estimates.afterstates)),
         model_losses=model_losses,
         progress=agent.trainer.progress,
         _decisions=lambda: rollout.decisions_at(rows),
-        _old_logits=lambda: to_device(rollout.logits_at(rows), agent.device),
+        _old_logits=lambda: rollout.logits_at(rows),
     )

@@ -1,10 +1,11 @@
 """Collect rollouts: the network samples moves in batches of games, and the critic values them."""
 
 import functools
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from uno_env import layout
 from uno_env.cards import CARD_COUNT
@@ -13,7 +14,9 @@ from uno_env.support.arrays import Array
 from ..models import calls
 from ..models.kernels.habits import TRAINED_HABITS
 from ..models.kernels.softmax import sample_actions
+from ..models.layers import CPU
 from ..models.model import Model, hands_in_turn
+from ..models.transfer import to_device_together
 from .actor_critic import ActorCritic, CriticInputs
 from .advantages import Episodes
 from .afterstates import AfterstateBuffer
@@ -27,8 +30,19 @@ from .sequences import SequenceBuffer
 # to end such a game, but a fixed opponent may not be able to.
 DISCOUNT_AGAINST_OPPONENT = 0.999
 
-# An index into the first two axes of a rollout's arrays: one step, or arrays of steps and games.
-Rows: TypeAlias = int | tuple[Array, ...]
+# The steps and the games of a minibatch, as an index into the first two axes of a rollout's arrays.
+Rows: TypeAlias = tuple[slice, slice]
+
+
+class Played(NamedTuple):
+    """Some of a `Rollout`'s arrays, as tensors."""
+
+    actions: Tensor
+    log_probs: Tensor
+    habits: Tensor
+    is_reference: Tensor
+    hands: Tensor
+    card_ids: Tensor | None = None
 
 
 class Rollout:
@@ -38,12 +52,19 @@ class Rollout:
     of value heads first.
     """
 
-    def __init__(self, games: TrainingGames, horizon: int, heads: int, afterstates: int = 0):
-        self.games, self.horizon = games, horizon
+    def __init__(
+        self,
+        games: TrainingGames,
+        horizon: int,
+        heads: int,
+        afterstates: int = 0,
+        device: torch.device = CPU,
+    ):
+        self.games, self.horizon, self.device = games, horizon, device
         shape, seats = (horizon, len(games.batch)), games.batch.players
         self.decisions: list[Decisions] = []
         self.policy_inputs: list[calls.PolicyInputs] = []
-        self.logits: list[Array] = []
+        self.logits: list[Tensor] = []
         self.critic_inputs: list[CriticInputs] = []
         self.movers = np.empty((horizon + 1, len(games.batch)), np.int64)
         self.values = np.empty((*self.movers.shape, heads, seats), np.float32)
@@ -56,6 +77,7 @@ class Rollout:
         self.hand_sizes = np.empty(shape, np.float32)
         # The targets of a model's auxiliary losses: see `Targets`.
         self.hands = np.empty((*shape, seats, CARD_COUNT), np.int8)
+        self.card_ids: list[Array] = []  # stays empty unless the model's view renumbers the cards
         self.habits = np.empty((*shape, TRAINED_HABITS), np.float32)
         self.is_reference = np.empty(shape, np.float32)
         self.afterstates = AfterstateBuffer(*shape, afterstates) if afterstates else None
@@ -74,7 +96,7 @@ class Rollout:
             self.movers[step] = batch.to_move
         with watch("inference"), torch.no_grad(), agent.precision():
             critic_inputs = agent.critic_inputs(games, rows, batch, rows, observations)
-            values = agent.value_logits(critic_inputs).softmax(2)
+            values = agent.values(critic_inputs)
             if seen is None:
                 return HostCopy(values)
             is_recurrent = hasattr(agent.network, "remember")
@@ -82,7 +104,8 @@ class Rollout:
             inputs = calls.decisions_for(
                 agent.network, observations, seen.raw_masks, agent.device, states
             )
-            outputs = HostCopy(values, calls.logits(agent.network, inputs))
+            self.logits.append(calls.logits(agent.network, inputs))
+            outputs = HostCopy(values, self.logits[-1])
             self.decisions.append(seen)
             self.policy_inputs.append(inputs)
             self.critic_inputs.append(critic_inputs)
@@ -90,6 +113,8 @@ class Rollout:
             self.discounts[step, :, 0] = np.where(is_self_play, 1, DISCOUNT_AGAINST_OPPONENT)
             self.hand_sizes[step] = observations[:, layout.HAND_SIZES]
             self.hands[step] = hands_in_turn(batch, observations)
+            if inputs.card_ids is not None:
+                self.card_ids.append(inputs.card_ids)
             self.habits[step], self.is_reference[step] = games.habits(rows), games.is_reference
             return outputs
 
@@ -97,7 +122,6 @@ class Rollout:
         """Sample an action in each game from `logits`, play it, and record what ended."""
         inputs, actions = self.policy_inputs[step], self.actions[step]
         rng, watch = agent.trainer.rng, agent.trainer.watch
-        self.logits.append(logits)
         with watch("inference"):
             uniform = rng.random(len(actions))
             if not sample_actions(logits, inputs.legal, uniform, actions, self.log_probs[step]):
@@ -111,6 +135,14 @@ class Rollout:
         for head, endings in enumerate(games_and_rounds[: len(self.ended)]):
             self.ended[head, step], self.results[head, step] = endings.ended, endings.shares
 
+    @functools.cached_property
+    def uploaded(self) -> Played:
+        """The arrays that a loss reads, on the network's device."""
+        columns = [self.actions, self.log_probs, self.habits, self.is_reference, self.hands]
+        if self.card_ids:
+            columns.append(np.stack(self.card_ids))
+        return Played(*to_device_together(self.device, *columns))
+
     def episodes(self, head: int) -> Episodes:
         """Return the values and outcomes of games or of rounds, by their value head."""
         return Episodes(self.values[:, :, head], self.results[head], self.ended[head])
@@ -122,29 +154,31 @@ class Rollout:
         fewer games than steps, those are used more than once.
         """
         if not hasattr(agent.network, "remember"):
-            return self.policy_inputs[step], step
-        shape = self.actions.shape
-        parts = np.array_split(np.arange(self.actions.size).reshape(shape), min(shape), axis=1)
-        rows = parts[step % len(parts)].ravel()
-        return self._sequences.decisions(rows, agent.network), np.unravel_index(rows, shape)
+            return self.policy_inputs[step], (slice(step, step + 1), slice(None))
+        games, parts = len(self.games.batch), min(self.actions.shape)
+        first, last = (games * part // parts for part in (step % parts, step % parts + 1))
+        rows = slice(None), slice(first, last)
+        return self._sequences.decisions(self._places(rows), agent.network), rows
 
     def decisions_at(self, rows: Rows) -> Decisions:
         """Return the decisions at the rows that `policy_minibatch` gave."""
-        if isinstance(rows, tuple):
-            return self._all_decisions[np.ravel_multi_index(rows, self.actions.shape)]
-        return self.decisions[rows]
+        steps, games = rows
+        if games == slice(None):
+            return join_rows(self.decisions[steps])
+        return self._all_decisions[self._places(rows)]
 
-    def logits_at(self, rows: Rows) -> Array:
+    def logits_at(self, rows: Rows) -> Tensor:
         """Return the logits that the policy played by, at the rows that `policy_minibatch` gave."""
-        return self._all_logits[rows] if isinstance(rows, tuple) else self.logits[rows]
+        steps, games = rows
+        return torch.cat([each[games] for each in self.logits[steps]])
+
+    def _places(self, rows: Rows) -> Array:
+        """Return the numbers, in the order of play, of the decisions at these rows."""
+        return np.arange(self.actions.size).reshape(self.actions.shape)[rows].ravel()
 
     @functools.cached_property
     def _all_decisions(self) -> Decisions:
         return join_rows(self.decisions)
-
-    @functools.cached_property
-    def _all_logits(self) -> Array:
-        return np.stack(self.logits)
 
     def _remember(self, network: Model, seen: Decisions) -> Array:
         """Advance a learned memory by the new events, keep those, and return its states."""
@@ -163,7 +197,8 @@ def collect_rollouts(agent: ActorCritic, horizon: int, afterstates: int) -> list
     """
     trainer = agent.trainer
     trainer.set_training(False)
-    rollouts = [Rollout(games, horizon, len(agent.heads), afterstates) for games in trainer.games]
+    heads, device = len(agent.heads), agent.device
+    rollouts = [Rollout(games, horizon, heads, afterstates, device) for games in trainer.games]
     pending = [rollout.observe(agent, 0) for rollout in rollouts]
     for step in range(horizon + 1):
         for number, rollout in enumerate(rollouts):
@@ -173,5 +208,7 @@ def collect_rollouts(agent: ActorCritic, horizon: int, afterstates: int) -> list
                 rollout.act(agent, step, logits[0])
                 pending[number] = rollout.observe(agent, step + 1)
     for rollout in rollouts:
+        if rollout.afterstates is not None:
+            rollout.afterstates.finish()
         calls.check_finite(agent.network, "its critic", rollout.values)
     return rollouts

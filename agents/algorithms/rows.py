@@ -11,7 +11,7 @@ from torch import Tensor
 
 from uno_env.support.arrays import Array
 
-from ..models.layers import to_device
+from ..models.transfer import to_device
 
 Table = TypeVar("Table")
 

@@ -13,9 +13,9 @@ from uno_env.history import Context
 from uno_env.support.arrays import Array
 
 from ..models import calls
-from ..models.layers import to_device
 from ..models.memory import event_counts
 from ..models.model import Model
+from ..models.transfer import to_device
 
 
 class _Steps(NamedTuple):

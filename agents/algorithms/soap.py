@@ -5,7 +5,7 @@ far from independent, so plain Adam spends most of its steps on the few directio
 """
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -16,8 +16,9 @@ from ..models.weights import assign
 LARGEST_ROTATED = 520
 # A rotated step is spread over all directions, so it can be this much longer than Adam's.
 ROTATED_STEP = 1.5
-_COVARIANCE_INTERVAL, _COVARIANCE_DECAY, _BASIS_INTERVAL = 4, 0.97, 64
-_WARM_UP_STEPS = 10
+_COVARIANCE_INTERVAL, _COVARIANCE_DECAY, _BASIS_INTERVAL = 4, 0.97, 32
+_WARM_UP_STEPS, _EARLY_STEPS = 10, 64  # every early gradient counts toward the covariances
+_SIDES = "left", "right"
 
 
 def linear_layers(model: nn.Module) -> list[nn.Linear]:
@@ -32,11 +33,31 @@ def linear_layers(model: nn.Module) -> list[nn.Linear]:
     ]
 
 
+class _Block(NamedTuple):
+    """A parameter, any bias that is joined to it, and their place in the group's flat tensors."""
+
+    parameter: Tensor
+    bias: Tensor | None
+    state: dict[str, Tensor]
+    work: Tensor  # holds the gradient as Adam sees it, and then the direction of Adam's step
+
+
+class _FlatGroup(NamedTuple):
+    """A parameter group's moments in one piece, since an operation costs more than its sums."""
+
+    blocks: list[_Block]
+    exp_avg: Tensor
+    exp_avg_sq: Tensor
+    work: Tensor
+    step: Tensor  # on the CPU
+
+
 class SOAP(torch.optim.Optimizer):
     """SOAP for the `rotated_layers`, and plain Adam for all other parameters.
 
     A rotated layer's bias counts as one more column of its weight, and has no state of its own.
-    The state is dense float32, whatever the parameters are. A missing gradient counts as zero.
+    The state is dense float32, whatever the parameters are. A missing gradient counts as zero. No
+    step waits for a GPU.
     """
 
     def __init__(
@@ -48,7 +69,7 @@ class SOAP(torch.optim.Optimizer):
         rotated_layers: Iterable[nn.Linear] = (),
     ):
         self._layers = {id(layer.weight): layer for layer in rotated_layers}
-        self._bias_of: dict[Tensor, Tensor] = {}
+        self._flat_groups: list[_FlatGroup] = []
         super().__init__(params, {"lr": lr, "betas": betas, "eps": eps})
 
     def add_param_group(self, param_group: dict[str, Any]) -> None:
@@ -58,17 +79,21 @@ class SOAP(torch.optim.Optimizer):
         """
         parameters = list(param_group["params"])
         self.param_groups.append(self.defaults | param_group | {"params": parameters})
-        remaining = set(parameters)
-        for parameter in parameters:
-            if parameter not in remaining:  # a bias that has joined its weight
-                continue
-            remaining.remove(parameter)
-            layer, shape = self._layers.get(id(parameter)), _real(parameter).shape
-            if layer is not None and layer.bias in remaining:
-                remaining.remove(layer.bias)
-                self._bias_of[parameter] = layer.bias
-                shape = torch.Size([shape[0], shape[1] + 1])
-            self.state[parameter] = _new_state(shape, parameter.device, layer is not None)
+        biases = self._biases_of(parameters)
+        shapes = [_joined_shape(*each) for each in biases.items()]
+        sizes, device = [shape.numel() for shape in shapes], parameters[0].device
+        flat, step = torch.zeros(3, sum(sizes), device=device), torch.tensor(0, device="cpu")
+        blocks = []
+        for parameter, shape, part in zip(biases, shapes, flat.split(sizes, 1), strict=True):
+            exp_avg, exp_avg_sq, work = (each.view(shape) for each in part)
+            state = self.state[parameter] = {"exp_avg": exp_avg, "exp_avg_sq": exp_avg_sq}
+            if id(parameter) in self._layers:
+                for side, size in zip(_SIDES, shape, strict=True):
+                    state[f"{side}_covariance"] = torch.zeros(size, size, device=device)
+                    state[side] = torch.eye(size, device=device)  # its rows are the eigenvectors
+            state["step"] = step
+            blocks.append(_Block(parameter, biases[parameter], state, work))
+        self._flat_groups.append(_FlatGroup(blocks, flat[0], flat[1], flat[2], step))
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Load a state as torch does, but keep it in float32, and keep any part that it lacks."""
@@ -84,93 +109,104 @@ class SOAP(torch.optim.Optimizer):
         """Update every parameter by its gradient. As in torch, `closure` is called first."""
         with torch.enable_grad():
             loss = closure() if closure else None
-        for group in self.param_groups:
-            for parameter in group["params"]:
-                if state := self.state.get(parameter):
-                    update = self._soap_step if "left" in state else self._adam_step
-                    update(parameter, state, int(state["step"].add_(1)), group)
+        for group, flat in zip(self.param_groups, self._flat_groups, strict=True):
+            step = int(flat.step.add_(1))
+            for block in flat.blocks:
+                _write_gradient(block, step)
+            size = _adam(flat, step, group)
+            for block in flat.blocks:
+                _descend(block, size, step)
         return loss
 
-    def _adam_step(
-        self, parameter: Tensor, state: dict[str, Tensor], step: int, group: dict[str, Any]
-    ) -> None:
-        direction, size = _adam(_gradient(parameter), state, step, group)
-        if parameter.layout == torch.strided:
-            _real(parameter).sub_(direction, alpha=size)
-        else:
-            assign(parameter, parameter.to_dense().sub_(direction, alpha=size))
-
-    def _soap_step(
-        self, weight: Tensor, state: dict[str, Tensor], step: int, group: dict[str, Any]
-    ) -> None:
-        gradient, bias = _gradient(weight), self._bias_of.get(weight)
-        if bias is not None:
-            gradient = torch.cat([gradient, _gradient(bias)[:, None]], 1)
-        _track_bases(gradient, state, step)
-        left, right = state["left"], state["right"]  # their rows are the eigenvectors
-        direction, size = _adam(left @ gradient @ right.T, state, step, group)
-        direction = left.T @ direction @ right
-        size *= ROTATED_STEP * min(1, step / _WARM_UP_STEPS)
-        if bias is not None:
-            bias.sub_(direction[:, -1], alpha=size)
-            direction = direction[:, :-1]
-        weight.sub_(direction, alpha=size)
+    def _biases_of(self, parameters: list[Tensor]) -> dict[Tensor, Tensor | None]:
+        """Return the parameters that get a state, each with the bias that joins it, if any."""
+        biases: dict[Tensor, Tensor | None] = {}
+        remaining = set(parameters)
+        for parameter in parameters:
+            if parameter in remaining:
+                layer = self._layers.get(id(parameter))
+                bias = layer.bias if layer is not None and layer.bias in remaining else None
+                biases[parameter] = bias
+                remaining -= {parameter, bias}
+        return biases
 
 
-def _new_state(shape: torch.Size, device: torch.device, is_rotated: bool) -> dict[str, Tensor]:
-    state = {name: torch.zeros(shape, device=device) for name in ("exp_avg", "exp_avg_sq")}
-    if is_rotated:
-        for side, size in zip(("left", "right"), shape, strict=True):
-            state[f"{side}_covariance"] = torch.zeros(size, size, device=device)
-            state[side] = torch.eye(size, device=device)
-    return state | {"step": torch.tensor(0, device="cpu")}
+def _joined_shape(parameter: Tensor, bias: Tensor | None) -> torch.Size:
+    shape = _real(parameter).shape
+    return shape if bias is None else torch.Size([shape[0], shape[1] + 1])
 
 
-def _adam(
-    gradient: Tensor, state: dict[str, Tensor], step: int, group: dict[str, Any]
-) -> tuple[Tensor, float]:
-    """Update Adam's moments, and return the direction of its step and the step's size."""
-    first_beta, second_beta = group["betas"]
-    momentum = state["exp_avg"].lerp_(gradient, 1 - first_beta)
-    squares = state["exp_avg_sq"].lerp_(gradient.square(), 1 - second_beta)
-    unbiasing = (1 - second_beta**step) ** 0.5
-    direction = momentum / squares.sqrt().add_(group["eps"] * unbiasing)
-    return direction, group["lr"] * unbiasing / (1 - first_beta**step)
-
-
-def _track_bases(gradient: Tensor, state: dict[str, Tensor], step: int) -> None:
-    """Add a gradient to the covariances, and renew their eigenbases, each when it is due.
-
-    The momentum is rotated into the new bases. Each second moment stays with its eigenvalue's rank.
-    """
-    if step < _BASIS_INTERVAL or step % _COVARIANCE_INTERVAL == 0:
+def _write_gradient(block: _Block, step: int) -> None:
+    """Write a block's gradient to its `work`, in the eigenbases if its layer is rotated."""
+    parameter, bias, state, work = block
+    gradient = _gradient(parameter)
+    if "left" not in state:
+        work.copy_(gradient)
+        return
+    if bias is not None:
+        gradient = torch.cat([gradient, _gradient(bias).unsqueeze(1)], 1)
+    if step < _EARLY_STEPS or step % _COVARIANCE_INTERVAL == 0:
         state["left_covariance"].addmm_(gradient, gradient.T, beta=_COVARIANCE_DECAY)
         state["right_covariance"].addmm_(gradient.T, gradient, beta=_COVARIANCE_DECAY)
     is_power_of_two = step.bit_count() == 1
     if is_power_of_two or step % _BASIS_INTERVAL == 0:
-        momentum = state["left"].T @ state["exp_avg"] @ state["right"]
-        for side in ("left", "right"):
-            state[side].copy_(eigenvectors(state[f"{side}_covariance"]))
-        state["exp_avg"].copy_(state["left"] @ momentum @ state["right"].T)
+        _renew_bases(state)
+    torch.mm(state["left"].mm(gradient), state["right"].T, out=work)
 
 
-def eigenvectors(covariance: Tensor) -> Tensor:
-    """Return a covariance's eigenvectors as rows, from the least eigenvalue up.
+def _adam(flat: _FlatGroup, step: int, group: dict[str, Any]) -> float:
+    """Update Adam's moments, replace the gradients by its direction, and return its step's size."""
+    first_beta, second_beta = group["betas"]
+    flat.exp_avg.lerp_(flat.work, 1 - first_beta)
+    flat.exp_avg_sq.lerp_(flat.work.square_(), 1 - second_beta)
+    unbiasing = (1 - second_beta**step) ** 0.5
+    torch.div(flat.exp_avg, flat.exp_avg_sq.sqrt().add_(group["eps"] * unbiasing), out=flat.work)
+    return float(group["lr"] * unbiasing / (1 - first_beta**step))
 
-    Inputs that are always zero give it hundreds of zero eigenvalues. LAPACK judges convergence
-    relative to each eigenvalue, so there it chases rounding errors down into the denormals, and
-    gives up. Adding the identity moves all eigenvalues to between 1 and 2, and no eigenvector.
+
+def _descend(block: _Block, size: float, step: int) -> None:
+    """Move a block's parameters by `size` against the direction in its `work`."""
+    parameter, bias, state, direction = block
+    if "left" in state:
+        direction = state["left"].T.mm(direction).mm(state["right"])
+        size *= ROTATED_STEP * min(1, step / _WARM_UP_STEPS)
+    if bias is not None:
+        bias.sub_(direction[:, -1], alpha=size)
+        direction = direction[:, :-1]
+    if parameter.layout == torch.strided:
+        _real(parameter).sub_(direction, alpha=size)
+    else:
+        assign(parameter, parameter.to_dense().sub_(direction, alpha=size))
+
+
+def _renew_bases(state: dict[str, Tensor]) -> None:
+    """Move a layer's two bases toward its covariances' eigenvectors, and its moments with them."""
+    momentum = state["left"].T @ state["exp_avg"] @ state["right"]
+    for axis, side in enumerate(_SIDES):
+        basis, order = refined_basis(state[side], state[f"{side}_covariance"])
+        state[side].copy_(basis)
+        state["exp_avg_sq"].copy_(state["exp_avg_sq"].index_select(axis, order))
+    state["exp_avg"].copy_(state["left"] @ momentum @ state["right"].T)
+
+
+def refined_basis(basis: Tensor, covariance: Tensor) -> tuple[Tensor, Tensor]:
+    """Take one step of orthogonal iteration, as the paper does, from the rows of `basis`.
+
+    Returns the new rows, from the greatest eigenvalue down, and the old row that each came from.
+    Unlike an exact decomposition, this cannot fail to converge, and does not wait for a GPU.
     """
     # NaN is ignored here, since the trainer's check of the weights reports it.
-    matrix = covariance.cpu().nan_to_num(0, 0, 0).double()
-    matrix /= float(matrix.trace()) or 1
-    matrix.diagonal().add_(1)
-    vectors: Tensor = torch.linalg.eigh(matrix).eigenvectors
-    return vectors.T
+    covariance = covariance.nan_to_num(0, 0, 0)
+    stretched = basis @ (covariance / covariance.trace().clamp(min=1e-30))
+    order = (stretched * basis).sum(1).argsort(descending=True, stable=True)
+    return torch.linalg.qr(stretched.index_select(0, order).T).Q.T, order
 
 
 def _gradient(parameter: Tensor) -> Tensor:
+    """Return a parameter's gradient as dense, real float32."""
     gradient = torch.zeros_like(parameter) if parameter.grad is None else parameter.grad
+    if gradient.dtype == torch.float32 and gradient.layout == torch.strided:
+        return gradient
     return _real(gradient.to_dense().resolve_conj()).float()
 
 

@@ -13,8 +13,8 @@ from uno_env import layout
 from uno_env.support.arrays import Array
 
 from ..models import calls
-from ..models.layers import to_device_together
 from ..models.model import Model
+from ..models.transfer import to_device_together
 from .decisions import Decisions
 from .episodes import Endings, draw_costs, is_draw
 from .games import TrainingGames

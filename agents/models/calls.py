@@ -9,13 +9,15 @@ import torch
 from torch import Tensor, nn
 
 from uno_env import GameBatch, UnoError, layout
+from uno_env.cards import CARD_COUNT
 from uno_env.support.arrays import Array
 from uno_env.support.errors import quoted
 
 from ..support.user_code import describe_exception
 from .kernels.habits import TRAINED_HABITS
-from .layers import seeded, to_device
+from .layers import seeded
 from .model import Model, Targets, layers_of
+from .transfer import to_device
 from .views import in_view
 
 NON_FINITE_ADVICE = "Look for a division by zero or a log of it, or lower the learning_rate."
@@ -36,6 +38,11 @@ class PolicyInputs(NamedTuple):
     action_ids: Array | None  # the raw id of each of the view's actions, if they differ
     seed: int  # a hash of the first observation
     state: tuple[Tensor, ...] = ()  # the last argument of `forward`, if the model has a memory
+
+    @property
+    def card_ids(self) -> Array | None:
+        """The raw id of each of the view's cards, `[n, cards]`, if they differ."""
+        return None if self.action_ids is None else self.action_ids[:, :CARD_COUNT]
 
     def raw(self, actions: Array) -> Array:
         """Convert `[n, any]` actions from the ids of the model's view to raw ids."""
@@ -95,9 +102,11 @@ def decisions_for(
             prepared = model.prepare_with_state(viewed.observations, viewed.masks, states, device)
     state = () if states is None else (to_device(states, device),)
     seed = zlib.crc32(compact[:1].tobytes())
-    return PolicyInputs(
-        prepared, to_device(legal != 0, device), legal, viewed.action_ids, seed, state
-    )
+    # Our models send the masks along with their features, which saves an upload.
+    is_legal = getattr(prepared, "uploaded_masks", None)
+    if is_legal is None:
+        is_legal = to_device(legal != 0, device)
+    return PolicyInputs(prepared, is_legal, legal, viewed.action_ids, seed, state)
 
 
 def seats_for(

@@ -11,10 +11,11 @@ from uno_env import GameBatch, Rules, UnoError
 
 from . import calls
 from .kernels.habits import TRAINED_HABITS
-from .layers import Layers, on_cpu, seeded, to_device, without_autocast
+from .layers import Layers, on_cpu, seeded, without_autocast
 from .memory import Memory
 from .model import Model, Targets, hands_in_turn
 from .move_scorer.critic import AllHandsCritic
+from .transfer import to_device
 
 _SAMPLE_GAMES = 8
 
@@ -69,11 +70,10 @@ def sample_outputs(model: Model, tables: Sequence[Rules]) -> list[Tensor]:
             states = Memory(model.state_size).advance(model, games.context(rows))
         decisions = calls.decisions_for(model, compact, masks, device, states)
         zeros, actions = torch.zeros(len(rows), device=device), decisions.legal.argmax(axis=1)
-        hands = hands_in_turn(games, compact)
+        hands = to_device(hands_in_turn(games, compact), device)
+        card_ids = None if decisions.card_ids is None else to_device(decisions.card_ids, device)
         habits = zeros[:, None].repeat(1, TRAINED_HABITS)
-        targets = Targets(
-            zeros, to_device(actions, device), habits, zeros + 1, hands, decisions.action_ids
-        )
+        targets = Targets(zeros, to_device(actions, device), habits, zeros + 1, hands, card_ids)
         _, losses = calls.logits_and_losses(model, decisions, targets)
         outputs = [calls.logits(model, decisions), *losses.values()]
         for method in ("win_chances", "beliefs"):

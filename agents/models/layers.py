@@ -11,8 +11,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from uno_env.support.arrays import Array
-
 CPU = torch.device("cpu")
 HOST_FLOATS: dict[str, Any] = {"dtype": torch.float32, "device": CPU}
 
@@ -32,33 +30,6 @@ def inference(function: Callable[Arguments, Result]) -> Callable[Arguments, Resu
                 return function(*arguments, **keywords)
 
     return call
-
-
-def staging(device: torch.device, *shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
-    """Return an empty host tensor, pinned if `device` is a GPU so that copies need not block."""
-    return torch.empty(shape, dtype=dtype, device=CPU, pin_memory=device.type == "cuda")
-
-
-def to_device(array: Array, device: torch.device) -> Tensor:
-    """Return the array as a tensor on `device`. On the CPU the two share their memory."""
-    return torch.from_numpy(array).to(device, non_blocking=True)
-
-
-def to_device_together(device: torch.device, *arrays: Array) -> list[Tensor]:
-    """Return the arrays as tensors on `device`, as `to_device` does, but with a single upload."""
-    if device == CPU:
-        return [torch.from_numpy(each) for each in arrays]
-    # Each begins at a multiple of 16 bytes, which suits any dtype and a GPU's matrix products.
-    starts = [0, *itertools.accumulate(-(-each.nbytes // 16) * 16 for each in arrays)]
-    packed = staging(device, starts[-1], dtype=torch.uint8)
-    places = [slice(at, at + each.nbytes) for at, each in zip(starts, arrays, strict=False)]
-    for place, each in zip(places, arrays, strict=True):
-        packed.numpy()[place].view(each.dtype).reshape(each.shape)[...] = each
-    there = packed.to(device, non_blocking=True)
-    return [
-        there[place].view(getattr(torch, each.dtype.name)).view(each.shape)
-        for place, each in zip(places, arrays, strict=True)
-    ]
 
 
 def without_autocast(device: torch.device) -> contextlib.AbstractContextManager[Any]:

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import inspect
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -12,14 +12,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from uno_env import GameBatch, layout
+from uno_env import GameBatch, Rules, layout
 from uno_env.actions import PHASE_OVER
 from uno_env.cards import CARD_COUNT
 from uno_env.support.arrays import Array
 
 from .kernels.hands import write_hands_in_turn
-from .layers import to_device, without_autocast
+from .layers import without_autocast
 from .move_scorer.critic import AllHandsCritic
+from .transfer import to_device
 from .views import in_view
 
 
@@ -50,8 +51,8 @@ class Targets:
     actions: Tensor
     opponent_habits: Tensor
     is_reference_opponent: Tensor
-    _hands: Array
-    _action_ids: Array | None
+    _hands: Tensor  # int8, by raw card id
+    _card_ids: Tensor | None  # [n, cards]: the raw id of each card, if the view renumbers them
 
     @functools.cached_property
     def hands(self) -> Tensor:
@@ -60,9 +61,9 @@ class Targets:
         A card's index is the id of the action that plays it, in the model's view.
         """
         hands = self._hands
-        if self._action_ids is not None:
-            hands = np.take_along_axis(hands, self._action_ids[:, None, :CARD_COUNT], 2)
-        return to_device(hands, self.wins.device).float()
+        if self._card_ids is not None:
+            hands = hands.gather(2, self._card_ids.long()[:, None].expand_as(hands))
+        return hands.float()
 
 
 class Model(nn.Module):
@@ -150,8 +151,22 @@ class Model(nn.Module):
 
         A critic of one's own may be too costly for that, or read more of a batch than copies have.
         """
-        has_own_inputs = type(self).critic_inputs is not Model.critic_inputs
-        return isinstance(self.critic, AllHandsCritic) and not has_own_inputs
+        return self._default_critic is not None
+
+    @property
+    def _default_critic(self) -> AllHandsCritic | None:
+        """The critic, unless the model has one of its own, or inputs of its own for it."""
+        critic, has_own_inputs = self.critic, type(self).critic_inputs is not Model.critic_inputs
+        return critic if isinstance(critic, AllHandsCritic) and not has_own_inputs else None
+
+    def adapt_to(self, tables: Sequence[Rules], is_new: bool) -> None:
+        """Fit the network to the rules that a run will train on, before that run begins.
+
+        By default, the critic that sees all hands drops the inputs that cannot vary there. Unless
+        the weights are new, nothing that they have learned may be lost.
+        """
+        if (critic := self._default_critic) and not hasattr(self, "condition_critic"):
+            critic.seat_columns.adapt_to(tables, is_new)
 
     def prepare(self, observations: Array, masks: Array, device: torch.device) -> Any:
         """Convert observations to the input of `forward`, by default a tensor on `device`.

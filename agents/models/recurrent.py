@@ -19,7 +19,9 @@ from uno_env.cards import CARD_COUNT, COLOR_COUNT, RANK_COUNT, SKIP, WILD, WILD_
 from uno_env.support.errors import whole_number
 
 from .layers import HOST_FLOATS
-from .move_scorer.network import DEPTH, WIDTH, DecisionFeatures, MoveScorer
+from .move_scorer.encoding import DecisionFeatures
+from .move_scorer.network import DEPTH, WIDTH, MoveScorer
+from .transfer import to_device
 
 # Checkpoints depend on these sizes. There is room for more kinds of event.
 _KINDS, _ACTORS, _CARD_CATEGORIES = 48, 3, 7  # actors: oneself, the seat on the left, anyone else
@@ -113,7 +115,7 @@ class Recurrent(MoveScorer):
 
         in_force = decisions.compact[:, layout.COLOR : layout.COLOR + COLOR_COUNT].argmax(axis=1)
         colors = self.action_colors[decisions.actions]
-        colors = torch.where(colors < 0, colors.new_tensor(in_force)[decisions.rows], colors)
+        colors = colors.where(colors >= 0, to_device(in_force, colors.device)[decisions.rows])
         of_moves = offsets.flatten(0, 1).index_select(0, decisions.rows * COLOR_COUNT + colors)
         return decisions._replace(
             situations=torch.cat(situations, 1), moves=torch.cat([decisions.moves, of_moves], 1)

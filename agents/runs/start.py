@@ -11,6 +11,7 @@ from uno_env.support.errors import plain
 
 from ..algorithms import Algorithm
 from ..models.architecture import TRAINED_BY_DEFAULT, Architecture
+from ..models.calls import Calling
 from ..models.checkpoint import PlayerSettings
 from ..models.instances import architecture_of, has_critic, try_loading
 from ..models.model import Model
@@ -63,6 +64,9 @@ def first_network(plan: RunPlan, ranks: Ranks, is_resumed: bool) -> tuple[RunPla
             "--init keeps the shape of its weights. Leave out --model, and settings such as "
             "width and depth."
         )
+    if not is_resumed:
+        with Calling(network, "adapt_to"):
+            network.adapt_to(plan.tables, is_new=not weights)
     return dataclasses.replace(plan, model=architecture), network, start
 
 

@@ -16,8 +16,9 @@ from uno_env.policy import checked_compact_inputs
 from uno_env.rules import CHOICES
 from uno_env.support.arrays import Array
 
-from ...models.layers import to_device
-from ...models.move_scorer.network import DEPTH, WIDTH, DecisionFeatures, encode_decisions
+from ...models.move_scorer.encoding import DecisionFeatures
+from ...models.move_scorer.network import DEPTH, WIDTH
+from ...models.transfer import to_device
 from .player import without_critic
 
 # Far enough below any score to get no weight, and finite, so that 0 * log p stays 0.
@@ -166,7 +167,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
 
     def _encode(self, observations: Tensor, legal: Array) -> DecisionFeatures:
         inputs = checked_compact_inputs(observations.cpu().numpy(), legal)
-        return encode_decisions(*inputs, device=self.device)
+        return self.network.prepare(*inputs, self.device)
 
     def _values(self, decisions: DecisionFeatures, embedding: Tensor) -> Tensor:
         """Return the expected reward, if a win pays 1 and the losing teams share a reward of -1."""

@@ -1,101 +1,55 @@
 """The move scorers: a policy that scores each legal move with shared weights, and a critic."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+import functools
+from collections.abc import Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from uno_env import layout
+from uno_env import Rules, layout
 from uno_env.actions import ACTION_COUNT
 from uno_env.cards import CARD_COUNT, COLOR_COUNT, RANK_COUNT, SKIP, WILD, WILD_DRAW_FOUR
 from uno_env.support.arrays import Array
 from uno_env.support.errors import real_number, whole_number
-from uno_env.support.threads import run_in_parts
 
-from ..layers import (
-    CPU,
-    HOST_FLOATS,
-    Layers,
-    host_threads,
-    padded,
-    staging,
-    to_device,
-    without_autocast,
-)
+from ..columns import Columns, ReadsColumns
+from ..layers import HOST_FLOATS, Layers, padded, without_autocast
 from ..model import Model, Targets
+from ..transfer import to_device
 from .critic import AllHandsCritic
+from .encoding import DecisionFeatures, encode_decisions
 from .features import BELIEF, MOVE, PASSIVE_KINDS, SITUATION, size_of, write_beliefs, write_features
 from .small_batch import SmallBatchPolicy
 
-SITUATION_SIZE, MOVE_SIZE, BELIEF_SIZE = map(size_of, (SITUATION, MOVE, BELIEF))
+BELIEF_SIZE = size_of(BELIEF)
 WIDTH, DEPTH = 128, 1
 WIDTHS, DEPTHS = (8, 4096), (1, 8)
 
 
-class DecisionFeatures(NamedTuple):
-    """The move scorer's input for a batch of decisions."""
-
-    situations: Tensor  # a row for each decision
-    moves: Tensor  # a row for each legal move
-    rows: Tensor  # the index of each move's decision
-    actions: Tensor  # each move's action id
-    color_orders: Tensor  # [decisions, colors]: the order in which the features have the colors
-    compact: Array
-
-    @property
-    def players(self) -> Tensor:
-        return to_device(self.compact[:, layout.PLAYERS].astype(np.float32), self.situations.device)
-
-
-def encode_decisions(
-    compact: Array,
-    masks: Array,
-    device: torch.device = CPU,
-    kernel: Callable[..., None] = write_features,
-    sizes: tuple[int, int] = (SITUATION_SIZE, MOVE_SIZE),
-    *others: Array,
-) -> DecisionFeatures:
-    """Compute the features of compact observations and their legal moves, on `device`.
-
-    `kernel` writes rows of `sizes`, for a situation and for a move. The arrays `others` have a row
-    for each decision, and the kernel gets them after the masks.
-    """
-    count, moves = len(compact), int(np.count_nonzero(masks))
-    filled = (
-        staging(device, count, sizes[0]),
-        staging(device, moves, sizes[1]),
-        staging(device, moves, dtype=torch.int64),
-        staging(device, moves, dtype=torch.int64),
-        staging(device, count, COLOR_COUNT, dtype=torch.int64),
-    )
-    situations, move_rows, rows, actions, orders = (each.numpy() for each in filled)
-
-    def write(part: slice) -> None:
-        first = int(np.count_nonzero(masks[: part.start])) if part.start else 0
-        kernel(
-            *(each[part] for each in (compact, masks, *others, situations, orders)),
-            move_rows[first:], rows[first:], actions[first:], part.start or 0,
-        )  # fmt: skip
-
-    run_in_parts(write, count, host_threads(device))
-    there = filled if device == CPU else [each.to(device, non_blocking=True) for each in filled]
-    return DecisionFeatures(there[0], there[1], there[2], there[3], there[4], compact)
-
-
 def true_beliefs(hands: Tensor, color_orders: Tensor) -> Tensor:
     """Convert hands, `[n, cards]`, to the rows of `BELIEF` that the policy should predict."""
-    by_color = hands[:, :WILD].reshape(len(hands), COLOR_COUNT, RANK_COUNT)
-    held = by_color.sum(2).gather(1, color_orders)
-    action_cards = by_color[:, :, SKIP:].sum(2).gather(1, color_orders)
-    wilds = hands[:, WILD:].sum(1)
-    colors = torch.stack([held / 2, held == 0, action_cards], 2).flatten(1)
-    return torch.cat([colors, torch.stack([wilds > 0, wilds / 2, hands[:, WILD_DRAW_FOUR]], 1)], 1)
+    with without_autocast(hands.device):
+        counts = hands @ _card_groups(hands.device)
+    held, action_cards, wilds, draw_fours = counts.split([COLOR_COUNT, COLOR_COUNT, 1, 1], 1)
+    held, action_cards = held.gather(1, color_orders), action_cards.gather(1, color_orders)
+    colors = torch.stack([held / 2, 1 - held.sign(), action_cards], 2).flatten(1)
+    return torch.cat([colors, wilds.sign(), wilds / 2, draw_fours], 1)
 
 
-class MoveScorer(Model):
+@functools.cache
+def _card_groups(device: torch.device) -> Tensor:
+    """Return which cards are of each color, its action cards, wild, and Wild Draw Fours."""
+    cards = np.arange(CARD_COUNT)[:, None]
+    of_color = (cards < WILD) & (cards // RANK_COUNT == np.arange(COLOR_COUNT))
+    is_action = cards % RANK_COUNT >= SKIP
+    groups = of_color, of_color & is_action, cards >= WILD, cards == WILD_DRAW_FOUR
+    return to_device(np.hstack(groups, dtype=np.float32), device)
+
+
+class MoveScorer(ReadsColumns, Model):
     """`move-scorer-1`: embeds the situation once, and scores each legal move with one MLP.
 
     Auxiliary heads predict the chance of winning, and the next player's hand. `guess_weight` weighs
@@ -104,7 +58,9 @@ class MoveScorer(Model):
 
     view = "compact"
     has_fixed_shapes = False  # a batch has a row for each legal move
-    # Inputs that a subclass adds to each situation, and to each move.
+    critic: AllHandsCritic
+    # The features of a situation and of a move, and any inputs that a subclass adds to those.
+    records: ClassVar[tuple[np.dtype[Any], np.dtype[Any]]] = SITUATION, MOVE
     more_inputs = (0, 0)
     # Whether a new network's critic reads the second version of its features: see `critic.py`.
     corrects_critic = False
@@ -125,7 +81,9 @@ class MoveScorer(Model):
         self.learning_rate_scale = min(1, WIDTH / width)
         layers, half = Layers(torch.initial_seed()), width // 2
         linear, stack = layers.linear, layers.stack
-        situation_size, move_size = np.add((SITUATION_SIZE, MOVE_SIZE), self.more_inputs).tolist()
+        situation, move = self.records
+        situation_size = size_of(situation) + self.more_inputs[0]
+        move_size = size_of(move) + self.more_inputs[1]
         # Checkpoints fix these attributes' names and their order.
         self.trunk = stack(situation_size, *[width] * depth)
         self.context = linear(width, half)  # projects the situation, to be added to each move
@@ -137,12 +95,19 @@ class MoveScorer(Model):
         self.leaning.data[PASSIVE_KINDS] = -2.0
         self.guess = linear(width, 1 + BELIEF_SIZE, 0.1)  # the win logit, then the next hand
         self.critic = AllHandsCritic(layers, half, depth, corrected=self.corrects_critic)
+        self.situation_columns = Columns(situation, next(self.trunk.parameters()))
+        self.move_columns = Columns(move, self.move.weight, self.leaning)
+
+    def adapt_to(self, tables: Sequence[Rules], is_new: bool) -> None:
+        for columns in (self.situation_columns, self.move_columns, self.critic.seat_columns):
+            columns.adapt_to(tables, is_new)
 
     def prepare(self, observations: Array, masks: Array, device: torch.device) -> DecisionFeatures:
-        return encode_decisions(observations, masks, device)
+        columns = self.situation_columns, self.move_columns
+        return encode_decisions(write_features, *columns, device, observations, masks)
 
     def small_batch_policy(self) -> SmallBatchPolicy | None:
-        if type(self) not in PLAIN_SCORERS:
+        if type(self) not in PLAIN_SCORERS or len(self.move_columns.read) < self.move_columns.size:
             return None
         layers = *self.trunk, self.context, self.move, *self.head
         linear = [each for each in layers if isinstance(each, nn.Linear)]

@@ -12,25 +12,17 @@ from uno_env.support.errors import whole_number
 from ..kernels.habits import TRAINED_HABITS
 from ..layers import Layers, padded
 from ..model import Targets, run_all_but_last
-from ..move_scorer.critic import AllHandsCritic, encode_seats
+from ..move_scorer.critic import AllHandsCritic
+from ..move_scorer.encoding import DecisionFeatures, encode_decisions, encode_seats
 from ..move_scorer.features import size_of
 from ..move_scorer.features.declared import column_of
-from ..move_scorer.network import (
-    MOVE_SIZE,
-    SITUATION_SIZE,
-    WIDTHS,
-    DecisionFeatures,
-    MoveScorer,
-    encode_decisions,
-    true_beliefs,
-)
+from ..move_scorer.network import WIDTHS, MoveScorer, true_beliefs
 from .features.decisions import write_features
 from .features.declared import MOVE, SEAT, SITUATION
 from .features.notes import NOTES, take_notes
 from .features.seats import write_seats
 
-_MATCH_SCORE = slice(column_of(SITUATION, "race"), column_of(SITUATION, "outlook"))
-_FIRST_HABIT = column_of(SEAT, "is_scripted")
+_MATCH_SCORE = range(column_of(SITUATION, "race"), column_of(SITUATION, "outlook"))
 _BLUFF = column_of(SEAT, "is_bluffing")
 _JUDGE_WIDTH = 32
 
@@ -45,7 +37,7 @@ class NoteTaker(MoveScorer):
     learns_to_catch = True  # from training against `styles`
     suits_afterstates = corrects_critic = True
     has_fixed_shapes = True  # as it pads its batches
-    more_inputs = (size_of(SITUATION) - SITUATION_SIZE, size_of(MOVE) - MOVE_SIZE)
+    records = SITUATION, MOVE
 
     def __init__(
         self,
@@ -59,11 +51,12 @@ class NoteTaker(MoveScorer):
         super().__init__(inputs, actions, width, depth, guess_weight)
         layers = Layers(torch.initial_seed() + 1)
         critic_width = whole_number("critic_width", critic_width, *WIDTHS)
-        self.critic = AllHandsCritic(layers, critic_width, self.depth, size_of(SEAT))
+        self.critic = AllHandsCritic(layers, critic_width, self.depth, SEAT)
         self.habits = layers.linear(self.width, TRAINED_HABITS, 0.1)
         # A residual on the win logit that reads the match's score, which the trunk mostly ignores.
-        self.judge = layers.stack(self.width + _MATCH_SCORE.stop - _MATCH_SCORE.start, _JUDGE_WIDTH)
+        self.judge = layers.stack(self.width + len(_MATCH_SCORE), _JUDGE_WIDTH)
         self.judge.append(layers.linear(_JUDGE_WIDTH, 1, 0.1))
+        self.situation_columns.pinned = _MATCH_SCORE
 
     def update_state(self, states: Array, events: Array) -> None:
         take_notes(states, events)
@@ -77,17 +70,19 @@ class NoteTaker(MoveScorer):
     def prepare_with_state(
         self, compact: Array, masks: Array, states: Array, device: torch.device
     ) -> DecisionFeatures:
-        sizes = size_of(SITUATION), size_of(MOVE)
-        return encode_decisions(compact, masks, device, write_features, sizes, states)
+        columns = self.situation_columns, self.move_columns
+        return encode_decisions(write_features, *columns, device, compact, masks, states)
 
     def critic_inputs(
         self, games: GameBatch, rows: Array, compact: Array, device: torch.device
     ) -> Tensor:
         bluff = None if self.critic.corrected is None else _BLUFF
-        return encode_seats(games, rows, compact, device, write_seats, size_of(SEAT), bluff)
+        return encode_seats(
+            write_seats, self.critic.seat_columns, device, games, rows, compact, bluff
+        )
 
     def condition_critic(self, inputs: Tensor, habits: Tensor) -> Tensor:
-        inputs[:, _FIRST_HABIT:] = habits
+        inputs[:, -habits.shape[1] :] = habits
         return inputs
 
     def run_critic_body(self, inputs: Tensor) -> Tensor:
@@ -109,7 +104,9 @@ class NoteTaker(MoveScorer):
 
     def predict(self, decisions: DecisionFeatures, embedding: Tensor) -> tuple[Tensor, Tensor]:
         log_odds, beliefs = super().predict(decisions, embedding)
-        judged = self.judge(torch.cat([embedding, decisions.situations[:, _MATCH_SCORE]], 1))
+        first = self.situation_columns.place_of(_MATCH_SCORE.start)
+        score = decisions.situations[:, first : first + len(_MATCH_SCORE)]
+        judged = self.judge(torch.cat([embedding, score], 1))
         return log_odds + judged[:, 0].float(), beliefs
 
     def expected_habits(self, decisions: DecisionFeatures, masks: Tensor, *state: Tensor) -> Tensor:

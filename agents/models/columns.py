@@ -1,0 +1,148 @@
+"""Read only those features that can vary at the tables in play.
+
+At one table, four features in ten are constants, which a bias can stand for, or repeat another. A
+new network gives them no weights. It then plays at any other table as if their weights were zero.
+"""
+
+import contextlib
+import fnmatch
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from uno_env import Rules
+from uno_env.support.arrays import Array
+
+from .kernels.columns import take_columns
+
+
+def feature_names(record: np.dtype[Any], prefix: str = "") -> list[str]:
+    """Return the path of each float in a record, such as `.colors.0.neighbors.1.named`."""
+    if record.subdtype is not None:
+        parts = [(str(place), record.base) for place in range(record.shape[0])]
+    else:
+        parts = [(name, record[name]) for name in record.names or ()]
+    paths = [path for name, part in parts for path in feature_names(part, f"{prefix}.{name}")]
+    return paths or [prefix]
+
+
+def _any_table(has: Callable[[Rules], object]) -> Callable[[Sequence[Rules]], bool]:
+    return lambda tables: any(map(has, tables))
+
+
+def _has_other_wilds(table: Rules) -> bool:
+    others = table.swap_hands, table.shuffle_hands, table.played_with_too_much, table.custom_cards
+    return any(others) or table.has_own_deck
+
+
+# What the tables need for a feature to say anything new, and the ends of those features' paths.
+_NEEDS: dict[Callable[[Sequence[Rules]], bool], str] = {
+    _any_table(lambda table: table.players > 2): """
+        neighbors.1.* leader_* after_next_scarcity previous_score is_previous previous_tallies.*
+        moment.is_next turns_away rival_scarcity total_scarcity target.is_next mean_standing
+    """,
+    _any_table(lambda table: table.has_partners): "partner_* has_partners targets_partner",
+    _any_table(lambda table: table.target_score): """
+        points points_held *score score_sign lead race.*
+    """,
+    _any_table(_has_other_wilds): """
+        *played_with_too_much swap_hands shuffle_hands custom_cards unseen_hand_movers
+        *kind.6 *kind.7 *kind.8 *kind.9
+    """,
+    _any_table(lambda table: table.seven_zero): """
+        swaps rotates swapping_sevens rotating_zeros holding.hand_movers
+    """,
+    _any_table(lambda table: table.seven_zero or _has_other_wilds(table)): """
+        target.* kind.13 picks_target
+    """,
+    lambda tables: len(set(tables)) > 1: """
+        has_two_players inverse_players is_match lowest_wins match_shortness bluffs_are_*
+        wilds_block_draw_four reverse_skips stacking stacks_any draw_until_playable forced_play
+        seven_zero jump_in finish_on_number silence_is_free hands_can_move has_partners score_sign
+    """,
+}
+
+
+def varying_columns(record: np.dtype[Any], tables: Sequence[Rules]) -> Array:
+    """Return the columns of a record of features that can say anything new at these tables."""
+    idle = [end for is_met, ends in _NEEDS.items() if not is_met(tables) for end in ends.split()]
+    names = feature_names(record)
+    dropped = {name for end in idle for name in fnmatch.filter(names, f"*.{end}")}
+    return np.flatnonzero([name not in dropped for name in names])
+
+
+class Columns:
+    """The columns of a `record` of features that a network reads, at first all of them.
+
+    `weights` are the parameters whose last axis runs along those columns. Any inputs that they
+    have beyond the record's are always read.
+
+    Attributes:
+        size: The number of features in the record.
+        read: The columns that are read, in rising order.
+        pinned: Columns that are read at any table.
+    """
+
+    def __init__(self, record: np.dtype[Any], *weights: nn.Parameter):
+        self._record, self._weights = record, weights
+        self.pinned: Sequence[int] = ()
+        self.size = record.itemsize // np.dtype(np.float32).itemsize
+        self.read: Array = np.arange(self.size)
+
+    def place_of(self, column: int) -> int:
+        """Return the place, among the columns that are read, of one of the record's."""
+        return int(self.read.searchsorted(column))
+
+    @contextlib.contextmanager
+    def writing(self, out: Array) -> Iterator[Array]:
+        """Yield rows for a kernel to write whole records in. `out` gets the columns to be read."""
+        if len(self.read) == self.size:
+            yield out
+        else:
+            yield (whole := np.empty((len(out), self.size), np.float32))
+            take_columns(whole, self.read, out)
+
+    def adapt_to(self, tables: Sequence[Rules], is_new: bool) -> None:
+        """Read what can vary at these tables. Trained weights also go on reading what they did."""
+        kept = np.array(self.pinned, np.int64) if is_new else self.read
+        self.select(np.union1d(varying_columns(self._record, tables), kept))
+
+    @torch.no_grad()
+    def select(self, columns: Array) -> None:
+        """Read these columns from now on. One that was not read before gets a weight of zero."""
+        if np.array_equal(columns, self.read):
+            return
+        for weight in self._weights:
+            own, others = weight[..., : len(self.read)], weight[..., len(self.read) :]
+            whole = weight.new_zeros(*weight.shape[:-1], self.size)
+            whole[..., self.read] = own
+            weight.data, weight.grad = torch.cat([whole[..., columns], others], -1), None
+        self.read = columns
+
+
+class ReadsColumns(nn.Module):
+    """A module whose state has what its `Columns` attributes read, unless that is everything."""
+
+    @property
+    def columns(self) -> dict[str, Columns]:
+        return {name: each for name, each in vars(self).items() if isinstance(each, Columns)}
+
+    def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
+        super()._save_to_state_dict(destination, prefix, keep_vars)  # type: ignore[no-untyped-call]
+        for key, each in self.columns.items():
+            if len(each.read) < each.size:
+                is_read = np.isin(np.arange(each.size), each.read)
+                destination[prefix + key] = torch.from_numpy(is_read)
+
+    def _load_from_state_dict(
+        self, state_dict: dict[str, Any], prefix: str, *others: Any, **keywords: Any
+    ) -> None:
+        for key, each in self.columns.items():
+            is_read = state_dict.pop(prefix + key, torch.ones(each.size, device="cpu"))
+            if is_read.shape != (each.size,):
+                raise RuntimeError(f"{prefix}{key} is of other features")
+            each.select(np.flatnonzero(is_read.numpy(force=True)))
+        super()._load_from_state_dict(state_dict, prefix, *others, **keywords)
