@@ -1,10 +1,16 @@
 """The hidden hands, as a model's own losses read them."""
 
+from numba import types
+
 from uno_env import layout
 from uno_env.cards import CARD_COUNT
 from uno_env.engine.observation import seat_in_turn
 from uno_env.support.arrays import Array
 from uno_env.support.jit import entry_point
+
+from .vectors import loader, store
+
+_by_card = loader(types.int8, CARD_COUNT)
 
 
 @entry_point
@@ -15,5 +21,4 @@ def write_hands_in_turn(hands: Array, movers: Array, compact: Array, out: Array)
         for turns in range(players):
             seat = mover + seat_in_turn(compact[row], turns)
             seat -= players * (seat >= players)
-            for card in range(CARD_COUNT):
-                out[row, turns, card] = hands[row, seat, card]
+            store(out[row, turns], 0, _by_card(hands[row, seat], 0))

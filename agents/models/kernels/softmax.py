@@ -8,6 +8,8 @@ from uno_env.actions import ACTION_COUNT
 from uno_env.support.arrays import Array
 from uno_env.support.jit import entry_point, inlined, kernel
 
+from .vectors import list_nonzero
+
 
 @inlined
 def softmax(logs: Array, count: int, chances: Array) -> None:
@@ -25,23 +27,13 @@ def softmax(logs: Array, count: int, chances: Array) -> None:
         chances[place] /= total
 
 
-@inlined
-def list_legal(mask: Array, legal: Array) -> int:
-    """Write the legal action ids to the start of `legal`, and return their number."""
-    count = 0
-    for action in range(ACTION_COUNT):
-        legal[count] = action
-        count += mask[action] != 0
-    return count
-
-
 @kernel
 def legal_softmax(logits: Array, mask: Array, legal: Array, logs: Array, chances: Array) -> int:
     """Take a softmax over the legal actions, and return their number.
 
     `legal`, `logs` and `chances` get their ids, log-probabilities and probabilities, from index 0.
     """
-    count = list_legal(mask, legal)
+    count = list_nonzero(mask, legal)
     for place in range(count):
         logs[place] = logits[legal[place]]
     softmax(logs, count, chances)
