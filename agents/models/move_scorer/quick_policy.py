@@ -10,7 +10,6 @@ from uno_env.cards import COLOR_COUNT
 from uno_env.support.arrays import Array
 
 from ..kernels.scores import score_moves
-from .features import MOVE, SITUATION, size_of
 
 if TYPE_CHECKING:
     from .network import MoveScorer
@@ -32,10 +31,6 @@ class QuickPolicy:
         for layer in linear:
             self._parameters += layer.weight, layer.bias
         self._addresses: list[int] = []
-        self._sizes = (
-            size_of(SITUATION) + model.more_inputs[0],
-            size_of(MOVE) + model.more_inputs[1],
-        )
 
     @classmethod
     def of(
@@ -53,12 +48,14 @@ class QuickPolicy:
         """Return the logits, `[n, actions]`, with zeros for the illegal actions."""
         if (addresses := [each.data_ptr() for each in self._parameters]) != self._addresses:
             self._look_up(addresses)
+        of_situation, of_move = self._model.situation_columns, self._model.move_columns
         count, move_count = len(compact), np.count_nonzero(masks)
-        situations = np.empty((count, self._sizes[0]), np.float32)
-        moves = np.empty((move_count, self._sizes[1]), np.float32)
+        situations = np.empty((count, of_situation.size), np.float32)
+        moves = np.empty((move_count, of_move.size), np.float32)
         rows, actions = np.empty(move_count, np.int64), np.empty(move_count, np.int64)
         orders = np.empty((count, COLOR_COUNT), np.int64)
         self._write_features(compact, masks, *states, situations, orders, moves, rows, actions, 0)
+        situations, moves = of_situation.taken(situations), of_move.taken(moves)
         return score_moves(situations, moves, rows, actions, *self._views)
 
     def _look_up(self, addresses: list[int]) -> None:
