@@ -17,6 +17,7 @@ from .bundling import bundle_code, locate_code
 from .calls import model_error
 from .finalize import finalize
 from .layers import on_cpu, seeded
+from .lookahead.network import LookaheadScorer
 from .model import Model
 from .move_scorer.network import CorrectedScorer, MoveScorer, NarrowScorer
 from .note_taker.network import NoteTaker
@@ -24,11 +25,12 @@ from .recurrent import Recurrent
 from .stored_code import StoredCode
 from .views import INPUTS
 
-MOVE_SCORER, TRAINED_BY_DEFAULT, NOTE_TAKER = "move-scorer-1", "move-scorer-3", "note-taker-1"
+MOVE_SCORER, TRAINED_BY_DEFAULT, NOTE_TAKER = "move-scorer-1", "move-scorer-4", "note-taker-1"
 BUILT_IN: dict[str, type[Model]] = {
     MOVE_SCORER: MoveScorer,
     "move-scorer-2": NarrowScorer,
-    TRAINED_BY_DEFAULT: CorrectedScorer,
+    "move-scorer-3": CorrectedScorer,
+    TRAINED_BY_DEFAULT: LookaheadScorer,
     "recurrent-1": Recurrent,
     NOTE_TAKER: NoteTaker,
 }

@@ -62,6 +62,7 @@ class MoveScorer(ReadsColumns, Model):
     # The features of a situation and of a move, and any inputs that a subclass adds to those.
     records: ClassVar[tuple[np.dtype[Any], np.dtype[Any]]] = SITUATION, MOVE
     more_inputs = (0, 0)
+    move_width_share = 0.5  # the width of a move's first layer, over the situation's
     # Whether a new network's critic reads the second version of its features: see `critic.py`.
     corrects_critic = False
 
@@ -80,15 +81,15 @@ class MoveScorer(ReadsColumns, Model):
         # The same step in every weight moves a wider layer's output further.
         self.learning_rate_scale = min(1, WIDTH / width)
         layers, half = Layers(torch.initial_seed()), width // 2
-        linear, stack = layers.linear, layers.stack
+        linear, stack, move_width = layers.linear, layers.stack, int(width * self.move_width_share)
         situation, move = self.records
         situation_size = size_of(situation) + self.more_inputs[0]
         move_size = size_of(move) + self.more_inputs[1]
         # Checkpoints fix these attributes' names and their order.
         self.trunk = stack(situation_size, *[width] * depth)
-        self.context = linear(width, half)  # projects the situation, to be added to each move
-        self.move = linear(move_size, half, 2.0)
-        self.head = stack(half, half // 2).append(linear(half // 2, 1, 0.01))
+        self.context = linear(width, move_width)  # projects the situation, to join each move
+        self.move = linear(move_size, move_width, 2.0)
+        self.head = stack(move_width, half // 2).append(linear(half // 2, 1, 0.01))
         # A linear path from a move's features to its logit. It starts against drawing, since
         # players who draw at random hardly ever finish a game.
         self.leaning = nn.Parameter(torch.zeros(move_size, **HOST_FLOATS))

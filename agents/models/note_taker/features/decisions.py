@@ -3,34 +3,23 @@
 import numpy as np
 
 from uno_env import actions, layout
-from uno_env.cards import CARD_COUNT, COLOR_COUNT, MAX_PLAYERS, RANK_COUNT, WILD, WILD_DRAW_FOUR
+from uno_env.cards import COLOR_COUNT, MAX_PLAYERS, RANK_COUNT, WILD
 from uno_env.engine.observation import neighbor_row, neighbor_seat, seat_in_turn
 from uno_env.support.arrays import Array
 from uno_env.support.jit import entry_point, inlined, kernel
 
 from ...kernels.vectors import Vector, list_nonzero, store
-from ...move_scorer.features import counting, hands
+from ...lookahead.features.decisions import SUMMARIES_SHAPE, write_consequences, write_position
+from ...lookahead.features.standing import has_partners
+from ...move_scorer.features import counting
 from ...move_scorer.features.colors import study_colors
-from ...move_scorer.features.counting import BY_COLOR, KNOWN_NEXT, NEXT, OWN, POOL, PREVIOUS, TOTAL
-from ...move_scorer.features.declared import chance_of_none, copy_features, flag, scarcity
+from ...move_scorer.features.counting import BY_COLOR, KNOWN_NEXT, NEXT, POOL, PREVIOUS, TOTAL
+from ...move_scorer.features.declared import chance_of_none, copy_features, flag
 from ...move_scorer.features.loops import new_scratch, write_situation
 from ...move_scorer.features.moves import write_move
 from . import notes as noted
-from .declared import MOVE, READING, SITUATION, Move, Reading, Situation
+from .declared import MOVE, READING, SITUATION, Reading, Situation
 from .notes import DREW, LONG, NOTES, SHORT, TALLY_COUNT, by_tally
-from .outlook import (
-    count_replies,
-    current_color,
-    top_rank,
-    turn_keepers,
-    write_outlook,
-    write_shape,
-)
-from .standing import has_partners, is_same_team, write_race, write_team_hands
-
-# Rows of the scratch array of summaries.
-_HAND, _KNOWN, _LEFT_OVER = range(3)
-_POINTS_A_CARD = 13
 
 
 @inlined
@@ -97,76 +86,14 @@ def levelled(amount: Vector) -> Vector:
     return 2 * amount / (amount + 2)
 
 
-@kernel
-def write_position(
-    observation: Array, counts: Array, summaries: Array, points: Array, out: Situation
-) -> None:
-    """Write the features of the match, the other seats and the hand, before any move."""
-    colors, ranks = current_color(observation), top_rank(observation)
-    keepers, hand, pool = turn_keepers(observation), summaries[_HAND], counts[POOL]
-    points[0] = counting.points_in(counts[OWN])
-    for seat in range(1, observation[layout.PLAYERS]):
-        points[seat] = _POINTS_A_CARD * counting.hand_size(observation, seat)
-    write_race(observation, 0, points, out.race)
-    write_team_hands(observation, 0, pool[TOTAL], out.team_hands)
-    write_outlook(counts[OWN], hand, colors, ranks, keepers, out.outlook)
-    write_shape(counts[OWN], hand, pool, keepers, out.shape)
-    write_next_outlook(observation, counts, summaries, colors, ranks, out)
-    size = counting.hand_size(observation, neighbor_seat(observation, NEXT))
-    out.next_unknown_scarcity = scarcity(max(size - counts[KNOWN_NEXT, TOTAL], 0))
-    out.unseen_fitting = 3 * count_replies(pool, hand, colors, ranks)[0] / max(pool[TOTAL], 1)
-
-
 @inlined
-def write_next_outlook(
-    observation: Array,
-    counts: Array,
-    summaries: Array,
-    colors: int,
-    ranks: int,
-    out: Situation | Move,
-) -> None:
-    """Write what the next player's known cards, if any, can do on these colors and ranks."""
-    if counts[KNOWN_NEXT, TOTAL]:
-        keepers, known = turn_keepers(observation), summaries[_KNOWN]
-        write_outlook(counts[KNOWN_NEXT], known, colors, ranks, keepers, out.next_outlook)
-
-
-@kernel
-def write_consequences(
-    observation: Array, counts: Array, summaries: Array, readings: Array, action: int, out: Move
-) -> None:
-    """Write the features of the hand and the top card as `action` would leave them."""
-    own, hand, keepers = counts[OWN], summaries[_HAND], turn_keepers(observation)
+def color_at_stake(observation: Array, action: int) -> int:
+    """Return the color that an action plays, names or challenges, or -1 if there is none."""
     if action < WILD:
-        colors, ranks = 1 << action // RANK_COUNT, 1 << action % RANK_COUNT
-        copy_features(out.reading, readings[action // RANK_COUNT])
-    elif action < CARD_COUNT:
-        colors, ranks = hands.ALL_COLORS, 0
-    elif action < actions.FIRST_COLOR:
-        colors, ranks = current_color(observation), top_rank(observation)
-    elif action < actions.FIRST_TARGET:
-        colors, ranks = 1 << action - actions.FIRST_COLOR, 0
-        copy_features(out.reading, readings[action - actions.FIRST_COLOR])
-    else:
-        seat = action - actions.FIRST_TARGET + 1
-        out.targets_partner = flag(action < actions.UNO and is_same_team(observation, 0, seat))
-        if action == actions.CHALLENGE and observation[layout.PREVIOUS_COLOR]:
-            copy_features(out.reading, readings[observation[layout.PREVIOUS_COLOR] - 1])
-        return
-    is_played = action < CARD_COUNT and own[action] > 0
-    if is_played:
-        own[action] -= 1
-        hand = summaries[_LEFT_OVER]
-        hands.summarize_hand(own, own, hand)
-    write_outlook(own, hand, colors, ranks, keepers, out.outlook)
-    write_shape(own, hand, counts[POOL], keepers, out.shape)
-    if is_played:
-        own[action] += 1
-        out.keeps_turn = flag(ranks & keepers or (keepers and action == WILD_DRAW_FOUR))
-    write_next_outlook(observation, counts, summaries, colors, ranks, out)
-    fitting, unanswered = count_replies(counts[POOL], hand, colors, ranks)
-    out.unanswered_replies = 2 * unanswered / max(fitting, 1)
+        return action // RANK_COUNT
+    if actions.FIRST_COLOR <= action < actions.FIRST_TARGET:
+        return action - actions.FIRST_COLOR
+    return int(observation[layout.PREVIOUS_COLOR]) - 1 if action == actions.CHALLENGE else -1
 
 
 @entry_point
@@ -189,7 +116,7 @@ def write_features(
     everyone = states.reshape(-1).view(NOTES)
     counts, colors, color_rows, order = new_scratch()
     readings = np.zeros(COLOR_COUNT, READING)
-    summaries, points = np.zeros((3, hands.SUMMARY_SIZE), np.int64), np.zeros(MAX_PLAYERS)
+    summaries, points = np.zeros(SUMMARIES_SHAPE, np.int64), np.zeros(MAX_PLAYERS)
     legal, move = np.empty(actions.ACTION_COUNT, np.int64), 0
     for row in range(len(observations)):
         observation, notes, out = observations[row], everyone[row], situations[row]
@@ -199,10 +126,6 @@ def write_features(
         write_situation(observation, counts, colors, order, out.scorer)
 
         size = counting.hand_size(observation, neighbor_seat(observation, NEXT))
-        hands.summarize_hand(counts[OWN], counts[OWN], summaries[_HAND])
-        if counts[KNOWN_NEXT, TOTAL]:
-            hands.summarize_hand(counts[KNOWN_NEXT], counts[OWN], summaries[_KNOWN])
-            summaries[_KNOWN, hands.SIZE] = max(size, counts[KNOWN_NEXT, TOTAL])
         write_position(observation, counts, summaries, points, out)
         write_tallies(notes, observation, out)
         covered = notes["covered"][watched(observation, NEXT)]
@@ -217,6 +140,8 @@ def write_features(
         for place in range(list_nonzero(masks[row], legal)):
             action = legal[place]
             write_move(observation, counts, colors, action, moves[move].scorer, move_rows[move])
-            write_consequences(observation, counts, summaries, readings, action, moves[move])
+            write_consequences(observation, counts, summaries, action, moves[move])
+            if (color := color_at_stake(observation, action)) >= 0:
+                copy_features(moves[move].reading, readings[color])
             move_owners[move], move_actions[move] = first_owner + row, action
             move += 1

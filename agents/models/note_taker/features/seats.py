@@ -12,13 +12,7 @@ from uno_env.support.arrays import Array
 from uno_env.support.jit import entry_point, kernel
 
 from ...kernels.vectors import store
-from ...move_scorer.features import counting
-from ...move_scorer.features.counting import BY_COLOR, TOTAL, by_card, cards_lacking, points_in
-from ...move_scorer.features.declared import flag
-from ...move_scorer.features.hands import IN_COLOR, SIZE, SUMMARY_SIZE, WILDS
-from ...move_scorer.features.loops import prefetch_table, seat_after, summarize_table, write_seat
-from .declared import SEAT, Seat
-from .outlook import (
+from ...lookahead.features.outlook import (
     count_replies,
     current_color,
     top_rank,
@@ -26,7 +20,13 @@ from .outlook import (
     write_outlook,
     write_shape,
 )
-from .standing import is_same_team, write_race, write_team_hands
+from ...lookahead.features.standing import is_same_team, write_race, write_team_hands
+from ...move_scorer.features import counting
+from ...move_scorer.features.counting import BY_COLOR, TOTAL, by_card, cards_lacking, points_in
+from ...move_scorer.features.declared import flag
+from ...move_scorer.features.hands import IN_COLOR, SIZE, SUMMARY_SIZE, WILDS
+from ...move_scorer.features.loops import prefetch_table, seat_after, summarize_table, write_seat
+from .declared import SEAT, Seat
 
 _TOP_DRAW_FOUR = layout.TOP + RANK_COUNT + WILD_DRAW_FOUR - WILD
 _CHALLENGES = CHOICES["wild_draw_four"].index("challenge")
