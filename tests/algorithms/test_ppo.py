@@ -10,7 +10,7 @@ from tests.algorithms.test_advantages import MOVERS, SEAT_0_WINS, VALUES, two_se
 from tests.runs.helpers import TINY, learner_for, tiny_plan, write_model
 from uno_agents import PPO
 from uno_agents.algorithms import Batch, Rollout
-from uno_agents.algorithms.distribution import MaskedCategorical
+from uno_agents.algorithms.distribution import ListedCategorical, MaskedCategorical
 from uno_agents.algorithms.games import TrainingGames
 from uno_agents.models.architecture import Architecture
 from uno_agents.runs.plan import RunPlan
@@ -32,7 +32,7 @@ def batch_of(chances, old_chance, advantage, afterstates=None, progress=0.0, old
     old_logits[0, LEGAL] = torch.tensor(old_chances or chances).log()
     value_logits = torch.tensor([[[0.25, 0.75]]]).log()
     batch = Batch(
-        policy=MaskedCategorical(logits.requires_grad_(), logits.isfinite().char().numpy()),
+        policy=ListedCategorical(logits.requires_grad_(), logits.isfinite()),
         actions=torch.tensor([5]),
         old_action_log_probs=torch.tensor([old_chance]).log(),
         advantages=torch.tensor([advantage]),
@@ -90,17 +90,24 @@ def test_the_afterstate_loss_by_hand():
     assert logits.grad[0, LEGAL] == pytest.approx([0.04, -0.4, 0.36])
 
 
-def test_the_distribution_is_torchs_own_over_any_legal_actions():
+@pytest.mark.parametrize("form", [MaskedCategorical, ListedCategorical])
+def test_the_distribution_is_torchs_own_over_any_legal_actions(form):
     rng = np.random.default_rng(0)
     masks = rng.random((300, ACTION_COUNT)) < rng.random((300, 1)) ** 4
     masks[np.arange(300), actions := rng.integers(ACTION_COUNT, size=300)] = True
     logits = torch.tensor(5 * rng.standard_normal(masks.shape, np.float32), requires_grad=True)
     actions, is_legal = torch.tensor(actions), torch.tensor(masks)
-    ours = MaskedCategorical(logits, masks.astype(np.int8))
+    ours = form(logits, is_legal)
+    other = torch.distributions.Categorical(logits=(-logits).masked_fill(~is_legal, -1e4))
     theirs = torch.distributions.Categorical(logits=logits.masked_fill(~is_legal, -1e4))
     for found, expected in [
         (ours.log_prob(actions), theirs.log_prob(actions)),
         (ours.entropy(), theirs.entropy()),
+        (ours.log_probs * is_legal / 10, theirs.logits * is_legal / 10),
+        (
+            ours.kl(form(-logits, is_legal)) / 10,
+            (theirs.probs * (theirs.logits - other.logits)).sum(1) / 10,
+        ),
         (ours.log_barrier() / 10, (theirs.logits * is_legal).sum(1) / 10),
     ]:
         both = [

@@ -98,14 +98,26 @@ def test_a_plain_mlp_trains_on_inputs_that_are_mostly_always_zero(tmp_path, quic
     assert run.metrics[-1]["win_rate"] > 0.2
 
 
-@pytest.mark.parametrize("scale", [0, 1e-30, 1e-3, 1e30])
-def test_the_basis_is_the_covariances_eigenbasis_at_any_scale_and_rank(scale):
+@pytest.mark.parametrize("scale", [0, 1e-25, 1e-3, 1e30])
+def test_the_basis_nears_the_covariances_eigenbasis_at_any_scale_and_rank(scale):
     with seeded(0):
-        gradients = torch.randn(20, 495) * (torch.rand(495) < 0.1)
-    covariance = gradients.T @ gradients
-    basis = soap.eigenvectors(scale * covariance)
-    torch.testing.assert_close(basis @ basis.T, torch.eye(495).double())
+        directions = torch.linalg.qr(torch.randn(495, 8) * (torch.rand(495, 1) < 0.1)).Q
+    values = 2.0 ** -torch.arange(8)
+    covariance, basis = directions * values @ directions.T, torch.eye(495)
+    for _ in range(16):
+        basis, _ = soap.refined_basis(basis, scale * covariance)
+    torch.testing.assert_close(basis @ basis.T, torch.eye(495))
     if scale:
-        expected = torch.cat([torch.zeros(475), torch.linalg.svdvals(gradients).flip(0) ** 2])
-        rotated = basis @ covariance.double() @ basis.T
-        torch.testing.assert_close(rotated.float(), expected.diag(), atol=1e-3, rtol=1e-4)
+        expected = torch.cat([values, torch.zeros(487)]).diag()
+        torch.testing.assert_close(basis @ covariance @ basis.T, expected, atol=1e-3, rtol=1e-4)
+
+
+def test_each_second_moment_follows_its_direction_when_the_bases_are_renewed():
+    layer = nn.Linear(2, 1, bias=False)
+    layer.weight.grad = torch.tensor([[0.0, 3.0]])
+    (optimizer := soap_for(layer)).step()
+    layer.weight.grad = torch.tensor([[40.0, 0.0]])  # which takes the first place from the other
+    optimizer.step()
+    state = optimizer.state[layer.weight]
+    assert state["right"].abs().tolist() == [[1, 0], [0, 1]]
+    assert state["exp_avg_sq"][0].tolist() == pytest.approx([0.01 * 40**2, 0.99 * 0.01 * 3**2])

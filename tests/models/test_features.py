@@ -7,9 +7,10 @@ import torch
 
 from tests.engine.positions import position
 from tests.players.play import TABLES, games_in_play
+from uno_agents.models.layers import CPU
 from uno_agents.models.model import Targets, hands_in_turn
 from uno_agents.models.move_scorer.features.declared import MOVE, SITUATION, as_records
-from uno_agents.models.move_scorer.network import MoveScorer, encode_decisions, true_beliefs
+from uno_agents.models.move_scorer.network import MoveScorer, true_beliefs
 from uno_env import GameBatch, Rules
 
 HOUSE = Rules(
@@ -21,12 +22,17 @@ HOUSE = Rules(
 def test_every_value_is_the_released_one_bit_for_bit():
     games = games_in_play([*TABLES, HOUSE], games=5000, steps=90)
     observations, masks = games.observe(compact=True)
-    decisions = encode_decisions(observations, masks)
+    decisions = MoveScorer().prepare(observations, masks, CPU)
     hands = Targets(
-        torch.zeros(5000), None, None, None, hands_in_turn(games, observations), None
+        torch.zeros(5000),
+        None,
+        None,
+        None,
+        torch.from_numpy(hands_in_turn(games, observations)),
+        None,
     ).hands
     next_hands = true_beliefs(hands[:, 1], decisions.color_orders)
-    seats = MoveScorer().critic_inputs(games, np.arange(5000), observations, torch.device("cpu"))
+    seats = MoveScorer().critic_inputs(games, np.arange(5000), observations, CPU)
     features = decisions.situations, decisions.moves, next_hands, seats
     assert [hashlib.sha256(each.numpy().tobytes()).hexdigest()[:16] for each in features] == [
         "94c0439584aceffa",
@@ -38,7 +44,7 @@ def test_every_value_is_the_released_one_bit_for_bit():
 
 def test_a_feature_is_found_by_its_name():
     games = GameBatch.from_games([position("r1 +4 bs", "y1")])
-    decisions = encode_decisions(*games.observe(compact=True))
+    decisions = MoveScorer().prepare(*games.observe(compact=True), CPU)
     (situation,) = as_records(decisions.situations.numpy(), SITUATION)
     assert (situation["hand"]["holds_three"], situation["hand"]["draw_fours"]) == (1, 1)
     assert situation["neighbors"]["holds_one"].tolist() == [1, 1]

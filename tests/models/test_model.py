@@ -198,9 +198,9 @@ def test_the_targets_hands_are_in_turn_order_and_numbered_as_the_view_is(view):
     games = games_in_play(TABLES, games=60)
     compact, masks = games.observe(compact=True)
     viewed = in_view(view, compact, masks)
-    hands = Targets(
-        torch.zeros(60), None, None, None, hands_in_turn(games, compact), viewed.action_ids
-    ).hands.numpy()
+    card_ids = None if view == "raw" else torch.tensor(viewed.action_ids[:, :CARD_COUNT])
+    in_turn = torch.from_numpy(hands_in_turn(games, compact))
+    hands = Targets(torch.zeros(60), None, None, None, in_turn, card_ids).hands.numpy()
     own = viewed.observations[:, :CARD_COUNT] * (4 if view == "canonical" else 1)
     assert (hands[:, 0] == own).all()
     for row in range(60):
