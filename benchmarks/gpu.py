@@ -144,10 +144,8 @@ def simulated_counts(cases: Sequence[tuple[str, str]], quick: bool) -> Table:
             for _ in range(2):  # SOAP does more in its first steps
                 learner.advance(0.0)
             iteration = count_iteration(learner, gpu)
-        events = [
-            *map(iteration.of, ("operation", "upload", "wait")),
-            iteration.of("wait", UPDATING),
-        ]
+        events = [iteration.of("operation"), iteration.of("upload"), iteration.of("wait")]
+        events.append(iteration.of("wait", UPDATING))
         rows.append([*case, *(f"{len(each):,}" for each in events), str(iteration.kinds_of_update)])
     counted = ["operations", "uploads", "waits", "waits in updates", "shapes of update"]
     note = (

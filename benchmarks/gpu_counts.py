@@ -81,13 +81,13 @@ def count_iteration(learner: Learner, gpu: SimulatedGPU, progress: float = 0.0) 
         minimize(*arguments, **keywords)
         ends.append(len(gpu.events))
 
-    gpu.events = events = []
+    gpu.events = []
     with (
         mock.patch.object(Stopwatch, "__call__", labeling),
         mock.patch.object(Algorithm, "minimize", noting_end),
         gpu.setting(part=CHECKING),
     ):
         learner.advance(progress)
-    gpu.events = []
+    events, gpu.events = gpu.events, []
     updates = [events[start:end] for start, end in itertools.pairwise(ends)]
     return Iteration(events, [[e for e in each if e.part == UPDATING] for each in updates])

@@ -5,7 +5,7 @@ does, it refuses to mix them with the host's tensors or to hand them to NumPy. I
 races that a real GPU hides: a download that did not block holds garbage until it is awaited, and
 pinned memory must not change while its upload may be under way.
 
-It sees only the calling thread, and it says nothing about speed.
+It sees only the calling thread, has no sparse tensors, and says nothing about speed.
 """
 
 import contextlib

@@ -67,7 +67,7 @@ class Decisions(Rows):
         """
         network = self._checked(model)
         inputs = self._inputs_of(network)
-        logits = calls.logits(network, inputs).masked_fill(~inputs.masks, ILLEGAL).to(self.device)
+        logits = torch.where(inputs.masks, calls.logits(network, inputs), ILLEGAL).to(self.device)
         if network.view == self.view:
             return logits
         if inputs.action_ids is not None:  # from its view's ids to raw ones

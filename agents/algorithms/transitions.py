@@ -49,17 +49,18 @@ class Transitions(Rows):
     dones: Tensor
     truncated: Tensor
 
-    _is_known_whole = False  # spares `returns` a check, which would wait for a GPU
+    # Set by `TransitionStream`, to spare `returns` a check that would wait for a GPU.
+    is_known_whole = False
 
     def returns(self, discount: float = 1.0) -> Tensor:
         """Return each transition's discounted sum of rewards up to its episode's end, `[n]`.
 
         It needs whole episodes, as `learn` gets them in an algorithm with `whole_episodes`.
         """
-        if not (self._is_known_whole or self._has_whole_episodes()):
+        if not (self.is_known_whole or self._has_whole_episodes()):
             raise ValueError("returns need whole episodes, in order. Set whole_episodes = True")
         # Each return sums `reach` rewards so far, and its weight is that of the reward after those.
-        returns = self.rewards.clone()
+        returns = self.rewards.detach().clone()
         weights, reach = discount * (~self.dones).to(returns.dtype), 1
         while reach < len(returns):
             returns[:-reach] += weights[:-reach] * returns[reach:]
@@ -131,7 +132,7 @@ class TransitionStream:
         columns = actions[rows], rewards, dones, dones & truncated[rows]
         taken, paid, *flags = to_device_together(decisions.device, *columns)
         transitions = Transitions(decisions[rows], taken, paid, decisions[nexts[is_ready]], *flags)
-        transitions._is_known_whole = whole_episodes
+        transitions.is_known_whole = whole_episodes
         return transitions
 
     def _episodes_of(

@@ -62,8 +62,7 @@ def faster_device(
         del learner
     except Exception as error:
         problem = hardware.gpu_failure(error) or hardware.first_line(error)
-    gc.collect()
-    torch.cuda.empty_cache()
+    _free_gpu()
     if ranks.totals([problem is not None])[0]:
         cls(plan, CPU, Ranks(), None)  # raises if the fault is not the GPU's
         if ranks.is_leader:
@@ -82,6 +81,13 @@ def faster_device(
             f"CPU{scaled}."
         )
     return str(ranks.broadcast("cuda" if gpu_speed > cpu_speed else "cpu"))
+
+
+def _free_gpu() -> None:
+    """Give back the GPU's memory, for other programs in case the CPU trains."""
+    gc.collect()
+    with contextlib.suppress(RuntimeError), hardware.on_device("cuda"):  # it may have failed
+        torch.cuda.empty_cache()
 
 
 def _time_cpu(cls: type[Learner], plan: RunPlan, seconds_to_beat: float) -> _Timing:

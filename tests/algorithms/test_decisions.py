@@ -38,6 +38,14 @@ def test_a_network_of_another_view_is_renumbered(canonical):
     assert found.numpy() == pytest.approx(NetworkPlayer(canonical).probabilities(*seen), abs=1e-5)
 
 
+def test_a_model_that_writes_in_its_input_does_not_change_that_of_the_next_call(canonical):
+    decisions = TrainingGames([Rules()], 40, 0).decisions(canonical)
+    before = decisions.logits_of(canonical)
+    with canonical.register_forward_pre_hook(lambda _, given: tuple(e.zero_() for e in given)):
+        assert not decisions.logits_of(canonical).equal(before)
+    assert decisions.logits_of(canonical).equal(before)
+
+
 def test_a_network_that_lacks_its_memory_is_refused(canonical):
     with pytest.raises(UnoError, match=r"NoteTaker .* lack its memory"):
         TrainingGames([Rules()], 4, 0).decisions(canonical).logits_of(load("champion-2"))

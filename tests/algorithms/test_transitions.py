@@ -95,6 +95,15 @@ def test_an_episode_that_stalls_is_truncated(monkeypatch):
     assert (found[3].returns() <= 0).all()
 
 
+def test_the_returns_of_played_episodes_follow_their_recurrence():
+    found, _ = play(TrainingGames([Rules(max_turns=90)], 8, 0), True, iterations=1, horizon=100)
+    (whole,) = found
+    returns = whole.returns(0.9)
+    expected = whole.rewards + 0.9 * returns.roll(-1) * ~whole.dones
+    assert returns.numpy() == pytest.approx(expected.numpy(), abs=1e-5)
+    assert whole[:].returns(0.9).equal(returns)  # a copy is checked first
+
+
 def test_returns_by_hand():
     rows = [(0, 0, reward, 0, done) for reward, done in [(1.0, 0), (2, 0), (4, 1), (8, 1), (1, 0)]]
     whole = transitions_of(*((*row[:4], bool(row[4])) for row in [*rows, (0, 0, -2, 0, 1)]))
