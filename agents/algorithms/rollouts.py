@@ -209,6 +209,7 @@ def collect_rollouts(agent: ActorCritic, horizon: int, afterstates: int) -> list
                 pending[number] = rollout.observe(agent, step + 1)
     for rollout in rollouts:
         if rollout.afterstates is not None:
-            rollout.afterstates.finish()
+            with trainer.watch("afterstates"):
+                rollout.afterstates.finish()
         calls.check_finite(agent.network, "its critic", rollout.values)
     return rollouts

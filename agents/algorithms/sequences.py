@@ -15,7 +15,7 @@ from uno_env.support.arrays import Array
 from ..models import calls
 from ..models.memory import event_counts
 from ..models.model import Model
-from ..models.transfer import to_device
+from ..models.transfer import to_device_together
 
 
 class _Steps(NamedTuple):
@@ -55,11 +55,13 @@ class SequenceBuffer:
         # Sort by first decision: keys differ after resuming, and the order affects how sums round.
         firsts, sequences = np.unique(firsts[sequences], return_inverse=True)
         events, lasts = self._padded_events(rows, sequences)
-        first_states = to_device(seen.states[rows[firsts]], device)
-        states = calls.remember(model, first_states, to_device(events, device))
+        before = seen.states[rows[firsts]]
+        if device.type != "cpu":
+            before, events = _lengthened(before, 1), _lengthened(events, 2)
+        there = to_device_together(device, before, events, sequences, lasts)
+        states = calls.remember(model, there[0], there[1])
         decisions = calls.decisions_for(model, seen.observations[rows], seen.masks[rows], device)
-        at_decisions = states[to_device(sequences, device), to_device(lasts, device)]
-        return decisions._replace(state=(at_decisions,))
+        return decisions._replace(state=(states[there[2], there[3]],))
 
     def _padded_events(self, rows: Array, sequences: Array) -> tuple[Array, Array]:
         """Join the events of the decisions `rows`, each of which belongs to one of `sequences`.
@@ -77,3 +79,9 @@ class SequenceBuffer:
         sources = seen.counts.cumsum()[rows].repeat(counts) - back
         events[sequences.repeat(counts), stops.repeat(counts) - back] = seen.events[sources]
         return events, stops - 1
+
+
+def _lengthened(array: Array, axes: int) -> Array:
+    """Pad the first `axes` with zeros to powers of two, so that a GPU meets few shapes."""
+    more = [(1 << (size - 1).bit_length()) - size for size in array.shape[:axes]]
+    return np.pad(array, [(0, each) for each in more] + [(0, 0)] * (array.ndim - axes))
