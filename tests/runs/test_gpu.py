@@ -52,7 +52,10 @@ def test_updates_wait_for_nothing_keep_their_shapes_and_resume_anywhere(algo, mo
     assert iteration.sources("wait", UPDATING) == {}
     assert sum(iteration.sources("wait", CHECKING).values()) == 1
     assert len(iteration.updates) >= 4
-    assert iteration.kinds_of_update == (2 if algo == "nfsp" else 1)
+    if model == "recurrent-1":  # its sequences are padded to a power of two, which may vary
+        assert iteration.kinds_of_update <= 3 < len(iteration.updates)
+    else:
+        assert iteration.kinds_of_update == (2 if algo == "nfsp" else 1)
 
 
 def test_a_default_rollout_takes_few_uploads():
