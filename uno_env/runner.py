@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from .actions import PHASES, PRIVATE_PHASES
 from .batch import GameBatch
 from .engine import loops
 from .engine.state import NOBODY
@@ -18,6 +19,7 @@ from .support.arrays import Array
 Rivals: TypeAlias = Callable[[int], Iterable[int]]
 # Maps a context and its rows to that context with the events from before the games began.
 AddHistory: TypeAlias = Callable[[Context, Array], Context]
+_IS_PRIVATE = np.isin(np.arange(len(PHASES)), PRIVATE_PHASES)
 
 
 class PolicyRunner:
@@ -110,7 +112,7 @@ def private_first(games: GameBatch, rows: Array) -> Array:
     The other games wait while those decisions are made. Otherwise a player that tells its games
     apart could count the calls that one missed, and so learn of a kept card or a declined jump.
     """
-    private = rows[games._are_private(rows)]
+    private = rows[_IS_PRIVATE[games._records["phase"][rows]]]
     return private if len(private) else rows
 
 

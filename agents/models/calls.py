@@ -17,6 +17,7 @@ from ..support.user_code import describe_exception
 from .kernels.habits import TRAINED_HABITS
 from .layers import seeded
 from .model import Model, Targets, layers_of
+from .numpy_layers import suits_kernels
 from .transfer import to_device
 from .views import in_view
 
@@ -134,8 +135,9 @@ def seats_for(
 
 def logits(model: Model, decisions: PolicyInputs) -> Tensor:
     """Return the model's logits, `[n, actions]`, before the mask."""
+    forward = model.quick_forward if suits_kernels(decisions.masks.device) else model
     with Calling(model, "forward"), _repeatably(model, decisions):
-        answer: Tensor = model(decisions.observations, decisions.masks, *decisions.state)
+        answer: Tensor = forward(decisions.observations, decisions.masks, *decisions.state)
     check_shape(model, "forward", "the logits", answer, decisions.legal.shape)
     return answer.float().contiguous()
 

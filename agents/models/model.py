@@ -20,6 +20,7 @@ from uno_env.support.arrays import Array
 from .kernels.hands import write_hands_in_turn
 from .layers import without_autocast
 from .move_scorer.critic import AllHandsCritic
+from .numpy_layers import run_stack, suits_kernels
 from .transfer import to_device
 from .views import in_view
 
@@ -193,11 +194,16 @@ class Model(nn.Module):
         """Return what `update_state` would hold had each game begun in its present position."""
         return np.zeros_like(state)
 
-    def quick_policy(self) -> Callable[..., Array] | None:
-        """Return a faster `prepare` and `forward` for a player on the CPU, or None if there is none.
+    def quick_forward(self, observations: Any, masks: Tensor, *state: Tensor) -> Tensor:
+        """Stand in for `forward` on one thread of a CPU, where no gradient is needed."""
+        logits: Tensor = self(observations, masks, *state)
+        return logits
 
-        It maps compact observations, masks and any state to float32 logits, all as NumPy arrays
-        with raw action ids. A model with `remember` is not asked for one.
+    def quick_policy(self) -> Callable[..., Array] | None:
+        """Return a faster `prepare` and `forward` for a player on the CPU, or None if it has none.
+
+        It maps compact observations, masks and any state, which it may not change, to logits: all
+        NumPy arrays with raw action ids. A model with `remember` is not asked for one.
         """
         return None
 
@@ -258,7 +264,11 @@ class Model(nn.Module):
 
 def run_all_but_last(module: nn.Module, inputs: Any) -> Tensor:
     """Pass `inputs` through all of `layers_of(module)` but the last."""
-    for layer in layers_of(module)[:-1]:
+    body = layers_of(module)[:-1]
+    is_quick = isinstance(module, AllHandsCritic) and suits_kernels(inputs.device)
+    if is_quick and (outputs := run_stack(body, inputs)) is not None:
+        return outputs
+    for layer in body:
         inputs = layer(inputs)
     hidden: Tensor = inputs
     return hidden

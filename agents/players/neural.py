@@ -37,7 +37,7 @@ from .spec import shipped_name, spec_of
 from .styles import OpponentModel, styles_by_seat
 
 # Few enough for the features and activations to stay in the processor's cache.
-_ROWS_AT_ONCE = 1024
+_ROWS_AT_ONCE, _QUICK_ROWS_AT_ONCE = 1024, 256
 
 
 class NetworkPlayer:
@@ -118,17 +118,23 @@ class NetworkPlayer:
     ) -> None:
         """Write the probabilities of `rows` into `probs`, using the model's `quick_policy`."""
         assert self._quick_policy is not None
-        for part, seen in self._in_parts(compact, legal, rows, context):
+        arrays = compact, legal, *self._states(context, len(compact))
+        for start in range(0, len(rows), _QUICK_ROWS_AT_ONCE):
+            part = rows[start : start + _QUICK_ROWS_AT_ONCE]
+            if len(rows) == len(compact):
+                seen = [each[start : start + _QUICK_ROWS_AT_ONCE] for each in arrays]
+            else:
+                seen = [each.take(part, 0) for each in arrays]
             with calls.Calling(self.network, "quick_policy"):
                 logits = self._quick_policy(*seen).reshape(len(part), ACTION_COUNT)
-            self._write_softmax(logits, legal.take(part, 0), part, probs)
+            self._write_softmax(logits, seen[1], part, probs)
 
     @inference
     def _write_by_torch(
         self, compact: Array, legal: Array, rows: Array, context: Context | None, probs: Array
     ) -> None:
         """Write the probabilities of `rows` into `probs`, by raw action id, using torch."""
-        for part, decisions in self._prepared(compact, legal, rows, context):
+        for part, decisions in self._in_parts(compact, legal, rows, context):
             logits = calls.logits(self.network, decisions).numpy(force=True)
             if decisions.action_ids is not None:
                 probs[part] = 0
@@ -195,7 +201,7 @@ class NetworkPlayer:
         """Return the checked output of the network's `method`, of shape `[n, *shape]`."""
         compact, legal = checked_compact_inputs(observations, masks)
         answers = np.empty((len(compact), *shape))
-        for rows, decisions in self._prepared(compact, legal, np.arange(len(compact)), context):
+        for rows, decisions in self._in_parts(compact, legal, np.arange(len(compact)), context):
             with calls.Calling(self.network, method):
                 answer = getattr(self.network, method)(
                     decisions.observations, decisions.masks, *decisions.state
@@ -208,24 +214,16 @@ class NetworkPlayer:
         calls.check_finite(self.network, method, answers)
         return answers
 
-    def _prepared(
-        self, compact: Array, legal: Array, rows: Array, context: Context | None
-    ) -> Iterator[tuple[Array, calls.PolicyInputs]]:
-        """Yield `(row indices, model input)` for each of `_in_parts`."""
-        for part, (observations, masks, *states) in self._in_parts(compact, legal, rows, context):
-            yield (
-                part,
-                calls.decisions_for(self.network, observations, masks, self._device, *states),
-            )
-
     def _in_parts(
         self, compact: Array, legal: Array, rows: Array, context: Context | None
-    ) -> Iterator[tuple[Array, list[Array]]]:
-        """Yield chunks of `rows` that fit the cache, with their observations, masks and any states."""
-        arrays = compact, legal, *self._states(context, len(compact))
+    ) -> Iterator[tuple[Array, calls.PolicyInputs]]:
+        """Yield `(row indices, model input)` for `rows`, in chunks that fit the cache."""
+        states = self._states(context, len(compact))
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             part = rows[start : start + _ROWS_AT_ONCE]
-            yield part, [each.take(part, 0) for each in arrays]
+            seen = compact.take(part, 0), legal.take(part, 0)
+            own = (each.take(part, 0) for each in states)
+            yield part, calls.decisions_for(self.network, *seen, self._device, *own)
 
     def _states(self, context: Context | None, rows: int) -> tuple[Array, ...]:
         """Advance the memory by the new events, and return `(states,)`, or `()` if it has none."""

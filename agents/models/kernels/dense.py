@@ -38,7 +38,8 @@ def dense(inputs: Array, weight: Array, bias: Array, rectifies: bool) -> Array:
         raise ValueError(MISFIT)
     width = -(-units // _TILE) * _TILE
     sums = np.empty(count * width, np.float32)
-    _write_sums(inputs, weight, bias, 0.0 if rectifies else -math.inf, width, sums)
+    if count:
+        _write_sums(inputs, weight, bias, 0.0 if rectifies else -math.inf, width, sums)
     return sums[: count * units].reshape(count, units)
 
 
@@ -60,10 +61,13 @@ def _write_sums(
         for first in range(0, size, _TILE):
             _transpose(weight[first_unit : first_unit + _TILE, first : first + _TILE], tile)
             least = floor if first + _TILE >= size else -math.inf
+            stop, coming = first + _TILE, _nonzero_places(inputs[0][first : first + _TILE])
             for row in range(len(inputs)):
-                values, at = inputs[row][first : first + _TILE], row * width + first_unit
+                values, at = inputs[row][first:stop], row * width + first_unit
                 totals = _tile_row(sums, at) if first else _tile_row(biases, 0)
-                places = _nonzero_places(values)
+                # Found a row ahead, so that the processor knows in time where the next loop ends.
+                places = coming
+                coming = _nonzero_places(inputs[min(row + 1, len(inputs) - 1)][first:stop])
                 while places:
                     place = lowest_bit(places)
                     places &= places - 1

@@ -22,7 +22,7 @@ from ..transfer import to_device
 from .critic import AllHandsCritic
 from .encoding import DecisionFeatures, encode_decisions
 from .features import BELIEF, MOVE, PASSIVE_KINDS, SITUATION, size_of, write_beliefs, write_features
-from .quick_policy import QuickPolicy
+from .quick_policy import QuickPolicy, quick_logits
 
 BELIEF_SIZE = size_of(BELIEF)
 WIDTH, DEPTH = 128, 1
@@ -116,6 +116,10 @@ class MoveScorer(ReadsColumns, Model):
     def forward(self, decisions: DecisionFeatures, masks: Tensor, *state: Tensor) -> Tensor:
         decisions = self.with_state(decisions, *state)
         return self.logits(decisions, self.embed(decisions))
+
+    def quick_forward(self, decisions: DecisionFeatures, masks: Tensor, *state: Tensor) -> Tensor:
+        logits = quick_logits(self, MoveScorer, self.with_state(decisions, *state))
+        return self(decisions, masks, *state) if logits is None else logits
 
     def forward_with_losses(
         self, decisions: DecisionFeatures, masks: Tensor, targets: Targets, *state: Tensor

@@ -1,53 +1,70 @@
-"""A move scorer's `prepare` and `forward` as two kernels, with no call of torch."""
+"""A move scorer's policy in kernels, for a CPU and where no gradient is needed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from uno_env.cards import COLOR_COUNT
 from uno_env.support.arrays import Array
 
 from ..kernels.scores import score_moves
+from ..numpy_layers import as_floats, linear_parameters
+from .encoding import DecisionFeatures
 
 if TYPE_CHECKING:
     from .network import MoveScorer
 
-# What decides the logits. The kernels cannot stand in for a subclass that changes any of it.
-_POLICY = "view", "prepare", "prepare_with_state", "forward", "with_state", "embed", "logits"
+# The kernels cannot stand in for a subclass that changes how features become logits, or for
+# `QuickPolicy` which features those are.
+_SCORING = "forward", "embed", "logits"
+_FEATURES = "view", "prepare", "prepare_with_state", "with_state"
+
+
+def quick_logits(
+    model: "MoveScorer", architecture: type, decisions: DecisionFeatures
+) -> Tensor | None:
+    """Return the logits for prepared features, or None unless they are the architecture's."""
+    if (parameters := _parameters(model, architecture, _SCORING)) is None:
+        return None
+    features = as_floats(decisions.situations), as_floats(decisions.moves)
+    places = decisions.rows.numpy(), decisions.actions.numpy()
+    return torch.from_numpy(score_moves(*features, *places, *_arrays(parameters)))
 
 
 class QuickPolicy:
-    """A move scorer's policy on the CPU, which follows any change to the values of its parameters.
+    """A move scorer's `prepare` and `forward` with no call of torch, which is slow for few rows.
 
-    `write_features` is the kernel that the model's `prepare` or `prepare_with_state` runs.
+    It follows any change to the data of `parameters`. `write_features` is the kernel that the
+    model's `prepare` or `prepare_with_state` runs.
     """
 
-    def __init__(self, model: "MoveScorer", write_features: Callable[..., None]):
-        self._model, self._write_features = model, write_features
-        linear = [each for each in _layers(model) if isinstance(each, nn.Linear)]
-        self._parameters: list[Tensor] = [model.leaning]
-        for layer in linear:
-            self._parameters += layer.weight, layer.bias
+    def __init__(
+        self, model: "MoveScorer", parameters: list[Tensor], write_features: Callable[..., None]
+    ):
+        self._model, self._parameters, self._write_features = model, parameters, write_features
         self._addresses: list[int] = []
 
     @classmethod
     def of(
         cls, model: "MoveScorer", architecture: type, write_features: Callable[..., None]
     ) -> "QuickPolicy | None":
-        """Return the model's policy, or None unless its methods and layers are the architecture's."""
-        if any(getattr(type(model), each) != getattr(architecture, each) for each in _POLICY):
-            return None
-        return cls(model, write_features) if _has_plain_layers(model) else None
+        """Return the model's policy, or None unless that is the architecture's."""
+        parameters = _parameters(model, architecture, _SCORING + _FEATURES)
+        return None if parameters is None else cls(model, parameters, write_features)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self._model).quick_policy, (self._model,)
 
     def __call__(self, compact: Array, masks: Array, *states: Array) -> Array:
         """Return the logits, `[n, actions]`, with zeros for the illegal actions."""
+        # `_arrays` costs as much as a decision, so its views are kept until a parameter moves.
         if (addresses := [each.data_ptr() for each in self._parameters]) != self._addresses:
-            self._look_up(addresses)
+            self._views = _arrays(self._parameters)
+            is_viewed = (p.dtype == torch.float32 and p.is_contiguous() for p in self._parameters)
+            self._addresses = addresses if all(is_viewed) else []
         of_situation, of_move = self._model.situation_columns, self._model.move_columns
         count, move_count = len(compact), np.count_nonzero(masks)
         situations = np.empty((count, of_situation.size), np.float32)
@@ -58,24 +75,22 @@ class QuickPolicy:
         situations, moves = of_situation.taken(situations), of_move.taken(moves)
         return score_moves(situations, moves, rows, actions, *self._views)
 
-    def _look_up(self, addresses: list[int]) -> None:
-        """Take new NumPy views of the parameters, which now lie at `addresses`."""
-        views = [each.detach().numpy() for each in self._parameters]
-        leaning, *arrays = (np.ascontiguousarray(each, np.float32) for each in views)
-        self._views = leaning, tuple(arrays[::2]), tuple(arrays[1::2])
-        # Any other kind of array was copied, and so must be again at the next call.
-        are_views = all(each.dtype == np.float32 and each.flags.c_contiguous for each in views)
-        self._addresses = addresses if are_views else []
+
+def _parameters(
+    model: "MoveScorer", architecture: type, methods: Sequence[str]
+) -> list[Tensor] | None:
+    """Return the policy's parameters, or None if the model has its own `methods` or layers."""
+    if any(getattr(type(model), each) != getattr(architecture, each) for each in methods):
+        return None
+    trunk, head = model.trunk, model.head
+    if type(trunk) is not nn.Sequential or type(head) is not nn.Sequential or len(head) != 3:
+        return None
+    kinds = [nn.Linear, nn.ReLU] * (len(trunk) // 2) + [nn.Linear] * 3 + [nn.ReLU, nn.Linear]
+    linear = linear_parameters([*trunk, model.context, model.move, *head], kinds)
+    return None if linear is None else [model.leaning, *linear]
 
 
-def _layers(model: "MoveScorer") -> list[nn.Module]:
-    return [*model.trunk, model.context, model.move, *model.head]
-
-
-def _has_plain_layers(model: "MoveScorer") -> bool:
-    """Whether the model's layers are of the kinds that `MoveScorer` builds, in whatever sizes."""
-    if type(model.trunk) is not nn.Sequential or type(model.head) is not nn.Sequential:
-        return False
-    kinds = [nn.Linear, nn.ReLU] * (len(model.trunk) // 2) + [nn.Linear] * 3 + [nn.ReLU, nn.Linear]
-    has_biases = all(getattr(each, "bias", 0) is not None for each in _layers(model))
-    return has_biases and [type(each) for each in _layers(model)] == kinds
+def _arrays(parameters: list[Tensor]) -> tuple[Array, tuple[Array, ...], tuple[Array, ...]]:
+    """Return the result of `_parameters` as the last three arguments of `score_moves`."""
+    leaning, *arrays = map(as_floats, parameters)
+    return leaning, tuple(arrays[::2]), tuple(arrays[1::2])
