@@ -68,7 +68,7 @@ def test_its_player_models_the_opponents_and_guides_a_search(learner):
 
 
 def test_a_memory_is_kept_up_and_habits_are_read_in_any_view(tmp_path):
-    more = COUNTS_EVENTS.replace('"raw"', '"canonical"') + "\ndef small_batch_policy(self): 1 / 0"
+    more = COUNTS_EVENTS.replace('"raw"', '"canonical"')
     player = NetworkPlayer(Architecture.of(write_model(tmp_path / "mine.py", more)).build())
     games = GameBatch("classic", 2, 0, events=True)
     context = games.context(np.arange(2))

@@ -119,7 +119,7 @@ class MoveScorer(ReadsColumns, Model):
         return self.logits(decisions, self.embed(decisions))
 
     def quick_forward(self, decisions: DecisionFeatures, masks: Tensor, *state: Tensor) -> Tensor:
-        logits = quick_logits(self, MoveScorer, self.with_state(decisions, *state))
+        logits = quick_logits(self, MoveScorer, decisions, *state)
         return self(decisions, masks, *state) if logits is None else logits
 
     def forward_with_losses(

@@ -24,11 +24,12 @@ _FEATURES = "view", "prepare", "prepare_with_state", "with_state"
 
 
 def quick_logits(
-    model: "MoveScorer", architecture: type, decisions: DecisionFeatures
+    model: "MoveScorer", architecture: type, decisions: DecisionFeatures, *state: Tensor
 ) -> Tensor | None:
     """Return the logits for prepared features, or None unless they are the architecture's."""
     if (parameters := _parameters(model, architecture, _SCORING)) is None:
         return None
+    decisions = model.with_state(decisions, *state)
     features = as_floats(decisions.situations), as_floats(decisions.moves)
     places = decisions.rows.numpy(), decisions.actions.numpy()
     return torch.from_numpy(score_moves(*features, *places, *_arrays(parameters)))
@@ -80,8 +81,9 @@ def _parameters(
     model: "MoveScorer", architecture: type, methods: Sequence[str]
 ) -> list[Tensor] | None:
     """Return the policy's parameters, or None if the model has its own `methods` or layers."""
-    if any(getattr(type(model), each) != getattr(architecture, each) for each in methods):
-        return None
+    for name in methods:
+        if name in vars(model) or getattr(type(model), name) != getattr(architecture, name):
+            return None
     trunk, head = model.trunk, model.head
     if type(trunk) is not nn.Sequential or type(head) is not nn.Sequential or len(head) != 3:
         return None
