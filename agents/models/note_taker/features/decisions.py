@@ -141,7 +141,8 @@ def write_features(
             action = legal[place]
             write_move(observation, counts, colors, action, moves[move].scorer, move_rows[move])
             write_consequences(observation, counts, summaries, action, moves[move])
-            if (color := color_at_stake(observation, action)) >= 0:
+            color = color_at_stake(observation, action)
+            if color >= 0:
                 copy_features(moves[move].reading, readings[color])
             move_owners[move], move_actions[move] = first_owner + row, action
             move += 1
