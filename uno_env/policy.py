@@ -57,9 +57,9 @@ def checked_compact_inputs(observations: ArrayLike, masks: ArrayLike) -> tuple[A
     """
     rows, legal = checked_inputs(observations, masks)
     compact = compact_observations(rows)
+    highest = compact.view(np.uint8) if len(compact) < 2 else compact.view(np.uint8).max(axis=0)
     # For one row, counting is several times faster than `any`.
-    too_high, too_few = compact.view(np.uint8) > COMPACT_HIGHS, compact[:, PLAYERS] < 2
-    if np.count_nonzero(too_high) or np.count_nonzero(too_few):
+    if np.count_nonzero(highest > COMPACT_HIGHS) or np.count_nonzero(compact[:, PLAYERS] < 2):
         raise UnoError("These numbers are not observations. Pass them before any normalization.")
     return compact, legal
 

@@ -54,8 +54,9 @@ class PolicyRunner:
             return None
         context = self.games.context(rows)
         before = self.keys[rows, context.seats]
-        self.keys[rows, context.seats] = context.keys
-        self.forget(before[(before != 0) & (before != context.keys)])
+        if np.count_nonzero(is_new := before != context.keys):
+            self.keys[rows, context.seats] = context.keys
+            self.forget(before[is_new & (before != 0)])
         return self._add_history(context, rows) if self._add_history else context
 
     def renew_keys(self) -> None:

@@ -12,7 +12,7 @@ from ...kernels.vectors import list_nonzero
 from ...move_scorer.features import counting, hands
 from ...move_scorer.features.colors import study_colors
 from ...move_scorer.features.counting import KNOWN_NEXT, NEXT, OWN, POOL, TOTAL
-from ...move_scorer.features.declared import flag, scarcity
+from ...move_scorer.features.declared import copy_features, flag, scarcity
 from ...move_scorer.features.loops import new_scratch, write_situation
 from ...move_scorer.features.moves import write_move
 from .declared import MOVE, SITUATION, Move, Situation
@@ -74,11 +74,11 @@ def write_next_outlook(
 
 @kernel
 def write_consequences(
-    observation: Array, counts: Array, summaries: Array, action: int, out: Move
+    observation: Array, counts: Array, summaries: Array, position: Situation, action: int, out: Move
 ) -> None:
     """Write the features of the hand and the top card as `action` would leave them.
 
-    Call `write_position` first.
+    `position` is what `write_position` wrote.
     """
     own, hand, keepers = counts[OWN], summaries[_HAND], turn_keepers(observation)
     if action < WILD:
@@ -98,8 +98,10 @@ def write_consequences(
         own[action] -= 1
         hand = summaries[_LEFT_OVER]
         hands.summarize_hand(own, own, hand)
+        write_shape(own, hand, counts[POOL], keepers, out.shape)
+    else:
+        copy_features(out.shape, position.shape)
     write_outlook(own, hand, colors, ranks, keepers, out.outlook)
-    write_shape(own, hand, counts[POOL], keepers, out.shape)
     if is_played:
         own[action] += 1
         out.keeps_turn = flag(ranks & keepers or (keepers and action == WILD_DRAW_FOUR))
@@ -136,6 +138,6 @@ def write_features(
         for place in range(list_nonzero(masks[row], legal)):
             action = legal[place]
             write_move(observation, counts, colors, action, moves[move].scorer, move_rows[move])
-            write_consequences(observation, counts, summaries, action, moves[move])
+            write_consequences(observation, counts, summaries, out, action, moves[move])
             move_owners[move], move_actions[move] = first_owner + row, action
             move += 1

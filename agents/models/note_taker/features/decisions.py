@@ -140,7 +140,7 @@ def write_features(
         for place in range(list_nonzero(masks[row], legal)):
             action = legal[place]
             write_move(observation, counts, colors, action, moves[move].scorer, move_rows[move])
-            write_consequences(observation, counts, summaries, action, moves[move])
+            write_consequences(observation, counts, summaries, out, action, moves[move])
             color = color_at_stake(observation, action)
             if color >= 0:
                 copy_features(moves[move].reading, readings[color])

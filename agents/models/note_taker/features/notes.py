@@ -16,7 +16,7 @@ from uno_env.cards import COLOR_COUNT, MAX_PLAYERS, RANK_COUNT, SKIP, WILD, WILD
 from uno_env.support.arrays import Array
 from uno_env.support.jit import entry_point, inlined, kernel
 
-from ...kernels.vectors import loader, store
+from ...kernels.vectors import loader, nonzero_bits, store
 
 # A card's sort is `2 * color`, one more for an action card, or one of these.
 WILDS, DRAW_FOURS, SORT_COUNT = range(2 * COLOR_COUNT, 2 * COLOR_COUNT + 3)
@@ -86,6 +86,8 @@ def cover_color(covered: Array, claim: int, color: int, size: float) -> None:
 def weigh_card(covered: Array, tallies: Array, sort: int, size: float, weight: float) -> None:
     """Tally how far a card of `sort`, seen in a hand of `size`, tests and breaks each claim."""
     for claim in range(CLAIM_COUNT):
+        if not nonzero_bits(_by_sort(covered[claim], 0)):
+            continue
         ruled_out = 0.0
         for other in range(SORT_COUNT):
             ruled_out += covered[claim, other] * _SHARES[other]
@@ -103,6 +105,8 @@ def remove_card(covered: Array, sort: int, size: float) -> None:
     Claims cover the oldest cards. The card is taken to be any of those that could be of its sort.
     """
     for claim in range(CLAIM_COUNT):
+        if not nonzero_bits(_by_sort(covered[claim], 0)):
+            continue
         older = covered[claim, sort]
         if size - older < 0.5:
             older = covered[claim, sort] = 0
