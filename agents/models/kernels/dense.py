@@ -8,7 +8,7 @@ import math
 import numpy as np
 from numba import types
 
-from uno_env.engine.intrinsics import lowest_bit, scratch
+from uno_env.engine.intrinsics import CACHE_LINE, lowest_bit, prefetch, scratch
 from uno_env.support.arrays import Array
 from uno_env.support.jit import entry_point, inlined, kernel, summing
 
@@ -18,6 +18,8 @@ MISFIT = "A layer's weights do not fit its inputs"
 # The weights are taken in tiles of so many inputs and units. A tile fits in the fastest cache, the
 # sums of its units in registers, and the places of a row's nonzero inputs in one bit mask.
 _TILE = 64
+_TILE_BYTES = _TILE * np.dtype(np.float32).itemsize  # of one row
+_ROWS_AHEAD = 6  # how early a row's inputs are fetched, since they lie far from the last row's
 _tile_row, _block = loader(types.float32, _TILE), loader(types.float32, BLOCK)
 _new_tile, _new_biases = scratch(types.float32, _TILE * _TILE), scratch(types.float32, _TILE)
 
@@ -65,6 +67,8 @@ def _write_sums(
             for row in range(len(inputs)):
                 values, at = inputs[row][first:stop], row * width + first_unit
                 totals = _tile_row(sums, at) if first else _tile_row(biases, 0)
+                for offset in range(0, _TILE_BYTES + 1, CACHE_LINE):
+                    prefetch(values, _ROWS_AHEAD * inputs.strides[0] + offset)
                 # Found a row ahead, so that the processor knows in time where the next loop ends.
                 places = coming
                 coming = _nonzero_places(inputs[min(row + 1, len(inputs) - 1)][first:stop])
