@@ -2,6 +2,8 @@
 
 import torch
 
+from uno_env import layout
+from uno_env.actions import ACTION_COUNT
 from uno_env.support.arrays import Array
 
 from ..move_scorer.encoding import DecisionFeatures, encode_decisions
@@ -12,13 +14,25 @@ from .features.declared import MOVE, SITUATION
 
 
 class LookaheadScorer(CorrectedScorer):
-    """`move-scorer-3` with features of the hand that each move leaves, and wider layers for moves.
+    """`move-scorer-3` with features of the hand that each move leaves.
 
-    Together they teach in one step what that network learns in two or more.
+    Its layers for moves are twice as wide, and its critic is deeper and narrower.
     """
 
     records = SITUATION, MOVE
     move_width_share = 1.0
+    more_critic_layers = 1
+
+    def __init__(
+        self,
+        inputs: int = layout.OBSERVATION_SIZE,
+        actions: int = ACTION_COUNT,
+        width: int = 64,
+        depth: int = 1,
+        guess_weight: float = 1.0,
+        critic_width: int = 48,
+    ):
+        super().__init__(inputs, actions, width, depth, guess_weight, critic_width)
 
     def prepare(self, observations: Array, masks: Array, device: torch.device) -> DecisionFeatures:
         columns = self.situation_columns, self.move_columns

@@ -89,7 +89,7 @@ class MoveScorer(ReadsColumns, Model):
         self.trunk = stack(situation_size, *[width] * depth)
         self.context = linear(width, move_width)  # projects the situation, to join each move
         self.move = linear(move_size, move_width, 2.0)
-        self.head = stack(move_width, half // 2).append(linear(half // 2, 1, 0.01))
+        self.head = stack(move_width, move_width // 2).append(linear(move_width // 2, 1, 0.01))
         # A linear path from a move's features to its logit. It starts against drawing, since
         # players who draw at random hardly ever finish a game.
         self.leaning = nn.Parameter(torch.zeros(move_size, **HOST_FLOATS))
@@ -178,6 +178,8 @@ class NarrowScorer(MoveScorer):
     In a run of minutes the critic limits play, not the policy's width.
     """
 
+    more_critic_layers = 0  # than the policy's `depth`
+
     def __init__(
         self,
         inputs: int = layout.OBSERVATION_SIZE,
@@ -190,9 +192,8 @@ class NarrowScorer(MoveScorer):
         super().__init__(inputs, actions, width, depth, guess_weight)
         critic_width = whole_number("critic_width", critic_width, *WIDTHS)
         layers = Layers(torch.initial_seed() + 1)
-        self.critic = AllHandsCritic(
-            layers, critic_width, self.depth, corrected=self.corrects_critic
-        )
+        depth = self.depth + self.more_critic_layers
+        self.critic = AllHandsCritic(layers, critic_width, depth, corrected=self.corrects_critic)
 
 
 class CorrectedScorer(NarrowScorer):
