@@ -1,35 +1,48 @@
-"""The trainer and a lone decision, beside those of the release in an environment of its own."""
+"""The trainer and the champions' speed, beside the release's in an environment of its own."""
 
 import itertools
+import json
 import math
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
-import timeit
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import torch
-from torch.utils.flop_counter import FlopCounterMode
-
 from uno_agents import load, win_rate
 from uno_agents.reports.curves import read_metrics
-from uno_agents.runs.plan import RunPlan
 from uno_agents.support.run_files import METRICS_FILE
 from uno_env import Rules, UnoError
 
 from .harness import Rate, Table, Target, figure, pinned, target_table
-from .learning import SEEDS, cores, new_learner, on_each_core
+from .learning import SEEDS, on_each_core
+from .own_model import MODEL
 
 OURS, RELEASE = "this version", "the release"
 RELEASE_PYTHON = "UNO_RELEASE_PYTHON"
 # Whole runs, since the schedules span a run's budget.
-BUDGETS = {OURS: (30, 120), RELEASE: (60, 120)}
+BUDGETS = {OURS: (15, 30, 120), RELEASE: (30, 60, 120)}
 GOAL, GAMES = 0.475, 60_000
-SCALING_SECONDS, SCALING_ROUNDS = 10, 2
+SPEED_SECONDS, SPEED_ROUNDS = 10, 3
+ONE_CORE, TWO_CORES, TWO_RANKS = "one core", "two cores", "two ranks"
+MLP, NOTE_TAKER = "the example's MLP, one core", "`note-taker`, one core"
+# The flags and the cores of each run whose steps a second are measured.
+SPEED_RUNS: dict[str, tuple[tuple[str, ...], int]] = {
+    ONE_CORE: ((), 1),
+    TWO_CORES: ((), 2),
+    TWO_RANKS: ((), 2),
+    MLP: (("--model", MODEL), 1),
+    NOTE_TAKER: (("--model", "note-taker"), 1),
+}
+# The keys of `one_decision.py`.
+PLAYER_SPEEDS = {
+    "champion_microseconds": "one decision of `champion`, microseconds",
+    "champion_2_microseconds": "one decision of `champion-2`, microseconds",
+    "champion_2_decisions_a_second": "decisions a second of `champion-2` in a tournament",
+}
 # An untrained player draws for hundreds of turns in each game that its run is measured on.
 QUICK_FLAGS = ("--set", "max_turns=9")
 _UNO = "from uno_agents.cli import main; main()"
@@ -50,23 +63,6 @@ def output_of(command: Sequence[str], core_count: int) -> str:
     if ended.returncode:
         raise UnoError(f"{' '.join(command)} failed: {ended.stderr[-2000:]}")
     return ended.stdout
-
-
-def share_of_bare_products(rounds: int) -> float:
-    """Return the default trainer's FLOP rate, over that of a first layer's product, repeated."""
-    learner = new_learner(RunPlan())
-    inputs, weights, shares = torch.ones(1024, 214), torch.ones(214, 128), []
-    for _ in range(3 * rounds - 2):
-        learner.advance(0.0)
-    with FlopCounterMode(display=False) as counter:
-        learner.advance(0.0)
-    for _ in range(rounds):
-        start = time.perf_counter()
-        learner.advance(0.0)
-        rate = counter.get_total_flops() / (time.perf_counter() - start)
-        bare = 2 * inputs.numel() * 128 * 200 / timeit.timeit(lambda: inputs @ weights, number=200)
-        shares.append(rate / bare)
-    return float(statistics.median(shares))
 
 
 def against_champion(folder: Path, seed: int, games: int) -> float:
@@ -103,36 +99,44 @@ def strength(pythons: dict[str, str], parent: Path, quick: bool) -> dict[tuple[s
     return {key: Rate(tuple(each)) for key, each in rates.items()}
 
 
-def speeds(python: str, parent: Path) -> list[Rate]:
-    """Steps a second on one core, on two, and in two ranks."""
-    samples = []
-    for _, (core_count, ranks) in itertools.product(
-        range(SCALING_ROUNDS), [(1, False), (2, False), (2, True)]
-    ):
-        folder = Path(tempfile.mkdtemp(dir=parent))
-        output_of(train_command(python, folder, SCALING_SECONDS, ranks=ranks), core_count)
-        last = read_metrics(folder / METRICS_FILE).rows[-1]
-        samples.append(last["steps"] / last["seconds"])
-    return [Rate(tuple(samples[first::3])) for first in range(3)]
+def steps_a_second(python: str, parent: Path, name: str) -> float:
+    """Time one of the `SPEED_RUNS`, with its reports and checkpoints."""
+    folder, (flags, core_count) = Path(tempfile.mkdtemp(dir=parent)), SPEED_RUNS[name]
+    command = train_command(python, folder, SPEED_SECONDS, *flags, ranks=name == TWO_RANKS)
+    output_of(command, core_count)
+    last = read_metrics(folder / METRICS_FILE).rows[-1]
+    return last["steps"] / last["seconds"]
+
+
+def speeds(pythons: dict[str, str], parent: Path, quick: bool) -> dict[str, dict[str, Rate]]:
+    """Return each measure's rates by version. The versions take turns."""
+    probe = "-I", str(Path(__file__).with_name("one_decision.py")), "1" if quick else "3"
+    samples: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for _ in range(1 if quick else SPEED_ROUNDS):
+        for version, python in pythons.items():
+            for key, value in json.loads(output_of([python, *probe], 1)).items():
+                samples[key][version].append(value)
+        for name, version in itertools.product([] if quick else SPEED_RUNS, pythons):
+            if version == OURS or SPEED_RUNS[name][1] == 1:
+                samples[name][version].append(steps_a_second(pythons[version], parent, name))
+    return {
+        name: {version: Rate(tuple(each)) for version, each in versions.items()}
+        for name, versions in samples.items()
+    }
 
 
 def run(quick: bool) -> Iterator[Table]:
     pythons = {OURS: sys.executable}
     if RELEASE_PYTHON in os.environ and not quick:
         pythons[RELEASE] = os.environ[RELEASE_PYTHON]
-    rounds = 1 if quick else 7
-    probe = ["-I", str(Path(__file__).with_name("one_decision.py")), str(rounds)]
-    decision = {n: float(output_of([each, *probe], 1)) for n, each in pythons.items()}
-    with cores(1):
-        flop_share = share_of_bare_products(rounds)
     with tempfile.TemporaryDirectory() as parent:
-        scaling = {} if quick else {n: speeds(each, Path(parent)) for n, each in pythons.items()}
-        rows = {"one decision of `champion`, microseconds": [*map(figure, decision.values())]}
-        if scaling:
-            rows["steps a second, one core"] = [str(one) for one, _, _ in scaling.values()]
-            rows["two cores over one"] = [str(two / one) for one, two, _ in scaling.values()]
-            rows["two ranks over one"] = [str(two / one) for one, _, two in scaling.values()]
-        yield Table("Speed", ["", *pythons], [[name, *row] for name, row in rows.items()])
+        speed = speeds(pythons, Path(parent), quick)
+        rows = [
+            [PLAYER_SPEEDS.get(name, f"steps a second, {name}")]
+            + [str(versions.get(each, "")) for each in pythons]
+            for name, versions in speed.items()
+        ]
+        yield Table("Speed", ["", *pythons], rows)
         rates = strength(pythons, Path(parent), quick)
 
     means = {key: statistics.mean(rate.samples) for key, rate in rates.items()}
@@ -151,20 +155,33 @@ def run(quick: bool) -> Iterator[Table]:
         f"Seconds to {GOAL:.1%}: {', '.join(f'{n} {figure(t)}' for n, t in times.items())}.",
     )  # fmt: skip
 
-    targets = [Target("FLOP rate over that of bare products", flop_share, 0.5)]
+    won = means[OURS, max(seconds for name, seconds in means if name == OURS)]
+    targets = [Target("percent won after two minutes", 100 * won, 49.5)]
     if not quick:
-        one, two, ranks = scaling[OURS]
         targets += [
-            Target("percent won after two minutes", 100 * means[OURS, 120], 49.5),
-            Target("two cores over one", two / one, 1.7),
-            Target("two ranks over one", ranks / one, 1.7),
+            Target(f"{name} over one", speed[name][OURS] / speed[ONE_CORE][OURS], 1.7)
+            for name in (TWO_CORES, TWO_RANKS)
         ]
     if RELEASE in pythons:
+        gains = {
+            name: each[OURS] / each[RELEASE] for name, each in speed.items() if RELEASE in each
+        }
         # A release that never gets there took longer than its longest run.
         share = times[OURS] / min(times[RELEASE], max(BUDGETS[RELEASE]))
         targets += [
-            Target(f"time to {GOAL:.1%}, over the release's", share, 1 / 4, True),
-            Target("a decision, over the release's", decision[OURS] / decision[RELEASE], 0.2, True),
+            Target(f"time to {GOAL:.1%}, over the release's", share, 1 / 2, True),
+            *(Target(f"{name}, over the release", gains[name], 1.3) for name in (MLP, NOTE_TAKER)),
+            Target(
+                "`champion-2` in a tournament, over the release",
+                gains["champion_2_decisions_a_second"],
+                2,
+            ),
+            Target(
+                "one decision of `champion-2`, over the release's time",
+                gains["champion_2_microseconds"],
+                1 / 3,
+                True,
+            ),
         ]
     note = "" if RELEASE in pythons else f"Set {RELEASE_PYTHON} to compare with the release."
     yield target_table("Targets", targets, note)

@@ -40,11 +40,11 @@ def test_jobs_run_in_other_processes_and_come_back_in_order():
 
 
 @pytest.mark.slow
-def test_training_times_a_decision_and_compares_the_trainer_with_bare_products(quick_run):
+def test_training_times_the_champions_and_plays_what_it_trained(quick_run):
     speed, strength, targets = quick_run(training)
-    assert 1 < number(speed.rows[0][1]) < 100_000  # microseconds
-    assert measured(targets)[0] > 0
+    assert 1 < number(speed.rows[0][1].split()[0]) < 100_000  # microseconds
     (row,) = rows(strength)
+    assert measured(targets) == [float(row["mean"].rstrip("%"))]
     assert row["mean"] == row["by seed"] in ("0.0%", "50.0%", "100.0%")
 
 
