@@ -9,7 +9,8 @@ from uno_agents.analysis.search import with_search
 from uno_agents.models.architecture import Architecture
 from uno_agents.models.kernels.habits import TRAINED_HABITS
 from uno_agents.players.neural import NetworkPlayer
-from uno_env import GameBatch, Rules, ScriptedPlayer
+from uno_env import GameBatch, Rules, ScriptedPlayer, UnoError
+from uno_env.actions import DRAW
 
 COUNTS_EVENTS = f"""
 view, state_size, learns_to_catch = "raw", 1, True
@@ -76,3 +77,21 @@ def test_a_memory_is_kept_up_and_habits_are_read_in_any_view(tmp_path):
     memory, habits = player.opponent_model(*games.observe(), context.again())
     assert memory.all()
     assert habits.shape == (2, TRAINED_HABITS)
+
+
+ALWAYS_DRAWS = """
+def quick_policy(self):
+    return lambda compact, masks, state: state * (torch.arange(COLUMNS) == 60).numpy()
+"""
+
+
+def test_a_player_takes_the_logits_of_a_models_quick_policy_if_they_fit(tmp_path):
+    games, players = GameBatch("classic", 8, 0, events=True, skip_forced=True), []
+    for columns in ("79", "78"):
+        code = COUNTS_EVENTS + ALWAYS_DRAWS.replace("COLUMNS", columns)
+        model = Architecture.of(write_model(tmp_path / f"mine_{columns}.py", code))
+        players.append(NetworkPlayer(model.build()))
+    seen, context = games.observe(), games.context()
+    assert (players[0].probabilities(*seen, context)[:, DRAW] > 0.99).all()
+    with pytest.raises(UnoError, match="ValueError.* in quick_policy"):
+        players[1].probabilities(*seen, context)

@@ -1,8 +1,10 @@
+import hashlib
+
 import numpy as np
 import pytest
 import torch
 
-from tests.players.play import TABLES
+from tests.players.play import TABLES, games_in_play
 from uno_agents.models.layers import CPU, padded
 from uno_agents.models.memory import Memory
 from uno_agents.models.move_scorer.features.declared import as_records
@@ -121,3 +123,14 @@ def test_a_memory_reuses_the_room_of_forgotten_games():
         assert memory.recall(keys)[:, 0].tolist() == keys.tolist()
         memory.forget(keys)
     assert len(memory._states) <= 16
+
+
+def test_every_feature_is_the_one_that_the_weights_learned_on_bit_for_bit():
+    games, rng = games_in_play(TABLES + MORE_TABLES, games=3000, steps=90), np.random.default_rng(0)
+    compact, masks = games.observe(compact=True)
+    # Real notes hold logarithms, whose last bit may differ between machines.
+    states = (rng.integers(0, 30, (3000, MODEL.state_size)) / 7).astype(np.float32)
+    decisions = MODEL.prepare_with_state(compact, masks, states, CPU)
+    found = *decisions[:2], MODEL.critic_inputs(games, np.arange(3000), compact, CPU)
+    digests = [hashlib.sha256(each.numpy().tobytes()).hexdigest()[:16] for each in found]
+    assert digests == ["87caf931489a63d4", "7cfc7a439334f58e", "051a010919ae5caf"]
