@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 import timeit
+from typing import Any
 
 import numpy as np
 import torch
@@ -24,7 +25,8 @@ GAMES_ALONE, TOURNAMENT_GAMES = 10, 4096
 
 def decision_microseconds(name: str, rounds: int) -> float:
     """Time a player's `act` on the real choices of its own games, in order and one at a time."""
-    player, rng = uno_agents.load(name), np.random.default_rng(0)
+    player: Any = uno_agents.load(name)
+    rng = np.random.default_rng(0)
     has_memory = getattr(player, "wants_context", False)
     choices, keys = [], []
     for seed in range(GAMES_ALONE):
@@ -57,7 +59,7 @@ def decisions_a_second(name: str, rounds: int) -> float:
             seconds = time.perf_counter() - start
         (timing,) = (each for each in results.timing if each["player"] == name)
         rates.append(timing["decisions"] / seconds)
-    return statistics.median(rates[1:])
+    return float(statistics.median(rates[1:]))
 
 
 if __name__ == "__main__":

@@ -52,6 +52,10 @@ OPEN_MODULES = [
 OPEN_NAMES = {
     "": [*uno_env.__all__, "__version__"],
     ".batch": ["Outcomes"],
+    ".engine.intrinsics": [
+        *("CACHE_LINE", "WORD", "as_intrinsic", "clear_bytes", "copy_bytes"),
+        *("count_bits", "lowest_bit", "prefetch", "scratch"),
+    ],
     ".engine.keys": ["fold_events"],
     ".engine.legality": ["is_bluff"],
     ".engine.observation": ["neighbor_row", "neighbor_seat", "seat_in_turn"],

@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import pytest
 import torch
@@ -7,6 +8,7 @@ from uno_agents import load
 from uno_agents.models.architecture import Architecture
 from uno_agents.models.move_scorer.features.hands import (
     SUMMARY_SIZE,
+    count_groups,
     share_unanswered,
     summarize_hand,
 )
@@ -23,10 +25,13 @@ def judged(player, hands, **position):
     return player.values(GameBatch.from_games([game]), np.array([0]))[0, :4]
 
 
+summarize, unanswered, groups = map(numba.njit, (summarize_hand, share_unanswered, count_groups))
+
+
 def summary(*names):
     hand = np.bincount([FOUR.actions.index(name) for name in names], minlength=60)
     out = np.empty(SUMMARY_SIZE, np.int64)
-    summarize_hand(hand, 0 * hand, out)
+    summarize(hand, 0 * hand, out)
     return out
 
 
@@ -76,7 +81,15 @@ def test_the_hand_across_the_table_counts():
 
 def test_a_card_is_answered_by_its_color_or_its_rank():
     hand = summary("red-1", "blue-2", "green-3", "green-4", "wild")
-    assert share_unanswered(hand, summary("red-9", "yellow-3", "wild")) == 0.5
+    assert unanswered(hand, summary("red-9", "yellow-3", "wild")) == 0.5
+
+
+def test_shared_ranks_join_colors_through_any_chain():
+    chain = "red-1", "yellow-1", "yellow-2", "blue-2", "blue-3", "green-3"
+    assert groups(summary(*chain)) == 1
+    assert groups(summary(*chain[:2], *chain[4:])) == 2
+    assert groups(summary("red-1", "blue-2", "green-3", "wild")) == 3
+    assert groups(summary("wild")) == 0
 
 
 def test_known_cards_are_those_that_the_viewer_observes():

@@ -93,5 +93,5 @@ def test_a_player_takes_the_logits_of_a_models_quick_policy_if_they_fit(tmp_path
         players.append(NetworkPlayer(model.build()))
     seen, context = games.observe(), games.context()
     assert (players[0].probabilities(*seen, context)[:, DRAW] > 0.99).all()
-    with pytest.raises(UnoError, match="ValueError.* in quick_policy"):
+    with pytest.raises(UnoError, match=r"ValueError.* in quick_policy"):
         players[1].probabilities(*seen, context)

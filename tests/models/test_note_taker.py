@@ -7,9 +7,10 @@ import torch
 from tests.players.play import TABLES, games_in_play
 from uno_agents.models.layers import CPU, padded
 from uno_agents.models.memory import Memory
-from uno_agents.models.move_scorer.features.declared import as_records
+from uno_agents.models.move_scorer.features.declared import as_records, size_of
 from uno_agents.models.note_taker.features import notes
 from uno_agents.models.note_taker.features.declared import MOVE, SEAT, SITUATION
+from uno_agents.models.note_taker.features.seats import write_seats
 from uno_agents.models.note_taker.network import NoteTaker
 from uno_env import Game, GameBatch, Rules, ScriptedPlayer, layout
 
@@ -131,6 +132,8 @@ def test_every_feature_is_the_one_that_the_weights_learned_on_bit_for_bit():
     # Real notes hold logarithms, whose last bit may differ between machines.
     states = (rng.integers(0, 30, (3000, MODEL.state_size)) / 7).astype(np.float32)
     decisions = MODEL.prepare_with_state(compact, masks, states, CPU)
-    found = *decisions[:2], MODEL.critic_inputs(games, np.arange(3000), compact, CPU)
-    digests = [hashlib.sha256(each.numpy().tobytes()).hexdigest()[:16] for each in found]
+    seats = np.empty((compact[:, layout.PLAYERS].sum(), size_of(SEAT)), np.float32)
+    write_seats(compact, np.arange(3000), games.to_move, games.hands, games.known, seats)
+    found = decisions.situations.numpy(), decisions.moves.numpy(), seats
+    digests = [hashlib.sha256(each.tobytes()).hexdigest()[:16] for each in found]
     assert digests == ["87caf931489a63d4", "7cfc7a439334f58e", "051a010919ae5caf"]

@@ -30,13 +30,15 @@ class _VectorType(types.Type):
 
     def __init__(self, element: Any, count: int):
         self.element, self.count, self.lanes = element, count, 1 << (count - 1).bit_length()
-        super().__init__(f"Vector({element}, {count})")  # type: ignore[no-untyped-call]
+        super().__init__(f"Vector({element}, {count})")
 
 
-@_extending.register_model(_VectorType)
 def _model(manager: Any, kind: _VectorType) -> Any:
     element = manager.lookup(kind.element).get_value_type()
     return _extending.models.PrimitiveModel(manager, kind, ir.VectorType(element, kind.lanes))
+
+
+_extending.register_model(_VectorType)(_model)
 
 
 def _shuffled(builder: Any, vector: Any, lanes: list[int]) -> Any:
@@ -84,7 +86,8 @@ def loader(element: Any, count: int) -> Callable[[Array, int], Vector]:
 
     def load(typing_context: Any, array: Any, start: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            read = builder.load(_pointer(context, builder, array, *arguments, count), align=1)
+            out_of = _pointer(context, builder, array, arguments[0], arguments[1], count)
+            read = builder.load(out_of, align=1)
             padded = _resized(builder, read, kind.lanes)
             return _converted(context, builder, padded, array.dtype, element)
 
@@ -96,7 +99,7 @@ def loader(element: Any, count: int) -> Callable[[Array, int], Vector]:
 def _store(typing_context: Any, array: Any, start: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         lanes = _converted(context, builder, arguments[2], vector.element, array.dtype)
-        into = _pointer(context, builder, array, *arguments[:2], vector.count)
+        into = _pointer(context, builder, array, arguments[0], arguments[1], vector.count)
         builder.store(_resized(builder, lanes, vector.count), into, align=1)
 
     return types.void(array, types.int64, vector), generate
@@ -216,7 +219,7 @@ _define([min], _choosing("<"))
 _define([max], _choosing(">"))
 
 # store(array, start, vector) writes the vector's entries, as the array's type.
-store: Callable[[Array, int, Vector], None] = as_intrinsic(_store)
+store: Callable[[Any, int, Vector], None] = as_intrinsic(_store)
 # A bit mask of the entries that are not zero, for a vector of at most 64.
 nonzero_bits: Callable[[Vector], int] = as_intrinsic(_nonzero_bits)
 # The sum of a vector of integers, which must fit their type.

@@ -1,7 +1,7 @@
 """A move scorer's policy in kernels, for a CPU and where no gradient is needed."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -14,8 +14,7 @@ from ..kernels.scores import score_moves
 from ..numpy_layers import as_floats, linear_parameters
 from .encoding import DecisionFeatures
 
-if TYPE_CHECKING:
-    from .network import MoveScorer
+Scorer: TypeAlias = Any  # a `MoveScorer`, whose module imports this one
 
 # The kernels cannot stand in for a subclass that changes how features become logits, or for
 # `QuickPolicy` which features those are.
@@ -24,15 +23,15 @@ _FEATURES = "view", "prepare", "prepare_with_state", "with_state"
 
 
 def quick_logits(
-    model: "MoveScorer", architecture: type, decisions: DecisionFeatures, *state: Tensor
+    model: Scorer, architecture: type, decisions: DecisionFeatures, *state: Tensor
 ) -> Tensor | None:
     """Return the logits for prepared features, or None unless they are the architecture's."""
     if (parameters := _parameters(model, architecture, _SCORING)) is None:
         return None
     decisions = model.with_state(decisions, *state)
-    features = as_floats(decisions.situations), as_floats(decisions.moves)
-    places = decisions.rows.numpy(), decisions.actions.numpy()
-    return torch.from_numpy(score_moves(*features, *places, *_arrays(parameters)))
+    situations, moves = as_floats(decisions.situations), as_floats(decisions.moves)
+    rows, actions = decisions.rows.numpy(), decisions.actions.numpy()
+    return torch.from_numpy(score_moves(situations, moves, rows, actions, *_arrays(parameters)))
 
 
 class QuickPolicy:
@@ -43,14 +42,14 @@ class QuickPolicy:
     """
 
     def __init__(
-        self, model: "MoveScorer", parameters: list[Tensor], write_features: Callable[..., None]
+        self, model: Scorer, parameters: list[Tensor], write_features: Callable[..., None]
     ):
         self._model, self._parameters, self._write_features = model, parameters, write_features
         self._addresses: list[int] = []
 
     @classmethod
     def of(
-        cls, model: "MoveScorer", architecture: type, write_features: Callable[..., None]
+        cls, model: Scorer, architecture: type, write_features: Callable[..., None]
     ) -> "QuickPolicy | None":
         """Return the model's policy, or None unless that is the architecture's."""
         parameters = _parameters(model, architecture, _SCORING + _FEATURES)
@@ -77,9 +76,7 @@ class QuickPolicy:
         return score_moves(situations, moves, rows, actions, *self._views)
 
 
-def _parameters(
-    model: "MoveScorer", architecture: type, methods: Sequence[str]
-) -> list[Tensor] | None:
+def _parameters(model: Scorer, architecture: type, methods: Sequence[str]) -> list[Tensor] | None:
     """Return the policy's parameters, or None if the model has its own `methods` or layers."""
     for name in methods:
         if name in vars(model) or getattr(type(model), name) != getattr(architecture, name):
