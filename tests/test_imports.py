@@ -193,4 +193,6 @@ def test_torch_is_loaded_only_for_a_player_that_needs_it():
 def test_the_trainer_and_the_players_know_no_particular_model():
     general = tuple(f"uno_agents.{name}." for name in ("algorithms", "runs", "players", "analysis"))
     names = {name for module in FILES if module.startswith(general) for name in imports_of(module)}
-    assert not [name for name in names if re.search("move_scorer|note_taker|recurrent", name)]
+    assert not [
+        name for name in names if re.search("move_scorer|lookahead|note_taker|recurrent", name)
+    ]

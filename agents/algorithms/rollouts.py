@@ -138,10 +138,9 @@ class Rollout:
     @functools.cached_property
     def uploaded(self) -> Played:
         """The arrays that a loss reads, on the network's device."""
-        columns = [self.actions, self.log_probs, self.habits, self.is_reference, self.hands]
-        if self.card_ids:
-            columns.append(np.stack(self.card_ids))
-        return Played(*to_device_together(self.device, *columns))
+        arrays = self.actions, self.log_probs, self.habits, self.is_reference, self.hands
+        card_ids = [np.stack(self.card_ids)] if self.card_ids else []
+        return Played(*to_device_together(self.device, *arrays, *card_ids))
 
     def episodes(self, head: int) -> Episodes:
         """Return the values and outcomes of games or of rounds, by their value head."""

@@ -84,7 +84,7 @@ class SOAP(torch.optim.Optimizer):
         sizes, device = [shape.numel() for shape in shapes], parameters[0].device
         flat, step = torch.zeros(3, sum(sizes), device=device), torch.tensor(0, device="cpu")
         blocks = []
-        for parameter, shape, part in zip(biases, shapes, flat.split(sizes, 1), strict=True):
+        for parameter, shape, part in zip(biases, shapes, torch.split(flat, sizes, 1), strict=True):
             exp_avg, exp_avg_sq, work = (each.view(shape) for each in part)
             state = self.state[parameter] = {"exp_avg": exp_avg, "exp_avg_sq": exp_avg_sq}
             if id(parameter) in self._layers:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from uno_env import Rules
 from uno_env.support.arrays import Array
@@ -86,7 +86,7 @@ class Columns:
         pinned: Columns that are read at any table.
     """
 
-    def __init__(self, record: np.dtype[Any], *weights: nn.Parameter):
+    def __init__(self, record: np.dtype[Any], *weights: Tensor):
         self._record, self._weights = record, weights
         self.pinned: Sequence[int] = ()
         self.size = record.itemsize // np.dtype(np.float32).itemsize
@@ -138,7 +138,7 @@ class ReadsColumns(nn.Module):
         return {name: each for name, each in vars(self).items() if isinstance(each, Columns)}
 
     def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
-        super()._save_to_state_dict(destination, prefix, keep_vars)  # type: ignore[no-untyped-call]
+        super()._save_to_state_dict(destination, prefix, keep_vars)
         for key, each in self.columns.items():
             if len(each.read) < each.size:
                 is_read = np.isin(np.arange(each.size), each.read)

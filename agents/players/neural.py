@@ -1,7 +1,7 @@
 """A trained network as a player."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import cast
 
@@ -38,6 +38,8 @@ from .styles import OpponentModel, styles_by_seat
 
 # Few enough for the features and activations to stay in the processor's cache.
 _ROWS_AT_ONCE, _QUICK_ROWS_AT_ONCE = 1024, 256
+# Above this, it costs little to look at the network anew, in case a layer has been replaced.
+_FEW_DECISIONS = 12
 
 
 class NetworkPlayer:
@@ -62,9 +64,7 @@ class NetworkPlayer:
         self._device = calls.device_of(network)
         self.wants_context, self.memory = bool(network.state_size), Memory(network.state_size)
         self._forces_catch = not network.learns_to_catch
-        self._quick_policy = None
-        if self._device == CPU and not hasattr(network, "remember"):
-            self._quick_policy = network.quick_policy()
+        self._quick_policy = self._new_quick_policy()
         if not settings.has_trained_heads:
             return
         self.beliefs, self.values = self._beliefs, self._values
@@ -109,9 +109,15 @@ class NetworkPlayer:
         probs, choices = np.empty(legal.shape, np.float32), np.empty(len(legal), np.int64)
         if (count := find_choices(legal, probs, choices)) < 0:
             raise no_legal_action(~count)  # the row without one
+        if count > _FEW_DECISIONS:
+            self._quick_policy = self._new_quick_policy()
         write = self._write_by_torch if self._quick_policy is None else self._write_quickly
         write(compact, legal, choices[:count], context, probs)
         return probs
+
+    def _new_quick_policy(self) -> Callable[..., Array] | None:
+        can_be_quick = self._device == CPU and not hasattr(self.network, "remember")
+        return self.network.quick_policy() if can_be_quick else None
 
     def _write_quickly(
         self, compact: Array, legal: Array, rows: Array, context: Context | None, probs: Array

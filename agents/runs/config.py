@@ -152,7 +152,7 @@ class TrainConfig(RunConfig):
         None,
         "NAME",
         "recurrent, note-taker, or your own subclass of Model as FILE.py:NAME or module:NAME. "
-        "The default is that of init, or else move-scorer-3.",
+        "The default is that of init, or else move-scorer-4.",
     )
     opponent: CheckedOnUse[PlayerLike | Sequence[PlayerLike] | Mapping[Any, float]] = flag(
         SELF,

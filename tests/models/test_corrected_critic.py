@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import connected_components
 
 from tests.runs.helpers import tiny_run, write_model
 from uno_agents import load, train
-from uno_agents.models.move_scorer.features.declared import SEAT, as_records
+from uno_agents.models.move_scorer.features.declared import SEAT, as_records, size_of
 from uno_agents.models.note_taker.features import declared
 from uno_env import Game, GameBatch, Rules, ScriptedPlayer, actions, layout
 
@@ -29,7 +29,9 @@ TABLES = [
 def seats_of(player, games, record=SEAT):
     rows, compact = np.arange(len(games)), games.observe(compact=True)[0]
     inputs = player.network.critic_inputs(games, rows, compact, torch.device("cpu"))
-    return as_records(inputs.numpy(), record)
+    whole = np.zeros((len(inputs), size_of(record)), np.float32)
+    whole[:, player.network.critic.seat_columns.read] = inputs.numpy()
+    return as_records(whole, record)
 
 
 def new_player(folder, model):

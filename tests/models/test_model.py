@@ -11,8 +11,8 @@ import uno_agents
 from tests.players.play import TABLES, games_in_play
 from tests.runs.helpers import ROLLOUT, TINY_FLAGS, same, tiny_run, weights, write_model
 from uno_agents.models.checkpoint import read_tensors
+from uno_agents.models.lookahead.network import LookaheadScorer, MoveScorer
 from uno_agents.models.model import Targets, hands_in_turn
-from uno_agents.models.move_scorer.network import CorrectedScorer, MoveScorer
 from uno_agents.models.views import in_view
 from uno_agents.runs.algorithm_learner import AlgorithmLearner
 from uno_env import Game, GameBatch, Rules, UnoError
@@ -81,13 +81,13 @@ def test_a_plain_model_learns(tmp_path):
 
 
 def test_ours_is_one_such_model(tmp_path):
-    class Renamed(CorrectedScorer):
+    class Renamed(LookaheadScorer):
         pass
 
     ours, theirs = tiny_run(tmp_path / "a", 2), tiny_run(tmp_path / "b", 2, model=Renamed)
     assert same(weights(ours.folder), weights(theirs.folder))
     facts = [read_tensors(run.folder / "policy.safetensors").metadata for run in (ours, theirs)]
-    assert [each["architecture"] for each in facts] == ["move-scorer-3", "Renamed"]
+    assert [each["architecture"] for each in facts] == ["move-scorer-4", "Renamed"]
 
 
 @pytest.mark.slow

@@ -100,6 +100,7 @@ def test_a_player_follows_every_change_to_its_weights(twin):
         lambda: setattr(weight, "data", weight.data.t().contiguous().t()),
         lambda: weight.data.neg_(),
         lambda: player.network.load_state_dict(built("move-scorer-3", TABLES[:1]).state_dict()),
+        lambda: setattr(player.network, "context", nn.Linear(72, 36)),
     ):
         change()
         fresh = NetworkPlayer(copy.deepcopy(player.network))

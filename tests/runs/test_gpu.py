@@ -20,7 +20,7 @@ from uno_env.support import threads
 pytestmark = pytest.mark.slow
 
 SHORT_GAMES = Rules(hand_size=2, max_turns=6).to_dict()
-# These differ from the default model only in their sizes and features, so one algorithm is enough for them.
+# These differ from the default model only in sizes and features, so one algorithm is enough.
 EARLIER = "move-scorer-1", "move-scorer-2", "move-scorer-3"
 TESTED = [(algo, model) for algo, model in CASES if algo == "ppo" or model not in EARLIER]
 

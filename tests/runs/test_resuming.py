@@ -123,7 +123,7 @@ def test_other_settings_are_refused_by_name(uno):
         "--minutes 1": "minutes is None there and 1.0 here",
         "--steps 1 --players 3": "players is 2 there and 3 here",
         "--steps 1 --tune clip=0.3": "clip is 0.2 there and 0.3 here",
-        "--steps 1 --tune model.critic_width=8": "model.critic_width is 64 there",
+        "--steps 1 --tune model.critic_width=8": "model.critic_width is 48 there",
         "--steps 1 --opponent greedy": "opponent is 'self' there and 'greedy' here",
         "--steps 1 --algo maskable-ppo": "algo is 'ppo' there and 'maskable-ppo' here",
         "--steps 1 --init run": "init is None there and 'run' here",

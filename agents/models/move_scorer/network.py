@@ -33,7 +33,7 @@ def true_beliefs(hands: Tensor, color_orders: Tensor) -> Tensor:
     """Convert hands, `[n, cards]`, to the rows of `BELIEF` that the policy should predict."""
     with without_autocast(hands.device):
         counts = hands @ _card_groups(hands.device)
-    held, action_cards, wilds, draw_fours = counts.split([COLOR_COUNT, COLOR_COUNT, 1, 1], 1)
+    held, action_cards, wilds, draw_fours = torch.split(counts, [COLOR_COUNT] * 2 + [1, 1], 1)
     held, action_cards = held.gather(1, color_orders), action_cards.gather(1, color_orders)
     colors = torch.stack([held / 2, 1 - held.sign(), action_cards], 2).flatten(1)
     return torch.cat([colors, wilds.sign(), wilds / 2, draw_fours], 1)
