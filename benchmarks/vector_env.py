@@ -101,10 +101,13 @@ def run(quick: bool) -> Iterator[Table]:
     )
     few, native = (rates[f"vector, {each:,} tables"] for each in (FEW, many))
     sync = rates[f"`SyncVectorEnv`, {many:,} tables"]
+    canonical = rates["single, `UnoCanonical-v0`"], rates[f"vector, {many:,}, `UnoCanonical-v0`"]
     targets = [
         Target("single / RLCard", rates["single"] / rlcard, 2),
         Target(f"vector, {FEW} tables / RLCard", few / rlcard, 5),
         Target(f"vector, {many:,} tables / RLCard", native / rlcard, 50),
+        Target("`UnoCanonical-v0`, single / RLCard", canonical[0] / rlcard, 2.5),
+        Target(f"`UnoCanonical-v0`, {many:,} tables / RLCard", canonical[1] / rlcard, 40),
         Target(f"vector / `SyncVectorEnv`, {many:,} tables", native / sync, 15),
     ]
     yield target_table("Targets", targets)

@@ -18,7 +18,9 @@ from ..game import Game
 from ..rules import Rules, RulesLike
 from ..support.arrays import Array, checked_seed
 from ..support.errors import UnoError, plain, whole_number
-from .canonical import canonical_view, is_canonical
+from .canonical import is_canonical
+from .canonical.encode import observe_learners
+from .canonical.fields import SIZE as CANONICAL_SIZE
 from .diagnostics import Diagnostics
 from .opponents import OpponentPool, Opponents
 from .settings import forfeits
@@ -84,7 +86,7 @@ class LearnerBatch:
         self._episodes["next_seed"] = np.uint64(checked_seed(None)) + self.rows.astype(np.uint64)
         # As last observed: the masks and, in the canonical view, the raw id of each action.
         self.masks = np.zeros((num_envs, ACTION_COUNT), np.int8)
-        self._action_ids = self.masks if self.is_canonical else _NOT_RENUMBERED
+        self._action_ids = self.masks.copy() if self.is_canonical else _NOT_RENUMBERED
         self._diagnostics = Diagnostics(num_envs, self._is_shaped)
         # Scratch space for the engine. `_moves[0]` holds rows, and `_moves[1]` their actions.
         self._moves = np.zeros((2, num_envs), np.int64)
@@ -158,24 +160,17 @@ class LearnerBatch:
 
     def observe(self) -> Array:
         """Return a new array of the learner's observations, and update `masks`."""
-        observations, self.masks, self._action_ids = self.view()
+        if self.is_canonical:
+            return self._observe_canonical(self.rows, self.masks, self._action_ids)
+        observations, self.masks = self._observe_raw(self.rows, self.seats, self.finished)
         return observations
 
-    def view(self, rows: Array | None = None) -> tuple[Array, Array, Array]:
-        """Return the learner's observations, its masks and the raw id of each canonical action.
-
-        The last is empty in the raw view. A finished game's mask is all zero.
-        """
-        if rows is None:
-            rows, seats, finished = self.rows, self.seats, self.finished
-        else:
-            seats, finished = self.seats[rows], self.finished[rows]
-        observations, masks = self.games._observe(rows, seats, self.is_canonical)
-        if len(ended := finished.nonzero()[0]):
-            masks[ended] = 0  # a forfeited game still has legal actions
+    def view(self, rows: Array) -> tuple[Array, Array]:
+        """Return the learner's observations and masks in `rows`, and leave `masks` as it is."""
         if self.is_canonical:
-            return canonical_view(observations, masks)
-        return observations, masks, _NOT_RENUMBERED
+            masks, action_ids = np.empty((2, len(rows), ACTION_COUNT), np.int8)
+            return self._observe_canonical(rows, masks, action_ids), masks
+        return self._observe_raw(rows, self.seats[rows], self.finished[rows])
 
     def check_started(self) -> None:
         """Raise `UnoError` if the environments have never been reset."""
@@ -195,6 +190,21 @@ class LearnerBatch:
         self._episodes = episodes
         self.finished, self.lengths = episodes["finished"], episodes["length"]
         self.last_step = Step(*(episodes[name] for name in Step._fields))
+
+    def _observe_raw(self, rows: Array, seats: Array, finished: Array) -> tuple[Array, Array]:
+        """Return raw observations and masks. A finished episode's mask is all zero."""
+        observations, masks = self.games._observe(rows, seats, False)
+        if len(ended := finished.nonzero()[0]):
+            masks[ended] = 0  # a forfeited game still has legal actions
+        return observations, masks
+
+    def _observe_canonical(self, rows: Array, masks: Array, action_ids: Array) -> Array:
+        """Return canonical observations, and fill `masks` and `action_ids` for them."""
+        observations = np.empty((len(rows), CANONICAL_SIZE), np.float32)
+        observe_learners(
+            self.games._memory, self._episodes, self.seats, rows, observations, masks, action_ids
+        )
+        return observations
 
     def _begin_episodes(self, rows: Array) -> Array:
         """Pick the learner's seat and opponents for new episodes, and return their seeds."""

@@ -239,9 +239,8 @@ class UnoVectorEnv(VectorEnv[Array, Any, Array]):
         """Return `final_obs` and `final_info` for the `ended` games, before a new deal."""
         last_observations = np.empty(self.num_envs, object)  # of None
         last_masks = np.zeros(self._batch.masks.shape, np.int8)
-        observations, last_masks[rows], _ = self._batch.view(rows)
-        for index, row in enumerate(rows.tolist()):
-            last_observations[row] = observations[index]
+        observations, last_masks[rows] = self._batch.view(rows)
+        last_observations[rows] = np.fromiter(observations, object, len(rows))
         last_seats = np.where(ended, self._batch.seats, 0)
         last_infos = _masked_infos(ended, action_mask=last_masks, seat=last_seats)
         if self._batch.reports_events:

@@ -1,0 +1,145 @@
+"""The kernels that put the colors and the ranks of a position in canonical order.
+
+`raw` is a compact (int8) raw observation. A sort key packs several numbers into one integer, with
+the one that counts first in the highest bits. Where `Lanes` describe cards, each lane is a rank.
+"""
+
+import numpy as np
+from numba import types
+
+from ... import layout
+from ...actions import PHASE_COLOR
+from ...cards import COLOR_COUNT, RANK_COUNT, SKIP
+from ...engine.intrinsics import LANES, clear_bytes, scratch
+from ...support.arrays import Array
+from ...support.jit import inlined
+from . import fields
+from .fields import NUMBER_COUNT
+from .lanes import Lanes, lane, load, sort, sum_bytes, take, total
+
+_INDICES = np.arange(LANES, dtype=np.int32)
+# The ranks that may be renumbered, without `seven_zero` and with it, where 0 and 7 have effects.
+_IS_FREE = np.array(
+    [[n < NUMBER_COUNT and n not in kept for n in _INDICES] for kept in ((), (0, 7))], np.int32
+)
+# Where each place finds its rank in a rising sort, in which the ranks that stay come first.
+_SORTED_PLACES = np.where(
+    _IS_FREE, LANES - _IS_FREE.cumsum(1), (1 - _IS_FREE).cumsum(1) - 1
+).astype(np.int32)
+# Three bits for the copies of each action card, above eleven for the number cards.
+_ACTION_WEIGHTS = np.array([0] * SKIP + [1 << 17, 1 << 14, 1 << 11, 0, 0, 0], np.int32)
+_FACE_WEIGHTS = 4**_INDICES
+_new_words = scratch(types.int64, COLOR_COUNT)
+
+
+@inlined
+def current_color(raw: Array) -> int:
+    """Return the current color, or -1 while one is being named."""
+    current = -1
+    for color in range(COLOR_COUNT):
+        if raw[layout.COLOR + color] > raw[layout.PHASE + PHASE_COLOR]:
+            current = color
+    return current
+
+
+@inlined
+def write_hand_keys(raw: Array, entries: Array, keys: Array) -> None:
+    """Key each color by whether it is current, and then by its cards in the observer's hand.
+
+    Those count by their number, by each action card, and then by what renumbering does not change:
+    the copies that match the top card, those that match a card of the current color, their links,
+    and how many are doubled. A number's link is its copies, then the sizes of their colors.
+    """
+    current, top = current_color(raw), load(raw, layout.TOP, NUMBER_COUNT)
+    weights, links = load(_ACTION_WEIGHTS, 0, LANES) + 256 * top, 0 * top
+    if current >= 0:
+        weights = weights + load(raw, layout.HAND + current * RANK_COUNT, NUMBER_COUNT)
+    for color in range(COLOR_COUNT):
+        numbers = load(raw, layout.HAND + color * RANK_COUNT, NUMBER_COUNT)
+        links = links + numbers * (1024 + entries[fields.HELD_COLORS + color])
+    for color in range(COLOR_COUNT):
+        cards = load(raw, layout.HAND + color * RANK_COUNT, RANK_COUNT)
+        numbers = load(raw, layout.HAND + color * RANK_COUNT, NUMBER_COUNT)
+        key = (color == current) << 6 | entries[fields.HELD_COLORS + color]
+        key = key << 20 | total(cards * weights)
+        keys[color] = key << 28 | total(numbers * (256 * links + numbers))
+
+
+@inlined
+def write_table_keys(raw: Array, mask: Array, entries: Array, keys: Array) -> None:
+    """Key each color by the numbers held, its unseen cards, being previous, and its legal cards.
+
+    A number counts only where its face matters: in a match, or if it may not be renumbered.
+    """
+    faces = load(_FACE_WEIGHTS, 0, NUMBER_COUNT)
+    if not raw[layout.TARGET_SCORE]:
+        faces = faces * (load(_IS_FREE, LANES * raw[layout.SEVEN_ZERO], LANES) == 0)
+    for color in range(COLOR_COUNT):
+        key = total(load(raw, layout.HAND + color * RANK_COUNT, NUMBER_COUNT) * faces)
+        key = key << 6 | entries[fields.UNSEEN_COLORS + color]
+        key = key << 1 | entries[fields.PREVIOUS_COLOR + color]
+        keys[color] = key << 4 | sum_bytes(mask, color * RANK_COUNT, RANK_COUNT)
+
+
+@inlined
+def write_neighbor_keys(entries: Array, neighbors: int, keys: Array) -> None:
+    """Key each color by what the view shows of it for the next seat, and then the one before."""
+    clear_bytes(keys, 0, keys.nbytes)
+    for neighbor in range(neighbors):
+        for color in range(COLOR_COUNT):
+            cell = neighbor * COLOR_COUNT + color
+            key = keys[color] << 7 | entries[fields.LACKS_COLOR + cell]
+            key = key << 6 | entries[fields.KNOWN_COLORS + cell]
+            key = key << 1 | entries[fields.NAMED_COLORS + cell]
+            key = key << 1 | entries[fields.PLAYED_COLORS + cell]
+            keys[color] = key << 1 | entries[fields.LEFT_COLORS + cell]
+
+
+@inlined
+def order_colors(raw: Array, mask: Array, entries: Array, neighbors: int) -> Lanes:
+    """Return the raw colors in canonical order: the current color, then the most held.
+
+    `entries` has the view's fields about colors, still in raw order. Ties fall to every other
+    thing that the view shows, so colors that stay tied are alike in it, and keep their order.
+    """
+    hand, table, others, places = _new_words(), _new_words(), _new_words(), _new_words()
+    write_hand_keys(raw, entries, hand)
+    write_table_keys(raw, mask, entries, table)
+    write_neighbor_keys(entries, neighbors, others)
+    clear_bytes(places, 0, places.nbytes)
+    for first in range(COLOR_COUNT):
+        for second in range(first + 1, COLOR_COUNT):
+            # A lesser key carries 1 into the next, which only breaks a tie and needs no branch.
+            overtakes = others[second] > others[first]
+            overtakes = table[second] + overtakes > table[first]
+            overtakes = hand[second] + overtakes > hand[first]
+            places[first] += overtakes
+            places[second] += not overtakes
+    indices = load(_INDICES, 0, LANES)
+    colors = 0 * indices
+    for color in range(COLOR_COUNT):
+        colors = colors + color * (indices == places[color])
+    return colors
+
+
+@inlined
+def order_ranks(raw: Array, mask: Array, colors: Lanes) -> Lanes:
+    """Return the raw ranks in canonical order, in which action cards keep their places.
+
+    Numbers held in the first color lead, then the most held, then by the colors that they are held
+    in and are legal in. The top card's number comes last, so that the first places always mean the
+    same.
+    """
+    ranks = load(_INDICES, 0, LANES)
+    copies = held = legal = 0 * ranks
+    for index in range(COLOR_COUNT):
+        start = lane(colors, index) * RANK_COUNT
+        cards = load(raw, layout.HAND + start, LANES)
+        copies, held = copies + cards, 8 * held + cards
+        legal = 2 * legal + (load(mask, start, LANES) > 0)
+    leads = load(raw, layout.HAND + lane(colors, 0) * RANK_COUNT, LANES) > 0
+    keys = ((32 * leads + copies) * 4096 + held) * 16 + legal
+    keys = (keys + 1) * (load(raw, layout.TOP, LANES) == 0) + 1
+    rule = LANES * raw[layout.SEVEN_ZERO]
+    keys = keys * load(_IS_FREE, rule, LANES) * LANES + ranks
+    return take(sort(keys) & LANES - 1, load(_SORTED_PLACES, rule, LANES))
