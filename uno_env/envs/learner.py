@@ -24,10 +24,11 @@ from .canonical.fields import SIZE as CANONICAL_SIZE
 from .diagnostics import Diagnostics
 from .opponents import OpponentPool, Opponents
 from .settings import forfeits
+from .typed_call import TypedCall
 
 _MAX_DEALS = 1000
 _AFTER_DEAL = np.empty(0, np.int64)  # passed as the actions after a deal, which has none
-_VIEWS = ("finished", "lengths", "last_step")
+_NOT_PICKLED = ("finished", "lengths", "last_step", "_advance_scripted", "_observe_learners")
 _NOT_RENUMBERED = np.empty((0, ACTION_COUNT), np.int8)
 
 
@@ -82,6 +83,7 @@ class LearnerBatch:
         self.seats = np.zeros(num_envs, np.int64)
         self.started = False
         self._set_episodes(np.zeros(num_envs, kernels.EPISODE))
+        self._bind_kernels()
         self.finished[:] = True
         self._episodes["next_seed"] = np.uint64(checked_seed(None)) + self.rows.astype(np.uint64)
         # As last observed: the masks and, in the canonical view, the raw id of each action.
@@ -144,7 +146,7 @@ class LearnerBatch:
     def step(self, actions: Array, rows: Array, rng: Generator) -> None:
         """Take the learner's actions in `rows`, then the opponents', and renew `last_step`.
 
-        `actions` is a plain int64 array with one for every environment.
+        `actions` is a plain, contiguous int64 array with one for every environment.
         """
         count = self._advance(actions, rows, rng)
         if count == NOBODY:
@@ -178,12 +180,18 @@ class LearnerBatch:
             raise UnoError("Call reset() before using the environment.")
 
     def __getstate__(self) -> dict[str, Any]:
-        kept = {key: each for key, each in self.__dict__.items() if key not in _VIEWS}
+        kept = {key: each for key, each in self.__dict__.items() if key not in _NOT_PICKLED}
         return kept | {"_episodes": self._episodes.view(np.uint8)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__ = state
         self._set_episodes(state["_episodes"].copy().view(kernels.EPISODE))
+        self._bind_kernels()
+
+    def _bind_kernels(self) -> None:
+        """Prepare the kernels that every step calls, always with arrays of the same types."""
+        self._advance_scripted = TypedCall(kernels.advance_with_scripted)
+        self._observe_learners = TypedCall(observe_learners)
 
     def _set_episodes(self, episodes: Array) -> None:
         """Store `episodes`, and cache views of its fields: a lookup takes as long as a step."""
@@ -201,7 +209,7 @@ class LearnerBatch:
     def _observe_canonical(self, rows: Array, masks: Array, action_ids: Array) -> Array:
         """Return canonical observations, and fill `masks` and `action_ids` for them."""
         observations = np.empty((len(rows), CANONICAL_SIZE), np.float32)
-        observe_learners(
+        self._observe_learners.call(
             self.games._memory, self._episodes, self.seats, rows, observations, masks, action_ids
         )
         return observations
@@ -224,7 +232,7 @@ class LearnerBatch:
         if pool.styles is not None and games._logs is None and type(rng) is Generator:
             source = rng.bit_generator
             with source.lock:
-                return kernels.advance_with_scripted(
+                return self._advance_scripted.call(
                     games._memory, games._outcomes, games._shaping_paid, self._pays_points,
                     self._skip_forced, self._episodes, self.seats, rows,
                     actions, self._action_ids, self._forfeits, stats,

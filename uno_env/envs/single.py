@@ -18,8 +18,6 @@ from .learner import LearnerBatch
 from .opponents import Opponents
 from .settings import checked_start
 
-_PLAIN_IDS = (int, np.int64)
-
 
 class UnoEnv(gymnasium.Env[Array, Any]):
     """A Gymnasium environment in which one learner plays UNO against given opponents.
@@ -161,7 +159,7 @@ class UnoEnv(gymnasium.Env[Array, Any]):
 
     def _as_ids(self, action: Any) -> Array:
         """Convert an action's id or name to an int64 array of one id."""
-        if type(action) in _PLAIN_IDS and 0 <= action < ACTION_COUNT:
+        if type(action) is np.int64 or (type(action) is int and 0 <= action < ACTION_COUNT):
             self._ids[0] = action
             return self._ids
         ids = np.ravel(self._batch.action_id(action) if isinstance(action, str) else action)
