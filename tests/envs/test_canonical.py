@@ -44,6 +44,11 @@ def test_every_legal_move_has_exactly_one_id_and_no_other_is_legal(rules):
     assert ((view.observations >= 0) & (view.observations <= CANONICAL_FIELDS.highs)).all()
 
 
+def test_arrays_that_are_not_contiguous_give_the_same_view():
+    seen = games_in_play(TABLES, 40).observe(compact=True)
+    assert data_equivalence(canonical_view(*map(np.asfortranarray, seen)), canonical_view(*seen))
+
+
 def test_every_field_is_written_at_some_table():
     rules = Rules(
         players=4, wild_draw_four="free", draw_until_playable=True, forced_play=True,
@@ -149,6 +154,25 @@ def test_pettingzoo_and_gymnasium_play_what_a_canonical_player_plays(rules):
         game.step(player.act(*(part[None] for part in game.observe(game.to_move)), rng)[0])
     for ended in (aec.game, single.game):
         assert np.array_equal(ended.observe(0)[0], game.observe(0)[0])
+
+
+@pytest.mark.filterwarnings("ignore:Games are being forfeited")
+@pytest.mark.parametrize("rules", TABLES, ids=str)
+def test_a_vector_environment_shows_the_view_of_its_raw_twin_even_after_a_forfeit(rules):
+    raw, canonical = (
+        gymnasium.make_vec(ID, 16, rules=rules, view=view) for view in ("raw", "canonical")
+    )
+    rng, forfeits = np.random.default_rng(0), 0
+    (observations, infos), (shown, shown_infos) = raw.reset(seed=0), canonical.reset(seed=0)
+    for _ in range(60):
+        view = uno_env.to_canonical(observations, infos["action_mask"])
+        assert np.array_equal(shown, view.observations)
+        assert np.array_equal(shown_infos["action_mask"], view.masks)
+        actions = np.where(rng.random(16) < 0.02, view.masks.argmin(1), view.masks.argmax(1))
+        observations, *_, infos = raw.step(view.action_ids[np.arange(16), actions])
+        shown, *_, shown_infos = canonical.step(actions)
+        forfeits += canonical.last_step.forfeited.sum()
+    assert forfeits > 0
 
 
 def test_a_name_means_the_same_card_in_every_view():

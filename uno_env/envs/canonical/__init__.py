@@ -41,8 +41,9 @@ def canonical_view(compact: Array, masks: Array) -> CanonicalView:
 
     Nothing is checked here, so they must come from the engine or have been checked.
     """
+    compact, masks = np.ascontiguousarray(compact, np.int8), np.ascontiguousarray(masks, np.int8)
     observations = np.empty((len(compact), SIZE), np.float32)
-    view = CanonicalView(observations, np.empty_like(masks), np.empty(masks.shape, np.int8))
+    view = CanonicalView(observations, np.empty_like(masks), np.empty_like(masks))
     encode(compact, masks, *view)
     return view
 

@@ -56,27 +56,17 @@ def write_colors(raw: Array, neighbors: int, entries: Array) -> None:
         entries[fields.HELD_COLORS + color] = sum_bytes(raw, layout.HAND + first, RANK_COUNT)
         entries[fields.UNSEEN_COLORS + color] = sum_bytes(raw, layout.UNSEEN + first, RANK_COUNT)
         entries[fields.PREVIOUS_COLOR + color] = raw[layout.PREVIOUS_COLOR] == color + 1
-    codes = load(_IDS, 1, COLOR_COUNT)
+    codes = load(_IDS, 1, COLOR_COUNT)  # a raw observation gives a color as 1 plus its id
     for neighbor in range(neighbors):
         seat, row = neighbor_seat(raw, neighbor), neighbor * COLOR_COUNT
         known = layout.KNOWN + neighbor_row(raw, neighbor) * CARD_COUNT
         lacks = load(raw, layout.LACKS_COLOR + seat * COLOR_COUNT, COLOR_COUNT)
         store(entries, fields.LACKS_COLOR + row, COLOR_COUNT, lacks)
-        store(
-            entries,
-            fields.NAMED_COLORS + row,
-            COLOR_COUNT,
-            codes == raw[layout.NAMED_COLORS + seat],
-        )
-        store(
-            entries,
-            fields.PLAYED_COLORS + row,
-            COLOR_COUNT,
-            codes == raw[layout.PLAYED_COLORS + seat],
-        )
-        store(
-            entries, fields.LEFT_COLORS + row, COLOR_COUNT, codes == raw[layout.LEFT_COLORS + seat]
-        )
+        named, played = raw[layout.NAMED_COLORS + seat], raw[layout.PLAYED_COLORS + seat]
+        left = raw[layout.LEFT_COLORS + seat]
+        store(entries, fields.NAMED_COLORS + row, COLOR_COUNT, codes == named)
+        store(entries, fields.PLAYED_COLORS + row, COLOR_COUNT, codes == played)
+        store(entries, fields.LEFT_COLORS + row, COLOR_COUNT, codes == left)
         for color in range(COLOR_COUNT):
             cards = sum_bytes(raw, known + color * RANK_COUNT, RANK_COUNT)
             entries[fields.KNOWN_COLORS + row + color] = cards
@@ -119,7 +109,7 @@ def write_cards(raw: Array, colors: Lanes, ranks: Lanes, entries: Array) -> None
 def write_actions(
     raw_mask: Array, colors: Lanes, ranks: Lanes, seats: Lanes, mask: Array, ids: Array
 ) -> None:
-    """Write the canonical mask, and the raw id of each canonical action."""
+    """Write the canonical mask to `mask`, and the raw id of each canonical action to `ids`."""
     copy_bytes(ids, 0, _IDS, ACTION_COUNT)
     copy_bytes(mask, 0, raw_mask, ACTION_COUNT)
     for index in range(COLOR_COUNT):
@@ -129,7 +119,7 @@ def write_actions(
     choices = load(raw_mask, FIRST_COLOR, LANES)  # of a color, and then of a target
     store(ids, FIRST_COLOR, COLOR_COUNT, FIRST_COLOR + colors)
     store(mask, FIRST_COLOR, COLOR_COUNT, take(choices, colors))
-    targets = take(seats, load(_IDS, 1, _TARGET_COUNT))
+    targets = take(seats, load(_IDS, 1, _TARGET_COUNT))  # the seats after the observer
     store(ids, FIRST_TARGET, _TARGET_COUNT, FIRST_TARGET - 1 + targets)
     store(mask, FIRST_TARGET, _TARGET_COUNT, take(choices, COLOR_COUNT - 1 + targets))
 

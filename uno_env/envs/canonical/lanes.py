@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
+from numba.core.typing import templates
 
 from ...engine.intrinsics import LANES, WORD, as_intrinsic
 from ...support.arrays import Array
@@ -46,14 +47,15 @@ def _broadcast(context: Any, builder: Any, kind: Any, value: Any) -> Any:
 def _define(function: Any, instruction: Callable[[Any, Any, Any], Any]) -> None:
     """Define a binary operator for lanes, which `instruction(builder, left, right)` generates."""
 
-    def result_type(left: Any, right: Any) -> Any:
-        return _LANES if _LANES in (left, right) else None
+    class Template(templates.AbstractTemplate):
+        def generic(self, arguments: Any, keywords: Any) -> Any:
+            return _LANES(*arguments) if _LANES in arguments else None
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         sides = zip(signature.args, arguments, strict=True)
         return instruction(builder, *(_broadcast(context, builder, *side) for side in sides))
 
-    _extending.type_callable(function)(lambda typing_context: result_type)
+    templates.infer_global(function)(Template)
     for sides in ((_LANES, _LANES), (_LANES, types.Integer), (types.Integer, _LANES)):
         _extending.lower_builtin(function, *sides)(generate)
 
@@ -70,7 +72,7 @@ _define(operator.eq, _comparison("=="))
 
 
 def _vector_at(context: Any, builder: Any, kind: Any, array: Any, start: Any, count: Any) -> Any:
-    """Generate a pointer to a vector at `array[start]`. NUMBA_BOUNDSCHECK checks `count` entries."""
+    """Generate a vector's pointer to `array[start]`. NUMBA_BOUNDSCHECK checks `count` entries."""
     array = context.make_array(kind)(context, builder, array)
     if context.enable_boundscheck:
         for index in (start, builder.add(start, builder.sub(count, WORD(1)))):
@@ -181,6 +183,7 @@ def _total(typing_context: Any, lanes: Any) -> Any:
     return types.int64(_LANES), generate
 
 
+# Arrays are contiguous, and are indexed as if flat.
 # load(source, start, count): `source[start : start + count]`, then zeros. The array is of bytes or
 # int32, none negative, and must have LANES entries from `start` on.
 load: Callable[[Array, int, int], Lanes] = as_intrinsic(_load)
@@ -190,7 +193,7 @@ sum_bytes: Callable[[Array, int, int], int] = as_intrinsic(_sum_bytes)
 store: Callable[[Array, int, int, Lanes], None] = as_intrinsic(_store)
 # scale(target, source, units, start): `target = source * units` in LANES entries from `start` on.
 scale: Callable[[Array, Array, Array, int], None] = as_intrinsic(_scale)
-# take(lanes, indices): `lanes[indices]`, of which only the lowest byte of each is kept.
+# take(lanes, indices): `lanes[indices]`, for lanes that each fit in a byte.
 take: Callable[[Lanes, Lanes], Lanes] = as_intrinsic(_take)
 # sort(lanes) puts the lowest first. lane(lanes, index) is one of them, and total(lanes) their sum.
 sort: Callable[[Lanes], Lanes] = as_intrinsic(_sort)

@@ -18,18 +18,17 @@ from .fields import NUMBER_COUNT
 from .lanes import Lanes, lane, load, sort, sum_bytes, take, total
 
 _INDICES = np.arange(LANES, dtype=np.int32)
-# The ranks that may be renumbered, without `seven_zero` and with it, where 0 and 7 have effects.
-_IS_FREE = np.array(
-    [[n < NUMBER_COUNT and n not in kept for n in _INDICES] for kept in ((), (0, 7))], np.int32
-)
-# Where each place finds its rank in a rising sort, in which the ranks that stay come first.
-_SORTED_PLACES = np.where(
-    _IS_FREE, LANES - _IS_FREE.cumsum(1), (1 - _IS_FREE).cumsum(1) - 1
-).astype(np.int32)
-# Three bits for the copies of each action card, above eleven for the number cards.
-_ACTION_WEIGHTS = np.array([0] * SKIP + [1 << 17, 1 << 14, 1 << 11, 0, 0, 0], np.int32)
+# The ranks that may be renumbered. Row 1 is for `seven_zero`, under which 0 and 7 have effects.
+_IS_FREE = np.array([_INDICES < NUMBER_COUNT] * 2, np.int32)
+_IS_FREE[1, [0, 7]] = 0
+# Where each place finds its rank in a rising sort: a free place from the end, the rest in turn.
+_SORTED_PLACES = np.where(_IS_FREE, LANES - _IS_FREE.cumsum(1), _INDICES - _IS_FREE.cumsum(1))
+_SORTED_PLACES = _SORTED_PLACES.astype(np.int32)
+# Three bits for the copies of each action card, above eleven bits about the number cards.
+_ACTION_WEIGHTS = np.zeros(LANES, np.int32)
+_ACTION_WEIGHTS[SKIP:RANK_COUNT] = 1 << 17, 1 << 14, 1 << 11
 _FACE_WEIGHTS = 4**_INDICES
-_new_words = scratch(types.int64, COLOR_COUNT)
+_new_per_color = scratch(types.int64, COLOR_COUNT)
 
 
 @inlined
@@ -46,9 +45,10 @@ def current_color(raw: Array) -> int:
 def write_hand_keys(raw: Array, entries: Array, keys: Array) -> None:
     """Key each color by whether it is current, and then by its cards in the observer's hand.
 
-    Those count by their number, by each action card, and then by what renumbering does not change:
-    the copies that match the top card, those that match a card of the current color, their links,
-    and how many are doubled. A number's link is its copies, then the sizes of their colors.
+    First comes how many those are, then the copies of each action card. The number cards follow in
+    ways that renumbering does not change: those that match the top card, those that match a card of
+    the current color, their links, and how many are doubled. A number's link counts its copies in
+    the hand, and then the sizes of the colors that hold them.
     """
     current, top = current_color(raw), load(raw, layout.TOP, NUMBER_COUNT)
     weights, links = load(_ACTION_WEIGHTS, 0, LANES) + 256 * top, 0 * top
@@ -102,10 +102,11 @@ def order_colors(raw: Array, mask: Array, entries: Array, neighbors: int) -> Lan
     `entries` has the view's fields about colors, still in raw order. Ties fall to every other
     thing that the view shows, so colors that stay tied are alike in it, and keep their order.
     """
-    hand, table, others, places = _new_words(), _new_words(), _new_words(), _new_words()
+    hand, table, others = _new_per_color(), _new_per_color(), _new_per_color()
     write_hand_keys(raw, entries, hand)
     write_table_keys(raw, mask, entries, table)
     write_neighbor_keys(entries, neighbors, others)
+    places = _new_per_color()
     clear_bytes(places, 0, places.nbytes)
     for first in range(COLOR_COUNT):
         for second in range(first + 1, COLOR_COUNT):
@@ -139,7 +140,8 @@ def order_ranks(raw: Array, mask: Array, colors: Lanes) -> Lanes:
         legal = 2 * legal + (load(mask, start, LANES) > 0)
     leads = load(raw, layout.HAND + lane(colors, 0) * RANK_COUNT, LANES) > 0
     keys = ((32 * leads + copies) * 4096 + held) * 16 + legal
+    # The top card's number gets 1, below the other numbers, and a rank that stays gets 0.
     keys = (keys + 1) * (load(raw, layout.TOP, LANES) == 0) + 1
     rule = LANES * raw[layout.SEVEN_ZERO]
     keys = keys * load(_IS_FREE, rule, LANES) * LANES + ranks
-    return take(sort(keys) & LANES - 1, load(_SORTED_PLACES, rule, LANES))
+    return take(sort(keys) & (LANES - 1), load(_SORTED_PLACES, rule, LANES))
