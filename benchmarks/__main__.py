@@ -19,6 +19,7 @@ from . import harness
 SHORT_SUITES = ("engine", "vector_env")
 SUITES = (
     *SHORT_SUITES,
+    "first_start",
     "frameworks",
     "tournament",
     "coverage",

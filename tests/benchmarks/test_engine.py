@@ -3,10 +3,8 @@ import sys
 import pytest
 
 import uno_env
-from benchmarks import engine, peers, tournament, vector_env
+from benchmarks import engine, first_start, peers, tournament
 from benchmarks.__main__ import main
-from benchmarks.harness import Timed
-from tests.benchmarks.reading import measured, number
 
 
 def test_the_command_prints_each_ratio_beside_its_target(monkeypatch, capsys):
@@ -25,15 +23,6 @@ def test_the_command_prints_each_ratio_beside_its_target(monkeypatch, capsys):
         assert float(medians[f"`GameBatch` / {ratio}"]) == pytest.approx(ours / other, rel=0.03)
 
 
-def test_the_vector_environment_is_judged_by_the_ratios_of_its_speeds(quick_run, monkeypatch):
-    monkeypatch.setattr(peers, "rlcard_steps", lambda: lambda: Timed(1000, 1))
-    speeds, targets = quick_run(vector_env)
-    speed = {name: number(cell) for name, cell, _ in speeds.rows}
-    ratios = [speed[name] / 1000 for name in ("single", "vector, 8 tables", "vector, 64 tables")]
-    ratios.append(speed["vector, 64 tables"] / speed["`SyncVectorEnv`, 64 tables"])
-    assert measured(targets) == pytest.approx(ratios, rel=0.02)
-
-
 def test_forced_decisions_can_be_left_out_of_the_count():
     every, choices = (engine.batch_steps(64, choices_only=only)().units for only in (False, True))
     skipping = engine.batch_steps(64, choices_only=True, skip_forced=True)().units
@@ -48,6 +37,18 @@ def test_the_aec_loop_counts_only_decisions():
         return decisions[-1]
 
     assert peers.aec_steps(uno_env.env(), choose)().units == len(decisions)
+
+
+def test_a_first_start_is_timed_with_an_empty_cache_and_then_with_the_same_one(tmp_path):
+    program = f"""
+import os, pathlib
+cache = pathlib.Path(os.environ["NUMBA_CACHE_DIR"])
+with open({str(tmp_path / "found")!r}, "a") as found:
+    found.write(str(len(list(cache.iterdir()))))
+(cache / "code").touch()
+"""
+    first_start.cold_and_warm_seconds(program)
+    assert (tmp_path / "found").read_text() == "01"
 
 
 def test_a_timed_tournament_counts_each_game_once():

@@ -11,7 +11,7 @@ import uno_env
 from uno_env.support import jit_cache
 
 PACKAGE = Path(uno_env.__file__).parent
-DECORATOR = re.compile(r"^@(kernel|inlined|(light_)?entry_point)$", re.MULTILINE)
+DECORATOR = re.compile(r"^@(kernel|inlined|rare|(light_)?entry_point)$", re.MULTILINE)
 # The smallest entry point, which calls a kernel in another file.
 ASK = """
 import numpy as np
@@ -70,7 +70,8 @@ def test_an_edit_to_a_kernel_in_another_folder_of_another_package_takes_effect(p
 
 
 def test_every_file_with_a_kernel_or_its_constants_names_the_cache_folder(package):
-    constants = [package / f"{name}.py" for name in ("actions", "cards", "layout", "rules")]
+    names = ("actions", "cards", "layout", "rules", "support/jit", "support/jit_compiler")
+    constants = [package / f"{name}.py" for name in names]
     kernels = [path for path in package.rglob("*.py") if DECORATOR.search(path.read_text())]
     sources = {*package.glob("engine/*.py"), package / "envs/canonical/fields.py"}
     sources, folders = sources | {*constants, *kernels}, {find_folder()}

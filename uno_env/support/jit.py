@@ -1,6 +1,7 @@
 """The decorators for compiled code: `entry_point` if Python calls it, and otherwise `kernel`.
 
-They wrap Numba's, with a disk cache that is never stale and never has to be writable.
+They wrap Numba's, with a quicker pipeline, and a disk cache that is never stale and never has to be
+writable.
 """
 
 import sys
@@ -9,9 +10,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.extending import register_jitable
 
 from .jit_cache import CompiledFiles, cache_folder
+from .jit_compiler import Compiler, register_kernel
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,20 +22,29 @@ _entry_points: set[object] = set()
 def kernel(function: Function) -> Function:
     """Mark a function for compiled code to call.
 
-    Numba's reference counting is off for speed, so the function may not allocate an array.
+    Numba's reference counting is off for speed, so the function may not allocate an array. A
+    signed integer of any width is passed as int64.
     """
-    return register_jitable(_nrt=False, error_model="numpy")(function)
+    register_kernel(function)
+    return function
 
 
 def inlined(function: Function) -> Function:
-    """Mark a kernel that is small and hot enough to be inlined into its callers."""
-    return register_jitable(_nrt=False, error_model="numpy", forceinline=True)(function)
+    """Mark a kernel that is hot enough to be inlined into its callers."""
+    register_kernel(function, attributes=["alwaysinline"])
+    return function
+
+
+def rare(function: Function) -> Function:
+    """Mark a kernel that few steps reach. It is kept small and out of its callers."""
+    register_kernel(function, attributes=["cold", "noinline", "optsize"])
+    return function
 
 
 def summing(function: Function) -> Function:
     """Mark a kernel whose floats may be added in any order, which lets its sums be vectorized."""
-    loose = {"reassoc", "contract"}
-    return register_jitable(_nrt=False, error_model="numpy", fastmath=loose)(function)
+    register_kernel(function, fastmath=["reassoc", "contract"])
+    return function
 
 
 def entry_point(function: Function) -> Function:
@@ -58,7 +68,8 @@ def _entry_point(function: Function, options: dict[str, Any]) -> Function:
 
 def _compile(function: Callable[..., Any], options: dict[str, Any], cache: bool) -> Any:
     options = {"nogil": True, "no_cfunc_wrapper": True} | options
-    return numba.njit(cache=cache, error_model="numpy", **options)(function)
+    decorate = numba.njit(cache=cache, pipeline_class=Compiler, error_model="numpy", **options)
+    return decorate(function)
 
 
 def _cached(function: Callable[..., Any], options: dict[str, Any]) -> Any:

@@ -21,7 +21,8 @@ from .files import write_atomically
 
 _PACKAGE = Path(__file__).parents[1]
 # Numba freezes these modules' constants into the compiled code.
-_CONSTANT_MODULES = ("actions", "cards", "effects", "events", "layout", "rules", "support/jit")
+_CONSTANT_MODULES = ("actions", "cards", "effects", "events", "layout", "rules")
+_COMPILER_MODULES = ("support/jit", "support/jit_compiler")
 _IMPORTS_JIT = re.compile(rb"^from \S*jit import", re.MULTILINE)
 
 
@@ -67,7 +68,7 @@ def cache_folder() -> Path | None:
     Its name is a hash of all the compiled sources, since Numba watches only a function's own file.
     """
     digest = hashlib.sha256(os.environ.get("NUMBA_BOUNDSCHECK", "").encode())
-    for name in _CONSTANT_MODULES:
+    for name in _CONSTANT_MODULES + _COMPILER_MODULES:
         digest.update((_PACKAGE / f"{name}.py").read_bytes())
     digest.update(_kernel_sources(_PACKAGE))
     for root in _cache_roots():
