@@ -216,7 +216,7 @@ def _events(quick: bool) -> tuple[Table, list[Target]]:
     }
     rates = interleaved(contenders, quick)
     without, *others = rates
-    targets = [Target(f"{name} / {without}", rates[name] / rates[without], 0.5) for name in others]
+    targets = [Target(f"{name} / {without}", rates[name] / rates[without], 0.6) for name in others]
     return _relative("Events", "steps a second", rates, without), targets
 
 

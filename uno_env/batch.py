@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .actions import ACTION_COUNT, PHASE_OVER, PRIVATE_PHASES
+from .actions import ACTION_COUNT, PHASE_OVER, PHASES, PRIVATE_PHASES
 from .cards import CARD_COUNT
 from .engine import loops
 from .engine.batch_log import NO_ENDS, NO_LOG, BatchLog, run_logged
@@ -34,6 +34,7 @@ _NEW_EVENTS, _CONTEXTS = range(2)  # `new_events` and `context` each have their 
 _RENEWAL_BITS = 42  # a renewed context key is 2**42 higher than before
 # From this many games on, their observations would push the games out of the processor's caches.
 _MANY_GAMES = 8192
+_IS_PRIVATE = np.isin(range(len(PHASES)), PRIVATE_PHASES)
 _INT8, _FLOAT32 = np.dtype(np.int8), np.dtype(np.float32)
 
 
@@ -344,7 +345,10 @@ class GameBatch:
         chosen, seats = self._viewers(rows, None)
         new_events = logs.read_new(chosen, seats, _CONTEXTS)
         games_begun, lengths = logs.games_begun[chosen], logs.cursors[chosen, _CONTEXTS, seats]
-        tables = np.array(self.tables, object)[chosen % len(self.tables)].tolist()
+        if len(self.tables) == 1:
+            tables = [self.rules] * len(chosen)
+        else:
+            tables = [self.tables[table] for table in (chosen % len(self.tables)).tolist()]
 
         def history(row: int) -> list[Event]:
             one = [whole_number("row", row, 0, len(chosen) - 1)]
@@ -386,15 +390,14 @@ class GameBatch:
 
     def _deal(self, rows: Array, seeds: Array) -> None:
         """Deal new games in `rows`. Like `_observe` and `_step`, it expects checked arrays."""
+
+        def deal(rows: Array, seeds: Array, *log: Any) -> tuple[int, int]:
+            return loops.deal_games(self._memory, rows, seeds, NO_STACKED_CARDS, *log)
+
         if self._logs is None:
-            loops.deal_games(self._memory, rows, seeds, NO_STACKED_CARDS, NO_LOG, 0, NO_ENDS)
+            deal(rows, seeds, NO_LOG, 0, NO_ENDS)
         else:
-            self._begin(
-                rows,
-                lambda part, *log: loops.deal_games(
-                    self._memory, rows[part], seeds[part], NO_STACKED_CARDS, *log
-                ),
-            )
+            self._logs.add(rows, *run_logged(deal, rows, seeds))
         if self._shaping_paid.size:
             self._shaping_paid[rows] = 0
 
@@ -407,34 +410,24 @@ class GameBatch:
             empty = self._recycler.empty if is_large else np.empty
             out = empty((count, OBSERVATION_SIZE), dtype), np.empty((count, ACTION_COUNT), _INT8)
         observations, masks = out
+        observe: Any = loops.observe_compactly if compact else loops.observe_games
+        streams = () if compact else (is_large,)
         if self._threads == 1:
-            self._write(compact, is_large, rows, seats, observations, masks)
+            observe(self._memory, rows, seats, observations, masks, *streams)
         else:
-            write = functools.partial(self._write, compact, is_large)
-            self._in_parts(write, rows, seats, observations, masks)
+            arrays = rows, seats, observations, masks
+            self._in_parts(lambda *part: observe(self._memory, *part, *streams), *arrays)
         return observations, masks
-
-    def _write(
-        self, compact: bool, is_large: bool, rows: Array, seats: Array, out: Array, masks: Array
-    ) -> None:
-        """Fill `out` with the observations of `seats`, and `masks` with their masks."""
-        if compact:
-            loops.observe_compactly(self._memory, rows, seats, out, masks)
-        else:
-            loops.observe_games(self._memory, rows, seats, out, masks, is_large)
 
     def _step(self, rows: Array, actions: Array, rewards: Array, done: Array) -> None:
         """Step the games, adding to `rewards` and filling `done`. It may overwrite `actions`."""
-        if self._logs is not None:
-            chunks: list[tuple[Array, ...]] = []
-            step = functools.partial(self._step_logged, chunks)
-            self._in_parts(step, rows, actions, rewards, done)
-            for chunk in chunks:
-                self._logs.add(*chunk)
-        elif self._threads == 1:
-            self._step_games(rows, actions, rewards, done)
+        arrays = rows, actions, rewards, done
+        if self._threads > 1:
+            self._step_in_parts(*arrays)
+        elif self._logs is None:
+            self._step_games(*arrays)
         else:
-            self._in_parts(self._step_games, rows, actions, rewards, done)
+            self._logs.add(rows, *run_logged(self._step_games, *arrays), done)
         if self._shaping_paid.size:
             add_shaping(self._memory, self._outcomes, rows, done, self._shaping_paid, rewards)
 
@@ -447,20 +440,19 @@ class GameBatch:
             self._reward == "points", self._skip_forced, self._auto_reset, log, used, ends,
         )  # fmt: skip
 
-    def _step_logged(
-        self,
-        chunks: list[tuple[Array, ...]],
-        rows: Array,
-        actions: Array,
-        rewards: Array,
-        done: Array,
-    ) -> None:
-        """Step the games, and append their events to `chunks` as arguments for `BatchLog.add`."""
+    def _step_in_parts(self, *arrays: Array) -> None:
+        """Run `_step_games` on the batch's threads. Their events are stored once all are done."""
+        if self._logs is None:
+            self._in_parts(self._step_games, *arrays)
+            return
+        parts = []
 
-        def run(rest: slice, *log: Any) -> tuple[int, int]:
-            return self._step_games(rows[rest], actions[rest], rewards[rest], done[rest], *log)
+        def step(rows: Array, actions: Array, rewards: Array, done: Array) -> None:
+            parts.append((rows, *run_logged(self._step_games, rows, actions, rewards, done), done))
 
-        chunks.append((rows, *run_logged(run, len(rows)), done))
+        self._in_parts(step, *arrays)
+        for part in parts:
+            self._logs.add(*part)
 
     def _in_parts(self, work: Callable[..., object], *arrays: Array) -> None:
         """Call `work` on matching slices of `arrays`, spread over the batch's threads."""
@@ -481,18 +473,12 @@ class GameBatch:
         except IllegalActionError as error:
             raise IllegalActionError(f"Game {row}: {error}") from None
 
-    def _begin(self, rows: Array, run: Callable[..., tuple[int, int]]) -> None:
-        """Start a new event log in each of `rows`, with the events that the kernel `run` writes."""
-        self._checked_logs().add(rows, *run_logged(run, len(rows)))
-
     def _keep_events(self) -> None:
         """Turn the event log on. Games in play get histories that begin at their positions."""
         if self._logs is None:
             self._logs = BatchLog(self._records["players"].copy())
-            rows = self._rows
-            self._begin(
-                rows, lambda part, *log: loops.emit_positions(self._memory, rows[part], *log)
-            )
+            emit = functools.partial(loops.emit_positions, self._memory)
+            self._logs.add(self._rows, *run_logged(emit, self._rows))
 
     def _checked_logs(self) -> BatchLog:
         """Return the event log, or raise if the batch keeps none."""
@@ -517,6 +503,8 @@ class GameBatch:
 
     def _viewers(self, rows: ArrayLike | None, seats: ArrayLike | None) -> tuple[Array, Array]:
         """Return the checked rows and seats. The seats default to those that are to move."""
+        if rows is None and seats is None:
+            return self._rows, self.to_move
         chosen = self._checked_rows(rows)
         if seats is None:
             return chosen, self._records["to_move"][chosen]
@@ -524,7 +512,8 @@ class GameBatch:
 
     def _are_private(self, rows: Array) -> Array:
         """Return whether each game is in one of the `PRIVATE_PHASES`."""
-        return np.isin(self._records["phase"][rows], PRIVATE_PHASES)
+        are_private: Array = _IS_PRIVATE.take(self._records["phase"][rows])
+        return are_private
 
     def _table(self, row: int) -> Rules:
         return self.tables[row % len(self.tables)]

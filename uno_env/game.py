@@ -1,5 +1,6 @@
 """`Game`: a single game of UNO, played by the names of cards and actions."""
 
+import functools
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, SupportsIndex
@@ -136,7 +137,7 @@ class Game:
         )
         totals = position.match_scores(rules, scores)
         loops.set_position(game._memory, held, discards, stacked.astype(np.int8), totals, turn)
-        game._begin(lambda _, *log: loops.emit_positions(game._memory, _ONLY_ROW, *log))
+        game._begin(functools.partial(loops.emit_positions, game._memory))
         return game
 
     @property
@@ -364,12 +365,12 @@ class Game:
         return game
 
     def _deal(self, seed: int, stacked: Array) -> None:
-        deal = self._memory, _ONLY_ROW, np.array([seed], np.uint64), stacked
-        self._begin(lambda _, *log: loops.deal_games(*deal, *log))
+        seeds = np.array([seed], np.uint64)
+        self._begin(lambda rows, *log: loops.deal_games(self._memory, rows, seeds, stacked, *log))
 
-    def _begin(self, run: Callable[[slice, Array, int, Array], tuple[int, int]]) -> None:
-        """Start a new event log with the events that the kernel `run` writes."""
-        self._log, ends = run_logged(run, 1)
+    def _begin(self, run: Callable[..., tuple[int, int]]) -> None:
+        """Start a new event log with the events that `run(rows, log, used, ends)` writes."""
+        self._log, ends = run_logged(run, _ONLY_ROW)
         self._used = int(ends[0, 1])
 
     def _read(self, viewer: int, start: int) -> Array:

@@ -56,6 +56,26 @@ def test_a_batch_tells_each_seat_what_the_same_game_does(settings):
     assert batch.game(3).history(None) == games[3].history(None)
 
 
+@pytest.mark.parametrize("auto_reset", [True, False])
+def test_new_events_add_up_to_the_history_however_seldom_they_are_read(auto_reset):
+    batch = GameBatch(TABLES, 8, 0, events=True, auto_reset=auto_reset)
+    twin = pickle.loads(pickle.dumps(batch))  # reading whole histories must not help `batch`
+    rng, told, seats = np.random.default_rng(0), [[] for _ in range(8)], np.zeros(8, int)
+    for _ in range(400):
+        rows = np.flatnonzero(rng.random(8) < 0.5 ** np.arange(8))
+        for row, news in zip(rows, batch.new_events(rows, seats[rows]), strict=True):
+            told[row] += unpadded(news)
+            assert told[row] == unpadded(twin.events([row], [0])[0])
+        rows = np.flatnonzero(~batch.over)
+        actions = CASUAL.act(*batch.observe(rows), rng)
+        twin.step(actions, rows)
+        for row in rows[batch.step(actions, rows)[1]]:
+            if auto_reset:
+                told[row] = []
+            else:
+                assert np.array_equal(batch.events([row], finished=True), twin.events([row]))
+
+
 def test_threads_change_no_event():
     one, two = (GameBatch(games=5000, seed=0, events=True, threads=n) for n in (1, 2))
     for _ in range(60):

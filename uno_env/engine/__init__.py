@@ -11,7 +11,6 @@ Conventions:
 - A *kernel* is a compiled function. It checks no bounds, so callers validate every input first.
 - A *record* is one game's fixed-size block of bytes. `games` is an array with a record per row.
 - A set of cards, actions or seats is an integer with a bit for each.
-- `x + 0` widens a small integer or a constant to int64, and `np.uint64(i)` tells Numba that an
-  index is not negative. The first saves a compilation, and the second a branch.
+- `np.uint64(i)` tells Numba that an index is not negative, which saves a test.
 - "Rule N" refers to the numbered rules in `docs/rules.md`.
 """

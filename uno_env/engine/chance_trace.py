@@ -8,7 +8,7 @@ draw. The first `LENGTH` draws take the cards listed, and later draws are record
 import numpy as np
 
 from ..support.arrays import Array
-from ..support.jit import inlined, kernel
+from ..support.jit import inlined, kernel, rare
 from .intrinsics import WORD_BYTES, address_of, load_word, lowest_bit, store_word
 from .state import CARD_ROW, State
 
@@ -55,22 +55,22 @@ def write_trace(game: State, word: int, value: int) -> None:
     store_word(game.trace_address + WORD_BYTES * word, value)
 
 
-@kernel
+@rare
 def follow_trace(game: State, floor: int) -> None:
     """Bring the trace's next card to the top of the pile, and record the draw's probability.
 
     Only `pile[floor:]` is searched. If the card is not there, the pile stays as it is.
     """
-    draw, top = read_trace(game, USED + 0), game.pile_size - 1
-    write_trace(game, USED + 0, draw + 1)
-    if draw >= read_trace(game, CAPACITY + 0):
+    draw, top = read_trace(game, USED), game.pile_size - 1
+    write_trace(game, USED, draw + 1)
+    if draw >= read_trace(game, CAPACITY):
         return
-    choices, length = 0, read_trace(game, LENGTH + 0)
+    choices, length = 0, read_trace(game, LENGTH)
     for index in range(floor, game.pile_size):
         choices |= 1 << game.pile[index]
-    card = lowest_bit(choices) if read_trace(game, TAKES_LOWEST + 0) else game.pile[top] + 0
+    card = lowest_bit(choices) if read_trace(game, TAKES_LOWEST) else game.pile[top]
     if draw < length:
-        card = read_trace(game, word_of(draw, CARD + 0))
+        card = read_trace(game, word_of(draw, CARD))
     elif draw == length:
         for each in range(CARD_ROW):
             write_trace(game, POOL + each, 0)
@@ -83,10 +83,10 @@ def follow_trace(game: State, floor: int) -> None:
         if game.pile[index] == card:
             copies, found = copies + 1, index
     game.pile[found], game.pile[top] = game.pile[top], game.pile[found]
-    write_trace(game, word_of(draw, CARD + 0), card)
-    write_trace(game, word_of(draw, CHOICES + 0), choices)
-    write_trace(game, word_of(draw, COPIES + 0), copies)
-    write_trace(game, word_of(draw, TOTAL + 0), game.pile_size - floor)
+    write_trace(game, word_of(draw, CARD), card)
+    write_trace(game, word_of(draw, CHOICES), choices)
+    write_trace(game, word_of(draw, COPIES), copies)
+    write_trace(game, word_of(draw, TOTAL), game.pile_size - floor)
 
 
 @kernel
@@ -94,7 +94,7 @@ def log_probability(trace: Array) -> float:
     """Return the log probability of the draws made, or minus infinity if one was impossible."""
     total = 0.0
     for draw in range(min(trace[USED], trace[CAPACITY])):
-        total += np.log(trace[word_of(draw, COPIES + 0)] / trace[word_of(draw, TOTAL + 0)])
+        total += np.log(trace[word_of(draw, COPIES)] / trace[word_of(draw, TOTAL)])
     return total
 
 
@@ -105,9 +105,9 @@ def advance_trace(trace: Array) -> bool:
     As in an odometer, the last draw that could take a higher card does, and later ones are dropped.
     """
     for draw in range(trace[USED] - 1, -1, -1):
-        higher = trace[word_of(draw, CHOICES + 0)] & -(2 << trace[word_of(draw, CARD + 0)])
+        higher = trace[word_of(draw, CHOICES)] & -(2 << trace[word_of(draw, CARD)])
         if higher:
-            trace[word_of(draw, CARD + 0)], trace[LENGTH] = lowest_bit(higher), draw + 1
+            trace[word_of(draw, CARD)], trace[LENGTH] = lowest_bit(higher), draw + 1
             return True
     trace[LENGTH] = 0
     return False

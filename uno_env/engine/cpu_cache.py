@@ -31,7 +31,9 @@ def prefetch_game(games: Array, rows: Array, index: int) -> State:
     game = game_ahead(games, rows, index + _GAMES_AHEAD)
     prefetch(game.undiscarded, 0)
     prefetch(seat_of(game, game.to_move).hand, 0)
-    for seat in range(game.players):
+    prefetch(seat_of(game, 0), CACHE_LINE)
+    prefetch(seat_of(game, 1), CACHE_LINE)
+    for seat in range(2, game.players):
         prefetch(seat_of(game, seat), CACHE_LINE)
     return game
 

@@ -3,7 +3,7 @@
 from .. import events
 from ..cards import FIRST_CUSTOM
 from ..effects import MAX_EFFECTS
-from ..support.jit import kernel
+from ..support.jit import kernel, rare
 from .accessors import seat_of
 from .event_log import emit, emit_hand
 from .hands import draw_cards, replace_color, rotate_hands, show_hand
@@ -70,7 +70,7 @@ def affect_opponents(game: State, effect: int, seats: int, count: int) -> None:
                 show_hand(game, seat, viewer)
 
 
-@kernel
+@rare
 def run_custom_effects(game: State, chosen: int) -> None:
     """Run the top card's effects in order. `chosen` is its target, or NOBODY."""
     card = game.top - FIRST_CUSTOM

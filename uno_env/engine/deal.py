@@ -7,7 +7,7 @@ from numba import types
 from .. import events
 from ..cards import CARD_COUNT, DRAW_TWO, REVERSE, SKIP, WILD, WILD_DRAW_FOUR
 from ..support.arrays import Array
-from ..support.jit import kernel
+from ..support.jit import kernel, rare
 from .accessors import seat_of
 from .event_log import emit, emit_card, emit_hands
 from .hands import deal_cards, draw_cards, empty_hands, put_on_pile, take_from_pile
@@ -21,7 +21,7 @@ from .table import NUMBER_CARDS, color_of, next_seat, rank_of, seat_at
 _new_counts = scratch(types.int8, CARD_ROW)
 
 
-@kernel
+@rare
 def clear_game(game: State, seed: Any) -> None:
     """Start a new game from `seed`: reset the scores and counters, and pick the first player."""
     game.seed = seed

@@ -18,7 +18,7 @@ from ..cards import (
     WILD_DRAW_FOUR,
 )
 from ..layout import ACCEPTS_MADE, BLUFFS_EXPOSED, CHALLENGES_MADE
-from ..support.jit import kernel
+from ..support.jit import inlined, kernel
 from .accessors import seat_of
 from .behavior import count_behavior
 from .custom_cards import needs_target, run_custom_effects
@@ -221,7 +221,7 @@ def call_or_catch(game: State, action: int) -> bool:
     else:
         emit(game, events.SPARE if action == PASS else events.CATCH, game.to_move, game.silent)
     if action == CATCH:
-        draw_cards(game, game.silent, game.uno_penalty + 0)
+        draw_cards(game, game.silent, game.uno_penalty)
     elif action == PASS and next_seat(game, game.to_move) != game.silent:
         catcher = next_seat(game, game.to_move)
         is_partner = are_partners(game, catcher, game.silent)
@@ -246,7 +246,7 @@ def offer_jump(game: State, after: int) -> bool:
     return False
 
 
-@kernel
+@inlined
 def hit_next_player(game: State) -> None:
     """Apply any skip or pending draw to the next player, and go on (rules 7 and 10)."""
     victim = next_seat(game, game.actor)

@@ -118,7 +118,7 @@ def deal_far_known(game: State, seat: int, observation: Array, pool: Array, weig
     For such a seat, only the colors and kinds of the known cards are observed.
     """
     start = layout.KNOWN_FAR + (seat - 2) * layout.SUMMARY_SIZE
-    action_cards = observation[start + layout.SUMMARY_ACTIONS] + 0
+    action_cards = observation[start + layout.SUMMARY_ACTIONS]
     for group in range(COLOR_COUNT + 1):
         cards = cards_of_color(group) if group < COLOR_COUNT else WILD_CARDS
         for _ in range(
@@ -156,7 +156,7 @@ def recompute_pending_bluff(game: State) -> None:
     """Work out from the dealt hands whether a pending Wild Draw Four was a bluff."""
     if game.top == WILD_DRAW_FOUR and game.pending_draw == 4 and game.previous_color != NO_COLOR:
         holds_another = seat_of(game, game.actor).hand[WILD_DRAW_FOUR] > 0
-        game.was_bluff = hand_bluffs(game, game.actor, game.previous_color + 0, holds_another)
+        game.was_bluff = hand_bluffs(game, game.actor, game.previous_color, holds_another)
 
 
 @entry_point
@@ -178,8 +178,6 @@ def deal_to_fit(games: Array, observations: Array, masks: Array, beliefs: Array)
         for turns in range(1, game.players):
             seat = seat_at(game, 0, turns * game.direction)
             belief = beliefs[row] if turns == 1 else beliefs[row][:0]
-            deal_unknown(
-                game, seat, observation[layout.HAND_SIZES + seat] + 0, belief, pool, weights
-            )
+            deal_unknown(game, seat, observation[layout.HAND_SIZES + seat], belief, pool, weights)
         build_pile(game, game.pile[:0])
         recompute_pending_bluff(game)

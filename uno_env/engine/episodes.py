@@ -14,7 +14,7 @@ from ..support.jit import inlined, kernel, light_entry_point
 from .accessors import game_in
 from .cpu_cache import prefetch_for_check, prefetch_for_observation
 from .intrinsics import clear_bytes, count_bits, next_double
-from .loops import find_waiting, step_games
+from .loops import apply_actions, find_waiting
 from .observation import new_observation, write_observation
 from .phases import forced_action, is_legal
 from .rng import GOLDEN_GAMMA, following_seed, mix64
@@ -89,8 +89,8 @@ def list_forced_moves(games: Array, episodes: Array, rows: Array, moves: Array, 
 def count_choice(game: State, action: int, stats: Array) -> None:
     """Add the learner's decision to `stats`, before its action is applied."""
     legal = count_bits(game.legal_cards) + count_bits(game.legal_others)
-    is_choice, must_call = legal > 1, is_legal(game, UNO + 0)
-    passive_ways = is_legal(game, DRAW + 0) + is_legal(game, PASS + 0)
+    is_choice, must_call = legal > 1, is_legal(game, UNO)
+    passive_ways = is_legal(game, DRAW) + is_legal(game, PASS)
     stats[CHOICES] += is_choice
     stats[PASSIVE] += is_choice & ((action == DRAW) | (action == PASS))
     stats[PASSIVE_BY_CHANCE] += is_choice * passive_ways / max(legal, 1)
@@ -233,9 +233,9 @@ def advance_with_scripted(
     moving, chosen, open_rows = moves[0], moves[1], rows
     while True:
         clear_bytes(rewards, 0, count * rewards.strides[0])
-        step_games(  # literal arguments would have it compiled a second time
+        apply_actions(
             games, outcomes, moving[:count], chosen, rewards, done,
-            pay_points, skip_forced, np.bool_(False), chosen[:0], np.int64(0), moves[:0],  # type: ignore[arg-type]
+            pay_points, skip_forced, False, chosen[:0], 0, moves[:0],
         )  # fmt: skip
         if paid.size:
             add_shaping(games, outcomes, moving[:count], done, paid, rewards)

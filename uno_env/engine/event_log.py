@@ -8,11 +8,11 @@ to it. With no log attached they do nothing, at the cost of one test.
 import numpy as np
 
 from .. import events
-from ..cards import CARD_COUNT
+from ..cards import CARD_COUNT, MAX_PLAYERS
 from ..support.arrays import Array
 from ..support.jit import entry_point, inlined, kernel
 from .accessors import seat_of
-from .intrinsics import WORD_BYTES, address_of, store_word
+from .intrinsics import WORD_BYTES, address_of, clear_bytes, prefetch, store_word
 from .state import NO_CARD, NOBODY, State
 
 # The free words that a log needs before an action or a deal. The worst case, four effects that
@@ -25,10 +25,27 @@ COLUMN_COUNT = len(events.COLUMNS)
 
 # The bit at which each part of a word starts. Seats, color and card are stored plus one, to fit -1.
 _KIND, _SEAT, _OTHER, _COLOR, _CARD, _NUMBER = 0, 8, 12, 16, 20, 28
-# Sets of event kinds, a bit each. Other seats do not see the cards of a `_HIDDEN_CARDS` event, and
-# do not learn of a `_SECRET` event at all.
-_HIDDEN_CARDS = sum(1 << kind for kind in (events.DEAL, events.DRAW, events.PENALTY, events.HAND))
-_SECRET = 1 << events.KEEP | 1 << events.WAIT
+_KIND_BITS, _KIND_AND_SEATS = (1 << _SEAT) - 1, (1 << _COLOR) - 1
+_CARD_BITS = (1 << _NUMBER) - (1 << _CARD)
+_SPANS_AHEAD = 8
+
+# The reader looks up what it would otherwise branch on, since no processor can predict the events.
+# [is an insider, kind]: the bits of a word that a viewer sees. An insider is the event's own seat,
+# or one that is shown a hand. Others do not see some events' cards, and do not learn of a secret.
+_SEEN_BITS = np.full((2, len(events.KINDS)), ~0)
+_SEEN_BITS[0, [events.DEAL, events.DRAW, events.PENALTY, events.HAND, events.SHOW]] = ~_CARD_BITS
+_SEEN_BITS[0, [events.KEEP, events.WAIT]] = 0
+# [players, viewer, 1 + seat]: the seat counted clockwise from the viewer. NOBODY stays NOBODY.
+_RELATIVE_SEATS = np.array(
+    [
+        [
+            [NOBODY, *(seat - viewer + players * (seat < viewer) for seat in range(MAX_PLAYERS))]
+            for viewer in range(MAX_PLAYERS)
+        ]
+        for players in range(MAX_PLAYERS + 1)
+    ],
+    np.int8,
+)
 
 
 @inlined
@@ -61,14 +78,14 @@ def write_word(game: State, kind: int, seat: int, other: int, card: int, number:
 def emit(game: State, kind: int, seat: int, other: int = NOBODY, number: int = 0) -> None:
     """Log an event without cards, if the game has a log."""
     if game.log_cursor:
-        write_word(game, kind + 0, seat + 0, other + 0, NO_CARD + 0, number + 0)
+        write_word(game, kind, seat, other, NO_CARD, number)
 
 
 @inlined
 def emit_card(game: State, kind: int, seat: int, card: int, index: int = 0) -> None:
     """Log one card of an event, if the game has a log. `index` counts the event's cards from 0."""
     if game.log_cursor:
-        write_word(game, kind + 0, seat + 0, NOBODY + 0, card + 0, index + 0)
+        write_word(game, kind, seat, NOBODY, card, index)
 
 
 @kernel
@@ -88,7 +105,7 @@ def write_hand(game: State, kind: int, seat: int, other: int) -> None:
 def emit_hand(game: State, kind: int, seat: int, other: int = NOBODY) -> None:
     """Log an event that lists a seat's whole hand, if the game has a log."""
     if game.log_cursor:
-        write_hand(game, kind + 0, seat + 0, other + 0)
+        write_hand(game, kind, seat, other)
 
 
 @inlined
@@ -96,7 +113,7 @@ def emit_hands(game: State, kind: int) -> None:
     """Log an event for each seat that lists its hand, if the game has a log."""
     if game.log_cursor:
         for seat in range(game.players):
-            write_hand(game, kind + 0, seat, NOBODY + 0)
+            write_hand(game, kind, seat, NOBODY)
 
 
 @kernel
@@ -124,50 +141,66 @@ def unpack(word: int, start: int, stop: int) -> int:
 
 
 @inlined
+def has_card(word: int) -> bool:
+    """Return whether a word names a card."""
+    return word & _CARD_BITS != 0
+
+
+@inlined
 def event_length(log: Array, first: int, stop: int) -> int:
     """Return the number of words, one per card, of the event that starts at `log[first]`.
 
     A draw that a reshuffle interrupts counts as two events.
     """
     last = first + 1
-    while last < stop and log[last] >> _NUMBER > 0 and (log[last] ^ log[first]) & 0xFFFF == 0:
+    while last < stop and (log[np.uint64(last)] ^ log[np.uint64(first)]) & _KIND_AND_SEATS == 0:
+        if not has_card(log[last]) or log[last] >> _NUMBER == 0:
+            break
         last += 1
     return last - first
 
 
 @inlined
-def relative_seat(viewer: int, seat: int, players: int) -> int:
-    """Return `seat` counted clockwise from `viewer`, or unchanged if either is not a seat."""
-    if seat < 0 or viewer < 0:
-        return seat
-    return seat - viewer + players * (seat < viewer)
+def as_seen(word: int, viewer: int) -> int:
+    """Return a word without the card that `viewer` may not see, or 0 if the event is a secret."""
+    kind = word & _KIND_BITS
+    is_insider = (viewer == unpack(word, _SEAT, _OTHER)) | (viewer == ALL_SEEING)
+    if kind == events.SHOW:
+        is_insider |= unpack(word, _OTHER, _COLOR) in (viewer, NOBODY)
+    return word & int(_SEEN_BITS[np.uint64(is_insider), kind])
 
 
-@kernel
+@inlined
+def write_row(row: Array, word: int, number: int, seats: Array) -> None:
+    """Unpack a word into a row of `events.COLUMNS`. `seats` is the viewer's `_RELATIVE_SEATS`."""
+    row[0] = word & _KIND_BITS
+    row[1] = seats[unpack(word, _SEAT, _OTHER) + 1]
+    row[2] = seats[unpack(word, _OTHER, _COLOR) + 1]
+    row[3] = unpack(word, _CARD, _NUMBER)
+    row[4] = unpack(word, _COLOR, _CARD)
+    row[5] = number
+
+
+@inlined
 def read_span(log: Array, at: int, stop: int, viewer: int, players: int, out: Array) -> int:
     """Decode `log[at:stop]` into the event rows that `viewer` sees, and return their number.
 
     The rows are written to `out`. If that is empty, they are only counted.
     """
-    rows = 0
+    rows, seats = 0, _RELATIVE_SEATS[players, max(viewer, 0)]
     while at < stop:
-        word = log[at]
-        kind, seat, other = word & 0xFF, unpack(word, _SEAT, _OTHER), unpack(word, _OTHER, _COLOR)
-        has_cards = unpack(word, _CARD, _NUMBER) != NO_CARD
-        words = event_length(log, at, stop) if has_cards else 1
-        is_own = viewer in (seat, ALL_SEEING)
-        is_open = is_own or not _HIDDEN_CARDS >> kind & 1
-        if kind == events.SHOW and other != NOBODY:
-            is_open = is_own or viewer == other
-        for index in range(0 if _SECRET >> kind & 1 and not is_own else words if is_open else 1):
+        word, words = log[np.uint64(at)], event_length(log, at, stop)
+        seen = as_seen(word, viewer)
+        if seen:
+            number = words if has_card(word) else word >> _NUMBER
             if len(out):
-                out[rows, 0] = kind
-                out[rows, 1] = relative_seat(viewer, seat, players)
-                out[rows, 2] = relative_seat(viewer, other, players)
-                out[rows, 3] = unpack(log[at + index], _CARD, _NUMBER) if is_open else NO_CARD
-                out[rows, 4] = unpack(word, _COLOR, _CARD)
-                out[rows, 5] = words if has_cards else word >> _NUMBER
+                write_row(out[np.uint64(rows)], seen, number, seats)
             rows += 1
+            if words > 1 and has_card(seen):
+                for index in range(at + 1, at + words):
+                    if len(out):
+                        write_row(out[rows], log[index], number, seats)
+                    rows += 1
         at += words
     return rows
 
@@ -182,7 +215,9 @@ def read_events(log: Array, starts: Array, stops: Array, viewers: Array, players
     for n in range(len(starts)):
         if stops[n] - starts[n] > longest:
             longest = max(longest, read_span(log, starts[n], stops[n], viewers[n], 0, nowhere))
-    out = np.zeros((len(starts), longest, COLUMN_COUNT), np.int32)
+    out = np.empty((len(starts), longest, COLUMN_COUNT), np.int32)
     for n in range(len(starts)):
+        prefetch(log, WORD_BYTES * starts[min(n + _SPANS_AHEAD, len(starts) - 1)])
+        clear_bytes(out[n], 0, out.strides[0])
         read_span(log, starts[n], stops[n], viewers[n], players[n], out[n])
     return out

@@ -4,7 +4,7 @@ import numpy as np
 
 from .. import events
 from ..cards import CARD_COUNT, MAX_COPIES, RANK_COUNT
-from ..support.jit import inlined, kernel
+from ..support.jit import inlined, kernel, rare
 from .accessors import known_cards, seat_of
 from .chance_trace import follow_trace
 from .event_log import emit, emit_card, emit_hand, emit_hands
@@ -19,7 +19,7 @@ from .table import seat_at
 def give_card(game: State, seat: int, card: int) -> None:
     """Add a card to a seat's hand."""
     holder = seat_of(game, seat)
-    holder.hand[card] += 1
+    holder.hand[np.uint64(card)] += 1
     holder.held |= 1 << card
     holder.size += 1
 
@@ -43,19 +43,19 @@ def take_from_pile(game: State, floor: int = 0) -> int:
     With a chance trace attached, that picks the card from `pile[floor:]`.
     """
     if game.trace_address:
-        follow_trace(game, floor + 0)
+        follow_trace(game, floor)
     game.pile_size -= 1
-    return int(game.pile[game.pile_size]) + 0  # the sum widens the byte
+    return int(game.pile[np.uint64(game.pile_size)])
 
 
 @inlined
 def discard(game: State, seat: int, card: int) -> None:
     """Move a card from a seat's hand to the discard pile, and update what others know."""
-    holder = seat_of(game, seat)
-    holder.hand[card] -= 1
-    holder.held ^= (holder.hand[card] == 0) << card
+    holder, index = seat_of(game, seat), np.uint64(card)
+    holder.hand[index] -= 1
+    holder.held ^= (holder.hand[index] == 0) << card
     holder.size -= 1
-    game.undiscarded[card] -= 1
+    game.undiscarded[index] -= 1
     record_card_gone(holder, card)
     if holder.known_by:
         # Copies look alike, so a viewer must assume that the one they knew of has gone.
@@ -64,7 +64,7 @@ def discard(game: State, seat: int, card: int) -> None:
             known[card] -= known[card] > 0
 
 
-@kernel
+@rare
 def reshuffle_discards(game: State) -> None:
     """Shuffle all discards but the top one into a new draw pile (rule 6)."""
     for card in range(CARD_COUNT):
@@ -76,7 +76,7 @@ def reshuffle_discards(game: State) -> None:
         emit(game, events.RESHUFFLE, NOBODY, NOBODY, game.pile_size)
 
 
-@kernel
+@inlined
 def draw_card(game: State, seat: int) -> int:
     """Give the seat the next card and return it, or return NO_CARD if there is none to draw."""
     if game.pile_size == 0:
@@ -124,7 +124,7 @@ def exchange_hands(game: State, first: int, second: int) -> None:
     game.owes_call |= 1 << first | 1 << second
 
 
-@kernel
+@rare
 def swap_hands(game: State, first: int, second: int) -> None:
     """Swap two seats' hands and log it (rule 13). Each seat knows the hand that it gave away."""
     show_hand(game, first, first)
@@ -135,7 +135,7 @@ def swap_hands(game: State, first: int, second: int) -> None:
     emit_hand(game, events.HAND, second)
 
 
-@kernel
+@rare
 def rotate_hands(game: State) -> None:
     """Move every hand one seat in the direction of play."""
     for seat in range(game.players):
@@ -155,7 +155,7 @@ def deal_cards(game: State, first_seat: int, count: int, floor: int) -> None:
         seat = seat_at(game, seat, 1)
 
 
-@kernel
+@rare
 def shuffle_hands(game: State) -> None:
     """Shuffle all hands together and deal them out again (rule 14).
 
@@ -173,7 +173,7 @@ def shuffle_hands(game: State) -> None:
     emit_hands(game, events.HAND)
 
 
-@kernel
+@rare
 def replace_color(game: State, seat: int) -> None:
     """Make a seat discard every card of the current color and draw as many (rule 12)."""
     holder = seat_of(game, seat)

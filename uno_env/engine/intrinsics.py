@@ -19,8 +19,10 @@ _BYTE_POINTER = ir.IntType(8).as_pointer()
 WORD = ir.IntType(64)
 WORD_BYTES = 8
 CACHE_LINE = 64
-LANES = 16
-_FLAGS, _BYTES = (ir.VectorType(ir.IntType(bits), LANES) for bits in (1, 8))
+LANES, WIDE_LANES = 16, 32
+_FLOAT_LANES = 8
+_PREFETCH_BYTES_AHEAD = 3072
+_BYTES = ir.VectorType(ir.IntType(8), LANES)
 
 
 def byte_at(builder: Any, pointer: Any, offset: Any) -> Any:
@@ -80,8 +82,9 @@ def _count_bits(typing_context: Any, bits: Any) -> Any:
 def _write_bits(typing_context: Any, target: Any, start: Any, bits: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         into = _address(context, builder, target, *arguments[:2])
-        flags = builder.bitcast(builder.trunc(arguments[2], ir.IntType(LANES)), _FLAGS)
-        builder.store(builder.zext(flags, _BYTES), builder.bitcast(into, _BYTES.as_pointer()), 1)
+        flags, bytes_ = (ir.VectorType(ir.IntType(size), WIDE_LANES) for size in (1, 8))
+        lowest = builder.bitcast(builder.trunc(arguments[2], ir.IntType(WIDE_LANES)), flags)
+        builder.store(builder.zext(lowest, bytes_), builder.bitcast(into, bytes_.as_pointer()), 1)
 
     return types.void(target, types.int64, types.int64), generate
 
@@ -112,6 +115,33 @@ def _streaming(size: int) -> Any:
         return types.void(target, source, types.int64), generate
 
     return as_intrinsic(stream)
+
+
+def scaling(factors: Array) -> Callable[[Array, Array], None]:
+    """Return an intrinsic `scale(source, target)` that writes int8 times `factors` as float32.
+
+    The factors are part of the code, since a loop that loads them is a third slower. It prefetches
+    ahead of its stores, and so into the next rows of a batch.
+    """
+    bytes_, floats = (ir.VectorType(kind, _FLOAT_LANES) for kind in (ir.IntType(8), ir.FloatType()))
+    last = len(factors) - _FLOAT_LANES
+
+    def scale(typing_context: Any, source: Any, target: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            out_of = _address(context, builder, source, arguments[0], WORD(0))
+            into = _address(context, builder, target, arguments[1], WORD(0))
+            for at in [*range(0, last, _FLOAT_LANES), last]:
+                piece = builder.bitcast(byte_at(builder, out_of, WORD(at)), bytes_.as_pointer())
+                whole = builder.sitofp(builder.load(piece, align=1), floats)
+                scaled = builder.fmul(whole, floats(factors[at : at + _FLOAT_LANES].tolist()))
+                place = byte_at(builder, into, WORD(at * factors.itemsize))
+                builder.store(scaled, builder.bitcast(place, floats.as_pointer()), align=1)
+                if at * factors.itemsize % CACHE_LINE == 0:
+                    _start_loading(builder, byte_at(builder, place, WORD(_PREFETCH_BYTES_AHEAD)))
+
+        return types.void(source, target), generate
+
+    return cast(Callable[[Array, Array], None], as_intrinsic(scale))
 
 
 def _count_down(typing_context: Any, counts: Any) -> Any:
@@ -157,14 +187,18 @@ def _copy_bytes(typing_context: Any, target: Any, start: Any, source: Any, count
     return types.void(target, types.int64, source, types.int64), generate
 
 
+def _start_loading(builder: Any, address: Any) -> None:
+    """Generate a prefetch of the cache line at `address`, which need not be valid."""
+    word = ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [_BYTE_POINTER, word, word, word])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    for_reading, keep_close, data_cache = word(0), word(3), word(1)
+    builder.call(function, [address, for_reading, keep_close, data_cache])
+
+
 def _prefetch(typing_context: Any, array: Any, offset: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        word = ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [_BYTE_POINTER, word, word, word])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        address = _address(context, builder, array, *arguments)
-        for_reading, keep_close, data_cache = word(0), word(3), word(1)
-        builder.call(function, [address, for_reading, keep_close, data_cache])
+        _start_loading(builder, _address(context, builder, array, *arguments))
 
     return types.void(array, types.int64), generate
 
@@ -204,7 +238,7 @@ def _load_word(typing_context: Any, address: Any) -> Any:
 # The index of the lowest set bit; `bits` must not be zero.
 lowest_bit: Callable[[int], int] = as_intrinsic(_lowest_bit)
 count_bits: Callable[[int], int] = as_intrinsic(_count_bits)
-# write_bits(target, start, bits) unpacks the lowest LANES bits into bytes of 0 or 1.
+# write_bits(target, start, bits) unpacks the lowest WIDE_LANES bits into bytes of 0 or 1.
 # read_bits(source, start) packs LANES bytes into bits.
 write_bits: Callable[[Array, int, int], None] = as_intrinsic(_write_bits)
 read_bits: Callable[[Array, int], int] = as_intrinsic(_read_bits)

@@ -1,11 +1,11 @@
 """Which cards may be played, as sets with a bit per card."""
 
-from ..cards import DRAW_TWO, WILD, WILD_DRAW_FOUR
+from ..cards import DRAW_TWO, WILD_DRAW_FOUR
 from ..support.jit import inlined, kernel
 from .accessors import seat_of
 from .options import BLUFFS_MASKED, NO_STACKING, STACK_ANY
 from .state import State
-from .table import NUMBER_CARDS, WILD_CARDS, cards_of_color, cards_of_rank, rank_of
+from .table import NUMBER_CARDS, WILD_CARDS, cards_like, cards_of_color, cards_of_rank
 
 DRAW_FOURS = 1 << WILD_DRAW_FOUR
 
@@ -49,9 +49,7 @@ def usable_cards(game: State, seat: int) -> int:
 @inlined
 def playable_cards(game: State, seat: int) -> int:
     """Return the cards that a seat may play on its turn: rule 4, less what options forbid."""
-    matching = cards_of_color(game.color) | WILD_CARDS
-    if game.top < WILD:
-        matching |= cards_of_rank(rank_of(game.top))
+    matching = cards_of_color(game.color) | cards_like(game.top) | WILD_CARDS
     if game.wild_draw_four == BLUFFS_MASKED and hand_bluffs(game, seat, game.color, False):
         matching &= ~DRAW_FOURS
     return usable_cards(game, seat) & matching

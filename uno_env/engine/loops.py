@@ -13,7 +13,7 @@ from numba import types
 from ..actions import PHASE_OVER
 from ..layout import OBSERVATION_SIZE
 from ..support.arrays import Array
-from ..support.jit import inlined, kernel, light_entry_point
+from ..support.jit import inlined, kernel, light_entry_point, rare
 from .accessors import game_in, seat_of
 from .cpu_cache import (
     can_stream,
@@ -137,7 +137,7 @@ def find_waiting(games: Array, rows: Array, seats: Array, out: Array) -> int:
     return count
 
 
-@kernel
+@rare
 def keep_outcome(game: State, outcomes: Array) -> None:
     """Copy a finished game's results to `outcomes`, which has an `Outcome` for each seat."""
     for seat in range(game.players):
@@ -148,8 +148,8 @@ def keep_outcome(game: State, outcomes: Array) -> None:
             outcome.behavior[kind] = player.behavior[kind]
 
 
-@light_entry_point
-def step_games(
+@kernel
+def apply_actions(
     games: Array,
     outcomes: Array,
     rows: Array,
@@ -196,6 +196,10 @@ def step_games(
                 if is_logged:
                     ends[index, 1] = used = detach_log(game, log)
     return len(rows), used
+
+
+# For Python. Compiled code calls the kernel, or the rules would be optimized twice.
+step_games = light_entry_point(apply_actions)
 
 
 @inlined

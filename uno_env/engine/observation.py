@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from numba import types
 
 from .. import layout
@@ -18,12 +19,29 @@ from ..layout import OBSERVATION_SIZE, REPUTATION_SIZE, SUMMARY_SIZE, UNITS
 from ..support.arrays import Array
 from ..support.jit import inlined, kernel
 from .accessors import known_cards, seat_of
-from .intrinsics import LANES, clear_bytes, copy_bytes, lowest_bit, read_bits, scratch, write_bits
+from .intrinsics import (
+    LANES,
+    WIDE_LANES,
+    clear_bytes,
+    copy_bytes,
+    lowest_bit,
+    read_bits,
+    scaling,
+    scratch,
+    write_bits,
+)
 from .state import CARD_ROW, NO_COLOR, OPTION_BYTES, Seat, State
 from .table import color_of, rank_of, seat_at
 
 _LAST_BITS = ACTION_COUNT - LANES
+# Each card's entry in the one-hot field `top`: its rank, or after the ranks its kind of wild card.
+_TOP_ENTRIES = np.array(
+    [card % RANK_COUNT if card < WILD else RANK_COUNT + card - WILD for card in range(CARD_COUNT)],
+    np.uint16,
+) + np.uint16(layout.TOP)
 new_observation = scratch(types.int8, OBSERVATION_SIZE)
+# scale_observation(compact, out) converts to floats, by multiplying each entry by its unit.
+scale_observation = scaling(UNITS)
 
 
 @inlined
@@ -53,7 +71,7 @@ def neighbor_row(observation: Array, neighbor: int) -> Any:
 @inlined
 def write_observation(game: State, seat: int, out: Array) -> None:
     """Write a seat's compact observation to `out`, an int8 row."""
-    clear_bytes(out, 0, OBSERVATION_SIZE)
+    clear_bytes(out, layout.TOP, layout.FIRST_OPTION - layout.TOP)  # the rest is written whole
     copy_bytes(out, layout.HAND, seat_of(game, seat).hand, CARD_COUNT)
     # The padding spills zeros into the next field, which is written later.
     for card in range(CARD_ROW):
@@ -75,9 +93,9 @@ def write_observation(game: State, seat: int, out: Array) -> None:
 @inlined
 def write_table(game: State, seat: int, out: Array) -> None:
     """Write the fields that belong to no seat, such as the top card, the color and the phase."""
-    out[layout.TOP + (rank_of(game.top) if game.top < WILD else RANK_COUNT + game.top - WILD)] = 1
+    out[_TOP_ENTRIES[np.uint64(game.top)]] = 1
     if game.color != NO_COLOR:
-        out[layout.COLOR + game.color] = 1
+        out[np.uint64(layout.COLOR + game.color)] = 1
     phase = game.phase
     if seat != game.to_move and phase in PRIVATE_PHASES:
         phase = PHASE_PLAY
@@ -138,21 +156,12 @@ def summarize_known(game: State, viewer: int, owner: int, start: int, out: Array
 
 
 @inlined
-def scale_observation(compact: Array, out: Array) -> None:
-    """Convert a compact observation to floats, by multiplying each entry by its unit."""
-    for index in range(OBSERVATION_SIZE):
-        out[index] = compact[index] * UNITS[index]
-
-
-@inlined
 def write_mask(game: State, seat: int, mask: Array) -> None:
     """Write a seat's action mask, which is all zero unless the seat is to move."""
     is_asked = seat == game.to_move
     cards, others = game.legal_cards * is_asked, game.legal_others * is_asked
-    for first in range(0, DRAW, LANES):
-        write_bits(mask, first, cards >> first)
-    write_bits(mask, DRAW, others)
-    write_bits(mask, _LAST_BITS, others >> _LAST_BITS - DRAW)
+    for first in (0, WIDE_LANES, ACTION_COUNT - WIDE_LANES):
+        write_bits(mask, first, cards >> first | others << DRAW - first)
 
 
 @inlined

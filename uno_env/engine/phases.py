@@ -81,7 +81,7 @@ def end_game(game: State, winner: int) -> None:
     ask(game, game.to_move, PHASE_OVER, 0, 0)
 
 
-@kernel
+@inlined
 def begin_turn(game: State, seat: int) -> None:
     """Ask `seat` to play or draw, or truncate the game at `max_turns`.
 

@@ -70,8 +70,8 @@ def resample(
     replay(game, trace, moves, viewer, keys, log, scratch)
     chance = log_probability(trace)
     for _ in range(_PROPOSALS_PER_DRAW * (length - first)):
-        one = word_of(first + int(rng.random() * (length - first)), CARD + 0)
-        other = word_of(first + int(rng.random() * (length - first)), CARD + 0)
+        one = word_of(first + int(rng.random() * (length - first)), CARD)
+        other = word_of(first + int(rng.random() * (length - first)), CARD)
         before = trace[one], trace[other]
         if rng.random() < 0.5:
             trace[one], trace[other] = before[1], before[0]

@@ -42,7 +42,7 @@ def scaled_below(bound: int, state: Any) -> int:
 
     It scales 40 random bits, which leaves a bias under one in a billion for a deck.
     """
-    return int(np.int64(mix64(state) >> np.uint64(24))) * bound >> 40
+    return int(np.int64((mix64(state) >> np.uint64(24)) * np.uint32(bound) >> np.uint64(40)))
 
 
 @inlined

@@ -7,7 +7,7 @@ from ..actions import PHASE_OVER
 from ..cards import CARD_COUNT, POINTS
 from ..layout import MAX_ENTRY
 from ..support.arrays import Array
-from ..support.jit import kernel
+from ..support.jit import kernel, rare
 from .accessors import seat_of
 from .event_log import emit
 from .hands import draw_cards
@@ -80,7 +80,7 @@ def match_winner(game: State, round_winner: int) -> int:
     return lowest if reached and not tied else NOBODY
 
 
-@kernel
+@rare
 def finish_round(game: State, round_winner: int) -> None:
     """End a round won by going out, once the next seat has drawn any pending cards (rule 19)."""
     emit(game, events.OUT, round_winner)
@@ -88,7 +88,7 @@ def finish_round(game: State, round_winner: int) -> None:
     close_round(game, round_winner)
 
 
-@kernel
+@rare
 def finish_by_running_out(game: State) -> None:
     """End a round in which a seat could not draw, in favor of the smallest hand.
 
@@ -114,7 +114,7 @@ def close_round(game: State, round_winner: int) -> None:
         end_game(game, winner)
 
 
-@kernel
+@rare
 def finish_by_forfeit(game: State) -> None:
     """End the game as a forfeit of the seat to move, with no points scored.
 
@@ -128,7 +128,7 @@ def finish_by_forfeit(game: State) -> None:
     game.conceded_to = 0
 
 
-@kernel
+@rare
 def add_rewards(game: State, pay_points: bool, rewards: Array) -> None:
     """Add what the round that just ended pays to `rewards`, which has an entry for each seat."""
     team = team_size(game)

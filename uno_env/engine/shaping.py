@@ -56,7 +56,7 @@ def write_leads(game: State, leads: Array) -> None:
 def add_shaping(
     games: Array, outcomes: Array, rows: Array, done: Array, paid: Array, rewards: Array
 ) -> None:
-    """Add the change in each seat's lead to `rewards`. Call this after `step_games`.
+    """Add the change in each seat's lead to `rewards`. Call this after `apply_actions`.
 
     `paid[row, seat]` holds what shaping has paid so far in that game, and is updated.
     """

@@ -39,8 +39,6 @@ BEHAVIORS = (
     COULD_CATCH, CAUGHT,
 ) = range(len(BEHAVIORS))  # fmt: skip
 
-# Fields that are passed between kernels are 64 bits wide, since Numba compiles a kernel again for
-# each width of its arguments. For the same reason, kernels widen narrower fields with `+ 0`.
 Int64: TypeAlias = Annotated[int, np.int64]
 Int8: TypeAlias = Annotated[int, np.int8]
 Bool: TypeAlias = Annotated[bool, np.bool_]

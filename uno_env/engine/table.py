@@ -15,6 +15,7 @@ _FIRST_COLOR_CARDS = (1 << RANK_COUNT) - 1
 _ZEROS = sum(1 << color * RANK_COUNT for color in range(COLOR_COUNT))
 NUMBER_CARDS = _ZEROS * ((1 << SKIP) - 1)
 WILD_CARDS = (1 << CARD_COUNT) - (1 << WILD)
+_SAME_RANK = np.array([0 if rank == NO_CARD else _ZEROS << rank for rank in _RANKS.tolist()])
 
 
 @inlined
@@ -42,6 +43,12 @@ def cards_of_rank(rank: int) -> int:
 
 
 @inlined
+def cards_like(card: int) -> int:
+    """Return the set of all cards of this card's rank, which is empty for a wild card."""
+    return int(_SAME_RANK[np.uint64(card)])
+
+
+@inlined
 def seat_at(game: State, seat: int, clockwise: int) -> int:
     """Return the seat that is `clockwise` places on from `seat`, less than one lap either way.
 
@@ -62,8 +69,8 @@ def next_seat(game: State, seat: int) -> int:
 @inlined
 def skips_next(game: State, rank: int) -> bool:
     """Return whether a played card of this rank makes the next seat lose its turn."""
-    reverse_skips = game.players == 2 and game.two_player_reverse_skips
-    return rank == SKIP or (rank == REVERSE and reverse_skips)
+    reverse_skips = (game.players == 2) & game.two_player_reverse_skips
+    return (rank == SKIP) | ((rank == REVERSE) & reverse_skips)
 
 
 @inlined

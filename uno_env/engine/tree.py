@@ -68,7 +68,7 @@ def log_orders_of_deal(game: State, trace: Array) -> float:
     for draw in range(game.players * game.hand_size):
         alike = 0
         for earlier in range(draw % game.players, draw + 1, game.players):
-            alike += trace[word_of(earlier, CARD + 0)] == trace[word_of(draw, CARD + 0)]
+            alike += trace[word_of(earlier, CARD)] == trace[word_of(draw, CARD)]
         total += np.log((draw // game.players + 1) / alike)
     return total
 
@@ -80,7 +80,7 @@ def was_dealt_in_order(game: State, trace: Array) -> bool:
     Nobody sees the order of a deal, so the walk lets this one order stand for all.
     """
     for draw in range(game.players, game.players * game.hand_size):
-        if trace[word_of(draw, CARD + 0)] < trace[word_of(draw - game.players, CARD + 0)]:
+        if trace[word_of(draw, CARD)] < trace[word_of(draw - game.players, CARD)]:
             return False
     return True
 
@@ -129,7 +129,7 @@ def walk(
         else:
             if frame.count > 1:
                 child.sequences[game.to_move] = frame.first_sequence + index
-            apply_action(game, frame.actions[index] + 0)
+            apply_action(game, frame.actions[index])
         child.used = detach_log(game, log)
         child.log_probability += log_probability(trace)
         frame.index += not advance_trace(trace)
@@ -188,7 +188,7 @@ def sample_tree_sizes(games: Array, trace: Array, seed: Any, out: Array) -> None
                 break
             count = list_actions(game, actions)
             attach_trace(game, trace)
-            apply_action(game, actions[random_below(game, count)] + 0)
+            apply_action(game, actions[random_below(game, count)])
             weight += np.log(count) - log_probability(trace)
             out[number] = np.logaddexp(out[number], weight)
     game.trace_address = 0
