@@ -175,7 +175,9 @@ def test_agents_reach_into_no_private_attribute():
         if re.match("_[a-z]", node.attr)
         and ast.unparse(node.value) not in ("self", "cls", "super()")
     }
-    assert private <= {"_asdict", "_fields", "_make", "_replace"}  # of named tuples
+    of_named_tuples = {"_asdict", "_fields", "_make", "_replace"}
+    of_torch = {"_forward_hooks", "_forward_pre_hooks"}  # it has no public way to ask for these
+    assert private <= of_named_tuples | of_torch
 
 
 def test_the_architecture_page_names_every_folder_and_top_level_module():

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .actions import ACTION_COUNT, PHASE_OVER, PHASES, PRIVATE_PHASES
+from .actions import ACTION_COUNT, PHASE_OVER
 from .cards import CARD_COUNT
 from .engine import loops
 from .engine.batch_log import NO_ENDS, NO_LOG, BatchLog, run_logged
@@ -34,7 +34,6 @@ _NEW_EVENTS, _CONTEXTS = range(2)  # `new_events` and `context` each have their 
 _RENEWAL_BITS = 42  # a renewed context key is 2**42 higher than before
 # From this many games on, their observations would push the games out of the processor's caches.
 _MANY_GAMES = 8192
-_IS_PRIVATE = np.isin(range(len(PHASES)), PRIVATE_PHASES)
 _INT8, _FLOAT32 = np.dtype(np.int8), np.dtype(np.float32)
 
 
@@ -509,11 +508,6 @@ class GameBatch:
         if seats is None:
             return chosen, self._records["to_move"][chosen]
         return chosen, self._checked_seats(seats, chosen)
-
-    def _are_private(self, rows: Array) -> Array:
-        """Return whether each game is in one of the `PRIVATE_PHASES`."""
-        are_private: Array = _IS_PRIVATE.take(self._records["phase"][rows])
-        return are_private
 
     def _table(self, row: int) -> Rules:
         return self.tables[row % len(self.tables)]

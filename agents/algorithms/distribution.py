@@ -1,4 +1,4 @@
-"""Distributions over the legal actions: one for use in a loss, and two to play by."""
+"""Softmaxes over the legal actions for use in a loss, and two ways to draw moves in play."""
 
 import functools
 
@@ -102,6 +102,6 @@ def epsilon_greedy(
 
 
 def sample_softmax(logits: Tensor, rng: np.random.Generator) -> Tensor:
-    """Draw an action for each row of masked `logits`, `[n, actions]`, from their softmax."""
+    """Draw an action from the softmax of each row of `logits`, whose illegal ones are `ILLEGAL`."""
     actions = sample_places(logits.softmax(1).numpy(force=True), rng)
     return to_device(actions, logits.device)

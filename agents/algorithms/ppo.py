@@ -46,14 +46,15 @@ class PPO(Algorithm):
 
     class Settings(Algorithm.Settings):
         draw_cost: float = 0.003  # of a whole win, taken from the move's advantage
+        averaging: float = 0.12
         clip: float = setting(0.2, 0.001, 10, "how far a probability ratio may be from 1")
         entropy: float = setting(0.07, 0, 10, "the entropy bonus at the start")
         final_entropy: float = setting(0.0075, 0, 10, "the entropy bonus at the end")
         barrier: float = setting(0.1, 0, 10, "a log barrier on rare moves, relative to that bonus")
-        advantage_lambda: float = setting(0.4, 0, 1, "lambda for advantages, per own decision")
-        value_lambda: float = setting(0.85, 0, 1, "lambda for the critic's targets, per decision")
+        advantage_lambda: float = setting(0.5, 0, 1, "lambda for advantages, per own decision")
+        value_lambda: float = setting(0.9, 0, 1, "lambda for the critic's targets, per decision")
         afterstates: int = setting(4, 0, 16, "the most moves of a decision to try on copies")
-        sync_every: int = setting(16, 1, 512, "updates between two averagings over processes")
+        sync_every: int = setting(8, 1, 512, "updates between two averagings over processes")
         warm_up: int = setting(0, 0, 10**9, "the first steps, in which only the critic learns")
         anchor: float = setting(0, 0, 100, "a KL penalty to the first policy, falling to zero")
 

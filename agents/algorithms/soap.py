@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from ..models.weights import assign
 
-# Only layers with both sizes under this are rotated. The raw observation, plus a bias, fits.
+# Only layers with both sizes under this are rotated. The raw observation's 494 inputs fit.
 LARGEST_ROTATED = 520
 # A rotated step is spread over all directions, so it can be this much longer than Adam's.
 ROTATED_STEP = 1.5
@@ -43,7 +43,7 @@ class _Block(NamedTuple):
 
 
 class _FlatGroup(NamedTuple):
-    """A parameter group's moments in one piece, since an operation costs more than its sums."""
+    """A parameter group's moments in one piece, since a call costs more than its arithmetic."""
 
     blocks: list[_Block]
     exp_avg: Tensor
@@ -81,7 +81,10 @@ class SOAP(torch.optim.Optimizer):
         self.param_groups.append(self.defaults | param_group | {"params": parameters})
         biases = self._biases_of(parameters)
         shapes = [_joined_shape(*each) for each in biases.items()]
-        sizes, device = [shape.numel() for shape in shapes], parameters[0].device
+        sizes, devices = [shape.numel() for shape in shapes], {each.device for each in parameters}
+        if len(devices) > 1:
+            raise ValueError("SOAP needs a parameter group for each device")
+        device = devices.pop() if devices else "cpu"
         flat, step = torch.zeros(3, sum(sizes), device=device), torch.tensor(0, device="cpu")
         blocks = []
         for parameter, shape, part in zip(biases, shapes, torch.split(flat, sizes, 1), strict=True):
@@ -96,7 +99,7 @@ class SOAP(torch.optim.Optimizer):
         self._flat_groups.append(_FlatGroup(blocks, flat[0], flat[1], flat[2], step))
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """Load a state as torch does, but keep it in float32, and keep any part that it lacks."""
+        """Load a state as torch does, but in float32. Entries that it lacks keep their values."""
         parameters = [each for group in self.param_groups for each in group["params"]]
         for group, saved in zip(self.param_groups, state_dict["param_groups"], strict=True):
             group |= {name: saved[name] for name in self.defaults}
@@ -175,7 +178,7 @@ def _descend(block: _Block, size: float, step: int) -> None:
         direction = direction[:, :-1]
     if parameter.layout == torch.strided:
         _real(parameter).sub_(direction, alpha=size)
-    else:
+    else:  # a sparse parameter keeps its pattern
         assign(parameter, parameter.to_dense().sub_(direction, alpha=size))
 
 

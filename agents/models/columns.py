@@ -1,7 +1,8 @@
-"""Read only those features that can vary at the tables in play.
+"""Give a network's first layers only the features that can vary under the rules that it trains on.
 
-At one table, four features in ten are constants, which a bias can stand for, or repeat another. A
-new network gives them no weights. It then plays at any other table as if their weights were zero.
+Under one set of rules (a *table*), four features in ten are constants, which a bias can stand for,
+or repeat another. A new network has no weights for them. At any other table it plays as if those
+weights were zero. Features are declared as a *record*: a structured dtype of named float32 fields.
 """
 
 import contextlib
@@ -11,12 +12,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from uno_env import Rules
 from uno_env.support.arrays import Array
 
 from .kernels.columns import take_columns
+from .move_scorer.features.declared import ACTION_KINDS
 
 
 def feature_names(record: np.dtype[Any], prefix: str = "") -> list[str]:
@@ -38,7 +40,12 @@ def _has_other_wilds(table: Rules) -> bool:
     return any(others) or table.has_own_deck
 
 
-# What the tables need for a feature to say anything new, and the ends of those features' paths.
+def _kinds(*names: str) -> str:
+    return " ".join(f"*kind.{ACTION_KINDS.index(name)}" for name in names)
+
+
+# Each condition on the tables, with the features that are constant or redundant unless it holds.
+# They are given as glob patterns for the ends of their `feature_names`.
 _NEEDS: dict[Callable[[Sequence[Rules]], bool], str] = {
     _any_table(lambda table: table.players > 2): """
         neighbors.1.* leader_* after_next_scarcity previous_score is_previous previous_tallies.*
@@ -48,15 +55,15 @@ _NEEDS: dict[Callable[[Sequence[Rules]], bool], str] = {
     _any_table(lambda table: table.target_score): """
         points points_held *score score_sign lead race.*
     """,
-    _any_table(_has_other_wilds): """
+    _any_table(_has_other_wilds): f"""
         *played_with_too_much swap_hands shuffle_hands custom_cards unseen_hand_movers
-        *kind.6 *kind.7 *kind.8 *kind.9
+        {_kinds("played_with_too_much", "swap_hands", "shuffle_hands", "custom")}
     """,
     _any_table(lambda table: table.seven_zero): """
         swaps rotates swapping_sevens rotating_zeros holding.hand_movers
     """,
-    _any_table(lambda table: table.seven_zero or _has_other_wilds(table)): """
-        target.* kind.13 picks_target
+    _any_table(lambda table: table.seven_zero or _has_other_wilds(table)): f"""
+        target.* picks_target {_kinds("target")}
     """,
     lambda tables: len(set(tables)) > 1: """
         has_two_players inverse_players is_match lowest_wins match_shortness bluffs_are_*
@@ -77,8 +84,8 @@ def varying_columns(record: np.dtype[Any], tables: Sequence[Rules]) -> Array:
 class Columns:
     """The columns of a `record` of features that a network reads, at first all of them.
 
-    `weights` are the parameters whose last axis runs along those columns. Any inputs that they
-    have beyond the record's are always read.
+    `weights` names the module's parameters whose last axis runs along those columns. Any inputs
+    that they have beyond the record's are always read.
 
     Attributes:
         size: The number of features in the record.
@@ -86,8 +93,8 @@ class Columns:
         pinned: Columns that are read at any table.
     """
 
-    def __init__(self, record: np.dtype[Any], *weights: Tensor):
-        self._record, self._weights = record, weights
+    def __init__(self, record: np.dtype[Any], *weights: str):
+        self.record, self.weights = record, weights
         self.pinned: Sequence[int] = ()
         self.size = record.itemsize // np.dtype(np.float32).itemsize
         self.read: Array = np.arange(self.size)
@@ -112,30 +119,46 @@ class Columns:
         take_columns(whole, self.read, out := np.empty((len(whole), len(self.read)), np.float32))
         return out
 
-    def adapt_to(self, tables: Sequence[Rules], is_new: bool) -> None:
-        """Read what can vary at these tables. Trained weights also go on reading what they did."""
-        kept = np.array(self.pinned, np.int64) if is_new else self.read
-        self.select(np.union1d(varying_columns(self._record, tables), kept))
-
-    @torch.no_grad()
-    def select(self, columns: Array) -> None:
-        """Read these columns from now on. One that was not read before gets a weight of zero."""
-        if np.array_equal(columns, self.read):
-            return
-        for weight in self._weights:
-            own, others = weight[..., : len(self.read)], weight[..., len(self.read) :]
-            whole = weight.new_zeros(*weight.shape[:-1], self.size)
-            whole[..., self.read] = own
-            weight.data, weight.grad = torch.cat([whole[..., columns], others], -1), None
-        self.read = columns
-
 
 class ReadsColumns(nn.Module):
-    """A module whose state has what its `Columns` attributes read, unless that is everything."""
+    """A module with `Columns` among its attributes, whose weights are resized to fit them.
+
+    Its state has a mask for each that does not read everything, and loading follows that mask.
+    """
 
     @property
     def columns(self) -> dict[str, Columns]:
         return {name: each for name, each in vars(self).items() if isinstance(each, Columns)}
+
+    def read_varying_columns(self, tables: Sequence[Rules], is_new: bool) -> None:
+        """Read the columns that can vary at these tables and, unless `is_new`, those read now."""
+        for each in self.columns.values():
+            kept = np.array(each.pinned, np.int64) if is_new else each.read
+            self._read(each, np.union1d(varying_columns(each.record, tables), kept))
+
+    def read_all_columns(self) -> None:
+        for each in self.columns.values():
+            self._read(each, np.arange(each.size))
+
+    @torch.no_grad()
+    def _read(self, columns: Columns, wanted: Array) -> None:
+        """Read the `wanted` columns from now on. One that is new gets a weight of zero."""
+        if np.array_equal(wanted, columns.read):
+            return
+        parameters, count = dict(self.named_parameters()), len(columns.read)
+        if not parameters.keys() >= set(columns.weights):  # a subclass has other layers
+            return
+        for name in columns.weights:
+            weight, layer = parameters[name], self.get_submodule(name.rpartition(".")[0])
+            whole = weight.new_zeros(*weight.shape[:-1], columns.size)
+            whole[..., columns.read] = weight[..., :count]
+            weight.data, weight.grad = (
+                torch.cat([whole[..., wanted], weight[..., count:]], -1),
+                None,
+            )
+            if isinstance(layer, nn.Linear):
+                layer.in_features = weight.shape[1]
+        columns.read = wanted
 
     def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
         super()._save_to_state_dict(destination, prefix, keep_vars)
@@ -150,6 +173,7 @@ class ReadsColumns(nn.Module):
         for key, each in self.columns.items():
             is_read = state_dict.pop(prefix + key, torch.ones(each.size, device="cpu"))
             if is_read.shape != (each.size,):
-                raise RuntimeError(f"{prefix}{key} is of other features")
-            each.select(np.flatnonzero(is_read.numpy(force=True)))
+                raise RuntimeError(f"{prefix}{key} was saved for a different set of features")
+            if prefix + each.weights[0] in state_dict:  # a partial state may lack these weights
+                self._read(each, np.flatnonzero(is_read.numpy(force=True)))
         super()._load_from_state_dict(state_dict, prefix, *others, **keywords)

@@ -167,7 +167,7 @@ class Model(nn.Module):
         the weights are new, nothing that they have learned may be lost.
         """
         if (critic := self._default_critic) and not hasattr(self, "condition_critic"):
-            critic.seat_columns.adapt_to(tables, is_new)
+            critic.read_varying_columns(tables, is_new)
 
     def prepare(self, observations: Array, masks: Array, device: torch.device) -> Any:
         """Convert observations to the input of `forward`, by default a tensor on `device`.

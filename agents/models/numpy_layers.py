@@ -12,23 +12,29 @@ from .kernels.dense import dense
 
 
 def suits_kernels(device: torch.device) -> bool:
-    """Whether kernels can stand in for torch now, and are faster: on one thread, in float32."""
+    """Whether kernels beat torch now: on a CPU with one thread, no gradients and no autocast."""
     if device.type != "cpu" or torch.is_grad_enabled() or torch.is_autocast_enabled("cpu"):
         return False
     return torch.get_num_threads() == 1
 
 
 def as_floats(tensor: Tensor) -> Array:
-    """Return a CPU tensor as contiguous float32, which is a view unless it was anything else."""
+    """Return a CPU tensor as contiguous float32, copied only if it is not that already."""
     return np.ascontiguousarray(tensor.detach().numpy(), np.float32)
+
+
+def has_hooks(module: nn.Module) -> bool:
+    """Whether calling the module runs forward hooks, which a kernel would skip."""
+    return bool(module._forward_hooks or module._forward_pre_hooks)
 
 
 def linear_parameters(layers: Sequence[nn.Module], kinds: Sequence[type]) -> list[Tensor] | None:
     """Return each linear layer's weight and bias in turn, if the layers are of just these kinds.
 
-    The result is None if they are not, or if a layer lacks a bias or computes its weight.
+    The result is None if they are not, or if a layer has hooks, lacks a bias, or computes its
+    weight as under `weight_norm`.
     """
-    if [type(each) for each in layers] != list(kinds):
+    if [type(each) for each in layers] != list(kinds) or any(map(has_hooks, layers)):
         return None
     linear = [each for each in layers if isinstance(each, nn.Linear)]
     found: list[Tensor] = [each for layer in linear for each in (layer.weight, layer.bias)]
@@ -42,5 +48,5 @@ def run_stack(layers: Sequence[nn.Module], inputs: Tensor) -> Tensor | None:
         return None
     hidden, *arrays = map(as_floats, (inputs, *parameters))
     for weight, bias in zip(arrays[::2], arrays[1::2], strict=True):
-        hidden = dense(hidden, weight, bias, True)
+        hidden = dense(hidden, weight, bias, rectifies=True)
     return torch.from_numpy(hidden)

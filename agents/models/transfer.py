@@ -37,7 +37,10 @@ class Staging:
         ]
 
     def upload(self) -> list[Tensor]:
-        """Return the arrays as tensors on the device. They must not be changed afterward."""
+        """Return the arrays as tensors on the device.
+
+        Do not write to `arrays` after this, since the copy may still be running.
+        """
         if self._device.type == "cpu":
             return [torch.from_numpy(each) for each in self.arrays]
         uploaded = self._buffer.to(self._device, non_blocking=True)

@@ -19,7 +19,7 @@ from ..models.calls import model_error
 from ..models.checkpoint import read_tensors, save_model
 from ..models.layers import host_threads
 from ..models.model import Model
-from ..models.weights import load_tensors, trained_parameters, update_average
+from ..models.weights import load_tensors, tensors_of, trained_parameters, update_average
 from ..players.neural import NetworkPlayer, Snapshot
 from ..players.spec import PAST, SELF
 from ..support.run_files import NETWORK_FILE
@@ -70,6 +70,7 @@ class AlgorithmLearner(Learner):
             self.load_state_dict(saved)
         else:
             self.driver = self._new_driver()
+            load_tensors(self.average, tensors_of(self.network))  # `setup` may have resized it
 
     @staticmethod
     def starting_point(

@@ -117,7 +117,7 @@ class Attributes:
         if isinstance(value, np.ndarray) and value.dtype.kind in "biufc":
             return ["array", self._keep(_bytes_of(value)), value.dtype.str, value.shape]
         if isinstance(value, Tensor):
-            key, is_trained = self._keep(value.detach()), value.requires_grad and value.is_leaf
+            key, is_trained = self._keep(_own_memory(value)), value.requires_grad and value.is_leaf
             if is_trained or isinstance(value, nn.Parameter) or id(value) in self._origins:
                 return ["parameter", key, self._origin_of(value, path), value.requires_grad]
             return ["tensor", key, None if value.device == device else "cpu"]
@@ -216,3 +216,9 @@ def _known_classes(algorithm: type) -> dict[str, Any]:
 
 def _bytes_of(array: Any) -> Tensor:
     return torch.from_numpy(np.require(array, requirements=["C", "W"]).reshape(-1).view(np.uint8))
+
+
+def _own_memory(tensor: Tensor) -> Tensor:
+    """Return the tensor, or a copy if it views a larger one, which pickle would send whole."""
+    is_part = tensor.layout == torch.strided and tensor.untyped_storage().nbytes() > tensor.nbytes
+    return tensor.detach().clone() if is_part else tensor.detach()

@@ -47,30 +47,25 @@ def faster_device(
     """Return "cpu" or "cuda", whichever makes more steps a second, and say what was measured.
 
     The plan's defaults must be filled in. Every rank must have a GPU, and all get the same answer,
-    by the slowest of them. `cores` and `threads` are as for `machine.fastest`.
+    by the slowest of them. `cores` are this rank's, and `threads` is `--threads`, if given.
     """
-    opponents, allows_workers = stand_ins(plan)
+    opponents, allows_workers = stand_ins(plan)  # a user's player is not asked, and rules those out
     plan = dataclasses.replace(plan, opponents=opponents, init=None)
     problem = None
     try:
-        with hardware.on_device("cuda") as device, torch_threads(cores):
-            learner = cls(plan, device, Ranks(), None)
-            learner.advance(0.0)  # loads the GPU's libraries
-            on_gpu = _best_iteration(learner)
         may_spawn = cls.is_distributed and allows_workers and ranks.count == 1
-        processes, each = machine.processes_and_threads(learner, cores, threads, may_spawn)
-        del learner
+        on_gpu, processes, threads_each = _time_gpu(cls, plan, cores, threads, may_spawn)
     except Exception as error:
         problem = hardware.gpu_failure(error) or hardware.first_line(error)
     _free_gpu()
-    if ranks.totals([problem is not None])[0]:
+    if ranks.totals([problem is not None])[0]:  # on any rank
         cls(plan, CPU, Ranks(), None)  # raises if the fault is not the GPU's
         if ranks.is_leader:
             hardware.notify_of_fallback(problem or "that of another rank fails")
         return "cpu"
 
     on_gpu = _slowest(on_gpu, ranks)
-    with torch_threads(each):
+    with torch_threads(threads_each):
         on_cpu = _slowest(_time_cpu(cls, plan, processes * on_gpu.seconds), ranks)
     gpu_speed, cpu_speed = on_gpu.speed * ranks.count, on_cpu.speed * ranks.count * processes
     if ranks.is_leader:
@@ -83,6 +78,17 @@ def faster_device(
     return str(ranks.broadcast("cuda" if gpu_speed > cpu_speed else "cpu"))
 
 
+def _time_gpu(
+    cls: type[Learner], plan: RunPlan, cores: int, threads: int | None, may_spawn: bool
+) -> tuple[_Timing, int, int]:
+    """Time the GPU, and add the processes that a CPU would use, and the threads of each."""
+    with hardware.on_device("cuda") as device, torch_threads(cores):
+        learner = cls(plan, device, Ranks(), None)
+        learner.advance(progress=0.0)  # loads the GPU's libraries
+        timing = _best_iteration(learner)
+    return timing, *machine.processes_and_threads(learner, cores, threads, may_spawn)
+
+
 def _free_gpu() -> None:
     """Give back the GPU's memory, for other programs in case the CPU trains."""
     gc.collect()
@@ -91,7 +97,7 @@ def _free_gpu() -> None:
 
 
 def _time_cpu(cls: type[Learner], plan: RunPlan, seconds_to_beat: float) -> _Timing:
-    """Time one process. Its speed is 0 if it fails, or has lost before it ends an iteration."""
+    """Time one process. Its speed is 0 if it fails, or is sure to be slower than the GPU."""
     minibatch = plan.settings["minibatch"]
     smaller = min(minibatch, LARGEST_CPU_MINIBATCH)
     plan = dataclasses.replace(plan, settings=plan.settings | {"minibatch": smaller})
@@ -105,7 +111,7 @@ def _time_cpu(cls: type[Learner], plan: RunPlan, seconds_to_beat: float) -> _Tim
 def _best_iteration(learner: Learner, most_seconds: float = math.inf) -> _Timing:
     """Advance the learner for about `SECONDS`, and return its fastest iteration that learned.
 
-    An algorithm that waits for episodes to end may not learn so soon. Then all iterations count.
+    An algorithm that waits for episodes to end may not learn so soon. Then any iteration counts.
     """
     timings, began = [(False, _Timing(0.0, math.inf))], perf_counter()
     with _ending_at(began + most_seconds):

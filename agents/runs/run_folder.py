@@ -35,8 +35,8 @@ _KEYS = [
 ]
 # PPO's settings that a run of format 1 or 2 may lack, with the values that it trains with.
 _OLD_SETTINGS = {"draw_cost": 0, "afterstates": 0, "soap": 0, "sync_every": 16, "pool": 4}
-# Those that a run of any format may lack.
-_OPTIONAL_SETTINGS = {"warm_up": 0, "anchor": 0}
+# Those that a run of any format may lack, by algorithm.
+_OPTIONAL_SETTINGS = {"ppo": {"warm_up": 0, "anchor": 0}, MASKABLE_PPO: {"lookahead": 0}}
 
 
 def _plan_of_format_1(folder: Path, stored: Any) -> RunPlan:
@@ -81,8 +81,9 @@ def _plan_of_format_3(folder: Path, stored: Any) -> RunPlan:
         plan = dataclasses.replace(plan, algo=UserAlgorithm(name, code))
     elif plan.algo not in (*BUILT_IN, MASKABLE_PPO):  # as a flag, it could name code to run
         raise TypeError(f"algo cannot be {quoted(plan.algo)}")
-    elif plan.algo == "ppo":
-        plan = dataclasses.replace(plan, settings=_OPTIONAL_SETTINGS | plan.settings)
+    else:
+        settings = _OPTIONAL_SETTINGS.get(str(plan.algo), {}) | plan.settings
+        plan = dataclasses.replace(plan, settings=settings)
     return dataclasses.replace(
         plan,
         model=Architecture.from_metadata(stored | {"options": {}}, folder / CODE_FILE),

@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 import uno_agents
-from tests.runs.helpers import write_model
+from tests.runs.helpers import learner_for, tiny_plan, write_model
 from uno_agents.algorithms import soap
 from uno_agents.algorithms.soap import SOAP, linear_layers
 from uno_agents.models.layers import seeded
@@ -121,3 +121,18 @@ def test_each_second_moment_follows_its_direction_when_the_bases_are_renewed():
     state = optimizer.state[layer.weight]
     assert state["right"].abs().tolist() == [[1, 0], [0, 1]]
     assert state["exp_avg_sq"][0].tolist() == pytest.approx([0.01 * 40**2, 0.99 * 0.01 * 3**2])
+
+
+def test_a_saved_state_is_no_larger_for_being_views_of_one_buffer():
+    state = learner_for(tiny_plan()).state_dict()
+    assert all(
+        each.untyped_storage().nbytes() <= max(each.nbytes, 64)
+        for name, each in state.items()
+        if name.startswith("algorithm/")
+    )
+
+
+def test_a_group_may_be_empty():
+    model, *data = problem()
+    (optimizer := soap_for(model)).add_param_group({"params": []})
+    assert fit(model, optimizer, *data, 1) > fit(model, optimizer, *data, 30)

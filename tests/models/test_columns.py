@@ -6,7 +6,7 @@ import torch
 
 import uno_agents
 from tests.players.play import CUSTOM, games_in_play
-from tests.runs.helpers import tiny_run, write_model
+from tests.runs.helpers import learner_for, tiny_plan, tiny_run, write_model
 from uno_agents.models import calls
 from uno_agents.models.architecture import BUILT_IN, Architecture
 from uno_agents.models.columns import feature_names, varying_columns
@@ -16,6 +16,7 @@ from uno_agents.models.memory import Memory
 from uno_agents.models.move_scorer import features
 from uno_agents.models.note_taker.features import declared
 from uno_agents.models.weights import load_tensors, tensors_of
+from uno_agents.runs.algorithm_flag import UserAlgorithm
 from uno_env import GameBatch, Rules, ScriptedPlayer
 
 BARBIE = Rules.preset("barbie", players=4, target_score=100)
@@ -115,3 +116,30 @@ def test_a_run_narrows_a_new_network_and_fine_tuning_widens_it(tmp_path, quick_r
 def test_the_default_critic_of_a_users_model_is_narrowed_too(tmp_path, quick_reports):
     run = tiny_run(tmp_path / "run", model=write_model(tmp_path / "mine.py"))
     assert len(run.player.network.critic.seat_columns.read) == 43
+
+
+def test_a_partial_state_resizes_only_what_it_holds():
+    network, whole = narrow("move-scorer-4"), Architecture("move-scorer-4").build().state_dict()
+    network.load_state_dict({k: v for k, v in whole.items() if "critic" not in k}, strict=False)
+    assert network.move.in_features == network.move_columns.size
+    assert len(network.critic.seat_columns.read) == 43
+
+
+def test_a_subclass_with_layers_of_its_own_still_trains():
+    network = Architecture("move-scorer-4").build()
+    torch.nn.utils.parametrizations.weight_norm(network.move)
+    network.adapt_to([Rules()], is_new=True)
+    assert len(network.move_columns.read) == network.move_columns.size
+    assert all(each.isfinite().all() for each in sample_outputs(network, [Rules()]))
+
+
+def test_an_algorithm_may_load_wider_weights_in_its_setup(tmp_path, quick_reports):
+    class Borrows(uno_agents.PPO):
+        def setup(self):
+            self.copy_weights(uno_agents.load(tmp_path / "three").network, self.model)
+            super().setup()
+
+    three = tiny_run(tmp_path / "three", players=3).player.network
+    network = learner_for(tiny_plan(algo=UserAlgorithm("Borrows", None, None, Borrows)))
+    network.advance(0.0)
+    assert len(network.average.leaning) == len(three.leaning)

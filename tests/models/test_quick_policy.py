@@ -108,6 +108,14 @@ def test_a_player_follows_every_change_to_its_weights(twin):
         assert not np.array_equal(player.probabilities(*seen), before)
 
 
+@pytest.mark.parametrize("part", ["", "trunk", "move", "head.0"])
+def test_a_forward_hook_is_never_skipped(part):
+    player, calls_seen = NetworkPlayer(built("move-scorer-4")), []
+    player.network.get_submodule(part).register_forward_hook(lambda *_: calls_seen.append(part))
+    player.probabilities(*games_with_events().observe())
+    assert calls_seen
+
+
 class Doubled(MoveScorer):
     def logits(self, decisions, embedding):
         return 2 * super().logits(decisions, embedding)

@@ -16,6 +16,7 @@ from uno_env.support.arrays import Array
 from uno_env.support.errors import quoted
 
 from ...models.layers import inference, on_cpu, seeded
+from ...models.lookahead.network import LookaheadScorer
 from ...models.move_scorer.network import DEPTH, WIDTH, MoveScorer
 from ...players.neural import NetworkPlayer
 from .archive import VIEWS, WAY_OUT, Archive, read_archive
@@ -81,13 +82,15 @@ class MoveScoringPlayer:
         return self._player.act(observations, masks, rng)
 
 
-def without_critic(width: int = WIDTH, depth: int = DEPTH, seed: int = 0) -> MoveScorer:
-    """Return a new `MoveScorer` without its critic.
+def without_critic(
+    width: int = WIDTH, depth: int = DEPTH, lookahead: bool = False, seed: int = 0
+) -> MoveScorer:
+    """Return a new `MoveScorer`, or with `lookahead` a `LookaheadScorer`, without its critic.
 
     That critic reads the hidden hands, which a Gymnasium environment does not show.
     """
     with seeded(seed):
-        network = MoveScorer(width=width, depth=depth)
+        network = (LookaheadScorer if lookahead else MoveScorer)(width=width, depth=depth)
     del network.critic
     return network
 

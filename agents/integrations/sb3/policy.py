@@ -1,4 +1,4 @@
-"""Our default network as a MaskablePPO policy. Saved models name this module and class."""
+"""Our move scorer as a MaskablePPO policy. Saved models name this module and class."""
 
 from typing import Any
 
@@ -27,7 +27,7 @@ _PARTNERS = CHOICES["scoring"].index("partners")
 
 
 class MoveScoringPolicy(MaskableActorCriticPolicy):
-    """Our PPO's default network, which scores each legal move, as a MaskablePPO policy.
+    """Our PPO's network, which scores each legal move, as a MaskablePPO policy.
 
     Pass the class to MaskablePPO, as in `MaskablePPO(MoveScoringPolicy, env)`, and set `width` and
     `depth` with `policy_kwargs`. It reads the raw view, which must not be normalized. Its values
@@ -39,6 +39,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         lr_schedule: The learning rate as a function of the remaining progress.
         width: The units in a hidden layer, from 8 to 4096.
         depth: The number of hidden layers of that width, from 1 to 8.
+        lookahead: Whether the network is that of `move-scorer-4`, and not of `move-scorer-1`.
 
     Raises:
         UnoError: The observations are not the raw view's, or a size is out of its range.
@@ -51,6 +52,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         lr_schedule: Schedule,
         width: int = WIDTH,
         depth: int = DEPTH,
+        lookahead: bool = False,
     ):
         if observation_space.shape != (layout.OBSERVATION_SIZE,):
             raise UnoError(
@@ -58,7 +60,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
                 f"numbers of the raw view, not from shape {observation_space.shape}. Make the "
                 'environment with view="raw", or use "MlpPolicy".'
             )
-        self._width, self._depth = width, depth
+        self._options: dict[str, Any] = {"width": width, "depth": depth, "lookahead": lookahead}
         super().__init__(observation_space, action_space, lr_schedule)
 
     def forward(
@@ -138,7 +140,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
 
     def _build(self, lr_schedule: Schedule) -> None:
         # Stable-Baselines3 seeds torch's generator, so `seed=` decides the first weights.
-        self.network = without_critic(self._width, self._depth, int(torch.randint(2**62, ())))
+        self.network = without_critic(**self._options, seed=int(torch.randint(2**62, ())))
         self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-5)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
@@ -146,8 +148,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
             "observation_space": self.observation_space,
             "action_space": self.action_space,
             "lr_schedule": self._dummy_schedule,
-            "width": self._width,
-            "depth": self._depth,
+            **self._options,
         }
 
     def _evaluate(self, observations: Tensor, masks: Any) -> tuple[Tensor, Tensor, Tensor]:

@@ -24,10 +24,11 @@ from uno_env import UnoError, layout
 from uno_env.actions import DRAW, PASS
 from uno_env.support.files import write_atomically
 
-from ...models.architecture import MOVE_SCORER
+from ...models.architecture import BUILT_IN, MOVE_SCORER
 from ...models.checkpoint import FORMATS
 from ...models.layers import seeded_globally
-from ...models.move_scorer.network import DEPTH, DEPTHS, PLAIN_SCORERS, WIDTH, WIDTHS, MoveScorer
+from ...models.lookahead.network import LookaheadScorer
+from ...models.move_scorer.network import DEPTH, DEPTHS, WIDTH, WIDTHS, MoveScorer
 from ...players.loader import PlayerLike
 from ...players.neural import Snapshot
 from ...players.spec import PAST, SELF
@@ -55,6 +56,7 @@ from .vec_env import UnoVecEnv
 EARLY_DRAW_COST = 0.2
 # The environment draws evenly from a list, in which a pool's weights become so many entries.
 _WEIGHT_STEPS = 1000
+_SHAPE = {"width", "depth", "lookahead"}  # the settings that the policy takes
 
 
 class MaskableSettings(Settings):
@@ -62,6 +64,7 @@ class MaskableSettings(Settings):
 
     width: int = setting(WIDTH, *WIDTHS, "units in a hidden layer")
     depth: int = setting(DEPTH, *DEPTHS, "hidden layers of that width")
+    lookahead: int = setting(0, 0, 1, "1 for the network of move-scorer-4, and 0 for move-scorer-1")
     minibatch: int = setting(1024, 8, 65536, "decisions in one update; as many games run")
     horizon: int = setting(16, 1, 256, "decisions of each game in one rollout")
     epochs: int = setting(1, 1, 100, "passes over each rollout")
@@ -133,7 +136,7 @@ class MaskableLearner(Learner):
                 gae_lambda=settings.advantage_lambda,
                 clip_range=settings.clip,
                 vf_coef=settings.value_weight,
-                policy_kwargs={"width": settings.width, "depth": settings.depth},
+                policy_kwargs=settings.model_dump(include=_SHAPE),
                 device=device,
             )
         self.model.set_logger(Logger(None, []))
@@ -141,6 +144,7 @@ class MaskableLearner(Learner):
         self.network, self.optimizer = self.model.policy.network, self.model.policy.optimizer
         if start is not None:
             self.network.load_state_dict(start.state_dict(), strict=False)  # all but a critic
+            self.network.read_all_columns()  # its run may have had other rules
         if saved:
             self.load_state_dict(saved)
 
@@ -157,14 +161,22 @@ class MaskableLearner(Learner):
             settings = MaskableSettings().changed(changes | options)
             return dataclasses.replace(plan, settings=dict(settings)), settings, None
         start = initial_network(plan).network
-        if not isinstance(start, MoveScorer) or type(start) not in PLAIN_SCORERS:
+        if (
+            not isinstance(start, MoveScorer)
+            or type(start) not in BUILT_IN.values()
+            or start.state_size
+        ):
             raise UnoError(
                 f"{plan.init_spec} is not a move scorer without a memory. "
                 "Start from champion or a run folder."
             )
-        settings = MaskableSettings(width=start.width, depth=start.depth).changed(changes | options)
-        if (settings.width, settings.depth) != (start.width, start.depth):
-            raise UnoError("--init keeps the shape of its weights. Leave out width and depth.")
+        lookahead = int(isinstance(start, LookaheadScorer))
+        shape = {"width": start.width, "depth": start.depth, "lookahead": lookahead}
+        settings = MaskableSettings(**shape).changed(changes | options)
+        if settings.model_dump(include=_SHAPE) != shape:
+            raise UnoError(
+                "--init keeps the shape of its weights. Leave out width, depth and lookahead."
+            )
         init_hash = checked_hash(start, plan)
         plan = dataclasses.replace(plan, settings=dict(settings), init_hash=init_hash)
         return plan, settings, start

@@ -14,12 +14,12 @@ from .features.declared import MOVE, SITUATION
 
 
 class LookaheadScorer(CorrectedScorer):
-    """`move-scorer-3` with features of the hand that each move leaves.
+    """`CorrectedScorer`, or `move-scorer-3`, with features of the hand that each move leaves.
 
-    Its layers for moves are twice as wide, and its critic is deeper and narrower.
+    Its layers for moves are twice as wide. Its critic has one more layer, of 48 units and not 64.
     """
 
-    records = SITUATION, MOVE
+    feature_records = SITUATION, MOVE
     move_width_share = 1.0
     more_critic_layers = 1
 

@@ -49,7 +49,7 @@ class AllHandsCritic(ReadsColumns, nn.Sequential):
         # Checkpoints fix the name.
         super().__init__(OrderedDict(score=score.append(layers.linear(width // 2, 1, 0.1))))
         self.register_buffer("corrected", torch.tensor(True, device=CPU) if corrected else None)
-        self.seat_columns = Columns(record, next(score.parameters()))
+        self.seat_columns = Columns(record, "score.0.weight")
 
     def inputs(self, games: GameBatch, rows: Array, compact: Array, device: torch.device) -> Tensor:
         """Return the features that these weights read, as `Model.critic_inputs` does."""

@@ -26,7 +26,8 @@ _CHALLENGES = CHOICES["wild_draw_four"].index("challenge")
 class DecisionFeatures(NamedTuple):
     """The move scorer's input for a batch of decisions.
 
-    On a GPU the list of moves is padded with an illegal one, so that batches have the same shapes.
+    On a GPU, batches must have the same shapes. So the list of moves is padded there, with copies
+    of an action that is illegal in the first decision.
     """
 
     situations: Tensor  # a row for each decision
@@ -35,8 +36,8 @@ class DecisionFeatures(NamedTuple):
     actions: Tensor  # each move's action id
     color_orders: Tensor  # [decisions, colors]: the order in which the features have the colors
     players: Tensor  # float, the seats at each decision's table
-    uploaded_masks: Tensor
-    compact: Array
+    uploaded_masks: Tensor  # bool [decisions, actions]; `calls.decisions_for` looks for this name
+    compact: Array  # the int8 observations, on the host
 
 
 def encode_decisions(
@@ -50,7 +51,8 @@ def encode_decisions(
 ) -> DecisionFeatures:
     """Compute the features of compact observations and their legal moves, on `device`.
 
-    `kernel` takes the arguments of `write_features`, with the arrays `others` after the masks.
+    `kernel` reads the observations, the masks and any `others`. It writes the situations, color
+    orders, moves, rows and actions, and numbers the rows from its last argument on.
     """
     count, legal = len(compact), int(np.count_nonzero(masks))
     room = legal if device.type == "cpu" else _room_for(legal, count)
@@ -106,8 +108,8 @@ def encode_seats(
 ) -> Tensor:
     """Return a row of the critic's features for each seat of the games in `rows`, on `device`.
 
-    If `bluff_column` is given, that column gets the engine's own record of a bluff, in place of the
-    kernel's guess.
+    If `bluff_column` is given, that column follows `games.was_bluff`, in place of what the kernel
+    infers from the hand.
     """
     movers, ends = games.to_move[rows], compact[:, layout.PLAYERS].cumsum(dtype=np.int64)
     firsts = np.append(0, ends)  # of each game's seats, and their number at the end

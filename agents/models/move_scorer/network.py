@@ -60,9 +60,9 @@ class MoveScorer(ReadsColumns, Model):
     has_fixed_shapes = False  # a batch has a row for each legal move
     critic: AllHandsCritic
     # The features of a situation and of a move, and any inputs that a subclass adds to those.
-    records: ClassVar[tuple[np.dtype[Any], np.dtype[Any]]] = SITUATION, MOVE
+    feature_records: ClassVar[tuple[np.dtype[Any], np.dtype[Any]]] = SITUATION, MOVE
     more_inputs = (0, 0)
-    move_width_share = 0.5  # the width of a move's first layer, over the situation's
+    move_width_share = 0.5  # the width of a move's first layer, as a share of `width`
     # Whether a new network's critic reads the second version of its features: see `critic.py`.
     corrects_critic = False
 
@@ -82,7 +82,7 @@ class MoveScorer(ReadsColumns, Model):
         self.learning_rate_scale = min(1, WIDTH / width)
         layers, half = Layers(torch.initial_seed()), width // 2
         linear, stack, move_width = layers.linear, layers.stack, int(width * self.move_width_share)
-        situation, move = self.records
+        situation, move = self.feature_records
         situation_size = size_of(situation) + self.more_inputs[0]
         move_size = size_of(move) + self.more_inputs[1]
         # Checkpoints fix these attributes' names and their order.
@@ -96,12 +96,13 @@ class MoveScorer(ReadsColumns, Model):
         self.leaning.data[PASSIVE_KINDS] = -2.0
         self.guess = linear(width, 1 + BELIEF_SIZE, 0.1)  # the win logit, then the next hand
         self.critic = AllHandsCritic(layers, half, depth, corrected=self.corrects_critic)
-        self.situation_columns = Columns(situation, next(self.trunk.parameters()))
-        self.move_columns = Columns(move, self.move.weight, self.leaning)
+        self.situation_columns = Columns(situation, "trunk.0.weight")
+        self.move_columns = Columns(move, "move.weight", "leaning")
 
     def adapt_to(self, tables: Sequence[Rules], is_new: bool) -> None:
-        for columns in (self.situation_columns, self.move_columns, self.critic.seat_columns):
-            columns.adapt_to(tables, is_new)
+        for module in self.modules():
+            if isinstance(module, ReadsColumns):
+                module.read_varying_columns(tables, is_new)
 
     def prepare(self, observations: Array, masks: Array, device: torch.device) -> DecisionFeatures:
         columns = self.situation_columns, self.move_columns
@@ -200,7 +201,3 @@ class CorrectedScorer(NarrowScorer):
     """`move-scorer-3`: `move-scorer-2` with a critic that reads the corrected features."""
 
     corrects_critic = True
-
-
-# The classes whose policy is exactly `MoveScorer.forward`. Other subclasses add inputs to it.
-PLAIN_SCORERS = (MoveScorer, NarrowScorer, CorrectedScorer)

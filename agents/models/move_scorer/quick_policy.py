@@ -11,13 +11,13 @@ from uno_env.cards import COLOR_COUNT
 from uno_env.support.arrays import Array
 
 from ..kernels.scores import score_moves
-from ..numpy_layers import as_floats, linear_parameters
+from ..numpy_layers import as_floats, has_hooks, linear_parameters
 from .encoding import DecisionFeatures
 
 Scorer: TypeAlias = Any  # a `MoveScorer`, whose module imports this one
 
-# The kernels cannot stand in for a subclass that changes how features become logits, or for
-# `QuickPolicy` which features those are.
+# The kernels cannot stand in for a subclass that overrides a method of `_SCORING`. `QuickPolicy`
+# also computes the features, so it needs those of `_FEATURES` unchanged too.
 _SCORING = "forward", "embed", "logits"
 _FEATURES = "view", "prepare", "prepare_with_state", "with_state"
 
@@ -25,7 +25,7 @@ _FEATURES = "view", "prepare", "prepare_with_state", "with_state"
 def quick_logits(
     model: Scorer, architecture: type, decisions: DecisionFeatures, *state: Tensor
 ) -> Tensor | None:
-    """Return the logits for prepared features, or None unless they are the architecture's."""
+    """Return the logits for prepared features, or None if the model departs from the class."""
     if (parameters := _parameters(model, architecture, _SCORING)) is None:
         return None
     decisions = model.with_state(decisions, *state)
@@ -37,8 +37,8 @@ def quick_logits(
 class QuickPolicy:
     """A move scorer's `prepare` and `forward` with no call of torch, which is slow for few rows.
 
-    It follows any change to the data of `parameters`. `write_features` is the kernel that the
-    model's `prepare` or `prepare_with_state` runs.
+    It holds views of `parameters`, so it follows updates and resizes, but not a replaced layer.
+    `write_features` is the kernel that the model's `prepare` or `prepare_with_state` runs.
     """
 
     def __init__(
@@ -51,11 +51,12 @@ class QuickPolicy:
     def of(
         cls, model: Scorer, architecture: type, write_features: Callable[..., None]
     ) -> "QuickPolicy | None":
-        """Return the model's policy, or None unless that is the architecture's."""
+        """Return the model's policy, or None if the model departs from that class."""
         parameters = _parameters(model, architecture, _SCORING + _FEATURES)
         return None if parameters is None else cls(model, parameters, write_features)
 
     def __reduce__(self) -> tuple[Any, ...]:
+        # A copy must view the copied model's parameters.
         return type(self._model).quick_policy, (self._model,)
 
     def __call__(self, compact: Array, masks: Array, *states: Array) -> Array:
@@ -83,6 +84,8 @@ def _parameters(model: Scorer, architecture: type, methods: Sequence[str]) -> li
             return None
     trunk, head = model.trunk, model.head
     if type(trunk) is not nn.Sequential or type(head) is not nn.Sequential or len(head) != 3:
+        return None
+    if any(map(has_hooks, (model, trunk, head))):
         return None
     kinds = [nn.Linear, nn.ReLU] * (len(trunk) // 2) + [nn.Linear] * 3 + [nn.ReLU, nn.Linear]
     linear = linear_parameters([*trunk, model.context, model.move, *head], kinds)

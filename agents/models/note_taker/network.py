@@ -38,7 +38,7 @@ class NoteTaker(MoveScorer):
     learns_to_catch = True  # from training against `styles`
     suits_afterstates = corrects_critic = True
     has_fixed_shapes = True  # as it pads its batches
-    records = SITUATION, MOVE
+    feature_records = SITUATION, MOVE
 
     def __init__(
         self,

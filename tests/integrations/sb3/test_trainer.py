@@ -84,6 +84,21 @@ def test_a_run_resumes_and_its_model_loads_here_and_in_stable_baselines3(tmp_pat
     assert same(continued.network.state_dict(), load(tmp_path).network.state_dict())
 
 
+def test_it_starts_from_a_default_run_and_then_reads_every_feature(tmp_path, quick_reports):
+    start = tiny_run(tmp_path / "ppo").player
+    made, seen = (
+        learner(init=str(tmp_path / "ppo"), settings={"minibatch": 8}),
+        GameBatch(games=32).observe(),
+    )
+    assert len(made.network.move_columns.read) == made.network.move_columns.size
+    np.testing.assert_allclose(
+        made.player().probabilities(*seen), start.probabilities(*seen), atol=1e-5
+    )
+    made.advance(0.0)
+    made.save_player(tmp_path / "tuned.zip", {})
+    assert same(load(tmp_path / "tuned.zip").network.state_dict(), made.network.state_dict())
+
+
 def test_each_entry_of_a_pool_is_met_equally_often():
     made = learner(2, opponents=("self", "greedy"))
     met = [getattr(each, "name", "self") for each in made._opponents()]
