@@ -18,14 +18,17 @@ from ..game import Game
 from ..rules import Rules, RulesLike
 from ..support.arrays import Array, checked_seed
 from ..support.errors import UnoError, plain, whole_number
-from .canonical import canonical_view, is_canonical
+from .canonical import is_canonical
+from .canonical.encode import observe_learners
+from .canonical.fields import SIZE as CANONICAL_SIZE
 from .diagnostics import Diagnostics
 from .opponents import OpponentPool, Opponents
 from .settings import forfeits
+from .typed_call import TypedCall
 
 _MAX_DEALS = 1000
 _AFTER_DEAL = np.empty(0, np.int64)  # passed as the actions after a deal, which has none
-_VIEWS = ("finished", "lengths", "last_step")
+_NOT_PICKLED = ("finished", "lengths", "last_step", "_advance_scripted", "_observe_learners")
 _NOT_RENUMBERED = np.empty((0, ACTION_COUNT), np.int8)
 
 
@@ -80,11 +83,12 @@ class LearnerBatch:
         self.seats = np.zeros(num_envs, np.int64)
         self.started = False
         self._set_episodes(np.zeros(num_envs, kernels.EPISODE))
+        self._bind_kernels()
         self.finished[:] = True
         self._episodes["next_seed"] = np.uint64(checked_seed(None)) + self.rows.astype(np.uint64)
         # As last observed: the masks and, in the canonical view, the raw id of each action.
         self.masks = np.zeros((num_envs, ACTION_COUNT), np.int8)
-        self._action_ids = self.masks if self.is_canonical else _NOT_RENUMBERED
+        self._action_ids = self.masks.copy() if self.is_canonical else _NOT_RENUMBERED
         self._diagnostics = Diagnostics(num_envs, self._is_shaped)
         # Scratch space for the engine. `_moves[0]` holds rows, and `_moves[1]` their actions.
         self._moves = np.zeros((2, num_envs), np.int64)
@@ -142,7 +146,7 @@ class LearnerBatch:
     def step(self, actions: Array, rows: Array, rng: Generator) -> None:
         """Take the learner's actions in `rows`, then the opponents', and renew `last_step`.
 
-        `actions` is a plain int64 array with one for every environment.
+        `actions` is a plain, contiguous int64 array with one for every environment.
         """
         count = self._advance(actions, rows, rng)
         if count == NOBODY:
@@ -158,24 +162,17 @@ class LearnerBatch:
 
     def observe(self) -> Array:
         """Return a new array of the learner's observations, and update `masks`."""
-        observations, self.masks, self._action_ids = self.view()
+        if self.is_canonical:
+            return self._observe_canonical(self.rows, self.masks, self._action_ids)
+        observations, self.masks = self._observe_raw(self.rows, self.seats, self.finished)
         return observations
 
-    def view(self, rows: Array | None = None) -> tuple[Array, Array, Array]:
-        """Return the learner's observations, its masks and the raw id of each canonical action.
-
-        The last is empty in the raw view. A finished game's mask is all zero.
-        """
-        if rows is None:
-            rows, seats, finished = self.rows, self.seats, self.finished
-        else:
-            seats, finished = self.seats[rows], self.finished[rows]
-        observations, masks = self.games._observe(rows, seats, self.is_canonical)
-        if len(ended := finished.nonzero()[0]):
-            masks[ended] = 0  # a forfeited game still has legal actions
+    def view(self, rows: Array) -> tuple[Array, Array]:
+        """Return the learner's observations and masks in `rows`, and leave `masks` as it is."""
         if self.is_canonical:
-            return canonical_view(observations, masks)
-        return observations, masks, _NOT_RENUMBERED
+            masks, action_ids = np.empty((2, len(rows), ACTION_COUNT), np.int8)
+            return self._observe_canonical(rows, masks, action_ids), masks
+        return self._observe_raw(rows, self.seats[rows], self.finished[rows])
 
     def check_started(self) -> None:
         """Raise `UnoError` if the environments have never been reset."""
@@ -183,18 +180,39 @@ class LearnerBatch:
             raise UnoError("Call reset() before using the environment.")
 
     def __getstate__(self) -> dict[str, Any]:
-        kept = {key: each for key, each in self.__dict__.items() if key not in _VIEWS}
+        kept = {key: each for key, each in self.__dict__.items() if key not in _NOT_PICKLED}
         return kept | {"_episodes": self._episodes.view(np.uint8)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__ = state
         self._set_episodes(state["_episodes"].copy().view(kernels.EPISODE))
+        self._bind_kernels()
+
+    def _bind_kernels(self) -> None:
+        """Prepare the kernels that every step calls, always with arrays of the same types."""
+        self._advance_scripted = TypedCall(kernels.advance_with_scripted)
+        self._observe_learners = TypedCall(observe_learners)
 
     def _set_episodes(self, episodes: Array) -> None:
         """Store `episodes`, and cache views of its fields: a lookup takes as long as a step."""
         self._episodes = episodes
         self.finished, self.lengths = episodes["finished"], episodes["length"]
         self.last_step = Step(*(episodes[name] for name in Step._fields))
+
+    def _observe_raw(self, rows: Array, seats: Array, finished: Array) -> tuple[Array, Array]:
+        """Return raw observations and masks. A finished episode's mask is all zero."""
+        observations, masks = self.games._observe(rows, seats, False)
+        if len(ended := finished.nonzero()[0]):
+            masks[ended] = 0  # a forfeited game still has legal actions
+        return observations, masks
+
+    def _observe_canonical(self, rows: Array, masks: Array, action_ids: Array) -> Array:
+        """Return canonical observations, and fill `masks` and `action_ids` for them."""
+        observations = np.empty((len(rows), CANONICAL_SIZE), np.float32)
+        self._observe_learners.call(
+            self.games._memory, self._episodes, self.seats, rows, observations, masks, action_ids
+        )
+        return observations
 
     def _begin_episodes(self, rows: Array) -> Array:
         """Pick the learner's seat and opponents for new episodes, and return their seeds."""
@@ -214,7 +232,7 @@ class LearnerBatch:
         if pool.styles is not None and games._logs is None and type(rng) is Generator:
             source = rng.bit_generator
             with source.lock:
-                return kernels.advance_with_scripted(
+                return self._advance_scripted.call(
                     games._memory, games._outcomes, games._shaping_paid, self._pays_points,
                     self._skip_forced, self._episodes, self.seats, rows,
                     actions, self._action_ids, self._forfeits, stats,
