@@ -53,7 +53,7 @@ OPEN_NAMES = {
     "": [*uno_env.__all__, "__version__"],
     ".batch": ["Outcomes"],
     ".engine.intrinsics": [
-        *("CACHE_LINE", "WORD", "as_intrinsic", "clear_bytes", "copy_bytes"),
+        *("CACHE_LINE", "as_intrinsic", "clear_bytes", "copy_bytes"),
         *("count_bits", "lowest_bit", "prefetch", "scratch"),
     ],
     ".engine.keys": ["fold_events"],
@@ -61,6 +61,10 @@ OPEN_NAMES = {
     ".engine.observation": ["neighbor_row", "neighbor_seat", "seat_in_turn"],
     ".engine.scoring": ["POINTS_PER_REWARD"],
     ".engine.scripted": ["draw_four_is_honest", "held_of_color"],
+    ".engine.vectors": [
+        *("BLOCK", "Vector", "loader", "multiply_add"),
+        *("nonzero_bits", "only", "store", "total", "transpose_block"),
+    ],
     ".envs.canonical": ["canonical_view"],
     ".envs.opponents": ["OpponentPool"],
     ".envs.vector": ["UnoVectorEnv", "start_each_from"],

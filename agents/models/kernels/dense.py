@@ -9,10 +9,9 @@ import numpy as np
 from numba import types
 
 from uno_env.engine.intrinsics import CACHE_LINE, lowest_bit, prefetch, scratch
+from uno_env.engine.vectors import BLOCK, loader, multiply_add, nonzero_bits, store, transpose_block
 from uno_env.support.arrays import Array
 from uno_env.support.jit import entry_point, inlined, kernel, summing
-
-from .vectors import BLOCK, loader, multiply_add, nonzero_bits, store, transpose_block
 
 MISFIT = "A layer's weights do not fit its inputs"
 # The weights are taken in tiles of so many inputs and units. A tile fits in the fastest cache, the

@@ -5,10 +5,9 @@ from numba import types
 from uno_env import layout
 from uno_env.cards import CARD_COUNT
 from uno_env.engine.observation import seat_in_turn
+from uno_env.engine.vectors import loader, store
 from uno_env.support.arrays import Array
 from uno_env.support.jit import entry_point
-
-from .vectors import loader, store
 
 _by_card = loader(types.int8, CARD_COUNT)
 

@@ -8,7 +8,7 @@ from uno_env.actions import ACTION_COUNT
 from uno_env.support.arrays import Array
 from uno_env.support.jit import entry_point, inlined, kernel
 
-from .vectors import list_nonzero
+from .nonzero import list_nonzero
 
 
 @inlined

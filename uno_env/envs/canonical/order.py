@@ -1,7 +1,7 @@
 """The kernels that put the colors and the ranks of a position in canonical order.
 
 `raw` is a compact (int8) raw observation. A sort key packs several numbers into one integer, with
-the one that counts first in the highest bits. Where `Lanes` describe cards, each lane is a rank.
+the one that counts first in the highest bits. Where a vector describes cards, each lane is a rank.
 """
 
 import numpy as np
@@ -11,11 +11,12 @@ from ... import layout
 from ...actions import PHASE_COLOR
 from ...cards import COLOR_COUNT, RANK_COUNT, SKIP
 from ...engine.intrinsics import LANES, clear_bytes, scratch
+from ...engine.vectors import Vector, lane, sort, take, total
 from ...support.arrays import Array
 from ...support.jit import inlined
 from . import fields
 from .fields import NUMBER_COUNT
-from .lanes import Lanes, lane, load, sort, sum_bytes, take, total
+from .loads import load, load_first, sum_bytes
 
 _INDICES = np.arange(LANES, dtype=np.int32)
 # The ranks that may be renumbered. Row 1 is for `seven_zero`, under which 0 and 7 have effects.
@@ -50,16 +51,16 @@ def write_hand_keys(raw: Array, entries: Array, keys: Array) -> None:
     the current color, their links, and how many are doubled. A number's link counts its copies in
     the hand, and then the sizes of the colors that hold them.
     """
-    current, top = current_color(raw), load(raw, layout.TOP, NUMBER_COUNT)
-    weights, links = load(_ACTION_WEIGHTS, 0, LANES) + 256 * top, 0 * top
+    current, top = current_color(raw), load_first(raw, layout.TOP, NUMBER_COUNT)
+    weights, links = load(_ACTION_WEIGHTS, 0) + 256 * top, 0 * top
     if current >= 0:
-        weights = weights + load(raw, layout.HAND + current * RANK_COUNT, NUMBER_COUNT)
+        weights = weights + load_first(raw, layout.HAND + current * RANK_COUNT, NUMBER_COUNT)
     for color in range(COLOR_COUNT):
-        numbers = load(raw, layout.HAND + color * RANK_COUNT, NUMBER_COUNT)
+        numbers = load_first(raw, layout.HAND + color * RANK_COUNT, NUMBER_COUNT)
         links = links + numbers * (1024 + entries[fields.HELD_COLORS + color])
     for color in range(COLOR_COUNT):
-        cards = load(raw, layout.HAND + color * RANK_COUNT, RANK_COUNT)
-        numbers = load(raw, layout.HAND + color * RANK_COUNT, NUMBER_COUNT)
+        cards = load_first(raw, layout.HAND + color * RANK_COUNT, RANK_COUNT)
+        numbers = load_first(raw, layout.HAND + color * RANK_COUNT, NUMBER_COUNT)
         key = (color == current) << 6 | entries[fields.HELD_COLORS + color]
         key = key << 20 | total(cards * weights)
         keys[color] = key << 28 | total(numbers * (256 * links + numbers))
@@ -71,11 +72,11 @@ def write_table_keys(raw: Array, mask: Array, entries: Array, keys: Array) -> No
 
     A number counts only where its face matters: in a match, or if it may not be renumbered.
     """
-    faces = load(_FACE_WEIGHTS, 0, NUMBER_COUNT)
+    faces = load_first(_FACE_WEIGHTS, 0, NUMBER_COUNT)
     if not raw[layout.TARGET_SCORE]:
-        faces = faces * (load(_IS_FREE, LANES * raw[layout.SEVEN_ZERO], LANES) == 0)
+        faces = faces * (load(_IS_FREE, LANES * raw[layout.SEVEN_ZERO]) == 0)
     for color in range(COLOR_COUNT):
-        key = total(load(raw, layout.HAND + color * RANK_COUNT, NUMBER_COUNT) * faces)
+        key = total(load_first(raw, layout.HAND + color * RANK_COUNT, NUMBER_COUNT) * faces)
         key = key << 6 | entries[fields.UNSEEN_COLORS + color]
         key = key << 1 | entries[fields.PREVIOUS_COLOR + color]
         keys[color] = key << 4 | sum_bytes(mask, color * RANK_COUNT, RANK_COUNT)
@@ -96,7 +97,7 @@ def write_neighbor_keys(entries: Array, neighbors: int, keys: Array) -> None:
 
 
 @inlined
-def order_colors(raw: Array, mask: Array, entries: Array, neighbors: int) -> Lanes:
+def order_colors(raw: Array, mask: Array, entries: Array, neighbors: int) -> Vector:
     """Return the raw colors in canonical order: the current color, then the most held.
 
     `entries` has the view's fields about colors, still in raw order. Ties fall to every other
@@ -116,7 +117,7 @@ def order_colors(raw: Array, mask: Array, entries: Array, neighbors: int) -> Lan
             overtakes = hand[second] + overtakes > hand[first]
             places[first] += overtakes
             places[second] += not overtakes
-    indices = load(_INDICES, 0, LANES)
+    indices = load(_INDICES, 0)
     colors = 0 * indices
     for color in range(COLOR_COUNT):
         colors = colors + color * (indices == places[color])
@@ -124,24 +125,24 @@ def order_colors(raw: Array, mask: Array, entries: Array, neighbors: int) -> Lan
 
 
 @inlined
-def order_ranks(raw: Array, mask: Array, colors: Lanes) -> Lanes:
+def order_ranks(raw: Array, mask: Array, colors: Vector) -> Vector:
     """Return the raw ranks in canonical order, in which action cards keep their places.
 
     Numbers held in the first color lead, then the most held, then by the colors that they are held
     in and are legal in. The top card's number comes last, so that the first places always mean the
     same.
     """
-    ranks = load(_INDICES, 0, LANES)
+    ranks = load(_INDICES, 0)
     copies = held = legal = 0 * ranks
     for index in range(COLOR_COUNT):
         start = lane(colors, index) * RANK_COUNT
-        cards = load(raw, layout.HAND + start, LANES)
+        cards = load(raw, layout.HAND + start)
         copies, held = copies + cards, 8 * held + cards
-        legal = 2 * legal + (load(mask, start, LANES) > 0)
-    leads = load(raw, layout.HAND + lane(colors, 0) * RANK_COUNT, LANES) > 0
+        legal = 2 * legal + (load(mask, start) != 0)
+    leads = load(raw, layout.HAND + lane(colors, 0) * RANK_COUNT) > 0
     keys = ((32 * leads + copies) * 4096 + held) * 16 + legal
     # The top card's number gets 1, below the other numbers, and a rank that stays gets 0.
-    keys = (keys + 1) * (load(raw, layout.TOP, LANES) == 0) + 1
+    keys = (keys + 1) * (load(raw, layout.TOP) == 0) + 1
     rule = LANES * raw[layout.SEVEN_ZERO]
-    keys = keys * load(_IS_FREE, rule, LANES) * LANES + ranks
-    return take(sort(keys) & (LANES - 1), load(_SORTED_PLACES, rule, LANES))
+    keys = keys * load(_IS_FREE, rule) * LANES + ranks
+    return take(sort(keys) & (LANES - 1), load(_SORTED_PLACES, rule))

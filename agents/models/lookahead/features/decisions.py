@@ -8,7 +8,7 @@ from uno_env.engine.observation import neighbor_seat
 from uno_env.support.arrays import Array
 from uno_env.support.jit import entry_point, inlined, kernel
 
-from ...kernels.vectors import list_nonzero
+from ...kernels.nonzero import list_nonzero
 from ...move_scorer.features import counting, hands
 from ...move_scorer.features.colors import study_colors
 from ...move_scorer.features.counting import KNOWN_NEXT, NEXT, OWN, POOL, TOTAL

@@ -5,10 +5,10 @@ import numpy as np
 from uno_env import layout
 from uno_env.cards import COLOR_COUNT, DRAW_TWO, RANK_COUNT, REVERSE, SKIP, WILD
 from uno_env.engine.intrinsics import count_bits, lowest_bit
+from uno_env.engine.vectors import nonzero_bits, only, total
 from uno_env.support.arrays import Array
 from uno_env.support.jit import inlined, kernel
 
-from ...kernels.vectors import nonzero_bits, only, total
 from ...move_scorer.features.counting import (
     TOTAL,
     WILDS,

@@ -6,10 +6,10 @@ from uno_env import layout
 from uno_env.cards import COLOR_COUNT, DRAW_TWO, RANK_COUNT, REVERSE, SKIP
 from uno_env.engine.intrinsics import count_bits
 from uno_env.engine.observation import neighbor_row, neighbor_seat
+from uno_env.engine.vectors import nonzero_bits, total
 from uno_env.support.arrays import Array
 from uno_env.support.jit import inlined, kernel
 
-from ...kernels.vectors import nonzero_bits, total
 from .counting import (
     BY_COLOR,
     BY_RANK,

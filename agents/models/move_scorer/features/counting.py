@@ -5,10 +5,10 @@ from numba import types
 from uno_env import layout
 from uno_env.cards import CARD_COUNT, COLOR_COUNT, DRAW_TWO, RANK_COUNT, REVERSE, SKIP, WILD
 from uno_env.engine.observation import neighbor_row, neighbor_seat, seat_in_turn
+from uno_env.engine.vectors import loader, store, total
 from uno_env.support.arrays import Array
 from uno_env.support.jit import inlined, kernel
 
-from ...kernels.vectors import loader, store, total
 from .declared import POINTS
 
 # Rows of the scratch array of card counts. The pool is the unseen cards that no neighbor is known

@@ -14,10 +14,10 @@ from uno_env.cards import (
     WILD_DRAW_FOUR,
 )
 from uno_env.engine.intrinsics import count_bits
+from uno_env.engine.vectors import nonzero_bits, total
 from uno_env.support.arrays import Array
 from uno_env.support.jit import inlined, kernel
 
-from ...kernels.vectors import nonzero_bits, total
 from .counting import by_card, by_rank, by_wild
 
 # Columns of a summary. The first four are, for each color, a bit mask of the ranks held. `COLORS`

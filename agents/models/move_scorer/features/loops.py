@@ -9,7 +9,7 @@ from uno_env.engine.observation import seat_in_turn
 from uno_env.support.arrays import Array
 from uno_env.support.jit import entry_point, inlined
 
-from ...kernels.vectors import list_nonzero
+from ...kernels.nonzero import list_nonzero
 from .beliefs import write_card_weights
 from .colors import COLOR_SIZE, study_colors
 from .counting import COUNT_ROWS, OWN, POOL, TOTAL

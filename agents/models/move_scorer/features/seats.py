@@ -4,11 +4,11 @@ from uno_env import actions, cards, layout
 from uno_env.cards import COLOR_COUNT, DRAW_TWO, RANK_COUNT, REVERSE, SKIP, WILD
 from uno_env.engine.intrinsics import count_bits
 from uno_env.engine.legality import is_bluff
+from uno_env.engine.vectors import nonzero_bits
 from uno_env.rules import CHOICES
 from uno_env.support.arrays import Array
 from uno_env.support.jit import kernel
 
-from ...kernels.vectors import nonzero_bits
 from .counting import NEXT, PREVIOUS, by_rank, hand_size, points_in, reverse_skips, share_lacking
 from .declared import Fit, Holding, Moment, Opponent, Seat, Terms, flag, scarcity
 from .hands import (

@@ -7,11 +7,11 @@ from uno_env import actions, cards, layout
 from uno_env.cards import CARD_COUNT, RANK_COUNT, WILD
 from uno_env.engine.intrinsics import lowest_bit
 from uno_env.engine.observation import neighbor_row, neighbor_seat, seat_in_turn
+from uno_env.engine.vectors import loader, nonzero_bits, total
 from uno_env.rules import CHOICES
 from uno_env.support.arrays import Array
 from uno_env.support.jit import kernel
 
-from ...kernels.vectors import loader, nonzero_bits, total
 from .counting import (
     BY_COLOR,
     BY_RANK,

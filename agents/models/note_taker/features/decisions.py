@@ -5,10 +5,11 @@ import numpy as np
 from uno_env import actions, layout
 from uno_env.cards import COLOR_COUNT, MAX_PLAYERS, RANK_COUNT, WILD
 from uno_env.engine.observation import neighbor_row, neighbor_seat, seat_in_turn
+from uno_env.engine.vectors import Vector, store
 from uno_env.support.arrays import Array
 from uno_env.support.jit import entry_point, inlined, kernel
 
-from ...kernels.vectors import Vector, list_nonzero, store
+from ...kernels.nonzero import list_nonzero
 from ...lookahead.features.decisions import SUMMARIES_SHAPE, write_consequences, write_position
 from ...lookahead.features.standing import has_partners
 from ...move_scorer.features import counting

@@ -13,10 +13,9 @@ from numba import types
 
 from uno_env import events
 from uno_env.cards import COLOR_COUNT, MAX_PLAYERS, RANK_COUNT, SKIP, WILD, WILD_DRAW_FOUR
+from uno_env.engine.vectors import loader, nonzero_bits, store
 from uno_env.support.arrays import Array
 from uno_env.support.jit import entry_point, inlined, kernel
-
-from ...kernels.vectors import loader, nonzero_bits, store
 
 # A card's sort is `2 * color`, one more for an action card, or one of these.
 WILDS, DRAW_FOURS, SORT_COUNT = range(2 * COLOR_COUNT, 2 * COLOR_COUNT + 3)

@@ -7,11 +7,11 @@ from uno_env.cards import COLOR_COUNT, MAX_PLAYERS, RANK_COUNT, WILD, WILD_DRAW_
 from uno_env.engine.intrinsics import clear_bytes
 from uno_env.engine.legality import is_bluff
 from uno_env.engine.observation import seat_in_turn
+from uno_env.engine.vectors import store
 from uno_env.rules import CHOICES
 from uno_env.support.arrays import Array
 from uno_env.support.jit import entry_point, kernel
 
-from ...kernels.vectors import store
 from ...lookahead.features.outlook import (
     count_replies,
     current_color,
