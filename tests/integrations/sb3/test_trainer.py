@@ -5,6 +5,7 @@ import pytest
 import torch
 from sb3_contrib import MaskablePPO
 
+from tests.runs.helpers import tiny_run
 from uno_agents import load, sb3_vec_env, win_rate
 from uno_agents.integrations.sb3.trainer import MaskableLearner
 from uno_agents.runs import run_folder, session
