@@ -4,11 +4,14 @@ import contextlib
 import math
 import os
 import statistics
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
+OURS, RELEASE = "this version", "the release"
+RELEASE_PYTHON = "UNO_RELEASE_PYTHON"
 ROUNDS = 7
 SECONDS_PER_TURN = 0.15
 
@@ -36,6 +39,12 @@ def use_cpu_time() -> None:
 
 def uses_cpu_time() -> bool:
     return _clock is time.process_time
+
+
+def versions(quick: bool) -> dict[str, str]:
+    """Return this version's Python and, if the environment names it, the release's."""
+    has_release = RELEASE_PYTHON in os.environ and not quick
+    return {OURS: sys.executable} | ({RELEASE: os.environ[RELEASE_PYTHON]} if has_release else {})
 
 
 def figure(value: float) -> str:

@@ -3,7 +3,6 @@
 import itertools
 import json
 import math
-import os
 import statistics
 import subprocess
 import sys
@@ -17,12 +16,21 @@ from uno_agents.reports.curves import read_metrics
 from uno_agents.support.run_files import METRICS_FILE
 from uno_env import Rules, UnoError
 
-from .harness import Rate, Table, Target, figure, pinned, target_table
+from .harness import (
+    OURS,
+    RELEASE,
+    RELEASE_PYTHON,
+    Rate,
+    Table,
+    Target,
+    figure,
+    pinned,
+    target_table,
+    versions,
+)
 from .learning import SEEDS, on_each_core
 from .own_model import MODEL
 
-OURS, RELEASE = "this version", "the release"
-RELEASE_PYTHON = "UNO_RELEASE_PYTHON"
 # Whole runs, since the schedules span a run's budget.
 BUDGETS = {OURS: (15, 30, 120), RELEASE: (30, 60, 120)}
 GOAL, GAMES = 0.475, 60_000
@@ -120,21 +128,19 @@ def speeds(pythons: dict[str, str], parent: Path, quick: bool) -> dict[str, dict
             if version == OURS or SPEED_RUNS[name][1] == 1:
                 samples[name][version].append(steps_a_second(pythons[version], parent, name))
     return {
-        name: {version: Rate(tuple(each)) for version, each in versions.items()}
-        for name, versions in samples.items()
+        name: {version: Rate(tuple(each)) for version, each in by_version.items()}
+        for name, by_version in samples.items()
     }
 
 
 def run(quick: bool) -> Iterator[Table]:
-    pythons = {OURS: sys.executable}
-    if RELEASE_PYTHON in os.environ and not quick:
-        pythons[RELEASE] = os.environ[RELEASE_PYTHON]
+    pythons = versions(quick)
     with tempfile.TemporaryDirectory() as parent:
         speed = speeds(pythons, Path(parent), quick)
         rows = [
             [PLAYER_SPEEDS.get(name, f"steps a second, {name}")]
-            + [str(versions.get(each, "")) for each in pythons]
-            for name, versions in speed.items()
+            + [str(by_version.get(each, "")) for each in pythons]
+            for name, by_version in speed.items()
         ]
         yield Table("Speed", ["", *pythons], rows)
         rates = strength(pythons, Path(parent), quick)

@@ -11,8 +11,9 @@ import uno_agents
 from tests.players.play import TABLES, games_in_play
 from tests.runs.helpers import ROLLOUT, TINY_FLAGS, same, tiny_run, weights, write_model
 from uno_agents.models.checkpoint import read_tensors
-from uno_agents.models.lookahead.network import LookaheadScorer, MoveScorer
+from uno_agents.models.lookahead.network import LookaheadScorer
 from uno_agents.models.model import Targets, hands_in_turn
+from uno_agents.models.move_scorer.network import MoveScorer
 from uno_agents.models.views import in_view
 from uno_agents.runs.algorithm_learner import AlgorithmLearner
 from uno_env import Game, GameBatch, Rules, UnoError
