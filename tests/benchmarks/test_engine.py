@@ -47,7 +47,7 @@ with open({str(tmp_path / "found")!r}, "a") as found:
     found.write(str(len(list(cache.iterdir()))))
 (cache / "code").touch()
 """
-    first_start.cold_and_warm_seconds(program)
+    first_start.cold_and_warm_seconds(sys.executable, program)
     assert (tmp_path / "found").read_text() == "01"
 
 

@@ -6,7 +6,7 @@ import torch
 
 import uno_agents
 from tests.players.play import CUSTOM, games_in_play
-from tests.runs.helpers import learner_for, tiny_plan, tiny_run, write_model
+from tests.runs.helpers import tiny_run, write_model
 from uno_agents.models import calls
 from uno_agents.models.architecture import BUILT_IN, Architecture
 from uno_agents.models.columns import feature_names, varying_columns
@@ -16,7 +16,6 @@ from uno_agents.models.memory import Memory
 from uno_agents.models.move_scorer import features
 from uno_agents.models.note_taker.features import declared
 from uno_agents.models.weights import load_tensors, tensors_of
-from uno_agents.runs.algorithm_flag import UserAlgorithm
 from uno_env import GameBatch, Rules, ScriptedPlayer
 
 BARBIE = Rules.preset("barbie", players=4, target_score=100)
@@ -133,13 +132,12 @@ def test_a_subclass_with_layers_of_its_own_still_trains():
     assert all(each.isfinite().all() for each in sample_outputs(network, [Rules()]))
 
 
-def test_an_algorithm_may_load_wider_weights_in_its_setup(tmp_path, quick_reports):
-    class Borrows(uno_agents.PPO):
-        def setup(self):
-            self.copy_weights(uno_agents.load(tmp_path / "three").network, self.model)
-            super().setup()
+class Borrows(uno_agents.PPO):
+    def setup(self):
+        self.copy_weights(Architecture("move-scorer-4", {"width": 16}).build(), self.model)
+        super().setup()
 
-    three = tiny_run(tmp_path / "three", players=3).player.network
-    network = learner_for(tiny_plan(algo=UserAlgorithm("Borrows", None, None, Borrows)))
-    network.advance(0.0)
-    assert len(network.average.leaning) == len(three.leaning)
+
+def test_an_algorithm_may_load_wider_weights_in_its_setup(tmp_path, quick_reports):
+    columns = tiny_run(tmp_path / "run", algo=Borrows).player.network.move_columns
+    assert len(columns.read) == columns.size

@@ -7,10 +7,13 @@ import torch
 
 from tests.engine.positions import position
 from tests.players.play import TABLES, games_in_play
+from uno_agents.models.columns import feature_names
 from uno_agents.models.layers import CPU
+from uno_agents.models.lookahead.network import LookaheadScorer
 from uno_agents.models.model import Targets, hands_in_turn
 from uno_agents.models.move_scorer.features.declared import MOVE, SITUATION, as_records
 from uno_agents.models.move_scorer.network import MoveScorer, true_beliefs
+from uno_agents.models.note_taker.network import NoteTaker
 from uno_env import GameBatch, Rules
 
 HOUSE = Rules(
@@ -50,3 +53,18 @@ def test_a_feature_is_found_by_its_name():
     assert situation["neighbors"]["holds_one"].tolist() == [1, 1]
     assert situation["colors"]["skips"].tolist() == [0, 1, 0, 0]
     assert as_records(decisions.moves.numpy(), MOVE)["is_bluff"].tolist() == [0, 1, 0]
+
+
+def test_the_lookahead_features_are_the_note_takers_of_the_same_names():
+    """Those are pinned, so these are too."""
+    observations, masks = games_in_play([*TABLES, HOUSE], games=1000, steps=90).observe(
+        compact=True
+    )
+    ours, theirs = LookaheadScorer(), NoteTaker()
+    notes = np.zeros((len(masks), theirs.state_size), np.float32)
+    own = ours.prepare(observations, masks, CPU)
+    whole = theirs.prepare_with_state(observations, masks, notes, CPU)
+    for part in (0, 1):  # situations, and moves
+        names = feature_names(theirs.feature_records[part])
+        columns = [names.index(each) for each in feature_names(ours.feature_records[part])]
+        assert own[part].equal(whole[part][:, columns])
