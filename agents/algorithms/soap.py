@@ -190,6 +190,8 @@ def _renew_bases(state: dict[str, Tensor]) -> None:
         state[side].copy_(basis)
         state["exp_avg_sq"].copy_(state["exp_avg_sq"].index_select(axis, order))
     state["exp_avg"].copy_(state["left"] @ momentum @ state["right"].T)
+    # Momentum may now lie in a direction that has seen no gradient, where a step has no bound.
+    state["exp_avg_sq"].clamp_(min=state["exp_avg"].square())
 
 
 def refined_basis(basis: Tensor, covariance: Tensor) -> tuple[Tensor, Tensor]:

@@ -132,7 +132,9 @@ class NetworkPlayer:
             else:
                 seen = [each.take(part, 0) for each in arrays]
             with calls.Calling(self.network, "quick_policy"):
-                logits = self._quick_policy(*seen).reshape(len(part), ACTION_COUNT)
+                logits = np.asarray(self._quick_policy(*seen), np.float32)
+                if logits.shape != (len(part), ACTION_COUNT):
+                    raise ValueError(f"logits must be [n, actions], not {logits.shape}")
             self._write_softmax(logits, seen[1], part, probs)
 
     @inference

@@ -136,3 +136,14 @@ def test_a_group_may_be_empty():
     model, *data = problem()
     (optimizer := soap_for(model)).add_param_group({"params": []})
     assert fit(model, optimizer, *data, 1) > fit(model, optimizer, *data, 30)
+
+
+def test_no_step_is_far_longer_than_the_rate_while_the_bases_still_turn():
+    with seeded(0):
+        layer, inputs = nn.Linear(40, 20), torch.randn(20, 3, 40) * (torch.rand(20, 1, 40) < 0.2)
+    optimizer = soap_for(layer, rate=1e-3)
+    for batch in inputs:
+        before = layer.weight.clone()
+        fit(layer, optimizer, batch, 0, 1)
+        length = (layer.weight - before).square().mean().sqrt()
+        assert length < 1e-3 * soap.ROTATED_STEP

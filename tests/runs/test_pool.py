@@ -54,7 +54,7 @@ def test_the_critic_is_told_whom_it_faces():
     seats = calls.seats_for(
         learner.network, batch, rows, batch.observe(compact=True)[0], torch.device("cpu")
     )
-    inputs = (CriticInputs(seats, torch.tensor(roles * 200), 2) for roles in ([2, 1], [4, 3]))
+    inputs = (CriticInputs(seats, torch.tensor(roles * 200), 2, None) for roles in ([2, 1], [4, 3]))
     against_random, against_champion = (
         learner.driver.algorithm.agent.value_logits(each).view(200, 2).softmax(1)[:, 0].mean()
         for each in inputs

@@ -1,5 +1,7 @@
 """`train(init=...)` with objects."""
 
+import copy
+
 import pytest
 import torch
 
@@ -39,7 +41,10 @@ def test_either_algorithm_starts_from_a_run_its_player_or_its_network(source):
     for algo in ("ppo", "maskable-ppo"):
         for place, init in enumerate((first, loaded, loaded.network)):
             run = frozen_run(init, f"{algo}-{place}", algo=algo)
-            assert same(policy_of(run.player.network), policy_of(loaded.network))
+            found, expected = (copy.deepcopy(each.network) for each in (run.player, loaded))
+            for network in (found, expected):
+                network.read_all_columns()  # as MaskablePPO does
+            assert same(policy_of(found), policy_of(expected))
 
 
 @pytest.mark.slow

@@ -26,7 +26,7 @@ from ..support.arrays import Array
 from .intrinsics import LANES, WORD, as_intrinsic
 
 Vector: TypeAlias = Any
-BLOCK = 8
+BLOCK = 8  # the side of the square that `transpose_block` copies
 
 _extending: Any = extending
 _cgutils: Any = cgutils

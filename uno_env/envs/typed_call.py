@@ -9,11 +9,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class TypedCall(Generic[Function]):
-    """An entry point whose `call` keeps the compiled code that fits its first arguments.
+    """An entry point whose `call` keeps the compiled code that fits the first call.
 
     Numba finds the type of every argument at every call, which for one game takes longer than the
-    step. Later arguments are not checked, so each must have the first one's dtype, dimensions and
-    contiguity: pass no array of a user's.
+    step. Later calls are not checked, so each argument must have the dtype, dimensions and
+    contiguity that it had in the first: pass no array of a user's.
     """
 
     def __init__(self, entry_point: Function):

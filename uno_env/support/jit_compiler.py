@@ -3,6 +3,7 @@
 Numba's own optimizes every function and generates its machine code, and then does both again in
 each caller, so a kernel that lies ten calls deep is compiled ten times. Here a kernel is only
 translated to LLVM's language. An entry point links all the kernels below it, and LLVM runs once.
+`jit.py` has the decorators for both. A kernel is translated once for each set of argument types.
 """
 
 import gc
