@@ -99,7 +99,8 @@ def test_opponents_are_drawn_by_their_weights():
 @pytest.mark.slow
 @each_algorithm
 def test_it_finds_the_best_response_at_a_table_where_that_is_known(algo):
-    rules, steps = Rules.resolve("tiny"), 60_000
+    # NFSP's player is an average of its best responses, which lags behind them.
+    rules, steps = Rules.resolve("tiny"), 100_000 if algo == "nfsp" else 60_000
     settings = TINY | {"width": 32, "minibatch": 256, "draw_cost": 0}
     learner = learner_for(
         RunPlan(algo=algo, rules=rules.to_dict(), opponents=("greedy",), settings=settings)
