@@ -163,7 +163,8 @@ class Rollout:
         """Return the decisions at the rows that `policy_minibatch` gave."""
         steps, games = rows
         if games == slice(None):
-            return join_rows(self.decisions[steps])
+            (decisions,) = self.decisions[steps]
+            return decisions
         return self._all_decisions[self._places(rows)]
 
     def logits_at(self, rows: Rows) -> Tensor:

@@ -18,7 +18,7 @@ from uno_env import Rules
 from uno_env.support.arrays import Array
 
 from .kernels.columns import take_columns
-from .move_scorer.features.declared import ACTION_KINDS
+from .move_scorer.features.declared import ACTION_KINDS, size_of
 
 
 def feature_names(record: np.dtype[Any], prefix: str = "") -> list[str]:
@@ -96,7 +96,7 @@ class Columns:
     def __init__(self, record: np.dtype[Any], *weights: str):
         self.record, self.weights = record, weights
         self.pinned: Sequence[int] = ()
-        self.size = record.itemsize // np.dtype(np.float32).itemsize
+        self.size = size_of(record)
         self.read: Array = np.arange(self.size)
 
     def place_of(self, column: int) -> int:
@@ -152,10 +152,8 @@ class ReadsColumns(nn.Module):
             weight, layer = parameters[name], self.get_submodule(name.rpartition(".")[0])
             whole = weight.new_zeros(*weight.shape[:-1], columns.size)
             whole[..., columns.read] = weight[..., :count]
-            weight.data, weight.grad = (
-                torch.cat([whole[..., wanted], weight[..., count:]], -1),
-                None,
-            )
+            weight.data = torch.cat([whole[..., wanted], weight[..., count:]], -1)
+            weight.grad = None
             if isinstance(layer, nn.Linear):
                 layer.in_features = weight.shape[1]
         columns.read = wanted
