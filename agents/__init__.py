@@ -19,12 +19,16 @@ if TYPE_CHECKING:
     from .algorithms.mmd import MMD
     from .algorithms.nfsp import NFSP
     from .algorithms.ppo import PPO
+    from .analysis.move_values import move_values
     from .analysis.solver.responses import exploitability
+    from .datasets.dataset import dataset
+    from .datasets.reward import move_reward
     from .integrations.sb3.policy import MoveScoringPolicy
     from .integrations.sb3.vec_env import UnoVecEnv
     from .models.model import Model
     from .models.saving import save
     from .runs.train import train
+    from .tournament.benchmark.run import benchmark
     from .tournament.evaluate import evaluate
 
 __all__ = [
@@ -37,9 +41,13 @@ __all__ = [
     "Model",
     "MoveScoringPolicy",
     "TextPlayer",
+    "benchmark",
+    "dataset",
     "evaluate",
     "exploitability",
     "load",
+    "move_reward",
+    "move_values",
     "read_records",
     "record_arrays",
     "save",
@@ -56,8 +64,12 @@ _SLOW_TO_IMPORT = {
     "PPO": ".algorithms.ppo",
     "Model": ".models.model",
     "MoveScoringPolicy": ".integrations.sb3.policy",
+    "benchmark": ".tournament.benchmark.run",
+    "dataset": ".datasets.dataset",
     "evaluate": ".tournament.evaluate",
     "exploitability": ".analysis.solver.responses",
+    "move_reward": ".datasets.reward",
+    "move_values": ".analysis.move_values",
     "save": ".models.saving",
     "train": ".runs.train",
 }

@@ -12,7 +12,18 @@ from ..players.faults import PlayerError
 from ..support.processes import stop_requests_as_interrupts
 from ..support.terminal import notify
 
-COMMANDS = ("train", "evaluate", "exploit", "solve", "play", "advise", "replay")
+COMMANDS = (
+    "train",
+    "evaluate",
+    "benchmark",
+    "exploit",
+    "solve",
+    "dataset",
+    "positions",
+    "play",
+    "advise",
+    "replay",
+)
 PLAYER_FAILED = NOT_SAVED = 1
 USERS_MISTAKE = 2
 INTERRUPTED = 130
