@@ -24,6 +24,7 @@ SUITES = (
     "tournament",
     "coverage",
     "seed_coverage",
+    "method_coverage",
     "training",
     "long_run",
     "gpu",

@@ -32,7 +32,7 @@ from .learning import SEEDS, on_each_core
 from .own_model import MODEL
 
 # Whole runs, since the schedules span a run's budget.
-BUDGETS = {OURS: (15, 30, 120), RELEASE: (30, 60, 120)}
+BUDGETS = {OURS: (15, 30, 120), RELEASE: (15, 30, 60, 120)}
 GOAL, GAMES = 0.475, 60_000
 SPEED_SECONDS, SPEED_ROUNDS = 10, 3
 ONE_CORE, TWO_CORES, TWO_RANKS = "one core", "two cores", "two ranks"
