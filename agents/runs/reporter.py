@@ -32,7 +32,7 @@ from ..reports.curves import (
     write_metrics,
 )
 from ..reports.figures import draw_curves
-from ..support.run_files import METRICS_FILE
+from ..support.run_files import METRICS_FILE, START_FILE
 from ..support.storage import unless_in_use
 from ..support.terminal import console, printable
 from ..tournament.counts import Counts
@@ -51,6 +51,7 @@ MARK, LONGEST_MARK_GAP = 2**17, 2**23
 BASELINE_GAMES, POINTS_PER_ROUND = 2000, 50
 # An untrained player may draw for thousands of turns, and measuring that would eat the budget.
 BASELINE_TURNS = 500
+START_SHARE = 0.1  # of those games, at step 0, where most may last that long
 _LABEL = "The policy in training"
 _NO_ROOM = "Warning: too little memory is free, so the metrics leave out the exploitability."
 
@@ -68,7 +69,7 @@ class Reporter:
         rules = Rules.resolve(learner.plan.rules)
         self._rules = Rules.resolve(rules, max_turns=min(rules.max_turns, BASELINE_TURNS))
         self._baselines = {name: Player(load(name), name) for name in BASELINES}
-        self._play_baselines(Rules(max_turns=9), games=1)  # compiles before the clock starts
+        self._play_baselines(Rules(max_turns=9), rounds=1)  # compiles before the clock starts
         self._health = Health(learner.plan, learner.settings)
         self._health.record(learner.steps, learner.games, learner.cut_off)
         self._reported_steps, self._reported_seconds = learner.steps, learner.seconds
@@ -85,6 +86,8 @@ class Reporter:
         self._task = self._bar.add_task("starting", total=1)
         self._meter = self._new_meter(rules) if learner.progress < 1 else None
         self.solving_seconds = 0.0
+        if not learner.steps:
+            self._measure_start()
 
     def __enter__(self) -> Self:
         if self._bar.console.is_terminal:
@@ -119,18 +122,11 @@ class Reporter:
         learner, steps, seconds = self._learner, self._learner.steps, self._learner.seconds
         if steps == self._reported_steps:
             return None
-        rounds_per_game = 1 + (self._rules.target_score or 0) // POINTS_PER_ROUND
-        results = self._play_baselines(self._rules, max(1, BASELINE_GAMES // rounds_per_game))
+        results = self._play_baselines(self._rules, BASELINE_GAMES)
         speed = (steps - self._reported_steps) / (seconds - self._reported_seconds)
         self._reported_steps, self._reported_seconds = steps, seconds
 
-        row: dict[str, float] = {"steps": steps, "seconds": seconds, "games": learner.games}
-        for name, prefix in BASELINES.items():
-            columns = (f"{prefix}{column}" for column in ("win_rate", "low", "high"))
-            row |= zip(columns, results[name].win_rate(0), strict=True)
-            row[f"{prefix or 'yardstick_'}cut_off"] = results[name].truncated
-        row |= {f"opponent_{name}": count for name, count in learner.fallbacks.items()}
-        row |= {"yardstick_games": results[BASELINE].games, "steps_per_second": speed}
+        row = self._row_of(results) | {"steps_per_second": speed}
         with clock.paused():
             row |= self._measure_exploitability()
         _add_metrics(row, metrics)
@@ -158,11 +154,30 @@ class Reporter:
 
     def draw_curve(self) -> None:
         """Draw curve.png: the win rate against each baseline, and any exploitability, so far."""
-        curves = {f"against {name}": learning_curve(self._rows, name) for name in BASELINES}
+        rows = [*read_metrics(self._folder / START_FILE).rows, *self._rows]
+        curves = {f"against {name}": learning_curve(rows, name) for name in BASELINES}
         exact = {row["steps"]: row[EXPLOITABILITY] for row in self._rows if EXPLOITABILITY in row}
         with unless_in_use(self._folder / CURVE_FILE, self.warn) as path:
             draw_curves(path, curves, self._rules.teams, exact)
         gc.collect()  # a figure is megabytes in cycles, which a run seldom has cause to collect
+
+    def _measure_start(self) -> None:
+        """Measure the policy before it trains, so that its curves begin at step 0."""
+        row = self._row_of(self._play_baselines(self._rules, int(BASELINE_GAMES * START_SHARE)))
+        write_metrics(self._folder / START_FILE, [row])
+        for name, value in row.items():
+            self._board.add_scalar(name, value, 0)
+
+    def _row_of(self, results: Mapping[str, Counts]) -> dict[str, float]:
+        """Return the columns that say how far the run is, and how it did against the baselines."""
+        learner = self._learner
+        row = {"steps": learner.steps, "seconds": learner.seconds, "games": learner.games}
+        for name, prefix in BASELINES.items():
+            columns = (f"{prefix}{column}" for column in ("win_rate", "low", "high"))
+            row |= zip(columns, results[name].win_rate(0), strict=True)
+            row[f"{prefix or 'yardstick_'}cut_off"] = results[name].truncated
+        row |= {f"opponent_{name}": count for name, count in learner.fallbacks.items()}
+        return row | {"yardstick_games": results[BASELINE].games}
 
     def _new_meter(self, rules: Rules) -> ExploitabilityMeter | None:
         """Return the meter of the run's table, or None if the table cannot be solved here."""
@@ -188,9 +203,10 @@ class Reporter:
         self.solving_seconds = time.monotonic() - began
         return {EXPLOITABILITY: exploitability}
 
-    def _play_baselines(self, rules: Rules, games: int) -> dict[str, Counts]:
-        """Play the current policy against each baseline, and return the results by its name."""
+    def _play_baselines(self, rules: Rules, rounds: int) -> dict[str, Counts]:
+        """Play about so many rounds against each baseline, and return the results by its name."""
         learner = self._learner
+        games = max(1, rounds // (1 + (rules.target_score or 0) // POINTS_PER_ROUND))
         player = Player(learner.player(), _LABEL)
         # Each seed of a sweep gets deals of its own, so that their spread shows all the noise.
         seed = int(np.random.default_rng([learner.plan.seed, learner.steps]).integers(2**62))

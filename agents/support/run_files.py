@@ -10,6 +10,7 @@ PLAN_FORMATS = (1, 2, 3)  # of that file, each of which has the training seed un
 NETWORK_FILE = "policy.safetensors"
 SB3_FILE = "model.zip"
 METRICS_FILE = "metrics.csv"
+START_FILE = "start.csv"  # the win rates at step 0, which has none of the other metrics
 CODE_FILE = "model.py"
 CODE_FOLDER = "code"
 ALGORITHM_FILE = "algorithm.py"

@@ -23,6 +23,17 @@ def test_runs_of_so_many_steps_measure_at_the_same_ones_against_both_baselines(
     )
 
 
+@pytest.mark.slow
+def test_the_curves_begin_with_the_policy_before_training(tmp_path, monkeypatch, quick_reports):
+    drawn = {}
+    monkeypatch.setattr(reporter, "BASELINE_GAMES", 400)
+    monkeypatch.setattr(reporter, "draw_curves", lambda _, curves, *__: drawn.update(curves))
+    uno_agents.train(init="champion", steps=1, tune={"minibatch": 32}, out=tmp_path)
+    start, end = drawn["against greedy"]
+    assert (start.steps, start.games, end.games) == (0, 40, 400)
+    assert 0.5 < start.win_rate < 0.95  # `champion` wins 72.5%
+
+
 def test_marks_thin_out_to_a_longest_gap():
     marks = [0]
     while marks[-1] < 10**8:
