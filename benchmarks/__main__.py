@@ -44,6 +44,7 @@ SUITES = (
     "search",
     "review",
     "advice",
+    "anchors",
     "reference",
     "published",
     "positions",

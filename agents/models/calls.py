@@ -56,11 +56,11 @@ class Seats(NamedTuple):
 
     inputs: Any  # a row for each seat
     players: Array  # the number of seats in each game
+    total: int  # their sum, which `torch.compile` could not take from an array
 
     def checked(self, model: Model, scores: Tensor) -> Tensor:
         """Return the critic's scores as float32, or raise unless there is one for each seat."""
-        shape = int(self.players.sum()), 1
-        check_shape(model, "its critic", "a score for each seat", scores, shape)
+        check_shape(model, "its critic", "a score for each seat", scores, (self.total, 1))
         return scores.float()
 
 
@@ -130,7 +130,7 @@ def seats_for(
             habits = np.zeros((players.sum(), 1 + TRAINED_HABITS), np.float32)
         with Calling(model, "condition_critic"):
             inputs = model.condition_critic(inputs, to_device(habits, device))  # type: ignore[operator]
-    return Seats(inputs, players)
+    return Seats(inputs, players, int(players.sum()))
 
 
 def logits(model: Model, decisions: PolicyInputs) -> Tensor:

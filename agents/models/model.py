@@ -1,7 +1,6 @@
 """`Model`, the base class of every network that our PPO trains, and what its losses are given."""
 
 import contextlib
-import functools
 import inspect
 import json
 from collections.abc import Callable, Sequence
@@ -55,7 +54,7 @@ class Targets:
     _hands: Tensor  # int8, by raw card id
     _card_ids: Tensor | None  # [n, cards]: the raw id of each card, if the view renumbers them
 
-    @functools.cached_property
+    @property
     def hands(self) -> Tensor:
         """Every seat's card counts, float `[n, seats, cards]`, in turn order from the mover.
 

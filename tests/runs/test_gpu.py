@@ -3,12 +3,16 @@
 import threading
 
 import pytest
+import torch
 
 import uno_agents
 from benchmarks.gpu import CASES, plan_of
 from benchmarks.gpu_counts import CHECKING, UPDATING, count_iteration
 from benchmarks.simulated_gpu import GPU, simulated_gpu
+from tests.algorithms.helpers import algorithm_for
 from tests.runs.helpers import learner_for, same, saved_steps, tiny_run, weights
+from uno_agents.algorithms import collect_rollouts, forward_minibatch, minibatch
+from uno_agents.algorithms.distribution import MaskedCategorical
 from uno_agents.models.architecture import TRAINED_BY_DEFAULT
 from uno_agents.runs import session
 from uno_agents.runs.algorithm_learner import AlgorithmLearner
@@ -56,6 +60,20 @@ def test_updates_wait_for_nothing_keep_their_shapes_and_resume_anywhere(algo, mo
         assert iteration.kinds_of_update <= 3 < len(iteration.updates)
     else:
         assert iteration.kinds_of_update == (2 if algo == "nfsp" else 1)
+
+
+@pytest.mark.filterwarnings("ignore:Dynamo detected a call to a `functools.lru_cache`")
+def test_the_networks_and_the_losses_of_an_update_compile_as_one_graph(monkeypatch):
+    monkeypatch.setattr(minibatch, "masked_categorical", MaskedCategorical)  # as on a GPU
+    ppo = algorithm_for(uno_agents.PPO)
+    rollout, _ = collect_rollouts(ppo.agent, horizon=2, afterstates=4)
+    estimates = ppo.estimate(rollout)
+
+    def losses():
+        return ppo.losses(forward_minibatch(ppo.agent, rollout, estimates, 0))
+
+    expected = losses()
+    torch.testing.assert_close(torch.compile(losses, fullgraph=True, backend="eager")(), expected)
 
 
 def test_a_default_rollout_takes_few_uploads():
