@@ -23,6 +23,7 @@ LAYERS = [
     "uno_agents.analysis",
     "uno_agents.tournament",
     "uno_agents.reports",
+    "uno_agents.datasets",
     "uno_agents.algorithms",
     "uno_agents.runs",
     "uno_agents.integrations",
@@ -34,6 +35,8 @@ FORWARD = {
     "players.loader": ["analysis.search", "integrations.sb3.player"],
     "players.sb3_policy": ["integrations.sb3.policy"],
     "tournament.evaluate": ["reports", "ui.replay_page"],
+    "tournament.benchmark.run": ["reports"],
+    "tournament.benchmark.candidate": ["integrations.sb3.archive"],
     "runs.session": ["integrations.sb3.trainer"],
 }
 # What `agents/` may use of `uno_env`: these modules whole, and these names of others.
