@@ -12,7 +12,8 @@ import venv
 from pathlib import Path
 
 EXAMPLES = Path(__file__).resolve().parent
-SCRIPTS = {"torchrl": "torchrl_aec.py", "rllib": "rllib_masking.py"}
+SHORT = {"torchrl": "torchrl_aec.py", "rllib": "rllib_masking.py", "jax": "jax_ppo.py"}
+SCRIPTS = SHORT | {"trl": "trl_grpo.py"}  # which takes an hour, so "all" leaves it out
 # Keeps Ray on the loopback address, on Linux too. Ray reads it on import.
 LOCAL_RAY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
@@ -35,12 +36,11 @@ def prepared_python(name):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", nargs="?", choices=[*SCRIPTS, "all"], default="all")
-    parser.add_argument("steps", nargs="?", type=int, help="the training budget")
+    parser.add_argument("rest", nargs=argparse.REMAINDER, help="the example's budget and flags")
     arguments = parser.parse_args()
-    budget = [] if arguments.steps is None else [str(arguments.steps)]
     try:
-        for name in SCRIPTS if arguments.name == "all" else [arguments.name]:
-            command = [prepared_python(name), EXAMPLES / SCRIPTS[name], *budget]
+        for name in SHORT if arguments.name == "all" else [arguments.name]:
+            command = [prepared_python(name), EXAMPLES / SCRIPTS[name], *arguments.rest]
             print(f"Running {SCRIPTS[name]} ...", file=sys.stderr)
             subprocess.run(command, check=True, env=os.environ | LOCAL_RAY)
     except subprocess.CalledProcessError as error:

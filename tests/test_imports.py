@@ -54,7 +54,7 @@ OPEN_MODULES = [
 ]
 OPEN_NAMES = {
     "": [*uno_env.__all__, "__version__"],
-    ".batch": ["Outcomes"],
+    ".batch": ["Outcomes", "REWARDS"],
     ".engine.intrinsics": [
         *("CACHE_LINE", "as_intrinsic", "clear_bytes", "copy_bytes"),
         *("count_bits", "lowest_bit", "prefetch", "scratch"),
