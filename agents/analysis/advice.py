@@ -1,21 +1,23 @@
-"""The legal moves of a position, ranked by the chance of winning after each."""
+"""Advice: the legal moves of a position ranked by the chance of winning, and one to take.
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+The advised move is the one with the highest chance, unless that would leave a plain player worse
+off than its own move does. Then the advice says what the higher figure rests on.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from uno_env import Game
-from uno_env.observations import compact_observations
-from uno_env.runner import context_for
 
-from ..players.faults import FaultReport, PlayerError, PlayerFault
 from ..players.player import Player
-from .move_values import appraise
-
-Result = TypeVar("Result")
-
-ERRORS_PER_MARGIN = 1.96
+from .appraisal import ERRORS_PER_MARGIN, PLAIN_PLAYER, Appraisal, appraise_states, consult
+from .info_states import InfoState, states_of_games
+from .next_hand import Belief
+from .prospects import prospects
+from .reasons import Comparison
+from .wording import MoveWords, rests_on, sentence
 
 
 class RankedMove(NamedTuple):
@@ -25,49 +27,79 @@ class RankedMove(NamedTuple):
     follow_ups: tuple[str, ...]  # the color and the target that the coach would then choose
     chance: float
     margin: float  # half of a 95% interval
+    plain_chance: float  # for a seat that goes on plainly
+    words: str
 
 
 class Advice(NamedTuple):
     """A coach's answer to one decision."""
 
-    ranking: list[RankedMove]  # the best first
+    ranking: list[RankedMove]  # the highest chance first
+    advised: str  # the action to take
+    words: str
+    reason: str
+    caveat: str | None  # what a higher chance than the advised move's rests on
     bluff: float | None  # the chance that the Wild Draw Four to be answered is a bluff
+    belief: Belief
 
 
-def consult(coach: Player, question: Callable[..., Result], game: Game, *more: Any) -> Result:
-    """Return `question(coach, game, *more)`, called in the coach's process.
+def advise(
+    coach: Player,
+    game: Game,
+    rng: np.random.Generator,
+    deals: int,
+    names: Sequence[str] | None = None,
+) -> Advice:
+    """Advise the seat to move, from so many deals of the cards that it cannot see.
 
-    The coach is the player that gives advice. For its time limit, the call counts as one decision.
+    `names` has the name by which the sentences call each seat.
     """
-    try:
-        return coach.call(question, game, *more)
-    except PlayerFault as fault:
-        raise PlayerError(FaultReport.at(game, coach.label, fault)) from fault.__cause__
+    return consult(coach, _advise, game, int(rng.integers(2**63)), deals, names, game=game)
 
 
-def advise(coach: Player, game: Game, rng: np.random.Generator, deals: int) -> Advice:
-    """Rank the legal moves on `deals` deals of the cards that the seat to move cannot see."""
-    appraisal, ranking = appraise(coach, game, rng, deals), []
-    for action, chances in zip(appraisal.moves, appraisal.chances, strict=True):
-        chance, error = appraisal.mean(chances)
-        follow_ups = _follow_ups(coach, game, action, rng)
-        ranking.append(RankedMove(action, follow_ups, chance, error * ERRORS_PER_MARGIN))
-    ranking.sort(key=lambda move: -move.chance)
-    return Advice(ranking, appraisal.bluff)
+def _advise(
+    coach: Player, game: Game, seed: int, deals: int, names: Sequence[str] | None
+) -> Advice:
+    (state,) = states_of_games(coach, [game])
+    (values,), (plain,) = (appraise_states(coach, [state], deals, seed, e) for e in (False, True))
+    ahead, words = prospects(coach, state, np.random.default_rng(seed)), MoveWords(state, names)
+    ranking = [
+        RankedMove(
+            move,
+            ahead[move].follow_ups,
+            chance,
+            ERRORS_PER_MARGIN * values.error(move),
+            plain.values()[move],
+            words.label(move, ahead[move].follow_ups),
+        )
+        for move, chance in sorted(values.values().items(), key=lambda pair: -pair[1])
+    ]
+    moves, belief = [each.action for each in ranking], Belief.of(state, values.deals)
+    best, advised = moves[0], _safe_move(state, moves, plain)
+    others = [move for move in moves if move != advised]
+    worse = [move for move in others if _is_clear(values, advised, move)]
+    if others:
+        rival = best if advised != best else (worse or others)[0]
+        compared = Comparison(state, words, belief, values.bluff, ahead[advised], ahead[rival])
+        reason = compared.reason()
+    else:
+        reason = "It is the only legal move."
+    advice = sentence(words.phrase(advised, ahead[advised].follow_ups).do)
+    if advised == best and others and others[0] not in worse:
+        advice += " " + sentence(f"{words.phrase(others[0]).doing} is about as good")
+    caveat = None
+    if _is_clear(values, best, advised):
+        caveat = rests_on(words.phrase(best), best, values.lead(best, advised)[0])
+    return Advice(ranking, advised, advice, reason, caveat, values.bluff, belief)
 
 
-def _follow_ups(
-    coach: Player, game: Game, action: str, rng: np.random.Generator
-) -> tuple[str, ...]:
-    """Return the actions by which the coach would choose a color and a target after `action`."""
-    chosen, ahead = [], game.copy()
-    ahead.step(action)
-    # These bring new cards first, and a choice made with them in hand would give them away.
-    unforeseen = action == "wild-shuffle-hands" or ahead.rounds > game.rounds
-    while ahead.phase in ("color", "target") and not unforeseen:
-        observation, mask = ahead.observe(ahead.to_move)
-        with context_for(coach, ahead) as context:
-            (choice,) = coach.act(compact_observations(observation[None]), mask[None], rng, context)
-        chosen.append(ahead.rules.actions[int(choice)])
-        ahead.step(chosen[-1])
-    return tuple(chosen)
+def _safe_move(state: InfoState, moves: Sequence[str], plain: Appraisal) -> str:
+    """Return the first of the moves by which a plain player does no worse than by its own."""
+    chances = PLAIN_PLAYER.ask("action_chances", state.roots.observations, state.roots.masks, None)
+    own = next(move for move in moves if chances[0, state.rules.action_id(move)])
+    return next(move for move in moves if plain.lead(move, own)[0] >= 0)
+
+
+def _is_clear(appraisal: Appraisal, better: str, worse: str) -> bool:
+    lead, error = appraisal.lead(better, worse)
+    return lead > ERRORS_PER_MARGIN * error

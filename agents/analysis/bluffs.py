@@ -10,16 +10,15 @@ import functools
 import numpy as np
 from scipy import special
 
-from uno_env import Event, Game, GameBatch, actions, determinize, events, layout
-from uno_env.cards import CARD_COUNT, COLOR_COUNT, RANK_COUNT, WILD, WILD_DRAW_FOUR
-from uno_env.history import named_events
-from uno_env.observations import compact_observations
+from uno_env import Event, GameBatch, actions, determinize, events, layout
+from uno_env.cards import COLOR_COUNT, RANK_COUNT, WILD, WILD_DRAW_FOUR
 from uno_env.runner import PolicyRunner
 from uno_env.support.arrays import Array
 
 from ..players.kernels.styles import BLUFFS
 from ..players.player import Player
-from ..players.styles import OpponentModel, Styles, play_by_habit
+from ..players.styles import Styles, play_by_habit
+from .info_states import InfoState
 from .likelihood import likelihoods, moves_in, replay
 from .pasts import DealtPasts, Past
 
@@ -50,50 +49,45 @@ _styles = functools.cache(Styles)
 class DrawFour:
     """A Wild Draw Four to be answered. Seats count clockwise from the one that is to answer it."""
 
-    def __init__(self, game: Game, history: list[Event], under: int, last: int):
+    def __init__(self, state: InfoState, history: list[Event], under: int, last: int):
         """Rebuild the observation from just before the card was played.
 
         `last` is the index of that play in `history`, and `under` that of the card before it.
         """
-        rules, attacker = game.rules, history[last].seat
+        rules, attacker = state.rules, history[last].seat
         assert attacker is not None
         self._rules, self._attacker = rules, attacker
         self._earlier, self._moves = history[:last], moves_in(history[last:], rules)
         self._was_drawn = history[last - 1][:2] == ("draw", attacker)
         caught_with = sum(event.number for event in history[last:] if event.kind == "penalty")
-        self._before = compact_observations(game.observe(game.to_move)[0])
+        self._before = state.observation.copy()
         self._wind_back(rules.card_id(history[under].cards[0]), caught_with)
-        own = [event.kind for event in history if event.seat == attacker]
-        self._verdicts = own.count("bluff"), own.count("honest")
+        self._verdicts, self._model = state.challenges, state.roots.model
         # A strong player bluffs mostly against a hand that it has seen.
-        shown = game.known_cards((game.to_move + attacker) % rules.players, game.to_move)
-        self._shown = np.bincount([*map(rules.card_id, shown)], minlength=CARD_COUNT)
+        self._shown = state.shown
 
     @classmethod
-    def faced_in(cls, game: Game) -> "DrawFour | None":
+    def faced_in(cls, state: InfoState) -> "DrawFour | None":
         """Return the Wild Draw Four that the seat to move may challenge, or None.
 
         A card that was stacked or jumped in with is never a bluff, and gives None too.
         """
-        if "challenge" not in game.legal_actions():
+        if not state.roots.masks[0, actions.CHALLENGE]:
             return None
-        history = named_events(game.events(game.to_move), 0, game.rules)
+        history = state.history()
         *_, under, last = (at for at, event in enumerate(history) if event.kind in _LAID)
-        return cls(game, history, under, last) if history[last].kind == "play" else None
+        return cls(state, history, under, last) if history[last].kind == "play" else None
 
     def likely_deals(
-        self, coach: Player, rng: np.random.Generator, deals: int, model: OpponentModel | None
+        self, coach: Player, rng: np.random.Generator, deals: int
     ) -> tuple[Array, Array, float]:
-        """Return seeds for `deal`, how often each was drawn, and the chance of a bluff.
-
-        `model` is what the coach expects of its opponents, if it forms such a model.
-        """
+        """Return seeds for `deal`, how often each was drawn, and the chance of a bluff."""
         seeds = rng.integers(2**63, size=min(deals * _HANDS_PER_DEAL, _MOST_HANDS))
         drawn = WILD_DRAW_FOUR if self._was_drawn else None
         pasts = [Past(self._earlier, 0, self._rules, rng, drawn)] if coach.wants_context else []
         parts = np.split(seeds, range(GAMES_AT_ONCE, len(seeds), GAMES_AT_ONCE))
         by_coach, by_style, is_bluff = np.hstack([self._weigh(coach, p, pasts, rng) for p in parts])
-        scripted = float(model.habits[0, 0]) if model else _DEFAULT_SCRIPTED
+        scripted = float(self._model.habits[0, 0]) if self._model else _DEFAULT_SCRIPTED
         share, rate = _style_posterior(*self._verdicts, scripted)
         by_style *= np.where(is_bluff, rate, 1)
         weights = (1 - share) * (by_coach + _LEAST_LIKELIHOOD) + share * by_style

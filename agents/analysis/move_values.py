@@ -1,85 +1,128 @@
-"""Every move of one decision, played out on the same deals of the hidden cards.
+"""`move_values`: the chance of winning after each legal move, for one game or many."""
 
-The *coach* is the player that plays them out. A *style* is a scripted opponent from its training.
-"""
-
+import collections
 import contextlib
-import math
-from typing import NamedTuple
+import functools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import overload
 
-import numpy as np
+from uno_env import Game, Rules, UnoError
+from uno_env.support.arrays import MAX_SEED
+from uno_env.support.errors import quoted, whole_number
 
-from uno_env import Game, events
-from uno_env.observations import compact_observations
-from uno_env.runner import context_for
-from uno_env.support.arrays import Array
-
+from ..players.loader import PlayerLike, load_player
 from ..players.player import Player
-from ..players.styles import OpponentModel
-from .bluffs import GAMES_AT_ONCE, DrawFour
-from .pasts import Past
-from .playouts import Playouts, Roots, play_out
-from .search import SearchPlayer
+from ..players.spec import CHAMPION_2, SHIPPED
+from .appraisal import Appraisal, appraise_states, consult
+from .info_states import states_of_games
+from .search import MAX_DEALS
 
-# One turn is no evidence of a style, and a described position has at most that.
-_LEAST_TURNS = 2
-
-
-class Appraisal(NamedTuple):
-    """The chance of winning after each legal move, on each deal of the hidden cards."""
-
-    moves: list[str]
-    chances: Array  # [moves, deals]: of winning, if all seats then play as the coach expects
-    weights: Array  # [deals]: how often each was drawn
-    bluff: float | None  # the chance that the Wild Draw Four to be answered is a bluff
-
-    def mean(self, values: Array) -> tuple[float, float]:
-        """Return the weighted mean of `values`, which is `[deals]`, and its standard error."""
-        shares, count = self.weights / self.weights.sum(), len(self.weights)
-        mean = float(values @ shares)
-        scatter = float((values - mean) ** 2 @ shares**2)
-        return mean, math.sqrt(scatter * count / max(count - 1, 1))
+DEALS = 200
+_GAMES_A_CALL = 256
 
 
-def coach_of(player: Player) -> Player:
-    """Return the player of the playouts: the one under a search, or else `player` itself.
+@overload
+def move_values(
+    game: Game, coach: PlayerLike = ..., deals: int = ..., seed: int = ..., *, trust_code: bool = ...
+) -> dict[str, float]: ...
+@overload
+def move_values(
+    game: Iterable[Game],
+    coach: PlayerLike = ...,
+    deals: int = ...,
+    seed: int = ...,
+    *,
+    trust_code: bool = ...,
+) -> list[dict[str, float]]: ...
+def move_values(
+    game: Game | Iterable[Game],
+    coach: PlayerLike = CHAMPION_2,
+    deals: int = DEALS,
+    seed: int = 0,
+    *,
+    trust_code: bool = False,
+) -> dict[str, float] | list[dict[str, float]]:
+    """Return the chance of winning after each legal move, from what the seat to move knows.
 
-    A search in every seat of every playout would never finish.
+    The cards that the seat cannot see are dealt many times, to fit all that it has seen. Every move
+    is tried on the same deals, and the coach plays on. The game itself is left as it is.
+
+    Args:
+        game: A `Game`, or a list of them, which may have different rules. A list is faster than a
+            loop, and with a built-in coach it gives the same values.
+        coach: The player that plays on: a spec, a path or a policy, as for `evaluate`.
+        deals: The number of deals, from 2 to 20,000. The noise falls with its square root.
+        seed: Fixes the deals.
+        trust_code: Whether to run the code stored with a coach that is a user's own `Model`.
+
+    Returns:
+        The chance, from 0 to 1, that the mover or its partner wins the game, by each action's name
+        in the order of `game.legal_actions()`. For a list of games, a list of these.
+
+    Raises:
+        UnoError: If a game is over or kept no events, a setting is invalid, or the coach fails.
     """
-    return player.policy.player if isinstance(player.policy, SearchPlayer) else player
+    if isinstance(game, Game):
+        return move_values([game], coach, deals, seed, trust_code=trust_code)[0]
+    games, places = _checked_games(game), collections.defaultdict[Rules, list[int]](list)
+    deals, seed = whole_number("deals", deals, 2, MAX_DEALS), whole_number("seed", seed, 0, MAX_SEED)
+    for place, each in enumerate(games):
+        places[each.rules].append(place)
+    values: dict[int, dict[str, float]] = {}
+    for rules, own in places.items():
+        with _loaded(coach, rules, trust_code) as player:
+            appraisals = _appraisals(player, [games[place] for place in own], deals, seed, False)
+            values |= zip(own, map(Appraisal.values, appraisals), strict=True)
+    return [values[place] for place in range(len(games))]
 
 
-def appraise(player: Player, game: Game, rng: np.random.Generator, deals: int) -> Appraisal:
-    """Play out each legal move, from nothing but what the seat to move has seen and shown."""
-    coach, moves = coach_of(player), game.legal_actions()
-    observation, mask = game.observe(game.to_move)
-    compact, legal = compact_observations(observation[None]), mask[None]
-    with context_for(coach, game) if coach.beliefs else contextlib.nullcontext() as context:
-        if context:
-            coach.act(compact, legal, rng, context)  # so that the coach reads the events
-        roots = Roots.of(coach, compact, legal, context)
-    if draw_four := DrawFour.faced_in(game):
-        seeds, weights, bluff = draw_four.likely_deals(coach, rng, deals, roots.model)
-    else:
-        seeds, weights, bluff = rng.integers(2**63, size=deals), np.ones(deals), None
-    if roots.model:
-        roots = roots._replace(model=_as_shown(roots.model, game))
-    elif coach.wants_context:
-        past = Past(game.history(game.to_move), game.to_move, game.rules, rng)
-        roots = roots._replace(pasts=[past])
-    how, at_once = Playouts(deal=draw_four.deal if draw_four else None), GAMES_AT_ONCE // len(moves)
-    parts = np.split(seeds, range(at_once, len(seeds), at_once))
-    chances = [play_out(coach, game.rules, roots, part[None], rng, how) for part in parts]
-    return Appraisal(moves, np.hstack(chances), weights, bluff)
+def appraise(
+    coach: Player, games: Sequence[Game], deals: int, seed: int = 0, plain: bool = False
+) -> list[Appraisal]:
+    """Return the value, or `plain` value, of each move on each deal. The games share their rules."""
+    return list(_appraisals(coach, games, deals, seed, plain))
 
 
-def _as_shown(model: OpponentModel, game: Game) -> OpponentModel:
-    """Return the coach's opponent model, expecting styles only as far as play has shown them.
+def _appraisals(
+    coach: Player, games: Sequence[Game], deals: int, seed: int, plain: bool
+) -> Iterator[Appraisal]:
+    """Yield each game's appraisal, from calls that are few but keep the memory flat."""
+    for start in range(0, len(games), _GAMES_A_CALL):
+        part = games[start : start + _GAMES_A_CALL]
+        yield from consult(coach, _appraise, part, deals, seed, plain, decisions=len(part))
 
-    Until then, the opponents are taken to be as strong as the coach.
-    """
-    kinds, seats = game.events(game.to_move)[:, :2].T
-    turns = np.isin(kinds, (events.PLAY, events.DRAW)) & (seats % game.rules.teams > 0)
-    if np.count_nonzero(turns) < _LEAST_TURNS:
-        return model._replace(habits=np.zeros_like(model.habits))
-    return model.without_prior()
+
+def _appraise(
+    coach: Player, games: Sequence[Game], deals: int, seed: int, plain: bool
+) -> list[Appraisal]:
+    return appraise_states(coach, states_of_games(coach, games), deals, seed, plain)
+
+
+def _checked_games(given: object) -> list[Game]:
+    """Return the games as a list, or raise unless each has a seat to move and a history."""
+    games = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    for place, game in enumerate(games):
+        if not isinstance(game, Game):
+            raise UnoError(
+                f"move_values takes a Game or a list of them, not {quoted(game)}. For a GameBatch "
+                "with events=True, pass batch.game(row)."
+            )
+        if game.phase == "over":
+            which = f"Game {place}" if len(games) > 1 else "The game"
+            raise UnoError(f"{which} is over, so it has no moves. Pass only unfinished games.")
+        game.events(game.to_move)  # raises if none were kept
+    return games
+
+
+def _loaded(
+    coach: PlayerLike, rules: Rules, trust_code: bool
+) -> contextlib.AbstractContextManager[Player]:
+    """Return a context with the coach as a player. The shipped networks are loaded only once."""
+    if isinstance(coach, str) and coach in SHIPPED:
+        return contextlib.nullcontext(_shipped(coach))
+    return contextlib.closing(load_player(coach, rules, trust_code))
+
+
+@functools.cache
+def _shipped(spec: str) -> Player:
+    return load_player(spec, Rules())  # they play under any rules

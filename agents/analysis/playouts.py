@@ -13,6 +13,7 @@ from uno_env.support.arrays import Array
 from ..players.player import Player
 from ..players.runner import PlayerRunner
 from ..players.styles import OpponentModel, play_by_habit
+from .common_numbers import CommonNumbers
 from .pasts import DealtPasts, Past
 
 # Decisions played out before a critic takes over. Without one, games are played to their end.
@@ -37,6 +38,19 @@ class Roots(NamedTuple):
         model = player.opponent_model(compact, masks, again) if player.opponent_model else None
         return cls(compact, masks, masks != 0, beliefs, model)
 
+    @classmethod
+    def joined(cls, parts: Sequence["Roots"]) -> "Roots":
+        """Return the rows of all the parts, which come from one player, one after another."""
+        observations, masks, moves, beliefs, models, pasts = zip(*parts, strict=True)
+        return cls(
+            np.vstack(observations),
+            np.vstack(masks),
+            np.vstack(moves),
+            None if beliefs[0] is None else np.vstack(beliefs),
+            models[0] and OpponentModel(*map(np.vstack, zip(*models, strict=True))),
+            [past for each in pasts for past in each],
+        )
+
     def at(self, rows: Array) -> "Roots":
         """Return the roots of these rows only."""
         arrays = self.observations[rows], self.masks[rows], self.moves[rows]
@@ -51,6 +65,10 @@ class Playouts(NamedTuple):
     depth: float = DEPTH
     opponent: Player | None = None  # plays for the other teams; with None, the player does
     deal: Callable[[Array, bool], GameBatch] | None = None  # (seeds, events); else `determinize`
+    stand_in: Player | None = None  # plays on in seat 0, and has no memory; else the player does
+    has_common_numbers: bool = False  # whether the players' random choices follow from the deal
+    # `watch(games, rows, actions)` sees each step before it is made, and says which rows go on.
+    watch: Callable[[GameBatch, Array, Array], Array] | None = None
 
 
 def play_out(
@@ -92,41 +110,83 @@ def play_on(
     Players with a memory are told the `pasts`. If an opponent `model` is given, the player's memory
     starts from that instead.
     """
-    own = PolicyRunner(player, games, pasts.history_for(player) if pasts and not model else None)
-    rival = None
-    if how.opponent:
-        history = pasts.history_for(how.opponent) if pasts else None
-        rival = PlayerRunner(how.opponent, games, history, is_endless=True)
-    chances, everywhere = np.empty(len(games)), np.arange(len(games))
-    rules, habits = games.rules, np.zeros((len(games), 1))
-    if model and player.set_memory and (context := own.context(everywhere)):
-        player.set_memory(context.keys, model.memory)
-        habits = np.zeros_like(model.habits) if rival else model.sample_habits(games.seeds)
-    rows, depth = _step(games, moves, everywhere, chances), 0
+    seats = _Seats(player, games, how, model, pasts)
+    chances, depth = np.full(len(games), np.nan), 0
+    rows = _step(games, moves, np.arange(len(games)), chances, how)
     while len(rows) and (player.values is None or depth < how.depth):
-        actions = np.empty(len(rows), np.int64)
-        is_other = games.to_move[rows] % rules.teams > 0
-        is_rival, is_scripted = is_other & bool(rival), is_other & (habits[rows, 0] > 0)
-        for runner, chosen in ((own, ~(is_rival | is_scripted)), (rival, is_rival)):
-            if runner and chosen.any():
-                actions[chosen] = runner.choose(rows[chosen], rng, lambda _: [0])
-        if len(scripted := rows[is_scripted]):
-            seen = games.observe(scripted, compact=True)
-            actions[is_scripted] = play_by_habit(habits[scripted], *seen, rng)
-        rows, depth = _step(games, actions, rows, chances), depth + 1
-    for runner in filter(None, (own, rival)):
-        runner.forget_all()
+        rows, depth = _step(games, seats.choose(rows, rng, depth), rows, chances, how), depth + 1
+    seats.forget()
     if player.values and len(rows):
         if model and player.values_against:
-            values = player.values_against(games, rows, habits[rows])
+            values = player.values_against(games, rows, seats.habits[rows])
         else:
             values = player.values(games, rows)
-        chances[rows] = values[:, : rules.players : rules.teams].sum(axis=1)
+        chances[rows] = values[:, : games.players : games.rules.teams].sum(axis=1)
     return chances
 
 
-def _step(games: GameBatch, actions: Array, rows: Array, chances: Array) -> Array:
+class _Seats:
+    """Who plays each seat of some dealt games: the player, unless `how` or its model names another."""
+
+    def __init__(
+        self,
+        player: Player,
+        games: GameBatch,
+        how: Playouts,
+        model: OpponentModel | None,
+        pasts: DealtPasts | None,
+    ):
+        self._games, self._how, self._seeds = games, how, games.seeds
+        history = pasts.history_for(player) if pasts and not model else None
+        self._own, self._rival = PolicyRunner(player, games, history), None
+        if how.opponent:
+            history = pasts.history_for(how.opponent) if pasts else None
+            self._rival = PlayerRunner(how.opponent, games, history, is_endless=True)
+        self.habits = np.zeros((len(games), 1))  # of each game's opponents, if they are scripted
+        if model and player.set_memory and (context := self._own.context(np.arange(len(games)))):
+            player.set_memory(context.keys, model.memory)
+            sampled = model.sample_habits(self._seeds)
+            self.habits = np.zeros_like(sampled) if how.opponent else sampled
+
+    def choose(self, rows: Array, rng: np.random.Generator, depth: int) -> Array:
+        """Return the action of the seat to move in each of these games."""
+        movers, actions = self._games.to_move[rows], np.empty(len(rows), np.int64)
+        is_other = movers % self._games.rules.teams > 0
+        is_rival, is_scripted = is_other & bool(self._rival), is_other & (self.habits[rows, 0] > 0)
+        is_stand_in = (movers == 0) & bool(self._how.stand_in)
+        if len(own := rows[is_own := ~(is_rival | is_scripted | is_stand_in)]):
+            actions[is_own] = self._own.player.act(
+                *self._inputs(own, rng, depth), self._own.context(own)
+            )
+        if self._rival and is_rival.any():
+            actions[is_rival] = self._rival.choose(rows[is_rival], rng, lambda _: [0])
+        if len(scripted := rows[is_scripted]):
+            inputs = self._inputs(scripted, rng, depth)
+            actions[is_scripted] = play_by_habit(self.habits[scripted], *inputs)
+        if self._how.stand_in and is_stand_in.any():
+            inputs = self._inputs(rows[is_stand_in], rng, depth)
+            actions[is_stand_in] = self._how.stand_in.act(*inputs)
+        return actions
+
+    def forget(self) -> None:
+        for runner in filter(None, (self._own, self._rival)):
+            runner.forget_all()
+
+    def _inputs(
+        self, rows: Array, rng: np.random.Generator, depth: int
+    ) -> tuple[Array, Array, np.random.Generator]:
+        """Return the compact observations, the masks and the generator for a player's `act`."""
+        compact, masks = self._games.observe(rows, compact=True)
+        if self._how.has_common_numbers:
+            rng = CommonNumbers(rng, self._seeds[rows], depth, masks)
+        return compact, masks, rng
+
+
+def _step(games: GameBatch, actions: Array, rows: Array, chances: Array, how: Playouts) -> Array:
     """Step the games, write the finished ones' results to `chances`, and return the other rows."""
+    if how.watch:
+        goes_on = how.watch(games, rows, actions)
+        rows, actions = rows[goes_on], actions[goes_on]
     rewards, ended = games.step(actions, rows)
     teams = games.tables[0].teams
     chances[rows[ended]] = (rewards[ended, 0] * (teams - 1) + 1) / teams

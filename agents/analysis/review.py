@@ -1,62 +1,66 @@
-"""What each decision of a recorded game cost, compared with the best move that a coach finds.
+"""A review: the coach's verdict on each decision of a recorded game, with its mistakes marked.
 
-The coach is a player that plays every move out. A *cost* is a loss in the chance of winning.
+A move is marked in three stages, each on deals of its own, so that noise which passes one fails the
+next. It must look costly at first sight, be clearly so on more deals, and be worse than the better
+move for a seat that goes on plainly too. A move that the coach itself would make is never marked.
 """
 
-import collections
-import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from scipy import special
 
 from uno_env import Game, ScriptedPlayer
 from uno_env.cards import CARD_COUNT
 
 from ..players.player import Player
-from ..records.record import Record, replayed, with_policy_outputs
-from .advice import ERRORS_PER_MARGIN, consult
-from .move_values import Appraisal, appraise, coach_of
-from .search import PRIOR_DIFFERENCE
+from ..records.record import Record, with_policy_outputs
+from .appraisal import ERRORS_PER_MARGIN, Appraisal, appraise_states, consult
+from .grades import choices, loss_of, own_moves
+from .info_states import InfoState, states_of_records
+from .next_hand import Belief
+from .prospects import prospects
+from .reasons import Comparison
+from .wording import MoveWords, rests_on, sentence
 
 # A script has no critic, so each of its deals ends in a win or a loss. But it is fast.
 DEALS, SCRIPTED_DEALS = 200, 1000
-# The standard errors by which the best move must lead for a cost to be shown. It is strict, since
-# the best of several noisy moves looks better than it is.
-CLEAR_LEAD = 3.0
 LEAST_COST = 0.002
+# By how many standard errors a move must lead: at first sight, on more deals, and in plain play.
+_FIRST_LEAD, _CLEAR_LEAD, _PLAIN_LEAD = 1.5, 3.0, 1.5
+_MORE_DEALS = 2  # times as many, for each later look
+# Plain values are noisy, so they get further looks while they are undecided.
+_PLAIN_LOOKS, _MOST_CANDIDATES = 3, 2
+KINDS = ("card", "color", "draw or keep", "challenge", "call", "target")
+_KIND_BY_PHASE = {"color": "color", "target": "target", "challenge": "challenge"}
+_KIND_BY_PHASE |= dict.fromkeys(("uno", "catch"), "call")
+
+
+class Mark(NamedTuple):
+    """A mistake, with a better move and the reason. Its figures are chances of winning."""
+
+    better: str
+    kind: str  # one of `KINDS`
+    cost: float
+    margin: float  # half of the cost's 95% interval
+    plain_gain: float  # of the better move, for a seat that goes on plainly
+    words: str
+    summary: str  # what the player did, to follow its name
+    reason: str
 
 
 class Verdict(NamedTuple):
     """The coach's judgment of one decision."""
 
     chances: dict[str, float]  # of winning, after each legal move
-    best: str
-    cost: float | None  # None where the best move's lead may be noise
-    margin: float  # half of the cost's 95% interval
-    loss: float  # the cost without the bias of choosing the best, so it is noisy but adds up
+    loss: float  # see `grades.py`
+    belief: Belief
+    mark: Mark | None = None
+    note: str | None = None  # on a gain that only a player like the coach would collect
 
 
 Review: TypeAlias = dict[int, Verdict]  # by place in the record's moves
-
-
-class MeanLoss(NamedTuple):
-    """One player's mean `Verdict.loss` over its decisions that were not forced."""
-
-    player: str
-    games: int
-    decisions: int
-    mistakes: int  # those with a clear cost
-    loss: float
-    margin: float | None  # half of a 95% interval, from two rounds on
-
-    def interval(self) -> str:
-        """Return the 95% interval of the loss as text, in percentage points."""
-        if self.margin is None:
-            return "needs two rounds"
-        return f"{100 * (self.loss - self.margin):.2f} to {100 * (self.loss + self.margin):.2f}"
 
 
 def with_coach_outputs(record: Record, coach: Player) -> Record:
@@ -68,42 +72,75 @@ def with_coach_outputs(record: Record, coach: Player) -> Record:
     return with_policy_outputs(replace(record, moves=tuple(moves)), [coach] * record.rules.players)
 
 
-def choices(record: Record, seats: Collection[int] | None = None) -> Iterator[tuple[int, Game]]:
-    """Yield the index of each unforced move of `seats` (None is all), and the game before it."""
-    for step, (move, game) in enumerate(zip(record.moves, replayed(record), strict=False)):
-        if (seats is None or move.seat in seats) and len(game.legal_actions()) > 1:
-            yield step, game
-
-
 def verdicts(
-    record: Record, coach: Player, deals: int | None = None, seats: Collection[int] | None = None
+    record: Record,
+    coach: Player,
+    deals: int | None = None,
+    seats: Collection[int] | None = None,
+    names: Sequence[str] | None = None,
 ) -> Iterator[tuple[int, Verdict]]:
-    """Yield the index of each unforced move of `seats` (None is all), and the coach's verdict."""
+    """Yield the index of each unforced move of `seats` (None is all), and the coach's verdict.
+
+    `names` has the name by which the sentences call each seat.
+    """
+    steps = {step for step, _ in choices(record, seats)}
+    (states,) = consult(coach, states_of_records, [record], [steps], decisions=len(steps))
     for step, game in choices(record, seats):
-        rng = np.random.default_rng([record.seed, step])
-        yield step, consult(coach, judge, game, record.moves[step].action, rng, deals)
+        taken, state = record.moves[step].action, states.pop(step)
+        if wins_on_the_spot(game, taken):  # playouts may miss this: a seat observes rounded scores
+            verdict = consult(coach, judge, state, None, deals, game=game)
+            yield step, verdict._replace(chances=verdict.chances | {taken: 1.0})
+        else:
+            yield step, consult(coach, judge, state, taken, deals, names, game=game)
 
 
 def judge(
-    coach: Player, game: Game, taken: str, rng: np.random.Generator, deals: int | None
+    coach: Player,
+    state: InfoState,
+    taken: str | None,
+    deals: int | None = None,
+    names: Sequence[str] | None = None,
 ) -> Verdict:
-    """Compare the action `taken` with the best one, by playing each out on `deals` deals."""
-    usual = SCRIPTED_DEALS if isinstance(coach_of(coach).policy, ScriptedPlayer) else DEALS
-    appraisal = appraise(coach, game, rng, deals or usual)
-    place = appraisal.moves.index(taken)
-    if wins_on_the_spot(game, taken):  # playouts may miss this: a seat observes rounded scores
-        appraisal.chances[place] = 1
-    means = [appraisal.mean(row)[0] for row in appraisal.chances]
-    best = max(range(len(means)), key=lambda each: (means[each], each == place))
-    lead, error = appraisal.mean(appraisal.chances[best] - appraisal.chances[place])
-    error = math.hypot(error, PRIOR_DIFFERENCE / len(appraisal.weights))
-    return Verdict(
-        dict(zip(appraisal.moves, means, strict=True)),
-        appraisal.moves[best],
-        lead if lead >= max(CLEAR_LEAD * error, LEAST_COST) else None,
+    """Value the state's moves, and judge the move `taken`. With None, there is nothing to fault."""
+    deals = deals or (SCRIPTED_DEALS if isinstance(coach.policy, ScriptedPlayer) else DEALS)
+    (first,) = appraise_states(coach, [state], deals, 0)
+    loss = loss_of(state, taken, first.values()) if taken else 0.0
+    if not taken or taken in own_moves(state) or not _leading(first, taken, _FIRST_LEAD):
+        return Verdict(first.values(), loss, Belief.of(state, first.deals))
+
+    (second,) = appraise_states(coach, [state], _MORE_DEALS * deals, 1)
+    verdict = Verdict(second.values(), loss, Belief.of(state, second.deals))
+    if not (candidates := _leading(second, taken, _CLEAR_LEAD)[:_MOST_CANDIDATES]):
+        return verdict
+
+    words = MoveWords(state, names)
+    if not (found := _plainly_better(coach, state, candidates, taken, _MORE_DEALS * deals)):
+        best = candidates[0]
+        return verdict._replace(note=rests_on(words.phrase(best), best, second.lead(best, taken)[0]))
+
+    better, plain_gain = found
+    ahead = prospects(coach, state.only([better, taken]), np.random.default_rng(0))
+    compared = Comparison(state, words, verdict.belief, second.bluff, ahead[better], ahead[taken])
+    this, that = words.phrase(better, ahead[better].follow_ups), words.phrase(taken)
+    cost, error = second.lead(better, taken)
+    rise = f"from {verdict.chances[taken]:.1%} to {verdict.chances[better]:.1%}"
+    mark = Mark(
+        better,
+        kind_of(words.seen.phase, better, taken),
+        cost,
         ERRORS_PER_MARGIN * error,
-        _crossed_loss(appraisal, place),
+        plain_gain,
+        sentence(f"{this.doing} instead of {that.doing} would have raised the chance of winning {rise}"),
+        f"{that.did} instead of {this.doing}",
+        compared.reason(),
     )
+    return verdict._replace(mark=mark)
+
+
+def kind_of(phase: str, better: str, taken: str) -> str:
+    """Return which of `KINDS` the choice between two moves is."""
+    is_passive = {"draw", "pass"} & {better, taken}
+    return _KIND_BY_PHASE.get(phase, "draw or keep" if is_passive else "card")
 
 
 def wins_on_the_spot(game: Game, action: str) -> bool:
@@ -115,39 +152,28 @@ def wins_on_the_spot(game: Game, action: str) -> bool:
     return game.to_move in ahead.winners
 
 
-def _crossed_loss(appraisal: Appraisal, taken: int) -> float:
-    """Estimate what the move at index `taken` loses, without the bias of choosing the best.
-
-    Each half of the deals measures the move that the other half finds best.
-    """
-    gains = (appraisal.chances - appraisal.chances[taken]) * appraisal.weights
-    halves = gains[:, ::2].sum(axis=1), gains[:, 1::2].sum(axis=1)
-    crossed = sum(
-        one[other.argmax()] * (other.max() > 0) for one, other in (halves, reversed(halves))
-    )
-    return float(crossed / appraisal.weights.sum())
+def _leading(appraisal: Appraisal, taken: str, errors: float) -> list[str]:
+    """Return the moves that lead `taken` by so many standard errors, the furthest ahead first."""
+    leads = {move: appraisal.lead(move, taken) for move in appraisal.moves}
+    clear = [e for e, (lead, error) in leads.items() if lead >= max(errors * error, LEAST_COST)]
+    return sorted(clear, key=lambda move: -leads[move][0])
 
 
-def mean_losses(reviewed: Sequence[tuple[Record, Mapping[int, Verdict]]]) -> list[MeanLoss]:
-    """Return each player's mean loss, the least first. A round counts as one observation."""
-    rounds = collections.defaultdict[str, dict[tuple[int, int], list[Verdict]]](dict)
-    for number, (record, review) in enumerate(reviewed):
-        for step, game in choices(record):
-            if step in review:
-                own = rounds[record.players[game.to_move]]
-                own.setdefault((number, game.rounds), []).append(review[step])
-    rows = [_mean_loss(player, own) for player, own in rounds.items()]
-    return sorted(rows, key=lambda row: row.loss)
-
-
-def _mean_loss(player: str, rounds: Mapping[tuple[int, int], list[Verdict]]) -> MeanLoss:
-    """Return the mean loss, with a t interval for a ratio of the sums over rounds."""
-    sizes = np.array([len(each) for each in rounds.values()])
-    sums = np.array([sum(verdict.loss for verdict in each) for each in rounds.values()])
-    mean, margin = float(sums.sum() / sizes.sum()), None
-    if (count := len(sizes)) > 1:
-        variance = ((sums - mean * sizes) ** 2).sum() * count / (count - 1) / sizes.sum() ** 2
-        margin = float(special.stdtrit(count - 1, 0.975) * math.sqrt(variance))
-    mistakes = sum(verdict.cost is not None for each in rounds.values() for verdict in each)
-    games = len({game for game, _ in rounds})
-    return MeanLoss(player, games, int(sizes.sum()), mistakes, mean, margin)
+def _plainly_better(
+    coach: Player, state: InfoState, candidates: list[str], taken: str, deals: int
+) -> tuple[str, float] | None:
+    """Return the first candidate that a plain seat gains by, and that gain, or None."""
+    looks: list[Appraisal] = []
+    for seed in range(2, 2 + _PLAIN_LOOKS):
+        looks += appraise_states(coach, [state.only([*candidates, taken])], deals, seed, plain=True)
+        undecided = []
+        for move in candidates:
+            gains, errors = np.transpose([look.lead(move, taken) for look in looks])
+            gain, error = gains.mean(), np.linalg.norm(errors) / len(looks)
+            if gain >= _PLAIN_LEAD * error:
+                return move, float(gain)
+            if gain > 0:
+                undecided.append(move)
+        if not (candidates := undecided):
+            break
+    return None
