@@ -14,15 +14,21 @@ from .progress import ProgressBar
 _SECONDS_BETWEEN_SAVES = 1.0
 
 
-def play_missing_games(folder: Folder, players: dict[str, Player], workers: Workers) -> None:
-    """Play what the folder lacks, and add to its `tallies` and `failures`."""
+def play_missing_games(
+    folder: Folder, players: dict[str, Player], workers: Workers, title: str | None = None
+) -> None:
+    """Play what the folder lacks, and add to its `tallies` and `failures`.
+
+    `title` names the games in the notice that play begins. By default their rules do.
+    """
     folder.save()
     if not next(folder.missing_chunks(), None):
         return
     plan, left = folder.plan, folder.games_left()
     done = sum(tally.deals for tally in folder.tallies.values()) * plan.rules.players
     earlier = f", after {done:,} that are already in {folder.path}" if done else ""
-    notify(f"Playing {'up to ' if plan.margin else ''}{left:,} games ({plan.rules}){earlier}.")
+    most = "up to " if plan.margin else ""
+    notify(f"Playing {most}{left:,} games ({title or plan.rules}){earlier}.")
     try:
         with ProgressBar(done, done + left) as bar:
             _collect(folder, workers, bar)

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from uno_env import Rules, UnoError
-from uno_env.support.arrays import Array
+from uno_env.support.arrays import MAX_SEED, Array
 
 MAX_GAMES = 10**12
 MAX_MIXED_LINEUPS = 1000
@@ -99,6 +99,11 @@ class Chunk:
     def _generator(self, *purpose: int) -> np.random.Generator:
         key = [*purpose, self.deals.start]
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))
+
+
+def reserved_seed(stream: int) -> int:
+    """Return a chunk's seed that is kept for the benchmark, since no `--seed` may be so large."""
+    return MAX_SEED + 1 + stream
 
 
 def one_against_the_rest(labels: Sequence[str], seats: int) -> list[Lineup]:

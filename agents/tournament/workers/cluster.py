@@ -1,5 +1,6 @@
 """Playing chunks on a Ray cluster. The nodes need uno-env, and get the players from here."""
 
+import contextlib
 import dataclasses
 import functools
 import importlib.util
@@ -9,7 +10,7 @@ import os
 import socket
 import tempfile
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -30,7 +31,108 @@ _RETRIES = 10
 _SECONDS_TO_CONNECT, _FIRST_NOTICE_SECONDS = 5, 60
 
 
-def check_cluster(address: str) -> None:
+class Cluster:
+    """A Ray cluster, which is joined for the first games and left on `close`.
+
+    Raises `UnoError` at once if Ray is not installed, or nothing listens at the address.
+    """
+
+    def __init__(self, address: str):
+        _check_address(address)
+        self._address, self._session = address, contextlib.ExitStack()
+        # Each player whose files the nodes have, with the spec and the path that they load it by.
+        self._packed: dict[Hashable, Entrant] = {}
+
+    def play(self, plan: TournamentPlan, chunks: Iterator[Chunk]) -> ChunkResults:
+        """Play the chunks, and yield each with its result, in order.
+
+        Ray plays again what a lost worker or node held.
+        """
+        # Under `uv run`, Ray would upload the current folder and look for its project in a parcel.
+        os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
+        import ray
+
+        chunks = (dataclasses.replace(each, journals={}) for each in chunks)  # no shared folder
+        entrants = self._send(plan.entrants)
+        task = ray.remote(num_cpus=1, max_retries=_RETRIES)(_play)
+        running: deque[tuple[Chunk, Any]] = deque()
+        try:
+            while True:
+                # Asked anew each time, since nodes come and go.
+                room = _CHUNKS_AHEAD * max(1, _count_cores())
+                for chunk in itertools.islice(chunks, max(0, room - len(running))):
+                    reference = task.remote(
+                        __version__, plan.rules, entrants, plan.fault_policy, chunk
+                    )
+                    running.append((chunk, reference))
+                if not running:
+                    return
+                chunk, reference = running[0]
+                seconds = _FIRST_NOTICE_SECONDS
+                while not ray.wait([reference], timeout=seconds)[0]:
+                    notify(
+                        f"Still waiting for games of {chunk.lineup}. If a player hangs, set "
+                        "--decision-seconds."
+                    )
+                    seconds *= 4
+                running.popleft()
+                yield chunk, ray.get(reference)
+        except ray.exceptions.RayError as error:
+            cause = str(getattr(error, "cause", None) or error).strip().splitlines()[-1]
+            raise UnoError(
+                f"The cluster could not play a chunk: {cause} Every node needs uno-env "
+                f"{__version__} and whatever the players import or read. "
+                "The games so far are saved."
+            ) from None
+        finally:
+            if running:  # leaving ends them
+                self.close()
+
+    def close(self) -> None:
+        self._session.close()
+        self._packed = {}
+
+    def _send(self, entrants: Sequence[Entrant]) -> tuple[Entrant, ...]:
+        """Return the entrants as the nodes load them, once the nodes have their files.
+
+        Ray takes a parcel only on joining, so a player with new files makes this join anew.
+        """
+        keys = [(each.spec, each.sha256, each.is_object, each.info.files) for each in entrants]
+        pairs = list(zip(keys, entrants, strict=True))
+        if not self._packed or any(e.source and key not in self._packed for key, e in pairs):
+            self.close()
+            parcel = self._session.enter_context(tempfile.TemporaryDirectory())
+            packed = {key: pack(each, Path(parcel), n) for n, (key, each) in enumerate(pairs)}
+            self._join(parcel if any(each.source for each in packed.values()) else None)
+            self._packed = packed
+        sent = ((each, self._packed.get(key, each)) for key, each in pairs)
+        return tuple(dataclasses.replace(e, spec=far.spec, source=far.source) for e, far in sent)
+
+    def _join(self, parcel: str | None) -> None:
+        import ray
+
+        files = {"working_dir": parcel} if parcel else None
+        address = self._address
+        try:
+            ray.init(address, runtime_env=files, logging_level=logging.ERROR, log_to_driver=False)
+        except ConnectionError as error:
+            raise _no_cluster(address, error) from None
+        except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+            raise UnoError(
+                f"Ray refused to join the cluster at {address}: {str(error).rstrip('.')}. Mend "
+                "that, or leave out --ray-address."
+            ) from None
+        self._session.callback(ray.shutdown)
+        notify(f"Joined the Ray cluster. Cores: {_count_cores()}.")
+
+
+def _count_cores() -> int:
+    import ray
+
+    return int(ray.cluster_resources().get("CPU", 0))
+
+
+def _check_address(address: str) -> None:
     """Raise `UnoError` if Ray is not installed, or nothing listens at the address.
 
     Ray itself would retry a wrong address for minutes.
@@ -50,66 +152,6 @@ def check_cluster(address: str) -> None:
         socket.create_connection((host, port), _SECONDS_TO_CONNECT).close()
     except (OSError, UnicodeError) as error:
         raise _no_cluster(address, error) from None
-
-
-def play_on_cluster(plan: TournamentPlan, address: str, chunks: Iterator[Chunk]) -> ChunkResults:
-    """Play the chunks on a Ray cluster, and yield each with its result, in order.
-
-    Ray plays again what a lost worker or node held.
-    """
-    # Under `uv run`, Ray would upload the current folder and look for its project in our parcel.
-    os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
-    import ray
-
-    chunks = (dataclasses.replace(each, journals={}) for each in chunks)  # nodes share no folder
-
-    def count_cores() -> int:
-        return int(ray.cluster_resources().get("CPU", 0))
-
-    with tempfile.TemporaryDirectory() as parcel:
-        entrants = tuple(pack(each, Path(parcel), n) for n, each in enumerate(plan.entrants))
-        files = {"working_dir": parcel} if any(each.source for each in entrants) else None
-        try:
-            ray.init(address, runtime_env=files, logging_level=logging.ERROR, log_to_driver=False)
-        except ConnectionError as error:
-            raise _no_cluster(address, error) from None
-        except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
-            raise UnoError(
-                f"Ray refused to join the cluster at {address}: {str(error).rstrip('.')}. Mend "
-                "that, or leave out --ray-address."
-            ) from None
-        task = ray.remote(num_cpus=1, max_retries=_RETRIES)(_play)
-        running: deque[tuple[Chunk, Any]] = deque()
-        try:
-            notify(f"Joined the Ray cluster. Cores: {count_cores()}.")
-            while True:
-                # Asked anew each time, since nodes come and go.
-                room = _CHUNKS_AHEAD * max(1, count_cores())
-                for chunk in itertools.islice(chunks, max(0, room - len(running))):
-                    reference = task.remote(
-                        __version__, plan.rules, entrants, plan.fault_policy, chunk
-                    )
-                    running.append((chunk, reference))
-                if not running:
-                    return
-                chunk, reference = running.popleft()
-                seconds = _FIRST_NOTICE_SECONDS
-                while not ray.wait([reference], timeout=seconds)[0]:
-                    notify(
-                        f"Still waiting for games of {chunk.lineup}. If a player hangs, set "
-                        "--decision-seconds."
-                    )
-                    seconds *= 4
-                yield chunk, ray.get(reference)
-        except ray.exceptions.RayError as error:
-            cause = str(getattr(error, "cause", None) or error).strip().splitlines()[-1]
-            raise UnoError(
-                f"The cluster could not play a chunk: {cause} Every node needs uno-env "
-                f"{__version__} and whatever the players import or read. "
-                "The games so far are saved."
-            ) from None
-        finally:
-            ray.shutdown()
 
 
 def _no_cluster(address: str, error: Exception) -> UnoError:

@@ -9,6 +9,7 @@ from multiprocessing.connection import Connection, wait
 from uno_env import UnoError
 
 from ...players.faults import FaultReport
+from ...players.player import closing
 from ...support.processes import Child
 from ...support.terminal import notify
 from ..entrants import load_in_worker
@@ -26,48 +27,64 @@ class _Job:
     is_taken: bool = False
 
 
-def play_on_cores(
-    plan: TournamentPlan, runner: ChunkRunner, cores: int, chunks: Iterator[Chunk]
-) -> ChunkResults:
-    """Play the chunks on local cores, and yield each with its result, in order.
+class Cores:
+    """This machine's cores, whose workers stay from one tournament to the next until `close`."""
 
-    This process is one of the cores. It plays while the workers start, so a short tournament never
-    waits for them, and it takes over the chunks of one that dies.
-    """
-    first = list(itertools.islice(chunks, cores))  # to start no more workers than there are chunks
-    chunks, cores = itertools.chain(first, chunks), len(first)
-    jobs: deque[_Job] = deque()
-    workers: list[_Worker] = []
+    def __init__(self) -> None:
+        self._workers: list[_Worker] = []
 
-    def take_job() -> _Job | None:
-        job = next((job for job in jobs if not job.is_taken), None)
-        if job is None and len(jobs) < 3 * _CHUNKS_AHEAD * cores and (chunk := next(chunks, None)):
-            jobs.append(job := _Job(chunk))
-        if job:
-            job.is_taken = True
-        return job
+    def play(
+        self, plan: TournamentPlan, runner: ChunkRunner, cores: int, chunks: Iterator[Chunk]
+    ) -> ChunkResults:
+        """Play the chunks on at most `cores` cores, and yield each with its result, in order.
 
-    try:
-        for _ in range(cores - 1):
-            workers.append(_Worker(plan))
-        while True:
-            for worker in list(workers):
-                if problem := worker.exchange(take_job):
-                    notify(f"A worker stopped, and the others take over its games: {problem}")
-                    workers.remove(worker)
-                    worker.stop()
-            if jobs and jobs[0].result:
-                yield jobs[0].chunk, jobs[0].result
-                jobs.popleft()
-            elif job := take_job():
-                job.result = runner.attempt(job.chunk)
-            elif jobs:
-                wait([worker.pipe for worker in workers])
-            else:
-                return
-    finally:
-        for worker in workers:
-            worker.stop()
+        This process is one of the cores. It plays while the workers start, so a short tournament
+        never waits for them, and it takes over the chunks of one that dies.
+        """
+        first = list(itertools.islice(chunks, cores))  # no more workers than there are chunks
+        chunks, cores = itertools.chain(first, chunks), max(1, len(first))
+        jobs: deque[_Job] = deque()
+
+        def take_job() -> _Job | None:
+            job = next((job for job in jobs if not job.is_taken), None)
+            has_room = len(jobs) < 3 * _CHUNKS_AHEAD * cores
+            if job is None and has_room and (chunk := next(chunks, None)):
+                jobs.append(job := _Job(chunk))
+            if job:
+                job.is_taken = True
+            return job
+
+        while len(self._workers) < cores - 1:
+            self._workers.append(_Worker(plan))
+        workers = self._workers[: cores - 1]
+        try:
+            while True:
+                for worker in list(workers):
+                    if problem := worker.exchange(plan, take_job):
+                        notify(f"A worker stopped, and the others take over its games: {problem}")
+                        workers.remove(worker)
+                        self._stop(worker)
+                if jobs and jobs[0].result:
+                    yield jobs[0].chunk, jobs[0].result
+                    jobs.popleft()
+                elif job := take_job():
+                    job.result = runner.attempt(job.chunk)
+                elif jobs:
+                    wait([worker.pipe for worker in workers])
+                else:
+                    return
+        finally:
+            for worker in workers:
+                if worker.jobs:  # their results would be taken for those of the next chunks
+                    self._stop(worker)
+
+    def close(self) -> None:
+        for worker in list(self._workers):
+            self._stop(worker)
+
+    def _stop(self, worker: "_Worker") -> None:
+        self._workers.remove(worker)
+        worker.stop()
 
 
 class _Worker:
@@ -75,11 +92,11 @@ class _Worker:
 
     def __init__(self, plan: TournamentPlan):
         self._child = Child(_serve, plan)
-        self.pipe = self._child.pipe
-        self._jobs: deque[_Job] = deque()
+        self.pipe, self._plan = self._child.pipe, plan
+        self.jobs: deque[_Job] = deque()
         self._is_ready = False
 
-    def exchange(self, take_job: Callable[[], _Job | None]) -> str | None:
+    def exchange(self, plan: TournamentPlan, take_job: Callable[[], _Job | None]) -> str | None:
         """Collect results and hand out jobs. Returns what went wrong, if the worker is lost."""
         try:
             while self.pipe.poll():
@@ -87,10 +104,13 @@ class _Worker:
                 if isinstance(message, str):
                     return message
                 if self._is_ready:
-                    self._jobs.popleft().result = message
+                    self.jobs.popleft().result = message
                 self._is_ready = True
-            while self._is_ready and len(self._jobs) < _CHUNKS_AHEAD and (job := take_job()):
-                self._jobs.append(job)
+            while self._is_ready and len(self.jobs) < _CHUNKS_AHEAD and (job := take_job()):
+                self.jobs.append(job)
+                if plan is not self._plan:
+                    self._plan = plan
+                    self.pipe.send(plan)
                 self.pipe.send(job.chunk)
         except (EOFError, OSError):
             return "it crashed or was killed."
@@ -99,18 +119,25 @@ class _Worker:
     def stop(self) -> None:
         """Kill the worker, and free its unfinished jobs for the others."""
         self._child.stop()
-        for job in self._jobs:
+        for job in self.jobs:
             job.is_taken = False
 
 
 def _serve(pipe: Connection, plan: TournamentPlan) -> None:
-    """Load the players in a worker, send None or an error's text, then play the chunks sent."""
-    try:
-        players = load_in_worker(plan.entrants, plan.rules, plan.fault_policy)
-    except UnoError as error:
-        pipe.send(str(error))
-        return
-    pipe.send(None)
-    runner = ChunkRunner(plan.rules, players)
-    while True:
-        pipe.send(runner.attempt(pipe.recv()))
+    """Load the plan's players in a worker and send None, then play the chunks that it is sent.
+
+    Another plan may come between two chunks. If its players do not load, this sends why, and ends.
+    """
+    for number in itertools.count():
+        try:
+            players = load_in_worker(plan.entrants, plan.rules, plan.fault_policy)
+        except UnoError as error:
+            pipe.send(str(error))
+            return
+        if number == 0:
+            pipe.send(None)
+        with closing(players.values()):
+            runner = ChunkRunner(plan.rules, players)
+            while isinstance(message := pipe.recv(), Chunk):
+                pipe.send(runner.attempt(message))
+        plan = message
