@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -45,6 +45,11 @@ class Played(NamedTuple):
 ChunkResults: TypeAlias = Generator[tuple[Chunk, Played | FaultReport], None, None]
 # Plays chunks somewhere: on this machine's cores, or on a cluster.
 Workers: TypeAlias = Callable[[Iterator[Chunk]], ChunkResults]
+# What a worker does with a chunk, or with another kind of job. It is an importable function, and
+# returns neither None nor a string.
+Work: TypeAlias = Callable[["ChunkRunner", Any], Any]
+# Each job in order, with what `Work` returned.
+JobResults: TypeAlias = Generator[tuple[Any, Any], None, None]
 
 
 class ChunkGames:
@@ -90,13 +95,13 @@ class ChunkRunner:
     """Plays chunks in this process. `players` has the players by label."""
 
     def __init__(self, rules: Rules, players: dict[str, Player]):
-        self._rules, self._players = rules, players
+        self._rules, self.players = rules, players
         # With events and without. Making a batch costs a good part of playing it, so they are kept.
         self._batches: dict[bool, GameBatch] = {}
 
     def play(self, chunk: Chunk) -> Played:
         """Play all the chunk's games to their end. A player that fails raises `PlayerError`."""
-        players = use_players(self._players, chunk.lineup.sides)
+        players = use_players(self.players, chunk.lineup.sides)
         has_memory = any(player.wants_context for player in players)
         if len(self._batches.get(has_memory, ())) < chunk.games:
             self._batches[has_memory] = new_batch(self._rules, chunk, has_memory)
@@ -121,7 +126,7 @@ class ChunkRunner:
             count_games(batch.outcomes(games.rows), games.seating, chunk.deals.start, stats),
             transcripts[: chunk.recorded],
             [each.first_fault for each in stats if each.first_fault],
-            {label: inputs_of(self._players[label]) for label in chunk.code_players},
+            {label: inputs_of(self.players[label]) for label in chunk.code_players},
             sample if chunk.is_sample else None,
         )
 

@@ -18,11 +18,11 @@ from urllib.parse import urlsplit
 from uno_env import Rules, UnoError, __version__
 from uno_env.support.errors import quoted
 
-from ...players.faults import FaultPolicy, FaultReport
+from ...players.faults import FaultPolicy
 from ...support.terminal import notify
 from ..entrants import Entrant, load_in_worker
 from ..plan import TournamentPlan
-from ..play import ChunkResults, ChunkRunner, Played
+from ..play import ChunkRunner, JobResults, Work
 from ..schedule import Chunk
 from .parcel import pack
 
@@ -43,8 +43,8 @@ class Cluster:
         # Each player whose files the nodes have, with the spec and the path that they load it by.
         self._packed: dict[Hashable, Entrant] = {}
 
-    def play(self, plan: TournamentPlan, chunks: Iterator[Chunk]) -> ChunkResults:
-        """Play the chunks, and yield each with its result, in order.
+    def play(self, plan: TournamentPlan, work: Work, chunks: Iterator[Any]) -> JobResults:
+        """Do `work` on the chunks, and yield each with its result, in order.
 
         Ray plays again what a lost worker or node held.
         """
@@ -52,17 +52,20 @@ class Cluster:
         os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
         import ray
 
-        chunks = (dataclasses.replace(each, journals={}) for each in chunks)  # no shared folder
+        # The nodes share no folder.
+        chunks = (
+            dataclasses.replace(e, journals={}) if isinstance(e, Chunk) else e for e in chunks
+        )
         entrants = self._send(plan.entrants)
         task = ray.remote(num_cpus=1, max_retries=_RETRIES)(_play)
-        running: deque[tuple[Chunk, Any]] = deque()
+        running: deque[tuple[Any, Any]] = deque()
         try:
             while True:
                 # Asked anew each time, since nodes come and go.
                 room = _CHUNKS_AHEAD * max(1, _count_cores())
                 for chunk in itertools.islice(chunks, max(0, room - len(running))):
                     reference = task.remote(
-                        __version__, plan.rules, entrants, plan.fault_policy, chunk
+                        __version__, plan.rules, entrants, plan.fault_policy, work, chunk
                     )
                     running.append((chunk, reference))
                 if not running:
@@ -70,9 +73,9 @@ class Cluster:
                 chunk, reference = running[0]
                 seconds = _FIRST_NOTICE_SECONDS
                 while not ray.wait([reference], timeout=seconds)[0]:
+                    awaited = f"games of {chunk.lineup}" if isinstance(chunk, Chunk) else "a node"
                     notify(
-                        f"Still waiting for games of {chunk.lineup}. If a player hangs, set "
-                        "--decision-seconds."
+                        f"Still waiting for {awaited}. If a player hangs, set --decision-seconds."
                     )
                     seconds *= 4
                 running.popleft()
@@ -166,12 +169,13 @@ def _play(
     rules: Rules,
     entrants: tuple[Entrant, ...],
     fault_policy: FaultPolicy,
-    chunk: Chunk,
-) -> Played | FaultReport:
-    """Play one chunk as a Ray task. `version` is that of uno-env on the machine that sent it."""
+    work: Work,
+    chunk: Any,
+) -> Any:
+    """Do `work` as a Ray task. `version` is that of uno-env on the machine that sent it."""
     if version != __version__:
         raise UnoError(f"A node has uno-env {__version__}.")
-    return _runner(rules, entrants, fault_policy).attempt(chunk)
+    return work(_runner(rules, entrants, fault_policy), chunk)
 
 
 @functools.lru_cache(maxsize=1)

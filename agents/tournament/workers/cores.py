@@ -5,25 +5,25 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
+from typing import Any
 
 from uno_env import UnoError
 
-from ...players.faults import FaultReport
 from ...players.player import closing
 from ...support.processes import Child
 from ...support.terminal import notify
 from ..entrants import load_in_worker
 from ..plan import TournamentPlan
-from ..play import ChunkResults, ChunkRunner, Played
-from ..schedule import Chunk
+from ..play import ChunkRunner, JobResults, Work
 
 _CHUNKS_AHEAD = 2
 
 
 @dataclass
 class _Job:
-    chunk: Chunk
-    result: Played | FaultReport | None = None
+    work: Work
+    chunk: Any
+    result: Any = None
     is_taken: bool = False
 
 
@@ -34,9 +34,14 @@ class Cores:
         self._workers: list[_Worker] = []
 
     def play(
-        self, plan: TournamentPlan, runner: ChunkRunner, cores: int, chunks: Iterator[Chunk]
-    ) -> ChunkResults:
-        """Play the chunks on at most `cores` cores, and yield each with its result, in order.
+        self,
+        plan: TournamentPlan,
+        runner: ChunkRunner,
+        cores: int,
+        work: Work,
+        chunks: Iterator[Any],
+    ) -> JobResults:
+        """Do `work` on the chunks with at most `cores` cores, and yield their results in order.
 
         This process is one of the cores. It plays while the workers start, so a short tournament
         never waits for them, and it takes over the chunks of one that dies.
@@ -48,8 +53,8 @@ class Cores:
         def take_job() -> _Job | None:
             job = next((job for job in jobs if not job.is_taken), None)
             has_room = len(jobs) < 3 * _CHUNKS_AHEAD * cores
-            if job is None and has_room and (chunk := next(chunks, None)):
-                jobs.append(job := _Job(chunk))
+            if job is None and has_room and (chunk := next(chunks, None)) is not None:
+                jobs.append(job := _Job(work, chunk))
             if job:
                 job.is_taken = True
             return job
@@ -64,11 +69,11 @@ class Cores:
                         notify(f"A worker stopped, and the others take over its games: {problem}")
                         workers.remove(worker)
                         self._stop(worker)
-                if jobs and jobs[0].result:
+                if jobs and jobs[0].result is not None:
                     yield jobs[0].chunk, jobs[0].result
                     jobs.popleft()
                 elif job := take_job():
-                    job.result = runner.attempt(job.chunk)
+                    job.result = work(runner, job.chunk)
                 elif jobs:
                     wait([worker.pipe for worker in workers])
                 else:
@@ -111,7 +116,7 @@ class _Worker:
                 if plan is not self._plan:
                     self._plan = plan
                     self.pipe.send(plan)
-                self.pipe.send(job.chunk)
+                self.pipe.send((job.work, job.chunk))
         except (EOFError, OSError):
             return "it crashed or was killed."
         return None
@@ -138,6 +143,7 @@ def _serve(pipe: Connection, plan: TournamentPlan) -> None:
             pipe.send(None)
         with closing(players.values()):
             runner = ChunkRunner(plan.rules, players)
-            while isinstance(message := pipe.recv(), Chunk):
-                pipe.send(runner.attempt(message))
+            while not isinstance(message := pipe.recv(), TournamentPlan):
+                work, chunk = message
+                pipe.send(work(runner, chunk))
         plan = message

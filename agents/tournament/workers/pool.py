@@ -1,6 +1,8 @@
 """Choosing where chunks are played, as `--threads` and `--ray-address` say."""
 
 import functools
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from uno_env import UnoError
 from uno_env.support.errors import whole_number
@@ -9,7 +11,7 @@ from ...players.player import Player
 from ...support.cores import MAX_THREADS, usable_cores
 from ...support.terminal import notify
 from ..plan import TournamentPlan
-from ..play import ChunkRunner, Workers
+from ..play import ChunkRunner, JobResults, Work
 from .cluster import Cluster
 from .cores import Cores
 
@@ -24,8 +26,10 @@ class WorkerPool:
         self._place = Cores() if ray_address is None else Cluster(ray_address)
         self._notify_once = functools.cache(notify)
 
-    def workers(self, plan: TournamentPlan, players: dict[str, Player]) -> Workers:
-        """Return the function that plays the plan's chunks.
+    def workers(
+        self, plan: TournamentPlan, players: dict[str, Player], work: Work | None = None
+    ) -> Callable[[Iterator[Any]], JobResults]:
+        """Return the function that plays the plan's chunks, or does other `work` with its players.
 
         An object that cannot be pickled allows only one core. A text player gets one unless
         `threads` is given, since every core would make its own calls.
@@ -46,9 +50,11 @@ class WorkerPool:
                 self._notify_once(
                     f"Each core has its own {label}, which makes as many calls as its concurrency."
                 )
+        work = work or ChunkRunner.attempt
         if isinstance(self._place, Cluster):
-            return functools.partial(self._place.play, plan)
-        return functools.partial(self._place.play, plan, ChunkRunner(plan.rules, players), cores)
+            return functools.partial(self._place.play, plan, work)
+        runner = ChunkRunner(plan.rules, players)
+        return functools.partial(self._place.play, plan, runner, cores, work)
 
     def close(self) -> None:
         """End the workers' processes, or leave the cluster."""
