@@ -22,8 +22,8 @@ from .wording import marked, one_line
 
 # Okabe and Ito's palette, which suits color-blind readers. Dashes tell the lines apart in print.
 COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#777777")
-_DASHES = ("-", "--", "-.", ":")
-_STYLE: dict[Any, Any] = {
+DASHES = ("-", "--", "-.", ":")
+STYLE: dict[Any, Any] = {
     "pdf.fonttype": 42,  # publishers refuse Type 3
     "text.parse_math": False,  # a label's dollar signs are text
     "text.usetex": False,
@@ -47,15 +47,15 @@ def draw_curves(
 
     `exploitability`, by steps, goes into a second chart under the first.
     """
-    with matplotlib.rc_context(_STYLE):
-        axes = _axes(path, 3.6)
+    with matplotlib.rc_context(STYLE):
+        axes = new_axes(path, 3.6)
         lines = []
         for place, curve in enumerate(curves.values()):
             steps, rate, low, high = (
                 [getattr(point, name) for point in curve]
                 for name in ("steps", "win_rate", "low", "high")
             )
-            color, dashes = COLORS[place % len(COLORS)], _DASHES[place % len(_DASHES)]
+            color, dashes = COLORS[place % len(COLORS)], DASHES[place % len(DASHES)]
             axes.fill_between(steps, low, high, color=color, alpha=0.2, linewidth=0)
             lines += axes.plot(steps, rate, color=color, linestyle=dashes, marker=".")
         lines.append(axes.axhline(1 / teams, color="gray", linewidth=0.6))
@@ -70,7 +70,7 @@ def draw_curves(
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         if exploitability:
             _draw_exploitability(axes, exploitability)
-        _save(axes, path)
+        save(axes, path)
 
 
 def _draw_exploitability(above: Axes, by_steps: Mapping[float, float]) -> None:
@@ -92,24 +92,24 @@ def draw_ratings(path: Path, results: Entry) -> None:
     ratings = results["ratings"]
     notes = [line for note in caveats(results) for line in textwrap.wrap(note, _LINE_LENGTH)]
     lines = [f"Elo, with {results['anchor']} at 0", *notes]
-    with matplotlib.rc_context(_STYLE):
-        axes = _axes(path, 0.2 + 0.29 * len(ratings))
+    with matplotlib.rc_context(STYLE):
+        axes = new_axes(path, 0.2 + 0.29 * len(ratings))
         places, elo = range(len(ratings)), [each["elo"] for each in ratings]
         reaches = [[abs(each[end] - each["elo"]) for each in ratings] for end in ("low", "high")]
         axes.axvline(0, color="gray", linewidth=0.6)
         axes.errorbar(elo, places, xerr=reaches, fmt="o", color=COLORS[0], markersize=4, capsize=2)
         axes.set_yticks(places, [one_line(marked(results, each["player"])) for each in ratings])
         axes.set(xlabel="\n".join(map(one_line, lines)), ylim=(len(ratings) - 0.5, -0.5))
-        _save(axes, path)
+        save(axes, path)
 
 
-def _axes(path: Path, height: float) -> Axes:
+def new_axes(path: Path, height: float) -> Axes:
     """Return the axes of a new figure. Saving fits the picture around them and their labels."""
     scale = 1 if path.suffix == ".pdf" else 1.25
     return Figure((scale * _PAPER_WIDTH, scale * height), dpi=110).subplots()
 
 
-def _save(axes: Axes, path: Path) -> None:
+def save(axes: Axes, path: Path) -> None:
     picture, kind = io.BytesIO(), path.suffix[1:]
     assert isinstance(axes.figure, Figure)
     with warnings.catch_warnings():

@@ -22,7 +22,7 @@ _FILES = {
     *(f"{name}.tex" for name in ("partners", "ratings", "groups", "group_verdicts")),
     *(f"{name}.pdf" for name in ("ratings", *(f"curves_{each}" for each in BASELINES))),
 }
-_PAGE = r"""% Shows every table and figure in this folder. In a paper, the tables need booktabs.
+PREAMBLE = r"""% Shows every table and figure in this folder. In a paper, the tables need booktabs.
 \documentclass{article}
 \usepackage[T1]{fontenc}
 \usepackage[margin=2cm]{geometry}
@@ -94,7 +94,7 @@ def write_latex(folder: Path, results: Entry, plan: TournamentPlan) -> None:
     for name in _FILES - written:  # left over from earlier results
         (folder / name).unlink(missing_ok=True)
     body = "\\par\\bigskip\n".join(parts)
-    write_atomically(folder / "all.tex", f"{_PAGE}{body}\n\\end{{document}}\n")
+    write_atomically(folder / "all.tex", f"{PREAMBLE}{body}\n\\end{{document}}\n")
 
 
 def _win_rates(results: Entry, matchups: wording.Pairs, is_one_order_enough: bool) -> str:
@@ -102,7 +102,7 @@ def _win_rates(results: Entry, matchups: wording.Pairs, is_one_order_enough: boo
     labels = wording.ranking(results)
     if len(labels) <= _MOST_COLUMNS:
         rows = [[escaped(a), *(_rate(matchups.get((a, b))) for b in labels)] for a in labels]
-        return _tabular("l" + "r" * len(labels), ["", *map(escaped, labels)], rows)
+        return tabular("l" + "r" * len(labels), ["", *map(escaped, labels)], rows)
     pairs = [
         (a, b)
         for place, a in enumerate(labels)
@@ -111,7 +111,7 @@ def _win_rates(results: Entry, matchups: wording.Pairs, is_one_order_enough: boo
     ]
     rows = [[escaped(a), escaped(b), _rate(matchups[a, b])] for a, b in pairs]
     parts = (rows[at : at + _ROWS_ON_A_PAGE] for at in range(0, len(rows), _ROWS_ON_A_PAGE))
-    return "\n".join(_tabular("llr", ["row", "column", "win rate"], part) for part in parts)
+    return "\n".join(tabular("llr", ["row", "column", "win rate"], part) for part in parts)
 
 
 def _ratings(results: Entry) -> str:
@@ -123,7 +123,7 @@ def _ratings(results: Entry) -> str:
         ]
         for each in results["ratings"]
     ]
-    return _tabular("lrr", ["player", "Elo", r"95\% interval"], rows)
+    return tabular("lrr", ["player", "Elo", r"95\% interval"], rows)
 
 
 def _groups(results: Entry) -> str:
@@ -131,7 +131,7 @@ def _groups(results: Entry) -> str:
         [escaped(e["player"]), str(e["seeds"]), escaped(e["opponent"]), f"{e['games']:,}", _rate(e)]
         for e in results["group_matchups"]
     ]
-    return _tabular("lrlrr", ["method", "seeds", "opponent", "games", "win rate"], rows)
+    return tabular("lrlrr", ["method", "seeds", "opponent", "games", "win rate"], rows)
 
 
 def _verdicts(results: Entry) -> str:
@@ -145,7 +145,7 @@ def _verdicts(results: Entry) -> str:
         ]
         for each in results["group_verdicts"]
     ]
-    return _tabular("llrrl", ["ahead", "behind", "edge", "Holm", "verdict"], rows)
+    return tabular("llrrl", ["ahead", "behind", "edge", "Holm", "verdict"], rows)
 
 
 def _rate(entry: Entry | None) -> str:
@@ -155,7 +155,7 @@ def _rate(entry: Entry | None) -> str:
     return f"{rate} {{\\footnotesize({wording.span(entry, '--')})}}"
 
 
-def _tabular(columns: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def tabular(columns: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     head, *body = (" & ".join(cells) + r" \\" for cells in (headings, *rows))
     lines = [r"\toprule", head, r"\midrule", *body, r"\bottomrule"]
     return "\n".join([rf"\begin{{tabular}}{{{columns}}}", *lines, "\\end{tabular}\n"])

@@ -29,7 +29,7 @@ _STEPS = 5
 _LEAST_HEAT_RANGE = 0.1
 # Columns are wide enough for the words of the labels, up to this many letters.
 _LONGEST_WHOLE_WORD = 16
-_TEMPLATES = jinja2.Environment(
+TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
     autoescape=True,
     finalize=lambda value: wording.one_line(value) if type(value) is str else value,
@@ -71,7 +71,7 @@ def write_report(path: Path, results: Entry, plan: TournamentPlan) -> None:
     }
     curves = {label: chart for label, chart in by_run.items() if chart}
     pooled = curves_by_baseline(plan) if plan.groups else {}
-    page = _TEMPLATES.get_template("report.html").render(
+    page = TEMPLATES.get_template("report.html").render(
         results=results,
         words=wording,
         counted=counted,

@@ -22,7 +22,7 @@ from .caveats import all_notes, caveats_of
 from .wording import Pairs, one_line
 
 _MOST_VERDICTS_LISTED = 10
-_UNLIMITED = 10_000
+UNLIMITED = 10_000
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -61,31 +61,31 @@ def print_summary(results: Entry, screen: Console) -> None:
     With groups, their win rates and verdicts replace those between single runs.
     """
     if not screen.is_terminal:  # a log has no width to keep to
-        screen.width = _UNLIMITED
+        screen.width = UNLIMITED
     if not results["group_matchups"]:
-        _heading(screen, f"Win rates, {wording.games_played(results)}")
+        print_heading(screen, f"Win rates, {wording.games_played(results)}")
         screen.print(f"{wording.table_format(results)} 95% intervals are in brackets.")
         _print_rates(results, wording.matchups_by_pair(results), screen)
     if results["partnerships"]:
-        _heading(screen, "Beside each partner")
+        print_heading(screen, "Beside each partner")
         screen.print(wording.PARTNERS_NOTE)
         _print_rates(results, wording.partnerships_by_pair(results), screen)
     if results["ratings"]:
-        _heading(screen, f"Elo ratings, with {one_line(results['anchor'])} at 0")
+        print_heading(screen, f"Elo ratings, with {one_line(results['anchor'])} at 0")
         screen.print(_rating_table(results))
         if overlap := wording.overlap_note(results):
             screen.print(one_line(overlap))
     if results["group_matchups"]:
         _print_groups(results, screen)
     elif results["ratings"]:
-        _heading(screen, "Verdicts" if results["sprt"] else "Verdicts, with Holm's correction")
+        print_heading(screen, "Verdicts" if results["sprt"] else "Verdicts, with Holm's correction")
         for line in _verdict_lines(results):
             screen.print(one_line(line))
     notes = all_notes(results)
     if reused := results.get("reused"):
         notes.append(f"In all, {counted(reused, 'game')} were reused from {results['folder']}.")
     if notes:
-        _heading(screen, "Notes")
+        print_heading(screen, "Notes")
         for note in notes:
             screen.print(one_line(note))
 
@@ -101,25 +101,27 @@ def _print_groups(results: Entry, screen: Console) -> None:
         (e["player"], e["opponent"], str(e["seeds"]), f"{e['games']:,}", _cell(e, results))
         for e in results["group_matchups"]
     ]
-    _heading(screen, "Mean win rates of the groups, with 95% intervals over training seeds")
-    screen.print(_table(["group", "against", "seeds", "games", "win rate"], rows, labels=2))
-    _heading(screen, "Verdicts over training seeds, with Holm's correction")
+    print_heading(screen, "Mean win rates of the groups, with 95% intervals over training seeds")
+    screen.print(new_table(["group", "against", "seeds", "games", "win rate"], rows, labels=2))
+    print_heading(screen, "Verdicts over training seeds, with Holm's correction")
     for entry in results["group_verdicts"]:
         verdict = f"{wording.verdict(entry)} ({wording.p_value(entry)})."
         screen.print(one_line(f"{verdict} {wording.edge(entry)}"))
 
 
 def _fits(screen: Console, table: Table) -> bool:
-    unlimited = screen.options.update_width(_UNLIMITED)
+    unlimited = screen.options.update_width(UNLIMITED)
     return Measurement.get(screen, unlimited, table).maximum <= screen.width
 
 
-def _heading(screen: Console, text: str) -> None:
+def print_heading(screen: Console, text: str) -> None:
     screen.print()
     screen.print(Text(text, "bold"))
 
 
-def _table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]], labels: int = 1) -> Table:
+def new_table(
+    headings: Sequence[str], rows: Iterable[Sequence[str | Text]], labels: int = 1
+) -> Table:
     """Return a table whose first `labels` columns are aligned left, and the others right."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for place, heading in enumerate(headings):
@@ -150,7 +152,7 @@ def _cross_table(results: Entry, matchups: Pairs, gap: str) -> Table:
         [row, *(_cell(matchups.get((row, column)), results, gap) for column in labels)]
         for row in labels
     ]
-    return _table(["", *labels], rows)
+    return new_table(["", *labels], rows)
 
 
 def _matchup_list(results: Entry, matchups: Pairs) -> Table:
@@ -158,7 +160,7 @@ def _matchup_list(results: Entry, matchups: Pairs) -> Table:
     labels = wording.ranking(results)
     pairs = sorted(matchups, key=lambda pair: labels.index(pair[0]))
     rows = [(a, b, _cell(matchups[a, b], results)) for a, b in pairs]
-    table = _table(["row", "column", "win rate"], rows, labels=2)
+    table = new_table(["row", "column", "win rate"], rows, labels=2)
     table.columns[-1].no_wrap = True
     return table
 
@@ -175,7 +177,7 @@ def _rating_table(results: Entry) -> Table:
         )
         for rating in results["ratings"]
     ]
-    return _table(["player", "Elo", "95% interval", "points a round", "a decision"], rows)
+    return new_table(["player", "Elo", "95% interval", "points a round", "a decision"], rows)
 
 
 def _verdict_lines(results: Entry) -> list[str]:

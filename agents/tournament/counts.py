@@ -20,6 +20,9 @@ from .statistics import Interval, Share
 # block `d % BLOCKS` in every line-up, and whatever spans several resamples whole blocks.
 BLOCKS = 256
 
+# What a text player's replies cost. Other players use none.
+USAGE = ("calls", "prompt_tokens", "completion_tokens")
+
 # Each habit is the times that something was done, out of the chances to do it.
 HABITS = {
     "draws_by_choice": ("drew_by_choice", "could_play"),
@@ -46,13 +49,14 @@ class Counts:
     decisions: Array  # [sides]
     nanoseconds: Array  # [sides]
     lapses: Array  # [sides, `FALLBACKS`]: repeated prompts, moves at random and forfeits
+    usage: Array  # [sides, `USAGE`]
 
     def __add__(self, other: "Counts") -> "Counts":
         return Counts(**{name: getattr(self, name) + getattr(other, name) for name in _FIELDS})
 
     def is_part_of(self, other: "Counts") -> bool:
-        """Whether no count is above the other's. Times are left out, since no seed fixes them."""
-        names = (name for name in _FIELDS if name != "nanoseconds")
+        """Whether no count is above the other's. Times and usage, which no seed fixes, may be."""
+        names = (name for name in _FIELDS if name not in ("nanoseconds", "usage"))
         return all((getattr(self, name) <= getattr(other, name)).all() for name in names)
 
     @property
@@ -85,6 +89,7 @@ class Counts:
         shapes = (
             *((BLOCKS,), (BLOCKS, sides, seats), (sides, seats + 1), (2 * seats + 1,), ()),
             *((sides,), (sides, len(HABITS), 2), (sides,), (sides,), (sides, len(FALLBACKS))),
+            (sides, len(USAGE)),
         )
         arrays = [getattr(self, name) for name in _FIELDS]
         if tuple(each.shape for each in arrays) != shapes or not (
@@ -111,8 +116,8 @@ def count_games(
 ) -> Counts:
     """Return the counts of a batch of finished games, in which each deal's games are adjacent.
 
-    `seating` is `[games, seats]`, the side in each seat. `stats` has each side's decisions, time
-    and fallbacks.
+    `seating` is `[games, seats]`, the side in each seat. `stats` has each side's decisions, time,
+    fallbacks and usage.
     """
     games, seats = seating.shape
     sides, deals = len(stats), games // seats
@@ -135,6 +140,7 @@ def count_games(
         decisions=np.array([each.counts["decisions"] for each in stats]),
         nanoseconds=np.array([each.counts["nanoseconds"] for each in stats]),
         lapses=np.array([[each.counts[kind] for kind in FALLBACKS] for each in stats], np.int64),
+        usage=np.array([[each.counts[kind] for kind in USAGE] for each in stats], np.int64),
     )
 
 

@@ -4,14 +4,13 @@
 `ChunkRunner.play` asks the players for their moves, in this process or in a worker.
 """
 
-import functools
+import contextlib
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from uno_env import UnoError
 from uno_env.rules import RulesLike
 from uno_env.support.arrays import MAX_SEED
 from uno_env.support.errors import whole_number
@@ -25,23 +24,23 @@ from ..records.record import Record
 from ..reports.latex import write_latex
 from ..reports.page import write_report
 from ..reports.tables import summary, write_csv
-from ..support.cores import MAX_THREADS, torch_threads, usable_cores
+from ..support.cores import torch_threads
 from ..support.rule_flags import rules_from_flags
 from ..support.storage import write_json
 from ..support.terminal import command_line, notify
 from ..ui.replay_page import write_replay_page
+from .calls import announce_calls
 from .entrants import as_list, entrant_of, players_by_label
 from .folder import Folder
 from .groups import find_groups
 from .plan import MAX_RECORDED, TournamentPlan, games_and_margin
-from .play import ChunkRunner, Workers, use_players
+from .play import use_players
 from .recordings import recorded_games, recording_name
 from .results import compile_results
 from .resuming import ResumeFlags, open_folder
 from .runner import play_missing_games
 from .schedule import Lineup
-from .workers.cluster import check_cluster, play_on_cluster
-from .workers.cores import play_on_cores
+from .workers.pool import WorkerPool
 
 RESULTS_FILE, REPORT_FILE = "results.json", "report.html"
 GAMES_FOLDER, LATEX_FOLDER = "games", "latex"
@@ -154,7 +153,7 @@ def evaluate(
     table = rules_from_flags(rules, players, set)
     games, margin = games_and_margin(games, precision, sprt, margin)
     seed = whole_number("--seed", seed, 0, MAX_SEED)
-    threads = None if threads is None else whole_number("--threads", threads, 1, MAX_THREADS)
+    pool = WorkerPool(threads, ray_address)
     record = whole_number("--record", record, 0, MAX_RECORDED)
     path = None if out is None else user_path(out)
     resume = ResumeFlags(path, as_list(drop), as_list(replace), as_list(reuse))
@@ -163,7 +162,7 @@ def evaluate(
     resume.check(given)
 
     loaded, entered = dict[str, Player](), {}
-    with closing(loaded.values()):
+    with closing(loaded.values()), contextlib.closing(pool):
         for label, each in given.items():
             loaded[label] = load_player(
                 each, table, trust_code, fault_policy, label=label, may_fail=True
@@ -182,9 +181,10 @@ def evaluate(
             seeded,
             fault_policy,
         )
-        workers = _choose_workers(plan, loaded, threads, ray_address)
+        workers = pool.workers(plan, loaded)
         # Each core plays its own games, and torch's sums would vary with the number of threads.
         with torch_threads(1), open_folder(plan, resume, loaded, workers) as folder:
+            announce_calls(folder)
             play_missing_games(folder, loaded, workers)
             results = _write_results(folder, loaded, latex)
     for fault in results.faults:
@@ -194,33 +194,6 @@ def evaluate(
             "other games. --on-fault lets it play on."
         )
     return results
-
-
-def _choose_workers(
-    plan: TournamentPlan, players: dict[str, Player], threads: int | None, ray_address: str | None
-) -> Workers:
-    """Return the function that plays chunks: on the Ray cluster, or else on local cores.
-
-    An object that cannot be pickled allows only one core. A text player gets one unless `threads`
-    is given, since every core would make its own calls.
-    """
-    cores, is_local = min(threads or MAX_THREADS, usable_cores()), ray_address is None
-    if unpicklable := [e.label for e in plan.entrants if e.is_object and e.pickled is None]:
-        problem = f"{unpicklable[0]} cannot be pickled for"
-        if not is_local:
-            raise UnoError(f"{problem} the cluster. Enter it as FILE.py:NAME.")
-        if cores > 1:
-            notify(f"{problem} other processes, so one core plays.")
-        cores = 1
-    for label in (each.label for each in plan.entrants if each.info.reads_text):
-        if threads is None:
-            cores = 1
-        if cores > 1 or not is_local:
-            notify(f"Each core has its own {label}, which makes as many calls as its concurrency.")
-    if ray_address is None:
-        return functools.partial(play_on_cores, plan, ChunkRunner(plan.rules, players), cores)
-    check_cluster(ray_address)
-    return functools.partial(play_on_cluster, plan, ray_address)
 
 
 def _write_results(folder: Folder, players: dict[str, Player], latex: bool) -> Results:

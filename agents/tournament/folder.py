@@ -15,7 +15,7 @@ from ..players.faults import FALLBACKS, FaultPolicy, FaultReport
 from ..records.record import Transcript
 from ..support.storage import Formats, read_json, write_json
 from ..support.terminal import command_line, notify
-from .counts import Counts
+from .counts import USAGE, Counts
 from .plan import TournamentPlan, short_hash
 from .play import Played
 from .provenance import PROVENANCE_FORMATS, Provenance
@@ -92,13 +92,24 @@ def _plan_of_format_2(stored: Any) -> _StoredPlan:
 
 
 def _tally_of_format_1(stored: Any) -> Tally:
-    no_fallbacks = {"lapses": [[0] * len(FALLBACKS)] * len(stored["table"])}
-    counts = {key: stored[key] and stored[key] | no_fallbacks for key in ("whole", "short")}
     games = [vars(Transcript(actions)) for actions in stored["moves"]]
-    return _tally_of_format_2(counts | {"transcripts": games, "faults": []})
+    stored = _with_zeros(stored, "lapses", len(FALLBACKS))
+    return _tally_of_format_2(stored | {"transcripts": games, "faults": []})
 
 
 def _tally_of_format_2(stored: Any) -> Tally:
+    return _tally_of_format_3(_with_zeros(stored, "usage", len(USAGE)))
+
+
+def _with_zeros(stored: Any, field: str, columns: int) -> Any:
+    """Return a stored tally whose counts have zeros in a field that its format lacks."""
+    return stored | {
+        key: stored[key] and stored[key] | {field: [[0] * columns] * len(stored[key]["points"])}
+        for key in ("whole", "short")
+    }
+
+
+def _tally_of_format_3(stored: Any) -> Tally:
     whole, short = (stored[key] and Counts.from_dict(stored[key]) for key in ("whole", "short"))
     transcripts = tuple(map(Transcript.from_dict, stored["transcripts"]))
     return Tally(whole, short, transcripts, tuple(FaultReport(**each) for each in stored["faults"]))
@@ -108,7 +119,7 @@ PLAN_FORMATS: Formats[Callable[[Any], _StoredPlan]] = Formats(
     {1: _plan_of_format_1, 2: _plan_of_format_2}
 )
 COUNTS_FORMATS: Formats[Callable[[Any], Tally]] = Formats(
-    {1: _tally_of_format_1, 2: _tally_of_format_2}
+    {1: _tally_of_format_1, 2: _tally_of_format_2, 3: _tally_of_format_3}
 )
 
 

@@ -16,7 +16,7 @@ from uno_env import __version__
 
 from ..players.faults import FALLBACKS, FaultReport
 from ..support.storage import Formats
-from .counts import HABITS, Counts, fallback_columns
+from .counts import HABITS, USAGE, Counts, fallback_columns
 from .groups import group_results
 from .matchups import (
     Blocks,
@@ -29,6 +29,7 @@ from .matchups import (
     verdicts,
     win_rate_per_seat,
 )
+from .nash import clear_cycles, nash_averages
 from .plan import TournamentPlan
 from .ratings import Contest, elo_ratings, pair_ratings
 from .schedule import Lineup
@@ -94,6 +95,8 @@ def compile_results(
     matchups = [_matchup(*pair, against[pair], test) for pair in pairs]
     for entry in [*matchups, *grouped["group_matchups"]]:
         entry |= fallbacks(entry)
+    judged = verdicts(against, ranking, test)
+    duels = judged if plan.rules.teams == 2 else []
     return {
         **FORMATS.stamp(),
         "rules": plan.rules.to_dict(),
@@ -106,13 +109,16 @@ def compile_results(
         "matchups": matchups,
         "anchor": anchor,
         "ratings": ratings,
-        "verdicts": verdicts(against, ranking, test),
+        "verdicts": judged,
+        "nash": nash_averages(ranking, duels),
+        "cycles": clear_cycles(ranking, duels) if duels else [],
         "sprt": test and _sequential(plan, test, counts[plan.lineups[0]]),
         **grouped,
         "partnerships": partnerships(ranking, counts) if len(rated) < len(counts) else [],
         "behavior": [_behavior(label, everywhere[label]) for label in played],
         "seats": [entry for label in played for entry in _by_seat(label, measured[label])],
         "timing": [_timing(label, everywhere[label], reused.get(label)) for label in played],
+        "usage": [row for label in played if (row := _usage(label, everywhere[label]))["calls"]],
         "unchecked": [label for label in played if label in unchecked],
         "faults": [dataclasses.asdict(fault) for fault in faults],
         **vars(plan.fault_policy),
@@ -215,6 +221,10 @@ def _timing(label: str, sides: Sequence[Side], reused: int | None) -> Entry:
     seconds = _ratio(total(sides, "nanoseconds"), decisions * 10**9)
     timing = {"decisions": decisions, "seconds_per_decision": seconds, "reused_games": reused}
     return {"player": label, **timing}
+
+
+def _usage(label: str, sides: Sequence[Side]) -> Entry:
+    return {"player": label, **dict(zip(USAGE, total(sides, "usage"), strict=True))}
 
 
 def _fallbacks(label: str, sides: Sequence[Side], tolerated: Sequence[FaultReport]) -> Entry:

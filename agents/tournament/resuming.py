@@ -18,6 +18,10 @@ from .plan import TournamentPlan
 from .play import Workers
 
 
+class ChangedPlayerError(UnoError):
+    """A folder's stored games are not, or may not be, those of the player as it is now."""
+
+
 class ResumeFlags(NamedTuple):
     """The folder in `--out`, and the labels in `--drop`, `--replace` and `--reuse`."""
 
@@ -55,7 +59,10 @@ def open_folder(
         replaceable = {*flags.replace, *folder.replaceable}
         doubts = check_code_players(folder, players, workers, flags.reuse, replaceable)
         if (label := min(doubts.keys() - replaceable, default=None)) is not None:
-            raise UnoError(f"{_describe(folder, label, doubts[label])} {_ways_out(label)}")
+            # Paid replies are not given up on mere doubt, so no caller may take that for a change.
+            is_paid = folder.journals(label) and not doubts[label].has_changed
+            error = UnoError if is_paid else ChangedPlayerError
+            raise error(f"{_describe(folder, label, doubts[label])} {_ways_out(label)}")
         for label, doubt in doubts.items():
             notify(f"{_describe(folder, label, doubt)} Its games are played anew.")
             folder.start_anew(label)

@@ -191,7 +191,7 @@ def test_an_object_is_known_again_in_another_process_unless_its_code_differs():
 
 
 def test_an_object_that_cannot_be_pickled_plays_here(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("uno_agents.tournament.evaluate.usable_cores", lambda: 2)
+    monkeypatch.setattr("uno_agents.tournament.workers.pool.usable_cores", lambda: 2)
     player = Noisy(0)
     player.lock = threading.Lock()
     results = uno_agents.evaluate([player, "casual"], games=4000, out=tmp_path)
