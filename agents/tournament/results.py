@@ -104,7 +104,7 @@ def compile_results(
         "mixed": plan.mixed,
         "games": max((counted.games for counted in counts.values()), default=0),
         "command": plan.command(),
-        "versions": dict(_versions()),
+        "versions": dict(versions()),
         "players": [{"player": e.label, "spec": e.spec, "sha256": e.sha256} for e in plan.entrants],
         "matchups": matchups,
         "anchor": anchor,
@@ -134,7 +134,8 @@ def _is_measured(lineup: Lineup, is_mixed: bool) -> list[bool]:
 
 
 @functools.cache
-def _versions() -> dict[str, str]:
+def versions() -> dict[str, str]:
+    """Return the versions of this package, of Python and of the libraries that results rest on."""
     libraries = {}
     for name in ("numpy", "numba", "torch"):
         with contextlib.suppress(metadata.PackageNotFoundError):  # a light install has no torch
