@@ -9,6 +9,7 @@ from collections.abc import Collection
 from uno_env.text.words import counted
 
 from ..tournament.matchups import Entry
+from ..tournament.statistics import BETTER
 from . import wording
 
 
@@ -30,9 +31,13 @@ def caveats(results: Entry, labels: Collection[str] | None = None) -> list[str]:
     ]
 
 
-def caveats_of(results: Entry, row: Entry) -> list[str]:
-    """Return the warnings on one row of `matchups`, `group_matchups` or `partnerships`."""
-    if "partner" in row:  # a partnership is measured against every entrant
+def caveats_of(results: Entry, key: str, row: Entry) -> list[str]:
+    """Return the warnings on one row of the list `results[key]`."""
+    if key == "nash":
+        return nash_notes(results) + caveats(results)
+    if key.startswith("coach"):
+        return [coach_note(results), *caveats(results)]
+    if key == "partnerships":  # a partnership is measured against every entrant
         return caveats(results)
     sides = (wording.members(results, row[key]) for key in ("player", "opponent"))
     notes = caveats(results, [label for side in sides for label in side])
@@ -49,6 +54,28 @@ def all_notes(results: Entry) -> list[str]:
         for each in results["timing"]
         if each["reused_games"]
     ]
+
+
+def coach_note(results: Entry) -> str:
+    """Return the sentence that says whose judgment the mean losses are."""
+    return (
+        f"The losses are model-labelled by {results['coach']['spec']}. They assume that a seat "
+        "plays on as that coach does, which favors players like it."
+    )
+
+
+def nash_notes(results: Entry) -> list[str]:
+    """Return a sentence for each cycle, and a warning if the Nash weights may rest on noise."""
+    notes = []
+    for cycle in results["cycles"]:
+        first, *others = cycle["players"]
+        chain = ", which beats ".join([*others, first])
+        notes.append(f"A cycle, which ratings hide: {first} beats {chain}.")
+    used = {each["player"] for each in results["nash"] if each["weight"]}
+    for each in results["verdicts"]:
+        if each["verdict"] != BETTER and used & {each["player"], each["opponent"]}:
+            return [*notes, f"The weights may rest on noise, since {wording.verdict(each)}."]
+    return notes
 
 
 def _sequential(results: Entry) -> list[str]:

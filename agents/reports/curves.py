@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from uno_env.support.files import open_text, write_atomically
+from uno_env.text.words import counted
 
 # The opponents that a run's progress is measured against, and how their columns' names start.
 # `greedy` stops telling players apart near 70%, and `champion` tells little about weak ones.
@@ -40,6 +41,7 @@ class Point(NamedTuple):
     win_rate: float
     low: float
     high: float
+    cut_off: float = 0  # how many of those games were truncated, which nobody wins
 
 
 def read_metrics(path: Path) -> Metrics:
@@ -80,11 +82,23 @@ def as_written(row: Mapping[str, float]) -> dict[str, float]:
     }
 
 
+def curve_remarks(curves: Iterable[Sequence[Point]]) -> str:
+    """Return the sentences that name these curves' late start and truncated games, if any."""
+    drawn, remarks = [curve for curve in curves if curve], []
+    if start := max((curve[0].steps for curve in drawn), default=0):
+        remarks.append(f"The first measurement is as late as step {start:,.0f}.")
+    if most := max((point.cut_off for curve in drawn for point in curve), default=0):
+        games = counted(math.ceil(most), "game")
+        remarks.append(f"Truncated, and won by nobody: up to {games} of a measurement.")
+    return " ".join(remarks)
+
+
 def learning_curve(rows: Iterable[Mapping[str, float]], against: str = BASELINE) -> list[Point]:
     """Return the win rates against one baseline, sorted by steps, skipping incomplete rows."""
-    filled = ({"yardstick_games": 0.0, **row} for row in rows)
+    cut_off = f"{BASELINES[against] or 'yardstick_'}cut_off"
+    filled = ({"yardstick_games": 0.0, cut_off: 0.0, **row} for row in rows)
     interval = [BASELINES[against] + name for name in ("win_rate", "low", "high")]
-    columns = ["steps", "seconds", "yardstick_games", *interval]
+    columns = ["steps", "seconds", "yardstick_games", *interval, cut_off]
     points = (Point(*(row.get(name, math.nan) for name in columns)) for row in filled)
     return sorted(
         point

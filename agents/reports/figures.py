@@ -17,7 +17,7 @@ from uno_env.support.files import write_atomically
 
 from ..tournament.matchups import Entry
 from .caveats import caveats
-from .curves import Point
+from .curves import Point, curve_remarks
 from .wording import marked, one_line
 
 # Okabe and Ito's palette, which suits color-blind readers. Dashes tell the lines apart in print.
@@ -64,7 +64,10 @@ def draw_curves(
         for text, label in zip(legend.get_texts(), [*curves, "fair share"], strict=True):
             text.set_text(one_line(label))
         games = max((curve[-1].games for curve in curves.values() if curve), default=0)
-        axes.set_title(f"95% intervals; {games:,.0f} games a measurement", size="small", loc="left")
+        remarks = textwrap.wrap(curve_remarks(curves.values()), _LINE_LENGTH)
+        title = "\n".join([f"95% intervals; {games:,.0f} games a measurement", *remarks])
+        axes.set_title(title, size="small", loc="left")
+        axes.set_xlim(left=0)
         axes.set(xlabel="steps", ylabel=f"win rate against {against}" if against else "win rate")
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.yaxis.set_major_formatter(PercentFormatter(1))

@@ -1,5 +1,6 @@
 """A tournament's results for a paper: tables in LaTeX, and figures as PDF."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -11,15 +12,17 @@ from uno_env.support.files import write_atomically
 from ..tournament.matchups import Entry
 from ..tournament.plan import TournamentPlan
 from . import figures, wording
-from .caveats import caveats
+from .caveats import caveats, coach_note
 from .curves import BASELINES
 from .run_curves import curves_by_baseline
+from .sections import sections
 
 # Past this many players, a cross table is wider than a page.
 _MOST_COLUMNS = 4
 _ROWS_ON_A_PAGE = 40
 _FILES = {
     *(f"{name}.tex" for name in ("partners", "ratings", "groups", "group_verdicts")),
+    *(f"{name}.tex" for name in ("coach", "coach_verdicts", "nash", "usage")),
     *(f"{name}.pdf" for name in ("ratings", *(f"curves_{each}" for each in BASELINES))),
 }
 PREAMBLE = r"""% Shows every table and figure in this folder. In a paper, the tables need booktabs.
@@ -71,12 +74,24 @@ def write_latex(folder: Path, results: Entry, plan: TournamentPlan) -> None:
         note = "Mean win rates of the groups in percent, with 95% intervals over training seeds."
         tables = {
             "groups": (note, _groups(results)),
-            "group_verdicts": (wording.EDGE_NOTE, _verdicts(results)),
+            "group_verdicts": (wording.EDGE_NOTE, _verdicts(results["group_verdicts"], "edge")),
         } | tables
+    for section in sections(results):
+        rows = [[escaped(label), *map(_figure, cells)] for label, *cells in section.rows]
+        table = paged(
+            "l".ljust(len(section.headings), "r"), [*map(_figure, section.headings)], rows
+        )
+        tables[section.name] = (section.caption, table + footnotes(section.notes))
+    if verdicts := results["coach_verdicts"]:
+        note = "The gap between two players' mean losses, in points, with its 95% interval."
+        tables["coach_verdicts"] = (
+            note,
+            _verdicts(verdicts, "gap") + footnotes([coach_note(results)]),
+        )
     folder.mkdir(exist_ok=True)
     parts = []
     # The caveats go into each table's own file, so that no paper shows a result without them.
-    notes = "".join(f"\\par{{\\footnotesize {escaped(note)}}}\n" for note in caveats(results))
+    notes = footnotes(caveats(results))
     for name, (note, table) in tables.items():
         write_atomically(folder / f"{name}.tex", f"% {wording.one_line(note)}\n{table}{notes}")
         parts.append(f"{escaped(note)}\\par\\nopagebreak\\medskip\\input{{{name}}}")
@@ -97,6 +112,16 @@ def write_latex(folder: Path, results: Entry, plan: TournamentPlan) -> None:
     write_atomically(folder / "all.tex", f"{PREAMBLE}{body}\n\\end{{document}}\n")
 
 
+def footnotes(notes: Iterable[str]) -> str:
+    """Return the notes as small paragraphs, to go under a table."""
+    return "".join(f"\\par{{\\footnotesize {escaped(note)}}}\n" for note in notes)
+
+
+def _figure(text: str) -> str:
+    """Return a heading or a figure of ours as LaTeX, with true minus signs."""
+    return re.sub(r"-(?=\d)", "$-$", text.replace("%", r"\%"))
+
+
 def _win_rates(results: Entry, matchups: wording.Pairs, is_one_order_enough: bool) -> str:
     """Return a cross table of win rates or, for many players, a list of the pairs."""
     labels = wording.ranking(results)
@@ -110,8 +135,7 @@ def _win_rates(results: Entry, matchups: wording.Pairs, is_one_order_enough: boo
         if (a, b) in matchups
     ]
     rows = [[escaped(a), escaped(b), _rate(matchups[a, b])] for a, b in pairs]
-    parts = (rows[at : at + _ROWS_ON_A_PAGE] for at in range(0, len(rows), _ROWS_ON_A_PAGE))
-    return "\n".join(tabular("llr", ["row", "column", "win rate"], part) for part in parts)
+    return paged("llr", ["row", "column", "win rate"], rows)
 
 
 def _ratings(results: Entry) -> str:
@@ -128,24 +152,37 @@ def _ratings(results: Entry) -> str:
 
 def _groups(results: Entry) -> str:
     rows = [
-        [escaped(e["player"]), str(e["seeds"]), escaped(e["opponent"]), f"{e['games']:,}", _rate(e)]
+        [
+            escaped(e["player"]),
+            str(e["seeds"]),
+            escaped(e["opponent"]),
+            wording.games_of(e),
+            _rate(e),
+        ]
         for e in results["group_matchups"]
     ]
     return tabular("lrlrr", ["method", "seeds", "opponent", "games", "win rate"], rows)
 
 
-def _verdicts(results: Entry) -> str:
+def _verdicts(entries: Sequence[Entry], size: str) -> str:
+    """Return verdicts as a table. `size` is "edge" between win rates, or "gap" between losses."""
+
+    def lead(entry: Entry) -> str:
+        if size == "gap":
+            return _figure(f"{wording.loss(entry['gap'])} ({wording.loss_span(entry)})")
+        return "${}$ (${}$ to ${}$)".format(*wording.edge_points(entry))
+
     rows = [
         [
-            escaped(each["player"]),
-            escaped(each["opponent"]),
-            "${}$ (${}$ to ${}$)".format(*wording.edge_points(each)),
-            f"${wording.p_value(each)}$",
-            each["verdict"],
+            escaped(e["player"]),
+            escaped(e["opponent"]),
+            lead(e),
+            f"${wording.p_value(e)}$",
+            e["verdict"],
         ]
-        for each in results["group_verdicts"]
+        for e in entries
     ]
-    return tabular("llrrl", ["ahead", "behind", "edge", "Holm", "verdict"], rows)
+    return paged("llrrl", ["ahead", "behind", size, "Holm", "verdict"], rows)
 
 
 def _rate(entry: Entry | None) -> str:
@@ -153,6 +190,12 @@ def _rate(entry: Entry | None) -> str:
         return "" if entry is None else "failed"
     rate = f"{100 * entry['win_rate']:.1f}{wording.mark(entry)}"
     return f"{rate} {{\\footnotesize({wording.span(entry, '--')})}}"
+
+
+def paged(columns: str, headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """Return the rows as a `tabular` for each page that they fill."""
+    parts = (rows[at : at + _ROWS_ON_A_PAGE] for at in range(0, len(rows), _ROWS_ON_A_PAGE))
+    return "\n".join(tabular(columns, headings, part) for part in parts)
 
 
 def tabular(columns: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

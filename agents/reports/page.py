@@ -1,7 +1,6 @@
 """A tournament's results as one offline page."""
 
 import math
-import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -19,16 +18,15 @@ from ..tournament.plan import TournamentPlan
 from ..tournament.statistics import BETTER
 from . import wording
 from .caveats import all_notes
-from .curves import BASELINES, Point
+from .curves import BASELINES, Point, curve_remarks
 from .figures import COLORS
 from .run_curves import curve_of, curves_by_baseline
+from .sections import sections, win_rate_verdicts
 
 # The most intervals between an axis's ticks. Rounding its ends outward may add one more.
 _STEPS = 5
 # The colors of a heat map never run over less than this, so that noise stays pale.
 _LEAST_HEAT_RANGE = 0.1
-# Columns are wide enough for the words of the labels, up to this many letters.
-_LONGEST_WHOLE_WORD = 16
 TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
     autoescape=True,
@@ -63,8 +61,6 @@ def write_report(path: Path, results: Entry, plan: TournamentPlan) -> None:
     fair, ratings = 1 / plan.rules.teams, results["ratings"]
     played = [entry for entry in results["matchups"] if not entry["failed"]]
     leads = [abs(entry["win_rate"] - wording.par(results, entry)) for entry in played]
-    labels = [*wording.ranking(results), *(each["group"] for each in results["groups"])]
-    longest_word = max(len(word) for label in labels for word in re.split("[ -]", label))
     by_run = {
         each.label: {f"against {name}": c for name in BASELINES if (c := curve_of(each, name))}
         for each in plan.entrants
@@ -81,10 +77,11 @@ def write_report(path: Path, results: Entry, plan: TournamentPlan) -> None:
         headline=_headline(results),
         labels=wording.ranking(results),
         matchups=wording.matchups_by_pair(results),
-        clear=[each for each in results["verdicts"] if each["verdict"] == BETTER],
+        verdicts=win_rate_verdicts(results),
         elo_axis=Axis.over([0, *(each[end] for each in ratings for end in ("low", "high"))], 1),
         heat_range=max([_LEAST_HEAT_RANGE * 2 * fair, *leads]),
-        longest_word=min(longest_word, _LONGEST_WHOLE_WORD),
+        sections=sections(results),
+        curve_remarks=curve_remarks,
         games_on_a_page=GAMES_ON_A_PAGE,
         curves=curves,
         curve_axis=_axis_of(curves, fair),

@@ -43,14 +43,15 @@ def pooled_curve(seeds: Sequence[Sequence[Sequence[Point]]]) -> list[Point]:
         return np.transpose([np.mean([_at(grid, c, name) for c in runs], 0) for runs in seeds])
 
     points, games = [], curves[0][-1].games
-    columns = map(by_seed, ("seconds", "win_rate", "low", "high"))
-    for steps, seconds, rates, lows, highs in zip(grid, *columns, strict=True):
+    columns = map(by_seed, ("seconds", "win_rate", "low", "high", "cut_off"))
+    for steps, seconds, rates, lows, highs, cut_off in zip(grid, *columns, strict=True):
         rate, low, high = crossed_mean(rates).interval
         if len(seeds) == 1:  # one seed cannot show how seeds differ
             low, high = 0, 1
         elif low == high:  # seeds that happen to agree are no surer than their measurements
             low, high = lows.mean(), highs.mean()
-        points.append(Point(steps, seconds.mean(), games, rate, max(low, 0), min(high, 1)))
+        low, high = max(low, 0), min(high, 1)
+        points.append(Point(steps, seconds.mean(), games, rate, low, high, cut_off.max()))
     return points
 
 

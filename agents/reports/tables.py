@@ -16,9 +16,9 @@ from uno_env.text.words import counted
 
 from ..support.terminal import console
 from ..tournament.matchups import Entry
-from ..tournament.statistics import BETTER
 from . import wording
 from .caveats import all_notes, caveats_of
+from .sections import Section, Verdict, sections, win_rate_verdicts
 from .wording import Pairs, one_line
 
 _MOST_VERDICTS_LISTED = 10
@@ -35,7 +35,7 @@ def write_csv(path: Path, results: Entry, key: str) -> None:
     writer = csv.DictWriter(text, [*results[key][0], "notes"])
     writer.writeheader()
     for entry in results[key]:
-        row = entry | {"notes": " ".join(caveats_of(results, entry))}
+        row = entry | {"notes": " ".join(caveats_of(results, key, entry))}
         texts = row.keys() & {"player", "opponent", "partner", "notes"}
         writer.writerow(row | {name: _as_text(row[name]) for name in texts})
     write_atomically(path, text.getvalue())
@@ -56,7 +56,7 @@ def summary(results: Entry) -> str:
 
 
 def print_summary(results: Entry, screen: Console) -> None:
-    """Print the win rates, ratings, verdicts and notes of a tournament.
+    """Print the win rates, ratings, verdicts, `sections` and notes of a tournament.
 
     With groups, their win rates and verdicts replace those between single runs.
     """
@@ -81,6 +81,8 @@ def print_summary(results: Entry, screen: Console) -> None:
         print_heading(screen, "Verdicts" if results["sprt"] else "Verdicts, with Holm's correction")
         for line in _verdict_lines(results):
             screen.print(one_line(line))
+    for section in sections(results):
+        _print_section(section, screen)
     notes = all_notes(results)
     if reused := results.get("reused"):
         notes.append(f"In all, {counted(reused, 'game')} were reused from {results['folder']}.")
@@ -96,9 +98,17 @@ def _print_rates(results: Entry, matchups: Pairs, screen: Console) -> None:
     screen.print(next((e for e in layouts if _fits(screen, e)), _matchup_list(results, matchups)))
 
 
+def _print_section(section: Section, screen: Console) -> None:
+    print_heading(screen, section.title)
+    screen.print(section.caption)
+    screen.print(new_table(section.headings, section.rows))
+    for line in [*_listed(section.verdicts), *section.notes]:
+        screen.print(one_line(line))
+
+
 def _print_groups(results: Entry, screen: Console) -> None:
     rows = [
-        (e["player"], e["opponent"], str(e["seeds"]), f"{e['games']:,}", _cell(e, results))
+        (e["player"], e["opponent"], str(e["seeds"]), wording.games_of(e), _cell(e, results))
         for e in results["group_matchups"]
     ]
     print_heading(screen, "Mean win rates of the groups, with 95% intervals over training seeds")
@@ -181,13 +191,16 @@ def _rating_table(results: Entry) -> Table:
 
 
 def _verdict_lines(results: Entry) -> list[str]:
-    verdicts, closing = results["verdicts"], []
     if results["sprt"]:
-        return [f"{wording.verdict(verdicts[0])}.", wording.sequential_test(results)]
+        return [f"{wording.verdict(results['verdicts'][0])}.", wording.sequential_test(results)]
+    return _listed(win_rate_verdicts(results))
+
+
+def _listed(verdicts: Sequence[Verdict]) -> list[str]:
+    """Return a line for each verdict or, if there are many, for each that is not clear."""
+    shown, closing = verdicts, []
     if len(verdicts) > _MOST_VERDICTS_LISTED:
-        verdicts = [entry for entry in verdicts if entry["verdict"] != BETTER]
-        clear = len(results["verdicts"]) - len(verdicts)
-        closing = [f"In {clear} of {len(results['verdicts'])} pairs, one player is better."]
-    return [
-        f"{wording.verdict(entry)} ({wording.grounds(results, entry)})." for entry in verdicts
-    ] + closing
+        shown = [each for each in verdicts if not each.is_clear]
+        clear = len(verdicts) - len(shown)
+        closing = [f"In {clear} of {len(verdicts)} pairs, one player is better."]
+    return [f"{each.claim} ({each.grounds})." for each in shown] + closing

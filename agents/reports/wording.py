@@ -18,6 +18,10 @@ EDGE_NOTE = (
     "An edge is half the gap between the two sides' win rates against each other, in points: "
     "at two seats, the lead over 50%."
 )
+TRUNCATED_NOTE = (
+    "Truncated games are won by nobody, so the rates add up to less, and colors compare a rate "
+    "with a fair share of the finished games."
+)
 PARTNERS_NOTE = (
     "How often one seat of the row wins with the column as its partner, over the teams of all "
     "entrants as opponents."
@@ -46,6 +50,18 @@ def percent(share: float | None) -> str:
 def span(entry: Entry, between: str = " to ") -> str:
     """Return an entry's interval in percentage points, such as "48.1 to 51.9"."""
     return f"{100 * entry['low']:.1f}{between}{100 * entry['high']:.1f}"
+
+
+def loss(share: float) -> str:
+    """Return a loss of winning chance in percentage points."""
+    return f"{100 * share:z.2f}"
+
+
+def loss_span(entry: Entry) -> str:
+    """Return the interval of a mean loss, or of the gap between two."""
+    if entry["low"] is None:
+        return "needs two deals"
+    return f"{loss(entry['low'])} to {loss(entry['high'])}"
 
 
 def elo(rating: float) -> str:
@@ -94,14 +110,23 @@ def p_value(entry: Entry) -> str:
     return "sequential test" if p is None else "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
+def p_values(entry: Entry) -> str:
+    """Return a verdict's p-value, and the uncorrected one too if only that is significant."""
+    if entry["p_value"] is not None and entry["p_value"] < ERROR_RATE <= entry["p_holm"]:
+        return f"{p_value(entry)}, and {entry['p_value']:.3f} before the correction"
+    return p_value(entry)
+
+
 def grounds(results: Entry, entry: Entry) -> str:
     """Return a verdict's p-value, and its edge too where the win rates do not show that."""
-    words = p_value(entry)
-    if entry["p_value"] is not None and entry["p_value"] < ERROR_RATE <= entry["p_holm"]:
-        words += f", and {entry['p_value']:.3f} before the correction"
-    if fair_share(results) < 0.5 or any(each["truncated"] for each in results["matchups"]):
+    words = p_values(entry)
+    if fair_share(results) < 0.5 or has_truncated(results):
         words += "; edge {} points, {} to {}".format(*edge_points(entry))
     return words
+
+
+def has_truncated(results: Entry) -> bool:
+    return any(each["truncated"] for each in results["matchups"])
 
 
 def sequential_test(results: Entry) -> str:
@@ -150,12 +175,8 @@ def par(results: Entry, entry: Entry) -> float:
     This is the fair share of the games that were not cut off, since nobody wins the others.
     """
     matchups = [entry]
-    if "truncated" not in entry:  # the entry is a seat's, a partnership's or a group's
-        players = members(results, entry["player"])
-        matchups = [each for each in results["matchups"] if each["player"] in players]
-        if "opponent" in entry:
-            opponents = members(results, entry["opponent"])
-            matchups = [each for each in matchups if each["opponent"] in opponents]
+    if "truncated" not in entry:  # the entry is a seat's or a partnership's
+        matchups = [each for each in results["matchups"] if each["player"] == entry["player"]]
     games, cut_off = (sum(each[key] for each in matchups) for key in ("games", "truncated"))
     return fair_share(results) * (1 - cut_off / max(games, 1))
 
@@ -208,6 +229,12 @@ def partnerships_by_pair(results: Entry) -> Pairs:
 
 def games_played(results: Entry) -> str:
     return f"{results['games']:,} games a {'line-up' if results['mixed'] else 'matchup'}"
+
+
+def games_of(entry: Entry) -> str:
+    """Return an entry's number of games, and how many of them were truncated, if any."""
+    cut_off = f" ({entry['truncated']:,} truncated)" if entry["truncated"] else ""
+    return f"{entry['games']:,}{cut_off}"
 
 
 def points_per_round(results: Entry, label: str) -> float | None:

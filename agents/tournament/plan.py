@@ -18,13 +18,23 @@ from ..support.terminal import command_line
 from .counts import Counts
 from .entrants import Entrant
 from .groups import Group
-from .schedule import MAX_GAMES, SEQUENTIAL_CHUNK, Lineup, chunk_deals, deals_for, lineups_for
+from .schedule import (
+    FAST_CHUNK,
+    MAX_GAMES,
+    SEQUENTIAL_CHUNK,
+    Lineup,
+    chunk_deals,
+    deals_for,
+    lineups_for,
+)
 from .statistics import SequentialTest, games_for_precision
 
 DEFAULT_GAMES = 10_000
 DEFAULT_SEQUENTIAL_GAMES = 1_000_000
 DEFAULT_MARGIN = 0.01
 MAX_RECORDED = 10_000
+# The games that a coach grades by default: of each player, and of all players together.
+COACH_GAMES, COACH_GAMES_IN_ALL = 100, 1000
 _ANCHORS = ("casual", "greedy", "saver")
 _LONGEST_NAME = 60
 
@@ -43,6 +53,8 @@ class TournamentPlan:
     anchor: str | None = None
     groups: tuple[Group, ...] = ()
     fault_policy: FaultPolicy = STRICT
+    coach: Entrant | None = None
+    coach_games: int | None = None
 
     def __post_init__(self) -> None:
         if self.anchor is not None and self.anchor not in self.labels:
@@ -68,6 +80,29 @@ class TournamentPlan:
     @property
     def deals(self) -> int:
         return deals_for(self.games, self.rules)
+
+    @property
+    def coach_deals(self) -> int:
+        """The most deals on which a coach grades each player, each from every seat."""
+        default = min(COACH_GAMES, COACH_GAMES_IN_ALL // len(self.entrants))
+        return deals_for(self.coach_games or default, self.rules)
+
+    def games_with_moves(self, lineup: Lineup) -> tuple[int, int]:
+        """Return of how many of a line-up's first games the moves are needed, and are kept.
+
+        Those of a player that may be slow are always kept, so that a coach can be added later.
+        """
+        for_coach = self.coach_deals * lineup.seats
+        needed = max(self.record, for_coach if self.coach else 0)
+        players = [self.by_label[label] for label in lineup.sides]
+        is_slow = any(each.runs_user_code or each.chunk_games < FAST_CHUNK for each in players)
+        return needed, max(needed, for_coach if is_slow else 0)
+
+    def measures(self, lineup: Lineup, label: str) -> bool:
+        """Return whether the line-up counts toward this player's win rates and mean loss."""
+        if label not in lineup.sides or lineup.has_mixed_team:
+            return False
+        return lineup.has_partners or self.mixed or lineup.held[lineup.sides.index(label)] == 1
 
     @functools.cached_property
     def by_label(self) -> dict[str, Entrant]:
@@ -121,7 +156,10 @@ class TournamentPlan:
         words += ["--sprt", "--margin", str(self.margin)] if self.margin else []
         words += ["--record", str(self.record)] if self.record else []
         words += ["--anchor", self.anchor] if self.anchor is not None else []
-        words += ["--trust-code"] if any(each.model_code for each in self.entrants) else []
+        words += [f"--coach={self.coach.spec}"] if self.coach else []
+        words += ["--coach-games", str(self.coach_games)] if self.coach_games else []
+        loaded = filter(None, [*self.entrants, self.coach])
+        words += ["--trust-code"] if any(each.model_code for each in loaded) else []
         words += self.fault_policy.flags()
         for group in self.groups:
             words += [f"--group={group.name}={pattern}" for pattern in group.patterns]

@@ -48,6 +48,8 @@ def compile_results(
 ) -> Entry:
     """Return the document of `results.json`, whose keys `docs/tournaments.md` lists.
 
+    The coach's lists are empty here, and `grade_players` gives them.
+
     Args:
         plan: The tournament.
         counts: The counts of each line-up that finished.
@@ -65,7 +67,7 @@ def compile_results(
         for number, (label, held) in enumerate(zip(lineup.sides, lineup.held, strict=True)):
             side = Side(counted, number, *((1, held) if lineup.has_partners else (held, 1)))
             everywhere[label].append(side)
-            if _is_measured(lineup, plan.mixed)[number]:
+            if plan.measures(lineup, label):
                 measured[label].append(side)
                 for other in lineup.sides:
                     against[label, other].append(side)
@@ -80,12 +82,16 @@ def compile_results(
     members = {each["group"]: each["players"] for each in grouped["groups"]}
     with_fallbacks = {lineup: counted for lineup, counted in counts.items() if counted.lapses.any()}
 
+    def parties(entry: Entry) -> list[list[str]]:
+        """Return the labels behind an entry's `player` and `opponent`, which may be groups."""
+        return [members.get(entry[key], [entry[key]]) for key in ("player", "opponent")]
+
     def fallbacks(entry: Entry) -> Entry:
         """Return the fallbacks in the games behind the win rate of a player or a group."""
-        own, theirs = (members.get(entry[key], [entry[key]]) for key in ("player", "opponent"))
+        own, theirs = parties(entry)
         found = []
         for lineup, counted in with_fallbacks.items():
-            is_own = np.isin(lineup.sides, own) & _is_measured(lineup, plan.mixed)
+            is_own = np.array([e in own and plan.measures(lineup, e) for e in lineup.sides])
             is_theirs = np.isin(lineup.sides, theirs)
             if is_own.any() and is_theirs.any():
                 found.append((counted, is_own, is_theirs))
@@ -93,6 +99,9 @@ def compile_results(
 
     pairs = itertools.permutations(plan.labels, 2)
     matchups = [_matchup(*pair, against[pair], test) for pair in pairs]
+    cut_off = {(entry["player"], entry["opponent"]): entry["truncated"] for entry in matchups}
+    for entry in grouped["group_matchups"]:
+        entry["truncated"] = sum(cut_off[pair] for pair in itertools.product(*parties(entry)))
     for entry in [*matchups, *grouped["group_matchups"]]:
         entry |= fallbacks(entry)
     judged = verdicts(against, ranking, test)
@@ -114,6 +123,9 @@ def compile_results(
         "cycles": clear_cycles(ranking, duels) if duels else [],
         "sprt": test and _sequential(plan, test, counts[plan.lineups[0]]),
         **grouped,
+        "coach": plan.coach and {"spec": plan.coach.spec, "sha256": plan.coach.sha256},
+        "coach_losses": [],
+        "coach_verdicts": [],
         "partnerships": partnerships(ranking, counts) if len(rated) < len(counts) else [],
         "behavior": [_behavior(label, everywhere[label]) for label in played],
         "seats": [entry for label in played for entry in _by_seat(label, measured[label])],
@@ -124,13 +136,6 @@ def compile_results(
         **vars(plan.fault_policy),
         "lapses": [_fallbacks(label, everywhere[label], tolerated) for label in played],
     }
-
-
-def _is_measured(lineup: Lineup, is_mixed: bool) -> list[bool]:
-    """Return, for each side, whether this line-up counts toward its win rates."""
-    if lineup.has_partners:
-        return [not lineup.has_mixed_team] * len(lineup.sides)
-    return [is_mixed or held == 1 for held in lineup.held]
 
 
 @functools.cache
