@@ -13,6 +13,7 @@ from uno_env.support.errors import quoted
 from ..support.terminal import notify
 from ..support.user_code import describe_exception
 from .faults import FatalFault
+from .journal import Reply
 from .subprocess_player import untimed
 
 FIRST_PAUSE, LONGEST_PAUSE, SECONDS_BETWEEN_NOTICES = 1.0, 30.0, 60.0
@@ -33,16 +34,24 @@ _TEMPORARY_WORDS = re.compile(
 _PROGRAMMING_ERRORS = (TypeError, LookupError, NameError, AttributeError, ImportError)
 
 
+class Unavailable(Exception):
+    """A temporary error whose message is safe to print, and the seconds that it asks to wait."""
+
+    def __init__(self, message: str, seconds: float):
+        super().__init__(message)
+        self.seconds = seconds
+
+
 class Endpoint:
     """Calls `ask` for the threads of one batch of decisions, which give up together."""
 
-    def __init__(self, ask: Callable[[str], str | None], patience: float):
+    def __init__(self, ask: Callable[[str], str | Reply | None], patience: float):
         self._ask, self._patience = ask, patience
         self._last_answer = self._next_notice = time.monotonic()
         self._failure: FatalFault | None = None
         self._lock = threading.Lock()
 
-    def reply(self, prompt: str) -> str | None:
+    def reply(self, prompt: str) -> Reply:
         """Return the reply of `ask`, trying again after a pause while its errors are temporary.
 
         Raise `FatalFault` when patience runs out, or on the second error that is not temporary.
@@ -52,6 +61,8 @@ class Endpoint:
             while self._failure is None:
                 try:
                     reply = self._ask(prompt)
+                except FatalFault as fault:
+                    self._fail(str(fault))
                 except Exception as error:
                     if not is_temporary(error):
                         if has_had_other_error:
@@ -65,10 +76,10 @@ class Endpoint:
                     self._wait(error, max(pause, retry_after(error)), down_since)
                     pause = min(2 * pause, LONGEST_PAUSE)
                     continue
-                if not isinstance(reply, str | None):
+                if not isinstance(reply, str | Reply | None):
                     self._fail(f"has an ask that returned {quoted(reply)}, not text or None.")
                 self._last_answer = time.monotonic()
-                return reply
+                return reply if isinstance(reply, Reply) else Reply(reply)
         raise self._failure
 
     def close(self) -> None:
@@ -79,18 +90,19 @@ class Endpoint:
         now = time.monotonic()
         # A service that answers other threads is up.
         deadline = max(down_since, self._last_answer) + self._patience
+        # Any other error's message may hold an API key.
+        cause = str(error) if isinstance(error, Unavailable) else type(error).__name__
         if now >= deadline:
             self._fail(
-                f"{describe_exception(error)}, and has had no answer for {self._patience:g} s. "
-                "Try again when its endpoint is back, or give TextPlayer more patience.",
+                f"has had no answer for {self._patience:g} s ({cause}). Try again when its "
+                "endpoint is back.",
                 error,
             )
         with self._lock:
             if now >= self._next_notice:
                 self._next_notice = now + SECONDS_BETWEEN_NOTICES
-                # Print only the error's class: its message may hold an API key.
                 notify(
-                    f"Waiting for a text player's endpoint ({type(error).__name__}), for up to "
+                    f"Waiting for a text player's endpoint ({cause}), for up to "
                     f"{deadline - now:.0f} s."
                 )
         end = min(now + seconds, deadline)
@@ -119,6 +131,8 @@ def is_temporary(error: BaseException) -> bool:
 
 def retry_after(error: BaseException) -> float:
     """Return the seconds that the response's `Retry-After` header asks for, or 0."""
+    if isinstance(error, Unavailable):
+        return error.seconds
     for source in _sources(error):
         headers = getattr(source, "headers", None) or {}
         if value := headers.get("Retry-After") or headers.get("retry-after"):

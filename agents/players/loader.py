@@ -14,6 +14,7 @@ from ..support.run_files import code_file
 from ..support.terminal import notify
 from ..support.user_code import as_uno_error, import_name
 from .acting import ActingPlayer
+from .chat import ChatPlayer
 from .faults import FAIL, STRICT, FaultPolicy, ProcessLost
 from .player import Player
 from .spec import Spec, spec_of, weights_file
@@ -42,6 +43,8 @@ def load(
             - `sample:SPEC` or `argmax:SPEC`: one of those that has `probabilities`, which then
               draws every move from them, or always takes the likeliest.
             - `search:SPEC` or `search@DEALS:SPEC`: any of those with determinized search.
+            - `chat:MODEL[,KEY=VALUE...]`: a language model at `OPENAI_BASE_URL`. The keys are
+              `temperature`, `max_tokens`, `concurrency` and `system`, which names a file.
         rules: A `Rules`, or anything that `Rules.resolve` takes, such as a preset's name.
         trust_code: Whether to run the code stored with a run or a saved file of a user's own
             `Model`, which cannot be loaded without it.
@@ -57,6 +60,8 @@ def load(
     """
     parsed = Spec.parse(spec if isinstance(spec, str) else spec_of(spec))
     resolved = Rules.resolve(rules)
+    if parsed.is_chat:
+        return ChatPlayer(parsed.place, resolved)
     policy: Policy
     if parsed.is_scripted:
         policy = _as_prefixed(ScriptedPlayer(parsed.place), parsed)
@@ -134,6 +139,8 @@ def known_spec(given: PlayerLike) -> str | None:
         return given if isinstance(given, str) else spec_of(given)
     if type(given) is ScriptedPlayer:
         return given.name
+    if type(given) is ChatPlayer:
+        return given.spec
     neural = sys.modules.get(f"{__package__}.neural")  # not imported: that would load torch
     if neural is None or type(given) is not neural.NetworkPlayer:
         return None

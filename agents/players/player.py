@@ -106,6 +106,8 @@ class Player(Adapter):
         super().__init__(policy)
         self.label, self.fault_policy, self.spec = label, fault_policy, spec
         self.recorder = DependencyRecorder()
+        # What the client of a `chat:` player reads, such as its key, is none of its inputs.
+        self.is_chat = spec is not None and Spec.parse(spec).is_chat
         self._set_info(self._describe())
 
         # The hooks of a search have common names, so they count only if the policy has these two.
@@ -152,11 +154,11 @@ class Player(Adapter):
 
     def recording_inputs(self) -> contextlib.AbstractContextManager[object]:
         """Return a context in which the files and variables that are read count as the player's."""
-        return self.recorder
+        return contextlib.nullcontext() if self.is_chat else self.recorder
 
     def inputs(self) -> Dependencies:
         """Return the files and environment variables that the player has read so far."""
-        return self.call(_recorded_inputs, decisions=math.inf)
+        return Dependencies() if self.is_chat else self.call(_recorded_inputs, decisions=math.inf)
 
     def close(self) -> None:
         """End the player's subprocess, if it has one. The next call starts another."""

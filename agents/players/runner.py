@@ -1,11 +1,12 @@
 """Asking a `Player` for its moves in a batch of games, checking them, and handling its faults.
 
 `choose` calls `_find_actions`, which finds the rows to blame for a fault. That calls `_ask`, which
-deals with a lost process, and that calls `_timed_act` in the policy's own process.
+deals with a lost process, and that calls `timed_act` in the policy's own process.
 """
 
 import collections
 import contextlib
+import dataclasses
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -41,7 +42,7 @@ MOST_LOSSES_IN_A_ROW = 5
 
 @dataclass
 class PlayerStats:
-    """A player's first fault, and its totals of `faults.COUNTED` and of "nanoseconds" in `act`."""
+    """A player's first fault, and its totals of `COUNTED`, `USAGE` and "nanoseconds" in `act`."""
 
     counts: collections.Counter[str] = field(default_factory=collections.Counter)
     first_fault: FaultReport | None = None
@@ -159,10 +160,10 @@ class PlayerRunner(PolicyRunner):
             self._restarts = self.player.restarts
         compact, masks = self.games.observe(rows, compact=True)
         context = self.context(rows)
-        actions, nanoseconds = self.player.call(
-            _timed_act, compact, masks, rng, context, self._step, decisions=len(rows), retry=False
+        actions, counts = self.player.call(
+            timed_act, compact, masks, rng, context, self._step, decisions=len(rows), retry=False
         )
-        self.stats.counts["nanoseconds"] += nanoseconds
+        self.stats.counts.update(counts)
         if context is not None:
             self.notes.update((int(rows[index]), note) for index, note in context.notes.items())
         return actions
@@ -214,24 +215,27 @@ class PlayerRunner(PolicyRunner):
         return min(ranks, key=ranks.__getitem__)
 
 
-def _timed_act(
+def timed_act(
     player: Player,
     compact: Array,
     masks: Array,
     rng: np.random.Generator,
     context: Context | None,
     step: Step | None,
-) -> tuple[Array, int]:
-    """Return the player's actions as int64, and the nanoseconds that it took over them.
+) -> tuple[Array, collections.Counter[str]]:
+    """Return the player's actions as int64, and the "nanoseconds" and `USAGE` that they took.
 
     This runs in the policy's process, so the time leaves out the pipe.
     """
+    step = dataclasses.replace(step, used=[]) if step else Step()
     token, start = current_step.set(step), time.perf_counter_ns()
     try:
         answer = player.act(compact, masks, rng, context)
     finally:
         current_step.reset(token)
-    nanoseconds, shape = time.perf_counter_ns() - start, masks.shape[:1]
+    counts, shape = collections.Counter(nanoseconds=time.perf_counter_ns() - start), masks.shape[:1]
+    for reply in step.used:
+        counts.update(reply.usage())
     try:
         actions = np.asarray(answer)
     except Exception:  # ragged lists and tensors on other devices each raise their own kind
@@ -241,4 +245,4 @@ def _timed_act(
         raise MalformedActions(
             f"returned {given}, and act must return whole numbers of shape {shape}."
         )
-    return actions.astype(np.int64), nanoseconds
+    return actions.astype(np.int64), counts

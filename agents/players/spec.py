@@ -1,7 +1,9 @@
 """A spec is the text that names a player. This is the one place that reads it."""
 
+import contextlib
 import os
 import re
+import symtable
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -21,18 +23,21 @@ _WEIGHTS = Path(__file__).parent / "weights"
 _SEARCH = re.compile(r"search(?:@(?P<deals>[^:]*))?:", re.IGNORECASE)
 _ACTS = re.compile(r"(?P<acts>sample|argmax):", re.IGNORECASE)
 _PREFIXES = re.compile(f"(?:{_SEARCH.pattern}|{_ACTS.pattern})*", re.IGNORECASE)
+_CHAT = re.compile(r"chat:", re.IGNORECASE)
+CHAT_SETTING = re.compile(r",\s*([\w-]+)\s*=")  # a model's name may have any sign but these two
 _CODE = re.compile(r"(?P<place>.+\.py|[\w.]{2,}):(?P<name>\w+)")
 
 
 @dataclass(frozen=True)
 class Spec:
-    """A parsed spec, whose text has the form `[search[@DEALS]:][sample:|argmax:]PLACE[:NAME]`."""
+    """A parsed spec: `[search[@DEALS]:][sample:|argmax:]PLACE[:NAME]`, or `chat:PLACE`."""
 
-    place: str  # a built-in player, a path or a module
+    place: str  # a built-in player, a path, a module, or a language model with its settings
     name: str | None = None  # of the function or class, if the player is code
     is_search: bool = False
     deals: str | None = None  # the search's budget, as it was written
     acts: str | None = None  # "sample" or "argmax", which overrides how the player acts
+    is_chat: bool = False
 
     @classmethod
     def parse(cls, text: str) -> "Spec":
@@ -48,12 +53,21 @@ class Spec:
             )
         if acts and _split_acts(rest)[0]:
             raise UnoError(f"A player acts in one way. Write sample: or argmax: once in {text}.")
+        if _is_chat(rest):
+            if search or acts:
+                raise UnoError(
+                    f"A language model only names its moves, so leave out {split_prefixes(text)[0]}"
+                    " before chat:. To make it sample, write chat:MODEL,temperature=1."
+                )
+            return cls(rest.partition(":")[2], is_chat=True)
         # A run named `exp:lr1` is not the name lr1 in the module exp.
         code = None if _is_saved(rest) else _CODE.fullmatch(rest)
         place, name = (code["place"], code["name"]) if code else (rest, None)
         return cls(place, name, search is not None, search["deals"] if search else None, acts)
 
     def __str__(self) -> str:
+        if self.is_chat:
+            return f"chat:{self.place}"
         player = self.place if self.name is None else f"{self.place}:{self.name}"
         player = player if self.acts is None else f"{self.acts}:{player}"
         search = "search" if self.deals is None else f"search@{self.deals}"
@@ -61,7 +75,7 @@ class Spec:
 
     @property
     def is_scripted(self) -> bool:
-        return self.name is None and self.place.lower() in SCRIPTED_PLAYERS
+        return self.name is None and not self.is_chat and self.place.lower() in SCRIPTED_PLAYERS
 
     @property
     def module(self) -> str | None:
@@ -69,8 +83,8 @@ class Spec:
         return None if self.name is None or self.place.endswith(".py") else self.place
 
     def file(self) -> Path | None:
-        """Return the player's file of weights or code, or None for a scripted one or a module."""
-        if self.is_scripted or self.module:
+        """Return the player's file of weights or code, or None if the spec names no file."""
+        if self.is_scripted or self.module or self.is_chat:
             return None
         return user_path(self.place) if self.name else weights_file(self.place)
 
@@ -84,11 +98,31 @@ def _split_acts(text: str) -> tuple[str | None, str]:
     if prefix is None or _is_saved(text):
         return None, text
     word, rest = prefix["acts"], text[prefix.end() :]
-    if rest.isidentifier() and rest.lower() not in _NAMES and not _is_saved(rest):
-        module = PathFinder.find_spec(word, [os.getcwd(), *sys.path])
-        if module and module.origin:  # a folder without `__init__.py` has no origin
-            return None, text
-    return word.lower(), rest
+    may_be_code = rest.isidentifier() and rest.lower() not in _NAMES and not _is_saved(rest)
+    return (None, text) if may_be_code and _module_file(word) else (word.lower(), rest)
+
+
+def _is_chat(text: str) -> bool:
+    """Whether the text is `chat:MODEL`, and not a path or a name that a module `chat` defines."""
+    if not _CHAT.match(text) or _is_saved(text):
+        return False
+    module, _, name = text.partition(":")
+    if name.isidentifier() and (file := _module_file(module)):
+        with contextlib.suppress(OSError, SyntaxError, ValueError):
+            source = Path(file).read_text("utf-8-sig", "replace")
+            return name not in symtable.symtable(source, file, "exec").get_identifiers()
+    return True
+
+
+def _module_file(name: str) -> str | None:
+    """Return the file that importing `name` would run, or None."""
+    module = PathFinder.find_spec(name, [os.getcwd(), *sys.path])
+    return module.origin if module else None  # a folder without `__init__.py` has no origin
+
+
+def ends_in_setting(text: str) -> bool:
+    """Whether the text is a `chat:` spec whose last `=` is that of a setting."""
+    return _is_chat(text) and any("=" not in text[e.end() :] for e in CHAT_SETTING.finditer(text))
 
 
 def split_prefixes(text: str) -> tuple[str, str]:
@@ -101,21 +135,22 @@ def split_prefixes(text: str) -> tuple[str, str]:
 def spec_of(path: os.PathLike[str]) -> str:
     """Return the spec of a path, with `./` before one that would be read as a built-in name."""
     text = os.fspath(path)
-    is_name = text.lower() in _NAMES or split_prefixes(text)[0]
+    is_name = text.lower() in _NAMES or split_prefixes(text)[0] or _CHAT.match(text)
     return os.path.join(os.curdir, text) if is_name else text
 
 
 def code_in(players: Iterable[object]) -> list[Spec]:
-    """Return the parsed specs of those players that are `FILE.py:NAME` or `module:NAME`."""
+    """Return the parsed specs of those players that run code, or that spend an API key."""
     specs = (Spec.parse(each) for each in players if isinstance(each, str))
-    return [spec for spec in specs if spec.name is not None]
+    return [spec for spec in specs if spec.name is not None or spec.is_chat]
 
 
 def split_label(text: str) -> tuple[str, str]:
     """Return the label and the spec in `LABEL=SPEC`. A bare spec is its own label."""
     label, equals, spec = text.partition("=")
-    # A run's folder is often named like `lr=0.1`.
-    if not equals or _is_saved(text) or _is_saved(split_prefixes(text)[1]):
+    player = split_prefixes(text)[1]
+    # A run's folder is often named like `lr=0.1`, and a language model's settings look the same.
+    if not equals or _is_saved(text) or _is_saved(player) or _is_chat(player):
         return text, text
     if os.path.dirname(label) and spec and not _is_known(spec):
         return text, text  # a path that is missing, which the loader will name whole

@@ -6,24 +6,23 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from uno_env import Rules, ScriptedPlayer, UnoError, parse_action
+from uno_env import Rules, ScriptedPlayer, UnoError
 from uno_env.history import Context, Note
 from uno_env.policy import checked_inputs
 from uno_env.rules import RulesLike
 from uno_env.support.arrays import Array
 from uno_env.support.errors import quoted, real_number, whole_number
-from uno_env.text.prompt import describe, question
+from uno_env.text.question import Question, shortened
 
 from ..support.terminal import notify
 from .endpoint import Endpoint
 from .faults import FatalFault
-from .journal import current_step
+from .journal import Reply, Step, current_step
 
 MAX_CONCURRENCY, MAX_PATIENCE = 1024, 1_000_000
 # The most characters of a reply that a record keeps. A longer one loses its middle.
 LONGEST_KEPT = 20_000
 CUT_OFF = "[no reply: cut off]"
-_LONGEST_QUOTED = 500
 
 
 class TextPlayer:
@@ -47,7 +46,7 @@ class TextPlayer:
 
     def __init__(
         self,
-        ask: Callable[[str], str | None],
+        ask: Callable[[str], str | Reply | None],
         rules: RulesLike = "classic",
         concurrency: int = 8,
         patience: float = 300,
@@ -86,16 +85,14 @@ class TextPlayer:
         # do not depend on the replies.
         actions = ScriptedPlayer("random").act(seen, legal, rng)
         rows = np.flatnonzero(np.count_nonzero(legal, axis=1) > 1).tolist()
-        endpoint, step = Endpoint(self.ask, self.patience), current_step.get()
+        endpoint, step = Endpoint(self.ask, self.patience), current_step.get() or Step()
 
         def decide(row: int) -> tuple[int | None, Note]:
-            def ask(prompt: str) -> str | None:
-                return step.reply(row, prompt, endpoint.reply) if step else endpoint.reply(prompt)
-
             rules = context.tables[row] if context else self.rules
             history, seat = (context.history(row), int(context.seats[row])) if context else ([], 0)
-            prompt = describe(rules, seen[row], legal[row], history, seat)
-            return _decide(ask, prompt, rules, seen[row], legal[row])
+            question = Question(rules, seen[row], legal[row], history, seat)
+            action, note = _decide(question, lambda prompt: step.reply(row, prompt, endpoint.reply))
+            return None if action is None else rules.action_id(action), note
 
         threads = ThreadPoolExecutor(self.concurrency)
         try:
@@ -117,33 +114,19 @@ class TextPlayer:
         return actions
 
 
-def _decide(
-    ask: Callable[[str], str | None], prompt: str, rules: Rules, seen: Array, mask: Array
-) -> tuple[int | None, Note]:
+def _decide(question: Question, ask: Callable[[str], str | None]) -> tuple[str | None, Note]:
     """Return the action that the model chooses in at most two replies, if any, and its note."""
-    legal, replies = [rules.actions[each] for each in np.flatnonzero(mask)], list[str]()
+    replies = list[str]()
     for is_retry in (False, True):
-        reply = ask(prompt)
-        replies.append(CUT_OFF if reply is None else _shortened(reply, LONGEST_KEPT))
-        if reply is None:
-            problem = "Your reply was cut off. Be brief."
-        else:
-            try:
-                action = rules.action_id(parse_action(reply, legal, rules))
-            except UnoError as error:
-                said = _shortened(reply, _LONGEST_QUOTED)
-                problem = f"You replied: {said}\n\nThat was not accepted. {error}"
-            else:
-                return action, Note(tuple(replies), was_asked_again=is_retry, is_random=False)
-        prompt += f"\n\n{problem}\n{question(rules, seen, mask)}"
+        reply = ask(question.prompt)
+        replies.append(CUT_OFF if reply is None else shortened(reply, LONGEST_KEPT))
+        after = question.after(reply)
+        if isinstance(after, str):
+            return after, Note(tuple(replies), was_asked_again=is_retry, is_random=False)
+        question = after
     return None, Note(tuple(replies), was_asked_again=True, is_random=True)
 
 
 @functools.cache  # once in a process
 def _warn_of_cut_off_replies() -> None:
     notify("A text player's reply was cut off, and counts as no reply. Allow it more tokens.")
-
-
-def _shortened(text: str, length: int) -> str:
-    text = text.encode(errors="replace").decode()  # half of a surrogate pair cannot be saved
-    return text if len(text) <= length else f"{text[: length // 2]} [...] {text[-length // 2 :]}"

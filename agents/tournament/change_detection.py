@@ -4,6 +4,7 @@ Code can depend on anything, so an unchanged source file proves nothing. The fil
 variables that it reads, and the hash of its state, must be as they were, and it must repeat a
 sample of its moves. Where that leaves a doubt, its games are played again and must give the same
 counts. A language model is instead asked some of the prompts in its journals (its stored replies).
+A `chat:` player is spared those calls: its settings and its address are part of its identity.
 """
 
 import contextlib
@@ -67,7 +68,7 @@ def check_code_players(
             continue
         check = _Check(folder, *use_players(players, [label]))
         try:
-            doubt = None if label in unchecked else check.doubt()
+            doubt = None if label in unchecked else check.doubt(label in replaceable)
             if doubt and (doubt.has_changed or folder.journals(label)):
                 doubts[label] = doubt
                 continue
@@ -129,16 +130,20 @@ class _Check:
         self._stored = folder.provenance[player.label]
         self._entrant = folder.plan.by_label[player.label]
 
-    def doubt(self) -> Doubt | None:
+    def doubt(self, is_replaceable: bool) -> Doubt | None:
         """Return why the player may have changed, or None. This does not play all its games."""
         stored, sample = self._stored, self._stored.sample
+        journals = self._folder.journals(self._label)
+        if self._entrant.is_chat:  # only `--replace` says that its name may now be another model's
+            is_suspect = is_replaceable and journals
+            return self._other_replies(journal.read(journals[0])) if is_suspect else None
         if stored.state is None:
             return Doubt("nothing is stored of what it read")
         now = self._inputs_now()
         existing_files = frozenset(each for each in now.files if each[1] != ABSENT)
         if doubt := _changed_input(stored.inputs.files, existing_files):
             return doubt
-        if journals := self._folder.journals(self._label):
+        if journals:
             # How long a call may take changes no reply.
             variables = frozenset(e for e in stored.inputs.variables if "TIMEOUT" not in e[0])
             return (
@@ -282,7 +287,7 @@ def _repeats_replies(player: Player, said: Sequence[tuple[str, str]]) -> bool:
     try:
         for start in range(0, len(said), text.concurrency):
             prompts, replies = zip(*said[start : start + text.concurrency], strict=True)
-            if tuple(ask_all(endpoint.reply, prompts)) != replies:
+            if tuple(each.text for each in ask_all(endpoint.reply, prompts)) != replies:
                 return False
         return True
     finally:

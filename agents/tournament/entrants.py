@@ -3,12 +3,13 @@
 import contextlib
 import dataclasses
 import functools
+import hashlib
 import math
 import sys
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import cloudpickle
 
@@ -16,6 +17,7 @@ from uno_env import Rules, UnoError
 from uno_env.support.errors import quoted
 
 from ..models.packed_code import unpacked_code
+from ..players.chat import ChatPlayer
 from ..players.faults import FaultPolicy, PlayerFault
 from ..players.loader import PLACEHOLDER_START, PlayerLike, known_spec, load, spec_or_placeholder
 from ..players.player import Player, PlayerInfo
@@ -77,12 +79,12 @@ class Entrant:
     label: str
     spec: str  # or a placeholder that names its class, for an object that no spec loads
     source: Path | None  # the file that defines it
-    sha256: str | None  # of that file
+    sha256: str | None  # of that file, or of a `chat:` player's settings
     chunk_games: int  # how many games to play in one batch with this player
     model_code: Path | None  # the `model.py` of a user's model, which the user has trusted
-    extra_hash: str  # of what else makes it this player: that code, or an object's state
+    extra_hash: str  # of what else makes it this player: that code, its state or its address
     is_object: bool  # whether it was entered as a Python object
-    pickled: bytes | None = field(repr=False)  # the object, if it can be sent
+    pickled: bytes | None = field(repr=False)  # the object or `chat:` player, if it can be sent
     info: PlayerInfo = field(repr=False)
     in_subprocess: bool
     load_failure: str | None
@@ -96,10 +98,17 @@ class Entrant:
         return (self.spec_at(self.sha256) if self.sha256 else self.spec.lower()) + self.extra_hash
 
     @property
+    def is_chat(self) -> bool:
+        return Spec.parse(self.spec).is_chat
+
+    @property
     def runs_user_code(self) -> bool:
-        """Whether it is a *code player*, which may change though its identity stays the same."""
+        """Whether it is a *code player*, which may change though its identity stays the same.
+
+        A `chat:` player counts as one, since its server is the user's choice.
+        """
         has_no_spec = self.spec.startswith(PLACEHOLDER_START)
-        return self.in_subprocess or self.model_code is not None or has_no_spec
+        return self.in_subprocess or self.model_code is not None or has_no_spec or self.is_chat
 
     @property
     def weights(self) -> Path | None:
@@ -107,13 +116,16 @@ class Entrant:
         return self.source if self.source and self.source.suffix != ".py" else None
 
     def known_as(self, identity: str | None) -> "Entrant":
-        """Return an object of the same class under a stored `identity`, and any other as it is.
+        """Return the entrant under a stored `identity` if it may be that player, or else as it is.
 
-        An object's hash also changes with the internals of any library whose objects it holds.
+        That holds for an object of the same class, whose hash also changes with the internals of
+        the libraries that it uses, and for a `chat:` player whose server has another address.
         """
-        if identity is None or not identity.startswith(f"{self.spec.lower()} {self.label} "):
+        own = self.identity.removesuffix(self.extra_hash)
+        start = f"{own} " if self.is_chat else f"{self.spec.lower()} {self.label} "
+        if identity is None or not identity.startswith(start):
             return self
-        return dataclasses.replace(self, extra_hash=identity.removeprefix(self.spec.lower()))
+        return dataclasses.replace(self, extra_hash=identity.removeprefix(own))
 
     def spec_at(self, place: str) -> str:
         """Return the spec with its file's path replaced by `place`."""
@@ -132,11 +144,15 @@ def entrant_of(given: PlayerLike, player: Player) -> Entrant:
     """Describe the `player` that has just been loaded from `given`."""
     info, source, is_object = player.info, player.source, given is player.policy
     games = SEARCH_CHUNK if info.reads_text else FAST_CHUNK if info.is_fast else CUSTOM_CHUNK
-    pickled, model_code, extra_hash = None, None, ""
+    sha256, pickled, model_code, extra_hash = hash_if_any(source), None, None, ""
     if is_object:
         with contextlib.suppress(Exception):  # it may hold a lock, a connection or the like
             pickled = cloudpickle.dumps(given)
-    if player.spec is None:
+    if player.is_chat:
+        chat = cast(ChatPlayer, player.policy)
+        sha256, pickled = chat.model.settings.sha256(), cloudpickle.dumps(chat)
+        extra_hash = f" {hashlib.sha256(chat.model.address.encode()).hexdigest()[:16]}"
+    elif player.spec is None:
         # The label comes first, so that the order of the entrants does not rest on the hash.
         extra_hash = f" {player.label} {object_hash(given)}"
     else:
@@ -150,7 +166,7 @@ def entrant_of(given: PlayerLike, player: Player) -> Entrant:
         label=player.label,
         spec=player.spec or spec_or_placeholder(given),
         source=source,
-        sha256=hash_if_any(source),
+        sha256=sha256,
         chunk_games=games,
         model_code=model_code,
         extra_hash=extra_hash,
@@ -160,7 +176,7 @@ def entrant_of(given: PlayerLike, player: Player) -> Entrant:
         in_subprocess=isinstance(player, SubprocessPlayer),
         load_failure=player.load_failure,
     )
-    if entrant.runs_user_code:
+    if entrant.runs_user_code and not player.is_chat:
         # No hash shows all of an installed package, or of an object that cannot be pickled.
         is_installed = source is not None and not is_user_file(source.absolute())
         hidden = Dependencies(is_opaque=is_installed or (is_object and pickled is None))
@@ -210,4 +226,4 @@ def _load(entrant: Entrant, rules: Rules, fault_policy: FaultPolicy) -> Player:
             raise UnoError(
                 f"{entrant.label} cannot be copied to another process: {error}."
             ) from error
-    return Player(policy, entrant.label, fault_policy)
+    return Player(policy, entrant.label, fault_policy, entrant.spec if entrant.is_chat else None)

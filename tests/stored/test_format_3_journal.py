@@ -17,6 +17,7 @@ def test_its_replies_are_used_again_and_new_ones_follow_a_line_that_was_cut_off(
 
     kept = journal.Journal(path)
     steps = kept.next_step(), kept.next_step()
-    replies = [step.reply(row, prompt, lambda _: "new") for step in steps for row in (0, 1)]
+    new = journal.Reply("new")
+    replies = [step.reply(row, prompt, lambda _: new) for step in steps for row in (0, 1)]
     assert replies == [None, first, second, "new"]
     assert journal.read(path)[2:] == [(prompt, "new")]

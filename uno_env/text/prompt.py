@@ -16,6 +16,7 @@ from .words import QUESTIONS, card_words, cards_words, choice_words, counted, di
 RECENT_LINES, MORE_FOR_EACH_SEAT = 12, 4
 # This instruction has no placeholder for the move, since small models would copy it.
 ANSWER_FORM = 'End your reply with "Answer:" and then one of these moves.'
+GAME_OVER, NOT_YOUR_MOVE = "The game is over.", "It is not your move."
 
 
 def describe(
@@ -42,13 +43,18 @@ def describe(
 
 def question(rules: Rules, observation: Array, mask: Array) -> str:
     """Return the end of a prompt: the decision, the legal moves and how to answer."""
-    seen, clockwise = decode_observation(observation, rules), _names(rules)
+    phase = decode_observation(observation, rules).phase
     if not mask.any():
-        return "The game is over." if seen.phase == "over" else "It is not your move."
+        return GAME_OVER if phase == "over" else NOT_YOUR_MOVE
+    listed = "".join(f"\n- {move}" for move in listed_moves(rules, observation, mask).values())
+    return f"{QUESTIONS[phase]}. Your legal moves:{listed}\n{ANSWER_FORM}"
+
+
+def listed_moves(rules: Rules, observation: Array, mask: Array) -> dict[str, str]:
+    """Return the words in which a prompt lists each legal action, by name and in order of id."""
+    seen, clockwise = decode_observation(observation, rules), _names(rules)
     legal = [rules.actions[action] for action in np.flatnonzero(mask)]
-    moves = [choice_words(each, seen.phase, seen.pending_draw, clockwise) for each in legal]
-    listed = "".join(f"\n- {move}" for move in moves)
-    return f"{QUESTIONS[seen.phase]}. Your legal moves:{listed}\n{ANSWER_FORM}"
+    return {each: choice_words(each, seen.phase, seen.pending_draw, clockwise) for each in legal}
 
 
 def _names(rules: Rules) -> list[str]:
