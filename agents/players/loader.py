@@ -17,6 +17,7 @@ from .acting import ActingPlayer
 from .chat import ChatPlayer
 from .faults import FAIL, STRICT, FaultPolicy, ProcessLost
 from .player import Player
+from .published import PUBLISHED, PublishedPlayer
 from .spec import Spec, spec_of, weights_file
 from .subprocess_player import SubprocessPlayer
 
@@ -36,6 +37,7 @@ def load(
         spec: One of the following. A `Path` is never taken for a built-in player.
 
             - `random`, `casual`, `saver` or `greedy`: a scripted player.
+            - `rlcard-rule` or `unoai`: a scripted player that others have published.
             - `champion` or `champion-2`: a trained network that ships with the package.
             - The path of a run folder, a checkpoint, a solution or a MaskablePPO model.
             - `FILE.py:NAME` or `module:NAME`: your own player, which `NAME(rules)` returns. Its
@@ -65,6 +67,8 @@ def load(
     policy: Policy
     if parsed.is_scripted:
         policy = _as_prefixed(ScriptedPlayer(parsed.place), parsed)
+    elif parsed.is_published:
+        policy = _as_prefixed(PUBLISHED[parsed.place.lower()](), parsed)
     elif parsed.name is not None:
         policy = _as_prefixed(_load_code(parsed.place, parsed.name, resolved), parsed)
     else:
@@ -141,6 +145,8 @@ def known_spec(given: PlayerLike) -> str | None:
         return given.name
     if type(given) is ChatPlayer:
         return given.spec
+    if isinstance(given, PublishedPlayer) and type(given) in PUBLISHED.values():
+        return given.name if Spec(given.name).is_published else None
     neural = sys.modules.get(f"{__package__}.neural")  # not imported: that would load torch
     if neural is None or type(given) is not neural.NetworkPlayer:
         return None

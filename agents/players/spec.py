@@ -15,6 +15,7 @@ from uno_env.support.errors import unknown_name
 from uno_env.support.files import user_path
 
 from ..support.run_files import NETWORK_FILE, SB3_FILE
+from .published import PUBLISHED
 
 CHAMPION, CHAMPION_2 = SHIPPED = "champion", "champion-2"
 SELF, PAST, STYLES = "self", "past", "styles"  # opponents that exist only in training
@@ -78,13 +79,19 @@ class Spec:
         return self.name is None and not self.is_chat and self.place.lower() in SCRIPTED_PLAYERS
 
     @property
+    def is_published(self) -> bool:
+        """Whether it names one of `PUBLISHED`. A user's run or file of that name comes first."""
+        has_name = self.name is None and not self.is_chat and self.place.lower() in PUBLISHED
+        return has_name and not (_in_folder(self.place) or _saved_file(self.place))
+
+    @property
     def module(self) -> str | None:
         """The module in `module:NAME`."""
         return None if self.name is None or self.place.endswith(".py") else self.place
 
     def file(self) -> Path | None:
         """Return the player's file of weights or code, or None if the spec names no file."""
-        if self.is_scripted or self.module or self.is_chat:
+        if self.is_scripted or self.is_published or self.module or self.is_chat:
             return None
         return user_path(self.place) if self.name else weights_file(self.place)
 
@@ -135,7 +142,8 @@ def split_prefixes(text: str) -> tuple[str, str]:
 def spec_of(path: os.PathLike[str]) -> str:
     """Return the spec of a path, with `./` before one that would be read as a built-in name."""
     text = os.fspath(path)
-    is_name = text.lower() in _NAMES or split_prefixes(text)[0] or _CHAT.match(text)
+    has_prefix = split_prefixes(text)[0] or _CHAT.match(text)
+    is_name = text.lower() in _NAMES or Spec(text).is_published or has_prefix
     return os.path.join(os.curdir, text) if is_name else text
 
 
@@ -183,7 +191,7 @@ def weights_file(place: str) -> Path:
         raise UnoError(f"{place} holds no {NETWORK_FILE} or {SB3_FILE}. Name a run folder.")
     if path.suffix or len(path.parts) > 1:
         raise UnoError(f"There is no run folder or checkpoint at {place}. Check the path.")
-    raise unknown_name("player", place, (*SCRIPTED_PLAYERS, *SHIPPED))
+    raise unknown_name("player", place, (*SCRIPTED_PLAYERS, *SHIPPED, *PUBLISHED))
 
 
 def shipped_name(file: Path) -> str | None:
