@@ -36,9 +36,15 @@ MAX_ENTRANTS = 64
 
 
 def players_by_label(
-    entrants: Any, runs: Sequence[tuple[str, PlayerLike]], dropped: Collection[str]
+    entrants: Any,
+    runs: Sequence[tuple[str, PlayerLike]],
+    dropped: Collection[str],
+    is_tournament: bool = True,
 ) -> dict[str, PlayerLike]:
-    """Return `evaluate`'s `entrants` and the groups' `runs` by label, without the `dropped`."""
+    """Return `evaluate`'s `entrants` and the groups' `runs` by label, without the `dropped`.
+
+    Outside a tournament, any number of players but none will do.
+    """
     if isinstance(entrants, Mapping):
         pairs = [(str(label), unwrapped(each)) for label, each in entrants.items()]
     else:
@@ -54,7 +60,9 @@ def players_by_label(
             other = f"other={known_spec(each) or '...'}"
             raise UnoError(f"{quoted(label)} is entered twice. Rename one, as in {other}.")
         players[label] = each
-    if not 2 <= len(players) <= MAX_ENTRANTS:
+    if not is_tournament and not players:
+        raise UnoError("Name a player, such as runs/first or greedy, or a --group.")
+    if is_tournament and not 2 <= len(players) <= MAX_ENTRANTS:
         raise UnoError(
             f"A tournament takes 2 to {MAX_ENTRANTS} players, not {len(players)}. "
             "Name them like this: runs/first greedy casual"
