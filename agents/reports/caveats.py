@@ -8,6 +8,7 @@ from collections.abc import Collection
 
 from uno_env.text.words import counted
 
+from ..players.spec import Spec
 from ..tournament.matchups import Entry
 from ..tournament.statistics import BETTER
 from . import wording
@@ -48,12 +49,15 @@ def caveats_of(results: Entry, key: str, row: Entry) -> list[str]:
 
 def all_notes(results: Entry) -> list[str]:
     """Return all caveats, and for each code player how many of its stored games were reused."""
-    return caveats(results) + [
-        f"Reused {counted(each['reused_games'], 'stored game')} of {each['player']}"
-        + ("." if each["player"] in results["unchecked"] else ", which was shown to be the same.")
-        for each in results["timing"]
-        if each["reused_games"]
-    ]
+    notes, specs = caveats(results), {each["player"]: each["spec"] for each in results["players"]}
+    for each in (each for each in results["timing"] if each["reused_games"]):
+        label, proof = each["player"], ", which was shown to be the same"
+        if label in results["unchecked"]:
+            proof = ""
+        elif Spec.parse(specs[label]).is_chat:
+            proof = ", whose model is known only by its name and address"
+        notes.append(f"Reused {counted(each['reused_games'], 'stored game')} of {label}{proof}.")
+    return notes
 
 
 def coach_note(results: Entry) -> str:

@@ -6,7 +6,7 @@ Each is a plain table with some sentences. `results` is the document in `results
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..tournament.counts import USAGE
+from ..players.journal import USAGE
 from ..tournament.matchups import Entry
 from ..tournament.statistics import BETTER
 from . import wording

@@ -37,7 +37,7 @@ def expected_calls(folder: Folder) -> dict[str, int]:
     """
     plan, calls = folder.plan, collections.defaultdict[str, float](float)
     readers = {each.label for each in plan.entrants if each.info.reads_text}
-    if not readers or not folder.games_left():
+    if not readers or not next(folder.missing_chunks(), None):
         return {}
     per_deal = _choices_per_game(plan.rules)  # a seat plays each deal from every place
     for lineup, tally in folder.tallies.items():
@@ -46,9 +46,12 @@ def expected_calls(folder: Folder) -> dict[str, int]:
             for label, seats in lineup.table().items():
                 calls[label] += deals * seats * per_deal
     for chunk in itertools.islice(folder.missing_chunks(), _MOST_UNDER_WAY):
-        if chunk.deals.stop > folder.tallies[chunk.lineup].deals:
-            for side, file in chunk.journals.items():
-                calls[chunk.lineup.sides[side]] -= len(journal.read(file))
+        for side, file in chunk.journals.items():
+            label, stored = chunk.lineup.sides[side], journal.count(file)
+            if chunk.deals.stop > folder.tallies[chunk.lineup].deals:
+                calls[label] -= stored
+            elif not stored:  # it is played again for its moves, and no replies were kept
+                calls[label] += len(chunk.deals) * chunk.lineup.held[side] * per_deal
     return {label: round(n) for label, n in calls.items() if label in readers and n >= 1}
 
 

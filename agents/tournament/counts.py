@@ -13,15 +13,13 @@ from uno_env.batch import Outcomes
 from uno_env.support.arrays import Array
 
 from ..players.faults import FALLBACKS
+from ..players.journal import USAGE
 from ..players.runner import PlayerStats
 from .statistics import Interval, Share
 
 # All line-ups play the same deals, so their results are correlated. Deal number `d` is counted in
 # block `d % BLOCKS` in every line-up, and whatever spans several resamples whole blocks.
 BLOCKS = 256
-
-# What a text player's replies cost. Other players use none.
-USAGE = ("calls", "prompt_tokens", "completion_tokens")
 
 # Each habit is the times that something was done, out of the chances to do it.
 HABITS = {

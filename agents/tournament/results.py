@@ -15,8 +15,9 @@ import numpy as np
 from uno_env import __version__
 
 from ..players.faults import FALLBACKS, FaultReport
+from ..players.journal import USAGE
 from ..support.storage import Formats
-from .counts import HABITS, USAGE, Counts, fallback_columns
+from .counts import HABITS, Counts, fallback_columns
 from .groups import group_results
 from .matchups import (
     Blocks,

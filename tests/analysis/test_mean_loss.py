@@ -53,4 +53,5 @@ def test_intervals_cover_the_truth_and_equal_players_are_not_told_apart(deals, r
     samples = [skewed(rng, deals, rate, size) for _ in range(400)]
     covers = [low < rate * size < high for _, low, high, _ in map(Losses.mean, samples)]
     differs = [a.minus(b).p_value < 0.05 for a, b in zip(samples[::2], samples[1::2], strict=True)]
-    assert np.mean(covers) > 0.93 and np.mean(differs) < 0.07
+    assert np.mean(covers) > 0.93
+    assert np.mean(differs) < 0.07

@@ -3,14 +3,16 @@ import dataclasses
 
 import pytest
 
+import uno_agents
 from tests.browser import DESKTOP, PHONE, browser, open_page, scrolls_sideways  # noqa: F401
 from tests.tournament.evaluating import entrant, evaluate, write_player
+from uno_agents.reports.curves import curve_remarks
 from uno_agents.reports.page import Axis, write_report
 from uno_agents.reports.run_curves import curve_of
 from uno_agents.reports.tables import print_summary
 from uno_agents.support.terminal import console
 from uno_agents.tournament.plan import TournamentPlan
-from uno_env import Rules
+from uno_env import Rules, ScriptedPlayer
 
 MARKUP = '"><script>alert(1)</script>{{7*7}}[bold]'
 FORMULA = "@SUM(A1),\x1b[2J\n" + "long" * 20
@@ -107,6 +109,64 @@ def test_the_page_is_fair_to_long_names_cut_off_games_and_close_ratings(tmp_path
     assert set(page.eval_on_selector_all("#win-rates th, th[scope=row]", lines)) == {1}
 
 
+# The hyphen-separated parts of these names that are broken over two lines, anywhere on the page.
+BROKEN_NAMES = """(names) => {
+  const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), broken = [];
+  while (texts.nextNode()) {
+    for (const { 0: part, index } of texts.currentNode.data.matchAll(names.replaceAll("-", "|"))) {
+      const range = new Range();
+      range.setStart(texts.currentNode, index);
+      range.setEnd(texts.currentNode, index + part.length);
+      if (range.getClientRects().length > 1) broken.push(part);
+    }
+  }
+  return broken;
+}"""
+# For each table: whether it has hidden columns, and whether its cue is in view.
+CUES = """(all) => all.map((box) => {
+  box.scrollLeft = 40;
+  const [cue, frame] = [box.querySelector(".cue"), box].map((each) => each.getBoundingClientRect());
+  const isInView = cue.height > 15 && cue.left >= frame.left - 1 && cue.right <= frame.right + 1;
+  return [box.scrollWidth > box.clientWidth, isInView];
+})"""
+
+
+@pytest.mark.slow
+def test_on_a_phone_hidden_columns_have_a_cue_and_names_stay_whole(tmp_path, open_page):  # noqa: F811
+    names = ["champion-2", "WOMBAT-MAMMOTH", "runs/baseline-0", "lookahead_wide"]
+    specs = ["greedy", "saver", "casual", "random"]
+    uno_agents.evaluate(
+        dict(zip(names, specs, strict=True)), games=4, record=1, out=tmp_path, threads=1
+    )
+    page, seen = open_page(tmp_path / "report.html"), set()
+    page.click("text=Players and their files")
+    for width in (320, 360, 700, 1280):
+        page.set_viewport_size({"width": width, "height": 640})
+        assert page.evaluate(BROKEN_NAMES, "-".join(names)) == []
+        assert not scrolls_sideways(page)
+        seen |= {*map(tuple, page.eval_on_selector_all(".scroll", CUES))}
+    assert seen == {(True, True), (False, False)}
+
+
+class Script:
+    def __init__(self, name):
+        self.act = ScriptedPlayer(name).act
+
+
+@pytest.mark.slow
+def test_truncated_games_are_named_beside_the_rates_of_groups(tmp_path, open_page):  # noqa: F811
+    group = {"a": [Script("greedy"), Script("saver")], "b": [Script("casual"), Script("random")]}
+    flags = {"games": 20, "set": {"max_turns": 40}, "latex": True, "threads": 1}
+    results = uno_agents.evaluate(group=group, out=tmp_path, **flags)
+    there, back = results.group_matchups
+    cut_off = round(80 * (1 - there["win_rate"] - back["win_rate"]))
+    assert there["truncated"] == back["truncated"] == cut_off > 0
+    shown = open_page(tmp_path / "report.html", PHONE).inner_text("#groups")
+    assert "won by nobody" in shown
+    for text in (shown, repr(results), (tmp_path / "latex/groups.tex").read_text()):
+        assert text.count(f"{cut_off} truncated") == 2
+
+
 def trained(folder, metrics):
     """An entrant whose weights lie beside these metrics."""
     (folder / "metrics.csv").write_bytes(metrics.encode())
@@ -121,6 +181,15 @@ def test_a_run_brings_its_learning_curve(tmp_path, run, open_page):  # noqa: F81
     assert "64.0% of 500 games" in page.inner_text("#curves")
     assert page.get_attribute("#curves polyline", "points").split() == ["0.0,87.5", "100.0,20.0"]
     assert not scrolls_sideways(page)
+
+
+def test_a_curve_names_its_truncated_games_and_a_late_start(tmp_path):
+    header = "steps,seconds,win_rate,low,high,yardstick_cut_off,champion_cut_off\n"
+    late = "131072,5,.5,.4,.6,18,99\n160000,6,.6,.5,.7,0,99\n"
+    remarks = curve_remarks([curve_of(trained(tmp_path, header + late))])
+    assert "step 131,072" in remarks
+    assert "up to 18 games" in remarks
+    assert curve_remarks([curve_of(trained(tmp_path, header + "0,0,.1,0,.2,0,0\n"))]) == ""
 
 
 def test_a_long_curve_is_thinned_and_an_empty_one_left_out(tmp_path):

@@ -69,7 +69,8 @@ def test_there_are_no_averages_unless_all_pairs_met():
 def test_nobody_beats_the_weights_and_the_order_of_the_players_does_not_matter():
     for payoffs in random_games(40, 64):
         weights = max_entropy_nash(payoffs)
-        assert (payoffs @ weights).max() < 1e-8 and weights.min() >= 0
+        assert (payoffs @ weights).max() < 1e-8
+        assert weights.min() >= 0
         assert weights.sum() == pytest.approx(1)
         assert max_entropy_nash(payoffs[::-1, ::-1])[::-1] == pytest.approx(weights, abs=1e-5)
 
@@ -148,7 +149,8 @@ def test_the_best_of_a_ladder_has_all_the_weight(tmp_path, table):
         {"player": "greedy", "weight": 1, "nash_average": 0},
         {"player": "random", "weight": 0, "nash_average": pytest.approx(-verdict["edge"])},
     ]
-    assert results.cycles == [] and "rest on noise" not in repr(results)
+    assert results.cycles == []
+    assert "rest on noise" not in repr(results)
     with (tmp_path / "nash.csv").open(newline="") as stream:
         assert [row["weight"] for row in csv.DictReader(stream)] == ["1.0", "0.0"]
 
@@ -160,7 +162,8 @@ def test_weights_that_rest_on_noise_say_so(tmp_path):
 def test_a_table_of_three_has_no_weights(tmp_path):
     run = evaluate(tmp_path, "greedy", "casual", players=3, games=3)
     assert run.results["nash"] == run.results["cycles"] == []
-    assert "Nash" not in run.stdout and not (tmp_path / "nash.csv").exists()
+    assert "Nash" not in run.stdout
+    assert not (tmp_path / "nash.csv").exists()
 
 
 @pytest.mark.usefixtures("forked_children")
