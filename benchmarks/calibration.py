@@ -75,7 +75,7 @@ def openings(rules: Rules, count: int, games_each: int, deals: int) -> Array:
     """
     coach, rng, found = Player(load(CHAMPION_2, rules)), np.random.default_rng(SEED), []
     starts = [Game(rules, SEED + number) for number in range(count)]
-    advised = [appraise(coach, game, rng, deals).chances.mean(axis=1).max() for game in starts]
+    advised = [each.means.max() for each in appraise(coach, starts, deals, SEED)]
     for part in np.array_split(np.arange(count), 1 + count * games_each // _MATCHES_AT_ONCE):
         seen = zip(*(starts[n].observe(starts[n].to_move) for n in part), strict=True)
         observations, masks = (np.repeat(each, games_each, axis=0) for each in seen)
@@ -112,7 +112,7 @@ def bluffs(against_styles: bool, count: int, deals: int, seed: int = SEED) -> Ar
         compact, masks = games.observe(rows, compact=True)
         is_own = games.to_move[rows] == 0
         for row in rows[is_own & (masks[:, actions.CHALLENGE] != 0)]:
-            chance = appraise(coach, game := games.game(row), rng, deals).bluff
+            chance = appraise(coach, [game := games.game(row)], deals, seed)[0].bluff
             game.step("challenge")
             verdict = [e.kind for e in game.public_history() if e.kind in ("bluff", "honest")][-1]
             found.append((row, chance, verdict == "bluff"))

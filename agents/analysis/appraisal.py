@@ -1,8 +1,8 @@
 """Every move of a decision, played out on the same deals of the hidden cards.
 
 A move's *value* is the chance of winning after it, if the seat goes on as the coach plays. Its
-*plain value* has the seat go on as `greedy`, which neither remembers nor plans. A gain that shows in
-the first and not in the second is one that only a strong player can collect.
+*plain value* has the seat go on as `greedy`, which neither remembers nor plans. A gain that shows
+in the first and not in the second is one that only a strong player can collect.
 """
 
 import math
@@ -94,8 +94,8 @@ def consult(
 ) -> Result:
     """Return `question(coach, *arguments)`, called in the coach's process.
 
-    For the coach's time limit, the call counts as so many `decisions`. A fault raises `PlayerError`,
-    which describes the `game` if one is given.
+    For the coach's time limit, the call counts as so many `decisions`. A fault raises
+    `PlayerError`, which describes the `game` if one is given.
     """
     check_coach(coach)
     try:
@@ -140,7 +140,9 @@ def appraise_states(
         stand_in=PLAIN_PLAYER if plain else None,
         has_common_numbers=True,
     )
-    rngs = [np.random.default_rng([zlib.crc32(each.observation), *np.ravel(seed)]) for each in states]
+    rngs = [
+        np.random.default_rng([zlib.crc32(each.observation), *np.ravel(seed)]) for each in states
+    ]
     dealt = [_deals(coach, *each, deals) for each in zip(states, rngs, strict=True)]
     roots = [roots_for_playouts(coach, *each) for each in zip(states, rngs, strict=True)]
     # A Wild Draw Four has a dealer of its own. All other states are played out side by side.
@@ -151,12 +153,17 @@ def appraise_states(
     for group in groups:
         first, joined = group[0], Roots.joined([roots[place] for place in group])
         seeds, draw_four = np.array([dealt[place].seeds for place in group]), dealt[first].draw_four
-        at_once, own = GAMES_AT_ONCE // joined.moves.sum(), how._replace(deal=draw_four and draw_four.deal)
+        at_once, own = (
+            GAMES_AT_ONCE // joined.moves.sum(),
+            how._replace(deal=draw_four and draw_four.deal),
+        )
         parts = np.split(seeds, range(at_once, seeds.shape[1], at_once), axis=1)
         played = [play_out(coach, states[0].rules, joined, p, rngs[first], own) for p in parts]
         ends = joined.moves.sum(axis=1).cumsum()
         chances |= zip(group, np.split(np.hstack(played), ends[:-1]), strict=True)
-    return [Appraisal(each.moves, chances[place], dealt[place]) for place, each in enumerate(states)]
+    return [
+        Appraisal(each.moves, chances[place], dealt[place]) for place, each in enumerate(states)
+    ]
 
 
 def roots_for_playouts(coach: Player, state: InfoState, rng: np.random.Generator) -> Roots:

@@ -1,7 +1,7 @@
 """Common random numbers for playouts.
 
 With them, the players make the same random choices after every move that is tried on one deal, so
-those choices add little noise to a comparison. And a playout does not depend on the rest of its batch.
+those choices add little noise to a comparison. And no playout depends on the rest of its batch.
 """
 
 import itertools

@@ -126,7 +126,7 @@ def play_on(
 
 
 class _Seats:
-    """Who plays each seat of some dealt games: the player, unless `how` or its model names another."""
+    """Who plays each seat of some dealt games: the player, unless `how` or its model differs."""
 
     def __init__(
         self,

@@ -1,18 +1,22 @@
 """`uno advise`: rank the moves of a position that the flags describe."""
 
 import contextlib
+import json
 from typing import Annotated
 
 import numpy as np
 import typer
 
-from ..analysis import advice, described
+from ..analysis import described
+from ..analysis.advice import advise
+from ..analysis.documents import advice_document
 from ..analysis.search import MAX_DEALS
+from ..analysis.wording import legend
 from ..players.faults import FaultPolicy
 from ..players.loader import load_player
 from ..players.spec import CHAMPION_2
 from ..support.terminal import console, printable
-from ..ui.terminal_view import advice_table
+from ..ui.terminal_view import advice_view
 from . import options
 
 
@@ -63,11 +67,14 @@ def command(
     ] = CHAMPION_2,
     deals: Annotated[int, options.whole_option("Deals of the hidden cards.", 2, MAX_DEALS)] = 2000,
     seed: options.SeedOption = 0,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print the advice as JSON, for a program.")
+    ] = False,
     trust_code: options.TrustOption = False,
     decision_seconds: options.SecondsOption = None,
     player_memory: options.MemoryOption = None,
 ) -> None:
-    """Rank the moves of a position by their chance of winning."""
+    """Rank the moves of a position by their chance of winning, and say which to take and why."""
     fault_policy = FaultPolicy.of(decision_seconds=decision_seconds, player_memory=player_memory)
     sizes = described.read_numbers("--opponents", opponents)
     table = options.table_rules(rules, described.table_size(sizes), changes)
@@ -93,9 +100,13 @@ def command(
         contextlib.closing(load_player(coach, table, trust_code, fault_policy)) as player,
         console(stderr=True).status("Playing the moves out"),
     ):
-        rng = np.random.default_rng(seed)
-        advised = advice.consult(player, advice.advise, game, rng, deals)
+        advice = advise(player, game, np.random.default_rng(seed), deals, names)
+    if as_json:
+        settings = {"coach": coach, "deals": deals, "seed": seed, "position": understood}
+        print(json.dumps(advice_document(game, advice, settings), indent=2))
+        return
     screen = console()
     screen.print(understood, end="\n\n")
-    screen.print(advice_table(game, advised, names, coach))
-    screen.print(printable(f"\nPlayed out by {coach}, over {deals:,} deals; 95% intervals."))
+    screen.print(advice_view(advice, names, coach))
+    method = f"Played out by {coach}, over {deals:,} deals; 95% intervals."
+    screen.print(printable(f"\n{method} {legend(coach)['plain_note']}"))

@@ -14,7 +14,7 @@ from uno_env.text.words import card_words
 from ..support.terminal import console, printable
 from .descriptions import action_words
 from .human_game import HumanGame, Setup
-from .terminal_view import advice_table, colored, decision_view, seats_table
+from .terminal_view import advice_view, colored, decision_view, seats_table
 
 _KEYS = "Type a number or a name, h for a hint, or q to quit."
 _HINT_WORDS, _QUIT_WORDS = ("h", "?", "hint"), ("q", "quit", "exit")
@@ -67,7 +67,7 @@ class TerminalGame(HumanGame):
                 if plain(entry) in _HINT_WORDS:
                     with console(stderr=True).status("Thinking"):
                         advice = self.advice()
-                    self._print(advice_table(self.game, advice, self.names, self.setup.coach))
+                    self._print(advice_view(advice, self.names, self.setup.coach))
                     continue
                 action = read_entry(self.game, entry, self.names)
             except UnoError as error:

@@ -1,7 +1,7 @@
-"""The table, the menu of moves and a coach's advice, as Rich objects to print in the terminal."""
+"""The table, the menu of moves, and a coach's advice and marks, for the terminal."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from rich.console import Group
 from rich.table import Table
@@ -11,8 +11,12 @@ from uno_env import Game
 from uno_env.text.words import QUESTIONS, card_words, cards_words, counted, direction_words
 
 from ..analysis.advice import Advice
+from ..analysis.grades import LOSS_MEANING, MeanLoss
+from ..analysis.next_hand import Belief
+from ..analysis.review import Mark
+from ..analysis.wording import legend
 from ..support.terminal import printable
-from .descriptions import action_words, bluff_words, move_words
+from .descriptions import action_words
 
 _STYLES = {
     "red": "bold red",
@@ -66,12 +70,49 @@ def decision_view(game: Game, names: Sequence[str]) -> Group:
     )
 
 
-def advice_table(game: Game, advice: Advice, names: Sequence[str], coach: str) -> Group:
-    """Return the ranked moves as a table, and under it the chance of a bluff if there is one."""
-    table = Table("", "move", "chance of winning", box=None, pad_edge=False)
-    for place, move in enumerate(advice.ranking):
-        chance = f"{move.chance:6.1%} ± {move.margin:.1%}"
-        table.add_row(" " if place else ">", printable(move_words(game, move, names)), chance)
-    if advice.bluff is None:
-        return Group(table)
-    return Group(table, "", printable(bluff_words(advice.bluff, coach)))
+def advice_view(advice: Advice, names: Sequence[str], coach: str) -> Group:
+    """Return the ranked moves, the advice with its reason, and the coach's belief."""
+    words = legend(coach)
+    table = Table("", "move", words["chance"], words["plain_chance"], box=None, pad_edge=False)
+    for move in advice.ranking:
+        pointer = ">" if move.action == advice.advised else " "
+        chances = f"{move.chance:6.1%} ± {move.margin:.1%}", f"{move.plain_chance:6.1%}"
+        table.add_row(pointer, colored(printable(move.words)), *chances)
+    told = [f"{advice.words} {advice.reason}", *filter(None, [advice.caveat])]
+    return Group(
+        table,
+        "",
+        *(colored(printable(each)) for each in told),
+        "",
+        printable(f"{words['belief']} ({names[advice.belief.seat]}):"),
+        _belief_table(advice.belief),
+    )
+
+
+def _belief_table(belief: Belief) -> Table:
+    table = Table("", box=None, pad_edge=False)
+    for group in belief.groups:
+        table.add_column(colored(group), justify="right")
+    table.add_row("  chance of any", *(f"{chance:.0%}" for chance in belief.chances))
+    table.add_row("  cards, on average", *(f"{cards:.1f}" for cards in belief.cards))
+    return table
+
+
+def marks_view(marks: Sequence[tuple[str, Mark]]) -> Group:
+    """Return a list of marks with their costs and reasons. Each comes with its player and place."""
+    table = Table("cost", "mistake", box=None, pad_edge=False)
+    for who, mark in marks:
+        told = printable(f"{who} {mark.summary}. {mark.reason}")
+        table.add_row(f"{100 * mark.cost:4.1f}", colored(told))
+    return Group("The costliest mistakes, in percentage points of winning chance:", table)
+
+
+def losses_view(losses: Sequence[MeanLoss], mistakes: Mapping[str, int], coach: str) -> Group:
+    """Return each player's mean loss and number of marked mistakes, and what a loss is."""
+    table = Table("player", box=None, pad_edge=False)
+    for heading in ("games", "decisions", "mistakes", "mean loss", "95% interval"):
+        table.add_column(heading, justify="right")
+    for each in losses:
+        counts = (f"{count:,}" for count in (each.games, each.decisions, mistakes[each.player]))
+        table.add_row(printable(each.player), *counts, f"{100 * each.loss:.2f}", each.interval())
+    return Group(table, "", printable(LOSS_MEANING.format(coach=coach)))
