@@ -20,15 +20,17 @@ from ..players.player import Player
 from .bluffs import GAMES_AT_ONCE, DrawFour
 from .info_states import InfoState
 from .pasts import Past
-from .playouts import DEPTH, Playouts, Roots, play_out
+from .playouts import Playouts, Roots, play_out
 from .search import PRIOR_DIFFERENCE, SearchPlayer
 
 Result = TypeVar("Result")
 
 PLAIN_PLAYER = Player(ScriptedPlayer("greedy"))
-# Decisions that are played for a plain value, before the coach's critic takes over.
-PLAIN_DEPTH = 24
 ERRORS_PER_MARGIN = 1.96
+# Decisions that are played for a plain value, before the coach's critic takes over. The cards of a
+# failed challenge take long to shed, and the critic counts on the coach's skill to do it.
+_PLAIN_DEPTH, _PLAIN_DEPTH_OF_A_CHALLENGE = 24, 60
+_MOST_OF_A_CALL = 0.999  # the share of a call's value that silence may have
 _STATES_AT_ONCE = 32
 
 
@@ -135,35 +137,20 @@ def appraise_states(
 
     The states share their rules. Each has deals of its own, which `seed` and its observation fix.
     """
-    how = Playouts(
-        PLAIN_DEPTH if plain else DEPTH,
-        stand_in=PLAIN_PLAYER if plain else None,
-        has_common_numbers=True,
-    )
-    rngs = [
-        np.random.default_rng([zlib.crc32(each.observation), *np.ravel(seed)]) for each in states
-    ]
-    dealt = [_deals(coach, *each, deals) for each in zip(states, rngs, strict=True)]
-    roots = [roots_for_playouts(coach, *each) for each in zip(states, rngs, strict=True)]
-    # A Wild Draw Four has a dealer of its own. All other states are played out side by side.
-    usual = [place for place, each in enumerate(dealt) if not each.draw_four]
-    groups = [usual[at : at + _STATES_AT_ONCE] for at in range(0, len(usual), _STATES_AT_ONCE)]
-    groups += [[place] for place, each in enumerate(dealt) if each.draw_four]
-    chances: dict[int, Array] = {}
-    for group in groups:
-        first, joined = group[0], Roots.joined([roots[place] for place in group])
-        seeds, draw_four = np.array([dealt[place].seeds for place in group]), dealt[first].draw_four
-        at_once, own = (
-            GAMES_AT_ONCE // joined.moves.sum(),
-            how._replace(deal=draw_four and draw_four.deal),
-        )
+    appraisals: dict[int, Appraisal] = {}
+    rngs = [np.random.default_rng([zlib.crc32(e.observation), *np.ravel(seed)]) for e in states]
+    dealt = [_deals(coach, state, rng, deals) for state, rng in zip(states, rngs, strict=True)]
+    for group in _side_by_side(dealt):
+        first = group[0]
+        roots = Roots.joined([roots_for_playouts(coach, states[at], rngs[at]) for at in group])
+        seeds, how = np.array([dealt[at].seeds for at in group]), _how(dealt[first], plain)
+        at_once = GAMES_AT_ONCE // roots.moves.sum()
         parts = np.split(seeds, range(at_once, seeds.shape[1], at_once), axis=1)
-        played = [play_out(coach, states[0].rules, joined, p, rngs[first], own) for p in parts]
-        ends = joined.moves.sum(axis=1).cumsum()
-        chances |= zip(group, np.split(np.hstack(played), ends[:-1]), strict=True)
-    return [
-        Appraisal(each.moves, chances[place], dealt[place]) for place, each in enumerate(states)
-    ]
+        played = [play_out(coach, states[0].rules, roots, e, rngs[first], how) for e in parts]
+        by_state = np.split(np.hstack(played), roots.moves.sum(axis=1).cumsum()[:-1])
+        for at, chances in zip(group, by_state, strict=True):
+            appraisals[at] = _with_calls_first(Appraisal(states[at].moves, chances, dealt[at]))
+    return [appraisals[at] for at in range(len(states))]
 
 
 def roots_for_playouts(coach: Player, state: InfoState, rng: np.random.Generator) -> Roots:
@@ -178,3 +165,29 @@ def _deals(coach: Player, state: InfoState, rng: np.random.Generator, count: int
         seeds, weights, bluff = draw_four.likely_deals(coach, rng, count)
         return Deals(seeds, weights, draw_four, bluff)
     return Deals(rng.integers(2**63, size=count), np.ones(count))
+
+
+def _side_by_side(dealt: Sequence[Deals]) -> list[list[int]]:
+    """Return the states' indices in groups to play out together. A Wild Draw Four goes alone."""
+    usual = [at for at, each in enumerate(dealt) if not each.draw_four]
+    groups = [usual[at : at + _STATES_AT_ONCE] for at in range(0, len(usual), _STATES_AT_ONCE)]
+    return groups + [[at] for at, each in enumerate(dealt) if each.draw_four]
+
+
+def _how(deals: Deals, plain: bool) -> Playouts:
+    how = Playouts(deal=deals.draw_four and deals.draw_four.deal, has_common_numbers=True)
+    depth = _PLAIN_DEPTH_OF_A_CHALLENGE if deals.draw_four else _PLAIN_DEPTH
+    return how._replace(depth=depth, stand_in=PLAIN_PLAYER) if plain else how
+
+
+def _with_calls_first(appraisal: Appraisal) -> Appraisal:
+    """Return the appraisal with a pass valued below an UNO call or a catch, if it is not already.
+
+    Those cost nothing. But a critic now and then prefers three cards to one, by a point or two.
+    """
+    if appraisal.moves not in (["pass", "uno"], ["pass", "catch"]):
+        return appraisal
+    (passed, called), calling = appraisal.means, appraisal.chances[1]
+    if passed < called:
+        return appraisal
+    return appraisal._replace(chances=np.array([_MOST_OF_A_CALL * calling, calling]))
