@@ -26,7 +26,7 @@ from .learning import on_each_core
 
 SEED = 104_729
 PLAYERS, OPPONENTS = ("greedy", "casual"), ("greedy", CHAMPION)
-GAMES, CONTINUATIONS = 120, 400  # for each player, and after each move
+GAMES, CONTINUATIONS = 100, 400  # for each player, and after each move
 # The phases in which each kind of mark can arise for a script at a classic table.
 PHASES = {
     "card": ("play",),

@@ -3,16 +3,17 @@
 import itertools
 import statistics
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from uno_agents.analysis.grades import decision_losses, mean_losses
+from uno_agents.analysis.grades import choices, decision_losses, mean_losses
 from uno_agents.analysis.review import verdicts, with_coach_outputs
 from uno_agents.players.loader import load_player
 from uno_agents.players.player import Player
 from uno_agents.players.spec import CHAMPION_2
-from uno_agents.records.record import Record, Transcript, record_game
+from uno_agents.records.record import Record, Transcript, record_game, replayed
 from uno_agents.tournament.statistics import share
 from uno_agents.ui.replay_page import Coaching, replay_page
 from uno_env import GameBatch, Rules
@@ -23,14 +24,20 @@ from .harness import Table, Target, clock, target_table
 
 SEED = 15_485_863
 PLAYERS = ("champion", "greedy", "casual")  # the strongest first
-# In a tournament each pair plays five games, so each player has ten.
-TOURNAMENTS, GAMES_A_PAIR = 100, 5
+TOURNAMENTS, DEALS = 100, 5
 HOUSE_RULES = Rules(
     players=3, target_score=200, stacking="any", seven_zero=True, jump_in=True, draw_until_playable=True
 )  # fmt: skip
 OWN_GAMES = {"single rounds": (Rules(), 30), "matches with house rules": (HOUSE_RULES, 6)}
-TIMED_GAMES, LONG_MATCH, TIMED_DECISIONS = 15, Rules(target_score=10_000), 300
+TIMED_GAMES, LONG_MATCH, TIMED_DECISIONS = 15, Rules(target_score=5000), 300
 QUICK_RULES = Rules(hand_size=2, max_turns=4)
+
+
+class Entry(NamedTuple):
+    """A game in which one seat is graded."""
+
+    record: Record
+    seat: int
 
 
 def played(rules: Rules, labels: Sequence[str], seeds: Sequence[int]) -> list[Record]:
@@ -53,33 +60,43 @@ def of_all(hits: Sequence[bool]) -> str:
     return f"{sum(hits):,} of {len(hits):,} ({low:.1%} to {high:.1%})"
 
 
-def tournaments(rules: Rules, count: int) -> list[list[Record]]:
-    """Each tournament's games. Every game has a deal of its own, and the seats alternate."""
-    seeds, by_pair = itertools.count(SEED), []
-    for pair in itertools.combinations(PLAYERS, 2):
-        half = (count * GAMES_A_PAIR + 1) // 2
-        sides = (played(rules, e, [*itertools.islice(seeds, half)]) for e in (pair, pair[::-1]))
-        by_pair.append([*itertools.chain(*zip(*sides, strict=True))])
-    starts = range(0, count * GAMES_A_PAIR, GAMES_A_PAIR)
-    return [[e for games in by_pair for e in games[at : at + GAMES_A_PAIR]] for at in starts]
+def tournaments(rules: Rules, count: int) -> list[list[Entry]]:
+    """Each tournament's games, as `uno evaluate casual greedy champion` picks ten to grade.
+
+    Every player has both seats on the same five deals, and meets the other two in turn.
+    """
+    seeds = range(SEED, SEED + count * DEALS)
+    games = {pair: played(rules, pair, seeds) for pair in itertools.permutations(PLAYERS, 2)}
+    found: list[list[Entry]] = [[] for _ in range(count)]
+    for number, player in itertools.product(range(len(seeds)), PLAYERS):
+        opponent = [each for each in reversed(PLAYERS) if each != player][number % DEALS % 2]
+        for seat, pair in enumerate([(player, opponent), (opponent, player)]):
+            found[number // DEALS].append(Entry(games[pair][number], seat))
+    return found
 
 
-def losses_rank_them(games: Sequence[Record], losses: Sequence[Array]) -> bool:
-    return tuple(each.player for each in mean_losses(games, losses)) == PLAYERS
+def graded(coach: Player, entries: Sequence[Entry], deals: int | None) -> list[Array]:
+    steps = [[step for step, _ in choices(record, [seat])] for record, seat in entries]
+    return decision_losses(coach, [each.record for each in entries], deals, steps)
 
 
-def wins_rank_them(games: Sequence[Record]) -> bool:
-    ends = ((each.players, [*each.positions()][-1]) for each in games)
-    winners = [labels[seat] for labels, end in ends for seat in end.winners]
+def losses_rank_them(entries: Sequence[Entry], losses: Sequence[Array]) -> bool:
+    means = mean_losses([each.record for each in entries], losses)
+    return tuple(each.player for each in means) == PLAYERS
+
+
+def wins_rank_them(entries: Sequence[Entry]) -> bool:
+    winners = [e.players[seat] for e, seat in entries if seat in [*replayed(e)][-1].winners]
     return all(a > b for a, b in itertools.pairwise(map(winners.count, PLAYERS)))
 
 
 def ranking_tables(coach: Player, quick: bool) -> Iterator[Table]:
     games = tournaments(QUICK_RULES, 1) if quick else tournaments(Rules(), TOURNAMENTS)
-    losses = [decision_losses(coach, each, 2 if quick else None) for each in games]
+    losses = [graded(coach, each, 2 if quick else None) for each in games]
+    records = [each.record for each in itertools.chain(*games)]
     rows = [
         [e.player, f"{e.games:,}", f"{e.decisions:,}", f"{100 * e.loss:.2f} ({e.interval()})"]
-        for e in mean_losses([*itertools.chain(*games)], [*itertools.chain(*losses)])
+        for e in mean_losses(records, [*itertools.chain(*losses)])
     ]
     columns = ["player", "games", "decisions", "mean loss, in points"]
     yield Table(f"Mean loss a decision, by {CHAMPION_2}", columns, rows)
