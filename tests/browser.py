@@ -10,7 +10,23 @@ import shutil
 import pytest
 
 DESKTOP, PHONE = (1280, 900), (390, 720)
+SMALL_SCREENS = [(1366, 650), (844, 390), (360, 640)]  # a laptop, and a phone held both ways
 FIREFOX = os.environ.get("UNO_TEST_FIREFOX")
+# A function from elements to the texts of those that the window, a scrolling part or another
+# element hides in part, or whose own text is cut short. Of a fanned card, its corner must show.
+OUT_OF_SIGHT = """(all) => !all.length ? ["nothing matches"] : all.filter((each) => {
+  const box = each.getBoundingClientRect(), frames = [new DOMRect(0, 0, innerWidth, innerHeight)];
+  for (let part = each.parentElement; part !== document.body; part = part.parentElement) {
+    const { overflowY, display } = getComputedStyle(part);
+    const clips = overflowY !== "visible" && display !== "contents";
+    if (clips) frames.push(part.getBoundingClientRect());
+  }
+  const isInside = ({ top, bottom, left, right }) =>
+    box.top > top - 1 && box.bottom < bottom + 1 && box.left > left - 1 && box.right < right + 1;
+  const corner = document.elementFromPoint(box.left + 9, box.top + Math.min(12, box.height / 2));
+  const isCut = each.scrollWidth > each.clientWidth + 1;
+  return !frames.every(isInside) || !each.contains(corner) || isCut;
+}).map((each) => each.textContent)"""
 # Chromium would otherwise look for updates and accounts at every start.
 _FLAGS = [
     "--disable-background-networking",
@@ -77,13 +93,12 @@ def scrolls_sideways(page):
     return page.evaluate("document.documentElement.scrollWidth > window.innerWidth")
 
 
+def resize(page, size):
+    """Give the window this size, and wait until the page has heard of it."""
+    page.set_viewport_size({"width": size[0], "height": size[1]})
+    page.evaluate("new Promise(requestAnimationFrame)")
+
+
 def out_of_sight(page, selector):
     """The texts of those elements that are not wholly on the screen, or are cut short."""
-    return page.eval_on_selector_all(
-        selector,
-        """(all) => all.length ? all.filter((each) => {
-          const { top, bottom, left, right } = each.getBoundingClientRect();
-          const isCut = each.scrollWidth > each.clientWidth + 1;
-          return top < 0 || left < 0 || bottom > innerHeight || right > innerWidth || isCut;
-        }).map((each) => each.textContent) : ["nothing matches"]""",
-    )
+    return page.eval_on_selector_all(selector, OUT_OF_SIGHT)

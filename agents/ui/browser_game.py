@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from uno_env import Rules
-from uno_env.text.rulebook import rulebook
 
+from ..analysis.wording import legend
 from ..players.runner import PlayerRunner
-from .descriptions import bluff_words, move_words
+from ..support.terminal import printable
 from .frames import Frame, FrameBuilder, game_constants, options
 from .human_game import HumanGame, Setup
+from .setup_words import player_words
 
 _LOG_LENGTH = 80
 
@@ -27,6 +28,7 @@ class BrowserGame(HumanGame):
         self.step, self.has_person_moved = -1, False
         self.failure: str | None = None  # why the game cannot go on
         self._hint: dict[str, Any] | None = None
+        self._constants = game_constants(rules, [printable(each) for each in self.labels])
         self._builder = FrameBuilder(rules, self.names, self.seat)
         self._log = collections.deque[dict[str, Any]](maxlen=_LOG_LENGTH)
         self._unseen = list(self._builder.frames(self.game))
@@ -50,13 +52,15 @@ class BrowserGame(HumanGame):
 
     def show_hint(self) -> None:
         """Ask the coach, and add its advice to the view until the next move."""
-        ranking, bluff = self.advice()
+        advice = self.advice()
         self._hint = {
-            "moves": [
-                move._asdict() | {"words": move_words(self.game, move, self.names)}
-                for move in ranking
-            ],
-            "bluff": None if bluff is None else bluff_words(bluff, self.setup.coach),
+            "advised": advice.advised,
+            "words": advice.words,
+            "reason": advice.reason,
+            "caveat": advice.caveat,
+            "moves": [move._asdict() for move in advice.ranking],
+            "belief": advice.belief._asdict(),
+            "legend": legend(player_words(self.setup.coach)),
         }
 
     def advance_view(self) -> None:
@@ -65,7 +69,8 @@ class BrowserGame(HumanGame):
         count = next(ends, len(self._unseen))
         frames, self._unseen = self._unseen[:count], self._unseen[count:]
         self.step += 1
-        lines = [private or public for each in frames for public, private, _ in each.pop("events")]
+        events = [line for each in frames for line in each.pop("events")]
+        lines = [(line.private or line.public, line.detail_of) for line in events]
         movers = [mover for each in frames if (mover := each.pop("mover")) is not None]
         flights = [flight for each in frames for flight in each.pop("flights")]
         mover = movers[-1] if movers else None
@@ -74,11 +79,9 @@ class BrowserGame(HumanGame):
 
     def view(self) -> dict[str, Any]:
         """Return all that the page draws of this game, ready for JSON."""
-        rules = self.game.rules
-        return game_constants(rules, self.names) | {
+        return self._constants | {
             "number": self.number,
             "viewer": self.seat,
-            "rulebook": [line.removeprefix("- ") for line in rulebook(rules).splitlines()],
             "frame": self._frame,
             "log": list(self._log),
             "sheet": self._builder.score_sheet[: self._frame["rounds"]],

@@ -11,9 +11,12 @@ from uno_env import Event, Game, Rules
 from uno_env.actions import PHASES, PRIVATE_PHASES
 from uno_env.cards import CARD_COUNT
 from uno_env.text.narrator import Narrator
+from uno_env.text.rulebook import rulebook
 from uno_env.text.words import card_words
 
-from .descriptions import action_words
+from .descriptions import action_words, question_note, seat_names
+from .lines import event_lines
+from .setup_words import rules_words, style_words
 
 Frame: TypeAlias = dict[str, Any]
 
@@ -26,14 +29,16 @@ def may_show(game: Game, seat: int) -> bool:
     return PHASES.index(game.phase) not in PRIVATE_PHASES or game.to_move == seat
 
 
-def game_constants(rules: Rules, names: Sequence[str]) -> dict[str, Any]:
-    """Return the page's data that stays the same throughout a game."""
+def game_constants(rules: Rules, labels: Sequence[str]) -> dict[str, Any]:
+    """Return the page's data that stays the same throughout a game among these players."""
     return {
-        "rules": str(rules),
+        "rules": rules_words(rules),
+        "rulebook": [line.removeprefix("- ") for line in rulebook(rules).splitlines()],
         "target": rules.target_score,
         "lowestWins": rules.scoring == "lowest",
         "teams": rules.teams,
-        "names": list(names),
+        "names": seat_names(labels),
+        "styles": [style_words(label) for label in labels],
         "cards": [{"name": card, "words": card_words(card)} for card in rules.actions[:CARD_COUNT]],
     }
 
@@ -47,12 +52,20 @@ def options(game: Game, names: Sequence[str]) -> list[dict[str, Any]]:
     ]
 
 
+def team_names(viewer: int | None) -> list[str]:
+    """Return what a seat, or else an onlooker, calls the even seats' team and the odd seats'."""
+    if viewer is None:
+        return ["team A", "team B"]
+    return ["your team" if team == viewer % 2 else "the other team" for team in range(2)]
+
+
 class FrameBuilder:
     """Turns one game into frames, with only what the seat `viewer` knows. None sees everything."""
 
     def __init__(self, rules: Rules, names: Sequence[str], viewer: int | None):
-        self._rules, self._viewer = rules, viewer
-        self._narrator, self._public_narrator = Narrator(rules, names), Narrator(rules, names)
+        self._rules, self._names, self._viewer = rules, names, viewer
+        teams = team_names(viewer)
+        self._narrator, self._public_narrator = (Narrator(rules, names, teams) for _ in range(2))
         self._last: Frame = {"rounds": 0}
         self.score_sheet: list[list[int]] = []  # the scores after each round
 
@@ -67,7 +80,8 @@ class FrameBuilder:
                 table = self._round_end(game, ending, public_ending)
                 yield table | self._events(ending, public_ending)
         self._last = self._table(game)
-        yield self._last | self._events(seen, public)
+        note = question_note(game, self._names)
+        yield self._last | self._events(seen, public) | ({"note": note} if note else {})
 
     def _table(self, game: Game) -> Frame:
         """Return the part of a frame that shows the present hands, piles and scores."""
@@ -151,25 +165,10 @@ class FrameBuilder:
         """Return the part of a frame that tells what happened: sentences, and cards to animate."""
         is_deal = bool(public) and public[0].kind == "round"
         return {
-            "events": list(self._lines(seen, [*public])),
+            "events": list(event_lines(seen, public, self._narrator, self._public_narrator)),
             "mover": None if is_deal or not public else public[0].seat,
             "flights": [flight for event in public for flight in self._flights(event)],
         }
-
-    def _lines(self, seen: list[Event], public: list[Event]) -> Iterator[list[str | int | None]]:
-        """Yield `[public sentence, private sentence, the seat that saw more]` for each event.
-
-        The last two are None for a public event, and the first for one that is wholly private.
-        """
-        public_lines = self._public_narrator.sentences(public)
-        for event, line in zip(seen, self._narrator.sentences(seen), strict=True):
-            public_line = None
-            if public and public[0][:2] == event[:2]:  # a private event has no public twin
-                del public[0]
-                public_line = public_lines.pop(0)
-            if line is not None:
-                knower = event.other if event.kind == "show" else event.seat
-                yield [line, None, None] if line == public_line else [public_line, line, knower]
 
     def _flights(self, event: Event) -> list[list[str | int | None]]:
         """Return the cards to animate for an event, each as `[from, to, id if it is face up]`."""

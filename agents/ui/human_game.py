@@ -6,21 +6,26 @@ drawn, since having one reveals a card. So the game is not shown at one, and `Pa
 
 import collections
 import dataclasses
+import functools
 import itertools
+import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent import futures
 
 import numpy as np
 
 from uno_env import Game, GameBatch, Rules, UnoError
+from uno_env.support.arrays import Array
 from uno_env.support.errors import whole_number
 
-from ..analysis.advice import Advice, advise, consult
+from ..analysis.advice import Advice, advise
 from ..players.faults import FaultPolicy, describe_fallbacks
 from ..players.loader import load_player
 from ..players.player import Player
 from ..players.runner import PlayerRunner
 from ..players.spec import split_label
+from ..players.subprocess_player import SubprocessPlayer
 from ..records.record import Record, Transcript, forfeit, record_game, with_policy_outputs
 from ..support.terminal import notify, printable, say
 from .descriptions import seat_names
@@ -29,6 +34,7 @@ from .frames import may_show
 MAX_PAUSE = 10
 HINT_DEALS = 500
 _MOST_SECONDS_HIDDEN = 2.0  # of an opponent's thinking
+_POLL_SECONDS = 0.1
 
 
 class Pace:
@@ -80,6 +86,7 @@ class Setup:
         self._loaded_for: tuple[Rules, list[str]] | None = None
         self._opponents: dict[str, Player] = {}
         self._coaches: dict[Rules, Player] = {}
+        self._stop_request: threading.Event | None = None
 
     def load_opponents(self, rules: Rules, specs: Sequence[str]) -> list[Player]:
         """Return a player for each seat clockwise from the person's, repeating `specs` as needed.
@@ -100,12 +107,20 @@ class Setup:
             self._coaches[rules] = self._load(rules, self.coach, self.coach)
         return self._coaches[rules]
 
+    def stop_on(self, request: threading.Event | None) -> None:
+        """Let `request` interrupt every player's long calls, by `KeyboardInterrupt`."""
+        self._stop_request = request
+        for player in (*self._opponents.values(), *self._coaches.values()):
+            player.stop_request = request
+
     def close(self) -> None:
         for player in (*self._opponents.values(), *self._coaches.values()):
             player.close()
 
     def _load(self, rules: Rules, label: str, spec: str) -> Player:
-        return load_player(spec, rules, self.trust_code, self.fault_policy, label=label)
+        player = load_player(spec, rules, self.trust_code, self.fault_policy, label=label)
+        player.stop_request = self._stop_request
+        return player
 
 
 class HumanGame:
@@ -119,8 +134,8 @@ class HumanGame:
             for step, player in enumerate(setup.load_opponents(rules, specs), start=1)
         }
         self._players = [self.opponents.get(seat) for seat in range(rules.players)]
-        self._labels = [player.label if player else "you" for player in self._players]
-        self.names = [printable(name) for name in seat_names(self._labels)]
+        self.labels = [player.label if player else "you" for player in self._players]
+        self.names = [printable(name) for name in seat_names(self.labels)]
         # Players are asked through a batch, which follows the game step by step.
         self._batch = GameBatch.from_games([self.game], auto_reset=False, events=True)
         self._runners = {each: PlayerRunner(each, self._batch) for each in self.opponents.values()}
@@ -138,14 +153,20 @@ class HumanGame:
         """Let the opponent to move decide, and return whether the person may be shown the game."""
         player, started = self.opponents[self.game.to_move], time.monotonic()
         rivals = [seat for seat, other in enumerate(self._players) if other is not player]
-        (action,) = self._runners[player].choose(np.zeros(1, np.int64), self._rng, lambda _: rivals)
+        choose = functools.partial(
+            self._runners[player].choose, np.zeros(1, np.int64), self._rng, lambda _: rivals
+        )
+        # A subprocess heeds the request to stop by itself, but a call to a model's server cannot.
+        may_hang_here = player.info.reads_text and not isinstance(player, SubprocessPlayer)
+        stop = player.stop_request
+        (action,) = _call_until(stop, choose) if stop and may_hang_here else choose()
         self.setup.pace.note_thinking(time.monotonic() - started)
         return self._step(int(action), self._runners[player])
 
     def advice(self) -> Advice:
-        """Return the coach's ranking of the person's legal moves."""
+        """Return the coach's advice on the person's decision."""
         coach, (rng,) = self.setup.load_coach(self.game.rules), self._hint_rng.spawn(1)
-        return consult(coach, advise, self.game, rng, HINT_DEALS)
+        return advise(coach, self.game, rng, HINT_DEALS, self.names)
 
     def let_players_forget(self) -> None:
         """Tell the opponents that have a memory to drop this game."""
@@ -165,7 +186,7 @@ class HumanGame:
 
     def record(self) -> Record:
         """Return the finished game's record, with the opponents' probabilities if they give any."""
-        record = record_game(self.game.rules, self.game.seed, self._labels, self._transcript)
+        record = record_game(self.game.rules, self.game.seed, self.labels, self._transcript)
         try:
             return with_policy_outputs(record, self._players)
         except UnoError as error:  # the person's game must not be lost to that
@@ -185,3 +206,20 @@ class HumanGame:
         if is_public and (runner is not None or self.game.rules.jump_in):
             self.setup.pace.wait()
         return is_public
+
+
+def _call_until(stop: threading.Event, function: Callable[[], Array]) -> Array:
+    """Return `function()`, or leave it running in its thread and raise once `stop` is set."""
+    answer = futures.Future[Array]()
+
+    def work() -> None:
+        try:
+            answer.set_result(function())
+        except BaseException as error:
+            answer.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()  # a pool's thread would hold up the exit
+    while not futures.wait([answer], _POLL_SECONDS).done:
+        if stop.is_set():
+            raise KeyboardInterrupt
+    return answer.result()

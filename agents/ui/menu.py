@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from uno_env import SCRIPTED_PLAYERS, Rules
-from uno_env.rules import PRESETS, changed_options
+from uno_env import SCRIPTED_PLAYERS, Rules, UnoError
+from uno_env.cards import MAX_PLAYERS
+from uno_env.rules import PRESETS
 from uno_env.support.errors import whole_number
 
 from ..players.spec import CHAMPION, CHAMPION_2, split_label
+from .setup_words import player_words, style_words, variant_words
 
 USUAL_TARGET = 500
 
@@ -22,39 +24,56 @@ class Choice(NamedTuple):
 
 
 class Menu:
-    """The tables and opponents that the page offers, with those of the command line first."""
+    """The tables and opponents that the page offers, with those of the command line first.
+
+    Attributes:
+        first: The choice that the command line made.
+        view: The menu as the page shows it, ready for JSON.
+    """
 
     def __init__(self, rules: Rules, specs: Sequence[str]):
-        self._tables = {_table_words(rules): rules}
+        tables = {variant_words(rules): rules}
         for preset in map(Rules.preset, PRESETS):
-            self._tables.setdefault(_table_words(preset), preset)
+            tables.setdefault(variant_words(preset), preset)
+        self._tables = list(tables.values())
         alone = (*specs, CHAMPION_2, f"search:{CHAMPION_2}", CHAMPION, *reversed(SCRIPTED_PLAYERS))
         self._opponents = list(dict.fromkeys([tuple(specs), *((spec,) for spec in alone)]))
         self.first = Choice(0, 0, rules.players, rules.target_score is not None)
-
-    def view(self) -> dict[str, Any]:
-        """Return the menu as the page shows it, ready for JSON."""
-        return {
-            "tables": [
-                {"words": words, "players": each.players if each.has_own_deck else None}
-                | {"target": each.target_score or USUAL_TARGET}
-                for words, each in self._tables.items()
-            ],
-            "opponents": [", ".join(split_label(e)[0] for e in each) for each in self._opponents],
+        self.view = {
+            "tables": [_table_view(each) for each in self._tables],
+            "opponents": [_opponents_view(each) for each in self._opponents],
         }
 
     def chosen(self, choice: Choice) -> tuple[Rules, Sequence[str]]:
         """Return the chosen rules, and the specs of the chosen opponents."""
-        tables = list(self._tables.values())
-        table = tables[whole_number("table", choice.table, 0, len(tables) - 1)]
+        table = self._tables[whole_number("table", choice.table, 0, len(self._tables) - 1)]
         place = whole_number("opponents", choice.opponents, 0, len(self._opponents) - 1)
         target = (table.target_score or USUAL_TARGET) if choice.match else None
         rules = Rules.resolve(table, players=choice.players, target_score=target)
         return rules, self._opponents[place]
 
 
-def _table_words(rules: Rules) -> str:
-    """Name the rules by their preset and changes, but for the target, which is chosen apart."""
-    changes = changed_options(rules).items()
-    words = (f"{key}={value}" for key, value in changes if key != "target_score")
-    return ", ".join([rules.preset_name, *words])
+def _table_view(rules: Rules) -> dict[str, Any]:
+    """Return a table's name, the numbers of players that it allows, and any match's target."""
+    target = rules.target_score or USUAL_TARGET
+    return {
+        "words": variant_words(rules),
+        "players": [count for count in range(2, MAX_PLAYERS + 1) if _allows(rules, players=count)],
+        "target": target if _allows(rules, target_score=target) else None,
+    }
+
+
+def _allows(rules: Rules, **options: int) -> bool:
+    """Return whether the rules can be dealt with these options."""
+    try:
+        Rules.resolve(rules, **options)
+    except UnoError:
+        return False
+    return True
+
+
+def _opponents_view(given: Sequence[str]) -> dict[str, str | None]:
+    """Return the opponents' names, and how a lone built-in one plays."""
+    labels, specs = zip(*map(split_label, given), strict=True)
+    style = style_words(specs[0]) if len(specs) == 1 else None
+    return {"words": ", ".join(map(player_words, labels)), "style": style}

@@ -8,13 +8,15 @@ from typing import Any, NamedTuple
 from uno_env import Game
 from uno_env.support.files import write_atomically
 
-from ..analysis.review import Review, Verdict, wins_on_the_spot
+from ..analysis.review import Review, Verdict
+from ..analysis.wording import legend
 from ..records.file import GAMES_ON_A_PAGE
 from ..records.record import Move, Record, replayed
 from ..tournament.folder import PLAN_FILE
 from .descriptions import seat_names
 from .frames import Frame, FrameBuilder, game_constants, options
 from .pages import render
+from .setup_words import player_words
 
 _MARK = '<meta name="generator" content="uno replay">'
 _DIGITS = 4
@@ -55,7 +57,8 @@ def replay_page(
     coach, reviews = coaching or (None, [{}] * len(records))
     numbered = enumerate(zip(records, reviews, strict=True), first_number)
     games = [_game(record, review, number) for number, (record, review) in numbered]
-    data = {"games": games, "coach": coach, "total": total}
+    coach = coach and player_words(coach)
+    data = {"games": games, "coach": coach, "legend": coach and legend(coach), "total": total}
     return render("replay.html", mark=_MARK, coach=coach, back=back, data=data)
 
 
@@ -73,7 +76,7 @@ def _game(record: Record, review: Review, number: int) -> dict[str, Any]:
         frames += builder.frames(game)
         if move:
             frames[-1] |= _decision(game, move, review.get(step), names)
-    return game_constants(record.rules, names) | {
+    return game_constants(record.rules, record.players) | {
         "number": number,
         "seed": str(record.seed),  # too long for a JavaScript number
         "sheet": builder.score_sheet,
@@ -95,10 +98,16 @@ def _decision(game: Game, move: Move, verdict: Verdict | None, names: Sequence[s
             option["chance"] = round(verdict.chances[option["name"]], _DIGITS)
     if verdict:
         chance = verdict.chances[move.action]
-        figures = {"cost": verdict.cost, "margin": verdict.margin}
-        frame["verdict"] = {key: value and round(value, _DIGITS) for key, value in figures.items()}
-        frame["verdict"]["best"] = verdict.best
+        frame["verdict"] = _verdict(verdict)
     if chance is not None:
-        frame["chance"] = 1 if wins_on_the_spot(game, move.action) else round(chance, _DIGITS)
+        frame["chance"] = round(chance, _DIGITS)
     notes = {"replies": move.replies, "random": move.is_random}
     return frame | {key: value for key, value in notes.items() if value}
+
+
+def _verdict(verdict: Verdict) -> dict[str, Any]:
+    """Return what the page shows of a verdict, beside each move's chance."""
+    belief, mark = verdict.belief._asdict(), verdict.mark
+    for key in ("chances", "cards"):
+        belief[key] = [round(each, _DIGITS) for each in belief[key]]
+    return {"mark": mark and mark._asdict(), "note": verdict.note, "belief": belief}

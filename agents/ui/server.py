@@ -41,7 +41,14 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
-_DETAIL_TYPES = {"move": str, "hint": type(None), "next": type(None), "review": int, "new": dict}
+_DETAIL_TYPES = {
+    "move": str,
+    "hint": type(None),
+    "next": type(None),
+    "new": dict,
+    "review": int,
+    "cancel": int,
+}
 
 
 def play_in_browser(setup: Setup, keeper: RecordKeeper, port: int | None) -> None:
@@ -146,7 +153,7 @@ def _app(session: Session, token: str, ticket: str) -> flask.Flask:
 
     @app.get(f"/{token}/review/<int:number>")
     def review(number: int) -> str:
-        return session.reviews.get(number) or flask.abort(404, "Ask for it at the table.")
+        return session.reviews.pages.get(number) or flask.abort(404, "Ask for it at the table.")
 
     @app.get(f"/{token}/record/<int:number>")
     @app.get(f"/{token}/record")

@@ -16,7 +16,6 @@ from typing import Any, NamedTuple
 from uno_env import UnoError
 from uno_env.text.words import counted
 
-from ..analysis.review import choices, verdicts, with_coach_outputs
 from ..players.faults import PlayerError
 from ..records.keeper import RecordKeeper
 from ..records.record import Record
@@ -24,17 +23,18 @@ from ..support.terminal import notify
 from .browser_game import BrowserGame
 from .human_game import Setup
 from .menu import Choice, Menu
-from .replay_page import Coaching, replay_page
+from .reviews import Reviews
+from .setup_words import player_words, rules_words
 
 # Windows delivers Ctrl-C only between waits.
 _LONGEST_WAIT = 0.5
 
 
 class Command(NamedTuple):
-    """A command from the page: "move", "hint", "next", "new" or "review".
+    """A command from the page: "move", "hint", "next", "new", "review" or "cancel".
 
     A command for an outdated state version is dropped, so that nothing is done twice. "new" need
-    only be from this game, and "review" from any.
+    only be from this game, and "review" and its "cancel" from any.
     """
 
     kind: str
@@ -59,16 +59,18 @@ class Session:
         self._id = secrets.token_hex(4)  # tells this server's states from an earlier one's
         self._published, self._updates, self._state = threading.Condition(), 0, ("", "")
         self._results: dict[tuple[str, str], collections.Counter[str]] = {}  # by opponents, rules
-        self._review: Iterator[dict[str, int]] = iter(())
-        self._progress: dict[str, int] | None = None  # of the review, while one runs
+        # Set while such a command is in the queue, since it must not wait for a player that hangs.
+        self._waiting = {"new": threading.Event(), "cancel": threading.Event()}
         self._notice: str | None = None  # an error to show on the page
         self.finished: dict[int, Finished] = {}  # by the game's number
-        self.reviews: dict[int, str] = {}  # the HTML of each review, by the game's number
+        self.reviews = Reviews(setup.load_coach)
         self._game, self._choice = BrowserGame(setup, setup.rules, setup.specs, 1), self._menu.first
         self._publish()
 
     def send(self, command: Command | None) -> None:
         """Queue a command for `run`, from any thread. None makes `run` return."""
+        if command and command.kind in self._waiting:
+            self._waiting[command.kind].set()
         self._commands.put(command)
 
     def state(self, after: str | None, seconds: float) -> str:
@@ -80,14 +82,15 @@ class Session:
     def run(self) -> None:
         """Obey commands until None comes. Between them, let opponents move and advance a review."""
         while True:
-            has_work = self._game.waits_for_opponent or self._progress is not None
+            has_work = self._game.waits_for_opponent or self.reviews.progress
             try:
                 command = self._commands.get(not has_work, _LONGEST_WAIT)
             except queue.Empty:
                 if self._game.waits_for_opponent:
                     self._let_opponent_move()
-                elif self._progress is not None:
-                    self._advance_review()
+                elif self.reviews.progress:
+                    with self._showing_errors(), self._giving_way_to("cancel"):
+                        self.reviews.advance()
                 continue
             if command is None:
                 return
@@ -106,12 +109,14 @@ class Session:
     def _obey(self, kind: str, version: str, detail: Any) -> None:
         game, is_current = self._game, version == self._version()
         is_asked = is_current and game.waits_for_person
+        if kind in self._waiting:
+            self._waiting[kind].clear()
         if kind == "move" and is_asked and detail in game.game.legal_actions():
             self._notice = None
             if game.take(detail):
                 self._after_public_move()
         elif kind == "hint" and is_asked:
-            with self._showing_errors("Thinking"):
+            with self._showing_errors("Thinking"), self._giving_way_to("new"):
                 game.show_hint()
         elif kind == "next" and is_current and game.is_between_rounds:
             self._setup.pace.restart()
@@ -120,9 +125,25 @@ class Session:
         elif kind == "new" and version.startswith(f"{self._id}.{game.number}."):
             with self._showing_errors("Dealing"):
                 self._start_game(detail)
-        elif kind == "review" and self._needs_review(detail):
-            self._review, self._notice = self._review_steps(detail), None
-            self._advance_review()
+        elif kind == "review" and detail in self.finished:
+            self._notice = None
+            self.reviews.add(detail, self.finished[detail].record, self.finished[detail].seat)
+            self._publish()
+        elif kind == "cancel":
+            self.reviews.remove(detail)
+            self._publish()
+
+    @contextlib.contextmanager
+    def _giving_way_to(self, kind: str) -> Iterator[None]:
+        """Abandon the block if a player is slow to answer while a command of this kind waits."""
+        self._setup.stop_on(self._waiting[kind])
+        try:
+            yield
+        except KeyboardInterrupt:
+            if not self._waiting[kind].is_set():
+                raise
+        finally:
+            self._setup.stop_on(None)
 
     @contextlib.contextmanager
     def _showing_errors(self, busy: str | None = None) -> Iterator[None]:
@@ -141,9 +162,10 @@ class Session:
         self._publish()
 
     def _let_opponent_move(self) -> None:
+        is_public = False
         try:
-            if self._game.let_opponent_move():
-                self._after_public_move()
+            with self._giving_way_to("new"):
+                is_public = self._game.let_opponent_move()
         except PlayerError as error:
             notify(f"Error: {error}")
             self._game.failure = (
@@ -151,6 +173,8 @@ class Session:
                 "With --on-fault random or forfeit, it would."
             )
             self._publish()
+        if is_public:
+            self._after_public_move()
 
     def _after_public_move(self) -> None:
         """Publish the state, and first count and save the game if it is over."""
@@ -169,10 +193,14 @@ class Session:
 
     def _count(self, result: str) -> None:
         """Add the present game's result to the tally, and print its opponents' faults."""
-        against = ", ".join(dict.fromkeys(each.label for each in self._game.opponents.values()))
-        table = against, str(self._game.game.rules)
+        game, rivals, partners = self._game, list[str](), list[str]()
+        for seat, player in game.opponents.items():
+            is_partner = (seat - game.seat) % game.game.rules.teams == 0
+            (partners if is_partner else rivals).append(player_words(player.label))
+        sides = (", ".join(dict.fromkeys(side)) for side in (rivals, partners) if side)
+        table = ", partnered by ".join(sides), rules_words(game.game.rules)
         self._results.setdefault(table, collections.Counter())[result] += 1
-        self._game.print_faults()
+        game.print_faults()
 
     def _start_game(self, choice: Choice) -> None:
         old = self._game
@@ -182,48 +210,27 @@ class Session:
         self._game, self._choice = new, choice
         old.let_players_forget()
 
-    def _needs_review(self, number: int) -> bool:
-        is_running = self._progress is not None and self._progress["game"] == number
-        return number in self.finished and number not in self.reviews and not is_running
-
-    def _review_steps(self, number: int) -> Iterator[dict[str, int]]:
-        """Review a finished game. Yield the progress after each decision, to stay responsive."""
-        record, seat, _ = self.finished[number]
-        progress = {"game": number, "total": sum(1 for _ in choices(record, [seat]))}
-        yield progress | {"done": 0}
-        coach, review = self._setup.load_coach(record.rules), {}
-        for step, verdict in verdicts(record, coach, seats=[seat]):
-            review[step] = verdict
-            yield progress | {"done": len(review)}
-        games, back = [with_coach_outputs(record, coach)], ("Back to the table", "../")
-        self.reviews[number] = replay_page(games, number, Coaching(coach.label, [review]), 1, back)
-
-    def _advance_review(self) -> None:
-        self._progress = None  # in case the step fails
-        with self._showing_errors():
-            self._progress = next(self._review, None)
-
     def _version(self) -> str:
         """Return the state version, which names the position on the page."""
         return f"{self._id}.{self._game.number}.{self._game.step}"
 
     def _publish(self, busy: str | None = None) -> None:
         """Publish the present state, and wake the requests that wait in `state`."""
-        self._updates += 1
+        self._updates, reviews = self._updates + 1, self.reviews
         update = f"{self._id}.{self._updates}"  # unlike the version, new for a hint or a notice too
         state = {
             "update": update,
             "version": self._version(),
             "game": self._game.view(),
-            "coach": self._setup.coach,
-            "menu": self._menu.view(),
+            "coach": player_words(self._setup.coach),
+            "menu": self._menu.view,
             "choice": self._choice._asdict(),
             "tally": self.tally(),
             "finished": [
-                {"number": n, "seat": seat, "result": result, "isReviewed": n in self.reviews}
-                for n, (_, seat, result) in self.finished.items()
+                {"number": number, "result": each.result, "isReviewed": number in reviews.pages}
+                for number, each in self.finished.items()
             ],
-            "reviewing": self._progress,
+            "reviewing": [{"number": number} | each for number, each in reviews.progress.items()],
             "busy": busy,
             "notice": self._notice,
         }

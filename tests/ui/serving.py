@@ -3,28 +3,34 @@
 import collections
 import contextlib
 import json
+import re
 import tempfile
 import threading
 from pathlib import Path
+from unittest import mock
 
 import flask
 
 from uno_agents.players.faults import STRICT
 from uno_agents.records.keeper import RecordKeeper
+from uno_agents.ui import human_game
 from uno_agents.ui.descriptions import seat_names
+from uno_agents.ui.frames import team_names
 from uno_agents.ui.human_game import Pace, Setup
 from uno_agents.ui.pages import render
 from uno_agents.ui.server import listen, serving
-from uno_agents.ui.session import Session
+from uno_agents.ui.session import Command, Session
 from uno_env import Rules
 from uno_env.text.narrator import Narrator
 
 STATE = {"update", "version", "game", "coach", "menu", "choice", "tally", "finished"}
 STATE |= {"reviewing", "busy", "notice"}
 GAME = {"rules", "target", "lowestWins", "teams", "names", "cards", "number", "viewer", "rulebook"}
-GAME |= {"frame", "log", "sheet", "options", "hint", "failure"}
+GAME |= {"frame", "log", "sheet", "options", "hint", "failure", "styles"}
 FRAME = {"sizes", "hands", "top", "color", "direction", "pile", "pending", "scores", "rounds"}
-FRAME |= {"seat", "phase", "winners", "roundWinner"}
+FRAME |= {"seat", "phase", "winners", "roundWinner", "note"}
+# A sentence that sums up several events gives counts, and names no card.
+SUMMARY = r"([\w# ]+ (\d+ (\w+ )?(card|point)s?|new hands)\. ?)+"
 
 
 @contextlib.contextmanager
@@ -53,6 +59,34 @@ def table(rules="classic", specs=("greedy",), coach="greedy", seat=0, seed=0, fi
         finally:
             session.send(None)
             worker.join()
+
+
+def offline_table(folder):
+    """Write the table's page with no server behind it. It keeps its commands in `sent`."""
+    script = """<script>const sent = [];
+    fetch = (_, request) => new Promise(() => request && sent.push(JSON.parse(request.body)));"""
+    (path := folder / "table.html").write_text(
+        render("play.html").replace("<script>", script, 1), encoding="utf-8"
+    )
+    return path
+
+
+def states_of(game, then=None, label="champion-2"):
+    """The state that seat 0 is sent in this game, and the next after a "hint" or an "opponent"."""
+    setup = Setup(game.rules, [f"{label}=greedy"], "greedy", 0, 0, Pace(0), False, STRICT)
+    with (
+        mock.patch.multiple(human_game, Game=lambda *_: game, HINT_DEALS=8),
+        mock.patch.object(human_game.HumanGame, "record"),  # a set position has none
+    ):
+        session = Session(setup, mock.Mock())
+        states = [json.loads(session.state(None, 0))]
+        if then == "hint":
+            session.send(Command("hint", states[0]["version"]))
+            session.send(None)
+            session.run()
+        elif then == "opponent":
+            session._let_opponent_move()
+    return states + [json.loads(session.state(None, 0))] * bool(then)
 
 
 def stops_of(record, seat):
@@ -91,8 +125,9 @@ def check_nothing_hidden_was_sent(sent, record, seat):
         is_asked = before is None and game.to_move == seat
         assert [each["name"] for each in shown["options"]] in ([], game.legal_actions() * is_asked)
         history = game.history(seat)
-        lines = [line for entry in shown["log"] for line in entry["lines"]]
-        assert set(lines) <= set(Narrator(rules, names).news(history))
+        lines = {words for entry in shown["log"] for words, _ in entry["lines"]}
+        others = lines - set(Narrator(rules, names, team_names(seat)).news(history))
+        assert all(re.fullmatch(SUMMARY, line) for line in others)
         laid = {card for each in game.public_history() for card in each.cards}
         flown = {card for entry in shown["log"] for *_, card in entry["flights"]} - {None}
         assert {rules.actions[card] for card in flown} <= laid

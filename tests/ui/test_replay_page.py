@@ -1,8 +1,9 @@
+import dataclasses
 import itertools
 
 import pytest
 
-from tests.browser import DESKTOP, PHONE, browser, open_page, out_of_sight, scrolls_sideways  # noqa: F401
+from tests.browser import SMALL_SCREENS, browser, open_page, out_of_sight, resize, scrolls_sideways  # noqa: F401
 from tests.records.games import EVERYTHING, played, thoughtful
 from uno_agents.analysis.review import verdicts
 from uno_agents.players.loader import load_player
@@ -15,16 +16,22 @@ pytestmark = pytest.mark.slow
 MARKUP = "</script><img src=x onerror=alert(1)>{{7*7}}" + "w" * 80
 
 # What every stop of the present view shows: the cards of each seat, and the text beside the table.
-WALK = """() => Array.from({ length: Number(slider.max) + 1 }, (_, stop) => {
-  slider.value = stop;
-  slider.dispatchEvent(new Event("input"));
+WALK = """() => stops.map((_, place) => {
+  goTo(place);
   return {
     hands: Object.fromEntries([...document.querySelectorAll(".seat")].map((seat) =>
       [seat.dataset.seat, [...seat.querySelectorAll(".card")].map((card) => card.ariaLabel)])),
     top: document.querySelector("#top .card").ariaLabel,
-    options: document.querySelectorAll("#decision li").length,
+    options: document.querySelectorAll("#decision .moves tbody tr").length,
   };
 })"""
+
+# The parts that hide something: sideways, or below with no arrow to say so.
+UNCUED = """() => [...document.querySelectorAll("main *")].filter((each) =>
+  each instanceof HTMLElement && getComputedStyle(each).overflowY !== "visible"
+  && getComputedStyle(each).textOverflow !== "ellipsis" && (each.scrollWidth > each.clientWidth + 1
+    || (each.scrollHeight > each.clientHeight + 3 && !each.classList.contains("more")))
+).map((each) => each.id || each.className)"""
 
 
 @pytest.fixture(scope="module")
@@ -73,10 +80,17 @@ def test_keys_buttons_and_the_slider_step_through_the_game(page, records):
     assert page.inner_text("#counter") == f"6 / {last}"
     page.keyboard.press("v")
     assert page.input_value("#view") == "0"
-    page.focus("#first")
-    page.keyboard.press("Space")
-    assert page.input_value("#slider") == "0"
-    assert page.get_attribute("#play", "aria-pressed") == "false"
+
+
+def test_space_plays_whatever_has_the_focus(page):
+    page.clock.install()
+    page.clock.pause_at(2**32)
+    page.click("#next")
+    for part, is_playing in [("#next", True), ("#view", False), ("#play", True)]:
+        page.focus(part)
+        page.keyboard.press("Space")
+        assert page.get_attribute("#play", "aria-pressed") == str(is_playing).lower()
+        assert page.input_value("#slider") == "1"
 
 
 def test_play_steps_by_itself(page):
@@ -92,35 +106,74 @@ def test_a_decision_shows_the_policys_probabilities_and_its_choice_first(page, r
     assert page.locator("#decision .share").all_inner_texts() == [
         f"{share:.1%}" for share in move.probabilities.values()
     ]
-    assert f"{move.win_chance:.1%}" in page.inner_text("#legend")
+    assert f"P0 {move.win_chance:.0%} at step 0" in page.inner_text("#legend")
+    assert "need not add up to 100%" in page.inner_text("#chances")
     assert page.locator("#chart polyline").count() == 10
     step = max(range(len(records[1].moves)), key=lambda n: len(records[1].moves[n].probabilities))
     show(page, 2, step=step)
-    assert page.locator("#decision li").count() > 5
-    assert page.get_attribute("#decision li", "class") == "taken"
+    assert page.locator(".moves tbody tr").count() > 5
+    assert page.get_attribute(".moves tbody tr", "class") == "taken"
 
 
 def test_the_costliest_decisions_are_listed_and_marked_and_a_click_leads_there(
     page, records, review
 ):
-    costs = sorted(((each.cost, step) for step, each in review.items() if each.cost), reverse=True)
+    marks = {step: each.mark for step, each in review.items() if each.mark}
+    costs = sorted(((mark.cost, step) for step, mark in marks.items()), reverse=True)
     assert 1 < len(costs) < len(review)
     assert page.locator("#mistakes b").count() == len(costs)
-    for marks, (cost, step) in [
+    for link, (cost, step) in [
         ("#mistakes button >> nth=0", costs[0]),
         ("#chart .mistake >> nth=1", costs[1]),
         ("#marks .mistake >> nth=-1", costs[0]),
     ]:
-        page.click(marks)
+        page.click(link)
         assert page.input_value("#slider") == str(step)
-        said = float(page.inner_text("#verdict").split()[2])
-        assert said == pytest.approx(100 * cost, abs=0.06)
-        assert (
-            page.inner_text("#decision .taken .words").lower()
-            in page.inner_text("[aria-current=true]").lower()
-        )
-    show(page, 1, step=len(records[0].moves) - 1)
-    assert page.inner_text("#decision .taken .chance") == "100.0%"
+        assert page.inner_text("#verdict") == marks[step].words
+        assert page.inner_text("#reason").endswith(marks[step].reason)
+        listed = page.inner_text("[aria-current=true]")
+        assert marks[step].summary in listed
+        assert float(listed.split()[0][1:]) == pytest.approx(100 * cost, abs=0.06)
+    page.keyboard.press("Home")
+    for step in sorted(set(marks) - {0}):
+        page.keyboard.press("m")
+        assert page.input_value("#slider") == str(step)
+
+
+def test_each_figure_says_whose_it_is_and_the_belief_stands_beside_the_truth(page, records, review):
+    step = next(step for step in review if records[0].moves[step].seat == 1)
+    belief, game = review[step].belief, list(records[0].positions())[step]
+    show(page, 1, step=step)
+    assert page.locator(".moves thead th").all_inner_texts()[1:] == [
+        f"how often {MARKUP} picks it",
+        "chance that greedy then wins",
+    ]
+    shown = [int(each[:-1]) for each in page.locator(".belief .likely").all_inner_texts()]
+    assert shown == pytest.approx([100 * each for each in belief.chances], abs=0.51)
+    assert page.locator(".truth td").all_inner_texts() == list(map(str, belief.truth(game)))
+    for view, beliefs in [("1", 1), ("0", 0)]:
+        page.select_option("#view", view)
+        assert (page.locator(".belief").count(), page.locator(".truth").count()) == (beliefs, 0)
+
+
+def test_a_seats_view_is_the_same_whatever_comes_later(open_page, records, review, tmp_path):  # noqa: F811
+    match, step = records[2], 6
+    marked = {n: each for n, each in review.items() if records[0].moves[n].seat == 0}
+    assert any(each.mark for n, each in marked.items() if n > step)
+
+    def ended_early(record):
+        return dataclasses.replace(record, moves=record.moves[: step + 1], forfeited_to=1)
+
+    early = {n: each for n, each in marked.items() if n <= step}
+    write_replay_page(tmp_path / "a.html", [records[0], match], 1, Coaching("C", [marked, {}]))
+    cut = [ended_early(records[0]), ended_early(match)]
+    write_replay_page(tmp_path / "b.html", cut, 1, Coaching("C", [early, {}]))
+    pages = [open_page(tmp_path / name) for name in ("a.html", "b.html")]
+    for game in (1, 2):
+        for page in pages:
+            show(page, game, "0", step=4)
+        for part in ("header", "nav", "main"):
+            assert pages[0].inner_html(part) == pages[1].inner_html(part)
 
 
 def test_a_round_of_a_match_ends_with_its_hands_and_scores(page, records):
@@ -136,7 +189,7 @@ def test_a_round_of_a_match_ends_with_its_hands_and_scores(page, records):
     )
     assert page.locator("#marks .round").count() == positions[-1].rounds - 1
     page.click("#marks .round")
-    assert page.inner_text("#latest").startswith("Round 2")
+    assert page.inner_text("#latest p").startswith("Round 2")
     page.keyboard.press("End")
     assert page.locator(f"[data-seat='{positions[-1].winner}'] .tag").inner_text() == "winner"
 
@@ -201,17 +254,18 @@ def test_each_color_has_a_shape_of_its_own(page):
 
 
 def test_labels_stay_text(page):
-    assert page.inner_text("#title") == f"{MARKUP} v greedy"
+    assert page.inner_text("#title") == f"{MARKUP} v greedy (follows rules of thumb)"
     assert MARKUP in page.text_content("#chances h2")
     assert page.locator("img").count() == 0
 
 
 def test_seats_fit_the_screen_and_never_overlap(page):
-    for (width, height), game in itertools.product([DESKTOP, (800, 900), PHONE], (1, 2, 3)):
-        page.set_viewport_size({"width": width, "height": height})
+    for size, game in itertools.product([*SMALL_SCREENS, (800, 900)], (1, 2, 3)):
+        resize(page, size)
         show(page, game, step=9)
         assert not scrolls_sideways(page)
-        assert out_of_sight(page, "#top, #latest p") == []
+        assert out_of_sight(page, "#top, #latest p, #dock .card, nav > button:visible") == []
+        assert page.evaluate(UNCUED) == []
         if game > 1:
             assert not any(
                 page.eval_on_selector_all(
@@ -219,13 +273,31 @@ def test_seats_fit_the_screen_and_never_overlap(page):
                 )
             )
         boxes = page.eval_on_selector_all(
-            ".seat, .center", "all => all.map(each => each.getBoundingClientRect().toJSON())"
+            ".seat", "all => all.map(each => each.getBoundingClientRect().toJSON())"
         )
         for one, other in itertools.combinations(boxes, 2):
             assert any(
                 one[end] <= other[start] or other[end] <= one[start]
                 for start, end in [("left", "right"), ("top", "bottom")]
             )
+
+
+def test_played_with_too_much_for_ten_is_a_summary_with_a_line_for_each_on_request(
+    open_page,  # noqa: F811
+    tmp_path,
+):
+    record = played(Rules.preset("barbie", players=10, max_turns=25), 0)
+    step = 2 + [move.action for move in record.moves].index("wild-played-with-too-much")
+    before, after = list(record.positions())[step - 1 : step + 1]
+    hit = [seat for seat in range(10) if before.hand(seat) != after.hand(seat)]
+    write_replay_page(tmp_path / "ten.html", [record])
+    page = open_page(tmp_path / "ten.html", SMALL_SCREENS[-1])
+    show(page, 1, step=step)
+    assert f"{len(hit)} players replaced" in page.inner_text("#latest")
+    assert out_of_sight(page, "#latest p") == []
+    page.click("#latest button")
+    lines = page.locator("#list li").all_inner_texts()
+    assert sorted(line.split()[0] for line in lines) == [f"P{seat}" for seat in hit]
 
 
 def test_a_cut_off_game_without_policy_outputs_says_so(open_page, tmp_path):  # noqa: F811

@@ -5,6 +5,8 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
+import time
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import urlopen
@@ -12,14 +14,26 @@ from urllib.request import urlopen
 import pytest
 
 from tests.ui.serving import table
-from uno_agents import read_records
+from uno_agents import TextPlayer, read_records
 from uno_agents.players.player import Player
-from uno_agents.ui import human_game
+from uno_agents.ui import human_game, reviews
 from uno_agents.ui.menu import Choice
 from uno_agents.ui.server import listen
 from uno_agents.ui.session import Command
+from uno_env import Rules
 
 JSON = {"Content-Type": "application/json"}
+SLEEPER = """
+import pathlib, time
+
+class Sleeper:
+    def __init__(self, rules):
+        pass
+
+    def act(self, observations, masks, rng):
+        pathlib.Path(__file__).with_name("asked").touch()
+        time.sleep(600)
+"""
 
 
 class Stubborn:
@@ -170,6 +184,68 @@ def test_a_failing_opponent_or_coach_is_named_and_shows_no_card(monkeypatch):
         failure = play_out(session)["game"]["failure"]
     assert failure.startswith("Stu failed")
     assert "red" not in failure
+
+
+def start_another_game(session):
+    casual = until(session, bool)["menu"]["opponents"].index(
+        {"words": "casual", "style": "plays any card that fits"}
+    )
+    session.send(Command("new", until(session, bool)["version"], Choice(0, casual, 2, False)))
+    state = until(session, lambda state: state["game"]["number"] == 2 and state["game"]["options"])
+    assert "casual" in state["game"]["names"]
+
+
+@pytest.mark.slow
+def test_a_new_game_starts_while_a_program_hangs(forked_children, monkeypatch, tmp_path):
+    monkeypatch.setattr("uno_agents.players.subprocess_player._SECONDS_BEFORE_STOPPING", 0)
+    (file := tmp_path / "sleeper.py").write_text(SLEEPER)
+    with table(specs=[f"{file}:Sleeper"], seat=1) as session:
+        while not file.with_name("asked").exists():
+            assert not until(session, bool)["game"]["failure"]
+            time.sleep(0.02)
+        start_another_game(session)
+
+
+def test_a_new_game_starts_while_a_language_model_hangs(monkeypatch):
+    is_asked, may_answer, load = threading.Event(), threading.Event(), human_game.load_player
+
+    def hang(prompt):
+        is_asked.set()
+        may_answer.wait()
+        return "Answer: draw"
+
+    def load_player(spec, *settings, label):
+        return load(TextPlayer(hang) if spec == "model" else spec, *settings, label=label)
+
+    monkeypatch.setattr(human_game, "load_player", load_player)
+    with table(specs=["model"], seat=1) as session:
+        try:
+            assert is_asked.wait(60)
+            start_another_game(session)
+        finally:
+            may_answer.set()
+
+
+def test_reviews_wait_their_turn_and_one_can_be_cancelled(monkeypatch):
+    def endless(*_, **__):
+        while not is_cancelled.wait(0.001):
+            yield 0, None
+
+    is_cancelled = threading.Event()
+    monkeypatch.setattr(reviews, "verdicts", endless)
+    with table(Rules(hand_size=2)) as session:
+        session.send(Command("new", play_out(session)["version"], Choice(0, 0, 2, False)))
+        until(session, lambda state: state["game"]["number"] == 2)
+        play_out(session)
+        for number in (1, 2, 1):
+            session.send(Command("review", "", number))
+        until(session, lambda state: [each["number"] for each in state["reviewing"]] == [1, 2])
+        session.send(Command("cancel", "", 1))
+        until(session, lambda state: [each["number"] for each in state["reviewing"]] == [2])
+        monkeypatch.setattr(reviews, "replay_page", lambda *_: "the page")
+        is_cancelled.set()
+        until(session, lambda state: not state["reviewing"])
+        assert session.reviews.pages == {2: "the page"}
 
 
 @pytest.mark.parametrize(

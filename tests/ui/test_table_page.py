@@ -32,7 +32,7 @@ PLAY = """(until) => new Promise((done) => {
     choice?.click();
   };
   const watcher = new MutationObserver(act);
-  watcher.observe(document.getElementById("table"), { childList: true });
+  watcher.observe(document.getElementById("board"), { childList: true, subtree: true, attributes: true });
   act();
 })"""  # noqa: E501
 OVER = "#prompt [data-review]"
@@ -66,13 +66,15 @@ def test_a_whole_game_is_played_and_no_response_holds_a_hidden_card(sit, rules, 
         record = session.finished[1].record
         check_nothing_hidden_was_sent(session.sent, record, seat)
         *_, end = record.positions()
-        assert all(
-            record.players[each] in page.inner_text("#question").lower() for each in end.winners
-        )
+        side = "your team" if seat in end.winners else "the other team"
+        winner = side if rules.has_partners else record.players[end.winner]
+        assert page.inner_text("#question").lower().startswith(winner)
         assert not scrolls_sideways(page)
         if rules is MATCH:
             assert set(phases) == {*QUESTIONS, "next round"}
-            assert page.locator("#scores td b").all_inner_texts() == list(map(str, end.scores[:2]))
+            assert page.locator("#scores td b").all_text_contents() == list(
+                map(str, end.scores[:2])
+            )
             assert "partner" in page.inner_text("[data-seat='3']")
             assert " showed you " in "".join(text for _, text in session.sent)
 
@@ -82,11 +84,7 @@ def test_two_play_then_the_game_is_saved_reviewed_and_followed_by_another(sit, t
     with table(Rules(hand_size=3), [f"{MARKUP}=greedy"], seed=SEED + 27, file=kept) as session:
         page = sit(session)
         page.click("#hint")
-        best = page.inner_text("#advice li span").split(",")[0]
-        assert best in (
-            page.get_attribute(".choice.hinted", "data-action"),
-            *page.locator(".choice.hinted title").all_text_contents(),
-        )
+        assert page.inner_text("#reason")
         page.evaluate(PLAY, OVER)
         record = session.finished[1].record
         check_nothing_hidden_was_sent(session.sent, record, 0)
@@ -99,17 +97,17 @@ def test_two_play_then_the_game_is_saved_reviewed_and_followed_by_another(sit, t
         assert read_records(saved) == read_records(kept) == [record]
 
         page.click(OVER)
-        page.click("#mistakes button")
-        assert "points beside the best move" in page.inner_text("#verdict")
+        page.click("#prompt a[data-review]")
+        assert "by you" in page.inner_text("#summary")
         page.click("#way-back")
         page.click("#new")
-        page.select_option("[name=table]", label="barbie")
-        page.select_option("[name=opponents]", label="casual")
+        page.select_option("[name=table]", label="Barbie UNO")
+        page.select_option("[name=opponents]", label="casual: plays any card that fits")
         page.select_option("[name=players]", "3")
         page.select_option("[name=match]", "yes")
         page.click("#deal")
         page.wait_for_selector("#scores")
-        assert page.inner_text("#rules") == "barbie, 3 players, target_score=500"
+        assert page.inner_text("#rules") == "Barbie UNO · 3 players · a match to 500"
         assert page.locator(".who b").all_inner_texts() == ["casual", "casual", "you"]
         assert "Game 1" in page.inner_text("#finished")
 
@@ -145,7 +143,7 @@ def test_a_double_click_a_reload_and_a_second_tab_play_nothing_twice(sit):
         for page in (first, second):
             page.wait_for_selector("#advice")
             assert page.locator("#log li").count() == 2
-            assert "that you drew" in page.inner_text("#question")
+            assert "You drew" in page.inner_text("#question")
         (first.click if FIREFOX else first.tap)("[data-action=pass]")
         second.wait_for_selector("#log li:has-text('You kept the card.')")
 

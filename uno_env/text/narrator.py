@@ -47,11 +47,14 @@ _SENTENCES = {
 class Narrator:
     """Turns one viewer's events into sentences, calling each seat by its entry in `names`.
 
-    It must get the events in order, since it adds up the scores.
+    It must get the events in order, since it adds up the scores. With partners, `teams` has the
+    words for the team of the even seats and for that of the odd ones.
     """
 
-    def __init__(self, rules: Rules, names: Sequence[str]):
-        self._rules, self._names = rules, names
+    def __init__(
+        self, rules: Rules, names: Sequence[str], teams: Sequence[str] = ("the team",) * 2
+    ):
+        self._rules, self.names, self._teams = rules, names, teams
         self.scores, self.told = [0] * rules.players, 0
         self._is_setting_up = False
 
@@ -67,8 +70,8 @@ class Narrator:
 
     def _sentence(self, event: Event) -> str | None:
         rules, kind = self._rules, event.kind
-        name = "" if event.seat is None else self._names[event.seat]
-        for_team = " for the team" if rules.has_partners else ""
+        name = "" if event.seat is None else self.names[event.seat]
+        for_team = f" for {self._teams[(event.seat or 0) % 2]}" if rules.has_partners else ""
         was_setting_up, self._is_setting_up = self._is_setting_up, kind == "position"
         if kind == "score" and event.seat is not None:
             total = event.number if was_setting_up else self.scores[event.seat] + event.number
@@ -93,7 +96,7 @@ class Narrator:
         unseen = "a card" if event.number == 1 else f"{event.number} cards"
         sentence = _SENTENCES[kind].format(
             seat=name,
-            other="everyone" if event.other is None else self._names[event.other],
+            other="everyone" if event.other is None else self.names[event.other],
             cards=cards_words(event.cards) or unseen,
             color=event.color,
             direction=direction_words(event.number),

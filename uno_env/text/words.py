@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from ..effects import Effect
+from ..engine.decisions import FAILED_CHALLENGE_PENALTY
 
 QUESTIONS = {
     "play": "Play a card or draw",
@@ -60,6 +61,11 @@ def effects_words(effects: Sequence[Effect]) -> str:
         for each in effects
     )
     return "; ".join(parts)
+
+
+def failed_challenge_words(pending_draw: int) -> str:
+    """Return what a failed challenge of these pending cards costs, as in `6 cards`."""
+    return counted(pending_draw + FAILED_CHALLENGE_PENALTY, "card")
 
 
 def choice_words(action: str, phase: str, pending_draw: int, clockwise: Sequence[str]) -> str:

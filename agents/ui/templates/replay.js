@@ -1,16 +1,19 @@
 // What is shown: a game, a viewer (a seat, or null for all hands) and one of the viewer's stops.
 // The stops are the indices of the frames that the viewer may see.
 
-const { games, coach, total } = JSON.parse($("data").textContent);
-const PLAY_INTERVAL = 900, MOST_MARKED = 10, MOST_ROUND_NUMBERS = 12;
+const { games, coach, legend, total } = JSON.parse($("data").textContent);
+const PLAY_INTERVAL = 900, MOST_ROUND_NUMBERS = 12, SPAN_STEP = 50;
 // Browsers refuse an address that changes too often.
 const ADDRESS_INTERVAL = 150;
-let game, viewer, stops, entries, mistakes, stop, timer = null, addressTimer = null;
+let game, viewer, stops, stop, entries, timer = null, addressTimer = null;
+let decisions, mistakes, deals; // places among the stops
+let chances; // for each seat that has any, all its [place, chance of winning]
+let span; // the places that the slider and the chart cover
 
 const maySee = (seat) => viewer === null || viewer === seat;
+// A seat's view holds nothing of the future. With all hands open, the whole game counts as past.
+const isPast = (place) => viewer === null || place <= stop;
 const frameAt = (place) => game.frames[stops[place]];
-const points = (share) => (100 * share).toFixed(1);
-const wordsOf = (frame, name) => frame.options.find((option) => option.name === name).words;
 const seatOrNull = (text) => (/^\d+$/.test(text ?? "") && Number(text) < game.names.length ? Number(text) : null);
 
 function chooseGame(number, view, step) {
@@ -20,10 +23,9 @@ function chooseGame(number, view, step) {
   $("note").hidden = !isMissing && (games.length === 1 || games.length === total);
   $("note").textContent = `${isMissing ? `Game ${number} is not on this page. ` : ""}This page holds ${held} of ${total}.`
     + (games.length < total ? ` For another: uno replay RECORD --game ${isMissing && number <= total ? number : "N"}` : "");
-  $("title").textContent = tableTitle(game);
   document.title = `${tableTitle(game)}, game ${game.number} · UNO ${coach === null ? "replay" : "review"}`;
   $("view").replaceChildren(html("option", { value: "" }, "All hands open"),
-    ...game.names.map((name, seat) => html("option", { value: seat }, `Seat ${seat}: ${name}`)));
+    ...game.names.map((name, seat) => html("option", { value: seat }, `As ${name} saw it`)));
   setPlaying(false);
   setViewer(seatOrNull(view));
   goTo(step);
@@ -33,23 +35,25 @@ function chooseGame(number, view, step) {
 function setViewer(seat) {
   viewer = seat;
   $("view").value = seat ?? "";
-  $("rules").textContent = $("rules").title = game.rules + (seat === null ? `, seed ${game.seed}` : "");
+  showHeader(game, seat === null ? ` · seed ${game.seed}` : "");
   $("game").replaceChildren(...games.map((each) => html("option", { value: each.number },
-    seat === null ? `${each.number}: ${whoWon(each, each.frames.at(-1).winners)}` : String(each.number))));
-  $("game").value = game.number;
+    `Game ${each.number}${seat === null ? `: ${whoWon(each, each.frames.at(-1).winners, null)}` : ""}`)));
+  [$("game").value, $("game").hidden] = [game.number, games.length === 1];
   stops = game.frames.flatMap((each, place) => (each.hiddenFrom.includes(seat) ? [] : [place]));
   entries = stops.map((last, place) => {
     const frames = game.frames.slice(place ? stops[place - 1] + 1 : 0, last + 1);
-    const lines = frames.flatMap((each) => each.events).map(([open, secret, knower]) => (secret !== null && maySee(knower) ? secret : open));
+    const lines = frames.flatMap((each) => each.events).map(([open, secret, knower, detailOf]) => [secret !== null && maySee(knower) ? secret : open, detailOf]);
     const mover = frames.findLast((each) => each.mover !== null)?.mover ?? null;
-    return { lines: lines.filter((line) => line !== null), mover, flights: frames.flatMap((each) => each.flights) };
+    return { lines: lines.filter(([words]) => words !== null), mover, flights: frames.flatMap((each) => each.flights) };
   });
-  mistakes = stops.map((_, place) => place).filter((place) => maySee(frameAt(place).seat) && frameAt(place).verdict?.cost)
-    .sort((a, b) => frameAt(b).verdict.cost - frameAt(a).verdict.cost);
-  $("slider").max = stops.length - 1;
+  const places = [...stops.keys()], own = places.filter((place) => maySee(frameAt(place).seat));
+  deals = places.filter((place) => place && frameAt(place - 1).roundWinner !== undefined);
+  decisions = own.filter((place) => frameAt(place).verdict);
+  mistakes = decisions.filter((place) => frameAt(place).verdict.mark).sort((a, b) => frameAt(b).verdict.mark.cost - frameAt(a).verdict.mark.cost);
+  chances = game.names.map((_, mover) => ({
+    seat: mover, all: own.filter((place) => frameAt(place).seat === mover && "chance" in frameAt(place)).map((place) => [place, frameAt(place).chance]),
+  })).filter(({ all }) => all.length);
   $("log").replaceChildren();
-  showMarks();
-  showReview();
 }
 
 function chooseViewer(seat) {
@@ -58,18 +62,25 @@ function chooseViewer(seat) {
   goTo(stops.findIndex((place) => place >= frame));
 }
 
-function goTo(place) {
-  stop = Math.max(0, Math.min(stops.length - 1, Math.round(place) || 0));
-  const frame = frameAt(stop);
+function goTo(place, isDragged = false) {
+  const last = stops.length - 1;
+  stop = Math.max(0, Math.min(last, Math.round(place) || 0));
+  // The game's length would tell a seat how soon it ends, so there the slider grows as it is used.
+  if (!isDragged) span = viewer === null || stop === last ? last : SPAN_STEP * (Math.floor(stop / SPAN_STEP) + 1);
+  [$("slider").max, $("slider").value] = [span, stop];
+  $("counter").textContent = viewer === null ? `${stop} / ${last}` : `step ${stop}`;
+  const frame = frameAt(stop), near = viewer ?? Math.max(game.names.indexOf("you"), 0);
   const faces = (seat) => (maySee(seat) ? frame.hands[seat] : frame.known.find(([by, owner]) => by === viewer && owner === seat)?.[2] ?? []);
-  $("slider").value = stop;
-  $("counter").textContent = `${stop} / ${stops.length - 1}`;
-  showTable(game, frame, viewer, faces, [entries[stop]]);
+  const { table, own } = tableParts(game, frame, viewer, near, faces, [entries[stop]]);
+  draw($("table"), [...table.children]);
+  draw($("dock"), own);
   showDecision(frame);
+  if (coach !== null) showMistakes(mistakes.filter(isPast));
+  showMarks();
   showLog();
   showChances();
-  for (const each of $("mistakes").querySelectorAll("button")) each.setAttribute("aria-current", Number(each.value) === stop);
-  if (stop === stops.length - 1) setPlaying(false);
+  cueScrolling();
+  if (stop === last) setPlaying(false);
   if (addressTimer === null) writeAddress();
 }
 
@@ -79,99 +90,32 @@ function stepOn() {
   fly(game, entries[stop].flights);
 }
 
+// Stops the playing, and scrolls back to the table and the decision from wherever the list was.
+function jumpTo(place) {
+  setPlaying(false);
+  goTo(place);
+  for (const part of [window, document.querySelector("aside")]) part.scrollTo(0, 0);
+}
+
 function writeAddress() {
   const address = `#game=${game.number}&step=${stop}${viewer === null ? "" : `&view=${viewer}`}`;
   addressTimer = address === location.hash ? null : setTimeout(writeAddress, ADDRESS_INTERVAL);
   if (addressTimer !== null) history.replaceState(null, "", address);
 }
 
-function verdictLine(frame) {
-  const { cost, margin, best } = frame.verdict;
-  const words = cost !== null ? `This cost ${points(cost)} ± ${points(margin)} points beside the best move, ${wordsOf(frame, best)}.`
-    : best === frame.taken ? "This was the best move." : "No other move is clearly better.";
-  return html("p", { id: "verdict", class: cost === null ? "" : "costly" }, words);
-}
-
-// The chosen move comes first, so that it is in sight however many there are.
-function optionRows(frame) {
-  const rank = (option) => (option.name === frame.taken ? 2 : option.chance ?? option.share ?? 0);
-  const [{ share, chance }] = frame.options;
-  const rows = frame.options.toSorted((a, b) => rank(b) - rank(a)).map((option) => {
-    const isTaken = option.name === frame.taken, isBest = frame.verdict?.cost && option.name === frame.verdict.best;
-    return html("li", { class: isTaken ? "taken" : "", style: `--share:${percent(option.share ?? 0)}` },
-      option.id < game.cards.length && cardFace(game.cards, option.id), html("span", { class: "words" }, option.words),
-      isTaken ? html("em", {}, frame.random ? "drawn at random" : "chosen") : isBest ? html("em", {}, "best") : null,
-      share !== undefined && html("span", { class: "share" }, percent(option.share)),
-      chance !== undefined && html("b", { class: "chance" }, percent(option.chance)));
-  });
-  const headings = [share !== undefined && html("span", {}, "plays it"), chance !== undefined && html("span", {}, "wins")];
-  return [frame.verdict ? verdictLine(frame) : null, html("p", { class: "columns muted" }, headings), html("ul", {}, rows),
-    ...(frame.replies ?? []).map((reply) => html("blockquote", {}, reply))];
-}
-
-function showDecision(frame) {
-  const parts = frame.options ? [
-    html("h2", {}, coach === null ? "Next decision" : `Next decision, as ${coach} weighs it`),
-    html("p", { class: "question" }, badge(frame.seat), html("b", {}, game.names[frame.seat]), ` ${QUESTIONS[frame.phase]}`),
-    maySee(frame.seat) ? optionRows(frame) : html("p", { class: "muted" }, "Its choices are hidden from this seat."),
-  ] : [
-    html("h2", {}, frame.winners ? "Game over" : `Round ${frame.rounds} is over`),
-    html("p", { class: "question" }, whoWon(game, frame.winners ?? [frame.roundWinner])),
-    game.target !== null && scoreSheet(game, frame.rounds),
-  ];
-  $("decision").replaceChildren();
-  filled($("decision"), {}, parts).scrollTop = 0;
-}
-
 // The newest stop comes first, and its events stand in the order in which they happened.
 function showLog() {
   const log = $("log");
   for (let place = log.childElementCount; place > stop + 1; place--) log.firstChild.remove();
-  for (let place = log.childElementCount; place <= stop; place++) log.prepend(html("li", { value: place }, entryWords(entries[place])));
+  for (let place = log.childElementCount; place <= stop; place++) log.prepend(html("li", { value: place }, entryParts(game, entries[place])));
   log.scrollTop = 0;
 }
 
-function mistakeWords(place) {
-  const frame = frameAt(place);
-  return `${viewer === null ? `${game.names[frame.seat]}: ` : ""}${wordsOf(frame, frame.taken)} instead of ${wordsOf(frame, frame.verdict.best)}`;
-}
-
 function showMarks() {
-  const at = (place) => `left:${(100 * place) / (stops.length - 1)}%`;
-  const deals = stops.flatMap((_, place) => (place && frameAt(place - 1).roundWinner !== undefined ? [place] : []));
-  const every = Math.ceil(deals.length / MOST_ROUND_NUMBERS);
-  $("marks").replaceChildren(
-    ...deals.map((place, count) => html("button", { class: "round", value: place, style: at(place), tabindex: -1, title: `Round ${count + 2}` }, count % every ? "" : String(count + 2))),
-    ...mistakes.slice(0, MOST_MARKED).toReversed().map((place) => html("button", { class: "mistake", value: place, style: at(place), tabindex: -1, title: mistakeWords(place) })));
-}
-
-function showReview() {
-  const judged = game.frames.filter((frame) => frame.verdict && maySee(frame.seat));
-  const seats = new Set(judged.map(({ seat }) => seat)), clear = judged.filter(({ verdict }) => verdict.cost).length;
-  const whose = seats.size === 1 ? ` by ${game.names[[...seats][0]]}` : "";
-  $("review").hidden = coach === null;
-  $("summary").textContent = !judged.length ? "No decision in this view was judged."
-    : `${clear || "None"} of ${counted(judged.length, "decision")}${whose} clearly cost points of winning chance.`;
-  $("mistakes").replaceChildren(...mistakes.map((place) => html("li", {}, html("button", { value: place },
-    html("b", {}, `−${points(frameAt(place).verdict.cost)}`), html("span", {}, mistakeWords(place), html("span", { class: "muted" }, ` ·\u00a0step\u00a0${place}`))))));
-}
-
-// A seat's view draws no further than the present step, or the chart would tell the ending.
-function showChances() {
-  const lines = game.names.map((_, seat) => {
-    const all = stops.flatMap((_, place) => {
-      const { seat: mover, chance } = frameAt(place);
-      return mover === seat && chance !== undefined && maySee(seat) ? [[place, chance]] : [];
-    });
-    const past = all.filter(([place]) => place <= stop);
-    return { seat, count: all.length, points: viewer === null ? all : past, latest: past.at(-1) };
-  }).filter(({ count }) => count);
-  const marks = mistakes.slice(0, MOST_MARKED).map((place) => [place, viewer === null || place <= stop ? frameAt(place).chance : 1, mistakeWords(place)]);
-  $("chart").toggleAttribute("hidden", !lines.length);
-  drawChart($("chart"), lines, marks, stop, stops.length - 1, 1 / game.teams);
-  const keys = lines.map(({ seat, latest }) =>
-    html("span", {}, badge(seat), game.names[seat], latest ? ` ${percent(latest[1])}` : ""));
-  $("legend").replaceChildren(...(keys.length ? keys : [`No player in this view judges its chances.${coach === null ? " Add --coach champion-2 to uno replay." : ""}`]));
+  const mark = (kind, place, title, words) => html("button", { class: kind, value: place, style: `left:${(100 * place) / span}%`, tabindex: -1, title }, words);
+  const rounds = deals.filter(isPast), every = Math.ceil(rounds.length / Math.min(MOST_ROUND_NUMBERS, $("slider").clientWidth / 24));
+  draw($("marks"), rounds.map((place, count) => mark("round", place, `Round ${count + 2}`, count % every ? null : String(count + 2))),
+    mistakes.filter(isPast).slice(0, MOST_MARKED).toReversed().map((place) => mark("mistake", place, mistakeWords(place), null)));
 }
 
 function setPlaying(playing) {
@@ -186,15 +130,15 @@ const commands = {
   back: () => goTo(stop - 1),
   next: stepOn,
   last: () => goTo(stops.length - 1),
+  mistake: () => coach !== null && jumpTo(Math.min(stops.length - 1, ...mistakes.filter((place) => place > stop))),
   play: () => {
     if (stop === stops.length - 1) goTo(0);
     setPlaying(timer === null);
   },
 };
-const nextView = () => chooseViewer(viewer === game.names.length - 1 ? null : (viewer ?? -1) + 1);
 const KEYS = {
-  ArrowLeft: commands.back, ArrowRight: commands.next, Home: commands.first, End: commands.last,
-  " ": commands.play, v: nextView, V: nextView,
+  arrowleft: commands.back, arrowright: commands.next, home: commands.first, end: commands.last, " ": commands.play, m: commands.mistake,
+  v: () => chooseViewer(viewer === game.names.length - 1 ? null : (viewer ?? -1) + 1),
 };
 
 function readAddress(url) {
@@ -203,27 +147,27 @@ function readAddress(url) {
 }
 
 for (const [id, command] of Object.entries(commands)) $(id).onclick = command;
-document.onkeydown = (event) => {
-  const isItsOwn = event.key === " " && event.target.matches("select, button");
-  if (!(event.key in KEYS) || isItsOwn || event.ctrlKey || event.metaKey || event.altKey) return;
+// The keys do what the footer says wherever the focus is. Enter still presses a button.
+document.onkeydown = document.onkeyup = (event) => {
+  const command = KEYS[event.key.toLowerCase()];
+  if (!command || $("list").open || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
-  KEYS[event.key]();
+  if (event.type === "keydown") command();
 };
-$("slider").oninput = () => goTo($("slider").valueAsNumber);
+$("show-rules").onclick = () => openRules(game);
+$("slider").oninput = () => goTo($("slider").valueAsNumber, true);
+$("slider").onchange = () => goTo(stop);
 $("view").onchange = () => chooseViewer(seatOrNull($("view").value));
 $("game").onchange = () => chooseGame(Number($("game").value), $("view").value, 0);
 $("log").onclick = (event) => event.target.tagName === "LI" && goTo(event.target.value);
 $("marks").onclick = $("mistakes").onclick = (event) => {
   const chosen = event.target.closest("button");
-  if (!chosen) return;
-  setPlaying(false);
-  goTo(Number(chosen.value));
-  scrollTo(0, 0); // to the table, where a narrow screen has the list far below it
+  if (chosen) jumpTo(Number(chosen.value));
 };
 $("chart").onclick = (event) => {
   const { left, width } = $("chart").getBoundingClientRect();
-  goTo(Number(event.target.dataset.stop ?? ((event.clientX - left - CHART_LEFT) / (width - CHART_LEFT - CHART_RIGHT)) * (stops.length - 1)));
+  goTo(Number(event.target.dataset.stop ?? ((event.clientX - left - CHART_LEFT) / (width - CHART_LEFT - CHART_RIGHT)) * span));
 };
 window.onhashchange = (event) => readAddress(event.newURL);
-window.onresize = showChances;
+window.onresize = () => goTo(stop);
 readAddress(location.href);
