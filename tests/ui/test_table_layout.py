@@ -12,7 +12,7 @@ from uno_env import Game
 pytestmark = pytest.mark.slow
 
 LARGE_HAND = 30
-IN_VIEW = "#question, #choices > *, #hint, #dock .card, #top .card, .chip, #advice .lead"
+IN_VIEW = "#question, #facts, #choices > *, #hint, #dock .card, #top .card, .chip, #advice .lead"
 # Shows each named state, and returns what is wrong with the page in those where something is.
 CHECK = f"""([states, selector]) => Object.entries(states).flatMap(([name, next]) => {{
   receive({{ ...next, update: name }});
@@ -66,7 +66,7 @@ def test_the_call_and_the_catch_come_first_and_have_the_focus(page):
 
 def test_a_draw_cards_question_has_the_color_the_price_and_the_cards_that_answer(page):
     show(page, states_of(asking("stack"))[0])
-    assert page.inner_text("#question small") == (
+    assert page.inner_text("#facts") == (
         "It was played on red. A challenge wins if champion-2 held red, and costs 6 cards if not. "
         "A Wild Draw Four or a blue Draw Two passes it on."
     )

@@ -103,7 +103,7 @@ function receive(next) {
   if (before?.notice !== next.notice) [$("notice").hidden, $("notice").firstChild.textContent] = [next.notice === null, next.notice];
   show();
   fly(next.game, news.flatMap(({ flights }) => flights).slice(-MOST_FLIGHTS));
-  if (isNewPosition) $("spoken").textContent = `${news.map(entryWords).join(" ")} ${$("question").innerText}`;
+  if (isNewPosition) $("spoken").textContent = `${news.map(entryWords).join(" ")} ${$("prompt").innerText}`;
   if (isNewPosition || (next.game.hint && !before.game.hint) || document.activeElement === document.body) focusChoice();
 }
 

@@ -36,18 +36,18 @@ function offerPieces(game, table, own) {
 
 function questionWords({ frame, options, cards }) {
   const card = cards[options[0].id]?.words;
-  if (frame.phase === "play" && !card) return "No card fits, so draw";
-  if (frame.phase === "play" && !options.some(({ name }) => name === "draw")) return "Play a card";
+  if (frame.phase === "play" && !card) return "Your turn: no card fits, so draw";
+  if (frame.phase === "play") return `Your turn: play a card${options.some(({ name }) => name === "draw") ? " or draw" : ""}`;
   if (frame.phase === "drawn") return `You drew ${card}`;
-  if (frame.phase === "challenge") return `A ${cards[frame.top].words} is aimed at you`;
+  if (frame.phase === "challenge") return `Answer the ${cards[frame.top].words}`;
   if (frame.phase === "jump") return `You may jump in with ${card}`;
   return { target: "Choose a player", uno: "You have one card left", catch: "Catch the missed call" }[frame.phase] ?? QUESTIONS[frame.phase];
 }
 
 function targetButton(game, option) {
   const seat = targetOf(game, option), isNamed = game.options.length <= MOST_NAMED_TARGETS;
-  const button = moveButton(game, option, "choice seat-choice", badge(game, seat), isNamed && html("b", {}, labelOf(game, seat)),
-    arePartners(game, seat, game.viewer) && teamTag(game, seat, "partner"), counted(game.frame.sizes[seat], "card"));
+  const button = moveButton(game, option, `choice seat-choice${isNamed ? "" : " short"}`, badge(game, seat), isNamed && html("b", {}, labelOf(game, seat)),
+    arePartners(game, seat, game.viewer) && teamTag(game, seat, "partner"), handSize(game.frame.sizes[seat]));
   return filled(button, { title: game.names[seat] }, []);
 }
 
@@ -73,8 +73,8 @@ function reviewButton(number, kind) {
 
 function promptPanel(game) {
   const { frame, names, viewer } = game;
-  const panel = (words, choices = [], hint = null) =>
-    html("div", { id: "prompt" }, html("p", { id: "question" }, words), html("div", { id: "choices" }, choices), hint);
+  const panel = (words, choices = [], ...more) =>
+    html("div", { id: "prompt" }, html("p", { id: "question" }, words), html("div", { id: "choices" }, choices), more);
   const result = (winners, what) =>
     html("b", {}, `${whoWon(game, winners, viewer)}${what}${(winners[0] - viewer) % game.teams === 0 ? "!" : "."}`);
   const newGame = commandButton("menu", null, { class: "choice" }, "New game");
@@ -86,7 +86,7 @@ function promptPanel(game) {
   }
   if (!mayChoose()) return panel(frame.seat === viewer ? "…" : [badge(game, frame.seat), `${names[frame.seat]} is to move…`]);
   const hint = commandButton("hint", null, { id: "hint", "aria-expanded": isHintOpen() }, state.busy ? `${state.busy}…` : isHintOpen() ? "Hide hint" : "Hint");
-  return panel([html("b", {}, questionWords(game)), frame.note ? html("small", {}, frame.note) : null], choiceButtons(game), game.options.length > 1 && hint);
+  return panel(html("b", {}, questionWords(game)), choiceButtons(game), game.options.length > 1 && hint, frame.note ? html("p", { id: "facts" }, frame.note) : null);
 }
 
 function hintParts(game) {
@@ -96,5 +96,6 @@ function hintParts(game) {
   return html("div", { class: "scrolls" },
     html("p", { class: "lead" }, words), html("p", { id: "reason" }, reason), caveat && html("p", { id: "caveat", class: "muted" }, caveat),
     beliefTable(game, belief, state.coach),
-    figures("moves", `Your chance of winning, as ${state.coach} judges it`, ["", legend.chance, legend.plain_chance], rows));
+    figures("moves", `Your moves, as ${state.coach} judges them`, ["", legend.chance, legend.plain_chance], rows),
+    html("p", { class: "muted" }, legend.plain_note));
 }

@@ -52,7 +52,7 @@ function showMistakes(shown) {
   const whose = seats.size === 1 ? ` by ${game.names[[...seats][0]]}` : "", soFar = viewer === null ? "" : " so far";
   draw($("summary"), !judged.length ? `No decision in this view was judged${soFar}.`
     : [`${shown.length || "None"} in ${counted(judged.length, "decision")}${whose}${soFar}.`, shown.length > 0 && ` Costs are in ${legend.cost}.`,
-      " ", listButton("What counts?", `How ${coach} judges`, [legend.marks_note, legend.chances_note])]);
+      " ", listButton("What counts?", `How ${coach} judges`, [legend.marks_note, legend.plain_note, legend.chances_note])]);
   draw($("mistakes"), shown.map((place) => html("li", {}, html("button", { value: place, "aria-current": place === stop },
     html("b", {}, `−${points(frameAt(place).verdict.mark.cost)}`),
     html("span", {}, mistakeWords(place), html("span", { class: "muted" }, ` ·\u00a0step\u00a0${place}`))))));

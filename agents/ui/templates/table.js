@@ -48,17 +48,18 @@ function entryParts(game, entry) {
     details.size > 0 && [" ", listButton("Details", entryWords(entry), [...details.values()].map((lines) => lines.join(" ")))]];
 }
 
+const handSize = (size) => html("span", { class: "count size" }, String(size), html("span", {}, size === 1 ? " card" : " cards"));
+
 function seatPanel(game, frame, seat, faces, viewer) {
   const size = frame.sizes[seat];
   const result = frame.winners?.includes(seat) ? "winner" : frame.roundWinner === seat ? "round won" : null;
   const team = viewer === null ? hasPartners(game) && `team ${"AB"[seat % 2]}` : arePartners(game, seat, viewer) && "partner";
-  const details = [size > 1 && counted(size, "card"), game.target && !hasPartners(game) && `${frame.scores[seat]}\u00a0pts`];
   const isTeamed = team || (hasPartners(game) && seat === viewer);
   return html("div", { class: classes({ seat: true, active: frame.seat === seat || result, teamed: isTeamed }), "data-seat": seat, style: `--seat:${seatColor(game, seat)}` },
     html("div", { class: "who" },
       html("span", { class: "name" }, badge(game, seat), html("b", { title: game.names[seat] }, labelOf(game, seat))),
       team && teamTag(game, seat, team), (result !== null || size === 1) && html("span", { class: "tag" }, result ?? "1 card"),
-      html("span", { class: "count" }, details.filter(Boolean).join(" · "))),
+      size > 1 && handSize(size), game.target !== null && !hasPartners(game) && html("span", { class: "count points" }, `${frame.scores[seat]} pts`)),
     html("div", { class: classes({ hand: true, closed: !faces.length, long: size > LONG_HAND }), style: `--cards:${size}` },
       faces.map((id) => cardFace(game.cards, id)), Array.from({ length: size - faces.length }, cardBack)));
 }
@@ -118,7 +119,7 @@ function beliefTable(game, { seat, groups, chances, cards }, coach, hand = null)
   const swatch = (group) => html("span", { class: `swatch ${group}`, title: group, role: "img", "aria-label": group }, group === "wild" ? "wild" : icon(SHAPES[group]));
   const whose = game.names[seat] === "you" ? "your hand" : `the hand of ${game.names[seat]}`;
   return figures("belief", `What ${coach} believes about ${whose}`, ["", ...groups.map(swatch)], [
-    html("tr", {}, rowHeading("has any"), chances.map((share) => html("td", { class: "likely", style: `--share:${percent(share)}` }, percent(share, 0)))),
+    html("tr", {}, rowHeading("holds any"), chances.map((share) => html("td", { class: "likely", style: `--share:${percent(share)}` }, percent(share, 0)))),
     html("tr", {}, rowHeading("how many"), cards.map((count) => html("td", {}, count.toFixed(1)))),
     hand && html("tr", { class: "truth" }, rowHeading("in truth"), groups.map((group) => html("td", {}, html("b", {}, String(held(group))))))]);
 }
