@@ -101,6 +101,8 @@ class FrameBuilder:
         }
         if game.phase == "over":
             frame |= {"winners": game.winners, "pending": 0}
+            if 0 in game.hand_sizes and game.top.startswith("wild"):  # no color was named for it
+                frame["color"] = None
         else:
             frame |= {"seat": game.to_move, "phase": game.phase}
         if viewer is not None:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator
 
 from uno_env import Rules
 
-from ..analysis.review import choices, verdicts, with_coach_outputs
+from ..analysis.grades import choices
+from ..analysis.review import verdicts, with_coach_outputs
 from ..players.player import Player
 from ..records.record import Record
 from .descriptions import seat_names

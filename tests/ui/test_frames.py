@@ -25,7 +25,7 @@ def test_the_end_of_a_round_in_a_match_is_the_end_of_that_round_played_alone(rul
                 game.step(move.action)
                 frames += builder.frames(game)
             closed, dealt = frames[-2:]
-            for key in ("sizes", "top", "direction", "pile", "scores"):
+            for key in ("sizes", "top", "color", "direction", "pile", "scores"):
                 assert closed[key] == end[key]
             if viewer is None:
                 assert closed["hands"] == end["hands"]

@@ -78,7 +78,7 @@ def test_a_hint_has_its_reason_and_the_belief_but_not_the_truth_and_can_be_hidde
     show(page, hinted)
     assert page.inner_text("#reason") == hint["reason"]
     assert page.get_attribute(".choice.hinted", "data-action") == hint["advised"]
-    assert "the hand of champion-2 #1" in page.inner_text(".belief caption")
+    assert "champion-2 #1 holds" in page.inner_text(".belief caption")
     shown = [int(each[:-1]) for each in page.locator(".belief .likely").all_inner_texts()]
     assert shown == pytest.approx([100 * each for each in hint["belief"]["chances"]], abs=0.51)
     assert page.locator(".truth").count() == 0

@@ -95,7 +95,7 @@ function hintParts(game) {
     html("td", { title: `± ${(100 * move.margin).toFixed(1)}` }, percent(move.chance)), html("td", {}, percent(move.plain_chance))));
   return html("div", { class: "scrolls" },
     html("p", { class: "lead" }, words), html("p", { id: "reason" }, reason), caveat && html("p", { id: "caveat", class: "muted" }, caveat),
-    beliefTable(game, belief, state.coach),
+    beliefTable(game, belief),
     figures("moves", `Your moves, as ${state.coach} judges them`, ["", legend.chance, legend.plain_chance], rows),
     html("p", { class: "muted" }, legend.plain_note));
 }

@@ -26,7 +26,7 @@ function movesTable(frame) {
       hasShares && html("td", { class: "share", style: `--share:${percent(option.share)}` }, percent(option.share)),
       hasChances && html("td", { class: "chance" }, percent(option.chance)));
   });
-  return figures("moves", null, ["", hasShares && `how often ${coach ?? name} picks it`, hasChances && `chance that ${name} then ${name === "you" ? "win" : "wins"}`], rows);
+  return figures("moves", null, ["", hasShares && `how often ${coach ?? name} picks it`, hasChances && `chance that ${doing(name, "then win")}`], rows);
 }
 
 function decisionParts(frame) {
@@ -35,7 +35,7 @@ function decisionParts(frame) {
     frame.note ? html("p", { class: "muted" }, frame.note) : null];
   if (!maySee(seat)) return [asked, html("p", { class: "muted" }, "Its choices are hidden from this seat.")];
   return [asked, verdict ? verdictParts(frame) : null, movesTable(frame),
-    verdict ? beliefTable(game, verdict.belief, coach, viewer === null ? frame.hands[verdict.belief.seat] : null) : null,
+    verdict ? beliefTable(game, verdict.belief, viewer === null ? frame.hands[verdict.belief.seat] : null) : null,
     (frame.replies ?? []).map((reply) => html("blockquote", {}, reply))];
 }
 

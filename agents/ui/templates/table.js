@@ -11,6 +11,7 @@ const badge = (game, seat) => html("span", { class: "badge", style: `background:
 const teamTag = (game, seat, words) => html("span", { class: "tag team", style: `--seat:${seatColor(game, seat)}` }, words);
 const labelOf = (game, seat) => game.names[seat].replace(new RegExp(` #${seat}$`), ""); // beside its badge
 const sentence = (line) => line.replace(/^you\b/, "You");
+const doing = (name, verb) => `${name} ${verb}${name === "you" ? "" : "s"}`;
 const tableTitle = ({ names }) => (names.length === 2 ? names.map(sentence).join(" v ") : `A table of ${names.length}`);
 
 // What the viewer, who is a seat or null, calls a seat or its team.
@@ -114,11 +115,10 @@ function scoreSheet(game, rounds, viewer) {
 }
 
 // What the coach believes about the next hand, by color. `hand` is the true one, if it may be shown.
-function beliefTable(game, { seat, groups, chances, cards }, coach, hand = null) {
+function beliefTable(game, { seat, groups, chances, cards }, hand = null) {
   const held = (group) => hand.filter((id) => game.cards[id].name.split("-")[0] === group).length;
   const swatch = (group) => html("span", { class: `swatch ${group}`, title: group, role: "img", "aria-label": group }, group === "wild" ? "wild" : icon(SHAPES[group]));
-  const whose = game.names[seat] === "you" ? "your hand" : `the hand of ${game.names[seat]}`;
-  return figures("belief", `What ${coach} believes about ${whose}`, ["", ...groups.map(swatch)], [
+  return figures("belief", `What the coach believes ${doing(game.names[seat], "hold")}`, ["", ...groups.map(swatch)], [
     html("tr", {}, rowHeading("holds any"), chances.map((share) => html("td", { class: "likely", style: `--share:${percent(share)}` }, percent(share, 0)))),
     html("tr", {}, rowHeading("how many"), cards.map((count) => html("td", {}, count.toFixed(1)))),
     hand && html("tr", { class: "truth" }, rowHeading("in truth"), groups.map((group) => html("td", {}, html("b", {}, String(held(group))))))]);
