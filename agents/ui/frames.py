@@ -64,7 +64,7 @@ class FrameBuilder:
 
     def __init__(self, rules: Rules, names: Sequence[str], viewer: int | None):
         self._rules, self._names, self._viewer = rules, names, viewer
-        teams = team_names(viewer)
+        teams = team_names(names.index("you") if viewer is None and "you" in names else viewer)
         self._narrator, self._public_narrator = (Narrator(rules, names, teams) for _ in range(2))
         self._last: Frame = {"rounds": 0}
         self.score_sheet: list[list[int]] = []  # the scores after each round
@@ -141,6 +141,8 @@ class FrameBuilder:
                 sizes[seat] = event.number
             elif kind == "reshuffle":
                 frame["pile"] += event.number
+            elif kind == "color":
+                frame["color"] = event.color
             elif kind == "reverse":
                 frame["direction"] = event.number
             elif kind in ("out", "run-out"):

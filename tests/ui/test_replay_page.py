@@ -1,5 +1,6 @@
 import dataclasses
 import itertools
+import re
 
 import pytest
 
@@ -106,7 +107,7 @@ def test_a_decision_shows_the_policys_probabilities_and_its_choice_first(page, r
     assert page.locator("#decision .share").all_inner_texts() == [
         f"{share:.1%}" for share in move.probabilities.values()
     ]
-    assert f"P0 {move.win_chance:.0%} at step 0" in page.inner_text("#legend")
+    assert page.inner_text("#legend") == f"0{move.win_chance:.0%}"
     assert "need not add up to 100%" in page.inner_text("#chances")
     assert page.locator("#chart polyline").count() == 10
     step = max(range(len(records[1].moves)), key=lambda n: len(records[1].moves[n].probabilities))
@@ -150,6 +151,10 @@ def test_each_figure_says_whose_it_is_and_the_belief_stands_beside_the_truth(pag
     ]
     shown = [int(each[:-1]) for each in page.locator(".belief .likely").all_inner_texts()]
     assert shown == pytest.approx([100 * each for each in belief.chances], abs=0.51)
+    assert (
+        f"greedy {review[step].chances[records[0].moves[step].action]:.0%} at step {step}"
+        in page.inner_text("#legend")
+    )
     assert page.locator(".truth td").all_inner_texts() == list(map(str, belief.truth(game)))
     for view, beliefs in [("1", 1), ("0", 0)]:
         page.select_option("#view", view)
@@ -157,21 +162,19 @@ def test_each_figure_says_whose_it_is_and_the_belief_stands_beside_the_truth(pag
 
 
 def test_a_seats_view_is_the_same_whatever_comes_later(open_page, records, review, tmp_path):  # noqa: F811
-    match, step = records[2], 6
-    marked = {n: each for n, each in review.items() if records[0].moves[n].seat == 0}
-    assert any(each.mark for n, each in marked.items() if n > step)
-
-    def ended_early(record):
-        return dataclasses.replace(record, moves=record.moves[: step + 1], forfeited_to=1)
-
-    early = {n: each for n, each in marked.items() if n <= step}
-    write_replay_page(tmp_path / "a.html", [records[0], match], 1, Coaching("C", [marked, {}]))
-    cut = [ended_early(records[0]), ended_early(match)]
-    write_replay_page(tmp_path / "b.html", cut, 1, Coaching("C", [early, {}]))
+    late = max(step for step, each in review.items() if each.mark)
+    whole, seat = [records[0], records[2]], records[0].moves[late].seat
+    cut = [
+        dataclasses.replace(each, moves=each.moves[:end], forfeited_to=1)
+        for each, end in zip(whole, (late, 6), strict=True)
+    ]
+    assert list(cut[1].positions())[-1].rounds < list(whole[1].positions())[-1].rounds
+    for name, games in [("a.html", whole), ("b.html", cut)]:
+        write_replay_page(tmp_path / name, games, 1, Coaching("C", [review, {}]))
     pages = [open_page(tmp_path / name) for name in ("a.html", "b.html")]
     for game in (1, 2):
         for page in pages:
-            show(page, game, "0", step=4)
+            show(page, game, seat, step=2)
         for part in ("header", "nav", "main"):
             assert pages[0].inner_html(part) == pages[1].inner_html(part)
 
@@ -232,12 +235,8 @@ def test_a_seats_view_shows_only_what_the_seat_may_know(page, records):
             known = list(map(card_words, game.known_cards(3, seat)))
             assert shown["hands"][str(seat)] == known + ["hidden card"] * (size - len(known))
         assert shown["options"] == (len(game.legal_actions()) if game.to_move == 3 else 0)
-    log = page.inner_text("#log")
-    assert {
-        part[:2]
-        for part in log.replace("\n", " ").split(". ")
-        if " drew " in part and "card" not in part
-    } == {"P3"}
+    told = re.findall(r"(P\d) drew (?!a card|\d+ cards)", page.inner_text("#log"))
+    assert set(told) == {"P3"}
     assert page.locator("#chart polyline").count() == 1
     assert "seed" not in page.inner_text("#rules")
 
@@ -272,8 +271,10 @@ def test_seats_fit_the_screen_and_never_overlap(page):
                     ".who b", "all => all.map(e => e.scrollWidth > e.clientWidth)"
                 )
             )
+        is_scrolled = page.locator(".others.more, #table.more").count()
         boxes = page.eval_on_selector_all(
-            ".seat", "all => all.map(each => each.getBoundingClientRect().toJSON())"
+            ".others .seat" if is_scrolled else ".seat, .center",
+            "all => all.map(each => each.getBoundingClientRect().toJSON())",
         )
         for one, other in itertools.combinations(boxes, 2):
             assert any(

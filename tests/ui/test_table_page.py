@@ -22,12 +22,13 @@ SEED = 987_654_321_000
 DRAWS_A_CARD_THAT_FITS = 0
 MARKUP = "</script><img><b>{{7*7}}"
 MATCH = Rules.resolve(EVERYTHING, scoring="partners", hand_size=2, target_score=100)
-# Clicks a challenge or else the first choice until the game ends, or until the selector matches.
+# Challenges, never calls or catches, and else clicks the first choice, until the selector matches.
 PLAY = """(until) => new Promise((done) => {
   const phases = new Set();
   const act = () => {
     if (document.querySelector(until)) return (watcher.disconnect(), done([...phases]));
-    const choice = document.querySelector("[data-action=challenge]") ?? document.querySelector(".choice");
+    const risky = "[data-action=challenge], :is([data-action=uno], [data-action=catch]) + .choice";
+    const choice = document.querySelector(risky) ?? document.querySelector(".choice");
     if (choice) phases.add(state.game.frame.phase ?? "next round");
     choice?.click();
   };

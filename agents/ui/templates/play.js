@@ -69,7 +69,7 @@ function show() {
   const { game } = state, { frame, viewer } = game;
   showHeader(game);
   document.title = `${mayChoose() ? "Your turn · " : ""}${tableTitle(game)} · UNO`;
-  const { table, own } = tableParts(game, frame, viewer, viewer, (seat) => frame.hands[seat], game.log.slice(-LATEST_ENTRIES));
+  const { table, own } = tableParts(game, frame, viewer, (seat) => frame.hands[seat], game.log.slice(-LATEST_ENTRIES));
   if (mayChoose()) offerPieces(game, table, own);
   draw($("table"), [...table.children]);
   draw($("dock"), own, promptPanel(game));

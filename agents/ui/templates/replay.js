@@ -13,6 +13,7 @@ let span; // the places that the slider and the chart cover
 const maySee = (seat) => viewer === null || viewer === seat;
 // A seat's view holds nothing of the future. With all hands open, the whole game counts as past.
 const isPast = (place) => viewer === null || place <= stop;
+const personOf = ({ names }) => (names.includes("you") ? names.indexOf("you") : null);
 const frameAt = (place) => game.frames[stops[place]];
 const seatOrNull = (text) => (/^\d+$/.test(text ?? "") && Number(text) < game.names.length ? Number(text) : null);
 
@@ -37,7 +38,7 @@ function setViewer(seat) {
   $("view").value = seat ?? "";
   showHeader(game, seat === null ? ` · seed ${game.seed}` : "");
   $("game").replaceChildren(...games.map((each) => html("option", { value: each.number },
-    `Game ${each.number}${seat === null ? `: ${whoWon(each, each.frames.at(-1).winners, null)}` : ""}`)));
+    `Game ${each.number}${seat === null ? `: ${whoWon(each, each.frames.at(-1).winners, personOf(each))}` : ""}`)));
   [$("game").value, $("game").hidden] = [game.number, games.length === 1];
   stops = game.frames.flatMap((each, place) => (each.hiddenFrom.includes(seat) ? [] : [place]));
   entries = stops.map((last, place) => {
@@ -69,9 +70,10 @@ function goTo(place, isDragged = false) {
   if (!isDragged) span = viewer === null || stop === last ? last : SPAN_STEP * (Math.floor(stop / SPAN_STEP) + 1);
   [$("slider").max, $("slider").value] = [span, stop];
   $("counter").textContent = viewer === null ? `${stop} / ${last}` : `step ${stop}`;
-  const frame = frameAt(stop), near = viewer ?? Math.max(game.names.indexOf("you"), 0);
+  $("mistake").disabled = viewer === null && !mistakes.length;
+  const frame = frameAt(stop);
   const faces = (seat) => (maySee(seat) ? frame.hands[seat] : frame.known.find(([by, owner]) => by === viewer && owner === seat)?.[2] ?? []);
-  const { table, own } = tableParts(game, frame, viewer, near, faces, [entries[stop]]);
+  const { table, own } = tableParts(game, frame, viewer ?? personOf(game), faces, [entries[stop]]);
   draw($("table"), [...table.children]);
   draw($("dock"), own);
   showDecision(frame);
@@ -125,12 +127,18 @@ function setPlaying(playing) {
   $("play").querySelector("use").setAttribute("href", playing ? "#stop" : "#start");
 }
 
+// After the last one, open hands begin again, and a seat's view goes on to the end.
+function nextMistake() {
+  const inOrder = mistakes.toSorted((a, b) => a - b);
+  if (coach !== null) jumpTo(inOrder.find((place) => place > stop) ?? (viewer === null ? inOrder[0] ?? stop : stops.length - 1));
+}
+
 const commands = {
   first: () => goTo(0),
   back: () => goTo(stop - 1),
   next: stepOn,
   last: () => goTo(stops.length - 1),
-  mistake: () => coach !== null && jumpTo(Math.min(stops.length - 1, ...mistakes.filter((place) => place > stop))),
+  mistake: nextMistake,
   play: () => {
     if (stop === stops.length - 1) goTo(0);
     setPlaying(timer === null);

@@ -1,6 +1,6 @@
 // The panels beside a replay's table: the decision that is due, the mistakes and the chart.
 
-const CHART_LEFT = 36, CHART_RIGHT = 10, MOST_MARKED = 10;
+const CHART_LEFT = 36, CHART_RIGHT = 10, MOST_MARKED = 10, MOST_NAMED = 4;
 
 const points = (share) => (100 * share).toFixed(1);
 const mistakeWords = (place) => `${sentence(game.names[frameAt(place).seat])} ${frameAt(place).verdict.mark.summary}`;
@@ -40,8 +40,9 @@ function decisionParts(frame) {
 }
 
 function showDecision(frame) {
-  const ending = () => [html("p", { class: "question" }, html("b", {}, whoWon(game, frame.winners ?? [frame.roundWinner], null))),
-    game.target !== null && scoreSheet(game, frame.rounds, null)];
+  const side = personOf(game) ?? viewer;
+  const ending = () => [html("p", { class: "question" }, html("b", {}, whoWon(game, frame.winners ?? [frame.roundWinner], side))),
+    game.target !== null && scoreSheet(game, frame.rounds, side)];
   const title = frame.options ? "Next decision" : frame.winners ? "Game over" : `Round ${frame.rounds} is over`;
   draw($("decision"), html("h2", {}, title), html("div", { class: "scrolls" }, frame.options ? decisionParts(frame) : ending()));
   $("decision").lastChild.scrollTop = 0;
@@ -82,8 +83,8 @@ function showChances() {
     ({ seat, points: all.filter(([place]) => isPast(place)), latest: all.findLast(([place]) => place <= stop) }));
   $("chart").toggleAttribute("hidden", !lines.length);
   drawChart(lines, mistakes.filter(isPast).slice(0, MOST_MARKED));
-  draw($("legend"), lines.map(({ seat, latest }) =>
-    html("span", {}, badge(game, seat), labelOf(game, seat), latest ? ` ${percent(latest[1], 0)} at step ${latest[0]}` : null)));
+  const key = (seat, [place, share]) => (lines.length > MOST_NAMED ? percent(share, 0) : `${labelOf(game, seat)} ${percent(share, 0)} at step ${place}`);
+  draw($("legend"), lines.filter(({ latest }) => latest).map(({ seat, latest }) => html("span", {}, badge(game, seat), key(seat, latest))));
   $("chances-note").textContent = !lines.length ? `No player in this view judges its chances.${coach === null ? " Add --coach champion-2 to uno replay." : ""}`
     : lines.length > 1 ? "Each comes from what that seat knew at its own turn, so they need not add up to 100%." : "It comes from what that seat knew at its turn.";
 }

@@ -55,22 +55,23 @@ function seatPanel(game, frame, seat, faces, viewer) {
   const size = frame.sizes[seat];
   const result = frame.winners?.includes(seat) ? "winner" : frame.roundWinner === seat ? "round won" : null;
   const team = viewer === null ? hasPartners(game) && `team ${"AB"[seat % 2]}` : arePartners(game, seat, viewer) && "partner";
+  const tag = (!(team && size) && result) || (size === 1 && "1 card");
   const isTeamed = team || (hasPartners(game) && seat === viewer);
   return html("div", { class: classes({ seat: true, active: frame.seat === seat || result, teamed: isTeamed }), "data-seat": seat, style: `--seat:${seatColor(game, seat)}` },
     html("div", { class: "who" },
       html("span", { class: "name" }, badge(game, seat), html("b", { title: game.names[seat] }, labelOf(game, seat))),
-      team && teamTag(game, seat, team), (result !== null || size === 1) && html("span", { class: "tag" }, result ?? "1 card"),
+      team && teamTag(game, seat, team), tag && html("span", { class: "tag" }, tag),
       size > 1 && handSize(size), game.target !== null && !hasPartners(game) && html("span", { class: "count points" }, `${frame.scores[seat]} pts`)),
     html("div", { class: classes({ hand: true, closed: !faces.length, long: size > LONG_HAND }), style: `--cards:${size}` },
       faces.map((id) => cardFace(game.cards, id)), Array.from({ length: size - faces.length }, cardBack)));
 }
 
-// Returns the parts of the table, and the panel of the seat `near`, which belongs in the dock below.
+// Returns the parts of the table, and the viewer's panel, which belongs in the dock below.
 // The others sit clockwise around the piles. `faces` gives the cards that are face up in a seat's
 // hand, and `entries` are the last steps, the latest last.
-function tableParts(game, frame, viewer, near, faces, entries) {
+function tableParts(game, frame, viewer, faces, entries) {
   const count = game.names.length;
-  const [own, ...others] = game.names.map((_, step) => (near + step) % count).map((seat) => seatPanel(game, frame, seat, faces(seat), viewer));
+  const [own, ...others] = game.names.map((_, step) => ((viewer ?? 0) + step) % count).map((seat) => seatPanel(game, frame, seat, faces(seat), viewer));
   const side = count > 7 ? 3 : Math.floor((others.length - 1) / 2);
   const clockwise = frame.direction > 0;
   $("table").classList.toggle("crowded", count > 4);
