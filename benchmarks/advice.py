@@ -1,9 +1,9 @@
-"""Whether a plain player wins more if it takes the better move wherever a review would mark its own.
+"""Whether a plain player wins more if it takes the better move wherever a review marks its own.
 
 Counting wins would need many thousands of reviewed games. Instead each game is played with the
-advice, and each piece of advice is measured where it is taken: from the true hands, the real players
-finish the game many times after either move. By the performance difference lemma (Kakade and
-Langford, 2002), a game's sum of those gains has the change in the win rate as its mean.
+advice, and each piece of advice is measured where it is taken: from the true hands, the real
+players finish the game many times after either move. By the performance difference lemma (Kakade
+and Langford, 2002), a game's sum of those gains has the change in the win rate as its mean.
 """
 
 import functools
@@ -24,7 +24,7 @@ from uno_env.support.arrays import Array
 from .harness import Table, Target, target_table
 from .learning import on_each_core
 
-SEED = 104_729
+SEED = 1_299_709
 PLAYERS, OPPONENTS = ("greedy", "casual"), ("greedy", CHAMPION)
 GAMES, CONTINUATIONS = 100, 400  # for each player, and after each move
 # The phases in which each kind of mark can arise for a script at a classic table.
@@ -40,7 +40,7 @@ ALL = "all together"
 def win_share(
     game: Game, move: str, players: Sequence[Player], count: int, seed: Sequence[int]
 ) -> float:
-    """The mover's share of wins after `move`, from the true hands and `count` orders of the pile."""
+    """The mover's share of wins after `move`, from the true hands and shuffled piles."""
     rng = np.random.default_rng(seed)
     games = GameBatch(game.rules, count, 0, auto_reset=False, skip_forced=True)
     games._start_from(game, np.arange(count))
@@ -68,7 +68,7 @@ class Deal:
         self._marks: dict[tuple[str, ...], tuple[str, str, float] | None] = {}
 
     def follow(self, kinds: Collection[str]) -> tuple[int, float]:
-        """Play with the advice of these kinds. Return how often it was taken, and its total gain."""
+        """Play with the advice of these kinds. Return how often it was taken, and the gain."""
         game, moves, gains = self._start.copy(), tuple[str, ...](), []
         phases = {phase for kind in kinds for phase in PHASES.get(kind, ())}
         while game.phase != "over":

@@ -26,7 +26,8 @@ SEED = 15_485_863
 PLAYERS = ("champion", "greedy", "casual")  # the strongest first
 TOURNAMENTS, DEALS = 100, 5
 HOUSE_RULES = Rules(
-    players=3, target_score=200, stacking="any", seven_zero=True, jump_in=True, draw_until_playable=True
+    players=3, target_score=200, stacking="any", seven_zero=True, jump_in=True,
+    draw_until_playable=True,
 )  # fmt: skip
 OWN_GAMES = {"single rounds": (Rules(), 30), "matches with house rules": (HOUSE_RULES, 6)}
 TIMED_GAMES, LONG_MATCH, TIMED_DECISIONS = 15, Rules(target_score=5000), 300

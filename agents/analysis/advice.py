@@ -1,6 +1,6 @@
 """Advice: the legal moves of a position ranked by the chance of winning, and one to take.
 
-The advised move is the one with the highest chance, unless that would leave a plain player worse
+The advised move is the one with the highest chance, unless that may leave a plain player worse
 off than its own move does. Then the advice says what the higher figure rests on.
 """
 
@@ -13,11 +13,12 @@ from uno_env import Game
 
 from ..players.player import Player
 from .appraisal import ERRORS_PER_MARGIN, PLAIN_PLAYER, Appraisal, appraise_states, consult
+from .bluffs import suspects_a_bluff
 from .info_states import InfoState, states_of_games
 from .next_hand import Belief
 from .prospects import prospects
 from .reasons import Comparison
-from .wording import MoveWords, rests_on, sentence
+from .wording import SKILLS, MoveWords, bluff_odds, rests_on, sentence
 
 
 class RankedMove(NamedTuple):
@@ -78,26 +79,36 @@ def _advise(
     best, advised = moves[0], _safe_move(state, moves, plain)
     others = [move for move in moves if move != advised]
     worse = [move for move in others if _is_clear(values, advised, move)]
+    told = [words.phrase(advised, ahead[advised].follow_ups).do]
+    if close := [e for e in others if e not in worse and not _is_clear(values, e, advised)]:
+        told.append(f"{words.phrase(close[0]).doing} is about as good")
+    reason, caveat = "It is the only legal move.", None
     if others:
         rival = best if advised != best else (worse or others)[0]
         compared = Comparison(state, words, belief, values.bluff, ahead[advised], ahead[rival])
         reason = compared.reason()
-    else:
-        reason = "It is the only legal move."
-    advice = sentence(words.phrase(advised, ahead[advised].follow_ups).do)
-    if advised == best and others and others[0] not in worse:
-        advice += " " + sentence(f"{words.phrase(others[0]).doing} is about as good")
-    caveat = None
+        if values.bluff is not None and "challenge" not in (advised, rival):
+            reason += f" {sentence(bluff_odds(values.bluff))}"
     if _is_clear(values, best, advised):
-        caveat = rests_on(words.phrase(best), best, values.lead(best, advised)[0])
+        caveat = rests_on(words, best, values.lead(best, advised)[0], values.bluff)
+    advice = " ".join(map(sentence, told))
     return Advice(ranking, advised, advice, reason, caveat, values.bluff, belief)
 
 
 def _safe_move(state: InfoState, moves: Sequence[str], plain: Appraisal) -> str:
-    """Return the first of the moves by which a plain player does no worse than by its own."""
+    """Return the first of the moves that a plain player may take in place of its own.
+
+    A move that needs a skill must be clearly better in plain play, and any other not clearly worse.
+    """
     chances = PLAIN_PLAYER.ask("action_chances", state.roots.observations, state.roots.masks, None)
     own = next(move for move in moves if chances[0, state.rules.action_id(move)])
-    return next(move for move in moves if plain.lead(move, own)[0] >= 0)
+
+    def is_safe(move: str) -> bool:
+        if move == "challenge" and not suspects_a_bluff(state, plain.bluff):
+            return False
+        return _is_clear(plain, move, own) if move in SKILLS else not _is_clear(plain, own, move)
+
+    return next(move for move in moves if move == own or is_safe(move))
 
 
 def _is_clear(appraisal: Appraisal, better: str, worse: str) -> bool:

@@ -41,6 +41,10 @@ _RATE_PRIOR = (1 + 2 * _RATES) / (1 + 2 * _RATES).sum()
 _COACH_BLUFFS, _STYLE_BLUFFS = 0.1, (_RATES / (1 + _RATES)).clip(0.002)
 # How much less often than the deals assume a style draws while it holds the color.
 _STYLE_DRAWS_BY_CHOICE = 0.12
+# A challenge that fails more often than this pays only by the sight of the hand.
+LIKELY_BLUFF = 0.25
+# The chance of a bluff at which a player who has never been caught is worth a challenge.
+_STRONG_SUSPICION = 2 / 3
 _LAID = ("turn-up", "play", "jump", "stack")
 
 _styles = functools.cache(Styles)
@@ -203,6 +207,18 @@ class DrawFour:
         )
         games.step(np.full(len(seeds), actions.UNO))
         return games
+
+
+def suspects_a_bluff(state: InfoState, bluff: float | None) -> bool:
+    """Whether `bluff`, the chance of one, is firm enough to tell a plain player to challenge.
+
+    It averages over players who bluff and players who never do, so it is too high against the
+    latter, and most scripted players are among them.
+    """
+    if bluff is None or state.challenges[0]:
+        return (bluff or 0) >= LIKELY_BLUFF
+    seems_scripted = state.roots.model is not None and state.roots.model.habits[0, 0] > 0
+    return bluff >= _STRONG_SUSPICION and not seems_scripted
 
 
 def _style_posterior(bluffs: int, honest: int, scripted: float) -> tuple[float, float]:

@@ -17,6 +17,7 @@ from uno_env.cards import CARD_COUNT
 from ..players.player import Player
 from ..records.record import Record, with_policy_outputs
 from .appraisal import ERRORS_PER_MARGIN, Appraisal, appraise_states, consult
+from .bluffs import suspects_a_bluff
 from .grades import choices, loss_of, own_moves
 from .info_states import InfoState, states_of_records
 from .next_hand import Belief
@@ -32,6 +33,7 @@ _FIRST_LEAD, _CLEAR_LEAD, _PLAIN_LEAD = 1.5, 3.0, 1.5
 _MORE_DEALS = 2  # times as many, for each later look
 # Plain values are noisy, so they get further looks while they are undecided.
 _PLAIN_LOOKS, _MOST_CANDIDATES = 3, 2
+_NOTABLY_LESS = 0.5  # a plain gain under this share of the cost is told beside it
 KINDS = ("card", "color", "draw or keep", "challenge", "call", "target")
 _KIND_BY_PHASE = {"color": "color", "target": "target", "challenge": "challenge"}
 _KIND_BY_PHASE |= dict.fromkeys(("uno", "catch"), "call")
@@ -110,34 +112,30 @@ def judge(
 
     (second,) = appraise_states(coach, [state], _MORE_DEALS * deals, 1)
     verdict = Verdict(second.values(), loss, Belief.of(state, second.deals))
-    if not (candidates := _leading(second, taken, _CLEAR_LEAD)[:_MOST_CANDIDATES]):
+    if not (leading := _leading(second, taken, _CLEAR_LEAD)):
         return verdict
 
     words = MoveWords(state, names)
-    if not (found := _plainly_better(coach, state, candidates, taken, _MORE_DEALS * deals)):
-        best = candidates[0]
-        return verdict._replace(
-            note=rests_on(words.phrase(best), best, second.lead(best, taken)[0])
-        )
+    tried = [e for e in leading if e != "challenge" or suspects_a_bluff(state, second.bluff)]
+    found = _plainly_better(coach, state, tried[:_MOST_CANDIDATES], taken, _MORE_DEALS * deals)
+    if not found:
+        gain, _ = second.lead(leading[0], taken)
+        return verdict._replace(note=rests_on(words, leading[0], gain, second.bluff))
 
     better, plain_gain = found
     ahead = prospects(coach, state.only([better, taken]), np.random.default_rng(0))
     compared = Comparison(state, words, verdict.belief, second.bluff, ahead[better], ahead[taken])
     this, that = words.phrase(better, ahead[better].follow_ups), words.phrase(taken)
-    cost, error = second.lead(better, taken)
-    rise = f"from {verdict.chances[taken]:.1%} to {verdict.chances[better]:.1%}"
-    mark = Mark(
-        better,
-        kind_of(words.seen.phase, better, taken),
-        cost,
-        ERRORS_PER_MARGIN * error,
-        plain_gain,
-        sentence(
-            f"{this.doing} instead of {that.doing} would have raised the chance of winning {rise}"
-        ),
-        f"{that.did} instead of {this.doing}",
-        compared.reason(),
+    (cost, error), chances = second.lead(better, taken), verdict.chances
+    told = (
+        f"{this.doing} instead of {that.doing} would have raised the chance of winning from "
+        f"{chances[taken]:.1%} to {chances[better]:.1%}"
     )
+    if plain_gain < _NOTABLY_LESS * cost:
+        told += f", or by about {100 * plain_gain:.1f} percentage points in plain play"
+    kind, margin = kind_of(words.seen.phase, better, taken), ERRORS_PER_MARGIN * error
+    summary = f"{that.did} instead of {this.doing}"
+    mark = Mark(better, kind, cost, margin, plain_gain, sentence(told), summary, compared.reason())
     return verdict._replace(mark=mark)
 
 
@@ -168,7 +166,8 @@ def _plainly_better(
 ) -> tuple[str, float] | None:
     """Return the first candidate that a plain seat gains by, and that gain, or None."""
     looks: list[Appraisal] = []
-    for seed in range(2, 2 + _PLAIN_LOOKS):
+    while candidates and len(looks) < _PLAIN_LOOKS:
+        seed = 2 + len(looks)  # the first two stages have had 0 and 1
         looks += appraise_states(coach, [state.only([*candidates, taken])], deals, seed, plain=True)
         undecided = []
         for move in candidates:
@@ -178,6 +177,5 @@ def _plainly_better(
                 return move, float(gain)
             if gain > 0:
                 undecided.append(move)
-        if not (candidates := undecided):
-            break
+        candidates = undecided
     return None

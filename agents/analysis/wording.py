@@ -6,6 +6,7 @@ from typing import NamedTuple
 from uno_env import decode_observation
 from uno_env.text.words import card_words, choice_words, counted
 
+from .bluffs import LIKELY_BLUFF
 from .info_states import InfoState
 
 
@@ -40,6 +41,12 @@ _OTHERS = {
     "catch": Phrase("catch", "catching", "caught").of("the missed call"),
     "accept": Phrase("accept", "accepting", "accepted"),
     "challenge": Phrase("challenge", "challenging", "challenged"),
+}
+# The moves whose gain seldom lasts in plain play, and what it takes to collect it.
+SKILLS = {
+    "challenge": "remembering the hand that a challenge shows, and playing to it",
+    "draw": "holding cards back until the right moment",
+    "pass": "holding cards back until the right moment",
 }
 
 
@@ -88,18 +95,20 @@ def percent(chance: float) -> str:
     return "under 1%" if chance < 0.005 else "over 99%" if chance >= 0.995 else f"{chance:.0%}"
 
 
-def rests_on(move: Phrase, action: str, gain: float) -> str:
-    """Say what a gain depends on that the coach can collect, and a plain player cannot."""
-    if action == "challenge":
-        skill = "remembering the hand that a challenge shows, and playing to it"
-    elif action in ("draw", "pass"):
-        skill = "holding cards back until the right moment"
-    else:
-        skill = "playing the next turns as the coach does"
-    return (
-        f"The coach would gain {100 * gain:.1f} percentage points by {move.doing}, but that rests "
-        f"on {skill}. The playouts show no clear gain for a player who goes on plainly."
-    )
+def bluff_odds(chance: float | None) -> str:
+    """Return a clause on the chance of a bluff, which is None for a card that was stacked."""
+    if chance is None:
+        return "a stacked card is never a bluff"
+    return f"a bluff is {percent(chance)} likely"
+
+
+def rests_on(words: MoveWords, action: str, gain: float, bluff: float | None) -> str:
+    """Say what the coach's gain by an action depends on, where a plain player may not collect it."""
+    claim = f"The coach would gain {100 * gain:.1f} percentage points by {words.phrase(action).doing}"
+    if action == "challenge" and (bluff or 0) >= LIKELY_BLUFF:
+        return f"{claim}, but that rests on this player being one who bluffs, and some never do."
+    skill = SKILLS.get(action, "playing the next turns as the coach does")
+    return f"{claim}, but that rests on {skill}. In plain play, no gain is clear."
 
 
 def legend(coach: str) -> dict[str, str]:
@@ -115,7 +124,7 @@ def legend(coach: str) -> dict[str, str]:
             f"goes on as {coach} would. Each uses only what its own seat knows, so the seats' "
             "chances need not add up to 100%."
         ),
-        "plain_note": "Plain play is any card that fits, wild cards last, with no challenges.",
+        "plain_note": "In plain play you go on with a card whenever one fits, and never challenge.",
         "marks_note": (
             f"A move is marked if {coach} would not make it, and another is clearly better both "
             f"for {coach} and for a player who goes on plainly."

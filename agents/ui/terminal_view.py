@@ -16,7 +16,7 @@ from ..analysis.next_hand import Belief
 from ..analysis.review import Mark
 from ..analysis.wording import legend
 from ..support.terminal import printable
-from .descriptions import action_words
+from .descriptions import action_words, question_note
 
 _STYLES = {
     "red": "bold red",
@@ -62,6 +62,7 @@ def decision_view(game: Game, names: Sequence[str]) -> Group:
         seats_table(game, game.to_move, names),
         colored(f"On top:    {card_words(game.top)}{named}  ") + Text(f"({state})", "dim"),
         colored(f"Your hand: {cards_words(game.hand(game.to_move))}"),
+        *map(colored, filter(None, [question_note(game, names)])),
         Text(f"{QUESTIONS[game.phase]}:", "bold"),
         *(
             colored(f"  [{number}] {action_words(game, action, names)}")

@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -85,6 +86,26 @@ def test_a_sure_win_comes_first(uno):
     assert second < 95
 
 
+def test_advice_gives_its_reason_and_what_the_next_player_is_believed_to_hold(uno):
+    _, output = advise(uno, "blue skip, blue 1", "blue 7", "1")
+    assert "Play the blue Skip. By playing the blue Skip you go out before an opponent" in output
+    assert "What greedy believes the next player holds (opponent 1):" in output
+    shares = map(int, re.findall(r"(\d+)%", re.search("chance of any.*", output)[0]))
+    assert sum(shares) == pytest.approx(100, abs=3)  # it holds one card
+
+
+@pytest.mark.slow
+def test_a_challenge_that_only_the_coach_gains_by_is_not_advised(uno):
+    position = "R5 G2 G7 Y3 B4", "+4", "6", "--color=b", "--facing=4", "--previous-color=red"
+    advice = json.loads(advise(uno, *position, "--coach=champion-2", "--deals=500", "--json")[1])
+    assert [move["action"] for move in advice["moves"]] == ["challenge", "accept"]
+    assert advice["advised"] == "accept"
+    assert re.fullmatch(
+        r"A bluff is .*% likely, and a failed challenge costs 6 cards.", advice["reason"]
+    )
+    assert "rests on remembering the hand" in advice["caveat"]
+
+
 def test_a_wild_card_comes_with_its_color(uno):
     _, output = advise(uno, "wild, green 1, green 2", "blue 7", "4")
     assert "Wild, name green" in dict(ranking(output))
@@ -117,7 +138,7 @@ SEATS = {"opponent 1", "opponent 2", "opponent 3"}
 def test_every_phase_gets_advice(uno, top, flags, moves):
     status, output = advise(uno, "R5, G+2", top, "3,1,6", *flags.split(), "--deals", "8")
     assert (status, set(dict(ranking(output)))) == (0, moves)
-    assert ("chance of a bluff" in output) == ("--previous-color" in flags)
+    assert ("A bluff is " in output) == ("--previous-color" in flags)
 
 
 @pytest.mark.parametrize(

@@ -77,12 +77,12 @@ def test_a_local_response_tells_its_target_a_whole_history_that_fits_its_hand(ru
 @pytest.mark.slow
 @pytest.mark.parametrize("rules", TABLES, ids=str)
 def test_a_search_and_a_coach_bring_their_memory_into_playouts(rules):
-    rules, rng = Rules.resolve(rules, max_turns=12, target_score=None), np.random.default_rng(0)
+    rules = Rules.resolve(rules, max_turns=12, target_score=None)
     searcher, coach = CountsItsCards(), CountsItsCards()
     win_rate(SearchPlayer(searcher, rules, 2), load("random"), rules, games=1)
     for game in played(rules, 1).positions():
         if game.phase != "over":
-            appraise(Player(coach), game, rng, 2)
+            appraise(Player(coach), [game], 2)
     assert set(searcher.beginnings) == set(coach.beginnings) == {"round"}
 
 
@@ -91,7 +91,7 @@ def test_a_coach_with_a_memory_weighs_a_bluff_with_the_attackers_history():
     for seed in range(6):
         for game in played(rules, seed).positions():
             if game.phase == "challenge":
-                assert 0 <= appraise(Player(coach), game, np.random.default_rng(0), 2).bluff <= 1
+                assert 0 <= appraise(Player(coach), [game], 2)[0].bluff <= 1
     assert set(coach.beginnings) == {"round"}
 
 

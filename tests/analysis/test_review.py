@@ -1,155 +1,157 @@
 import numpy as np
 import pytest
 
+from benchmarks import review as suite
+from tests.analysis.positions import facing, position, state_of, sure_win
 from tests.players.remembering import Remembers
 from tests.records.games import EVERYTHING, played
 from uno_agents import load
-from uno_agents.analysis.bluffs import DrawFour
-from uno_agents.analysis.move_values import Appraisal, appraise
-from uno_agents.analysis.review import Verdict, _crossed_loss, choices, judge, mean_losses
+from uno_agents.analysis import review
+from uno_agents.analysis.advice import advise
+from uno_agents.analysis.appraisal import consult
+from uno_agents.analysis.grades import choices, decision_losses
+from uno_agents.analysis.info_states import states_of_games, states_of_records
+from uno_agents.analysis.review import judge, kind_of, verdicts
 from uno_agents.players.player import Player
-from uno_env import Game, Rules, ScriptedPlayer, layout
-from uno_env.cards import WILD_DRAW_FOUR
-
-
-def sure_win(other=("blue-1",)):
-    """The Skip and then the 3 go out; the 3 first gives the opponent a turn."""
-    return Game.from_position("classic", [["red-skip", "red-3"], other], "red-5", seed=0)
+from uno_agents.records.record import Move, Record
+from uno_env import Rules
 
 
 def judged(spec, game, move, deals=400):
-    return judge(Player(load(spec)), game, move, np.random.default_rng(0), deals)
-
-
-class Bluffer:
-    """Plays a Wild Draw Four whenever it can, names any color, and cannot tell its chances."""
-
-    def act(self, observations, masks, rng):
-        casual = ScriptedPlayer("casual").act(observations, masks, rng)
-        return np.where(masks[:, WILD_DRAW_FOUR], WILD_DRAW_FOUR, casual)
+    coach = Player(load(spec))
+    (state,) = consult(coach, states_of_games, [game])
+    return consult(coach, judge, state, move, deals)
 
 
 @pytest.mark.parametrize("spec", ["greedy", "search:champion"])
 def test_a_blunder_costs_what_it_gives_away_and_the_best_move_nothing(spec):
     blunder, best = (judged(spec, sure_win(), move) for move in ("red-3", "red-skip"))
-    assert set(blunder.chances) == set(sure_win().legal_actions())
-    assert blunder.chances["red-skip"] == pytest.approx(1, abs=0.005)
-    assert (blunder.best, best.best, best.cost, best.loss) == ("red-skip", "red-skip", None, 0)
-    assert blunder.cost == pytest.approx(1 - blunder.chances["red-3"], abs=0.005)
-    assert blunder.loss == pytest.approx(blunder.cost)
-    assert 0 < blunder.margin < 0.06 < 0.2 < blunder.cost < 0.8
+    mark, chances = blunder.mark, blunder.chances
+    assert list(chances) == sure_win().legal_actions()
+    assert chances["red-skip"] == pytest.approx(1, abs=0.005)
+    assert (best.mark, best.note, best.loss) == (None, None, 0)
+    assert (mark.better, mark.kind) == ("red-skip", "card")
+    assert mark.cost == pytest.approx(chances["red-skip"] - chances["red-3"])
+    assert (blunder.loss, mark.plain_gain) == pytest.approx((mark.cost, mark.cost), abs=0.1)
+    assert 0 < mark.margin < 0.06 < 0.2 < mark.cost < 0.8
+    assert mark.summary == "played the red 3 instead of playing the red Skip"
+    assert mark.words.endswith(f"from {chances['red-3']:.1%} to {chances['red-skip']:.1%}.")
+    assert mark.reason.startswith("By playing the red Skip you go out")
 
 
 def test_hidden_cards_change_no_verdict():
-    verdicts = [judged("greedy", sure_win([card]), "red-3") for card in ("blue-1", "wild")]
-    assert verdicts[0] == verdicts[1]
+    first, second = (judged("greedy", sure_win(card), "red-3") for card in ("blue-1", "wild"))
+    assert first == second
 
 
-def test_moves_that_come_to_the_same_get_no_cost():
-    game = Game.from_position(
-        "classic", [["wild", "wild", "wild"], ["blue-1"] * 2], "red-5", seed=0
-    )
-    game.step("wild")
-    verdicts = [
-        judged("casual", game, f"color:{color}", 50) for color in ("yellow", "green", "blue")
-    ]
-    assert {each.best for each in verdicts} != {"color:yellow", "color:green", "color:blue"}
-    assert [each.cost for each in verdicts] == [None] * 3
+def test_noise_among_moves_that_come_to_the_same_makes_no_mark():
+    leads = []
+    for size in range(1, 7):
+        hands = ["wild wild wild", " ".join(f"blue-{rank}" for rank in range(1, size + 1))]
+        game = position(hands, "red-5", "wild")
+        for color in ("yellow", "green", "blue"):
+            verdict = judged("champion", game, f"color:{color}", 20)
+            leads.append(max(verdict.chances.values()) - verdict.chances[f"color:{color}"])
+            assert verdict.mark is None
+    assert max(leads) > review.LEAST_COST
 
 
-def test_the_loss_has_no_bias_from_choosing_the_best_of_noisy_moves():
-    rng = np.random.default_rng(0)
-    alike = [Appraisal([], rng.random((6, 20)), np.ones(20), None) for _ in range(500)]
-    plain = np.mean([each.chances.mean(axis=1).max() - each.chances[0].mean() for each in alike])
-    assert abs(np.mean([_crossed_loss(each, 0) for each in alike])) < 0.012 < 0.07 < plain
-
-
-def test_a_move_that_wins_a_match_on_the_spot_has_the_whole_chance():
-    hands = [["red-3"], ["blue-1"], ["green-0"], ["blue-0"]]
-    rules = Rules(players=4, target_score=100_000)
-    game = Game.from_position(rules, hands, "red-5", scores=[99_999, 99_990, 0, 0], seed=0)
-    verdict = judged("champion", game, "red-3", 8)
-    assert (verdict.chances["red-3"], verdict.best, verdict.cost) == (1, "red-3", None)
-
-
-def test_mean_losses_take_each_round_as_one_observation():
-    records = [played(seed=seed, labels=["steady", "moody"]) for seed in (1, 2)]
-    reviews = [
-        {
-            step: Verdict({}, "", *[(None, 0, 0.01), (0.5, 0, mood)][game.to_move])
-            for step, game in choices(record)
-        }
-        for record, mood in zip(records, (0.02, 0.06), strict=True)
-    ]
-    steady, moody = mean_losses(list(zip(records, reviews, strict=True)))
-    first, second = (len(list(choices(each, [1]))) for each in records)
-    count = first + second
-    assert (steady.player, steady.games, steady.mistakes) == ("steady", 2, 0)
-    assert (steady.loss, steady.margin) == pytest.approx((0.01, 0))
-    assert moody.decisions == moody.mistakes == count
-    assert moody.loss == pytest.approx((0.02 * first + 0.06 * second) / count)
-    assert moody.margin == pytest.approx(12.706 * 2 * 0.04 * first * second / count**2, rel=1e-3)
-    assert mean_losses([(records[0], reviews[0])])[0].margin is None
-
-
-def facing(others, *moves, **options):
-    hands = [["green-1", "green-2"], ["wild-draw-four", *others]]
-    game = Game.from_position("classic", hands, "red-5", to_move=1, seed=0, **options)
-    for move in ("wild-draw-four", "color:blue", *moves):
-        game.step(move)
-    return game
-
-
-def test_the_chance_of_a_bluff_follows_how_the_coach_plays():
-    def bluff(coach, game):
-        return appraise(Player(coach), game, np.random.default_rng(0), 200).bluff
-
-    three = facing(["blue-1", "blue-2", "blue-3"])
-    # 24 of the 104 unseen cards are red.
-    assert bluff(Bluffer(), three) == pytest.approx(1 - 80 * 79 * 78 / (104 * 103 * 102), abs=0.05)
-    assert bluff(load("greedy"), three) < 0.005
-    # The two cards for being caught came after the verdict.
-    caught = facing(["blue-1"], "pass", "catch")
-    assert bluff(Bluffer(), caught) == pytest.approx(24 / 104, abs=0.05)
-
-
-@pytest.mark.parametrize("rules", [Rules(hand_size=15), EVERYTHING, Rules.preset("small")], ids=str)
-def test_deals_for_a_challenge_show_the_seat_the_table_that_it_sees(rules):
-    games = [
-        game
-        for seed in range(12)
-        for game in played(rules, seed).positions()
-        if game.phase == "challenge" and DrawFour.faced_in(game)
-    ]
-    assert games
-    for game in games:
-        dealt, masks = DrawFour.faced_in(game).deal(np.arange(3), events=False).observe()
-        seen, mask = game.observe(game.to_move)
-        assert (masks == mask).all()
-        for name in ("hand", "unseen", "top", "color", "previous_color", "hand_sizes", "known"):
-            assert (layout.FIELDS[name].of(dealt) == layout.FIELDS[name].of(seen)).all(), name
-
-
-def test_deals_for_a_challenge_repeat_a_forced_card_and_a_catch_by_a_later_seat():
-    rules = Rules(players=3, forced_play=True)
-    hands = [["green-1", "green-2"], ["green-3", "green-4"], ["wild-draw-four", "blue-1"]]
-    game = Game.from_position(rules, hands, "red-5", to_move=2, seed=0)
-    for move in ("wild-draw-four", "color:blue", "pass", "pass", "catch"):
-        game.step(move)
-    dealt = DrawFour.faced_in(game).deal(np.arange(20), events=True)
-    for each in map(dealt.game, range(20)):
-        assert (each.phase, each.hand_sizes) == ("challenge", [2, 2, 3])
-        assert [e.seat for e in each.public_history() if e.kind == "catch"] == [1]
+def test_a_move_that_the_coach_would_make_is_not_marked_however_bad():
+    verdict = judged("casual", sure_win(), "red-3")
+    assert verdict.chances["red-3"] < 0.8
+    assert verdict.mark is verdict.note is None
 
 
 @pytest.mark.slow
-def test_a_coach_with_a_memory_judges_every_phase_and_is_left_with_none():
-    coach, rng = Remembers(), np.random.default_rng(0)
-    record = played(Rules.resolve(EVERYTHING, hand_size=3), 2)
+def test_accepting_a_draw_four_is_no_mistake_where_only_the_coach_gains_by_a_challenge(monkeypatch):
+    monkeypatch.setattr(review, "_CLEAR_LEAD", 1)  # the gain is small, and deals are slow
+    monkeypatch.setattr(review, "_FIRST_LEAD", 0)
+    hands = [
+        "red-5 green-2 green-7 yellow-3 blue-4",
+        "wild-draw-four " + "blue-1 blue-2 blue-3 " * 2,
+    ]
+    game = position(hands, "red-6", "wild-draw-four", "color:blue", to_move=1)
+    verdict = judged("champion-2", game, "accept", 200)
+    assert verdict.chances["challenge"] > verdict.chances["accept"]
+    assert verdict.mark is None
+    assert "rests on remembering the hand" in verdict.note
+
+
+@pytest.mark.slow
+def test_the_coachs_own_match_with_house_rules_has_no_marks():
+    rules = Rules.resolve(suite.HOUSE_RULES, target_score=30, hand_size=3)
+    (record,) = suite.played(rules, ["champion-2"] * 3, [1])
+    found = [verdict for _, verdict in verdicts(record, Player(load("champion-2")), 30)]
+    assert len(found) > 10
+    assert not any(verdict.mark for verdict in found)
+
+
+def test_a_gain_that_plain_play_does_not_share_gets_a_note_and_no_mark(monkeypatch):
+    class Drawer:
+        def act(self, observations, masks, rng):
+            return masks.shape[1] - 1 - masks[:, ::-1].argmax(axis=1)
+
+    monkeypatch.setattr("uno_agents.analysis.appraisal.PLAIN_PLAYER", Player(Drawer()))
+    verdict = judged("greedy", position(["red-skip red-3", "blue-1"], "red-5", max_turns=30), "red-3")
+    assert verdict.mark is None
+    assert "by playing the red Skip, but that rests on playing the next turns" in verdict.note
+
+
+def test_a_move_that_wins_a_match_on_the_spot_has_the_whole_chance(monkeypatch):
+    hands, scores = ["red-3", "blue-1", "green-0", "blue-0"], [99_999, 99_990, 0, 0]
+    game, coach = (
+        position(hands, "red-5", scores=scores, target_score=100_000),
+        Player(load("champion")),
+    )
+    monkeypatch.setattr(review, "choices", lambda *_: [(0, game)])
+    monkeypatch.setattr(review, "states_of_records", lambda *_: [{0: state_of(game, coach)}])
+    record = Record(game.rules, 0, ("a",) * 4, (Move(0, "play", "red-3"),))
+    ((_, verdict),) = verdicts(record, coach, 8)
+    assert (verdict.chances["red-3"], verdict.mark, verdict.loss) == (1, None, 0)
+
+
+def test_a_review_and_a_grade_agree_on_each_loss():
+    record, coach = played(Rules(max_turns=20), 4), Player(load("champion-2"))
+    (losses,), found = decision_losses(coach, [record], 4), dict(verdicts(record, coach, 4, [1]))
+    assert list(found) == [step for step, _ in choices(record, [1])]
+    assert losses[list(found)].any()
+    assert [each.loss for each in found.values()] == pytest.approx(losses[list(found)], abs=1e-5)
+
+
+def test_a_state_late_in_a_match_holds_no_more_than_an_early_one_but_counts_all_challenges():
+    record = played(Rules(target_score=3000, hand_size=5), 0, slips=0.5)
+    steps = [step for step, move in enumerate(record.moves) if move.phase == "challenge"]
+    (states,) = states_of_records(Player(load("greedy")), [record], [steps[-1:]])
+    (state,), game = states.values(), [*record.positions()][steps[-1]]
+    history = game.history(game.to_move)
+    assert [event.kind for event in state.history()].count("round") == 3 < game.rounds
+    kinds = [event.kind for event in history if event.seat == 1 - game.to_move]
+    assert state.challenges == (kinds.count("bluff"), kinds.count("honest"))
+    assert sum(state.challenges) > 1
+
+
+@pytest.mark.parametrize(
+    ("phase", "better", "taken", "kind"),
+    [
+        ("play", "draw", "wild", "draw or keep"),
+        ("drawn", "red-1", "pass", "draw or keep"),
+        ("uno", "uno", "pass", "call"),
+        ("challenge", "red-draw-two", "accept", "challenge"),
+    ],
+)
+def test_the_kind_of_a_mark(phase, better, taken, kind):
+    assert kind_of(phase, better, taken) == kind
+
+
+@pytest.mark.slow
+def test_a_coach_with_a_memory_judges_every_phase_and_is_left_with_none(monkeypatch):
+    monkeypatch.setattr("uno_agents.analysis.prospects.DEALS", 2)
+    coach, record = Remembers(), played(Rules.resolve(EVERYTHING, hand_size=3), 2)
     games = {game.phase: game.copy() for _, game in choices(record)}
     games["facing"] = facing(["blue-1", "blue-2"], max_turns=5)
     assert len(games) >= 7
     for game in games.values():
-        assert appraise(Player(coach), game, rng, 2).chances.shape == (len(game.legal_actions()), 2)
+        advice = advise(Player(coach), game, np.random.default_rng(0), 2)
+        assert {move.action for move in advice.ranking} == set(game.legal_actions())
     assert coach.forgotten
     assert not coach.seen

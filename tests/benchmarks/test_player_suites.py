@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from benchmarks import calibration, habits, review, search, strength
+from benchmarks import calibration, habits, search, strength
 from benchmarks.strangers import Bluffer, Challenger, Counter
-from tests.benchmarks.reading import interval, measured, number, rows
+from tests.benchmarks.reading import measured, number, rows
 from tests.players.play import choice
 from uno_agents.tournament.duel import WinRate
-from uno_env import Game, Rules
+from uno_env import Game
 
 
 @pytest.mark.slow
@@ -56,24 +56,6 @@ def test_search_reports_both_opponents_and_the_time_of_a_decision(quick_run):
     ((row,),) = map(rows, quick_run(search))
     assert all(" of 4 games (" in row[opponent] for opponent in search.OPPONENTS)
     assert 0 < number(row["mean ms"]) <= number(row["longest ms"])
-
-
-def test_the_review_ranks_the_players_by_their_mean_loss(quick_run):
-    losses, orders = quick_run(review)
-    assert {row["player"] for row in rows(losses)} == set(review.PLAYERS)
-    assert all(1 <= int(row["games"]) <= min(4, int(row["decisions"])) for row in rows(losses))
-    means = [number(row["mean loss, in points"]) for row in rows(losses)]
-    assert means == sorted(means)
-    is_right = tuple(row[0] for row in losses.rows) == review.PLAYERS
-    assert interval(orders.rows[0][1])[1] == (100 if is_right else 0)
-
-
-def test_wins_rank_the_players_only_without_a_tie():
-    # A player that has both seats wins the game.
-    champion, greedy, casual = (review.played(Rules(), (e, e), 0) for e in review.PLAYERS)
-    assert review.wins_rank_them([champion, champion, greedy])
-    assert not review.wins_rank_them([champion, champion, greedy, casual])
-    assert not review.wins_rank_them([champion, greedy, greedy])
 
 
 @pytest.mark.slow

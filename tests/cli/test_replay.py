@@ -9,7 +9,7 @@ from tests.records.games import Thinker, played
 from uno_agents.analysis import review
 from uno_agents.cli import replay
 from uno_agents.players.player import Player
-from uno_agents.records.file import write_records
+from uno_agents.records.file import read_records, write_records
 from uno_env import Rules
 
 SHORT = Rules(hand_size=2, max_turns=12)
@@ -51,8 +51,8 @@ def test_a_review_prints_each_players_mean_loss_and_comes_out_the_same_again(uno
 
 
 def test_ctrl_c_keeps_what_the_coach_has_judged(uno, monkeypatch):
-    def interrupted(*arguments):
-        yield from itertools.islice(review.verdicts(*arguments), 2)
+    def interrupted(*arguments, **options):
+        yield from itertools.islice(review.verdicts(*arguments, **options), 2)
         raise KeyboardInterrupt
 
     monkeypatch.setattr(replay, "verdicts", interrupted)
@@ -70,6 +70,41 @@ def test_a_coach_that_cannot_play_on_still_gives_its_probabilities(uno, monkeypa
     assert status == 0
     assert "Warning: broken raised ZeroDivisionError" in errors
     assert games_in("games-coached.html")[0]["frames"][0]["options"][0]["share"]
+
+
+def test_a_review_prints_its_costliest_mistakes_with_their_reasons(uno, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "500")
+    write_records(Path("slips.jsonl"), [played(Rules(hand_size=2), 3, slips=0.7)])
+    _, output, _ = uno("replay slips.jsonl --coach greedy --deals 300")
+    costs = re.findall(r"(?m)^ *([\d.]+) +Game 1, move \d+: P\d .* instead of .*\. \w.*\.", output)
+    assert costs
+    assert costs == sorted(costs, key=float, reverse=True)
+
+
+def test_json_has_every_decision_of_every_game_and_writes_no_page(uno, monkeypatch):
+    monkeypatch.setattr(replay, "GAMES_ON_A_PAGE", 1)
+    status, output, _ = uno("replay games.jsonl --coach greedy --deals 20 --json")
+    document, records = json.loads(output), read_records("games.jsonl")
+    assert (status, document["complete"], len([*Path().iterdir()])) == (0, True, 1)
+    for game, record in zip(document["games"], records, strict=True):
+        positions = list(record.positions())
+        steps = [step for step, each in enumerate(positions) if len(each.legal_actions()) > 1]
+        assert [decision["step"] for decision in game["decisions"]] == steps
+        for decision in game["decisions"]:
+            position = positions[decision["step"]]
+            assert list(decision["chances"]) == position.legal_actions()
+            assert (
+                sum(decision["belief"]["truth"].values())
+                == position.hand_sizes[1 - decision["seat"]]
+            )
+
+
+def test_json_with_a_page_keeps_standard_output_for_the_json(uno):
+    _, output, errors = uno(
+        "replay games.jsonl --coach greedy --deals 2 --json --game 2 --out p.html"
+    )
+    assert [game["number"] for game in json.loads(output)["games"]] == [2]
+    assert errors == "Wrote p.html with 1 of 2 games.\n"
 
 
 def test_games_left_out_are_mentioned(uno, monkeypatch):

@@ -70,8 +70,8 @@ def test_advice_on_a_challenge_uses_what_it_has_seen_of_the_opponent():
             for _, batch, rows, seen, _, _ in decisions(opponent, rules, 20, 300)
             for row in rows[seen[1][:, CHALLENGE] == 1]
         ]
-        coach, rng = Player(load("champion-2")), np.random.default_rng(0)
-        found.append(np.mean([appraise(coach, game, rng, 20).bluff for game in faced[-20:]]))
+        coach = Player(load("champion-2"))
+        found.append(np.mean([each.bluff for each in appraise(coach, faced[-20:], 20)]))
     assert found[1] > found[0] + 0.2
 
 
