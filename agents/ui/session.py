@@ -216,7 +216,8 @@ class Session:
 
     def _publish(self, busy: str | None = None) -> None:
         """Publish the present state, and wake the requests that wait in `state`."""
-        self._updates, reviews = self._updates + 1, self.reviews
+        self._updates += 1
+        reviews = self.reviews
         update = f"{self._id}.{self._updates}"  # unlike the version, new for a hint or a notice too
         state = {
             "update": update,

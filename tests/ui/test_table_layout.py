@@ -57,7 +57,7 @@ def test_a_usual_table_shows_every_seat_and_its_whole_name(page):
 
 
 def test_the_call_and_the_catch_come_first_and_have_the_focus(page):
-    page.keyboard.press("Tab")
+    page.keyboard.press("Shift")
     for kind, words in [("call", ["Call UNO", "Stay silent"]), ("catch", ["Catch", "Let it go"])]:
         show(page, states_of(asking(kind))[0])
         assert page.locator(".choice").all_inner_texts() == words
@@ -146,7 +146,7 @@ def test_a_key_that_is_pressed_twice_makes_one_move(page):
     questions = [states_of(asking(kind))[0] for kind in ("play", "color", "call")]
     # Stamped by the test, since a busy machine may take long between two presses.
     page.evaluate("Object.defineProperty(Event.prototype, 'timeStamp', { get: () => window.now })")
-    page.keyboard.press("Tab")
+    page.keyboard.press("Shift")
     for key in ("Enter", "1"):
         for question, now in zip(questions, (1000, 1200, 2000), strict=True):
             show(page, question)

@@ -25,8 +25,15 @@ function answer(kind, detail) {
   show();
 }
 
+// On a phone, the log takes the place of the table and the hint.
+function showLog(isShown) {
+  $("show-log").ariaPressed = document.body.classList.toggle("logging", isShown);
+  cueScrolling();
+}
+
 function toggleHint() {
   if (!mayChoose() || state.busy || state.game.options.length < 2) return;
+  showLog(false);
   if (state.game.hint === null) return send("hint");
   hintClosedAt = isHintOpen() ? state.version : null;
   show();
@@ -80,6 +87,7 @@ function show() {
   draw($("scores"), html("h2", {}, "Score sheet"), scoreSheet(game, frame.rounds, viewer));
   showTally();
   showReviewing();
+  if ($("latest").scrollHeight > $("latest").clientHeight) $("latest").querySelector("p:not(:last-child)")?.remove();
   cueScrolling();
 }
 
@@ -104,7 +112,8 @@ function receive(next) {
   show();
   fly(next.game, news.flatMap(({ flights }) => flights).slice(-MOST_FLIGHTS));
   if (isNewPosition) $("spoken").textContent = `${news.map(entryWords).join(" ")} ${$("prompt").innerText}`;
-  if (isNewPosition || (next.game.hint && !before.game.hint) || document.activeElement === document.body) focusChoice();
+  const focused = document.activeElement, isNewQuestion = isNewPosition || (next.game.hint && !before.game.hint);
+  if (focused === document.body || (isNewQuestion && $("board").contains(focused))) focusChoice();
 }
 
 // A hidden tab asks nothing, since a browser allows one server only a few connections.
@@ -129,7 +138,7 @@ const COMMANDS = {
   later: () => { watchedReview = null; show(); },
   menu: openMenu,
   rules: () => openRules(state.game),
-  log: () => { $("show-log").ariaPressed = document.body.classList.toggle("logging"); cueScrolling(); },
+  log: () => showLog(!document.body.classList.contains("logging")),
   dismiss: () => { $("notice").hidden = true; },
 };
 

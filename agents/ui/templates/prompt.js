@@ -92,7 +92,7 @@ function promptPanel(game) {
 function hintParts(game) {
   const { words, reason, caveat, advised, moves, belief, legend } = game.hint;
   const rows = moves.map((move) => html("tr", { class: classes({ advised: move.action === advised }) }, rowHeading(move.words),
-    html("td", { title: `± ${(100 * move.margin).toFixed(1)}` }, percent(move.chance)), html("td", {}, percent(move.plain_chance))));
+    html("td", {}, percent(move.chance), " ", html("span", { class: "muted" }, `±${(100 * move.margin).toFixed(1)}`)), html("td", {}, percent(move.plain_chance))));
   return html("div", { class: "scrolls" },
     html("p", { class: "lead" }, words), html("p", { id: "reason" }, reason), caveat && html("p", { id: "caveat", class: "muted" }, caveat),
     beliefTable(game, belief),
