@@ -28,7 +28,10 @@ def play_missing_games(
     done = sum(tally.deals for tally in folder.tallies.values()) * plan.rules.players
     earlier = f", after {done:,} that are already in {folder.path}" if done else ""
     most = "up to " if plan.margin else ""
-    notify(f"Playing {most}{left:,} games ({title or plan.rules}){earlier}.")
+    if left:
+        notify(f"Playing {most}{left:,} games ({title or plan.rules}){earlier}.")
+    else:
+        notify("Playing the first games again, to keep their moves.")
     try:
         with ProgressBar(done, done + left) as bar:
             _collect(folder, workers, bar)
