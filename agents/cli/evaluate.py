@@ -24,8 +24,8 @@ def _switch(name: str, text: str) -> Any:
 _PLAYERS = typer.Argument(
     metavar="PLAYER...",
     help="random, casual, saver, greedy, champion, champion-2, a run folder, a checkpoint, an SB3 "
-    ".zip, FILE.py:NAME or module:NAME. sample:PLAYER draws every move, argmax:PLAYER never draws, "
-    "and search:PLAYER searches. LABEL=PLAYER renames one.",
+    ".zip, FILE.py:NAME, module:NAME or chat:MODEL. sample:PLAYER draws every move, argmax:PLAYER "
+    "never draws, and search:PLAYER searches. LABEL=PLAYER renames one.",
 )
 # How each parameter of `evaluate` is typed and explained. Its default and its checks are there.
 FLAGS = {
@@ -48,6 +48,12 @@ FLAGS = {
         "NAME=PATTERN",
         "Enter the runs of one method, as in 'fast=runs/lr8-*', and compare it over their seeds. "
         "Repeatable.",
+    ),
+    "coach": _option(
+        str, "SPEC", "Also grade each player's decisions with this coach, such as champion-2."
+    ),
+    "coach_games": _option(
+        int, "N", "Games of each player to grade.  [default: 100, and 1000 in all]"
     ),
     "latex": _switch("--latex", "Also write tables and figures for a paper."),
     "record": _option(int, "N", "Keep N games of each line-up, with replay pages.  [default: 0]"),

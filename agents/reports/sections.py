@@ -6,6 +6,7 @@ Each is a plain table with some sentences. `results` is the document in `results
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..analysis.grades import LOSS_MEANING
 from ..players.journal import USAGE
 from ..tournament.matchups import Entry
 from ..tournament.statistics import BETTER
@@ -61,8 +62,7 @@ def _coach(results: Entry) -> Section:
     return Section(
         "coach",
         "Mean loss a decision",
-        "Points of winning chance lost beside the coach's best move, so less is better. Verdicts "
-        "have Holm's correction.",
+        LOSS_MEANING.format(coach="the coach") + " Verdicts have Holm's correction.",
         ("player", "mean loss", "95% interval", "games", "decisions"),
         rows,
         [coach_note(results)],

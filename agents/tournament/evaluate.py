@@ -11,6 +11,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+from uno_env import UnoError
 from uno_env.rules import RulesLike
 from uno_env.support.arrays import MAX_SEED
 from uno_env.support.errors import whole_number
@@ -30,9 +31,11 @@ from ..support.storage import write_json
 from ..support.terminal import command_line, notify
 from ..ui.replay_page import write_replay_page
 from .calls import announce_calls
-from .entrants import as_list, entrant_of, players_by_label
+from .entrants import as_list, entrant_of, players_by_label, unwrapped
 from .folder import Folder
+from .grading import grade_players, load_coach
 from .groups import find_groups
+from .matchups import Entry
 from .plan import MAX_RECORDED, TournamentPlan, games_and_margin
 from .play import use_players
 from .recordings import recorded_games, recording_name
@@ -48,6 +51,9 @@ _TABLES = {
     "results.csv": "matchups",
     "groups.csv": "group_matchups",
     "partners.csv": "partnerships",
+    "nash.csv": "nash",
+    "coach.csv": "coach_losses",
+    "coach_verdicts.csv": "coach_verdicts",
 }
 
 
@@ -63,6 +69,11 @@ class Results(SimpleNamespace):
             `low` and `high` among its keys.
         verdicts: A dict for each pair, whose `verdict` says whether `player` is "better" than
             `opponent` or "not distinguishable".
+        nash: With two seats or two teams, a dict for each player: `player`, its `weight` in the
+            maximum-entropy Nash equilibrium, and its `nash_average`.
+        cycles: A dict for each cycle, in which each of the `players` is better than the next.
+        coach_losses: With a coach, a dict for each player, the best first, with `player`,
+            `mean_loss`, `low` and `high` among its keys. `coach_verdicts` compares each pair.
         faults: A dict for each player that failed, with its `problem` and `position`.
         folder: The `Path` of the folder that holds the files.
         reused: The number of counted games that were in that folder already.
@@ -85,6 +96,8 @@ def evaluate(
     mixed: bool = False,
     anchor: str | None = None,
     group: Mapping[str, Any] | Sequence[str] | None = None,
+    coach: PlayerLike | None = None,
+    coach_games: int | None = None,
     latex: bool = False,
     record: int = 0,
     seed: int = 0,
@@ -125,6 +138,10 @@ def evaluate(
         group: Methods to compare over their training seeds, each with two or more runs: a mapping
             from a name to a glob pattern or to a list of patterns and players, or a list of
             "NAME=PATTERN".
+        coach: A player, such as "champion-2", that grades each entrant's decisions by playing
+            every legal move out. It can be added to a tournament that has finished.
+        coach_games: How many games of each player the coach grades, rounded up to a multiple of
+            the seats. By default 100, and fewer for over ten players.
         latex: Also write tables and figures for a paper.
         record: How many games of each line-up to keep as records and replay pages.
         seed: Fixes the deals and the random numbers that the players are given.
@@ -147,7 +164,8 @@ def evaluate(
 
     Raises:
         UnoError: If an argument is invalid, or if `out` is in use, holds another tournament, or
-            holds games of a player that has changed or is no longer entered.
+            holds games of a player that has changed or is no longer entered. Also if the
+            coach fails.
     """
     fault_policy = FaultPolicy.of(on_fault, decision_seconds, player_memory)
     table = rules_from_flags(rules, players, set)
@@ -155,14 +173,19 @@ def evaluate(
     seed = whole_number("--seed", seed, 0, MAX_SEED)
     pool = WorkerPool(threads, ray_address)
     record = whole_number("--record", record, 0, MAX_RECORDED)
+    if coach_games is not None:
+        coach_games = whole_number("--coach-games", coach_games, 1, MAX_RECORDED)
+        if coach is None:
+            raise UnoError("--coach-games says how much a coach grades. Add --coach champion-2.")
     path = None if out is None else user_path(out)
     resume = ResumeFlags(path, as_list(drop), as_list(replace), as_list(reuse))
     groups, runs = find_groups(group, resume.drop)
     given = players_by_label(entrants, runs, resume.drop)
     resume.check(given)
 
-    loaded, entered = dict[str, Player](), {}
-    with closing(loaded.values()), contextlib.closing(pool):
+    loaded, entered, coach = dict[str, Player](), {}, unwrapped(coach)
+    grader = None if coach is None else load_coach(coach, table, trust_code)
+    with closing(loaded.values()), closing([grader] if grader else []), contextlib.closing(pool):
         for label, each in given.items():
             loaded[label] = load_player(
                 each, table, trust_code, fault_policy, label=label, may_fail=True
@@ -180,13 +203,16 @@ def evaluate(
             anchor,
             seeded,
             fault_policy,
+            entrant_of(coach, grader) if grader and coach is not None else None,
+            coach_games,
         )
         workers = pool.workers(plan, loaded)
         # Each core plays its own games, and torch's sums would vary with the number of threads.
         with torch_threads(1), open_folder(plan, resume, loaded, workers) as folder:
             announce_calls(folder)
             play_missing_games(folder, loaded, workers)
-            results = _write_results(folder, loaded, latex)
+            grades = grade_players(folder, grader, pool) if grader else {}
+            results = _write_results(folder, loaded, grades, latex)
     for fault in results.faults:
         notify(
             f"Error: {FaultReport(**fault)}\nIts matchups are marked failed. Mend it or leave it "
@@ -196,7 +222,9 @@ def evaluate(
     return results
 
 
-def _write_results(folder: Folder, players: dict[str, Player], latex: bool) -> Results:
+def _write_results(
+    folder: Folder, players: dict[str, Player], grades: Entry, latex: bool
+) -> Results:
     """Compile the results of the line-ups in which nobody failed, and write all their files."""
     plan, out = folder.plan, folder.path
     tallies = {key: tally for key, tally in folder.tallies.items() if not folder.has_failed(key)}
@@ -209,7 +237,8 @@ def _write_results(folder: Folder, players: dict[str, Player], latex: bool) -> R
         {label: sum(reused[e] for e in reused if label in e.sides) for label in plan.code_players},
         [label for label, known in folder.provenance.items() if known.is_vouched_for],
     )
-    moves = {lineup: tally.transcripts for lineup, tally in tallies.items() if tally.transcripts}
+    results |= grades
+    moves = {e: kept for e, tally in tallies.items() if (kept := tally.transcripts[: plan.record])}
     recorded = recorded_games(plan, players, moves)
     results["recordings"] = [_write_recording(out, *each) for each in recorded]
     write_json(out / RESULTS_FILE, results)

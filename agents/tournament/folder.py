@@ -12,10 +12,11 @@ from uno_env.support.errors import quoted
 from uno_env.support.files import write_atomically
 
 from ..players.faults import FALLBACKS, FaultPolicy, FaultReport
+from ..players.journal import USAGE
 from ..records.record import Transcript
 from ..support.storage import Formats, read_json, write_json
 from ..support.terminal import command_line, notify
-from .counts import USAGE, Counts
+from .counts import Counts
 from .plan import TournamentPlan, short_hash
 from .play import Played
 from .provenance import PROVENANCE_FORMATS, Provenance
@@ -23,7 +24,7 @@ from .recordings import records_of
 from .schedule import Chunk, Lineup, cut
 
 PLAN_FILE = "tournament.json"
-COUNTS_FOLDER, PLAYERS_FOLDER = "counts", "players"
+COUNTS_FOLDER, PLAYERS_FOLDER, GRADES_FOLDER = "counts", "players", "grades"
 ELSEWHERE = "Choose another --out."
 
 
@@ -52,7 +53,7 @@ class Tally(NamedTuple):
     def after(self, chunk: Chunk, played: Played, chunk_size: int) -> "Tally":
         """Return this tally with one more chunk's results. `chunk_size` is a full chunk's deals."""
         transcripts, first_game = self.transcripts, chunk.deals.start * chunk.lineup.seats
-        if chunk.recorded:
+        if len(transcripts) >= first_game:  # they are always those of the first games
             transcripts = (*transcripts[:first_game], *played.transcripts)
         if self.whole and chunk.deals.stop <= self.whole.total_deals:  # played only to be recorded
             return self._replace(transcripts=transcripts)
@@ -197,17 +198,16 @@ class Folder:
         return sum(left) * self.plan.rules.players
 
     def missing_chunks(self) -> Iterator[Chunk]:
-        """Yield the chunks that are not yet counted, or whose games are still to be recorded."""
+        """Yield the chunks that are not yet counted, or whose moves are needed and not kept."""
         for lineup in self.plan.lineups:
-            before = self.tallies[lineup]
+            before, (needed, kept) = self.tallies[lineup], self.plan.games_with_moves(lineup)
             for deals in cut(0, self.goal(lineup), self.plan.chunk_size(lineup)):
                 if deals.stop > self.goal(lineup):  # the results since then have ended the line-up
                     break
-                first, seats = deals.start * lineup.seats, lineup.seats
-                recorded = max(0, min(self.plan.record, deals.stop * seats) - first)
-                is_counted = deals.stop <= before.deals
-                if not is_counted or (recorded and first + recorded > len(before.transcripts)):
-                    yield self.chunk(lineup, deals, recorded)
+                first, stop = deals.start * lineup.seats, deals.stop * lineup.seats
+                lacks_moves = min(needed, stop) > max(first, len(before.transcripts))
+                if deals.stop > before.deals or lacks_moves:
+                    yield self.chunk(lineup, deals, max(0, min(kept, stop) - first))
 
     def chunk(self, lineup: Lineup, deals: range, recorded: int = 0) -> Chunk:
         """Return the chunk for these deals, set to collect the provenance of its code players."""
@@ -264,7 +264,7 @@ class Folder:
         write_json(self.path / PLAN_FILE, PLAN_FORMATS.stamp() | plan.fixed_settings() | document)
         for label, known in self.provenance.items():
             if known != self._saved_provenance[label]:
-                _write_compactly(self._provenance_file(label), known.to_dict())
+                write_compactly(self._provenance_file(label), known.to_dict())
                 self._saved_provenance[label] = known
         for lineup, tally in self.tallies.items():
             if tally is not self._saved_tallies[lineup]:
@@ -277,7 +277,7 @@ class Folder:
                     "transcripts": [vars(each) for each in tally.transcripts],
                     "faults": [vars(each) for each in tally.faults],
                 }
-                _write_compactly(self._counts_file(lineup), document)
+                write_compactly(self._counts_file(lineup), document)
                 self._saved_tallies[lineup] = tally
 
     def _counts_file(self, lineup: Lineup) -> Path:
@@ -360,6 +360,7 @@ class Folder:
             )
 
 
-def _write_compactly(path: Path, document: dict[str, Any]) -> None:
+def write_compactly(path: Path, document: dict[str, Any]) -> None:
+    """Write JSON on one line, atomically, into a subfolder that may not exist yet."""
     path.parent.mkdir(exist_ok=True)
     write_atomically(path, json.dumps(document))

@@ -3,13 +3,10 @@ import re
 import pytest
 
 import uno_agents
-from uno_agents import TextPlayer
-
-CALLS = []  # outside the player, whose state must not change
+from uno_agents import TextPlayer, read_records
 
 
 def first_move(prompt):
-    CALLS.append(prompt)
     return "Answer: " + re.findall(r"legal moves:\n- (.*)", prompt)[-1]
 
 
@@ -21,10 +18,10 @@ def expected(capsys):
 @pytest.mark.slow
 @pytest.mark.parametrize("seats", [2, 3])
 def test_calls_are_announced_before_the_start_and_counted_in_the_results(tmp_path, capsys, seats):
-    CALLS.clear()
     entrants = {"llm": TextPlayer(first_move, concurrency=1), "greedy": "greedy"}
-    results = uno_agents.evaluate(entrants, players=seats, games=12, out=tmp_path)
-    calls = len(CALLS)
+    results = uno_agents.evaluate(entrants, players=seats, games=12, record=12, out=tmp_path)
+    records = [r for e in results.recordings for r in read_records(tmp_path / e["records"])]
+    calls = sum(len(move.replies) for record in records for move in record.moves)
     assert expected(capsys) == [pytest.approx(calls, rel=0.5)]
     assert results.usage == [
         {"player": "llm", "calls": calls, "prompt_tokens": 0, "completion_tokens": 0}

@@ -9,6 +9,7 @@ import uno_agents
 from tests.tournament.evaluating import evaluate, write_player
 from uno_agents.players.player import Player
 from uno_agents.tournament.nash import clear_cycles, max_entropy_nash, nash_averages
+from uno_agents.tournament.play import ChunkRunner
 from uno_agents.tournament.statistics import judge
 from uno_env import ScriptedPlayer
 
@@ -78,7 +79,6 @@ def test_nobody_beats_the_weights_and_the_order_of_the_players_does_not_matter()
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
 def test_open_spiel_finds_the_same_weights_and_averages():
-    pytest.importorskip("cvxpy")
     pyspiel = pytest.importorskip("pyspiel")
     from open_spiel.python.algorithms.nash_averaging import nash_averaging
 
@@ -123,12 +123,15 @@ def test_noise_among_many_equal_players_makes_no_cycles():
 
 
 def test_a_tournament_names_its_cycle_wherever_it_gives_the_weights(tmp_path, monkeypatch):
-    def seated(_, labels):
+    def play(runner, chunk, usual=ChunkRunner.play):
         """Let `greedy` play for the side that wins at rock, paper, scissors."""
-        wins = labels in (("rock", "scissors"), ("scissors", "paper"), ("paper", "rock"))
-        return [Player(ScriptedPlayer(name)) for name in ("greedy", "random")[:: 1 if wins else -1]]
+        sides = chunk.lineup.sides
+        wins = " ".join(sides) in "rock scissors paper rock"
+        for label, name in zip(sides, ("greedy", "random")[:: 1 if wins else -1], strict=True):
+            runner.players[label] = Player(ScriptedPlayer(name))
+        return usual(runner, chunk)
 
-    monkeypatch.setattr("uno_agents.tournament.play.use_players", seated)
+    monkeypatch.setattr(ChunkRunner, "play", play)
     players = (f"{label}=greedy" for label in ("rock", "paper", "scissors"))
     run = evaluate(tmp_path, *players, "--latex", games=200)
     assert [row["weight"] for row in run.results["nash"]] == pytest.approx([1 / 3] * 3, abs=0.02)
@@ -136,7 +139,7 @@ def test_a_tournament_names_its_cycle_wherever_it_gives_the_weights(tmp_path, mo
     assert " ".join(cycle["players"]) in "rock scissors paper rock scissors"
     files = ("report.html", "nash.csv", "latex/nash.tex")
     for text in (run.stdout, *((tmp_path / name).read_text() for name in files)):
-        assert "A cycle, which ratings hide: {} beats {}".format(*cycle["players"]) in text
+        assert "which ratings hide: {} beats {}".format(*cycle["players"]) in text
 
 
 @pytest.mark.parametrize(
