@@ -3,6 +3,7 @@
 Where to start:
 
 - `gymnasium.make("uno_env/Uno-v0")`: one learner against given opponents. Importing registers it.
+- `gymnasium.make("uno_env/UnoText-v0")`: the same for a language model, on prompts and replies.
 - `env()`: a PettingZoo environment, in which every seat is an agent.
 - `openspiel()`: an OpenSpiel game with explicit chance nodes.
 - `Game`: one game, played by the names of cards. `GameBatch`: thousands of games, as arrays.

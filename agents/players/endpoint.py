@@ -5,8 +5,8 @@ import email.utils
 import re
 import threading
 import time
-from collections.abc import Callable, Iterator
-from typing import Any, NoReturn
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NoReturn, TypeVar
 
 from uno_env.support.errors import quoted
 
@@ -15,6 +15,9 @@ from ..support.user_code import describe_exception
 from .faults import FatalFault
 from .journal import Reply
 from .subprocess_player import untimed
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 FIRST_PAUSE, LONGEST_PAUSE, SECONDS_BETWEEN_NOTICES = 1.0, 30.0, 60.0
 _TICK = 0.1
@@ -82,8 +85,42 @@ class Endpoint:
                 return reply if isinstance(reply, Reply) else Reply(reply)
         raise self._failure
 
-    def close(self) -> None:
-        """End the waiting of any thread that is left, as after Ctrl-C."""
+    def map(
+        self, function: Callable[[Item], Result], items: Sequence[Item], concurrency: int
+    ) -> list[Result]:
+        """Return `function(item)` for each item, from up to `concurrency` threads at a time.
+
+        An error is raised once the calls under way have ended, so that their replies are kept.
+        Ctrl-C waits for none. A `ThreadPoolExecutor` would hold up the exit for a stalled call.
+        """
+        if concurrency == 1:  # some models must run in the thread that loaded them
+            return [function(each) for each in items]
+        waiting, results, errors = enumerate(items), dict[int, Result](), list[BaseException]()
+
+        def work() -> None:
+            try:
+                for index, item in waiting:
+                    results[index] = function(item)
+            except BaseException as error:
+                errors.append(error)
+                self._close()
+
+        threads = [threading.Thread(target=work, daemon=True) for _ in items[:concurrency]]
+        try:
+            for thread in threads:
+                thread.start()
+            for thread in threads:
+                while thread.is_alive():
+                    thread.join(_TICK)  # Windows cannot interrupt an endless wait
+        except BaseException:
+            self._close()
+            raise
+        if errors:
+            raise errors[0]
+        return [results[index] for index in range(len(items))]
+
+    def _close(self) -> None:
+        """Make every thread give up at its next call, or in its pause."""
         self._failure = self._failure or FatalFault("was interrupted.")
 
     def _wait(self, error: Exception, seconds: float, down_since: float) -> None:

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -16,7 +15,6 @@ from uno_env.text.question import Question, shortened
 
 from ..support.terminal import notify
 from .endpoint import Endpoint
-from .faults import FatalFault
 from .journal import Reply, Step, current_step
 
 MAX_CONCURRENCY, MAX_PATIENCE = 1024, 1_000_000
@@ -94,16 +92,7 @@ class TextPlayer:
             action, note = _decide(question, lambda prompt: step.reply(row, prompt, endpoint.reply))
             return None if action is None else rules.action_id(action), note
 
-        threads = ThreadPoolExecutor(self.concurrency)
-        try:
-            # With a concurrency of 1, `ask` runs in the calling thread, which some models require.
-            decided = list((threads.map if self.concurrency > 1 else map)(decide, rows))
-        except FatalFault:
-            threads.shutdown(cancel_futures=True)  # so calls under way reach the journal
-            raise
-        finally:
-            endpoint.close()
-            threads.shutdown(wait=False, cancel_futures=True)
+        decided = endpoint.map(decide, rows, self.concurrency)
         for row, (action, note) in zip(rows, decided, strict=True):
             if action is not None:
                 actions[row] = action

@@ -11,7 +11,6 @@ import contextlib
 import dataclasses
 import math
 from collections.abc import Callable, Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -282,17 +281,13 @@ def _repeats_replies(player: Player, said: Sequence[tuple[str, str]]) -> bool:
     text = next((each for each in parts if issubclass(type(each), TextPlayer)), None)
     if text is None:
         return False
-    endpoint, threads = Endpoint(text.ask, text.patience), ThreadPoolExecutor(text.concurrency)
-    ask_all = threads.map if text.concurrency > 1 else map
-    try:
-        for start in range(0, len(said), text.concurrency):
-            prompts, replies = zip(*said[start : start + text.concurrency], strict=True)
-            if tuple(each.text for each in ask_all(endpoint.reply, prompts)) != replies:
-                return False
-        return True
-    finally:
-        endpoint.close()
-        threads.shutdown(wait=False, cancel_futures=True)
+    endpoint = Endpoint(text.ask, text.patience)
+    for start in range(0, len(said), text.concurrency):
+        prompts, replies = zip(*said[start : start + text.concurrency], strict=True)
+        now = endpoint.map(endpoint.reply, prompts, text.concurrency)
+        if tuple(each.text for each in now) != replies:
+            return False
+    return True
 
 
 def _gives_the_same_counts(folder: Folder, lineup: Lineup, workers: Workers) -> bool:

@@ -25,6 +25,7 @@ def register() -> None:
             vector_entry_point="uno_env.envs.vector:UnoVectorEnv",
             kwargs=defaults,
         )
+    gymnasium.register(f"uno_env/UnoText-v{VERSION}", "uno_env.envs.single_text:UnoTextEnv")
     if hasattr(pettingzoo, "register"):  # from PettingZoo 1.27
         pettingzoo.register(
             "aec", f"uno_env/uno-v{VERSION}", entry_point="uno_env.envs.aec:UnoAECEnv"

@@ -1,6 +1,8 @@
 """The PettingZoo environment: every seat is an agent, and they act one at a time."""
 
 import contextlib
+import functools
+import importlib
 import operator
 from typing import Any
 
@@ -17,9 +19,9 @@ from ..layout import VERSION
 from ..observations import compact_observations
 from ..rules import Rules, RulesLike
 from ..support.arrays import Array, checked_seed
-from ..support.errors import IllegalActionError, UnoError, unknown_name
+from ..support.errors import IllegalActionError, UnoError, choose, unknown_name
 from . import spaces
-from .canonical import CanonicalView, canonical_view, is_canonical
+from .canonical import VIEWS, CanonicalView, canonical_view, is_canonical
 from .settings import checked_start, forfeits, step_limit
 
 
@@ -35,7 +37,8 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
         reward: "win", "points" or "shaped".
         on_illegal: "raise" refuses an illegal action. "forfeit" ends the game with -1 for the
             offender and 0 for the rest, and takes back any shaping paid.
-        view: "raw", or "canonical", which renumbers colors, numbers and actions.
+        view: "raw", or "canonical", which renumbers colors, numbers and actions, or "text",
+            which makes a `UnoTextAECEnv`.
         max_cycles: Truncate after `max_cycles * players` decisions. None means no limit.
         events: Whether an agent's `info["events"]` lists the `Event`s since its last step.
         **options: Rule options that override `rules`, such as `players=4`.
@@ -80,11 +83,21 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
             )
             for agent in self.possible_agents
         }
-        self.action_spaces = {agent: spaces.action_space() for agent in self.possible_agents}
+        self.action_spaces: dict[str, Space[Any]] = {
+            agent: spaces.action_space() for agent in self.possible_agents
+        }
         self.state_space = spaces.state_space(self.rules)
         self._game: Game | None = None
         self._rng: np.random.Generator | None = None
         self._ended = self._has_rewards = False
+
+    @functools.wraps(__init__, assigned=())  # for its signature
+    def __new__(cls, *_: Any, view: str = "raw", **__: Any) -> "UnoAECEnv":
+        """Make a `UnoTextAECEnv` for the text view, as `Path` makes a `PosixPath`."""
+        is_text = choose("view", view, [*VIEWS, "text"]) == "text"
+        if is_text and cls is UnoAECEnv:
+            cls = importlib.import_module(".aec_text", __package__).UnoTextAECEnv
+        return object.__new__(cls)
 
     @property
     def game(self) -> Game:
@@ -214,24 +227,7 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
                 rewards = (rewards - self._shaping_paid[0]).tolist()
             self._end(truncated=False)
         self._steps += 1
-        # Make new infos: callers keep the old ones, and PettingZoo's parallel wrapper edits them.
-        self.infos = {}
-        for each in self.agents:
-            self.infos[each] = {}
-        self._cumulative_rewards[agent] = 0.0
-        if rewards is not None or self._has_rewards:
-            self.rewards = dict(zip(self.agents, rewards or [0.0] * len(self.agents), strict=True))
-            self._accumulate_rewards()
-            self._has_rewards = rewards is not None
-        if game._done.item():
-            self._end(game.truncated)
-        elif self._steps >= self._max_steps and not self._ended:
-            self._end(truncated=True)
-        self.agent_selection = self.possible_agents[game.to_move]
-        if self._reports_events:
-            self._report_events()
-        if self.render_mode == "human":
-            self.render()
+        self._after_step(agent, rewards)
 
     def state(self) -> NDArray[np.float32]:
         """Return the whole game, hidden cards included, for a centralized critic.
@@ -259,6 +255,28 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
         if isinstance(agent, str) and agent in self._seats:
             return agent
         raise unknown_name("agent", agent, self._seats)
+
+    def _after_step(self, agent: str, rewards: list[float] | None) -> None:
+        """Pay the rewards of the agent's step, if it has any, and select the next agent."""
+        game = self.game
+        # Make new infos: callers keep the old ones, and PettingZoo's parallel wrapper edits them.
+        self.infos = {}
+        for each in self.agents:
+            self.infos[each] = {}
+        self._cumulative_rewards[agent] = 0.0
+        if rewards is not None or self._has_rewards:
+            self.rewards = dict(zip(self.agents, rewards or [0.0] * len(self.agents), strict=True))
+            self._accumulate_rewards()
+            self._has_rewards = rewards is not None
+        if game._done.item():
+            self._end(game.truncated)
+        elif self._steps >= self._max_steps and not self._ended:
+            self._end(truncated=True)
+        self.agent_selection = self.possible_agents[game.to_move]
+        if self._reports_events:
+            self._report_events()
+        if self.render_mode == "human":
+            self.render()
 
     def _report_events(self) -> None:
         """Put the new events in the info of the agent to step, or of all once the game ends.

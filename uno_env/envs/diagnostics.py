@@ -67,6 +67,10 @@ class Diagnostics:
         self._forfeits = 0
         self.stats = np.zeros(STATS_SIZE)  # the engine adds to it
 
+    def silence(self) -> None:
+        """Give no warning from now on."""
+        self._forfeits, self._stall_advice = MAX_FORFEITS + 1, None
+
     def count_forfeits(self, games: int) -> None:
         """Count forfeited games, and warn when their total passes `MAX_FORFEITS`."""
         before, self._forfeits = self._forfeits, self._forfeits + games

@@ -89,7 +89,7 @@ class LearnerBatch:
         # As last observed: the masks and, in the canonical view, the raw id of each action.
         self.masks = np.zeros((num_envs, ACTION_COUNT), np.int8)
         self._action_ids = self.masks.copy() if self.is_canonical else _NOT_RENUMBERED
-        self._diagnostics = Diagnostics(num_envs, self._is_shaped)
+        self.diagnostics = Diagnostics(num_envs, self._is_shaped)
         # Scratch space for the engine. `_moves[0]` holds rows, and `_moves[1]` their actions.
         self._moves = np.zeros((2, num_envs), np.int64)
         self._rewards = np.zeros((num_envs, self.rules.players))
@@ -152,8 +152,8 @@ class LearnerBatch:
         if count == NOBODY:
             self.games._refuse(*self._moves[:, 0])
         if count < len(rows):
-            self._diagnostics.count_forfeits(len(rows) - count)
-        self._diagnostics.assess()
+            self.diagnostics.count_forfeits(len(rows) - count)
+        self.diagnostics.assess()
 
     def action_id(self, name: str) -> int:
         """Return the id, in this view, that an action's name now has in the first environment."""
@@ -228,7 +228,7 @@ class LearnerBatch:
 
         Returns what `first_moves` does: the number of moves taken, or NOBODY for an illegal action.
         """
-        games, pool, moves, stats = self.games, self.opponents, self._moves, self._diagnostics.stats
+        games, pool, moves, stats = self.games, self.opponents, self._moves, self.diagnostics.stats
         if pool.styles is not None and games._logs is None and type(rng) is Generator:
             source = rng.bit_generator
             with source.lock:

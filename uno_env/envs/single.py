@@ -19,7 +19,7 @@ from .opponents import Opponents
 from .settings import checked_start
 
 
-class UnoEnv(gymnasium.Env[Array, Any]):
+class UnoEnv(gymnasium.Env[Any, Any]):
     """A Gymnasium environment in which one learner plays UNO against given opponents.
 
     A step takes the learner's action, then the opponents' until the learner is to move again.
@@ -82,7 +82,7 @@ class UnoEnv(gymnasium.Env[Array, Any]):
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         """Start a game, and play up to the learner's first decision.
 
         A deal that ends before that decision is replaced by the next one.
@@ -110,7 +110,7 @@ class UnoEnv(gymnasium.Env[Array, Any]):
             batch.start_from(start, batch.rows, self.np_random)
         return self._observe()
 
-    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Take the learner's action, then the opponents' until the learner is to move again.
 
         Args:
@@ -126,9 +126,7 @@ class UnoEnv(gymnasium.Env[Array, Any]):
             UnoError: If no game is in play, or no action has the given name.
         """
         batch = self._batch
-        if batch.finished.item():
-            batch.check_started()
-            raise UnoError("The game is over. Call reset().")
+        self._check_in_play()
         batch.step(self._as_ids(action), batch.rows, self.np_random)
         observation, info = self._observe()
         step = batch.last_step
@@ -145,6 +143,11 @@ class UnoEnv(gymnasium.Env[Array, Any]):
             "human", which prints.
         """
         return render.show(self.game, self.render_mode, int(self._batch.seats[0]))
+
+    def _check_in_play(self) -> None:
+        if self._batch.finished.item():
+            self._batch.check_started()
+            raise UnoError("The game is over. Call reset().")
 
     def _observe(self) -> tuple[Array, dict[str, Any]]:
         batch = self._batch

@@ -1,0 +1,150 @@
+"""Tournaments with a `chat:` player pay once for each reply, whatever befalls them."""
+
+import collections
+import itertools
+import os
+import signal
+import threading
+import zlib
+from pathlib import Path
+
+import pytest
+
+import uno_agents
+from tests.players.stand_in import KEY, completion, refusal, serving
+from tests.tournament.evaluating import (
+    arguments,
+    evaluate,
+    measured,
+    read_results,
+    snapshot,
+    start_evaluate,
+    wait_until,
+)
+from uno_agents.players import journal
+
+SPEC, SMALL = "llm=chat:org/m:7b,concurrency=4", {"rules": "small", "games": 8}
+
+
+@pytest.fixture(autouse=True)
+def server(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    with serving(monkeypatch) as server:
+        yield server
+
+
+def stored_calls(out):
+    return sum(map(journal.count, out.glob("players/*.replies")))
+
+
+def flawed_model(prompt):
+    """It cuts off a fifth of its replies and rambles in another, always on the same prompts."""
+    flaws = [{"finish_reason": "length"}, {"message": {"content": "Hm."}}, {}, {}, {}]
+    return completion(prompt, **flaws[zlib.crc32(prompt.encode()) % 5])
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(os.name != "posix", reason="It kills a process group.")
+def test_five_kills_and_a_bad_server_change_no_result_and_repeat_only_calls_in_flight(
+    server, monkeypatch
+):
+    options = {"rules": "small", "games": 70, "record": 70}  # two chunks
+    server.answer = flawed_model
+    undisturbed = evaluate(Path("calm"), SPEC, "casual", **options).results
+    needed, server.paid = collections.Counter(server.paid), []
+    numbers, kills, in_flight, lock = itertools.count(1), [], [], threading.Lock()
+    troubles = {3: refusal(429), 4: refusal(500), 5: (200, '{"choi')}
+    every, ended = needed.total() // 6, threading.Event()
+
+    def answer(prompt):
+        number = next(numbers)
+        if number == 2:
+            ended.wait()  # a stall, which the client must give up on
+        if number == 2 or number in troubles:
+            return troubles.get(number, refusal(504))
+        with lock:
+            if len(kills) < 5 and len(server.paid) >= every * (len(kills) + 1):
+                kills.append(process)
+                os.killpg(process.pid, signal.SIGKILL)
+        return flawed_model(prompt)
+
+    server.answer, out = answer, Path("stormy")
+    for _ in range(6):
+        with monkeypatch.context() as patch:
+            patch.setenv("UNO_CHAT_TIMEOUT", "600" if kills else "2")
+            process = start_evaluate(arguments(out, SPEC, "casual", **options))
+        process.communicate()
+        in_flight.append(len(server.paid) - 1 - stored_calls(out) - sum(in_flight))
+    ended.set()
+
+    assert (len({*kills}), process.returncode) == (5, 0)
+    assert measured(read_results(out)) == measured(undisturbed)
+    records = undisturbed["recordings"][0]["records"]
+    assert (out / records).read_text() == Path("calm", records).read_text()
+    assert stored_calls(out) == needed.total()
+    assert (collections.Counter(server.paid) - needed).total() - 1 == sum(in_flight) <= 5 * 4
+    lapses = undisturbed["lapses"][0]
+    assert lapses["asked_again"] > lapses["random_moves"] > 0
+
+
+def test_results_count_calls_and_tokens_and_a_second_command_asks_nothing(server):
+    server.answer = flawed_model
+    run = evaluate(Path("out"), SPEC, "casual", **SMALL)
+    calls, words = len(server.paid), sum(len(prompt.split()) for prompt in server.paid)
+    usage = {"calls": calls, "prompt_tokens": words, "completion_tokens": 7 * calls}
+    assert run.results["usage"] == [{"player": "llm"} | usage]
+    again = evaluate(Path("out"), SPEC, "casual", record=8, **SMALL)
+    assert (len(server.requests), again.results["usage"]) == (calls, run.results["usage"])
+    assert again.results["recordings"][0]["games"] == 8
+
+
+def test_a_refused_key_stops_the_player_and_no_key_is_written(server, monkeypatch):
+    def answer(prompt):
+        if len(server.paid) >= 6 and server.requests[-1]["authorization"].endswith(KEY):
+            return refusal(403, f"{KEY} has expired")
+        return completion(prompt, message={"content": f"Thanks for {KEY}. Answer: draw"})
+
+    server.answer = answer
+    run = evaluate(Path("out"), SPEC, "casual", record=8, on_fault="random", **SMALL)
+    assert (run.status, "[key] has expired" in run.stderr) == (1, True)
+    assert KEY not in run.stdout + run.stderr + str(snapshot(Path("out")))
+    monkeypatch.setenv("OPENAI_API_KEY", "a-new-key")
+    server.answer = completion
+    run = evaluate(Path("out"), SPEC, "casual", **SMALL)
+    assert (run.status, run.results["usage"][0]["calls"]) == (0, len(server.paid))
+
+
+def test_other_settings_or_another_address_make_another_player(server, monkeypatch):
+    evaluate(Path("out"), SPEC, "casual", **SMALL)
+    paid = len(server.requests)
+    warmer = evaluate(Path("out"), f"{SPEC},temperature=1", "casual", reuse="llm", **SMALL)
+    assert (warmer.status, "has changed" in warmer.stderr) == (2, True)
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/moved")
+    assert "--reuse llm" in evaluate(Path("out"), SPEC, "casual", **SMALL).stderr
+    assert evaluate(Path("out"), SPEC, "casual", reuse="llm", **SMALL).status == 0
+    assert len(server.requests) == paid
+
+
+def test_replace_plays_anew_if_the_name_is_now_another_models(server):
+    def play():
+        entrants = [uno_agents.load("chat:m"), "casual"]
+        return uno_agents.evaluate(entrants, replace="chat:m", out="out", **SMALL).reused
+
+    assert (play(), play()) == (0, 8)
+    server.answer = lambda prompt: completion(prompt, message={"content": "Answer: draw"})
+    assert play() == 0
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(os.name != "posix", reason="It sends a signal.")
+def test_ctrl_c_does_not_wait_for_a_stalled_call(server):
+    ended = threading.Event()
+    server.answer = lambda prompt: ended.wait() and completion(prompt)
+    process = start_evaluate(arguments("out", SPEC, "casual", **SMALL))
+    try:
+        wait_until(lambda: server.requests, process)
+        process.send_signal(signal.SIGINT)
+        _, printed = process.communicate(timeout=60)
+    finally:
+        ended.set()
+    assert (process.returncode, "Traceback" in printed) == (130, False)
