@@ -1,0 +1,60 @@
+"""The rows of a `.jsonl` dataset, in the columns that TRL's trainers take."""
+
+import functools
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from uno_env import Game, Rules
+from uno_env.rules import changed_options
+from uno_env.text.words import choice_words
+
+from ..support.storage import Formats
+
+# The files are for other programs to read, so a format has no reader here.
+FORMATS: Formats[None] = Formats({1: None})
+_DIGITS = 4
+
+
+def origin(player: str, coach: str | None = None) -> str:
+    """Return the words that say which players labelled a dataset."""
+    return f"model-labelled: moves by {player}" + (f", values by {coach}" if coach else "")
+
+
+def text_row(
+    game: Game, action: str, values: Mapping[str, float] | None, number: int, origin: str
+) -> dict[str, Any]:
+    """Return the row of one decision. Each column has one type, as Hugging Face's `datasets` needs.
+
+    Args:
+        game: The game at the decision, with its history.
+        action: The name of the action that is the answer.
+        values: The chance of winning after each legal action, by name, or None for no such column.
+        number: Tells this game from the others in the file.
+        origin: Who made the labels, from the function `origin`.
+    """
+    legal = game.legal_actions()
+    seats = [f"Player {seat}" for seat in range(game.rules.players)]
+    moves = [choice_words(each, game.phase, game.pending_draw, seats) for each in legal]
+    answer = moves[legal.index(action)]
+    return {
+        "prompt": game.describe(game.to_move),
+        "completion": f"Answer: {answer}",
+        "answer": answer,
+        "action": action,
+        "legal_moves": moves,
+        "legal_actions": legal,
+        **({"values": [round(float(values[each]), _DIGITS) for each in legal]} if values else {}),
+        "rules": _rules_text(game.rules),
+        "game": number,
+        "seat": game.to_move,
+        "origin": origin,
+        **FORMATS.stamp(),
+    }
+
+
+@functools.lru_cache(maxsize=64)
+def _rules_text(rules: Rules) -> str:
+    """Return the rules as JSON in a string, which has the same type at every table."""
+    table = {"preset": rules.preset_name, "players": rules.players}
+    return json.dumps(table | changed_options(rules))
