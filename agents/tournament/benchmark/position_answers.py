@@ -1,0 +1,154 @@
+"""Asking a player for its move in each of some positions, so that no question is asked twice."""
+
+import collections
+import contextlib
+import itertools
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from uno_env import GameBatch, Rules
+from uno_env.text.words import counted
+
+from ...players import journal
+from ...players.faults import STRICT, FaultPolicy
+from ...players.loader import PlayerLike, load_player
+from ...players.player import Player
+from ...players.runner import PlayerRunner, PlayerStats
+from ...support.cores import torch_threads
+from ...support.terminal import notify
+from ..entrants import entrant_of
+from ..play import inputs_of
+from ..progress import ProgressBar
+from .position_folder import AnswerFolder, open_answers
+from .positions import Position
+
+# A text player gets this many questions in one call, to keep its concurrency busy. Its journals
+# depend on the number.
+TEXT_BATCH = 100
+_COUNTED = ("asked_again", *journal.USAGE)
+
+
+class Answers(NamedTuple):
+    """A player's answers to some positions."""
+
+    moves: list[str | None]  # None where it named no legal move, or had a fault
+    counts: dict[str, int]  # of a text player: how often it was asked again, its calls and tokens
+
+
+def answer_positions(
+    given: PlayerLike,
+    positions: Sequence[Position],
+    folder: Path,
+    *,
+    label: str | None = None,
+    trust_code: bool = False,
+    fault_policy: FaultPolicy = STRICT,
+    replace: bool = False,
+    reuse: bool = False,
+) -> Answers:
+    """Ask a player for its move in each position, but for those that `folder` has answers to.
+
+    Args:
+        given: A spec, a path or a policy. It is loaded once for each table.
+        positions: A set of positions, or the first ones of it.
+        folder: Where this player's answers are kept as they arrive. The caller holds its lock.
+        label: The player's name in messages.
+        trust_code: Whether to run the code that is stored with a run of a user's model.
+        fault_policy: Unless this says to fail, a fault counts as an answer without a legal move.
+        replace: Whether to ask anew if the stored answers may be another player's.
+        reuse: Whether to keep the stored answers even so.
+
+    Raises:
+        PlayerError: If the player fails. Its answers until then are kept.
+        UnoError: If it cannot be loaded, or is not shown to be the one that answered in `folder`.
+    """
+    tables = collections.defaultdict[Rules, list[Position]](list)
+    for position in positions:
+        tables[position.rules].append(position)
+
+    @contextlib.contextmanager
+    def loaded(rules: Rules) -> Iterator[Player]:
+        player = load_player(given, rules, trust_code, fault_policy, label=label)
+        with contextlib.closing(player), torch_threads(1):
+            yield player
+
+    first, *others = tables
+    with ProgressBar(0, len(positions), unit="positions") as bar:
+        with loaded(first) as player:
+            entrant = entrant_of(given, player)
+            stored = open_answers(folder, player, entrant, replace, reuse)
+            if player.info.reads_text and (calls := len(positions) - stored.count_replies()) > 0:
+                notify(
+                    f"Expect about {counted(calls, 'call')} to {player.label}, and up to twice as "
+                    "many if replies must be asked for again."
+                )
+            examiner = _Examiner(stored, entrant.runs_user_code and not entrant.is_chat, bar)
+            examiner.examine(player, tables[first])
+        for rules in others:
+            with loaded(rules) as player:
+                examiner.examine(player, tables[rules])
+    if examiner.stats.first_fault:
+        notify(f"Warning: {examiner.stats.first_fault}\nEach fault counts as the worst move.")
+    counts = {name: examiner.stats.counts[name] for name in _COUNTED}
+    return Answers([examiner.moves[each.seed] for each in positions], counts)
+
+
+class _Examiner:
+    """Collects one player's moves, from its stored answers or else by asking it."""
+
+    def __init__(self, stored: AnswerFolder, is_code: bool, bar: ProgressBar):
+        self.moves: dict[int, str | None] = {}  # by the seed of the position
+        self.stats = PlayerStats()
+        self._stored, self._is_code, self._bar = stored, is_code, bar
+        stored.save()
+
+    def examine(self, player: Player, positions: Sequence[Position]) -> None:
+        """Add the player's moves in these positions, which are all at one table."""
+        if player.info.reads_text:
+            self._examine_in_batches(player, positions)
+        else:
+            self._examine_one_by_one(player, positions)
+
+    def _examine_in_batches(self, player: Player, positions: Sequence[Position]) -> None:
+        """Ask a text player about every position. Its journals give the replies that it has made.
+
+        The first goes alone, so that what the player reads in a call is noted before much is paid.
+        """
+        for start, stop in itertools.pairwise([0, *range(1, len(positions), TEXT_BATCH), None]):
+            batch = positions[start:stop]
+            moves = self._ask(player, batch, self._stored.journal(batch[0]))
+            self.moves |= {each.seed: move for each, move in zip(batch, moves, strict=True)}
+            self._stored.save()
+            self._bar.advance(len(batch))
+
+    def _examine_one_by_one(self, player: Player, positions: Sequence[Position]) -> None:
+        """Ask about each new position alone, so that no move depends on which others are asked."""
+        stored = self._stored
+        for position in positions:
+            if position.seed not in stored.moves:
+                start = time.monotonic()
+                (stored.moves[position.seed],) = self._ask(player, [position])
+                stored.seconds += time.monotonic() - start
+                stored.save()
+            self.moves[position.seed] = stored.moves[position.seed]
+            self._bar.advance(1)
+
+    def _ask(
+        self, player: Player, batch: Sequence[Position], replies: Path | None = None
+    ) -> list[str | None]:
+        """Return the player's move in each position, or None where a fallback took its place."""
+        games = GameBatch.from_games([each.game() for each in batch], events=True)
+        runner = PlayerRunner(player, games, stats=self.stats, journal=replies)
+        rng = np.random.default_rng(batch[0].seed)
+        with player.recording_inputs() if self._is_code else contextlib.nullcontext():
+            actions = runner.choose(np.arange(len(batch)), rng, lambda _: range(games.players))
+        runner.forget_all()
+        if self._is_code:
+            self._stored.add_inputs(inputs_of(player))
+        failed = runner.conceded.keys() | {row for row, e in runner.notes.items() if e.is_random}
+        names = games.rules.actions
+        return [None if row in failed else names[each] for row, each in enumerate(actions)]

@@ -1,0 +1,104 @@
+"""Finding positions in which the choice matters and the best move is clear, and labelling them.
+
+Positions come in *blocks*. Each has the same mix of tables and phases, in a random order, and
+depends only on the seed and its number.
+"""
+
+import functools
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from uno_env import Game, GameBatch, Rules, layout
+from uno_env.actions import PHASES
+from uno_env.runner import PolicyRunner
+from uno_env.support.arrays import Array
+
+from ...analysis.appraisal import Appraisal
+from ...analysis.move_values import appraise
+from ...players.loader import load_player
+from ...players.player import Player
+from ...players.spec import CHAMPION, CHAMPION_2, STYLES
+from ...players.styles import Styles
+from ...support.cores import torch_threads
+from .positions import Position
+
+COACH = CHAMPION_2
+TABLES = {
+    "classic-2": Rules(),
+    "classic-4": Rules(players=4),
+    "barbie-2": Rules.preset("barbie"),
+    "house-3": Rules(players=3, stacking="any", seven_zero=True, jump_in=True),
+    "partners-4": Rules(players=4, scoring="partners"),
+}
+# How many positions of each phase a block has at each table.
+MIX = {
+    "classic-2": {"play": 19, "drawn": 3, "color": 5, "challenge": 2, "uno": 1},
+    "classic-4": {"play": 3, "color": 1, "catch": 1},
+    "barbie-2": {"play": 3, "drawn": 1, "color": 1},
+    "house-3": {"play": 2, "target": 2, "jump": 2, "challenge": 1},
+    "partners-4": {"play": 2, "color": 1},
+}
+_SLOTS = [(table, phase) for table in MIX for phase, n in MIX[table].items() for _ in range(n)]
+BLOCK = len(_SLOTS)
+
+# Each seat of each game is given to one of these at random.
+_CAST = (CHAMPION_2, CHAMPION_2, CHAMPION, CHAMPION, STYLES, STYLES, "greedy", "casual")
+_GAMES_AT_ONCE, _MOST_MOVES = 128, 150
+
+
+def find_positions(seed: int, block: int) -> Iterator[Position]:
+    """Yield the `BLOCK` labelled positions of one block, each from a game of its own."""
+    rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[block]))
+    games = {table: _games(rules, rng) for table, rules in TABLES.items()}
+    for slot in rng.permutation(BLOCK):
+        table, phase = _SLOTS[slot]
+        labelled = (_labelled(each, rng) for each in _candidates(table, phase, games[table], rng))
+        yield next(filter(None, labelled))
+
+
+def _candidates(
+    table: str, phase: str, games: Iterator[tuple[int, Array, Array]], rng: np.random.Generator
+) -> Iterator[Position]:
+    """Yield a random choice in this phase from each game that has one, without values."""
+    for seed, moves, phases in games:
+        if len(places := np.flatnonzero(phases == PHASES.index(phase))):
+            before = tuple(moves[: rng.choice(places)].tolist())
+            yield Position(table, TABLES[table], seed, before, phase, {})
+
+
+def _games(rules: Rules, rng: np.random.Generator) -> Iterator[tuple[int, Array, Array]]:
+    """Yield new games for ever: the seed, the first moves, and the phase of each unforced one."""
+    while True:
+        seeds = rng.integers(2**63, size=_GAMES_AT_ONCE)
+        batch = GameBatch(rules, len(seeds), seeds, auto_reset=False, events=True)
+        runners = {name: _runner(name, batch) for name in _CAST}
+        seating = rng.choice(_CAST, (len(seeds), rules.players))
+        moves, phases = np.full((2, len(seeds), _MOST_MOVES), -1)
+        for step in range(_MOST_MOVES):
+            if not len(rows := np.flatnonzero(~batch.over)):
+                break
+            movers = seating[rows, batch.to_move[rows]]
+            for name, runner in runners.items():
+                if len(own := rows[movers == name]):
+                    moves[own, step] = runner.choose(own, rng, lambda _: ())
+            observations, masks = batch.observe(rows, compact=True)
+            phase = layout.FIELDS["phase"].of(observations).argmax(axis=1)
+            phases[rows, step] = np.where(masks.sum(axis=1) > 1, phase, -1)
+            batch.step(moves[rows, step], rows)
+        for runner in runners.values():
+            runner.forget_all()
+        yield from zip(seeds.tolist(), moves, phases, strict=True)
+
+
+def _runner(name: str, games: GameBatch) -> PolicyRunner:
+    return _styles().make_runner(games) if name == STYLES else PolicyRunner(_player(name), games)
+
+
+_styles = functools.cache(Styles)
+
+
+@functools.cache
+def _player(spec: str) -> Player:
+    return load_player(spec, Rules())  # the built-in players play under any rules
