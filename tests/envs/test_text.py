@@ -168,14 +168,14 @@ def test_a_random_move_is_seeded_and_leaves_the_other_draws_alone():
     assert rambling == list(play(["hm"] * 200)) == list(play(action for _, action in rambling))
 
 
-def test_an_agent_learns_of_its_refused_reply_at_its_next_turn():
+def test_an_agent_is_told_of_its_own_last_reply_at_its_next_turn():
     env = started_aec(on_illegal="random")
     env.step("red 1")
+    env.step("call UNO")
     assert "reply_error" not in env.last()[-1]
-    env.step("hm")
     while env.agent_selection == "player_1":
         env.step("hm")
-    assert env.last()[-1]["action"] == "red-1"
+    assert env.last()[-1]["action"] == "uno"
     assert env.infos["player_1"]["reply_error"]
 
 
