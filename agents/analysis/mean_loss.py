@@ -35,8 +35,14 @@ class Losses(NamedTuple):
     weights: Array  # how many decisions it stands for: 1, unless only a sample was graded
 
     def mean(self) -> Estimate:
-        """Return the mean loss a decision."""
-        return _signed_sum((1, self))
+        """Return the mean loss a decision.
+
+        A sample that is short of blunders also shows too little spread, so the upper end counts the
+        largest loss once more, as Fay and Feuer's interval for rare events does.
+        """
+        mean = _signed_sum((1, self))
+        largest = float((self.values * self.weights).max(initial=0) / self.weights.sum())
+        return mean if mean.high is None else mean._replace(high=mean.high + largest)
 
     def minus(self, other: "Losses") -> Estimate:
         """Return this mean loss less the other's. Units with the same number are paired."""

@@ -53,7 +53,7 @@ FLAGS = {
         str, "SPEC", "Also grade each player's decisions with this coach, such as champion-2."
     ),
     "coach_games": _option(
-        int, "N", "Games of each player to grade.  [default: 100, and 1000 in all]"
+        int, "N", "Games of each player to grade.  [default: 200, and 2000 in all]"
     ),
     "latex": _switch("--latex", "Also write tables and figures for a paper."),
     "record": _option(int, "N", "Keep N games of each line-up, with replay pages.  [default: 0]"),

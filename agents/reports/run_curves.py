@@ -1,13 +1,12 @@
 """The learning curves of a tournament's entrants, alone and pooled by group."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from uno_env.text.words import counted
 
-from ..support.run_files import METRICS_FILE
+from ..support.run_files import METRICS_FILE, START_FILE
 from ..tournament.entrants import Entrant
 from ..tournament.plan import TournamentPlan
 from ..tournament.statistics import Array, crossed_mean
@@ -20,9 +19,10 @@ def curve_of(entrant: Entrant, against: str = BASELINE) -> list[Point]:
     """Return an entrant's learning curve, which is empty if no metrics lie beside its weights."""
     if entrant.weights is None:
         return []
-    points = learning_curve(read_metrics(entrant.weights.with_name(METRICS_FILE)).rows, against)
-    # Thinned from the end, so that the last point stays.
-    return points[:: -math.ceil(len(points) / _MOST_POINTS) or 1][::-1]
+    files = map(entrant.weights.with_name, (START_FILE, METRICS_FILE))
+    points = learning_curve([row for file in files for row in read_metrics(file).rows], against)
+    kept = np.linspace(0, len(points) - 1, min(len(points), _MOST_POINTS))  # with both ends
+    return [points[round(place)] for place in kept]
 
 
 def pooled_curve(seeds: Sequence[Sequence[Sequence[Point]]]) -> list[Point]:

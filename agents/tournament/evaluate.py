@@ -17,6 +17,7 @@ from uno_env.support.arrays import MAX_SEED
 from uno_env.support.errors import whole_number
 from uno_env.support.files import user_path
 
+from ..analysis.appraisal import check_coach
 from ..players.faults import FaultPolicy, FaultReport
 from ..players.loader import PlayerLike, load_player
 from ..players.player import Player, closing
@@ -33,7 +34,7 @@ from ..ui.replay_page import write_replay_page
 from .calls import announce_calls
 from .entrants import as_list, entrant_of, players_by_label, unwrapped
 from .folder import Folder
-from .grading import grade_players, load_coach
+from .grading import grade_players
 from .groups import find_groups
 from .matchups import Entry
 from .plan import MAX_RECORDED, TournamentPlan, games_and_margin
@@ -141,7 +142,7 @@ def evaluate(
         coach: A player, such as "champion-2", that grades each entrant's decisions by playing
             every legal move out. It can be added to a tournament that has finished.
         coach_games: How many games of each player the coach grades, rounded up to a multiple of
-            the seats. By default 100, and fewer for over ten players.
+            the seats. By default 200, and fewer for over ten players.
         latex: Also write tables and figures for a paper.
         record: How many games of each line-up to keep as records and replay pages.
         seed: Fixes the deals and the random numbers that the players are given.
@@ -184,8 +185,12 @@ def evaluate(
     resume.check(given)
 
     loaded, entered, coach = dict[str, Player](), {}, unwrapped(coach)
-    grader = None if coach is None else load_coach(coach, table, trust_code)
-    with closing(loaded.values()), closing([grader] if grader else []), contextlib.closing(pool):
+    grader = coach_entrant = None
+    with closing(loaded.values()), contextlib.closing(pool), contextlib.ExitStack() as stack:
+        if coach is not None:
+            grader = stack.enter_context(contextlib.closing(load_player(coach, table, trust_code)))
+            check_coach(grader)
+            coach_entrant = entrant_of(coach, grader)
         for label, each in given.items():
             loaded[label] = load_player(
                 each, table, trust_code, fault_policy, label=label, may_fail=True
@@ -203,7 +208,7 @@ def evaluate(
             anchor,
             seeded,
             fault_policy,
-            entrant_of(coach, grader) if grader and coach is not None else None,
+            coach_entrant,
             coach_games,
         )
         workers = pool.workers(plan, loaded)

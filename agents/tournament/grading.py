@@ -13,13 +13,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from uno_env import Rules, UnoError
+from uno_env import UnoError
 from uno_env.text.words import counted
 
 from ..analysis.grades import choices, decision_losses
 from ..analysis.mean_loss import Losses
 from ..players.faults import FaultReport, PlayerError
-from ..players.loader import PlayerLike, load_player
 from ..players.player import Player
 from ..records.record import Record
 from ..support.storage import Formats, read_json
@@ -59,18 +58,6 @@ class Job(NamedTuple):
     def losses(self, coach: Player) -> list[float]:
         (by_move,) = decision_losses(coach, [self.record], steps=[self.steps])
         return [float(by_move[step]) for step in self.steps]
-
-
-def load_coach(given: PlayerLike, rules: Rules, trust_code: bool) -> Player:
-    """Return the coach as a `Player`, which the caller must close."""
-    coach = load_player(given, rules, trust_code)
-    if coach.info.reads_text:
-        coach.close()
-        raise UnoError(
-            f"{coach.label} reads text, and a coach makes thousands of moves to grade one. Enter "
-            "it as a player, and give --coach champion-2."
-        )
-    return coach
 
 
 def grade_players(folder: Folder, coach: Player, pool: WorkerPool) -> dict[str, list[Entry]]:

@@ -34,7 +34,7 @@ DEFAULT_SEQUENTIAL_GAMES = 1_000_000
 DEFAULT_MARGIN = 0.01
 MAX_RECORDED = 10_000
 # The games that a coach grades by default: of each player, and of all players together.
-COACH_GAMES, COACH_GAMES_IN_ALL = 100, 1000
+COACH_GAMES, COACH_GAMES_IN_ALL = 200, 2000
 _ANCHORS = ("casual", "greedy", "saver")
 _LONGEST_NAME = 60
 

@@ -117,7 +117,7 @@ BROKEN_NAMES = """(names) => {
       const range = new Range();
       range.setStart(texts.currentNode, index);
       range.setEnd(texts.currentNode, index + part.length);
-      if (range.getClientRects().length > 1) broken.push(part);
+      if (range.getClientRects().length > 1) broken.push(texts.currentNode.parentNode.outerHTML);
     }
   }
   return broken;
@@ -189,14 +189,16 @@ def test_a_curve_names_its_truncated_games_and_a_late_start(tmp_path):
     remarks = curve_remarks([curve_of(trained(tmp_path, header + late))])
     assert "step 131,072" in remarks
     assert "up to 18 games" in remarks
-    assert curve_remarks([curve_of(trained(tmp_path, header + "0,0,.1,0,.2,0,0\n"))]) == ""
+    (tmp_path / "start.csv").write_text(header + "0,0,.1,0,.2,0,0\n")
+    curve = curve_of(trained(tmp_path, header + late.replace(",18,", ",0,")))
+    assert ([point.steps for point in curve], curve_remarks([curve])) == ([0, 131072, 160000], "")
 
 
 def test_a_long_curve_is_thinned_and_an_empty_one_left_out(tmp_path):
     rows = "".join(f"{step},1,500,.5,.4,.6\n" for step in range(1, 5000))
     curve = curve_of(trained(tmp_path, METRICS + rows))
     assert 200 < len(curve) <= 300
-    assert curve[-1].steps == 4999
+    assert (curve[0].steps, curve[-1].steps) == (0, 4999)
     assert curve_of(trained(tmp_path, "other,columns\n1,2\n")) == []
 
 
