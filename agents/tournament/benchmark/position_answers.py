@@ -14,7 +14,7 @@ from uno_env import GameBatch, Rules
 from uno_env.text.words import counted
 
 from ...players import journal
-from ...players.faults import STRICT, FaultPolicy
+from ...players.faults import FAIL, STRICT, FaultPolicy
 from ...players.loader import PlayerLike, load_player
 from ...players.player import Player
 from ...players.runner import PlayerRunner, PlayerStats
@@ -37,6 +37,7 @@ class Answers(NamedTuple):
 
     moves: list[str | None]  # None where it named no legal move, or had a fault
     counts: dict[str, int]  # of a text player: how often it was asked again, its calls and tokens
+    is_unchecked: bool = False  # whether `reuse` has kept answers that may be another player's
 
 
 def answer_positions(
@@ -94,7 +95,8 @@ def answer_positions(
     if examiner.stats.first_fault:
         notify(f"Warning: {examiner.stats.first_fault}\nEach fault counts as the worst move.")
     counts = {name: examiner.stats.counts[name] for name in _COUNTED}
-    return Answers([examiner.moves[each.seed] for each in positions], counts)
+    moves = [examiner.moves[each.seed] for each in positions]
+    return Answers(moves, counts, stored.provenance.is_vouched_for)
 
 
 class _Examiner:
@@ -129,7 +131,9 @@ class _Examiner:
         """Ask about each new position alone, so that no move depends on which others are asked."""
         stored = self._stored
         for position in positions:
-            if position.seed not in stored.moves:
+            # Only a fault gives None, and one that was played past must not hide from "fail".
+            is_fault = stored.moves.get(position.seed) is None
+            if position.seed not in stored.moves or (is_fault and player.fault_policy.on_fault == FAIL):
                 start = time.monotonic()
                 (stored.moves[position.seed],) = self._ask(player, [position])
                 stored.seconds += time.monotonic() - start

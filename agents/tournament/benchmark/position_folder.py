@@ -25,7 +25,7 @@ from .positions import Position
 
 ANSWERS_FILE = "answers.json"
 # Answers that took less than this in all are asked for again, if they may be another player's.
-_CHEAP_SECONDS = 10
+CHEAP_SECONDS = 10
 
 
 @dataclass
@@ -89,7 +89,7 @@ def open_answers(
         return stored
     found = "has changed since it" if doubt.has_changed else "may not be the player that"
     problem = f"{quoted(entrant.label)} {found} answered in {path}: {doubt.reason}."
-    if replace or not (doubt.has_changed or has_replies or stored.seconds > _CHEAP_SECONDS):
+    if replace or not (doubt.has_changed or has_replies or stored.seconds > CHEAP_SECONDS):
         notify(f"{problem} It is asked anew.")
         return empty
     label = command_line([entrant.label])

@@ -5,7 +5,6 @@ depends only on the seed and its number.
 """
 
 import functools
-import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -32,13 +31,14 @@ TABLES = {
     "house-3": Rules(players=3, stacking="any", seven_zero=True, jump_in=True),
     "partners-4": Rules(players=4, scoring="partners"),
 }
-# How many positions of each phase a block has at each table.
+# How many positions of each phase a block has at each table. A phase has about its share of the
+# decisions in play, since a habit in one that is overrated would outweigh all else.
 MIX = {
-    "classic-2": {"play": 19, "drawn": 3, "color": 5, "challenge": 2, "uno": 1},
+    "classic-2": {"play": 22, "drawn": 3, "color": 3, "uno": 3, "challenge": 1},
     "classic-4": {"play": 3, "color": 1, "catch": 1},
-    "barbie-2": {"play": 3, "drawn": 1, "color": 1},
-    "house-3": {"play": 2, "target": 2, "jump": 2, "challenge": 1},
-    "partners-4": {"play": 2, "color": 1},
+    "barbie-2": {"play": 3, "drawn": 1},
+    "house-3": {"play": 2, "target": 1, "jump": 1, "challenge": 1},
+    "partners-4": {"play": 3, "color": 1},
 }
 _SLOTS = [(table, phase) for table in MIX for phase, n in MIX[table].items() for _ in range(n)]
 BLOCK = len(_SLOTS)
@@ -47,6 +47,11 @@ BLOCK = len(_SLOTS)
 _CAST = (CHAMPION_2, CHAMPION_2, CHAMPION, CHAMPION, STYLES, STYLES, "greedy", "casual")
 _GAMES_AT_ONCE, _MOST_MOVES = 128, 150
 
+LEAST_LEAD = 0.01  # of the best move over the second, in the chance of winning
+# The deals of each screening, and by how many standard errors the best move must lead on them.
+SCREENINGS = ((128, 1), (1024, 3))
+PLAIN_DEALS, LABEL_DEALS = 512, 2048
+
 
 def find_positions(seed: int, block: int) -> Iterator[Position]:
     """Yield the `BLOCK` labelled positions of one block, each from a game of its own."""
@@ -54,8 +59,33 @@ def find_positions(seed: int, block: int) -> Iterator[Position]:
     games = {table: _games(rules, rng) for table, rules in TABLES.items()}
     for slot in rng.permutation(BLOCK):
         table, phase = _SLOTS[slot]
-        labelled = (_labelled(each, rng) for each in _candidates(table, phase, games[table], rng))
-        yield next(filter(None, labelled))
+        candidates = _candidates(table, phase, games[table], rng)
+        position = next(each for each in candidates if has_clear_best(each.game(), rng))
+        # On fresh deals, since those that chose the position overrate its best move.
+        values = _appraised(position.game(), LABEL_DEALS, rng).values()
+        yield position._replace(values={move: round(each, 4) for move, each in values.items()})
+
+
+def has_clear_best(game: Game, rng: np.random.Generator) -> bool:
+    """Return whether one move leads all others clearly, and is not good for the coach alone."""
+    for deals, errors in SCREENINGS:
+        appraisal = _appraised(game, deals, rng)
+        *_, second, best = (appraisal.moves[each] for each in appraisal.means.argsort())
+        lead, error = appraisal.lead(best, second)
+        if lead < max(LEAST_LEAD, errors * error):
+            return False
+    # The coach may like to be caught for the cards, or to spare another. Nobody else should.
+    if best == "pass" and game.phase in ("uno", "catch"):
+        return False
+    plain = _appraised(game, PLAIN_DEALS, rng, plain=True)
+    leads = (plain.lead(best, other) for other in plain.moves)
+    return all(lead > -error for lead, error in leads)
+
+
+def _appraised(game: Game, deals: int, rng: np.random.Generator, plain: bool = False) -> Appraisal:
+    coach = _player(COACH)
+    with torch_threads(1):  # torch's sums vary with the number of threads
+        return appraise(coach, [game], deals, int(rng.integers(2**63)), plain)[0]
 
 
 def _candidates(

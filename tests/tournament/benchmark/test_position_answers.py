@@ -1,0 +1,178 @@
+import collections
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.players.stand_in import completion, refusal, serving
+from tests.tournament.evaluating import write_player
+from uno_agents import TextPlayer
+from uno_agents.players.faults import FaultPolicy, PlayerError
+from uno_agents.tournament.benchmark.position_answers import answer_positions
+from uno_agents.tournament.benchmark.positions import read_positions
+from uno_agents.tournament.benchmark.protocol import PROTOCOL
+from uno_agents.tournament.resuming import ChangedPlayerError
+from uno_env import ScriptedPlayer, UnoError
+
+POSITIONS = read_positions(PROTOCOL.positions)[:16]
+GAMES = [each.game() for each in POSITIONS]
+PROMPTS = [game.describe(game.to_move) for game in GAMES]
+# At one table, so that a player in a subprocess is started once.
+FEW = [each for each in POSITIONS if each.table == "classic-2"][:4]
+FOLDER = Path("answers")
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def server(monkeypatch):
+    with serving(monkeypatch) as server:
+        yield server
+
+
+class Witness:
+    """Makes the first legal move, and notes what it was told."""
+
+    wants_context = True
+
+    def __init__(self):
+        self.seen, self.keys = {}, set()
+
+    def act(self, observations, masks, rng, context):
+        self.seen[observations[0].tobytes()] = context.new_events[0], context.history(0)
+        self.keys.update(context.keys.tolist())
+        return masks.argmax(axis=1)
+
+    def forget(self, keys):
+        self.keys -= set(keys.tolist())
+
+
+def test_a_player_with_a_memory_is_told_each_true_history_and_to_forget_it():
+    witness = Witness()
+    answers = answer_positions(witness, POSITIONS, FOLDER)
+    assert answers.moves == [game.legal_actions()[0] for game in GAMES]
+    assert len({each.table for each in POSITIONS}) > 1
+    for game in GAMES:
+        events, history = witness.seen[game.observe(game.to_move)[0].tobytes()]
+        assert np.array_equal(events, game.events(game.to_move))
+        assert history == game.history(game.to_move)
+    assert not witness.keys
+
+
+def test_an_interrupted_player_goes_on_and_its_random_moves_are_the_same(monkeypatch):
+    whole, act, calls = answer_positions("random", POSITIONS, Path("a")), ScriptedPlayer.act, []
+
+    def counted(*arguments):
+        calls.append(1)
+        if len(calls) == 8:
+            raise KeyboardInterrupt
+        return act(*arguments)
+
+    monkeypatch.setattr(ScriptedPlayer, "act", counted)
+    assert answer_positions("random", POSITIONS[:5], FOLDER).moves == whole.moves[:5]
+    with pytest.raises(KeyboardInterrupt):
+        answer_positions("random", POSITIONS, FOLDER)
+    assert answer_positions("random", POSITIONS, FOLDER) == whole
+    assert len(calls) == len(POSITIONS) + 1
+
+
+class Cheat:
+    """Answers with an action that is never legal at these tables if it can draw."""
+
+    def act(self, observations, masks, rng):
+        return np.where(masks[:, 60], 74, masks.argmax(axis=1))
+
+
+@pytest.mark.parametrize("on_fault", ["random", "forfeit"])
+def test_a_fault_is_no_legal_move_and_never_the_fallback(on_fault, capsys):
+    answers = answer_positions(Cheat(), POSITIONS, FOLDER, fault_policy=FaultPolicy(on_fault))
+    legal = [game.legal_actions() for game in GAMES]
+    assert answers.moves == [None if "draw" in each else each[0] for each in legal]
+    assert "chose the illegal action" in capsys.readouterr().err
+    with pytest.raises(PlayerError, match="chose the illegal action"):
+        answer_positions(Cheat(), POSITIONS, FOLDER)
+
+
+def test_a_text_player_that_names_no_move_gets_no_lucky_one():
+    answers = answer_positions(TextPlayer(lambda _: "Hm."), POSITIONS, FOLDER)
+    assert answers.moves == [None] * 16
+    assert (answers.counts["asked_again"], answers.counts["calls"]) == (16, 32)
+
+
+@pytest.mark.slow
+def test_a_model_gets_the_usual_prompts_and_each_is_paid_for_once(server, capsys):
+    answer_positions("chat:m", POSITIONS[:5], FOLDER)
+    assert sorted(server.paid) == sorted(PROMPTS[:5])
+    server.answer = lambda prompt: refusal(401) if prompt == PROMPTS[11] else completion(prompt)
+    with pytest.raises(PlayerError):
+        answer_positions("chat:m", POSITIONS, FOLDER)
+    assert "Expect about 11 calls to chat:m" in capsys.readouterr().err
+    server.answer = completion
+    answers = answer_positions("chat:m", POSITIONS, FOLDER)
+    assert collections.Counter(server.paid) == collections.Counter(PROMPTS)
+    assert answers.moves == [game.legal_actions()[0] for game in GAMES]
+    assert (answers.counts["calls"], answers.counts["completion_tokens"]) == (16, 7 * 16)
+
+    with pytest.raises(ChangedPlayerError):
+        answer_positions("chat:other", POSITIONS, FOLDER)
+    answer_positions("chat:m", POSITIONS[:2], FOLDER, replace=True)
+    assert sorted(server.paid[16:]) == sorted(PROMPTS[:2])
+
+
+def test_a_model_is_asked_side_by_side(server):
+    together = threading.Barrier(len(FEW) - 1, timeout=60)
+
+    def answer(prompt):
+        if server.paid:
+            together.wait()
+        return completion(prompt)
+
+    server.answer = answer
+    assert None not in answer_positions("chat:m", FEW, FOLDER).moves
+    assert not together.broken
+
+
+FIRST, LAST = ([each.game().legal_actions()[place] for each in FEW] for place in (0, -1))
+BY_PLACE = "actions = np.array([np.flatnonzero(masks[0])[int({})]])"
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("forked_children")
+@pytest.mark.parametrize("source", ["open('place.txt').read()", "os.environ['PLACE']"])
+def test_the_answers_of_a_player_that_has_changed_do_not_count(source, tmp_path, monkeypatch):
+    def change_to(place):
+        Path("place.txt").write_text(place)
+        monkeypatch.setenv("PLACE", place)
+
+    spec = write_player(tmp_path / "bot.py", BY_PLACE.format(source))
+    change_to("0")
+    assert answer_positions(spec, FEW[:2], FOLDER).moves == FIRST[:2]
+    assert answer_positions(spec, FEW[:3], FOLDER).moves == FIRST[:3]
+    change_to("-1")
+    with pytest.raises(ChangedPlayerError, match="is not what it was"):
+        answer_positions(spec, FEW, FOLDER)
+    if "environ" in source:
+        assert answer_positions(spec, FEW, FOLDER, replace=True).moves == LAST
+    else:
+        answers = answer_positions(spec, FEW, FOLDER, reuse=True)
+        assert (answers.moves, answers.is_unchecked) == ([*FIRST[:3], LAST[3]], True)
+        assert answer_positions(spec, FEW, FOLDER) == answers
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("forked_children")
+def test_a_player_that_no_hash_shows_is_asked_anew_unless_that_is_costly(
+    tmp_path, monkeypatch, capsys
+):
+    spec = write_player(tmp_path / "bot.py", "os.system('')")
+    answer_positions(spec, FEW, FOLDER)
+    answer_positions(spec, FEW, FOLDER)
+    assert "It is asked anew" in capsys.readouterr().err
+    monkeypatch.setattr("uno_agents.tournament.benchmark.position_folder.CHEAP_SECONDS", 0)
+    with pytest.raises(UnoError, match=r"may not be the player.*--reuse") as refused:
+        answer_positions(spec, FEW, FOLDER)
+    assert not isinstance(refused.value, ChangedPlayerError)
