@@ -23,9 +23,10 @@ def command(
     ] = Path("positions.jsonl"),
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace that file.")] = False,
 ) -> None:
-    """Make positions with a model-labelled value for each move, for training. Run it again to resume.
+    """Make positions for training, with a model-labelled value for each move.
 
     They are chosen as those of `uno benchmark --track positions` are, but never share their deals.
+    Run it again to resume.
     """
     path = user_path(out)
     if path.suffix.lower() != ".jsonl":

@@ -130,10 +130,10 @@ class _Examiner:
     def _examine_one_by_one(self, player: Player, positions: Sequence[Position]) -> None:
         """Ask about each new position alone, so that no move depends on which others are asked."""
         stored = self._stored
+        if player.fault_policy.on_fault == FAIL:  # faults that were played past must show again
+            stored.moves = {seed: move for seed, move in stored.moves.items() if move is not None}
         for position in positions:
-            # Only a fault gives None, and one that was played past must not hide from "fail".
-            is_fault = stored.moves.get(position.seed) is None
-            if position.seed not in stored.moves or (is_fault and player.fault_policy.on_fault == FAIL):
+            if position.seed not in stored.moves:
                 start = time.monotonic()
                 (stored.moves[position.seed],) = self._ask(player, [position])
                 stored.seconds += time.monotonic() - start

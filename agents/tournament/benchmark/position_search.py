@@ -60,16 +60,16 @@ def find_positions(seed: int, block: int) -> Iterator[Position]:
     for slot in rng.permutation(BLOCK):
         table, phase = _SLOTS[slot]
         candidates = _candidates(table, phase, games[table], rng)
-        position = next(each for each in candidates if has_clear_best(each.game(), rng))
-        # On fresh deals, since those that chose the position overrate its best move.
-        values = _appraised(position.game(), LABEL_DEALS, rng).values()
+        position = next(each for each in candidates if has_clear_best(each.game()))
+        # No screening has this seed, since the deals that chose the position overrate its best.
+        values = _appraised(position.game(), LABEL_DEALS, seed=0).values()
         yield position._replace(values={move: round(each, 4) for move, each in values.items()})
 
 
-def has_clear_best(game: Game, rng: np.random.Generator) -> bool:
+def has_clear_best(game: Game) -> bool:
     """Return whether one move leads all others clearly, and is not good for the coach alone."""
-    for deals, errors in SCREENINGS:
-        appraisal = _appraised(game, deals, rng)
+    for seed, (deals, errors) in enumerate(SCREENINGS, start=1):
+        appraisal = _appraised(game, deals, seed)
         *_, second, best = (appraisal.moves[each] for each in appraisal.means.argsort())
         lead, error = appraisal.lead(best, second)
         if lead < max(LEAST_LEAD, errors * error):
@@ -77,15 +77,15 @@ def has_clear_best(game: Game, rng: np.random.Generator) -> bool:
     # The coach may like to be caught for the cards, or to spare another. Nobody else should.
     if best == "pass" and game.phase in ("uno", "catch"):
         return False
-    plain = _appraised(game, PLAIN_DEALS, rng, plain=True)
+    plain = _appraised(game, PLAIN_DEALS, seed + 1, plain=True)
     leads = (plain.lead(best, other) for other in plain.moves)
     return all(lead > -error for lead, error in leads)
 
 
-def _appraised(game: Game, deals: int, rng: np.random.Generator, plain: bool = False) -> Appraisal:
+def _appraised(game: Game, deals: int, seed: int, plain: bool = False) -> Appraisal:
     coach = _player(COACH)
     with torch_threads(1):  # torch's sums vary with the number of threads
-        return appraise(coach, [game], deals, int(rng.integers(2**63)), plain)[0]
+        return appraise(coach, [game], deals, seed, plain)[0]
 
 
 def _candidates(
