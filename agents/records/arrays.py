@@ -1,7 +1,7 @@
 """Records as arrays for offline RL."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +29,16 @@ class Transitions(NamedTuple):
     games: Array  # the record's place among those given
     seats: Array
     players: Array  # the seat's label
+
+
+class Moves(NamedTuple):
+    """The moves of some games, one game after another, and each game's in the order of play."""
+
+    games: Array
+    seats: Array
+    actions: Array
+    players: Array  # the seat's label
+    is_kept: Array  # whether the move is to have a row
 
 
 def record_arrays(
@@ -64,49 +74,67 @@ def record_arrays(
     games = list(records) if isinstance(records, Iterable) else []
     if not games or not all(isinstance(game, Record) for game in games):
         raise UnoError("record_arrays takes a record file, or one or more of read_records' games.")
-    lengths = np.array([len(game.moves) for game in games])
-    starts = np.cumsum(lengths) - lengths
-    owners = np.repeat(np.arange(len(games)), lengths)
-    seats = np.array([move.seat for game in games for move in game.moves], np.int64)
-    labels = np.array([game.players[move.seat] for game in games for move in game.moves])
-    actions = np.array([game.rules.action_id(move.action) for game in games for move in game.moves])
-    order = np.lexsort((seats, owners))  # stable, so each episode stays in the order of play
-    places = np.argsort(order)
-
+    moves = Moves(
+        games=np.repeat(np.arange(len(games)), [len(game.moves) for game in games]),
+        seats=np.array([move.seat for game in games for move in game.moves], np.int64),
+        actions=np.array([game.rules.action_id(e.action) for game in games for e in game.moves]),
+        players=np.array([game.players[move.seat] for game in games for move in game.moves]),
+        is_kept=np.ones(sum(len(game.moves) for game in games), np.bool_),
+    )
     tables, seeds = [game.rules for game in games], [game.seed for game in games]
     batch = GameBatch(tables, len(games), seeds, reward=reward, auto_reset=False)
+    forfeits = {row: e.forfeited_to for row, e in enumerate(games) if e.forfeited_to is not None}
+    return replay_arrays(batch, moves, forfeits)
+
+
+def replay_arrays(
+    batch: GameBatch, moves: Moves, forfeits: Mapping[int, int], compact: bool = False
+) -> Transitions:
+    """Play `moves` in a freshly dealt batch, and return the transitions of those that are kept.
+
+    `forfeits` has the winner of each game that was forfeited after its last move.
+    """
+    lengths = np.bincount(moves.games, minlength=len(batch))
+    starts, kept = np.cumsum(lengths) - lengths, np.flatnonzero(moves.is_kept)
+    # The sort is stable, so each episode stays in the order of play.
+    order = kept[np.lexsort((moves.seats[kept], moves.games[kept]))]
+    games, seats, places = moves.games[order], moves.seats[order], np.empty_like(moves.games)
+    places[order] = np.arange(len(order))
+
     observations, masks = (
-        np.empty((len(order), first.shape[1]), first.dtype) for first in batch.observe([0])
+        np.empty((len(order), first.shape[1]), first.dtype)
+        for first in batch.observe([0], compact=compact)
     )
     rewards = np.zeros(len(order), np.float32)
     # Each seat's latest row. What it is paid before it has moved goes to its first.
-    latest = np.full((len(games), batch.players), len(order))
-    np.minimum.at(latest, (owners, seats), places)
+    latest = np.full((len(batch), batch.players), len(order))
+    np.minimum.at(latest, (games, seats), places[order])
     moved = latest < len(order)
     for step in range(lengths.max()):
         rows = np.flatnonzero(lengths > step)
         now = starts[rows] + step
-        observations[places[now]], masks[places[now]] = batch.observe(rows)
-        latest[rows, seats[now]] = places[now]
-        paid, _ = batch.step(actions[now], rows)
+        shown = now[moves.is_kept[now]]
+        seen = batch.observe(moves.games[shown], compact=compact)
+        observations[places[shown]], masks[places[shown]] = seen
+        latest[moves.games[shown], moves.seats[shown]] = places[shown]
+        paid, _ = batch.step(moves.actions[now], rows)
         rewards[latest[rows][moved[rows]]] += paid[moved[rows]]
-    for row, game in enumerate(games):
-        if game.forfeited_to is not None:
-            concede(batch, row, game.forfeited_to)
-            paid, _ = batch.step(batch.observe([row])[1].argmax(axis=1), [row])
-            rewards[latest[row, moved[row]]] += paid[0, moved[row]]
+    for row, winner in forfeits.items():
+        concede(batch, row, winner)
+        paid, _ = batch.step(batch.observe([row])[1].argmax(axis=1), [row])
+        rewards[latest[row, moved[row]]] += paid[0, moved[row]]
 
     last = np.zeros(len(order), np.bool_)
     last[latest[moved]] = True
-    cut_off = (batch.outcomes().winner < 0)[owners[order]]
+    cut_off = (batch.outcomes().winner < 0)[games]
     return Transitions(
         observations=observations,
         masks=masks,
-        actions=actions[order],
+        actions=moves.actions[order],
         rewards=rewards,
         terminated=last & ~cut_off,
         truncated=last & cut_off,
-        games=owners[order],
-        seats=seats[order],
-        players=labels[order],
+        games=games,
+        seats=seats,
+        players=moves.players[order],
     )
