@@ -1,4 +1,4 @@
-"""Writing transitions as a compressed `.npz` file, one part at a time. NumPy's own needs them all."""
+"""Writing transitions as a compressed `.npz` file in parts. `np.savez` needs them all at once."""
 
 import io
 import json

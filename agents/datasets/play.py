@@ -1,6 +1,6 @@
 """Playing a dataset's games, and replaying them as arrays or as positions."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -47,7 +47,12 @@ class Played(NamedTuple):
     def transitions(self, reward: str) -> Transitions:
         """Return the kept moves as arrays, with compact observations."""
         batch = GameBatch(
-            self.rules, len(self.seeds), self.seeds, reward=reward, auto_reset=False, skip_forced=True
+            self.rules,
+            len(self.seeds),
+            self.seeds,
+            reward=reward,
+            auto_reset=False,
+            skip_forced=True,
         )
         arrays = replay_arrays(batch, self.moves, forfeits={}, compact=True)
         return arrays._replace(games=arrays.games + self.numbers.start)
@@ -66,17 +71,17 @@ class Played(NamedTuple):
 
 
 def play(
-    players: Sequence[Player], rules: Rules, seed: int, numbers: range, journals: Mapping[int, Path]
+    players: Sequence[Player], journals: Sequence[Path], rules: Rules, seed: int, numbers: range
 ) -> Played:
     """Play the games with these numbers, among copies of one player or against a second.
 
-    `journals` has the file in which each of `players`, by index, keeps any replies.
+    `journals` has the file in which each of `players` keeps any replies.
     """
     lineup = Lineup(("player",), (rules.players,))
     if len(players) > 1:
         lineup = lineups_for(["player", "opponent"], rules)[0]
     deals = range(_FIRST_DEAL + numbers.start, _FIRST_DEAL + numbers.stop)
-    chunk = _EachDealOnce(lineup, seed, deals, journals=dict(journals))
+    chunk = _EachDealOnce(lineup, seed, deals, journals=dict(enumerate(journals)))
     has_memory = any(player.wants_context for player in players)
     batch = new_batch(rules, chunk, has_memory)
     games, steps = ChunkGames(chunk, batch, dict(enumerate(players))), list[tuple[Array, ...]]()

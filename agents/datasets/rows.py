@@ -7,7 +7,7 @@ from typing import Any
 
 from uno_env import Game, Rules
 from uno_env.rules import changed_options
-from uno_env.text.words import choice_words
+from uno_env.text.prompt import listed_moves
 
 from ..support.storage import Formats
 
@@ -33,18 +33,15 @@ def text_row(
         number: Tells this game from the others in the file.
         origin: Who made the labels, from the function `origin`.
     """
-    legal = game.legal_actions()
-    seats = [f"Player {seat}" for seat in range(game.rules.players)]
-    moves = [choice_words(each, game.phase, game.pending_draw, seats) for each in legal]
-    answer = moves[legal.index(action)]
+    moves = listed_moves(game.rules, *game.observe(game.to_move))
     return {
         "prompt": game.describe(game.to_move),
-        "completion": f"Answer: {answer}",
-        "answer": answer,
+        "completion": f"Answer: {moves[action]}",
+        "answer": moves[action],
         "action": action,
-        "legal_moves": moves,
-        "legal_actions": legal,
-        **({"values": [round(float(values[each]), _DIGITS) for each in legal]} if values else {}),
+        "legal_moves": list(moves.values()),
+        "legal_actions": list(moves),
+        **({"values": [round(float(values[each]), _DIGITS) for each in moves]} if values else {}),
         "rules": _rules_text(game.rules),
         "game": number,
         "seat": game.to_move,

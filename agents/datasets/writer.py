@@ -96,10 +96,9 @@ def write_in_parts(
     """
     folder, settings = work_folder(out), json.loads(json.dumps(settings))
     _check_free(out, overwrite)
-    done = _earlier_progress(folder, settings, rows)
     _check_room(folder, rows * kind.bytes_a_row)
     with locked(folder):
-        done = _earlier_progress(folder, settings, rows)  # another process may have added to it
+        done = _earlier_progress(folder, settings, rows)
         earlier = f", after {done.rows:,} that are already in {folder}" if done.rows else ""
         notify(f"Writing {rows - done.rows:,} decisions to {out}{earlier}.")
         try:
@@ -130,7 +129,7 @@ def _add_parts(
             part = next_part(done)
             write_atomically(folder / f"{done.parts}.part", part.content)
             done = Progress(done.parts + 1, done.rows + part.rows, done.games + part.games)
-            bar.advance(part.rows, 0)
+            bar.advance(part.rows)
 
 
 def _joined(folder: Path, kind: FileKind, done: Progress) -> Path:
@@ -153,6 +152,8 @@ def _earlier_progress(folder: Path, settings: Mapping[str, Any], rows: int) -> P
             raise UnoError(f"{folder} is in the way. Move it, or name another file.")
         return Progress()
     earlier, done = read_json(folder / PROGRESS_FILE, FORMATS)
+    if not done.parts:
+        return done
     if changed := [
         name for name in {**settings, **earlier} if earlier.get(name) != settings.get(name)
     ]:

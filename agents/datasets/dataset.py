@@ -1,0 +1,140 @@
+"""`uno_agents.dataset`: a player's decisions in one file, as arrays or as prompts."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from uno_env import UnoError
+from uno_env.batch import REWARDS
+from uno_env.rules import RulesLike
+from uno_env.support.arrays import MAX_SEED
+from uno_env.support.errors import choose, whole_number
+from uno_env.support.files import user_path
+
+from ..analysis.move_values import DEALS
+from ..analysis.search import MAX_DEALS
+from ..models.views import INPUTS
+from ..players.loader import PlayerLike, known_spec, load_player
+from ..players.player import Player, closing
+from ..players.spec import split_label
+from ..support.rule_flags import rules_from_flags
+from ..tournament.entrants import entrant_of, unwrapped
+from ..tournament.plan import short_hash
+from .npz import npz_file
+from .source import Source
+from .writer import JSON_LINES, work_folder, write_in_parts
+
+MAX_DECISIONS = 10**12
+_DEFAULT_DECISIONS = {".npz": 1_000_000, ".jsonl": 10_000}
+_ONLY_FOR = {"view": ".npz", "reward": ".npz", "coach": ".jsonl"}
+
+
+def dataset(
+    player: PlayerLike,
+    out: str | os.PathLike[str],
+    decisions: int | None = None,
+    *,
+    rules: RulesLike = "classic",
+    players: int | None = None,
+    set: Mapping[str, Any] | None = None,
+    opponent: PlayerLike | None = None,
+    view: str | None = None,
+    reward: str | None = None,
+    coach: PlayerLike | None = None,
+    deals: int | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
+    trust_code: bool = False,
+) -> Path:
+    """Write a player's decisions to a file, as `uno dataset` does. The labels are model-labelled.
+
+    Only the player's own choices have rows: no forced move does, nor a random one that replaced an
+    unreadable reply. The same call goes on with a file that was interrupted.
+
+    Args:
+        player: A spec, `LABEL=SPEC`, a path, a policy or a `Run`.
+        out: The file to write. A `.npz` has the arrays of `record_arrays`. A `.jsonl` has a prompt
+            and its answer on each line, in the columns that TRL takes.
+        decisions: The number of rows. The default is 1,000,000 in `.npz` and 10,000 in `.jsonl`.
+        rules: A preset's name, a rule file, a mapping of options, or a `Rules`.
+        players: The number of seats.
+        set: Rule options to change, such as `{"stacking": "same"}`.
+        opponent: Who plays the other seats, or the other team. Its decisions are not written. By
+            default the player has every seat.
+        view: For `.npz`: "raw" (the default), "canonical", or "compact", which is the raw view as
+            int8 before its scaling. Masks and actions are in the same view.
+        reward: For `.npz`: "win" (the default), "points" or "shaped", as in the environments.
+        coach: For `.jsonl`: a player that puts a value on each legal move, as `move_values` does.
+        deals: The deals of the hidden cards on which the coach plays out each move; by default 200.
+        seed: Fixes the deals and all other randomness. No tournament or benchmark has these deals.
+        overwrite: Whether to replace `out` if it exists.
+        trust_code: Whether to run the code that a stored run of a user's model holds.
+
+    Returns:
+        The path of the file.
+
+    Raises:
+        UnoError: If an argument is invalid, `out` exists, the disk is too small, or a player fails.
+    """
+    file, table = user_path(out), rules_from_flags(rules, players, set)
+    suffix = _checked_suffix(file, {"view": view, "reward": reward, "coach": coach})
+    if deals is not None and coach is None:
+        raise UnoError("--deals is for a coach. Add --coach champion-2, or leave it out.")
+    decisions = _DEFAULT_DECISIONS[suffix] if decisions is None else decisions
+    rows = whole_number("decisions", decisions, 1, MAX_DECISIONS)
+    view, reward = choose("view", view or "raw", INPUTS), choose("reward", reward or "win", REWARDS)
+    deals = whole_number("deals", DEALS if deals is None else deals, 2, MAX_DEALS)
+    seed = whole_number("seed", seed, 0, MAX_SEED)
+    others = {"opponent": opponent, "coach": coach}
+    given = {"player": player} | {role: each for role, each in others.items() if each is not None}
+
+    loaded, identities = dict[str, Player](), dict[str, str]()
+    with closing(loaded.values()):
+        for role, each in given.items():
+            label, spec = _labelled(unwrapped(each))
+            loaded[role] = load_player(spec, table, trust_code, label=label)
+            identities[role] = _identity(spec, loaded[role])
+        if "coach" in loaded and loaded["coach"].info.reads_text:
+            raise UnoError("A coach plays thousands of moves for each row. Use --coach champion-2.")
+        journals = {role: work_folder(file) / f"{role}-{identities[role]}" for role in loaded}
+        source = Source(loaded, journals, table, seed, rows, reward, deals)
+        about = {
+            "origin": source.origin,
+            "opponent": loaded.get("opponent", loaded["player"]).label,
+            "rules": table.to_dict(),
+            "seed": seed,
+            "view": view,
+            "reward": reward,
+        }
+        if suffix == ".npz":
+            kind, next_part = npz_file(rows, view, about), source.next_arrays
+        else:
+            kind, next_part = JSON_LINES, source.next_lines
+        settings = about | identities | {"deals": deals}
+        write_in_parts(file, kind, rows, next_part, settings, overwrite)
+    return file
+
+
+def _checked_suffix(file: Path, options: Mapping[str, object]) -> str:
+    """Return the file's suffix, or raise unless it is of a kind that has the options given."""
+    suffix = file.suffix.lower()
+    if suffix not in _DEFAULT_DECISIONS:
+        raise UnoError(f"End {file} in .npz for arrays, or in .jsonl for prompts.")
+    for name, value in options.items():
+        if value is not None and _ONLY_FOR[name] != suffix:
+            raise UnoError(f"--{name} is for a {_ONLY_FOR[name]} file. Name one, or leave it out.")
+    return suffix
+
+
+def _labelled(given: PlayerLike) -> tuple[str, PlayerLike]:
+    if isinstance(given, str):
+        return split_label(given)
+    return known_spec(given) or type(given).__name__, given
+
+
+def _identity(given: PlayerLike, player: Player) -> str:
+    """Return a hash that changes with the player's weights or code, and with what it has loaded."""
+    entrant = entrant_of(given, player)
+    files = sorted(digest for _, digest in entrant.inputs.files)
+    return short_hash([entrant.identity, entrant.state, files])

@@ -1,0 +1,130 @@
+"""`Source`, which plays the games of a dataset's next part and makes its rows."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from uno_env import Game, Rules, UnoError
+
+from ..analysis.move_values import appraise
+from ..players import journal
+from ..players.player import Player
+from ..players.spec import Spec
+from ..support.terminal import notify
+from .npz import arrays_part
+from .play import Played, play
+from .rows import origin, text_row
+from .writer import Part, Progress, lines_part
+
+# The decisions in a part, which bound the memory in use and the work that an interruption loses.
+# Changing any of these numbers changes the file that a seed gives.
+_PART_OF_ARRAYS, _PART_OF_LINES, _SLOW_PART = 32_768, 2048, 256
+# A part has at most so many times the games before it, since few games tell little of their length.
+_GROWTH = 8
+_MOST_GAMES = 4096
+_POSITIONS_AT_ONCE = 256
+# A player without one choice of its own in so many games, or so many tries, is given up.
+_HOPELESS_GAMES, _HOPELESS_TRIES = 500, 10
+
+
+@dataclass
+class Source:
+    """The rows of one dataset. A part depends only on these fields and the progress before it."""
+
+    players: Mapping[str, Player]  # by role: "player", and perhaps "opponent" and "coach"
+    journals: Mapping[str, Path]  # by role: the folder in which a text player keeps its replies
+    rules: Rules
+    seed: int
+    rows: int
+    reward: str
+    deals: int
+    _has_begun: bool = False
+    _has_warned: bool = False
+
+    @property
+    def origin(self) -> str:
+        """The words that say which players made the labels."""
+        coach = self.players.get("coach")
+        return origin(self.players["player"].label, coach.label if coach else None)
+
+    def next_arrays(self, done: Progress) -> Part:
+        """Return the next part of a `.npz` file."""
+        played = self._play(done, _PART_OF_ARRAYS)
+        arrays = played.transitions(self.reward)
+        return arrays_part(arrays, self.rows - done.rows, len(played.numbers))
+
+    def next_lines(self, done: Progress) -> Part:
+        """Return the next part of a `.jsonl` file."""
+        played = self._play(done, _PART_OF_LINES)
+        return lines_part(self._text_rows(played, self.rows - done.rows), len(played.numbers))
+
+    def _text_rows(self, played: Played, most: int) -> Iterator[dict[str, Any]]:
+        """Yield the rows of at most `most` decisions, with the coach's values if there is one."""
+        positions = itertools.islice(played.positions(), most)
+        while some := list(itertools.islice(positions, _POSITIONS_AT_ONCE)):
+            games = [game for _, game, _ in some]
+            for (number, game, action), values in zip(some, self._values(games), strict=True):
+                yield text_row(game, action, values, number, self.origin)
+
+    def _values(self, games: Sequence[Game]) -> Sequence[dict[str, float] | None]:
+        if (coach := self.players.get("coach")) is None:
+            return [None] * len(games)
+        return [each.values() for each in appraise(coach, games, self.deals, self.seed)]
+
+    def _play(self, done: Progress, size: int) -> Played:
+        """Play about enough games for `size` decisions, or for those that the file still lacks."""
+        if any(map(_is_slow, self.players.values())) or "coach" in self.players:
+            size = _SLOW_PART
+        enough = math.ceil(min(size, self.rows - done.rows) * done.games / max(done.rows, 1))
+        games = max(1, min(enough, _GROWTH * done.games, _MOST_GAMES))
+        roles = [role for role in ("player", "opponent") if role in self.players]
+        if not self._has_begun:
+            self._has_begun = True
+            self._announce_calls(done)
+        played = play(
+            [self.players[role] for role in roles],
+            [self._journal(role, done) for role in roles],
+            self.rules,
+            self.seed,
+            range(done.games, done.games + games),
+        )
+        self._check_choices(played, done)
+        return played
+
+    def _announce_calls(self, done: Progress) -> None:
+        """Say how often each language model will be asked, since the calls may cost money."""
+        for role, player in self.players.items():
+            if player.info.reads_text:
+                each = self.rules.teams - 1 if role == "opponent" else 1
+                kept = journal.count(self._journal(role, done))
+                notify(
+                    f"Expect about {max(each * (self.rows - done.rows) - kept, 0):,} calls to "
+                    f"{player.label}, and more to finish the last game or if replies are unclear."
+                )
+
+    def _journal(self, role: str, done: Progress) -> Path:
+        return self.journals[role] / f"{done.parts}.replies"
+
+    def _check_choices(self, played: Played, done: Progress) -> None:
+        """Raise if the player makes no choices, since the file would then never be full."""
+        label, has_chosen = self.players["player"].label, played.moves.is_kept.any()
+        if not has_chosen and played.random_moves >= _HOPELESS_TRIES:
+            raise UnoError(
+                f"{label} named no legal move in {played.random_moves:,} decisions. Read its "
+                f"replies in {self.journals['player']}, and allow it more tokens or try another."
+            )
+        if not has_chosen and not done.rows and played.numbers.stop >= _HOPELESS_GAMES:
+            raise UnoError(
+                f"{label} never had a choice in {played.numbers.stop:,} games. Change the rules."
+            )
+        if played.random_moves and not self._has_warned:
+            self._has_warned = True
+            notify(f"{label} sometimes names no legal move. Those decisions are left out.")
+
+
+def _is_slow(player: Player) -> bool:
+    """Whether the player searches, or asks a language model."""
+    return player.info.reads_text or (player.spec is not None and Spec.parse(player.spec).is_search)
