@@ -59,7 +59,7 @@ def _new_archive(file: BinaryIO) -> zipfile.ZipFile:
 
 def _read(part: Path, name: str, view: str) -> Array:
     """Return one array of a part, converted to the view."""
-    with np.load(part) as arrays:
+    with np.lib.npyio.NpzFile(part) as arrays:
         array: Array = arrays[name]
         if name == "observations":
             return in_view(view, array, arrays["masks"]).observations

@@ -3,7 +3,6 @@
 The parts wait in the folder `FILE.partial`, and are joined into the file when all are there.
 """
 
-import gzip
 import json
 import os
 import shutil
@@ -56,12 +55,12 @@ FORMATS: Formats[Callable[[Any], tuple[dict[str, Any], Progress]]] = Formats(
 def lines_part(rows: Iterable[Mapping[str, Any]], games: int) -> Part:
     """Return rows as a part of a file of the kind `JSON_LINES`."""
     lines = [json.dumps(row, allow_nan=False) + "\n" for row in rows]
-    return Part(gzip.compress("".join(lines).encode(), 1, mtime=0), len(lines), games)
+    return Part(zlib.compress("".join(lines).encode(), 1), len(lines), games)
 
 
 def _join_lines(parts: Sequence[Path], file: BinaryIO) -> None:
     for part in parts:
-        file.write(gzip.decompress(part.read_bytes()))
+        file.write(zlib.decompress(part.read_bytes()))
 
 
 JSON_LINES = FileKind(_join_lines, bytes_a_row=2500)
@@ -140,7 +139,7 @@ def _joined(folder: Path, kind: FileKind, done: Progress) -> Path:
             kind.join([folder / f"{number}.part" for number in range(done.parts)], file)
             file.flush()
             os.fsync(file.fileno())
-    except (FileNotFoundError, EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error) as error:
+    except (FileNotFoundError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise UnoError(f"{folder} is damaged ({error}). Delete it, and start again.") from None
     return whole
 

@@ -35,10 +35,11 @@ def interrupt(monkeypatch):
 
             return wrapped
 
-        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        with monkeypatch.context() as patch:
             for name in ("write_atomically", "write_json", "_joined"):
                 patch.setattr(writer, name, stopping(getattr(writer, name)))
-            dataset(*arguments, **keywords)
+            with pytest.raises(KeyboardInterrupt):
+                dataset(*arguments, **keywords)
 
     return run
 
