@@ -15,6 +15,7 @@ import numpy as np
 from uno_env import __version__
 
 from ..players.faults import FALLBACKS, FaultReport
+from ..players.journal import USAGE
 from ..support.storage import Formats
 from .counts import HABITS, Counts, fallback_columns
 from .groups import group_results
@@ -29,6 +30,7 @@ from .matchups import (
     verdicts,
     win_rate_per_seat,
 )
+from .nash import clear_cycles, nash_averages
 from .plan import TournamentPlan
 from .ratings import Contest, elo_ratings, pair_ratings
 from .schedule import Lineup
@@ -47,6 +49,8 @@ def compile_results(
 ) -> Entry:
     """Return the document of `results.json`, whose keys `docs/tournaments.md` lists.
 
+    The coach's lists are empty here, and `grade_players` gives them.
+
     Args:
         plan: The tournament.
         counts: The counts of each line-up that finished.
@@ -64,7 +68,7 @@ def compile_results(
         for number, (label, held) in enumerate(zip(lineup.sides, lineup.held, strict=True)):
             side = Side(counted, number, *((1, held) if lineup.has_partners else (held, 1)))
             everywhere[label].append(side)
-            if _is_measured(lineup, plan.mixed)[number]:
+            if plan.measures(lineup, label):
                 measured[label].append(side)
                 for other in lineup.sides:
                     against[label, other].append(side)
@@ -79,12 +83,16 @@ def compile_results(
     members = {each["group"]: each["players"] for each in grouped["groups"]}
     with_fallbacks = {lineup: counted for lineup, counted in counts.items() if counted.lapses.any()}
 
+    def parties(entry: Entry) -> list[list[str]]:
+        """Return the labels behind an entry's `player` and `opponent`, which may be groups."""
+        return [members.get(entry[key], [entry[key]]) for key in ("player", "opponent")]
+
     def fallbacks(entry: Entry) -> Entry:
         """Return the fallbacks in the games behind the win rate of a player or a group."""
-        own, theirs = (members.get(entry[key], [entry[key]]) for key in ("player", "opponent"))
+        own, theirs = parties(entry)
         found = []
         for lineup, counted in with_fallbacks.items():
-            is_own = np.isin(lineup.sides, own) & _is_measured(lineup, plan.mixed)
+            is_own = np.array([e in own and plan.measures(lineup, e) for e in lineup.sides])
             is_theirs = np.isin(lineup.sides, theirs)
             if is_own.any() and is_theirs.any():
                 found.append((counted, is_own, is_theirs))
@@ -92,8 +100,13 @@ def compile_results(
 
     pairs = itertools.permutations(plan.labels, 2)
     matchups = [_matchup(*pair, against[pair], test) for pair in pairs]
+    cut_off = {(entry["player"], entry["opponent"]): entry["truncated"] for entry in matchups}
+    for entry in grouped["group_matchups"]:
+        entry["truncated"] = sum(cut_off[pair] for pair in itertools.product(*parties(entry)))
     for entry in [*matchups, *grouped["group_matchups"]]:
         entry |= fallbacks(entry)
+    judged = verdicts(against, ranking, test)
+    duels = judged if plan.rules.teams == 2 else []
     return {
         **FORMATS.stamp(),
         "rules": plan.rules.to_dict(),
@@ -101,18 +114,24 @@ def compile_results(
         "mixed": plan.mixed,
         "games": max((counted.games for counted in counts.values()), default=0),
         "command": plan.command(),
-        "versions": dict(_versions()),
+        "versions": dict(versions()),
         "players": [{"player": e.label, "spec": e.spec, "sha256": e.sha256} for e in plan.entrants],
         "matchups": matchups,
         "anchor": anchor,
         "ratings": ratings,
-        "verdicts": verdicts(against, ranking, test),
+        "verdicts": judged,
+        "nash": nash_averages(ranking, duels),
+        "cycles": clear_cycles(ranking, duels) if duels else [],
         "sprt": test and _sequential(plan, test, counts[plan.lineups[0]]),
         **grouped,
+        "coach": plan.coach and {"spec": plan.coach.spec, "sha256": plan.coach.sha256},
+        "coach_losses": [],
+        "coach_verdicts": [],
         "partnerships": partnerships(ranking, counts) if len(rated) < len(counts) else [],
         "behavior": [_behavior(label, everywhere[label]) for label in played],
         "seats": [entry for label in played for entry in _by_seat(label, measured[label])],
         "timing": [_timing(label, everywhere[label], reused.get(label)) for label in played],
+        "usage": [row for label in played if (row := _usage(label, everywhere[label]))["calls"]],
         "unchecked": [label for label in played if label in unchecked],
         "faults": [dataclasses.asdict(fault) for fault in faults],
         **vars(plan.fault_policy),
@@ -120,15 +139,9 @@ def compile_results(
     }
 
 
-def _is_measured(lineup: Lineup, is_mixed: bool) -> list[bool]:
-    """Return, for each side, whether this line-up counts toward its win rates."""
-    if lineup.has_partners:
-        return [not lineup.has_mixed_team] * len(lineup.sides)
-    return [is_mixed or held == 1 for held in lineup.held]
-
-
 @functools.cache
-def _versions() -> dict[str, str]:
+def versions() -> dict[str, str]:
+    """Return the versions of this package, of Python and of the libraries that results rest on."""
     libraries = {}
     for name in ("numpy", "numba", "torch"):
         with contextlib.suppress(metadata.PackageNotFoundError):  # a light install has no torch
@@ -215,6 +228,10 @@ def _timing(label: str, sides: Sequence[Side], reused: int | None) -> Entry:
     seconds = _ratio(total(sides, "nanoseconds"), decisions * 10**9)
     timing = {"decisions": decisions, "seconds_per_decision": seconds, "reused_games": reused}
     return {"player": label, **timing}
+
+
+def _usage(label: str, sides: Sequence[Side]) -> Entry:
+    return {"player": label, **dict(zip(USAGE, total(sides, "usage"), strict=True))}
 
 
 def _fallbacks(label: str, sides: Sequence[Side], tolerated: Sequence[FaultReport]) -> Entry:
