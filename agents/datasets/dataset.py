@@ -12,6 +12,7 @@ from uno_env.support.arrays import MAX_SEED
 from uno_env.support.errors import choose, whole_number
 from uno_env.support.files import user_path
 
+from ..analysis.appraisal import check_coach
 from ..analysis.move_values import DEALS
 from ..analysis.search import MAX_DEALS
 from ..models.views import INPUTS
@@ -22,6 +23,7 @@ from ..support.rule_flags import rules_from_flags
 from ..tournament.entrants import entrant_of, unwrapped
 from ..tournament.plan import short_hash
 from .npz import npz_file
+from .rows import row_bytes
 from .source import Source
 from .writer import JSON_LINES, work_folder, write_in_parts
 
@@ -95,8 +97,8 @@ def dataset(
             label, spec = _labelled(unwrapped(each))
             loaded[role] = load_player(spec, table, trust_code, label=label)
             identities[role] = _identity(spec, loaded[role])
-        if "coach" in loaded and loaded["coach"].info.reads_text:
-            raise UnoError("A coach plays thousands of moves for each row. Use --coach champion-2.")
+        if "coach" in loaded:
+            check_coach(loaded["coach"])
         journals = {role: work_folder(file) / f"{role}-{identities[role]}" for role in loaded}
         source = Source(loaded, journals, table, seed, rows, reward, deals)
         about = {
@@ -110,7 +112,7 @@ def dataset(
         if suffix == ".npz":
             kind, next_part = npz_file(rows, view, about), source.next_arrays
         else:
-            kind, next_part = JSON_LINES, source.next_lines
+            kind, next_part = JSON_LINES._replace(bytes_a_row=row_bytes(table)), source.next_lines
         settings = about | identities | {"deals": deals}
         write_in_parts(file, kind, rows, next_part, settings, overwrite)
     return file

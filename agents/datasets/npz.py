@@ -3,7 +3,7 @@
 import io
 import json
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -36,7 +36,7 @@ def arrays_part(arrays: Transitions, most: int, games: int) -> Part:
 def npz_file(rows: int, view: str, about: Mapping[str, Any]) -> FileKind:
     """Return the kind of file that holds `rows` transitions in a view, with `about` as comment."""
 
-    def join(parts: Sequence[Path], file: BinaryIO) -> None:
+    def join(parts: Sequence[Path], file: BinaryIO) -> Iterator[None]:
         with _new_archive(file) as archive:
             archive.comment = json.dumps({**FORMATS.stamp(), **about}).encode()
             for name in Transitions._fields:
@@ -48,6 +48,8 @@ def npz_file(rows: int, view: str, about: Mapping[str, Any]) -> FileKind:
                             header["shape"] = (rows, *array.shape[1:])
                             np.lib.format.write_array_header_1_0(entry, header)
                         entry.write(array.tobytes())
+                        if name == "observations":  # which take most of the time
+                            yield
 
     return FileKind(join, _BYTES_A_ROW)
 

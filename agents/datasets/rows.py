@@ -8,6 +8,7 @@ from typing import Any
 from uno_env import Game, Rules
 from uno_env.rules import changed_options
 from uno_env.text.prompt import listed_moves
+from uno_env.text.rulebook import rulebook
 
 from ..support.storage import Formats
 
@@ -48,6 +49,11 @@ def text_row(
         "origin": origin,
         **FORMATS.stamp(),
     }
+
+
+def row_bytes(rules: Rules) -> int:
+    """Return about how much disk a row takes at this table, in its part and in the file."""
+    return 1400 + len(rulebook(rules)) + len(_rules_text(rules)) + 180 * rules.players
 
 
 @functools.lru_cache(maxsize=64)

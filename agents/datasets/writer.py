@@ -8,7 +8,7 @@ import os
 import shutil
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -43,7 +43,7 @@ class Part(NamedTuple):
 class FileKind(NamedTuple):
     """How a file is made of its parts, and about how much disk a row takes until then."""
 
-    join: Callable[[Sequence[Path], BinaryIO], None]
+    join: Callable[[Sequence[Path], BinaryIO], Iterator[None]]  # yields once for each part
     bytes_a_row: int  # in its part and in the file together
 
 
@@ -58,9 +58,10 @@ def lines_part(rows: Iterable[Mapping[str, Any]], games: int) -> Part:
     return Part(zlib.compress("".join(lines).encode(), 1), len(lines), games)
 
 
-def _join_lines(parts: Sequence[Path], file: BinaryIO) -> None:
+def _join_lines(parts: Sequence[Path], file: BinaryIO) -> Iterator[None]:
     for part in parts:
         file.write(zlib.decompress(part.read_bytes()))
+        yield
 
 
 JSON_LINES = FileKind(_join_lines, bytes_a_row=2500)
@@ -133,10 +134,11 @@ def _add_parts(
 
 def _joined(folder: Path, kind: FileKind, done: Progress) -> Path:
     """Join the parts into one file in their folder, and return its path."""
-    whole = folder / "whole"
+    whole, parts = folder / "whole", [folder / f"{number}.part" for number in range(done.parts)]
     try:
-        with whole.open("wb") as file:
-            kind.join([folder / f"{number}.part" for number in range(done.parts)], file)
+        with whole.open("wb") as file, ProgressBar(0, len(parts), unit="parts joined") as bar:
+            for _ in kind.join(parts, file):
+                bar.advance(1)
             file.flush()
             os.fsync(file.fileno())
     except (FileNotFoundError, EOFError, zipfile.BadZipFile, zlib.error) as error:
@@ -151,7 +153,7 @@ def _earlier_progress(folder: Path, settings: Mapping[str, Any], rows: int) -> P
             raise UnoError(f"{folder} is in the way. Move it, or name another file.")
         return Progress()
     earlier, done = read_json(folder / PROGRESS_FILE, FORMATS)
-    if not done.parts:
+    if not done.parts:  # nothing would be mixed
         return done
     if changed := [
         name for name in {**settings, **earlier} if earlier.get(name) != settings.get(name)

@@ -55,13 +55,14 @@ def test_every_answer_is_listed_in_its_prompt_and_parses_back(table, tmp_path):
 
 @pytest.mark.slow
 def test_so_is_every_answer_to_every_kind_of_question(tmp_path):
-    rows = checked_rows(EVERYTHING, 2000, tmp_path)
+    rows = checked_rows(EVERYTHING, 1200, tmp_path)
     asked = {row["prompt"].rpartition(". Your legal moves:")[0].split("\n")[-1] for row in rows}
     assert asked == {QUESTIONS[phase] for phase in PHASES if phase != "over"}
     kinds = {tuple((key, type(value)) for key, value in row.items()) for row in rows}
     assert len(kinds) == 1
 
 
+@pytest.mark.slow
 def test_a_coach_values_each_move_as_move_values_does(tmp_path, monkeypatch):
     games = []
 

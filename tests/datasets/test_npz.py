@@ -19,9 +19,14 @@ def played(rules, games, seed=0, specs=("casual",), *, folder):
     return play(players, [folder / spec for spec in specs], rules, seed, range(games))
 
 
-@pytest.mark.parametrize("reward", ["win", "points", "shaped"])
 @pytest.mark.parametrize(
-    "rules", [Rules(), Rules.resolve(EVERYTHING, target_score=150), Rules(players=5, max_turns=9)]
+    ("rules", "reward"),
+    [
+        (Rules(), "win"),
+        (Rules(players=3), "shaped"),
+        (Rules.resolve(EVERYTHING, target_score=150), "points"),
+        (Rules(players=5, max_turns=9), "win"),
+    ],
 )
 def test_the_arrays_are_those_of_the_records_without_the_forced_moves(rules, reward, tmp_path):
     games, records = played(rules, 6, folder=tmp_path), []

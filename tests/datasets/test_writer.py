@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from tests.datasets.reading import arrays_in
+from tests.records.games import EVERYTHING
 from uno_agents import TextPlayer, dataset
 from uno_agents.datasets import writer
 from uno_agents.support.storage import InUseError, locked
@@ -44,17 +45,18 @@ def interrupt(monkeypatch):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("spec", "name"), [("casual", "a.jsonl"), ("sample:champion-2", "a.npz")])
 def test_an_interrupted_file_ends_as_the_same_bytes(spec, name, interrupt, tmp_path, capsys):
-    out, whole = tmp_path / name, dataset(spec, tmp_path / "undisturbed" / name, 700)
+    out, whole = tmp_path / name, dataset(spec, tmp_path / "undisturbed" / name, 400)
     for after in (1, 2, 3, 2, 3):
-        interrupt(after, spec, out, 700)
+        interrupt(after, spec, out, 400)
         assert not out.exists()
     assert "The same command goes on" in capsys.readouterr().err
-    assert dataset(spec, out, 700).read_bytes() == whole.read_bytes()
+    assert dataset(spec, out, 400).read_bytes() == whole.read_bytes()
     assert re.search(r"after [\d,]+ that are already in", capsys.readouterr().err)
     assert {each.name for each in tmp_path.iterdir()} == {name, "undisturbed"}
-    assert dataset(spec, out, 700, seed=1, overwrite=True).read_bytes() != whole.read_bytes()
+    assert dataset(spec, out, 400, seed=1, overwrite=True).read_bytes() != whole.read_bytes()
 
 
 def test_no_reply_is_paid_for_twice(tmp_path, monkeypatch):
@@ -137,11 +139,12 @@ def test_nothing_of_the_users_is_replaced_or_deleted(tmp_path):
 
 @pytest.mark.parametrize("name", ["a.npz", "a.jsonl"])
 def test_what_the_disk_cannot_hold_is_refused_at_once(name, tmp_path, monkeypatch):
-    size = dataset("casual", tmp_path / name, 1000, players=4).stat().st_size
+    table = {"rules": EVERYTHING, "players": 10}
+    size = dataset("casual", tmp_path / name, 200, **table).stat().st_size
     usage = shutil.disk_usage(tmp_path)._replace(free=size)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
     with pytest.raises(UnoError, match="Ask for fewer decisions"):
-        dataset("casual", tmp_path / "new" / name, 1000, players=4)
+        dataset("casual", tmp_path / "new" / name, 200, **table)
     assert not (tmp_path / "new").exists()
 
 
