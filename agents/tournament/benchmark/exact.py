@@ -20,7 +20,7 @@ from .track import SCORE, Track, fault_in
 class Exact(Track):
     """The mean exploitability of the player as it acts. An exact score is its own interval."""
 
-    name, lower_is_better, parts = "exact", True, ("sampled",)
+    name, sign, limits, parts = "exact", -1, (0, 0.5), ("sampled",)
 
     @property
     def first_table(self) -> Rules:

@@ -25,7 +25,7 @@ _CARD_KEYS = {"loss": "score", "phase": "task"}
 class Positions(Track):
     """The mean loss of a player's moves. Its tasks are the phases of the game."""
 
-    name, lower_is_better = "positions", True
+    name, sign, limits = "positions", -1, (0, 100)
 
     @functools.cached_property
     def _positions(self) -> list[Position]:
@@ -66,7 +66,7 @@ class Positions(Track):
             "tables": [*map(_renamed, result["tables"])],
             "usage": usage,
             "faults": [],
-            "unchecked": candidate.label in resume.reuse,
+            "unchecked": answers.is_unchecked,
         }
 
     def samples(self, result: Entry) -> list[float]:

@@ -1,5 +1,6 @@
 """A card's results of groups: methods, with the training seed as the unit of observation."""
 
+import functools
 import itertools
 from collections.abc import Mapping, Sequence
 
@@ -39,8 +40,7 @@ def group_results(track: Track, groups: Sequence[Group], results: Mapping[str, E
     }
     grouped = {label for group in groups for label in group.labels}
     alone = {label: [[result]] for label, result in results.items() if label not in grouped}
-    # The statistics take a higher score for a better one.
-    sign = -1 if track.lower_is_better else 1
+    sign = track.sign  # the statistics take a higher score for a better one
     samples = {
         name: sign * np.array([np.mean([track.samples(e) for e in seed], axis=0) for seed in seeds])
         for name, seeds in (runs | alone).items()
@@ -50,7 +50,7 @@ def group_results(track: Track, groups: Sequence[Group], results: Mapping[str, E
     entries = [
         {"group": group.name, "players": list(group.labels), "seeds": len(runs[group.name])}
         | _means(track, runs[group.name])
-        | _distribution(samples.get(group.name), pooled, sign)
+        | _distribution(track, samples.get(group.name), pooled)
         for group in groups
     ]
     scores = {**results, **{each["group"]: each for each in entries}}
@@ -66,18 +66,19 @@ def group_results(track: Track, groups: Sequence[Group], results: Mapping[str, E
 
 def _means(track: Track, seeds: list[list[Entry]]) -> Entry:
     """Return the score, its parts and its tasks, each as a mean over the seeds' runs."""
-    parts = {part: _mean([[run[part] for run in seed] for seed in seeds]) for part in track.parts}
+    mean = functools.partial(_mean, keys=SCORE, limits=track.limits)
+    parts = {part: mean([[run[part] for run in seed] for seed in seeds]) for part in track.parts}
     tasks = []
     for place, task in enumerate(seeds[0][0]["tasks"]):
         own = [[run["tasks"][place] for run in seed] for seed in seeds]
-        tasks.append({key: task[key] for key in _TASK_KEYS if key in task} | _mean(own))
+        tasks.append({key: task[key] for key in _TASK_KEYS if key in task} | mean(own))
         if "win_rate" in task:
             sums = {key: sum(e[key] for seed in own for e in seed) for key in _TASK_COUNTS}
-            tasks[-1] |= sums | _mean(own, WIN_RATE)
-    return _mean(seeds) | parts | {"tasks": tasks}
+            tasks[-1] |= sums | _mean(own, WIN_RATE, (0, 1))
+    return mean(seeds) | parts | {"tasks": tasks}
 
 
-def _mean(seeds: list[list[Entry]], keys: Sequence[str] = SCORE) -> Entry:
+def _mean(seeds: list[list[Entry]], keys: Sequence[str], limits: tuple[float, float]) -> Entry:
     """Return the mean over seeds of the estimate under `keys`, with Student's interval.
 
     All runs meet the same deals, whose luck does not show in the spread of the seeds. So the
@@ -88,18 +89,20 @@ def _mean(seeds: list[list[Entry]], keys: Sequence[str] = SCORE) -> Entry:
     by_seed = np.array([np.mean([[run[k] for k in keys] for run in seed], 0) for seed in seeds])
     value, low, high = mean_score(by_seed[:, :1])
     _, own_low, own_high = by_seed.mean(axis=0).tolist()
-    return dict(zip(keys, (value, min(low, own_low), max(high, own_high)), strict=True))
+    ends = np.clip([min(low, own_low), max(high, own_high)], *limits).tolist()
+    return dict(zip(keys, [value, *ends], strict=True))
 
 
-def _distribution(samples: Array | None, pooled: Sequence[Array], sign: int) -> Entry:
+def _distribution(track: Track, samples: Array | None, pooled: Sequence[Array]) -> Entry:
     """Return the interquartile mean, and the profile over the range of all groups' samples."""
     if samples is None:
         return {"iqm": NO_SCORE, "profile": []}
     least, most = min(each.min() for each in pooled), max(each.max() for each in pooled)
-    thresholds = np.linspace(least - (most - least) / 20, most, _THRESHOLDS)
-    value, *ends = (sign * each for each in interquartile_mean(samples))
+    margin = ((most - least) or abs(most) or 1) / 20  # so that every profile starts at 1
+    thresholds = np.linspace(least - margin, most, _THRESHOLDS)
+    value, *ends = (track.sign * each for each in interquartile_mean(samples))
     profile = zip(thresholds.tolist(), performance_profile(samples, thresholds), strict=True)
     return {
-        "iqm": Interval(value, *sorted(ends)).named("score"),
-        "profile": [{"threshold": sign * at} | share.named("share") for at, share in profile],
+        "iqm": Interval(value, *np.clip(sorted(ends), *track.limits).tolist()).named("score"),
+        "profile": [{"threshold": track.sign * at} | share.named("share") for at, share in profile],
     }

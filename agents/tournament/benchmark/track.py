@@ -23,7 +23,8 @@ class Track(abc.ABC):
     """A way to measure players, on the first `share` of the protocol's deals or positions."""
 
     name: str
-    lower_is_better = False
+    sign = 1  # -1 if a lower score is better
+    limits: tuple[float, float] = (-math.inf, math.inf)  # of a score
     parts: tuple[str, ...] = ()  # the keys of a result's other scores, each with its interval
 
     def __init__(self, protocol: Protocol, share: float, pool: WorkerPool):

@@ -7,7 +7,7 @@ import pytest
 from tests.runs.helpers import tiny_run
 from tests.tournament.benchmark.small import TASKS, small_protocol  # noqa: F401
 from tests.tournament.evaluating import snapshot, write_player
-from uno_agents import TextPlayer, benchmark, exploitability
+from uno_agents import TextPlayer, benchmark, exploitability, load
 from uno_agents.support import processes
 from uno_agents.support.storage import file_hash, locked
 from uno_agents.tournament.play import ChunkRunner
@@ -263,17 +263,19 @@ def test_a_group_is_scored_over_its_runs():
 
 
 def test_where_lower_is_better_the_lower_score_wins():
-    group = {"good": [ScriptedPlayer("greedy"), ScriptedPlayer("saver")]}
+    group = {"good": [ScriptedPlayer("greedy"), ScriptedPlayer("casual")]}
     card = benchmark("random", group=group, track="exact")
     (good,), (pair,) = card.groups, card.comparisons
     assert (pair["chance"], pair["difference"] < 0) == (1, True)
-    assert 0 < good["iqm"]["score"] <= good["iqm"]["high"]
+    assert 0 <= good["iqm"]["low"] < good["iqm"]["score"] < good["iqm"]["high"] <= 0.5
     worst = max(good["profile"], key=lambda point: point["threshold"])
     assert (worst["threshold"] >= good["score"], worst["share"]) == (True, 1)
 
 
 def test_a_group_with_a_failed_run_has_no_score():
-    card = benchmark(group={"mine": [ScriptedPlayer("greedy"), "search:greedy"]}, track="exact")
+    card = benchmark(
+        group={"mine": [ScriptedPlayer("greedy"), load("search:greedy", "tiny")]}, track="exact"
+    )
     assert (card.score, card.groups[0]["iqm"]["score"], card.comparisons) == (None, None, [])
 
 

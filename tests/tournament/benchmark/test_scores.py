@@ -55,8 +55,11 @@ def test_the_interval_covers_the_true_score(share, games_alike):
 def test_the_half_width_is_under_two_points_at_the_noisiest_win_rates():
     counts = {}
     for task in PROTOCOL.tasks:  # at four seats, a rate far above any player's
-        seats, rate = task.rules.players, 0.5 if task.rules.teams == 2 else 0.35
-        chances = np.polynomial.polynomial.polypow([1 - rate, rate], seats)
+        seats, teams = task.rules.players, task.rules.teams
+        rate = 0.5 if teams < 4 else 0.35
+        # Partners meet each deal twice in the same seats, and may play both games alike.
+        chances = np.zeros(seats + 1)
+        chances[:: seats // teams] = np.polynomial.polynomial.polypow([1 - rate, rate], teams)
         counts[task] = counts_of(np.rint(chances * task.games / seats).astype(int))
     result = scores_of(PROTOCOL.tasks, counts)
     assert max(result["high"] - result["score"], result["score"] - result["low"]) < 1.9
