@@ -140,7 +140,9 @@ def appraise_states(
         stand_in=PLAIN_PLAYER if plain else None,
         has_common_numbers=True,
     )
-    rngs = [np.random.default_rng([zlib.crc32(each.observation), *np.ravel(seed)]) for each in states]
+    rngs = [
+        np.random.default_rng([zlib.crc32(each.observation), *np.ravel(seed)]) for each in states
+    ]
     dealt = [_deals(coach, *each, deals) for each in zip(states, rngs, strict=True)]
     roots = [roots_for_playouts(coach, *each) for each in zip(states, rngs, strict=True)]
     # A Wild Draw Four has a dealer of its own. All other states are played out side by side.
@@ -151,12 +153,17 @@ def appraise_states(
     for group in groups:
         first, joined = group[0], Roots.joined([roots[place] for place in group])
         seeds, draw_four = np.array([dealt[place].seeds for place in group]), dealt[first].draw_four
-        at_once, own = GAMES_AT_ONCE // joined.moves.sum(), how._replace(deal=draw_four and draw_four.deal)
+        at_once, own = (
+            GAMES_AT_ONCE // joined.moves.sum(),
+            how._replace(deal=draw_four and draw_four.deal),
+        )
         parts = np.split(seeds, range(at_once, seeds.shape[1], at_once), axis=1)
         played = [play_out(coach, states[0].rules, joined, p, rngs[first], own) for p in parts]
         ends = joined.moves.sum(axis=1).cumsum()
         chances |= zip(group, np.split(np.hstack(played), ends[:-1]), strict=True)
-    return [Appraisal(each.moves, chances[place], dealt[place]) for place, each in enumerate(states)]
+    return [
+        Appraisal(each.moves, chances[place], dealt[place]) for place, each in enumerate(states)
+    ]
 
 
 def roots_for_playouts(coach: Player, state: InfoState, rng: np.random.Generator) -> Roots:

@@ -86,7 +86,9 @@ def _losses(
     coach: Player, records: Sequence[Record], deals: int, steps: Sequence[Collection[int]] | None
 ) -> list[Array]:
     losses = [np.full(len(record.moves), np.nan) for record in records]
-    for record, states, own in zip(records, states_of_records(coach, records, steps), losses, strict=True):
+    for record, states, own in zip(
+        records, states_of_records(coach, records, steps), losses, strict=True
+    ):
         own[list(states)] = 0
         compared = {step: {record.moves[step].action, *own_moves(e)} for step, e in states.items()}
         differ = {step: states[step].only(each) for step, each in compared.items() if len(each) > 1}

@@ -23,7 +23,12 @@ _GAMES_A_CALL = 256
 
 @overload
 def move_values(
-    game: Game, coach: PlayerLike = ..., deals: int = ..., seed: int = ..., *, trust_code: bool = ...
+    game: Game,
+    coach: PlayerLike = ...,
+    deals: int = ...,
+    seed: int = ...,
+    *,
+    trust_code: bool = ...,
 ) -> dict[str, float]: ...
 @overload
 def move_values(
@@ -65,7 +70,10 @@ def move_values(
     if isinstance(game, Game):
         return move_values([game], coach, deals, seed, trust_code=trust_code)[0]
     games, places = _checked_games(game), collections.defaultdict[Rules, list[int]](list)
-    deals, seed = whole_number("deals", deals, 2, MAX_DEALS), whole_number("seed", seed, 0, MAX_SEED)
+    deals, seed = (
+        whole_number("deals", deals, 2, MAX_DEALS),
+        whole_number("seed", seed, 0, MAX_SEED),
+    )
     for place, each in enumerate(games):
         places[each.rules].append(place)
     values: dict[int, dict[str, float]] = {}

@@ -114,7 +114,11 @@ class Comparison:
         is_played = self._worse.action == _DRAW_FOUR and may_be_challenged
         if is_played and not draw_four_is_honest(self._state.observation):
             color = self._seen.color
-            held = color if any(_color_of(e) == color for e in self._seen.hand) else "another wild card"
+            held = (
+                color
+                if any(_color_of(e) == color for e in self._seen.hand)
+                else "another wild card"
+            )
             yield f"the Wild Draw Four is a bluff, as you hold {held}: if challenged, you draw 4 cards"
 
     def _kept_cards(self) -> Iterator[str]:
@@ -130,7 +134,11 @@ class Comparison:
 
     def _kept_action(self) -> Iterator[str]:
         better, worse = self._better.action, self._worse.action
-        if self._is_kept(worse) and worse.endswith(_ACTION_CARDS) and not better.endswith(_ACTION_CARDS):
+        if (
+            self._is_kept(worse)
+            and worse.endswith(_ACTION_CARDS)
+            and not better.endswith(_ACTION_CARDS)
+        ):
             yield f"{self._this} saves your {card_words(worse)} for later"
 
     def _attacks(self) -> Iterator[str]:
@@ -146,7 +154,9 @@ class Comparison:
         color, other = self._color_after(self._better), self._color_after(self._worse)
         if not (color and other) or self._better.keeps_turn or self._passes_next(self._better):
             return
-        lacks, lacks_other = (1 - self._belief.chances[self._belief.groups.index(e)] for e in (color, other))
+        lacks, lacks_other = (
+            1 - self._belief.chances[self._belief.groups.index(e)] for e in (color, other)
+        )
         if lacks < lacks_other + _CHANCE_GAP:
             return
         known = self._seen.known.get(self._next, [])
@@ -167,7 +177,10 @@ class Comparison:
         color, other = self._color_after(self._better), self._color_after(self._worse)
         if not (color and other) or any(map(self._moves_hands, (self._better, self._worse))):
             return
-        held, held_other = self._held_after(self._better, color), self._held_after(self._worse, other)
+        held, held_other = (
+            self._held_after(self._better, color),
+            self._held_after(self._worse, other),
+        )
         if held <= held_other or self._better.action == "draw":
             is_last = _color_of(self._worse.action) == other and not held_other
             if is_last and self._held_after(self._better, other):
@@ -231,7 +244,9 @@ class Comparison:
     def _moves_hands(self, move: Prospect) -> bool:
         """Whether the mover may have another hand after this move."""
         card = self._card_of(move)
-        is_special = card.startswith(("wild-swap", "wild-custom")) or move.action == "wild-shuffle-hands"
+        is_special = (
+            card.startswith(("wild-swap", "wild-custom")) or move.action == "wild-shuffle-hands"
+        )
         return is_special or (self._rules.seven_zero and card.endswith(("-7", "-0")))
 
     def _passes_next(self, move: Prospect) -> bool:

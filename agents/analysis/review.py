@@ -116,7 +116,9 @@ def judge(
     words = MoveWords(state, names)
     if not (found := _plainly_better(coach, state, candidates, taken, _MORE_DEALS * deals)):
         best = candidates[0]
-        return verdict._replace(note=rests_on(words.phrase(best), best, second.lead(best, taken)[0]))
+        return verdict._replace(
+            note=rests_on(words.phrase(best), best, second.lead(best, taken)[0])
+        )
 
     better, plain_gain = found
     ahead = prospects(coach, state.only([better, taken]), np.random.default_rng(0))
@@ -130,7 +132,9 @@ def judge(
         cost,
         ERRORS_PER_MARGIN * error,
         plain_gain,
-        sentence(f"{this.doing} instead of {that.doing} would have raised the chance of winning {rise}"),
+        sentence(
+            f"{this.doing} instead of {that.doing} would have raised the chance of winning {rise}"
+        ),
         f"{that.did} instead of {this.doing}",
         compared.reason(),
     )

@@ -204,6 +204,8 @@ def test_vector_environments_take_a_reply_for_each_game():
         ended += terminated.sum()
     assert ended
     assert all(prompt.startswith("You are playing UNO") for prompt in prompts)
+    with pytest.raises(ValueError, match="shared_memory=False"):
+        gymnasium.make_vec(ID, 2, vectorization_mode="async")
 
 
 def test_bad_settings_are_explained():

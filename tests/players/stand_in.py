@@ -46,6 +46,9 @@ class _Handler(BaseHTTPRequestHandler):
 class _Server(ThreadingHTTPServer):
     request_queue_size = 64
 
+    def handle_error(self, *_):
+        """Ignore the half of a request that a killed client left."""
+
 
 @contextlib.contextmanager
 def serving(monkeypatch):

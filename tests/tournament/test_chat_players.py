@@ -1,7 +1,6 @@
 """Tournaments with a `chat:` player pay once for each reply, whatever befalls them."""
 
 import collections
-import itertools
 import os
 import signal
 import threading
@@ -22,6 +21,7 @@ from tests.tournament.evaluating import (
     wait_until,
 )
 from uno_agents.players import journal
+from uno_agents.support.processes import Child
 
 SPEC, SMALL = "llm=chat:org/m:7b,concurrency=4", {"rules": "small", "games": 8}
 
@@ -43,46 +43,46 @@ def flawed_model(prompt):
     return completion(prompt, **flaws[zlib.crc32(prompt.encode()) % 5])
 
 
+def play(pipe, options):
+    pipe.send(evaluate(Path("stormy"), SPEC, "casual", **options).status)
+
+
 @pytest.mark.slow
-@pytest.mark.skipif(os.name != "posix", reason="It kills a process group.")
+@pytest.mark.skipif(os.name != "posix", reason="It sends a signal.")
+@pytest.mark.usefixtures("forked_children")
 def test_five_kills_and_a_bad_server_change_no_result_and_repeat_only_calls_in_flight(
     server, monkeypatch
 ):
-    options = {"rules": "small", "games": 70, "record": 70}  # two chunks
+    options = {"rules": "tiny", "games": 96, "record": 96}  # two chunks
     server.answer = flawed_model
     undisturbed = evaluate(Path("calm"), SPEC, "casual", **options).results
     needed, server.paid = collections.Counter(server.paid), []
-    numbers, kills, in_flight, lock = itertools.count(1), [], [], threading.Lock()
-    troubles = {3: refusal(429), 4: refusal(500), 5: (200, '{"choi')}
-    every, ended = needed.total() // 6, threading.Event()
+    troubles = [None, refusal(429), refusal(500), (200, '{"choi')]
+    ended, lock = threading.Event(), threading.Lock()
 
     def answer(prompt):
-        number = next(numbers)
-        if number == 2:
-            ended.wait()  # a stall, which the client must give up on
-        if number == 2 or number in troubles:
-            return troubles.get(number, refusal(504))
         with lock:
-            if len(kills) < 5 and len(server.paid) >= every * (len(kills) + 1):
-                kills.append(process)
-                os.killpg(process.pid, signal.SIGKILL)
-        return flawed_model(prompt)
+            response = troubles.pop() if troubles else flawed_model(prompt)
+            if len(server.paid) >= needed.total() * share and not killed.is_set():
+                killed.set()
+                os.kill(child.pid, signal.SIGKILL)
+        return response or (ended.wait() and refusal(504))  # None stalls
 
     server.answer, out = answer, Path("stormy")
-    for _ in range(6):
-        with monkeypatch.context() as patch:
-            patch.setenv("UNO_CHAT_TIMEOUT", "600" if kills else "2")
-            process = start_evaluate(arguments(out, SPEC, "casual", **options))
-        process.communicate()
-        in_flight.append(len(server.paid) - 1 - stored_calls(out) - sum(in_flight))
+    for share in (0.3, 0.45, 0.6, 0.75, 0.9, 2):
+        monkeypatch.setenv("UNO_CHAT_TIMEOUT", "1" if troubles else "600")
+        killed, child = threading.Event(), Child(play, options)
+        wait_until(child.pipe.poll)
+        assert killed.is_set() == (share < 1)
+        child.stop()
     ended.set()
 
-    assert (len({*kills}), process.returncode) == (5, 0)
     assert measured(read_results(out)) == measured(undisturbed)
     records = undisturbed["recordings"][0]["records"]
     assert (out / records).read_text() == Path("calm", records).read_text()
     assert stored_calls(out) == needed.total()
-    assert (collections.Counter(server.paid) - needed).total() - 1 == sum(in_flight) <= 5 * 4
+    assert {*server.paid} == {*needed}
+    assert len(server.paid) - needed.total() <= 5 * 4 + 1  # in flight, and the broken response
     lapses = undisturbed["lapses"][0]
     assert lapses["asked_again"] > lapses["random_moves"] > 0
 

@@ -4,7 +4,9 @@ import string
 from typing import Any
 
 import numpy as np
+from gymnasium.error import CustomSpaceError
 from gymnasium.spaces import Text
+from gymnasium.vector.utils import create_shared_memory
 
 from ..actions import ACTION_COUNT
 from ..game import Game
@@ -36,6 +38,12 @@ class AnyText(Text):
 
     def __repr__(self) -> str:
         return f"Text(0, {self.max_length})"
+
+
+@create_shared_memory.register(AnyText)
+def _refuse_shared_memory(*_: Any, **__: Any) -> None:
+    """Make `AsyncVectorEnv` ask for `shared_memory=False`. It would return only empty prompts."""
+    raise CustomSpaceError("Prompts cannot be kept in shared memory.")
 
 
 class Replies(AnyText):
