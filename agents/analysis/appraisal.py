@@ -1,8 +1,8 @@
 """Every move of a decision, played out on the same deals of the hidden cards.
 
 A move's *value* is the chance of winning after it, if the seat goes on as the coach plays. Its
-*plain value* has the seat go on as `greedy`, which neither remembers nor plans. A gain that shows in
-the first and not in the second is one that only a strong player can collect.
+*plain value* has the seat go on as `greedy`, which neither remembers nor plans. A gain that shows
+in the first and not in the second is one that only a strong player can collect.
 """
 
 import math
@@ -94,8 +94,8 @@ def consult(
 ) -> Result:
     """Return `question(coach, *arguments)`, called in the coach's process.
 
-    For the coach's time limit, the call counts as so many `decisions`. A fault raises `PlayerError`,
-    which describes the `game` if one is given.
+    For the coach's time limit, the call counts as so many `decisions`. A fault raises
+    `PlayerError`, which describes the `game` if one is given.
     """
     check_coach(coach)
     try:

@@ -87,7 +87,7 @@ def move_values(
 def appraise(
     coach: Player, games: Sequence[Game], deals: int, seed: int = 0, plain: bool = False
 ) -> list[Appraisal]:
-    """Return the value, or `plain` value, of each move on each deal. The games share their rules."""
+    """Return each move's value, or `plain` value, on each deal. The games share their rules."""
     return list(_appraisals(coach, games, deals, seed, plain))
 
 
