@@ -3,13 +3,12 @@
 The parts wait in the folder `FILE.partial`, and are joined into the file when all are there.
 """
 
-import gzip
 import json
 import os
 import shutil
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -44,7 +43,7 @@ class Part(NamedTuple):
 class FileKind(NamedTuple):
     """How a file is made of its parts, and about how much disk a row takes until then."""
 
-    join: Callable[[Sequence[Path], BinaryIO], None]
+    join: Callable[[Sequence[Path], BinaryIO], Iterator[None]]  # yields once for each part
     bytes_a_row: int  # in its part and in the file together
 
 
@@ -56,12 +55,13 @@ FORMATS: Formats[Callable[[Any], tuple[dict[str, Any], Progress]]] = Formats(
 def lines_part(rows: Iterable[Mapping[str, Any]], games: int) -> Part:
     """Return rows as a part of a file of the kind `JSON_LINES`."""
     lines = [json.dumps(row, allow_nan=False) + "\n" for row in rows]
-    return Part(gzip.compress("".join(lines).encode(), 1, mtime=0), len(lines), games)
+    return Part(zlib.compress("".join(lines).encode(), 1), len(lines), games)
 
 
-def _join_lines(parts: Sequence[Path], file: BinaryIO) -> None:
+def _join_lines(parts: Sequence[Path], file: BinaryIO) -> Iterator[None]:
     for part in parts:
-        file.write(gzip.decompress(part.read_bytes()))
+        file.write(zlib.decompress(part.read_bytes()))
+        yield
 
 
 JSON_LINES = FileKind(_join_lines, bytes_a_row=2500)
@@ -96,10 +96,9 @@ def write_in_parts(
     """
     folder, settings = work_folder(out), json.loads(json.dumps(settings))
     _check_free(out, overwrite)
-    done = _earlier_progress(folder, settings, rows)
     _check_room(folder, rows * kind.bytes_a_row)
     with locked(folder):
-        done = _earlier_progress(folder, settings, rows)  # another process may have added to it
+        done = _earlier_progress(folder, settings, rows)
         earlier = f", after {done.rows:,} that are already in {folder}" if done.rows else ""
         notify(f"Writing {rows - done.rows:,} decisions to {out}{earlier}.")
         try:
@@ -130,18 +129,19 @@ def _add_parts(
             part = next_part(done)
             write_atomically(folder / f"{done.parts}.part", part.content)
             done = Progress(done.parts + 1, done.rows + part.rows, done.games + part.games)
-            bar.advance(part.rows, 0)
+            bar.advance(part.rows)
 
 
 def _joined(folder: Path, kind: FileKind, done: Progress) -> Path:
     """Join the parts into one file in their folder, and return its path."""
-    whole = folder / "whole"
+    whole, parts = folder / "whole", [folder / f"{number}.part" for number in range(done.parts)]
     try:
-        with whole.open("wb") as file:
-            kind.join([folder / f"{number}.part" for number in range(done.parts)], file)
+        with whole.open("wb") as file, ProgressBar(0, len(parts), unit="parts joined") as bar:
+            for _ in kind.join(parts, file):
+                bar.advance(1)
             file.flush()
             os.fsync(file.fileno())
-    except (FileNotFoundError, EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error) as error:
+    except (FileNotFoundError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise UnoError(f"{folder} is damaged ({error}). Delete it, and start again.") from None
     return whole
 
@@ -153,6 +153,8 @@ def _earlier_progress(folder: Path, settings: Mapping[str, Any], rows: int) -> P
             raise UnoError(f"{folder} is in the way. Move it, or name another file.")
         return Progress()
     earlier, done = read_json(folder / PROGRESS_FILE, FORMATS)
+    if not done.parts:  # nothing would be mixed
+        return done
     if changed := [
         name for name in {**settings, **earlier} if earlier.get(name) != settings.get(name)
     ]:
