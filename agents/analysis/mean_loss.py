@@ -2,11 +2,10 @@
 
 Decisions come in *units*, such as deals. Those of one unit may depend on each other in any way, and
 the units are independent. Most losses are small and a few are large, so a few units often agree by
-chance. A standard error is therefore the larger of two: the jackknife's over the units, and the one
-that independent decisions would have.
+chance. An interval is therefore the wider of two: the jackknife's over the units, and the one that
+independent decisions would have.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -58,9 +57,10 @@ def _signed_sum(*terms: tuple[int, Losses]) -> Estimate:
         return Estimate(value)
     left_out = np.sum([sign * _means_without(losses, units) for sign, losses in terms], axis=0)
     if_independent = sum(_variance_if_independent(losses) for _, losses in terms)
-    error = math.sqrt(max((len(units) - 1) * left_out.var(), if_independent))
-    reach = float(special.stdtrit(freedom, 0.975)) * error
-    p_value = 2 * float(special.stdtr(freedom, -abs(value) / error))
+    errors = np.sqrt([(len(units) - 1) * left_out.var(), if_independent]).clip(1e-12)
+    freedoms = [freedom, sum(len(losses.values) for _, losses in terms) - 1]
+    reach = float(np.max(special.stdtrit(freedoms, 0.975) * errors))
+    p_value = 2 * float(np.max(special.stdtr(freedoms, -abs(value) / errors)))
     return Estimate(value, value - reach, value + reach, p_value)
 
 

@@ -116,10 +116,10 @@ def _grade(folder: Folder, coach: Player, pool: WorkerPool, jobs: Mapping[str, J
         return grades
     total, left = (sum(len(job.steps) for job in each) for each in (jobs.values(), missing))
     earlier = f", after {total - left:,} that are already graded" if left < total else ""
-    most = counted(folder.plan.coach_deals * folder.plan.rules.players, "game")
+    games = counted(1 + max(job.game for job in jobs.values()), "game")
     notify(
-        f"Grading {counted(left, 'decision')} with {coach.label}{earlier}, from at most {most} of "
-        "each player. --coach-games changes that."
+        f"Grading {counted(left, 'decision')} with {coach.label}{earlier}, from {games} of each "
+        "player. --coach-games sets the most."
     )
     plan = TournamentPlan(folder.plan.rules, (entrant,))
     workers, last_save = pool.workers(plan, {entrant.label: coach}, _attempt), time.monotonic()

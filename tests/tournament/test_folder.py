@@ -129,7 +129,7 @@ def test_idle_players_are_stopped_and_still_play_record_and_resume(tmp_path, mon
 
     def counting(self, chunk):
         result = attempt(self, chunk)
-        running.append(sum(player._child is not None for player in self._players.values()))
+        running.append(sum(player._child is not None for player in self.players.values()))
         return result
 
     spec = write_player(tmp_path / "mine.py")

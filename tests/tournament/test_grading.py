@@ -92,7 +92,7 @@ def test_the_grades_and_their_verdict_are_in_every_file(tmp_path, graded):
 def test_the_work_is_bounded_and_spread_over_deals_and_opponents(tmp_path, graded):
     players = ("random", "greedy", "casual", "saver")
     run = evaluate(tmp_path, *players, players=3, games=3000, coach="greedy", coach_games=17)
-    assert "from at most 18 games of each player" in run.stderr
+    assert "from 18 games of each player" in run.stderr
     assert {(row["games"], row["deals"]) for row in losses(run).values()} == {(18, 6)}
     assert max(row["decisions"] for row in losses(run).values()) <= 18 * grading.DECISIONS_A_GAME
     seated = {(r.players[r.moves[step].seat], r.players) for r, step in graded}
