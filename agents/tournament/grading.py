@@ -176,7 +176,7 @@ def _attempt(runner: ChunkRunner, job: Job) -> list[float] | FaultReport:
 
 def _compare(jobs: Mapping[str, Sequence[Job]], grades: Grades) -> dict[str, list[Entry]]:
     """Return each player's mean loss, the least first, and a verdict on each pair."""
-    graded, rows = {}, []
+    graded, rows = {}, list[Entry]()
     for label, own in jobs.items():
         decisions = [(job.deal, loss, job.weight) for job in own for loss in grades[job.key]]
         graded[label] = Losses(*np.transpose(decisions))

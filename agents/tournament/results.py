@@ -102,7 +102,7 @@ def compile_results(
     matchups = [_matchup(*pair, against[pair], test) for pair in pairs]
     cut_off = {(entry["player"], entry["opponent"]): entry["truncated"] for entry in matchups}
     for entry in grouped["group_matchups"]:
-        entry["truncated"] = sum(cut_off[pair] for pair in itertools.product(*parties(entry)))
+        entry["truncated"] = sum(cut_off[a, b] for a, b in itertools.product(*parties(entry)))
     for entry in [*matchups, *grouped["group_matchups"]]:
         entry |= fallbacks(entry)
     judged = verdicts(against, ranking, test)

@@ -43,7 +43,7 @@ def test_one_unit_gives_no_interval_and_no_losses_give_one_of_some_width():
     alone, flawless = by_unit([0.1, 0.3]), by_unit([0.0] * 20, [0.0] * 20)
     assert alone.mean() == (0.2, None, None, 1)
     assert alone.minus(flawless) == (0.2, None, None, 1)
-    assert flawless.mean().high > 0.01
+    assert flawless.mean().high == pytest.approx(stats.t.ppf(0.975, 39) * 0.15 / 40)
 
 
 @pytest.mark.slow

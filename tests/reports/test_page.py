@@ -180,6 +180,7 @@ def test_a_run_brings_its_learning_curve(tmp_path, run, open_page):  # noqa: F81
     page = open_page(tmp_path / "report.html", PHONE)
     assert "64.0% of 500 games" in page.inner_text("#curves")
     assert page.get_attribute("#curves polyline", "points").split() == ["0.0,87.5", "100.0,20.0"]
+    assert page.locator("#curves .dot").count() == 2
     assert not scrolls_sideways(page)
 
 
