@@ -52,7 +52,7 @@ def write_card_latex(folder: Path, card: Entry) -> None:
     origin = [f"{card_text.title(card)}: {card['command']}"]
     for each in card["players"]:
         known = "; ".join(f"{heading} {text}" for heading, text in card_text.facts(each).items())
-        origin.append(f"{each['player']}: {known}")
+        origin.append(f"{each['player']}: {known or each['spec']}")
     comments = "".join(f"% {wording.one_line(line)}\n" for line in origin)
     parts = [f"\\textbf{escaped(card_text.title(card))}"]
     for table in card_text.card_tables(card):

@@ -55,7 +55,7 @@ MEASURES = {
 }
 _CHANCE = ("chance", "chance_low", "chance_high")
 _SHARES = {"best_moves": "best move, %", "no_legal_move": "no legal move, %"}
-_INTERVALS = "95% intervals are in brackets."
+_INTERVALS = "Intervals are 95%."
 
 
 class Figure(NamedTuple):
@@ -103,14 +103,16 @@ def title(card: Entry) -> str:
     return f"UNO benchmark {card['protocol']['version']}, track {card['track']}{share}"
 
 
-def headline(card: Entry) -> str:
+def headline(card: Entry) -> tuple[str, str]:
+    """Return a lone subject's score and any interval in brackets, or else who is on the card."""
     measure, (name, *others) = MEASURES[card["track"]], subjects(card)
     if others:
         counts = {"method": len(card["groups"]), "player": 1 + len(others) - len(card["groups"])}
-        return " and ".join(counted(count, noun) for noun, count in counts.items() if count)
+        return " and ".join(counted(count, noun) for noun, count in counts.items() if count), ""
     if card["score"] is None:
-        return f"{name}: no {measure.name}"
-    return f"{name}: {measure.name} {Figure.of(card, measure.digits)}"
+        return f"{name}: no {measure.name}", ""
+    value, _, interval = str(Figure.of(card, measure.digits)).partition(" ")
+    return f"{name}: {measure.name} {value}", interval
 
 
 def card_tables(card: Entry) -> list[Table]:
@@ -223,7 +225,7 @@ def card_notes(card: Entry) -> list[str]:
         name = each["player"]
         if each["faults"]:
             tasks = ", ".join(dict.fromkeys(fault["task"] for fault in each["faults"]))
-            notes.append(f"{name} failed in {tasks}, so whatever rests on that has no score.")
+            notes.append(f"{name} failed in {tasks}, so it has no overall score.")
         if "lapses" in each and (fallbacks := describe_fallbacks(each["lapses"])):
             notes.append(f"{name} {fallbacks}. That counts in its result.")
         if missed := each.get("no_legal_move"):
@@ -259,13 +261,15 @@ def failures(card: Entry) -> list[str]:
 
 def facts(player: Entry) -> dict[str, str]:
     """Return what is known of a player, by heading."""
-    found = {"SHA-256": player["sha256"], "training": _training(player["training"])}
+    found = {}
+    if player["sha256"]:  # a built-in script has neither
+        found = {"SHA-256": player["sha256"], "training": _training(player["training"])}
     if (usage := player.get("usage")) and usage["calls"]:
         found["cost"] = (
             f"{counted(usage['calls'], 'call')}, with {usage['prompt_tokens']:,} prompt tokens and "
             f"{usage['completion_tokens']:,} completion tokens"
         )
-    return {heading: text for heading, text in found.items() if text}
+    return found
 
 
 def _training(training: Entry | None) -> str:
@@ -295,7 +299,7 @@ def print_card(card: Entry, screen: Console) -> None:
     """Print the card's tables and notes, what is known of a lone player, and the command."""
     if not screen.is_terminal:  # a log has no width to keep to
         screen.width = UNLIMITED
-    print_heading(screen, f"{title(card)}\n{one_line(headline(card))}")
+    print_heading(screen, title(card) + "\n" + one_line(" ".join(headline(card)).strip()))
     for table in card_tables(card):
         print_heading(screen, table.title)
         if table.note:
@@ -304,7 +308,7 @@ def print_card(card: Entry, screen: Console) -> None:
         screen.print(new_table(table.headings, rows, table.labels))
     notes = list(card["notes"])
     if reused := sum(each.get("reused", 0) for each in card["players"]):
-        notes.append(f"In all, {counted(reused, 'stored game')} were reused.")
+        notes.append(f"Reused {counted(reused, 'stored game')}.")
     if notes:
         print_heading(screen, "Notes")
         screen.print("\n".join(map(one_line, notes)))

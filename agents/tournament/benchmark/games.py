@@ -78,7 +78,7 @@ class Games(Track):
             players = {label: player, opponent.label: opponent}
             workers = self.pool.workers(plan, players)
             with torch_threads(1), open_folder(plan, resume, players, workers) as folder:
-                title = f"{label} in {task.name}, task {tasks.index(task) + 1} of {len(tasks)}"
+                title = f"{label}, task {tasks.index(task) + 1} of {len(tasks)}: {task.name}"
                 play_missing_games(folder, players, workers, title)
         if label in folder.provenance and not folder.failures:
             candidate.add_inputs(folder.provenance[label].inputs)

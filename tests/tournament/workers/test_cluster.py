@@ -50,6 +50,18 @@ uno_agents.evaluate(players, out="far", ray_address=sys.argv[1], **flags)
 uno_agents.evaluate(players, out="near", threads=1, **flags)
 """
 
+BENCHMARKS = """
+import sys, uno_agents
+from tests.tournament.benchmark.small import SMALL
+from uno_agents.tournament.benchmark import run
+
+run.PROTOCOL, players = SMALL._replace(tasks=SMALL.tasks[:2]), ["greedy", "mine.py:Player"]
+far = uno_agents.benchmark(players, out="far", ray_address=sys.argv[1])
+near = uno_agents.benchmark(players, out="near", threads=1)
+assert [e["tasks"] for e in far.players] == [e["tasks"] for e in near.players]
+assert far.players[1]["score"] is not None
+"""
+
 
 class Nodes(NamedTuple):
     address: str
@@ -57,6 +69,11 @@ class Nodes(NamedTuple):
     environment: dict
     process: subprocess.Popen
     folder: Path
+
+    def importing_from(self, folder):
+        """The nodes' environment, with one more folder on Python's path."""
+        paths = [str(folder), self.environment["PYTHONPATH"]]
+        return self.environment | {"PYTHONPATH": os.pathsep.join(paths)}
 
 
 @pytest.fixture(scope="module")
@@ -121,7 +138,7 @@ def test_contexts_objects_own_models_and_faults_travel_also_under_uv_run(
     tiny_run(tmp_path / "trained", model=write_model(tmp_path / "model.py"))
     write_player(tmp_path / "bad.py", "assert not masks[:, -1].any()")
     command = [sys.executable, "-c", MANY_KINDS, nodes.address]
-    environment = nodes.environment | {"PYTHONPATH": str(Path(remembering.__file__).parent)}
+    environment = nodes.importing_from(Path(remembering.__file__).parent)
     # Ray knows `uv run` by the command line of a parent process, and then wants its project.
     (tmp_path / "run").write_text('"$@"; exit $?')
     (tmp_path / "pyproject.toml").touch()
@@ -132,6 +149,16 @@ def test_contexts_objects_own_models_and_faults_travel_also_under_uv_run(
     assert far == near
     assert not far["faults"]
     assert any(each["forfeits"] for each in far["lapses"])
+
+
+@pytest.mark.slow
+def test_a_benchmark_joins_anew_only_for_a_player_with_new_files(tmp_path, nodes):
+    write_player(tmp_path / "mine.py")
+    environment = nodes.importing_from(Path(__file__).parents[3])
+    command = [sys.executable, "-c", BENCHMARKS, nodes.address]
+    run = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    assert run.stderr.count("Joined the Ray cluster") == 2
 
 
 def test_an_address_without_a_cluster_is_refused_at_once(tmp_path):
