@@ -91,7 +91,7 @@ class UnoAECEnv(AECEnv):  # type: ignore[misc]
         self._rng: np.random.Generator | None = None
         self._ended = self._has_rewards = False
 
-    @functools.wraps(__init__, assigned=())  # for its signature
+    @functools.wraps(__init__, assigned=())  # type: ignore[misc]  # keeps the signature
     def __new__(cls, *_: Any, view: str = "raw", **__: Any) -> "UnoAECEnv":
         """Make a `UnoTextAECEnv` for the text view, as `Path` makes a `PosixPath`."""
         is_text = choose("view", view, [*VIEWS, "text"]) == "text"

@@ -28,7 +28,8 @@ class UnoTextAECEnv(UnoAECEnv):
         **settings: Any,
     ):
         self._dialogue = Dialogue(on_illegal, retries)
-        super().__init__(rules, **settings | {"view": "raw", "on_illegal": "forfeit"})
+        settings |= {"view": "raw", "on_illegal": "forfeit"}  # the game beneath the words
+        super().__init__(rules, **settings)
         for agent in self.possible_agents:
             self.observation_spaces[agent] = Dict(
                 observation=AnyText(MAX_PROMPT), action_mask=spaces.mask_space()
