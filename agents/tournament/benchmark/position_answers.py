@@ -28,7 +28,7 @@ from .positions import Position
 
 # A text player gets this many questions in one call, to keep its concurrency busy. Its journals
 # depend on the number.
-TEXT_BATCH = 100
+TEXT_BATCH = 64
 _COUNTED = ("asked_again", *journal.USAGE)
 
 
@@ -82,9 +82,10 @@ def answer_positions(
         with loaded(first) as player:
             entrant = entrant_of(given, player)
             stored = open_answers(folder, player, entrant, replace, reuse)
-            if player.info.reads_text and (calls := len(positions) - stored.count_replies()) > 0:
+            new = sum(each.seed not in stored.moves for each in positions)
+            if new and player.info.reads_text:
                 notify(
-                    f"Expect about {counted(calls, 'call')} to {player.label}, and up to twice as "
+                    f"Expect about {counted(new, 'call')} to {player.label}, and up to twice as "
                     "many if replies must be asked for again."
                 )
             examiner = _Examiner(stored, entrant.runs_user_code and not entrant.is_chat, bar)
@@ -94,58 +95,46 @@ def answer_positions(
                 examiner.examine(player, tables[rules])
     if examiner.stats.first_fault:
         notify(f"Warning: {examiner.stats.first_fault}\nEach fault counts as the worst move.")
+    moves = [stored.moves[each.seed] for each in positions]
     counts = {name: examiner.stats.counts[name] for name in _COUNTED}
-    moves = [examiner.moves[each.seed] for each in positions]
     return Answers(moves, counts, stored.provenance.is_vouched_for)
 
 
 class _Examiner:
-    """Collects one player's moves, from its stored answers or else by asking it."""
+    """Asks one player about positions, and stores its answers as they come."""
 
     def __init__(self, stored: AnswerFolder, is_code: bool, bar: ProgressBar):
-        self.moves: dict[int, str | None] = {}  # by the seed of the position
-        self.stats = PlayerStats()
-        self._stored, self._is_code, self._bar = stored, is_code, bar
-        stored.save()
+        self.stats, self._stored, self._is_code, self._bar = PlayerStats(), stored, is_code, bar
+        stored.save()  # or the replies of an interrupted first call would belong to nobody
 
     def examine(self, player: Player, positions: Sequence[Position]) -> None:
-        """Add the player's moves in these positions, which are all at one table."""
-        if player.info.reads_text:
-            self._examine_in_batches(player, positions)
-        else:
-            self._examine_one_by_one(player, positions)
-
-    def _examine_in_batches(self, player: Player, positions: Sequence[Position]) -> None:
-        """Ask a text player about every position. Its journals give the replies that it has made.
+        """Complete the stored answers to these positions, which are all at one table.
 
         The first goes alone, so that what the player reads in a call is noted before much is paid.
+        Only a text player gets batches. Another's random numbers would depend on their sizes.
         """
-        for start, stop in itertools.pairwise([0, *range(1, len(positions), TEXT_BATCH), None]):
-            batch = positions[start:stop]
-            moves = self._ask(player, batch, self._stored.journal(batch[0]))
-            self.moves |= {each.seed: move for each, move in zip(batch, moves, strict=True)}
-            self._stored.save()
+        stored, size = self._stored, TEXT_BATCH if player.info.reads_text else 1
+        for start, stop in itertools.pairwise([0, *range(1, len(positions), size), None]):
+            batch, began = positions[start:stop], time.monotonic()
+            if not self._is_settled(player, batch[0]):
+                seeds = [each.seed for each in batch]
+                stored.moves |= zip(seeds, self._ask(player, batch), strict=True)
+                stored.seconds += time.monotonic() - began
+                stored.save()
             self._bar.advance(len(batch))
 
-    def _examine_one_by_one(self, player: Player, positions: Sequence[Position]) -> None:
-        """Ask about each new position alone, so that no move depends on which others are asked."""
-        stored = self._stored
-        if player.fault_policy.on_fault == FAIL:  # faults that were played past must show again
-            stored.moves = {seed: move for seed, move in stored.moves.items() if move is not None}
-        for position in positions:
-            if position.seed not in stored.moves:
-                start = time.monotonic()
-                (stored.moves[position.seed],) = self._ask(player, [position])
-                stored.seconds += time.monotonic() - start
-                stored.save()
-            self.moves[position.seed] = stored.moves[position.seed]
-            self._bar.advance(1)
+    def _is_settled(self, player: Player, position: Position) -> bool:
+        """Whether the player need not be asked about the batch that begins with this position."""
+        # A text player's journal answers for it at no cost, and gives its calls and tokens too.
+        if player.info.reads_text or position.seed not in self._stored.moves:
+            return False
+        # A fault that was let pass must show again if faults are now to fail.
+        return self._stored.moves[position.seed] is not None or player.fault_policy.on_fault != FAIL
 
-    def _ask(
-        self, player: Player, batch: Sequence[Position], replies: Path | None = None
-    ) -> list[str | None]:
+    def _ask(self, player: Player, batch: Sequence[Position]) -> list[str | None]:
         """Return the player's move in each position, or None where a fallback took its place."""
         games = GameBatch.from_games([each.game() for each in batch], events=True)
+        replies = self._stored.journal(batch[0])
         runner = PlayerRunner(player, games, stats=self.stats, journal=replies)
         rng = np.random.default_rng(batch[0].seed)
         with player.recording_inputs() if self._is_code else contextlib.nullcontext():

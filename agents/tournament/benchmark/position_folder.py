@@ -11,7 +11,6 @@ from typing import Any
 from uno_env import UnoError
 from uno_env.support.errors import quoted
 
-from ...players import journal
 from ...players.faults import PlayerFault
 from ...players.player import Player
 from ...support.storage import Formats, read_json, write_json
@@ -30,7 +29,7 @@ CHEAP_SECONDS = 10
 
 @dataclass
 class AnswerFolder:
-    """A player's stored answers. A text player's are in journals instead, as its replies."""
+    """A player's stored answers, and beside them the journals of any replies in words."""
 
     path: Path
     identity: str
@@ -41,9 +40,6 @@ class AnswerFolder:
     def journal(self, first: Position) -> Path:
         """Return the file for a text player's replies to the batch that begins with `first`."""
         return self.path / f"{self.provenance.edition}-{first.seed}.replies"
-
-    def count_replies(self) -> int:
-        return sum(map(journal.count, self.path.glob(f"{self.provenance.edition}-*.replies")))
 
     def add_inputs(self, inputs: Dependencies) -> None:
         """Note more of the files and variables that a code player has read."""
@@ -77,9 +73,10 @@ def open_answers(
     if not file.exists():
         return empty
     stored = AnswerFolder(path, *read_json(file, FORMATS))
-    has_replies = stored.count_replies() > 0
-    # A server can change its model and keep the name, so only the user can tell.
-    if not (stored.moves or has_replies) or (replace and entrant.is_chat):
+    has_replies = any(path.glob(f"{stored.provenance.edition}-*.replies"))
+    if not (stored.moves or has_replies):
+        return empty
+    if replace and entrant.is_chat:  # a server may change its model and keep the name
         return empty
     if not (doubt := _doubt(stored, player, entrant)):
         return stored
