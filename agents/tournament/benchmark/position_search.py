@@ -74,9 +74,6 @@ def has_clear_best(game: Game) -> bool:
         lead, error = appraisal.lead(best, second)
         if lead < max(LEAST_LEAD, errors * error):
             return False
-    # The coach may like to be caught for the cards, or to spare another. Nobody else should.
-    if best == "pass" and game.phase in ("uno", "catch"):
-        return False
     plain = _appraised(game, PLAIN_DEALS, seed + 1, plain=True)
     leads = (plain.lead(best, other) for other in plain.moves)
     return all(lead > -error for lead, error in leads)
