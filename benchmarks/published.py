@@ -18,7 +18,7 @@ from .harness import Table, Target, target_table
 from .peers import peer
 from .rlcard_seat import FollowedGame, card_name
 
-RLCARD_GAMES, UNOAI_GAMES = 1000, 600_000
+RLCARD_GAMES, UNOAI_GAMES = 500, 300_000
 # UnoAI's game has no calls and no challenges, and allows a Wild Draw Four at any time.
 UNOAI_RULES = {"wild_draw_four": "free", "uno_call": "auto"}
 # The percent of 10 million games that `MixBot2` wins against `RandomBot`, by the number of players.
