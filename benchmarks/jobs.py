@@ -8,7 +8,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from uno_agents.algorithms.algorithm import Algorithm
 from uno_agents.algorithms.built_in import BUILT_IN
+from uno_agents.runs.algorithm_flag import MASKABLE_PPO
 
 from .harness import uses_cpu_time
 from .learning import on_each_core
@@ -52,20 +54,19 @@ def kept_results(
     return [json.loads(path.read_text())["result"] for path in paths]
 
 
-def version_of(algo: str, *_: object) -> str:
+def version_of(algo: str | type[Algorithm], *_: object) -> str:
     """Return the `version` of a job that trains `algo`: a hash of the code it runs, and the clock.
 
     Another algorithm's file is no part of that code.
     """
-    own, others = (
-        {inspect.getfile(cls) for cls in classes if cls is not object}
-        for classes in (BUILT_IN[algo].__mro__, BUILT_IN.values())
-    )
-    package = Path(inspect.getfile(BUILT_IN[algo])).parents[1]
-    files = [
-        file for folder in ("algorithms", "models") for file in (package / folder).rglob("*.py")
-    ]
-    source = b"".join(file.read_bytes() for file in sorted(files) if str(file) not in others - own)
+    package = Path(inspect.getfile(Algorithm)).parents[1]
+    folders = "integrations/sb3" if algo == MASKABLE_PPO else "algorithms", "models"
+    files = {file for folder in folders for file in (package / folder).rglob("*.py")}
+    if algo != MASKABLE_PPO:
+        own = BUILT_IN[algo] if isinstance(algo, str) else algo
+        files -= {Path(inspect.getfile(e)) for e in BUILT_IN.values() if not issubclass(own, e)}
+        files.add(Path(inspect.getfile(own)))
+    source = b"".join(sorted(file.read_bytes() for file in files))
     return f"{hashlib.sha256(source).hexdigest()}, by CPU time: {uses_cpu_time()}"
 
 

@@ -10,12 +10,10 @@ NAMES = [f"`{algo}`" for algo in BUILT_IN]
 
 
 @pytest.mark.slow
-def test_each_algorithm_is_measured_with_both_networks(quick_run):
-    ours, mlp, targets = quick_run(algorithms)
-    assert (
-        sorted(row[0] for row in ours.rows) == sorted(row[0] for row in mlp.rows) == sorted(NAMES)
-    )
-    assert measured(targets) == [number(row[2]) for row in (*ours.rows, *mlp.rows)]
+def test_each_algorithm_is_measured_with_the_examples_model(quick_run):
+    table, targets = quick_run(algorithms)
+    assert [row[0] for row in table.rows] == NAMES
+    assert measured(targets) == [number(row[2]) for row in table.rows]
 
 
 @pytest.mark.slow
