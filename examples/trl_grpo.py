@@ -28,7 +28,8 @@ SETTINGS = {
     "max_steps": 10**6,
     "lr_scheduler_type": "constant",
     "bf16": False,  # many times slower on a CPU that lacks it
-    "gradient_checkpointing": False,
+    "activation_checkpointing": False,
+    "use_cache": True,
     "use_cpu": not torch.cuda.is_available(),
     "save_strategy": "no",
     "save_total_limit": 2,
@@ -47,19 +48,22 @@ class Clock(TrainerCallback):
     def spent(self):
         return time.monotonic() - self.start
 
+    def share_left(self):
+        return max(0, 1 - self.spent() / self.budget)
+
     def on_train_begin(self, args, state, control, **_):
         self.start = time.monotonic() - self.saved["seconds"]
 
     def on_step_begin(self, args, state, control, optimizer, **_):
         for group in optimizer.param_groups:
-            group["lr"] = args.learning_rate * max(0, 1 - self.spent() / self.budget)
+            group["lr"] = args.learning_rate * self.share_left()
 
     def on_step_end(self, args, state, control, **_):
-        control.should_training_stop = self.spent() >= self.budget
+        control.should_training_stop = not self.share_left()
         control.should_save = self.spent() >= self.saved["seconds"] + SECONDS_BETWEEN_SAVES
 
     def on_log(self, args, state, control, logs, **_):
-        logs["minutes"] = self.spent() / 60
+        logs.update(minutes=self.spent() / 60, learning_rate=args.learning_rate * self.share_left())
 
     def on_save(self, args, state, control, **_):
         checkpoint = f"{args.output_dir}/checkpoint-{state.global_step}"
@@ -141,8 +145,10 @@ def text_player(name):
 
 def grade(label, player, share, out):
     """Print a player's share of legal answers, and its mean loss on the benchmark's positions."""
-    folder = out / f"positions-{label}"
-    card = uno_agents.benchmark({label: player}, track="positions", share=share, out=folder)
+    folder = out / label / f"positions-{share:g}"  # beside the model, so its answers can be reused
+    card = uno_agents.benchmark(
+        {label: player}, track="positions", share=share, out=folder, reuse=label
+    )
     (result,) = card.players
     print(
         f"{label}: {1 - result['no_legal_move']:.1%} legal answers in {result['positions']} "
