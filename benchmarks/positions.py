@@ -5,9 +5,10 @@
 
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import stats
@@ -19,11 +20,11 @@ from uno_agents.players.styles import Styles, play_by_habit
 from uno_agents.tournament.benchmark.position_answers import answer_positions
 from uno_agents.tournament.benchmark.position_scores import compare_positions, score_positions
 from uno_agents.tournament.benchmark.position_search import BLOCK, COACH, find_positions
-from uno_agents.tournament.benchmark.positions import Position, read_positions, write_positions
+from uno_agents.tournament.benchmark.positions import read_positions, write_positions
 from uno_agents.tournament.benchmark.protocol import PROTOCOL
 from uno_agents.tournament.duel import WinRate
 from uno_agents.tournament.schedule import reserved_seed
-from uno_env import SCRIPTED_PLAYERS, Policy, Rules
+from uno_env import SCRIPTED_PLAYERS, Policy
 from uno_env.support.arrays import Array
 
 from .harness import Table, Target, target_table
@@ -62,29 +63,29 @@ class Style:
         return play_by_habit(self._habits.repeat(len(masks), 0), observations, masks, rng)
 
 
-# By label, a spec or the class and the argument that make the player.
-PLAYERS: dict[str, Any] = {
+Given: TypeAlias = str | Callable[[], Policy]  # a spec, or what makes the player in a worker
+PLAYERS: dict[str, Given] = {
     **{f"`{spec}`": spec for spec in (*SCRIPTED_PLAYERS, *PUBLISHED, *SHIPPED)},
     **{f"`{name}`": f"benchmarks.strangers:{name}" for name in STRANGERS},
-    **{f"style {number}": (Style, number) for number in range(3)},
+    **{f"style {number}": partial(Style, number) for number in range(3)},
     **{f"`sample:{spec}`": f"sample:{spec}" for spec in SHIPPED},
-    **{f"`{CHAMPION}`, {share:.0%} at random": (Noisy, share) for share in (0.05, 0.15, 0.3)},
+    **{f"`{CHAMPION}`, {e:.0%} at random": partial(Noisy, e) for e in (0.05, 0.15, 0.3)},
     f"`search@32:{CHAMPION}`": f"search@32:{CHAMPION}",
 }
 
 
-def measure(given: Any, count: int, quick: bool) -> tuple[dict[str, Any], WinRate]:
+def measure(given: Given, count: int, quick: bool) -> tuple[dict[str, Any], WinRate]:
     """Return a player's score on the first `count` positions, and its win rate."""
-    player: str | Policy = given if isinstance(given, str) else given[0](given[1])
+    player = given if isinstance(given, str) else given()
     positions = read_positions(PROTOCOL.positions)[:count]
     with tempfile.TemporaryDirectory() as folder:
         score = score_positions(positions, answer_positions(player, positions, Path(folder)))
     games = 20 if quick else SEARCH_GAMES if str(given).startswith("search") else GAMES
-    policy = load(player, Rules()) if isinstance(player, str) else player
+    policy = load(player) if isinstance(player, str) else player
     return score, win_rate(policy, load(CHAMPION), games=games, seed=SEED)
 
 
-def tables(players: dict[str, Any], quick: bool = False) -> Iterator[Table]:
+def tables(players: Mapping[str, Given], quick: bool = False) -> Iterator[Table]:
     """Measure these players, among which are those of `PAIRS`."""
     count = 20 if quick else POSITIONS
     jobs = [(each, count, quick) for each in players.values()]
@@ -125,7 +126,7 @@ def run(quick: bool) -> Iterator[Table]:
 
 def make_protocol_file(path: Path) -> None:
     """Write the protocol's positions to `path`, going on from the blocks that it already has."""
-    positions: Sequence[Position] = read_positions(path) if path.exists() else []
+    positions = read_positions(path) if path.exists() else []
     for block in range(len(positions) // BLOCK, POSITIONS // BLOCK):
         positions = [*positions, *find_positions(POSITIONS_SEED, block)]
         write_positions(path, positions, f"model-labelled: values by {COACH}")

@@ -14,7 +14,7 @@ from uno_env import GameBatch, Rules
 from uno_env.text.words import counted
 
 from ...players import journal
-from ...players.faults import FAIL, STRICT, FaultPolicy
+from ...players.faults import STRICT, FaultPolicy
 from ...players.loader import PlayerLike, load_player
 from ...players.player import Player
 from ...players.runner import PlayerRunner, PlayerStats
@@ -116,20 +116,13 @@ class _Examiner:
         stored, size = self._stored, TEXT_BATCH if player.info.reads_text else 1
         for start, stop in itertools.pairwise([0, *range(1, len(positions), size), None]):
             batch, began = positions[start:stop], time.monotonic()
-            if not self._is_settled(player, batch[0]):
+            # A text player's journal answers for it at no cost, and gives its calls and tokens too.
+            if player.info.reads_text or batch[0].seed not in stored.moves:
                 seeds = [each.seed for each in batch]
                 stored.moves |= zip(seeds, self._ask(player, batch), strict=True)
                 stored.seconds += time.monotonic() - began
                 stored.save()
             self._bar.advance(len(batch))
-
-    def _is_settled(self, player: Player, position: Position) -> bool:
-        """Whether the player need not be asked about the batch that begins with this position."""
-        # A text player's journal answers for it at no cost, and gives its calls and tokens too.
-        if player.info.reads_text or position.seed not in self._stored.moves:
-            return False
-        # A fault that was let pass must show again if faults are now to fail.
-        return self._stored.moves[position.seed] is not None or player.fault_policy.on_fault != FAIL
 
     def _ask(self, player: Player, batch: Sequence[Position]) -> list[str | None]:
         """Return the player's move in each position, or None where a fallback took its place."""

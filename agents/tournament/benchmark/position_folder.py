@@ -11,7 +11,7 @@ from typing import Any
 from uno_env import UnoError
 from uno_env.support.errors import quoted
 
-from ...players.faults import PlayerFault
+from ...players.faults import FaultPolicy, PlayerFault
 from ...players.player import Player
 from ...support.storage import Formats, read_json, write_json
 from ...support.terminal import command_line, notify
@@ -34,6 +34,7 @@ class AnswerFolder:
     path: Path
     identity: str
     provenance: Provenance
+    fault_policy: FaultPolicy
     moves: dict[int, str | None] = field(default_factory=dict)  # by the seed of the position
     seconds: float = 0.0  # that the player took over `moves`
 
@@ -46,10 +47,10 @@ class AnswerFolder:
         self.provenance = self.provenance._replace(inputs=self.provenance.inputs | inputs)
 
     def save(self) -> None:
+        nested = {"provenance": self.provenance.to_dict(), "fault_policy": vars(self.fault_policy)}
         own = {"identity": self.identity, "seconds": self.seconds, "moves": self.moves}
-        provenance = {"provenance": self.provenance.to_dict()}
         self.path.mkdir(parents=True, exist_ok=True)
-        write_json(self.path / ANSWERS_FILE, FORMATS.stamp() | provenance | own)
+        write_json(self.path / ANSWERS_FILE, FORMATS.stamp() | nested | own)
 
 
 def open_answers(
@@ -68,62 +69,83 @@ def open_answers(
         ChangedPlayerError: If the answers are another player's, and neither flag is set.
         UnoError: If they may be another's, and would be costly to ask for again.
     """
-    now = Provenance(secrets.token_hex(4), entrant.inputs, entrant.state)
-    empty, file = AnswerFolder(path, entrant.identity, now), path / ANSWERS_FILE
-    if not file.exists():
+    provenance = Provenance(secrets.token_hex(4), entrant.inputs, entrant.state)
+    empty = AnswerFolder(path, entrant.identity, provenance, player.fault_policy)
+    if not (path / ANSWERS_FILE).exists():
         return empty
-    stored = AnswerFolder(path, *read_json(file, FORMATS))
+    stored = AnswerFolder(path, **read_json(path / ANSWERS_FILE, FORMATS))
     has_replies = any(path.glob(f"{stored.provenance.edition}-*.replies"))
     if not (stored.moves or has_replies):
         return empty
     if replace and entrant.is_chat:  # a server may change its model and keep the name
         return empty
-    if not (doubt := _doubt(stored, player, entrant)):
-        return stored
-    if reuse:
-        stored.identity = entrant.identity
-        stored.provenance = now._replace(edition=stored.provenance.edition, is_vouched_for=True)
-        return stored
-    found = "has changed since it" if doubt.has_changed else "may not be the player that"
-    problem = f"{quoted(entrant.label)} {found} answered in {path}: {doubt.reason}."
-    if replace or not (doubt.has_changed or has_replies or stored.seconds > CHEAP_SECONDS):
-        notify(f"{problem} It is asked anew.")
-        return empty
-    label = command_line([entrant.label])
-    raise (ChangedPlayerError if doubt.has_changed else UnoError)(
-        f"{problem} Ask it anew with --replace {label}, or choose another --out. If you know that "
-        f"it is the same, keep its answers with --reuse {label}."
-    )
+    inputs = _inputs_now(stored.provenance.inputs, player, entrant)
+    doubt = _doubt(stored, entrant, inputs) or _tighter_limit(stored, player, entrant)
+    if doubt and not reuse:
+        found = "has changed since it" if doubt.has_changed else "may not be the player that"
+        problem = f"{quoted(entrant.label)} {found} answered in {path}: {doubt.reason}."
+        if replace or not (doubt.has_changed or has_replies or stored.seconds > CHEAP_SECONDS):
+            notify(f"{problem} It is asked anew.")
+            return empty
+        label = command_line([entrant.label])
+        raise (ChangedPlayerError if doubt.has_changed else UnoError)(
+            f"{problem} Ask it anew with --replace {label}, or choose another --out. If you know "
+            f"that it is the same, keep its answers with --reuse {label}."
+        )
+    if doubt:
+        stored.provenance = stored.provenance._replace(
+            inputs=inputs, state=entrant.state, is_vouched_for=True
+        )
+    if stored.fault_policy != player.fault_policy:  # a fault may now be fatal, or be none
+        stored.moves = {seed: move for seed, move in stored.moves.items() if move is not None}
+    stored.identity, stored.fault_policy = entrant.identity, player.fault_policy
+    return stored
 
 
-def _doubt(stored: AnswerFolder, player: Player, entrant: Entrant) -> Doubt | None:
-    """Return why the player may not be the one that gave the stored answers, or None."""
-    if entrant.identity != stored.identity:
-        if entrant.is_chat and entrant.known_as(stored.identity).identity == stored.identity:
-            return Doubt("its server has another address")
-        return Doubt("its file or its settings are not what they were", has_changed=True)
-    if entrant.is_chat or not entrant.runs_user_code:
-        return None
-    then, now = stored.provenance.inputs, entrant.inputs
+def _inputs_now(then: Dependencies, player: Player, entrant: Entrant) -> Dependencies:
+    """Return what the player has read on loading, with the present hashes of what it read then."""
+    now = entrant.inputs | Dependencies(written=then.written, is_opaque=then.is_opaque)
     with contextlib.suppress(PlayerFault):  # it will fail at its first question too
         names = [*dict(then.files)], [*dict(then.variables)]
         now |= player.call(current_hashes, *names, decisions=math.inf)
+    return now
+
+
+def _doubt(stored: AnswerFolder, entrant: Entrant, now: Dependencies) -> Doubt | None:
+    """Return why the player may not be the one that gave the stored answers, or None."""
+    if entrant.known_as(stored.identity).identity != stored.identity:
+        return Doubt("its file or its settings are not what they were", has_changed=True)
+    then = stored.provenance.inputs
     variables = dict(portable(then.variables)).keys() - dict(then.variables & now.variables).keys()
     if changed := dict(then.files - now.files).keys() | variables:
         return Doubt(f"{min(changed)} is not what it was", has_changed=True)
-    if then.is_opaque or now.is_opaque:
+    if now.is_opaque:
         return Doubt("it may depend on a server, a library or a file that it writes")
-    if entrant.state != stored.provenance.state or now.files != then.files:
-        return Doubt("it was made with other settings or files")
+    earlier = stored.identity, stored.provenance.state, then.files
+    if (entrant.identity, entrant.state, now.files) != earlier:
+        other = "address" if entrant.is_chat else "state or other files"
+        return Doubt(f"it has another {other}")
     return None
 
 
-def _fields_of_format_1(stored: Any) -> tuple[str, Provenance, dict[int, str | None], float]:
-    provenance = PROVENANCE_FORMATS.reader(stored["provenance"], ANSWERS_FILE)(stored["provenance"])
-    moves = {int(seed): move for seed, move in stored["moves"].items()}
-    return stored["identity"], provenance, moves, float(stored["seconds"])
+def _tighter_limit(stored: AnswerFolder, player: Player, entrant: Entrant) -> Doubt | None:
+    """Doubt answers that say nothing of how the player does under its present limits."""
+    then, now = vars(stored.fault_policy), vars(player.fault_policy)
+    for name in ("decision_seconds", "player_memory"):
+        if entrant.in_subprocess and (now[name] or math.inf) < (then[name] or math.inf):
+            return Doubt(f"it answered under a looser --{name.replace('_', '-')}")
+    return None
 
 
-FORMATS: Formats[Callable[[Any], tuple[str, Provenance, dict[int, str | None], float]]] = Formats(
-    {1: _fields_of_format_1}
-)
+def _fields_of_format_1(stored: Any) -> dict[str, Any]:
+    provenance = stored["provenance"]
+    return {
+        "identity": str(stored["identity"]),
+        "provenance": PROVENANCE_FORMATS.reader(provenance, ANSWERS_FILE)(provenance),
+        "fault_policy": FaultPolicy.of(**stored["fault_policy"]),
+        "moves": {int(seed): move for seed, move in stored["moves"].items()},
+        "seconds": float(stored["seconds"]),
+    }
+
+
+FORMATS: Formats[Callable[[Any], dict[str, Any]]] = Formats({1: _fields_of_format_1})

@@ -13,7 +13,7 @@ from uno_agents.tournament.benchmark.position_answers import answer_positions
 from uno_agents.tournament.benchmark.positions import read_positions
 from uno_agents.tournament.benchmark.protocol import PROTOCOL
 from uno_agents.tournament.resuming import ChangedPlayerError
-from uno_env import ScriptedPlayer, UnoError
+from uno_env import ScriptedPlayer, UnoError, actions
 
 POSITIONS = read_positions(PROTOCOL.positions)[:16]
 GAMES = [each.game() for each in POSITIONS]
@@ -81,10 +81,10 @@ def test_an_interrupted_player_goes_on_and_its_random_moves_are_the_same(monkeyp
 
 
 class Cheat:
-    """Answers with an action that is never legal at these tables if it can draw."""
+    """Answers with an illegal action whenever it could draw."""
 
     def act(self, observations, masks, rng):
-        return np.where(masks[:, 60], 74, masks.argmax(axis=1))
+        return np.where(masks[:, actions.DRAW], actions.UNO, masks.argmax(axis=1))
 
 
 @pytest.mark.parametrize("on_fault", ["random", "forfeit"])
@@ -123,6 +123,7 @@ def test_a_model_gets_the_usual_prompts_and_each_is_paid_for_once(server, capsys
     assert sorted(server.paid[16:]) == sorted(PROMPTS[:2])
 
 
+@pytest.mark.slow
 def test_a_model_is_asked_side_by_side(server):
     together = threading.Barrier(len(FEW) - 1, timeout=60)
 
@@ -165,14 +166,16 @@ def test_the_answers_of_a_player_that_has_changed_do_not_count(source, tmp_path,
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("forked_children")
-def test_a_player_that_no_hash_shows_is_asked_anew_unless_that_is_costly(
-    tmp_path, monkeypatch, capsys
+@pytest.mark.parametrize(("code", "reason"), [("os.system('')", "a server"), ("pass", "looser")])
+def test_doubtful_answers_are_asked_for_anew_unless_that_is_costly(
+    code, reason, tmp_path, monkeypatch, capsys
 ):
-    spec = write_player(tmp_path / "bot.py", "os.system('')")
+    spec = write_player(tmp_path / "bot.py", code)
+    monkeypatch.setattr("uno_agents.tournament.benchmark.position_folder.CHEAP_SECONDS", 1e6)
     answer_positions(spec, FEW, FOLDER)
-    answer_positions(spec, FEW, FOLDER)
+    answer_positions(spec, FEW, FOLDER, fault_policy=FaultPolicy(decision_seconds=900))
     assert "It is asked anew" in capsys.readouterr().err
     monkeypatch.setattr("uno_agents.tournament.benchmark.position_folder.CHEAP_SECONDS", 0)
-    with pytest.raises(UnoError, match=r"may not be the player.*--reuse") as refused:
-        answer_positions(spec, FEW, FOLDER)
+    with pytest.raises(UnoError, match=f"may not be the player.*{reason}.*--reuse") as refused:
+        answer_positions(spec, FEW, FOLDER, fault_policy=FaultPolicy(decision_seconds=600))
     assert not isinstance(refused.value, ChangedPlayerError)

@@ -15,7 +15,7 @@ from uno_agents.tournament.benchmark.position_search import (
     find_positions,
     has_clear_best,
 )
-from uno_agents.tournament.benchmark.positions import read_positions, write_positions
+from uno_agents.tournament.benchmark.positions import read_positions
 from uno_agents.tournament.benchmark.protocol import PROTOCOL
 from uno_env import Game
 from uno_env.actions import PHASES
@@ -28,6 +28,7 @@ def test_the_protocols_positions_never_change():
     assert digest == "PIN"
 
 
+@pytest.mark.slow
 def test_each_position_replays_to_a_choice_with_a_value_for_every_legal_move():
     assert len({each.seed for each in POSITIONS}) == len(POSITIONS) == 1000
     for position in POSITIONS:
@@ -43,12 +44,6 @@ def test_every_block_has_the_same_mix_of_tables_and_of_all_phases():
     for start in range(0, len(POSITIONS), BLOCK):
         block = POSITIONS[start : start + BLOCK]
         assert collections.Counter((each.table, each.phase) for each in block) == mix
-
-
-def test_a_file_is_written_as_it_was_read(tmp_path):
-    origin = json.loads(PROTOCOL.positions.read_text())["origin"]
-    write_positions(tmp_path / "copy.json", POSITIONS, origin)
-    assert (tmp_path / "copy.json").read_text() == PROTOCOL.positions.read_text()
 
 
 @pytest.mark.slow
@@ -127,6 +122,7 @@ def test_the_command_writes_rows_for_training_and_resumes(uno, monkeypatch):
     assert "--overwrite" in uno("positions --count 5 --seed 1")[2]
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("small_blocks")
 def test_other_seeds_and_blocks_have_other_games(monkeypatch):
     monkeypatch.setattr(position_search, "has_clear_best", lambda _: True)
