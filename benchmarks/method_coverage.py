@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uno_agents.tournament.benchmark import methods
-from uno_agents.tournament.statistics import Array
+from uno_agents.tournament.statistics import Array, Interval
 
 from .harness import Table
 
@@ -50,18 +50,19 @@ class Coverage(NamedTuple):
     bootstrap: float  # the stratified bootstrap's interval of the mean
 
 
-def stratified_bootstrap(scores: Array, rng: np.random.Generator) -> Array:
-    """Return the percentile interval of the mean, from resampling each task's runs apart."""
+def stratified_bootstrap(scores: Array, rng: np.random.Generator) -> Interval:
+    """Return the mean with its percentile interval, from resampling each task's runs apart."""
     picks = rng.integers(len(scores), size=(RESAMPLES, *scores.shape))
     means = scores[picks, np.arange(scores.shape[1])].mean(axis=(1, 2))
-    return np.quantile(means, [0.025, 0.975])
+    return Interval(scores.mean(), *np.quantile(means, [0.025, 0.975]))
 
 
 def simulate(method: Method, seeds: int, trials: int, rng: np.random.Generator) -> Coverage:
+    """Return how often the intervals from so many seeds hold the values of a large population."""
     many, rivals = method.scores(POPULATION, rng), RIVAL.scores(POPULATION, rng) - RIVAL_BEHIND
     low, high = np.quantile(many, [0.25, 0.75])
     middle, mean = many[(low < many) & (many < high)].mean(), TASK_MEANS.mean()
-    truths = mean, middle, (many > rivals).mean(), (many > THRESHOLD).mean(), mean
+    truths = np.array([mean, middle, (many > rivals).mean(), (many > THRESHOLD).mean(), mean])
     covered = []
     for _ in range(trials):
         scores, rival = method.scores(seeds, rng), RIVAL.scores(seeds, rng) - RIVAL_BEHIND
@@ -72,9 +73,8 @@ def simulate(method: Method, seeds: int, trials: int, rng: np.random.Generator) 
             *methods.performance_profile(scores, [THRESHOLD]),
             stratified_bootstrap(scores, rng),
         )
-        covered.append(
-            [e[-2] <= truth <= e[-1] for e, truth in zip(intervals, truths, strict=True)]
-        )
+        lows, highs = np.transpose([each[1:] for each in intervals])
+        covered.append((lows <= truths) & (truths <= highs))
     return Coverage(*np.mean(covered, axis=0).tolist())
 
 

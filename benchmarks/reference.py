@@ -47,12 +47,14 @@ class Method(NamedTuple):
 
 
 METHODS = (
-    *map(Method, ("ppo", OwnViewPPO, "mmd", "dqn", "nfsp", "dmc")),
-    Method(MASKABLE_PPO, seeds=1),
+    Method("ppo"),
+    Method(OwnViewPPO),
+    *map(Method, ("mmd", "dqn", "nfsp", "dmc")),
+    Method(MASKABLE_PPO, seeds=3),
 )
 # Each fixed player, with the share of the deals that it plays.
 PLAYERS = dict.fromkeys((*SCRIPTED_PLAYERS, *PUBLISHED, *SHIPPED), 1.0) | {
-    f"search:{CHAMPION_2}": 0.002
+    f"search:{CHAMPION_2}": 0.005
 }
 COLUMNS = [
     "player", "seeds", "games", "`games` score", "classic for two", "other tables",
