@@ -105,7 +105,7 @@ def interrupt_after(chunks, monkeypatch):
     play, left = ChunkRunner.play, iter(range(chunks, -99, -1))
 
     def interrupted(self, chunk):
-        if next(left) == 0:
+        if chunk.code_players and next(left) == 0:  # the estimate of calls plays chunks too
             raise KeyboardInterrupt
         return play(self, chunk)
 
