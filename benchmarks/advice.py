@@ -63,7 +63,8 @@ class Deal:
         self, coach: Player, players: Sequence[Player], seat: int, game: Game, is_quick: bool
     ):
         self._coach, self._players, self._seat, self._start = coach, players, seat, game
-        self._deals, self._continuations = (20, 4) if is_quick else (None, CONTINUATIONS)
+        self._deals = 20 if is_quick else None
+        self._continuations = 4 if is_quick else CONTINUATIONS
         # By the moves so far, since the games agree until they take different advice.
         self._marks: dict[tuple[str, ...], tuple[str, str, float] | None] = {}
 

@@ -50,7 +50,7 @@ def played(rules: Rules, labels: Sequence[str], seeds: Sequence[int]) -> list[Re
         actions, movers = np.empty(len(rows), np.int64), games.to_move[rows]
         for seat in np.unique(movers):
             actions[movers == seat] = runners[seat].choose(rows[movers == seat], rng, lambda _: [0])
-        for row, action in zip(rows, actions, strict=True):
+        for row, action in zip(rows, actions.tolist(), strict=True):
             transcripts[row].add(action)
         games.step(actions, rows)
     return [record_game(rules, s, labels, e) for s, e in zip(seeds, transcripts, strict=True)]
@@ -130,7 +130,8 @@ def review_seconds(coach: Player, record: Record, deals: int | None) -> float:
 
 def decision_seconds(coach: Player, record: Record, deals: int | None) -> list[float]:
     """The time of each verdict on seat 0 but the first, which includes reading the record."""
-    return np.diff([clock() for _ in verdicts(record, coach, deals, [0])]).tolist()
+    ends = [clock() for _ in verdicts(record, coach, deals, [0])]
+    return [end - start for start, end in itertools.pairwise(ends)]
 
 
 def time_tables(coach: Player, quick: bool) -> Iterator[Table]:

@@ -101,11 +101,12 @@ def consult(
     """
     check_coach(coach)
     try:
-        return coach.call(_ask, question, *arguments, decisions=max(decisions, 1))
+        answer: Result = coach.call(_ask, question, *arguments, decisions=max(decisions, 1))
     except PlayerFault as fault:
         label = coach.label
         report = FaultReport.at(game, label, fault) if game else FaultReport(label, str(fault))
         raise PlayerError(report) from fault.__cause__
+    return answer
 
 
 def check_coach(coach: Player) -> None:
@@ -122,8 +123,8 @@ def _ask(player: Player, question: Callable[..., Result], *arguments: Any) -> Re
 
     A search in every seat of every playout would never finish.
     """
-    is_search = isinstance(player.policy, SearchPlayer)
-    return question(player.policy.player if is_search else player, *arguments)
+    policy = player.policy
+    return question(policy.player if isinstance(policy, SearchPlayer) else player, *arguments)
 
 
 def appraise_states(
@@ -138,7 +139,9 @@ def appraise_states(
     The states share their rules. Each has deals of its own, which `seed` and its observation fix.
     """
     appraisals: dict[int, Appraisal] = {}
-    rngs = [np.random.default_rng([zlib.crc32(e.observation), *np.ravel(seed)]) for e in states]
+    rngs = [
+        np.random.default_rng([zlib.crc32(e.observation.data), *np.ravel(seed)]) for e in states
+    ]
     dealt = [_deals(coach, state, rng, deals) for state, rng in zip(states, rngs, strict=True)]
     for group in _side_by_side(dealt):
         first = group[0]
@@ -175,7 +178,7 @@ def _side_by_side(dealt: Sequence[Deals]) -> list[list[int]]:
 
 
 def _how(deals: Deals, plain: bool) -> Playouts:
-    how = Playouts(deal=deals.draw_four and deals.draw_four.deal, has_common_numbers=True)
+    how = Playouts(deal=deals.draw_four.deal if deals.draw_four else None, has_common_numbers=True)
     depth = _PLAIN_DEPTH_OF_A_CHALLENGE if deals.draw_four else _PLAIN_DEPTH
     return how._replace(depth=depth, stand_in=PLAIN_PLAYER) if plain else how
 

@@ -52,4 +52,4 @@ class CommonNumbers(np.random.Generator):
         bits = seeds + bits * _MULTIPLIERS[0]
         for multiplier in _MULTIPLIERS[1:]:
             bits = (bits ^ (bits >> np.uint64(30))) * multiplier
-        return ((bits >> np.uint64(12)) + 0.5) / 2**52
+        return np.asarray(((bits >> np.uint64(12)) + 0.5) / 2**52)

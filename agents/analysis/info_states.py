@@ -83,10 +83,14 @@ def states_of_records(
     for step in range(lengths.max()):
         rows = np.flatnonzero(lengths > step)
         has_choice = games.observe(rows, compact=True)[1].sum(axis=1) > 1
-        if asked := [row for row in rows[has_choice] if steps is None or step in steps[row]]:
+        if asked := [
+            row for row in rows[has_choice].tolist() if steps is None or step in steps[row]
+        ]:
             for row, state in zip(asked, reader.read(np.array(asked)), strict=True):
                 states[row][step] = state
-        games.step([rules.action_id(records[row].moves[step].action) for row in rows], rows)
+        games.step(
+            [rules.action_id(records[row].moves[step].action) for row in rows.tolist()], rows
+        )
     reader.runner.forget_all()
     return states
 
@@ -111,7 +115,7 @@ class _History:
         """Whether the opponents have had enough turns to show how they play."""
         kinds, seats = np.vstack(self.rounds)[:, :2].T
         is_turn = ((kinds == events.PLAY) | (kinds == events.DRAW)) & (seats % teams > 0)
-        return np.count_nonzero(is_turn) >= _LEAST_TURNS
+        return bool(is_turn.sum() >= _LEAST_TURNS)
 
 
 class _Reader:

@@ -4,7 +4,7 @@ import collections
 import contextlib
 import functools
 from collections.abc import Iterable, Iterator, Sequence
-from typing import overload
+from typing import Any, overload
 
 from uno_env import Game, Rules, UnoError
 from uno_env.support.arrays import MAX_SEED
@@ -106,7 +106,7 @@ def _appraise(
     return appraise_states(coach, states_of_games(coach, games), deals, seed, plain)
 
 
-def _checked_games(given: object) -> list[Game]:
+def _checked_games(given: Any) -> list[Game]:
     """Return the games as a list, or raise unless each has a seat to move and a history."""
     games = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     for place, game in enumerate(games):

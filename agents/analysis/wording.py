@@ -103,8 +103,10 @@ def bluff_odds(chance: float | None) -> str:
 
 
 def rests_on(words: MoveWords, action: str, gain: float, bluff: float | None) -> str:
-    """Say what the coach's gain by an action depends on, where a plain player may not collect it."""
-    claim = f"The coach would gain {100 * gain:.1f} percentage points by {words.phrase(action).doing}"
+    """Say what the coach's gain by an action rests on, where a plain player may not collect it."""
+    claim = (
+        f"The coach would gain {100 * gain:.1f} percentage points by {words.phrase(action).doing}"
+    )
     if action == "challenge" and (bluff or 0) >= LIKELY_BLUFF:
         return f"{claim}, but that rests on this player being one who bluffs, and some never do."
     skill = SKILLS.get(action, "playing the next turns as the coach does")
@@ -116,7 +118,6 @@ def legend(coach: str) -> dict[str, str]:
     return {
         "chance": "chance of winning",
         "plain_chance": "with plain play",
-        "policy": f"{coach} would choose it",
         "cost": "percentage points of winning chance",
         "belief": f"What {coach} believes the next player holds",
         "chances_note": (

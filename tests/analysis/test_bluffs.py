@@ -96,7 +96,10 @@ def test_a_script_that_has_just_drawn_the_card_is_seldom_suspected():
      (0.1, 3, 0, False), (None, 3, 0, False)],
 )  # fmt: skip
 def test_a_plain_player_is_told_to_challenge_only_on_firm_grounds(bluff, caught, scripted, is_firm):
-    state, model = state_of(facing(["blue-1", "blue-2"])), OpponentModel(None, np.array([[scripted]]))
+    state, model = (
+        state_of(facing(["blue-1", "blue-2"])),
+        OpponentModel(None, np.array([[scripted]])),
+    )
     state = state._replace(challenges=(caught, 0), roots=state.roots._replace(model=model))
     assert suspects_a_bluff(state, bluff) == is_firm
 

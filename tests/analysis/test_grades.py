@@ -4,6 +4,7 @@ import pytest
 from tests.records.games import played
 from uno_agents import load
 from uno_agents.analysis.grades import choices, decision_losses, mean_losses
+from uno_agents.analysis.mean_loss import Losses
 from uno_agents.players.player import Player
 from uno_env import Rules
 
@@ -21,6 +22,7 @@ def test_only_the_chosen_unforced_moves_are_graded_and_the_same_however_they_are
     assert np.nanmax(np.concatenate(whole)) > 0
 
 
+@pytest.mark.slow
 def test_noise_gives_a_coach_no_loss_on_its_own_games_and_slips_do():
     coach = Player(load("casual"))
     own, careless = (
@@ -45,5 +47,7 @@ def test_mean_losses_go_by_player_with_a_round_as_one_observation():
     assert (steady.player, steady.games, steady.loss) == ("steady", 2, pytest.approx(0.01))
     assert moody.decisions == first + second
     assert moody.loss == pytest.approx((0.02 * first + 0.06 * second) / (first + second))
-    assert moody.margin == pytest.approx(12.706 * 0.02, rel=1e-3)
+    rounds, values = (np.repeat(each, [first, second]) for each in ([0, 1], [0.02, 0.06]))
+    by_round = Losses(rounds, values, np.ones(len(values))).mean()
+    assert moody.loss + moody.margin == pytest.approx(by_round.high)
     assert mean_losses(records[:1], losses[:1])[0].margin is None

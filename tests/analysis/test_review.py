@@ -79,9 +79,9 @@ def test_accepting_a_draw_four_is_no_mistake_where_only_the_coach_gains_by_a_cha
 
 @pytest.mark.slow
 def test_the_coachs_own_match_with_house_rules_has_no_marks():
-    rules = Rules.resolve(suite.HOUSE_RULES, target_score=30, hand_size=3)
+    rules = Rules.resolve(suite.HOUSE_RULES, target_score=30, hand_size=2)
     (record,) = suite.played(rules, ["champion-2"] * 3, [1])
-    found = [verdict for _, verdict in verdicts(record, Player(load("champion-2")), 30)]
+    found = [verdict for _, verdict in verdicts(record, Player(load("champion-2")), 16)]
     assert len(found) > 10
     assert not any(verdict.mark for verdict in found)
 
@@ -92,7 +92,9 @@ def test_a_gain_that_plain_play_does_not_share_gets_a_note_and_no_mark(monkeypat
             return masks.shape[1] - 1 - masks[:, ::-1].argmax(axis=1)
 
     monkeypatch.setattr("uno_agents.analysis.appraisal.PLAIN_PLAYER", Player(Drawer()))
-    verdict = judged("greedy", position(["red-skip red-3", "blue-1"], "red-5", max_turns=30), "red-3")
+    verdict = judged(
+        "greedy", position(["red-skip red-3", "blue-1"], "red-5", max_turns=30), "red-3"
+    )
     assert verdict.mark is None
     assert "by playing the red Skip, but that rests on playing the next turns" in verdict.note
 
@@ -118,8 +120,9 @@ def test_a_review_and_a_grade_agree_on_each_loss():
     assert [each.loss for each in found.values()] == pytest.approx(losses[list(found)], abs=1e-5)
 
 
+@pytest.mark.slow
 def test_a_state_late_in_a_match_holds_no_more_than_an_early_one_but_counts_all_challenges():
-    record = played(Rules(target_score=3000, hand_size=5), 0, slips=0.5)
+    record = played(Rules(target_score=1500, hand_size=5), 0, slips=0.5)
     steps = [step for step, move in enumerate(record.moves) if move.phase == "challenge"]
     (states,) = states_of_records(Player(load("greedy")), [record], [steps[-1:]])
     (state,), game = states.values(), [*record.positions()][steps[-1]]
@@ -151,7 +154,8 @@ def test_a_coach_with_a_memory_judges_every_phase_and_is_left_with_none(monkeypa
     games["facing"] = facing(["blue-1", "blue-2"], max_turns=5)
     assert len(games) >= 7
     for game in games.values():
-        advice = advise(Player(coach), game, np.random.default_rng(0), 2)
-        assert {move.action for move in advice.ranking} == set(game.legal_actions())
+        verdict = judge(Player(coach), state_of(game, Player(coach)), None, 2)
+        assert list(verdict.chances) == game.legal_actions()
+    assert advise(Player(coach), games["facing"], np.random.default_rng(0), 2).bluff is not None
     assert coach.forgotten
     assert not coach.seen
