@@ -1,5 +1,6 @@
 """A tournament's results for a paper: tables in LaTeX, and figures as PDF."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -11,18 +12,20 @@ from uno_env.support.files import write_atomically
 from ..tournament.matchups import Entry
 from ..tournament.plan import TournamentPlan
 from . import figures, wording
-from .caveats import caveats
+from .caveats import caveats, coach_note
 from .curves import BASELINES
 from .run_curves import curves_by_baseline
+from .sections import sections
 
 # Past this many players, a cross table is wider than a page.
 _MOST_COLUMNS = 4
 _ROWS_ON_A_PAGE = 40
 _FILES = {
     *(f"{name}.tex" for name in ("partners", "ratings", "groups", "group_verdicts")),
+    *(f"{name}.tex" for name in ("coach", "coach_verdicts", "nash", "usage")),
     *(f"{name}.pdf" for name in ("ratings", *(f"curves_{each}" for each in BASELINES))),
 }
-_PAGE = r"""% Shows every table and figure in this folder. In a paper, the tables need booktabs.
+PREAMBLE = r"""% Shows every table and figure in this folder. In a paper, the tables need booktabs.
 \documentclass{article}
 \usepackage[T1]{fontenc}
 \usepackage[margin=2cm]{geometry}
@@ -71,12 +74,24 @@ def write_latex(folder: Path, results: Entry, plan: TournamentPlan) -> None:
         note = "Mean win rates of the groups in percent, with 95% intervals over training seeds."
         tables = {
             "groups": (note, _groups(results)),
-            "group_verdicts": (wording.EDGE_NOTE, _verdicts(results)),
+            "group_verdicts": (wording.EDGE_NOTE, _verdicts(results["group_verdicts"], "edge")),
         } | tables
+    for section in sections(results):
+        rows = [[escaped(label), *map(_figure, cells)] for label, *cells in section.rows]
+        table = paged(
+            "l".ljust(len(section.headings), "r"), [*map(_figure, section.headings)], rows
+        )
+        tables[section.name] = (section.caption, table + footnotes(section.notes))
+    if verdicts := results["coach_verdicts"]:
+        note = "The gap between two players' mean losses, in points, with its 95% interval."
+        tables["coach_verdicts"] = (
+            note,
+            _verdicts(verdicts, "gap") + footnotes([coach_note(results)]),
+        )
     folder.mkdir(exist_ok=True)
     parts = []
     # The caveats go into each table's own file, so that no paper shows a result without them.
-    notes = "".join(f"\\par{{\\footnotesize {escaped(note)}}}\n" for note in caveats(results))
+    notes = footnotes(caveats(results))
     for name, (note, table) in tables.items():
         write_atomically(folder / f"{name}.tex", f"% {wording.one_line(note)}\n{table}{notes}")
         parts.append(f"{escaped(note)}\\par\\nopagebreak\\medskip\\input{{{name}}}")
@@ -94,7 +109,17 @@ def write_latex(folder: Path, results: Entry, plan: TournamentPlan) -> None:
     for name in _FILES - written:  # left over from earlier results
         (folder / name).unlink(missing_ok=True)
     body = "\\par\\bigskip\n".join(parts)
-    write_atomically(folder / "all.tex", f"{_PAGE}{body}\n\\end{{document}}\n")
+    write_atomically(folder / "all.tex", f"{PREAMBLE}{body}\n\\end{{document}}\n")
+
+
+def footnotes(notes: Iterable[str]) -> str:
+    """Return the notes as small paragraphs, to go under a table."""
+    return "".join(f"\\par{{\\footnotesize {escaped(note)}}}\n" for note in notes)
+
+
+def _figure(text: str) -> str:
+    """Return a heading or a figure of ours as LaTeX, with true minus signs."""
+    return re.sub(r"-(?=\d)", "$-$", text.replace("%", r"\%"))
 
 
 def _win_rates(results: Entry, matchups: wording.Pairs, is_one_order_enough: bool) -> str:
@@ -102,7 +127,7 @@ def _win_rates(results: Entry, matchups: wording.Pairs, is_one_order_enough: boo
     labels = wording.ranking(results)
     if len(labels) <= _MOST_COLUMNS:
         rows = [[escaped(a), *(_rate(matchups.get((a, b))) for b in labels)] for a in labels]
-        return _tabular("l" + "r" * len(labels), ["", *map(escaped, labels)], rows)
+        return tabular("l" + "r" * len(labels), ["", *map(escaped, labels)], rows)
     pairs = [
         (a, b)
         for place, a in enumerate(labels)
@@ -110,8 +135,7 @@ def _win_rates(results: Entry, matchups: wording.Pairs, is_one_order_enough: boo
         if (a, b) in matchups
     ]
     rows = [[escaped(a), escaped(b), _rate(matchups[a, b])] for a, b in pairs]
-    parts = (rows[at : at + _ROWS_ON_A_PAGE] for at in range(0, len(rows), _ROWS_ON_A_PAGE))
-    return "\n".join(_tabular("llr", ["row", "column", "win rate"], part) for part in parts)
+    return paged("llr", ["row", "column", "win rate"], rows)
 
 
 def _ratings(results: Entry) -> str:
@@ -123,29 +147,42 @@ def _ratings(results: Entry) -> str:
         ]
         for each in results["ratings"]
     ]
-    return _tabular("lrr", ["player", "Elo", r"95\% interval"], rows)
+    return tabular("lrr", ["player", "Elo", r"95\% interval"], rows)
 
 
 def _groups(results: Entry) -> str:
     rows = [
-        [escaped(e["player"]), str(e["seeds"]), escaped(e["opponent"]), f"{e['games']:,}", _rate(e)]
+        [
+            escaped(e["player"]),
+            str(e["seeds"]),
+            escaped(e["opponent"]),
+            wording.games_of(e),
+            _rate(e),
+        ]
         for e in results["group_matchups"]
     ]
-    return _tabular("lrlrr", ["method", "seeds", "opponent", "games", "win rate"], rows)
+    return tabular("lrlrr", ["method", "seeds", "opponent", "games", "win rate"], rows)
 
 
-def _verdicts(results: Entry) -> str:
+def _verdicts(entries: Sequence[Entry], size: str) -> str:
+    """Return verdicts as a table. `size` is "edge" between win rates, or "gap" between losses."""
+
+    def lead(entry: Entry) -> str:
+        if size == "gap":
+            return _figure(f"{wording.loss(entry['gap'])} ({wording.loss_span(entry)})")
+        return "${}$ (${}$ to ${}$)".format(*wording.edge_points(entry))
+
     rows = [
         [
-            escaped(each["player"]),
-            escaped(each["opponent"]),
-            "${}$ (${}$ to ${}$)".format(*wording.edge_points(each)),
-            f"${wording.p_value(each)}$",
-            each["verdict"],
+            escaped(e["player"]),
+            escaped(e["opponent"]),
+            lead(e),
+            f"${wording.p_value(e)}$",
+            e["verdict"],
         ]
-        for each in results["group_verdicts"]
+        for e in entries
     ]
-    return _tabular("llrrl", ["ahead", "behind", "edge", "Holm", "verdict"], rows)
+    return paged("llrrl", ["ahead", "behind", size, "Holm", "verdict"], rows)
 
 
 def _rate(entry: Entry | None) -> str:
@@ -155,7 +192,13 @@ def _rate(entry: Entry | None) -> str:
     return f"{rate} {{\\footnotesize({wording.span(entry, '--')})}}"
 
 
-def _tabular(columns: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def paged(columns: str, headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """Return the rows as a `tabular` for each page that they fill."""
+    parts = (rows[at : at + _ROWS_ON_A_PAGE] for at in range(0, len(rows), _ROWS_ON_A_PAGE))
+    return "\n".join(tabular(columns, headings, part) for part in parts)
+
+
+def tabular(columns: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     head, *body = (" & ".join(cells) + r" \\" for cells in (headings, *rows))
     lines = [r"\toprule", head, r"\midrule", *body, r"\bottomrule"]
     return "\n".join([rf"\begin{{tabular}}{{{columns}}}", *lines, "\\end{tabular}\n"])

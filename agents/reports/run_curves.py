@@ -1,13 +1,12 @@
 """The learning curves of a tournament's entrants, alone and pooled by group."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from uno_env.text.words import counted
 
-from ..support.run_files import METRICS_FILE
+from ..support.run_files import METRICS_FILE, START_FILE
 from ..tournament.entrants import Entrant
 from ..tournament.plan import TournamentPlan
 from ..tournament.statistics import Array, crossed_mean
@@ -20,9 +19,10 @@ def curve_of(entrant: Entrant, against: str = BASELINE) -> list[Point]:
     """Return an entrant's learning curve, which is empty if no metrics lie beside its weights."""
     if entrant.weights is None:
         return []
-    points = learning_curve(read_metrics(entrant.weights.with_name(METRICS_FILE)).rows, against)
-    # Thinned from the end, so that the last point stays.
-    return points[:: -math.ceil(len(points) / _MOST_POINTS) or 1][::-1]
+    files = map(entrant.weights.with_name, (START_FILE, METRICS_FILE))
+    points = learning_curve([row for file in files for row in read_metrics(file).rows], against)
+    kept = np.linspace(0, len(points) - 1, min(len(points), _MOST_POINTS))  # with both ends
+    return [points[round(place)] for place in kept]
 
 
 def pooled_curve(seeds: Sequence[Sequence[Sequence[Point]]]) -> list[Point]:
@@ -43,14 +43,15 @@ def pooled_curve(seeds: Sequence[Sequence[Sequence[Point]]]) -> list[Point]:
         return np.transpose([np.mean([_at(grid, c, name) for c in runs], 0) for runs in seeds])
 
     points, games = [], curves[0][-1].games
-    columns = map(by_seed, ("seconds", "win_rate", "low", "high"))
-    for steps, seconds, rates, lows, highs in zip(grid, *columns, strict=True):
+    columns = map(by_seed, ("seconds", "win_rate", "low", "high", "cut_off"))
+    for steps, seconds, rates, lows, highs, cut_off in zip(grid, *columns, strict=True):
         rate, low, high = crossed_mean(rates).interval
         if len(seeds) == 1:  # one seed cannot show how seeds differ
             low, high = 0, 1
         elif low == high:  # seeds that happen to agree are no surer than their measurements
             low, high = lows.mean(), highs.mean()
-        points.append(Point(steps, seconds.mean(), games, rate, max(low, 0), min(high, 1)))
+        low, high = max(low, 0), min(high, 1)
+        points.append(Point(steps, seconds.mean(), games, rate, low, high, cut_off.max()))
     return points
 
 
