@@ -146,7 +146,7 @@ def test_each_figure_says_whose_it_is_and_the_belief_stands_beside_the_truth(pag
     belief, game = review[step].belief, list(records[0].positions())[step]
     show(page, 1, step=step)
     assert page.locator(".moves thead th").all_inner_texts()[1:] == [
-        f"how often {MARKUP} picks it",
+        "how often the coach picks it",
         "chance that greedy then wins",
     ]
     shown = [int(each[:-1]) for each in page.locator(".belief .likely").all_inner_texts()]
@@ -159,6 +159,16 @@ def test_each_figure_says_whose_it_is_and_the_belief_stands_beside_the_truth(pag
     for view, beliefs in [("1", 1), ("0", 0)]:
         page.select_option("#view", view)
         assert (page.locator(".belief").count(), page.locator(".truth").count()) == (beliefs, 0)
+
+
+def test_a_gain_that_is_no_mistake_says_what_it_rests_on(open_page, records, review, tmp_path):  # noqa: F811
+    step = min(review)
+    noted = {step: review[step]._replace(mark=None, note="That rests on a good memory.")}
+    write_replay_page(tmp_path / "a.html", records[:1], 1, Coaching("C", [noted]))
+    page = open_page(tmp_path / "a.html")
+    show(page, 1, step=step)
+    assert page.inner_text("#reason").endswith("That rests on a good memory.")
+    assert page.locator("#mistakes li, .mistake").count() == 0
 
 
 def test_a_seats_view_is_the_same_whatever_comes_later(open_page, records, review, tmp_path):  # noqa: F811

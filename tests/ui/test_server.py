@@ -196,7 +196,7 @@ def start_another_game(session):
 
 
 @pytest.mark.slow
-def test_a_new_game_starts_while_a_program_hangs(forked_children, monkeypatch, tmp_path):
+def test_a_new_game_starts_while_a_program_hangs(monkeypatch, tmp_path):
     monkeypatch.setattr("uno_agents.players.subprocess_player._SECONDS_BEFORE_STOPPING", 0)
     (file := tmp_path / "sleeper.py").write_text(SLEEPER)
     with table(specs=[f"{file}:Sleeper"], seat=1) as session:

@@ -1,6 +1,7 @@
 """The table's page in set positions. It is handed each state, so that one page serves all cases."""
 
 import itertools
+import json
 
 import pytest
 
@@ -14,7 +15,7 @@ pytestmark = pytest.mark.slow
 LARGE_HAND = 30
 IN_VIEW = "#question, #facts, #choices > *, #hint, #dock .card, #top .card, .chip, #advice .lead"
 # Shows each named state, and returns what is wrong with the page in those where something is.
-CHECK = f"""([states, selector]) => Object.entries(states).flatMap(([name, next]) => {{
+CHECK = f"""([states, selector]) => Object.entries(JSON.parse(states)).flatMap(([name, next]) => {{
   receive({{ ...next, update: name }});
   const page = document.documentElement, wrong = ({OUT_OF_SIGHT})([...document.querySelectorAll(selector)]);
   const offered = new Set([...document.querySelectorAll("#dock [data-action]")].map((each) => each.dataset.action));
@@ -31,7 +32,11 @@ def page(open_page, tmp_path):  # noqa: F811
 
 
 def show(page, state):
-    page.evaluate("(next) => receive(next)", state)
+    page.evaluate("(text) => receive(JSON.parse(text))", json.dumps(state))
+
+
+def faults(page, states, selector=IN_VIEW):
+    return page.evaluate(CHECK, [json.dumps(states), selector])  # text crosses faster than objects
 
 
 def test_the_question_its_buttons_and_the_hand_are_always_in_view(page):
@@ -43,17 +48,17 @@ def test_the_question_its_buttons_and_the_hand_are_always_in_view(page):
         states |= {f"{kind} for {players}": plain, f"{kind} for {players}, with a hint": hinted}
     for size in SMALL_SCREENS:
         resize(page, size)
-        assert page.evaluate(CHECK, [states, IN_VIEW]) == [], size
+        assert faults(page, states) == [], size
     one = {"crowded out": states["color for 2"]}
     page.add_style_tag(content="header { min-height: 500px }")
-    assert page.evaluate(CHECK, [one, IN_VIEW])
+    assert faults(page, one)
 
 
 def test_a_usual_table_shows_every_seat_and_its_whole_name(page):
     states = {n: states_of(asking("color", n, target_score=500))[0] for n in (2, 4, 6, 10)}
     for size in SMALL_SCREENS:
         resize(page, size)
-        assert page.evaluate(CHECK, [states, ".seat, .who b, #latest p:last-child"]) == [], size
+        assert faults(page, states, ".seat, .who b, #latest p:last-child") == [], size
 
 
 def test_the_call_and_the_catch_come_first_and_have_the_focus(page):
@@ -75,8 +80,10 @@ def test_a_draw_cards_question_has_the_color_the_price_and_the_cards_that_answer
 def test_a_hint_has_its_reason_and_the_belief_but_not_the_truth_and_can_be_hidden(page):
     _, hinted = states_of(asking("play", 4), "hint")
     hint = hinted["game"]["hint"]
+    hint["caveat"] = "That rests on a good memory."
     show(page, hinted)
-    assert page.inner_text("#reason") == hint["reason"]
+    for part in ("reason", "caveat"):
+        assert page.inner_text(f"#{part}") == hint[part]
     assert page.get_attribute(".choice.hinted", "data-action") == hint["advised"]
     assert "champion-2 #1 holds" in page.inner_text(".belief caption")
     shown = [int(each[:-1]) for each in page.locator(".belief .likely").all_inner_texts()]

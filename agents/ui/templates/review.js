@@ -9,7 +9,7 @@ const mistakeWords = (place) => `${sentence(game.names[frameAt(place).seat])} ${
 function verdictParts({ seat, verdict: { mark, note } }) {
   const name = game.names[seat], address = name === "you" ? "" : `To ${name}: `;
   if (mark) return [html("p", { id: "verdict", class: "costly" }, mark.words), html("p", { id: "reason" }, address + mark.reason)];
-  return [html("p", { id: "verdict" }, `${coach} finds no mistake here.`), note && html("p", { id: "reason", class: "muted" }, address + note)];
+  return [html("p", { id: "verdict" }, "The coach finds no mistake here."), note && html("p", { id: "reason", class: "muted" }, address + note)];
 }
 
 // The chosen move comes first, so that it is in sight however many there are.
@@ -26,7 +26,7 @@ function movesTable(frame) {
       hasShares && html("td", { class: "share", style: `--share:${percent(option.share)}` }, percent(option.share)),
       hasChances && html("td", { class: "chance" }, percent(option.chance)));
   });
-  return figures("moves", null, ["", hasShares && `how often ${coach ?? name} picks it`, hasChances && `chance that ${doing(name, "then win")}`], rows);
+  return figures("moves", null, ["", hasShares && `how often ${coach === null ? name : "the coach"} picks it`, hasChances && `chance that ${doing(name, "then win")}`], rows);
 }
 
 function decisionParts(frame) {
