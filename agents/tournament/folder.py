@@ -310,7 +310,8 @@ class Folder:
             tally = read_json(file, COUNTS_FORMATS)
             for counts in filter(None, (tally.whole, tally.short)):
                 counts.check(len(lineup.sides), lineup.seats)
-            records_of(self.plan, lineup, tally.transcripts)  # raises unless they replay
+            recorded = tally.transcripts[: self.plan.record]
+            records_of(self.plan, lineup, recorded)  # raises unless they replay
             return tally._replace(reused_deals=tally.deals)
         except UnoError:
             notify(f"{file} is damaged, so {lineup} is played again.")

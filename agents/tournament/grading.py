@@ -4,7 +4,6 @@ A decision's *loss* is the chance of winning that its move gave up, beside the c
 """
 
 import contextlib
-import functools
 import itertools
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -29,7 +28,6 @@ from .plan import TournamentPlan, short_hash
 from .play import ChunkRunner
 from .progress import ProgressBar
 from .recordings import records_of
-from .schedule import Lineup
 from .statistics import judge
 from .workers.pool import WorkerPool
 
@@ -65,10 +63,7 @@ def grade_players(folder: Folder, coach: Player, pool: WorkerPool) -> dict[str, 
 
     A coach that fails raises `PlayerError`. The grades so far are saved, as they are on Ctrl-C.
     """
-    records = functools.cache(
-        lambda lineup: records_of(folder.plan, lineup, folder.tallies[lineup].transcripts)
-    )
-    jobs = {label: [*_jobs(folder, label, records)] for label in folder.plan.labels}
+    jobs = {label: [*_jobs(folder, label)] for label in folder.plan.labels}
     try:
         grades = _grade(folder, coach, pool, {job.key: job for own in jobs.values() for job in own})
     except PlayerError as error:
@@ -80,7 +75,7 @@ def grade_players(folder: Folder, coach: Player, pool: WorkerPool) -> dict[str, 
     return _compare({label: own for label, own in jobs.items() if own}, grades)
 
 
-def _jobs(folder: Folder, label: str, records: Callable[[Lineup], list[Record]]) -> Iterator[Job]:
+def _jobs(folder: Folder, label: str) -> Iterator[Job]:
     """Yield the jobs that grade a player, on the first deals and against each opponent in turn.
 
     A deal is used against a second opponent only if there are too few deals.
@@ -88,12 +83,11 @@ def _jobs(folder: Folder, label: str, records: Callable[[Lineup], list[Record]])
     plan, seats = folder.plan, folder.plan.rules.players
     lineups = [e for e in plan.lineups if plan.measures(e, label) and not folder.has_failed(e)]
     deals = min([plan.coach_deals, *(folder.tallies[each].deals for each in lineups)])
-    turns = itertools.product(range(len(lineups)), range(deals))
-    games = [
-        (deal, record)
-        for turn, deal in itertools.islice(turns, plan.coach_deals)
-        for record in records(lineups[(deal + turn) % len(lineups)])[deal * seats :][:seats]
-    ]
+    turns, games = itertools.product(range(len(lineups)), range(deals)), []
+    for turn, deal in itertools.islice(turns, plan.coach_deals):
+        lineup = lineups[(deal + turn) % len(lineups)]
+        moves = folder.tallies[lineup].transcripts[: (deal + 1) * seats]
+        games += [(deal, record) for record in records_of(plan, lineup, moves, deal * seats)]
     for number, (deal, record) in enumerate(games):
         own = [seat for seat, each in enumerate(record.players) if each == label]
         steps = np.array([step for step, _ in choices(record, own)], np.int64)

@@ -1,5 +1,6 @@
 """The first games of each line-up, as records."""
 
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 
 from uno_env import UnoError
@@ -38,17 +39,17 @@ def recorded_games(
         yield lineup, [with_outputs(record) for record in records_of(plan, lineup, games)]
 
 
-def records_of(plan: TournamentPlan, lineup: Lineup, games: Sequence[Transcript]) -> list[Record]:
-    """Return the records of a line-up's first games, by replaying their transcripts."""
-    records: list[Record] = []
-    for deals in cut(0, plan.deals, plan.chunk_size(lineup)):
-        chunk, left = Chunk(lineup, plan.seed, deals), games[len(records) :]
-        if not left:
-            break
-        for seed, sides, moves in zip(chunk.game_seeds(), chunk.seating(), left, strict=False):
-            labels = [lineup.sides[side] for side in sides]
-            records.append(record_game(plan.rules, seed, labels, moves, skip_forced=True))
-    return records
+def records_of(
+    plan: TournamentPlan, lineup: Lineup, games: Sequence[Transcript], start: int = 0
+) -> list[Record]:
+    """Return the records of a line-up's first games from `start` on, by replaying their moves."""
+    parts = cut(0, plan.deals, plan.chunk_size(lineup))
+    chunks = (Chunk(lineup, plan.seed, deals) for deals in parts)
+    dealt = (game for e in chunks for game in zip(e.game_seeds(), e.seating(), strict=True))
+    return [
+        record_game(plan.rules, seed, [lineup.sides[e] for e in sides], moves, skip_forced=True)
+        for moves, (seed, sides) in itertools.islice(zip(games, dealt, strict=False), start, None)
+    ]
 
 
 def recording_name(lineup: Lineup) -> str:
