@@ -25,7 +25,8 @@ def test_units_that_differ_much_give_students_interval():
     means = [0.0, 0.1, 0.3, 0.4]
     found = by_unit(*([mean] * 50 for mean in means)).mean()
     expected = stats.ttest_1samp(means, 0)
-    assert found == pytest.approx((0.2, *expected.confidence_interval(), expected.pvalue))
+    low, high = expected.confidence_interval()
+    assert found == pytest.approx((0.2, low, high + 0.4 / 200, expected.pvalue))
 
 
 def test_units_of_the_same_number_are_paired():
@@ -42,7 +43,7 @@ def test_one_unit_gives_no_interval_and_no_losses_give_one_of_some_width():
     alone, flawless = by_unit([0.1, 0.3]), by_unit([0.0] * 20, [0.0] * 20)
     assert alone.mean() == (0.2, None, None, 1)
     assert alone.minus(flawless) == (0.2, None, None, 1)
-    assert flawless.mean().high > 0.01
+    assert flawless.mean().high == pytest.approx(stats.t.ppf(0.975, 39) * 0.15 / 40)
 
 
 @pytest.mark.slow
