@@ -9,7 +9,8 @@ import torch
 from torch.optim.optimizer import register_optimizer_step_post_hook
 from transformers import DynamicCache
 
-TRAINED_TOKENS = 24  # more than an answer has
+NO_LOSS = -100
+TRAINED_TOKENS = 12  # of the prompt, before those of the answer
 
 
 def leading(flags):
@@ -28,10 +29,15 @@ class PromptCache:
 
     def shorten(self, model, args, inputs):
         """Replace the start of the model's inputs by its cached keys and values."""
-        tokens, mask, cache = map(inputs.get, ("input_ids", "attention_mask", "cache"))
+        names = ("input_ids", "attention_mask", "labels", "cache")
+        tokens, mask, labels, cache = map(inputs.get, names)
+        if tokens.shape[1] == 1:  # a step of generation after the first
+            return None
         is_shared = (tokens == tokens[0]) & (True if mask is None else mask.bool())
-        start = leading(is_shared.all(0)[:-TRAINED_TOKENS])
-        if not start:  # as in each step of generation after the first
+        start = leading(is_shared.all(0)[:-1])
+        if labels is not None:
+            start = min(start, leading((labels == NO_LOSS).all(0)) - TRAINED_TOKENS)
+        if start <= 0:
             return None
         self.read(model, tokens[0, :start])
         cache = DynamicCache() if cache is None else cache
