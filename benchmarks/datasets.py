@@ -53,7 +53,7 @@ def cost_of(name: str, decisions: int, flags: str) -> Cost:
 
 def run(quick: bool) -> Iterator[Table]:
     if not quick:
-        cost_of("compiles.jsonl", 10, "--coach champion-2")
+        cost_of("first.jsonl", 10, "--coach champion-2")  # compiles before the clock starts
     cases = (MILLION, TEN_MILLION) if quick else CASES
     sizes = {case: case[1] // 10**5 if quick else case[1] for case in cases}
     costs = {case: cost_of(case[0], size, case[2]) for case, size in sizes.items()}

@@ -38,7 +38,7 @@ def command(
     ] = None,
     coach: Annotated[
         str | None,
-        typer.Option(metavar="PLAYER", help="In .jsonl: value each move, by champion-2 for one."),
+        typer.Option(metavar="PLAYER", help="In .jsonl: who values the moves, as champion-2."),
     ] = None,
     deals: Annotated[
         int | None, options.whole_option("The coach's deals for each move.  [default: 200]")

@@ -19,6 +19,7 @@ from ..models.views import INPUTS
 from ..players.loader import PlayerLike, known_spec, load_player
 from ..players.player import Player, closing
 from ..players.spec import split_label
+from ..support.cores import torch_threads
 from ..support.rule_flags import rules_from_flags
 from ..tournament.entrants import entrant_of, unwrapped
 from ..tournament.plan import short_hash
@@ -114,7 +115,8 @@ def dataset(
         else:
             kind, next_part = JSON_LINES._replace(bytes_a_row=row_bytes(table)), source.next_lines
         settings = about | identities | {"deals": deals}
-        write_in_parts(file, kind, rows, next_part, settings, overwrite)
+        with torch_threads(1):  # a network's rounding, and so its moves, depend on the threads
+            write_in_parts(file, kind, rows, next_part, settings, overwrite)
     return file
 
 

@@ -15,7 +15,7 @@ def move_reward(
     completions: Sequence[Completion],
     *,
     legal_actions: Sequence[Sequence[str]] | None = None,
-    values: Sequence[Sequence[float] | None] | None = None,
+    values: Sequence[Sequence[float]] | None = None,
     rules: Sequence[str] | None = None,
     **others: Any,
 ) -> list[float]:
@@ -45,12 +45,12 @@ def move_reward(
             "move_reward needs the columns legal_actions, values and rules in every row. Write the "
             "dataset with --coach champion-2, and keep its columns."
         )
-    sizes = [len(each) for each in values or ()]
+    sizes = [len(each) for each in values]
     if not len(completions) == len(rules) == len(sizes) or sizes != [*map(len, legal_actions)]:
         raise UnoError("Give move_reward a list for each column, with an entry per completion.")
     rows = zip(completions, legal_actions, values, rules, strict=True)
     return [
-        _reward(_text(completion), dict(zip(legal, worth or (), strict=True)), _rules(table))
+        _reward(_text(completion), dict(zip(legal, worth, strict=True)), _rules(table))
         for completion, legal, worth, table in rows
     ]
 

@@ -155,9 +155,8 @@ def _earlier_progress(folder: Path, settings: Mapping[str, Any], rows: int) -> P
     earlier, done = read_json(folder / PROGRESS_FILE, FORMATS)
     if not done.parts:  # nothing would be mixed
         return done
-    if changed := [
-        name for name in {**settings, **earlier} if earlier.get(name) != settings.get(name)
-    ]:
+    names = {**settings, **earlier}
+    if changed := [name for name in names if earlier.get(name) != settings.get(name)]:
         raise UnoError(
             f"{folder} holds an unfinished file that differs in: {', '.join(changed)}. Repeat its "
             "command to finish it, delete the folder, or name another file."
