@@ -25,7 +25,7 @@ POSITIONS = read_positions(PROTOCOL.positions)
 
 def test_the_protocols_positions_never_change():
     digest = hashlib.sha256(PROTOCOL.positions.read_text().encode()).hexdigest()
-    assert digest == "PIN"
+    assert digest == "329c90ee0ecae1700596c98725e06b307855cfb2a2779f8137af2c411c38a1b5"
 
 
 @pytest.mark.slow
