@@ -25,6 +25,7 @@ SUITES = (
     "coverage",
     "seed_coverage",
     "method_coverage",
+    "loss_coverage",
     "training",
     "long_run",
     "gpu",

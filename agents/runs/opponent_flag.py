@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from uno_env import UnoError
 from uno_env.support.errors import quoted, real_number
 
-from ..players.spec import PAST, SELF, STYLES, Spec
+from ..players.spec import PAST, SELF, STYLES, Spec, ends_in_setting
 
 MAX_OPPONENTS, MAX_WEIGHT = 64, 10**15
 _TRAINING_NAMES = (SELF, PAST, STYLES)
@@ -56,7 +56,8 @@ def _pairs(entries: Sequence[Any]) -> list[tuple[Any, float]]:
 def _split(text: str) -> tuple[str, float | None]:
     """Return the spec and the weight in `SPEC=WEIGHT`, or the text and None if it is a spec."""
     spec, equals, weight = (part.strip() for part in text.rpartition("="))
-    if not equals or _names_a_file(text):  # a run's folder is often named like `lr=0.1`
+    # A run's folder is often named like `lr=0.1`, and a `chat:` spec may end like that.
+    if not equals or ends_in_setting(text) or _names_a_file(text):
         return text, None
     if spec.lower() not in _TRAINING_NAMES:
         try:

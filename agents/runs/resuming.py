@@ -28,10 +28,11 @@ _MOST_DIFFERENCES = 6
 
 
 def refuse_code(players: Sequence[object], source: Path) -> None:
-    """Raise if loading any of the players, which the file `source` names, runs a user's code."""
+    """Raise if loading any of the players, which the file `source` names, needs trust."""
     if specs := code_in(players):
+        risk = "call a model with your API key" if specs[0].is_chat else f"run {specs[0].place}"
         raise UnoError(
-            f"{source} names the player {specs[0]}, and loading it would run {specs[0].place}. "
+            f"{source} names the player {specs[0]}, and loading it would {risk}. "
             "Read it, and if you trust it, pass --trust-code (trust_code=True in Python)."
         )
 

@@ -36,6 +36,12 @@ def test_equal_weights_are_a_plain_pool(given):
     assert read_pool(given) == (("self", "greedy"), None)
 
 
+def test_a_chat_players_setting_is_no_weight():
+    spec = "chat:m,temperature=0.7"
+    assert read_pool([spec]) == ((spec,), None)
+    assert read_pool(["self=0.7", f"{spec}=0.3"]) == (("self", spec), [0.7, 0.3])
+
+
 def test_a_path_that_exists_is_never_split(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("lr", "lr=0.1"):
