@@ -26,7 +26,8 @@ SEED = 15_485_863
 PLAYERS = ("champion", "greedy", "casual")  # the strongest first
 TOURNAMENTS, DEALS = 100, 5
 HOUSE_RULES = Rules(
-    players=3, target_score=200, stacking="any", seven_zero=True, jump_in=True, draw_until_playable=True
+    players=3, target_score=200, stacking="any", seven_zero=True, jump_in=True,
+    draw_until_playable=True,
 )  # fmt: skip
 OWN_GAMES = {"single rounds": (Rules(), 30), "matches with house rules": (HOUSE_RULES, 6)}
 TIMED_GAMES, LONG_MATCH, TIMED_DECISIONS = 15, Rules(target_score=5000), 300
@@ -49,7 +50,7 @@ def played(rules: Rules, labels: Sequence[str], seeds: Sequence[int]) -> list[Re
         actions, movers = np.empty(len(rows), np.int64), games.to_move[rows]
         for seat in np.unique(movers):
             actions[movers == seat] = runners[seat].choose(rows[movers == seat], rng, lambda _: [0])
-        for row, action in zip(rows, actions, strict=True):
+        for row, action in zip(rows, actions.tolist(), strict=True):
             transcripts[row].add(action)
         games.step(actions, rows)
     return [record_game(rules, s, labels, e) for s, e in zip(seeds, transcripts, strict=True)]
@@ -129,7 +130,8 @@ def review_seconds(coach: Player, record: Record, deals: int | None) -> float:
 
 def decision_seconds(coach: Player, record: Record, deals: int | None) -> list[float]:
     """The time of each verdict on seat 0 but the first, which includes reading the record."""
-    return np.diff([clock() for _ in verdicts(record, coach, deals, [0])]).tolist()
+    ends = [clock() for _ in verdicts(record, coach, deals, [0])]
+    return [end - start for start, end in itertools.pairwise(ends)]
 
 
 def time_tables(coach: Player, quick: bool) -> Iterator[Table]:
