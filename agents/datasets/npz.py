@@ -61,7 +61,7 @@ def _new_archive(file: BinaryIO) -> zipfile.ZipFile:
 
 def _read(part: Path, name: str, view: str) -> Array:
     """Return one array of a part, converted to the view."""
-    with np.lib.npyio.NpzFile(part) as arrays:
+    with part.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
         array: Array = arrays[name]
         if name == "observations":
             return in_view(view, array, arrays["masks"]).observations
