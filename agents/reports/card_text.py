@@ -238,7 +238,7 @@ def card_notes(card: Entry) -> list[str]:
     for name, each in subjects(card).items():
         if cut := sum(task.get("truncated", 0) for task in each["tasks"]):
             games = sum(task["games"] for task in each["tasks"])
-            notes.append(f"{name} had {cut:,} of {games:,} games cut off, which count as lost.")
+            notes.append(f"{name} had {cut:,} of {games:,} games cut off. A cut-off game is lost.")
         if each.get("seeds", 0) < len(each.get("players", ())):
             notes.append(
                 f"Runs of {name} that share a training seed are averaged, and count as one."

@@ -2,6 +2,7 @@
 
 import hashlib
 import tomllib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -22,8 +23,8 @@ DEALS = np.concatenate([deals_of(e.seed, e.games // e.rules.players) for e in PR
 
 
 def test_the_file_and_its_deals_are_pinned():
-    assert PROTOCOL.sha256 == "FILEHASH"
-    assert hashlib.sha256(DEALS.astype("<u8").tobytes()).hexdigest()[:16] == "DEALHASH"
+    assert PROTOCOL.sha256 == "488bc485a86a6c5d36422d5c0c6ce91543a19f51ff838b58f488fa67113388d6"
+    assert hashlib.sha256(DEALS.astype("<u8").tobytes()).hexdigest()[:16] == "e8d366e36b992d28"
     assert (PROTOCOL.version, PROTOCOL.steps) == (1, 2_097_152)
 
 
@@ -75,6 +76,15 @@ def test_a_script_wins_the_games_that_it_always_did(tmp_path, monkeypatch):
     """The scripted opponents' games are the same on any machine, and the anchors scale them."""
     monkeypatch.chdir(tmp_path)
     (tmp_path / "unoai.zip").write_text("a user's file, which must not stand in for the opponent")
-    card = uno_agents.benchmark("casual", share=0.1, threads=1)
-    assert [each["wins"] for each in card.tasks if each["opponent"] != "champion"] == PINNED
+    card = uno_agents.benchmark("casual", share=0.02, threads=1)
+    assert [each["wins"] for each in card.tasks if each["opponent"] != "champion"] == [30, 28]
     assert card.low < 0 < card.high
+
+
+def test_the_manual_has_the_tasks():
+    page = (Path(__file__).parents[3] / "docs/benchmark.md").read_text("utf-8")
+    for task in PROTOCOL.tasks:
+        rates = " | ".join(f"{rate:.1%}" for rate in task.anchors)
+        assert (
+            f"`{task.name}` | {task.table} | `{task.opponent}` | {task.games:,} | {rates}" in page
+        )

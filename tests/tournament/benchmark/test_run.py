@@ -95,7 +95,7 @@ def test_games_that_are_cut_off_are_lost():
     assert card.tasks[0]["truncated"] > 0
     assert card.tasks[0]["win_rate"] == 0
     assert card.tasks[0]["score"] == pytest.approx(-100 * 0.35 / 0.45)
-    assert "cut off, which count as lost" in repr(card)
+    assert "games cut off. A cut-off game is lost" in repr(card)
 
 
 def test_it_resumes_after_ctrl_c_and_plays_only_new_players(played, monkeypatch):
