@@ -14,7 +14,7 @@ from uno_env.text.words import counted
 
 from ..players.faults import describe_fallbacks
 from ..support.terminal import console
-from ..tournament.benchmark.track import SCORE, WIN_RATE
+from ..tournament.benchmark.track import CHANCE, SCORE, WIN_RATE
 from ..tournament.matchups import Entry
 from . import wording
 from .tables import UNLIMITED, new_table, print_heading
@@ -53,7 +53,6 @@ MEASURES = {
         {},
     ),
 }
-_CHANCE = ("chance", "chance_low", "chance_high")
 _SHARES = {"best_moves": "best move, %", "no_legal_move": "no legal move, %"}
 _INTERVALS = "Intervals are 95%."
 
@@ -187,7 +186,7 @@ def _comparisons(card: Entry) -> Table:
             each["player"],
             each["opponent"],
             Figure.of(each, measure.digits, ("difference", "low", "high")),
-            Figure.of(each, 0, _CHANCE, 100),
+            Figure.of(each, 0, CHANCE, 100),
         ]
         for each in card["comparisons"]
         if each["opponent"] in groups or len(groups) == 1

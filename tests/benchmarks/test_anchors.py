@@ -8,7 +8,6 @@ from tests.tournament.benchmark.small import SMALL, TASKS
 @pytest.mark.slow
 def test_each_tasks_anchors_are_measured_beside_the_stated_ones(quick_run, monkeypatch):
     monkeypatch.setattr(anchors, "PROTOCOL", SMALL._replace(anchors=("casual", "greedy")))
-    monkeypatch.setattr("benchmarks.jobs.on_each_core", lambda work, jobs: [work(*e) for e in jobs])
     (table,) = quick_run(anchors)
     assert [number(row["greedy, stated"]) for row in rows(table)] == [800, 400, 700]
     assert all(0 <= number(row["greedy, measured"]) <= 4 for row in rows(table))

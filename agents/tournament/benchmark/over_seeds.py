@@ -13,10 +13,9 @@ from ..groups import Group
 from ..matchups import Entry
 from ..statistics import Array, Interval
 from .methods import chance_of_improvement, interquartile_mean, mean_score, performance_profile
-from .track import NO_SCORE, SCORE, WIN_RATE, Track, weighted_sum
+from .track import CHANCE, NO_SCORE, SCORE, WIN_RATE, Track, weighted_sum
 
 _THRESHOLDS = 61
-_CHANCE = ("chance", "chance_low", "chance_high")
 _TASK_KEYS, _TASK_COUNTS = ("task", "part", "table", "opponent"), ("games", "wins", "truncated")
 
 
@@ -57,7 +56,7 @@ def group_results(track: Track, groups: Sequence[Group], results: Mapping[str, E
     comparisons = [
         {"player": first, "opponent": second}
         | weighted_sum([scores[first], scores[second]], [1, -1]).named("difference")
-        | dict(zip(_CHANCE, chance_of_improvement(samples[first], samples[second]), strict=True))
+        | dict(zip(CHANCE, chance_of_improvement(samples[first], samples[second]), strict=True))
         for first, second in itertools.combinations(samples, 2)
         if first in runs
     ]

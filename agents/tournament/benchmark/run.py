@@ -151,6 +151,12 @@ def benchmark(
                 if path:
                     raise
                 notify(f"{folder} is in use, or holds the player as it was before.")
+            except UnoError as error:
+                if not path and "--out" in str(error):  # the message names one task's folder
+                    error.add_note(
+                        f"To go on with this benchmark, give --out {command_line([folder])}."
+                    )
+                raise
     for failure in failures(card):
         notify(f"Error: {failure}")
     return Card(**card, folder=folder)

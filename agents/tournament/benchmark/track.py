@@ -16,6 +16,7 @@ from .protocol import Protocol
 
 # The keys of an estimate and of the ends of its interval.
 SCORE, WIN_RATE = ("score", "low", "high"), ("win_rate", "win_rate_low", "win_rate_high")
+CHANCE = ("chance", "chance_low", "chance_high")
 NO_SCORE = dict.fromkeys(SCORE)
 
 
