@@ -180,7 +180,7 @@ def _details(task: Entry, measure: Measure) -> dict[str, str | Figure]:
 
 
 def _comparisons(card: Entry) -> Table:
-    measure, groups = MEASURES[card["track"]], [each["group"] for each in card["groups"]]
+    measure = MEASURES[card["track"]]
     rows: list[list[str | Figure]] = [
         [
             each["player"],
@@ -189,7 +189,6 @@ def _comparisons(card: Entry) -> Table:
             Figure.of(each, 0, CHANCE, 100),
         ]
         for each in card["comparisons"]
-        if each["opponent"] in groups or len(groups) == 1
     ]
     note = (
         f"The method's {measure.name} less the other's, and the chance that one of its runs does "

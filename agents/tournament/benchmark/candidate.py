@@ -41,8 +41,8 @@ class Candidate:
         trust_code: bool,
         fault_policy: FaultPolicy,
     ):
-        self.label, self.given = label, given
-        self.trust_code, self.fault_policy = trust_code, fault_policy
+        self.label, self.fault_policy = label, fault_policy
+        self._given, self._trust_code = given, trust_code
         with contextlib.closing(self._load(table)) as self._first:
             self.entrant = entrant_of(given, self._first)
         self._inputs = self.entrant.inputs
@@ -60,7 +60,7 @@ class Candidate:
         except UnoError as error:
             raise CannotSitError(f"cannot sit at this table: {error}") from None
         with contextlib.closing(player):
-            entrant = entrant_of(self.given, player)
+            entrant = entrant_of(self._given, player)
             if entrant.identity != self.entrant.identity:
                 raise self._changed(entrant.source)
             self.add_inputs(entrant.inputs)
@@ -85,7 +85,7 @@ class Candidate:
 
     def _load(self, table: Rules) -> Player:
         return load_player(
-            self.given, table, self.trust_code, self.fault_policy, label=self.label, may_fail=True
+            self._given, table, self._trust_code, self.fault_policy, label=self.label, may_fail=True
         )
 
     def _changed(self, name: object) -> UnoError:

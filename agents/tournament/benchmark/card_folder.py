@@ -1,6 +1,7 @@
 """A benchmark's folder: its default name, and which earlier cards a new one may replace."""
 
 import contextlib
+import dataclasses
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -10,9 +11,11 @@ from uno_env import UnoError
 from uno_env.support.errors import quoted
 
 from ...players.faults import FALLBACKS
+from ...players.spec import Spec
 from ...support.storage import Formats, holds_files, locked, read_json
 from ...support.terminal import command_line
 from ..folder import ELSEWHERE
+from ..groups import Group
 from ..matchups import Entry
 from ..plan import file_name, short_hash
 from ..resuming import ChangedPlayerError, ResumeFlags
@@ -29,27 +32,41 @@ class StoredPlayer(NamedTuple):
     had_faults: bool
 
 
+class StoredCard(NamedTuple):
+    """What is read back of an earlier card: its share, and its players by label."""
+
+    share: float
+    players: dict[str, StoredPlayer]
+
+
 def _hashes(player: Entry) -> set[str]:
-    return {player["sha256"] or player["spec"].lower(), *(e["hash"] for e in player["files"])}
+    """Return what identifies a card's player wherever its files lie, with any prefix and name."""
+    spec = Spec.parse(player["spec"])
+    own = dataclasses.replace(spec, place=player["sha256"] or spec.place.lower())
+    return {str(own), *(each["hash"] for each in player["files"])}
 
 
-def _players_of_format_1(card: Any) -> dict[str, StoredPlayer]:
-    return {
+def _card_of_format_1(card: Any) -> StoredCard:
+    players = {
         each["player"]: StoredPlayer(
             _hashes(each), any([*each["faults"], *map(each.get("lapses", {}).get, FALLBACKS)])
         )
         for each in card["players"]
     }
+    return StoredCard(float(card["share"]), players)
 
 
-CARD_FORMATS: Formats[Callable[[Any], dict[str, StoredPlayer]]] = Formats({1: _players_of_format_1})
+CARD_FORMATS: Formats[Callable[[Any], StoredCard]] = Formats({1: _card_of_format_1})
 
 
-def default_folders(track: Track, candidates: Sequence[Candidate]) -> Iterator[Path]:
+def default_folders(
+    track: Track, candidates: Sequence[Candidate], groups: Sequence[Group]
+) -> Iterator[Path]:
     """Yield NAME, NAME-2 and so on, where NAME stands for the players and the settings."""
     players = sorted((each.label, each.entrant.identity) for each in candidates)
-    labels = file_name("-".join(label for label, _ in players))
-    key = short_hash([track.protocol.version, track.share, players])
+    grouping = sorted((each.name, sorted(each.labels)) for each in groups)
+    labels = file_name("-".join(name for name, _ in grouping or players))
+    key = short_hash([track.protocol.version, track.share, players, grouping])
     name = f"benchmark-{labels}-{track.name}-{key}"
     yield Path("results", name)
     yield from (Path("results", f"{name}-{number}") for number in itertools.count(2))
@@ -75,9 +92,15 @@ def open_card_folder(
             f"{out} holds something other than a benchmark on the track {track.name}. {ELSEWHERE}"
         )
     with locked(out):
-        stored = read_json(out / CARD_FILE, CARD_FORMATS) if (out / CARD_FILE).exists() else {}
-        named, mended = {each.label: each for each in candidates}, []
-        for label, earlier in stored.items():
+        file = out / CARD_FILE
+        stored = read_json(file, CARD_FORMATS) if file.exists() else StoredCard(0, {})
+        if stored.share > track.share:
+            raise UnoError(
+                f"{out} already holds a card with --share {stored.share:.12g}. Ask for at least as "
+                "much, or choose another --out."
+            )
+        named, faulty = {each.label: each for each in candidates}, []
+        for label, earlier in stored.players.items():
             if label in (*resume.drop, *resume.replace, *resume.reuse):
                 continue
             if label not in named:
@@ -86,11 +109,12 @@ def open_card_folder(
                     f"with --drop {command_line([label])}, or choose another --out."
                 )
             if earlier.had_faults and not named[label].entrant.info.reads_text:
-                mended.append(label)
+                faulty.append(label)
             elif not _hashes(named[label].describe()) <= earlier.hashes:
                 raise ChangedPlayerError(
                     f"{quoted(label)} has changed since its card in {out} was made. Measure it "
-                    f"anew with --replace {command_line([label])}, or choose another --out."
+                    f"anew with --replace {command_line([label])}, or choose another --out. If you "
+                    f"know that it is the same, give --reuse {command_line([label])}."
                 )
         work_folder(out, track).mkdir(exist_ok=True)
-        yield resume._replace(out=out, replace=[*resume.replace, *mended])
+        yield resume._replace(out=out, replace=[*resume.replace, *faulty])

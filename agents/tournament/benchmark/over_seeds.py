@@ -49,7 +49,7 @@ def group_results(track: Track, groups: Sequence[Group], results: Mapping[str, E
     entries = [
         {"group": group.name, "players": list(group.labels), "seeds": len(runs[group.name])}
         | _means(track, runs[group.name])
-        | _distribution(track, samples.get(group.name), pooled)
+        | _distribution(track, runs[group.name], samples.get(group.name), pooled)
         for group in groups
     ]
     scores = {**results, **{each["group"]: each for each in entries}}
@@ -78,21 +78,33 @@ def _means(track: Track, seeds: list[list[Entry]]) -> Entry:
 
 
 def _mean(seeds: list[list[Entry]], keys: Sequence[str], limits: tuple[float, float]) -> Entry:
-    """Return the mean over seeds of the estimate under `keys`, with Student's interval.
-
-    All runs meet the same deals, whose luck does not show in the spread of the seeds. So the
-    interval is never narrower than that of a single run.
-    """
+    """Return the mean over seeds of the estimate under `keys`, with Student's interval."""
     if any(run[keys[0]] is None for seed in seeds for run in seed):
         return dict.fromkeys(keys)
-    by_seed = np.array([np.mean([[run[k] for k in keys] for run in seed], 0) for seed in seeds])
-    value, low, high = mean_score(by_seed[:, :1])
-    _, own_low, own_high = by_seed.mean(axis=0).tolist()
-    ends = np.clip([min(low, own_low), max(high, own_high)], *limits).tolist()
-    return dict(zip(keys, [value, *ends], strict=True))
+    by_seed = _by_seed(seeds, keys)
+    return dict(zip(keys, _widened(mean_score(by_seed[:, :1]), by_seed, limits), strict=True))
 
 
-def _distribution(track: Track, samples: Array | None, pooled: Sequence[Array]) -> Entry:
+def _by_seed(seeds: list[list[Entry]], keys: Sequence[str]) -> Array:
+    """Return the figures under `keys`, averaged over each seed's runs: `[seeds, keys]`."""
+    return np.array([np.mean([[run[key] for key in keys] for run in seed], 0) for seed in seeds])
+
+
+def _widened(estimate: Interval, by_seed: Array, limits: tuple[float, float]) -> Interval:
+    """Return an estimate whose interval is no narrower than a single run's, within `limits`.
+
+    All runs meet the same deals, whose luck does not show in the spread of the seeds. `by_seed` has
+    each seed's own estimate and ends.
+    """
+    value, low, high = estimate
+    _, below, above = (by_seed - by_seed[:, :1]).mean(axis=0)
+    ends = np.clip([min(low, value + below), max(high, value + above)], *limits)
+    return Interval(value, *ends.tolist())
+
+
+def _distribution(
+    track: Track, seeds: list[list[Entry]], samples: Array | None, pooled: Sequence[Array]
+) -> Entry:
     """Return the interquartile mean, and the profile over the range of all groups' samples."""
     if samples is None:
         return {"iqm": NO_SCORE, "profile": []}
@@ -102,6 +114,8 @@ def _distribution(track: Track, samples: Array | None, pooled: Sequence[Array]) 
     value, *ends = (track.sign * each for each in interquartile_mean(samples))
     profile = zip(thresholds.tolist(), performance_profile(samples, thresholds), strict=True)
     return {
-        "iqm": Interval(value, *np.clip(sorted(ends), *track.limits).tolist()).named("score"),
+        "iqm": _widened(Interval(value, *sorted(ends)), _by_seed(seeds, SCORE), track.limits).named(
+            "score"
+        ),
         "profile": [{"threshold": track.sign * at} | share.named("share") for at, share in profile],
     }

@@ -35,8 +35,8 @@ from .card_folder import (
 )
 from .exact import Exact
 from .games import Games
-from .graded import Positions
 from .over_seeds import check_seeds, group_results
+from .position_track import Positions
 from .protocol import PROTOCOL
 from .track import NO_SCORE, Track
 
@@ -55,7 +55,8 @@ class Card(SimpleNamespace):
         low: The lower end of the score's 95% interval.
         high: The upper end.
         tasks: A dict for each task, with `task`, `score`, `low` and `high` among its keys.
-        players: A dict for each player, with those four keys, its `sha256` and its `faults`.
+        players: A dict for each player, with those four keys, its `sha256` and its `faults`. On
+            `games` it also has the scores `classic` and `other`, and on `exact` `sampled`.
         groups: A dict for each group, with those four keys, its `iqm` and its `profile`.
         comparisons: A dict for each group and each other group or player, with the `difference`
             of their scores, and the `chance` that the first is better in a task.
@@ -141,7 +142,7 @@ def benchmark(
         groups = [each.with_seeds({e.label: e.entrant for e in candidates}) for each in groups]
         for each in groups:
             check_seeds(each)
-        for folder in [path] if path else default_folders(chosen, candidates):
+        for folder in [path] if path else default_folders(chosen, candidates, groups):
             try:
                 with open_card_folder(folder, chosen, candidates, resume) as flags:
                     card = _measure(chosen, candidates, groups, folder, flags)
@@ -152,7 +153,7 @@ def benchmark(
                     raise
                 notify(f"{folder} is in use, or holds the player as it was before.")
             except UnoError as error:
-                if not path and "--out" in str(error):  # the message names one task's folder
+                if not path and "--reuse" in str(error):  # the message names one task's folder
                     error.add_note(
                         f"To go on with this benchmark, give --out {command_line([folder])}."
                     )

@@ -144,6 +144,25 @@ def test_a_mistake_gets_one_message_and_changes_nothing(uno, words, message):
     assert snapshot(Path()) == before
 
 
+def test_no_card_is_replaced_by_that_of_another_prefix_grouping_or_smaller_share():
+    benchmark("a=greedy", track="exact", out="exact")
+    with pytest.raises(UnoError, match="--replace a"):
+        benchmark("a=search:greedy", track="exact", out="exact")
+    benchmark("greedy", track="positions", share=0.02, out="positions")
+    with pytest.raises(UnoError, match=r"already holds a card with --share 0\.02"):
+        benchmark("greedy", track="positions", share=0.01, out="positions")
+    runs = [ScriptedPlayer("greedy"), ScriptedPlayer("casual")]
+    alone, grouped = benchmark(runs, track="exact"), benchmark(group={"g": runs}, track="exact")
+    assert alone.folder != grouped.folder
+
+
+def test_runs_that_happen_to_agree_are_no_surer_than_one():
+    card = benchmark(group={"same": [Counting(), ScriptedPlayer("greedy")]}, share=0.1)
+    (group,), run = card.groups, card.players[0]
+    for each in (group, group["iqm"]):
+        assert each["high"] - each["low"] == pytest.approx(run["high"] - run["low"])
+
+
 def test_a_player_is_replaced_or_dropped_on_request():
     benchmark(["a=greedy", "b=casual"], out="out", share=0.1)
     card = benchmark("a=saver", out="out", share=0.1, replace="a", drop="b")
@@ -201,6 +220,8 @@ def test_a_player_for_one_table_has_only_that_part_until_it_is_mended(uno):
     assert "In four, teams: mine.py:Player cannot sit at this table" in stderr
     assert "it was trained for two" in stderr
     assert "no score" in stdout
+    status, _, stderr = uno("benchmark mine.py:Player --track positions --share 0.02")
+    assert (status, "cannot sit at this table" in stderr) == (1, True)
     write_player(Path("mine.py"))
     assert uno("benchmark mine.py:Player --out out")[0] == 0
 

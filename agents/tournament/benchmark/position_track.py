@@ -12,7 +12,7 @@ from ...players.journal import USAGE
 from ...support.storage import file_hash
 from ..matchups import Entry
 from ..resuming import ResumeFlags
-from .candidate import Candidate
+from .candidate import Candidate, CannotSitError
 from .position_answers import answer_positions
 from .position_scores import compare_positions, score_positions
 from .positions import Position, read_positions
@@ -42,22 +42,15 @@ class Positions(Track):
         }
 
     def measure(self, candidate: Candidate, folder: Path, resume: ResumeFlags) -> Entry:
+        replace, reuse = candidate.label in resume.replace, candidate.label in resume.reuse
         try:
             answers = answer_positions(
-                candidate.given,
-                self._positions,
-                folder,
-                label=candidate.label,
-                trust_code=candidate.trust_code,
-                fault_policy=candidate.fault_policy,
-                replace=candidate.label in resume.replace,
-                reuse=candidate.label in resume.reuse,
+                candidate, self._positions, folder, replace=replace, reuse=reuse
             )
         except PlayerError as error:
-            phases = {each.phase for each in self._positions}
-            tasks = [{"task": phase} | NO_SCORE for phase in PHASES if phase in phases]
-            fault = fault_in("a position", error.fault.problem, error.fault.position)
-            return NO_SCORE | {"tasks": tasks, "faults": [fault]}
+            return self._failed(fault_in("a position", error.fault.problem, error.fault.position))
+        except CannotSitError as error:
+            return self._failed(fault_in("a position", error))
         result = _renamed(score_positions(self._positions, answers))
         usage = {name: result.pop(name) for name in USAGE}
         tasks = [*map(_renamed, result.pop("phases"))]
@@ -68,6 +61,11 @@ class Positions(Track):
             "faults": [],
             "unchecked": answers.is_unchecked,
         }
+
+    def _failed(self, fault: Entry) -> Entry:
+        phases = {each.phase for each in self._positions}
+        tasks = [{"task": phase} | NO_SCORE for phase in PHASES if phase in phases]
+        return NO_SCORE | {"tasks": tasks, "faults": [fault]}
 
     def samples(self, result: Entry) -> list[float]:
         return [result["score"]]  # the phases differ too much in size to be pooled as equals
