@@ -25,7 +25,7 @@ POSITIONS = read_positions(PROTOCOL.positions)
 
 def test_the_protocols_positions_never_change():
     digest = hashlib.sha256(PROTOCOL.positions.read_text().encode()).hexdigest()
-    assert digest == "329c90ee0ecae1700596c98725e06b307855cfb2a2779f8137af2c411c38a1b5"
+    assert digest == "e55976df261b81209a74a088ec8960a34845e91100f34b26773926038979c4ba"
 
 
 @pytest.mark.slow
@@ -36,6 +36,7 @@ def test_each_position_replays_to_a_choice_with_a_value_for_every_legal_move():
         assert (game.phase, game.legal_actions()) == (position.phase, list(position.values))
         *_, second, best = sorted(position.values.values())
         assert 0 <= second < best <= 1
+        assert position.phase not in ("uno", "catch") or position.best == position.phase
 
 
 def test_every_block_has_the_same_mix_of_tables_and_of_all_phases():
