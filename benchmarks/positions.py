@@ -14,9 +14,11 @@ import numpy as np
 from scipy import stats
 
 from uno_agents import load, win_rate
+from uno_agents.players.faults import STRICT
 from uno_agents.players.published import PUBLISHED
 from uno_agents.players.spec import CHAMPION, SHIPPED
 from uno_agents.players.styles import Styles, play_by_habit
+from uno_agents.tournament.benchmark.candidate import Candidate
 from uno_agents.tournament.benchmark.position_answers import answer_positions
 from uno_agents.tournament.benchmark.position_scores import compare_positions, score_positions
 from uno_agents.tournament.benchmark.position_search import BLOCK, COACH, find_positions
@@ -78,8 +80,9 @@ def measure(given: Given, count: int, quick: bool) -> tuple[dict[str, Any], WinR
     """Return a player's score on the first `count` positions, and its win rate."""
     player = given if isinstance(given, str) else given()
     positions = read_positions(PROTOCOL.positions)[:count]
+    candidate = Candidate("The player", player, positions[0].rules, False, STRICT)
     with tempfile.TemporaryDirectory() as folder:
-        score = score_positions(positions, answer_positions(player, positions, Path(folder)))
+        score = score_positions(positions, answer_positions(candidate, positions, Path(folder)))
     games = 20 if quick else SEARCH_GAMES if str(given).startswith("search") else GAMES
     policy = load(player) if isinstance(player, str) else player
     return score, win_rate(policy, load(CHAMPION), games=games, seed=SEED)

@@ -4,7 +4,7 @@ import collections
 import contextlib
 import itertools
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,15 +14,13 @@ from uno_env import GameBatch, Rules
 from uno_env.text.words import counted
 
 from ...players import journal
-from ...players.faults import STRICT, FaultPolicy
-from ...players.loader import PlayerLike, load_player
 from ...players.player import Player
 from ...players.runner import PlayerRunner, PlayerStats
 from ...support.cores import torch_threads
 from ...support.terminal import notify
-from ..entrants import entrant_of
 from ..play import inputs_of
 from ..progress import ProgressBar
+from .candidate import Candidate
 from .position_folder import AnswerFolder, open_answers
 from .positions import Position
 
@@ -41,46 +39,33 @@ class Answers(NamedTuple):
 
 
 def answer_positions(
-    given: PlayerLike,
+    candidate: Candidate,
     positions: Sequence[Position],
     folder: Path,
     *,
-    label: str | None = None,
-    trust_code: bool = False,
-    fault_policy: FaultPolicy = STRICT,
     replace: bool = False,
     reuse: bool = False,
 ) -> Answers:
     """Ask a player for its move in each position, but for those that `folder` has answers to.
 
     Args:
-        given: A spec, a path or a policy. It is loaded once for each table.
+        candidate: The player. Unless its faults are to fail, each is an answer with no legal move.
         positions: A set of positions, or the first ones of it.
         folder: Where this player's answers are kept as they arrive. The caller holds its lock.
-        label: The player's name in messages.
-        trust_code: Whether to run the code that is stored with a run of a user's model.
-        fault_policy: Unless this says to fail, a fault counts as an answer without a legal move.
         replace: Whether to ask anew if the stored answers may be another player's.
         reuse: Whether to keep the stored answers even so.
 
     Raises:
         PlayerError: If the player fails. Its answers until then are kept.
-        UnoError: If it cannot be loaded, or is not shown to be the one that answered in `folder`.
+        UnoError: If it cannot be loaded, changes meanwhile, or is not shown to be the one that
+            answered in `folder`.
     """
     tables = collections.defaultdict[Rules, list[Position]](list)
     for position in positions:
         tables[position.rules].append(position)
-
-    @contextlib.contextmanager
-    def loaded(rules: Rules) -> Iterator[Player]:
-        player = load_player(given, rules, trust_code, fault_policy, label=label)
-        with contextlib.closing(player), torch_threads(1):
-            yield player
-
     first, *others = tables
-    with ProgressBar(0, len(positions), unit="positions") as bar:
-        with loaded(first) as player:
-            entrant = entrant_of(given, player)
+    with ProgressBar(0, len(positions), unit="positions") as bar, torch_threads(1):
+        with candidate.at(first) as (player, entrant):
             stored = open_answers(folder, player, entrant, replace, reuse)
             new = sum(each.seed not in stored.moves for each in positions)
             if new and player.info.reads_text:
@@ -91,8 +76,9 @@ def answer_positions(
             examiner = _Examiner(stored, entrant.runs_user_code and not entrant.is_chat, bar)
             examiner.examine(player, tables[first])
         for rules in others:
-            with loaded(rules) as player:
+            with candidate.at(rules) as (player, _):
                 examiner.examine(player, tables[rules])
+    candidate.add_inputs(stored.provenance.inputs)
     if examiner.stats.first_fault:
         notify(f"Warning: {examiner.stats.first_fault}\nEach fault counts as the worst move.")
     moves = [stored.moves[each.seed] for each in positions]

@@ -8,7 +8,8 @@ import pytest
 from tests.players.stand_in import completion, refusal, serving
 from tests.tournament.evaluating import write_player
 from uno_agents import TextPlayer
-from uno_agents.players.faults import FaultPolicy, PlayerError
+from uno_agents.players.faults import STRICT, FaultPolicy, PlayerError
+from uno_agents.tournament.benchmark.candidate import Candidate
 from uno_agents.tournament.benchmark.position_answers import answer_positions
 from uno_agents.tournament.benchmark.positions import read_positions
 from uno_agents.tournament.benchmark.protocol import PROTOCOL
@@ -21,6 +22,11 @@ PROMPTS = [game.describe(game.to_move) for game in GAMES]
 # At one table, so that a player in a subprocess is started once.
 FEW = [each for each in POSITIONS if each.table == "classic-2"][:4]
 FOLDER = Path("answers")
+
+
+def answered(given, positions, folder, fault_policy=STRICT, **flags):
+    candidate = Candidate("bot", given, positions[0].rules, False, fault_policy)
+    return answer_positions(candidate, positions, folder, **flags)
 
 
 @pytest.fixture(autouse=True)
@@ -53,7 +59,7 @@ class Witness:
 
 def test_a_player_with_a_memory_is_told_each_true_history_and_to_forget_it():
     witness = Witness()
-    answers = answer_positions(witness, POSITIONS, FOLDER)
+    answers = answered(witness, POSITIONS, FOLDER)
     assert answers.moves == [game.legal_actions()[0] for game in GAMES]
     assert len({each.table for each in POSITIONS}) > 1
     for game in GAMES:
@@ -64,7 +70,7 @@ def test_a_player_with_a_memory_is_told_each_true_history_and_to_forget_it():
 
 
 def test_an_interrupted_player_goes_on_and_its_random_moves_are_the_same(monkeypatch):
-    whole, act, calls = answer_positions("random", POSITIONS, Path("a")), ScriptedPlayer.act, []
+    whole, act, calls = answered("random", POSITIONS, Path("a")), ScriptedPlayer.act, []
 
     def counted(*arguments):
         calls.append(1)
@@ -73,10 +79,10 @@ def test_an_interrupted_player_goes_on_and_its_random_moves_are_the_same(monkeyp
         return act(*arguments)
 
     monkeypatch.setattr(ScriptedPlayer, "act", counted)
-    assert answer_positions("random", POSITIONS[:5], FOLDER).moves == whole.moves[:5]
+    assert answered("random", POSITIONS[:5], FOLDER).moves == whole.moves[:5]
     with pytest.raises(KeyboardInterrupt):
-        answer_positions("random", POSITIONS, FOLDER)
-    assert answer_positions("random", POSITIONS, FOLDER) == whole
+        answered("random", POSITIONS, FOLDER)
+    assert answered("random", POSITIONS, FOLDER) == whole
     assert len(calls) == len(POSITIONS) + 1
 
 
@@ -89,37 +95,37 @@ class Cheat:
 
 @pytest.mark.parametrize("on_fault", ["random", "forfeit"])
 def test_a_fault_is_no_legal_move_and_never_the_fallback(on_fault, capsys):
-    answers = answer_positions(Cheat(), POSITIONS, FOLDER, fault_policy=FaultPolicy(on_fault))
+    answers = answered(Cheat(), POSITIONS, FOLDER, fault_policy=FaultPolicy(on_fault))
     legal = [game.legal_actions() for game in GAMES]
     assert answers.moves == [None if "draw" in each else each[0] for each in legal]
     assert "chose the illegal action" in capsys.readouterr().err
     with pytest.raises(PlayerError, match="chose the illegal action"):
-        answer_positions(Cheat(), POSITIONS, FOLDER)
+        answered(Cheat(), POSITIONS, FOLDER)
 
 
 def test_a_text_player_that_names_no_move_gets_no_lucky_one():
-    answers = answer_positions(TextPlayer(lambda _: "Hm."), POSITIONS, FOLDER)
+    answers = answered(TextPlayer(lambda _: "Hm."), POSITIONS, FOLDER)
     assert answers.moves == [None] * 16
     assert (answers.counts["asked_again"], answers.counts["calls"]) == (16, 32)
 
 
 @pytest.mark.slow
 def test_a_model_gets_the_usual_prompts_and_each_is_paid_for_once(server, capsys):
-    answer_positions("chat:m", POSITIONS[:5], FOLDER)
+    answered("chat:m", POSITIONS[:5], FOLDER)
     assert sorted(server.paid) == sorted(PROMPTS[:5])
     server.answer = lambda prompt: refusal(401) if prompt == PROMPTS[11] else completion(prompt)
     with pytest.raises(PlayerError):
-        answer_positions("chat:m", POSITIONS, FOLDER)
-    assert "Expect about 11 calls to chat:m" in capsys.readouterr().err
+        answered("chat:m", POSITIONS, FOLDER)
+    assert "Expect about 11 calls to bot" in capsys.readouterr().err
     server.answer = completion
-    answers = answer_positions("chat:m", POSITIONS, FOLDER)
+    answers = answered("chat:m", POSITIONS, FOLDER)
     assert collections.Counter(server.paid) == collections.Counter(PROMPTS)
     assert answers.moves == [game.legal_actions()[0] for game in GAMES]
     assert (answers.counts["calls"], answers.counts["completion_tokens"]) == (16, 7 * 16)
 
     with pytest.raises(ChangedPlayerError):
-        answer_positions("chat:other", POSITIONS, FOLDER)
-    answer_positions("chat:m", POSITIONS[:2], FOLDER, replace=True)
+        answered("chat:other", POSITIONS, FOLDER)
+    answered("chat:m", POSITIONS[:2], FOLDER, replace=True)
     assert sorted(server.paid[16:]) == sorted(PROMPTS[:2])
 
 
@@ -133,7 +139,7 @@ def test_a_model_is_asked_side_by_side(server):
         return completion(prompt)
 
     server.answer = answer
-    assert None not in answer_positions("chat:m", FEW, FOLDER).moves
+    assert None not in answered("chat:m", FEW, FOLDER).moves
     assert not together.broken
 
 
@@ -151,17 +157,17 @@ def test_the_answers_of_a_player_that_has_changed_do_not_count(source, tmp_path,
 
     spec = write_player(tmp_path / "bot.py", BY_PLACE.format(source))
     change_to("0")
-    assert answer_positions(spec, FEW[:2], FOLDER).moves == FIRST[:2]
-    assert answer_positions(spec, FEW[:3], FOLDER).moves == FIRST[:3]
+    assert answered(spec, FEW[:2], FOLDER).moves == FIRST[:2]
+    assert answered(spec, FEW[:3], FOLDER).moves == FIRST[:3]
     change_to("-1")
     with pytest.raises(ChangedPlayerError, match="is not what it was"):
-        answer_positions(spec, FEW, FOLDER)
+        answered(spec, FEW, FOLDER)
     if "environ" in source:
-        assert answer_positions(spec, FEW, FOLDER, replace=True).moves == LAST
+        assert answered(spec, FEW, FOLDER, replace=True).moves == LAST
     else:
-        answers = answer_positions(spec, FEW, FOLDER, reuse=True)
+        answers = answered(spec, FEW, FOLDER, reuse=True)
         assert (answers.moves, answers.is_unchecked) == ([*FIRST[:3], LAST[3]], True)
-        assert answer_positions(spec, FEW, FOLDER) == answers
+        assert answered(spec, FEW, FOLDER) == answers
 
 
 @pytest.mark.slow
@@ -172,10 +178,10 @@ def test_doubtful_answers_are_asked_for_anew_unless_that_is_costly(
 ):
     spec = write_player(tmp_path / "bot.py", code)
     monkeypatch.setattr("uno_agents.tournament.benchmark.position_folder.CHEAP_SECONDS", 1e6)
-    answer_positions(spec, FEW, FOLDER)
-    answer_positions(spec, FEW, FOLDER, fault_policy=FaultPolicy(decision_seconds=900))
+    answered(spec, FEW, FOLDER)
+    answered(spec, FEW, FOLDER, fault_policy=FaultPolicy(decision_seconds=900))
     assert "It is asked anew" in capsys.readouterr().err
     monkeypatch.setattr("uno_agents.tournament.benchmark.position_folder.CHEAP_SECONDS", 0)
     with pytest.raises(UnoError, match=f"may not be the player.*{reason}.*--reuse") as refused:
-        answer_positions(spec, FEW, FOLDER, fault_policy=FaultPolicy(decision_seconds=600))
+        answered(spec, FEW, FOLDER, fault_policy=FaultPolicy(decision_seconds=600))
     assert not isinstance(refused.value, ChangedPlayerError)
