@@ -52,7 +52,7 @@ def group_results(track: Track, groups: Sequence[Group], results: Mapping[str, E
         | _distribution(track, runs[group.name], samples.get(group.name), pooled)
         for group in groups
     ]
-    scores = {**results, **{each["group"]: each for each in entries}}
+    scores = dict(results) | dict(zip(runs, entries, strict=True))
     comparisons = [
         {"player": first, "opponent": second}
         | weighted_sum([scores[first], scores[second]], [1, -1]).named("difference")

@@ -10,7 +10,7 @@ import os
 import socket
 import tempfile
 from collections import deque
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -41,7 +41,7 @@ class Cluster:
         _check_address(address)
         self._address, self._session = address, contextlib.ExitStack()
         # Each player whose files the nodes have, with the spec and the path that they load it by.
-        self._packed: dict[Hashable, Entrant] = {}
+        self._packed: dict[tuple[Any, ...], Entrant] = {}
 
     def play(self, plan: TournamentPlan, work: Work, chunks: Iterator[Any]) -> JobResults:
         """Do `work` on the chunks, and yield each with its result, in order.
