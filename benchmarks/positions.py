@@ -123,7 +123,7 @@ def run(quick: bool) -> Iterator[Table]:
         yield from tables({f"`{spec}`": spec for pair in PAIRS for spec in pair}, quick)
         return
     # The first seed of each method, if the suite `reference` has trained it.
-    runs = {method.title: method.runs(FOLDER / "reference")[0] for method in METHODS}
+    runs = {f"`{method.name}`": method.runs(FOLDER / "reference")[0] for method in METHODS}
     yield from tables(PLAYERS | {title: str(run) for title, run in runs.items() if run.exists()})
 
 
