@@ -14,7 +14,7 @@ from uno_env.text.words import counted
 
 from ..players.faults import describe_fallbacks
 from ..support.terminal import console
-from ..tournament.benchmark.track import SCORE, WIN_RATE
+from ..tournament.benchmark.track import CHANCE, SCORE, WIN_RATE
 from ..tournament.matchups import Entry
 from . import wording
 from .tables import UNLIMITED, new_table, print_heading
@@ -53,7 +53,6 @@ MEASURES = {
         {},
     ),
 }
-_CHANCE = ("chance", "chance_low", "chance_high")
 _SHARES = {"best_moves": "best move, %", "no_legal_move": "no legal move, %"}
 _INTERVALS = "Intervals are 95%."
 
@@ -181,16 +180,15 @@ def _details(task: Entry, measure: Measure) -> dict[str, str | Figure]:
 
 
 def _comparisons(card: Entry) -> Table:
-    measure, groups = MEASURES[card["track"]], [each["group"] for each in card["groups"]]
+    measure = MEASURES[card["track"]]
     rows: list[list[str | Figure]] = [
         [
             each["player"],
             each["opponent"],
             Figure.of(each, measure.digits, ("difference", "low", "high")),
-            Figure.of(each, 0, _CHANCE, 100),
+            Figure.of(each, 0, CHANCE, 100),
         ]
         for each in card["comparisons"]
-        if each["opponent"] in groups or len(groups) == 1
     ]
     note = (
         f"The method's {measure.name} less the other's, and the chance that one of its runs does "
@@ -238,7 +236,7 @@ def card_notes(card: Entry) -> list[str]:
     for name, each in subjects(card).items():
         if cut := sum(task.get("truncated", 0) for task in each["tasks"]):
             games = sum(task["games"] for task in each["tasks"])
-            notes.append(f"{name} had {cut:,} of {games:,} games cut off, which count as lost.")
+            notes.append(f"{name} had {cut:,} of {games:,} games cut off. A cut-off game is lost.")
         if each.get("seeds", 0) < len(each.get("players", ())):
             notes.append(
                 f"Runs of {name} that share a training seed are averaged, and count as one."
