@@ -190,9 +190,10 @@ def _comparisons(card: Entry) -> Table:
         ]
         for each in card["comparisons"]
     ]
+    where = "" if card["track"] == "positions" else " in a task"
     note = (
         f"The method's {measure.name} less the other's, and the chance that one of its runs does "
-        f"better than one of the other's in a task. {_INTERVALS}"
+        f"better than one of the other's{where}. {_INTERVALS}"
     )
     headings = ["method", "against", "difference", "chance to be better, %"]
     return Table("comparisons", "Comparisons", note, headings, rows, 2)
