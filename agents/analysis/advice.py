@@ -18,7 +18,7 @@ from .info_states import InfoState, states_of_games
 from .next_hand import Belief
 from .prospects import prospects
 from .reasons import Comparison
-from .wording import SKILLS, MoveWords, bluff_odds, rests_on, sentence
+from .wording import NEEDS_SKILL, MoveWords, bluff_odds, rests_on, sentence
 
 
 class RankedMove(NamedTuple):
@@ -76,11 +76,12 @@ def _advise(
         for move, chance in sorted(values.values().items(), key=lambda pair: -pair[1])
     ]
     moves, belief = [each.action for each in ranking], Belief.of(state, values.deals)
-    best, advised = moves[0], _safe_move(state, moves, plain)
+    safe = _safe_moves(state, moves, plain)
+    best, advised = moves[0], safe[0]
     others = [move for move in moves if move != advised]
     worse = [move for move in others if _is_clear(values, advised, move)]
     told = [words.phrase(advised, ahead[advised].follow_ups).do]
-    if close := [e for e in others if e not in worse and not _is_clear(values, e, advised)]:
+    if close := [move for move in safe[1:] if move not in worse]:
         told.append(f"{words.phrase(close[0]).doing} is about as good")
     reason, caveat = "It is the only legal move.", None
     if others:
@@ -89,14 +90,14 @@ def _advise(
         reason = compared.reason()
         if values.bluff is not None and "challenge" not in (advised, rival):
             reason += f" {sentence(bluff_odds(values.bluff))}"
-    if _is_clear(values, best, advised):
-        caveat = rests_on(words, best, values.lead(best, advised)[0], values.bluff)
+    if advised != best:
+        caveat = rests_on(state, words, best, values.lead(best, advised)[0], values.bluff)
     advice = " ".join(map(sentence, told))
     return Advice(ranking, advised, advice, reason, caveat, values.bluff, belief)
 
 
-def _safe_move(state: InfoState, moves: Sequence[str], plain: Appraisal) -> str:
-    """Return the first of the moves that a plain player may take in place of its own.
+def _safe_moves(state: InfoState, moves: Sequence[str], plain: Appraisal) -> list[str]:
+    """Return the moves that a plain player may take: its own, and those that do it no harm.
 
     A move that needs a skill must be clearly better in plain play, and any other not clearly worse.
     """
@@ -106,9 +107,11 @@ def _safe_move(state: InfoState, moves: Sequence[str], plain: Appraisal) -> str:
     def is_safe(move: str) -> bool:
         if move == "challenge" and not suspects_a_bluff(state, plain.bluff):
             return False
-        return _is_clear(plain, move, own) if move in SKILLS else not _is_clear(plain, own, move)
+        return (
+            _is_clear(plain, move, own) if move in NEEDS_SKILL else not _is_clear(plain, own, move)
+        )
 
-    return next(move for move in moves if move == own or is_safe(move))
+    return [move for move in moves if move == own or is_safe(move)]
 
 
 def _is_clear(appraisal: Appraisal, better: str, worse: str) -> bool:

@@ -1,7 +1,7 @@
 """Grading recorded games by the chance of winning that each decision lost.
 
 A decision's *loss* is the value of the coach's own move less that of the move made. No maximum over
-noisy values is taken, so noise adds no bias, and a move that the coach makes too needs no playouts.
+noisy values is taken, so noise adds no bias, and where the two agree no playouts are needed.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -35,13 +35,14 @@ class MeanLoss(NamedTuple):
     games: int
     decisions: int
     loss: float
-    margin: float | None  # half of a 95% interval, from two rounds on
+    low: float | None  # the ends of a 95% interval, from two rounds on
+    high: float | None
 
     def interval(self) -> str:
         """Return the 95% interval of the loss as text, in percentage points."""
-        if self.margin is None:
+        if self.low is None or self.high is None:
             return "needs two rounds"
-        return f"{100 * (self.loss - self.margin):.2f} to {100 * (self.loss + self.margin):.2f}"
+        return f"{100 * self.low:.2f} to {100 * self.high:.2f}"
 
 
 def choices(record: Record, seats: Collection[int] | None = None) -> Iterator[tuple[int, Game]]:
@@ -110,6 +111,5 @@ def mean_losses(records: Sequence[Record], losses: Sequence[Array]) -> list[Mean
     for player, decisions in graded.items():
         games, rounds, values = map(np.array, zip(*decisions, strict=True))
         mean = Losses(games * (rounds.max() + 1) + rounds, values, np.ones(len(values))).mean()
-        margin = None if mean.high is None else mean.high - mean.value
-        rows.append(MeanLoss(player, len(set(games)), len(values), mean.value, margin))
+        rows.append(MeanLoss(player, len(set(games)), len(values), *mean[:3]))
     return sorted(rows, key=lambda row: row.loss)

@@ -1,6 +1,6 @@
 """Information states: all that a seat knows at a decision, and what a coach makes of it.
 
-The *coach* is the player that values moves. It is handed these and never a game, so no value can
+The *coach* is the player that values moves. Values are computed from these alone, so none can
 depend on a hidden card. Their size does not grow with the length of a match.
 """
 

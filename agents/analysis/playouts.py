@@ -10,6 +10,7 @@ from uno_env.history import Context
 from uno_env.runner import PolicyRunner
 from uno_env.support.arrays import Array
 
+from ..players.kernels.styles import IS_SCRIPTED
 from ..players.player import Player
 from ..players.runner import PlayerRunner
 from ..players.styles import OpponentModel, play_by_habit
@@ -152,7 +153,8 @@ class _Seats:
         """Return the action of the seat to move in each of these games."""
         movers, actions = self._games.to_move[rows], np.empty(len(rows), np.int64)
         is_other = movers % self._games.rules.teams > 0
-        is_rival, is_scripted = is_other & bool(self._rival), is_other & (self.habits[rows, 0] > 0)
+        is_rival = is_other & bool(self._rival)
+        is_scripted = is_other & (self.habits[rows, IS_SCRIPTED] > 0)
         is_stand_in = (movers == 0) & bool(self._how.stand_in)
         if len(own := rows[is_own := ~(is_rival | is_scripted | is_stand_in)]):
             actions[is_own] = self._own.player.act(

@@ -1,5 +1,6 @@
 """What follows a move until the turn comes back, as counted in the coach's playouts."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -22,13 +23,13 @@ class Prospect(NamedTuple):
 
     action: str
     follow_ups: tuple[str, ...]  # the color and the target that the coach would then choose
-    goes_out_at_once: float  # before any opponent has a turn
+    goes_out_at_once: float  # the mover or its partner, before any opponent has a turn
     goes_out: float  # then, or at the mover's next turn after that
     opponent_goes_out: float  # before that next turn
     keeps_turn: float  # the mover has another turn before any opponent does
     opponent_is_stuck: float  # the first opponent to have a turn holds no card that fits
     is_stuck: float  # the mover holds none when the turn comes back
-    cards: float  # that the mover holds when an opponent's turn begins, or 0 if it is out by then
+    cards: float  # that the mover holds when an opponent's turn begins; NaN if none ever does
 
 
 _FIGURES = np.dtype([(name, np.float64) for name in Prospect._fields[2:]])
@@ -52,8 +53,10 @@ def prospects(coach: Player, state: InfoState, rng: np.random.Generator) -> dict
     for place, move in enumerate(moves):
         figures = tally.figures[place * DEALS : (place + 1) * DEALS]
         follow_ups = tuple(state.rules.actions[each] for each in tally.follow_ups[place * DEALS])
-        means = (float(figures[name].mean()) for name in Prospect._fields[2:])
-        found[move] = Prospect(move, follow_ups, *means)
+        shares = {name: float(figures[name].mean()) for name in Prospect._fields[2:-1]}
+        held = figures["cards"][figures["cards"] > 0]
+        cards = float(held.mean()) if len(held) else math.nan
+        found[move] = Prospect(move, follow_ups, **shares, cards=cards)
     return found
 
 
@@ -76,8 +79,8 @@ class _Tally:
         is_stuck = is_turn & ~masks[:, :CARD_COUNT].any(axis=1)
         is_out = (taken < CARD_COUNT) & (compact[:, layout.HAND_SIZES] == 1)
         happened = {
-            "goes_out_at_once": is_own & is_out & ~waited,
-            "goes_out": is_own & is_out,
+            "goes_out_at_once": ~is_other & is_out & ~waited,
+            "goes_out": ~is_other & is_out,
             "opponent_goes_out": is_other & is_out,
             "keeps_turn": is_own & is_turn & ~waited,
             "opponent_is_stuck": is_other & is_stuck & ~waited,

@@ -41,7 +41,7 @@ class Comparison:
     ):
         self._state, self._rules, self._belief, self._bluff = state, state.rules, belief, bluff
         self._words, self._seen, self._better, self._worse = words, words.seen, better, worse
-        self._this, self._that = (words.phrase(each.action).doing for each in (better, worse))
+        self._this, self._that = (words.phrase(*each[:2]).doing for each in (better, worse))
         self._next = (belief.seat - state.seat) % state.rules.players
         self._colors = [_color_of(card) for card in words.seen.hand]
 
@@ -84,10 +84,11 @@ class Comparison:
 
     def _going_out(self) -> Iterator[str]:
         better, worse = self._better, self._worse
+        out = "your team goes out" if self._rules.has_partners else "you go out"
         if better.goes_out_at_once == 1 > worse.goes_out_at_once:
-            yield f"by {self._this} you go out before an opponent has another turn"
+            yield f"by {self._this} {out} before an opponent has another turn"
         elif better.goes_out >= worse.goes_out + _OUT_GAP:
-            yield self._counted("you go out by your next turn", better.goes_out, worse.goes_out)
+            yield self._counted(f"{out} by your next turn", better.goes_out, worse.goes_out)
         if better.opponent_goes_out <= worse.opponent_goes_out - _OUT_GAP:
             shares = better.opponent_goes_out, worse.opponent_goes_out
             yield self._counted("an opponent goes out before your next turn", *shares)
@@ -153,6 +154,7 @@ class Comparison:
         if not (color and other) or self._moves_hands(better) or self._moves_hands(worse):
             return
         held, held_other = self._held_after(better, color), self._held_after(worse, other)
+        is_no_card = _color_of(better.action) is None
         if color != other and held > held_other and better.action != "draw":
             some = counted(held, f"{color} card")
             fewer = f"only {held_other} {other}" if held_other else f"no {other} card"
@@ -160,7 +162,7 @@ class Comparison:
                 yield f"you hold {some}, and {fewer}"
             else:
                 yield f"{self._this} leaves you {some} to follow with, and {self._that} {fewer}"
-        elif _color_of(worse.action) == other and not held_other:
+        elif _color_of(worse.action) == other and not held_other and (held or is_no_card):
             yield f"{self._that} leaves you no {other} card"
 
     def _points(self) -> Iterator[str]:
@@ -173,7 +175,7 @@ class Comparison:
 
     def _hand_size(self) -> Iterator[str]:
         better, worse = self._better, self._worse
-        if better.cards <= worse.cards - _CARDS_GAP and not better.goes_out_at_once:
+        if better.cards <= worse.cards - _CARDS_GAP:
             own = f"after {self._this} you pass the turn on with {_about(better.cards)}"
             yield f"{own}, and after {self._that} with {_about(worse.cards)}"
 

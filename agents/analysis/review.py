@@ -11,8 +11,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from uno_env import Game, ScriptedPlayer
-from uno_env.cards import CARD_COUNT
+from uno_env import ScriptedPlayer
 
 from ..players.player import Player
 from ..records.record import Record, with_policy_outputs
@@ -89,25 +88,21 @@ def verdicts(
     (states,) = consult(coach, states_of_records, [record], [steps], decisions=len(steps))
     for step, game in choices(record, seats):
         taken, state = record.moves[step].action, states.pop(step)
-        if wins_on_the_spot(game, taken):  # playouts may miss this: a seat observes rounded scores
-            verdict = consult(coach, judge, state, None, deals, game=game)
-            yield step, verdict._replace(chances=verdict.chances | {taken: 1.0})
-        else:
-            yield step, consult(coach, judge, state, taken, deals, names, game=game)
+        yield step, consult(coach, judge, state, taken, deals, names, game=game)
 
 
 def judge(
     coach: Player,
     state: InfoState,
-    taken: str | None,
+    taken: str,
     deals: int | None = None,
     names: Sequence[str] | None = None,
 ) -> Verdict:
-    """Value the state's moves, and judge the move `taken`. With None, there is nothing to fault."""
+    """Value the state's moves, and judge the move `taken`."""
     deals = deals or (SCRIPTED_DEALS if isinstance(coach.policy, ScriptedPlayer) else DEALS)
     (first,) = appraise_states(coach, [state], deals, 0)
-    loss = loss_of(state, taken, first.values()) if taken else 0.0
-    if not taken or taken in own_moves(state) or not _leading(first, taken, _FIRST_LEAD):
+    loss = loss_of(state, taken, first.values())
+    if taken in own_moves(state) or not _leading(first, taken, _FIRST_LEAD):
         return Verdict(first.values(), loss, Belief.of(state, first.deals))
 
     (second,) = appraise_states(coach, [state], _MORE_DEALS * deals, 1)
@@ -120,7 +115,7 @@ def judge(
     found = _plainly_better(coach, state, tried[:_MOST_CANDIDATES], taken, _MORE_DEALS * deals)
     if not found:
         gain, _ = second.lead(leading[0], taken)
-        return verdict._replace(note=rests_on(words, leading[0], gain, second.bluff))
+        return verdict._replace(note=rests_on(state, words, leading[0], gain, second.bluff))
 
     better, plain_gain = found
     ahead = prospects(coach, state.only([better, taken]), np.random.default_rng(0))
@@ -143,15 +138,6 @@ def kind_of(phase: str, better: str, taken: str) -> str:
     """Return which of `KINDS` the choice between two moves is."""
     is_passive = {"draw", "pass"} & {better, taken}
     return _KIND_BY_PHASE.get(phase, "draw or keep" if is_passive else "card")
-
-
-def wins_on_the_spot(game: Game, action: str) -> bool:
-    """Return whether the action plays the seat's last card and thereby wins the game."""
-    if game.rules.action_id(action) >= CARD_COUNT or game.hand_sizes[game.to_move] > 1:
-        return False
-    ahead = game.copy()
-    ahead.step(action)
-    return game.to_move in ahead.winners
 
 
 def _leading(appraisal: Appraisal, taken: str, errors: float) -> list[str]:

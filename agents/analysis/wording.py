@@ -6,7 +6,7 @@ from typing import NamedTuple
 from uno_env import decode_observation
 from uno_env.text.words import card_words, choice_words, counted
 
-from .bluffs import LIKELY_BLUFF
+from .bluffs import LIKELY_BLUFF, suspects_a_bluff
 from .info_states import InfoState
 
 
@@ -23,11 +23,12 @@ class Phrase(NamedTuple):
 
 
 _PLAY = Phrase("play", "playing", "played")
-_LAYING = {
+# By phase, the verbs for a card that is not played in turn, and for the action "pass".
+_CARD_VERBS = {
     "challenge": Phrase("stack", "stacking", "stacked"),
     "jump": Phrase("jump in with", "jumping in with", "jumped in with"),
 }
-_PASSING = {
+_PASS_VERBS = {
     "drawn": Phrase("keep", "keeping", "kept").of("the drawn card"),
     "uno": Phrase("stay", "staying", "stayed").of("silent"),
     "catch": Phrase("let", "letting", "let").of("the missed call go"),
@@ -43,7 +44,7 @@ _OTHERS = {
     "challenge": Phrase("challenge", "challenging", "challenged"),
 }
 # The moves whose gain seldom lasts in plain play, and what it takes to collect it.
-SKILLS = {
+NEEDS_SKILL = {
     "challenge": "remembering the hand that a challenge shows, and playing to it",
     "draw": "holding cards back until the right moment",
     "pass": "holding cards back until the right moment",
@@ -75,9 +76,9 @@ class MoveWords:
     def _phrase(self, action: str) -> Phrase:
         kind, _, detail = action.partition(":")
         if action == "pass":
-            return _PASSING[self.seen.phase]
+            return _PASS_VERBS[self.seen.phase]
         if kind not in _OTHERS:
-            return _LAYING.get(self.seen.phase, _PLAY).of(f"the {card_words(action)}")
+            return _CARD_VERBS.get(self.seen.phase, _PLAY).of(f"the {card_words(action)}")
         if action == "accept":
             detail = f"the {counted(self.seen.pending_draw, 'card')}"
         elif kind == "target":
@@ -102,15 +103,18 @@ def bluff_odds(chance: float | None) -> str:
     return f"a bluff is {percent(chance)} likely"
 
 
-def rests_on(words: MoveWords, action: str, gain: float, bluff: float | None) -> str:
+def rests_on(
+    state: InfoState, words: MoveWords, action: str, gain: float, bluff: float | None
+) -> str:
     """Say what the coach's gain by an action rests on, where a plain player may not collect it."""
-    claim = (
-        f"The coach would gain {100 * gain:.1f} percentage points by {words.phrase(action).doing}"
-    )
-    if action == "challenge" and (bluff or 0) >= LIKELY_BLUFF:
-        return f"{claim}, but that rests on this player being one who bluffs, and some never do."
-    skill = SKILLS.get(action, "playing the next turns as the coach does")
-    return f"{claim}, but that rests on {skill}. In plain play, no gain is clear."
+    doing = words.phrase(action).doing
+    claim = f"The coach would gain {100 * gain:.1f} percentage points by {doing}, but that rests on"
+    skill = NEEDS_SKILL.get(action, "playing the next turns as the coach does")
+    if action != "challenge" or suspects_a_bluff(state, bluff):
+        return f"{claim} {skill}. In plain play, no gain is clear."
+    if (bluff or 0) >= LIKELY_BLUFF:
+        return f"{claim} this player being one who bluffs, and some never do."
+    return f"{claim} {skill}."
 
 
 def legend(coach: str) -> dict[str, str]:

@@ -99,7 +99,7 @@ def test_a_challenge_that_only_the_coach_gains_by_is_not_advised(uno):
     position = "R5 G2 G7 Y3 B4", "+4", "6", "--color=b", "--facing=4", "--previous-color=red"
     advice = json.loads(advise(uno, *position, "--coach=champion-2", "--deals=500", "--json")[1])
     assert [move["action"] for move in advice["moves"]] == ["challenge", "accept"]
-    assert advice["advised"] == "accept"
+    assert (advice["advised"], advice["words"]) == ("accept", "Accept the 4 cards.")
     assert re.fullmatch(
         r"A bluff is .*% likely, and a failed challenge costs 6 cards.", advice["reason"]
     )

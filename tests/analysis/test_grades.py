@@ -49,5 +49,5 @@ def test_mean_losses_go_by_player_with_a_round_as_one_observation():
     assert moody.loss == pytest.approx((0.02 * first + 0.06 * second) / (first + second))
     rounds, values = (np.repeat(each, [first, second]) for each in ([0, 1], [0.02, 0.06]))
     by_round = Losses(rounds, values, np.ones(len(values))).mean()
-    assert moody.loss + moody.margin == pytest.approx(by_round.high)
-    assert mean_losses(records[:1], losses[:1])[0].margin is None
+    assert (moody.low, moody.high) == pytest.approx((by_round.low, by_round.high))
+    assert mean_losses(records[:1], losses[:1])[0].low is None

@@ -81,6 +81,19 @@ def test_a_reason_states_the_fact_that_sets_two_moves_apart(game, better, worse,
     assert said == NO_SIMPLE_REASON or not re.search(said, reason(game, worse, better))
 
 
+def test_a_color_that_runs_out_either_way_is_no_reason():
+    game = position(["red-5 blue-5 yellow-1", MANY], "green-5")
+    assert "leaves you no" not in reason(game, "red-5", "blue-5")
+
+
+def test_a_partner_going_out_counts_for_the_team_and_not_as_an_empty_hand():
+    hands = ["red-skip red-1 green-2 blue-3", "blue-1 blue-2", "blue-4", "green-7 green-8"]
+    state = state_of(position(hands, "red-5", scoring="partners"))
+    skip = prospects(GREEDY, state, np.random.default_rng(0))["red-skip"]
+    assert 0.2 < skip.goes_out_at_once < 0.6
+    assert 2.7 < skip.cards <= 3  # fewer where the partner hands the turn back
+
+
 def test_a_belief_keeps_to_the_cards_that_were_shown_and_its_truth_to_the_hand():
     game = having_seen_the_hand()
     belief = advise(GREEDY, game, np.random.default_rng(0), 400).belief

@@ -13,7 +13,6 @@ from uno_agents.analysis.grades import choices, decision_losses
 from uno_agents.analysis.info_states import states_of_games, states_of_records
 from uno_agents.analysis.review import judge, kind_of, verdicts
 from uno_agents.players.player import Player
-from uno_agents.records.record import Move, Record
 from uno_env import Rules
 
 
@@ -99,19 +98,6 @@ def test_a_gain_that_plain_play_does_not_share_gets_a_note_and_no_mark(monkeypat
     assert "by playing the red Skip, but that rests on playing the next turns" in verdict.note
 
 
-def test_a_move_that_wins_a_match_on_the_spot_has_the_whole_chance(monkeypatch):
-    hands, scores = ["red-3", "blue-1", "green-0", "blue-0"], [99_999, 99_990, 0, 0]
-    game, coach = (
-        position(hands, "red-5", scores=scores, target_score=100_000),
-        Player(load("champion")),
-    )
-    monkeypatch.setattr(review, "choices", lambda *_: [(0, game)])
-    monkeypatch.setattr(review, "states_of_records", lambda *_: [{0: state_of(game, coach)}])
-    record = Record(game.rules, 0, ("a",) * 4, (Move(0, "play", "red-3"),))
-    ((_, verdict),) = verdicts(record, coach, 8)
-    assert (verdict.chances["red-3"], verdict.mark, verdict.loss) == (1, None, 0)
-
-
 def test_a_review_and_a_grade_agree_on_each_loss():
     record, coach = played(Rules(max_turns=20), 4), Player(load("champion-2"))
     (losses,), found = decision_losses(coach, [record], 4), dict(verdicts(record, coach, 4, [1]))
@@ -154,7 +140,7 @@ def test_a_coach_with_a_memory_judges_every_phase_and_is_left_with_none(monkeypa
     games["facing"] = facing(["blue-1", "blue-2"], max_turns=5)
     assert len(games) >= 7
     for game in games.values():
-        verdict = judge(Player(coach), state_of(game, Player(coach)), None, 2)
+        verdict = judge(Player(coach), state_of(game, Player(coach)), game.legal_actions()[0], 2)
         assert list(verdict.chances) == game.legal_actions()
     assert advise(Player(coach), games["facing"], np.random.default_rng(0), 2).bluff is not None
     assert coach.forgotten
