@@ -19,6 +19,7 @@ from ..players.runner import PlayerRunner, PlayerStats
 from ..players.spec import PAST, SELF, STYLES, Spec
 from ..players.styles import Styles
 from ..support.storage import hash_if_any
+from ..support.terminal import notify
 from ..tournament.entrants import object_hash
 from .plan import RunPlan
 
@@ -92,6 +93,17 @@ class Opponents:
     def take_counts(self) -> dict[str, int]:
         """Return and reset the checked players' counts of decisions and fallbacks, if any."""
         return {name: self.stats.counts.pop(name, 0) for name in COUNTED} if self.checked else {}
+
+    def announce_calls(self, steps: int | None) -> None:
+        """Say what any language model among them will be asked in a run of so many more steps."""
+        of_steps = "steps" if steps is None else f"{steps:,} steps or more"
+        for player in self.checked:
+            if player.info.reads_text:
+                notify(
+                    f"Expect about one call to {player.label} for each seat that it has, at each "
+                    f"of this run's {of_steps}. A run takes tens of thousands of steps at a time, "
+                    "and stores no replies."
+                )
 
     def _member(self, player: Player) -> Policy:
         """Return the player as a pool's member."""

@@ -42,6 +42,17 @@ def test_a_chat_players_setting_is_no_weight():
     assert read_pool(["self=0.7", f"{spec}=0.3"]) == (("self", spec), [0.7, 0.3])
 
 
+@pytest.mark.slow
+def test_a_run_says_what_it_will_ask_a_language_model_before_the_first_call(tmp_path, capsys):
+    def ask(prompt):
+        said.append(capsys.readouterr().err)
+        return "Answer: draw"
+
+    said = []
+    tiny_run(tmp_path, 1, rules="tiny", opponent=uno_agents.TextPlayer(ask, concurrency=1))
+    assert f"at each of this run's {ROLLOUT} steps or more" in said[0]
+
+
 def test_a_path_that_exists_is_never_split(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("lr", "lr=0.1"):
