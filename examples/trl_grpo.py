@@ -161,7 +161,7 @@ def main():
     parser.add_argument("minutes", nargs="?", type=float, default=60)
     parser.add_argument("--share", type=float, default=0.1, help="of the positions, to grade on")
     minutes, share = vars(parser.parse_args()).values()
-    out = Path("runs", f"language-model-{minutes:g}")
+    out = Path("runs", f"{Path(MODEL).name}-{minutes:g}")
 
     grade("random", "random", share, out)
     grade("before", text_player(MODEL), share, out)

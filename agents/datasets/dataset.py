@@ -59,7 +59,8 @@ def dataset(
         player: A spec, `LABEL=SPEC`, a path, a policy or a `Run`.
         out: The file to write. A `.npz` has the arrays of `record_arrays`. A `.jsonl` has a prompt
             and its answer on each line, in the columns that TRL takes.
-        decisions: The number of rows. The default is 1,000,000 in `.npz` and 10,000 in `.jsonl`.
+        decisions: The number of rows. The default is 1,000,000 in `.npz` and 10,000 in `.jsonl`,
+            but there is none with a language model, whose calls may cost money.
         rules: A preset's name, a rule file, a mapping of options, or a `Rules`.
         players: The number of seats.
         set: Rule options to change, such as `{"stacking": "same"}`.
@@ -84,8 +85,8 @@ def dataset(
     suffix = _checked_suffix(file, {"view": view, "reward": reward, "coach": coach})
     if deals is not None and coach is None:
         raise UnoError("--deals is for a coach. Add --coach champion-2, or leave it out.")
-    decisions = _DEFAULT_DECISIONS[suffix] if decisions is None else decisions
-    rows = whole_number("decisions", decisions, 1, MAX_DECISIONS)
+    wanted = _DEFAULT_DECISIONS[suffix] if decisions is None else decisions
+    rows = whole_number("decisions", wanted, 1, MAX_DECISIONS)
     view, reward = choose("view", view or "raw", INPUTS), choose("reward", reward or "win", REWARDS)
     deals = whole_number("deals", DEALS if deals is None else deals, 2, MAX_DEALS)
     seed = whole_number("seed", seed, 0, MAX_SEED)
@@ -100,6 +101,8 @@ def dataset(
             identities[role] = _identity(spec, loaded[role])
         if "coach" in loaded:
             check_coach(loaded["coach"])
+        if decisions is None and any(each.info.reads_text for each in loaded.values()):
+            raise UnoError("A language model is called for each decision. Give --decisions.")
         journals = {role: work_folder(file) / f"{role}-{identities[role]}" for role in loaded}
         source = Source(loaded, journals, table, seed, rows, reward, deals)
         about = {

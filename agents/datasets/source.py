@@ -26,8 +26,9 @@ _PART_OF_ARRAYS, _PART_OF_LINES, _SLOW_PART = 32_768, 2048, 256
 _GROWTH = 8
 _MOST_GAMES = 4096
 _POSITIONS_AT_ONCE = 256
-# A player without one choice of its own in so many games, or so many tries, is given up.
-_HOPELESS_GAMES, _HOPELESS_TRIES = 500, 10
+# A player without one choice of its own in so many games, or so many tries, is given up. One that
+# has made choices before gets more tries, since a weak model often fails for a whole game.
+_HOPELESS_GAMES, _HOPELESS_TRIES, _HOPELESS_TRIES_LATER = 500, 10, 1000
 
 
 @dataclass
@@ -43,6 +44,7 @@ class Source:
     deals: int
     _has_begun: bool = False
     _has_warned: bool = False
+    _tries_in_vain: int = 0
 
     @property
     def origin(self) -> str:
@@ -111,10 +113,13 @@ class Source:
     def _check_choices(self, played: Played, done: Progress) -> None:
         """Raise if the player makes no choices, since the file would then never be full."""
         label, has_chosen = self.players["player"].label, played.moves.is_kept.any()
-        if not has_chosen and played.random_moves >= _HOPELESS_TRIES:
+        self._tries_in_vain = 0 if has_chosen else self._tries_in_vain + played.random_moves
+        if self._tries_in_vain >= (_HOPELESS_TRIES_LATER if done.rows else _HOPELESS_TRIES):
+            keep = f" --decisions {done.rows} writes the rows so far." if done.rows else ""
             raise UnoError(
-                f"{label} named no legal move in {played.random_moves:,} decisions. Read its "
+                f"{label} named no legal move in {self._tries_in_vain:,} decisions. Read its "
                 f"replies in {self.journals['player']}, and allow it more tokens or try another."
+                f"{keep}"
             )
         if not has_chosen and not done.rows and played.numbers.stop >= _HOPELESS_GAMES:
             raise UnoError(

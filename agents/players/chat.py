@@ -211,7 +211,7 @@ def _reconnect(settings: ChatSettings, address: str) -> ChatModel:
 
 
 def _read_completion(completion: Any) -> Reply:
-    """Return the text and the tokens of a completion. Unfinished text and thoughts are no text."""
+    """Return a completion's tokens and its text: without thoughts, and None if it was cut off."""
     if isinstance(completion, str) and completion.strip():
         raise ValueError("It answered with a page, not a chat completion")
     choices = getattr(completion, "choices", None)

@@ -117,7 +117,7 @@ def describe_fallbacks(counts: Mapping[str, Any]) -> str:
         f"{did} {counts[name]:,} of {counts['decisions']:,} decisions "
         f"({counts[name] / counts['decisions']:.1%})"
         for name, did in (
-            ("asked_again", "was asked again in"),
+            ("asked_again", "had to be asked again in"),
             ("random_moves", "moved at random in"),
         )
         if counts[name]

@@ -37,8 +37,6 @@ def lead(
     `folder` has a checkpoint of the learner as it is. Returns the last report's warning, if any.
     """
     ranks, by_steps, keep_every = learner.ranks, learner.plan.budget.steps, learner.plan.keep_every
-    if learner.progress < 1:
-        learner.opponents.announce_calls(by_steps and by_steps - learner.steps)
     with Reporter(learner, folder) as reporter:
         clock = Clock(learner.seconds)
         next_save, metrics = learner.seconds + FIRST_CHECKPOINT_GAP, {}

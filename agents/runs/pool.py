@@ -85,6 +85,8 @@ class Opponents:
         for key, each in zip(keys, plan.opponents, strict=True):
             if key not in loaded:
                 player = load_player(each, plan.tables[0], plan.trust_code, plan.fault_policy)
+                if player.info.reads_text:
+                    _announce_calls(player.label, plan.budget.steps)
                 loaded[key] = [self._member(player)], player.source
         self.entries = [loaded[key][0] for key in keys]
         of_files = [hash_if_any(loaded[key][1]) for key in keys]
@@ -94,23 +96,21 @@ class Opponents:
         """Return and reset the checked players' counts of decisions and fallbacks, if any."""
         return {name: self.stats.counts.pop(name, 0) for name in COUNTED} if self.checked else {}
 
-    def announce_calls(self, steps: int | None) -> None:
-        """Say what any language model among them will be asked in a run of so many more steps."""
-        of_steps = "steps" if steps is None else f"{steps:,} steps or more"
-        for player in self.checked:
-            if player.info.reads_text:
-                notify(
-                    f"Expect about one call to {player.label} for each seat that it has, at each "
-                    f"of this run's {of_steps}. A run takes tens of thousands of steps at a time, "
-                    "and stores no replies."
-                )
-
     def _member(self, player: Player) -> Policy:
         """Return the player as a pool's member."""
         if type(player.policy) in _UNCHECKED:
             return cast(Policy, player.policy)
         self.checked.append(player)
         return cast(Policy, _CheckedOpponent(player, self.stats))
+
+
+def _announce_calls(label: str, steps: int | None) -> None:
+    """Say what a language model will be asked, since the calls may cost money."""
+    of_steps = "steps" if steps is None else f"{steps:,} steps"
+    notify(
+        f"Expect about one call for each seat of {label} at each of this run's {of_steps}. By "
+        "default a run takes over 30,000 steps at a time, and it stores no replies."
+    )
 
 
 def stand_ins(plan: RunPlan) -> tuple[tuple[str, ...], bool]:

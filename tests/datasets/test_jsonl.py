@@ -97,8 +97,27 @@ def test_random_moves_in_place_of_a_language_models_are_left_out(tmp_path, capsy
 def test_a_language_model_that_never_names_a_move_is_given_up(tmp_path):
     with pytest.raises(UnoError, match="named no legal move in"):
         dataset(
-            TextPlayer(lambda _: "Hm.", concurrency=1), tmp_path / "a.jsonl", set={"max_turns": 30}
+            TextPlayer(lambda _: "Hm.", concurrency=1),
+            tmp_path / "a.jsonl",
+            100,
+            set={"max_turns": 30},
         )
+
+
+def test_a_model_that_fails_for_a_whole_game_still_fills_the_file(tmp_path):
+    def ask(prompt):
+        asked.append(prompt)
+        return "Hm." if 2 < len(asked) < 200 else "Answer: draw"
+
+    asked, short = [], {"max_turns": 30}
+    file = dataset(TextPlayer(ask, concurrency=1), tmp_path / "a.jsonl", 3, set=short)
+    assert len(rows_in(file)) == 3
+    assert len(asked) >= 200
+
+
+def test_a_language_model_is_not_called_a_million_times_by_default(tmp_path):
+    with pytest.raises(UnoError, match="Give --decisions"):
+        dataset(TextPlayer(pytest.fail), tmp_path / "a.npz")
 
 
 def test_a_language_model_is_no_coach(tmp_path):

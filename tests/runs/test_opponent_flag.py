@@ -50,7 +50,7 @@ def test_a_run_says_what_it_will_ask_a_language_model_before_the_first_call(tmp_
 
     said = []
     tiny_run(tmp_path, 1, rules="tiny", opponent=uno_agents.TextPlayer(ask, concurrency=1))
-    assert f"at each of this run's {ROLLOUT} steps or more" in said[0]
+    assert f"at each of this run's {ROLLOUT} steps" in said[0]
 
 
 def test_a_path_that_exists_is_never_split(tmp_path, monkeypatch):

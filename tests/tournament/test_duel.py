@@ -52,7 +52,7 @@ def test_it_imports_no_heavy_library_and_scripted_tournaments_import_no_torch():
 def test_it_prints_with_its_fallbacks_and_truncated_games():
     mute = uno_agents.TextPlayer(lambda prompt: "hm", concurrency=1)
     text = str(win_rate(mute, CASUAL, Rules.preset(max_turns=6), 4))
-    assert "with 4 truncated. The player was asked again in" in text
+    assert "with 4 truncated. The player had to be asked again in" in text
 
 
 def test_the_package_has_one_name_for_it():
