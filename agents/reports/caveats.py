@@ -62,8 +62,10 @@ def all_notes(results: Entry) -> list[str]:
 
 def coach_note(results: Entry) -> str:
     """Return the sentence that says whose judgment the mean losses are."""
+    spec = results["coach"]["spec"]
+    coach = f"{spec}, without its search" if Spec.parse(spec).is_search else spec
     return (
-        f"The losses are model-labelled by {results['coach']['spec']}. They assume that a seat "
+        f"The losses are model-labelled by {coach}. They assume that a seat "
         "plays on as that coach does, which favors players like it."
     )
 

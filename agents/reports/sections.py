@@ -84,7 +84,7 @@ def _nash(results: Entry) -> Section:
         (
             wording.marked(results, each["player"]),
             wording.percent(each["weight"]),
-            f"{100 * each['nash_average']:.1f}",
+            f"{100 * each['nash_average']:z.1f}",
         )
         for each in results["nash"]
     ]

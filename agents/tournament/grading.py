@@ -139,7 +139,7 @@ def _grade(folder: Folder, coach: Player, pool: WorkerPool, jobs: Mapping[str, J
 
 
 def _stored_grades(file: Path, coach: Player, jobs: Mapping[str, Job]) -> Grades:
-    """Return the grades in the file, if the coach gives those of the largest job there again.
+    """Return the grades in the file, if the coach gives those of one job there again.
 
     A coach may have changed in ways that its identity does not show, as in a file that it reads.
     """
@@ -151,7 +151,8 @@ def _stored_grades(file: Path, coach: Player, jobs: Mapping[str, Job]) -> Grades
     known = [job for key, job in jobs.items() if key in grades]
     if not known:
         return {}
-    job = max(known, key=lambda job: len(job.steps))
+    # A move that the coach makes too has no loss, and so shows little of the coach.
+    job = max(known, key=lambda job: np.count_nonzero(grades[job.key]))
     is_whole = all(len(grades[each.key]) == len(each.steps) for each in known)
     if is_whole and np.allclose(job.losses(coach), grades[job.key], atol=1e-5):
         return grades

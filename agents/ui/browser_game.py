@@ -73,7 +73,7 @@ class BrowserGame(HumanGame):
         lines = [(line.private or line.public, line.detail_of) for line in events]
         movers = [mover for each in frames if (mover := each.pop("mover")) is not None]
         flights = [flight for each in frames for flight in each.pop("flights")]
-        mover = movers[-1] if movers else None
+        mover = movers[0] if movers else None  # a later one would show that someone had a choice
         self._log.append({"step": self.step, "lines": lines, "mover": mover, "flights": flights})
         self._frame: Frame = frames[-1]
 

@@ -11,6 +11,7 @@ from uno_env.support.errors import plain, quoted
 from uno_env.text.narrator import Narrator
 from uno_env.text.words import card_words
 
+from ..players.faults import PlayerError
 from ..support.terminal import console, printable
 from .descriptions import action_words
 from .human_game import HumanGame, Setup
@@ -70,6 +71,8 @@ class TerminalGame(HumanGame):
                     self._print(advice_view(advice, self.names, self.setup.coach))
                     continue
                 action = read_entry(self.game, entry, self.names)
+            except PlayerError as error:  # without its position, which has the game's seed
+                self._print(printable(f"{error.fault.player} {error.fault.problem}"))
             except UnoError as error:
                 self._print(printable(str(error)))
             else:

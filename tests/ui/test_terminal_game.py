@@ -54,6 +54,14 @@ def test_mistakes_and_hints_change_nothing(uno):
     assert "\x1b" not in output
 
 
+@pytest.mark.slow
+def test_a_hint_that_fails_does_not_give_away_the_seed(uno, forked_children):
+    table = ["--seed", "8675309", "--coach", f"{__file__}:Stubborn"]
+    _, output = uno("play", "casual", *table, typed="h\nq\n")
+    assert "Stubborn" in output
+    assert "8675309" not in output.partition("h for a hint")[2]
+
+
 class Interrupted(io.StringIO):
     def readline(self):
         raise KeyboardInterrupt

@@ -44,7 +44,7 @@ function setViewer(seat) {
   entries = stops.map((last, place) => {
     const frames = game.frames.slice(place ? stops[place - 1] + 1 : 0, last + 1);
     const lines = frames.flatMap((each) => each.events).map(([open, secret, knower, detailOf]) => [secret !== null && maySee(knower) ? secret : open, detailOf]);
-    const mover = frames.findLast((each) => each.mover !== null)?.mover ?? null;
+    const mover = frames.find((each) => each.mover !== null)?.mover ?? null;
     return { lines: lines.filter(([words]) => words !== null), mover, flights: frames.flatMap((each) => each.flights) };
   });
   const places = [...stops.keys()], own = places.filter((place) => maySee(frameAt(place).seat));
