@@ -32,15 +32,17 @@ def command(
     if path.suffix.lower() != ".jsonl":
         raise UnoError(f"Positions are written as JSON Lines. Name a .jsonl file, not {path}.")
 
-    from ..datasets.rows import origin, text_row
+    from ..datasets.rows import text_row
     from ..datasets.writer import JSON_LINES, Part, Progress, lines_part, write_in_parts
     from ..tournament.benchmark.position_search import BLOCK, COACH, find_positions
+
+    origin = f"model-labelled: values by {COACH}, and the move with the highest"
 
     def next_part(done: Progress) -> Part:
         block, start = divmod(done.rows, BLOCK)
         found = itertools.islice(find_positions(seed, block), start, start + count - done.rows)
         rows = [
-            text_row(each.game(), each.best, each.values, number, origin(COACH, COACH))
+            text_row(each.game(), each.best, each.values, number, origin)
             for number, each in enumerate(found, done.rows)
         ]
         return lines_part(rows, games=len(rows))

@@ -24,8 +24,8 @@ from .candidate import Candidate
 from .position_folder import AnswerFolder, open_answers
 from .positions import Position
 
-# A text player gets this many questions in one call, to keep its concurrency busy. Its journals
-# depend on the number.
+# A text player gets this many questions in one call, to keep its concurrency busy. With another
+# number, stored replies would no longer be found, and would be paid for again.
 TEXT_BATCH = 64
 _COUNTED = ("asked_again", *journal.USAGE)
 
@@ -70,7 +70,7 @@ def answer_positions(
             new = sum(each.seed not in stored.moves for each in positions)
             if new and player.info.reads_text:
                 notify(
-                    f"Expect about {counted(new, 'call')} to {player.label}, and up to twice as "
+                    f"Expect up to {counted(new, 'call')} to {player.label}, or twice as "
                     "many if replies must be asked for again."
                 )
             examiner = _Examiner(stored, entrant.runs_user_code and not entrant.is_chat, bar)

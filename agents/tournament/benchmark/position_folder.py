@@ -11,7 +11,9 @@ from typing import Any
 from uno_env import UnoError
 from uno_env.support.errors import quoted
 
-from ...players.faults import FaultPolicy, PlayerFault
+from ...players import journal
+from ...players.endpoint import Endpoint
+from ...players.faults import FaultPolicy, FaultReport, PlayerError, PlayerFault
 from ...players.player import Player
 from ...support.storage import Formats, read_json, write_json
 from ...support.terminal import command_line, notify
@@ -25,6 +27,7 @@ from .positions import Position
 ANSWERS_FILE = "answers.json"
 # Answers that took less than this in all are asked for again, if they may be another player's.
 CHEAP_SECONDS = 10
+_MOST_REPEATED = 64  # prompts, to check a model
 
 
 @dataclass
@@ -41,6 +44,9 @@ class AnswerFolder:
     def journal(self, first: Position) -> Path:
         """Return the file for a text player's replies to the batch that begins with `first`."""
         return self.path / f"{self.provenance.edition}-{first.seed}.replies"
+
+    def journals(self) -> list[Path]:
+        return sorted(self.path.glob(f"{self.provenance.edition}-*.replies"))
 
     def add_inputs(self, inputs: Dependencies) -> None:
         """Note more of the files and variables that a code player has read."""
@@ -74,18 +80,18 @@ def open_answers(
     if not (path / ANSWERS_FILE).exists():
         return empty
     stored = AnswerFolder(path, **read_json(path / ANSWERS_FILE, FORMATS))
-    has_replies = any(path.glob(f"{stored.provenance.edition}-*.replies"))
+    has_replies = bool(stored.journals())
     if not (stored.moves or has_replies):
-        return empty
-    if replace and entrant.is_chat:  # a server may change its model and keep the name
         return empty
     inputs = _inputs_now(stored.provenance.inputs, player, entrant)
     doubt = _doubt(stored, entrant, inputs) or _tighter_limit(stored, player, entrant)
+    if replace and entrant.is_chat and not doubt:  # a server may change its model and keep the name
+        doubt = _other_replies(stored, player)
     if doubt and not reuse:
         found = "has changed since it" if doubt.has_changed else "may not be the player that"
         problem = f"{quoted(entrant.label)} {found} answered in {path}: {doubt.reason}."
         if replace or not (doubt.has_changed or has_replies or stored.seconds > CHEAP_SECONDS):
-            notify(f"{problem} It is asked anew.")
+            notify(f"{problem} It is asked anew. If that is interrupted, go on without --replace.")
             return empty
         label = command_line([entrant.label])
         raise (ChangedPlayerError if doubt.has_changed else UnoError)(
@@ -126,6 +132,18 @@ def _doubt(stored: AnswerFolder, entrant: Entrant, now: Dependencies) -> Doubt |
         other = "address" if entrant.is_chat else "state or other files"
         return Doubt(f"it has another {other}")
     return None
+
+
+def _other_replies(stored: AnswerFolder, player: Player) -> Doubt | None:
+    """Doubt a `chat:` player unless it repeats some stored replies."""
+    said = [pair for each in stored.journals() for pair in journal.read(each)][:_MOST_REPEATED]
+    notify(f"Checking that {player.label} is the same, on up to {len(said)} stored prompts.")
+    endpoint = Endpoint(player.policy.ask, player.policy.patience)
+    try:
+        is_same = said and all(endpoint.reply(prompt).text == reply for prompt, reply in said)
+    except PlayerFault as fault:
+        raise PlayerError(FaultReport(player.label, str(fault))) from None
+    return None if is_same else Doubt("it gives other replies, as a model that samples does too")
 
 
 def _tighter_limit(stored: AnswerFolder, player: Player, entrant: Entrant) -> Doubt | None:

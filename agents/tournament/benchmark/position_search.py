@@ -32,7 +32,7 @@ TABLES = {
     "partners-4": Rules(players=4, scoring="partners"),
 }
 # How many positions of each phase a block has at each table. A phase has about its share of the
-# decisions in play, since a habit in one that is overrated would outweigh all else.
+# decisions in play. With more, one habit, such as naming colors blindly, would decide the ranking.
 MIX = {
     "classic-2": {"play": 22, "drawn": 3, "color": 3, "uno": 3, "challenge": 1},
     "classic-4": {"play": 3, "color": 1, "catch": 1},
@@ -61,7 +61,7 @@ def find_positions(seed: int, block: int) -> Iterator[Position]:
         table, phase = _SLOTS[slot]
         candidates = _candidates(table, phase, games[table], rng)
         position = next(each for each in candidates if has_clear_best(each.game()))
-        # No screening has this seed, since the deals that chose the position overrate its best.
+        # Seeds 1 to 3 screen and 0 labels, since the deals that chose a move overrate it.
         values = _appraised(position.game(), LABEL_DEALS, seed=0).values()
         yield position._replace(values={move: round(each, 4) for move, each in values.items()})
 
@@ -74,8 +74,13 @@ def has_clear_best(game: Game) -> bool:
         lead, error = appraisal.lead(best, second)
         if lead < max(LEAST_LEAD, errors * error):
             return False
-    plain = _appraised(game, PLAIN_DEALS, seed + 1, plain=True)
-    leads = (plain.lead(best, other) for other in plain.moves)
+    return _suits_plain_play(game, best)
+
+
+def _suits_plain_play(game: Game, move: str) -> bool:
+    """Return whether no other move looks better for a seat that goes on as `greedy` plays."""
+    plain = _appraised(game, PLAIN_DEALS, seed=3, plain=True)
+    leads = (plain.lead(move, other) for other in plain.moves)
     return all(lead > -error for lead, error in leads)
 
 

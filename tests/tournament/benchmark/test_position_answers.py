@@ -116,7 +116,7 @@ def test_a_model_gets_the_usual_prompts_and_each_is_paid_for_once(server, capsys
     server.answer = lambda prompt: refusal(401) if prompt == PROMPTS[11] else completion(prompt)
     with pytest.raises(PlayerError):
         answered("chat:m", POSITIONS, FOLDER)
-    assert "Expect about 11 calls to bot" in capsys.readouterr().err
+    assert "Expect up to 11 calls to bot" in capsys.readouterr().err
     server.answer = completion
     answers = answered("chat:m", POSITIONS, FOLDER)
     assert collections.Counter(server.paid) == collections.Counter(PROMPTS)
@@ -125,8 +125,19 @@ def test_a_model_gets_the_usual_prompts_and_each_is_paid_for_once(server, capsys
 
     with pytest.raises(ChangedPlayerError):
         answered("chat:other", POSITIONS, FOLDER)
-    answered("chat:m", POSITIONS[:2], FOLDER, replace=True)
-    assert sorted(server.paid[16:]) == sorted(PROMPTS[:2])
+
+
+@pytest.mark.slow
+def test_replace_drops_paid_replies_only_if_the_model_now_gives_others(server):
+    first = answered("chat:m", FEW, FOLDER)
+    server.answer = lambda _: refusal(401)
+    with pytest.raises(PlayerError):
+        answered("chat:m", FEW, FOLDER, replace=True)
+    assert answered("chat:m", FEW, FOLDER) == first
+    server.answer = completion
+    assert answered("chat:m", FEW, FOLDER, replace=True) == first
+    server.answer = lambda prompt: completion(prompt, message={"content": "Hm."})
+    assert answered("chat:m", FEW, FOLDER, replace=True).moves == [None] * len(FEW)
 
 
 @pytest.mark.slow
