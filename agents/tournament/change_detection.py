@@ -190,7 +190,7 @@ class _Check:
             return Doubt("all its stored replies were cut off")
         said = said[:: math.ceil(len(said) / _REPLIES_ASKED_AGAIN)]
         notify(f"Checking that {self._label} is the same, on up to {len(said)} stored prompts.")
-        if not self._call(_repeats_replies, said):
+        if not self._call(repeats_replies, said):
             return Doubt("it gives other replies, as a model that samples does too")
         return None
 
@@ -271,7 +271,7 @@ def _replay(player: Player, sample: Sample, plan: TournamentPlan) -> tuple[Array
     return np.array(stored), np.array(replayed)
 
 
-def _repeats_replies(player: Player, said: Sequence[tuple[str, str]]) -> bool:
+def repeats_replies(player: Player, said: Sequence[tuple[str, str]]) -> bool:
     """Return whether the player's language model repeats each `(prompt, reply)` in `said`.
 
     Calls cost money, so this stops at the first reply that differs. The result is False for a

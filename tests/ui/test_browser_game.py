@@ -12,7 +12,7 @@ def log_after_a_draw_two(card_of_third_seat):
     hands = [["red-draw-two", "red-1", "red-2"], ["blue-1"], [card_of_third_seat, "blue-3"]]
     game = Game.from_position(rules, hands, "red-5", seed=0)
     setup = Setup(rules, ["greedy"], "greedy", 0, 0, Pace(0), False, STRICT)
-    with mock.patch.object(human_game, "Game", lambda *_: game):
+    with mock.patch.object(human_game, "Game", return_value=game):
         table = BrowserGame(setup, rules, setup.specs, 1)
     table.take("red-draw-two")
     assert (game.phase == "jump") == (card_of_third_seat == "red-draw-two")

@@ -12,13 +12,12 @@ from uno_env import UnoError
 from uno_env.support.errors import quoted
 
 from ...players import journal
-from ...players.endpoint import Endpoint
 from ...players.faults import FaultPolicy, FaultReport, PlayerError, PlayerFault
 from ...players.player import Player
 from ...support.storage import Formats, read_json, write_json
 from ...support.terminal import command_line, notify
 from ...support.user_code.dependencies import Dependencies, current_hashes, portable
-from ..change_detection import Doubt
+from ..change_detection import Doubt, repeats_replies
 from ..entrants import Entrant
 from ..provenance import PROVENANCE_FORMATS, Provenance
 from ..resuming import ChangedPlayerError
@@ -138,9 +137,8 @@ def _other_replies(stored: AnswerFolder, player: Player) -> Doubt | None:
     """Doubt a `chat:` player unless it repeats some stored replies."""
     said = [pair for each in stored.journals() for pair in journal.read(each)][:_MOST_REPEATED]
     notify(f"Checking that {player.label} is the same, on up to {len(said)} stored prompts.")
-    endpoint = Endpoint(player.policy.ask, player.policy.patience)
     try:
-        is_same = said and all(endpoint.reply(prompt).text == reply for prompt, reply in said)
+        is_same = said and repeats_replies(player, said)
     except PlayerFault as fault:
         raise PlayerError(FaultReport(player.label, str(fault))) from None
     return None if is_same else Doubt("it gives other replies, as a model that samples does too")
