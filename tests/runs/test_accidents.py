@@ -126,7 +126,7 @@ def test_a_run_goes_on_while_a_spreadsheet_holds_its_metrics(uno, monkeypatch):
     assert [row["steps"] for row in train(resume="run").metrics] == [ROLLOUT]
     monkeypatch.setattr(Path, "replace", replace)
     assert uno("train --resume run")[0] == 0
-    assert [path.name for path in Path("run").glob("*.csv")] == ["metrics.csv"]
+    assert [path.name for path in Path("run").glob("metrics*")] == ["metrics.csv"]
     assert len(Path("run/metrics.csv").read_text().splitlines()) == 2
 
 

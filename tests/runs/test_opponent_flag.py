@@ -43,14 +43,16 @@ def test_a_chat_players_setting_is_no_weight():
 
 
 @pytest.mark.slow
-def test_a_run_says_what_it_will_ask_a_language_model_before_the_first_call(tmp_path, capsys):
+def test_a_run_says_what_it_will_ask_a_language_model_before_the_first_call(tmp_path, monkeypatch):
     def ask(prompt):
-        said.append(capsys.readouterr().err)
+        said.append(prompt)
         return "Answer: draw"
 
     said = []
+    monkeypatch.setattr("uno_agents.runs.pool.notify", said.append)
     tiny_run(tmp_path, 1, rules="tiny", opponent=uno_agents.TextPlayer(ask, concurrency=1))
     assert f"at each of this run's {ROLLOUT} steps" in said[0]
+    assert len(said) > ROLLOUT / 2
 
 
 def test_a_path_that_exists_is_never_split(tmp_path, monkeypatch):

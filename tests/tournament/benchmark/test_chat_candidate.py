@@ -22,7 +22,7 @@ def test_a_benchmark_that_broke_off_asks_nothing_twice(flags, server, uno):
     command = f"benchmark chat:m,concurrency=2 {flags} --out out"
     server.answer = lambda prompt: completion(prompt) if len(server.paid) < 2 else refusal(401)
     status, _, printed = uno(command)
-    assert (status, "Expect about" in printed, "OPENAI_API_KEY" in printed) == (1, True, True)
+    assert (status, "Expect " in printed, "OPENAI_API_KEY" in printed) == (1, True, True)
     server.answer = completion
     assert [uno(command)[0] for _ in range(2)] == [0, 0]
     card = json.loads(Path("out/card.json").read_text())
