@@ -15,7 +15,7 @@ from uno_env.cards import COLOR_COUNT, RANK_COUNT, WILD, WILD_DRAW_FOUR
 from uno_env.runner import PolicyRunner
 from uno_env.support.arrays import Array
 
-from ..players.kernels.styles import BLUFFS
+from ..players.kernels.styles import BLUFFS, IS_SCRIPTED
 from ..players.player import Player
 from ..players.styles import Styles, play_by_habit
 from .info_states import InfoState
@@ -91,7 +91,7 @@ class DrawFour:
         pasts = [Past(self._earlier, 0, self._rules, rng, drawn)] if coach.wants_context else []
         parts = np.split(seeds, range(GAMES_AT_ONCE, len(seeds), GAMES_AT_ONCE))
         by_coach, by_style, is_bluff = np.hstack([self._weigh(coach, p, pasts, rng) for p in parts])
-        scripted = float(self._model.habits[0, 0]) if self._model else _DEFAULT_SCRIPTED
+        scripted = float(self._model.habits[0, IS_SCRIPTED]) if self._model else _DEFAULT_SCRIPTED
         share, rate = _style_posterior(*self._verdicts, scripted)
         by_style *= np.where(is_bluff, rate, 1)
         weights = (1 - share) * (by_coach + _LEAST_LIKELIHOOD) + share * by_style
@@ -217,7 +217,7 @@ def suspects_a_bluff(state: InfoState, bluff: float | None) -> bool:
     """
     if bluff is None or state.challenges[0]:
         return (bluff or 0) >= LIKELY_BLUFF
-    seems_scripted = state.roots.model is not None and state.roots.model.habits[0, 0] > 0
+    seems_scripted = state.roots.model is not None and state.roots.model.habits[0, IS_SCRIPTED] > 0
     return bluff >= _STRONG_SUSPICION and not seems_scripted
 
 

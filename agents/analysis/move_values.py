@@ -2,7 +2,6 @@
 
 import collections
 import contextlib
-import functools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, overload
 
@@ -10,7 +9,7 @@ from uno_env import Game, Rules, UnoError
 from uno_env.support.arrays import MAX_SEED
 from uno_env.support.errors import quoted, whole_number
 
-from ..players.loader import PlayerLike, load_player
+from ..players.loader import PlayerLike, built_in_player, load_player
 from ..players.player import Player
 from ..players.spec import CHAMPION_2, SHIPPED
 from .appraisal import Appraisal, appraise_states, consult
@@ -127,10 +126,5 @@ def _loaded(
 ) -> contextlib.AbstractContextManager[Player]:
     """Return a context with the coach as a player. The shipped networks are loaded only once."""
     if isinstance(coach, str) and coach in SHIPPED:
-        return contextlib.nullcontext(_shipped(coach))
+        return contextlib.nullcontext(built_in_player(coach))
     return contextlib.closing(load_player(coach, rules, trust_code))
-
-
-@functools.cache
-def _shipped(spec: str) -> Player:
-    return load_player(spec, Rules())  # they play under any rules

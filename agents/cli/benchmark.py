@@ -1,6 +1,5 @@
 """`uno benchmark`, which hands its flags to `uno_agents.benchmark`."""
 
-import inspect
 from typing import Annotated, Any
 
 import typer
@@ -51,9 +50,4 @@ def command(**flags: Any) -> None:
         raise typer.Exit(PLAYER_FAILED)
 
 
-command.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
-    [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option)
-        for name, option in FLAGS.items()
-    ]
-)
+command.__signature__ = options.signature_of(FLAGS)  # type: ignore[attr-defined]

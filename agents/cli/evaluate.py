@@ -1,6 +1,5 @@
 """`uno evaluate`, which hands its flags to `uno_agents.evaluate`."""
 
-import inspect
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -92,9 +91,4 @@ def command(**flags: Any) -> None:
         raise typer.Exit(PLAYER_FAILED)
 
 
-command.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
-    [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option)
-        for name, option in FLAGS.items()
-    ]
-)
+command.__signature__ = options.signature_of(FLAGS)  # type: ignore[attr-defined]

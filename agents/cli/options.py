@@ -1,7 +1,8 @@
 """The options that several commands share. Those that train take theirs from `runs.config`."""
 
+import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any
 
 import typer
@@ -95,3 +96,11 @@ MemoryOption = Annotated[
 def table_rules(rules: str | None, players: int | None, changes: list[str] | None) -> Rules:
     """Return the rules that `--rules`, `--players` and `--set` describe together."""
     return rules_from_flags(rules, players, key_values("--set", changes))
+
+
+def signature_of(flags: Mapping[str, Any]) -> inspect.Signature:
+    """Return the signature from which Typer reads these annotated flags. Each defaults to None."""
+    kind = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Signature(
+        [inspect.Parameter(name, kind, default=None, annotation=e) for name, e in flags.items()]
+    )

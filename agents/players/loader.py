@@ -123,6 +123,12 @@ def load_player(
     return player
 
 
+@functools.cache
+def built_in_player(spec: str) -> Player:
+    """Return a script or a champion, loaded once and shared. These play under any rules."""
+    return load_player(spec, Rules())
+
+
 def as_policy(given: PlayerLike, rules: Rules, trust_code: bool = False) -> Policy:
     """Load `given` if it is a spec or a path, and otherwise check that it is a policy."""
     if isinstance(given, str | os.PathLike):

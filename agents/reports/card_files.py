@@ -105,17 +105,9 @@ def _draw_profiles(path: Path, card: Entry) -> None:
     with matplotlib.rc_context(figures.STYLE):
         axes, lines = figures.new_axes(path, 3.2), []
         for place, points in enumerate(profiles.values()):
-            at, share, low, high = (
-                [point[key] for point in points] for key in ("threshold", "share", "low", "high")
-            )
-            color = figures.COLORS[place % len(figures.COLORS)]
-            dashes = figures.DASHES[place % len(figures.DASHES)]
-            axes.fill_between(at, low, high, color=color, alpha=0.12, linewidth=0)
-            lines += axes.plot(at, share, color=color, linestyle=dashes)
-        # The texts are set afterwards, since a legend drops labels that start with an underscore.
-        legend = axes.legend(lines, ["."] * len(lines), edgecolor="none")
-        for text, name in zip(legend.get_texts(), profiles, strict=True):
-            text.set_text(wording.one_line(name))
+            columns = [[e[key] for e in points] for key in ("threshold", "share", "low", "high")]
+            lines.append(figures.draw_band(axes, place, columns, alpha=0.12))
+        figures.add_legend(axes, lines, list(profiles), "best")
         axes.set_title(card_text.title(card), size="small", loc="left")
         axes.set(xlabel=MEASURES[card["track"]].name, ylabel="share of results that are better")
         axes.yaxis.set_major_formatter(PercentFormatter(1))

@@ -15,12 +15,13 @@ from uno_env.text.words import counted
 # `greedy` stops telling players apart near 70%, and `champion` tells little about weak ones.
 BASELINE = "greedy"
 BASELINES = {BASELINE: "", "champion": "champion_"}
+CUT_OFF_COLUMNS = {name: f"{prefix or 'yardstick_'}cut_off" for name, prefix in BASELINES.items()}
 EXPLOITABILITY = "exploitability"
 # The columns that a run fills itself. An algorithm's metrics add others.
 RUN_COLUMNS = frozenset(
     ["steps", "seconds", "games", "steps_per_second", EXPLOITABILITY]
     + [prefix + name for prefix in BASELINES.values() for name in ("win_rate", "low", "high")]
-    + ["yardstick_games", "yardstick_cut_off", "champion_cut_off"]
+    + ["yardstick_games", *CUT_OFF_COLUMNS.values()]
 )
 _DIGITS = ".12g"
 
@@ -95,7 +96,7 @@ def curve_remarks(curves: Iterable[Sequence[Point]]) -> str:
 
 def learning_curve(rows: Iterable[Mapping[str, float]], against: str = BASELINE) -> list[Point]:
     """Return the win rates against one baseline, sorted by steps, skipping incomplete rows."""
-    cut_off = f"{BASELINES[against] or 'yardstick_'}cut_off"
+    cut_off = CUT_OFF_COLUMNS[against]
     filled = ({"yardstick_games": 0.0, cut_off: 0.0, **row} for row in rows)
     interval = [BASELINES[against] + name for name in ("win_rate", "low", "high")]
     columns = ["steps", "seconds", "yardstick_games", *interval, cut_off]

@@ -11,6 +11,7 @@ from typing import Any
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, NullFormatter, PercentFormatter, StrMethodFormatter
 
 from uno_env.support.files import write_atomically
@@ -22,7 +23,7 @@ from .wording import marked, one_line
 
 # Okabe and Ito's palette, which suits color-blind readers. Dashes tell the lines apart in print.
 COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#777777")
-DASHES = ("-", "--", "-.", ":")
+_DASHES = ("-", "--", "-.", ":")
 STYLE: dict[Any, Any] = {
     "pdf.fonttype": 42,  # publishers refuse Type 3
     "text.parse_math": False,  # a label's dollar signs are text
@@ -55,14 +56,9 @@ def draw_curves(
                 [getattr(point, name) for point in curve]
                 for name in ("steps", "win_rate", "low", "high")
             )
-            color, dashes = COLORS[place % len(COLORS)], DASHES[place % len(DASHES)]
-            axes.fill_between(steps, low, high, color=color, alpha=0.2, linewidth=0)
-            lines += axes.plot(steps, rate, color=color, linestyle=dashes, marker=".")
+            lines.append(draw_band(axes, place, (steps, rate, low, high), alpha=0.2, marker="."))
         lines.append(axes.axhline(1 / teams, color="gray", linewidth=0.6))
-        # The texts are set afterwards, since a legend drops labels that start with an underscore.
-        legend = axes.legend(lines, ["."] * len(lines), loc="lower right", edgecolor="none")
-        for text, label in zip(legend.get_texts(), [*curves, "fair share"], strict=True):
-            text.set_text(one_line(label))
+        add_legend(axes, lines, [*curves, "fair share"], "lower right")
         games = max((curve[-1].games for curve in curves.values() if curve), default=0)
         remarks = textwrap.wrap(curve_remarks(curves.values()), _LINE_LENGTH)
         title = "\n".join([f"95% intervals; {games:,.0f} games a measurement", *remarks])
@@ -104,6 +100,24 @@ def draw_ratings(path: Path, results: Entry) -> None:
         axes.set_yticks(places, [one_line(marked(results, each["player"])) for each in ratings])
         axes.set(xlabel="\n".join(map(one_line, lines)), ylim=(len(ratings) - 0.5, -0.5))
         save(axes, path)
+
+
+def draw_band(
+    axes: Axes, place: int, columns: Sequence[Sequence[float]], alpha: float, marker: str = ""
+) -> Line2D:
+    """Draw a chart's curve number `place` in its interval. `columns` are x, y, low and high."""
+    x, y, low, high = columns
+    color, dashes = COLORS[place % len(COLORS)], _DASHES[place % len(_DASHES)]
+    axes.fill_between(x, low, high, color=color, alpha=alpha, linewidth=0)
+    return axes.plot(x, y, color=color, linestyle=dashes, marker=marker)[0]
+
+
+def add_legend(axes: Axes, lines: Sequence[Line2D], labels: Sequence[str], corner: Any) -> None:
+    """Name the lines in a legend, whatever their labels hold."""
+    # The texts are set afterwards, since a legend drops labels that start with an underscore.
+    legend = axes.legend(lines, ["."] * len(lines), loc=corner, edgecolor="none")
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set_text(one_line(label))
 
 
 def new_axes(path: Path, height: float) -> Axes:

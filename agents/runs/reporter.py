@@ -24,6 +24,7 @@ from ..players.player import Player
 from ..reports.curves import (
     BASELINE,
     BASELINES,
+    CUT_OFF_COLUMNS,
     EXPLOITABILITY,
     RUN_COLUMNS,
     as_written,
@@ -175,7 +176,7 @@ class Reporter:
         for name, prefix in BASELINES.items():
             columns = (f"{prefix}{column}" for column in ("win_rate", "low", "high"))
             row |= zip(columns, results[name].win_rate(0), strict=True)
-            row[f"{prefix or 'yardstick_'}cut_off"] = results[name].truncated
+            row[CUT_OFF_COLUMNS[name]] = results[name].truncated
         row |= {f"opponent_{name}": count for name, count in learner.fallbacks.items()}
         return row | {"yardstick_games": results[BASELINE].games}
 

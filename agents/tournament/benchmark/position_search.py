@@ -16,8 +16,7 @@ from uno_env.support.arrays import Array
 
 from ...analysis.appraisal import Appraisal
 from ...analysis.move_values import appraise
-from ...players.loader import load_player
-from ...players.player import Player
+from ...players.loader import built_in_player
 from ...players.spec import CHAMPION, CHAMPION_2, STYLES
 from ...players.styles import Styles
 from ...support.cores import torch_threads
@@ -85,7 +84,7 @@ def _suits_plain_play(game: Game, move: str) -> bool:
 
 
 def _appraised(game: Game, deals: int, seed: int, plain: bool = False) -> Appraisal:
-    coach = _player(COACH)
+    coach = built_in_player(COACH)
     with torch_threads(1):  # torch's sums vary with the number of threads
         return appraise(coach, [game], deals, seed, plain)[0]
 
@@ -125,12 +124,9 @@ def _games(rules: Rules, rng: np.random.Generator) -> Iterator[tuple[int, Array,
 
 
 def _runner(name: str, games: GameBatch) -> PolicyRunner:
-    return _styles().make_runner(games) if name == STYLES else PolicyRunner(_player(name), games)
+    if name == STYLES:
+        return _styles().make_runner(games)
+    return PolicyRunner(built_in_player(name), games)
 
 
 _styles = functools.cache(Styles)
-
-
-@functools.cache
-def _player(spec: str) -> Player:
-    return load_player(spec, Rules())  # the built-in players play under any rules
