@@ -2,11 +2,12 @@
 
 Usage: python examples/isolated.py trl [MINUTES]
 
-The minutes are those of training. Run it again to resume.
+The minutes are those of training, and grading comes on top. Run it again to resume.
 """
 
 import argparse
 import json
+import math
 import shutil
 import time
 from pathlib import Path
@@ -22,6 +23,7 @@ import uno_agents
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MOST_TOKENS, TRAINED_LAYERS, GENERATIONS = 16, 15, 8
 SECONDS_BETWEEN_SAVES = 120
+LEAST_STAKE = 0.05  # the chance of winning that the best move has over the worst
 # Each pass has one prompt, so nothing is padded. A `Clock` ends each stage.
 SETTINGS = {
     "gradient_accumulation_steps": 4,
@@ -82,7 +84,7 @@ def load(name):
 def conversations(file, rows, **options):
     """Return decisions of `champion-2` as chats, since a server gives the model its template."""
     if not file.exists():
-        uno_agents.dataset("champion-2", file, max(round(rows), 8), **options)
+        uno_agents.dataset("champion-2", file, max(round(rows), 100), **options)
     return Dataset.from_json(str(file)).map(
         lambda row: {
             "prompt": [{"role": "user", "content": row["prompt"]}],
@@ -100,7 +102,9 @@ def imitate(model, tokenizer, minutes, work):
 
 def reinforce(model, tokenizer, minutes, work):
     """Return a trainer that rewards each of the model's own answers with the value of its move."""
-    data = conversations(work / "values.jsonl", 50 * minutes, seed=2, coach="champion-2")
+    data = conversations(work / "values.jsonl", 200 * minutes, seed=2, coach="champion-2")
+    # A prompt costs far more than its values, so it is spent only where the choice matters.
+    data = data.filter(lambda row: max(row["values"]) - min(row["values"]) >= LEAST_STAKE)
     config = GRPOConfig(
         work,
         learning_rate=2e-5,
@@ -161,6 +165,8 @@ def main():
     parser.add_argument("minutes", nargs="?", type=float, default=60)
     parser.add_argument("--share", type=float, default=0.1, help="of the positions, to grade on")
     minutes, share = vars(parser.parse_args()).values()
+    if not 0 < minutes < math.inf or not 0 < share <= 1:
+        parser.error("Give more than 0 minutes, and a share above 0 and at most 1.")
     out = Path("runs", f"{Path(MODEL).name}-{minutes:g}")
 
     grade("random", "random", share, out)
