@@ -4,13 +4,14 @@ The address and the key come from the environment alone, so no spec can send a k
 """
 
 import collections
+import functools
 import hashlib
 import json
 import os
 import re
 import threading
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -30,6 +31,8 @@ _DEFAULT_ADDRESS, _NO_KEY = "https://api.openai.com/v1", "none"
 # A shorter key is a placeholder such as "none", and may well be a word of a reply.
 _SHORTEST_SECRET = 6
 _LONGEST_ERROR, _SECONDS_BETWEEN_NOTICES = 500, 60
+# The codes with which a server's filter refuses one prompt. Asking again would never get past it.
+_FILTERED = ("content_filter", "content_policy_violation", "invalid_prompt")
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,11 @@ class ChatSettings:
     def sha256(self) -> str:
         """Return a hash of the settings, however the spec spelled and ordered them."""
         return hashlib.sha256(json.dumps(asdict(self)).encode()).hexdigest()
+
+    def asks_as(self, sha256: str) -> bool:
+        """Whether the settings of this hash are these, except perhaps for `concurrency`."""
+        others = (replace(self, concurrency=n) for n in range(1, MAX_CONCURRENCY + 1))
+        return any(each.sha256() == sha256 for each in others)
 
 
 def _read_system_prompt(file: str) -> str:
@@ -116,7 +124,7 @@ class ChatModel:
     def __call__(self, prompt: str) -> Reply:
         """Ask once. Raises `Unavailable` if waiting may help, and otherwise `FatalFault`."""
         try:
-            reply = _read_completion(self._complete(prompt))
+            reply = self._ask(prompt)
         except Exception as error:
             failure = self._describe_failure(error)
         else:
@@ -124,7 +132,7 @@ class ChatModel:
             return reply._replace(text=reply.text and self._without_key(reply.text))
         raise failure  # out here, it has no link to the client's error, which may quote the key
 
-    def _complete(self, prompt: str) -> Any:
+    def _ask(self, prompt: str) -> Reply:
         import openai
 
         settings, limit_name = self.settings, self._limit_name
@@ -134,23 +142,26 @@ class ChatModel:
         given = {name: value for name, value in options.items() if value is not None}
         try:
             create = self._client.chat.completions.create
-            return create(model=settings.model, messages=messages, **given)
-        except openai.BadRequestError as error:
+            return _read_completion(create(model=settings.model, messages=messages, **given))
+        except (openai.BadRequestError, ServerError) as error:
+            if error.code in _FILTERED:
+                _warn_of_filter()
+                return Reply("")
             # Some servers ignore the newer name of the limit, and some models refuse the older.
             if "max_tokens" not in given or "max_completion_tokens" not in str(error):
                 raise
         self._limit_name = "max_completion_tokens"
-        return self._complete(prompt)
+        return self._ask(prompt)
 
     def _describe_failure(self, error: Exception) -> Exception:
         status = getattr(error, "status_code", None)
         said = self._without_key(str(error))[:_LONGEST_ERROR].rstrip(".")
+        if status == 401:  # its message often quotes a part of the key
+            return FatalFault(f"was refused by {self.address}. Set {KEY} to a key that it takes.")
         # JSON that does not parse is a response that broke off.
         if is_temporary(error) or isinstance(error, json.JSONDecodeError):
             cause = f"status {status}" if status else type(error).__name__
-            return Unavailable(f"{cause} at {self.address}", retry_after(error))
-        if status == 401:  # its message often quotes a part of the key
-            return FatalFault(f"was refused by {self.address}. Set {KEY} to a key that it takes.")
+            return Unavailable(f"{cause} at {self.address}: {said}", retry_after(error))
         return FatalFault(
             f"got an error from {self.address}: {said}. Check the model's name, its settings and "
             f"{ADDRESS}."
@@ -210,17 +221,38 @@ def _reconnect(settings: ChatSettings, address: str) -> ChatModel:
     return model
 
 
+class ServerError(ConnectionError):
+    """An error that a server reports in a response of status 200, as gateways do.
+
+    It counts as temporary, unless it names a status that is not.
+    """
+
+    def __init__(self, reported: Any):
+        details = reported if isinstance(reported, dict) else {}
+        super().__init__(str(details.get("message") or reported))
+        self.code = details.get("code")
+        self.status_code = self.code if isinstance(self.code, int) else None
+
+
 def _read_completion(completion: Any) -> Reply:
     """Return a completion's tokens and its text: without thoughts, and None if it was cut off."""
     if isinstance(completion, str) and completion.strip():
         raise ValueError("It answered with a page, not a chat completion")
-    choices = getattr(completion, "choices", None)
-    if not choices or choices[0].finish_reason in ("error", "abort"):
-        raise ConnectionError("The server broke off its reply")
-    text = getattr(choices[0].message, "content", None)
+    choice = next(iter(getattr(completion, "choices", None) or ()), None)
+    if choice is None or choice.finish_reason in ("error", "abort"):
+        reported = getattr(completion, "error", None) or getattr(choice, "error", None)
+        raise ServerError(reported or "It broke off its reply")
+    text = getattr(choice.message, "content", None) or ""
     if isinstance(text, list):  # parts, of which some are thoughts
         text = "".join(part["text"] for part in text if part["type"] == "text")
-    is_cut_off = choices[0].finish_reason in ("length", "content_filter")
+    if choice.finish_reason == "content_filter":
+        _warn_of_filter()
+        text = ""
     names = ("prompt_tokens", "completion_tokens")
     tokens = (int(getattr(completion.usage, name, None) or 0) for name in names)
-    return Reply(None if is_cut_off else text, *tokens)
+    return Reply(None if choice.finish_reason == "length" else text, *tokens)
+
+
+@functools.cache  # once in a process
+def _warn_of_filter() -> None:
+    notify("The server's content filter stopped a prompt or a reply, which counts as empty.")

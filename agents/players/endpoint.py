@@ -131,8 +131,8 @@ class Endpoint:
         cause = str(error) if isinstance(error, Unavailable) else type(error).__name__
         if now >= deadline:
             self._fail(
-                f"has had no answer for {self._patience:g} s ({cause}). Try again when its "
-                "endpoint is back.",
+                f"has had no answer for {now - self._last_answer:.0f} s ({cause}). Try again when "
+                "its endpoint is back.",
                 error,
             )
         with self._lock:

@@ -136,17 +136,24 @@ def test_the_identity_has_the_settings_and_the_address_but_not_the_key(server, m
 
 
 @pytest.mark.parametrize(
-    "changes",
+    ("changes", "reply"),
     [
-        {"finish_reason": "length"},
-        {"finish_reason": "content_filter"},
-        {"message": {"role": "assistant", "content": None, "reasoning_content": "Answer: draw"}},
+        ({"finish_reason": "length"}, "[no reply: cut off]"),
+        ({"finish_reason": "content_filter"}, ""),
+        ({"message": {"content": None, "reasoning_content": "Answer: draw"}}, ""),
     ],
     ids=str,
 )
-def test_unfinished_text_and_thoughts_are_no_reply(changes, server):
+def test_unfinished_text_and_thoughts_are_no_reply(changes, reply, server):
     server.answer = lambda prompt: completion(prompt, **changes)
-    assert decide() == ("[no reply: cut off]",) * 2
+    assert decide() == (reply, reply)
+    assert ("cut off" in server.paid[1]) == bool(reply)
+
+
+@pytest.mark.parametrize("status", [200, 400])
+def test_a_prompt_that_a_filter_refuses_gets_an_empty_reply(status, server):
+    server.answer = lambda _: (status, {"error": {"code": "content_filter", "message": "No."}})
+    assert decide() == ("", "")
 
 
 def test_a_reply_in_parts_and_without_usage_is_read(server):
@@ -181,6 +188,8 @@ def test_a_passing_failure_is_waited_out(response, seconds, server, monkeypatch)
         (refusal(404, f"No such model for {KEY}"), r"No such model for \[key\]"),
         (refusal(429, f"insufficient_quota of {KEY}"), "insufficient_quota"),
         (refusal(503, f"Down for {KEY}"), r"no answer for 300 s \(status 503 at http"),
+        ((200, {"error": {"message": f"Down for {KEY}"}}), r"300 s .*: Down for \[key\]"),
+        ((200, {"error": {"code": 402, "message": "No credit"}}), "got an error .*: No credit"),
         ((200, f"<p>Busy day, {KEY}", ("Content-Type", "text/html")), "not a chat completion"),
     ],
     ids=str,
@@ -191,6 +200,13 @@ def test_a_lasting_failure_is_explained_without_the_key(response, message, serve
     with pytest.raises(FatalFault, match=message) as raised:
         decide()
     assert KEY[:-1] not in "".join(traceback.format_exception(raised.value))
+
+
+def test_the_time_of_a_stalled_call_is_part_of_the_wait_that_is_reported(server, monkeypatch):
+    clock = inject_clock(monkeypatch)
+    server.answer = lambda _: clock.sleep(600) or refusal(504)
+    with pytest.raises(FatalFault, match="no answer for 1201 s"):
+        decide()
 
 
 def test_a_pickle_has_no_key_and_is_never_pointed_at_another_server(server, monkeypatch):
