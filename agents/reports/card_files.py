@@ -10,8 +10,8 @@ from uno_env.support.files import write_atomically
 
 from ..tournament.matchups import Entry
 from . import card_text, figures, wording
-from .card_text import MEASURES, Figure, Table
-from .latex import PREAMBLE, escaped, footnotes, paged
+from .card_text import MEASURES
+from .latex import PREAMBLE, escaped, footnotes, section_table
 from .page import TEMPLATES, Axis
 
 _TABLE_FILES = ("tasks", "tasks_classic", "tasks_other", "comparisons", "verdicts")
@@ -55,11 +55,11 @@ def write_card_latex(folder: Path, card: Entry) -> None:
         origin.append(f"{each['player']}: {known or each['spec']}")
     comments = "".join(f"% {wording.one_line(line)}\n" for line in origin)
     parts = [f"\\textbf{escaped(card_text.title(card))}"]
-    for table in card_text.card_tables(card):
-        caption = f"{table.title}. {table.note}".strip()
-        text = f"% {caption}\n{comments}{_tabular(table)}{footnotes(card['notes'])}"
-        write_atomically(folder / f"{table.name}.tex", text)
-        parts.append(f"{escaped(caption)}\\par\\nopagebreak\\medskip\\input{{{table.name}}}")
+    for section in card_text.card_sections(card):
+        caption = f"{section.title}. {section.caption}".strip()
+        text = f"% {caption}\n{comments}{section_table(section)}{footnotes(card['notes'])}"
+        write_atomically(folder / f"{section.name}.tex", text)
+        parts.append(f"{escaped(caption)}\\par\\nopagebreak\\medskip\\input{{{section.name}}}")
     if _profiles(card):
         _draw_profiles(folder / _PROFILE_FILE, card)
         parts.append(
@@ -67,21 +67,6 @@ def write_card_latex(folder: Path, card: Entry) -> None:
         )
     body = "\\par\\bigskip\n".join([*parts, footnotes(origin)])
     write_atomically(folder / "all.tex", f"{PREAMBLE}{body}\\end{{document}}\n")
-
-
-def _tabular(table: Table) -> str:
-    columns = "l" * table.labels + "r" * (len(table.headings) - table.labels)
-    rows = [[*map(_cell, row)] for row in table.rows]
-    return paged(columns, [*map(escaped, table.headings)], rows)
-
-
-def _cell(cell: str | Figure) -> str:
-    if isinstance(cell, str):
-        return escaped(cell)
-    if cell.value == wording.MISSING:
-        return "--"
-    span = "" if cell.low is None else f" {{\\footnotesize(${cell.low}$ to ${cell.high}$)}}"
-    return f"${cell.value}${span}"
 
 
 def _profiles(card: Entry) -> dict[str, list[Entry]]:

@@ -5,7 +5,7 @@
 
 import io
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from rich.console import Console
@@ -14,10 +14,11 @@ from uno_env.text.words import counted
 
 from ..players.faults import describe_fallbacks
 from ..support.terminal import console
-from ..tournament.benchmark.track import CHANCE, SCORE, WIN_RATE
+from ..tournament.benchmark.track import CHANCE, WIN_RATE
 from ..tournament.matchups import Entry
 from . import wording
-from .tables import UNLIMITED, new_table, print_heading
+from .sections import Figure, Section
+from .tables import UNLIMITED, print_heading, print_section
 from .wording import one_line
 
 
@@ -57,35 +58,6 @@ _SHARES = {"best_moves": "best move, %", "no_legal_move": "no legal move, %"}
 _INTERVALS = "Intervals are 95%."
 
 
-class Figure(NamedTuple):
-    """An estimate and the ends of any interval, as text."""
-
-    value: str
-    low: str | None = None
-    high: str | None = None
-
-    @classmethod
-    def of(cls, entry: Entry, digits: int, keys: Sequence[str] = SCORE, scale: int = 1) -> "Figure":
-        if entry.get(keys[0]) is None:
-            return cls(wording.MISSING)
-        value, *ends = (f"{scale * entry[key]:z.{digits}f}" for key in keys)
-        return cls(value) if len({entry[key] for key in keys}) == 1 else cls(value, *ends)
-
-    def __str__(self) -> str:
-        return self.value if self.low is None else f"{self.value} ({self.low} to {self.high})"
-
-
-class Table(NamedTuple):
-    """A table whose first `labels` columns hold names."""
-
-    name: str  # of its file
-    title: str
-    note: str
-    headings: list[str]
-    rows: list[list[str | Figure]]
-    labels: int = 1
-
-
 def subjects(card: Entry) -> dict[str, Entry]:
     """Return the groups and then the players that are in none, by name."""
     grouped = {label for group in card["groups"] for label in group["players"]}
@@ -114,13 +86,13 @@ def headline(card: Entry) -> tuple[str, str]:
     return f"{name}: {measure.name} {value}", interval
 
 
-def card_tables(card: Entry) -> list[Table]:
+def card_sections(card: Entry) -> list[Section]:
     """Return the scores, then the tasks, then any comparisons."""
     tables = [_scores(card), *_tasks(card), _comparisons(card), _verdicts(card)]
     return [each for each in tables if each.rows]
 
 
-def _scores(card: Entry) -> Table:
+def _scores(card: Entry) -> Section:
     measure, note = MEASURES[card["track"]], MEASURES[card["track"]].meaning
     parts = measure.parts | ({"iqm": "interquartile mean"} if card["groups"] else {})
     rows: list[list[str | Figure]] = [
@@ -141,10 +113,10 @@ def _scores(card: Entry) -> Table:
         note += " A method's 95% intervals are over its training seeds."
     elif card["track"] != "exact":
         note += f" {_INTERVALS}"
-    return Table("scores", "Overall", note, headings, rows)
+    return Section("scores", "Overall", note, headings, rows)
 
 
-def _tasks(card: Entry) -> Iterator[Table]:
+def _tasks(card: Entry) -> Iterator[Section]:
     """Yield the tasks of one subject in detail, or those of several side by side, part by part."""
     measure, named = MEASURES[card["track"]], subjects(card)
     first = next(iter(named.values()))
@@ -157,14 +129,14 @@ def _tasks(card: Entry) -> Iterator[Table]:
         if len(named) == 1:
             details = [_details(each, measure) for each in tasks]
             rows, labels = [[*each.values()] for each in details], 1 + ("opponent" in tasks[0])
-            yield Table(file, heading, "", [*details[0]], rows, labels)
+            yield Section(file, heading, "", [*details[0]], rows, labels)
         else:  # too many for intervals
             rows = [
                 [name, *(Figure(Figure.of(e, measure.digits).value) for e in own[name])]
                 for name in named
             ]
             note = f"The {measure.name} in each task."
-            yield Table(file, heading, note, ["", *(each["task"] for each in tasks)], rows)
+            yield Section(file, heading, note, ["", *(each["task"] for each in tasks)], rows)
 
 
 def _details(task: Entry, measure: Measure) -> dict[str, str | Figure]:
@@ -179,7 +151,7 @@ def _details(task: Entry, measure: Measure) -> dict[str, str | Figure]:
     return cells | {_SHARES[key]: Figure.of(task, 1, [key], 100) for key in _SHARES if key in task}
 
 
-def _comparisons(card: Entry) -> Table:
+def _comparisons(card: Entry) -> Section:
     measure = MEASURES[card["track"]]
     rows: list[list[str | Figure]] = [
         [
@@ -196,10 +168,10 @@ def _comparisons(card: Entry) -> Table:
         f"better than one of the other's{where}. {_INTERVALS}"
     )
     headings = ["method", "against", "difference", "chance to be better, %"]
-    return Table("comparisons", "Comparisons", note, headings, rows, 2)
+    return Section("comparisons", "Comparisons", note, headings, rows, 2)
 
 
-def _verdicts(card: Entry) -> Table:
+def _verdicts(card: Entry) -> Section:
     digits = MEASURES[card["track"]].digits
     rows: list[list[str | Figure]] = [
         [e["player"], e["other"], e["verdict"], Figure.of(e, digits, ("difference", "low", "high"))]
@@ -208,7 +180,7 @@ def _verdicts(card: Entry) -> Table:
     note = (
         f"How much less a player loses on the same positions, with Holm's correction. {_INTERVALS}"
     )
-    return Table("verdicts", "Verdicts", note, ["ahead", "behind", "verdict", "by"], rows, 3)
+    return Section("verdicts", "Verdicts", note, ["ahead", "behind", "verdict", "by"], rows, 3)
 
 
 def card_notes(card: Entry) -> list[str]:
@@ -299,12 +271,8 @@ def print_card(card: Entry, screen: Console) -> None:
     if not screen.is_terminal:  # a log has no width to keep to
         screen.width = UNLIMITED
     print_heading(screen, title(card) + "\n" + one_line(" ".join(headline(card)).strip()))
-    for table in card_tables(card):
-        print_heading(screen, table.title)
-        if table.note:
-            screen.print(table.note)
-        rows = [[*map(str, row)] for row in table.rows]
-        screen.print(new_table(table.headings, rows, table.labels))
+    for section in card_sections(card):
+        print_section(section, screen)
     notes = list(card["notes"])
     if reused := sum(each.get("reused", 0) for each in card["players"]):
         notes.append(f"Reused {counted(reused, 'stored game')}.")

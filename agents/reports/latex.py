@@ -14,8 +14,9 @@ from ..tournament.plan import TournamentPlan
 from . import figures, wording
 from .caveats import caveats, coach_note
 from .curves import BASELINES
+from .results_text import sections
 from .run_curves import curves_by_baseline
-from .sections import sections
+from .sections import Figure, Section
 
 # Past this many players, a cross table is wider than a page.
 _MOST_COLUMNS = 4
@@ -77,11 +78,7 @@ def write_latex(folder: Path, results: Entry, plan: TournamentPlan) -> None:
             "group_verdicts": (wording.EDGE_NOTE, _verdicts(results["group_verdicts"], "edge")),
         } | tables
     for section in sections(results):
-        rows = [[escaped(label), *map(_figure, cells)] for label, *cells in section.rows]
-        table = paged(
-            "l".ljust(len(section.headings), "r"), [*map(_figure, section.headings)], rows
-        )
-        tables[section.name] = (section.caption, table + footnotes(section.notes))
+        tables[section.name] = (section.caption, section_table(section))
     if verdicts := results["coach_verdicts"]:
         note = "The gap between two players' mean losses, in points, with its 95% interval."
         tables["coach_verdicts"] = (
@@ -112,13 +109,33 @@ def write_latex(folder: Path, results: Entry, plan: TournamentPlan) -> None:
     write_atomically(folder / "all.tex", f"{PREAMBLE}{body}\n\\end{{document}}\n")
 
 
+def section_table(section: Section) -> str:
+    """Return a section's table and its notes."""
+    labels = section.labels
+    rows = [
+        [*(escaped(str(name)) for name in row[:labels]), *map(_cell, row[labels:])]
+        for row in section.rows
+    ]
+    columns = ("l" * labels).ljust(len(section.headings), "r")
+    return _paged(columns, [*map(escaped, section.headings)], rows) + footnotes(section.notes)
+
+
+def _cell(cell: str | Figure) -> str:
+    if isinstance(cell, str):
+        return _figure(cell)
+    if cell.value == wording.MISSING:
+        return "--"
+    span = "" if cell.low is None else f" {{\\footnotesize(${cell.low}$ to ${cell.high}$)}}"
+    return f"${cell.value}${span}"
+
+
 def footnotes(notes: Iterable[str]) -> str:
     """Return the notes as small paragraphs, to go under a table."""
     return "".join(f"\\par{{\\footnotesize {escaped(note)}}}\n" for note in notes)
 
 
 def _figure(text: str) -> str:
-    """Return a heading or a figure of ours as LaTeX, with true minus signs."""
+    """Return a figure of ours as LaTeX, with true minus signs."""
     return re.sub(r"-(?=\d)", "$-$", text.replace("%", r"\%"))
 
 
@@ -127,7 +144,7 @@ def _win_rates(results: Entry, matchups: wording.Pairs, is_one_order_enough: boo
     labels = wording.ranking(results)
     if len(labels) <= _MOST_COLUMNS:
         rows = [[escaped(a), *(_rate(matchups.get((a, b))) for b in labels)] for a in labels]
-        return tabular("l" + "r" * len(labels), ["", *map(escaped, labels)], rows)
+        return _tabular("l" + "r" * len(labels), ["", *map(escaped, labels)], rows)
     pairs = [
         (a, b)
         for place, a in enumerate(labels)
@@ -135,7 +152,7 @@ def _win_rates(results: Entry, matchups: wording.Pairs, is_one_order_enough: boo
         if (a, b) in matchups
     ]
     rows = [[escaped(a), escaped(b), _rate(matchups[a, b])] for a, b in pairs]
-    return paged("llr", ["row", "column", "win rate"], rows)
+    return _paged("llr", ["row", "column", "win rate"], rows)
 
 
 def _ratings(results: Entry) -> str:
@@ -147,7 +164,7 @@ def _ratings(results: Entry) -> str:
         ]
         for each in results["ratings"]
     ]
-    return tabular("lrr", ["player", "Elo", r"95\% interval"], rows)
+    return _tabular("lrr", ["player", "Elo", r"95\% interval"], rows)
 
 
 def _groups(results: Entry) -> str:
@@ -161,7 +178,7 @@ def _groups(results: Entry) -> str:
         ]
         for e in results["group_matchups"]
     ]
-    return tabular("lrlrr", ["method", "seeds", "opponent", "games", "win rate"], rows)
+    return _tabular("lrlrr", ["method", "seeds", "opponent", "games", "win rate"], rows)
 
 
 def _verdicts(entries: Sequence[Entry], size: str) -> str:
@@ -182,7 +199,7 @@ def _verdicts(entries: Sequence[Entry], size: str) -> str:
         ]
         for e in entries
     ]
-    return paged("llrrl", ["ahead", "behind", size, "Holm", "verdict"], rows)
+    return _paged("llrrl", ["ahead", "behind", size, "Holm", "verdict"], rows)
 
 
 def _rate(entry: Entry | None) -> str:
@@ -192,13 +209,13 @@ def _rate(entry: Entry | None) -> str:
     return f"{rate} {{\\footnotesize({wording.span(entry, '--')})}}"
 
 
-def paged(columns: str, headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+def _paged(columns: str, headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     """Return the rows as a `tabular` for each page that they fill."""
     parts = (rows[at : at + _ROWS_ON_A_PAGE] for at in range(0, len(rows), _ROWS_ON_A_PAGE))
-    return "\n".join(tabular(columns, headings, part) for part in parts)
+    return "\n".join(_tabular(columns, headings, part) for part in parts)
 
 
-def tabular(columns: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def _tabular(columns: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     head, *body = (" & ".join(cells) + r" \\" for cells in (headings, *rows))
     lines = [r"\toprule", head, r"\midrule", *body, r"\bottomrule"]
     return "\n".join([rf"\begin{{tabular}}{{{columns}}}", *lines, "\\end{tabular}\n"])

@@ -20,8 +20,8 @@ from . import wording
 from .caveats import all_notes
 from .curves import BASELINES, Point, curve_remarks
 from .figures import COLORS
+from .results_text import sections, win_rate_verdicts
 from .run_curves import curve_of, curves_by_baseline
-from .sections import sections, win_rate_verdicts
 
 # The most intervals between an axis's ticks. Rounding its ends outward may add one more.
 _STEPS = 5

@@ -1,17 +1,30 @@
-"""The parts of a tournament's results that the terminal, the page and LaTeX all show alike.
-
-Each is a plain table with some sentences. `results` is the document in `results.json`.
-"""
+"""`Section`, a table with its sentences, which the terminal, the pages and LaTeX all show alike."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..analysis.grades import LOSS_MEANING
-from ..players.journal import USAGE
+from ..tournament.benchmark.track import SCORE
 from ..tournament.matchups import Entry
-from ..tournament.statistics import BETTER
-from . import wording
-from .caveats import coach_note, nash_notes
+from .wording import MISSING
+
+
+class Figure(NamedTuple):
+    """An estimate and the ends of any interval, as text."""
+
+    value: str
+    low: str | None = None
+    high: str | None = None
+
+    @classmethod
+    def of(cls, entry: Entry, digits: int, keys: Sequence[str] = SCORE, scale: int = 1) -> "Figure":
+        """Return the figure of an entry. `keys` name its estimate, and any low and high end."""
+        if entry.get(keys[0]) is None:
+            return cls(MISSING)
+        value, *ends = (f"{scale * entry[key]:z.{digits}f}" for key in keys)
+        return cls(value) if len({entry[key] for key in keys}) == 1 else cls(value, *ends)
+
+    def __str__(self) -> str:
+        return self.value if self.low is None else f"{self.value} ({self.low} to {self.high})"
 
 
 class Verdict(NamedTuple):
@@ -23,94 +36,13 @@ class Verdict(NamedTuple):
 
 
 class Section(NamedTuple):
-    """A table with a row for each player, whose label is the first cell."""
+    """A table, with the caption above it and any verdicts and notes below."""
 
     name: str  # of its file in `latex/`, and its id on the page
     title: str
     caption: str
     headings: Sequence[str]
-    rows: Sequence[Sequence[str]]
+    rows: Sequence[Sequence[str | Figure]]
+    labels: int = 1  # how many of the first columns hold names, which may be a user's text
     notes: Sequence[str] = ()
     verdicts: Sequence[Verdict] = ()
-
-
-def sections(results: Entry) -> list[Section]:
-    """Return the coach's grades, the Nash averages and the calls, as far as there are any."""
-    makers = {"coach_losses": _coach, "nash": _nash, "usage": _usage}
-    return [make(results) for key, make in makers.items() if results[key]]
-
-
-def win_rate_verdicts(results: Entry) -> list[Verdict]:
-    """Return the verdicts on the pairs' games against each other."""
-    return [
-        Verdict(each["verdict"] == BETTER, wording.verdict(each), wording.grounds(results, each))
-        for each in results["verdicts"]
-    ]
-
-
-def _coach(results: Entry) -> Section:
-    rows = [
-        (
-            wording.marked(results, each["player"]),
-            wording.loss(each["mean_loss"]),
-            wording.loss_span(each),
-            f"{each['games']:,}",
-            f"{each['decisions']:,}",
-        )
-        for each in results["coach_losses"]
-    ]
-    return Section(
-        "coach",
-        "Mean loss a decision",
-        LOSS_MEANING.format(coach="the coach") + " Verdicts have Holm's correction.",
-        ("player", "mean loss", "95% interval", "games", "decisions"),
-        rows,
-        [coach_note(results)],
-        [_coach_verdict(each) for each in results["coach_verdicts"]],
-    )
-
-
-def _coach_verdict(entry: Entry) -> Verdict:
-    player, opponent, is_clear = entry["player"], entry["opponent"], entry["verdict"] == BETTER
-    claim = f"{player} loses less than {opponent}"
-    if not is_clear:
-        claim = f"The losses of {player} and {opponent} are not distinguishable"
-    gap = f"gap {wording.loss(entry['gap'])}, {wording.loss_span(entry)}"
-    return Verdict(is_clear, claim, f"{wording.p_values(entry)}; {gap}")
-
-
-def _nash(results: Entry) -> Section:
-    rows = [
-        (
-            wording.marked(results, each["player"]),
-            wording.percent(each["weight"]),
-            f"{100 * each['nash_average']:z.1f}",
-        )
-        for each in results["nash"]
-    ]
-    return Section(
-        "nash",
-        "Nash averages",
-        "The weights are the most even mix that no player beats. A Nash average is a player's edge "
-        "over that mix, in points, so the best have 0.",
-        ("player", "weight", "Nash average"),
-        rows,
-        nash_notes(results),
-    )
-
-
-def _usage(results: Entry) -> Section:
-    rows = [
-        (
-            each["player"],
-            *(f"{each[key]:,}" if each[key] else wording.MISSING for key in USAGE),
-        )
-        for each in results["usage"]
-    ]
-    return Section(
-        "usage",
-        "Calls and tokens",
-        "The replies behind the games that count. Tokens are as the endpoint reported them.",
-        ("player", *(key.replace("_", " ") for key in USAGE)),
-        rows,
-    )

@@ -18,7 +18,8 @@ from ..support.terminal import console
 from ..tournament.matchups import Entry
 from . import wording
 from .caveats import all_notes, caveats_of
-from .sections import Section, Verdict, sections, win_rate_verdicts
+from .results_text import sections, win_rate_verdicts
+from .sections import Section, Verdict
 from .wording import Pairs, one_line
 
 _MOST_VERDICTS_LISTED = 10
@@ -82,7 +83,7 @@ def print_summary(results: Entry, screen: Console) -> None:
         for line in _verdict_lines(results):
             screen.print(one_line(line))
     for section in sections(results):
-        _print_section(section, screen)
+        print_section(section, screen)
     notes = all_notes(results)
     if reused := results.get("reused"):
         notes.append(f"In all, {counted(reused, 'game')} were reused from {results['folder']}.")
@@ -98,10 +99,12 @@ def _print_rates(results: Entry, matchups: Pairs, screen: Console) -> None:
     screen.print(next((e for e in layouts if _fits(screen, e)), _matchup_list(results, matchups)))
 
 
-def _print_section(section: Section, screen: Console) -> None:
+def print_section(section: Section, screen: Console) -> None:
     print_heading(screen, section.title)
-    screen.print(section.caption)
-    screen.print(new_table(section.headings, section.rows))
+    if section.caption:
+        screen.print(section.caption)
+    rows = [[*map(str, row)] for row in section.rows]
+    screen.print(new_table(section.headings, rows, section.labels))
     for line in [*_listed(section.verdicts), *section.notes]:
         screen.print(one_line(line))
 
