@@ -19,6 +19,8 @@ def leading(flags):
 
 
 class PromptCache:
+    """Keeps the keys and values of the latest prompt, and hooks them into the model's calls."""
+
     def __init__(self, model):
         self.forget()
         model.register_forward_pre_hook(self.shorten, with_kwargs=True)
@@ -34,7 +36,7 @@ class PromptCache:
         if tokens.shape[1] == 1:  # a step of generation after the first
             return None
         is_shared = (tokens == tokens[0]) & (True if mask is None else mask.bool())
-        start = leading(is_shared.all(0)[:-1])
+        start = leading(is_shared.all(0)[:-1])  # the last token must be read to predict the next
         if labels is not None:
             start = min(start, leading((labels == NO_LOSS).all(0)) - TRAINED_TOKENS)
         if start <= 0:
@@ -43,6 +45,7 @@ class PromptCache:
         cache = DynamicCache() if cache is None else cache
         for layer, (keys, values, _) in enumerate(self.cache):
             cache.update(*(each.expand(len(tokens), -1, -1, -1) for each in (keys, values)), layer)
+        # The attention mask stays whole, since it also covers the cached tokens.
         names = [e for e in ("input_ids", "labels", "position_ids") if inputs.get(e) is not None]
         return args, inputs | {name: inputs[name][:, start:] for name in names} | {"cache": cache}
 
@@ -51,7 +54,7 @@ class PromptCache:
         """Make the cache that of `tokens`, keeping what it has of their start."""
         common = min(len(tokens), len(self.tokens))
         known = leading(tokens[:common].cpu() == self.tokens[:common])
-        self.cache.crop(known - len(self.tokens))
+        self.cache.crop(known - len(self.tokens))  # a negative number drops so many from the end
         if known < len(tokens):
             model.base_model(tokens[None, known:], cache=self.cache, use_cache=True)
         self.tokens = tokens.cpu()

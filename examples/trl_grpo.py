@@ -23,8 +23,9 @@ import uno_agents
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MOST_TOKENS, TRAINED_LAYERS, GENERATIONS = 16, 15, 8
 SECONDS_BETWEEN_SAVES = 120
-LEAST_STAKE = 0.05  # the chance of winning that the best move has over the worst
-# Each pass has one prompt, so nothing is padded. A `Clock` ends each stage.
+ROWS_A_MINUTE = 200  # of data, which is more than a CPU can train on
+LEAST_STAKE = 0.05  # GRPO skips decisions whose best move gains less over the worst
+# A batch has one prompt, so that `PromptCache` can serve it. A `Clock` ends each stage.
 SETTINGS = {
     "gradient_accumulation_steps": 4,
     "max_steps": 10**6,
@@ -82,7 +83,7 @@ def load(name):
 
 
 def conversations(file, rows, **options):
-    """Return decisions of `champion-2` as chats, since a server gives the model its template."""
+    """Return decisions of `champion-2` as chats, the form in which a server asks a model."""
     if not file.exists():
         uno_agents.dataset("champion-2", file, max(round(rows), 100), **options)
     return Dataset.from_json(str(file)).map(
@@ -95,15 +96,15 @@ def conversations(file, rows, **options):
 
 def imitate(model, tokenizer, minutes, work):
     """Return a trainer that teaches the moves of `champion-2`. Only the answer has a loss."""
-    data = conversations(work / "moves.jsonl", 200 * minutes, seed=1)
+    data = conversations(work / "moves.jsonl", ROWS_A_MINUTE * minutes, seed=1)
     config = SFTConfig(work, learning_rate=2e-4, per_device_train_batch_size=1, **SETTINGS)
     return SFTTrainer(model, config, train_dataset=data, processing_class=tokenizer)
 
 
 def reinforce(model, tokenizer, minutes, work):
     """Return a trainer that rewards each of the model's own answers with the value of its move."""
-    data = conversations(work / "values.jsonl", 200 * minutes, seed=2, coach="champion-2")
-    # A prompt costs far more than its values, so it is spent only where the choice matters.
+    data = conversations(work / "values.jsonl", ROWS_A_MINUTE * minutes, seed=2, coach="champion-2")
+    # Training on a row takes far longer than making it, so most rows can be thrown away.
     data = data.filter(lambda row: max(row["values"]) - min(row["values"]) >= LEAST_STAKE)
     config = GRPOConfig(
         work,
@@ -123,7 +124,7 @@ def train(stage, start, minutes, out):
     work = out.with_suffix(".partial")
     if not out.exists():
         trainer, clock = stage(*load(start), minutes, work), Clock(minutes, work / "clock.json")
-        trainer.callback_handler.callbacks.insert(0, clock)
+        trainer.callback_handler.callbacks.insert(0, clock)  # before the one that prints the logs
         trainer.train(clock.saved.get("checkpoint"))
         trainer.save_model(work / "model")
         (work / "model").rename(out)
