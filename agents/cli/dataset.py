@@ -47,6 +47,10 @@ def command(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace the file if it exists.")
     ] = False,
+    reuse: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LABEL", help="Resume without checking that this player is the same."),
+    ] = None,
     trust_code: options.TrustOption = False,
 ) -> None:
     """Write a player's decisions as a dataset. Run it again to resume."""
@@ -64,6 +68,7 @@ def command(
         deals=deals,
         seed=seed,
         overwrite=overwrite,
+        reuse=reuse,
         trust_code=trust_code,
     )
     say(f"Wrote {file} ({decimal(file.stat().st_size)}): model-labelled decisions of {spec}.")

@@ -33,7 +33,7 @@ def command(
         raise UnoError(f"Positions are written as JSON Lines. Name a .jsonl file, not {path}.")
 
     from ..datasets.rows import text_row
-    from ..datasets.writer import JSON_LINES, Part, Progress, lines_part, write_in_parts
+    from ..datasets.writer import JSON_LINES, Part, Progress, lines_part, working_on, write_in_parts
     from ..tournament.benchmark.position_search import BLOCK, COACH, find_positions
 
     origin = f"model-labelled: values by {COACH}, and the move with the highest"
@@ -48,5 +48,6 @@ def command(
         return lines_part(rows, games=len(rows))
 
     settings = {"command": "positions", "seed": seed}
-    write_in_parts(path, JSON_LINES, count, next_part, settings, overwrite)
+    with working_on(path, JSON_LINES, count, overwrite):
+        write_in_parts(path, JSON_LINES, count, next_part, settings)
     say(f"Wrote {count:,} positions to {path}. Their values are model-labelled, by {COACH}.")

@@ -1,7 +1,7 @@
 """`uno_agents.dataset`: a player's decisions in one file, as arrays or as prompts."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ from uno_env import UnoError
 from uno_env.batch import REWARDS
 from uno_env.rules import RulesLike
 from uno_env.support.arrays import MAX_SEED
-from uno_env.support.errors import choose, whole_number
+from uno_env.support.errors import choose, unknown_name, whole_number
 from uno_env.support.files import user_path
 
 from ..analysis.appraisal import check_coach
@@ -21,12 +21,12 @@ from ..players.player import Player, closing
 from ..players.spec import split_label
 from ..support.cores import torch_threads
 from ..support.rule_flags import rules_from_flags
-from ..tournament.entrants import entrant_of, unwrapped
-from ..tournament.plan import short_hash
+from ..tournament.entrants import as_list, entrant_of, unwrapped
 from .npz import npz_file
+from .participant import Participant, write_replies
 from .rows import row_bytes
 from .source import Source
-from .writer import JSON_LINES, work_folder, write_in_parts
+from .writer import JSON_LINES, check_free, earlier_work, work_folder, working_on, write_in_parts
 
 MAX_DECISIONS = 10**12
 _DEFAULT_DECISIONS = {".npz": 1_000_000, ".jsonl": 10_000}
@@ -48,12 +48,14 @@ def dataset(
     deals: int | None = None,
     seed: int = 0,
     overwrite: bool = False,
+    reuse: str | Sequence[str] | None = None,
     trust_code: bool = False,
 ) -> Path:
     """Write a player's decisions to a file, as `uno dataset` does. The labels are model-labelled.
 
     Only the player's own choices have rows: no forced move does, nor a random one that replaced an
-    unreadable reply. The same call goes on with a file that was interrupted.
+    unreadable reply. The same call goes on with a file that was interrupted. A language model's
+    replies are kept beside the file, in `FILE.replies`.
 
     Args:
         player: A spec, `LABEL=SPEC`, a path, a policy or a `Run`.
@@ -73,6 +75,8 @@ def dataset(
         deals: The deals of the hidden cards on which the coach plays out each move; by default 200.
         seed: Fixes the deals and all other randomness. No tournament or benchmark has these deals.
         overwrite: Whether to replace `out` if it exists.
+        reuse: The label or labels of players whose rows and replies in an interrupted file are kept
+            without checking that the player is the same.
         trust_code: Whether to run the code that a stored run of a user's model holds.
 
     Returns:
@@ -93,18 +97,21 @@ def dataset(
     others = {"opponent": opponent, "coach": coach}
     given = {"player": player} | {role: each for role, each in others.items() if each is not None}
 
-    loaded, identities = dict[str, Player](), dict[str, str]()
+    loaded, cast, reused = dict[str, Player](), dict[str, Participant](), as_list(reuse)
     with closing(loaded.values()):
         for role, each in given.items():
             label, spec = _labelled(unwrapped(each))
-            loaded[role] = load_player(spec, table, trust_code, label=label)
-            identities[role] = _identity(spec, loaded[role])
+            loaded[role] = seated = load_player(spec, table, trust_code, label=label)
+            entrant = entrant_of(spec, seated)
+            cast[role] = Participant(role, seated, entrant, work_folder(file), label in reused)
+        labels = [each.label for each in loaded.values()]
+        if unknown := [label for label in reused if label not in labels]:
+            raise unknown_name("player for --reuse:", unknown[0], labels)
         if "coach" in loaded:
             check_coach(loaded["coach"])
         if decisions is None and any(each.info.reads_text for each in loaded.values()):
             raise UnoError("A language model is called for each decision. Give --decisions.")
-        journals = {role: work_folder(file) / f"{role}-{identities[role]}" for role in loaded}
-        source = Source(loaded, journals, table, seed, rows, reward, deals)
+        source = Source(cast, table, seed, rows, reward, deals)
         about = {
             "origin": source.origin,
             "opponent": loaded.get("opponent", loaded["player"]).label,
@@ -117,9 +124,19 @@ def dataset(
             kind, next_part = npz_file(rows, view, about), source.next_arrays
         else:
             kind, next_part = JSON_LINES._replace(bytes_a_row=row_bytes(table)), source.next_lines
-        settings = about | identities | {"deals": deals}
-        with torch_threads(1):  # a network's rounding, and so its moves, depend on the threads
-            write_in_parts(file, kind, rows, next_part, settings, overwrite)
+        # A network's rounding, and so its moves, depend on the threads.
+        with working_on(file, kind, rows, overwrite), torch_threads(1):
+            replies = file.with_name(f"{file.name}.replies")
+            if any(each.entrant.runs_user_code for each in cast.values()):
+                check_free(replies, overwrite)
+            earlier, done = earlier_work(file)
+            for role, member in cast.items():
+                member.take_over(earlier.get(role), has_rows=done.parts > 0)
+            settings = about | {role: each.key for role, each in cast.items()} | {"deals": deals}
+            write_in_parts(file, kind, rows, next_part, settings)
+            if any(each.journals() for each in cast.values()):
+                write_replies(cast.values(), unfinished := work_folder(file) / "replies")
+                unfinished.replace(replies)
     return file
 
 
@@ -138,10 +155,3 @@ def _labelled(given: PlayerLike) -> tuple[str, PlayerLike]:
     if isinstance(given, str):
         return split_label(given)
     return known_spec(given) or type(given).__name__, given
-
-
-def _identity(given: PlayerLike, player: Player) -> str:
-    """Return a hash that changes with the player's weights or code, and with what it has loaded."""
-    entrant = entrant_of(given, player)
-    files = sorted(digest for _, digest in entrant.inputs.files)
-    return short_hash([entrant.identity, entrant.state, files])

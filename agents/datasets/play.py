@@ -1,6 +1,7 @@
 """Playing a dataset's games, and replaying them as arrays or as positions."""
 
-from collections.abc import Iterator, Sequence
+import contextlib
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -71,11 +72,17 @@ class Played(NamedTuple):
 
 
 def play(
-    players: Sequence[Player], journals: Sequence[Path], rules: Rules, seed: int, numbers: range
+    players: Sequence[Player],
+    journals: Sequence[Path],
+    rules: Rules,
+    seed: int,
+    numbers: range,
+    code_players: Collection[Player] = (),
 ) -> Played:
     """Play the games with these numbers, among copies of one player or against a second.
 
-    `journals` has the file in which each of `players` keeps any replies.
+    `journals` has the file in which each of `players` keeps any replies. The files and variables
+    that the `code_players` read are recorded.
     """
     lineup = Lineup(("player",), (rules.players,))
     if len(players) > 1:
@@ -89,7 +96,9 @@ def play(
     is_forced = batch.observe(compact=True)[1].sum(axis=1) == 1
 
     def choose(side: int, rows: Array) -> Array:
-        actions = games.ask(side, rows)
+        player = players[side]
+        with player.recording_inputs() if player in code_players else contextlib.nullcontext():
+            actions = games.ask(side, rows)
         notes = games.runners[side].notes
         is_random = np.isin(rows, [row for row in notes if notes[row].is_random])
         is_own = ~is_forced[rows] & (side == 0)

@@ -4,7 +4,6 @@ import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from uno_env import Game, Rules, UnoError
@@ -14,7 +13,9 @@ from ..players import journal
 from ..players.player import Player
 from ..players.spec import Spec
 from ..support.terminal import notify
+from ..tournament.calls import announce
 from .npz import arrays_part
+from .participant import Participant
 from .play import Played, play
 from .rows import origin, text_row
 from .writer import Part, Progress, lines_part
@@ -22,6 +23,7 @@ from .writer import Part, Progress, lines_part
 # The decisions in a part, which bound the memory in use and the work that an interruption loses.
 # Changing any of these numbers changes the file that a seed gives.
 _PART_OF_ARRAYS, _PART_OF_LINES, _SLOW_PART = 32_768, 2048, 256
+_PART_OF_REPLIES = 1024  # some twenty games, so that a language model's calls run side by side
 # A part has at most so many times the games before it, since few games tell little of their length.
 _GROWTH = 8
 _MOST_GAMES = 4096
@@ -35,8 +37,7 @@ _HOPELESS_GAMES, _HOPELESS_TRIES, _HOPELESS_TRIES_LATER = 500, 10, 1000
 class Source:
     """The rows of one dataset. A part depends only on these fields and the progress before it."""
 
-    players: Mapping[str, Player]  # by role: "player", and perhaps "opponent" and "coach"
-    journals: Mapping[str, Path]  # by role: the folder in which a text player keeps its replies
+    cast: Mapping[str, Participant]  # by role: "player", and perhaps "opponent" and "coach"
     rules: Rules
     seed: int
     rows: int
@@ -49,8 +50,8 @@ class Source:
     @property
     def origin(self) -> str:
         """The words that say which players made the labels."""
-        coach = self.players.get("coach")
-        return origin(self.players["player"].label, coach.label if coach else None)
+        coach = self.cast.get("coach")
+        return origin(self.cast["player"].player.label, coach.player.label if coach else None)
 
     def next_arrays(self, done: Progress) -> Part:
         """Return the next part of a `.npz` file."""
@@ -72,53 +73,56 @@ class Source:
                 yield text_row(game, action, values, number, self.origin)
 
     def _values(self, games: Sequence[Game]) -> Sequence[dict[str, float] | None]:
-        if (coach := self.players.get("coach")) is None:
+        if (coach := self.cast.get("coach")) is None:
             return [None] * len(games)
-        return [each.values() for each in appraise(coach, games, self.deals, self.seed)]
+        return [each.values() for each in appraise(coach.player, games, self.deals, self.seed)]
 
     def _play(self, done: Progress, size: int) -> Played:
         """Play about enough games for `size` decisions, or for those that the file still lacks."""
-        if any(map(_is_slow, self.players.values())) or "coach" in self.players:
+        players = [each.player for each in self.cast.values()]
+        if any(each.info.reads_text for each in players):
+            size = _PART_OF_REPLIES
+        elif any(map(_is_search, players)) or "coach" in self.cast:
             size = _SLOW_PART
         enough = math.ceil(min(size, self.rows - done.rows) * done.games / max(done.rows, 1))
         games = max(1, min(enough, _GROWTH * done.games, _MOST_GAMES))
-        roles = [role for role in ("player", "opponent") if role in self.players]
+        seated = [each for each in self.cast.values() if each.role != "coach"]
         if not self._has_begun:
             self._has_begun = True
+            for each in self.cast.values():
+                each.check(has_rows=done.parts > 0)
+                each.save()  # the replies of an interrupted first game need an owner too
             self._announce_calls(done)
         played = play(
-            [self.players[role] for role in roles],
-            [self._journal(role, done) for role in roles],
+            [each.player for each in seated],
+            [each.journal(done.parts) for each in seated],
             self.rules,
             self.seed,
             range(done.games, done.games + games),
+            [each.player for each in seated if each.entrant.runs_user_code],
         )
+        for each in self.cast.values():
+            each.save()
         self._check_choices(played, done)
         return played
 
     def _announce_calls(self, done: Progress) -> None:
         """Say how often each language model will be asked, since the calls may cost money."""
-        for role, player in self.players.items():
-            if player.info.reads_text:
-                each = self.rules.teams - 1 if role == "opponent" else 1
-                kept = journal.count(self._journal(role, done))
-                notify(
-                    f"Expect about {max(each * (self.rows - done.rows) - kept, 0):,} calls to "
-                    f"{player.label}, and more to finish the last game or if replies are unclear."
-                )
-
-    def _journal(self, role: str, done: Progress) -> Path:
-        return self.journals[role] / f"{done.parts}.replies"
+        for each in self.cast.values():
+            if each.player.info.reads_text:
+                a_row = self.rules.teams - 1 if each.role == "opponent" else 1
+                kept = journal.count(each.journal(done.parts))
+                announce(each.player.label, a_row * (self.rows - done.rows) - kept)
 
     def _check_choices(self, played: Played, done: Progress) -> None:
         """Raise if the player makes no choices, since the file would then never be full."""
-        label, has_chosen = self.players["player"].label, played.moves.is_kept.any()
+        label, has_chosen = self.cast["player"].player.label, played.moves.is_kept.any()
         self._tries_in_vain = 0 if has_chosen else self._tries_in_vain + played.random_moves
         if self._tries_in_vain >= (_HOPELESS_TRIES_LATER if done.rows else _HOPELESS_TRIES):
             keep = f" --decisions {done.rows} writes the rows so far." if done.rows else ""
             raise UnoError(
                 f"{label} named no legal move in {self._tries_in_vain:,} decisions. Read its "
-                f"replies in {self.journals['player']}, and allow it more tokens or try another."
+                f"replies in {self.cast['player'].folder}, and allow it more tokens or try another."
                 f"{keep}"
             )
         if not has_chosen and not done.rows and played.numbers.stop >= _HOPELESS_GAMES:
@@ -130,6 +134,5 @@ class Source:
             notify(f"{label} sometimes names no legal move. Those decisions are left out.")
 
 
-def _is_slow(player: Player) -> bool:
-    """Whether the player searches, or asks a language model."""
-    return player.info.reads_text or (player.spec is not None and Spec.parse(player.spec).is_search)
+def _is_search(player: Player) -> bool:
+    return player.spec is not None and Spec.parse(player.spec).is_search

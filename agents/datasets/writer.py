@@ -3,6 +3,7 @@
 The parts wait in the folder `FILE.partial`, and are joined into the file when all are there.
 """
 
+import contextlib
 import json
 import os
 import shutil
@@ -21,7 +22,7 @@ from ..support.storage import Formats, holds_files, locked, read_json, write_jso
 from ..support.terminal import notify
 from ..tournament.progress import ProgressBar
 
-PROGRESS_FILE = "progress.json"
+PROGRESS_FILE, _WHOLE = "progress.json", "whole"
 
 
 class Progress(NamedTuple):
@@ -72,15 +73,41 @@ def work_folder(out: Path) -> Path:
     return out.with_name(f"{out.name}.partial")
 
 
+@contextlib.contextmanager
+def working_on(out: Path, kind: FileKind, rows: int, overwrite: bool) -> Iterator[None]:
+    """Lock the file's work folder for `write_in_parts`, and then move the whole file out of it.
+
+    Raises:
+        UnoError: If `out` may not be replaced, or the disk has no room for so many rows.
+    """
+    folder = work_folder(out)
+    check_free(out, overwrite)
+    _check_room(folder, rows * kind.bytes_a_row)
+    with locked(folder):
+        yield
+        check_free(out, overwrite)
+        (folder / _WHOLE).replace(out)
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def earlier_work(out: Path) -> tuple[dict[str, Any], Progress]:
+    """Return the settings and the progress that an earlier call left, which may be none."""
+    folder = work_folder(out)
+    if (folder / PROGRESS_FILE).exists():
+        return read_json(folder / PROGRESS_FILE, FORMATS)
+    if holds_files(folder):
+        raise UnoError(f"{folder} is in the way. Move it, or name another file.")
+    return {}, Progress()
+
+
 def write_in_parts(
     out: Path,
     kind: FileKind,
     rows: int,
     next_part: Callable[[Progress], Part],
     settings: Mapping[str, Any],
-    overwrite: bool = False,
 ) -> None:
-    """Write a file of `rows` rows, going on from the parts that an earlier call left.
+    """Write a file of `rows` rows, going on from any earlier parts. Call it in `working_on`.
 
     Args:
         out: The file to write. It appears only once it is whole.
@@ -89,27 +116,20 @@ def write_in_parts(
         next_part: Returns the part that follows some progress, with at most the rows that are
             missing. If it depends on nothing else, an interruption does not change the file.
         settings: JSON values of all that decides the rows. Parts with other settings are refused.
-        overwrite: Whether to replace a file that exists.
 
     Raises:
-        UnoError: If the file exists, the disk is too small, or the parts are not of this file.
+        UnoError: If the parts are not of this file.
     """
     folder, settings = work_folder(out), json.loads(json.dumps(settings))
-    _check_free(out, overwrite)
-    _check_room(folder, rows * kind.bytes_a_row)
-    with locked(folder):
-        done = _earlier_progress(folder, settings, rows)
-        earlier = f", after {done.rows:,} that are already in {folder}" if done.rows else ""
-        notify(f"Writing {rows - done.rows:,} decisions to {out}{earlier}.")
-        try:
-            done = _add_parts(folder, settings, done, rows, next_part)
-            whole = _joined(folder, kind, done)
-        except KeyboardInterrupt:
-            notify(f"Interrupted. The same command goes on from what is in {folder}.")
-            raise
-        _check_free(out, overwrite)
-        whole.replace(out)
-    shutil.rmtree(folder, ignore_errors=True)
+    done = _earlier_progress(out, settings, rows)
+    earlier = f", after {done.rows:,} that are already in {folder}" if done.rows else ""
+    notify(f"Writing {rows - done.rows:,} decisions to {out}{earlier}.")
+    try:
+        done = _add_parts(folder, settings, done, rows, next_part)
+        _join(folder, kind, done)
+    except KeyboardInterrupt:
+        notify(f"Interrupted. The same command goes on from what is in {folder}.")
+        raise
 
 
 def _add_parts(
@@ -132,9 +152,9 @@ def _add_parts(
             bar.advance(part.rows)
 
 
-def _joined(folder: Path, kind: FileKind, done: Progress) -> Path:
-    """Join the parts into one file in their folder, and return its path."""
-    whole, parts = folder / "whole", [folder / f"{number}.part" for number in range(done.parts)]
+def _join(folder: Path, kind: FileKind, done: Progress) -> None:
+    """Join the parts into one file in their folder."""
+    whole, parts = folder / _WHOLE, [folder / f"{number}.part" for number in range(done.parts)]
     try:
         with whole.open("wb") as file, ProgressBar(0, len(parts), unit="parts joined") as bar:
             for _ in kind.join(parts, file):
@@ -143,16 +163,11 @@ def _joined(folder: Path, kind: FileKind, done: Progress) -> Path:
             os.fsync(file.fileno())
     except (FileNotFoundError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise UnoError(f"{folder} is damaged ({error}). Delete it, and start again.") from None
-    return whole
 
 
-def _earlier_progress(folder: Path, settings: Mapping[str, Any], rows: int) -> Progress:
+def _earlier_progress(out: Path, settings: Mapping[str, Any], rows: int) -> Progress:
     """Return how far an earlier call came, or raise if that was writing something else."""
-    if not (folder / PROGRESS_FILE).exists():
-        if holds_files(folder):
-            raise UnoError(f"{folder} is in the way. Move it, or name another file.")
-        return Progress()
-    earlier, done = read_json(folder / PROGRESS_FILE, FORMATS)
+    folder, (earlier, done) = work_folder(out), earlier_work(out)
     if not done.parts:  # nothing would be mixed
         return done
     names = {**settings, **earlier}
@@ -169,7 +184,8 @@ def _earlier_progress(folder: Path, settings: Mapping[str, Any], rows: int) -> P
     return done
 
 
-def _check_free(out: Path, overwrite: bool) -> None:
+def check_free(out: Path, overwrite: bool) -> None:
+    """Raise `UnoError` unless a new file may take this path."""
     if out.is_dir():
         raise UnoError(f"{out} is a folder. Name a file.")
     if out.exists() and not overwrite:

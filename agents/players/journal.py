@@ -86,7 +86,7 @@ class Journal:
         path.parent.mkdir(parents=True, exist_ok=True)
         self._path, self._steps = path.absolute(), 0
         self._earlier = collections.defaultdict[int, dict[tuple[int, str], Reply]](dict)
-        for entry in _entries(path):
+        for entry in entries(path):
             self._earlier[entry.step][entry.row, entry.prompt] = entry.reply
 
     def next_step(self) -> Step:
@@ -96,16 +96,16 @@ class Journal:
 
 def read(path: Path) -> list[tuple[str, str]]:
     """Return a journal's prompts and replies in the order written, without those cut off."""
-    entries = _entries(path)
-    return [(each.prompt, each.reply.text) for each in entries if each.reply.text is not None]
+    return [(e.prompt, e.reply.text) for e in entries(path) if e.reply.text is not None]
 
 
 def count(path: Path) -> int:
     """Return the number of calls that a journal holds, which is 0 if there is no such file."""
-    return sum(1 for _ in _entries(path))
+    return sum(1 for _ in entries(path))
 
 
-def _entries(path: Path) -> Iterator[Entry]:
+def entries(path: Path) -> Iterator[Entry]:
+    """Yield a journal's entries in the order written."""
     for line in path.read_bytes().splitlines() if path.exists() else []:
         try:
             document = json.loads(line)

@@ -1,4 +1,4 @@
-"""How many calls a tournament's language models will get, said before any is paid for."""
+"""How many calls a language model will get, said before any is paid for."""
 
 import collections
 import itertools
@@ -17,17 +17,20 @@ _SAMPLE_GAMES = 200
 _MOST_UNDER_WAY = 1000
 
 
-def announce_calls(*folders: Folder) -> None:
-    """Say how many calls each text player can expect in the games that the folders lack."""
-    calls = collections.Counter[str]()
-    for folder in folders:
-        calls.update(expected_calls(folder))
-    about = "at most about" if any(folder.plan.margin for folder in folders) else "about"
-    for label, count in calls.items():
+def announce(label: str, calls: float, at_most: bool = False) -> None:
+    """Say how many calls a language model can expect, to two digits, unless there are none."""
+    if calls >= 1:
+        rounded = counted(round(float(f"{calls:.2g}")), "call")
         notify(
-            f"Expect {about} {counted(round(float(f'{count:.2g}')), 'call')} to {label}, and more "
-            "if its games last long or its replies must be asked for again."
+            f"Expect {'at most ' if at_most else ''}about {rounded} to {label}, and more if its "
+            "games last long or its replies must be asked for again."
         )
+
+
+def announce_calls(folder: Folder) -> None:
+    """Say how many calls each text player can expect in the games that the folder lacks."""
+    for label, calls in expected_calls(folder).items():
+        announce(label, calls, at_most=folder.plan.margin is not None)
 
 
 def expected_calls(folder: Folder) -> dict[str, int]:
@@ -39,7 +42,7 @@ def expected_calls(folder: Folder) -> dict[str, int]:
     readers = {each.label for each in plan.entrants if each.info.reads_text}
     if not readers or not next(folder.missing_chunks(), None):
         return {}
-    per_deal = _choices_per_game(plan.rules)  # a seat plays each deal from every place
+    per_deal = choices_per_game(plan.rules)  # a seat plays each deal from every place
     for lineup, tally in folder.tallies.items():
         if (goal := folder.goal(lineup)) > tally.deals:
             deals = goal - (tally.whole.total_deals if tally.whole else 0)
@@ -55,7 +58,7 @@ def expected_calls(folder: Folder) -> dict[str, int]:
     return {label: round(n) for label, n in calls.items() if label in readers and n >= 1}
 
 
-def _choices_per_game(rules: Rules) -> float:
+def choices_per_game(rules: Rules) -> float:
     """Return the mean number of unforced decisions in a game among `casual` players."""
     casual = Player(ScriptedPlayer("casual"))
     counts = play_duel(casual, casual, rules, _SAMPLE_GAMES, seed=0)

@@ -1,51 +1,35 @@
 """Detecting whether a code player differs from the one that played the games in a folder.
 
-Code can depend on anything, so an unchanged source file proves nothing. The files and environment
-variables that it reads, and the hash of its state, must be as they were, and it must repeat a
-sample of its moves. Where that leaves a doubt, its games are played again and must give the same
-counts. A language model is instead asked some of the prompts in its journals (its stored replies).
-A `chat:` player is spared those calls: its settings and its address are part of its identity.
+It must pass the hashes of a `Comparison`, and repeat a sample of its moves. Where that leaves a
+doubt, its games are played again and must give the same counts. A language model must instead
+repeat some stored replies. A `chat:` player is spared those calls: its settings and its address are
+part of its identity.
 """
 
 import contextlib
 import dataclasses
 import math
-from collections.abc import Callable, Collection, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Collection
 
 import numpy as np
 
 from uno_env.runner import concede
 from uno_env.support.arrays import Array
 
-from ..players import journal
-from ..players.endpoint import Endpoint
-from ..players.faults import FaultReport, PlayerError, PlayerFault
+from ..players.faults import FaultReport, PlayerError
 from ..players.player import Player
-from ..players.text import TextPlayer
 from ..support.terminal import command_line, notify
-from ..support.user_code.dependencies import ABSENT, Dependencies, Hashes, current_hashes
-from ..support.user_code.state_hash import reachable
+from .comparison import OPAQUE, Comparison, Doubt
 from .folder import Folder
 from .plan import TournamentPlan
-from .play import ChunkGames, Sample, Workers, inputs_of, new_batch, use_players
+from .play import ChunkGames, Sample, Workers, new_batch, use_players
 from .progress import ProgressBar
 from .schedule import Chunk, Lineup, cut
 
-Result = TypeVar("Result")
-
-_REPLIES_ASKED_AGAIN = 64
 # The largest z-score that passes, for how much more a stochastic player's replay differs from its
 # stored moves than from a second replay.
 _MOST_EXCESS = 3
 _FORFEIT = _NOBODY = -1
-
-
-class Doubt(NamedTuple):
-    """The reason why a player's stored games may not be its own."""
-
-    reason: str
-    has_changed: bool = False  # True if it surely has; False if proof is only lacking
 
 
 def check_code_players(
@@ -58,24 +42,26 @@ def check_code_players(
     """Check each code player, and return a `Doubt` by label for each one that does not pass.
 
     The provenance of the others is updated in `folder`, but not saved. Those in `unchecked` always
-    pass. A player that fails during its check raises `PlayerError`, unless it is `replaceable`.
+    pass. A player that fails during its check raises `PlayerError`, unless it is `replaceable` and
+    has no stored replies.
     """
     doubts, unproven = {}, {}
     for label in folder.plan.code_players:
         if not folder.deals_of(label) and not folder.journals(label):
             folder.start_anew(label)
             continue
-        check = _Check(folder, *use_players(players, [label]))
+        (player,) = use_players(players, [label])
+        check = Comparison(folder.provenance[label], folder.plan.by_label[label], player)
         try:
-            doubt = None if label in unchecked else check.doubt(label in replaceable)
+            doubt = None if label in unchecked else _doubt(folder, check, label in replaceable)
             if doubt and (doubt.has_changed or folder.journals(label)):
                 doubts[label] = doubt
                 continue
-            check.accept(is_vouched_for=label in unchecked)
+            folder.provenance[label] = check.updated_provenance(is_vouched_for=label in unchecked)
             if doubt:
                 unproven[label] = doubt.reason
         except PlayerError as error:
-            if label not in replaceable:
+            if label not in replaceable or folder.journals(label):  # an outage is no change
                 error.add_note(f"It was being checked, and {folder.path} is left as it is.")
                 raise
             doubts[label] = Doubt(f"it {error.fault.problem.rstrip('.')}", has_changed=True)
@@ -121,108 +107,35 @@ def changed_in_play(folder: Folder, players: dict[str, Player]) -> list[FaultRep
     return faults
 
 
-class _Check:
-    """The comparison of one code player with its stored provenance."""
-
-    def __init__(self, folder: Folder, player: Player):
-        self._folder, self._player, self._label = folder, player, player.label
-        self._stored = folder.provenance[player.label]
-        self._entrant = folder.plan.by_label[player.label]
-
-    def doubt(self, is_replaceable: bool) -> Doubt | None:
-        """Return why the player may have changed, or None. This does not play all its games."""
-        stored, sample = self._stored, self._stored.sample
-        journals = self._folder.journals(self._label)
-        if self._entrant.is_chat:  # only `--replace` says that its name may now be another model's
-            is_suspect = is_replaceable and journals
-            return self._other_replies(journal.read(journals[0])) if is_suspect else None
-        if stored.state is None:
-            return Doubt("nothing is stored of what it read")
-        now = self._inputs_now()
-        existing_files = frozenset(each for each in now.files if each[1] != ABSENT)
-        if doubt := _changed_input(stored.inputs.files, existing_files):
-            return doubt
-        if journals:
-            # How long a call may take changes no reply.
-            variables = frozenset(e for e in stored.inputs.variables if "TIMEOUT" not in e[0])
-            return (
-                _changed_input(variables, now.variables)
-                or self._other_settings(now)
-                or self._other_replies(journal.read(journals[0]))
-            )
-        if sample is None:
-            return Doubt("none of its moves are stored")
-        notify(f"Checking that {self._label} is the same, on {len(sample.games):,} stored games.")
-        if not _repeats_moves(self._player, sample, self._folder.plan):
-            return Doubt("it makes other moves", has_changed=True)
-        now = self._inputs_now()  # with what it has read only just now
-        if now.is_opaque:
-            return Doubt("it may depend on a server, a library or a file that it writes")
-        if now.variables != stored.inputs.variables:
-            return Doubt("it reads other environment variables")
-        return self._other_settings(now)
-
-    def accept(self, is_vouched_for: bool) -> None:
-        """Count the stored games as this player's, and update the provenance to match."""
-        self._folder.provenance[self._label] = self._stored._replace(
-            inputs=self._inputs_now(),
-            state=self._entrant.state,
-            is_vouched_for=self._stored.is_vouched_for or is_vouched_for,
+def _doubt(folder: Folder, check: Comparison, is_replaceable: bool) -> Doubt | None:
+    """Return why the player may have changed, or None. This does not play all its games."""
+    label, stored, sample = check.player.label, check.stored, check.stored.sample
+    journals = folder.journals(label)
+    if check.entrant.is_chat:  # only `--replace` says that its name may now be another model's
+        return check.other_replies(journals) if is_replaceable and journals else None
+    if stored.state is None:
+        return Doubt("nothing is stored of what it read")
+    now = check.inputs_now()
+    if doubt := check.changed_file(now):
+        return doubt
+    if journals:
+        return (
+            check.changed_variable(now, journals)
+            or check.other_settings(now)
+            or check.tighter_limit(folder.fault_policy)
+            or check.other_replies(journals)
         )
-
-    def _other_settings(self, now: Dependencies) -> Doubt | None:
-        """Doubt a player whose state or files' contents differ, or whose limits are tighter."""
-        stored, folder = self._stored, self._folder
-        if self._entrant.state != stored.state or _hashes(now.files) != _hashes(
-            stored.inputs.files
-        ):
-            return Doubt("it was made with other settings or files")
-        # Games without a fault say nothing of how they would go under a tighter limit.
-        then, limits = vars(folder.fault_policy), vars(folder.plan.fault_policy)
-        for name in ("decision_seconds", "player_memory"):
-            if (limits[name] or math.inf) < (then[name] or math.inf):
-                return Doubt(f"it played under a looser --{name.replace('_', '-')}")
-        return None
-
-    def _other_replies(self, said: Sequence[tuple[str, str]]) -> Doubt | None:
-        """Doubt a language model unless it repeats some of its stored `(prompt, reply)` pairs."""
-        if not said:
-            return Doubt("all its stored replies were cut off")
-        said = said[:: math.ceil(len(said) / _REPLIES_ASKED_AGAIN)]
-        notify(f"Checking that {self._label} is the same, on up to {len(said)} stored prompts.")
-        if not self._call(repeats_replies, said):
-            return Doubt("it gives other replies, as a model that samples does too")
-        return None
-
-    def _inputs_now(self) -> Dependencies:
-        """Return what the player has read so far, with the present hashes of its stored inputs.
-
-        A stored file is left out if it has moved: the player read its contents under a new name.
-        """
-        stored, seen = self._stored.inputs, self._entrant.inputs | inputs_of(self._player)
-        names = {name for name, _ in stored.files}
-        moved = _hashes(frozenset(each for each in seen.files if each[0] not in names))
-        files = [name for name, digest in stored.files if digest not in moved]
-        rest = self._call(current_hashes, files, [name for name, _ in stored.variables])
-        return seen | rest | Dependencies(written=stored.written, is_opaque=stored.is_opaque)
-
-    def _call(self, function: Callable[..., Result], *arguments: Any) -> Result:
-        """Call `function(player, *arguments)` in the player's process, or raise `PlayerError`."""
-        try:
-            return self._player.call(function, *arguments, decisions=math.inf)
-        except PlayerFault as fault:
-            raise PlayerError(FaultReport(self._label, str(fault))) from None
-
-
-def _hashes(files: Hashes) -> set[str]:
-    """Return the hashes of the files that exist, without their names, so that files may move."""
-    return {digest for _, digest in files} - {ABSENT}
-
-
-def _changed_input(then: Hashes, now: Hashes) -> Doubt | None:
-    """Return a doubt that names the first file or variable whose hash has changed, if any."""
-    changed = dict(then).keys() & dict(now - then).keys()
-    return Doubt(f"{min(changed)} is not what it was", has_changed=True) if changed else None
+    if sample is None:
+        return Doubt("none of its moves are stored")
+    notify(f"Checking that {label} is the same, on {len(sample.games):,} stored games.")
+    if not _repeats_moves(check.player, sample, folder.plan):
+        return Doubt("it makes other moves", has_changed=True)
+    now = check.inputs_now()  # with what it has read only just now
+    if now.is_opaque:
+        return OPAQUE
+    if now.variables != stored.inputs.variables:
+        return Doubt("it reads other environment variables")
+    return check.other_settings(now) or check.tighter_limit(folder.fault_policy)
 
 
 def _repeats_moves(player: Player, sample: Sample, plan: TournamentPlan) -> bool:
@@ -269,25 +182,6 @@ def _replay(player: Player, sample: Sample, plan: TournamentPlan) -> tuple[Array
     with player.recording_inputs():
         games.play(follow, sample.has_memory)
     return np.array(stored), np.array(replayed)
-
-
-def repeats_replies(player: Player, said: Sequence[tuple[str, str]]) -> bool:
-    """Return whether the player's language model repeats each `(prompt, reply)` in `said`.
-
-    Calls cost money, so this stops at the first reply that differs. The result is False for a
-    player that holds no `TextPlayer`.
-    """
-    parts = (each for each, _ in reachable(player.policy))
-    text = next((each for each in parts if issubclass(type(each), TextPlayer)), None)
-    if text is None:
-        return False
-    endpoint = Endpoint(text.ask, text.patience)
-    for start in range(0, len(said), text.concurrency):
-        prompts, replies = zip(*said[start : start + text.concurrency], strict=True)
-        now = endpoint.map(endpoint.reply, prompts, text.concurrency)
-        if tuple(each.text for each in now) != replies:
-            return False
-    return True
 
 
 def _gives_the_same_counts(folder: Folder, lineup: Lineup, workers: Workers) -> bool:

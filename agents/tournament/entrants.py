@@ -17,7 +17,7 @@ from uno_env import Rules, UnoError
 from uno_env.support.errors import quoted
 
 from ..models.packed_code import unpacked_code
-from ..players.chat import ChatPlayer
+from ..players.chat import ChatPlayer, ChatSettings
 from ..players.faults import FaultPolicy, PlayerFault
 from ..players.loader import PLACEHOLDER_START, PlayerLike, known_spec, load, spec_or_placeholder
 from ..players.player import Player, PlayerInfo
@@ -99,6 +99,7 @@ class Entrant:
     # Only if it runs a user's code: what it had read, and its `state_hash`, before any game.
     inputs: Dependencies = field(default=Dependencies(), repr=False)
     state: str | None = None
+    chat_settings: ChatSettings | None = field(default=None, repr=False)
 
     @property
     def identity(self) -> str:
@@ -127,13 +128,18 @@ class Entrant:
         """Return the entrant under a stored `identity` if it may be that player, or else as it is.
 
         That holds for an object of the same class, whose hash also changes with the internals of
-        the libraries that it uses, and for a `chat:` player whose server has another address.
+        the libraries that it uses, and for a `chat:` player with another address or concurrency.
         """
-        own = self.identity.removesuffix(self.extra_hash)
-        start = f"{own} " if self.is_chat else f"{self.spec.lower()} {self.label} "
-        if identity is None or not identity.startswith(start):
+        if identity is None:
             return self
-        return dataclasses.replace(self, extra_hash=identity.removeprefix(own))
+        if self.chat_settings:
+            sha256, _, address = identity.removeprefix("chat:").partition(" ")
+            if self.chat_settings.asks_as(sha256):
+                return dataclasses.replace(self, sha256=sha256, extra_hash=f" {address}")
+        elif identity.startswith(f"{self.spec.lower()} {self.label} "):
+            own = self.identity.removesuffix(self.extra_hash)
+            return dataclasses.replace(self, extra_hash=identity.removeprefix(own))
+        return self
 
     def spec_at(self, place: str) -> str:
         """Return the spec with its file's path replaced by `place`."""
@@ -156,8 +162,8 @@ def entrant_of(given: PlayerLike, player: Player) -> Entrant:
     if is_object:
         with contextlib.suppress(Exception):  # it may hold a lock, a connection or the like
             pickled = cloudpickle.dumps(given)
-    if player.is_chat:
-        chat = cast(ChatPlayer, player.policy)
+    chat = cast(ChatPlayer, player.policy) if player.is_chat else None
+    if chat:
         sha256, pickled = chat.model.settings.sha256(), cloudpickle.dumps(chat)
         extra_hash = f" {hashlib.sha256(chat.model.address.encode()).hexdigest()[:16]}"
     elif player.spec is None:
@@ -183,6 +189,7 @@ def entrant_of(given: PlayerLike, player: Player) -> Entrant:
         info=info,
         in_subprocess=isinstance(player, SubprocessPlayer),
         load_failure=player.load_failure,
+        chat_settings=chat.model.settings if chat else None,
     )
     if entrant.runs_user_code and not player.is_chat:
         # No hash shows all of an installed package, or of an object that cannot be pickled.

@@ -40,6 +40,7 @@ from .matchups import Entry
 from .plan import MAX_RECORDED, TournamentPlan, games_and_margin
 from .play import use_players
 from .recordings import recorded_games, recording_name
+from .replacements import Replacements
 from .results import compile_results
 from .resuming import ResumeFlags, open_folder
 from .runner import play_missing_games
@@ -218,6 +219,8 @@ def evaluate(
             play_missing_games(folder, loaded, workers)
             grades = grade_players(folder, grader, pool) if grader else {}
             results = _write_results(folder, loaded, grades, latex)
+            if not folder.failures:
+                Replacements(folder.path).finish()
     for fault in results.faults:
         notify(
             f"Error: {FaultReport(**fault)}\nIts matchups are marked failed. Mend it or leave it "

@@ -72,8 +72,8 @@ class _StoredPlan(NamedTuple):
     settings: dict[str, Any]  # as `TournamentPlan.fixed_settings` gives them
     rules: Rules
     record: int
-    identities: dict[str, str]  # by label, of the players that may not change unasked
-    replaceable: list[str]  # the labels of those that may
+    identities: dict[str, str]  # by label
+    replaceable: list[str]  # the labels of the players that had faults or no games
     fault_policy: FaultPolicy
 
 
@@ -86,7 +86,7 @@ def _plan_of_format_2(stored: Any) -> _StoredPlan:
         settings={key: stored[key] for key in ("rules", "seed", "mixed", "sprt_margin")},
         rules=Rules.resolve(dict(stored["rules"])),
         record=int(stored["record"]),
-        identities={k: v for k, v in stored["players"].items() if k not in stored["replaceable"]},
+        identities=dict(stored["players"]),
         replaceable=list(stored["replaceable"]),
         fault_policy=FaultPolicy().changed(stored),
     )
@@ -159,11 +159,14 @@ class Folder:
             self.plan = dataclasses.replace(plan, entrants=entrants, record=record)
             self._check_plan(stored, released)
             self.fault_policy, replaceable = stored.fault_policy, stored.replaceable
-        self.provenance = {label: self._read_provenance(label) for label in plan.code_players}
+        self.provenance = {
+            label: self._read_provenance(label, self.plan.by_label[label].identity)
+            for label in plan.code_players
+        }
         self.replaceable = {
             label for label in self.provenance if label in replaceable and not self.journals(label)
         }
-        self.tallies = {lineup: self._read_tally(lineup) for lineup in plan.lineups}
+        self.tallies = {lineup: self._read_tally(lineup) for lineup in self.plan.lineups}
         self.failures: list[FaultReport] = []
         self._saved_tallies, self._saved_provenance = dict(self.tallies), dict(self.provenance)
         self._check_tallies()
@@ -215,7 +218,7 @@ class Folder:
         is_sample = any(self.provenance[label].wants_sample(deals) for label in code.values())
         name = f"{short_hash([lineup.sides, lineup.held])}-{deals.start}"
         journals = {
-            side: self.path / PLAYERS_FOLDER / f"{self._edition(label)}-{name}-{side}.replies"
+            side: self.path / PLAYERS_FOLDER / f"{self._prefix(label)}-{name}-{side}.replies"
             for side, label in code.items()
         }
         return Chunk(
@@ -223,9 +226,8 @@ class Folder:
         )
 
     def journals(self, label: str) -> list[Path]:
-        """Return the files that hold a code player's replies, the fullest first."""
-        files = (self.path / PLAYERS_FOLDER).glob(f"{self._edition(label)}-*.replies")
-        return sorted(files, key=lambda file: (-file.stat().st_size, file))
+        """Return the files that hold a code player's replies."""
+        return self._journals_of(self._prefix(label))
 
     def start_anew(self, label: str) -> None:
         """Start a code player's games anew. The files of its earlier ones stay as they are."""
@@ -264,7 +266,8 @@ class Folder:
         write_json(self.path / PLAN_FILE, PLAN_FORMATS.stamp() | plan.fixed_settings() | document)
         for label, known in self.provenance.items():
             if known != self._saved_provenance[label]:
-                write_compactly(self._provenance_file(label), known.to_dict())
+                file = self._provenance_file(label, plan.by_label[label].identity)
+                write_compactly(file, known.to_dict())
                 self._saved_provenance[label] = known
         for lineup, tally in self.tallies.items():
             if tally is not self._saved_tallies[lineup]:
@@ -288,17 +291,18 @@ class Folder:
         key = [plan.fixed_settings(), players, lineup.held, plan.chunk_size(lineup)]
         return self.path / COUNTS_FOLDER / f"{short_hash([*key, *filter(None, editions)], 16)}.json"
 
-    def _provenance_file(self, label: str) -> Path:
-        name = short_hash([label, self.plan.by_label[label].identity], 16)
-        return self.path / PLAYERS_FOLDER / f"{name}.json"
+    def _provenance_file(self, label: str, identity: str) -> Path:
+        return self.path / PLAYERS_FOLDER / f"{short_hash([label, identity], 16)}.json"
 
-    def _edition(self, label: str) -> str:
-        """Return the prefix of the player's journals, which changes when its games start anew."""
+    def _prefix(self, label: str) -> str:
         identity = self.plan.by_label[label].identity
-        return short_hash([label, identity, self.provenance[label].edition], 16)
+        return _journal_prefix(label, identity, self.provenance[label].edition)
 
-    def _read_provenance(self, label: str) -> Provenance:
-        file = self._provenance_file(label)
+    def _journals_of(self, prefix: str) -> list[Path]:
+        return sorted((self.path / PLAYERS_FOLDER).glob(f"{prefix}-*.replies"))
+
+    def _read_provenance(self, label: str, identity: str) -> Provenance:
+        file = self._provenance_file(label, identity)
         return read_json(file, PROVENANCE_FORMATS) if file.exists() else Provenance()
 
     def _read_tally(self, lineup: Lineup) -> Tally:
@@ -329,13 +333,17 @@ class Folder:
         for key, value in self.plan.fixed_settings().items():
             if stored.settings[key] != value:
                 raise UnoError(f"{self.path} holds a tournament {words[key]}. {ELSEWHERE}")
-        for label in (each for each in stored.identities if each not in released):
+        for label, identity in stored.identities.items():
+            if label in released:
+                continue
+            if label in stored.replaceable and not self._has_reusable_replies(label, identity):
+                continue
             if label not in self.plan.by_label:
                 raise UnoError(
                     f"{self.path} holds a tournament with {quoted(label)} in it. Name it too, "
                     f"leave it out with --drop {command_line([label])}, or choose another --out."
                 )
-            entrant, identity = self.plan.by_label[label], stored.identities[label]
+            entrant = self.plan.by_label[label]
             if entrant.identity != identity:
                 name = command_line([label])
                 reuse = f" If you know that it is the same, keep them with --reuse {name}."
@@ -344,6 +352,14 @@ class Folder:
                     f"anew with --replace {name}, or choose another --out."
                     + (reuse if entrant.known_as(identity).identity == identity else "")
                 )
+
+    def _has_reusable_replies(self, label: str, identity: str) -> bool:
+        """Whether `--reuse` would give the player paid replies that it stored under `identity`."""
+        entrant = self.plan.by_label.get(label)
+        if entrant is None or entrant.known_as(identity).identity != identity:
+            return False
+        edition = self._read_provenance(label, identity).edition
+        return bool(self._journals_of(_journal_prefix(label, identity, edition)))
 
     def _check_tallies(self) -> None:
         """Refuse to add to more games than are asked for, or to faults under other flags."""
@@ -359,6 +375,11 @@ class Folder:
                 f"which {quoted(faults[0].player)} had faults. Give the same flags, mend or leave "
                 "out that player, or choose another --out."
             )
+
+
+def _journal_prefix(label: str, identity: str, edition: str) -> str:
+    """Return the start of a player's journals' names, which changes when its games start anew."""
+    return short_hash([label, identity, edition], 16)
 
 
 def write_compactly(path: Path, document: dict[str, Any]) -> None:

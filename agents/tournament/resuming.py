@@ -12,23 +12,30 @@ from uno_env.support.errors import quoted, unknown_name
 from ..players.player import Player
 from ..support.storage import InUseError, holds_files, locked
 from ..support.terminal import command_line, notify
-from .change_detection import Doubt, check_code_players
+from .change_detection import check_code_players
+from .comparison import Doubt
 from .folder import ELSEWHERE, PLAN_FILE, Folder
 from .plan import TournamentPlan
 from .play import Workers
+from .replacements import Replacements
 
 
 class ChangedPlayerError(UnoError):
     """A folder's stored games are not, or may not be, those of the player as it is now."""
 
 
+class DoubtfulPlayerError(UnoError):
+    """Nothing shows that costly stored work is the player's, so the user must decide."""
+
+
 class ResumeFlags(NamedTuple):
     """The folder in `--out`, and the labels in `--drop`, `--replace` and `--reuse`."""
 
-    out: Path | None
-    drop: Collection[str]
-    replace: Collection[str]
-    reuse: Collection[str]
+    out: Path | None = None
+    drop: Collection[str] = ()
+    replace: Collection[str] = ()
+    reuse: Collection[str] = ()
+    card_folder: Path | None = None  # the benchmark's folder, if `out` is that of one of its tasks
 
     def check(self, labels: Collection[str]) -> None:
         """Refuse flags that clash, that name a player not in `labels`, or that lack `--out`."""
@@ -41,6 +48,9 @@ class ResumeFlags(NamedTuple):
             raise UnoError(
                 "--drop, --replace and --reuse speak of a folder's games. Name it with --out."
             )
+
+
+NO_FLAGS = ResumeFlags()
 
 
 @contextlib.contextmanager
@@ -56,16 +66,25 @@ def open_folder(
         yield from _open_default_folder(plan, players, workers)
         return
     with _locked_folder(flags.out, plan, [*flags.drop, *flags.replace], flags.reuse) as folder:
+        replacements = Replacements(flags.card_folder or flags.out)
+        replaced = [plan.by_label[label] for label in flags.replace if label in folder.provenance]
+        new = [each for each in replaced if not replacements.has_begun(each)]
         replaceable = {*flags.replace, *folder.replaceable}
         doubts = check_code_players(folder, players, workers, flags.reuse, replaceable)
         if (label := min(doubts.keys() - replaceable, default=None)) is not None:
             # Paid replies are not given up on mere doubt, so no caller may take that for a change.
             is_paid = folder.journals(label) and not doubts[label].has_changed
-            error = UnoError if is_paid else ChangedPlayerError
+            error = DoubtfulPlayerError if is_paid else ChangedPlayerError
             raise error(f"{_describe(folder, label, doubts[label])} {_ways_out(label)}")
+        for label in filter(folder.journals, doubts):
+            replacements.refuse_to_restart(plan.by_label[label], doubts[label])
+        models = [each for each in new if each.info.reads_text or folder.journals(each.label)]
         for label, doubt in doubts.items():
             notify(f"{_describe(folder, label, doubt)} Its games are played anew.")
             folder.start_anew(label)
+        for entrant in models:
+            folder.save()  # the plan comes first, since it marks the folder as a tournament's
+            replacements.add(entrant)
         yield folder
 
 
@@ -95,7 +114,7 @@ def _open_default_folder(
                 notice = _describe(folder, label, doubt)
                 # Journals hold a language model's replies. A new folder would pay for them again.
                 if folder.journals(label) and folder.games_left() and not doubt.has_changed:
-                    raise UnoError(f"{notice} {_ways_out(label, '--out', path)}")
+                    raise DoubtfulPlayerError(f"{notice} {_ways_out(label, '--out', path)}")
 
 
 @contextlib.contextmanager
@@ -113,8 +132,7 @@ def _locked_folder(
 
 def _describe(folder: Folder, label: str, doubt: Doubt) -> str:
     """Return the sentence that tells the user why a player's stored games do not count."""
-    found = "has changed since it" if doubt.has_changed else "may not be the player that"
-    return f"{quoted(label)} {found} played in {folder.path}: {doubt.reason}."
+    return doubt.sentence(label, f"played in {folder.path}")
 
 
 def _ways_out(*words: object) -> str:

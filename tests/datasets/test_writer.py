@@ -1,15 +1,18 @@
 import itertools
+import os
 import re
 import shutil
 
 import pytest
 
-from tests.datasets.reading import arrays_in
+from tests.datasets.reading import arrays_in, rows_in
+from tests.players.stand_in import completion, refusal, sampling, serving
 from tests.records.games import EVERYTHING
 from uno_agents import TextPlayer, dataset
 from uno_agents.datasets import writer
+from uno_agents.players.chat import ChatModel, ChatSettings
 from uno_agents.support.storage import InUseError, locked
-from uno_env import UnoError
+from uno_env import ScriptedPlayer, UnoError
 
 PLAYER = """
 from pathlib import Path
@@ -37,7 +40,7 @@ def interrupt(monkeypatch):
             return wrapped
 
         with monkeypatch.context() as patch:
-            for name in ("write_atomically", "write_json", "_joined"):
+            for name in ("write_atomically", "write_json", "_join"):
                 patch.setattr(writer, name, stopping(getattr(writer, name)))
             with pytest.raises(KeyboardInterrupt):
                 dataset(*arguments, **keywords)
@@ -59,7 +62,7 @@ def test_an_interrupted_file_ends_as_the_same_bytes(spec, name, interrupt, tmp_p
     assert dataset(spec, out, 400, seed=1, overwrite=True).read_bytes() != whole.read_bytes()
 
 
-def test_no_reply_is_paid_for_twice(tmp_path, monkeypatch):
+def test_no_reply_is_paid_for_twice_and_all_are_kept(tmp_path):
     asked, stops = [], []
 
     def model(prompt):
@@ -69,17 +72,56 @@ def test_no_reply_is_paid_for_twice(tmp_path, monkeypatch):
         asked.append(prompt)
         return "Answer: " + re.findall(r"legal moves:\n- (.*)", prompt)[-1]
 
-    # A player that held `asked` itself would change with each call.
-    monkeypatch.setattr("uno_agents.datasets.dataset._identity", lambda *_: "same")
-    player = TextPlayer(model, concurrency=1)
-    whole, undisturbed = dataset(player, tmp_path / "whole.jsonl", 150), asked.copy()
+    def write(name):
+        return dataset(TextPlayer(model, concurrency=1), tmp_path / name, 150, reuse="TextPlayer")
+
+    whole, undisturbed = write("whole.jsonl"), asked.copy()
     asked.clear()
     stops += [5, 70, 120]
     while stops:
         with pytest.raises(KeyboardInterrupt):
-            dataset(player, tmp_path / "a.jsonl", 150)
-    assert dataset(player, tmp_path / "a.jsonl", 150).read_bytes() == whole.read_bytes()
+            write("a.jsonl")
+    assert write("a.jsonl").read_bytes() == whole.read_bytes()
     assert asked == undisturbed
+    replies = rows_in(tmp_path / "a.jsonl.replies")
+    assert [(e["prompt"], e["text"]) for e in replies] == [(e, model(e)) for e in undisturbed]
+    (tmp_path / "a.jsonl").unlink()
+    with pytest.raises(UnoError, match=r"a\.jsonl\.replies exists"):
+        write("a.jsonl")
+
+
+@pytest.mark.slow
+def test_another_model_behind_a_players_code_is_noticed(interrupt, tmp_path, monkeypatch):
+    def model(prompt):
+        return ChatModel(ChatSettings("m"))(prompt)
+
+    call = TextPlayer(model, concurrency=1), tmp_path / "a.jsonl", 30
+    with serving(monkeypatch) as server:
+        interrupt(3, *call, rules="small")
+        server.answer = sampling()
+        with pytest.raises(UnoError, match=r"other replies.*--reuse TextPlayer"):
+            dataset(*call, rules="small")
+        server.answer = completion
+        assert len(rows_in(dataset(*call, rules="small"))) == 30
+
+
+def test_a_chat_player_that_has_moved_goes_on_with_reuse(interrupt, tmp_path, monkeypatch):
+    out = tmp_path / "a.jsonl"
+    with serving(monkeypatch) as server:
+        server.answer = lambda _: refusal(403)
+        with pytest.raises(UnoError, match="got an error"):  # and has stored nothing to protect
+            dataset("llm=chat:m,concurrency=1", out, 20, rules="small")
+        server.answer = completion
+        interrupt(3, "llm=chat:m", out, 20, rules="small")
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/moved")
+        with pytest.raises(UnoError, match="--reuse llm"):
+            dataset("llm=chat:m", out, 20, rules="small")
+        with pytest.raises(UnoError, match="differs in: player"):
+            dataset("llm=chat:other", out, 20, rules="small", reuse="llm")
+        with pytest.raises(UnoError, match="Unknown player for --reuse"):
+            dataset("llm=chat:m", out, 20, rules="small", reuse="lm")
+        dataset("llm=chat:m,concurrency=2", out, 20, rules="small", reuse="llm")
+    assert len(rows_in(tmp_path / "a.jsonl.replies")) == len(server.paid)
 
 
 def test_parts_are_never_mixed_with_those_of_other_settings(interrupt, tmp_path):
@@ -108,10 +150,25 @@ def test_a_player_of_ones_own_resumes_unless_what_it_loads_has_changed(
     style.write_text("greedy")
     interrupt(3, *call)
     style.write_text("saver")
-    with pytest.raises(UnoError, match="differs in: player"):
+    with pytest.raises(UnoError, match=r"other settings, files.*--reuse"):
         dataset(*call)
     style.write_text("greedy")
     assert len(arrays_in(dataset(*call)).actions) == 500
+
+
+class ReadsInPlay:
+    def act(self, *arguments):
+        return ScriptedPlayer(os.environ["STYLE"]).act(*arguments)
+
+
+def test_what_a_player_reads_only_in_play_must_not_change_either(interrupt, tmp_path, monkeypatch):
+    monkeypatch.setenv("STYLE", "greedy")
+    interrupt(3, ReadsInPlay(), tmp_path / "a.npz", 500)
+    monkeypatch.setenv("STYLE", "saver")
+    with pytest.raises(UnoError, match="STYLE is not what it was"):
+        dataset(ReadsInPlay(), tmp_path / "a.npz", 500)
+    monkeypatch.setenv("STYLE", "greedy")
+    assert len(arrays_in(dataset(ReadsInPlay(), tmp_path / "a.npz", 500)).actions) == 500
 
 
 @pytest.mark.parametrize("name", ["a.npz", "a.jsonl"])

@@ -1,13 +1,14 @@
 """An OpenAI-compatible server on the loopback address, whose answers a test decides."""
 
 import contextlib
+import itertools
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.players.test_text import first_move
 
-KEY = "sk-stand-in-5ecret"
+KEY, SAMPLED_TOKENS = "sk-stand-in-5ecret", 11
 
 
 def completion(prompt, **changes):
@@ -18,6 +19,19 @@ def completion(prompt, **changes):
         "choices": [{"message": message, "finish_reason": "stop"} | changes],
         "usage": usage,
     }
+
+
+def sampling():
+    """Return the answers of a model that never words a reply in the same way twice."""
+    count = itertools.count()
+
+    def answer(prompt):
+        status, body = completion(
+            prompt, message={"content": f"{next(count)}. {first_move(prompt)}"}
+        )
+        return status, body | {"usage": {"completion_tokens": SAMPLED_TOKENS}}
+
+    return answer
 
 
 def refusal(status, message="No."):

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import uno_agents
-from tests.players.stand_in import KEY, completion, refusal, serving
+from tests.players.stand_in import KEY, completion, refusal, sampling, serving
 from tests.tournament.evaluating import (
     arguments,
     evaluate,
@@ -122,7 +122,27 @@ def test_other_settings_or_another_address_make_another_player(server, monkeypat
     monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/moved")
     assert "--reuse llm" in evaluate(Path("out"), SPEC, "casual", **SMALL).stderr
     assert evaluate(Path("out"), SPEC, "casual", reuse="llm", **SMALL).status == 0
+    slower = SPEC.replace("concurrency=4", "concurrency=2")
+    assert "--reuse llm" in evaluate(Path("out"), slower, "casual", **SMALL).stderr
+    assert evaluate(Path("out"), slower, "casual", reuse="llm", **SMALL).status == 0
     assert len(server.requests) == paid
+
+
+def test_a_player_that_failed_keeps_its_replies_at_a_lower_concurrency(server):
+    server.answer = lambda prompt: completion(prompt) if len(server.paid) < 6 else refusal(403)
+    assert evaluate(Path("out"), SPEC, "casual", **SMALL).status == 1
+    server.answer, slower = completion, SPEC.replace("concurrency=4", "concurrency=1")
+    assert "--reuse llm" in evaluate(Path("out"), slower, "casual", **SMALL).stderr
+    run = evaluate(Path("out"), slower, "casual", reuse="llm", **SMALL)
+    assert run.results["usage"][0]["calls"] == len(server.paid)
+
+
+def test_two_models_keep_their_games_at_any_concurrency(server):
+    def reused(calls):
+        entrants = [f"a=chat:m,concurrency={calls}", "b=chat:n"]
+        return uno_agents.evaluate(entrants, rules="tiny", games=4, out="out", reuse="a").reused
+
+    assert [*map(reused, range(1, 7))] == [0, 4, 4, 4, 4, 4]
 
 
 def test_replace_plays_anew_if_the_name_is_now_another_models(server):
@@ -133,6 +153,27 @@ def test_replace_plays_anew_if_the_name_is_now_another_models(server):
     assert (play(), play()) == (0, 8)
     server.answer = lambda prompt: completion(prompt, message={"content": "Answer: draw"})
     assert play() == 0
+
+
+def test_replace_costs_no_replies_in_an_outage_or_when_it_is_repeated_to_resume(server):
+    def run(spec="llm=chat:m,concurrency=1", **flags):
+        return evaluate(Path("out"), spec, "casual", **flags, **SMALL)
+
+    run()
+    before, server.answer = snapshot(Path("out")), lambda _: refusal(401)
+    assert (run(replace="llm").status, snapshot(Path("out"))) == (1, before)
+
+    old, sample, server.paid = stored_calls(Path("out")), sampling(), []
+    server.answer = lambda prompt: sample(prompt) if len(server.paid) < 6 else refusal(401)
+    assert run(replace="llm").status == 1
+    server.answer, begun = sample, stored_calls(Path("out")) - old
+    again = run(replace="llm")
+    assert (again.status, "leave out --replace" in again.stderr) == (2, True)
+    assert "--reuse llm in place of" in run("llm=chat:m", replace="llm").stderr
+    server.paid = []
+    assert run().results["usage"][0]["calls"] == begun + len(server.paid) > len(server.paid)
+    finished = stored_calls(Path("out"))
+    assert (run(replace="llm").status, stored_calls(Path("out")) > finished) == (0, True)
 
 
 @pytest.mark.slow

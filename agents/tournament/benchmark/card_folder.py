@@ -13,11 +13,12 @@ from uno_env.support.errors import quoted
 from ...players.faults import FALLBACKS
 from ...players.spec import Spec
 from ...support.storage import Formats, holds_files, locked, read_json
-from ...support.terminal import command_line
+from ...support.terminal import command_line, notify
 from ..folder import ELSEWHERE
 from ..groups import Group
 from ..matchups import Entry
 from ..plan import file_name, short_hash
+from ..replacements import Replacements
 from ..resuming import ChangedPlayerError, ResumeFlags
 from .candidate import Candidate
 from .track import Track
@@ -100,6 +101,7 @@ def open_card_folder(
                 "much, or choose another --out."
             )
         named, faulty = {each.label: each for each in candidates}, []
+        replacements = Replacements(out)
         for label, earlier in stored.players.items():
             if label in (*resume.drop, *resume.replace, *resume.reuse):
                 continue
@@ -108,6 +110,8 @@ def open_card_folder(
                     f"{out} holds a card with {quoted(label)} on it. Name it too, leave it out "
                     f"with --drop {command_line([label])}, or choose another --out."
                 )
+            if label in replacements.identities:  # the card is still the old model's
+                continue
             if earlier.had_faults and not named[label].entrant.info.reads_text:
                 faulty.append(label)
             elif not _hashes(named[label].describe()) <= earlier.hashes:
@@ -117,4 +121,20 @@ def open_card_folder(
                     f"know that it is the same, give --reuse {command_line([label])}."
                 )
         work_folder(out, track).mkdir(exist_ok=True)
-        yield resume._replace(out=out, replace=[*resume.replace, *faulty])
+        # A language model starts anew in all its tasks at once. Checks task by task could keep the
+        # old model's replies in some, and so could a command that resumes without the flag.
+        for entrant in (named[label].entrant for label in resume.replace):
+            work = work_folder(out, track, entrant.label)
+            is_model = entrant.info.reads_text or any(work.rglob("*.replies"))
+            if is_model and not replacements.has_begun(entrant):
+                _set_aside(work)
+                replacements.add(entrant)
+        yield resume._replace(out=out, card_folder=out, replace=[*resume.replace, *faulty])
+
+
+def _set_aside(folder: Path) -> None:
+    """Rename a player's work, if it has any. It holds paid replies, so it is not deleted."""
+    if folder.exists():
+        names = (folder.with_name(f"{folder.name}-replaced-{n}") for n in itertools.count(1))
+        aside = folder.rename(next(each for each in names if not each.exists()))
+        notify(f"The results that are replaced have been moved to {aside}.")

@@ -12,7 +12,7 @@ from ...players.journal import USAGE
 from ...players.loader import load_player
 from ...players.player import Player
 from ...support.cores import torch_threads
-from ..calls import announce_calls
+from ..calls import expected_calls
 from ..counts import Counts
 from ..entrants import Entrant, entrant_of
 from ..folder import Folder
@@ -46,11 +46,16 @@ class Games(Track):
     def first_table(self) -> Rules:
         return self.protocol.tasks[0].rules
 
+    def expected_calls(self, candidate: Candidate, folder: Path, resume: ResumeFlags) -> int:
+        label, total = candidate.label, 0
+        for task in self.protocol.tasks:
+            plan = self._plan(candidate, candidate.entrant, task)[0]
+            games = Folder(folder / task.name, plan, [label], resume.reuse)
+            total += expected_calls(games).get(label, 0)
+        return total
+
     def measure(self, candidate: Candidate, folder: Path, resume: ResumeFlags) -> Entry:
-        tasks, label = self.protocol.tasks, candidate.label
-        if candidate.entrant.info.reads_text:
-            plans = {e.name: self._plan(candidate, candidate.entrant, e)[0] for e in tasks}
-            announce_calls(*(Folder(folder / e, plans[e], [label], resume.reuse) for e in plans))
+        tasks = self.protocol.tasks
         counts, faults, played = dict[Task, Counts](), [], list[Folder]()
         for task in tasks:
             try:

@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from uno_env import GameBatch, Rules
-from uno_env.text.words import counted
 
 from ...players import journal
 from ...players.player import Player
@@ -20,6 +19,7 @@ from ...support.cores import torch_threads
 from ...support.terminal import notify
 from ..play import inputs_of
 from ..progress import ProgressBar
+from ..resuming import NO_FLAGS, ResumeFlags
 from .candidate import Candidate
 from .position_folder import AnswerFolder, open_answers
 from .positions import Position
@@ -42,9 +42,7 @@ def answer_positions(
     candidate: Candidate,
     positions: Sequence[Position],
     folder: Path,
-    *,
-    replace: bool = False,
-    reuse: bool = False,
+    resume: ResumeFlags = NO_FLAGS,
 ) -> Answers:
     """Ask a player for its move in each position, but for those that `folder` has answers to.
 
@@ -52,8 +50,7 @@ def answer_positions(
         candidate: The player. Unless its faults are to fail, each is an answer with no legal move.
         positions: A set of positions, or the first ones of it.
         folder: Where this player's answers are kept as they arrive. The caller holds its lock.
-        replace: Whether to ask anew if the stored answers may be another player's.
-        reuse: Whether to keep the stored answers even so.
+        resume: Says whether to ask anew or to keep stored answers that may be another player's.
 
     Raises:
         PlayerError: If the player fails. Its answers until then are kept.
@@ -66,13 +63,7 @@ def answer_positions(
     first, *others = tables
     with ProgressBar(0, len(positions), unit="positions") as bar, torch_threads(1):
         with candidate.at(first) as (player, entrant):
-            stored = open_answers(folder, player, entrant, replace, reuse)
-            new = sum(each.seed not in stored.moves for each in positions)
-            if new and player.info.reads_text:
-                notify(
-                    f"Expect up to {counted(new, 'call')} to {player.label}, or twice as "
-                    "many if replies must be asked for again."
-                )
+            stored = open_answers(folder, player, entrant, resume)
             examiner = _Examiner(stored, entrant.runs_user_code and not entrant.is_chat, bar)
             examiner.examine(player, tables[first])
         for rules in others:
@@ -91,7 +82,6 @@ class _Examiner:
 
     def __init__(self, stored: AnswerFolder, is_code: bool, bar: ProgressBar):
         self.stats, self._stored, self._is_code, self._bar = PlayerStats(), stored, is_code, bar
-        stored.save()  # or the replies of an interrupted first call would belong to nobody
 
     def examine(self, player: Player, positions: Sequence[Position]) -> None:
         """Complete the stored answers to these positions, which are all at one table.

@@ -14,6 +14,7 @@ from ..matchups import Entry
 from ..resuming import ResumeFlags
 from .candidate import Candidate, CannotSitError
 from .position_answers import answer_positions
+from .position_folder import answered_seeds
 from .position_scores import compare_positions, score_positions
 from .positions import Position, read_positions
 from .protocol import count_for
@@ -41,12 +42,13 @@ class Positions(Track):
             "positions_sha256": file_hash(self.protocol.positions)
         }
 
+    def expected_calls(self, candidate: Candidate, folder: Path, resume: ResumeFlags) -> int:
+        answered = answered_seeds(folder)
+        return sum(each.seed not in answered for each in self._positions)
+
     def measure(self, candidate: Candidate, folder: Path, resume: ResumeFlags) -> Entry:
-        replace, reuse = candidate.label in resume.replace, candidate.label in resume.reuse
         try:
-            answers = answer_positions(
-                candidate, self._positions, folder, replace=replace, reuse=reuse
-            )
+            answers = answer_positions(candidate, self._positions, folder, resume)
         except PlayerError as error:
             return self._failed(fault_in("a position", error.fault.problem, error.fault.position))
         except CannotSitError as error:

@@ -17,11 +17,13 @@ from ...reports.card_files import write_card_latex, write_card_page
 from ...reports.card_text import card_notes, card_summary, failures
 from ...support.storage import InUseError, write_json
 from ...support.terminal import command_line, notify
+from ..calls import announce
 from ..entrants import as_list, players_by_label
 from ..groups import Group, find_groups
 from ..matchups import Entry
+from ..replacements import Replacements
 from ..results import versions
-from ..resuming import ChangedPlayerError, ResumeFlags
+from ..resuming import ChangedPlayerError, DoubtfulPlayerError, ResumeFlags
 from ..workers.pool import WorkerPool
 from .candidate import Candidate
 from .card_folder import (
@@ -147,13 +149,15 @@ def benchmark(
                 with open_card_folder(folder, chosen, candidates, resume) as flags:
                     card = _measure(chosen, candidates, groups, folder, flags)
                     _write(folder, card, latex)
+                    if not failures(card):
+                        Replacements(folder).finish()
                 break
             except (InUseError, ChangedPlayerError):
                 if path:
                     raise
                 notify(f"{folder} is in use, or holds the player as it was before.")
-            except UnoError as error:
-                if not path and "--reuse" in str(error):  # the message names one task's folder
+            except DoubtfulPlayerError as error:
+                if not path:  # the message names one task's folder
                     error.add_note(
                         f"To go on with this benchmark, give --out {command_line([folder])}."
                     )
@@ -171,6 +175,10 @@ def _measure(
     resume: ResumeFlags,
 ) -> Entry:
     """Measure every player, and return the document of `card.json`."""
+    for each in candidates:
+        if each.entrant.info.reads_text:
+            calls = track.expected_calls(each, work_folder(out, track, each.label), resume)
+            announce(each.label, calls)
     results = {}
     for each in candidates:
         result = track.measure(each, work_folder(out, track, each.label), resume)

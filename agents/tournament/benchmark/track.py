@@ -44,6 +44,10 @@ class Track(abc.ABC):
         this player's work resume.
         """
 
+    def expected_calls(self, candidate: Candidate, folder: Path, resume: ResumeFlags) -> int:
+        """Return about how many calls `measure` will make to a language model."""
+        return 0
+
     def describe_protocol(self) -> Entry:
         """Return what a card says of the protocol."""
         return {key: getattr(self.protocol, key) for key in ("version", "sha256", "steps")}

@@ -13,7 +13,7 @@ from uno_agents.tournament.benchmark.candidate import Candidate
 from uno_agents.tournament.benchmark.position_answers import answer_positions
 from uno_agents.tournament.benchmark.positions import read_positions
 from uno_agents.tournament.benchmark.protocol import PROTOCOL
-from uno_agents.tournament.resuming import ChangedPlayerError
+from uno_agents.tournament.resuming import ChangedPlayerError, ResumeFlags
 from uno_env import ScriptedPlayer, UnoError, actions
 
 POSITIONS = read_positions(PROTOCOL.positions)[:16]
@@ -26,7 +26,8 @@ FOLDER = Path("answers")
 
 def answered(given, positions, folder, fault_policy=STRICT, **flags):
     candidate = Candidate("bot", given, positions[0].rules, False, fault_policy)
-    return answer_positions(candidate, positions, folder, **flags)
+    resume = ResumeFlags(**dict.fromkeys(flags, ("bot",)))
+    return answer_positions(candidate, positions, folder, resume)
 
 
 @pytest.fixture(autouse=True)
@@ -110,13 +111,12 @@ def test_a_text_player_that_names_no_move_gets_no_lucky_one():
 
 
 @pytest.mark.slow
-def test_a_model_gets_the_usual_prompts_and_each_is_paid_for_once(server, capsys):
+def test_a_model_gets_the_usual_prompts_and_each_is_paid_for_once(server):
     answered("chat:m", POSITIONS[:5], FOLDER)
     assert sorted(server.paid) == sorted(PROMPTS[:5])
     server.answer = lambda prompt: refusal(401) if prompt == PROMPTS[11] else completion(prompt)
     with pytest.raises(PlayerError):
         answered("chat:m", POSITIONS, FOLDER)
-    assert "Expect up to 11 calls to bot" in capsys.readouterr().err
     server.answer = completion
     answers = answered("chat:m", POSITIONS, FOLDER)
     assert collections.Counter(server.paid) == collections.Counter(PROMPTS)
@@ -124,7 +124,7 @@ def test_a_model_gets_the_usual_prompts_and_each_is_paid_for_once(server, capsys
     assert (answers.counts["calls"], answers.counts["completion_tokens"]) == (16, 7 * 16)
 
     with pytest.raises(ChangedPlayerError):
-        answered("chat:other", POSITIONS, FOLDER)
+        answered("chat:other", POSITIONS, FOLDER, reuse=True)
 
 
 @pytest.mark.slow
