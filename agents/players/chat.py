@@ -75,12 +75,17 @@ class ChatSettings:
 def _read_system_prompt(file: str) -> str:
     try:
         with open_text(user_path(file)) as stream:
-            return stream.read().strip()
+            prompt = stream.read().strip()
     except OSError as error:
         raise UnoError(
             f"system= names the file of a system prompt. Cannot read {quoted(file)}: "
             f"{error.strerror}."
         ) from None
+    if not prompt:
+        raise UnoError(
+            f"{quoted(file)} is empty. Write the system prompt in it, or remove system=."
+        )
+    return prompt
 
 
 _READERS = {

@@ -72,11 +72,13 @@ def test_a_model_that_refuses_max_tokens_gets_the_newer_name(server):
         ("chat:m,max_tokens=0", "max_tokens must be a whole number"),
         ("chat:m,concurrency=1,concurrency=2", "twice"),
         ("chat:m,system=Be bold.", "names the file"),
+        ("chat:m,system=empty.txt", "is empty"),
         ("search:chat:m", "leave out search:"),
         ("sample:chat:m", "leave out sample:"),
     ],
 )
 def test_a_bad_spec_is_explained(spec, message):
+    Path("empty.txt").write_text("\n")
     with pytest.raises(UnoError, match=message):
         load(spec)
 
