@@ -46,8 +46,8 @@ class Participant:
         self._work, self._is_reused = work, is_reused
         files = sorted(digest for _, digest in entrant.inputs.files)
         self.key = short_hash([entrant.identity, entrant.state, files])
-        # The code of a language model is assumed to call a server, so its replies are checked on
-        # resuming. That would be seen in play, but stored only after a whole game.
+        # A language model's code is assumed to call a server, so a resume checks its replies. Play
+        # would show whether it does, but a kill in the first game would lose that knowledge.
         hidden = Dependencies(is_opaque=entrant.info.reads_text and not entrant.is_chat)
         self._provenance = Provenance(inputs=entrant.inputs | hidden, state=entrant.state)
 
