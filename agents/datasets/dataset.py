@@ -9,7 +9,7 @@ from uno_env import UnoError
 from uno_env.batch import REWARDS
 from uno_env.rules import RulesLike
 from uno_env.support.arrays import MAX_SEED
-from uno_env.support.errors import choose, unknown_name, whole_number
+from uno_env.support.errors import choose, whole_number
 from uno_env.support.files import user_path
 
 from ..analysis.appraisal import check_coach
@@ -22,6 +22,7 @@ from ..players.spec import split_label
 from ..support.cores import torch_threads
 from ..support.rule_flags import rules_from_flags
 from ..tournament.entrants import as_list, entrant_of, unwrapped
+from ..tournament.resuming import ResumeFlags
 from .npz import npz_file
 from .participant import Participant, write_replies
 from .rows import row_bytes
@@ -104,9 +105,7 @@ def dataset(
             loaded[role] = seated = load_player(spec, table, trust_code, label=label)
             entrant = entrant_of(spec, seated)
             cast[role] = Participant(role, seated, entrant, work_folder(file), label in reused)
-        labels = [each.label for each in loaded.values()]
-        if unknown := [label for label in reused if label not in labels]:
-            raise unknown_name("player for --reuse:", unknown[0], labels)
+        ResumeFlags(file, reuse=reused).check([each.label for each in loaded.values()])
         if "coach" in loaded:
             check_coach(loaded["coach"])
         if decisions is None and any(each.info.reads_text for each in loaded.values()):

@@ -73,8 +73,8 @@ class Participant:
             return
         if not has_rows and not any(file.parent.glob("*.replies")):
             return
-        identity = read_json(file, FORMATS)[0]
-        if self.entrant.known_as(identity).identity == identity:
+        identity, _ = read_json(file, FORMATS)
+        if self.entrant.may_be(identity):
             if not self._is_reused:
                 raise self._refusal(Doubt("it has other settings, files or another address"))
             self.key = key

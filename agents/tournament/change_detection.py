@@ -64,7 +64,7 @@ def check_code_players(
             if label not in replaceable or folder.journals(label):  # an outage is no change
                 error.add_note(f"It was being checked, and {folder.path} is left as it is.")
                 raise
-            doubts[label] = Doubt(f"it {error.fault.problem.rstrip('.')}", has_changed=True)
+            doubts[label] = Doubt.of_failure(error)
 
     for label, reason in unproven.items():
         notify(

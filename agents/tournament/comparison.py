@@ -36,6 +36,11 @@ class Doubt(NamedTuple):
     reason: str
     has_changed: bool = False  # True if it surely has; False if proof is only lacking
 
+    @classmethod
+    def of_failure(cls, error: PlayerError) -> "Doubt":
+        """Return the doubt about a player that fails while it is checked."""
+        return cls(f"it {error.fault.problem.rstrip('.')}", has_changed=True)
+
     def sentence(self, label: str, did: str) -> str:
         """Return the words for the user. `did` names the stored work, as "played in out" does."""
         found = "has changed since it" if self.has_changed else "may not be the player that"

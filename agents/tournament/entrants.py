@@ -141,6 +141,10 @@ class Entrant:
             return dataclasses.replace(self, extra_hash=identity.removeprefix(own))
         return self
 
+    def may_be(self, identity: str | None) -> bool:
+        """Whether a stored `identity` is the entrant's, or one that `known_as` would give it."""
+        return self.known_as(identity).identity == identity
+
     def spec_at(self, place: str) -> str:
         """Return the spec with its file's path replaced by `place`."""
         return str(dataclasses.replace(Spec.parse(self.spec), place=place))

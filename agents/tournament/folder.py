@@ -350,13 +350,13 @@ class Folder:
                 raise UnoError(
                     f"{quoted(label)} has changed since it played in {self.path}. Play its games "
                     f"anew with --replace {name}, or choose another --out."
-                    + (reuse if entrant.known_as(identity).identity == identity else "")
+                    + (reuse if entrant.may_be(identity) else "")
                 )
 
     def _has_reusable_replies(self, label: str, identity: str) -> bool:
         """Whether `--reuse` would give the player paid replies that it stored under `identity`."""
         entrant = self.plan.by_label.get(label)
-        if entrant is None or entrant.known_as(identity).identity != identity:
+        if entrant is None or not entrant.may_be(identity):
             return False
         edition = self._read_provenance(label, identity).edition
         return bool(self._journals_of(_journal_prefix(label, identity, edition)))

@@ -36,7 +36,7 @@ class Replacements:
         Raises `UnoError` if it may be the listed one, say at another address.
         """
         listed = self.identities.get(entrant.label)
-        if listed != entrant.identity and entrant.known_as(listed).identity == listed:
+        if listed != entrant.identity and entrant.may_be(listed):
             raise self._refusal(entrant, MOVED, needs_reuse=True)
         return listed == entrant.identity
 

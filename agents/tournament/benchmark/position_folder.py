@@ -117,7 +117,7 @@ def _keep(stored: AnswerFolder, player: Player, entrant: Entrant, resume: Resume
 def _doubt(stored: AnswerFolder, check: Comparison, replace: bool, reuse: bool) -> Doubt | None:
     """Return why the player may not be the one that gave the stored answers, or None."""
     entrant, journals = check.entrant, stored.journals()
-    if entrant.known_as(stored.identity).identity != stored.identity:
+    if not entrant.may_be(stored.identity):
         return Doubt("its file or its settings are not what they were", has_changed=True)
     if entrant.identity != stored.identity:
         return MOVED
@@ -128,7 +128,7 @@ def _doubt(stored: AnswerFolder, check: Comparison, replace: bool, reuse: bool) 
     except PlayerError as error:
         if journals:
             raise
-        return Doubt(f"it {error.fault.problem.rstrip('.')}", has_changed=True)
+        return Doubt.of_failure(error)
     return doubt or (check.tighter_limit(stored.fault_policy) if entrant.in_subprocess else None)
 
 

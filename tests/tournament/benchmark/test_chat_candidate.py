@@ -61,3 +61,10 @@ def test_the_calls_of_all_models_are_announced_before_the_first(server, uno):
     server.answer = lambda _: refusal(401)
     printed = uno("benchmark a=chat:m b=chat:n --track positions --share 0.02")[2]
     assert re.match(r"Expect about 20 calls to a,.*\nExpect about 20 calls to b,", printed)
+
+
+def test_positions_that_have_answers_are_not_announced(server, uno):
+    command = "benchmark llm=chat:m --track positions --out out --share"
+    assert uno(f"{command} 0.005")[0] == 0
+    assert "Expect about 11 calls to llm" in uno(f"{command} 0.016")[2]
+    assert len(server.paid) == 16
